@@ -1,0 +1,1 @@
+"""Tables, formulas and plots, from plain arrays and rows."""
