@@ -1,0 +1,34 @@
+"""Variables, and the expressions and events that are built from them."""
+
+from plainbayes.expressions.core import (
+    Call,
+    Constant,
+    Expression,
+    Points,
+    Stack,
+    Variable,
+    as_expression,
+    has_unknowns,
+    in_order,
+    where,
+)
+from plainbayes.expressions.functions import Apply, apply
+from plainbayes.expressions.vectors import Index, MatMul, Total
+
+__all__ = [
+    "Apply",
+    "Call",
+    "Constant",
+    "Expression",
+    "Index",
+    "MatMul",
+    "Points",
+    "Stack",
+    "Total",
+    "Variable",
+    "apply",
+    "as_expression",
+    "has_unknowns",
+    "in_order",
+    "where",
+]

@@ -1,0 +1,398 @@
+"""Expressions: immutable graphs over named unknowns, evaluated at many points at once."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, as_formula, symbol, template
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions.notation import write_call
+from plainbayes.numerics import Array
+
+T = TypeVar("T")
+Shape = tuple[int, ...]
+
+COMPARISONS = frozenset(
+    {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
+)
+CONNECTIVES = frozenset({np.logical_and, np.logical_or, np.logical_xor, np.logical_not})
+_LOGICAL = {
+    np.bitwise_and: np.logical_and,
+    np.bitwise_or: np.logical_or,
+    np.bitwise_xor: np.logical_xor,
+    np.invert: np.logical_not,
+}
+_LONGEST_FORMULA = 300
+_serials = itertools.count()
+
+
+def _operator(function: Any, reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Expression, *others: Any) -> Any:
+        if any(hasattr(other, "log_density") for other in others):
+            return NotImplemented
+        return Call.of(function, *((*others, self) if reflected else (self, *others)))
+
+    return method
+
+
+class Expression:
+    """A quantity that depends on unknowns. An event is one whose value is true or false."""
+
+    __pandas_priority__ = 5000
+    labels: tuple[Any, ...] | None = None
+    is_event = False
+
+    def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:
+        self.children, self.shape = children, shape
+        self.variables: frozenset[Variable] = frozenset().union(*[c.variables for c in children])
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        """This node's value, from its children's."""
+        raise NotImplementedError
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        """The same operation on other children."""
+        raise NotImplementedError
+
+    def write(self, *parts: Formula) -> Formula:
+        """This node's formula, from its children's."""
+        raise NotImplementedError
+
+    def fold(self, visit: Callable[..., T], known: dict[Any, T] | None = None) -> T:
+        """`visit(node, *results for its children)`, once a node and with no recursion."""
+        known = {} if known is None else known
+        pending = [self]
+        while pending:
+            node = pending[-1]
+            if node not in known:
+                missing = [child for child in node.children if child not in known]
+                if missing:
+                    pending += missing
+                    continue
+                known[node] = visit(node, *[known[child] for child in node.children])
+            pending.pop()
+        return known[self]
+
+    def nodes(self) -> list[Expression]:
+        """Every part of this expression, children first."""
+        seen: dict[Expression, None] = {}
+        self.fold(lambda *_: None, seen)
+        return list(seen)
+
+    def substitute(self, replacements: Mapping[Any, Expression]) -> Expression:
+        """This expression with some of its parts replaced."""
+
+        def visit(node: Expression, *children: Expression) -> Expression:
+            if all(new is old for new, old in zip(children, node.children, strict=True)):
+                return node
+            return node.rebuilt(*children).folded()
+
+        return self.fold(visit, dict(replacements))
+
+    def folded(self) -> Expression:
+        """A constant, if no unknown is left in this expression."""
+        if self.variables:
+            return self
+        with np.errstate(all="ignore"):
+            return Constant(Points({}, 0)[self])
+
+    def formula(self) -> Formula:
+        def visit(node: Expression, *parts: Formula) -> Formula:
+            formula = node.write(*parts)
+            return formula if len(formula.text) <= _LONGEST_FORMULA else template("(…)", None)
+
+        return self.fold(visit)
+
+    def __repr__(self) -> str:
+        return self.formula().text
+
+    def __bool__(self) -> bool:
+        raise PlainBayesError(
+            f"`{self}` is unknown, so it is neither true nor false. Use post.prob(event) for its "
+            "chance, pb.where(event, a, b) for `if`, and & | ~ for `and`, `or` and `not`."
+        )
+
+    def __float__(self) -> float:
+        raise PlainBayesError(
+            f"`{self}` is unknown, so it is not one number. Use NumPy's functions on it "
+            "(np.exp, not math.exp), or pb.apply(fn, ...)."
+        )
+
+    def __hash__(self) -> int:
+        return id(self) >> 4
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or options or ufunc.nout != 1:
+            return NotImplemented
+        if ufunc is np.matmul:
+            return as_expression(inputs[0]) @ inputs[1]
+        return Call.of(_LOGICAL.get(ufunc, ufunc), *inputs)
+
+    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
+        translations: dict[Any, Callable[..., Any]] = {
+            np.where: where,
+            np.dot: np.matmul,
+            np.sum: Expression.sum,
+            np.mean: Expression.mean,
+            np.shape: lambda value: value.shape,
+            np.ndim: lambda value: value.ndim,
+            np.clip: lambda value, lower, upper: np.minimum(np.maximum(value, lower), upper),
+            np.stack: as_expression,
+        }
+        if function not in translations or options:
+            raise PlainBayesError(
+                f"np.{function.__name__} cannot take the unknown `{self}`. "
+                "Wrap the call in pb.apply(fn, ...)."
+            )
+        return translations[function](*arguments)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __iter__(self) -> Iterator[Expression]:
+        if not self.shape:
+            raise TypeError(f"`{self}` is a single unknown, not a vector")
+        return (self.at(position) for position in range(self.shape[0]))
+
+    def __getitem__(self, key: Any) -> Expression:
+        from plainbayes.expressions.vectors import pick
+
+        return pick(self, key)
+
+    def at(self, positions: Any) -> Expression:
+        """The members at these positions, whatever the labels are."""
+        from plainbayes.expressions.vectors import Index
+
+        return Index.of(self, as_expression(positions))
+
+    def __matmul__(self, other: Any) -> Expression:
+        from plainbayes.expressions.vectors import MatMul
+
+        return MatMul(self, as_expression(other))
+
+    def __rmatmul__(self, other: Any) -> Expression:
+        return as_expression(other) @ self
+
+    def sum(self) -> Expression:
+        """The total of the members."""
+        from plainbayes.expressions.vectors import Total
+
+        return Total(self).folded() if self.shape else self
+
+    def mean(self) -> Expression:
+        """The average of the members (not the posterior mean)."""
+        return self.sum() / np.prod(self.shape)
+
+    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
+    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
+    __mod__, __rmod__ = _operator(np.mod), _operator(np.mod, True)
+    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
+    __and__, __rand__ = _operator(np.logical_and), _operator(np.logical_and, True)
+    __or__, __ror__ = _operator(np.logical_or), _operator(np.logical_or, True)
+    __xor__, __invert__ = _operator(np.logical_xor), _operator(np.logical_not)
+    __neg__, __pos__, __abs__ = _operator(np.negative), _operator(np.positive), _operator(np.abs)
+    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
+    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
+    __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
+
+
+class Variable(Expression):
+    """A named unknown. `labels` name a group's members; `categories` are labels it can equal."""
+
+    def __init__(
+        self,
+        name: str,
+        shape: Shape = (),
+        *,
+        is_discrete: bool = False,
+        labels: tuple[Any, ...] | None = None,
+        categories: tuple[Any, ...] | None = None,
+    ) -> None:
+        self.name, self.shape, self.children = name, shape, ()
+        self.is_discrete, self.labels, self.categories = is_discrete, labels, categories
+        self.serial = next(_serials)
+        self.variables = frozenset([self])
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        raise PlainBayesError(f"{self.name} belongs to another model. Use this model's variables.")
+
+    def write(self, *parts: Formula) -> Formula:
+        return symbol(self.name)
+
+
+class Constant(Expression):
+    """A known number, label or array."""
+
+    def __init__(self, value: Any) -> None:
+        self.value: Array = np.asarray(value)
+        self.children, self.shape, self.variables = (), self.value.shape, frozenset()
+        self.is_event = self.value.dtype == bool
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        return points.lift(self.value)
+
+    def folded(self) -> Expression:
+        return self
+
+    def write(self, *parts: Formula) -> Formula:
+        return as_formula(self.value)
+
+
+class Call(Expression):
+    """A function applied member by member, with NumPy's broadcasting."""
+
+    def __init__(self, function: Any, *children: Expression) -> None:
+        super().__init__(children, broadcast_shape(children))
+        self.function = function
+        self.is_event = function in COMPARISONS or function in CONNECTIVES
+        self.labels = next((c.labels for c in children if c.labels and c.shape == self.shape), None)
+        # NumPy adds booleans as `or`, and refuses to subtract them.
+        self._counts_events = not self.is_event and function is not np.where
+        self._counts_events &= any(child.is_event for child in children)
+
+    @staticmethod
+    def of(function: Any, *arguments: Any) -> Expression:
+        """The call, simplified where an argument is a plain 0 or 1."""
+        children = [as_expression(argument) for argument in arguments]
+        if len(children) == 2:
+            left, right = children
+            if function in (np.equal, np.not_equal):
+                _check_category(left, right)
+            neutral = _NEUTRAL.get(function)
+            if neutral is not None and is_constant(right, neutral) and not left.is_event:
+                return left
+            commutes = function is np.add or function is np.multiply
+            if commutes and is_constant(left, neutral) and not right.is_event:
+                return right
+        return Call(function, *children).folded()
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        if self._counts_events:
+            values = tuple(value * 1.0 for value in values)
+        elif self.function in COMPARISONS and points.snaps_ties:
+            values = _snap_ties(*values)
+        return self.function(*values)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Call(self.function, *children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return write_call(self.function, parts)
+
+
+class Stack(Expression):
+    """A list of expressions, as a vector."""
+
+    def __init__(self, *children: Expression) -> None:
+        super().__init__(children, (len(children), *broadcast_shape(children)))
+        self.is_event = all(child.is_event for child in children)
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        return np.stack(np.broadcast_arrays(*values))
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Stack(*children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return as_formula(parts)
+
+
+class Points:
+    """Values of the unknowns at many points, from which expressions are evaluated.
+
+    A value's own axes come first and `rank` axes of points come last, so that plain
+    broadcasting lines up both. `snaps_ties` makes 0.1 + 0.2 equal 0.3, as a grid needs.
+    """
+
+    def __init__(self, values: Mapping[Any, Any], rank: int = 1, snaps_ties: bool = True) -> None:
+        self.values, self.rank, self.snaps_ties = dict(values), rank, snaps_ties
+
+    def __getitem__(self, expression: Expression) -> Any:
+        if expression in self.values:
+            return self.values[expression]
+        return expression.fold(lambda node, *values: node.compute(self, *values), self.values)
+
+    def lift(self, array: Array) -> Array:
+        """A constant array, with the axes of the points added."""
+        return array.reshape(array.shape + (1,) * self.rank) if self.rank else array
+
+
+_NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1}
+
+
+def is_constant(expression: Expression, value: Any) -> bool:
+    """Whether the expression is just this one number."""
+    return isinstance(expression, Constant) and not expression.shape and expression.value == value
+
+
+def has_unknowns(value: Any) -> bool:
+    """Whether the value is an expression, or a nested list that holds one."""
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return any(has_unknowns(item) for item in value if not isinstance(item, int | float))
+    return isinstance(value, Expression)
+
+
+def as_expression(value: Any) -> Expression:
+    """An expression for a number, a label, an array, a column or a list of expressions."""
+    if isinstance(value, Expression):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return Constant(float(value))
+    if has_unknowns(value):
+        return Stack(*[as_expression(item) for item in value])
+    if hasattr(value, "log_density"):
+        raise PlainBayesError(
+            f"{value} is a distribution, not an unknown. Name it first, as in m.x = {value}."
+        )
+    array = np.array(value)
+    if array.dtype.kind in "iuf":
+        return Constant(array.astype(float, copy=False))
+    return Constant(array if array.dtype == bool else array.astype(object))
+
+
+def where(condition: Any, if_true: Any, if_false: Any) -> Expression:
+    """`if_true` where the event holds, and `if_false` where it does not."""
+    return Call.of(np.where, condition, if_true, if_false)
+
+
+def in_order(variables: Iterable[Variable]) -> list[Variable]:
+    """The variables in the order in which they were declared."""
+    return sorted(variables, key=lambda variable: variable.serial)
+
+
+def broadcast_shape(children: Sequence[Expression]) -> Shape:
+    shapes = {child.shape for child in children} - {()}
+    if len(shapes) < 2:
+        return shapes.pop() if shapes else ()
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        sizes = " and ".join(f"`{child}` has shape {child.shape}" for child in children)
+        raise PlainBayesError(f"These do not line up: {sizes}. Check their lengths.") from None
+
+
+def _check_category(variable: Expression, label: Expression) -> None:
+    categories = getattr(variable, "categories", None)
+    is_one_label = isinstance(label, Constant) and not label.shape
+    if categories and is_one_label and label.value.item() not in categories:  # type: ignore[attr-defined]
+        raise PlainBayesError(
+            f"{variable} is never {label}: it is one of {as_formula(categories)}. Check the label."
+        )
+
+
+def _snap_ties(left: Any, right: Any) -> tuple[Any, Any]:
+    if left.dtype.kind != "f" or right.dtype.kind != "f":
+        return left, right
+    size = np.minimum(np.abs(left), np.abs(right))
+    tied = np.abs(left - right) < np.minimum(1e-12 * size + 1e-15 * (size == 0), 0.25)
+    return np.where(tied, right, left), right

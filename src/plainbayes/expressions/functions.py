@@ -1,0 +1,105 @@
+"""Users' own functions of unknowns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions.core import Expression, Points, Shape, Variable, as_expression
+from plainbayes.numerics import Array
+
+_TRIAL_POINTS = 7
+
+
+class Apply(Expression):
+    """A function that gets one array an argument, with the points along the first axis."""
+
+    def __init__(self, function: Callable[..., Any], shape: Shape, *children: Expression) -> None:
+        super().__init__(children, shape)
+        self.function = function
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        grid = np.broadcast_shapes(*[value.shape[value.ndim - points.rank :] for value in values])
+        count = math.prod(grid)
+        arguments = []
+        for child, value in zip(self.children, values, strict=True):
+            flat = np.broadcast_to(value, child.shape + grid).reshape(*child.shape, count)
+            arguments.append(_as_argument(child, np.moveaxis(flat, -1, 0)))
+        result = _call_at_points(self.function, arguments)
+        if result.shape != (count, *self.shape):
+            raise PlainBayesError(
+                f"`{self}` returned shape {result.shape} for {count} points, not "
+                f"{(count, *self.shape)}. Return one value a point, along the first axis."
+            )
+        return np.moveaxis(result, 0, -1).reshape(self.shape + grid)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        rebuilt = Apply(self.function, self.shape, *children)
+        rebuilt.is_event = self.is_event
+        return rebuilt
+
+    def write(self, *parts: Formula) -> Formula:
+        name = getattr(self.function, "__name__", "f")
+        return call(name if name.isidentifier() else "f", *parts)
+
+
+def apply(function: Callable[..., Any], *arguments: Any, shape: Shape | None = None) -> Expression:
+    """The expression `function(*arguments)`, for a function that NumPy's ufuncs cannot spell.
+
+    The function gets one array an argument, with the points along the first axis, and
+    returns one value (or one array of `shape`) a point. A function of single numbers
+    works too, but more slowly. `shape` is found by a trial call unless it is given.
+    """
+    children = [as_expression(argument) for argument in arguments]
+    trial = _trial_result(function, children)
+    expression = Apply(function, trial.shape[1:] if shape is None else shape, *children)
+    expression.is_event = trial.dtype == bool
+    return expression
+
+
+def _trial_result(function: Callable[..., Any], children: list[Expression]) -> Array:
+    variables = frozenset().union(*[child.variables for child in children])
+    points = Points({variable: _trial_value(variable) for variable in variables})
+    try:
+        with np.errstate(all="ignore"):
+            values = [np.broadcast_to(points[c], (*c.shape, _TRIAL_POINTS)) for c in children]
+            arguments = [
+                _as_argument(child, np.moveaxis(value, -1, 0))
+                for child, value in zip(children, values, strict=True)
+            ]
+            return _call_at_points(function, arguments)
+    except Exception:  # made-up values may be outside its domain; a real fault shows again later
+        return np.zeros(_TRIAL_POINTS)
+
+
+def _trial_value(variable: Variable) -> Array:
+    value = np.empty((*variable.shape, _TRIAL_POINTS), object if variable.categories else float)
+    value.fill(
+        variable.categories[0] if variable.categories else 1 if variable.is_discrete else 0.5
+    )
+    return value
+
+
+def _as_argument(child: Expression, value: Array) -> Array:
+    """Whole numbers go in as integers, so that the function can index with them."""
+    is_discrete = all(variable.is_discrete for variable in child.variables)
+    if is_discrete and value.dtype == float and np.all((value % 1 == 0) & (abs(value) < 2**31)):
+        return value.astype(np.int64)
+    return np.array(value)
+
+
+def _call_at_points(function: Callable[..., Any], arguments: list[Array]) -> Array:
+    try:
+        result = np.asarray(function(*arguments))
+    except (TypeError, ValueError):  # it takes single numbers
+        result = np.asarray(None)
+    if result.shape[:1] != arguments[0].shape[:1]:
+        result = np.array([function(*point) for point in zip(*arguments, strict=True)])
+    if result.dtype.kind in "iu":
+        return result.astype(float)
+    return result if result.dtype.kind in "fb" else result.astype(object)
