@@ -1,5 +1,6 @@
 """Sums and differences of numbers that are held as logarithms."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,3 +29,9 @@ def log_difference(log_a: Any, log_b: Any) -> Any:
     """log(a − b), and −inf where b ≥ a."""
     with np.errstate(invalid="ignore"):
         return np.where(log_a > log_b, log_a + log_complement(log_b - log_a), -np.inf)[()]
+
+
+def log_tail(tail: Any, other_tail: Callable[[], Any]) -> Any:
+    """The log of a tail probability, taken from the other tail where it is close to 1."""
+    close = np.asarray(tail > 0.999)
+    return np.where(close, np.log1p(-other_tail()), np.log(tail)) if close.any() else np.log(tail)

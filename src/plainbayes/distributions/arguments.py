@@ -1,0 +1,92 @@
+"""Checks and conversions of what users pass to a distribution, and of what they get back."""
+
+import math
+import operator
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.limits import MAX_DRAWS
+
+
+def as_floats(value: Any, name: str) -> Any:
+    """A number, list, array or dataframe column as float64, which cannot overflow as int64 does."""
+    try:
+        if isinstance(value, (float, int)):
+            return np.float64(value)
+        array = np.asarray(value)
+        if array.dtype.kind in "biufO" and not np.ma.is_masked(value):
+            return array.astype(float, copy=False)[()]
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise PlainBayesError(
+        f"{name} must be a number or an array of numbers, not {reprlib.repr(value)}."
+    )
+
+
+def as_points(x: Any, question: str, batch_shape: tuple[int, ...] = ()) -> Any:
+    """The places at which a question is asked."""
+    x = as_floats(x, f"The argument of {question}")
+    if np.isnan(x).any() if x.ndim else x != x:
+        raise PlainBayesError(f"The argument of {question} holds NaN. Drop the missing values.")
+    if batch_shape and x.ndim and x.shape != batch_shape:
+        try:
+            np.broadcast_shapes(x.shape, batch_shape)
+        except ValueError:
+            raise PlainBayesError(
+                f"The argument of {question} has shape {x.shape}, which does not fit a batch of "
+                f"shape {batch_shape}. To ask every member about every value, pass x[:, None]."
+            ) from None
+    return x
+
+
+def as_levels(q: Any) -> Any:
+    """The levels of quantiles."""
+    if not everywhere((q >= 0) & (q <= 1)):
+        worst = np.max(q) if np.max(q) > 1 else np.min(q)
+        raise PlainBayesError(f"A quantile's level is from 0 to 1, not {worst:g}: 95% is 0.95.")
+    return q
+
+
+def as_mass(mass: Any) -> float:
+    """The probability that an interval holds."""
+    mass = as_floats(mass, "An interval's mass")
+    if mass.ndim or not 0 < mass <= 1:
+        raise PlainBayesError(
+            f"An interval's mass is one number above 0 and at most 1, not {mass}: 90% is 0.9."
+        )
+    return float(mass)
+
+
+def as_size(size: Any, each: tuple[int, ...] = ()) -> tuple[int, ...]:
+    """The shape of a sample, in which one draw has the shape `each`."""
+    lengths = () if size is None else size if isinstance(size, (tuple, list)) else (size,)
+    try:
+        shape = tuple(map(operator.index, lengths))
+    except TypeError:
+        shape = (-1,)
+    if min(shape, default=0) < 0:
+        raise PlainBayesError(f"size must be a whole number or a tuple of them, not {size!r}.")
+    if abs(math.prod(shape + each)) > MAX_DRAWS:
+        raise LimitError(f"A sample holds at most {MAX_DRAWS:,} numbers. Draw it in parts.")
+    return shape
+
+
+def everywhere(mask: Any) -> bool:
+    """`np.all`, without its microseconds of overhead on a scalar."""
+    return bool(mask.all() if isinstance(mask, np.ndarray) else mask)
+
+
+def as_whole(values: Any) -> Any:
+    """Whole numbers as int64, unless one is infinite or too large for that."""
+    values = np.asarray(values)
+    return values.astype(np.int64)[()] if (np.abs(values) < 2.0**63).all() else values[()]
+
+
+def plain(answer: Any) -> Any:
+    """A NumPy scalar as a Python one, and anything else as it is."""
+    if isinstance(answer, (np.generic, np.ndarray)) and not answer.ndim:
+        return answer.item()
+    return answer

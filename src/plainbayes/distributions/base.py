@@ -1,0 +1,291 @@
+"""The questions that every distribution answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import as_levels, as_mass, as_points, as_size, plain
+from plainbayes.distributions.draws import IndependentDraws
+from plainbayes.errors import ImproperError, PlainBayesError
+from plainbayes.expressions import has_unknowns
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_tail
+
+if TYPE_CHECKING:
+    from plainbayes.distributions.pmf import Pmf
+
+
+class Distribution(IndependentDraws):
+    """An immutable probability distribution, or a batch of them.
+
+    A subclass gives `log_density`, `support`, `formula` and `_cdf`. The other hooks, at the end of
+    this class, have general defaults. A hook gets checked float arrays, runs with NumPy's warnings
+    off, and is never called while a parameter is unknown.
+    """
+
+    # Summaries
+
+    def mean(self) -> Any:
+        """The mean: infinite if it diverges, and nan if it is undefined."""
+        return self._summarise("mean", self._mean)
+
+    def var(self) -> Any:
+        """The variance: infinite if it diverges, and nan if it is undefined."""
+        return self._summarise("var", self._var)
+
+    def std(self) -> Any:
+        """The standard deviation."""
+        return self._summarise("std", self._std)
+
+    def median(self) -> Any:
+        """The quantile at one half."""
+        return self.quantile(0.5)
+
+    def mode(self) -> Any:
+        """The most probable value, or one of them if several tie."""
+        return self._summarise("mode", self._mode, numeric=False)
+
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`, where `fn` takes an array of values."""
+        from plainbayes.distributions import density
+
+        self._require("expect", numeric=False)
+        return density.expect(self, fn)
+
+    # Probabilities
+
+    def logpdf(self, x: Any) -> Any:
+        """The log of the density at `x`."""
+        if self.is_discrete:
+            raise PlainBayesError(f"{self!r} is discrete, so it has no density. Use pmf or logpmf.")
+        return self._evaluate("logpdf", self.log_density, x, ordered=False)
+
+    def pdf(self, x: Any) -> Any:
+        """The density at `x`."""
+        return _exp(self.logpdf(x))
+
+    def logpmf(self, x: Any) -> Any:
+        """The log of the probability of exactly `x`."""
+        if not self.is_discrete:
+            raise PlainBayesError(
+                f"{self!r} is continuous, so no single value has a probability. Use pdf or cdf."
+            )
+        return self._evaluate("logpmf", self._logpmf, x, ordered=False)
+
+    def pmf(self, x: Any) -> Any:
+        """The probability of exactly `x`."""
+        return _exp(self.logpmf(x))
+
+    def cdf(self, x: Any) -> Any:
+        """The probability of at most `x`."""
+        return self._evaluate("cdf", self._cdf, x)
+
+    def sf(self, x: Any) -> Any:
+        """The probability of more than `x`."""
+        return self._evaluate("sf", self._sf, x)
+
+    def logcdf(self, x: Any) -> Any:
+        """The log of `cdf`, accurate far into both tails."""
+        return self._evaluate("logcdf", self._logcdf, x)
+
+    def logsf(self, x: Any) -> Any:
+        """The log of `sf`, accurate far into both tails."""
+        return self._evaluate("logsf", self._logsf, x)
+
+    def quantile(self, q: Any) -> Any:
+        """The smallest value whose cdf reaches `q`."""
+        return self._evaluate("quantile", lambda q: self._quantile(as_levels(q)), q)
+
+    # Intervals
+
+    def interval(self, mass: float = 0.9) -> tuple[Any, Any]:
+        """The interval that holds `mass` and leaves equal tails."""
+        # Rounding recovers the decimal that was typed: in floats, (1 − 0.9) / 2 is not 0.05.
+        tail = round((1 - as_mass(mass)) / 2, 16)
+        if self.has_unknowns or self.shape:
+            return self.quantile(tail), self.quantile(1 - tail)
+        lower, upper = self.quantile(np.array([tail, 1 - tail])).tolist()
+        return lower, upper
+
+    def hdi(self, mass: float = 0.9) -> tuple[Any, Any]:
+        """The shortest interval that holds `mass`."""
+        self._require("hdi")
+        if self.shape:
+            lower, upper = np.moveaxis(self._each_member(lambda one: one.hdi(mass)), -1, 0)
+            return lower, upper
+        with np.errstate(all="ignore"):
+            lower, upper = self._hdi(as_mass(mass))
+        return plain(lower), plain(upper)
+
+    def hdr(self, mass: float = 0.9) -> list[Any]:
+        """The most probable values that together hold `mass`, as intervals from left to right."""
+        self._require("hdr")
+        if self.shape:
+            return [member.hdr(mass) for member in self]
+        with np.errstate(all="ignore"):
+            return [(plain(lower), plain(upper)) for lower, upper in self._hdr(as_mass(mass))]
+
+    # New distributions, draws and pictures
+
+    def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
+        """This distribution, given that its value is from `lower` to `upper`, both included."""
+        from plainbayes.distributions.truncated import as_bounds
+
+        self._require_order("truncate")
+        with np.errstate(all="ignore"):
+            return self._truncate(*as_bounds(lower, upper))
+
+    def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
+        """The distribution in proportion to this one times `fn(x)`."""
+        from plainbayes.distributions import density
+
+        return density.reweight(self, fn)
+
+    def on_grid(self, points: Any) -> Pmf:
+        """A table on `points`, in proportion to the density there."""
+        from plainbayes.distributions.grids import on_grid
+
+        return on_grid(self, points)
+
+    def sample(self, size: Any = None, rng: Any = None) -> Any:
+        """Independent draws, of shape `size + shape + event_shape`; `rng` may be a seed."""
+        self._require("sample", numeric=False)
+        shape = as_size(size, self.shape + self.event_shape) + self.shape
+        with np.errstate(all="ignore"):
+            return plain(self._sample(shape, np.random.default_rng(rng)))
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw the distribution, and return the axes."""
+        from plainbayes.distributions import plotting
+
+        return plotting.plot_distribution(self, ax, **options)
+
+    # The checks that all questions share
+
+    def _summarise(self, question: str, hook: Callable[[], Any], numeric: bool = True) -> Any:
+        if self.has_unknowns:
+            return self._defer(question)
+        if not self.is_proper or (numeric and self.labels is not None):
+            self._require(question)
+        with np.errstate(all="ignore"):
+            answer = hook()
+        if self.shape and np.ndim(answer) <= len(self.shape) + len(self.event_shape):
+            answer = np.broadcast_to(answer, self.shape + self.event_shape).copy()
+        return plain(answer)
+
+    def _evaluate(self, question: str, hook: Callable, x: Any, ordered: bool = True) -> Any:
+        if self.has_unknowns or has_unknowns(x):
+            return self._defer(question, x)
+        if ordered:
+            self._require(question)
+        x = self._points(x, question)
+        with np.errstate(all="ignore"):
+            return plain(hook(x))
+
+    def _defer(self, question: str, *arguments: Any) -> Any:
+        from plainbayes.distributions.symbolic import Answer
+
+        return Answer(self, question, arguments)
+
+    def _require(self, question: str, numeric: bool = True) -> None:
+        """Raise unless this is a proper, fully known distribution (of numbers, if `numeric`)."""
+        if self.has_unknowns:
+            raise PlainBayesError(
+                f"{self!r} has unknown parameters, so it has no {question} of its own. "
+                "Ask post.predict(distribution) for it."
+            )
+        if not self.is_proper:
+            raise ImproperError(
+                f"{self!r} is improper (its total is infinite), so it has no {question}. "
+                "Give it bounds, or use it as a prior and ask the posterior."
+            )
+        if numeric:
+            self._require_order(question)
+
+    def _require_order(self, question: str) -> None:
+        if self.labels is not None:
+            raise PlainBayesError(
+                f"{question} needs numbers, but the values are labels, such as "
+                f"{self.labels[0]!r}. Use pmf or mode, or map the labels to numbers."
+            )
+        if self.event_shape:
+            raise PlainBayesError(
+                f"{question} needs single numbers, but a value of {self!r} is a vector. "
+                "Ask about one component."
+            )
+
+    # Hooks
+
+    def _points(self, x: Any, question: str) -> Any:
+        """The argument of a question, checked and converted."""
+        return as_points(x, question, self.shape)
+
+    def _logpmf(self, x: Array) -> Any:
+        return np.where(x == np.floor(x), self.log_density(x), -np.inf)
+
+    def _cdf(self, x: Array) -> Any:
+        raise NotImplementedError
+
+    def _sf(self, x: Array) -> Any:
+        return 1 - self._cdf(x)
+
+    def _logcdf(self, x: Array) -> Any:
+        return log_tail(self._cdf(x), lambda: self._sf(x))
+
+    def _logsf(self, x: Array) -> Any:
+        return log_tail(self._sf(x), lambda: self._cdf(x))
+
+    def _quantile(self, q: Array) -> Any:
+        return searches.quantile(self, q)
+
+    def _mean(self) -> Any:
+        if self.shape:
+            return self._each_member(Distribution.mean)
+        return self.expect(lambda x: x)
+
+    def _var(self) -> Any:
+        if self.shape:
+            return self._each_member(Distribution.var)
+        mean = self._mean()
+        return self.expect(lambda x: (x - mean) ** 2) if np.isfinite(mean) else abs(mean)
+
+    def _std(self) -> Any:
+        return np.sqrt(self._var())
+
+    def _mode(self) -> Any:
+        return self._each_member(Distribution.mode) if self.shape else searches.mode(self)
+
+    def _hdi(self, mass: float) -> tuple[Any, Any]:
+        return searches.shortest_interval(self, mass)
+
+    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
+        return searches.densest_region(self, mass)
+
+    def _bulk(self) -> tuple[Any, Any]:
+        """A cheap, rough centre and width, from which searches start."""
+        if np.all(self.finite_moments > 2):
+            return self._mean(), self._std()
+        return 0.0, 1.0
+
+    def _landmarks(self) -> Any:
+        """Places where a search should look for peaks, such as the centres of a mixture's parts."""
+        return ()
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        """Draws of shape `shape + event_shape`, where `shape` ends with the batch's."""
+        return self._quantile(rng.random(shape))
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        """The bounds are float arrays or expressions, and infinite where there is none."""
+        from plainbayes.distributions.truncated import cut
+
+        return cut(self, lower, upper)
+
+
+def _exp(logs: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return plain(np.exp(logs))

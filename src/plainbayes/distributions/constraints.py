@@ -1,0 +1,118 @@
+"""Declarations of a family's parameters, from which validation follows."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.distributions.arguments import as_floats, everywhere
+from plainbayes.distributions.core import Core
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import as_expression, has_unknowns
+
+# A float64 scalar or array, or an expression in a model's unknowns.
+Parameter = Any
+
+# Probabilities that were rounded to single precision still pass.
+SUM_TOLERANCE = 1e-6
+
+
+class Constraint(NamedTuple):
+    """What one parameter must be."""
+
+    words: str
+    holds: Callable[[Any], Any]
+    default: Any = None
+    # The constructor's keyword, where it differs from the attribute.
+    alias: str | None = None
+    whole: bool = False
+    event_ndim: int = 0
+
+    def accept(self, value: Any, name: str) -> Parameter:
+        """The value as a parameter: an expression, or checked floats that cannot change."""
+        if isinstance(value, (float, int)) or not has_unknowns(value):
+            return self._accept_constant(value, name)
+        value = as_expression(value)
+        self._check_axes(value.shape, name)
+        return value
+
+    def _accept_constant(self, value: Any, name: str) -> Parameter:
+        if isinstance(value, Core):
+            raise PlainBayesError(
+                f"{name} is a distribution, {value!r}. Name it in a model first, as in "
+                "m.x = distribution, and pass m.x."
+            )
+        value = as_floats(value, name)
+        self._check_axes(value.shape, name)
+        good = self.holds(value)
+        if self.whole:
+            good = good & (value == np.floor(value))
+        if not everywhere(good):
+            index = tuple(np.argwhere(~good)[0].tolist())
+            place = f" (at position {', '.join(map(str, index))})" if index else ""
+            shown = np.array2string(
+                value[index], separator=", ", formatter={"all": "{:.12g}".format}
+            )
+            raise PlainBayesError(f"{name} must be {self.words}, not {shown}{place}.")
+        if value.ndim:
+            value = value.copy()
+            value.flags.writeable = False
+        return value
+
+    def _check_axes(self, shape: tuple[int, ...], name: str) -> None:
+        if self.event_ndim and (len(shape) < self.event_ndim or not shape[-1]):
+            raise PlainBayesError(f"{name} must be {self.words}, but its shape is {shape}.")
+
+
+def real(**options: Any) -> Any:
+    return Constraint("a finite number", lambda x: abs(x) < np.inf, **options)
+
+
+def positive(**options: Any) -> Any:
+    return Constraint("positive and finite", lambda x: (x > 0) & (x < np.inf), **options)
+
+
+def non_negative(**options: Any) -> Any:
+    return Constraint("finite and at least 0", lambda x: (x >= 0) & (x < np.inf), **options)
+
+
+def probability(**options: Any) -> Any:
+    return Constraint("from 0 to 1", lambda x: (x >= 0) & (x <= 1), **options)
+
+
+def positive_probability(**options: Any) -> Any:
+    return Constraint("above 0 and at most 1", lambda x: (x > 0) & (x <= 1), **options)
+
+
+def bound(**options: Any) -> Any:
+    return Constraint("a number or infinity", lambda x: x == x, **options)
+
+
+def integer(**options: Any) -> Any:
+    return Constraint("a whole number", lambda x: abs(x) < np.inf, whole=True, **options)
+
+
+def count(least: int = 0, **options: Any) -> Any:
+    words = f"a whole number, at least {least}"
+    return Constraint(words, lambda x: (x >= least) & (x < np.inf), whole=True, **options)
+
+
+def vector(element: Constraint) -> Any:
+    words = f"a list in which each is {element.words}"
+    return Constraint(words, lambda x: element.holds(x).all(-1), event_ndim=1)
+
+
+def simplex() -> Any:
+    def holds(x: Any) -> Any:
+        return (x >= 0).all(-1) & (abs(x.sum(-1) - 1) <= SUM_TOLERANCE)
+
+    return Constraint("a list of probabilities that sum to 1", holds, event_ndim=1)
+
+
+def rate_or_scale(family: str, unnamed: tuple[Any, ...], rate: Any, scale: Any) -> Any:
+    """The rate, from whichever was given. Libraries differ on which comes first, so it is named."""
+    if unnamed or (rate is None) == (scale is None):
+        raise PlainBayesError(
+            f"{family} needs either rate= or scale=, by name. The scale is 1 / rate."
+        )
+    return rate if scale is None else 1 / positive().accept(scale, f"{family}'s scale")

@@ -1,0 +1,138 @@
+"""What inference needs of a distribution: its density, its support and its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call, symbol
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression
+from plainbayes.numerics import Array
+
+
+class Core:
+    """A density with parameters, which may be arrays (a batch) or unknowns of a model."""
+
+    is_discrete: bool = False
+    is_proper: bool = True
+    labels: tuple[Any, ...] | None = None
+    event_shape: tuple[int, ...] = ()
+    # The moment of order j exists if and only if j is less than this.
+    finite_moments: Any = np.inf
+
+    def log_density(self, x: Any) -> Any:
+        """The log density or probability, with no checks, and −inf outside the support.
+
+        It is smooth between whole numbers, so that the tails of infinite sums can be integrated.
+        The caller silences NumPy's warnings.
+        """
+        raise NotImplementedError
+
+    def support(self) -> tuple[Any, Any]:
+        """The least and greatest possible values."""
+        return -np.inf, np.inf
+
+    def kinks(self) -> tuple[Any, ...]:
+        """The places inside the support where the density is not smooth."""
+        return ()
+
+    def valid(self) -> Any:
+        """Where the parameters meet their constraints."""
+        return True
+
+    def parameter_floor(self, x: Any) -> dict[str, Any]:
+        """The least value of each parameter that makes all of the data `x` possible."""
+        return {}
+
+    def formula(self) -> Formula:
+        """The call that makes this distribution."""
+        return symbol(type(self).__name__)
+
+    def density_formula(self, x: Formula) -> Formula:
+        """The density at `x`, as a textbook writes it."""
+        return call("p", x)
+
+    def __repr__(self) -> str:
+        return self.formula().text
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        """An unchecked copy in which each parameter is `fn(value, event_ndim)`.
+
+        `event_ndim` says how many of the value's last axes belong to one distribution.
+        """
+        return self
+
+    @property
+    def parameters(self) -> tuple[Any, ...]:
+        """The values of all the parameters, those of nested distributions too."""
+        return tuple(value for value, _ in self._parameters_with_ndim())
+
+    @cached_property
+    def has_unknowns(self) -> bool:
+        """Whether any parameter depends on a model's variables."""
+        return any(isinstance(value, Expression) for value in self.parameters)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch, which is () for a single distribution."""
+        shapes = {_batch_shape(value, ndim) for value, ndim in self._parameters_with_ndim()}
+        shapes.discard(())
+        return np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
+
+    def each(self, size: Any) -> Any:
+        """A group of independent variables with this distribution: give a number or labels."""
+        from plainbayes.distributions.symbolic import Group
+
+        return Group(self, size)
+
+    def __getitem__(self, index: Any) -> Any:
+        if not self.shape:
+            raise PlainBayesError(f"{self!r} is a single distribution, so it cannot be indexed.")
+        index = index if isinstance(index, tuple) else (index,)
+
+        def pick(value: Any, ndim: int) -> Any:
+            shape = getattr(value, "shape", ())
+            whole = self.shape + shape[len(shape) - ndim :]
+            if shape != whole and isinstance(value, Expression):
+                value = value + np.zeros(whole)
+            elif shape != whole:
+                value = np.broadcast_to(value, whole)
+            key = index + (slice(None),) * ndim
+            return value[key[0] if len(key) == 1 else key]
+
+        return self.map_parameters(pick)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError(f"a single {type(self).__name__} is not a batch, so it has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _each_member(self, fn: Callable[[Any], Any]) -> Array:
+        """`fn` of each distribution in the batch, for what cannot be done all at once."""
+        answers = np.array([fn(self[index]) for index in np.ndindex(self.shape)])
+        return answers.reshape(self.shape + answers.shape[1:])
+
+    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
+        found = []
+
+        def note(value: Any, ndim: int) -> Any:
+            found.append((value, ndim))
+            return value
+
+        self.map_parameters(note)
+        return found
+
+
+def _batch_shape(value: Any, event_ndim: int) -> tuple[int, ...]:
+    shape = getattr(value, "shape", ())
+    return shape[: len(shape) - event_ndim]

@@ -1,0 +1,58 @@
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.constraints import Parameter, positive
+from plainbayes.distributions.family import Continuous
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import log_beta_density, within
+from plainbayes.numerics.tails import beta_tail, log_beta_tail
+
+
+class Beta(Continuous):
+    """A rate between 0 and 1, with density ∝ x^(α−1) · (1−x)^(β−1).
+
+    Examples
+    --------
+    >>> Beta(2, 6).mean()
+    0.25
+    """
+
+    alpha: Parameter = positive()
+    beta: Parameter = positive()
+
+    def support(self) -> tuple[Any, Any]:
+        return 0.0, 1.0
+
+    def log_density(self, x: Array) -> Array:
+        return within((x >= 0) & (x <= 1), log_beta_density(self.alpha, self.beta, x))
+
+    def density_formula(self, x: Formula) -> Formula:
+        alpha, beta = self._formulas()
+        return x ** (alpha - 1) * (1 - x) ** (beta - 1) / call("B", alpha, beta)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return beta_tail(self.alpha, self.beta, x, upper)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_beta_tail(self.alpha, self.beta, x, upper)
+
+    def _quantile(self, q: Array) -> Array:
+        return betaincinv(self.alpha, self.beta, q)
+
+    def _mean(self) -> Array:
+        return self.alpha / (self.alpha + self.beta)
+
+    def _var(self) -> Array:
+        total = self.alpha + self.beta
+        return (self.alpha / total) * (self.beta / total) / (total + 1)
+
+    def _mode(self) -> Array:
+        a, b = self.alpha, self.beta
+        edge = np.where((a == 1) & (b == 1), 0.5, a > b)
+        return np.where((a > 1) & (b > 1), (a - 1) / (a + b - 2), edge)
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.beta(self.alpha, self.beta, shape)

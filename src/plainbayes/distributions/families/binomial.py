@@ -1,0 +1,56 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.arguments import as_whole
+from plainbayes.distributions.constraints import Parameter, count, probability
+from plainbayes.distributions.family import Discrete
+from plainbayes.distributions.notation import choose
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import log_binomial, within
+from plainbayes.numerics.tails import beta_tail, log_beta_tail
+
+
+class Binomial(Discrete):
+    """The successes in n independent trials, with P(k) = C(n, k) · p^k · (1−p)^(n−k).
+
+    Examples
+    --------
+    >>> round(Binomial(4, 0.5).pmf(2), 6)
+    0.375
+    """
+
+    n: Parameter = count()
+    p: Parameter = probability()
+
+    def _support(self) -> tuple[Any, Any]:
+        return 0, self.n
+
+    def parameter_floor(self, x: Any) -> dict[str, Any]:
+        return {"n": np.max(x)}
+
+    def log_density(self, x: Array) -> Array:
+        return within((x >= 0) & (x <= self.n), log_binomial(x, self.n - x, self.p))
+
+    def density_formula(self, x: Formula) -> Formula:
+        n, p = self._formulas()
+        return choose(n, x) * p**x * (1 - p) ** (n - x)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return beta_tail(x + 1, self.n - x, self.p, not upper)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_beta_tail(x + 1, self.n - x, self.p, not upper)
+
+    def _mean(self) -> Array:
+        return self.n * self.p
+
+    def _var(self) -> Array:
+        return self.n * self.p * (1 - self.p)
+
+    def _mode(self) -> Array:
+        return np.maximum(np.ceil((self.n + 1) * self.p) - 1, 0)
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.binomial(as_whole(self.n), self.p, shape)

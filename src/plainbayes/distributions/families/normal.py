@@ -1,0 +1,56 @@
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.constraints import Parameter, positive, real
+from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.notation import PI, root
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import LOG_2PI
+
+
+class Normal(Continuous):
+    """The bell curve with mean `loc` and standard deviation `scale`.
+
+    Examples
+    --------
+    >>> round(Normal(100, 15).sf(130), 4)
+    0.0228
+    """
+
+    loc: Parameter = real(default=0.0)
+    scale: Parameter = positive(default=1.0)
+
+    def log_density(self, x: Array) -> Array:
+        z = (x - self.loc) / self.scale
+        return -0.5 * z * z - (np.log(self.scale) + LOG_2PI / 2)
+
+    def density_formula(self, x: Formula) -> Formula:
+        loc, scale = self._formulas()
+        return call("exp", -(((x - loc) / scale) ** 2) / 2) / (scale * root(2 * PI))
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return ndtr((self.loc - x if upper else x - self.loc) / self.scale)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_ndtr((self.loc - x if upper else x - self.loc) / self.scale)
+
+    def _quantile(self, q: Array) -> Array:
+        return self.loc + self.scale * ndtri(q)
+
+    def _mean(self) -> Array:
+        return self.loc
+
+    def _var(self) -> Array:
+        return self.scale**2
+
+    def _std(self) -> Array:
+        return self.scale
+
+    def _mode(self) -> Array:
+        return self.loc
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.normal(self.loc, self.scale, shape)

@@ -1,0 +1,48 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.constraints import Parameter, non_negative
+from plainbayes.distributions.family import Discrete
+from plainbayes.distributions.notation import factorial
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import log_poisson, within
+from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
+
+
+class Poisson(Discrete):
+    """A count of independent events, with P(k) = rate^k · exp(−rate) / k!.
+
+    Examples
+    --------
+    >>> Poisson(10).interval(0.9)
+    (5, 15)
+    """
+
+    rate: Parameter = non_negative()
+
+    def log_density(self, x: Array) -> Array:
+        return within((x >= 0) & (x < np.inf), log_poisson(x, self.rate))
+
+    def density_formula(self, x: Formula) -> Formula:
+        (rate,) = self._formulas()
+        return rate**x * call("exp", -rate) / factorial(x)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return gamma_tail(x + 1, self.rate, not upper)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_gamma_tail(x + 1, self.rate, not upper)
+
+    def _mean(self) -> Array:
+        return self.rate
+
+    def _var(self) -> Array:
+        return self.rate
+
+    def _mode(self) -> Array:
+        return np.maximum(np.ceil(self.rate) - 1, 0)
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.poisson(self.rate, shape)

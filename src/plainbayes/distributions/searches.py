@@ -1,0 +1,206 @@
+"""Quantiles, modes and densest intervals of any distribution, from its cdf and its density.
+
+Here a discrete distribution is one of whole numbers. It is tabulated where that is cheap, and
+else searched through its smooth extension, as a continuous one is.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from plainbayes.distributions.arguments import as_whole
+from plainbayes.numerics import Array
+from plainbayes.numerics.roots import Bracket, find_bracket, find_peaks, find_root, first_whole
+
+if TYPE_CHECKING:
+    from plainbayes.distributions.base import Distribution
+
+Interval = tuple[Any, Any]
+
+# A cdf that falls short of a level by this much, relatively, did so by rounding.
+ROUNDING = 1e-14
+# The most whole numbers that a search tabulates.
+_MOST_VALUES = 200_000
+_TAIL_LEVELS = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 4e-3])
+_PROBE_LEVELS = np.concatenate([_TAIL_LEVELS, np.arange(1, 64) / 64, 1 - _TAIL_LEVELS[::-1]])
+
+
+def quantile(d: Distribution, q: Array) -> Array:
+    """The smallest value whose cdf reaches `q`."""
+    lower, upper = (np.asarray(edge, dtype=float) for edge in d.support())
+    level = np.broadcast_to(
+        np.where((q > 0) & (q < 1), q, 0.5), np.broadcast_shapes(q.shape, d.shape)
+    )
+    z, far = ndtri(level), level > 0.999
+    centre, width = d._bulk()
+    start = centre + width * z
+    start = np.where(np.isfinite(start), start, 0.0)
+    width = np.where((width > 0) & (width < np.inf), width, 1.0)
+
+    def by_tail(x: Array, from_cdf: Any, from_sf: Any) -> Array:
+        if not far.any():
+            return from_cdf(d._cdf(x))
+        high = from_sf(d._sf(x))
+        return high if far.all() else np.where(far, high, from_cdf(d._cdf(x)))
+
+    def surplus(x: Array) -> Array:
+        # 6e-17 is how far a level near 1 can be from the decimal that was typed.
+        spare = (1 - level + 6e-17) * (1 + ROUNDING)
+        return by_tail(x, lambda cdf: cdf - level * (1 - ROUNDING), lambda sf: spare - sf)
+
+    def score(x: Array) -> Array:
+        # On the scale of normal scores most cdfs are nearly straight.
+        return (
+            by_tail(x, lambda cdf: ndtri(np.minimum(cdf, 1)), lambda sf: -ndtri(np.minimum(sf, 1)))
+            - z
+        )
+
+    if d.is_discrete:
+        bracket = find_bracket(surplus, np.round(start), np.ceil(width / 8), lower, upper)
+        found = first_whole(surplus, bracket)
+    else:
+        bracket = find_bracket(score, start, width / 4, lower, upper)
+        found = find_root(score, bracket, ftol=1e-13).above
+    found = np.where(abs(found) == np.finfo(float).max, found * np.inf, found)
+    found = np.where(q == 0, lower, np.where(q == 1, upper, found))
+    return as_whole(found) if d.is_discrete else found
+
+
+def mode(d: Distribution) -> Any:
+    """The most probable value."""
+    values = _likely_values(d, 1e-9)
+    if values is None:
+        values, logs = _outline(d)
+        if not d.is_discrete:
+            return values[np.argmax(logs)]
+        values = np.floor(values[np.argmax(logs)]) + np.arange(2)
+    return as_whole(values[np.argmax(d._logpmf(values))])
+
+
+def shortest_interval(d: Distribution, mass: float) -> Interval:
+    """The shortest interval that holds `mass`."""
+    if mass == 1:
+        return d.support()
+    values = _likely_values(d, (1 - mass) * 1e-6)
+    if values is not None:
+        first, last = shortest_run(np.exp(d._logpmf(values)), mass)
+        return as_whole(values[first]), as_whole(values[last])
+
+    def ends(below: Array) -> Array:
+        levels = np.stack([below, np.where(below < 1 - mass, np.minimum(below + mass, 1), 1)])
+        return np.asarray(d._quantile(levels), dtype=float)
+
+    def growth(lower_and_upper: Array) -> Array:
+        """Positive where sliding the interval to the right lengthens it."""
+        left, right = d.log_density(lower_and_upper)
+        return np.tanh(np.nan_to_num(left - right) / 2)
+
+    below = np.linspace(0, 1 - mass, 17)
+    options = ends(below)
+    slope = growth(options)
+    i = np.flatnonzero((slope[:-1] < 0) & (slope[1:] >= 0))
+    turns = Bracket(below[i], below[i + 1], slope[i], slope[i + 1])
+    turns = find_root(lambda p: growth(ends(p)), turns, ftol=1e-12)
+    options = np.hstack([ends(np.concatenate(turns[:2])), options[:, [8]], options])
+    widths = options[1] - options[0]
+    lower, upper = options[:, np.argmax(widths <= widths.min() * (1 + 1e-13))]
+    return (as_whole(lower), as_whole(upper)) if d.is_discrete else (lower, upper)
+
+
+def densest_region(d: Distribution, mass: float) -> list[Interval]:
+    """The intervals in which the density is above the height that makes them hold `mass`."""
+    values = _likely_values(d, (1 - mass) * 1e-6) if mass < 1 else None
+    if values is not None:
+        runs = likeliest_runs(np.exp(d._logpmf(values)), mass)
+        return [(as_whole(values[first]), as_whole(values[last])) for first, last in runs]
+    x, logs = _outline(d)
+    logs = np.clip(logs, -1e4, 1e4)
+    dip = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1]) - logs
+    if mass == 1 or dip.max() < 1e-9:
+        return [d._hdi(mass)]
+
+    def region(height: Any) -> Array:
+        inside = logs >= height
+        i = np.flatnonzero(inside[:-1] != inside[1:])
+        low, high = i + inside[i], i + ~inside[i]
+        edges = Bracket(x[low], x[high], logs[low] - height, logs[high] - height)
+        found = find_root(lambda x: d.log_density(x) - height, edges, ftol=1e-13).above
+        return np.concatenate([x[:1][inside[:1]], found, x[-1:][inside[-1:]]]).reshape(-1, 2)
+
+    def surplus(height: Any) -> Any:
+        return np.diff(d._cdf(region(height))).sum() - mass
+
+    heights = np.unique(np.append(logs, logs.max() + 1))[::-1]
+    start = np.array([0.0, len(heights) - 1])
+    i = int(first_whole(lambda i: surplus(heights[int(i)]), Bracket(*start, -1, 1)))
+    high, low = heights[i - 1], heights[i]
+    height = find_root(surplus, Bracket(high, low, surplus(high), surplus(low)), ftol=1e-12).above
+    intervals = region(height)
+    if d.is_discrete:
+        intervals = as_whole(np.column_stack([np.ceil(intervals[:, 0]), np.floor(intervals[:, 1])]))
+    return [(lower, upper) for lower, upper in intervals]
+
+
+def shortest_run(probs: Array, mass: float, values: Array | None = None) -> tuple[int, int]:
+    """The first and last index of the narrowest run that holds `mass`; of several, the likeliest."""
+    sums = np.concatenate([[0.0], np.cumsum(probs)])
+    stops = np.searchsorted(sums, sums[:-1] + mass * (1 - 100 * ROUNDING))
+    firsts = np.flatnonzero(stops < len(sums))
+    if not firsts.size:
+        return 0, len(probs) - 1
+    lasts = np.maximum(stops[firsts] - 1, firsts)
+    widths = lasts - firsts if values is None else values[lasts] - values[firsts]
+    held = np.where(widths <= widths.min() * (1 + 1e-9), sums[lasts + 1] - sums[firsts], 0)
+    best = np.argmax(held >= held.max() * (1 - 100 * ROUNDING))
+    return firsts[best], lasts[best]
+
+
+def likeliest_runs(probs: Array, mass: float) -> list[tuple[int, int]]:
+    """The first and last index of each run among the fewest entries that hold `mass`."""
+    # Rounding keeps entries that tie in theory from being picked in a scattered order.
+    order = np.argsort(-np.round(np.log(probs), 11), kind="stable")
+    count = np.searchsorted(np.cumsum(probs[order]), mass * (1 - 100 * ROUNDING)) + 1
+    chosen = np.zeros(len(probs) + 2, dtype=bool)
+    chosen[order[:count] + 1] = True
+    changes = np.flatnonzero(chosen[1:] != chosen[:-1])
+    return list(zip(changes[::2], changes[1::2] - 1, strict=True))
+
+
+def _likely_values(d: Distribution, tail: float) -> Array | None:
+    """All values but two tails, or None if they are too many or not discrete."""
+    if not d.is_discrete:
+        return None
+    first, last = np.asarray(d._quantile(np.array([tail, 1 - tail])), dtype=float)
+    return np.arange(first, last + 1) if last - first < _MOST_VALUES else None
+
+
+def _outline(d: Distribution) -> tuple[Array, Array]:
+    """Points that include every peak and valley, and the log density at them."""
+    lower, upper = d.support()
+    known = [np.ravel(places) for places in (lower, upper, *d.kinks(), d._landmarks())]
+    x = np.unique(np.concatenate([d._quantile(_PROBE_LEVELS), *known]).astype(float))
+    x = x[np.isfinite(x) & (x >= lower) & (x <= upper)]
+    # A valley that is nearly empty holds no quantile.
+    x = np.unique(np.concatenate([x, x[:-1] / 2 + x[1:] / 2]))
+
+    def log_density(x: Array) -> Array:
+        logs = d.log_density(x.ravel()).reshape(x.shape)
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    logs = log_density(x)
+    peaks, valleys = _turning_points(logs), _turning_points(-logs)
+    valleys = valleys[(valleys > 0) & (valleys < len(x) - 1)]
+    i = np.concatenate([peaks, valleys])
+    sign = np.where(np.arange(len(i)) < len(peaks), 1, -1)[:, None]
+    left, right = x[np.maximum(i - 1, 0)], x[np.minimum(i + 1, len(x) - 1)]
+    x[i] = find_peaks(lambda x: sign * log_density(x), left, x[i], right)
+    x = np.unique(x)
+    return x, log_density(x)
+
+
+def _turning_points(heights: Array) -> Array:
+    padded = np.concatenate([[-np.inf], heights, [-np.inf]])
+    return np.flatnonzero((heights > padded[:-2]) & (heights >= padded[2:]))

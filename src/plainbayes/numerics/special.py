@@ -1,0 +1,129 @@
+"""Special functions that stay accurate for huge arguments, where differences of `gammaln` cancel.
+
+Each uses the plain formula first, and repairs only the entries that need it. None silences NumPy's
+warnings.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln, xlog1py, xlogy
+
+LOG_2PI = float(np.log(2 * np.pi))
+
+# Below this, rounding costs the plain formulas under 1e-10. Above it, Stirling's series is exact.
+LARGE = 1e4
+
+
+def repair(values: Any, mask: Any, fn: Callable[..., Any], *arguments: Any) -> Any:
+    """`values`, with `fn(*arguments)` in place of the entries where `mask` holds."""
+    if not (mask.any() if isinstance(mask, np.ndarray) else mask):
+        return values
+    if np.ndim(values) == 0:
+        return fn(*arguments)
+    values, mask, *spread = np.broadcast_arrays(values, mask, *arguments)
+    values = values.copy()
+    values[mask] = fn(*(argument[mask] for argument in spread))
+    return values
+
+
+def within(inside: Any, logs: Any) -> Any:
+    """`logs` where `inside` holds, and −inf elsewhere."""
+    if inside.all() if isinstance(inside, np.ndarray) else inside:
+        return logs
+    return np.where(inside, logs, -np.inf)
+
+
+def times_log(a: Any, x: Any) -> Any:
+    """a · log(x), and 0 where a is 0. On arrays it is several times faster than `xlogy`."""
+    return xlogy(a, x) if isinstance(x, float) and isinstance(a, float) else _times(a, np.log(x))
+
+
+def times_log1p(a: Any, x: Any) -> Any:
+    """a · log(1 + x), and 0 where a is 0."""
+    if isinstance(x, float) and isinstance(a, float):
+        return xlog1py(a, x)
+    return _times(a, np.log1p(x))
+
+
+def _times(a: Any, logs: Any) -> Any:
+    return a * logs if np.isfinite(logs).all() else np.where(a == 0, 0.0, a * logs)
+
+
+def log_rising(a: Any, n: Any) -> Any:
+    """log Γ(a + n) − log Γ(a): the log of a · (a+1) ⋯ (a+n−1), for n ≥ 0."""
+    return repair(gammaln(a + n) - gammaln(a), a > LARGE, _log_rising_large, a, n)
+
+
+def _log_rising_large(a: Any, n: Any) -> Any:
+    return (a - 0.5) * np.log1p(n / a) + n * (np.log(a + n) - 1) - n / (a + n) / (12 * a)
+
+
+def log_beta(a: Any, b: Any) -> Any:
+    """log B(a, b)."""
+    plain = gammaln(a) + gammaln(b) - gammaln(a + b)
+    return repair(plain, a + b > LARGE, _log_beta_large, a, b)
+
+
+def _log_beta_large(a: Any, b: Any) -> Any:
+    small = np.minimum(a, b)
+    return gammaln(small) - log_rising(np.maximum(a, b), small)
+
+
+def log_choose(n: Any, k: Any) -> Any:
+    """log C(n, k), smooth in both, for 0 ≤ k ≤ n."""
+    plain = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    return repair(plain, n > LARGE, _log_choose_large, n, k)
+
+
+def _log_choose_large(n: Any, k: Any) -> Any:
+    small = np.minimum(k, n - k)
+    return log_rising(n - small + 1, small) - gammaln(small + 1)
+
+
+def log_poisson(k: Any, rate: Any) -> Any:
+    """log(rate^k · exp(−rate) / k!), smooth in k > −1."""
+    plain = times_log(k, rate) - rate - gammaln(k + 1)
+    return repair(plain, k > LARGE, _log_poisson_large, k, rate)
+
+
+def _log_poisson_large(k: Any, rate: Any) -> Any:
+    return _log_peak(k) - _deviance(k, rate, k - rate)
+
+
+def log_binomial(k: Any, rest: Any, p: Any) -> Any:
+    """The log probability of k successes and `rest` failures in any order, smooth in both."""
+    plain = log_choose(k + rest, np.minimum(k, rest)) + times_log(k, p) + times_log1p(rest, -p)
+    return repair(plain, (k > LARGE) & (rest > LARGE), _log_binomial_large, k, rest, p)
+
+
+def _log_binomial_large(k: Any, rest: Any, p: Any) -> Any:
+    # The saddle-point form (Loader, 2000), in which every term is small near the peak.
+    n, gap = k + rest, k * (1 - p) - rest * p
+    peak = _log_peak(k) + _log_peak(rest) - _log_peak(n)
+    return peak - _deviance(k, n * p, gap) - _deviance(rest, n * (1 - p), -gap)
+
+
+def log_beta_density(a: Any, b: Any, x: Any) -> Any:
+    """log(x^(a−1) · (1−x)^(b−1) / B(a, b))."""
+    plain = times_log(a - 1, x) + times_log1p(b - 1, -x) - log_beta(a, b)
+    return repair(plain, (a > LARGE) & (b > LARGE), _log_beta_density_large, a, b, x)
+
+
+def _log_beta_density_large(a: Any, b: Any, x: Any) -> Any:
+    return np.log(a + b - 1) + _log_binomial_large(a - 1, b - 1, x)
+
+
+def _log_peak(k: Any) -> Any:
+    """log(k^k · exp(−k) / k!) for large k, by Stirling's series."""
+    return -0.5 * (LOG_2PI + np.log(k)) - 1 / (12 * k)
+
+
+def _deviance(k: Any, mean: Any, gap: Any) -> Any:
+    """k · log(k / mean) − gap, where gap is k − mean, without cancellation."""
+    v = gap / (k + mean)
+    series = 0.0
+    for odd in range(17, 1, -2):
+        series = (series + 1 / odd) * v * v
+    return np.where(abs(v) < 0.1, v * (gap + 2 * k * series), k * np.log(k / mean) - gap)

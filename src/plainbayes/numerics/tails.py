@@ -1,0 +1,77 @@
+"""Logs of the incomplete gamma and beta functions, right where the functions underflow."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import betainc, betaincc, gammainc, gammaincc
+
+from plainbayes.numerics.logsums import log_tail
+from plainbayes.numerics.special import log_beta_density, log_poisson, repair
+
+# Under this log probability the continued fractions converge in a few terms.
+FAR = -200.0
+MAX_TERMS = 500
+
+
+def gamma_tail(a: Any, x: Any, upper: bool) -> Any:
+    """The probability that a Gamma(a, rate=1) is above x if `upper`, else below."""
+    return gammaincc(a, x) if upper else gammainc(a, x)
+
+
+def beta_tail(a: Any, b: Any, x: Any, upper: bool) -> Any:
+    """The probability that a Beta(a, b) is above x if `upper`, else below."""
+    return betaincc(a, b, x) if upper else betainc(a, b, x)
+
+
+def log_gamma_tail(a: Any, x: Any, upper: bool) -> Any:
+    """The log of `gamma_tail`."""
+    logs = log_tail(gamma_tail(a, x, upper), lambda: gamma_tail(a, x, not upper))
+    far = (logs < FAR) & (x > 0) & (x < np.inf)
+    return repair(logs, far, _far_upper_gamma if upper else _far_lower_gamma, a, x)
+
+
+def log_beta_tail(a: Any, b: Any, x: Any, upper: bool) -> Any:
+    """The log of `beta_tail`."""
+    logs = log_tail(beta_tail(a, b, x, upper), lambda: beta_tail(a, b, x, not upper))
+
+    def far_tail(a: Any, b: Any, x: Any) -> Any:
+        fraction = _beta_fraction(b, a, 1 - x, x) if upper else _beta_fraction(a, b, x, 1 - x)
+        return log_beta_density(a, b, x) + np.log(x) + np.log1p(-x) - np.log(fraction)
+
+    return repair(logs, (logs < FAR) & (x > 0) & (x < 1), far_tail, a, b, x)
+
+
+def _far_upper_gamma(a: Any, x: Any) -> Any:
+    fraction = _continued_fraction(x - a + 1, lambda j: (j * (a - j), x - a + 1 + 2 * j))
+    return log_poisson(a, x) + np.log(a / fraction)
+
+
+def _far_lower_gamma(a: Any, x: Any) -> Any:
+    fraction = _continued_fraction(a - x, lambda j: (j * x, a - x + j))
+    return log_poisson(a, x) + np.log(a / fraction)
+
+
+def _beta_fraction(a: Any, b: Any, x: Any, y: Any) -> Any:
+    """x^a · y^b / B(a, b) over the lower tail, with y = 1 − x (DiDonato and Morris, 1992)."""
+    gap = a * y - b * x + 1
+
+    def term(j: int) -> tuple[Any, Any]:
+        odd = a + 2 * j - 1
+        shared = j * (b - j) * x / odd
+        top = (a + j - 1) / odd * (a + b + j - 1) * x * shared
+        return top, j + shared + (a + j) / (odd + 2) * (gap + j * (1 + y))
+
+    return _continued_fraction(a / (a + 1) * gap, term)
+
+
+def _continued_fraction(first: Any, term: Callable[[int], tuple[Any, Any]]) -> Any:
+    """b₀ + a₁ / (b₁ + a₂ / (b₂ + …)), where `term(j)` is (aⱼ, bⱼ), by Lentz's method."""
+    value, c, d = first, first, 0.0
+    for j in range(1, MAX_TERMS):
+        top, bottom = term(j)
+        c, d = bottom + top / c, 1 / (bottom + top * d)
+        value = value * (c * d)
+        if not np.any(abs(c * d - 1) > 1e-15):
+            break
+    return value
