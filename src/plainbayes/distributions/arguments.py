@@ -90,3 +90,10 @@ def plain(answer: Any) -> Any:
     if isinstance(answer, (np.generic, np.ndarray)) and not answer.ndim:
         return answer.item()
     return answer
+
+
+def whole_edge(edge: Any) -> Any:
+    """An edge of a discrete support: an int where it can be one, and an unknown as it is."""
+    if isinstance(edge, float):
+        return int(edge) if abs(edge) < 2.0**63 else float(edge)
+    return plain(as_whole(edge)) if isinstance(edge, (np.ndarray, np.generic)) else edge

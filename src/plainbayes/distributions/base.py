@@ -27,6 +27,9 @@ class Distribution(IndependentDraws):
     off, and is never called while a parameter is unknown.
     """
 
+    # Whether the density has at most one peak or valley between the ends of its support.
+    _turns_once = False
+
     # Summaries
 
     def mean(self) -> Any:

@@ -109,6 +109,21 @@ def simplex() -> Any:
     return Constraint("a list of probabilities that sum to 1", holds, event_ndim=1)
 
 
+def covariance() -> Any:
+    def holds(cov: Any) -> Any:
+        if cov.shape[-1] != cov.shape[-2]:
+            return np.zeros(cov.shape[:-2], dtype=bool)
+        # Judged as correlations, so that units do not matter.
+        with np.errstate(all="ignore"):
+            sd = np.sqrt(cov.diagonal(axis1=-2, axis2=-1))
+            corr = cov / sd[..., None] / sd[..., None, :]
+            symmetric = (abs(corr - corr.swapaxes(-1, -2)) < 1e-8).all((-2, -1))
+        least = np.linalg.eigvalsh(np.where(symmetric[..., None, None], corr, 0))[..., 0]
+        return least > 1e-15 * cov.shape[-1]
+
+    return Constraint("a symmetric, positive definite matrix", holds, event_ndim=2)
+
+
 def rate_or_scale(family: str, unnamed: tuple[Any, ...], rate: Any, scale: Any) -> Any:
     """The rate, from whichever was given. Libraries differ on which comes first, so it is named."""
     if unnamed or (rate is None) == (scale is None):

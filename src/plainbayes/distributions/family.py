@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call
-from plainbayes.distributions.arguments import as_whole, everywhere, plain
+from plainbayes.distributions.arguments import as_whole, everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.constraints import Constraint
 from plainbayes.errors import PlainBayesError
@@ -30,6 +30,7 @@ class Family(Distribution):
     _relation: ClassVar[str] = ""
     # Parameters that print with their keyword.
     _named: ClassVar[tuple[str, ...]] = ()
+    _turns_once = True
 
     def __init_subclass__(cls) -> None:
         declared = {name: c for name, c in vars(cls).items() if isinstance(c, Constraint)}
@@ -76,7 +77,7 @@ class Family(Distribution):
 
     @classmethod
     def from_quantiles(cls, quantiles: Mapping[float, float]) -> Self:
-        """The member that has these quantiles, as in `Beta.from_quantiles({0.05: 0.01, 0.95: 0.08})`."""
+        """The member with these quantiles, as in `from_quantiles({0.05: 0.01, 0.95: 0.08})`."""
         from plainbayes.distributions.fitting import from_quantiles
 
         return from_quantiles(cls, quantiles)
@@ -137,7 +138,7 @@ class Family(Distribution):
         return self._tail_anywhere(x, upper=True, log=True)
 
     def _tail_anywhere(self, x: Array, upper: bool, log: bool) -> Any:
-        least, greatest = self.support()
+        least, greatest = self._support()
         if self.is_discrete:
             x = np.floor(x)
         below, above = x < least if self.is_discrete else x <= least, x >= greatest
@@ -148,6 +149,10 @@ class Family(Distribution):
         inside = tail(np.minimum(np.maximum(x, least), greatest), upper)
         inside = np.where(below, whole if upper else none, inside)
         return np.where(above, none if upper else whole, inside)
+
+    def _support(self) -> tuple[Any, Any]:
+        """The support in floats."""
+        return self.support()
 
     def _tail(self, x: Array, upper: bool) -> Any:
         """A family gives this, or `_log_tail`, or both."""
@@ -167,11 +172,8 @@ class Discrete(Family):
     is_discrete = True
 
     def support(self) -> tuple[Any, Any]:
-        lower, upper = (
-            edge if isinstance(edge, (int, Expression)) else plain(as_whole(edge))
-            for edge in self._support()
-        )
-        return lower, upper
+        lower, upper = self._support()
+        return whole_edge(lower), whole_edge(upper)
 
     def _support(self) -> tuple[Any, Any]:
         return 0, np.inf

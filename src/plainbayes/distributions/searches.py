@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import ndtri
 
-from plainbayes.distributions.arguments import as_whole
+from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.numerics import Array
 from plainbayes.numerics.roots import Bracket, find_bracket, find_peaks, find_root, first_whole
 
@@ -28,8 +28,8 @@ _TAIL_LEVELS = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 4e-3])
 _PROBE_LEVELS = np.concatenate([_TAIL_LEVELS, np.arange(1, 64) / 64, 1 - _TAIL_LEVELS[::-1]])
 
 
-def quantile(d: Distribution, q: Array) -> Array:
-    """The smallest value whose cdf reaches `q`."""
+def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
+    """The smallest value whose cdf reaches `q`. A `guess` should be within a step or so."""
     lower, upper = (np.asarray(edge, dtype=float) for edge in d.support())
     level = np.broadcast_to(
         np.where((q > 0) & (q < 1), q, 0.5), np.broadcast_shapes(q.shape, d.shape)
@@ -37,6 +37,9 @@ def quantile(d: Distribution, q: Array) -> Array:
     z, far = ndtri(level), level > 0.999
     centre, width = d._bulk()
     start = centre + width * z
+    if guess is not None:
+        start = np.where(np.isfinite(guess), guess, start)
+        width = np.where(np.isfinite(guess), 1e-9 * np.maximum(abs(guess), width), width)
     start = np.where(np.isfinite(start), start, 0.0)
     width = np.where((width > 0) & (width < np.inf), width, 1.0)
 
@@ -65,8 +68,17 @@ def quantile(d: Distribution, q: Array) -> Array:
         bracket = find_bracket(score, start, width / 4, lower, upper)
         found = find_root(score, bracket, ftol=1e-13).above
     found = np.where(abs(found) == np.finfo(float).max, found * np.inf, found)
+    if d.is_discrete and np.any(q == 1):
+        # All the mass may be on one value, as for a chance of 0.
+        upper = np.where(d._logsf(found) == -np.inf, found, upper)
     found = np.where(q == 0, lower, np.where(q == 1, upper, found))
     return as_whole(found) if d.is_discrete else found
+
+
+def checked_quantile(d: Distribution, q: Array, guess: Array) -> Array:
+    """`guess` where the cdf confirms it, and else a search: SciPy's inverses fail at extremes."""
+    error = abs(d._cdf(guess) - q)
+    return guess if everywhere(error <= 1e-11 * q) else quantile(d, q, guess)
 
 
 def mode(d: Distribution) -> Any:

@@ -91,7 +91,7 @@ def find_root(f: Function, bracket: Bracket, ftol: float = 0.0) -> Bracket:
 
 
 def first_whole(f: Function, bracket: Bracket) -> Array:
-    """The least whole number at which the increasing `f` reaches 0, in a bracket with whole ends."""
+    """The least whole number where the increasing `f` reaches 0, in a bracket with whole ends."""
     below, above = bracket.below, bracket.above
     for _ in range(MAX_ROUNDS):
         middle = np.maximum(np.floor(_halfway(below, above)), below + 1)

@@ -37,18 +37,25 @@ def within(inside: Any, logs: Any) -> Any:
 
 def times_log(a: Any, x: Any) -> Any:
     """a · log(x), and 0 where a is 0. On arrays it is several times faster than `xlogy`."""
-    return xlogy(a, x) if isinstance(x, float) and isinstance(a, float) else _times(a, np.log(x))
+    return xlogy(a, x) if isinstance(x, float) and isinstance(a, float) else times(a, np.log(x))
 
 
 def times_log1p(a: Any, x: Any) -> Any:
     """a · log(1 + x), and 0 where a is 0."""
     if isinstance(x, float) and isinstance(a, float):
         return xlog1py(a, x)
-    return _times(a, np.log1p(x))
+    return times(a, np.log1p(x))
 
 
-def _times(a: Any, logs: Any) -> Any:
+def times(a: Any, logs: Any) -> Any:
+    """a · logs, and 0 where a is 0."""
     return a * logs if np.isfinite(logs).all() else np.where(a == 0, 0.0, a * logs)
+
+
+def log1p_square(z: Any) -> Any:
+    """log(1 + z²), even where z² overflows."""
+    logs = np.log1p(z * z)
+    return repair(logs, logs == np.inf, lambda z: 2 * np.log(abs(z)), z)
 
 
 def log_rising(a: Any, n: Any) -> Any:
@@ -58,6 +65,18 @@ def log_rising(a: Any, n: Any) -> Any:
 
 def _log_rising_large(a: Any, n: Any) -> Any:
     return (a - 0.5) * np.log1p(n / a) + n * (np.log(a + n) - 1) - n / (a + n) / (12 * a)
+
+
+def log_rising_ratio(a: Any, shift: Any, n: Any) -> Any:
+    """log_rising(a + shift, n) − log_rising(a, n), accurate even when it is tiny."""
+
+    def large(a: Any, shift: Any, n: Any) -> Any:
+        def remainder(a: Any) -> Any:
+            return -_deviance(a, a + n, -n) - np.log1p(n / a) / 2 - n / (a + n) / (12 * a)
+
+        return n * np.log1p(shift / (a + n)) + remainder(a + shift) - remainder(a)
+
+    return repair(log_rising(a + shift, n) - log_rising(a, n), a > LARGE, large, a, shift, n)
 
 
 def log_beta(a: Any, b: Any) -> Any:

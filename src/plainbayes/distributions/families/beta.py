@@ -54,5 +54,8 @@ class Beta(Continuous):
         edge = np.where((a == 1) & (b == 1), 0.5, a > b)
         return np.where((a > 1) & (b > 1), (a - 1) / (a + b - 2), edge)
 
+    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+        return x * (1 - x) / (self.alpha + self.beta), -1 / (self.alpha + self.beta)
+
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         return rng.beta(self.alpha, self.beta, shape)

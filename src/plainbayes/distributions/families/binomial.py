@@ -53,4 +53,6 @@ class Binomial(Discrete):
         return np.maximum(np.ceil((self.n + 1) * self.p) - 1, 0)
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        if np.max(self.n, initial=0) > 1e15:
+            return super()._sample(shape, rng)
         return rng.binomial(as_whole(self.n), self.p, shape)

@@ -64,5 +64,8 @@ class Gamma(Continuous):
     def _mode(self) -> Array:
         return np.maximum(self.alpha - 1, 0) / self.rate
 
+    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+        return x / self.rate, 0.0
+
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         return rng.gamma(self.alpha, 1 / self.rate, shape)

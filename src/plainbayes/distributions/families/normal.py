@@ -29,7 +29,7 @@ class Normal(Continuous):
 
     def density_formula(self, x: Formula) -> Formula:
         loc, scale = self._formulas()
-        return call("exp", -(((x - loc) / scale) ** 2) / 2) / (scale * root(2 * PI))
+        return call("exp", -(((x - loc) / scale) ** 2 / 2)) / (scale * root(2 * PI))
 
     def _tail(self, x: Array, upper: bool) -> Array:
         return ndtr((self.loc - x if upper else x - self.loc) / self.scale)
@@ -51,6 +51,9 @@ class Normal(Continuous):
 
     def _mode(self) -> Array:
         return self.loc
+
+    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+        return self.scale**2, 0.0
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         return rng.normal(self.loc, self.scale, shape)

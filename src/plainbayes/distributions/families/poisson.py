@@ -45,4 +45,6 @@ class Poisson(Discrete):
         return np.maximum(np.ceil(self.rate) - 1, 0)
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        if np.max(self.rate, initial=0) > 1e12:
+            return super()._sample(shape, rng)
         return rng.poisson(self.rate, shape)

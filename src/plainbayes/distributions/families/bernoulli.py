@@ -1,0 +1,49 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.constraints import (
+    Parameter,
+    probability,
+)
+from plainbayes.distributions.family import Discrete
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import within
+
+
+class Bernoulli(Discrete):
+    """One trial, which gives 1 with probability p, and else 0.
+
+    Examples
+    --------
+    >>> Bernoulli(0.25).cdf(0)
+    0.75
+    """
+
+    p: Parameter = probability()
+
+    def _support(self) -> tuple[Any, Any]:
+        return 0, 1
+
+    def log_density(self, x: Array) -> Array:
+        return within((x >= 0) & (x <= 1), np.log((1 - x) + (2 * x - 1) * self.p))
+
+    def density_formula(self, x: Formula) -> Formula:
+        (p,) = self._formulas()
+        return p**x * (1 - p) ** (1 - x)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return (self.p if upper else 1 - self.p) * np.ones_like(x)
+
+    def _mean(self) -> Array:
+        return self.p
+
+    def _var(self) -> Array:
+        return self.p * (1 - self.p)
+
+    def _mode(self) -> Array:
+        return self.p > 0.5
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.binomial(1, self.p, shape)

@@ -1,0 +1,82 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.constraints import (
+    Parameter,
+    count,
+    positive,
+)
+from plainbayes.distributions.families.binomial import Binomial
+from plainbayes.distributions.notation import choose
+from plainbayes.distributions.summed import Summed
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import (
+    LARGE,
+    log_beta,
+    log_beta_density,
+    log_binomial,
+    log_choose,
+    repair,
+    within,
+)
+
+
+class BetaBinomial(Summed):
+    """The successes in n trials that share a Beta(α, β) chance.
+
+    P(k) = C(n, k) · B(α + k, β + n − k) / B(α, β).
+
+    Examples
+    --------
+    >>> BetaBinomial(10, 2, 3).mean()
+    4.0
+    """
+
+    n: Parameter = count()
+    alpha: Parameter = positive()
+    beta: Parameter = positive()
+
+    def _support(self) -> tuple[Any, Any]:
+        return 0, self.n
+
+    def parameter_floor(self, x: Any) -> dict[str, Any]:
+        return {"n": np.max(x)}
+
+    def log_density(self, x: Array) -> Array:
+        a, b, rest = self.alpha, self.beta, self.n - x
+        logs = log_choose(self.n, x) + log_beta(a + x, b + rest) - log_beta(a, b)
+        logs = repair(logs, (a + x > LARGE) & (b + rest > LARGE), _by_bayes_rule, x, rest, a, b)
+        return within((x >= 0) & (rest >= 0), logs)
+
+    def density_formula(self, x: Formula) -> Formula:
+        n, alpha, beta = self._formulas()
+        return choose(n, x) * call("B", alpha + x, beta + n - x) / call("B", alpha, beta)
+
+    def _mean(self) -> Array:
+        return self.n * self.alpha / (self.alpha + self.beta)
+
+    def _var(self) -> Array:
+        strength = self.alpha + self.beta
+        return self._mean() * (self.beta / strength) * (strength + self.n) / (strength + 1)
+
+    def _mode(self) -> Array:
+        a, b = self.alpha, self.beta
+        peak = np.clip(np.ceil((self.n + 1) * (a - 1) / (a + b - 2)) - 1, 0, self.n)
+        return np.where((a > 1) & (b > 1), peak, self.n * (a > b))
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return Binomial.unchecked(self.n, rng.beta(self.alpha, self.beta, shape))._sample(
+            shape, rng
+        )
+
+
+def _by_bayes_rule(k: Array, rest: Array, a: Array, b: Array) -> Array:
+    """Likelihood · prior / posterior, at the posterior's mean, where no term is large."""
+    flip = a + k > b + rest
+    k, rest, a, b = (np.where(flip, v, u) for u, v in ((k, rest), (rest, k), (a, b), (b, a)))
+    p = (a + k) / (a + k + b + rest)
+    return (
+        log_binomial(k, rest, p) + log_beta_density(a, b, p) - log_beta_density(a + k, b + rest, p)
+    )

@@ -1,0 +1,50 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Binding, Formula, as_formula, template
+from plainbayes.distributions.constraints import (
+    Parameter,
+    simplex,
+)
+from plainbayes.distributions.summed import Summed
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import within
+
+
+class Categorical(Summed):
+    """One of the positions 0, 1, 2, …, with the probabilities `probs`. For labels, use `Pmf`.
+
+    Examples
+    --------
+    >>> Categorical([0.2, 0.5, 0.3]).mode()
+    1
+    """
+
+    probs: Parameter = simplex()
+    _turns_once = False
+
+    def _support(self) -> tuple[Any, Any]:
+        last = self.probs.shape[-1] - 1
+        if self.has_unknowns or self.shape:
+            return 0, last
+        return np.argmax(self.probs > 0), last - np.argmax(self.probs[::-1] > 0)
+
+    def log_density(self, x: Array) -> Array:
+        inside = (x >= 0) & (x <= self.probs.shape[-1] - 1)
+        position = np.where(inside, x, 0).astype(np.intp)
+        members = np.indices(self.probs.shape[:-1], sparse=True)
+        return within(inside, np.log(self.probs)[(*members, position)])
+
+    def density_formula(self, x: Formula) -> Formula:
+        return template("{}[{}]", None, as_formula(self.probs).within(Binding.ATOM), x)
+
+    def _mean(self) -> Array:
+        return self.probs @ np.arange(self.probs.shape[-1])
+
+    def _var(self) -> Array:
+        distance = np.arange(self.probs.shape[-1]) - self._mean()[..., None]
+        return (self.probs * distance**2).sum(-1)
+
+    def _mode(self) -> Array:
+        return self.probs.argmax(-1)

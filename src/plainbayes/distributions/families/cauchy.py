@@ -1,0 +1,56 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.constraints import (
+    Parameter,
+    positive,
+    real,
+)
+from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.notation import PI
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import log1p_square
+
+
+class Cauchy(Continuous):
+    """A bell with tails so heavy that it has no mean: density ∝ 1 / (1 + ((x − loc) / scale)²).
+
+    Examples
+    --------
+    >>> Cauchy(0, 1).cdf(1)
+    0.75
+    """
+
+    loc: Parameter = real(default=0.0)
+    scale: Parameter = positive(default=1.0)
+    finite_moments = 1.0
+
+    def log_density(self, x: Array) -> Array:
+        return -log1p_square((x - self.loc) / self.scale) - np.log(np.pi * self.scale)
+
+    def density_formula(self, x: Formula) -> Formula:
+        loc, scale = self._formulas()
+        return 1 / (PI * scale * (1 + ((x - loc) / scale) ** 2))
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return np.arctan2(self.scale, x - self.loc if upper else self.loc - x) / np.pi
+
+    def _quantile(self, q: Array) -> Array:
+        # The ratio of sines is a tangent that is exact at the median and in both tails.
+        return self.loc + self.scale * np.sin(np.pi * (q - 0.5)) / np.sin(
+            np.pi * np.minimum(q, 1 - q)
+        )
+
+    def _mean(self) -> float:
+        return np.nan
+
+    def _var(self) -> float:
+        return np.nan
+
+    def _mode(self) -> Array:
+        return self.loc
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return self.loc, self.scale

@@ -1,0 +1,64 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.constraints import (
+    Parameter,
+    positive,
+    rate_or_scale,
+)
+from plainbayes.distributions.family import Continuous
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_complement
+from plainbayes.numerics.special import within
+
+
+class Exponential(Continuous):
+    """The wait for an event, with density rate · exp(−rate · x).
+
+    Give `rate=` or its inverse, `scale=`, by name.
+
+    Examples
+    --------
+    >>> Exponential(rate=4).mean()
+    0.25
+    """
+
+    rate: Parameter = positive()
+    _named = ("rate",)
+
+    def __init__(self, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
+        super().__init__(rate_or_scale("Exponential", unnamed, rate, scale))
+
+    @property
+    def scale(self) -> Parameter:
+        return 1 / self.rate
+
+    def support(self) -> tuple[Any, Any]:
+        return 0.0, np.inf
+
+    def log_density(self, x: Array) -> Array:
+        return within(x >= 0, np.log(self.rate) - self.rate * x)
+
+    def density_formula(self, x: Formula) -> Formula:
+        (rate,) = self._formulas()
+        return rate * call("exp", -(rate * x))
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return -self.rate * x if upper else log_complement(-self.rate * x)
+
+    def _quantile(self, q: Array) -> Array:
+        return -np.log1p(-q) / self.rate
+
+    def _mean(self) -> Array:
+        return 1 / self.rate
+
+    def _var(self) -> Array:
+        return 1 / self.rate**2
+
+    def _mode(self) -> float:
+        return 0.0
+
+    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+        return x / self.rate, 0.0

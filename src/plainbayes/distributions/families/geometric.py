@@ -1,0 +1,54 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import as_whole
+from plainbayes.distributions.constraints import Parameter, positive_probability
+from plainbayes.distributions.family import Discrete
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_complement
+from plainbayes.numerics.special import times_log1p, within
+
+
+class Geometric(Discrete):
+    """The trials up to and including the first success: P(k) = (1−p)^(k−1) · p, for k ≥ 1.
+
+    Examples
+    --------
+    >>> Geometric(0.25).mean()
+    4.0
+    """
+
+    p: Parameter = positive_probability()
+
+    def _support(self) -> tuple[Any, Any]:
+        return 1, np.inf
+
+    def log_density(self, x: Array) -> Array:
+        return within(x >= 1, times_log1p(x - 1, -self.p) + np.log(self.p))
+
+    def density_formula(self, x: Formula) -> Formula:
+        (p,) = self._formulas()
+        return (1 - p) ** (x - 1) * p
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        log_sf = x * np.log1p(-self.p)
+        return log_sf if upper else log_complement(log_sf)
+
+    def _quantile(self, q: Array) -> Array:
+        return searches.quantile(self, q, guess=np.log1p(-q) / np.log1p(-self.p))
+
+    def _mean(self) -> Array:
+        return 1 / self.p
+
+    def _var(self) -> Array:
+        return (1 - self.p) / self.p**2
+
+    def _mode(self) -> int:
+        return 1
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        # NumPy's own generator stops at the largest int64.
+        return as_whole(np.floor(rng.standard_exponential(shape) / -np.log1p(-self.p)) + 1)

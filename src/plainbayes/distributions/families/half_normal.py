@@ -1,0 +1,59 @@
+from typing import Any
+
+import numpy as np
+from scipy.special import erf, erfc, erfinv, log_ndtr
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.constraints import (
+    Parameter,
+    positive,
+)
+from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.notation import PI, root
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import repair, within
+from plainbayes.numerics.tails import FAR
+
+
+class HalfNormal(Continuous):
+    """The size of a Normal(0, scale), without its sign: a usual prior for a spread.
+
+    Examples
+    --------
+    >>> round(HalfNormal(1).median(), 4)
+    0.6745
+    """
+
+    scale: Parameter = positive(default=1.0)
+
+    def support(self) -> tuple[Any, Any]:
+        return 0.0, np.inf
+
+    def log_density(self, x: Array) -> Array:
+        z = x / self.scale
+        return within(x >= 0, -0.5 * z * z - np.log(self.scale * np.sqrt(np.pi / 2)))
+
+    def density_formula(self, x: Formula) -> Formula:
+        (scale,) = self._formulas()
+        return root(2 / PI) * call("exp", -((x / scale) ** 2 / 2)) / scale
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return (erfc if upper else erf)(x / (self.scale * np.sqrt(2)))
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        logs = super()._log_tail(x, upper)
+        return repair(
+            logs, upper & (logs < FAR), lambda z: np.log(2) + log_ndtr(-z), x / self.scale
+        )
+
+    def _quantile(self, q: Array) -> Array:
+        return self.scale * np.sqrt(2) * erfinv(q)
+
+    def _mean(self) -> Array:
+        return self.scale * np.sqrt(2 / np.pi)
+
+    def _var(self) -> Array:
+        return self.scale**2 * (1 - 2 / np.pi)
+
+    def _mode(self) -> float:
+        return 0.0

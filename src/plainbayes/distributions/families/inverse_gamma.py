@@ -1,0 +1,67 @@
+from typing import Any
+
+import numpy as np
+from scipy.special import gammainccinv
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.arguments import plain
+from plainbayes.distributions.constraints import Parameter, positive
+from plainbayes.distributions.family import Continuous
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import log_poisson, within
+from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
+
+
+class InverseGamma(Continuous):
+    """The inverse of a Gamma(shape, rate=scale): density ∝ x^(−α−1) · exp(−scale / x).
+
+    The first parameter is kept as `alpha`, because `shape` is the shape of a batch.
+
+    Examples
+    --------
+    >>> InverseGamma(3, 4).mean()
+    2.0
+    """
+
+    alpha: Parameter = positive(alias="shape")
+    scale: Parameter = positive(default=1.0)
+
+    @property
+    def finite_moments(self) -> Any:
+        return plain(self.alpha)
+
+    def support(self) -> tuple[Any, Any]:
+        return 0.0, np.inf
+
+    def log_density(self, x: Array) -> Array:
+        events = self.scale / x
+        logs = log_poisson(self.alpha, events) + np.log(self.alpha) - np.log(x)
+        return within((x > 0) & (events < np.inf), logs)
+
+    def density_formula(self, x: Formula) -> Formula:
+        alpha, scale = self._formulas()
+        return scale**alpha * x ** -(alpha + 1) * call("exp", -(scale / x)) / call("Γ", alpha)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return gamma_tail(self.alpha, self.scale / x, not upper)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_gamma_tail(self.alpha, self.scale / x, not upper)
+
+    def _quantile(self, q: Array) -> Array:
+        return self.scale / gammainccinv(self.alpha, q)
+
+    def _mean(self) -> Array:
+        return self.scale / np.maximum(self.alpha - 1, 0)
+
+    def _var(self) -> Array:
+        return self._mean() ** 2 / np.maximum(self.alpha - 2, 0)
+
+    def _mode(self) -> Array:
+        return self.scale / (self.alpha + 1)
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return self.scale / self.alpha, self.scale / self.alpha**1.5
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return self.scale / rng.gamma(self.alpha, 1.0, shape)

@@ -1,0 +1,64 @@
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.constraints import (
+    Parameter,
+    positive,
+    real,
+)
+from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.notation import PI, root
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import LOG_2PI, within
+
+
+class LogNormal(Continuous):
+    """A positive amount whose log is Normal(mu, sigma).
+
+    Examples
+    --------
+    >>> LogNormal(0, 2).median()
+    1.0
+    """
+
+    mu: Parameter = real(default=0.0)
+    sigma: Parameter = positive(default=1.0)
+
+    def support(self) -> tuple[Any, Any]:
+        return 0.0, np.inf
+
+    def log_density(self, x: Array) -> Array:
+        z = self._score(x)
+        return within(x > 0, -0.5 * z * z - np.log(x) - (np.log(self.sigma) + LOG_2PI / 2))
+
+    def density_formula(self, x: Formula) -> Formula:
+        mu, sigma = self._formulas()
+        z = (call("log", x) - mu) / sigma
+        return call("exp", -(z**2 / 2)) / (x * sigma * root(2 * PI))
+
+    def _score(self, x: Array) -> Array:
+        return (np.log(x) - self.mu) / self.sigma
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return ndtr(-self._score(x) if upper else self._score(x))
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_ndtr(-self._score(x) if upper else self._score(x))
+
+    def _quantile(self, q: Array) -> Array:
+        return np.exp(self.mu + self.sigma * ndtri(q))
+
+    def _mean(self) -> Array:
+        return np.exp(self.mu + self.sigma**2 / 2)
+
+    def _var(self) -> Array:
+        return np.expm1(self.sigma**2) * self._mean() ** 2
+
+    def _mode(self) -> Array:
+        return np.exp(self.mu - self.sigma**2)
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.lognormal(self.mu, self.sigma, shape)

@@ -1,0 +1,67 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.arguments import as_whole, whole_edge
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.constraints import Parameter, count, simplex
+from plainbayes.distributions.families.binomial import Binomial
+from plainbayes.distributions.multivariate import Multivariate
+from plainbayes.distributions.notation import element, factorial, product
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import log_binomial, log_poisson, within
+
+
+class Multinomial(Multivariate):
+    """The counts of each kind in n trials: P(x) = n! · ∏ probs[i]^x[i] / x[i]!.
+
+    A count of None or NaN is one that was not seen, and is summed out.
+
+    Examples
+    --------
+    >>> Multinomial(10, [0.2, 0.5, 0.3])[1]
+    Binomial(10, 0.5)
+    """
+
+    n: Parameter = count()
+    probs: Parameter = simplex()
+    is_discrete = True
+    _allows_gaps = True
+
+    def support(self) -> tuple[Any, Any]:
+        return 0, whole_edge(self.n)
+
+    def parameter_floor(self, x: Any) -> dict[str, Any]:
+        return {"n": np.nansum(x, axis=-1).max()}
+
+    def marginals(self) -> Binomial:
+        return Binomial.unchecked(self.n[..., None] if self.n.shape else self.n, self.probs)
+
+    def log_density(self, x: Array) -> Array:
+        # How many trials fell in the cells that were seen, and then how they split among them.
+        seen = ~np.isnan(x)
+        counts, probs = np.where(seen, x, 0), self.probs * seen
+        hits, chance = counts.sum(-1), probs.sum(-1)
+        means = probs * np.where(chance > 0, hits / chance, 0)[..., None]
+        split = log_poisson(counts, means).sum(-1) - log_poisson(hits, hits)
+        # This is exactly 1 when every cell was seen.
+        chance = chance / (chance + (self.probs * ~seen).sum(-1))
+        logs = log_binomial(hits, self.n - hits, chance) + split
+        return within((counts >= 0).all(-1) & (hits <= self.n), logs)
+
+    def density_formula(self, x: Formula) -> Formula:
+        n, probs = self._formulas()
+        return factorial(n) * product(element(probs) ** element(x) / factorial(element(x)))
+
+    def _mode(self) -> Array:
+        if self.shape:
+            return self._each_member(Distribution.mode)
+        # The mode is at least this, and each further trial goes where it gains most.
+        counts = np.floor(self.n * self.probs)
+        for _ in range(int(self.n - counts.sum())):
+            counts[np.argmax(self.probs / (counts + 1))] += 1
+        return as_whole(counts)
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.multinomial(as_whole(self.n), self.probs, shape)

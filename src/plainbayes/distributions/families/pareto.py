@@ -1,0 +1,72 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.arguments import everywhere, plain
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.constraints import Parameter, positive
+from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.truncated import narrowed
+from plainbayes.expressions import has_unknowns
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_complement
+from plainbayes.numerics.special import within
+
+
+class Pareto(Continuous):
+    """A power law from `scale` upwards, with P(X > x) = (scale / x)^α.
+
+    The first parameter is kept as `alpha`, because `shape` is the shape of a batch.
+
+    Examples
+    --------
+    >>> Pareto(3, 10).mean()
+    15.0
+    """
+
+    alpha: Parameter = positive(alias="shape")
+    scale: Parameter = positive(default=1.0)
+
+    @property
+    def finite_moments(self) -> Any:
+        return plain(self.alpha)
+
+    def support(self) -> tuple[Any, Any]:
+        return plain(self.scale), np.inf
+
+    def log_density(self, x: Array) -> Array:
+        logs = np.log(self.alpha / self.scale) - (self.alpha + 1) * self._log_ratio(x)
+        return within(x >= self.scale, logs)
+
+    def density_formula(self, x: Formula) -> Formula:
+        alpha, scale = self._formulas()
+        return alpha * scale**alpha / x ** (alpha + 1)
+
+    def _log_ratio(self, x: Array) -> Array:
+        return np.log1p((x - self.scale) / self.scale)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        log_sf = -self.alpha * self._log_ratio(x)
+        return log_sf if upper else log_complement(log_sf)
+
+    def _quantile(self, q: Array) -> Array:
+        return self.scale * np.exp(-np.log1p(-q) / self.alpha)
+
+    def _mean(self) -> Array:
+        return self.scale * self.alpha / np.maximum(self.alpha - 1, 0)
+
+    def _var(self) -> Array:
+        return self._mean() ** 2 / (self.alpha * np.maximum(self.alpha - 2, 0))
+
+    def _mode(self) -> Array:
+        return self.scale
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return self.scale * (1 + 1 / self.alpha), self.scale / self.alpha
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        start, stop = narrowed(self, lower, upper)
+        if not has_unknowns(stop) and everywhere(stop == np.inf):
+            return Pareto(self.alpha, start)
+        return super()._truncate(lower, upper)

@@ -1,0 +1,146 @@
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Binding, Formula, as_formula, call, symbol, template
+from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import everywhere, plain
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.constraints import Parameter, bound, count, real
+from plainbayes.distributions.family import Discrete
+from plainbayes.distributions.truncated import narrowed
+from plainbayes.expressions import has_unknowns
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_tail
+from plainbayes.numerics.power_sums import power_sum
+from plainbayes.numerics.special import within
+from plainbayes.numerics.tails import FAR
+
+
+class PowerLaw(Discrete):
+    """Whole numbers from `lower` to `upper`, with weight k^−exponent.
+
+    With no upper bound and an exponent of at most 1 it is improper, and serves only as a prior.
+
+    Examples
+    --------
+    >>> PowerLaw(4, lower=90).interval(0.9)
+    (91, 243)
+    """
+
+    exponent: Parameter = real()
+    lower: Parameter = count(1, default=1)
+    upper: Parameter = bound(default=np.inf, whole=True)
+    _relation = "lower must be at most upper, and a batch must be all proper or all improper"
+
+    @cached_property
+    def is_proper(self) -> bool:  # type: ignore[override]
+        if has_unknowns([self.exponent, self.upper]):
+            return True
+        return bool(np.any(self._converges()))
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        # An unknown exponent that comes out too low is invalid, rather than an improper prior.
+        mapped = super().map_parameters(fn)
+        vars(mapped)["is_proper"] = self.is_proper
+        return mapped
+
+    def _converges(self) -> Any:
+        return (self.exponent > 1) | (self.upper < np.inf)
+
+    def _related(self) -> Any:
+        return (self.lower <= self.upper) & (self._converges() == self.is_proper)
+
+    @property
+    def finite_moments(self) -> Any:
+        if has_unknowns(self.upper) or everywhere(self.upper < np.inf):
+            return np.inf
+        return plain(np.where(self.upper < np.inf, np.inf, self.exponent - 1))
+
+    def _support(self) -> tuple[Any, Any]:
+        return self.lower, self.upper
+
+    def log_density(self, x: Array) -> Array:
+        if self.is_proper:
+            logs = -self.exponent * np.log(x / self._peak) - np.log(self._total)
+        else:
+            logs = -self.exponent * np.log(x)
+        return within((x >= self.lower) & (x <= self.upper) & (x < np.inf), logs)
+
+    def formula(self) -> Formula:
+        exponent, lower, upper = self._formulas()
+        bounds = {"lower": (lower, "1"), "upper": (upper, "∞")}
+        given = {name: edge for name, (edge, default) in bounds.items() if edge.text != default}
+        return call("PowerLaw", exponent, **given)
+
+    def density_formula(self, x: Formula) -> Formula:
+        exponent, lower, upper = self._formulas()
+        power = as_formula(-self.exponent)
+        if not self.is_proper:
+            return x**power
+        if upper.text == "∞":
+            return x**power / call("ζ", exponent, lower)
+        terms = symbol("j") ** power
+        return x**power / template(
+            "Σ[j = {} to {}] {}",
+            r"\sum_{{j={}}}^{{{}}} {}",
+            lower,
+            upper,
+            terms,
+            binding=Binding.PRODUCT,
+        )
+
+    @cached_property
+    def _peak(self) -> Array:
+        return np.where(self.exponent < 0, self.upper, self.lower)[()]
+
+    @cached_property
+    def _total(self) -> Array:
+        """The sum of the weights, over the greatest of them."""
+        return power_sum(self.exponent, self.lower, self.upper, self._peak)
+
+    def _log_share(self, x: Array, upper: bool) -> Array:
+        first, last = (x + 1, self.upper) if upper else (self.lower, x)
+        peak = np.where(self.exponent < 0, last, first)[()]
+        share = power_sum(self.exponent, first, last, peak) / self._total
+        return np.log(share) - self.exponent * np.log(peak / self._peak)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return np.minimum(np.exp(self._log_share(x, upper)), 1)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        logs = self._log_share(x, upper)
+        return np.where(logs < FAR, logs, log_tail(np.exp(logs), lambda: self._tail(x, not upper)))
+
+    def _quantile(self, q: Array) -> Array:
+        # The guess is the quantile of the continuous power law.
+        power = np.where(self.exponent == 1, 1e-9, 1 - self.exponent)
+        start, stop = (
+            ((edge / self._peak) ** power) for edge in (self.lower - 0.5, self.upper + 0.5)
+        )
+        guess = self._peak * (start + q * (stop - start)) ** (1 / power)
+        return searches.quantile(self, q, guess)
+
+    def _moment(self, order: int) -> Array:
+        scaled = power_sum(self.exponent - order, self.lower, self.upper, self._peak)
+        return self._peak**order * scaled / self._total
+
+    def _mean(self) -> Array:
+        return self._moment(1)
+
+    def _var(self) -> Array:
+        square = self._moment(2)
+        var = np.where(square < np.inf, square - self._mean() ** 2, np.inf)
+        # Where the difference has lost its digits, sum the squared distances themselves.
+        return var if everywhere(var >= 1e-5 * square) else super()._var()
+
+    def _mode(self) -> Array:
+        return self._peak
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return self._peak, self._peak / np.maximum(abs(self.exponent), 1)
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        return PowerLaw(self.exponent, *narrowed(self, lower, upper))

@@ -1,0 +1,60 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.arguments import plain
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.constraints import Parameter, real
+from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.truncated import narrowed
+from plainbayes.numerics import Array
+
+
+class Uniform(Continuous):
+    """Every value from `lower` to `upper` is equally likely.
+
+    Examples
+    --------
+    >>> Uniform(0, 4).cdf(1)
+    0.25
+    """
+
+    lower: Parameter = real(default=0.0)
+    upper: Parameter = real(default=1.0)
+    _relation = "lower must be less than upper"
+
+    def _related(self) -> Any:
+        return self.lower < self.upper
+
+    def support(self) -> tuple[Any, Any]:
+        return plain(self.lower), plain(self.upper)
+
+    def log_density(self, x: Array) -> Array:
+        inside = (x >= self.lower) & (x <= self.upper)
+        return np.where(inside, -np.log(self.upper - self.lower), -np.inf)
+
+    def density_formula(self, x: Formula) -> Formula:
+        lower, upper = self._formulas()
+        return 1 / (upper - lower)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return (self.upper - x if upper else x - self.lower) / (self.upper - self.lower)
+
+    def _quantile(self, q: Array) -> Array:
+        return np.where(q == 1, self.upper, self.lower + q * (self.upper - self.lower))
+
+    def _mean(self) -> Array:
+        return (self.lower + self.upper) / 2
+
+    def _var(self) -> Array:
+        return (self.upper - self.lower) ** 2 / 12
+
+    def _mode(self) -> Array:
+        return self._mean()
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        if self.has_unknowns:
+            # Unknown edges may cross the cut, and the general form keeps the formula readable.
+            return super()._truncate(lower, upper)
+        return Uniform(*narrowed(self, lower, upper))

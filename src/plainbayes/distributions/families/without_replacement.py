@@ -1,0 +1,49 @@
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.arguments import whole_edge
+from plainbayes.distributions.constraints import Parameter, count
+from plainbayes.distributions.multivariate import AnyLength
+from plainbayes.distributions.notation import factorial
+from plainbayes.errors import PlainBayesError
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import log_rising
+
+
+class WithoutReplacement(AnyLength):
+    """Distinct serial numbers from 1 to `population`, in the order seen.
+
+    Any m of them have probability 1 / (N · (N−1) ⋯ (N−m+1)).
+
+    Examples
+    --------
+    >>> round(WithoutReplacement(5).pmf([2, 4]), 6)
+    0.05
+    """
+
+    population: Parameter = count(1)
+
+    def support(self) -> tuple[Any, Any]:
+        return 1, whole_edge(self.population)
+
+    def parameter_floor(self, x: Any) -> dict[str, Any]:
+        return {"population": np.max(x, initial=1)}
+
+    def log_density(self, x: Array) -> Array:
+        seen = x.shape[-1]
+        increasing = (np.diff(np.sort(x), prepend=0) >= 1).all(-1)
+        possible = increasing & (x.max(-1, initial=1) <= self.population)
+        return np.where(possible, -log_rising(self.population - seen + 1, seen), -np.inf)
+
+    def density_formula(self, x: Formula) -> Formula:
+        (population,) = self._formulas()
+        return factorial(population - call("len", x)) / factorial(population)
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        if self.shape or len(shape) != 1 or shape[0] > self.population or self.population >= 2**63:
+            raise PlainBayesError(
+                f"{self!r}.sample(m) draws m distinct numbers from one population, so m must be a single number that is at most the population."
+            )
+        return rng.choice(int(self.population), shape[0], replace=False) + 1

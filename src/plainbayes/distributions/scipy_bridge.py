@@ -1,0 +1,125 @@
+"""SciPy's distributions, with our interface."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call, words
+from plainbayes.distributions.arguments import whole_edge
+from plainbayes.distributions.base import Distribution
+from plainbayes.errors import PlainBayesError
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import within
+
+# What the newer generation of SciPy's distributions calls the older one's methods.
+_RENAMED = {"sf": "ccdf", "logsf": "logccdf", "ppf": "icdf", "var": "variance"}
+
+
+def from_scipy(distribution: Any) -> Distribution:
+    """Wrap one univariate distribution of `scipy.stats`, of either generation.
+
+    It is as accurate as SciPy is, and no closed-form rule applies to it, so prefer our own family
+    where there is one.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from_scipy(stats.logistic(3, 2)).median()
+    3.0
+    """
+    family = getattr(distribution, "dist", distribution)
+    if hasattr(family, "xk"):
+        from plainbayes.distributions.pmf import Pmf
+
+        return Pmf(family.xk - family.xk[0] + distribution.support()[0], family.pk)
+    try:
+        edges = np.array(distribution.support(), dtype=float)
+    except (AttributeError, TypeError):
+        raise PlainBayesError(
+            "from_scipy takes a univariate distribution with its parameters given, such as "
+            f"scipy.stats.gumbel_r(0, 2), not {type(distribution).__name__}."
+        ) from None
+    if edges.shape != (2,):
+        raise PlainBayesError("from_scipy takes one distribution, not a batch. Wrap each in turn.")
+    if np.isnan(edges).any():
+        raise PlainBayesError("SciPy says that this distribution's parameters are not valid.")
+    wrapped = FromScipy(distribution, *edges.tolist())
+    if wrapped.is_discrete and distribution.median() % 1:
+        raise PlainBayesError("A discrete distribution must have whole values. Use a Pmf instead.")
+    return wrapped
+
+
+class FromScipy(Distribution):
+    """A distribution that passes its questions on to SciPy."""
+
+    def __init__(self, source: Any, lower: float, upper: float) -> None:
+        self.source = source
+        kinds = type(getattr(source, "dist", source)).__mro__
+        self.is_discrete = any("discrete" in kind.__name__.lower() for kind in kinds)
+        self._edges = (lower, upper)
+
+    def support(self) -> tuple[Any, Any]:
+        lower, upper = (whole_edge(e) if self.is_discrete else e for e in self._edges)
+        return lower, upper
+
+    def log_density(self, x: Array) -> Array:
+        if not self.is_discrete:
+            return within(abs(x) < np.inf, self.source.logpdf(x))
+        # SciPy knows only whole numbers, so a straight line joins their logs.
+        whole, part = np.floor(x), x % 1
+        logs = self.source.logpmf(whole)
+        if np.any(part):
+            logs = np.where(
+                part > 0, (1 - part) * logs + part * self.source.logpmf(whole + 1), logs
+            )
+        return within(abs(x) < np.inf, logs)
+
+    def formula(self) -> Formula:
+        source = self.source
+        if hasattr(source, "dist"):
+            return call("from_scipy", call(source.dist.name, *source.args, **source.kwds))
+        return call("from_scipy", words(getattr(source, "name", source)))
+
+    @cached_property
+    def finite_moments(self) -> float:  # type: ignore[override]
+        # SciPy does not say which moments exist, but the first two are the ones that matter.
+        with np.errstate(all="ignore"):
+            finite = [np.isfinite(self._ask(moment)) for moment in ("mean", "var")]
+        return np.inf if all(finite) else 1.0 + finite[0]
+
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        name = method if hasattr(self.source, method) else _RENAMED[method]
+        return getattr(self.source, name)(*arguments)
+
+    def _tail(self, method: str, x: Array) -> Array:
+        return self._ask(method, np.floor(x) if self.is_discrete else x)
+
+    def _cdf(self, x: Array) -> Array:
+        return self._tail("cdf", x)
+
+    def _sf(self, x: Array) -> Array:
+        return self._tail("sf", x)
+
+    def _logcdf(self, x: Array) -> Array:
+        return self._tail("logcdf", x)
+
+    def _logsf(self, x: Array) -> Array:
+        return self._tail("logsf", x)
+
+    def _quantile(self, q: Array) -> Array:
+        # SciPy's discrete quantile falls outside the support at 0, and past a step by rounding.
+        return super()._quantile(q) if self.is_discrete else self._ask("ppf", q)
+
+    def _mean(self) -> Any:
+        two_tails = np.isinf(self._edges).all()
+        return np.nan if two_tails and self.finite_moments <= 1 else self._ask("mean")
+
+    def _var(self) -> Any:
+        if self.finite_moments > 2:
+            return self._ask("var")
+        return np.nan if np.isnan(self._mean()) else np.inf
+
+    def _bulk(self) -> tuple[Any, Any]:
+        left, middle, right = self._ask("ppf", np.array([0.16, 0.5, 0.84]))
+        return middle, (right - left) / 2
