@@ -1,0 +1,35 @@
+"""Formulas as MathML, which browsers typeset with no script and no network."""
+
+from __future__ import annotations
+
+import html
+import re
+from xml.etree.ElementTree import tostring
+
+from plainbayes.display.formulas import Formula, escape_latex
+from plainbayes.display.text import printable
+
+_UNESCAPED = {escape_latex(sign): sign for sign in "&%$#_{}\\^~<>"}
+_ESCAPE = re.compile("|".join(map(re.escape, _UNESCAPED)))
+_UPRIGHT_TEXT = re.compile(rf"\\(?:text|mathrm)\{{((?:{_ESCAPE.pattern}|[^{{}}\\])*)\}}")
+
+
+def mathml(formula: Formula) -> str:
+    """The formula as one `<math>` element."""
+    from latex2mathml.converter import convert_to_element
+
+    # The converter neither undoes LaTeX's escapes nor makes HTML's, so it never sees the text.
+    texts: list[str] = []
+
+    def set_aside(match: re.Match[str]) -> str:
+        texts.append(_ESCAPE.sub(lambda escape: _UNESCAPED[escape[0]], match[1]))
+        return rf"\text{{@{len(texts) - 1}}}"
+
+    math = convert_to_element(_UPRIGHT_TEXT.sub(set_aside, formula.latex))
+    for node in math.iter():
+        text = html.unescape(node.text or "")
+        if node.tag == "mtext" and re.fullmatch(r"@\d+", text):
+            text = printable(texts[int(text[1:])]).replace(" ", "\N{NO-BREAK SPACE}")
+        node.text = text
+    math.attrib = {"displaystyle": "true"}
+    return tostring(math, encoding="unicode", method="html")

@@ -1,0 +1,214 @@
+"""Plots from plain arrays. Each takes `ax=None` for the current axes, and returns the axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import as_formula
+from plainbayes.display.text import printable
+
+MOST_BARS = 60
+_MOST_NAMED_ROWS = 40
+_LONGEST_LABEL = 40
+_PANEL_SIZE = (4.8, 3.3)
+GREY = "0.55"
+
+
+def plain(label: Any) -> str:
+    """A label that Matplotlib shows as typed: no mathtext, and not hidden from the legend."""
+    text = printable(label).replace("$", r"\$")
+    return "\N{ZERO WIDTH SPACE}" + text if text.startswith("_") else text
+
+
+def axes(ax: Any = None) -> Any:
+    """`ax`, or else pyplot's current axes."""
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.gca()
+
+
+def panels(count: int, columns: int = 3, size: tuple[float, float] = _PANEL_SIZE) -> list[Any]:
+    """The axes of a new figure with `count` panels, each of `size` inches."""
+    import matplotlib.pyplot as plt
+
+    rows = math.ceil(count / columns)
+    columns = math.ceil(count / rows)
+    figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    return [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def finish(ax: Any, xlabel: Any = None, ylabel: Any = None, title: Any = None) -> Any:
+    """Name the axes, drop the needless frame, and show a legend if anything has a label."""
+    for write, text in ((ax.set_xlabel, xlabel), (ax.set_ylabel, ylabel), (ax.set_title, title)):
+        if text is not None:
+            write(plain(text))
+    ax.spines[["top", "right"]].set_visible(False)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False)
+    return ax
+
+
+def curve(
+    x: Any, y: Any, ax: Any = None, *, label: Any = None, shade: Any = None, **style: Any
+) -> Any:
+    """A density as a line, shaded between the two ends of `shade`."""
+    ax, x, y = axes(ax), np.asarray(x, float), np.asarray(y, float)
+    ax.set_autoscaley_on(True)
+    (line,) = ax.plot(x, y, label=_legend(label), **style)
+    line.sticky_edges.y.append(0)
+    ax.update_datalim([(x[0], 0)])
+    if shade is not None:
+        inside = (shade[0] <= x) & (x <= shade[1])
+        ax.fill_between(x, y, where=inside, color=line.get_color(), alpha=0.2, linewidth=0)
+    return finish(ax)
+
+
+def bars(
+    values: Any, probs: Any, ax: Any = None, *, label: Any = None, shade: Any = None, **style: Any
+) -> Any:
+    """A bar at each number, paler outside `shade`."""
+    ax, values = axes(ax), np.asarray(values, float)
+    gap = np.diff(np.sort(values)).min() if len(values) > 1 else 1.0
+    style.setdefault("width", 0.8 * max(gap, np.ptp(values) / 200))
+    drawn = ax.bar(values, probs, **style)
+    if shade is not None:
+        for bar, value in zip(drawn, values, strict=True):
+            if not shade[0] <= value <= shade[1]:
+                bar.set_alpha(0.4 * (bar.get_alpha() or 1))
+    # The legend shows the bar that carries the label, so it must not be a pale one.
+    drawn[int(np.argmax(probs))].set_label(_legend(label))
+    if np.all(values == np.round(values)):
+        ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    return finish(ax)
+
+
+def labelled_bars(
+    labels: Sequence[Any], probs: Any, ax: Any = None, *, label: Any = None, **style: Any
+) -> Any:
+    """A bar for each label, in the order given."""
+    ax = bars(np.arange(len(labels)), probs, ax, label=label, **style)
+    names = [_tick(name) for name in labels]
+    is_crowded = len(names) * max(map(len, names)) > 50
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    ax.set_xticks(range(len(names)), names, **slant)
+    return ax
+
+
+def band(
+    x: Any, y: Any, lower: Any, upper: Any, ax: Any = None, *, label: Any = None, **style: Any
+) -> Any:
+    """A line inside its band of uncertainty."""
+    ax = axes(ax)
+    (line,) = ax.plot(x, y, label=_legend(label), **style)
+    ax.fill_between(x, lower, upper, color=line.get_color(), alpha=0.2, linewidth=0)
+    return finish(ax)
+
+
+def heat_map(
+    x: Any, y: Any, heights: Any, ax: Any = None, *, xlabel: Any = None, ylabel: Any = None,
+    key: str | None = "probability", **style: Any,
+) -> Any:  # fmt: skip
+    """`heights[i, j]` at `(x[i], y[j])`, with a colour bar named `key`. Either may be labels."""
+    ax = axes(ax)
+    places = [_places(x, ax.set_xticks), _places(y, ax.set_yticks)]
+    style = {"cmap": "Blues", "vmin": 0, "rasterized": True, **style}
+    mesh = ax.pcolormesh(*places, np.asarray(heights, float).T, shading="nearest", **style)
+    if key is not None:
+        ax.figure.colorbar(mesh, ax=ax, label=plain(key)).outline.set_visible(False)
+    return finish(ax, xlabel, ylabel)
+
+
+def gain_curve(
+    actions: Sequence[Any], gains: Any, best: Any, best_gain: float, ax: Any = None, *,
+    label: Any = None, xlabel: Any = "action", **style: Any,
+) -> Any:  # fmt: skip
+    """The expected gain of each action, with the best one marked. Actions may be labels."""
+    ax = axes(ax)
+    if _are_numbers(actions):
+        order = np.argsort(actions)
+        style.setdefault("marker", "." if len(actions) <= 20 else None)
+        x, y = np.asarray(actions)[order], np.asarray(gains)[order]
+        colour = ax.plot(x, y, label=_legend(label), **style)[0].get_color()
+        place = best
+    else:
+        labelled_bars(actions, gains, ax, label=label, **style)
+        place, colour = list(actions).index(best), "black"
+    ax.plot([place], [best_gain], "o", color=colour)
+    name = plain(f"best: {as_formula(best)}")
+    ax.annotate(name, (place, best_gain), (0, 6), textcoords="offset points", ha="center")
+    ax.margins(y=0.12)
+    return finish(ax, xlabel, "expected gain")
+
+
+def intervals(
+    labels: Sequence[Any], centres: Any, lower: Any, upper: Any, ax: Any = None, *,
+    label: Any = None, raw: Any = None, xlabel: Any = None, **style: Any,
+) -> Any:  # fmt: skip
+    """A point and an interval for each group, beside its `raw` estimate if that is given.
+
+    Groups too many to name are sorted, and those too many to tell apart are thinned evenly.
+    """
+    ax, count = axes(ax), len(labels)
+    is_named = count <= _MOST_NAMED_ROWS
+    rows = np.arange(count) if is_named else np.unique(np.linspace(0, count - 1, 300).astype(int))
+    shown = rows if is_named else np.argsort(centres)[rows]
+    centres, lower, upper = (np.asarray(ends, float)[shown] for ends in (centres, lower, upper))
+    size = 5 if is_named else 2
+    (dots,) = ax.plot(centres, rows, "o", label=_legend(label), **{"markersize": size, **style})
+    ax.hlines(rows, lower, upper, color=dots.get_color(), alpha=0.5, linewidth=size / 2.5)
+    if raw is not None:
+        ax.plot(np.asarray(raw)[shown], rows, "x", color="0.3", markersize=size, label="raw")
+    if is_named:
+        ax.set_yticks(rows, [_tick(name) for name in labels])
+        ax.set_ylim(count - 0.5, -0.5)
+    return finish(ax, xlabel, None if is_named else f"{count:,} groups, in order")
+
+
+def observed(data: Any, ax: Any = None, *, counts: Any = None, is_discrete: bool = False) -> Any:
+    """Data in grey, on the scale of a density or of probabilities, to draw a prediction over."""
+    ax, data = axes(ax), np.ravel(data)
+    counts = np.ones(len(data)) if counts is None else np.ravel(counts)
+    style = {"color": "0.8", "label": "data", "zorder": 0}
+    if not _are_numbers(data):
+        labels = list(dict.fromkeys(data.tolist()))
+        shares = [counts[data == label].sum() / counts.sum() for label in labels]
+        return labelled_bars(labels, shares, ax, **style)
+    values, index = np.unique(data.astype(float), return_inverse=True)
+    if is_discrete and len(values) <= MOST_BARS:
+        return bars(values, np.bincount(index, counts) / counts.sum(), ax, **style)
+    if counts.sum() < 20 or len(values) == 1:
+        ax.plot(values, 0 * values, "|", color="black", markersize=18, label="data", clip_on=False)
+    else:
+        bins = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
+        if is_discrete:
+            step = math.ceil((values[-1] - values[0] + 1) / bins)
+            bins = np.arange(values[0] - 0.5, values[-1] + step, step).tolist()
+        ax.hist(data.astype(float), bins, weights=counts, density=True, **style)
+    return finish(ax)
+
+
+def _legend(label: Any) -> str | None:
+    return None if label is None else plain(label)
+
+
+def _tick(label: Any) -> str:
+    text = str(label)
+    return plain(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…")
+
+
+def _are_numbers(values: Any) -> bool:
+    return all(isinstance(x, int | float | np.number) and not isinstance(x, bool) for x in values)
+
+
+def _places(values: Any, set_ticks: Any) -> Any:
+    """Where values go along an axis: numbers at themselves, and labels one after another."""
+    if _are_numbers(values):
+        return np.asarray(values, float)
+    set_ticks(range(len(values)), [_tick(name) for name in values])
+    return np.arange(len(values))

@@ -1,0 +1,168 @@
+"""A table of results, for terminals, notebooks and dataframes."""
+
+from __future__ import annotations
+
+import html
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from numbers import Real
+from typing import Any
+
+from plainbayes.display.text import last_place, printable, rounded, width
+from plainbayes.errors import PlainBayesError
+
+_MOST_ROWS = 40
+_ROWS_AT_EACH_END = 10
+_DIGITS_OF_SPREAD = 3
+_GAP = "…"
+
+
+class Table(Mapping):
+    """Rows of numbers, which print with only the digits that mean something.
+
+    `table[row][column]` is the number in full.
+
+    Parameters
+    ----------
+    rows
+        For each label, its value in each column.
+    errors
+        For each label, the absolute error of that row's numbers. No digit below it is shown, nor
+        any below the third digit of the row's spread (its "sd", or "upper" less "lower").
+    notes
+        Sentences to print under the table.
+    unscaled
+        Columns that are not in the row's units, such as a probability beside a mean.
+
+    Examples
+    --------
+    >>> print(Table({"r": {"mean": 160.0012, "sd": 39.9987}}))
+        mean    sd
+    r  160.0  40.0
+    """
+
+    def __init__(
+        self,
+        rows: Mapping[Any, Mapping[str, Any]],
+        errors: Mapping[Any, float] | None = None,
+        notes: Iterable[str] = (),
+        *,
+        unscaled: Collection[str] = (),
+    ) -> None:
+        self.rows, self.errors = rows, errors or {}
+        self.notes, self.unscaled = tuple(notes), unscaled
+
+    def __getitem__(self, label: Any) -> Mapping[str, Any]:
+        return self.rows[label]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns, in order."""
+        return list(dict.fromkeys(column for row in self.rows.values() for column in row))
+
+    def to_dict(self) -> dict[Any, dict[str, Any]]:
+        """Every number in full, as `{row: {column: value}}`."""
+        return {label: dict(row) for label, row in self.rows.items()}
+
+    def to_frame(self, kind: Any = "pandas") -> Any:
+        """The table as a dataframe, with the labels in a first column called "name".
+
+        `kind` is "pandas", "polars" or "pyarrow", one of those modules, or a frame to be like.
+        """
+        import narwhals as nw
+
+        data = {"name": [str(label) for label in self.rows]}
+        for column in self.columns:
+            data[column] = _of_one_type([row.get(column) for row in self.rows.values()])
+        like = nw.from_native(kind, pass_through=True)
+        if isinstance(like, nw.DataFrame | nw.LazyFrame | nw.Series):
+            kind = like.implementation
+        try:
+            return nw.from_dict(data, backend=kind).to_native()
+        except (ValueError, ImportError, AssertionError) as error:
+            raise PlainBayesError(
+                f"Cannot make a dataframe of the kind {kind!r}. Give 'pandas', 'polars' or "
+                "'pyarrow', and check that it is installed."
+            ) from error
+
+    def cells(self, most_rows: int | None = _MOST_ROWS) -> list[list[str]]:
+        """The header and the rows as text; a table of more than `most_rows` loses its middle."""
+        labels, columns = list(self.rows), self.columns
+        if most_rows is None or len(labels) <= most_rows:
+            body = [self._cells_of(label, columns) for label in labels]
+        else:
+            end = min(_ROWS_AT_EACH_END, most_rows // 2)
+            body = [self._cells_of(label, columns) for label in labels[:end] + labels[-end:]]
+            body.insert(end, [f"{_GAP} {len(labels) - 2 * end:,} more"] + [_GAP] * len(columns))
+        return [["", *map(printable, columns)], *body]
+
+    def text(self, most_rows: int | None = _MOST_ROWS) -> str:
+        """The table in aligned columns, and its notes; `most_rows=None` shows every row."""
+        cells = self.cells(most_rows)
+        widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+        lines = []
+        for row in cells:
+            pads = [" " * (room - width(cell)) for cell, room in zip(row, widths, strict=True)]
+            numbers = [pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True)]
+            lines.append("  ".join([row[0] + pads[0], *numbers]).rstrip())
+        return "\n".join([*lines, *map(printable, self.notes)])
+
+    def html(self, most_rows: int | None = _MOST_ROWS) -> str:
+        """The table and its notes as HTML."""
+        header, *body = [[html.escape(cell) for cell in row] for row in self.cells(most_rows)]
+        lines = ["<table>", "<thead><tr>", *(f"<th>{cell}</th>" for cell in header)]
+        lines.append("</tr></thead><tbody>")
+        for label, *cells in body:
+            numbers = "".join(f"<td>{cell}</td>" for cell in cells)
+            lines.append(f'<tr><th style="text-align:left">{label}</th>{numbers}</tr>')
+        lines.append("</tbody></table>")
+        lines += [f"<p>{html.escape(printable(note))}</p>" for note in self.notes]
+        # The classes keep a notebook from reading two dollar signs as mathematics.
+        return '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(lines) + "</div>"
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return self.html()
+
+    def shown(self, label: Any, column: str) -> str:
+        """One number as the table prints it."""
+        place = None if column in self.unscaled else self._last_sure_place(label)
+        return rounded(self.rows[label].get(column), place)
+
+    def _cells_of(self, label: Any, columns: list[str]) -> list[str]:
+        return [printable(label), *(self.shown(label, column) for column in columns)]
+
+    def _last_sure_place(self, label: Any) -> int | None:
+        row = self.rows[label]
+        sd, lower, upper = (_as_float(row.get(column)) for column in ("sd", "lower", "upper"))
+        # With heavy tails the sd can dwarf the interval, whose ends still need their digits.
+        spreads = [spread for spread in (sd, upper - lower) if 0 < spread < math.inf]
+        sizes = [abs(x) for x in map(_as_float, row.values()) if 0 < abs(x) < math.inf]
+        error = self.errors.get(label, 0.0)
+        places = [math.ceil(math.log10(error))] if 0 < error < math.inf else []
+        if spreads:
+            places.append(min(last_place(min(spreads), _DIGITS_OF_SPREAD), 0))
+        elif places and sizes:
+            places.append(last_place(min(sizes), 6))
+        return max(places, default=None)
+
+
+def _as_float(value: Any) -> float:
+    return float(value) if isinstance(value, Real) else math.nan
+
+
+def _of_one_type(values: list[Any]) -> list[Any]:
+    """A column that strict dataframes accept: all whole numbers, all floats or all text."""
+    present = [value for value in values if value is not None]
+    if all(isinstance(value, int) and abs(value) < 2**63 for value in present):
+        return values
+    convert = float if all(isinstance(value, Real) for value in present) else str
+    return [None if value is None else convert(value) for value in values]

@@ -1,0 +1,167 @@
+"""The picture of any distribution: which values to show, and in what form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display import plots
+from plainbayes.errors import PlainBayesError
+from plainbayes.numerics import Array
+
+_POINTS = 300
+_MOST_CURVES = 6
+_TAIL = 5e-4
+# How far past the central 90% a heavy tail is followed, in widths of that interval.
+_REACH = 1.0
+
+
+def plot_distribution(
+    d: Any,
+    ax: Any = None,
+    *,
+    label: Any = None,
+    prior: Any = None,
+    interval: float | None = 0.9,
+    xlabel: Any = None,
+    **style: Any,
+) -> Any:
+    """Draw `d`, and return the axes.
+
+    Few values are bars and many are a curve. A batch is a curve for each member or, where they
+    are many, an interval for each.
+
+    Parameters
+    ----------
+    label
+        The name in the legend; for a batch, a name for each member.
+    prior
+        A distribution to draw behind, in grey. An improper one is drawn to an arbitrary scale.
+    interval
+        The mass to shade, or None.
+    style
+        Passed to Matplotlib.
+    """
+    d._require("plot", numeric=False)
+    if d.event_shape:
+        return _plot_vector(d, ax, label, xlabel, style)
+    if d.shape:
+        return _plot_batch(d, ax, label, interval, xlabel, style)
+    ax = plots.axes(ax)
+    if prior is not None and (prior.has_unknowns or prior.shape):
+        prior = None
+    if prior is not None and label is None:
+        label = "posterior"
+    if d.labels is not None:
+        _plot_labels(d, prior, ax, label, style)
+    else:
+        _plot_numbers(d, prior, ax, label, interval, style)
+    return plots.finish(ax, xlabel, "probability" if d.is_discrete else "density")
+
+
+def _plot_labels(d: Any, prior: Any, ax: Any, label: Any, style: dict[str, Any]) -> None:
+    probs = np.array([d.pmf(value) for value in d.labels])
+    shown = np.sort(np.argsort(-probs, kind="stable")[: plots.MOST_BARS])
+    labels = [d.labels[i] for i in shown]
+    plots.labelled_bars(labels, probs[shown], ax, label=label, **style)
+    if prior is not None:
+        _outline(np.arange(len(labels)), [prior.pmf(value) for value in labels], ax)
+
+
+def _plot_numbers(
+    d: Any, prior: Any, ax: Any, label: Any, interval: float | None, style: dict[str, Any]
+) -> None:
+    lower, upper = _window(d)
+    if prior is not None and prior.is_proper:
+        # Show the prior too, as far as that leaves the posterior a good part of the picture.
+        room, (start, end) = 1.5 * (upper - lower), _window(prior)
+        lower, upper = np.clip(start, lower - room, lower), np.clip(end, upper, upper + room)
+    shade = d.interval(interval) if interval else None
+    x = _values_to_show(d, lower, upper, shade or ())
+    y = _heights(d, x)
+    has_bars = d.is_discrete and len(x) <= plots.MOST_BARS
+    (plots.bars if has_bars else plots.curve)(x, y, ax, label=label, shade=shade, **style)
+    if prior is None:
+        return
+    x = _values_to_show(prior, lower, upper, ()) if prior.is_proper else x
+    heights = _heights(prior, x)
+    if not prior.is_proper and heights.any():
+        heights *= 0.25 * y.max() / heights.max()
+    name = "prior" if prior.is_proper else "prior (improper, to any scale)"
+    if has_bars and len(x) <= plots.MOST_BARS:
+        _outline(x, heights, ax, name)
+    elif len(x):
+        plots.curve(x, heights, ax, label=name, color=plots.GREY, linestyle="--", zorder=1)
+
+
+def _outline(x: Any, probs: Any, ax: Any, label: str = "prior") -> None:
+    plots.bars(x, probs, ax, label=label, fill=False, edgecolor="0.35", linestyle="--")
+
+
+def _window(d: Any) -> tuple[float, float]:
+    """The range that holds all but the far tails, and reaches the support's ends if near."""
+    lower, low, high, upper = map(float, d.quantile(np.array([_TAIL, 0.05, 0.95, 1 - _TAIL])))
+    reach = _REACH * (high - low) if high > low else np.inf
+    lower, upper = max(lower, low - reach), min(upper, high + reach)
+    least, most = map(float, d.support())
+    near = max(0.25 * (upper - lower), 5 if d.is_discrete else 0)
+    return least if lower - least <= near else lower, most if most - upper <= near else upper
+
+
+def _values_to_show(d: Any, lower: float, upper: float, marks: Any) -> Array:
+    if hasattr(d, "values"):
+        values = np.asarray(d.values, float)
+        is_short = len(values) <= plots.MOST_BARS
+        return values if is_short else values[(lower <= values) & (values <= upper)]
+    even = np.linspace(lower, upper, _POINTS)
+    # Quantiles find the narrow peaks, and the values of a discrete one that are not whole.
+    x = np.concatenate([even, d.quantile(np.linspace(0.005, 0.995, _POINTS // 3)), marks])
+    if d.is_discrete:
+        x = np.concatenate([x[_POINTS:], np.round(even)])
+        x = x[d.pmf(x) > 0]
+    else:
+        edges = np.array([*d.support(), *d.kinks()], float)
+        step = 1e-9 * (upper - lower)
+        x = np.concatenate([x, edges - step, edges + step])
+    return np.unique(x[(lower <= x) & (x <= upper)])
+
+
+def _heights(d: Any, x: Array) -> Array:
+    """The density, with a pole cut off where it would flatten the rest of the picture."""
+    if not d.is_proper:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(np.exp(d.log_density(x)), posinf=0.0)
+    if d.is_discrete or not len(x):
+        return np.asarray(d.pmf(x), float)
+    y = d.pdf(x)
+    if np.isinf(d.pdf(np.array(d.support(), float))).any():
+        return np.minimum(y, 3 * d.pdf(d.quantile(np.array([0.1, 0.5, 0.9]))).max())
+    return y
+
+
+def _plot_batch(
+    d: Any, ax: Any, names: Any, interval: float | None, xlabel: Any, style: dict[str, Any]
+) -> Any:
+    places = list(np.ndindex(d.shape))
+    if names is None or isinstance(names, str):
+        names = [f"{names or ''}[{', '.join(map(str, place))}]" for place in places]
+    if len(names) != len(places):
+        raise PlainBayesError(f"Give one label for each of the {len(places)} distributions.")
+    if len(places) > _MOST_CURVES and d.labels is None:
+        ends = map(np.ravel, (d.median(), *d.interval(interval or 0.9)))
+        return plots.intervals(names, *ends, ax, xlabel=xlabel, **style)
+    if d.is_discrete:
+        style = {"alpha": 0.6, **style}
+    for place, name in zip(places, names, strict=True):
+        ax = plot_distribution(d[place], ax, label=name, interval=interval, xlabel=xlabel, **style)
+    return ax
+
+
+def _plot_vector(d: Any, ax: Any, names: Any, xlabel: Any, style: dict[str, Any]) -> Any:
+    """Each component's mean, and one standard deviation to either side."""
+    mean, sd = np.ravel(d.mean()), np.ravel(d.std())
+    if names is None or isinstance(names, str):
+        names = [f"{names or ''}[{i}]" for i in range(len(mean))]
+    ends = mean - sd, mean + sd
+    return plots.intervals(names, mean, *ends, ax, label="mean ± sd", xlabel=xlabel, **style)
