@@ -1,0 +1,168 @@
+"""One panel of a quadrature: its nodes, how well they resolve a function, and where to cut it.
+
+A panel runs from `near` to `far`, and its nodes are evenly spread in the log of the distance from
+an `anchor` that lies behind `near`. A distant anchor makes that a plain interval; a close one makes
+a power law smooth. The rule is Lobatto's, since a node at each end leaves no gap for a jump or a
+peak to hide in. The caller silences NumPy's warnings.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import eval_legendre
+
+from plainbayes.numerics import Array
+
+ORDER = 20
+EPS = float(np.finfo(float).eps)
+# A power law that decays more slowly than this has no finite total.
+LEAST_DECAY = 1e-5
+_LEAST_DISTANCE, _MOST_DISTANCE = 1e-300, 1e300
+
+
+def _lobatto_nodes() -> Array:
+    x = -np.cos(np.pi * np.arange(ORDER) / (ORDER - 1))
+    for _ in range(6):
+        last = eval_legendre(ORDER - 1, x)
+        x = x - (x * last - eval_legendre(ORDER - 2, x)) / (ORDER * last)
+    # The end nodes sit just inside, on the right side of any jump at the end.
+    return np.clip((x + 1) / 2, 1e-9, 1 - 1e-9)
+
+
+NODES = _lobatto_nodes()
+_LEGENDRE = eval_legendre(np.arange(ORDER)[:, None], 2 * NODES - 1)
+TO_LEGENDRE = np.linalg.inv(_LEGENDRE)
+WEIGHTS = TO_LEGENDRE[:, 0].copy()
+_TO_HIGH_ORDERS = TO_LEGENDRE[:, -8:].copy()
+_IN_FOURS = np.repeat(np.eye(2), 4, axis=0) / 4
+_TO_SLOPE = np.gradient(np.eye(ORDER), NODES, axis=1, edge_order=2)
+_MIDDLES = np.clip(np.arange(ORDER), 1, ORDER - 2)
+_GAPS = np.diff(NODES)
+_TO_BEND = (2 * np.diff(np.diff(np.eye(ORDER)) / _GAPS) / (_GAPS[1:] + _GAPS[:-1]))[:, _MIDDLES - 1]
+_SPACING = np.maximum(_GAPS[_MIDDLES - 1], _GAPS[_MIDDLES])
+
+
+class Mesh(NamedTuple):
+    """Panels, as arrays with one entry each.
+
+    `opening` is +1 where the integral goes on from `far` to infinity, −1 where it goes on from
+    `near` to the anchor, and else 0. What lies there is taken to be a power law.
+    """
+
+    anchor: Array
+    near: Array
+    far: Array
+    opening: Array
+
+    def take(self, rows: Any) -> "Mesh":
+        return Mesh(*(column[rows] for column in self))
+
+    def span(self) -> Array:
+        """The length of each panel in the log of the distance from its anchor."""
+        return np.log1p((self.far - self.near) / (self.near - self.anchor))
+
+    def place(self, fractions: Array) -> tuple[Array, Array]:
+        """The points at these fractions of each panel, and log |dx / dfraction| there."""
+        arm, span = (self.near - self.anchor)[:, None], self.span()[:, None]
+        steps = span * fractions
+        x = np.expm1(steps)
+        x *= arm
+        x += self.near[:, None]
+        steps += np.log(abs(arm) * span)
+        return x, steps
+
+    def nodes(self) -> tuple[Array, Array]:
+        """`place` at the rule's nodes, which rounding is not allowed to push onto an end."""
+        x, log_slopes = self.place(NODES)
+        width = abs(self.far - self.near)
+        if (width < 1e-5 * abs(self.near)).any():
+            pad = np.minimum(2 * EPS * abs(self.near), width / 2)
+            low, high = np.minimum(self.near, self.far) + pad, np.maximum(self.near, self.far) - pad
+            x = x.clip(low[:, None], high[:, None])
+        return x, log_slopes
+
+    def reach(self) -> tuple[Array, Array]:
+        """How far the open end is from the anchor, and how far floats would let it be."""
+        outward = self.opening > 0
+        closest = np.maximum(64 * EPS * abs(self.anchor), _LEAST_DISTANCE)
+        distance = abs(np.where(outward, self.far, self.near) - self.anchor)
+        return distance, np.where(outward, _MOST_DISTANCE, closest)
+
+
+def resolution(values: Array) -> tuple[Array, Array]:
+    """The size of each row's last Legendre coefficients, and their ratio to those before."""
+    before, last = (abs(values @ _TO_HIGH_ORDERS) @ _IN_FOURS).T
+    return last, last / (before + 1e-300)
+
+
+def roughest_node(values: Array) -> Array:
+    """The node of each row at which a polynomial of lower degree fits worst."""
+    return abs(values @ _TO_HIGH_ORDERS @ _LEGENDRE[-8:] * WEIGHTS**0.5).argmax(axis=1)
+
+
+def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
+    """Peaks that are too narrow for the nodes: their rows, nearest nodes and possible heights.
+
+    However low its nodes are, the log of a narrow bell is a parabola that points to its top.
+    """
+    slope, fall = logs @ _TO_SLOPE, logs @ (-_TO_BEND * _SPACING)
+    rows, nodes = np.nonzero(abs(slope) + 8 / _SPACING < fall)
+    if not rows.size:
+        return rows, nodes, np.empty(0)
+    slope, fall = slope[rows, nodes], fall[rows, nodes]
+    step = slope / fall * _SPACING[nodes]
+    inside = abs(NODES[nodes] + step - 0.5) < 0.5
+    # The margin is for peaks that are more pointed than a parabola.
+    heights = logs[rows, nodes] + slope * step / 2 + fall * _SPACING[nodes] / 4 * (nodes % (ORDER - 1) > 0)
+    return rows[inside], nodes[inside], heights[inside]
+
+
+def power_law(mesh: Mesh, x: Array, logs: Array) -> tuple[Array, Array, Array]:
+    """At each open end: log(f · distance), its rate of decay in log distance, and that rate's drift."""
+    picks = np.where(mesh.opening[:, None] > 0, ORDER - 1 - np.arange(0, 6, 2), np.arange(0, 6, 2))
+    rows = np.arange(len(x))[:, None]
+    t = np.log(abs(x[rows, picks] - mesh.anchor[:, None]))
+    heights = logs[rows, picks] + t
+    outer, inner = (np.diff(heights) / abs(np.diff(t))).T
+    return heights[:, 0], outer, outer - inner
+
+
+def subdivide(mesh: Mesh, logs: Array, trouble: Array, extend: Array) -> tuple[Mesh, Array]:
+    """The panels that replace these, and the parent of each.
+
+    A panel is cut on both sides of its node `trouble`, or in half where that is −1. Where `extend`
+    holds, it also grows at its open end.
+    """
+    node, rough = np.clip(trouble, 2, ORDER - 3), (trouble >= 0) & ~extend
+    cuts = np.where(rough[:, None], NODES[node[:, None] + np.array([-1, 1])], 0.5)
+    roomy = rough & (abs(mesh.far - mesh.near) > 1e-10 * abs(mesh.near) + 1e-280)
+    at_near = roomy & (trouble <= 2) & (mesh.opening >= 0) & _is_singular(logs[:, :3])
+    at_far = roomy & (trouble >= ORDER - 3) & (mesh.opening <= 0) & _is_singular(logs[:, :-4:-1])
+    cuts[at_near], cuts[at_far] = 0.2, 0.8
+    ends = np.column_stack([mesh.near, mesh.place(cuts)[0], mesh.far])
+
+    if extend.any():
+        distance, limit = mesh.reach()
+        grown = distance * np.exp(mesh.opening * np.clip(2 * mesh.span(), 3, 60))
+        outward, inward = extend & (mesh.opening > 0), extend & (mesh.opening < 0)
+        grown = np.where(outward, np.minimum(grown, limit), np.maximum(grown, limit))
+        end = mesh.anchor + np.copysign(grown, mesh.far - mesh.near)
+        ends[outward, 2], ends[outward, 3] = mesh.far[outward], end[outward]
+        ends[inward, 1], ends[inward, 0] = mesh.near[inward], end[inward]
+
+    anchor, near, far = np.repeat(mesh.anchor[:, None], 3, 1), ends[:, :3].copy(), ends[:, 1:].copy()
+    opening = np.zeros(anchor.shape)
+    opening[:, 0], opening[:, 2] = np.minimum(mesh.opening, 0), np.maximum(mesh.opening, 0)
+    for singular, child, end, other in ((at_near, 0, 0, 1), (at_far, 2, 3, 2)):
+        if singular.any():
+            pole, rim = ends[singular, end], ends[singular, other]
+            gap = np.copysign(np.maximum(1e-7 * abs(rim - pole), 1e-13 * abs(pole)), rim - pole)
+            anchor[singular, child], opening[singular, child] = pole, -1
+            near[singular, child], far[singular, child] = pole + gap, rim
+    kept = np.nonzero(near != far)
+    return Mesh(anchor, near, far, opening).take(kept), kept[0]
+
+
+def _is_singular(logs: Array) -> Array:
+    """Whether the first of three nodes from an end breaks the trend of the next two."""
+    return abs(logs[:, 0] - logs[:, 1]) > 4 * abs(logs[:, 1] - logs[:, 2])
