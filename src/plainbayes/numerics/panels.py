@@ -18,6 +18,8 @@ EPS = float(np.finfo(float).eps)
 # A power law that decays more slowly than this has no finite total.
 LEAST_DECAY = 1e-5
 _LEAST_DISTANCE, _MOST_DISTANCE = 1e-300, 1e300
+# Relatively closer than this to a pole, floats are too sparse to sample it.
+_CLOSEST = 1e-11
 
 
 def _lobatto_nodes() -> Array:
@@ -35,11 +37,24 @@ TO_LEGENDRE = np.linalg.inv(_LEGENDRE)
 WEIGHTS = TO_LEGENDRE[:, 0].copy()
 _TO_HIGH_ORDERS = TO_LEGENDRE[:, -8:].copy()
 _IN_FOURS = np.repeat(np.eye(2), 4, axis=0) / 4
-_TO_SLOPE = np.gradient(np.eye(ORDER), NODES, axis=1, edge_order=2)
-_MIDDLES = np.clip(np.arange(ORDER), 1, ORDER - 2)
-_GAPS = np.diff(NODES)
-_TO_BEND = (2 * np.diff(np.diff(np.eye(ORDER)) / _GAPS) / (_GAPS[1:] + _GAPS[:-1]))[:, _MIDDLES - 1]
-_SPACING = np.maximum(_GAPS[_MIDDLES - 1], _GAPS[_MIDDLES])
+_SPACING = np.gradient(NODES) * 1.3
+
+
+def _parabolas() -> tuple[Array, Array]:
+    """Matrices that give the slope and the bend at each node, from three nodes near it.
+
+    The end nodes are left out, since a power law bends sharply there and hides nothing.
+    """
+    slope = np.gradient(np.eye(ORDER)[:, 1:-1], NODES[1:-1], axis=1, edge_order=2)
+    secants = np.diff(np.eye(ORDER)) / np.diff(NODES)
+    bend = 2 * np.diff(secants) / (NODES[2:] - NODES[:-2])
+    bend = bend[:, np.clip(np.arange(ORDER), 2, ORDER - 3) - 1]
+    inner = np.clip(np.arange(ORDER), 1, ORDER - 2)
+    return slope[:, inner - 1] + bend * (NODES - NODES[inner]), bend
+
+
+_TO_SLOPE, _TO_BEND = _parabolas()
+_TO_FALL = -_TO_BEND * _SPACING
 
 
 class Mesh(NamedTuple):
@@ -71,20 +86,30 @@ class Mesh(NamedTuple):
         steps += np.log(abs(arm) * span)
         return x, steps
 
-    def nodes(self) -> tuple[Array, Array]:
-        """`place` at the rule's nodes, which rounding is not allowed to push onto an end."""
+    def nodes(self) -> tuple[Array, Array, Array | None]:
+        """`place` at the rule's nodes, and the fractions by which rounding moved them, if it tells."""
         x, log_slopes = self.place(NODES)
-        width = abs(self.far - self.near)
-        if (width < 1e-5 * abs(self.near)).any():
-            pad = np.minimum(2 * EPS * abs(self.near), width / 2)
-            low, high = np.minimum(self.near, self.far) + pad, np.maximum(self.near, self.far) - pad
-            x = x.clip(low[:, None], high[:, None])
-        return x, log_slopes
+        if not (self.graininess() > 1e-11).any():
+            return x, log_slopes, None
+        pad = np.minimum(2 * EPS * abs(self.near), abs(self.far - self.near) / 2)
+        low, high = np.minimum(self.near, self.far) + pad, np.maximum(self.near, self.far) - pad
+        x = x.clip(low[:, None], high[:, None])
+        return x, log_slopes, self.fractions(x) - NODES
+
+    def fractions(self, x: Array) -> Array:
+        """The inverse of `place`."""
+        arm = (self.near - self.anchor)[:, None]
+        return np.log1p((x - self.near[:, None]) / arm) / self.span()[:, None]
+
+    def graininess(self) -> Array:
+        """The gap between floats, relative to the finest detail of each panel."""
+        finest = np.minimum(abs(self.far - self.near), abs(self.near - self.anchor))
+        return EPS * abs(self.near) / finest
 
     def reach(self) -> tuple[Array, Array]:
         """How far the open end is from the anchor, and how far floats would let it be."""
         outward = self.opening > 0
-        closest = np.maximum(64 * EPS * abs(self.anchor), _LEAST_DISTANCE)
+        closest = np.maximum(_CLOSEST * abs(self.anchor), _LEAST_DISTANCE)
         distance = abs(np.where(outward, self.far, self.near) - self.anchor)
         return distance, np.where(outward, _MOST_DISTANCE, closest)
 
@@ -95,9 +120,19 @@ def resolution(values: Array) -> tuple[Array, Array]:
     return last, last / (before + 1e-300)
 
 
-def roughest_node(values: Array) -> Array:
-    """The node of each row at which a polynomial of lower degree fits worst."""
-    return abs(values @ _TO_HIGH_ORDERS @ _LEGENDRE[-8:] * WEIGHTS**0.5).argmax(axis=1)
+def undo_rounding(logs: Array, moved: Array) -> Array:
+    """The logs at the rule's nodes, from those at nodes that rounding has moved a little."""
+    change = (logs @ _TO_SLOPE) * moved
+    return logs - np.where(abs(change) < 0.01, change, 0.0)
+
+
+def trouble_spot(logs: Array, values: Array) -> Array:
+    """The node of each row next to a jump, a kink or a spike, or −1 if it is merely too wavy."""
+    last, ratio = resolution(values)
+    relative = last / (abs(values) @ WEIGHTS)
+    is_smooth = (ratio < 0.1) | ((resolution(logs)[0] < relative / 100) & (relative < 1))
+    worst = abs(values @ _TO_HIGH_ORDERS @ _LEGENDRE[-8:] * WEIGHTS**0.5).argmax(axis=1)
+    return np.where(is_smooth, -1, worst)
 
 
 def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
@@ -105,7 +140,7 @@ def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
 
     However low its nodes are, the log of a narrow bell is a parabola that points to its top.
     """
-    slope, fall = logs @ _TO_SLOPE, logs @ (-_TO_BEND * _SPACING)
+    slope, fall = logs @ _TO_SLOPE, logs @ _TO_FALL
     rows, nodes = np.nonzero(abs(slope) + 8 / _SPACING < fall)
     if not rows.size:
         return rows, nodes, np.empty(0)
@@ -113,7 +148,7 @@ def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
     step = slope / fall * _SPACING[nodes]
     inside = abs(NODES[nodes] + step - 0.5) < 0.5
     # The margin is for peaks that are more pointed than a parabola.
-    heights = logs[rows, nodes] + slope * step / 2 + fall * _SPACING[nodes] / 4 * (nodes % (ORDER - 1) > 0)
+    heights = logs[rows, nodes] + slope * step / 2 + fall * _SPACING[nodes] / 8
     return rows[inside], nodes[inside], heights[inside]
 
 
@@ -124,18 +159,19 @@ def power_law(mesh: Mesh, x: Array, logs: Array) -> tuple[Array, Array, Array]:
     t = np.log(abs(x[rows, picks] - mesh.anchor[:, None]))
     heights = logs[rows, picks] + t
     outer, inner = (np.diff(heights) / abs(np.diff(t))).T
-    return heights[:, 0], outer, outer - inner
+    gap = abs(np.log(mesh.reach()[0]) - t[:, 0])
+    return heights[:, 0] - np.where(np.isfinite(outer), outer * gap, 0.0), outer, outer - inner
 
 
 def subdivide(mesh: Mesh, logs: Array, trouble: Array, extend: Array) -> tuple[Mesh, Array]:
     """The panels that replace these, and the parent of each.
 
-    A panel is cut on both sides of its node `trouble`, or in half where that is −1. Where `extend`
+    A panel is cut on both sides of its node `trouble`, or in three where that is −1. Where `extend`
     holds, it also grows at its open end.
     """
     node, rough = np.clip(trouble, 2, ORDER - 3), (trouble >= 0) & ~extend
-    cuts = np.where(rough[:, None], NODES[node[:, None] + np.array([-1, 1])], 0.5)
-    roomy = rough & (abs(mesh.far - mesh.near) > 1e-10 * abs(mesh.near) + 1e-280)
+    cuts = np.where(rough[:, None], NODES[node[:, None] + np.array([-1, 1])], (1 / 3, 2 / 3))
+    roomy = rough & (abs(mesh.far - mesh.near) > 1e-9 * abs(mesh.near) + 1e-280)
     at_near = roomy & (trouble <= 2) & (mesh.opening >= 0) & _is_singular(logs[:, :3])
     at_far = roomy & (trouble >= ORDER - 3) & (mesh.opening <= 0) & _is_singular(logs[:, :-4:-1])
     cuts[at_near], cuts[at_far] = 0.2, 0.8
@@ -150,13 +186,17 @@ def subdivide(mesh: Mesh, logs: Array, trouble: Array, extend: Array) -> tuple[M
         ends[outward, 2], ends[outward, 3] = mesh.far[outward], end[outward]
         ends[inward, 1], ends[inward, 0] = mesh.near[inward], end[inward]
 
-    anchor, near, far = np.repeat(mesh.anchor[:, None], 3, 1), ends[:, :3].copy(), ends[:, 1:].copy()
+    anchor, near, far = (
+        np.repeat(mesh.anchor[:, None], 3, 1),
+        ends[:, :3].copy(),
+        ends[:, 1:].copy(),
+    )
     opening = np.zeros(anchor.shape)
     opening[:, 0], opening[:, 2] = np.minimum(mesh.opening, 0), np.maximum(mesh.opening, 0)
     for singular, child, end, other in ((at_near, 0, 0, 1), (at_far, 2, 3, 2)):
         if singular.any():
             pole, rim = ends[singular, end], ends[singular, other]
-            gap = np.copysign(np.maximum(1e-7 * abs(rim - pole), 1e-13 * abs(pole)), rim - pole)
+            gap = np.copysign(np.maximum(1e-7 * abs(rim - pole), _CLOSEST * abs(pole)), rim - pole)
             anchor[singular, child], opening[singular, child] = pole, -1
             near[singular, child], far[singular, child] = pole + gap, rim
     kept = np.nonzero(near != far)

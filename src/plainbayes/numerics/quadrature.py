@@ -14,14 +14,17 @@ from plainbayes.numerics.panels import (
     hidden_peaks,
     power_law,
     resolution,
-    roughest_node,
     subdivide,
+    trouble_spot,
+    undo_rounding,
 )
 
 MAX_ROUNDS = 60
+# Integrals are taken in blocks of about this many edges, whose arrays fit in the cache.
+_BLOCK = 2000
 # The first cuts, and how far the anchors are behind the centre, in units of the guessed scale.
-_FIRST_CUTS = np.array([-24.0, -3.5, 0.0, 3.5, 24.0])
-_SETBACK = 1.5
+_FIRST_CUTS = np.array([-15.0, -4.0, 0.0, 4.0, 15.0])
+_SETBACK = 2.2
 # A tail is followed for this many e-folds of the scale before its power law is trusted.
 _LONG_WAY = 60.0
 _LOG_WEIGHTS = np.log(WEIGHTS)
@@ -42,7 +45,7 @@ class Panels(NamedTuple):
     nodes: Array
     log_weights: Array
     log_values: Array
-    signs: Array | None
+    signs: Array
     mesh: Mesh
 
     def shares(self) -> Array:
@@ -59,6 +62,15 @@ class Panels(NamedTuple):
         return self.average(self.signs) * np.exp(np.where(self.diverges, 0, self.log_total))
 
 
+class _Samples(NamedTuple):
+    """The nodes, log f, the log of f · dx, and f · dx scaled by each panel's greatest."""
+
+    x: Array
+    logs: Array
+    heights: Array
+    values: Array
+
+
 class _Verdict(NamedTuple):
     """What the nodes say about each panel. Masses and errors are in units of exp(top)."""
 
@@ -68,7 +80,6 @@ class _Verdict(NamedTuple):
     variance: Array
     error: Array
     noise: Array
-    is_rough: Array
     peak_height: Array
     peak_node: Array
     rest: Array
@@ -109,53 +120,71 @@ def integrate(
     depth
         Panels that hold this small a share, or more, get a small relative error of their own.
     """
+    edges = np.array(edges, dtype=float, ndmin=2, copy=None)
+    settings = tol, max_panels + edges.shape[1], searches, depth
+    size = _BLOCK // edges.shape[1] + 1
     with np.errstate(all="ignore"):
-        edges = np.array(edges, dtype=float, ndmin=2, copy=None)
-        count = len(edges)
-        mesh, owner, scale = _first_mesh(edges, centre, scale)
-        max_panels += edges.shape[1]
-        rounds: list[tuple[Array, ...]] = []
-        fresh, fresh_owner, stored = mesh, owner, 0
-        for attempt in range(MAX_ROUNDS):
-            tables, news = _examine(log_f, fresh, fresh_owner, scale)
-            rounds.append(tables)
-            fresh_rows = stored + np.arange(len(fresh_owner))
-            stored += len(fresh_owner)
-            if attempt == 0:
-                verdict, rows = news, fresh_rows
-            else:
-                verdict, mesh = _Verdict(*_join(verdict, news)), Mesh(*_join(mesh, fresh))
-                owner, rows = _join((owner, rows), (fresh_owner, fresh_rows))
-            log_total, error, diverges, split, extend = _judge(verdict, owner, count, tol, depth)
-            if attempt < searches:
-                lost = (log_total == -np.inf)[owner]
-                split, extend = split | lost, extend | (lost & (mesh.opening > 0))
-            chosen = split | extend
-            if chosen.any():
-                chosen &= ((np.bincount(owner, minlength=count) < max_panels) & ~diverges)[owner]
-            if attempt == MAX_ROUNDS - 1 or not chosen.any():
-                break
-            parents = np.flatnonzero(chosen)
-            logs, values = _gather(rounds, rows[parents], 1), _gather(rounds, rows[parents], 3)
-            trouble = np.where(verdict.is_rough[parents], roughest_node(values), -1)
-            trouble = np.where(verdict.peak_node[parents] < 0, trouble, verdict.peak_node[parents])
-            fresh, parent = subdivide(mesh.take(parents), logs, trouble, extend[parents])
-            fresh_owner, kept = owner[parents][parent], np.flatnonzero(~chosen)
-            verdict = _Verdict(*(column[kept] for column in verdict))
-            mesh, owner, rows = mesh.take(kept), owner[kept], rows[kept]
+        if len(edges) <= size:
+            return _refine(log_f, edges, centre, scale, *settings)
+        centre, scale = np.broadcast_to(centre, len(edges)), np.broadcast_to(scale, len(edges))
 
-        order = np.argsort(owner, kind="stable") if attempt else slice(None)
-        x, logs, log_weights, values = (
-            _gather(rounds, rows[order], i) if attempt else tables[i] for i in range(4)
-        )
-        mesh, log_rest = mesh.take(order), (verdict.top + np.log(verdict.rest))[order]
-        log_weights += _LOG_WEIGHTS
-        ends = np.flatnonzero(log_rest > -np.inf)
-        if ends.size:
-            at = ends, np.where(mesh.opening[ends] > 0, -1, 0)
-            log_weights[at] = np.logaddexp(log_weights[at], log_rest[ends])
-        signs = np.copysign(1.0, values) if np.signbit(values).any() else 1.0
-        return Panels(log_total, error, diverges, owner[order], x, log_weights, logs, signs, mesh)
+        def block(first: int) -> Panels:
+            rows = slice(first, first + size)
+            part = _refine(
+                lambda x, owner: log_f(x, owner + first),
+                *(edges[rows], centre[rows], scale[rows], *settings),
+            )
+            return part._replace(owner=part.owner + first)
+
+        blocks = [block(first) for first in range(0, len(edges), size)]
+        mesh = Mesh(*_join(*(part.mesh for part in blocks)))
+        return Panels._make([*_join(*(part[:-1] for part in blocks)), mesh])
+
+
+def _refine(
+    log_f: Callable,
+    edges: Array,
+    centre: Any,
+    scale: Any,
+    tol: float,
+    max_panels: int,
+    searches: int,
+    depth: float,
+) -> Panels:
+    count = len(edges)
+    mesh, owner, scale = _first_mesh(edges, centre, scale)
+    samples, verdict = _examine(log_f, mesh, owner, scale)
+    for attempt in range(MAX_ROUNDS + 1):
+        log_total, error, diverges, split, extend = _judge(verdict, owner, count, tol, depth)
+        if attempt < searches and log_total.min(initial=0) == -np.inf:
+            lost = (log_total == -np.inf)[owner]
+            split, extend = split | lost, extend | (lost & (mesh.opening > 0))
+        chosen = split | extend
+        if chosen.any():
+            chosen &= ((np.bincount(owner, minlength=count) < max_panels) & ~diverges)[owner]
+        if attempt == MAX_ROUNDS or not chosen.any():
+            break
+        logs, peak = samples.logs[chosen], verdict.peak_node[chosen]
+        trouble = np.where(peak < 0, trouble_spot(logs, samples.values[chosen]), peak)
+        children, parent = subdivide(mesh.take(chosen), logs, trouble, extend[chosen])
+        owners = owner[chosen][parent]
+        new_samples, new_verdict = _examine(log_f, children, owners, scale)
+        kept = np.concatenate([np.flatnonzero(~chosen), len(owner) + np.arange(len(owners))])
+        owner = np.concatenate([owner, owners])
+        kept = kept[np.argsort(owner[kept], kind="stable")]
+        owner, mesh = owner[kept], Mesh(*_join(mesh, children)).take(kept)
+        samples = _Samples(*(table[kept] for table in _join(samples, new_samples)))
+        verdict = _Verdict(*(column[kept] for column in _join(verdict, new_verdict)))
+
+    log_weights = samples.heights + _LOG_WEIGHTS
+    ends = np.flatnonzero(verdict.rest)
+    if ends.size:
+        at = ends, np.where(mesh.opening[ends] > 0, -1, 0)
+        log_rest = verdict.top[ends] + np.log(verdict.rest[ends])
+        log_weights[at] = np.logaddexp(log_weights[at], log_rest)
+    signs = 1 - 2 * (samples.values < 0).view(np.int8)
+    x, logs = samples.x, samples.logs
+    return Panels(log_total, error, diverges, owner, x, log_weights, logs, signs, mesh)
 
 
 def _first_mesh(edges: Array, centre: Any, scale: Any) -> tuple[Mesh, Array, Array]:
@@ -187,9 +216,8 @@ def _first_mesh(edges: Array, centre: Any, scale: Any) -> tuple[Mesh, Array, Arr
     return mesh, owner, scale[:, 0]
 
 
-def _examine(log_f: Callable, mesh: Mesh, owner: Array, scale: Array) -> tuple[Any, _Verdict]:
-    """Evaluate the panels: (x, log f, the log and the scaled value of f · dx), and a verdict."""
-    x, heights = mesh.nodes()
+def _examine(log_f: Callable, mesh: Mesh, owner: Array, scale: Array) -> tuple[_Samples, _Verdict]:
+    x, heights, moved = mesh.nodes()
     logs = log_f(x, owner) if len(x) else x
     logs, signs = logs if isinstance(logs, tuple) else (logs, None)
     if np.shape(logs) != x.shape:
@@ -199,25 +227,25 @@ def _examine(log_f: Callable, mesh: Mesh, owner: Array, scale: Array) -> tuple[A
         # A lone infinite value is a pole that a node happened to hit.
         diverges = (logs == np.inf).sum(axis=1) > 3
         logs = np.where(logs < np.inf, logs, -np.inf)
-    heights += logs
+    heights += logs if moved is None else undo_rounding(logs, moved)
     top = heights.max(axis=1, initial=_LOWEST)
     lowered = heights - top[:, None]
-    values = np.exp(lowered)
+    # The floor keeps clear of subnormal numbers, which are slow.
+    values = np.exp(np.maximum(lowered, -230.0))
     mass = values @ WEIGHTS
 
     offsets = x - mesh.near[:, None]
     moment = values * offsets
-    shift = (moment @ WEIGHTS) / (mass + 1e-300)
+    shift = (moment @ WEIGHTS) / mass
     moment *= offsets
-    variance = abs((moment @ WEIGHTS) / (mass + 1e-300) - shift * shift)
+    variance = abs((moment @ WEIGHTS) / mass - shift * shift)
 
     if signs is not None:
         values = np.copysign(values, signs)
     last, ratio = resolution(values)
     # Where the coefficients fall fast, the rule gains from being exact to twice their degree.
-    error = last * np.minimum(np.maximum(2 * ratio, 0.02), 1)
-    finest = np.minimum(abs(mesh.far - mesh.near), abs(mesh.near - mesh.anchor))
-    noise = EPS * (abs(top) + 8 * abs(mesh.near) / finest)
+    error = last * np.minimum(np.maximum(10 * ratio * ratio, 0.002), 1)
+    noise = EPS * abs(top) + 8 * mesh.graininess()
 
     peak_height, peak_node = np.full(len(x), -np.inf), np.full(len(x), -1)
     rows, nodes, tops = hidden_peaks(lowered)
@@ -234,10 +262,10 @@ def _examine(log_f: Callable, mesh: Mesh, owner: Array, scale: Array) -> tuple[A
         rest[rows], rest_error[rows], can_grow[rows] = beyond[:3]
         diverges[rows] |= beyond[3]
     verdict = _Verdict(
-        *(top, mass, mesh.near + shift, variance, error, noise, ratio > 0.1),
+        *(top, mass, mesh.near + shift, variance, error, noise),
         *(peak_height, peak_node, rest, rest_error, can_grow > 0, diverges),
     )
-    return (x, logs, heights, values), verdict
+    return _Samples(x, logs, heights, values), verdict
 
 
 def _beyond(mesh: Mesh, x: Array, logs: Array, top: Array, scale: Array) -> tuple[Array, ...]:
@@ -259,7 +287,7 @@ def _judge(v: _Verdict, owner: Array, count: int, tol: float, depth: float) -> t
     """Each integral's log total, error and divergence, and the panels to split and to extend."""
     top = np.full(count, _LOWEST)
     np.maximum.at(top, owner, v.top)
-    unit = np.exp(v.top - top[owner])
+    unit = np.exp(v.top - top[owner]) * (v.top > _LOWEST)
     total = np.bincount(owner, unit * (v.mass + v.rest), count)
     log_total = top + np.log(total)
     unit /= total[owner] + 1e-300
@@ -290,12 +318,5 @@ def _judge(v: _Verdict, owner: Array, count: int, tol: float, depth: float) -> t
     return log_total, error, diverges, split, extend
 
 
-def _join(first: Any, second: Any) -> list[Array]:
-    return [np.concatenate(pair) for pair in zip(first, second, strict=True)]
-
-
-def _gather(rounds: list[tuple[Array, ...]], rows: Array, table: int) -> Array:
-    """Rows of one table, numbered through all the rounds."""
-    if len(rounds) > 1:
-        rounds[:] = [tuple(np.concatenate(parts) for parts in zip(*rounds, strict=True))]
-    return rounds[0][table][rows]
+def _join(*records: Any) -> list[Array]:
+    return [np.concatenate(parts) for parts in zip(*records, strict=True)]
