@@ -36,6 +36,7 @@ _LEGENDRE = eval_legendre(np.arange(ORDER)[:, None], 2 * NODES - 1)
 TO_LEGENDRE = np.linalg.inv(_LEGENDRE)
 WEIGHTS = TO_LEGENDRE[:, 0].copy()
 _TO_HIGH_ORDERS = TO_LEGENDRE[:, -8:].copy()
+_TO_MISFIT = _TO_HIGH_ORDERS @ _LEGENDRE[-8:] * WEIGHTS**0.5
 _IN_FOURS = np.repeat(np.eye(2), 4, axis=0) / 4
 _SPACING = np.gradient(NODES) * 1.3
 
@@ -116,13 +117,13 @@ class Mesh(NamedTuple):
 
 def resolution(values: Array) -> tuple[Array, Array]:
     """The size of each row's last Legendre coefficients, and their ratio to those before."""
-    before, last = (abs(values @ _TO_HIGH_ORDERS) @ _IN_FOURS).T
+    before, last = (abs(_times(values, _TO_HIGH_ORDERS)) @ _IN_FOURS).T
     return last, last / (before + 1e-300)
 
 
 def undo_rounding(logs: Array, moved: Array) -> Array:
     """The logs at the rule's nodes, from those at nodes that rounding has moved a little."""
-    change = (logs @ _TO_SLOPE) * moved
+    change = _times(logs, _TO_SLOPE) * moved
     return logs - np.where(abs(change) < 0.01, change, 0.0)
 
 
@@ -131,7 +132,7 @@ def trouble_spot(logs: Array, values: Array) -> Array:
     last, ratio = resolution(values)
     relative = last / (abs(values) @ WEIGHTS)
     is_smooth = (ratio < 0.1) | ((resolution(logs)[0] < relative / 100) & (relative < 1))
-    worst = abs(values @ _TO_HIGH_ORDERS @ _LEGENDRE[-8:] * WEIGHTS**0.5).argmax(axis=1)
+    worst = abs(_times(values, _TO_MISFIT)).argmax(axis=1)
     return np.where(is_smooth, -1, worst)
 
 
@@ -140,7 +141,7 @@ def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
 
     However low its nodes are, the log of a narrow bell is a parabola that points to its top.
     """
-    slope, fall = logs @ _TO_SLOPE, logs @ _TO_FALL
+    slope, fall = _times(logs, _TO_SLOPE), _times(logs, _TO_FALL)
     rows, nodes = np.nonzero(abs(slope) + 8 / _SPACING < fall)
     if not rows.size:
         return rows, nodes, np.empty(0)
@@ -206,3 +207,10 @@ def subdivide(mesh: Mesh, logs: Array, trouble: Array, extend: Array) -> tuple[M
 def _is_singular(logs: Array) -> Array:
     """Whether the first of three nodes from an end breaks the trend of the next two."""
     return abs(logs[:, 0] - logs[:, 1]) > 4 * abs(logs[:, 1] - logs[:, 2])
+
+
+def _times(rows: Array, matrix: Array) -> Array:
+    """`rows @ matrix`, in slices too small for BLAS to start threads, which cost more than they save."""
+    if len(rows) <= 600:
+        return rows @ matrix
+    return np.concatenate([rows[i : i + 600] @ matrix for i in range(0, len(rows), 600)])
