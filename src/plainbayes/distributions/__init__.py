@@ -31,8 +31,12 @@ from plainbayes.distributions.families.student_t import StudentT
 from plainbayes.distributions.families.uniform import Uniform
 from plainbayes.distributions.families.weibull import Weibull
 from plainbayes.distributions.families.without_replacement import WithoutReplacement
+from plainbayes.distributions.kde import Kde
+from plainbayes.distributions.mixture import Mixture
+from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.scipy_bridge import from_scipy
 from plainbayes.distributions.truncated import Truncated
+from plainbayes.distributions.working import bayes_table
 
 __all__ = [
     "Bernoulli",
@@ -52,13 +56,16 @@ __all__ = [
     "HalfNormal",
     "Hypergeometric",
     "InverseGamma",
+    "Kde",
     "Laplace",
     "LogNormal",
+    "Mixture",
     "Multinomial",
     "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
     "Pareto",
+    "Pmf",
     "Poisson",
     "PowerLaw",
     "SpeciesCounts",
@@ -67,5 +74,6 @@ __all__ = [
     "Uniform",
     "Weibull",
     "WithoutReplacement",
+    "bayes_table",
     "from_scipy",
 ]

@@ -35,3 +35,12 @@ def log_tail(tail: Any, other_tail: Callable[[], Any]) -> Any:
     """The log of a tail probability, taken from the other tail where it is close to 1."""
     close = np.asarray(tail > 0.999)
     return np.where(close, np.log1p(-other_tail()), np.log(tail)) if close.any() else np.log(tail)
+
+
+def log_sum_by_group(logs: Any, groups: Any, count: int) -> Any:
+    """log Σ exp(logs) within each of `count` groups; `groups` says where each entry belongs."""
+    tops = np.full(count, -np.inf)
+    np.maximum.at(tops, groups, logs)
+    tops[tops == -np.inf] = 0.0
+    with np.errstate(divide="ignore"):
+        return np.log(np.bincount(groups, np.exp(logs - tops[groups]), count)) + tops

@@ -1,0 +1,174 @@
+"""The values of a table: numbers, which match in spite of rounding, or labels."""
+
+import reprlib
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.core import Core
+from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.limits import MAX_TABLE_VALUES
+from plainbayes.numerics import Array
+
+EPSILON = 2.0**-52
+
+
+def check_size(size: float, what: str = "The table") -> None:
+    if size > MAX_TABLE_VALUES:
+        raise LimitError(
+            f"{what} would take {size:,.0f} entries, and the limit is {MAX_TABLE_VALUES:,}. "
+            "Use fewer values, an evenly spaced grid, or a family in place of the table."
+        )
+
+
+def as_values(values: Any) -> Array:
+    """A flat array of int64, of finite float64, or of objects if any value is not a number."""
+    if isinstance(values, range):
+        check_size(len(values))
+        values = np.arange(values.start, values.stop, values.step)
+    elif type(values) is not np.ndarray:
+        values = _as_array(values)
+    if values.ndim != 1 or not values.size:
+        raise PlainBayesError(
+            f"A table needs a flat list of at least one value, but the shape is {values.shape}."
+        )
+    kind = values.dtype.kind
+    if kind in "ib" or (kind == "u" and values.max() < 2**63):
+        return values.astype(np.int64, copy=False)
+    if kind == "f" and values.itemsize < 8:
+        # Through text, so that the single-precision 0.3 is the 0.3 that a user types.
+        distinct, places = np.unique(values, return_inverse=True)
+        values = distinct.astype(str).astype(float)[places]
+    if kind in "uf":
+        return _finite(values.astype(float, copy=False))
+    items = list(values) if kind in "Mm" else values.tolist()
+    if all(isinstance(item, (Real, Decimal, np.bool_)) for item in items):
+        numbers = np.array(items)
+        return as_values(numbers.astype(float) if numbers.dtype == object else numbers)
+    return as_objects(items)
+
+
+def as_objects(items: Any) -> Array:
+    """A flat array of the items themselves, even if they are tuples."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _as_array(values: Any) -> Array:
+    if isinstance(values, (str, bytes, Core)) or not isinstance(values, Iterable):
+        advice = "Use .on_grid(points)." if isinstance(values, Core) else "Put it in a list."
+        raise PlainBayesError(
+            f"A table takes a list or a dict, not {reprlib.repr(values)}. {advice}"
+        )
+    if np.ma.is_masked(values):
+        raise PlainBayesError("Some of the table's values are masked. Drop the missing values.")
+    if hasattr(values, "__array__"):
+        return np.asarray(values)
+    items = list(values)
+    return np.array(items) if set(map(type, items)) <= {int, float} else as_objects(items)
+
+
+def _finite(values: Array) -> Array:
+    if not np.isfinite(values).all():
+        bad = values[~np.isfinite(values)][0]
+        raise PlainBayesError(f"A table's values must be finite, not {bad}. Drop the missing ones.")
+    return values
+
+
+def distinct(values: Array, scale: float = 0.0) -> tuple[Array, Array | None]:
+    """The distinct values, and where each of those given went; None if each stayed in its place.
+
+    Numbers come out sorted. `scale` is the size of the numbers that they were computed from.
+    """
+    if values.dtype == object:
+        return _distinct_labels(values)
+    if values.dtype.kind == "i" and (values[1:] > values[:-1]).all():
+        return values.copy(), None
+    order = None if (values[1:] >= values[:-1]).all() else values.argsort()
+    ordered = values.copy() if order is None else values[order]
+    starts = np.concatenate([[True], _differ(ordered, scale)])
+    if order is None and starts.all():
+        return ordered, None
+    places = starts.cumsum() - 1
+    if order is not None:
+        places[order] = places.copy()
+    return ordered[starts], places
+
+
+def tally(values: Array) -> tuple[Array, Array]:
+    """The distinct values, and how often each occurs."""
+    if values.dtype.kind == "i":
+        # One pass bounds the values from both sides: a negative one sets the sign bit.
+        if 0 <= np.bitwise_or.reduce(values) < 4 * len(values) + 1000:
+            counts = np.bincount(values)
+            seen = counts.nonzero()[0]
+            return seen, counts[seen]
+        return np.unique(values, return_counts=True)
+    found, places = distinct(values if values.dtype == object else np.sort(values))
+    return found, np.ones(len(found)) if places is None else np.bincount(places)
+
+
+def _distinct_labels(labels: Array) -> tuple[Array, Array | None]:
+    index: dict[Any, int] = {}
+    try:
+        places = [index.setdefault(label, len(index)) for label in labels]
+    except TypeError as error:
+        raise PlainBayesError(f"A label must be hashable ({error}). Use a tuple.") from None
+    if any(isinstance(label, float) and label != label for label in index):
+        raise PlainBayesError("The table's values hold NaN. Drop the missing values.")
+    return as_objects(index), None if len(index) == len(labels) else np.array(places)
+
+
+def _differ(ordered: Array, scale: float) -> Array:
+    """Which neighbours are different numbers. What rounding left of a 0 is set to 0, in place."""
+    if ordered.dtype.kind == "i":
+        return ordered[1:] != ordered[:-1]
+    noise = _noise(ordered, scale)
+    _clear_zero(ordered, noise)
+    with np.errstate(over="ignore"):
+        gaps = ordered[1:] - ordered[:-1]
+    differ = gaps > noise + 4 * EPSILON * max(-ordered[0], ordered[-1])
+    if not differ.all():
+        close = np.flatnonzero(~differ & (gaps > 0))
+        differ[close] = gaps[close] > _slack(ordered[close], noise)
+    return differ
+
+
+def _noise(ordered: Array, scale: float = 0.0) -> float:
+    """The most that building a grid can have moved a value; always far below the usual gap."""
+    first, last, size = float(ordered[0]), float(ordered[-1]), len(ordered)
+    drift = max(1e-13, size * EPSILON) * max(-first, last, scale)
+    return min(drift, (1e-6 * last - 1e-6 * first) / size) if size > 1 else 4 * EPSILON * scale
+
+
+def _slack(values: Array, noise: float) -> Array:
+    """How far another number can be from each value, and still be that value."""
+    size = abs(values)
+    slack = np.maximum(4 * EPSILON * size, np.minimum(noise, 1e-8 * size))
+    return np.where(size < 2.0**53, np.minimum(slack, 0.25), slack)
+
+
+def _clear_zero(ordered: Array, noise: float) -> None:
+    start, stop = ordered.searchsorted((-noise, noise))
+    near = ordered[start:stop]
+    if near.size and near.any():
+        around = abs(np.concatenate([ordered[:start][-1:], ordered[stop:][:1]]))
+        # A difference that cancelled has few significant bits, and no neighbours of its own size.
+        few_bits = not (np.frexp(near)[0] * 2**24 % 1).any()
+        if few_bits and (around > 1e6 * abs(near).max()).all():
+            near[:] = 0.0
+
+
+def snapped(values: Array, x: Any) -> Any:
+    """`x`, with each number that is one of the sorted `values` but for rounding replaced by it."""
+    right = np.minimum(values.searchsorted(x), len(values) - 1)
+    above, below = values[right], values[right - (right > 0)]
+    nearest = np.where(above - x <= x - below, above, below)
+    miss, noise = abs(nearest - x), _noise(values)
+    doubtful = (miss > 0) & (miss <= noise + 4 * EPSILON * abs(nearest))
+    if not doubtful.any():
+        return x
+    slack = np.where(nearest == 0, noise * (abs(x) > 1e-6 * noise), _slack(nearest, noise))
+    return np.where(miss <= slack, nearest, x)

@@ -1,0 +1,47 @@
+"""Quantiles in three or four steps, for a smooth distribution whose density is cheap."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+_MOST_STEPS = 10
+_ROOT_2PI = 2.5066282746310002
+
+
+def newton_quantile(
+    cdf: Callable[[Any], Any],
+    pdf: Callable[[Any], Any],
+    q: Any,
+    centre: Any,
+    width: Any,
+    lower: Any,
+    upper: Any,
+) -> tuple[Any, Any]:
+    """Where `cdf` reaches `q`, and a mask of the answers that settled; the rest need a search.
+
+    Newton's method runs on normal scores, where most cdfs are nearly straight. The caller silences
+    NumPy's warnings.
+    """
+    goal = ndtri(q)
+    is_bounded = np.isfinite(lower).any() or np.isfinite(upper).any()
+
+    def moved(x: Any, step: Any) -> Any:
+        if not is_bounded:
+            return x + step
+        # A step towards an edge shrinks the distance by a factor, so it never crosses.
+        room = np.where(step < 0, lower, upper) - x
+        return x + np.where(np.isfinite(room), -room * np.expm1(-step / room), step)
+
+    x = moved(centre, width * goal)
+    for _ in range(_MOST_STEPS):
+        score = ndtri(cdf(x))
+        miss = goal - score
+        step = miss * np.exp(-0.5 * score * score) / (_ROOT_2PI * pdf(x))
+        x = moved(x, step)
+        # The error after a step is about the square of the step.
+        settled = (abs(miss) < 1e-7) & (abs(step) < 3e-7 * width) & np.isfinite(x)
+        if (settled | np.isnan(x)).all():
+            break
+    return x, settled
