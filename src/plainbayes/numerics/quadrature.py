@@ -62,6 +62,14 @@ class Panels(NamedTuple):
         return self.average(self.signs) * np.exp(np.where(self.diverges, 0, self.log_total))
 
 
+class _Aims(NamedTuple):
+    tol: float
+    max_panels: int
+    searches: int
+    noise: float
+    depth: float | None
+
+
 class _Samples(NamedTuple):
     """The nodes, log f, the log of f · dx, and f · dx scaled by each panel's greatest."""
 
@@ -86,6 +94,7 @@ class _Verdict(NamedTuple):
     rest_error: Array
     rest_can_grow: Array
     diverges: Array
+    is_pole: Array
 
 
 def integrate(
@@ -97,7 +106,8 @@ def integrate(
     tol: float = 1e-10,
     max_panels: int = 400,
     searches: int = 1,
-    depth: float = 1.0,
+    noise: float = 0.0,
+    depth: float | None = None,
 ) -> Panels:
     """Integrate exp(log_f), refining each integral until its total, mean and variance settle.
 
@@ -117,22 +127,25 @@ def integrate(
         An integral with this many panels, beyond those that its edges make, is refined no more.
     searches
         How many times to look more closely where nothing but zeros was found.
+    noise
+        How far the logs may be off. Wiggles of that size are not chased.
     depth
-        Panels that hold this small a share, or more, get a small relative error of their own.
+        If given, the panels are made fit for interpolation, and those that hold at least this
+        share of the total get a small relative error of their own.
     """
     edges = np.array(edges, dtype=float, ndmin=2, copy=None)
-    settings = tol, max_panels + edges.shape[1], searches, depth
+    aims = _Aims(tol, max_panels + edges.shape[1], searches, noise, depth)
     size = _BLOCK // edges.shape[1] + 1
     with np.errstate(all="ignore"):
         if len(edges) <= size:
-            return _refine(log_f, edges, centre, scale, *settings)
+            return _refine(log_f, edges, centre, scale, aims)
         centre, scale = np.broadcast_to(centre, len(edges)), np.broadcast_to(scale, len(edges))
 
         def block(first: int) -> Panels:
             rows = slice(first, first + size)
             part = _refine(
                 lambda x, owner: log_f(x, owner + first),
-                *(edges[rows], centre[rows], scale[rows], *settings),
+                *(edges[rows], centre[rows], scale[rows], aims),
             )
             return part._replace(owner=part.owner + first)
 
@@ -141,34 +154,25 @@ def integrate(
         return Panels._make([*_join(*(part[:-1] for part in blocks)), mesh])
 
 
-def _refine(
-    log_f: Callable,
-    edges: Array,
-    centre: Any,
-    scale: Any,
-    tol: float,
-    max_panels: int,
-    searches: int,
-    depth: float,
-) -> Panels:
+def _refine(log_f: Callable, edges: Array, centre: Any, scale: Any, aims: _Aims) -> Panels:
     count = len(edges)
     mesh, owner, scale = _first_mesh(edges, centre, scale)
-    samples, verdict = _examine(log_f, mesh, owner, scale)
+    samples, verdict = _examine(log_f, mesh, owner, scale, aims)
     for attempt in range(MAX_ROUNDS + 1):
-        log_total, error, diverges, split, extend = _judge(verdict, owner, count, tol, depth)
-        if attempt < searches and log_total.min(initial=0) == -np.inf:
+        log_total, error, diverges, split, extend = _judge(verdict, owner, count, aims)
+        if attempt < aims.searches and log_total.min(initial=0) == -np.inf:
             lost = (log_total == -np.inf)[owner]
             split, extend = split | lost, extend | (lost & (mesh.opening > 0))
         chosen = split | extend
         if chosen.any():
-            chosen &= ((np.bincount(owner, minlength=count) < max_panels) & ~diverges)[owner]
+            chosen &= ((np.bincount(owner, minlength=count) < aims.max_panels) & ~diverges)[owner]
         if attempt == MAX_ROUNDS or not chosen.any():
             break
         logs, peak = samples.logs[chosen], verdict.peak_node[chosen]
         trouble = np.where(peak < 0, trouble_spot(logs, samples.values[chosen]), peak)
         children, parent = subdivide(mesh.take(chosen), logs, trouble, extend[chosen])
         owners = owner[chosen][parent]
-        new_samples, new_verdict = _examine(log_f, children, owners, scale)
+        new_samples, new_verdict = _examine(log_f, children, owners, scale, aims)
         kept = np.concatenate([np.flatnonzero(~chosen), len(owner) + np.arange(len(owners))])
         owner = np.concatenate([owner, owners])
         kept = kept[np.argsort(owner[kept], kind="stable")]
@@ -216,7 +220,9 @@ def _first_mesh(edges: Array, centre: Any, scale: Any) -> tuple[Mesh, Array, Arr
     return mesh, owner, scale[:, 0]
 
 
-def _examine(log_f: Callable, mesh: Mesh, owner: Array, scale: Array) -> tuple[_Samples, _Verdict]:
+def _examine(
+    log_f: Callable, mesh: Mesh, owner: Array, scale: Array, aims: _Aims
+) -> tuple[_Samples, _Verdict]:
     x, heights, moved = mesh.nodes()
     logs = log_f(x, owner) if len(x) else x
     logs, signs = logs if isinstance(logs, tuple) else (logs, None)
@@ -245,7 +251,9 @@ def _examine(log_f: Callable, mesh: Mesh, owner: Array, scale: Array) -> tuple[_
     last, ratio = resolution(values)
     # Where the coefficients fall fast, the rule gains from being exact to twice their degree.
     error = last * np.minimum(np.maximum(10 * ratio * ratio, 0.002), 1)
-    noise = EPS * abs(top) + 8 * mesh.graininess()
+    if aims.depth is not None:
+        error = np.maximum(error, np.fmin(last, resolution(lowered)[0] * mass) / 10)
+    noise = EPS * abs(top) + 8 * mesh.graininess() + aims.noise
 
     peak_height, peak_node = np.full(len(x), -np.inf), np.full(len(x), -1)
     rows, nodes, tops = hidden_peaks(lowered)
@@ -263,7 +271,7 @@ def _examine(log_f: Callable, mesh: Mesh, owner: Array, scale: Array) -> tuple[_
         diverges[rows] |= beyond[3]
     verdict = _Verdict(
         *(top, mass, mesh.near + shift, variance, error, noise),
-        *(peak_height, peak_node, rest, rest_error, can_grow > 0, diverges),
+        *(peak_height, peak_node, rest, rest_error, can_grow > 0, diverges, mesh.opening < 0),
     )
     return _Samples(x, logs, heights, values), verdict
 
@@ -283,7 +291,7 @@ def _beyond(mesh: Mesh, x: Array, logs: Array, top: Array, scale: Array) -> tupl
     return rest, error, can_grow, diverges
 
 
-def _judge(v: _Verdict, owner: Array, count: int, tol: float, depth: float) -> tuple[Array, ...]:
+def _judge(v: _Verdict, owner: Array, count: int, aims: _Aims) -> tuple[Array, ...]:
     """Each integral's log total, error and divergence, and the panels to split and to extend."""
     top = np.full(count, _LOWEST)
     np.maximum.at(top, owner, v.top)
@@ -297,20 +305,21 @@ def _judge(v: _Verdict, owner: Array, count: int, tol: float, depth: float) -> t
     mean = np.bincount(owner, share * v.mean, count) / np.bincount(owner, share, count)
     square = v.variance + (v.mean - mean[owner]) ** 2
     leverage = np.fmax(square / np.bincount(owner, share * square, count)[owner], 1)
-    if depth < 1:
-        leverage = np.maximum(leverage, 1e-3 / np.maximum(share, depth))
+    if aims.depth is not None:
+        leverage = np.maximum(leverage, 1e-3 / np.maximum(share, aims.depth))
     unit *= np.minimum(leverage, 1e300)
 
     hidden = np.exp(np.minimum(v.peak_height - log_total[owner], 0))
     inner, outer = np.fmax(unit * v.error, hidden), unit * v.rest_error
     outer[v.rest_error == np.inf] = 1
     error = np.bincount(owner, inner + outer, count)
-    diverges = np.bincount(owner, v.diverges, count) > 0
+    # A pole with next to no mass beside it is only noise.
+    diverges = np.bincount(owner, v.diverges & ~(v.is_pole & (share < 1e-7)), count) > 0
     log_total[diverges] = np.inf
-    unsettled = error > tol
+    unsettled = error > aims.tol
     if not unsettled.any():
         return log_total, error, diverges, unsettled[owner], unsettled[owner]
-    allowed = np.where(unsettled, tol / 2 / np.bincount(owner, minlength=count), np.inf)[owner]
+    allowed = np.where(unsettled, aims.tol / 2 / np.bincount(owner, minlength=count), np.inf)[owner]
     improvable = (v.error > v.noise * v.mass) | ((hidden > allowed) & (v.noise < 0.01))
     # Where logs are so low that rounding swamps their differences, there is still a peak to climb.
     improvable |= (v.noise > 0.01) & (EPS * abs(v.top) > v.noise / 2)

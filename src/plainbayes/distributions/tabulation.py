@@ -1,0 +1,64 @@
+"""Discrete distributions as tables, where their values are few enough."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.arguments import as_whole
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.pmf import Pmf
+from plainbayes.errors import LimitError
+
+_MOST_VALUES = 2_000_000
+# The logs of the tails that a table may leave out: what floats cannot hold, or else cannot add.
+_UNDERFLOW, _NEGLIGIBLE = -700.0, -40.0
+
+
+def is_whole(d: Any) -> bool:
+    """Whether a discrete distribution has whole values, and a `log_density` that joins them."""
+    return not isinstance(d, Pmf) and getattr(d, "_is_whole", True)
+
+
+def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> Pmf | None:
+    """A single discrete distribution as a table, or None if it needs more than `most` values.
+
+    Tails are left out where they underflow or, unless `exact`, where they are under 1e-17.
+    """
+    if isinstance(d, Pmf):
+        return d
+    if hasattr(d, "_as_table"):
+        return d._as_table(most, exact)
+    with np.errstate(all="ignore"):
+        first, last = (float(edge) for edge in d.support())
+        if last - first > min(most, 5000):
+            centre, width = d._bulk()
+            steps = np.ceil(max(width, 1) * 1.5 ** np.arange(4, 36))
+            steps = steps[steps < most]
+            lows, highs = (np.clip(np.round(centre) + s * steps, first, last) for s in (-1, 1))
+            below, above = d._logcdf(lows - 1), d._logsf(highs)
+            for level in (_UNDERFLOW,) if exact else (_UNDERFLOW, _NEGLIGIBLE):
+                first = lows[below < level].max(initial=-np.inf)
+                last = highs[above < level].min(initial=np.inf)
+                if last - first < (most if exact or level == _NEGLIGIBLE else most / 100):
+                    break
+            else:
+                return None
+        values = np.arange(first, last + 1)
+        logs = d._logpmf(values)
+        # Mass that is missing lies between the whole numbers.
+        if abs(np.exp(logs).sum() - 1) > 1e-6:
+            return None
+        return Pmf.from_logs(as_whole(values), logs)
+
+
+def table_for(d: Distribution, question: str) -> Pmf:
+    """`as_table`, for a question that has no other way."""
+    table = as_table(d)
+    if table is None:
+        raise LimitError(
+            f"{question} needs a table of {d!r}, which would have more than {_MOST_VALUES:,} "
+            "values. Truncate it first."
+        )
+    return table

@@ -1,0 +1,202 @@
+"""A function that was integrated, rebuilt from its panels: values, running totals and moments."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import eval_legendre
+
+from plainbayes.numerics import Array
+from plainbayes.numerics.panels import NODES, ORDER, TO_LEGENDRE, WEIGHTS, power_law, resolution
+from plainbayes.numerics.quadrature import Panels
+
+_BLOCK = 4096
+# A cell spans this many e-folds of the function, and a panel or a tail has at most so many cells.
+_FOLDS, _MOST_CELLS = 7.0, 16
+_BARYCENTRIC = 1 / (4 * (NODES[:, None] - NODES) + np.eye(ORDER)).prod(axis=1)
+_ORDERS = np.arange(ORDER)[:, None]
+_TO_RUNNING_TOTAL = TO_LEGENDRE @ (
+    (eval_legendre(_ORDERS + 1, 2 * NODES - 1) - eval_legendre(_ORDERS - 1, 2 * NODES - 1))
+    / (4 * _ORDERS + 2)
+    + (_ORDERS == 0)
+)
+
+
+class _Cells(NamedTuple):
+    """Parts of panels, from left to right, short enough for a polynomial to fit their totals."""
+
+    panel: Array
+    start: Array
+    length: Array
+    left: Array
+    density: Array
+    below: Array
+    above: Array
+
+
+class Interpolant:
+    """The integrand of a single integral, divided by its total. The caller silences warnings."""
+
+    def __init__(self, panels: Panels) -> None:
+        order = np.argsort(np.minimum(panels.mesh.near, panels.mesh.far))
+        self.mesh = mesh = panels.mesh.take(order)
+        self.nodes, self.shares = panels.nodes[order], panels.shares()[order]
+        self.logs = panels.log_values[order] - panels.log_total[0]
+        self._height, decay, self._drift = power_law(mesh, self.nodes, self.logs)
+        self._decay = np.where((mesh.opening != 0) & (decay > 0), decay, np.inf)
+
+    def finite_moments(self) -> float:
+        """The least order of a moment that diverges, judged by how the tails decay."""
+        steepens = (self._decay > 2.5) & (self._drift > self._decay / 500)
+        return round(float(self._decay[(self.mesh.opening > 0) & ~steepens].min(initial=np.inf)), 3)
+
+    def moment(self, order: int, about: float) -> float:
+        """The mean of (x − about)^order, which may be infinite or undefined."""
+        terms = (self.shares ** (1 / order) * (self.nodes - about)) ** order
+        for row in np.flatnonzero((self.mesh.opening > 0) & (self._decay < np.inf)):
+            decay = self._decay[row]
+            if round(decay, 3) > order:
+                # The last node carries the mass of the tail, but x goes on growing there.
+                tail = np.exp(self._height[row]) / decay / max(self.shares[row, -1], 1e-300)
+                terms[row, -1] *= 1 + tail * order / (decay - order)
+            else:
+                terms[row, -1] = np.inf * np.sign(self.nodes[row, -1] - about) ** order
+        return float(terms.sum())
+
+    def log_value(self, x: Any) -> Array:
+        """The log of the function at points within the limits."""
+        return _in_blocks(self._log_value, x)
+
+    def share(self, x: Any, upper: bool) -> Array:
+        """The part of the total that lies above `x` if `upper`, else below."""
+        cells = self._cells
+
+        def block(x: Array) -> Array:
+            cell = np.maximum(cells.left.searchsorted(x, "right") - 1, 0)
+            place = self._fractions(cells.panel[cell], x) - cells.start[cell]
+            place = np.fmin(np.fmax(place / cells.length[cell], 0), 1)
+            return _polynomial((cells.above if upper else cells.below)[cell], place).clip(0, 1)
+
+        return _in_blocks(block, x)
+
+    def quantile(self, q: Any) -> Array:
+        """The inverse of `share`."""
+        return _in_blocks(self._quantile, q)
+
+    def _quantile(self, q: Array) -> Array:
+        cells, high = self._cells, q > 0.5
+        rising, falling = self._ladders
+        target = np.where(high, q - 1, q)
+        step = np.where(high, falling.searchsorted(target), rising.searchsorted(target))
+        cell, node = np.divmod(np.minimum(step, rising.size - 1), ORDER)
+        totals = np.where(high[:, None], -cells.above[cell], cells.below[cell])
+        density, rows, node = cells.density[cell], np.arange(len(q)), np.maximum(node, 1)
+        least, most = np.where(node > 1, NODES[node - 1], 0.0), NODES[node]
+        before, after = totals[rows, node - 1], totals[rows, node]
+        place = least + (most - least) * np.fmin(
+            np.fmax((target - before) / (after - before), 0), 1
+        )
+        for _ in range(40):
+            basis = _basis(place)
+            miss = np.einsum("ij,ij->i", basis, totals) - target
+            newton = place - miss / np.einsum("ij,ij->i", basis, density)
+            place, last = np.where(miss == 0, place, np.fmin(np.fmax(newton, least), most)), place
+            if abs(place - last).max() < 1e-8:
+                break
+        return self._place(cells.panel[cell], cells.start[cell] + place * cells.length[cell])
+
+    @cached_property
+    def _ladders(self) -> tuple[Array, Array]:
+        below, above = self._cells.below.ravel(), self._cells.above.ravel()
+        return np.maximum.accumulate(below), np.maximum.accumulate(-above)
+
+    @cached_property
+    def _fit(self) -> tuple[Array, Array, Array]:
+        """What each panel interpolates (the logs, or else the values), which it is, and its top."""
+        top = self.logs.max(axis=1, initial=-1e300)
+        values = np.exp(self.logs - top[:, None])
+        in_logs = resolution(self.logs)[0] < np.maximum(resolution(values)[0] * 1e3, 1e-9)
+        return np.where(in_logs[:, None], self.logs, values), in_logs, top
+
+    def _log_value(self, x: Array) -> Array:
+        mesh = self.mesh
+        # The gap between an open end and its pole belongs to the panel.
+        inner = np.where(mesh.opening < 0, mesh.anchor, mesh.near)
+        panel = np.maximum(np.minimum(inner, mesh.far).searchsorted(x, "right") - 1, 0)
+        return self._log_at(panel, self._fractions(panel, x))
+
+    def _log_at(self, panel: Array, fractions: Array) -> Array:
+        table, in_logs, top = self._fit
+        inside = np.fmin(np.fmax(fractions, 0), 1)
+        logs = _polynomial(table[panel], inside)
+        if not in_logs.all():
+            logs = np.where(in_logs[panel], logs, np.log(np.maximum(logs, 0)) + top[panel])
+        opening = self.mesh.opening[panel]
+        past = opening * (fractions - inside) * self._span[panel]
+        return logs - np.where(past > 0, past * (self._decay[panel] + opening), 0.0)
+
+    @cached_property
+    def _span(self) -> Array:
+        return self.mesh.span()
+
+    def _fractions(self, panel: Array, x: Array) -> Array:
+        anchor, near = self.mesh.anchor[panel], self.mesh.near[panel]
+        step = (x - near) / (near - anchor)
+        folds = np.log1p(step)
+        if (step < 0).any():
+            folds = np.where(step < -0.5, np.log(abs((x - anchor) / (near - anchor))), folds)
+        return folds / self._span[panel]
+
+    def _place(self, panel: Array, fractions: Array) -> Array:
+        anchor, near = self.mesh.anchor[panel], self.mesh.near[panel]
+        folds, arm = fractions * self._span[panel], near - anchor
+        return np.where(folds < 0, anchor + arm * np.exp(folds), near + arm * np.expm1(folds))
+
+    @cached_property
+    def _cells(self) -> _Cells:
+        mesh, span = self.mesh, self._span
+        folds = np.ptp(self.logs + span[:, None] * NODES, axis=1)
+        counts = np.where(self._fit[1], np.ceil(folds / _FOLDS).clip(1, _MOST_CELLS), 2)
+        panels, starts, lengths = [], [], []
+        for panel, count in enumerate(counts.astype(int).tolist()):
+            cuts = np.arange(count + 1) / count
+            if self._decay[panel] < np.inf:
+                tail = np.arange(1, _MOST_CELLS) * _FOLDS / (self._decay[panel] * span[panel])
+                outward = mesh.opening[panel] > 0
+                cuts = np.concatenate([cuts, 1 + tail] if outward else [-tail[::-1], cuts])
+            cuts = cuts if mesh.far[panel] > mesh.near[panel] else cuts[::-1]
+            panels += [panel] * (len(cuts) - 1)
+            starts.append(cuts[:-1])
+            lengths.append(cuts[1:] - cuts[:-1])
+        owner, start, length = np.array(panels), np.concatenate(starts), np.concatenate(lengths)
+
+        fractions = start[:, None] + length[:, None] * NODES
+        logs = self._log_at(owner.repeat(ORDER), fractions.ravel()).reshape(fractions.shape)
+        logs += np.log(abs(length * ((mesh.near - mesh.anchor) * span)[owner]))[:, None]
+        density = np.exp(logs + fractions * span[owner, None])
+        density /= (density @ WEIGHTS).sum()
+        masses = density @ WEIGHTS
+        before = np.concatenate([[0.0], masses[:-1].cumsum()])
+        after = np.concatenate([masses[:0:-1].cumsum()[::-1], [0.0]])
+        below = before[:, None] + density @ _TO_RUNNING_TOTAL
+        above = after[:, None] + (density[:, ::-1] @ _TO_RUNNING_TOTAL)[:, ::-1]
+        return _Cells(owner, start, length, self._place(owner, start), density, below, above)
+
+
+def _basis(fractions: Array) -> Array:
+    """Each node's weight in the polynomial through all of them, by the barycentric formula."""
+    gaps = fractions[:, None] - NODES
+    gaps += 1e-200
+    terms = np.divide(_BARYCENTRIC, gaps, out=gaps)
+    terms /= np.einsum("ij->i", terms)[:, None]
+    return terms
+
+
+def _polynomial(rows: Array, fractions: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, _basis(fractions))
+
+
+def _in_blocks(fn: Any, x: Any) -> Array:
+    flat = np.asarray(x, dtype=float).ravel()
+    parts = [fn(flat[first : first + _BLOCK]) for first in range(0, flat.size, _BLOCK)]
+    return np.concatenate([flat[:0], *parts]).reshape(np.shape(x))
