@@ -79,6 +79,11 @@ def everywhere(mask: Any) -> bool:
     return bool(mask.all() if isinstance(mask, np.ndarray) else mask)
 
 
+def select(values: Any, mask: Any) -> Any:
+    """The entries of `values`, spread to the shape of `mask`, where it holds."""
+    return np.broadcast_to(values, mask.shape)[mask]
+
+
 def as_whole(values: Any) -> Any:
     """Whole numbers as int64, unless one is infinite or too large for that."""
     values = np.asarray(values)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, symbol
+from plainbayes.distributions.arguments import select
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
@@ -116,6 +117,10 @@ class Core:
 
     def __bool__(self) -> bool:
         return True
+
+    def _where(self, mask: Array) -> Self:
+        """The members where `mask` holds, as a flat batch. The parameters must be scalars."""
+        return self.map_parameters(lambda value, _: select(value, mask))
 
     def _each_member(self, fn: Callable[[Any], Any]) -> Array:
         """`fn` of each distribution in the batch, for what cannot be done all at once."""

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.arguments import everywhere, select
 from plainbayes.distributions.base import Distribution
 from plainbayes.numerics import Array
+from plainbayes.numerics.quadrature import integrate
 
 # How many times the variance the cancelling terms may be.
 _MOST_CANCELLATION = 1e3
@@ -40,19 +41,13 @@ def moments(
     if everywhere(~cancelled):
         return mean, var
     mean, var = np.array(mean), np.array(var)
-
-    def pick(value: Any, _: int = 0) -> Array:
-        return np.broadcast_to(value, cancelled.shape)[cancelled]
-
-    mean[cancelled], var[cancelled] = _integrated(
-        base.map_parameters(pick), pick(lower), pick(upper)
-    )
+    edges = select(lower, cancelled), select(upper, cancelled)
+    mean[cancelled], var[cancelled] = _integrated(base._where(cancelled), *edges)
     return mean, var
 
 
 def _integrated(batch: Distribution, lower: Array, upper: Array) -> tuple[Array, Array]:
     """The moments by quadrature, for ranges that are narrow or far out in a tail."""
-    from plainbayes.numerics.quadrature import integrate
 
     def log_f(x: Array, owner: Array) -> Array:
         return batch[owner[:, None]].log_density(x)

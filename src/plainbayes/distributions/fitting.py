@@ -20,22 +20,26 @@ def from_quantiles(family: type[F], quantiles: Mapping[float, float]) -> F:
     names = tuple(family.constraints)
     if family.is_discrete or not family.is_proper or names not in _SOLVERS:
         raise PlainBayesError(
-            f"from_quantiles fits a continuous family with one or two parameters, not {family.__name__}. Try Beta, Gamma, Normal or LogNormal."
+            "from_quantiles fits a continuous family with one or two parameters, not "
+            f"{family.__name__}. Try Beta, Gamma, Normal or LogNormal."
         )
     if not isinstance(quantiles, Mapping) or len(quantiles) != len(names):
         raise PlainBayesError(
-            f"{family.__name__}.from_quantiles takes one quantile for each of its {len(names)} parameters, as a dict from level to value, such as {{0.05: 0.01, 0.95: 0.08}}."
+            f"{family.__name__}.from_quantiles takes one quantile for each of its {len(names)} "
+            f"parameters, as a dict from level to value, such as {{0.05: 0.01, 0.95: 0.08}}."
         )
     q, x = as_floats(sorted(quantiles.items()), "Each level and value").T
     if not (q[0] > 0 and q[-1] < 1 and np.isfinite(x).all() and (np.diff(x) > 0).all()):
         raise PlainBayesError(
-            f"In {quantiles}, the levels must lie between 0 and 1, and the values must rise with them. The level comes first, as in {{0.05: 0.01, 0.95: 0.08}}."
+            f"In {quantiles}, the levels must lie between 0 and 1, and the values must rise with "
+            f"them. The level comes first, as in {{0.05: 0.01, 0.95: 0.08}}."
         )
     with np.errstate(all="ignore"):
         member = family.unchecked(*map(float, _SOLVERS[names](family, q, x)))
         if not (member.valid() and np.allclose(member._cdf(x), q, rtol=1e-6, atol=0)):
             raise PlainBayesError(
-                f"No {family.__name__} has the quantiles {quantiles}. Check that the values lie inside its support."
+                f"No {family.__name__} has the quantiles {quantiles}. Check that the values lie "
+                "inside its support."
             )
     return member
 

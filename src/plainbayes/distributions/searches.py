@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import ndtri
 
-from plainbayes.distributions.arguments import as_whole, everywhere
+from plainbayes.distributions.arguments import as_whole, everywhere, select
 from plainbayes.numerics import Array
 from plainbayes.numerics.roots import Bracket, find_bracket, find_peaks, find_root, first_whole
 
@@ -77,8 +77,12 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
 
 def checked_quantile(d: Distribution, q: Array, guess: Array) -> Array:
     """`guess` where the cdf confirms it, and else a search: SciPy's inverses fail at extremes."""
-    error = abs(d._cdf(guess) - q)
-    return guess if everywhere(error <= 1e-11 * q) else quantile(d, q, guess)
+    confirmed = abs(d._cdf(guess) - q) <= 1e-11 * np.minimum(q, 1 - q) + 2e-16 * q
+    if everywhere(confirmed):
+        return guess
+    found, wrong = np.array(guess), ~confirmed
+    found[wrong] = quantile(d._where(wrong), select(q, wrong), found[wrong])
+    return found
 
 
 def mode(d: Distribution) -> Any:
@@ -157,7 +161,7 @@ def densest_region(d: Distribution, mass: float) -> list[Interval]:
 
 
 def shortest_run(probs: Array, mass: float, values: Array | None = None) -> tuple[int, int]:
-    """The first and last index of the narrowest run that holds `mass`; of several, the likeliest."""
+    """The first and last index of the narrowest run that holds `mass`; if tied, the likeliest."""
     sums = np.concatenate([[0.0], np.cumsum(probs)])
     stops = np.searchsorted(sums, sums[:-1] + mass * (1 - 100 * ROUNDING))
     firsts = np.flatnonzero(stops < len(sums))

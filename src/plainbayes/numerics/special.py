@@ -72,7 +72,7 @@ def log_rising_ratio(a: Any, shift: Any, n: Any) -> Any:
 
     def large(a: Any, shift: Any, n: Any) -> Any:
         def remainder(a: Any) -> Any:
-            return -_deviance(a, a + n, -n) - np.log1p(n / a) / 2 - n / (a + n) / (12 * a)
+            return -deviance(a, a + n, -n) - np.log1p(n / a) / 2 - n / (a + n) / (12 * a)
 
         return n * np.log1p(shift / (a + n)) + remainder(a + shift) - remainder(a)
 
@@ -107,8 +107,14 @@ def log_poisson(k: Any, rate: Any) -> Any:
     return repair(plain, k > LARGE, _log_poisson_large, k, rate)
 
 
+def log_gamma_density(a: Any, x: Any) -> Any:
+    """log(x^(a−1) · exp(−x) / Γ(a)). Unlike `log_poisson(a − 1, x)`, it keeps a tiny a's digits."""
+    plain = times_log(a - 1, x) - x - gammaln(a)
+    return repair(plain, a > LARGE, _log_poisson_large, a - 1, x)
+
+
 def _log_poisson_large(k: Any, rate: Any) -> Any:
-    return _log_peak(k) - _deviance(k, rate, k - rate)
+    return _log_peak(k) - deviance(k, rate, k - rate)
 
 
 def log_binomial(k: Any, rest: Any, p: Any) -> Any:
@@ -121,7 +127,7 @@ def _log_binomial_large(k: Any, rest: Any, p: Any) -> Any:
     # The saddle-point form (Loader, 2000), in which every term is small near the peak.
     n, gap = k + rest, k * (1 - p) - rest * p
     peak = _log_peak(k) + _log_peak(rest) - _log_peak(n)
-    return peak - _deviance(k, n * p, gap) - _deviance(rest, n * (1 - p), -gap)
+    return peak - deviance(k, n * p, gap) - deviance(rest, n * (1 - p), -gap)
 
 
 def log_beta_density(a: Any, b: Any, x: Any) -> Any:
@@ -139,7 +145,7 @@ def _log_peak(k: Any) -> Any:
     return -0.5 * (LOG_2PI + np.log(k)) - 1 / (12 * k)
 
 
-def _deviance(k: Any, mean: Any, gap: Any) -> Any:
+def deviance(k: Any, mean: Any, gap: Any) -> Any:
     """k · log(k / mean) − gap, where gap is k − mean, without cancellation."""
     v = gap / (k + mean)
     series = 0.0

@@ -4,24 +4,53 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, betaincc, gammainc, gammaincc
+from scipy.special import betainc, betaincc, gammainc, gammaincc, ndtr
 
 from plainbayes.numerics.logsums import log_tail
-from plainbayes.numerics.special import log_beta_density, log_poisson, repair
+from plainbayes.numerics.special import LOG_2PI, deviance, log_beta_density, log_poisson, repair
 
 # Under this log probability the continued fractions converge in a few terms.
 FAR = -200.0
 MAX_TERMS = 500
+# Past this, a Beta is so nearly Normal that one correction gives its tails to about 1e-12.
+HUGE_SHAPE = 1e7
 
 
 def gamma_tail(a: Any, x: Any, upper: bool) -> Any:
     """The probability that a Gamma(a, rate=1) is above x if `upper`, else below."""
-    return gammaincc(a, x) if upper else gammainc(a, x)
+    tail = gammaincc(a, x) if upper else gammainc(a, x)
+
+    def asymptotic(a: Any, x: Any) -> Any:
+        return _saddle_point(deviance(a, x, a - x), (x - a) / np.sqrt(a), 2 / np.sqrt(a), upper)
+
+    # Well below a large mean, SciPy cuts its series short.
+    return repair(tail, (a > 2e5) & (x < a - 4 * np.sqrt(a)), asymptotic, a, x)
 
 
 def beta_tail(a: Any, b: Any, x: Any, upper: bool) -> Any:
     """The probability that a Beta(a, b) is above x if `upper`, else below."""
-    return betaincc(a, b, x) if upper else betainc(a, b, x)
+    huge = (a > HUGE_SHAPE) & (b > HUGE_SHAPE)
+
+    def asymptotic(a: Any, b: Any, x: Any) -> Any:
+        n, gap, sd = a + b, a * (1 - x) - b * x, np.sqrt(a / (a + b) * b)
+        distance = deviance(a, n * x, gap) + deviance(b, n * (1 - x), -gap)
+        return _saddle_point(distance, -gap / sd, 2 * (b - a) / n / sd, upper)
+
+    # With two huge shapes SciPy takes up to seconds for each value, so it is not asked.
+    asked = x * np.logical_not(huge)
+    if upper:
+        # The mirror image is nine times as fast, and serves unless rounding 1 − x matters.
+        tail = repair(betainc(b, a, 1 - asked), (x < 1e-3) | (b > 1e3), betaincc, a, b, asked)
+    else:
+        tail = betainc(a, b, asked)
+    return repair(tail, huge, asymptotic, a, b, x)
+
+
+def _saddle_point(distance: Any, z: Any, skewness: Any, upper: bool) -> Any:
+    """The Lugannani-Rice tail, given the deviance, whose error falls as the shape to the −3/2."""
+    w = np.sign(z) * np.sqrt(2 * distance)
+    shift = np.exp(-distance - LOG_2PI / 2) * np.where(abs(z) < 1e-4, skewness / 6, 1 / w - 1 / z)
+    return np.maximum(ndtr(-w) - shift if upper else ndtr(w) + shift, 0)
 
 
 def log_gamma_tail(a: Any, x: Any, upper: bool) -> Any:

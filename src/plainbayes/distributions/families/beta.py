@@ -4,11 +4,13 @@ import numpy as np
 from scipy.special import betaincinv
 
 from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.constraints import Parameter, positive
 from plainbayes.distributions.family import Continuous
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_beta_density, within
-from plainbayes.numerics.tails import beta_tail, log_beta_tail
+from plainbayes.numerics.tails import HUGE_SHAPE, beta_tail, log_beta_tail
 
 
 class Beta(Continuous):
@@ -40,7 +42,9 @@ class Beta(Continuous):
         return log_beta_tail(self.alpha, self.beta, x, upper)
 
     def _quantile(self, q: Array) -> Array:
-        return betaincinv(self.alpha, self.beta, q)
+        if not everywhere((self.alpha < HUGE_SHAPE) | (self.beta < HUGE_SHAPE)):
+            return super()._quantile(q)
+        return searches.checked_quantile(self, q, betaincinv(self.alpha, self.beta, q))
 
     def _mean(self) -> Array:
         return self.alpha / (self.alpha + self.beta)

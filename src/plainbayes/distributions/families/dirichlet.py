@@ -14,7 +14,7 @@ from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.multivariate import Multivariate, sum_of_others
 from plainbayes.distributions.notation import element, product
 from plainbayes.numerics import Array
-from plainbayes.numerics.special import log_poisson, within
+from plainbayes.numerics.special import log_gamma_density, within
 
 
 class Dirichlet(Multivariate):
@@ -41,8 +41,8 @@ class Dirichlet(Multivariate):
     def log_density(self, x: Array) -> Array:
         # Independent Gammas given their sum, in a form that stays accurate for huge alphas.
         strength = self.alphas.sum(-1)
-        parts = log_poisson(self.alphas - 1, strength[..., None] * x).sum(-1)
-        logs = parts - log_poisson(strength - 1, strength) + (x.shape[-1] - 1) * np.log(strength)
+        parts = log_gamma_density(self.alphas, strength[..., None] * x).sum(-1)
+        logs = parts - log_gamma_density(strength, strength) + (x.shape[-1] - 1) * np.log(strength)
         return within((x >= 0).all(-1) & (abs(x.sum(-1) - 1) <= SUM_TOLERANCE), logs)
 
     def density_formula(self, x: Formula) -> Formula:

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions import searches
 from plainbayes.distributions.constraints import Parameter, positive, rate_or_scale
 from plainbayes.distributions.family import Continuous
 from plainbayes.numerics import Array
-from plainbayes.numerics.special import log_poisson, within
+from plainbayes.numerics.special import log_gamma_density, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
@@ -39,7 +40,7 @@ class Gamma(Continuous):
 
     def log_density(self, x: Array) -> Array:
         events = self.rate * x
-        logs = log_poisson(self.alpha - 1, events) + np.log(self.rate)
+        logs = log_gamma_density(self.alpha, events) + np.log(self.rate)
         return within((x >= 0) & (events < np.inf), logs)
 
     def density_formula(self, x: Formula) -> Formula:
@@ -53,7 +54,7 @@ class Gamma(Continuous):
         return log_gamma_tail(self.alpha, self.rate * x, upper)
 
     def _quantile(self, q: Array) -> Array:
-        return gammaincinv(self.alpha, q) / self.rate
+        return searches.checked_quantile(self, q, gammaincinv(self.alpha, q) / self.rate)
 
     def _mean(self) -> Array:
         return self.alpha / self.rate

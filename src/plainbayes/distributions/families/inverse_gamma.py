@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import gammainccinv
 
 from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.constraints import Parameter, positive
 from plainbayes.distributions.family import Continuous
@@ -49,7 +50,7 @@ class InverseGamma(Continuous):
         return log_gamma_tail(self.alpha, self.scale / x, not upper)
 
     def _quantile(self, q: Array) -> Array:
-        return self.scale / gammainccinv(self.alpha, q)
+        return searches.checked_quantile(self, q, self.scale / gammainccinv(self.alpha, q))
 
     def _mean(self) -> Array:
         return self.scale / np.maximum(self.alpha - 1, 0)

@@ -44,6 +44,7 @@ class WithoutReplacement(AnyLength):
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         if self.shape or len(shape) != 1 or shape[0] > self.population or self.population >= 2**63:
             raise PlainBayesError(
-                f"{self!r}.sample(m) draws m distinct numbers from one population, so m must be a single number that is at most the population."
+                f"{self!r}.sample(m) draws m distinct numbers from one population, so m must be a "
+                "single number that is at most the population."
             )
         return rng.choice(int(self.population), shape[0], replace=False) + 1

@@ -1,0 +1,89 @@
+import mpmath as mp
+import numpy as np
+import pytest
+
+import plainbayes as pb
+from plainbayes.expressions import Variable
+
+
+def normal(x):
+    return -(x**2) / 2
+
+
+@pytest.mark.parametrize(
+    ("base", "log_f", "lower", "upper"),
+    [
+        (pb.Normal(), normal, -1, 2),
+        (pb.Normal(), normal, 4, 9),
+        (pb.Normal(), normal, 40, 42),
+        (pb.Normal(), normal, -1000.05, -1000),
+        (pb.Normal(), normal, 0.5, 0.5 + 1e-7),
+        (pb.Normal(0, 1e6), lambda x: normal(x / 1e6), 0, 1),
+        (pb.Gamma(16, rate=0.1), lambda x: 15 * mp.log(x) - x / 10, 1, 500),
+        (pb.Gamma(2000, rate=1), lambda x: 1999 * mp.log(x) - x, 480, 500),
+        (pb.Gamma(3, rate=2), lambda x: 2 * mp.log(x) - 2 * x, 900, 930),
+        (pb.Gamma(0.5, rate=1), lambda x: -mp.log(x) / 2 - x, 0, 1e-3),
+        (pb.Beta(5, 10), lambda x: 4 * mp.log(x) + 9 * mp.log(1 - x), 0.2, 0.6),
+        (pb.Beta(3, 5000), lambda x: 2 * mp.log(x) + 4999 * mp.log(1 - x), 0.5, 0.505),
+        (pb.Exponential(rate=2), lambda x: -2 * x, 1, 3),
+        (pb.Weibull(2, 1), lambda x: mp.log(x) - x**2, 30, 31),
+    ],
+    ids=lambda value: "" if callable(value) else str(value),
+)
+def test_it_is_accurate_in_far_tails_and_narrow_ranges(base, log_f, lower, upper):
+    d = base.truncate(lower, upper)
+    with mp.workdps(30):
+        top = log_f(mp.mpf(d.median()))
+
+        def integral(g, stop=upper):
+            return mp.quad(lambda x: g(x) * mp.exp(log_f(x) - top), mp.linspace(lower, stop, 3))
+
+        total = integral(lambda x: 1)
+        mean = integral(lambda x: x) / total
+        sd = float(mp.sqrt(integral(lambda x: (x - mean) ** 2) / total))
+        assert integral(lambda x: 1, d.quantile(0.05)) / total == pytest.approx(0.05, abs=1e-8)
+    assert d.mean() == pytest.approx(float(mean), rel=0, abs=1e-8 * sd)
+    assert d.std() == pytest.approx(sd, rel=1e-8, abs=0)
+    assert d.pdf(d.median()) == pytest.approx(float(1 / total), rel=1e-9)
+
+
+def test_a_cut_count_is_accurate_far_out():
+    k = np.arange(400, 450)
+    probs = np.cumprod(3 / k) / np.cumprod(3 / k).sum()
+    d = pb.Poisson(3).truncate(400)
+    assert d.pmf(k) == pytest.approx(probs, rel=1e-9, abs=0)
+    assert (d.mean(), d.mode(), d.quantile(0.999)) == pytest.approx(
+        (k @ probs, 400, 401), rel=1e-11
+    )
+
+
+def test_the_result_is_the_simplest_form():
+    gamma = pb.Gamma(16, rate=0.1)
+    assert gamma.truncate(0) is gamma is gamma.truncate()
+    assert pb.Uniform(0, 10).truncate(2, 20) == pb.Flat(2).truncate(upper=10) == pb.Uniform(2, 10)
+    assert pb.Flat().truncate(0) == pb.Flat(0)
+    assert pb.DiscreteUniform(1, 10).truncate(2.5, 7.5) == pb.DiscreteUniform(3, 7)
+    assert pb.Pareto(2, 1).truncate(5) == pb.Pareto(2, 5)
+    assert repr(gamma.truncate(1).truncate(0, 500)) == "Gamma(16, rate=0.1), cut to [1, 500]"
+    assert repr(pb.Normal().truncate(upper=Variable("top"))) == "Normal(0, 1), cut to (−∞, top]"
+
+
+def test_the_mode_of_a_cut_valley_is_its_higher_edge():
+    assert pb.Beta(0.5, 0.5).truncate(0.3, 0.9).mode() == 0.9
+    assert pb.Categorical([0.5, 0.1, 0.3, 0.1]).truncate(1).mode() == 2
+
+
+@pytest.mark.parametrize(
+    ("d", "lower", "upper"),
+    [
+        (pb.Beta(2, 2), 2, 3),
+        (pb.Normal(), 1, -1),
+        (pb.Normal(), 1, 1),
+        (pb.Poisson(3), 1.2, 1.8),
+        (pb.Poisson(0), 1, None),
+        (pb.Uniform(0, 1), 2, None),
+    ],
+)
+def test_an_empty_range_is_refused(d, lower, upper):
+    with pytest.raises(pb.PlainBayesError, match="no probability from"):
+        d.truncate(lower, upper)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from plainbayes.numerics.roots import find_bracket, find_peaks, find_root, first_whole
+
+
+@pytest.fixture(autouse=True)
+def quiet():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def test_smooth_roots_take_few_rounds():
+    targets, calls = np.random.default_rng(0).uniform(0.5, 20, 1000), []
+
+    def f(x):
+        calls.append(x)
+        return x**3 - targets
+
+    roots = find_root(f, find_bracket(f, 1.0, 1.0, 0, np.inf)).above
+    np.testing.assert_allclose(roots, np.cbrt(targets), rtol=1e-15)
+    assert len(calls) < 20
+
+
+def test_a_jump_is_found_at_any_scale():
+    jumps = np.array([-1e200, -3.7, 1e-200, 1e-5, 1e250])
+
+    def f(x):
+        return np.where(x < jumps, -1.0, 0.0)
+
+    roots = find_root(f, find_bracket(f, 0.0, 1.0, -np.inf, np.inf)).above
+    np.testing.assert_allclose(roots, jumps, rtol=1e-15)
+
+
+def test_whole_roots_are_exact_and_stop_at_the_limits():
+    targets = np.array([-50, -7, 0, 1, 123456789012345, 1e18])
+
+    def f(x):
+        return x - targets
+
+    found = first_whole(f, find_bracket(f, 3.0, 1.0, -10, 1e15))
+    assert found.tolist() == np.clip(targets, -10, 1e15).tolist()
+
+
+def test_peaks_are_placed_to_more_than_half_the_digits():
+    left, best, right = np.array([[0.5, 4], [1, 4], [9, 8]], dtype=float)
+    np.testing.assert_allclose(
+        find_peaks(lambda x: 3 * np.log(x) - x, left, best, right), [3, 4], rtol=1e-10
+    )
