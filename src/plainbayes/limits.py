@@ -5,3 +5,13 @@ MAX_DRAWS = 200_000_000
 
 # Values in one table, and pairs of values that arithmetic on two tables goes through.
 MAX_TABLE_VALUES = 20_000_000
+
+# Groups whose totals come back from one file or dataframe.
+MAX_GROUPS_READ = 2_000_000
+
+# Continuous unknowns that are still coupled after the exact steps.
+MAX_COUPLED = 24
+# Cells in one table over discrete unknowns.
+MAX_JOINT_CELLS = 30_000_000
+# Coefficients in a linear-Gaussian block, apart from one set of group effects.
+MAX_COEFFICIENTS = 2_000

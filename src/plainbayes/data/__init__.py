@@ -1,0 +1,1 @@
+"""Dataframes and files, checked and reduced to totals in the engine that holds them."""

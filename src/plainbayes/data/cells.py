@@ -1,0 +1,130 @@
+"""Cells as numbers, by expressions that mean the same in every engine."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import narwhals as nw
+
+from plainbayes.data.request import Kind, option
+from plainbayes.errors import PlainBayesError
+
+_YES = ["yes", "y", "true", "t"]
+_NO = ["no", "n", "false", "f"]
+_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-"]
+_SPACES = " \t\r\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+class Notation(NamedTuple):
+    """How numbers are written: the decimal `mark`, and whether thousands may be set apart."""
+
+    mark: str
+    is_grouped: bool
+
+    @property
+    def group_marks(self) -> str:
+        return f"[{_OTHER_MARK[self.mark]} '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+
+    @property
+    def pattern(self) -> str:
+        whole = "[0-9]+"
+        if self.is_grouped:
+            whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{self.group_marks}[0-9]{{3}})+)"
+        mark = f"[{self.mark}]"
+        return f"^[+-]?(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[+-]?[0-9]{{1,3}})?$"
+
+    def reads(self, text: str) -> bool:
+        return re.match(self.pattern, text) is not None
+
+
+def choose_notation(
+    samples: Iterable[tuple[Any, Kind]], separator: str | None, decimal: str | None
+) -> Notation:
+    """The notation that the sampled cells show. A later cell in another one is an error."""
+    if decimal is not None:
+        if decimal not in _OTHER_MARK:
+            raise PlainBayesError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+        return Notation(decimal, True)
+    cells = {(str(cell).strip(_SPACES).lower(), kind.is_whole) for cell, kind in samples}
+    cells = {cell for cell in cells if not cell[0].lstrip("+-").isdigit()}
+    point, comma = ({c for c in cells if Notation(mark, True).reads(c[0])} for mark in ".,")
+    # Such as 1,234, which is a different number in each notation.
+    doubtful = sorted(cell for cell in point & comma if re.search("[.,]", cell[0]))
+    counts = [text for text, is_whole in doubtful if is_whole]
+    if point != comma:
+        mark = "." if len(point) >= len(comma) else ","
+    elif counts and (separator == ";" or "," in counts[0]):
+        mark = "." if "," in counts[0] else ","
+    elif doubtful and (separator == ";" or (separator != "," and "," in doubtful[0][0])):
+        raise PlainBayesError(
+            f"It is not clear whether the mark in {doubtful[0][0]!r} sets off decimals or "
+            f"thousands. Give the decimal mark: {option('decimal', ',')}, or '.'."
+        )
+    else:
+        mark = "," if separator == ";" else "."
+    plain = Notation(mark, False)
+    return Notation(mark, any(not plain.reads(text) for text, _ in point | comma))
+
+
+def is_text(dtype: Any) -> bool:
+    """Whether a column must be parsed. All that is neither a number nor a boolean is."""
+    return not (dtype.is_numeric() or dtype == nw.Boolean)
+
+
+def as_float(column: Any, dtype: Any) -> Any:
+    """Numbers or booleans as floats: sums of small integers wrap, and Spark sums no booleans."""
+    # DuckDB skips checks that a Parquet file's least and greatest values seem to settle, though
+    # those overlook NaN. It cannot see through the addition, except in `is_nan`.
+    return column.cast(nw.Float64) + 0.0 if dtype.is_float() else column.cast(nw.Float64)
+
+
+def as_string(column: Any) -> Any:
+    """A column as text, in which a null stays null and does not become "None"."""
+    return nw.when(~column.is_null()).then(column.cast(nw.String))
+
+
+def as_words(column: Any) -> Any:
+    """A column as lower-case text with no spaces around it."""
+    return column.cast(nw.String).str.strip_chars(_SPACES).str.to_lowercase()
+
+
+def parsed(words: Any, kind: Kind, notation: Notation) -> Any:
+    """`as_words` of a column as floats: null for what is no number, since a bad cast raises."""
+    digits = words
+    if notation.is_grouped:
+        digits = digits.str.replace_all(notation.group_marks, "")
+    if notation.mark != ".":
+        digits = digits.str.replace_all(notation.mark, ".", literal=True)
+    number = nw.when(words.str.contains(notation.pattern)).then(digits).cast(nw.Float64)
+    if not kind.is_whole:
+        return number
+    number = nw.when(words.is_in(_NO)).then(nw.lit(0.0)).otherwise(number)
+    return nw.when(words.is_in(_YES)).then(nw.lit(1.0)).otherwise(number)
+
+
+def fits(number: Any, dtype: Any, kind: Kind) -> Any:
+    """Where a number is of its kind: false or null for a missing one, and for NaN."""
+    result = number >= kind.least
+    if not dtype.is_integer() or kind.most == 1:
+        result = result & (number <= kind.most)
+    if kind.is_whole and not (dtype.is_integer() or dtype == nw.Boolean):
+        result = result & (number == number.floor())
+    return result
+
+
+def is_missing(column: Any, dtype: Any, *, is_label: bool) -> Any:
+    """Where a cell is empty. "NA" is missing among numbers, but is a label like any other."""
+    if dtype.is_float():
+        return ~surely(as_float(column, dtype) <= math.inf)
+    if not is_text(dtype) or dtype.is_nested() or dtype == nw.Binary:
+        return column.is_null()
+    return column.is_null() | surely(as_words(column).is_in([""] if is_label else _MISSING))
+
+
+def surely(condition: Any) -> Any:
+    """A condition that is false, not null, where a cell is missing."""
+    return condition.fill_null(False)

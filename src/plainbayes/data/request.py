@@ -1,0 +1,127 @@
+"""What to read from a table, and how."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from plainbayes.errors import PlainBayesError
+
+LARGEST_COUNT = 2.0**53
+# Squares of larger numbers would overflow.
+LARGEST_NUMBER = 1e150
+_MOST_NAMES_LISTED = 30
+
+
+class Kind(NamedTuple):
+    """The numbers that a column may hold."""
+
+    meaning: str
+    least: float
+    most: float
+    is_whole: bool
+
+
+OUTCOME = Kind("yes or no, true or false, 1 or 0 (for counts, name the trials too)", 0, 1, True)
+COUNT = Kind("a whole number, 0 or more", 0, LARGEST_COUNT, True)
+AMOUNT = Kind("a finite number, 0 or more", 0, LARGEST_NUMBER, False)
+MEASUREMENT = Kind("a finite number", -LARGEST_NUMBER, LARGEST_NUMBER, False)
+
+
+class Rule(NamedTuple):
+    """What the numbers of every row must meet: `holds(col)`, where `col(role)` is a column.
+
+    `breach` says what is wrong otherwise, with `{role}` for the name of a column.
+    """
+
+    holds: Callable[[Any], Any]
+    breach: str
+
+
+class Request(NamedTuple):
+    """The totals that an analysis needs.
+
+    Attributes
+    ----------
+    labels
+        The columns whose values name a group.
+    numbers
+        For each role, such as "successes", its column and what that may hold. Each is summed.
+    rules
+        Checks between the numbers of a row.
+    tallies
+        Conditions, written as rules are, whose rows are counted in each group.
+    spread
+        The role whose squared deviations from the group's mean are summed too.
+    distinct
+        Whether rows with different numbers are kept apart, as if the numbers were labels.
+    """
+
+    labels: Sequence[str]
+    numbers: Mapping[str, tuple[str, Kind]] = {}
+    rules: Sequence[Rule] = ()
+    tallies: Mapping[str, Callable[[Any], Any]] = {}
+    spread: str | None = None
+    distinct: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of all the columns, labels first."""
+        return [*self.labels, *(name for name, _ in self.numbers.values())]
+
+
+class Options(NamedTuple):
+    """How to read a table. Every analysis that takes one takes these as keywords.
+
+    Attributes
+    ----------
+    skip_missing
+        Leave out the rows with a missing value, and report how many, instead of raising.
+    keep_totals
+        Take a row that looks like the total of the others as data.
+    encoding
+        Of a text file; the default is UTF-8.
+    decimal
+        The decimal mark, "." or ",", where the numbers themselves do not show it.
+    sheet
+        Of a workbook; the default is the first sheet that has the columns.
+    """
+
+    skip_missing: bool = False
+    keep_totals: bool = False
+    encoding: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+
+
+def option(name: str, value: Any = True) -> str:
+    """An option as a message names it, for the command line and for Python."""
+    flag = "--" + name.replace("_", "-") + ("" if value is True else f" {value}")
+    return f"{flag} ({name}={value!r} in Python)"
+
+
+def simplified(name: Any) -> str:
+    """A header without its case and spacing."""
+    return re.sub(r"[\s_\ufeff]+", "", str(name)).casefold()
+
+
+def find_columns(wanted: Sequence[str], header: Sequence[Any], where: str) -> list[int]:
+    """The position in `header` of each wanted column. A name typed exactly is preferred."""
+    positions = []
+    for name in wanted:
+        alike = [i for i, cell in enumerate(header) if simplified(cell) == simplified(name)]
+        found = [i for i in alike if header[i] == name] or alike
+        if not found:
+            names = [repr(cell) for cell in header if cell != ""]
+            more = ", …" if len(names) > _MOST_NAMES_LISTED else ""
+            raise PlainBayesError(
+                f"There is no column {name!r} in {where}. "
+                f"Its columns are {', '.join(names[:_MOST_NAMES_LISTED]) or 'none'}{more}."
+            )
+        if len(found) > 1:
+            raise PlainBayesError(
+                f"{len(found)} columns of {where} are called {name!r}. Rename all but one."
+            )
+        positions.append(found[0])
+    return positions

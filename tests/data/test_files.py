@@ -1,0 +1,176 @@
+"""Files as people save them give the clean file's totals, or an error that names the cause."""
+
+import gzip
+import io
+import sys
+
+import pytest
+
+from plainbayes.data.request import COUNT, MEASUREMENT, Request, Rule
+from plainbayes.data.totals import read_totals
+from plainbayes.errors import PlainBayesError
+
+AT_MOST = Rule(lambda col: col("wins") <= col("tries"), "{wins} is more than {tries}")
+COUNTS = Request(["arm"], {"wins": ("won", COUNT), "tries": ("times shown", COUNT)}, [AT_MOST])
+VALUES = Request(["arm"], {"x": ("x", MEASUREMENT)})
+CLEAN = "arm,won,times shown\nNA,3,10\n007,4,1200\nNA,1,5\n1.10,0,7\n1.1,2,2\n#é,1,1\n"
+TOTALS = {"#é": (1, 1), "007": (4, 1200), "1.1": (2, 2), "1.10": (0, 7), "NA": (4, 15)}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, request=COUNTS, name="data.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_totals(path, request, **options)
+
+    return read
+
+
+def as_dict(totals):
+    pairs = zip(totals.sums["wins"], totals.sums["tries"], strict=True)
+    return {label[0]: pair for label, pair in zip(totals.labels, pairs, strict=True)}
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
+    "no last line end": CLEAN.strip(),
+    "blank rows": "\n,,\n" + CLEAN.replace("\n007", "\n\n,,\n   \n007") + ",,\n\n",
+    "title": "Report, week 3\n\nby arm\n" + CLEAN,
+    "padded title": "Report,,\n,,\n" + CLEAN,
+    "title over two lines": '"Report\nof May",,\n' + CLEAN,
+    "headers": CLEAN.replace("arm,won,times shown", " ARM , Won,Times_Shown"),
+    "spaces": CLEAN.replace(",", " , "),
+    "quoted after a space": CLEAN.replace("4,1200", '4, "1200"'),
+    "trailing separators": CLEAN.replace("\n", ",\n").replace("shown,", "shown"),
+    "thousands": CLEAN.replace("1200", '"1,200"'),
+    "thousands after semicolons": CLEAN.replace(",", ";").replace("1200", "1.200"),
+    "decimal commas": CLEAN.replace(",", ";").replace("1200", "1200,0"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "total": CLEAN + "TOTAL:,11,1225\n",
+    "total with no label": CLEAN + ",11,1225\n",
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_each_form_gives_the_clean_totals(read, form):
+    totals = read(SAME[form])
+    assert as_dict(totals) == TOTALS
+    assert bool(totals.notes) == form.startswith("total")
+
+
+REFUSED = {
+    CLEAN + "B,-1,5\n": r"Line 8 of .*won = '-1'.*whole number, 0 or more",
+    CLEAN + "NA,3,2\n": r"Line 8 of .*won is more than times shown",
+    CLEAN + "B,1,inf\n": r"Line 8 of .*'inf'",
+    CLEAN + "B,x,\n": r"Line 8 of .*won must be",
+    CLEAN + "B,1,2,3\n": r"Line 8 of .* has 4 cell",
+    CLEAN + "#B,1\n": r"Line 8 of .* has 2 cell",
+    CLEAN + '"B,1,2\nC,1,2\n': r"Line 8 of .*double quotes",
+    CLEAN + "B,,5\n,1,5\nC,n/a,5\n": r"3 rows have a missing value.*--skip-missing",
+    CLEAN + "Everyone,11,1225\n": r"Line 8 of .*total of the others.*--keep-totals",
+    CLEAN + "Total,12,1225\n": r"'Total' looks like a total",
+    CLEAN.replace("won", "lost"): r"no column 'won'.*'arm', 'lost', 'times shown'",
+    "arm,won,won,times shown\nA,1,1,1\n": r"2 columns .* are called 'won'",
+    "arm,won,times shown\n": r"no complete row",
+    "": r"is empty",
+    CLEAN.encode("cp1252"): r"not UTF-8.*--encoding",
+    CLEAN.encode("utf-16"): r"not UTF-8.*--encoding",
+    gzip.compress((CLEAN + "A,1,2\n" * 90_000).encode())[:-40]: r"cut short",
+    b"PAR1 and no more": r"Cannot read",
+    b"PK\x03\x04 and no more": r"cannot be read as a workbook",
+}
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED.items(), ids=range(len(REFUSED)))
+def test_each_flaw_is_named(read, content, message):
+    with pytest.raises(PlainBayesError, match=message):
+        read(content)
+
+
+def test_a_row_like_a_total_can_be_kept(read):
+    assert as_dict(read(CLEAN + "Total,11,1225\n", keep_totals=True))["Total"] == (11, 1225)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_read_when_named(read, encoding):
+    assert as_dict(read(CLEAN.encode(encoding), encoding=encoding)) == TOTALS
+
+
+def test_a_late_fraction_is_not_rounded(read):
+    totals = read("arm,x\n" + "A,1\n" * 30_000 + "A,1.6\n", VALUES)
+    assert totals.sums["x"] == pytest.approx([30_001.6], rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "total"),
+    [
+        (["1,5", "1.234,25"], {}, 1235.75),
+        (["1.5", "1,234.25"], {}, 1235.75),
+        (["1,234", "0,5"], {}, 1.734),
+        (["1,234", "2"], {"decimal": ","}, 3.234),
+        (["1,234", "2"], {"decimal": "."}, 1236),
+        (["1 234,5", "-1E2"], {}, 1134.5),
+    ],
+)
+def test_the_decimal_mark_is_the_one_that_the_numbers_show(read, cells, options, total):
+    text = "arm;x\n" + "".join(f"A;{cell}\n" for cell in cells)
+    assert read(text, VALUES, **options).sums["x"] == pytest.approx([total])
+
+
+@pytest.mark.parametrize("body", ["A;1,234\nA;2\n", "A;1\n" * 3000 + "A;1.234\n"], ids="12")
+def test_a_doubtful_mark_is_not_guessed(read, body):
+    with pytest.raises(PlainBayesError, match="--decimal"):
+        read("arm;x\n" + body, VALUES)
+
+
+def test_a_workbook_is_read_from_the_sheet_with_the_columns(tmp_path):
+    workbook = pytest.importorskip("openpyxl").Workbook()
+    workbook.active.append(["Notes"])
+    sheet = workbook.create_sheet("May")
+    for row in [["Report"], [], ["arm", "won", "times shown"], ["007", 4, 12], [7, 1, 5.0]]:
+        sheet.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    assert as_dict(read_totals(tmp_path / "a.xlsx", COUNTS)) == {"007": (4, 12), "7": (1, 5)}
+    with pytest.raises(PlainBayesError, match="'Sheet', 'May'"):
+        read_totals(tmp_path / "a.xlsx", COUNTS, sheet="June")
+
+
+def test_standard_input_is_read(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert as_dict(read_totals("-", COUNTS)) == TOTALS
+
+
+def test_a_name_is_a_glob_only_if_no_file_has_it(read, tmp_path):
+    read("times shown;won;arm\n9;8;other\n", name="it's1.csv")
+    assert as_dict(read(CLEAN, name="it's[1].csv")) == TOTALS
+    assert as_dict(read_totals(tmp_path / "*.csv", COUNTS)) == {**TOTALS, "other": (8, 9)}
+
+
+def test_headers_and_labels_never_become_sql(read):
+    request = Request(["a'); --"], {"x": ('b" FROM t', COUNT)})
+    totals = read('a\'); --,"b"" FROM t"\n\'; DROP TABLE t; --,1\n', request)
+    assert totals.labels == [("'; DROP TABLE t; --",)]
+
+
+def test_the_engine_may_fetch_no_extension(tmp_path):
+    from plainbayes.data.request import Options
+    from plainbayes.data.sources import with_source
+
+    (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
+    query = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
+
+    def settings(source):
+        return source.frame.to_native().query("t", query).fetchall()
+
+    assert with_source(tmp_path / "a.csv", ["arm"], Options(), settings) == [("false",)] * 2
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(PlainBayesError, match=r"no file .*absent.csv"):
+        read_totals(tmp_path / "absent.csv", COUNTS)

@@ -1,0 +1,112 @@
+"""Every kind of frame gives the same totals, and the same errors."""
+
+import math
+
+import numpy as np
+import pytest
+
+from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Request, Rule
+from plainbayes.data.totals import read_totals
+from plainbayes.errors import PlainBayesError
+
+arrow = pytest.importorskip("pyarrow")
+
+AT_MOST = Rule(lambda col: col("wins") <= col("tries"), "{wins} is more than {tries}")
+COUNTS = Request(["arm"], {"wins": ("won", COUNT), "tries": ("shown", COUNT)}, [AT_MOST])
+OUTCOMES = Request(["arm"], {"wins": ("won", OUTCOME)})
+SPREAD = Request(["arm"], {"x": ("x", MEASUREMENT)}, spread="x")
+
+
+def sums(totals, name):
+    return {label[0]: value for label, value in zip(totals.labels, totals.sums[name], strict=True)}
+
+
+def test_small_integers_add_up_past_two_to_the_31(as_frame):
+    large = arrow.array([2_000_000_000] * 3 + [1], arrow.int32())
+    totals = read_totals(as_frame(arm=list("bbba"), won=large, shown=large), COUNTS)
+    assert totals.labels == [("a",), ("b",)]
+    assert totals.sums["wins"].tolist() == [1, 6e9]
+    assert totals.sums["rows"].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    "won",
+    [
+        [True, False, False, None, True, True],
+        ["Yes", "no", " false", "NA", "TRUE", "1"],
+        [1.0, 0.0, 0.0, math.nan, 1.0, 1.0],
+    ],
+    ids=["booleans", "words", "nan"],
+)
+def test_outcomes_in_any_spelling_count_alike_and_a_gap_is_reported(as_frame, won):
+    frame = as_frame(arm=list("aaabbb"), won=won)
+    with pytest.raises(PlainBayesError, match=r"1 row has a missing value.*'b'.*--skip-missing"):
+        read_totals(frame, OUTCOMES)
+    totals = read_totals(frame, OUTCOMES, skip_missing=True)
+    assert (sums(totals, "wins"), sums(totals, "rows")) == ({"a": 1, "b": 2}, {"a": 3, "b": 2})
+    assert totals.notes == ("Skipped 1 row with a missing value.",)
+
+
+@pytest.mark.parametrize(
+    ("won", "cell", "breach"),
+    [
+        ([1, 12, 0], "12", "won is more than shown"),
+        ([5.0, 2.5, 0.0], "2.5", "won must be a whole number, 0 or more"),
+        (["1", "many", "0"], "many", "won must be a whole number, 0 or more"),
+    ],
+    ids=["too many", "fraction", "text"],
+)
+def test_an_impossible_row_is_named_though_its_group_looks_fine(as_frame, won, cell, breach):
+    with pytest.raises(PlainBayesError) as error:
+        read_totals(as_frame(arm=list("aab"), won=won, shown=[50, 10, 10]), COUNTS)
+    assert str(error.value) == (
+        f"A row (arm = 'a', won = '{cell}', shown = '10') cannot be right: {breach}. "
+        "Correct the data."
+    )
+
+
+def test_squares_keep_their_digits_wherever_each_group_lies(as_frame):
+    noise = np.random.default_rng(0).normal(size=(3, 50))
+    x = noise + np.array([[1.7e9], [0], [-3e12]])
+    arm = arrow.array(np.repeat(list("abc"), 50)).dictionary_encode()
+    try:
+        frame = as_frame(arm=arm, x=x.ravel())
+    except Exception:  # Spark has no categorical type.
+        frame = as_frame(arm=arm.dictionary_decode(), x=x.ravel())
+    totals = read_totals(frame, SPREAD)
+    assert totals.sums["squares"] == pytest.approx(50 * (x - x[:, :1]).var(1), rel=1e-9)
+    assert totals.sums["mean"] == pytest.approx(x.mean(1), rel=1e-14)
+
+
+def test_blank_rows_and_a_total_are_left_out_and_labels_stay_as_typed(as_frame):
+    frame = as_frame(
+        arm=["NA", "007", "007 ", None, "Total"], won=[1, 2, 4, None, 7], shown=[5, 6, 8, None, 19]
+    )
+    totals = read_totals(frame, COUNTS)
+    assert sums(totals, "wins") == {"007": 6, "NA": 1}
+    assert "'Total'" in totals.notes[0]
+
+
+def test_a_missing_column_lists_the_others(as_frame):
+    with pytest.raises(PlainBayesError, match=r"no column 'won'.*are 'Arm', 'sold'"):
+        read_totals(as_frame(Arm=["a"], sold=[1]), OUTCOMES)
+
+
+def test_pandas_columns_of_objects_and_nullable_types_are_read():
+    import pandas as pd
+
+    frame = pd.DataFrame(
+        {
+            "arm": pd.Categorical([1, 1, 2, None], categories=[1, 2, 3]),
+            "won": np.array([1, "2", 3.0, None], dtype=object),
+            "shown": pd.array([5, 5, 5, 5], dtype="UInt8"),
+            "other": [[], {}, None, 3],
+        },
+        index=[7, 7, 1, 0],
+    )
+    assert sums(read_totals(frame, COUNTS, skip_missing=True), "wins") == {"1": 3, "2": 3}
+
+
+def test_what_is_no_table_is_refused():
+    with pytest.raises(PlainBayesError, match="dataframe or the path"):
+        read_totals(3, COUNTS)
