@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 import plainbayes as pb
+from plainbayes.distributions.density import Density
+from plainbayes.distributions.series import Series
 
 
 def table(values, weights):
@@ -88,10 +90,44 @@ CASES = {
     "cut Beta": (lambda: pb.Beta(3, 5).truncate(0.4), cut(stats.beta(3, 5), 0.4, 1)),
     "cut Cauchy": (lambda: pb.Cauchy().truncate(-2, 30), cut(stats.cauchy(), -2, 30)),
     "cut Poisson": (lambda: pb.Poisson(4).truncate(1.5, 11), cut_table(stats.poisson(4), 2, 11)),
-    "SciPy, old": (lambda: pb.from_scipy(stats.gumbel_r(1, 2)), stats.gumbel_r(1, 2)),
+    "SciPy, old": (lambda: pb.from_scipy(stats.chi(3, 1, 2)), stats.chi(3, 1, 2)),
     "SciPy, old discrete": (lambda: pb.from_scipy(stats.skellam(3, 5)), stats.skellam(3, 5)),
     "SciPy, new": (lambda: pb.from_scipy(stats.Normal(mu=1, sigma=2)), stats.norm(1, 2)),
-    # MORE
+    "SciPy, new, shifted": (lambda: pb.from_scipy(2 * stats.Normal() + 1), stats.norm(1, 2)),
+    "Pmf": (
+        lambda: pb.Pmf([1, 2, 3, 4, 5], [3, 1, 7, 2, 4]),
+        table([1, 2, 3, 4, 5], [3, 1, 7, 2, 4]),
+    ),
+    "Mixture": (
+        lambda: pb.Mixture([pb.Normal(-3, 0.7), pb.Laplace(4, 1.2)], [0.65, 0.35]),
+        mixed([stats.norm(-3, 0.7), stats.laplace(4, 1.2)], [0.65, 0.35]),
+    ),
+    "Mixture, batch": (
+        lambda: pb.Mixture(pb.Beta([2, 30], [9, 8]), [0.4, 0.6]),
+        mixed([stats.beta(2, 9), stats.beta(30, 8)], [0.4, 0.6], 0, 1),
+    ),
+    "Mixture, discrete": (
+        lambda: pb.Mixture(pb.Binomial(30, [0.2, 0.7]), [0.3, 0.7]),
+        table(range(31), stats.binom(30, [0.2, 0.7]).pmf(np.c_[:31]) @ [0.3, 0.7]),
+    ),
+    "Kde": (
+        lambda: pb.Kde([0, 1, 5], bandwidth=0.8),
+        mixed([stats.norm(x, 0.8) for x in (0, 1, 5)], [1 / 3] * 3),
+    ),
+    "Density": (
+        lambda: Density(lambda x: 2.5 * np.log(x) - x, 0, np.inf, centre=1, scale=1),
+        stats.gamma(3.5),
+    ),
+    "Series": (lambda: Series(lambda k: -5 * np.log(k), 1, np.inf), stats.zipf(5)),
+    "shifted count": (lambda: 15 + pb.Poisson(9), stats.poisson(9, loc=15)),
+    "negated": (lambda: 1 - pb.Weibull(1.7, 3), stats.weibull_max(1.7, 1, 3)),
+    "sum": (lambda: pb.Uniform(0, 1) + pb.Uniform(0, 3), stats.trapezoid(0.25, 0.75, 0, 4)),
+    "sum, smooth": (lambda: pb.Normal(0, 1) + pb.Exponential(scale=2), stats.exponnorm(2)),
+    "difference": (lambda: pb.Poisson(3) - pb.Poisson(5), stats.skellam(3, 5)),
+    "ratio": (lambda: pb.Gamma(3, rate=1) / pb.Gamma(7, rate=1), stats.betaprime(3, 7)),
+    "maximum": (lambda: pb.Beta(2, 1).max_of(3), stats.beta(6, 1)),
+    "minimum": (lambda: pb.Geometric(0.1).min_of(2), stats.geom(0.19)),
+    "mapped": (lambda: pb.Gamma(3, rate=1).map(np.log), stats.loggamma(3)),
 }
 LEVELS = np.array([1e-4, 0.013, 0.21, 0.5, 0.77, 0.951, 0.9999])
 

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 import plainbayes as pb
 from plainbayes.display.formulas import symbol
 from plainbayes.distributions.family import Family
+from plainbayes.distributions.truncated import Truncated
 from plainbayes.expressions import Expression, Points, Variable
 
 # Each gives a valid member for any t from 1 to 4; whole parameters get a whole t.
@@ -167,6 +168,42 @@ def test_the_examples_in_docstrings_run():
     families = [
         kind for kind in vars(pb).values() if isinstance(kind, type) and issubclass(kind, Family)
     ]
-    for owner in [*families, pb.Truncated, pb.from_scipy]:
+    for owner in [*families, Truncated, pb.from_scipy]:
         failed, attempted = doctest.testmod(importlib.import_module(owner.__module__))
         assert attempted and not failed, owner
+
+
+def random_members(rng):
+    """One member of each family, with parameters spread over many powers of ten."""
+    a, b, scale = 10 ** rng.uniform([-0.5, -0.5, -8], [5, 5, 8])
+    p, n = rng.beta(0.5, 0.5), int(10 ** rng.uniform(0, 4))
+    yield from (pb.Binomial(n, p), pb.Poisson(a), pb.Geometric(p), pb.NegativeBinomial(a, p))
+    yield from (pb.BetaBinomial(n, a, b), pb.Hypergeometric(2 * n, int(n * p), n))
+    yield from (pb.PowerLaw(rng.normal(1, 3), n, n + int(100 * a)), pb.PowerLaw(1.5 + a, n))
+    yield from (pb.Beta(1 + a, 1 + b), pb.Gamma(a, scale=scale), pb.InverseGamma(a, scale))
+    yield from (pb.StudentT(a, 0, scale), pb.Weibull(a, scale), pb.Pareto(a, scale))
+    yield pb.Gamma(a, scale=scale).truncate(upper=(1 + b) * scale)
+    yield pb.Normal(0, scale).truncate(np.sqrt(a) * scale)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_members_are_consistent(seed):
+    rng = np.random.default_rng(seed)
+    for d in random_members(rng):
+        q = np.sort(rng.uniform(0.001, 0.999, 5))
+        x = d.quantile(q)
+        assert_allclose(d.cdf(x) + d.sf(x), 1, rtol=1e-9, err_msg=repr(d))
+        if d.is_discrete:
+            assert np.all((d.cdf(x - 1) < q) & (q <= d.cdf(x))), d
+            assert_allclose(d.cdf(x) - d.cdf(x - 1), d.pmf(x), 1e-8, 1e-13, err_msg=repr(d))
+        else:
+            assert_allclose(d.cdf(x), q, rtol=1e-8, err_msg=repr(d))
+        (lower, upper), (left, right) = d.hdi(0.9), d.interval(0.9)
+        assert upper - lower <= (right - left) * (1 + 1e-9), d
+        # A median is never more than a standard deviation from the mean.
+        assert not abs(d.mean() - d.median()) > d.std() * (1 + 1e-9), d
+
+
+def test_a_batch_too_large_to_tabulate_is_summed_in_parts():
+    batch = pb.BetaBinomial([[300_000, 900_000, 5]], 1, 1)
+    assert_allclose(batch.cdf([[2], [4]]), np.array([[3], [5]]) / (batch.n + 1), rtol=1e-8)

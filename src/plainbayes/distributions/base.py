@@ -154,6 +154,12 @@ class Distribution(IndependentDraws):
 
         return on_grid(self, points)
 
+    def each(self, size: Any) -> Any:
+        """A group of independent variables with this distribution: give a number or labels."""
+        from plainbayes.distributions.symbolic import Group
+
+        return Group(self, size)
+
     def sample(self, size: Any = None, rng: Any = None) -> Any:
         """Independent draws, of shape `size + shape + event_shape`; `rng` may be a seed."""
         self._require("sample", numeric=False)

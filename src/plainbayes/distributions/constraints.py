@@ -27,6 +27,7 @@ class Constraint(NamedTuple):
     alias: str | None = None
     whole: bool = False
     event_ndim: int = 0
+    sums_to_one: bool = False
 
     def accept(self, value: Any, name: str) -> Parameter:
         """The value as a parameter: an expression, or checked floats that cannot change."""
@@ -54,6 +55,8 @@ class Constraint(NamedTuple):
                 value[index], separator=", ", formatter={"all": "{:.12g}".format}
             )
             raise PlainBayesError(f"{name} must be {self.words}, not {shown}{place}.")
+        if self.sums_to_one and not everywhere(abs(value.sum(-1) - 1) < 1e-14):
+            value = value / value.sum(-1, keepdims=True)
         if value.ndim:
             value = value.copy()
             value.flags.writeable = False
@@ -106,7 +109,9 @@ def simplex() -> Any:
     def holds(x: Any) -> Any:
         return (x >= 0).all(-1) & (abs(x.sum(-1) - 1) <= SUM_TOLERANCE)
 
-    return Constraint("a list of probabilities that sum to 1", holds, event_ndim=1)
+    return Constraint(
+        "a list of probabilities that sum to 1", holds, event_ndim=1, sums_to_one=True
+    )
 
 
 def covariance() -> Any:

@@ -84,12 +84,6 @@ class Core:
         shapes.discard(())
         return np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
 
-    def each(self, size: Any) -> Any:
-        """A group of independent variables with this distribution: give a number or labels."""
-        from plainbayes.distributions.symbolic import Group
-
-        return Group(self, size)
-
     def __getitem__(self, index: Any) -> Any:
         if not self.shape:
             raise PlainBayesError(f"{self!r} is a single distribution, so it cannot be indexed.")

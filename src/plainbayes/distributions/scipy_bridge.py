@@ -8,6 +8,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call, words
 from plainbayes.distributions.arguments import whole_edge
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.families.normal import Normal
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import within
@@ -44,6 +45,9 @@ def from_scipy(distribution: Any) -> Distribution:
         raise PlainBayesError("from_scipy takes one distribution, not a batch. Wrap each in turn.")
     if np.isnan(edges).any():
         raise PlainBayesError("SciPy says that this distribution's parameters are not valid.")
+    if type(distribution).__name__ == "Normal":
+        # SciPy's own comes back from a pickle as the standard normal.
+        return Normal(distribution.mu, distribution.sigma)
     wrapped = FromScipy(distribution, *edges.tolist())
     if wrapped.is_discrete and distribution.median() % 1:
         raise PlainBayesError("A discrete distribution must have whole values. Use a Pmf instead.")
@@ -82,7 +86,7 @@ class FromScipy(Distribution):
         return call("from_scipy", words(getattr(source, "name", source)))
 
     @cached_property
-    def finite_moments(self) -> float:  # type: ignore[override]
+    def finite_moments(self) -> float:
         # SciPy does not say which moments exist, but the first two are the ones that matter.
         with np.errstate(all="ignore"):
             finite = [np.isfinite(self._ask(moment)) for moment in ("mean", "var")]
@@ -93,7 +97,12 @@ class FromScipy(Distribution):
         return getattr(self.source, name)(*arguments)
 
     def _tail(self, method: str, x: Array) -> Array:
-        return self._ask(method, np.floor(x) if self.is_discrete else x)
+        # Some of SciPy's formulas give NaN at infinity.
+        beyond = (x < 0) == method.endswith("sf")
+        limit = np.log(beyond * 1.0) if method.startswith("log") else beyond
+        return np.where(
+            np.isinf(x), limit, self._ask(method, np.floor(x) if self.is_discrete else x)
+        )
 
     def _cdf(self, x: Array) -> Array:
         return self._tail("cdf", x)

@@ -150,8 +150,8 @@ def densest_region(d: Distribution, mass: float) -> list[Interval]:
         return np.diff(d._cdf(region(height))).sum() - mass
 
     heights = np.unique(np.append(logs, logs.max() + 1))[::-1]
-    start = np.array([0.0, len(heights) - 1])
-    i = int(first_whole(lambda i: surplus(heights[int(i)]), Bracket(*start, -1, 1)))
+    start = Bracket(np.float64(0), np.float64(len(heights) - 1), -1, 1)
+    i = int(first_whole(lambda i: surplus(heights[int(i)]), start))
     high, low = heights[i - 1], heights[i]
     height = find_root(surplus, Bracket(high, low, surplus(high), surplus(low)), ftol=1e-12).above
     intervals = region(height)

@@ -25,7 +25,9 @@ _LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
 
 
 class Truncated(Distribution):
-    """`base`, given that its value is from `lower` to `upper`. Make one with `truncate`.
+    """`base`, given that its value is from `lower` to `upper`.
+
+    Make one with `truncate`: the constructor trusts that the bounds lie within the support.
 
     Examples
     --------
@@ -41,6 +43,16 @@ class Truncated(Distribution):
     def __init__(self, base: Distribution, lower: Any, upper: Any) -> None:
         lower, upper = (np.float64(e) if type(e) in (int, float) else e for e in (lower, upper))
         vars(self).update(base=base, lower=lower, upper=upper, is_discrete=base.is_discrete)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Truncated)
+            and self.base == other.base
+            and all(map(_is_same, self.support(), other.support()))
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.base)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A truncated distribution cannot be changed. Make a new one.")

@@ -39,11 +39,22 @@ def beta_tail(a: Any, b: Any, x: Any, upper: bool) -> Any:
     # With two huge shapes SciPy takes up to seconds for each value, so it is not asked.
     asked = x * np.logical_not(huge)
     if upper:
-        # The mirror image is nine times as fast, and serves unless rounding 1 − x matters.
-        tail = repair(betainc(b, a, 1 - asked), (x < 1e-3) | (b > 1e3), betaincc, a, b, asked)
+        tail = _upper_beta(a, b, asked)
     else:
         tail = betainc(a, b, asked)
     return repair(tail, huge, asymptotic, a, b, x)
+
+
+def _upper_beta(a: Any, b: Any, x: Any) -> Any:
+    """`betaincc` is ten or more times slower than `betainc`, so it is the last resort."""
+
+    def complement(a: Any, b: Any, x: Any) -> Any:
+        tail = 1 - betainc(a, b, x)
+        return repair(tail, tail < 0.01, betaincc, a, b, x)
+
+    # The mirror image serves unless the rounding of 1 − x matters.
+    rounded = (x < 1e-3) | ((b > 1e3) & (x < 0.5))
+    return repair(betainc(b, a, 1 - x), rounded, complement, a, b, x)
 
 
 def _saddle_point(distance: Any, z: Any, skewness: Any, upper: bool) -> Any:

@@ -23,6 +23,7 @@ class Categorical(Summed):
 
     probs: Parameter = simplex()
     _turns_once = False
+    _is_table = True
 
     def _support(self) -> tuple[Any, Any]:
         last = self.probs.shape[-1] - 1

@@ -59,7 +59,7 @@ class Multinomial(Multivariate):
             return self._each_member(Distribution.mode)
         # The mode is at least this, and each further trial goes where it gains most.
         counts = np.floor(self.n * self.probs)
-        for _ in range(int(self.n - counts.sum())):
+        for _ in range(min(int(self.n - counts.sum()), len(counts))):
             counts[np.argmax(self.probs / (counts + 1))] += 1
         return as_whole(counts)
 

@@ -47,7 +47,7 @@ class MultivariateNormal(Multivariate):
         except np.linalg.LinAlgError:
             valid = self.constraints["cov"].holds(self.cov)
             return np.linalg.cholesky(
-                np.where(valid[..., None, None], self.cov, np.eye(*self.event_shape))
+                np.where(valid[..., None, None], self.cov, np.eye(self.cov.shape[-1]))
             )
 
     def log_density(self, x: Array) -> Array:

@@ -57,7 +57,7 @@ class PowerLaw(Discrete):
     def finite_moments(self) -> Any:
         if has_unknowns(self.upper) or everywhere(self.upper < np.inf):
             return np.inf
-        return plain(np.where(self.upper < np.inf, np.inf, self.exponent - 1))
+        return plain(self.exponent - 1 + np.where(self.upper < np.inf, np.inf, 0))
 
     def _support(self) -> tuple[Any, Any]:
         return self.lower, self.upper
@@ -94,7 +94,7 @@ class PowerLaw(Discrete):
 
     @cached_property
     def _peak(self) -> Array:
-        return np.where(self.exponent < 0, self.upper, self.lower)[()]
+        return np.where(self.exponent < 0, self.upper, self.lower)
 
     @cached_property
     def _total(self) -> Array:
@@ -103,7 +103,7 @@ class PowerLaw(Discrete):
 
     def _log_share(self, x: Array, upper: bool) -> Array:
         first, last = (x + 1, self.upper) if upper else (self.lower, x)
-        peak = np.where(self.exponent < 0, last, first)[()]
+        peak = np.where(self.exponent < 0, last, first)
         share = power_sum(self.exponent, first, last, peak) / self._total
         return np.log(share) - self.exponent * np.log(peak / self._peak)
 

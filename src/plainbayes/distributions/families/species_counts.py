@@ -48,7 +48,7 @@ class SpeciesCounts(AnyLength):
     def log_density(self, x: Array) -> Array:
         n, c = self.species, self.concentration
         seen, individuals = np.count_nonzero(x, axis=-1), x.sum(-1)
-        counts, repeats = x, 1
+        counts, repeats = x, np.ones(1, dtype=np.intp)
         if x.size == x.shape[-1]:
             counts, repeats = np.unique(x, return_counts=True)
         each = (repeats * _log_ways(c[..., None], counts)).sum(-1)
@@ -77,7 +77,7 @@ class SpeciesCounts(AnyLength):
             raise PlainBayesError(
                 f"There is no species {i!r} among the {len(values)} counts. Positions start at 0."
             ) from None
-        others = (self.species - 1) * self.concentration + (values.sum() - own)
+        others = self.species * self.concentration + (values.sum() - own - self.concentration)
         if np.count_nonzero(values) <= 1:
             # If only one species exists its share is 1, which is the limit of these Betas.
             others = np.maximum(others, 1e-100)
