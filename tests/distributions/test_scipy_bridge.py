@@ -34,3 +34,7 @@ def test_a_table_of_values_becomes_a_pmf():
 def test_the_newer_discrete_distributions_are_discrete():
     d = pb.from_scipy(stats.Binomial(n=10, p=0.3))
     assert (d.mode(), d.pmf(2.5), d.cdf(2.5)) == pytest.approx((3, 0, stats.binom.cdf(2, 10, 0.3)))
+
+
+def test_zipf_becomes_a_power_law():
+    assert pb.from_scipy(stats.zipf(2.5)) == pb.from_scipy(stats.zipf(a=2.5)) == pb.PowerLaw(2.5)

@@ -87,3 +87,8 @@ def test_the_mode_of_a_cut_valley_is_its_higher_edge():
 def test_an_empty_range_is_refused(d, lower, upper):
     with pytest.raises(pb.PlainBayesError, match="no probability from"):
         d.truncate(lower, upper)
+
+
+def test_a_large_offset_costs_no_accuracy():
+    found = pb.Normal(1.7e9, 1e-3).truncate(1.7e9).std()
+    assert found == pytest.approx(1e-3 * np.sqrt(1 - 2 / np.pi), rel=1e-12)

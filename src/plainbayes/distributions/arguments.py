@@ -74,6 +74,14 @@ def as_size(size: Any, each: tuple[int, ...] = ()) -> tuple[int, ...]:
     return shape
 
 
+def as_generator(rng: Any) -> "np.random.Generator":
+    """The source of randomness."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise PlainBayesError(f"rng must be a NumPy generator or a seed, not {rng!r}.") from None
+
+
 def everywhere(mask: Any) -> bool:
     """`np.all`, without its microseconds of overhead on a scalar."""
     return bool(mask.all() if isinstance(mask, np.ndarray) else mask)

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import as_levels, as_mass, as_points, as_size, plain
+from plainbayes.distributions.arguments import (
+    as_generator,
+    as_levels,
+    as_mass,
+    as_points,
+    as_size,
+    plain,
+)
 from plainbayes.distributions.draws import IndependentDraws
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import has_unknowns
@@ -165,7 +172,7 @@ class Distribution(IndependentDraws):
         self._require("sample", numeric=False)
         shape = as_size(size, self.shape + self.event_shape) + self.shape
         with np.errstate(all="ignore"):
-            return plain(self._sample(shape, np.random.default_rng(rng)))
+            return plain(self._sample(shape, as_generator(rng)))
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the distribution, and return the axes."""

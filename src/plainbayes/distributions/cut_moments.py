@@ -34,15 +34,17 @@ def moments(
         return np.where(cuts, kernel(edge)[0] * np.exp(base.log_density(edge) - log_mass), 0)
 
     left, right = flux(lower_in, lower > least), flux(upper_in, upper < greatest)
-    mean = base._mean() + left - right
+    centre, shift = base._mean(), left - right
+    mean = centre + shift
     height, curvature = kernel(mean)
-    var = (height + (lower_in - mean) * left - (upper_in - mean) * right) / (1 - curvature)
+    edges = (lower_in - centre) * left - (upper_in - centre) * right
+    var = (height + edges - shift**2) / (1 - curvature)
     cancelled = ~((left + right) ** 2 <= _MOST_CANCELLATION * var) & (log_mass > -np.inf)
     if everywhere(~cancelled):
         return mean, var
     mean, var = np.array(mean), np.array(var)
-    edges = select(lower, cancelled), select(upper, cancelled)
-    mean[cancelled], var[cancelled] = _integrated(base._where(cancelled), *edges)
+    bounds = select(lower, cancelled), select(upper, cancelled)
+    mean[cancelled], var[cancelled] = _integrated(base._where(cancelled), *bounds)
     return mean, var
 
 

@@ -9,6 +9,7 @@ from plainbayes.display.formulas import Formula, call, words
 from plainbayes.distributions.arguments import whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.families.normal import Normal
+from plainbayes.distributions.families.power_law import PowerLaw
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import within
@@ -48,6 +49,9 @@ def from_scipy(distribution: Any) -> Distribution:
     if type(distribution).__name__ == "Normal":
         # SciPy's own comes back from a pickle as the standard normal.
         return Normal(distribution.mu, distribution.sigma)
+    if getattr(family, "name", None) == "zipf" and edges[0] == 1:
+        # SciPy's cdf adds the terms one by one, which never ends in so heavy a tail.
+        return PowerLaw(distribution.args[0] if distribution.args else distribution.kwds["a"])
     wrapped = FromScipy(distribution, *edges.tolist())
     if wrapped.is_discrete and distribution.median() % 1:
         raise PlainBayesError("A discrete distribution must have whole values. Use a Pmf instead.")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from plainbayes.distributions.arguments import as_whole, everywhere, select
 from plainbayes.numerics import Array
@@ -35,13 +35,7 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         np.where((q > 0) & (q < 1), q, 0.5), np.broadcast_shapes(q.shape, d.shape)
     )
     z, far = ndtri(level), level > 0.999
-    centre, width = d._bulk()
-    start = centre + width * z
-    if guess is not None:
-        start = np.where(np.isfinite(guess), guess, start)
-        width = np.where(np.isfinite(guess), 1e-9 * np.maximum(abs(guess), width), width)
-    start = np.where(np.isfinite(start), start, 0.0)
-    width = np.where((width > 0) & (width < np.inf), width, 1.0)
+    start, step = _first_guess(d, z, guess)
 
     def by_tail(x: Array, from_cdf: Any, from_sf: Any) -> Array:
         if not far.any():
@@ -62,10 +56,10 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         )
 
     if d.is_discrete:
-        bracket = find_bracket(surplus, np.round(start), np.ceil(width / 8), lower, upper)
+        bracket = find_bracket(surplus, np.round(start), np.ceil(step / 2), lower, upper)
         found = first_whole(surplus, bracket)
     else:
-        bracket = find_bracket(score, start, width / 4, lower, upper)
+        bracket = find_bracket(score, start, step, lower, upper)
         found = find_root(score, bracket, ftol=1e-13).above
     found = np.where(abs(found) == np.finfo(float).max, found * np.inf, found)
     if d.is_discrete and np.any(q == 1):
@@ -73,6 +67,26 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         upper = np.where(d._logsf(found) == -np.inf, found, upper)
     found = np.where(q == 0, lower, np.where(q == 1, upper, found))
     return as_whole(found) if d.is_discrete else found
+
+
+def _first_guess(d: Distribution, z: Array, guess: Array | None) -> tuple[Array, Array]:
+    """Where the search for the quantiles at normal scores `z` starts, and its first step."""
+    if guess is None and not d.shape and z.size > 2000:
+        # For many levels, it pays to interpolate among a few.
+        scores = np.linspace(z.min(), z.max(), 200)
+        knots = quantile(d, ndtr(scores)).astype(float)
+        if np.isfinite(knots).all():
+            step = np.interp(z, scores, np.gradient(knots)) / 20
+            return np.interp(z, scores, knots), np.where(step > 0, step, 1.0)
+    centre, width = d._bulk()
+    start = np.where(np.isfinite(centre + width * z), centre + width * z, 0.0)
+    step = np.where((width > 0) & (width < np.inf), width / 4, 1.0)
+    if guess is None:
+        return start, step
+    usable = np.isfinite(guess)
+    return np.where(usable, guess, start), np.where(
+        usable, 1e-9 * np.maximum(abs(guess), step), step
+    )
 
 
 def checked_quantile(d: Distribution, q: Array, guess: Array) -> Array:
@@ -87,7 +101,8 @@ def checked_quantile(d: Distribution, q: Array, guess: Array) -> Array:
 
 def mode(d: Distribution) -> Any:
     """The most probable value."""
-    values = _likely_values(d, 1e-9)
+    # The likeliest of the values listed is likelier than a whole tail.
+    values = _likely_values(d, 0.2 / _MOST_VALUES)
     if values is None:
         values, logs = _outline(d)
         if not d.is_discrete:
@@ -105,8 +120,10 @@ def shortest_interval(d: Distribution, mass: float) -> Interval:
         first, last = shortest_run(np.exp(d._logpmf(values)), mass)
         return as_whole(values[first]), as_whole(values[last])
 
+    spare = round(1 - mass, 16)
+
     def ends(below: Array) -> Array:
-        levels = np.stack([below, np.where(below < 1 - mass, np.minimum(below + mass, 1), 1)])
+        levels = np.stack([below, np.where(below < spare, np.minimum(below + mass, 1), 1)])
         return np.asarray(d._quantile(levels), dtype=float)
 
     def growth(lower_and_upper: Array) -> Array:
@@ -114,7 +131,7 @@ def shortest_interval(d: Distribution, mass: float) -> Interval:
         left, right = d.log_density(lower_and_upper)
         return np.tanh(np.nan_to_num(left - right) / 2)
 
-    below = np.linspace(0, 1 - mass, 17)
+    below = np.linspace(0, spare, 17)
     options = ends(below)
     slope = growth(options)
     i = np.flatnonzero((slope[:-1] < 0) & (slope[1:] >= 0))

@@ -17,7 +17,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement, log_difference, log_sum
-from plainbayes.numerics.special import within
+from plainbayes.numerics.special import repair, within
 
 # Gauss-Legendre with three points, on [0, 1].
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
@@ -147,11 +147,12 @@ class Truncated(Distribution):
     def _quantile(self, q: Array) -> Array:
         mass = np.exp(self.log_mass)
         # The base's own quantile serves unless its level would lose the digits of q.
-        if self.is_discrete or not everywhere(mass * np.minimum(q, 1 - q) > 1e-4):
+        lost = np.asarray(mass * np.minimum(q, 1 - q) < 1e-5)
+        if self.is_discrete or lost.all() or (self.shape and lost.any()):
             return searches.quantile(self, q)
-        return np.clip(
-            self.base._quantile(self.base._cdf(self.lower) + q * mass), self.lower, self.upper
-        )
+        level = np.minimum(self.base._cdf(self.lower) + q * mass, 1)
+        found = np.clip(self.base._quantile(level), self.lower, self.upper)
+        return repair(found, lost, lambda q: searches.quantile(self, q), q)
 
     @cached_property
     def _moments(self) -> tuple[Any, Any] | None:

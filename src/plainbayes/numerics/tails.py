@@ -38,10 +38,7 @@ def beta_tail(a: Any, b: Any, x: Any, upper: bool) -> Any:
 
     # With two huge shapes SciPy takes up to seconds for each value, so it is not asked.
     asked = x * np.logical_not(huge)
-    if upper:
-        tail = _upper_beta(a, b, asked)
-    else:
-        tail = betainc(a, b, asked)
+    tail = (_upper_beta if upper else betainc)(a, b, asked)
     return repair(tail, huge, asymptotic, a, b, x)
 
 

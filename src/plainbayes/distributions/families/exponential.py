@@ -57,6 +57,9 @@ class Exponential(Continuous):
     def _var(self) -> Array:
         return 1 / self.rate**2
 
+    def _std(self) -> Array:
+        return 1 / self.rate
+
     def _mode(self) -> float:
         return 0.0
 

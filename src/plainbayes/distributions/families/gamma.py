@@ -62,6 +62,9 @@ class Gamma(Continuous):
     def _var(self) -> Array:
         return self.alpha / self.rate**2
 
+    def _std(self) -> Array:
+        return np.sqrt(self.alpha) / self.rate
+
     def _mode(self) -> Array:
         return np.maximum(self.alpha - 1, 0) / self.rate
 

@@ -72,8 +72,9 @@ class SpeciesCounts(AnyLength):
         """The prevalence of the species seen `counts[i]` times, given all the counts."""
         values = self._as_counts(counts)
         try:
-            own = as_floats(counts[i], "A count") if isinstance(counts, Mapping) else values[i]
-        except (IndexError, KeyError):
+            by_label = isinstance(counts, Mapping) or isinstance(i, str)
+            own = as_floats(counts[i], "A count") if by_label else values[i]
+        except (IndexError, KeyError, TypeError):
             raise PlainBayesError(
                 f"There is no species {i!r} among the {len(values)} counts. Positions start at 0."
             ) from None
