@@ -39,6 +39,8 @@ class Pmf(Tabulated):
     """
 
     def __init__(self, values: Any, weights: Any = None) -> None:
+        if hasattr(values, "to_plainbayes"):
+            values = values.to_plainbayes()
         if type(values) is not np.ndarray and isinstance(values, (Mapping, Tabulated)):
             if weights is not None:
                 raise PlainBayesError("Give a dict of weights, or values and weights, not both.")
@@ -124,6 +126,11 @@ class Pmf(Tabulated):
 
     def _truncate(self, lower: Any, upper: Any) -> Distribution:
         if has_unknowns(lower) or has_unknowns(upper) or np.ndim(lower) or np.ndim(upper):
+            if (self._values % 1).any():
+                raise PlainBayesError(
+                    "A table of fractions can be cut only at two known numbers. "
+                    "In a model, give the bound as evidence, as in m.given(m.x > m.low)."
+                )
             return super()._truncate(lower, upper)
         kept = slice(self._count_up_to(lower, "left"), self._count_up_to(upper))
         if not self._possible()[kept].any():

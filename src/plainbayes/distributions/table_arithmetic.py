@@ -60,17 +60,17 @@ def combine(ufunc: Any, a: Pmf, b: Pmf) -> Pmf:
 def sum_of(table: Pmf, n: Any) -> Pmf:
     """The table of the sum of `n` draws, by repeated doubling."""
     table._require_order("sum_of")
-    n = _as_count(n, "sum_of", least=0)
+    n = as_count(n, "sum_of", least=0)
     if n == 0:
         return table._of(np.zeros(1, np.int64), np.ones(1))
     count = int(table._possible().sum())
     keys.check_size(n * (count - 1) + 1, f"The sum of {n:,} draws")
     lattices = _common_lattice([table], [1], count**2) if count > 1 else None
     if not lattices:
-        return _repeated(lambda a, b: combine(np.add, a, b), table, n)
+        return repeated(lambda a, b: combine(np.add, a, b), table, n)
     start, step, logs = lattices[0]
     keys.check_size(n * (len(logs) - 1) + 1, f"The sum of {n:,} draws")
-    return _from_lattice(table, Lattice(n * start, step, _repeated(log_convolve, logs, n)))
+    return _from_lattice(table, Lattice(n * start, step, repeated(log_convolve, logs, n)))
 
 
 def extreme_of(table: Pmf, n: Any, greatest: bool) -> Pmf:
@@ -81,7 +81,7 @@ def extreme_of(table: Pmf, n: Any, greatest: bool) -> Pmf:
     """
     question = "max_of" if greatest else "min_of"
     table._require_order(question)
-    n = _as_count(n, question, least=1)
+    n = as_count(n, question, least=1)
     with np.errstate(all="ignore"):
         if n < 1000 and _least(table) ** n > SMALLEST:
             reach = table._below[1:] if greatest else table._above[:-1]
@@ -112,7 +112,7 @@ def prob_eq(a: Pmf, b: Pmf) -> float:
     return min(float(a._probs.dot(b._pmf(a._values))), 1.0)
 
 
-def _as_count(n: Any, question: str, least: int) -> int:
+def as_count(n: Any, question: str, least: int) -> int:
     number = n if type(n) is int else as_floats(n, f"The argument of {question}")
     if getattr(number, "ndim", 0) or not least <= number < 1e300 or number % 1:
         raise PlainBayesError(f"{question} takes a whole number, at least {least}, not {n!r}.")
@@ -136,7 +136,8 @@ def _is_run(values: Array) -> bool:
     return values.item(-1) - first == len(values) - 1 and abs(first) < 2**61
 
 
-def _repeated(add: Any, term: Any, n: int) -> Any:
+def repeated(add: Any, term: Any, n: int) -> Any:
+    """The sum of `n` terms, in about log₂ n additions."""
     total = term
     for bit in bin(n)[3:]:
         total = add(total, total)

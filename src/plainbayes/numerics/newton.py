@@ -6,26 +6,34 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+Function = Callable[[Any], Any]
+Pair = tuple[Any, Any]
+
 _MOST_STEPS = 10
 _ROOT_2PI = 2.5066282746310002
 
 
 def newton_quantile(
-    cdf: Callable[[Any], Any],
-    pdf: Callable[[Any], Any],
-    q: Any,
-    centre: Any,
-    width: Any,
-    lower: Any,
-    upper: Any,
+    cdf: Function, sf: Function, pdf: Function, q: Any, bulk: Pair, support: Pair
 ) -> tuple[Any, Any]:
     """Where `cdf` reaches `q`, and a mask of the answers that settled; the rest need a search.
 
-    Newton's method runs on normal scores, where most cdfs are nearly straight. The caller silences
-    NumPy's warnings.
+    Newton's method runs on normal scores, where most cdfs are nearly straight. `bulk` is a rough
+    centre and width. The caller silences NumPy's warnings.
     """
-    goal = ndtri(q)
+    (centre, width), (lower, upper) = bulk, support
+    goal, far = ndtri(q), q > 0.9999
+    any_far = far.any()
     is_bounded = np.isfinite(lower).any() or np.isfinite(upper).any()
+
+    def scores(x: Any) -> Any:
+        if not any_far:
+            return ndtri(cdf(x))
+        if np.ndim(centre):
+            return np.where(far, -ndtri(sf(x)), ndtri(cdf(x)))
+        found = np.empty(np.shape(x))
+        found[far], found[~far] = -ndtri(sf(x[far])), ndtri(cdf(x[~far]))
+        return found
 
     def moved(x: Any, step: Any) -> Any:
         if not is_bounded:
@@ -36,12 +44,12 @@ def newton_quantile(
 
     x = moved(centre, width * goal)
     for _ in range(_MOST_STEPS):
-        score = ndtri(cdf(x))
+        score = scores(x)
         miss = goal - score
         step = miss * np.exp(-0.5 * score * score) / (_ROOT_2PI * pdf(x))
         x = moved(x, step)
         # The error after a step is about the square of the step.
-        settled = (abs(miss) < 1e-7) & (abs(step) < 3e-7 * width) & np.isfinite(x)
+        settled = (abs(miss) < 1e-7) & (abs(step) < 1e-6 * width) & np.isfinite(x)
         if (settled | np.isnan(x)).all():
             break
     return x, settled
