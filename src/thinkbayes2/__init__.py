@@ -1,0 +1,93 @@
+"""The classic interface of Think Bayes programs, on top of plainbayes."""
+
+from thinkbayes2.cdf import Cdf
+from thinkbayes2.conjugate import Beta, Dirichlet
+from thinkbayes2.densities import EstimatedPdf, NormalPdf, Pdf
+from thinkbayes2.families import (
+    BinomialCoef,
+    EvalBinomialPmf,
+    EvalExponentialCdf,
+    EvalExponentialPdf,
+    EvalHypergeomPmf,
+    EvalNormalPdf,
+    EvalPoissonPmf,
+    MakeBinomialPmf,
+    MakeExponentialPmf,
+    MakeGammaPmf,
+    MakeNormalPmf,
+    MakePoissonPmf,
+    MakeUniformPmf,
+    NormalCdf,
+    RenderNormalCdf,
+    StandardNormalCdf,
+)
+from thinkbayes2.functions import (
+    MakeCdfFromList,
+    MakeCdfFromPmf,
+    MakeJoint,
+    MakeMixture,
+    PmfProbEqual,
+    PmfProbGreater,
+    PmfProbLess,
+    SampleSum,
+)
+from thinkbayes2.pmf import Pmf
+from thinkbayes2.samples import (
+    FitLine,
+    FixedWidthVariables,
+    Interpolator,
+    Jitter,
+    Mean,
+    MeanVar,
+    NormalProbability,
+    RandomSeed,
+    TrimmedMeanVar,
+)
+from thinkbayes2.suite import Joint, Suite
+from thinkbayes2.table import Hist
+
+__all__ = [
+    "Beta",
+    "BinomialCoef",
+    "Cdf",
+    "Dirichlet",
+    "EstimatedPdf",
+    "EvalBinomialPmf",
+    "EvalExponentialCdf",
+    "EvalExponentialPdf",
+    "EvalHypergeomPmf",
+    "EvalNormalPdf",
+    "EvalPoissonPmf",
+    "FitLine",
+    "FixedWidthVariables",
+    "Hist",
+    "Interpolator",
+    "Jitter",
+    "Joint",
+    "MakeBinomialPmf",
+    "MakeCdfFromList",
+    "MakeCdfFromPmf",
+    "MakeExponentialPmf",
+    "MakeGammaPmf",
+    "MakeJoint",
+    "MakeMixture",
+    "MakeNormalPmf",
+    "MakePoissonPmf",
+    "MakeUniformPmf",
+    "Mean",
+    "MeanVar",
+    "NormalCdf",
+    "NormalPdf",
+    "NormalProbability",
+    "Pdf",
+    "Pmf",
+    "PmfProbEqual",
+    "PmfProbGreater",
+    "PmfProbLess",
+    "RandomSeed",
+    "RenderNormalCdf",
+    "SampleSum",
+    "StandardNormalCdf",
+    "Suite",
+    "TrimmedMeanVar",
+]

@@ -1,0 +1,52 @@
+"""Functions that build on tables."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from thinkbayes2.cdf import Cdf
+from thinkbayes2.combining import mixed
+from thinkbayes2.pmf import Pmf, holding
+from thinkbayes2.suite import Joint
+from thinkbayes2.table import Table
+
+
+def MakeMixture(metapmf: Table, label: Any = "mix", *, name: Any = None) -> Pmf:
+    """The weighted sum of the Pmfs that are the values of `metapmf`, not renormalised."""
+    parts = [(x if isinstance(x, Table) else Table(x), w) for x, w in metapmf.Items()]
+    return holding(mixed(parts), name or label)
+
+
+def MakeJoint(pmf1: Table, pmf2: Table) -> Joint:
+    """The distribution of the pair of two independent draws."""
+    joint = Joint()
+    joint._d = {(x, y): p * q for x, p in pmf1.Items() for y, q in pmf2.Items()}
+    return joint
+
+
+def MakeCdfFromList(obj: Any, label: Any = None, *, name: Any = None) -> Cdf:
+    """The same as `Cdf(obj, label=label)`."""
+    return Cdf(obj, label=label, name=name)
+
+
+MakeCdfFromPmf = MakeCdfFromList
+
+
+def PmfProbGreater(pmf1: Pmf, pmf2: Pmf) -> float:
+    """The probability that a draw from the first exceeds one from the second."""
+    return pmf1.ProbGreater(pmf2)
+
+
+def PmfProbLess(pmf1: Pmf, pmf2: Pmf) -> float:
+    """The probability that a draw from the first is below one from the second."""
+    return pmf1.ProbLess(pmf2)
+
+
+def PmfProbEqual(pmf1: Pmf, pmf2: Pmf) -> float:
+    """The probability that draws from the two are equal."""
+    return pmf1.ProbEqual(pmf2)
+
+
+def SampleSum(dists: Iterable[Any], n: int) -> Pmf:
+    """The Pmf of `n` simulated sums of one draw from each distribution."""
+    dists = list(dists)
+    return Pmf(sum(dist.Random() for dist in dists) for _ in range(n))

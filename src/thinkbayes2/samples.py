@@ -1,0 +1,80 @@
+"""Small tools for samples and data files."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from plainbayes.numerics import Array
+
+
+def RandomSeed(x: int) -> None:
+    """Seed both Python's `random` and NumPy's global generator."""
+    random.seed(x)
+    np.random.seed(x)
+
+
+def Mean(xs: Any) -> float:
+    """The mean of a sample."""
+    return float(np.mean(xs))
+
+
+def MeanVar(xs: Any, ddof: int = 0) -> tuple[float, float]:
+    """The mean and variance of a sample."""
+    return Mean(xs), float(np.var(xs, ddof=ddof))
+
+
+def TrimmedMeanVar(t: Any, p: float = 0.01) -> tuple[float, float]:
+    """`MeanVar` without the share `p` of the points at each end."""
+    dropped = int(p * len(t))
+    return MeanVar(np.sort(t)[dropped : len(t) - dropped])
+
+
+def Jitter(values: Any, jitter: float = 0.5) -> Any:
+    """The values plus Normal noise of standard deviation `jitter`."""
+    return np.random.normal(0, jitter, len(values)) + values
+
+
+def NormalProbability(ys: Any, jitter: float = 0) -> tuple[Array, Array]:
+    """Sorted standard Normal draws and the sorted `ys`, for a Normal probability plot."""
+    return np.sort(np.random.normal(0, 1, len(ys))), np.sort(Jitter(ys, jitter) if jitter else ys)
+
+
+def FitLine(xs: Any, inter: float, slope: float) -> tuple[Array, Array]:
+    """The sorted `xs`, and the line's heights there."""
+    xs = np.sort(xs)
+    return xs, inter + slope * xs
+
+
+class Interpolator:
+    """Straight lines between sorted points, held constant beyond the ends."""
+
+    def __init__(self, xs: Any, ys: Any) -> None:
+        self.xs, self.ys = xs, ys
+
+    def Lookup(self, x: Any) -> Any:
+        """The y at `x`."""
+        return np.interp(x, self.xs, self.ys)
+
+    def Reverse(self, y: Any) -> Any:
+        """The x at `y`."""
+        order = 1 if np.diff(np.asarray(self.ys, float)).sum() >= 0 else -1
+        return np.interp(y, np.asarray(self.ys)[::order], np.asarray(self.xs)[::order])
+
+
+class FixedWidthVariables:
+    """The layout of a file of fixed-width columns. It needs pandas.
+
+    `variables` is a frame with columns name, start and end; an end is just past its column.
+    """
+
+    def __init__(self, variables: Any, index_base: int = 0) -> None:
+        self.variables, self.names = variables, list(variables["name"])
+        edges = zip(variables["start"], variables["end"], strict=True)
+        self.colspecs = [(int(start) - index_base, int(end) - index_base) for start, end in edges]
+
+    def ReadFixedWidth(self, filename: Any, **options: Any) -> Any:
+        """The file as a frame; the options go to `pandas.read_fwf`."""
+        import pandas as pd
+
+        return pd.read_fwf(filename, colspecs=self.colspecs, names=self.names, **options)
