@@ -5,6 +5,7 @@ To add one, add a line to CASES: how to make it, and its twin in scipy.stats.
 
 import pickle
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -195,8 +196,11 @@ def test_expectations_match(d, twin):
         expected = bounded(x) @ twin.pmf(x)
     else:
         edges = [twin.support()[0], *d.quantile([0.1, 0.5, 0.9]), twin.support()[1]]
-        pieces = zip(edges, edges[1:], strict=False)  # noqa: RUF007
-        expected = sum(integrate.quad(lambda x: bounded(x) * twin.pdf(x), *ab)[0] for ab in pieces)
+        pieces = pairwise(edges)
+        with np.errstate(over="ignore"):
+            expected = sum(
+                integrate.quad(lambda x: bounded(x) * twin.pdf(x), *ab)[0] for ab in pieces
+            )
     assert d.expect(bounded) == pytest.approx(expected, rel=1e-7)
 
 

@@ -199,6 +199,8 @@ class Distribution(IndependentDraws):
         if ordered:
             self._require(question)
         x = self._points(x, question)
+        if getattr(x, "size", 1) == 0 and not self.event_shape:
+            return np.empty(np.broadcast_shapes(x.shape, self.shape))
         with np.errstate(all="ignore"):
             return plain(hook(x))
 

@@ -16,7 +16,7 @@ from plainbayes.distributions.constraints import bound
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_complement, log_difference, log_sum
+from plainbayes.numerics.logsums import log_difference, log_sum, sharpen_log_tail
 from plainbayes.numerics.special import repair, within
 
 # Gauss-Legendre with three points, on [0, 1].
@@ -133,16 +133,10 @@ class Truncated(Distribution):
         return np.exp(self._log_share(x, upper=True))
 
     def _logcdf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=False)
+        return sharpen_log_tail(self._log_share(x, False), lambda: self._log_share(x, True))
 
     def _logsf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=True)
-
-    def _log_tail(self, x: Array, upper: bool) -> Array:
-        logs = self._log_share(x, upper)
-        if everywhere(logs < -1e-3):
-            return logs
-        return np.where(logs < -1e-3, logs, log_complement(self._log_share(x, not upper)))
+        return sharpen_log_tail(self._log_share(x, True), lambda: self._log_share(x, False))
 
     def _quantile(self, q: Array) -> Array:
         mass = np.exp(self.log_mass)

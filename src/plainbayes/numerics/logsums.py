@@ -44,3 +44,9 @@ def log_sum_by_group(logs: Any, groups: Any, count: int) -> Any:
     tops[tops == -np.inf] = 0.0
     with np.errstate(divide="ignore"):
         return np.log(np.bincount(groups, np.exp(logs - tops[groups]), count)) + tops
+
+
+def sharpen_log_tail(logs: Any, other_logs: Callable[[], Any]) -> Any:
+    """`log_tail`, for tails that are already logs."""
+    close = np.asarray(logs > -1e-3)
+    return np.where(close, log_complement(other_logs()), logs) if close.any() else logs

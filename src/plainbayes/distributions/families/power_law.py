@@ -13,10 +13,9 @@ from plainbayes.distributions.family import Discrete
 from plainbayes.distributions.truncated import narrowed
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_tail
+from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.power_sums import power_sum
 from plainbayes.numerics.special import within
-from plainbayes.numerics.tails import FAR
 
 
 class PowerLaw(Discrete):
@@ -93,7 +92,7 @@ class PowerLaw(Discrete):
         )
 
     @cached_property
-    def _peak(self) -> Array:
+    def _peak(self) -> Any:
         return np.where(self.exponent < 0, self.upper, self.lower)
 
     @cached_property
@@ -111,8 +110,7 @@ class PowerLaw(Discrete):
         return np.minimum(np.exp(self._log_share(x, upper)), 1)
 
     def _log_tail(self, x: Array, upper: bool) -> Array:
-        logs = self._log_share(x, upper)
-        return np.where(logs < FAR, logs, log_tail(np.exp(logs), lambda: self._tail(x, not upper)))
+        return sharpen_log_tail(self._log_share(x, upper), lambda: self._log_share(x, not upper))
 
     def _quantile(self, q: Array) -> Array:
         # The guess is the quantile of the continuous power law.
