@@ -15,3 +15,9 @@ MAX_COUPLED = 24
 MAX_JOINT_CELLS = 30_000_000
 # Coefficients in a linear-Gaussian block, apart from one set of group effects.
 MAX_COEFFICIENTS = 2_000
+
+# Past rounds that `bid` takes: each is a jump in the gain and a kernel in the prior.
+MAX_ROUNDS = 5_000
+
+# Differences from a baseline that `compare` works out: each is a numerical distribution.
+MAX_DIFFERENCES = 100

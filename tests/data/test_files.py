@@ -115,7 +115,7 @@ def test_a_late_fraction_is_not_rounded(read):
         (["1,234", "0,5"], {}, 1.734),
         (["1,234", "2"], {"decimal": ","}, 3.234),
         (["1,234", "2"], {"decimal": "."}, 1236),
-        (["1 234,5", "-1E2"], {}, 1134.5),
+        (["1 234,5", "−1E2"], {}, 1134.5),
     ],
 )
 def test_the_decimal_mark_is_the_one_that_the_numbers_show(read, cells, options, total):
@@ -160,7 +160,7 @@ def test_headers_and_labels_never_become_sql(read):
 
 def test_the_engine_may_fetch_no_extension(tmp_path):
     from plainbayes.data.request import Options
-    from plainbayes.data.sources import with_source
+    from plainbayes.data.sources import opened
 
     (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
     query = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
@@ -168,7 +168,8 @@ def test_the_engine_may_fetch_no_extension(tmp_path):
     def settings(source):
         return source.frame.to_native().query("t", query).fetchall()
 
-    assert with_source(tmp_path / "a.csv", ["arm"], Options(), settings) == [("false",)] * 2
+    with opened(tmp_path / "a.csv") as use:
+        assert use(["arm"], Options(), settings) == [("false",)] * 2
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -92,6 +92,16 @@ def test_a_missing_column_lists_the_others(as_frame):
         read_totals(as_frame(Arm=["a"], sold=[1]), OUTCOMES)
 
 
+def test_nan_is_found_in_a_users_own_duckdb_scan_of_parquet(tmp_path):
+    import duckdb
+    from pyarrow import parquet
+
+    path = tmp_path / "nan.parquet"
+    parquet.write_table(arrow.table({"arm": list("aab"), "won": [0, math.nan, 1]}), path)
+    with pytest.raises(PlainBayesError, match="1 row has a missing value"):
+        read_totals(duckdb.read_parquet(str(path)), OUTCOMES)
+
+
 def test_pandas_columns_of_objects_and_nullable_types_are_read():
     import pandas as pd
 

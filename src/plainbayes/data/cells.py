@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -49,7 +48,10 @@ def choose_notation(
         if decimal not in _OTHER_MARK:
             raise PlainBayesError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
         return Notation(decimal, True)
-    cells = {(str(cell).strip(_SPACES).lower(), kind.is_whole) for cell, kind in samples}
+    cells = {
+        (str(cell).strip(_SPACES + "\N{MINUS SIGN}").lower(), kind.is_whole)
+        for cell, kind in samples
+    }
     cells = {cell for cell in cells if not cell[0].lstrip("+-").isdigit()}
     point, comma = ({c for c in cells if Notation(mark, True).reads(c[0])} for mark in ".,")
     # Such as 1,234, which is a different number in each notation.
@@ -75,13 +77,6 @@ def is_text(dtype: Any) -> bool:
     return not (dtype.is_numeric() or dtype == nw.Boolean)
 
 
-def as_float(column: Any, dtype: Any) -> Any:
-    """Numbers or booleans as floats: sums of small integers wrap, and Spark sums no booleans."""
-    # DuckDB skips checks that a Parquet file's least and greatest values seem to settle, though
-    # those overlook NaN. It cannot see through the addition, except in `is_nan`.
-    return column.cast(nw.Float64) + 0.0 if dtype.is_float() else column.cast(nw.Float64)
-
-
 def as_string(column: Any) -> Any:
     """A column as text, in which a null stays null and does not become "None"."""
     return nw.when(~column.is_null()).then(column.cast(nw.String))
@@ -89,7 +84,8 @@ def as_string(column: Any) -> Any:
 
 def as_words(column: Any) -> Any:
     """A column as lower-case text with no spaces around it."""
-    return column.cast(nw.String).str.strip_chars(_SPACES).str.to_lowercase()
+    words = column.cast(nw.String).str.strip_chars(_SPACES).str.to_lowercase()
+    return words.str.replace_all("\N{MINUS SIGN}", "-", literal=True)
 
 
 def parsed(words: Any, kind: Kind, notation: Notation) -> Any:
@@ -116,10 +112,13 @@ def fits(number: Any, dtype: Any, kind: Kind) -> Any:
     return result
 
 
-def is_missing(column: Any, dtype: Any, *, is_label: bool) -> Any:
+def is_missing(column: Any, dtype: Any, *, is_label: bool, is_duckdb: bool) -> Any:
     """Where a cell is empty. "NA" is missing among numbers, but is a label like any other."""
     if dtype.is_float():
-        return ~surely(as_float(column, dtype) <= math.inf)
+        # DuckDB trusts a Parquet file's least and greatest values, which overlook NaN, and then
+        # answers `is_nan` and comparisons without looking. It does look to write a cell as text.
+        is_nan = column.cast(nw.String).str.ends_with("nan") if is_duckdb else column.is_nan()
+        return column.is_null() | surely(is_nan)
     if not is_text(dtype) or dtype.is_nested() or dtype == nw.Binary:
         return column.is_null()
     return column.is_null() | surely(as_words(column).is_in([""] if is_label else _MISSING))

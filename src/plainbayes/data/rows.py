@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -48,6 +48,9 @@ class Rows:
         for name, dtype in zip(request.columns, self.dtypes.values(), strict=True):
             if dtype.is_nested():
                 raise PlainBayesError(f"{name!r} holds lists or records. Give one value a cell.")
+        self._is_empty = partial(
+            cells.is_missing, is_duckdb=source.frame.implementation.is_duckdb()
+        )
         self.notation = self._choose_notation(options)
         self.frame = self._read()
 
@@ -74,7 +77,7 @@ class Rows:
     def flaws(self) -> list[Flaw]:
         """What is wrong with the other rows, blank ones aside: missing values come last."""
         blanks = [
-            cells.is_missing(nw.col(name), dtype, is_label=True)
+            self._is_empty(nw.col(name), dtype, is_label=True)
             for name, dtype in self.schema.items()
         ]
         frame = self._read(is_blank=_all(blanks)).filter(~self._is_sound() & ~nw.col("is_blank"))
@@ -135,11 +138,11 @@ class Rows:
         return texts
 
     def _is_sound(self) -> Any:
-        has_labels = [~self._is_missing(key) for key in self.keys]
-        return _all([*has_labels, *(cells.surely(check) for check, _ in self.checks)])
+        filled = [~self._is_missing(cell) for cell in self.cells]
+        return _all([*filled, *(cells.surely(check) for check, _ in self.checks)])
 
     def _is_missing(self, cell: str) -> Any:
-        return cells.is_missing(nw.col(cell), self.dtypes[cell], is_label=cell in self.keys)
+        return self._is_empty(nw.col(cell), self.dtypes[cell], is_label=cell in self.keys)
 
     def _checked(self, role: str) -> Any:
         """Integers are compared as they are, which is quicker than as floats."""
@@ -155,10 +158,11 @@ class Rows:
         texts = {r: cell for r, cell in self.cell_of.items() if cells.is_text(self.dtypes[cell])}
         if texts:
             frame = frame.with_columns(**{r: cells.as_words(nw.col(c)) for r, c in texts.items()})
+        # Floats, since sums of small integers wrap and Spark cannot sum booleans.
         numbers = {
             role: cells.parsed(nw.col(role), kind, self.notation)
             if role in texts
-            else cells.as_float(nw.col(self.cell_of[role]), self.dtypes[self.cell_of[role]])
+            else nw.col(self.cell_of[role]).cast(nw.Float64)
             for role, (_, kind) in self.request.numbers.items()
         }
         return frame.with_columns(**numbers) if numbers else frame

@@ -9,7 +9,9 @@ import shutil
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -73,12 +75,28 @@ def fetch(frame: Any) -> list[tuple[Any, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def with_source(
-    data: Any, wanted: Sequence[str], options: Options, use: Callable[[Source], T]
-) -> T:
-    """`use(source)`, while the files that `data` names are open."""
-    if isinstance(data, str | os.PathLike):
-        return _with_files(os.fspath(data), wanted, options, use)
+@contextmanager
+def opened(data: Any) -> Iterator[Callable[..., Any]]:
+    """A function `(wanted columns, options, use)` that gives `use(source)` for this data."""
+    if not isinstance(data, str | os.PathLike):
+        yield partial(_use_frame, data)
+        return
+    import duckdb
+
+    pattern = os.fspath(data)
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix="plainbayes-") as folder,
+            duckdb.connect(config={**_OFFLINE, "temp_directory": folder}) as engine,
+        ):
+            engine.execute("SET enable_progress_bar = false")
+            yield partial(_use_files, engine, Path(folder), _find_files(pattern, Path(folder)))
+    except (duckdb.Error, OSError) as error:
+        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+        raise PlainBayesError(f"Cannot read {pattern}: {cause}") from None
+
+
+def _use_frame(data: Any, wanted: Sequence[str], options: Options, use: Callable[[Source], T]) -> T:
     try:
         frame = nw.from_native(data, pass_through=True)
     except nw.exceptions.DuplicateError:
@@ -95,33 +113,29 @@ def _source_of(frame: Any, wanted: Sequence[str], name: str) -> Source:
     return Source(frame, [header[i] for i in find_columns(wanted, header, name)], header)
 
 
-def _with_files(
-    pattern: str, wanted: Sequence[str], options: Options, use: Callable[[Source], T]
+def _use_files(
+    engine: Any,
+    folder: Path,
+    files: dict[Path, str],
+    wanted: Sequence[str],
+    options: Options,
+    use: Callable[[Source], T],
 ) -> T:
     import duckdb
 
-    try:
-        with (
-            tempfile.TemporaryDirectory(prefix="plainbayes-") as folder,
-            duckdb.connect(config={**_OFFLINE, "temp_directory": folder}) as engine,
-        ):
-            engine.execute("SET enable_progress_bar = false")
-            files = _find_files(pattern, Path(folder))
-            if all(signature(path) == _PARQUET_SIGNATURE for path in files):
-                table = f"read_parquet([{', '.join(map(_path_in_sql, files))}], {_PARQUET})"
-                return use(_source_of(nw.from_native(engine.sql(f"FROM {table}")), wanted, pattern))
-            sheets = [find_table(path, name, wanted, options) for path, name in files.items()]
-            # DuckDB counts the lines of a title in its own way, so those files are copied too.
-            if options.encoding is None and all(s.separator and s.header_line == 1 for s in sheets):
-                try:
-                    return use(_source_of_text(engine, sheets, sheets, wanted))
-                except duckdb.Error:
-                    pass  # The copy either mends the flaw, or names its line.
-            copies = [sheet.tidy_copy(Path(folder, f"{i}.csv")) for i, sheet in enumerate(sheets)]
-            return use(_source_of_text(engine, copies, sheets, wanted))
-    except (duckdb.Error, OSError) as error:
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
-        raise PlainBayesError(f"Cannot read {pattern}: {cause}") from None
+    if all(signature(path) == _PARQUET_SIGNATURE for path in files):
+        query = f"FROM read_parquet([{', '.join(map(_path_in_sql, files))}], {_PARQUET})"
+        return use(
+            _source_of(nw.from_native(engine.sql(query)), wanted, next(iter(files.values())))
+        )
+    sheets = [find_table(path, name, wanted, options) for path, name in files.items()]
+    # DuckDB counts the lines of a title in its own way, so files with one are copied too.
+    if options.encoding is None and all(s.separator and s.header_line == 1 for s in sheets):
+        # The copy then either mends the flaw, or names its line.
+        with suppress(duckdb.Error):
+            return use(_source_of_text(engine, sheets, sheets, wanted))
+    copies = [sheet.tidy_copy(folder / f"{i}.csv") for i, sheet in enumerate(sheets)]
+    return use(_source_of_text(engine, copies, sheets, wanted))
 
 
 def _find_files(pattern: str, folder: Path) -> dict[Path, str]:

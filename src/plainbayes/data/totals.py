@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -13,7 +14,7 @@ from plainbayes import limits
 from plainbayes.data.request import Options, Request, option, simplified
 from plainbayes.data.rows import Rows
 from plainbayes.data.sheets import as_text
-from plainbayes.data.sources import Source, fetch, with_source
+from plainbayes.data.sources import Source, fetch, opened
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
 
@@ -34,15 +35,21 @@ class Totals(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def read_totals(data: Any, request: Request, **options: Any) -> Totals:
-    """Check every row of a dataframe or file, and total each group. See `Options`."""
-    settings = as_options(options)
-    return with_source(
-        data, request.columns, settings, lambda source: totals_of(source, request, settings)
-    )
+def read_totals(
+    data: Any, request: Request | Callable[[list[str]], Request], **options: Any
+) -> Totals:
+    """Check every row of a dataframe or file, and total each group. See `Options`.
+
+    `request` may be a function that chooses one, given the table's header.
+    """
+    settings = _as_options(options)
+    with opened(data) as use:
+        if not isinstance(request, Request):
+            request = request(use([], settings, lambda source: source.header))
+        return use(request.columns, settings, partial(_totals_of, request, settings))
 
 
-def as_options(options: dict[str, Any]) -> Options:
+def _as_options(options: dict[str, Any]) -> Options:
     for name in options.keys() - set(Options._fields):
         raise PlainBayesError(
             f"There is no option {name!r}. Those for reading are {', '.join(Options._fields)}."
@@ -50,12 +57,13 @@ def as_options(options: dict[str, Any]) -> Options:
     return Options(**options)
 
 
-def totals_of(source: Source, request: Request, options: Options) -> Totals:
+def _totals_of(request: Request, options: Options, source: Source) -> Totals:
     """A clean table takes one pass. Only one with flaws takes more, to name or skip them."""
     rows = Rows(source, request, options)
     frame, totals = rows.frame, _add_up(rows, rows.frame)
     has_labels = all(all(labels[: len(rows.keys)]) for labels in totals.labels)
-    if not has_labels or np.any(totals.sums["sound"] != totals.sums["rows"]):
+    is_finite = all(np.isfinite(column).all() for column in totals.sums.values())
+    if not has_labels or not is_finite or np.any(totals.sums["sound"] != totals.sums["rows"]):
         frame = rows.sound()
         totals = _add_up(rows, frame)
         totals = totals._replace(notes=_account_for_flaws(rows, totals, options))

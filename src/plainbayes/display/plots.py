@@ -170,6 +170,21 @@ def intervals(
     return finish(ax, xlabel, None if is_named else f"{count:,} groups, in order")
 
 
+def shrinkage(sizes: Any, raw: Any, pooled: Any, centre: float, ax: Any = None) -> Any:
+    """How far each group's estimate moves toward the `centre`, against the group's size."""
+    ax = axes(ax)
+    shown = np.flatnonzero(np.asarray(sizes) > 0)
+    shown = shown[:: max(len(shown) // 300, 1)]
+    sizes, raw, pooled = (np.asarray(column)[shown] for column in (sizes, raw, pooled))
+    ax.axhline(centre, color=GREY, linestyle="--", linewidth=1, label="typical")
+    ax.vlines(sizes, raw, pooled, color="0.75", linewidth=0.8)
+    ax.plot(sizes, raw, "x", color="0.3", markersize=4, label="raw")
+    ax.plot(sizes, pooled, "o", markersize=4, label="pooled")
+    if len(sizes) and sizes.max() > 20 * sizes.min():
+        ax.set_xscale("log")
+    return finish(ax, "trials", "rate")
+
+
 def observed(data: Any, ax: Any = None, *, counts: Any = None, is_discrete: bool = False) -> Any:
     """Data in grey, on the scale of a density or of probabilities, to draw a prediction over."""
     ax, data = axes(ax), np.ravel(data)

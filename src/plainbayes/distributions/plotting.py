@@ -123,8 +123,18 @@ def _values_to_show(d: Any, lower: float, upper: float, marks: Any) -> Array:
     else:
         edges = np.array([*d.support(), *d.kinks()], float)
         step = 1e-9 * (upper - lower)
-        x = np.concatenate([x, edges - step, edges + step])
+        x = _with_steep_parts_filled(d, np.concatenate([x, edges - step, edges + step]))
     return np.unique(x[(lower <= x) & (x <= upper)])
+
+
+def _with_steep_parts_filled(d: Any, x: Array) -> Array:
+    """More points on the sides of narrow peaks, which would otherwise be drawn too wide."""
+    x = np.unique(x[np.isfinite(x)])
+    y = _heights(d, x)
+    steep = np.flatnonzero(np.abs(np.diff(y)) > 0.02 * y.max())
+    near = 0.5 ** np.arange(1, 16)
+    shares = np.concatenate([near, 1 - near])
+    return np.append(x, x[steep, None] + np.diff(x)[steep, None] * shares)
 
 
 def _heights(d: Any, x: Array) -> Array:

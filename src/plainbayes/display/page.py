@@ -1,0 +1,65 @@
+"""One HTML page that holds all it shows: no script, no font and no request to anywhere."""
+
+from __future__ import annotations
+
+import base64
+import html
+import io
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from plainbayes.display.text import printable
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STYLE = """
+body { max-width: 56rem; margin: 2.5rem auto; padding: 0 1.25rem; color: #1d232a;
+  background: white; font: 16px/1.55 system-ui, sans-serif; overflow-wrap: break-word; }
+h1 { font-size: 1.7rem; line-height: 1.25; }
+h2 { font-size: 1.15rem; margin-top: 2.2rem; border-bottom: 1px solid #d8dde3; }
+.answer { font-size: 1.15rem; padding: 0.8rem 1.1rem; background: #eef4fa;
+  border-left: 4px solid #1f77b4; }
+div { overflow-x: auto; overflow-y: hidden; }
+table { border-collapse: collapse; margin: 1rem 0 0.5rem; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.25rem 0.7rem; text-align: right; border-bottom: 1px solid #e4e8ec; }
+thead th { border-bottom: 2px solid #8b96a2; }
+table ~ p { margin: 0.2rem 0; font-size: 0.9rem; color: #525c67; }
+img { max-width: 100%; }
+.derivation p { margin: 0.9rem 0 0.3rem; }
+.derivation div { padding: 0.35rem 0 0.35rem 1.2rem; }
+math { font-size: 1.08rem; font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; }
+"""
+
+
+def element(tag: str, text: str, attributes: str = "") -> str:
+    """An element that holds plain text."""
+    return f"<{f'{tag} {attributes}'.strip()}>{html.escape(printable(text))}</{tag}>"
+
+
+def figure_bytes(figure: Any, kind: str) -> bytes:
+    """A Matplotlib figure as the content of a file of this kind, such as "png"."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=kind, dpi=150)
+    return buffer.getvalue()
+
+
+def image(figure: Any, description: str) -> str:
+    """A figure as an element with the picture inside it."""
+    content = base64.b64encode(figure_bytes(figure, "svg")).decode()
+    return f'<img alt="{html.escape(description)}" src="data:image/svg+xml;base64,{content}">'
+
+
+def page(title: str, parts: Iterable[str]) -> str:
+    """A whole document, from a title and pieces of HTML."""
+    head = [
+        '<meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        element("title", title),
+        f"<style>{_STYLE}</style>",
+    ]
+    body = [element("h1", title), *parts]
+    lines = ["<!DOCTYPE html>", '<html lang="en">', "<head>", *head, "</head>", "<body>", *body]
+    return "\n".join([*lines, "</body>", "</html>", ""])
