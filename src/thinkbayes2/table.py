@@ -66,7 +66,7 @@ class Table(Labelled):
         self._d, self._packed, self._is_shared = weights, None, True
 
     def _arrays(self) -> tuple[Array, Array] | None:
-        """The values and weights, if the values are all ints or all floats and the weights floats."""
+        """The values and weights, if those are floats and the values all ints or all floats."""
         packed = self._packed or _pack(self._d)
         self._packed = None if self._is_shared else packed
         return packed

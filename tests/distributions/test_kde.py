@@ -11,7 +11,9 @@ import plainbayes as pb
 def test_the_default_is_scotts_rule(weights):
     samples, x = np.random.default_rng(0).gamma(3, size=40), np.linspace(-2, 12, 30)
     expected = stats.gaussian_kde(samples, weights=weights)(x)
-    assert_allclose(pb.Kde(samples, weights=weights).pdf(x), expected, rtol=1e-10)
+    kde, fine = pb.Kde(samples, weights=weights), np.linspace(0, 8, 8001)
+    assert_allclose(kde.pdf(x), expected, rtol=1e-10)
+    assert kde.mode() == approx(fine[kde.pdf(fine).argmax()], abs=1e-3)
 
 
 def test_kernels_are_reflected_at_a_bound(reference):

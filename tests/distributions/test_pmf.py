@@ -188,6 +188,9 @@ def test_a_typed_decimal_finds_its_grid_point(grid):
     "values",
     [
         [0, 1e-20, 1],
+        [-1e30, 1, 2, 1e30],
+        [2.0**-50, 1],
+        [1e6, 1e6 + 0.001, 1e20],
         np.logspace(-30, 0, 31),
         2.0 ** -np.arange(80),
         1e15 + np.arange(5),
@@ -202,6 +205,17 @@ def test_values_that_truly_differ_stay_apart(values):
 
 def test_a_tiny_value_is_not_zero():
     assert pb.Pmf([1e-20, 1]).prob_gt(0) == 1
+    assert pb.Pmf([0, 1e14])[1] == 0
+
+
+def test_huge_whole_numbers_keep_every_digit():
+    table = pb.Pmf({2**60: 1, 2**60 + 1: 3})
+    assert (table[2**60], table[2**60 + 1], table.cdf(2**60)) == (0.25, 0.75, 0.25)
+
+
+def test_tables_are_equal_by_their_contents():
+    assert {pb.Pmf([1, 2]), pb.Pmf({2: 5, 1: 5})} == {pb.Pmf([1.0, 2.0])}
+    assert pb.Pmf([1, 2]) not in (pb.Pmf([1, 3]), pb.Pmf([1, 2, 2]), 1)
 
 
 def test_far_tails_are_exact_in_logs():

@@ -17,6 +17,7 @@ from plainbayes.distributions.truncated import Truncated
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
+from plainbayes.numerics.roots import find_peaks
 
 # A kernel is under 1e-17 of its height at this many bandwidths.
 _REACH = 9.0
@@ -154,6 +155,15 @@ class Kde(Distribution):
 
     def _var(self) -> Any:
         return self._pieces._var()
+
+    def _mode(self) -> Any:
+        # The landmarks are at most half a bandwidth apart, so one is within 4% of any peak.
+        x = np.unique(self._landmarks().clip(self.lower, self.upper))
+        logs = np.pad(self.log_density(x), 1, constant_values=-np.inf)
+        is_peak = logs[1:-1] >= np.maximum(np.maximum(logs[:-2], logs[2:]), logs.max() - 0.05)
+        i, x = np.flatnonzero(is_peak), np.pad(x, 1, mode="edge")
+        peaks = find_peaks(self.log_density, x[i], x[i + 1], x[i + 2])
+        return peaks[self.log_density(peaks).argmax()]
 
     def _bulk(self) -> tuple[Any, Any]:
         return self._kernels._bulk()

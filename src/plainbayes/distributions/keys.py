@@ -14,6 +14,8 @@ from plainbayes.limits import MAX_TABLE_VALUES
 from plainbayes.numerics import Array
 
 EPSILON = 2.0**-52
+# Without this cap, one huge value would make the small ones beside it look like rounding.
+_MOST_NOISE = 1e-9
 
 
 def check_size(size: float, what: str = "The table") -> None:
@@ -126,7 +128,8 @@ def _differ(ordered: Array, scale: float) -> Array:
     if ordered.dtype.kind == "i":
         return ordered[1:] != ordered[:-1]
     noise = _noise(ordered, scale)
-    _clear_zero(ordered, noise)
+    if scale or ordered[0] < 0:
+        _clear_zero(ordered, noise)
     with np.errstate(over="ignore"):
         gaps = ordered[1:] - ordered[:-1]
     differ = gaps > noise + 4 * EPSILON * max(-ordered[0], ordered[-1])
@@ -140,7 +143,8 @@ def _noise(ordered: Array, scale: float = 0.0) -> float:
     """The most that building a grid can have moved a value; always far below the usual gap."""
     first, last, size = float(ordered[0]), float(ordered[-1]), len(ordered)
     drift = max(1e-13, size * EPSILON) * max(-first, last, scale)
-    return min(drift, (1e-6 * last - 1e-6 * first) / size) if size > 1 else 4 * EPSILON * scale
+    gap = (1e-6 * last - 1e-6 * first) / size if size > 1 else 4 * EPSILON * scale
+    return min(drift, gap, _MOST_NOISE)
 
 
 def _slack(values: Array, noise: float) -> Array:
@@ -163,6 +167,8 @@ def _clear_zero(ordered: Array, noise: float) -> None:
 
 def snapped(values: Array, x: Any) -> Any:
     """`x`, with each number that is one of the sorted `values` but for rounding replaced by it."""
+    if values.dtype.kind == np.asarray(x).dtype.kind == "i":
+        return x
     right = np.minimum(values.searchsorted(x), len(values) - 1)
     above, below = values[right], values[right - (right > 0)]
     nearest = np.where(above - x <= x - below, above, below)

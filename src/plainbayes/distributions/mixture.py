@@ -11,6 +11,7 @@ import numpy as np
 
 from plainbayes.distributions import keys, searches
 from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.components import Question
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.tabulated import SMALLEST

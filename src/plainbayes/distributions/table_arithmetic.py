@@ -101,8 +101,7 @@ def prob_gt(a: Pmf, b: Pmf) -> float:
     x, y = a._values, b._values
     if x is y or (len(x) == len(y) and x.dtype == y.dtype and x.tobytes() == y.tobytes()):
         return min(float(a._probs.dot(b._below[:-1])), 1.0)
-    below = y.searchsorted(x) if x.dtype.kind == y.dtype.kind == "i" else b._count_up_to(x, "left")
-    return min(float(a._probs.dot(b._below[below])), 1.0)
+    return min(float(a._probs.dot(b._below[b._count_up_to(x, "left")])), 1.0)
 
 
 def prob_eq(a: Pmf, b: Pmf) -> float:
@@ -212,5 +211,5 @@ def _from_lattice(like: Pmf, lattice: Lattice) -> Pmf:
     values, logs = start + step * places, logs if len(places) == len(logs) else logs[places]
     if values.dtype.kind == "i":
         return like._of_logs(values, logs)
-    values[abs(values) < 1e-14 * abs(start)] = 0.0
+    values[abs(values) < min(1e-14 * abs(start), 1e-6 * step)] = 0.0
     return like._merged(values, logs, in_logs=True)

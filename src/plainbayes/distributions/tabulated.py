@@ -23,7 +23,7 @@ class Tabulated(Distribution):
     """Distinct values with their probabilities.
 
     Plain probabilities are several times faster than logs, so a table is held that way for as long
-    as none underflows. After that `_in_logs` is set, and `_probs` is only a rounded copy of `_logs`.
+    as none underflows. After that `_in_logs` is set, and `_probs` is a rounded copy of `_logs`.
     """
 
     is_discrete = True
@@ -99,6 +99,16 @@ class Tabulated(Distribution):
     def __iter__(self) -> Any:
         return iter(self._values.tolist())
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Tabulated)
+            and self._values.tolist() == other._values.tolist()
+            and np.array_equal(self._logs, other._logs)
+        )
+
+    def __hash__(self) -> int:
+        return hash((len(self._values), self._logs.item(0)))
+
     @cached_property
     def _logs(self) -> Array:
         with np.errstate(divide="ignore"):
@@ -129,7 +139,9 @@ class Tabulated(Distribution):
 
     def _points(self, x: Any, question: str) -> Any:
         if self.labels is None:
-            return super()._points(x, question)
+            points = super()._points(x, question)
+            # Whole numbers past 2^53 would lose digits as floats.
+            return np.asarray(x) if np.asarray(x).dtype.kind == "i" else points
         if isinstance(x, list):
             return keys.as_objects(x)
         if hasattr(x, "__array__"):
@@ -200,12 +212,14 @@ class Tabulated(Distribution):
         return self._std() ** 2
 
     def _std(self) -> Any:
-        # Measured from the mode, so that large whole numbers keep their digits.
-        offsets = self._values - float(self._mode())
+        # Measured from the mode so that large values keep their digits; halved so none overflows.
+        is_exact = self._values.dtype.kind == "i" and abs(self._values[[0, -1]]).max() < 2**62
+        mode = self._mode()
+        offsets = (self._values - mode) / 2 if is_exact else self._values / 2 - mode / 2
         offsets -= self._probs.dot(offsets)
         offsets *= np.sqrt(self._probs)
         unit = abs(offsets).max() or 1.0
-        return unit * np.linalg.norm(offsets / unit)
+        return unit * np.linalg.norm(offsets / unit) * 2
 
     def _mode(self) -> Any:
         return self._values[self._probs.argmax()]
