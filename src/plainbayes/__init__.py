@@ -38,6 +38,7 @@ from plainbayes.distributions import (
     bayes_table,
     from_scipy,
 )
+from plainbayes.distributions.choice import choose
 from plainbayes.errors import (
     AccuracyError,
     ImpossibleDataError,
@@ -45,6 +46,10 @@ from plainbayes.errors import (
     LimitError,
     PlainBayesError,
 )
+from plainbayes.expressions import Expression, apply, where
+from plainbayes.inference.evidence import Censored, LogLikelihood, Repeated
+from plainbayes.inference.posterior import Posterior, bayes_factor
+from plainbayes.model import Model
 
 __all__ = [
     "AccuracyError",
@@ -54,10 +59,12 @@ __all__ = [
     "Binomial",
     "Categorical",
     "Cauchy",
+    "Censored",
     "Dirichlet",
     "DiscreteUniform",
     "Distribution",
     "Exponential",
+    "Expression",
     "Flat",
     "Gamma",
     "Geometric",
@@ -70,8 +77,10 @@ __all__ = [
     "Kde",
     "Laplace",
     "LimitError",
+    "LogLikelihood",
     "LogNormal",
     "Mixture",
+    "Model",
     "Multinomial",
     "MultivariateNormal",
     "NegativeBinomial",
@@ -80,12 +89,27 @@ __all__ = [
     "PlainBayesError",
     "Pmf",
     "Poisson",
+    "Posterior",
     "PowerLaw",
+    "Repeated",
     "SpeciesCounts",
     "StudentT",
     "Uniform",
     "Weibull",
     "WithoutReplacement",
+    "apply",
+    "bayes_factor",
     "bayes_table",
+    "choose",
     "from_scipy",
+    "where",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # The analyses load on first use, to keep `import plainbayes` quick.
+    if name == "analyses":
+        import plainbayes.analyses
+
+        return plainbayes.analyses
+    raise AttributeError(f"module 'plainbayes' has no attribute {name!r}")

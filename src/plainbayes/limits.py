@@ -21,3 +21,6 @@ MAX_ROUNDS = 5_000
 
 # Differences from a baseline that `compare` works out: each is a numerical distribution.
 MAX_DIFFERENCES = 100
+
+# Actions in a list that is given to decide.
+MAX_ACTIONS = 100_000

@@ -189,7 +189,7 @@ def as_formula(value: Any) -> Formula:
     if isinstance(value, np.ndarray) and value.ndim > 1 and value.size > _MOST_ITEMS:
         return words(f"[{'×'.join(map(str, value.shape))} numbers]")
     if len(value) > _MOST_ITEMS:
-        value = [*value[:3], template("…"), words(f"{len(value)} in all")]
+        value = [*value[:3], template("…", None), words(f"{len(value)} in all")]
     return template("[{}]", None, listed(value))
 
 
@@ -217,7 +217,7 @@ def call(name: str, /, *arguments: Any, **named: Any) -> Formula:
 def template(text: str, latex: str | None, *parts: Any, binding: int = Binding.ATOM) -> Formula:
     """Put `parts` in the `{}` (or `{0}`) of both patterns; `latex=None` translates `text`."""
     formulas = [as_formula(part) for part in parts]
-    pattern = _translate(text) if latex is None else latex
+    pattern = _translate(text, "{{", "}}") if latex is None else latex
     return Formula(
         text.format(*(formula.text for formula in formulas)),
         pattern.format(*(formula.latex for formula in formulas)),
@@ -225,9 +225,7 @@ def template(text: str, latex: str | None, *parts: Any, binding: int = Binding.A
     )
 
 
-def _translate(pattern: str) -> str:
+def _translate(pattern: str, opening: str = "{", closing: str = "}") -> str:
     """LaTeX for one of our own patterns: signs become commands, and words stand upright."""
-    upright = re.sub(r" *[A-Za-z]{2,}(?: [A-Za-z]+)* *", r"\\text{{\g<0>}}", pattern)
-    if "{}" not in pattern and not re.search(r"\{\d", pattern):
-        upright = upright.replace("{{", "{").replace("}}", "}")
+    upright = re.sub(r" *[A-Za-z]{2,}(?: [A-Za-z]+)* *", rf"\\text{opening}\g<0>{closing}", pattern)
     return "".join(f" {_SIGNS[sign]} " if sign in _SIGNS else sign for sign in upright)

@@ -9,7 +9,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Constant, Expression, Points, as_expression
+from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
+from plainbayes.expressions.rows import take
+from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
@@ -20,12 +22,10 @@ def at_points(distribution: Distribution, points: Points) -> Distribution:
     """The batch of plain distributions that this one is at each point."""
 
     def evaluate(parameter: Any, event_ndim: int) -> Any:
-        if isinstance(parameter, Expression):
-            value = points[parameter]
-        elif isinstance(parameter, float):
-            return parameter
-        else:
-            value = points.lift(np.asarray(parameter))
+        parameter = as_expression(parameter)
+        if isinstance(parameter, Constant) and not parameter.shape:
+            return np.float64(parameter.value)
+        value = points[parameter]
         return event_last(value * 1.0 if value.dtype == bool else value, event_ndim, points.rank)
 
     return distribution.map_parameters(evaluate)
@@ -45,61 +45,103 @@ def points_last(value: Array, event_ndim: int, rank: int) -> Array:
     return np.moveaxis(value, range(-event_ndim, 0), range(-rank - event_ndim, -rank))
 
 
-def unknown_parameters(distribution: Distribution) -> tuple[Expression, ...]:
-    return tuple(value for value in distribution.parameters if isinstance(value, Expression))
+def symbolic(distribution: Distribution) -> Distribution:
+    """The distribution with every parameter as an expression, constants too."""
+    return distribution.map_parameters(lambda value, _: as_expression(value))
 
 
-def parents(distribution: Distribution) -> frozenset[Any]:
+def concrete(distribution: Distribution) -> Distribution:
+    """Undo `symbolic`, for the parameters that are constant."""
+
+    def unwrap(value: Any, _: int) -> Any:
+        return value.value.astype(float)[()] if isinstance(value, Constant) else value
+
+    return distribution.map_parameters(unwrap)
+
+
+def parents(distribution: Distribution) -> frozenset[Variable]:
     """The variables that a distribution's parameters depend on."""
-    return frozenset().union(*[value.variables for value in unknown_parameters(distribution)])
+    found = [value.variables for value in distribution.parameters if isinstance(value, Expression)]
+    return frozenset().union(*found)
 
 
 def substituted(distribution: Distribution, replacements: dict[Any, Expression]) -> Distribution:
     """The distribution with parts of its parameters replaced."""
-
-    def replace(parameter: Any, _: int) -> Any:
-        is_unknown = isinstance(parameter, Expression)
-        return plain(parameter.substitute(replacements)) if is_unknown else parameter
-
-    return distribution.map_parameters(replace)
+    return distribution.map_parameters(
+        lambda value, _: as_expression(value).substitute(replacements)
+    )
 
 
-def plain(value: Any) -> Any:
-    """A constant expression as its number or array; anything else as it is."""
-    if not isinstance(value, Constant):
-        return value
-    return value.value.astype(float) if value.shape else float(value.value)
+def members_of(distribution: Distribution, rows: Any, shape: tuple[int, ...]) -> Distribution:
+    """Some members (or one) of a batch of this shape, counted in order."""
+
+    def pick(value: Any, event_ndim: int) -> Expression:
+        return take(as_expression(value), rows, shape, event_ndim)
+
+    return distribution.map_parameters(pick)
 
 
-class Answer(Expression):
+class OfDistribution(Expression):
+    """An expression whose children are some `arguments` and then a distribution's parameters.
+
+    The first argument, if there is one, is a value that the distribution can take.
+    """
+
+    def __init__(self, distribution: Distribution, *arguments: Expression) -> None:
+        children, axes = list(arguments), [0] * len(arguments)
+        if arguments:
+            axes[0] = len(distribution.event_shape)
+
+        def adopt(value: Any, event_ndim: int) -> Expression:
+            children.append(as_expression(value))
+            axes.append(event_ndim)
+            return children[-1]
+
+        self.distribution, self.arguments = distribution.map_parameters(adopt), arguments
+        self.row_axes = tuple(axes)
+        shapes = {child.shape[: child.ndim - n] for child, n in zip(children, axes, strict=True)}
+        shapes.discard(())
+        shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
+        super().__init__(tuple(children), shape)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        count = len(self.arguments)
+        parameters = iter(children[count:])
+        distribution = self.distribution.map_parameters(lambda *_: next(parameters))
+        return self.with_parts(distribution, *children[:count])
+
+    def with_parts(self, distribution: Distribution, *arguments: Expression) -> Expression:
+        return type(self)(distribution, *arguments)
+
+
+class Answer(OfDistribution):
     """What a method of a distribution gives, as in `pb.Weibull(m.k, m.s).sf(200)`."""
 
     def __init__(self, distribution: Distribution, method: str, arguments: Any = ()) -> None:
-        self.distribution, self.method = distribution, method
-        self.arguments = tuple(as_expression(argument) for argument in arguments)
-        event_ndim = len(distribution.event_shape)
-        shapes = [argument.shape[: argument.ndim - event_ndim] for argument in self.arguments]
-        shape = np.broadcast_shapes(distribution.shape, *shapes)
-        if not self.arguments:
-            shape += distribution.event_shape
-        super().__init__(self.arguments + unknown_parameters(distribution), shape)
+        super().__init__(distribution, *[as_expression(argument) for argument in arguments])
+        self.method = method
+        if distribution.event_shape and not self.arguments:
+            self.shape, self.row_axes = self.shape + distribution.event_shape, None
 
     def compute(self, points: Points, *values: Any) -> Any:
         batch = at_points(self.distribution, points)
         event_ndim = len(batch.event_shape)
         arguments = [event_last(points[each], event_ndim, points.rank) for each in self.arguments]
         result = np.asarray(getattr(batch, self.method)(*arguments), dtype=float)
-        if not self.arguments:
+        if event_ndim and not self.arguments:
             return points_last(result, event_ndim, points.rank)
         return np.where(batch.valid(), result, np.nan)
 
-    def rebuilt(self, *children: Expression) -> Expression:
-        replacements = dict(zip(self.children, children, strict=True))
-        distribution = substituted(self.distribution, replacements)
-        return Answer(distribution, self.method, children[: len(self.arguments)])
+    def with_parts(self, distribution: Distribution, *arguments: Expression) -> Expression:
+        return Answer(distribution, self.method, arguments)
+
+    def span(self, *spans: Span) -> Span:
+        if self.method in ("cdf", "sf"):
+            return 0.0, 1.0
+        return (0.0, np.inf) if self.method in ("var", "std") else EVERYWHERE
 
     def write(self, *parts: Formula) -> Formula:
-        owner = self.distribution.formula().within(Binding.ATOM)
+        owner = concrete(self.distribution).formula().within(Binding.ATOM)
         return template("{}.{}", None, owner, call(self.method, *parts[: len(self.arguments)]))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula, symbol, template
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.notation import write_call
+from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
 
 T = TypeVar("T")
@@ -45,6 +47,10 @@ class Expression:
     __pandas_priority__ = 5000
     labels: tuple[Any, ...] | None = None
     is_event = False
+    # For an operation that works row by row: how many axes of each child belong to one row.
+    row_axes: tuple[int, ...] | None = None
+    # How many numbers it takes to compute the value at one point, beyond the value itself.
+    workspace = 0
 
     def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:
         self.children, self.shape = children, shape
@@ -61,6 +67,16 @@ class Expression:
     def write(self, *parts: Formula) -> Formula:
         """This node's formula, from its children's."""
         raise NotImplementedError
+
+    def span(self, *spans: Span) -> Span:
+        """Limits on this node's value, from those on its children's."""
+        return EVERYWHERE
+
+    @cached_property
+    def range(self) -> Span:
+        """Two numbers that every member lies between."""
+        with np.errstate(all="ignore"):
+            return self.fold(lambda node, *spans: node.span(*spans))
 
     def fold(self, visit: Callable[..., T], known: dict[Any, T] | None = None) -> T:
         """`visit(node, *results for its children)`, once a node and with no recursion."""
@@ -205,7 +221,11 @@ class Expression:
 
 
 class Variable(Expression):
-    """A named unknown. `labels` name a group's members; `categories` are labels it can equal."""
+    """A named unknown.
+
+    `labels` name the members of a group. Its values lie `within` two numbers, and are those in
+    `table` if it has one; else a discrete unknown is a whole number.
+    """
 
     def __init__(
         self,
@@ -214,10 +234,13 @@ class Variable(Expression):
         *,
         is_discrete: bool = False,
         labels: tuple[Any, ...] | None = None,
-        categories: tuple[Any, ...] | None = None,
+        table: Array | None = None,
+        within: Span = EVERYWHERE,
     ) -> None:
+        self.within = within
         self.name, self.shape, self.children = name, shape, ()
-        self.is_discrete, self.labels, self.categories = is_discrete, labels, categories
+        self.is_discrete, self.labels, self.table = is_discrete, labels, table
+        self.categories = tuple(table) if table is not None and table.dtype == object else None
         self.serial = next(_serials)
         self.variables = frozenset([self])
 
@@ -227,12 +250,16 @@ class Variable(Expression):
     def write(self, *parts: Formula) -> Formula:
         return symbol(self.name)
 
+    def span(self, *spans: Span) -> Span:
+        return self.within
+
 
 class Constant(Expression):
-    """A known number, label or array."""
+    """A known number, label or array. An array with a `name` is written as that."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, name: str | None = None) -> None:
         self.value: Array = np.asarray(value)
+        self.name = name
         self.children, self.shape, self.variables = (), self.value.shape, frozenset()
         self.is_event = self.value.dtype == bool
 
@@ -243,7 +270,14 @@ class Constant(Expression):
         return self
 
     def write(self, *parts: Formula) -> Formula:
-        return as_formula(self.value)
+        return symbol(self.name) if self.name and self.shape else as_formula(self.value)
+
+    def span(self, *spans: Span) -> Span:
+        if self.value.dtype == object or not self.value.size:
+            return EVERYWHERE
+        if self.shape:
+            return float(self.value.min()), float(self.value.max())
+        return float(self.value), float(self.value)
 
 
 class Call(Expression):
@@ -251,7 +285,7 @@ class Call(Expression):
 
     def __init__(self, function: Any, *children: Expression) -> None:
         super().__init__(children, broadcast_shape(children))
-        self.function = function
+        self.function, self.row_axes = function, (0,) * len(children)
         self.is_event = function in COMPARISONS or function in CONNECTIVES
         self.labels = next((c.labels for c in children if c.labels and c.shape == self.shape), None)
         # NumPy adds booleans as `or`, and refuses to subtract them.
@@ -262,6 +296,10 @@ class Call(Expression):
     def of(function: Any, *arguments: Any) -> Expression:
         """The call, simplified where an argument is a plain 0 or 1."""
         children = [as_expression(argument) for argument in arguments]
+        if all(type(child) is Constant and child.value.dtype == float for child in children):
+            broadcast_shape(children)
+            with np.errstate(all="ignore"):
+                return Constant(function(*[child.value for child in children]))  # type: ignore[attr-defined]
         if len(children) == 2:
             left, right = children
             if function in (np.equal, np.not_equal):
@@ -287,6 +325,9 @@ class Call(Expression):
     def write(self, *parts: Formula) -> Formula:
         return write_call(self.function, parts)
 
+    def span(self, *spans: Span) -> Span:
+        return (0.0, 1.0) if self.is_event else span_of_call(self.function, spans)
+
 
 class Stack(Expression):
     """A list of expressions, as a vector."""
@@ -303,6 +344,9 @@ class Stack(Expression):
 
     def write(self, *parts: Formula) -> Formula:
         return as_formula(parts)
+
+    def span(self, *spans: Span) -> Span:
+        return span_of_call(np.where, (EVERYWHERE, *spans))
 
 
 class Points:

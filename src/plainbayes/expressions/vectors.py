@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, as_formula, template
+from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Constant, Expression, Points, Stack, as_expression
+from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.numerics import Array
+from plainbayes.numerics.owners import Owners
 
 
 class Index(Expression):
@@ -48,7 +49,10 @@ class Index(Expression):
         return np.take_along_axis(vector, positions[None], axis=0)[0]
 
     def rebuilt(self, *children: Expression) -> Expression:
-        return Index(*children)
+        return Index.of(*children)
+
+    def span(self, *spans: Span) -> Span:
+        return spans[0]
 
     def write(self, *parts: Formula) -> Formula:
         labels, key = self.children[0].labels, parts[1]
@@ -84,21 +88,50 @@ class MatMul(Expression):
 
 
 class Total(Expression):
-    """The sum of all the members."""
+    """The sum (or greatest, or least) of all the members."""
 
-    def __init__(self, vector: Expression) -> None:
+    def __init__(self, vector: Expression, operation: Any = np.add) -> None:
         super().__init__((vector,), ())
+        self.operation = operation
 
     def compute(self, points: Points, *values: Any) -> Any:
         shape = self.children[0].shape
         full = np.broadcast_to(values[0], shape + values[0].shape[len(shape) :])
-        return full.reshape(math.prod(shape), *full.shape[len(shape) :]).sum(axis=0, dtype=float)
+        return self.operation.reduce(full, axis=tuple(range(len(shape))), dtype=float)
 
     def rebuilt(self, *children: Expression) -> Expression:
-        return Total(*children)
+        return Total(children[0], self.operation)
 
     def write(self, *parts: Formula) -> Formula:
-        return template("Σ {}", None, parts[0].within(Binding.PRODUCT), binding=Binding.PRODUCT)
+        return _write_total(self.operation, parts[0])
+
+    def span(self, *spans: Span) -> Span:
+        if self.operation is not np.add:
+            return spans[0]
+        return (0.0, np.inf) if spans[0][0] >= 0 else EVERYWHERE
+
+
+class Segments(Expression):
+    """For each member of a group, the sum (or greatest, or least) of the rows that it owns."""
+
+    def __init__(self, rows: Expression, owners: Owners, operation: Any = np.add) -> None:
+        super().__init__((rows,), (owners.size,))
+        self.owners, self.operation = owners, operation
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        return self.owners.reduce(values[0] * 1.0, self.operation)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Segments(children[0], self.owners, self.operation)
+
+    def write(self, *parts: Formula) -> Formula:
+        return _write_total(self.operation, parts[0])
+
+
+def _write_total(operation: Any, rows: Formula) -> Formula:
+    if operation is not np.add:
+        return call(operation.__name__[:3], rows)
+    return template("Σ {}", None, rows.within(Binding.PRODUCT), binding=Binding.PRODUCT)
 
 
 def pick(vector: Expression, key: Any) -> Expression:

@@ -1,0 +1,175 @@
+"""Finding that an expression is linear in some unknowns, however it was written."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.expressions.core import (
+    Call,
+    Constant,
+    Expression,
+    Stack,
+    Variable,
+    as_expression,
+)
+from plainbayes.expressions.rows import take
+from plainbayes.expressions.vectors import Index, MatMul, Total
+from plainbayes.numerics import Array
+
+ONE = as_expression(1)
+_LARGEST_MATRIX = 50_000_000
+
+
+class Piece(NamedTuple):
+    """One summand of each row: factor · weights · variable[positions].
+
+    With no variable it is an offset. A vector with no positions is multiplied as a whole:
+    `weights` then has a last axis that runs over its members.
+    """
+
+    variable: Variable | None
+    positions: Any
+    weights: Array
+    factor: Expression
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.variable is not None and self.positions is None
+
+    def times(self, other: Expression) -> Piece:
+        if not isinstance(other, Constant):
+            return self._replace(factor=self.factor * other)
+        value = other.value[..., None] if self.is_matrix else other.value
+        return self._replace(weights=self.weights * value)
+
+    def matrix(self, rows: int) -> Array:
+        """The weights, with a row for each row and a column for each member of the variable."""
+        columns = self.variable.shape[0] if self.variable is not None and self.variable.shape else 1
+        if self.is_matrix:
+            return np.broadcast_to(self.weights, (rows, columns))
+        matrix = np.zeros((rows, columns))
+        matrix[np.arange(rows), 0 if self.variable is None else self.positions] = self.weights
+        return matrix
+
+
+Pieces = list[Piece] | None
+
+
+def linear_pieces(expression: Expression, unknowns: Set[Variable]) -> Pieces:
+    """Pieces that sum to the expression, with factors free of `unknowns`; None if there are none."""
+    return expression.fold(lambda node, *parts: pieces_of(node, parts, unknowns))
+
+
+def offset_of(pieces: list[Piece]) -> Expression:
+    """The sum of the pieces that hold none of the unknowns."""
+    return as_expression(sum(p.factor * p.weights for p in pieces if p.variable is None))
+
+
+def pieces_of(node: Expression, parts: tuple[Pieces, ...], unknowns: Set[Variable]) -> Pieces:
+    """One step of `linear_pieces`, from the pieces of the node's children."""
+    if isinstance(node, Constant):
+        return None if node.value.dtype == object else [Piece(None, None, node.value * 1.0, ONE)]
+    if isinstance(node, Variable) and node in unknowns:
+        return [Piece(node, np.arange(node.shape[0]) if node.shape else 0, np.ones(()), ONE)]
+    is_free = node.variables.isdisjoint(unknowns)
+    # Splitting an offset only pays where it has rows, whose constants can then be reduced once.
+    pieces = _split(node, parts, unknowns) if node.ndim == 1 or not (node.ndim or is_free) else None
+    return [Piece(None, None, np.ones(()), node)] if pieces is None and is_free else pieces
+
+
+def _split(node: Expression, parts: tuple[Any, ...], unknowns: Set[Variable]) -> Pieces:
+    if isinstance(node, Call):
+        return _split_call(node, parts, unknowns)
+    if isinstance(node, MatMul):
+        return _split_product(node, parts, unknowns)
+    if not parts or any(part is None for part in parts):
+        return None
+    if isinstance(node, Index) and node.positions is not None and node.children[0].ndim == 1:
+        size = node.children[0].shape[0]
+        return [_taken(piece, node.positions, size) for piece in parts[0]]
+    if isinstance(node, Stack):
+        units = np.eye(len(parts))
+        return [piece.times(Constant(units[i])) for i, part in enumerate(parts) for piece in part]
+    if isinstance(node, Total) and node.operation is np.add and node.children[0].ndim == 1:
+        return _mixed(np.ones(node.children[0].shape), parts[0])
+    return None
+
+
+def _split_call(node: Call, parts: tuple[Any, ...], unknowns: Set[Variable]) -> Pieces:
+    function, children = node.function, node.children
+
+    def scaled(position: int, by: Expression) -> Pieces:
+        if parts[position] is None or not by.variables.isdisjoint(unknowns):
+            return None
+        return [piece.times(by) for piece in parts[position]]
+
+    def joined(first: Pieces, second: Pieces) -> Pieces:
+        return None if first is None or second is None else first + second
+
+    if function is np.add:
+        return joined(*parts)
+    if function is np.subtract:
+        return joined(parts[0], scaled(1, -ONE))
+    if function is np.negative:
+        return scaled(0, -ONE)
+    if function is np.divide:
+        return scaled(0, 1 / children[1])
+    if function is np.where:
+        return joined(scaled(1, children[0] * 1.0), scaled(2, 1.0 - children[0]))
+    if function is not np.multiply:
+        return None
+
+    def simplicity(child: Expression) -> tuple[bool, ...]:
+        return child.variables.isdisjoint(unknowns), isinstance(child, Constant), not child.shape
+
+    multiplier = int(simplicity(children[1]) > simplicity(children[0]))
+    return scaled(1 - multiplier, children[multiplier])
+
+
+def _split_product(node: MatMul, parts: tuple[Any, ...], unknowns: Set[Variable]) -> Pieces:
+    left, right = node.children
+    if isinstance(right, Constant) and left.ndim == 1 and parts[0] is not None:
+        return _mixed(right.value.T * 1.0, parts[0])
+    if parts[1] is None or right.ndim != 1 or not left.variables.isdisjoint(unknowns):
+        return None
+    if isinstance(left, Constant):
+        return _mixed(left.value * 1.0, parts[1])
+    units = np.eye(right.shape[0])
+    return [
+        _taken(piece, np.array(i), len(units)).times(left @ unit)
+        for i, unit in enumerate(units)
+        for piece in parts[1]
+    ]
+
+
+def _taken(piece: Piece, rows: Array, size: int) -> Piece:
+    members = piece.weights.shape[-1:] if piece.is_matrix else ()
+    weights = np.broadcast_to(piece.weights, (size, *members))[rows]
+    positions = piece.positions
+    if np.ndim(positions):
+        positions = np.broadcast_to(positions, size)[rows]
+    return Piece(piece.variable, positions, weights, take(piece.factor, rows, (size,)))
+
+
+def _mixed(mixer: Array, pieces: list[Piece]) -> Pieces:
+    """The pieces of `mixer @ vector`, from those of the vector."""
+    size, mixed = mixer.shape[-1], []
+    for piece in pieces:
+        variable = piece.variable
+        if piece.factor.shape:
+            if variable is not None:
+                return None
+            offset = Constant(mixer) @ (piece.factor * np.broadcast_to(piece.weights, size))
+            mixed.append(Piece(None, None, np.ones(()), offset))
+        elif variable is None or not variable.shape:
+            mixed.append(piece._replace(weights=mixer @ np.broadcast_to(piece.weights, size)))
+        elif np.array_equal(piece.positions, np.arange(variable.shape[0])):
+            mixed.append(Piece(variable, None, mixer * piece.weights, piece.factor))
+        elif size * variable.shape[0] <= _LARGEST_MATRIX:
+            mixed.append(Piece(variable, None, mixer @ piece.matrix(size), piece.factor))
+        else:
+            return None
+    return mixed

@@ -1,0 +1,171 @@
+"""Rearranging events, so that they become limits on one unknown."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, ndtr, ndtri
+
+from plainbayes.expressions.core import Call, Constant, Expression, Variable, as_expression
+
+_OPPOSITE = {
+    np.less: np.greater_equal,
+    np.less_equal: np.greater,
+    np.greater: np.less_equal,
+    np.greater_equal: np.less,
+    np.equal: np.not_equal,
+    np.not_equal: np.equal,
+    np.logical_and: np.logical_or,
+    np.logical_or: np.logical_and,
+}
+# Each rising function's inverse, and the values that the function can take.
+_INVERSES = {
+    np.exp: (np.log, 0, np.inf),
+    np.log: (np.exp, -np.inf, np.inf),
+    np.log1p: (np.expm1, -np.inf, np.inf),
+    np.sqrt: (np.square, 0, np.inf),
+    expit: (logit, 0, 1),
+    logit: (expit, -np.inf, np.inf),
+    ndtr: (ndtri, 0, 1),
+}
+
+
+class Limit(NamedTuple):
+    """An unknown is above (or below) `bound`."""
+
+    bound: Expression
+    is_lower: bool
+    is_strict: bool
+
+
+def is_call(expression: Expression, *functions: Any) -> bool:
+    return isinstance(expression, Call) and expression.function in functions
+
+
+def normalised(event: Expression, negate: bool = False) -> Expression:
+    """The event (or its opposite), with no `not` above a comparison and no |x| in one."""
+    if is_call(event, np.logical_not):
+        return normalised(event.children[0], not negate)
+    if not (isinstance(event, Call) and event.function in _OPPOSITE):
+        return ~event if negate else event
+    function, (left, right) = (
+        _OPPOSITE[event.function] if negate else event.function,
+        event.children,
+    )
+    if function in (np.logical_and, np.logical_or):
+        return Call.of(function, normalised(left, negate), normalised(right, negate))
+    if is_call(left, np.abs) and function not in (np.equal, np.not_equal):
+        join = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
+        inner = left.children[0]
+        return Call.of(join, function(inner, right), function(-inner, right))
+    return Call.of(function, left, right) if negate else event
+
+
+def conjuncts(event: Expression) -> list[Expression]:
+    """The simplest events that must all hold for this one to hold."""
+    parts, pending = [], [normalised(event)]
+    while pending:
+        part = pending.pop()
+        if is_call(part, np.logical_and):
+            pending += reversed(part.children)
+        else:
+            parts.append(part)
+    return parts
+
+
+def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
+    """The event as limits on the variable, or None if it cannot be rearranged so."""
+    if not isinstance(event, Call) or variable.categories:
+        return None
+    if event.function is np.equal:
+        sides = [Call(sign, *event.children) for sign in (np.greater_equal, np.less_equal)]
+        limits = [limits_on(variable, side) for side in sides] if variable.is_discrete else [None]
+        return None if None in limits else [limit for side in limits for limit in side or ()]
+    if not is_call(event, np.less, np.less_equal, np.greater, np.greater_equal):
+        return None
+    side, bound = event.children
+    is_lower = event.function in (np.greater, np.greater_equal)
+    if variable in bound.variables:
+        side, bound, is_lower = bound, side, not is_lower
+    if variable in bound.variables:
+        return None
+    while side is not variable:
+        undone = _undo(side, bound, variable)
+        if undone is None:
+            return None
+        side, bound, is_rising = undone
+        is_lower = is_lower == is_rising
+    return [Limit(bound, is_lower, event.function in (np.less, np.greater))]
+
+
+def _undo(
+    side: Expression, bound: Expression, variable: Variable
+) -> tuple[Expression, Expression, bool] | None:
+    """Move the outermost operation to the other side, and say whether it kept the order."""
+    holders = [child for child in side.children if variable in child.variables]
+    if not isinstance(side, Call) or len(holders) != 1:
+        return None
+    function, inner = side.function, holders[0]
+    if function in _INVERSES:
+        inverse, least, greatest = _INVERSES[function]
+        return inner, Call.of(inverse, _clipped(bound, least, greatest)), True
+    if function is np.negative:
+        return inner, -bound, False
+    if len(side.children) != 2:
+        return None
+    is_first = inner is side.children[0]
+    other = side.children[is_first]
+    if function is np.add:
+        return inner, bound - other, True
+    if function is np.subtract:
+        return (inner, bound + other, True) if is_first else (inner, other - bound, False)
+    sign = sign_of(other)
+    if function is np.multiply and sign:
+        return inner, bound / other, sign > 0
+    if function is np.divide and is_first and sign:
+        return inner, bound * other, sign > 0
+    if function is np.divide and sign > 0 and sign_of(inner) > 0:
+        return inner, other / _clipped(bound, 0, np.inf), False
+    if function is np.power and is_first and sign and inner.range[0] >= 0:
+        return inner, _clipped(bound, 0, np.inf) ** (1 / other), sign > 0
+    return None
+
+
+def sign_of(expression: Expression) -> int:
+    """+1 or −1 if the expression always has that sign, and 0 otherwise."""
+    lower, upper = expression.range
+    is_never_zero = not may_vanish(expression)
+    if lower > 0 or (lower == 0 < upper and is_never_zero):
+        return 1
+    return -1 if upper < 0 or (lower < 0 == upper and is_never_zero) else 0
+
+
+def may_vanish(expression: Expression) -> bool:
+    """Whether the expression may be exactly zero with a chance above zero."""
+    return expression.range[0] <= 0 <= expression.range[1] and expression.fold(_is_often_zero)
+
+
+def _is_often_zero(node: Expression, *children: bool) -> bool:
+    if isinstance(node, Constant):
+        return not node.value.all()
+    is_whole = node.is_event or (isinstance(node, Variable) and node.is_discrete)
+    return is_whole or (isinstance(node, Call) and any(children))
+
+
+def _clipped(expression: Expression, least: float, greatest: float) -> Expression:
+    return lesser(greater(expression, as_expression(least)), as_expression(greatest))
+
+
+def greater(a: Expression, b: Expression) -> Expression:
+    """max(a, b), with no kink where one of them always wins."""
+    if a.range[0] >= b.range[1]:
+        return a
+    return b if b.range[0] >= a.range[1] else Call.of(np.maximum, a, b)
+
+
+def lesser(a: Expression, b: Expression) -> Expression:
+    """min(a, b), with no kink where one of them always wins."""
+    if a.range[1] <= b.range[0]:
+        return a
+    return b if b.range[1] <= a.range[0] else Call.of(np.minimum, a, b)

@@ -1,0 +1,206 @@
+"""Coordinates that range over the whole line, for continuous unknowns that have limits."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.distributions import Beta, Distribution, Gamma
+from plainbayes.distributions.symbolic import at_points, parents
+from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
+from plainbayes.expressions.solving import Limit, limits_on
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.rules.leaves import tightest
+from plainbayes.inference.shapes import Traits, switches_of
+from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
+from plainbayes.inference.typical import TypicalValues
+from plainbayes.numerics import Array
+from plainbayes.numerics.links import from_line, guess_on_line, to_line
+
+# How far a coordinate may go, on a log scale and on a plain one, before floats give out.
+_FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
+# Past these, on the line, a prior that is infinite at its edge is continued as a power law.
+_POWER_LAW_FROM = (-200.0, 20.0)
+_MOST_BREAKS = 4000
+
+
+class Axis(NamedTuple):
+    """An unknown at w = centre + scale · u on the line, which is then mapped between its limits."""
+
+    variable: Variable
+    lower: Expression
+    upper: Expression
+    centre: float
+    scale: float
+    # A distribution whose centre and width, at each point, take the place of those two.
+    guide: Distribution | None
+    edge_powers: tuple[float, float] | None
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.lower.range[1] > -np.inf or self.upper.range[0] < np.inf
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the coordinate alone decides the unknown."""
+        return not (self.lower.variables or self.upper.variables or self.guide)
+
+    def setting(self, points: Points) -> tuple[Any, Any, Any, Any]:
+        lower, upper = (
+            e.value[()] if isinstance(e, Constant) else points[e] for e in (self.lower, self.upper)
+        )
+        if self.guide is None:
+            return lower, upper, self.centre, self.scale
+        return (
+            lower,
+            upper,
+            *guess_on_line(*rough_bulk(at_points(self.guide, points)), lower, upper),
+        )
+
+    def place(self, u: Array, points: Points) -> tuple[Array, Any]:
+        """The unknown's values, and log dx/du."""
+        lower, upper, centre, scale = self.setting(points)
+        w, log_scale = centre + scale * u, np.log(scale)
+        if self.edge_powers:
+            inside = (
+                np.clip(w, *_POWER_LAW_FROM)
+                if upper < np.inf
+                else np.maximum(w, _POWER_LAW_FROM[0])
+            )
+            w, log_scale = (
+                inside,
+                log_scale - np.abs(w - inside) * np.where(w < 0, *self.edge_powers),
+            )
+        x, log_slope = from_line(w, lower, upper)
+        return x, log_slope + log_scale
+
+    def locate(self, x: Array, points: Points) -> tuple[Array, Any]:
+        """The inverse of `place`, and again log dx/du."""
+        lower, upper, centre, scale = self.setting(points)
+        w, log_slope = to_line(x, lower, upper)
+        return (w - centre) / scale, log_slope + np.log(scale)
+
+
+class Coordinates:
+    """One axis an unknown, in an order in which each one's limits hold only earlier ones."""
+
+    def __init__(self, plan: Plan, variables: list[Variable], terms: list[Expression]) -> None:
+        self.terms, self._typical = terms, TypicalValues(plan)
+        own = {t.value: t.distribution for t in terms if isinstance(t, LogDensity)}
+        followers = {
+            v: own[v]
+            for v in variables
+            if Traits.FOLLOWS in plan.traits.get(v, Traits.NONE) and v in own and parents(own[v])
+            if parents(own[v]) <= set(variables)
+        }
+        self._needs = {
+            v: set(parents(followers[v])) if v in followers else set() for v in variables
+        }
+        self._limits: dict[Variable, list[Limit]] = {variable: [] for variable in variables}
+        for edge in plan.edges:
+            self._absorb(edge)
+        # Events that became limits need not be evaluated.
+        self.absorbed = {t for t in terms if isinstance(t, Indicator) and self._absorb(t.event)}
+        order: dict[Variable, None] = {}
+        for variable in variables:
+            order |= dict.fromkeys(self._with_needs(variable))
+        self.axes = [self._axis(v, own.get(v), followers.get(v)) for v in order]
+        self._switches: dict[int, list[Expression]] = {}
+        self.farthest = np.array(
+            [
+                np.inf
+                if a.edge_powers
+                else _FARTHEST_LOG / a.scale
+                if a.is_bounded
+                else _FARTHEST_PLAIN
+                for a in self.axes
+            ]
+        )
+
+    def _with_needs(self, variable: Variable) -> list[Variable]:
+        """The unknowns that this one's axis depends on, and then itself."""
+        order: dict[Variable, None] = {}
+        for need in sorted(self._needs[variable], key=lambda v: v.serial):
+            order |= dict.fromkeys(self._with_needs(need))
+        return [*order, variable]
+
+    def _absorb(self, event: Expression) -> bool:
+        if not event.variables <= self._limits.keys():
+            return False
+        options = []
+        for variable in event.variables:
+            others = event.variables - {variable}
+            limits = limits_on(variable, event)
+            if limits and not any(variable is need for v in others for need in self._with_needs(v)):
+                # Two moving limits on one side would meet in a kink.
+                clashes = sum(
+                    old.is_lower == limits[0].is_lower
+                    for old in self._limits[variable]
+                    if old.bound.variables
+                )
+                options.append((clashes, -variable.serial, variable, limits))
+        if options:
+            *_, variable, limits = min(options, key=lambda option: option[:2])
+            self._limits[variable] += limits
+            self._needs[variable] |= event.variables - {variable}
+        return bool(options)
+
+    def _axis(self, variable: Variable, own: Any, guide: Distribution | None) -> Axis:
+        least, greatest = map(as_expression, variable.range)
+        lower, upper = tightest(variable, self._limits[variable], least, greatest)
+        if guide is not None:
+            return Axis(variable, lower, upper, 0.0, 1.0, guide, None)
+        typical = self._typical
+        centre, scale = guess_on_line(*typical.bulk(variable), typical.of(lower), typical.of(upper))
+        powers = _edge_powers(own) if lower is least and upper is greatest else None
+        return Axis(variable, lower, upper, float(centre), float(scale), None, powers)
+
+    def place(self, u: Array) -> tuple[Points, Any]:
+        """The unknowns at the columns of `u` (which may have only the first rows), and log |dx/du|."""
+        points, log_slope = Points({}, snaps_ties=False), 0.0
+        for axis, row in zip(self.axes, u, strict=False):
+            points.values[axis.variable], own_slope = axis.place(row, points)
+            log_slope = log_slope + own_slope
+        return points, log_slope
+
+    def breaks(self, outer: Array) -> Array | None:
+        """For each column of `outer`, where the next coordinate has a kink or a jump."""
+        axis, count = self.axes[len(outer)], outer.shape[1]
+        points, _ = self.place(outer)
+        rows = [
+            np.broadcast_to(points[p], (*p.shape, count)).reshape(-1, count)
+            for p in self.switches(len(outer))
+        ]
+        if not rows:
+            return None
+        places = np.vstack(rows)
+        places = np.unique(places, axis=0) if count == 1 else places
+        return (
+            axis.locate(places, points)[0].T
+            if len(places) * min(count, 16) <= _MOST_BREAKS
+            else None
+        )
+
+    def switches(self, level: int) -> list[Expression]:
+        """The values of an axis's unknown at which the terms are not smooth, given earlier ones."""
+        if level not in self._switches:
+            known = {axis.variable for axis in self.axes[: level + 1]}
+            events = [
+                e for term in self.terms if term not in self.absorbed for e in switches_of(term)
+            ]
+            limits = (
+                limits_on(self.axes[level].variable, e)
+                for e in events
+                if e.variables <= known and self.axes[level].variable in e.variables
+            )
+            self._switches[level] = [limit.bound for each in limits for limit in each or ()]
+        return self._switches[level]
+
+
+def _edge_powers(own: Any) -> tuple[float, float] | None:
+    """For a prior with mass so near an edge that floats cannot reach it, its two exponents."""
+    if not isinstance(own, Beta | Gamma) or parents(own):
+        return None
+    powers = own.alpha.range[0], own.beta.range[0] if isinstance(own, Beta) else 1.0
+    return powers if powers[0] < 0.2 or powers[1] < 1 else None

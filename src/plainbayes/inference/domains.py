@@ -1,0 +1,189 @@
+"""Which values each discrete unknown is summed over, where there are too many to list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.errors import ImproperError, LimitError
+from plainbayes.expressions import Variable, as_expression
+from plainbayes.expressions.solving import limits_on
+from plainbayes.inference import narration
+from plainbayes.inference.factors import Domain
+from plainbayes.inference.integrand import Integrand
+from plainbayes.inference.rules.leaves import tightest
+from plainbayes.inference.shapes import Traits
+from plainbayes.inference.terms import Indicator
+from plainbayes.inference.typical import TypicalValues
+from plainbayes.numerics import Array
+from plainbayes.numerics.nested import Nested
+from plainbayes.numerics.series import summation_rule
+
+# Ranges up to this long are listed, with no continuous unknowns and with some.
+_SHORT = (20_000, 2_000)
+_LONGEST_WINDOW = 5_000_000
+_NEGLIGIBLE = 1e-14
+
+
+class LongSum(NamedTuple):
+    """A whole number whose marginal is summed at its head and integrated in its tail."""
+
+    variable: Variable
+    log_f: Callable[[Array], Array]
+    lower: float
+    upper: float
+    options: dict[str, Any]
+    error: float
+    exact_terms: int
+    has_tail: bool
+
+
+class Domains:
+    """Tables and short ranges are listed, one long range may be a `LongSum`, and any others are
+    windows that widen until their ends hold no mass."""
+
+    def __init__(self, integrand: Integrand) -> None:
+        self.integrand = integrand
+        self.long_sum: LongSum | None = None
+        self.listed: dict[Variable, Domain] = {}
+        self.limits: dict[Variable, tuple[float, float]] = {}
+        self.windows: dict[Variable, tuple[float, float]] = {}
+        self._starts: dict[Variable, float] = {}
+        self._long: Variable | None = None
+        typical = TypicalValues(integrand.plan)
+        for variable in integrand.variables:
+            if variable.table is not None:
+                self.listed[variable] = Domain(variable.table)
+            elif variable.is_discrete:
+                lower, upper = self.limits[variable] = self._limits(variable)
+                if upper - lower < _SHORT[integrand.dims > 0]:
+                    self.listed[variable] = Domain(np.arange(lower, max(upper, lower) + 1))
+                    continue
+                centre, spread = typical.bulk(variable)
+                start = self._starts[variable] = float(np.clip(np.round(centre), lower, upper))
+                half = float(np.ceil(min(8 * spread, 2000))) + 16
+                self.windows[variable] = max(start - half, lower), min(start + half, upper)
+        for variable in self.windows if integrand.dims <= 2 else ():
+            if self._is_smooth_in(variable):
+                self._long = variable
+                break
+
+    def _limits(self, variable: Variable) -> tuple[float, float]:
+        events = [term.event for term in self.integrand.terms if isinstance(term, Indicator)]
+        events = [e for e in events + self.integrand.plan.edges if variable in e.variables]
+        limits = [
+            limit._replace(
+                bound=limit.bound
+                if not limit.bound.variables
+                else as_expression(limit.bound.range[not limit.is_lower])
+            )
+            for event in events
+            for limit in limits_on(variable, event) or ()
+        ]
+        lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
+        return lower.range[0], upper.range[1]
+
+    def _window_domains(self, but: Variable | None = None) -> dict[Variable, Domain]:
+        windows = {
+            v: Domain(np.arange(a, b + 1)) for v, (a, b) in self.windows.items() if v is not but
+        }
+        return self.listed | windows
+
+    def _is_smooth_in(self, variable: Variable) -> bool:
+        """Whether the terms join up smoothly between whole numbers, as a tail integral needs."""
+        traits = self.integrand.plan.traits.get(variable, Traits.NONE)
+        for term in self.integrand.terms:
+            if isinstance(term, Indicator) and variable in term.variables:
+                is_limit = len(term.variables) == 1 and limits_on(variable, term.event)
+                traits |= Traits.NONE if is_limit else Traits.ROUGH
+        others = [
+            e
+            for e in self.integrand.plan.edges
+            if variable in e.variables and len(e.variables.intersection(self.windows)) > 1
+        ]
+        if Traits.ROUGH in traits or others:
+            return False
+        if Traits.OPAQUE not in traits:
+            return True
+        k = (self._starts[variable] + np.array([200.0, 3000.0, 1e5])[:, None] + [0, 0.5, 1]).ravel()
+        integrand = self.integrand.over(self._window_domains(variable))
+        try:
+            left, middle, right = (
+                integrand.log_f(np.zeros((integrand.dims, len(k))), {variable: k}).reshape(3, 3).T
+            )
+        except (TypeError, ValueError, IndexError):  # the user's function wants whole numbers
+            return False
+        return bool(
+            np.isfinite(middle).any() and not np.any(np.abs(left + right - 2 * middle) > 0.01)
+        )
+
+    def current(self) -> dict[Variable, Domain]:
+        if self._long is None:
+            return self._window_domains()
+        variable, others = self._long, self._window_domains(self._long)
+        (lower, upper), start = self.limits[variable], self._starts[variable]
+        log_f = self._log_marginal(variable, others)
+        options = {"start": start} | ({"tol": 1e-7, "head": 32} if self.integrand.dims else {})
+        rule = summation_rule(log_f, lower, upper, **options)
+        if rule.diverges:
+            raise ImproperError(narration.not_normalisable([variable]))
+        self.long_sum = LongSum(
+            variable,
+            log_f,
+            lower,
+            upper,
+            options,
+            rule.error,
+            len(rule.log_terms),
+            rule.rest is not None,
+        )
+        kept = rule.log_weights >= rule.log_total - (40 if self.integrand.dims else 700)
+        order = np.argsort(rule.nodes[kept])
+        nodes, log_weights = rule.nodes[kept][order], rule.log_weights[kept][order]
+        return others | {
+            variable: Domain(nodes, np.nan_to_num(log_weights - log_f(nodes), nan=0.0))
+        }
+
+    def _log_marginal(
+        self, variable: Variable, others: dict[Variable, Domain]
+    ) -> Callable[[Array], Array]:
+        integrand = self.integrand.over(others)
+        if not integrand.dims:
+            return lambda k: integrand.log_f(np.zeros((0, len(k))), {variable: k})
+        steps = np.round(1.5 ** np.arange(40))
+        coarse = np.unique(
+            np.clip(self._starts[variable] + np.append(steps - 1, -steps), *self.limits[variable])
+        )
+        frames = self.integrand.over(others | {variable: Domain(coarse)}).peaks()[:1]
+        if not frames:
+            return lambda k: np.full(len(k), -np.inf)
+        nested = Nested(
+            lambda rows: integrand.log_f(rows[1:], {variable: rows[0]}), frames, 1e-8, given=1
+        )
+        return lambda k: nested.log_totals(k[None])
+
+    def widen(self, log_shares: Callable[[Variable], Array] | None) -> bool:
+        """Widen the windows that cut off mass (all, if none was found); say if there were any."""
+        changed = False
+        for variable, (first, last) in self.windows.items():
+            if variable is self._long:
+                continue
+            width, rim = last - first + 1, int(last - first) // 10 + 1
+            shares = np.ones(2 * rim) if log_shares is None else np.exp(log_shares(variable))
+            lower, upper = self.limits[variable]
+            wider = (
+                max(first - 2 * width, lower) if shares[:rim].sum() > _NEGLIGIBLE else first,
+                min(last + 2 * width, upper) if shares[-rim:].sum() > _NEGLIGIBLE else last,
+            )
+            if wider[1] - wider[0] > _LONGEST_WINDOW:
+                if log_shares is None:
+                    return False
+                raise LimitError(
+                    f"{variable} spreads over more than {_LONGEST_WINDOW:,} whole numbers, and the "
+                    "model is not smooth in it, so its tail cannot be integrated. Cap its prior."
+                )
+            changed |= wider != (first, last)
+            self.windows[variable] = wider
+        return changed

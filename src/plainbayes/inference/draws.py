@@ -1,0 +1,75 @@
+"""Independent joint draws: from each core, and then from each conditional in turn."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import listed
+from plainbayes.errors import AccuracyError
+from plainbayes.expressions import Expression, Points
+from plainbayes.inference.core import Core
+from plainbayes.inference.solution import Solution
+from plainbayes.inference.terms import blocks
+from plainbayes.numerics import Array
+from plainbayes.numerics.proposals import Proposal
+
+_TRIES_A_DRAW = 3000
+
+
+def draw(
+    solution: Solution, expressions: list[Expression], size: int, rng: np.random.Generator
+) -> list[Array]:
+    """Draws of the expressions, each with the draws along its last axis."""
+    plan, values = solution.plan, {}
+    for core in solution.cores:
+        values |= _from_core(core, size, rng)
+    for conditional in reversed(plan.conditionals):
+        given, parts = conditional.parents(plan), []
+        for block in blocks(size, conditional.work):
+            points = Points({variable: values[variable][..., block] for variable in given})
+            parts.append(conditional.draw(points, len(range(size)[block]), rng, plan))
+        for variable, *each in zip(conditional.variables, *parts, strict=True):
+            values[variable] = np.concatenate(each, axis=-1)
+    points = Points(values)
+    return [
+        np.broadcast_to(points[plan.expand(e)], (*plan.expand(e).shape, size)) for e in expressions
+    ]
+
+
+def proposal_for(core: Core) -> Proposal:
+    return Proposal(core.integrand.log_f, core.frames, core.whole_frame())
+
+
+def _from_core(core: Core, size: int, rng: np.random.Generator) -> dict[Any, Array]:
+    u: Array | None = np.zeros((0, size))
+    if core.dims:
+        with core.progress:
+            u = proposal_for(core).draw(size, rng, max(_TRIES_A_DRAW * size, 2_000_000))
+    if u is None:
+        raise AccuracyError(
+            f"The posterior of {listed(core.variables)} is too thin and curved to draw from. "
+            "Its summaries are still right; for joint draws, use a sampler."
+        )
+    return with_discrete_draws(core, u, rng)
+
+
+def with_discrete_draws(core: Core, u: Array, rng: np.random.Generator) -> dict[Any, Array]:
+    """The core's unknowns at the columns of `u`, with the discrete ones drawn given those."""
+    integrand, sums, size = core.integrand, core.integrand.sums, u.shape[1]
+    points, _ = integrand.coordinates.place(u)
+    values = {variable: points.values[variable] for variable in integrand.continuous}
+    parts = [
+        sums.choose(Points({v: x[block] for v, x in values.items()}), len(range(size)[block]), rng)
+        for block in (blocks(size, sums.work()) if core.dims else [slice(None)])
+        if sums.domains
+    ]
+    for variable, domain in sums.domains.items():
+        positions = np.concatenate([part[variable] for part in parts])
+        values[variable] = domain.values[positions]
+        if domain.log_weights is not None:
+            # A node in a tail stands for all the whole numbers around it.
+            reach = np.exp(domain.log_weights[positions]) * (values[variable] % 1 != 0)
+            values[variable] = np.round(values[variable] + reach * (rng.random(size) - 0.5))
+    return values

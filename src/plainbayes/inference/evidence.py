@@ -1,0 +1,249 @@
+"""What can be learnt: data, which may be censored or counted, events, and likelihoods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.distributions import Distribution, Multinomial
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Apply, Expression, Variable, as_expression, has_unknowns
+from plainbayes.expressions.vectors import positions_of
+from plainbayes.inference.graph import Graph
+from plainbayes.inference.shapes import has_separate_values
+from plainbayes.numerics import Array
+
+
+class Censored:
+    """Values of which some are only bounds.
+
+    Where `right` is true the value was more than the one given; where `left` is, at most that.
+
+    Examples
+    --------
+    >>> import plainbayes as pb
+    >>> m = pb.Model()
+    >>> m.rate = pb.Gamma(1, rate=1)
+    >>> m.life = pb.Exponential(rate=m.rate)
+    >>> m.given(life=pb.Censored([2, 3, 4], right=[False, False, True]))["rate"]
+    Gamma(3, rate=10)
+    """
+
+    def __init__(self, values: Any, right: Any = False, left: Any = False) -> None:
+        values = _numbers(values, "The censored data")
+        right, left = _mask(right, "right", values), _mask(left, "left", values)
+        if np.any(right & left):
+            raise PlainBayesError(
+                "A value cannot be censored on both sides. Use Censored.between(lower, upper)."
+            )
+        self.lower, self.upper = np.where(left, -np.inf, values), np.where(right, np.inf, values)
+
+    @classmethod
+    def between(cls, lower: Any, upper: Any) -> Censored:
+        """Values that were more than `lower` and at most `upper`, or exact where those are equal."""
+        lower, upper = _numbers(lower, "The lower bounds"), _numbers(upper, "The upper bounds")
+        if lower.shape and upper.shape and lower.shape != upper.shape:
+            raise PlainBayesError(f"There are {lower.size} lower bounds, but {upper.size} upper.")
+        if np.any(lower > upper):
+            raise PlainBayesError("A lower bound is above its upper bound. Check their order.")
+        censored = cls(0)
+        censored.lower, censored.upper = np.broadcast_arrays(lower, upper)
+        return censored
+
+
+class Repeated:
+    """Values, censored or not, with the number of times that each was seen."""
+
+    def __init__(self, values: Any, counts: Any) -> None:
+        self.values, self.counts = values, _numbers(counts, "The counts")
+        if not np.all((self.counts >= 0) & (self.counts < np.inf)):
+            raise PlainBayesError("The counts of Repeated must be finite, and not negative.")
+
+
+class LogLikelihood:
+    """Evidence whose log likelihood is `function(*variables)`.
+
+    The function gets one array a variable, with the points along the first axis, and returns one
+    log value a point.
+    """
+
+    def __init__(self, function: Callable[..., Any], *variables: Any) -> None:
+        if not callable(function) or not any(has_unknowns(each) for each in variables):
+            raise PlainBayesError(
+                "LogLikelihood takes a function and then its unknowns: LogLikelihood(fn, m.a, m.b)."
+            )
+        self.expression = Apply(function, (), *[as_expression(each) for each in variables])
+
+
+class Data(NamedTuple):
+    """Rows that were above `lower` and at most `upper`, or exact where the two are equal.
+
+    Each has the shape of the variable, after one more axis if the variable was seen repeatedly.
+    """
+
+    lower: Array
+    upper: Array
+    counts: Array | None
+    is_repeated: bool
+
+    @property
+    def is_exact(self) -> bool:
+        return self.lower is self.upper
+
+    def joined(self, later: Data, row_axes: int) -> Data:
+        """These rows and then the later ones, as repeats."""
+        parts = [each._as_repeats(row_axes) for each in (self, later)]
+        lower, upper, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        is_counted = self.counts is not None or later.counts is not None
+        is_exact = self.is_exact and later.is_exact
+        return Data(lower, lower if is_exact else upper, counts if is_counted else None, True)
+
+    def _as_repeats(self, row_axes: int) -> list[Array]:
+        rows = self.lower.shape[: row_axes + self.is_repeated]
+        arrays = [self.lower, self.upper, np.ones(rows) if self.counts is None else self.counts]
+        return arrays if self.is_repeated else [array[None] for array in arrays]
+
+
+class Evidence(NamedTuple):
+    """All that has been learnt so far."""
+
+    data: dict[Variable, list[Data]]
+    events: tuple[Expression, ...] = ()
+    log_likelihoods: tuple[Expression, ...] = ()
+    # Named continuous expressions, and the exact values that they were seen to have.
+    readings: tuple[tuple[Expression, float], ...] = ()
+
+    def __bool__(self) -> bool:
+        return any(len(part) for part in self)
+
+
+def with_more(
+    evidence: Evidence, graph: Graph, facts: tuple[Any, ...], named: dict[str, Any]
+) -> Evidence:
+    """The evidence, with the arguments of one more call of `given` added."""
+    data, (events, log_likelihoods, readings) = dict(evidence.data), map(list, evidence[1:])
+    for fact in facts:
+        if isinstance(fact, LogLikelihood):
+            log_likelihoods.append(graph.owned(fact.expression))
+        elif isinstance(fact, Expression) and fact.is_event:
+            events.append(graph.owned(fact))
+        else:
+            raise PlainBayesError(
+                f"`{fact!r}` is not an event or a LogLikelihood. Give data by name, as in "
+                "given(y=[1, 2]), and events as comparisons, as in given(m.a > m.b)."
+            )
+    for name, given in named.items():
+        quantity = graph.find(name)
+        if isinstance(quantity, Variable):
+            prior, earlier = graph.priors[quantity], data.get(quantity, [])
+            later = _read_data(quantity, prior, given)
+            if earlier and prior.event_shape != (-1,):
+                earlier, later = (
+                    [],
+                    earlier[0].joined(later, quantity.ndim - len(prior.event_shape)),
+                )
+            data[quantity] = [*earlier, later]
+            continue
+        value = given if isinstance(given, str) else _numbers(given, f"The value of {name}")
+        if np.shape(value) != quantity.shape:
+            raise PlainBayesError(
+                f"{name} is an expression, with no chance of its own, so it takes one value of "
+                f"shape {quantity.shape}, and not repeats."
+            )
+        if quantity.is_event and not quantity.shape:
+            events.append(quantity if value else ~quantity)
+        elif has_separate_values(quantity):
+            events.append(quantity == value)
+        else:
+            rows = list(quantity) if quantity.shape else [quantity]
+            readings += zip(rows, np.ravel(value).tolist(), strict=True)
+    return Evidence(data, tuple(events), tuple(log_likelihoods), tuple(readings))
+
+
+def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
+    """The user's data for a variable, checked for form but not yet against the model."""
+    name, counts, event_shape = variable.name, None, prior.event_shape
+    allow_gaps = isinstance(prior, Multinomial)
+    if isinstance(given, Repeated):
+        given, counts = given.values, given.counts
+    if isinstance(given, Censored):
+        if variable.categories or event_shape:
+            raise PlainBayesError(f"{name} is not a single number, so it cannot be censored.")
+        lower, upper = given.lower, given.upper
+    elif variable.categories:
+        lower = upper = _labels(_in_label_order(variable, given), variable.categories)
+    else:
+        what = f"The data for {name}"
+        lower = upper = _numbers(_in_label_order(variable, given), what, allow_gaps)
+    shape = lower.shape[-1:] if event_shape == (-1,) else variable.shape
+    is_repeated = lower.shape != shape
+    if (is_repeated and lower.shape[1:] != shape) or lower.ndim < len(event_shape):
+        wanted = f"shape {shape}, or rows of that shape" if shape else "one value or a flat list"
+        raise PlainBayesError(
+            f"The data for {name} have shape {lower.shape}, but {name} takes {wanted}."
+        )
+    if counts is not None:
+        rows = lower.shape[: lower.ndim - len(event_shape)]
+        if counts.shape not in ((), rows):
+            raise PlainBayesError(f"{name} has values of shape {rows}, but {counts.size} counts.")
+        counts = np.broadcast_to(counts, rows)
+    return Data(lower, upper, counts, is_repeated)
+
+
+def _in_label_order(variable: Variable, given: Any) -> Any:
+    """A dict, or a series indexed by the group's labels, as a list in the group's order."""
+    labels, index = variable.labels, getattr(given, "index", None)
+    if (
+        labels
+        and hasattr(index, "is_unique")
+        and len(given) == len(labels)
+        and set(given.index) == set(labels)
+    ):
+        given = dict(given.items())
+    if not isinstance(given, Mapping):
+        return given
+    if not labels or len(given) != len(labels):
+        raise PlainBayesError(f"A dict for {variable.name} needs one value for each of its labels.")
+    order = np.argsort(positions_of(list(given), labels, len(labels), variable.name))
+    values = list(given.values())
+    return [values[position] for position in order]
+
+
+def _labels(given: Any, categories: tuple[Any, ...]) -> Array:
+    is_list = hasattr(given, "__len__") and not isinstance(given, str)
+    if is_list and not (isinstance(given, tuple) and given in categories):
+        items = given if isinstance(given, list | tuple) else np.asarray(given).tolist()
+        return np.fromiter(items, object, len(items))
+    return np.fromiter([given], object, 1).reshape(())
+
+
+def _numbers(given: Any, what: str, allow_gaps: bool = False) -> Array:
+    if has_unknowns(given) if not isinstance(given, list) else has_unknowns(given[:1]):
+        raise PlainBayesError(f"{what} must be known. To equate unknowns, write given(m.a == m.b).")
+    try:
+        raw = np.asarray(given)
+        if raw.dtype.kind not in "biufO":
+            raise ValueError
+        values = raw.astype(float)
+    except (TypeError, ValueError):
+        raise PlainBayesError(
+            f"{what} must be numbers, in rows of one length, with no text and nothing missing."
+        ) from None
+    is_missing = np.isnan(values)
+    if allow_gaps and raw.dtype == object:
+        is_missing &= np.not_equal(raw, np.array(None))
+    if is_missing.any():
+        place = f" (the first at position {np.flatnonzero(is_missing)[0]})" if values.ndim else ""
+        raise PlainBayesError(
+            f"{what} have {is_missing.sum()} missing or NaN{place}. Drop those rows, or fill them."
+        )
+    return values
+
+
+def _mask(given: Any, name: str, values: Array) -> Array:
+    mask = _numbers(given, f"The marks in {name}=")
+    if mask.shape not in ((), values.shape) or not np.all((mask == 0) | (mask == 1)):
+        raise PlainBayesError(f"{name}= needs one True or False for each of {values.size} values.")
+    return mask == 1

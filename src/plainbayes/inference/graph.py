@@ -1,0 +1,83 @@
+"""A model's unknowns and their distributions, frozen."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.display.formulas import as_formula
+from plainbayes.distributions import Distribution
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression, Variable, as_expression, in_order
+from plainbayes.numerics import Array
+
+
+class Graph(NamedTuple):
+    """`priors` has every variable, parents first; `names` also has the named expressions."""
+
+    priors: dict[Variable, Distribution]
+    names: dict[str, Expression]
+    tol: float | None
+
+    def find(self, key: Any) -> Expression:
+        """The expression for a name, checked to be of this model."""
+        if not isinstance(key, str):
+            return self.owned(as_expression(key))
+        if key not in self.names:
+            raise PlainBayesError(no_such_name(key, self.names))
+        return self.names[key]
+
+    def owned(self, expression: Expression) -> Expression:
+        for variable in in_order(expression.variables.difference(self.priors)):
+            raise PlainBayesError(
+                f"{variable.name} belongs to another model, or was declared after this posterior "
+                "was found. Use this model's variables, and call given() again after adding one."
+            )
+        return expression
+
+
+def no_such_name(name: str, names: Any) -> str:
+    close = difflib.get_close_matches(name, list(names), 1)
+    hint = f"Did you mean {close[0]}?" if close else f"Its names are {as_formula(list(names))}."
+    return f"The model has no {name}. {hint}"
+
+
+def variable_for(
+    name: str,
+    distribution: Distribution,
+    shape: tuple[int, ...] | None = None,
+    labels: tuple[Any, ...] | None = None,
+) -> Variable:
+    """A new unknown that can take the values of the distribution."""
+    event_shape = tuple(size for size in distribution.event_shape if size >= 0)
+    shape = (distribution.shape if shape is None else shape) + event_shape
+    within = (-np.inf, np.inf)
+    if not distribution.labels:
+        lower, upper = distribution.support()
+        within = _end(lower, 0), _end(upper, 1)
+    table = table_of(distribution) if distribution.is_discrete else None
+    options: Any = {"labels": labels, "table": table, "within": within}
+    return Variable(name, shape, is_discrete=distribution.is_discrete, **options)
+
+
+def _end(edge: Any, side: int) -> float:
+    return float(edge) if isinstance(edge, int | float) else as_expression(edge).range[side]
+
+
+def table_of(distribution: Distribution) -> Array | None:
+    """A discrete distribution's values, unless they are simply the whole numbers in its support."""
+    if distribution.labels:
+        return np.fromiter(distribution.labels, object, len(distribution.labels))
+    if hasattr(distribution, "constraints"):
+        return None
+    if hasattr(distribution, "values"):
+        return np.asarray(distribution.values, dtype=float)
+    parts = getattr(distribution, "options", None) or getattr(distribution, "components", None)
+    if not isinstance(parts, list | tuple):
+        return None
+    tables = [table_of(part) for part in parts]
+    if any(table is None for table in tables):
+        return None
+    return np.unique(np.concatenate(tables))

@@ -1,0 +1,103 @@
+"""The function that is integrated: a set of coupled terms, in coordinates, with discrete sums done."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import listed
+from plainbayes.display.progress import Progress
+from plainbayes.expressions import Expression, Variable
+from plainbayes.inference.coordinates import Coordinates
+from plainbayes.inference.factors import Domain, Sums
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.shapes import Traits
+from plainbayes.inference.terms import Indicator, blocks
+from plainbayes.numerics import Array
+from plainbayes.numerics.modes import Frame, find_modes
+
+# How many numbers one attempt at an integral may take, which is some seconds' work.
+_WORK = 4e8
+_POINTS = (400, 20_000_000)
+
+
+class Integrand:
+    def __init__(self, plan: Plan, variables: list[Variable], terms: list[Expression]) -> None:
+        self.plan, self.variables = plan, variables
+        self.continuous = [variable for variable in variables if not variable.is_discrete]
+        plan.check_size(self.continuous, len(self.continuous))
+        self.coordinates = Coordinates(plan, self.continuous, terms)
+        self.terms = [term for term in terms if term not in self.coordinates.absorbed]
+        self.dims = len(self.continuous)
+        self.progress = Progress(f"Integrating over {listed(variables)}")
+        self.fences = [
+            t
+            for t in self.terms
+            if isinstance(t, Indicator) and not t.variables.isdisjoint(self.continuous)
+        ]
+        self.traits = Traits.ROUGH if self.fences else Traits.NONE
+        for variable in self.continuous:
+            self.traits |= plan.traits.get(variable, Traits.NONE)
+        if self.dims < len(variables):
+            self.traits |= Traits.PEAKED
+        self.sums: Sums
+
+    def over(
+        self, domains: dict[Variable, Domain], terms: list[Expression] | None = None
+    ) -> Integrand:
+        """The integrand with these values for its discrete unknowns."""
+        other = copy.copy(self)
+        other.sums = Sums(self.terms if terms is None else terms, domains)
+        return other
+
+    @property
+    def most_points(self) -> int:
+        return int(np.clip(_WORK / (self.sums.work() + 20), *_POINTS))
+
+    def log_f(self, u: Array, fixed: dict[Variable, Array] | None = None) -> Array:
+        """The log density at the columns of `u`. `fixed` gives values to unknowns with no domain."""
+        return self.tables(u, frozenset(), fixed)
+
+    def tables(
+        self,
+        u: Array,
+        keep: frozenset[Variable],
+        fixed: dict[Variable, Array] | None = None,
+        **options: Any,
+    ) -> Array:
+        """The same, with an axis for each discrete unknown in `keep` before that of the points."""
+        parts = []
+        for block in blocks(u.shape[1], self.sums.work(keep)):
+            points, log_slope = self.coordinates.place(u[:, block])
+            points.values.update({variable: x[block] for variable, x in (fixed or {}).items()})
+            logs = self.sums.table(points, keep, **options)
+            parts.append(
+                logs
+                + (log_slope if not options else 0 * log_slope)
+                + np.zeros(u[:, block].shape[1])
+            )
+            self.progress.advance(logs.shape[-1])
+        logs = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+        is_near = (np.abs(u) < self.coordinates.farthest[:, None]).all(axis=0)
+        return np.where(is_near & (logs < np.inf), logs, -np.inf)
+
+    def peaks(self, log_f: Any = None) -> list[Frame]:
+        """The peaks of the density; they are sought with no fences, on which a climb would stall."""
+        if not self.dims:
+            return [Frame(np.zeros(0), np.zeros((0, 0)))]
+        if log_f is None:
+            fences = set(self.fences)
+            unfenced = (
+                self.over(self.sums.domains, [t for t in self.terms if t not in fences])
+                if fences
+                else self
+            )
+            log_f = unfenced.log_f
+        effort = 0
+        if Traits.PEAKED in self.traits:
+            effort = int(
+                np.clip(2e6 / self.sums.work(), 32 * self.dims, 2048 if self.dims == 1 else 1024)
+            )
+        return find_modes(log_f, np.minimum(self.coordinates.farthest / 4, 1e12), effort)

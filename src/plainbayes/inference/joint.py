@@ -1,0 +1,161 @@
+"""The posterior of two quantities together."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display import plots
+from plainbayes.display.tables import Table
+from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.tabulation import as_table
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression, Points
+from plainbayes.inference.draws import proposal_for, with_discrete_draws
+from plainbayes.inference.queries import Query
+from plainbayes.numerics import Array
+
+_CELLS = 80
+_MOST_VALUES = 1000
+_MOST_PRINTED = 12
+_TAIL = 5e-4
+_CLOUD = 1 << 18
+
+
+class Joint:
+    """A table of two quantities: `probs[i, j]` is the probability of `values[0][i]` and `values[1][j]`.
+
+    A discrete quantity has its own values. A continuous one is cut into 80 cells, named by their
+    middles, that cover all but 0.1% of it; such a table is for looking at, while `corr()` and
+    `post.prob` are as accurate as any other answer.
+    """
+
+    def __init__(
+        self, query: Query, first: Expression, second: Expression, names: tuple[str, str]
+    ) -> None:
+        for quantity in (first, second):
+            if quantity.shape:
+                raise PlainBayesError(
+                    f"joint takes single unknowns, but {quantity} is a vector. Pick a member."
+                )
+        self._query, self.names = query, names
+        self._quantities = [query.solution.plan.expand(quantity) for quantity in (first, second)]
+        self.marginals = tuple(query.marginal(quantity) for quantity in self._quantities)
+        sources = [query.solution.sources(quantity) for quantity in self._quantities]
+        self._is_independent = not sources[0] & sources[1]
+
+    def corr(self) -> float:
+        """The correlation of the two."""
+        (first, second), (a, b) = self._quantities, (each.std() for each in self.marginals)
+        if not (0 < a < np.inf and 0 < b < np.inf):
+            return np.nan
+        if self._is_independent:
+            return 0.0
+        return float(np.clip(self._query.marginal(first / a + second / b).var() / 2 - 1, -1, 1))
+
+    @cached_property
+    def _cells(self) -> list[tuple[Array, Array | None]]:
+        return [_cells(marginal) for marginal in self.marginals]
+
+    @property
+    def values(self) -> tuple[Array, Array]:
+        return self._cells[0][0], self._cells[1][0]
+
+    @cached_property
+    def probs(self) -> Array:
+        if self._is_independent:
+            pairs = zip(self.marginals, self._cells, strict=True)
+            table = np.outer(
+                *[
+                    d.pmf(values) if edges is None else np.diff(d.cdf(edges))
+                    for d, (values, edges) in pairs
+                ]
+            )
+        else:
+            with np.errstate(all="ignore"):
+                table = self._tabulated()
+        return table / table.sum()
+
+    def _tabulated(self) -> Array:
+        core, quantities = self._query.solution.core_for(self._quantities)
+        if any(not variable.is_discrete for each in quantities for variable in each.variables):
+            u, logs = proposal_for(core).cloud(
+                min(_CLOUD, 1 << int(np.log2(core.integrand.most_points)))
+            )
+            u, logs = u[:, logs > -np.inf], logs[logs > -np.inf]
+            points = Points(with_discrete_draws(core, u, np.random.default_rng(0)))
+        else:
+            nodes = core.nodes(core.rule, quantities[0].variables | quantities[1].variables)
+            points, logs = nodes.points(), nodes.log_shares
+        rows, columns = (
+            _cell_of(points[q], *cells) for q, cells in zip(quantities, self._cells, strict=True)
+        )
+        shape = tuple(len(values) for values in self.values)
+        is_inside = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
+        cells = (rows * shape[1] + columns)[is_inside]
+        return np.bincount(
+            cells, np.exp(logs - logs.max())[is_inside], shape[0] * shape[1]
+        ).reshape(shape)
+
+    def plot(self, ax: Any = None, **style: Any) -> Any:
+        """Draw the table as a heat map, with the first quantity across, and return the axes."""
+        options = {"xlabel": self.names[0], "ylabel": self.names[1]} | style
+        return plots.heat_map(*self.values, self.probs, ax, **options)
+
+    def _table(self) -> Table:
+        (across, down), (first, second) = self.values, self.names
+        if max(len(across), len(down)) <= _MOST_PRINTED:
+            heads = [f"{second} = {value}" for value in down]
+            return Table(
+                {
+                    f"{first} = {x}": dict(zip(heads, row, strict=True))
+                    for x, row in zip(across, self.probs, strict=True)
+                }
+            )
+        numeric = {
+            name: d for name, d in zip(self.names, self.marginals, strict=True) if not d.labels
+        }
+        notes = [f"A table of {len(across)} × {len(down)} cells."]
+        notes += [f"The correlation is {self.corr():.3f}."] if len(numeric) == 2 else []
+        return Table(
+            {name: {"mean": d.mean(), "sd": d.std()} for name, d in numeric.items()}, notes=notes
+        )
+
+    def __repr__(self) -> str:
+        return repr(self._table())
+
+    def _repr_html_(self) -> str:
+        return self._table()._repr_html_()
+
+
+def _cells(marginal: Distribution) -> tuple[Array, Array | None]:
+    """The values that name the cells, and the edges between them unless each is one value."""
+    if isinstance(marginal, Pmf):
+        return marginal.values, None
+    table = as_table(marginal, _MOST_VALUES) if marginal.is_discrete else None
+    if table is not None:
+        return table.values[table.probs > 1e-12], None
+    lower, upper = marginal.quantile(np.array([_TAIL, 1 - _TAIL]))
+    if not np.isfinite(marginal.std()):
+        lower, upper = marginal.quantile(np.array([0.02, 0.98]))
+    if marginal.is_discrete:
+        edges = lower - 0.5 + np.ceil((upper - lower + 1) / _CELLS) * np.arange(_CELLS + 1)
+    else:
+        least, greatest = marginal.support()
+        # An edge of the support that is close by makes a more natural frame.
+        is_boxed = greatest - least < 4 * (upper - lower)
+        edges = np.linspace(*((least, greatest) if is_boxed else (lower, upper)), _CELLS + 1)
+    return (edges[:-1] + edges[1:]) / 2, edges
+
+
+def _cell_of(x: Array, values: Array, edges: Array | None) -> Array:
+    if values.dtype == object:
+        places = {value: place for place, value in enumerate(values)}
+        return np.array([places[value] for value in x])
+    if edges is None:
+        edges = np.concatenate(
+            [[values[0] - 1e-6], (values[:-1] + values[1:]) / 2, [values[-1] + 1e-6]]
+        )
+    return edges.searchsorted(x) - 1

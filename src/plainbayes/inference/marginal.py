@@ -1,0 +1,187 @@
+"""Posterior distributions that were found numerically, and batches of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, as_formula, call, number, words
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.arguments import plain, whole_edge
+from plainbayes.inference.moments import Moments
+from plainbayes.numerics import Array
+
+Resolved = tuple[Distribution, float]
+
+
+def _from_density(hook: str) -> Any:
+    return lambda self, *arguments: getattr(self.resolved, hook)(*arguments)
+
+
+class Marginal(Distribution):
+    """A distribution whose moments, and whose density, are each worked out when first needed.
+
+    Attributes
+    ----------
+    error
+        The estimated error of the mean and standard deviation, in standard deviations.
+    """
+
+    has_unknowns = False
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        within: tuple[float, float],
+        is_discrete: bool,
+        find_moments: Callable[[], Moments],
+        resolve: Callable[[], Resolved],
+        find_member: Callable[[int], Distribution] | None = None,
+    ) -> None:
+        self.shape, self._within, self.is_discrete = shape, within, is_discrete
+        self._find_moments, self._resolve, self._find_member = find_moments, resolve, find_member
+
+    @cached_property
+    def _moments(self) -> Moments:
+        with np.errstate(all="ignore"):
+            return self._find_moments()
+
+    @cached_property
+    def _resolution(self) -> Resolved:
+        with np.errstate(all="ignore"):
+            return self._resolve()
+
+    @property
+    def resolved(self) -> Distribution:
+        """The mixture or interpolated density that gives probabilities and quantiles."""
+        return self._resolution[0]
+
+    @property
+    def error(self) -> float:
+        return self._moments.error
+
+    @property
+    def quantile_error(self) -> float:
+        """The estimated error of probabilities and quantiles, in the same units."""
+        return max(self._resolution[1], self.error)
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = "shape", "_within", "is_discrete", "_moments", "_resolution"
+        return {name: getattr(self, name) for name in names} | {"_find_member": None}
+
+    def __getitem__(self, index: Any) -> Any:
+        if not self.shape:
+            return super().__getitem__(index)
+        positions = np.arange(self.shape[0])[index]
+        if self._find_member is None:
+            return self.resolved[index]
+        if np.ndim(positions):
+            return Batch([self._find_member(position) for position in positions.tolist()])
+        return self._find_member(int(positions))
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+        return self.resolved.map_parameters(fn) if self.shape else self
+
+    @property
+    def parameters(self) -> tuple[Any, ...]:
+        return self.resolved.parameters if self.shape else ()
+
+    def support(self) -> tuple[Any, Any]:
+        lower, upper = map(
+            whole_edge if self._is_whole and self.is_discrete else plain, self._within
+        )
+        return lower, upper
+
+    @property
+    def _is_whole(self) -> bool:
+        from plainbayes.distributions.tabulation import is_whole
+
+        return not self.is_discrete or is_whole(self.resolved)
+
+    @property
+    def finite_moments(self) -> Any:  # type: ignore[override]
+        mean, variance, _ = self._moments
+        return np.where(np.isfinite(variance), np.inf, np.where(np.isfinite(mean), 2.0, 1.0))[()]
+
+    def formula(self) -> Formula:
+        if self.shape:
+            return call("Marginal", words(f"{self.shape[0]:,} members"))
+        return call("Marginal", mean=number(self.mean(), 4), sd=number(self.std(), 4))
+
+    def _mean(self) -> Any:
+        return np.copy(self._moments.mean)[()]
+
+    def _var(self) -> Any:
+        return np.copy(self._moments.variance)[()]
+
+    def _bulk(self) -> tuple[Any, Any]:
+        is_light = np.all(np.isfinite(self._moments.variance))
+        return (self._mean(), self._std()) if is_light else self.resolved._bulk()
+
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        return self.resolved.expect(fn)
+
+    log_density, kinks, _logpmf = map(_from_density, ("log_density", "kinks", "_logpmf"))
+    _cdf, _sf, _logcdf, _logsf = map(_from_density, ("_cdf", "_sf", "_logcdf", "_logsf"))
+    _quantile, _mode, _hdi, _hdr = map(_from_density, ("_quantile", "_mode", "_hdi", "_hdr"))
+    _landmarks, _sample = map(_from_density, ("_landmarks", "_sample"))
+
+
+def _memberwise(hook: str) -> Any:
+    def answer(self: Batch, x: Any) -> Array:
+        x = np.broadcast_to(x, np.broadcast_shapes(np.shape(x), self.shape))
+        return np.stack(
+            [getattr(each, hook)(x[..., i]) for i, each in enumerate(self.members)], axis=-1
+        )
+
+    return answer
+
+
+class Batch(Distribution):
+    """A batch of single distributions, which need not be of one kind."""
+
+    has_unknowns = False
+
+    def __init__(self, members: Sequence[Distribution]) -> None:
+        self.members, self.shape = members, (len(members),)
+        self.is_discrete, self.labels = members[0].is_discrete, members[0].labels
+
+    def __getitem__(self, index: Any) -> Any:
+        positions = np.arange(len(self.members))[index]
+        return (
+            Batch([self.members[i] for i in positions])
+            if np.ndim(positions)
+            else self.members[positions]
+        )
+
+    @property
+    def error(self) -> float:
+        return max(getattr(member, "error", 0.0) for member in self.members)
+
+    def _each(self, answer: Callable[[Any], Any]) -> Any:
+        return np.array([answer(member) for member in self.members]).T
+
+    def support(self) -> tuple[Any, Any]:
+        return tuple(self._each(lambda member: member.support()))
+
+    @property
+    def finite_moments(self) -> Any:  # type: ignore[override]
+        return self._each(lambda member: member.finite_moments)
+
+    def formula(self) -> Formula:
+        return as_formula(list(self.members))
+
+    def _points(self, x: Any, question: str) -> Any:
+        return self.members[0]._points(x, question)
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return tuple(self._each(lambda member: member._bulk()))
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return np.stack([member._sample(shape[:-1], rng) for member in self.members], axis=-1)
+
+    log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
+    _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))

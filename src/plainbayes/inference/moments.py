@@ -1,0 +1,198 @@
+"""Means and variances over a core, and whether they exist."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.errors import ImproperError, PlainBayesError
+from plainbayes.expressions import Expression
+from plainbayes.expressions.rows import take
+from plainbayes.inference.core import Core, Nodes
+from plainbayes.inference.terms import Sealed, blocks, work_of
+from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import SOBOL, Estimate, Rule, weighted_quantiles
+from plainbayes.numerics.logsums import log_sum
+
+# Nodes this far below the heaviest are the rim, whose part in a variance should be nothing.
+_RIM = 19.0
+
+
+class Moments(NamedTuple):
+    """`error` is in units of the standard deviation."""
+
+    mean: Any
+    variance: Any
+    error: float
+
+
+def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> Moments:
+    """The moments of a quantity that has this mean and variance, given the core's unknowns."""
+    shape = np.broadcast_shapes(mean.shape, variance.shape)
+    (centre, spread), error, is_heavy = _settled(core, mean, variance, shape, about)
+    for row in np.flatnonzero(is_heavy):
+        one = _heavy_moments(core, take(mean, row, shape), take(variance, row, shape), about)
+        centre.flat[row], spread.flat[row], error.flat[row] = one
+    worst = core.checked(float(np.max(error)), about)
+    return Moments(centre[()], (spread**2)[()], max(worst, core.error))
+
+
+def _settled(
+    core: Core, mean: Expression, variance: Expression, shape: Any, about: Any
+) -> tuple[list[Array], Array, Array]:
+    """The means and spreads, their errors, and where the tails leave them in doubt."""
+    variables, history = mean.variables | variance.variables, {}
+
+    def measure(rule: Rule) -> tuple[Array, Any]:
+        centre, square, rim = weighted_moments(core.nodes(rule, variables), mean, variance, about)
+        spread = np.sqrt(square)
+        units = np.maximum(spread, 1e-9 * np.abs(centre) + 1e-300)
+        has_rim = (
+            rim > core.aim * square if core.dims or core.domains.long_sum else np.zeros(shape, bool)
+        )
+        history[rule] = (
+            [np.array(centre), np.array(spread)],
+            units,
+            has_rim & (rule.method != SOBOL),
+        )
+        # Where the rim counts, finer rules would only chase the tail.
+        return np.stack([centre, spread]), np.where(history[rule][2], np.inf, units)
+
+    estimate = core.refine(measure)
+    figures, _, has_rim = history[estimate.rule]
+    error = np.full(shape, estimate.error)
+    is_finite = np.isfinite(figures[0]) & np.isfinite(figures[1])
+    is_doubtful = (
+        has_rim | (estimate.error > core.limit and not shape) | _grows_far_out(core, mean, variance)
+    )
+    return figures, error, is_doubtful & is_finite
+
+
+def weighted_moments(
+    nodes: Nodes, mean: Expression, variance: Expression, about: Any, tilt: Any = None
+) -> tuple[Array, Array, Array]:
+    """Σ share · mean, the variance about that, and the part of the variance that is on the rim."""
+    logs, shape = nodes.log_shares, np.broadcast_shapes(mean.shape, variance.shape)
+    if tilt is not None:
+        logs = logs - np.concatenate(
+            [nodes.points(b)[tilt] for b in blocks(len(logs), work_of([tilt]))]
+        )
+        logs = logs - log_sum(logs)
+    shares = np.exp(logs)
+    weights = np.stack([shares, shares * (logs < logs.max() - _RIM)], axis=1)
+    origin, first, second = None, 0.0, 0.0
+    # The heaviest block goes first, so that sums are taken about a value near the mean.
+    for block in sorted(
+        blocks(len(logs), work_of([mean, variance])), key=lambda b: -shares[b].max()
+    ):
+        points, own = nodes.points(block), weights[block]
+        x, within = (np.broadcast_to(points[e], (*shape, len(own))) for e in (mean, variance))
+        if origin is None:
+            origin = np.nan_to_num(x[..., own[:, 0].argmax()] * 1.0, posinf=0, neginf=0)
+        x = x - origin[..., None]
+        squares = x * x + within
+        if not np.isfinite(squares).all():
+            x, squares = _without_overflow(
+                x, squares, own[:, 0], np.isfinite(within), variance, about
+            )
+        first, second = first + x @ own[:, 0], second + squares @ own
+    square = np.where(np.isinf(first), np.inf, np.maximum(second[..., 0] - first**2, 0))
+    return origin + first, square, second[..., 1]
+
+
+def _without_overflow(
+    x: Array, squares: Array, shares: Array, is_finite: Array, variance: Expression, about: Any
+) -> tuple[Array, Array]:
+    """Drop what floats cannot hold at weightless nodes; keep infinities that are really there."""
+    matters = shares > 1e-9
+    if variance.range == (0, 0) and np.isnan(x[..., matters]).any():
+        raise PlainBayesError(
+            f"`{about}` is not defined for some values that the posterior allows. Check for a log "
+            "or a root of a negative number, or for 0 / 0."
+        )
+    is_kept = matters | np.isfinite(squares)
+    return np.where(is_kept, x, 0.0), np.where(is_kept, squares, 0.0)
+
+
+def _grows_far_out(core: Core, mean: Expression, variance: Expression) -> Any:
+    """Whether density times square fails to fall between the probes, however small it is there."""
+    if core.probes is None or any(v.is_discrete for v in mean.variables | variance.variables):
+        return False
+    u, logs = core.probes
+    # A light tail has fallen further than any square in floats can make up.
+    live = np.flatnonzero(logs[1] > logs[0] - 200)
+    if not len(live):
+        return False
+    points, _ = core.integrand.coordinates.place(u[:, :, live].reshape(core.dims, -1))
+    sizes = np.log(points[mean] ** 2 + points[variance])
+    sizes = sizes.reshape(*sizes.shape[:-1], 2, -1) + logs[:, live]
+    return (sizes[..., 1, :] > sizes[..., 0, :] - 1e-3).any(axis=-1)
+
+
+def _heavy_moments(
+    core: Core, mean: Expression, variance: Expression, about: Any
+) -> tuple[float, float, float]:
+    """Integrate the density times the quantity's size, so that the rule goes where the moment is.
+
+    If that integral diverges, the moment does not exist.
+    """
+    nodes = core.nodes(core.rule, mean.variables | variance.variables)
+    points, shares = nodes.points(), np.exp(nodes.log_shares)
+    centres, widths = (np.broadcast_to(points[e], shares.shape) for e in (mean, np.sqrt(variance)))
+    low, middle, high = weighted_quantiles(centres, shares, [0.16, 0.5, 0.84])
+    unit = (
+        (high - low) / 2 + weighted_quantiles(widths, shares, 0.5)
+        or np.abs(centres - middle) @ shares
+        or 1.0
+    )
+    offset, width = (mean - middle) / unit, np.sqrt(variance) / unit
+    square = np.log1p(offset**2 + width**2)
+    for tilt, has_variance in ((square, True), (square / 2, False)):
+        tilted = _tilted(core, tilt)
+        if tilted is not None:
+            (centre, spread), error, _ = _untilted(
+                tilted, mean, variance, tilt, None if has_variance else unit, about
+            )
+            return centre, spread if has_variance else np.inf, error
+    lower, upper = about.range
+    rises, falls = (
+        abs(edge) == np.inf
+        and _tilted(core, np.log1p(np.maximum(sign * offset, 0) + width), True) is None
+        for sign, edge in ((1, upper), (-1, lower))
+    )
+    return (
+        (np.nan, np.nan, core.error)
+        if rises == falls
+        else (np.inf if rises else -np.inf, np.inf, core.error)
+    )
+
+
+def _untilted(
+    tilted: Core,
+    mean: Expression,
+    variance: Expression,
+    tilt: Expression,
+    unit: float | None,
+    about: Any,
+) -> Estimate:
+    """The mean and spread, from a tilted core. A `unit` stands in for a spread that is infinite."""
+
+    def measure(rule: Rule) -> tuple[Array, Any]:
+        nodes = tilted.nodes(rule, tilt.variables)
+        centre, square, _ = weighted_moments(nodes, mean, variance, about, tilt)
+        spread = unit or np.sqrt(square)
+        return np.array([centre, spread]), spread
+
+    return tilted.refine(measure)
+
+
+def _tilted(core: Core, tilt: Expression, is_rough: bool = False) -> Core | None:
+    plan = core.plan.copy()
+    plan.may_diverge = True
+    if is_rough:
+        plan.tol = 0.1
+    try:
+        return Core(plan, core.variables, [*core.terms, Sealed(tilt)], core.aim)
+    except ImproperError:
+        return None

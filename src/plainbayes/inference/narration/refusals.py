@@ -1,0 +1,50 @@
+"""What the engine says when there is no answer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from plainbayes.expressions import Constant, Expression
+from plainbayes.inference.narration.notation import names
+from plainbayes.inference.terms import Indicator
+
+
+def not_normalisable(variables: Any) -> str:
+    return (
+        f"The posterior of {names(variables)} cannot be normalised: its density does not fall off "
+        "fast enough, so its total is infinite. Give a proper prior, or one that falls faster "
+        "there, or add data that rule out extreme values."
+    )
+
+
+def not_pinned_down(variables: Any) -> str:
+    return (
+        f"The data and priors do not pin down {names(variables)}: some change in them leaves the "
+        "fit the same, so the posterior cannot be normalised. Give proper priors, or drop an "
+        "unknown that repeats the others."
+    )
+
+
+def impossible(variables: Any, terms: list[Expression]) -> str:
+    facts = {}
+    for term in terms:
+        if isinstance(term, Indicator):
+            facts[f"`{term.event}`"] = None
+        for node in term.nodes():
+            if isinstance(node, Constant) and node.name:
+                facts[f"{node.name} = {Constant(node.value)}"] = None
+    return (
+        f"The evidence{f' ({names(facts)})' if facts else ''} is impossible: it has zero probability "
+        f"under every hypothesis about {names(variables)}. Check the data, or widen the priors."
+    )
+
+
+def inaccurate(about: Any, variables: Any, error: float, limit: float) -> str:
+    subject = names(about) if isinstance(about, list) else f"`{about}`"
+    reached = f"its error is about {error:.1g}" if error < 1 else "the rules do not agree on it"
+    return (
+        f"The posterior of {subject} cannot be found to {limit:g} standard deviations: {reached}. "
+        f"The coupled unknowns are {names(variables)}. What would work: fewer of them, tighter "
+        "priors, a form in which they are less dependent (such as mu + tau * z for group "
+        "effects), a larger Model(tol=...), or else a sampler."
+    )

@@ -1,0 +1,172 @@
+"""The plan: what is left to integrate, how to get back what was removed, and the steps taken."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainbayes.display.derivation import Step
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import substituted, symbolic
+from plainbayes.errors import LimitError
+from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions.solving import conjuncts
+from plainbayes.inference.shapes import Traits, traits_of
+from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
+from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED
+
+if TYPE_CHECKING:
+    from plainbayes.inference.conditionals import Conditional
+
+
+class Plan:
+    """A log density as a sum of terms, which rules rewrite in place until little is left."""
+
+    def __init__(self, tol: float | None, skipped: frozenset[str] = frozenset()) -> None:
+        # Rules named in `skipped` are not used, so that tests can check them against the rest.
+        self.tol, self.skipped = tol, skipped
+        self.unknowns: dict[Variable, None] = {}
+        self.terms: list[Expression] = []
+        self.log_constant = 0.0
+        # Whether a prior is improper, so that even a faint level tail means an infinite total.
+        self.may_diverge = False
+        # Events that the terms already enforce, and that may serve as limits of integration.
+        self.edges: list[Expression] = []
+        # The latest distribution of every variable that there has been, as a guide to its scale.
+        self.guides: dict[Variable, Distribution] = {}
+        self.first_priors: dict[Variable, Distribution] = {}
+        self.traits: dict[Variable, Traits] = {}
+        self.definitions: dict[Any, Expression] = {}
+        # Bounds that were ignored in the hope that they hold no mass, and those found to hold some.
+        self.assumed_within: dict[Any, tuple[Any, Any]] = {}
+        self.binding_bounds: frozenset[str] = frozenset()
+        self.conditionals: list[Conditional] = []
+        self.steps: list[Callable[[], Step]] = []
+
+    def copy(self) -> Plan:
+        copy = Plan(self.tol, self.skipped)
+        for name, value in vars(self).items():
+            setattr(copy, name, value.copy() if isinstance(value, list | dict) else value)
+        return copy
+
+    def declare(self, variable: Variable, distribution: Distribution) -> None:
+        """Add an unknown, and the term for its distribution."""
+        self.unknowns[variable] = None
+        self.may_diverge |= not distribution.is_proper
+        term = LogDensity(distribution, variable)
+        self.guides[variable] = self.first_priors[variable] = term.distribution
+        self.learn(term)
+
+    def learn(self, term: Expression) -> None:
+        """Add a term that says something new, noting its edges and how it is shaped."""
+        if term.variables:
+            self.edges += edges_of(term)
+            for variable, traits in traits_of(term).items():
+                self.traits[variable] = self.traits.get(variable, traits) | traits
+        self.add(term)
+
+    def require(self, event: Expression) -> None:
+        for part in conjuncts(event):
+            self.learn(Indicator(part))
+
+    def add(self, term: Expression) -> None:
+        """Add a term that stands in for others."""
+        if term.variables:
+            self.terms.append(term)
+        else:
+            self.log_constant += float(np.fmax(log_total(term, Points({}, 0)), -np.inf))
+
+    def replace(self, old: Iterable[Expression], *new: Expression) -> None:
+        gone = set(old)
+        self.terms = [term for term in self.terms if term not in gone]
+        for term in new:
+            self.add(term)
+
+    def uses(self, variable: Variable) -> tuple[LogDensity | None, list[Expression]]:
+        """The term for the variable's own distribution, and the other terms that it is in."""
+        own, others = None, []
+        for term in self.terms:
+            if variable in term.variables:
+                if own is None and isinstance(term, LogDensity) and term.value is variable:
+                    own = term
+                else:
+                    others.append(term)
+        return own, others
+
+    def remove(self, conditional: Conditional) -> None:
+        """Record how some unknowns follow from the rest, now that no term holds them."""
+        self.conditionals.append(conditional)
+        for variable in conditional.variables:
+            del self.unknowns[variable]
+        self.edges = [
+            edge for edge in self.edges if edge.variables.isdisjoint(conditional.variables)
+        ]
+
+    def define(self, variable: Variable, expression: Expression) -> None:
+        """Put an expression in the place of an unknown, everywhere."""
+        change = {variable: expression}
+        self.unknowns.pop(variable, None)
+        self.definitions = {key: e.substitute(change) for key, e in self.definitions.items()}
+        self.definitions[variable] = expression
+        self.substitute(change)
+
+    def substitute(self, changes: dict[Any, Expression]) -> None:
+        """Replace parts of the terms and edges."""
+        old = variables_of(changes)
+        self.edges = [
+            e if old.isdisjoint(e.variables) else e.substitute(changes) for e in self.edges
+        ]
+        affected = [term for term in self.terms if not old.isdisjoint(term.variables)]
+        self.replace(affected, *[term.substitute(changes) for term in affected])
+        for part, expression in changes.items():
+            for variable, heir in itertools.product(part.variables, expression.variables):
+                inherited = self.traits.get(variable, Traits.NONE) & ~Traits.FOLLOWS
+                self.traits[heir] = self.traits.get(heir, Traits.NONE) | inherited
+
+    def expand(self, expression: Expression) -> Expression:
+        """The expression, in terms of the unknowns that have not been defined away."""
+        if expression.variables.isdisjoint(self.definitions):
+            return expression
+        return expression.substitute(self.definitions)
+
+    def expand_distribution(self, distribution: Distribution) -> Distribution:
+        return (
+            substituted(distribution, self.definitions)
+            if self.definitions
+            else symbolic(distribution)
+        )
+
+    def check_size(self, variables: list[Variable], count: int) -> None:
+        """Refuse to integrate over more coupled unknowns than can be done."""
+        if count > (MAX_COEFFICIENTS if all(v.is_discrete for v in variables) else MAX_COUPLED):
+            names = ", ".join(f"{v}{list(v.shape) if v.shape else ''}" for v in variables[:8])
+            raise LimitError(
+                f"{count:,} unknowns ({names}{', …' * (len(variables) > 8)}) are coupled, and no "
+                f"exact step removes them; quadrature can take {MAX_COUPLED}. What would work: "
+                "Normal priors with a Normal likelihood that is linear in them, one set of group "
+                "effects of which each row uses one, fewer unknowns, or else a sampler."
+            )
+
+    def say(self, narrate: Callable[..., Step], *facts: Any) -> None:
+        """Note a step. It is put into words only if someone asks."""
+        self.steps.append(lambda: narrate(*facts))
+
+
+def connected(
+    terms: Iterable[Expression], among: Any
+) -> list[tuple[list[Variable], list[Expression]]]:
+    """The variables in `among`, split into sets that share no term, each with its terms."""
+    parts: dict[Variable, tuple[list[Variable], list[Expression]]] = {v: ([v], []) for v in among}
+    for term in terms:
+        found = {id(parts[v]): parts[v] for v in in_order(term.variables) if v in parts}
+        if found:
+            largest, *others = sorted(found.values(), key=lambda part: -len(part[0]))
+            for variables, their_terms in others:
+                largest[0].extend(variables)
+                largest[1].extend(their_terms)
+                parts.update(dict.fromkeys(variables, largest))
+            largest[1].append(term)
+    return [(in_order(v), t) for v, t in {id(part): part for part in parts.values()}.values()]

@@ -1,0 +1,284 @@
+"""What is known about a model's unknowns, after some evidence."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainbayes.display.derivation import Derivation
+from plainbayes.display.formulas import listed
+from plainbayes.display.tables import Table
+from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.arguments import as_mass, as_size, plain
+from plainbayes.distributions.symbolic import Group, parents
+from plainbayes.errors import ImproperError, PlainBayesError
+from plainbayes.expressions import Expression, Variable
+from plainbayes.inference import narration, summary
+from plainbayes.inference.chances import chance
+from plainbayes.inference.draws import draw
+from plainbayes.inference.evidence import Evidence, with_more
+from plainbayes.inference.graph import Graph
+from plainbayes.inference.joint import Joint
+from plainbayes.inference.peak import joint_mode
+from plainbayes.inference.queries import Query, spread_to
+from plainbayes.inference.solution import solve
+from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_quietly = np.errstate(all="ignore")
+
+
+class Posterior:
+    """The result of `Model.given`. It does not change, even if the model does.
+
+    Examples
+    --------
+    >>> import plainbayes as pb
+    >>> m = pb.Model()
+    >>> m.p = pb.Beta(2, 2)
+    >>> m.k = pb.Binomial(10, m.p)
+    >>> m.given(k=8)["p"]
+    Beta(10, 4)
+    """
+
+    @_quietly
+    def __init__(
+        self, graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()
+    ) -> None:
+        self.graph, self.evidence, self._skipped = graph, evidence, skipped
+        self.solution = solve(graph, evidence, skipped)
+        self._marginals: dict[Expression, Distribution] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Posterior, (self.graph, self.evidence)
+
+    def given(self, /, *facts: Any, **data: Any) -> Posterior:
+        """The posterior after more evidence. More data for an observed variable are further repeats."""
+        return Posterior(
+            self.graph, with_more(self.evidence, self.graph, facts, data), self._skipped
+        )
+
+    def prior(self) -> Posterior:
+        """The same model, with no evidence."""
+        return Posterior(self.graph, Evidence({}), self._skipped)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the unknowns, and of the named expressions that depend on them."""
+        observed = self.evidence.data
+        return [
+            name
+            for name, quantity in self.graph.names.items()
+            if not quantity.variables <= observed.keys()
+        ]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self.names
+
+    def quantity(self, key: Any) -> Expression:
+        """The expression for a name or an expression, with the data put in."""
+        quantity = self.graph.find(key)
+        for variable in quantity.variables.intersection(self.evidence.data).difference(
+            self.solution.plan.definitions
+        ):
+            raise PlainBayesError(
+                f"{variable} was observed, censored or with counts, so it has no one value. For a "
+                f"new observation, ask post.predict(m.{variable})."
+            )
+        return self.solution.plan.expand(quantity)
+
+    @_quietly
+    def __getitem__(self, key: Any) -> Any:
+        """The distribution of an unknown or of any expression; a batch for a group."""
+        written = self.graph.find(key)
+        if written not in self._marginals:
+            marginal = Query(self.solution).marginal(
+                self.quantity(written), self._titled(key, written)
+            )
+            if not isinstance(key, str) and not isinstance(written, Variable):
+                return marginal
+            self._marginals[written] = marginal
+        return self._marginals[written]
+
+    def _titled(self, key: Any, written: Expression) -> Expression:
+        """What to call a quantity in steps and messages."""
+        if isinstance(key, str) and not isinstance(written, Variable):
+            return Variable(key, written.shape, within=written.range, labels=written.labels)
+        return written
+
+    @_quietly
+    def prob(self, event: Any) -> Any:
+        """The probability of an event, such as `m.a > m.b`; an array for a vector of events."""
+        return plain(chance(Query(self.solution), self._event(event)))
+
+    def _event(self, event: Any) -> Expression:
+        quantity = self.quantity(event)
+        if not quantity.is_event and not (
+            quantity.range == (0, 1)
+            and all(v.is_discrete for v in quantity.variables)
+            and isinstance(quantity, Variable)
+        ):
+            raise PlainBayesError(
+                f"prob takes an event, such as m.x > 0, but `{quantity}` is not one."
+            )
+        return quantity if quantity.is_event else quantity == 1
+
+    @_quietly
+    def predict(self, distribution: Any) -> Any:
+        """The distribution of a new draw from `distribution`, or of a variable seen once more."""
+        return self._predict(Query(self.solution), distribution)
+
+    def _predict(self, query: Query, distribution: Any) -> Distribution:
+        shape, name = None, "new"
+        if isinstance(distribution, Group):
+            shape, distribution = (distribution.size,), distribution.distribution
+        elif not isinstance(distribution, Distribution):
+            variable: Any = self.graph.find(distribution)
+            if variable not in self.graph.priors:
+                return query.marginal(self.quantity(variable), variable)
+            name, distribution = f"new {variable}", self.graph.priors[variable]
+            shape = variable.shape[: variable.ndim - len(distribution.event_shape)] or None
+        for parent in parents(distribution):
+            self.quantity(parent)
+        predicted = query.predict(distribution, name)
+        return predicted if shape is None else spread_to(predicted, shape + predicted.event_shape)
+
+    @_quietly
+    def joint(self, first: Any, second: Any) -> Joint:
+        """The table of two quantities together, with `corr()` and `plot()`."""
+        return Joint(
+            Query(self.solution),
+            self.quantity(first),
+            self.quantity(second),
+            (str(first), str(second)),
+        )
+
+    @property
+    def log_evidence(self) -> float:
+        """The log of the probability, or density, of all the evidence so far."""
+        improper = [
+            variable for variable, prior in self.graph.priors.items() if not prior.is_proper
+        ]
+        if improper and self.evidence:
+            raise ImproperError(
+                f"The evidence is not defined, since the prior of {listed(improper)} is improper. "
+                "Give a proper prior, for example by bounding it."
+            )
+        return self.solution.log_total
+
+    @cached_property
+    def error(self) -> float:
+        """The estimated largest error of the unknowns' means and standard deviations, in units of
+        their standard deviations. It is 0 where every step was exact."""
+        variables = [v for v in self.graph.priors if v not in self.evidence.data]
+        errors = [getattr(self[variable], "error", 0.0) for variable in variables]
+        return float(max([self.solution.error, *errors]))
+
+    @_quietly
+    def mode(self) -> dict[str, Any]:
+        """The values of the unknowns at which their joint density is highest."""
+        points = joint_mode(self.graph, self.evidence, self.__getitem__)
+        return {
+            name: _as_result(self.graph.names[name], np.asarray(points[self.graph.names[name]]))[()]
+            for name in self.names
+        }
+
+    @_quietly
+    def summary(self, *names: str, mass: float = 0.9) -> Table:
+        """The mean, sd, median and central interval of each unknown, or of those named."""
+        return summary.summary(self, list(names) or self.names, as_mass(mass))
+
+    @_quietly
+    def explain(self, query: Any = None) -> Derivation:
+        """The steps that gave the posterior, and then those for one event, expression or prediction."""
+        steps = [narrate() for narrate in self.solution.plan.steps]
+        steps += [narration.integrated(core) for core in self.solution.cores]
+        asked = Query(self.solution)
+        if isinstance(query, Distribution | Group):
+            self._predict(asked, query)
+        elif query is not None and self.graph.find(query).is_event:
+            chance(asked, self.quantity(query))
+        elif query is not None:
+            title = self._titled(query, self.graph.find(query))
+            asked.say(narration.result, title, asked.marginal(self.quantity(query), title))
+        else:
+            solved = {*self.solution.core_of, *self.evidence.data}
+            for variable in self.graph.priors:
+                if variable not in solved:
+                    asked.marginal(variable)
+        return Derivation(steps + [narrate() for narrate in asked.steps])
+
+    @_quietly
+    def plot(self, *names: Any, ax: Any = None, **options: Any) -> Any:
+        """Draw each unknown beside its prior, or an observed variable beside its prediction.
+
+        Returns the axes, or a list of them if there are several.
+        """
+        return summary.plot(self, list(names) or self.names, ax, options)
+
+    @_quietly
+    def sample(self, size: int, rng: Any = None) -> dict[str, Array]:
+        """Independent joint draws, as an array for each name, with the draws along the first axis."""
+        quantities = [self.quantity(name) for name in self.names]
+        shape = as_size(size, (sum(math.prod(quantity.shape) for quantity in quantities),))
+        count = math.prod(shape)
+        draws = draw(self.solution, quantities, max(count, 1), np.random.default_rng(rng))
+        return {
+            name: _as_result(quantity, np.moveaxis(values, -1, 0)[:count]).reshape(
+                shape + quantity.shape
+            )
+            for name, quantity, values in zip(self.names, quantities, draws, strict=True)
+        }
+
+    def to_arviz(self, draws: int = 1000, chains: int = 4, rng: Any = None) -> Any:
+        """Independent draws in ArviZ's container, with the labels of groups as coordinates."""
+        try:
+            import arviz
+        except ImportError:
+            raise PlainBayesError(
+                "to_arviz needs ArviZ. Install it with: pip install arviz"
+            ) from None
+        # ArviZ's summaries take numbers alone, so a labelled unknown goes as its labels' positions.
+        sample: dict[str, Array] = self.sample((chains, draws), rng)  # type: ignore[arg-type]
+        coords, dims = {}, {}
+        for name, values in sample.items():
+            quantity = self.graph.names[name]
+            if values.dtype == object:
+                order = getattr(quantity, "categories", None) or dict.fromkeys(values.flat)
+                sample[name] = np.vectorize({label: i for i, label in enumerate(order)}.get)(values)
+            if quantity.labels and values.ndim == 3:
+                dims[name], coords[f"{name}_member"] = [f"{name}_member"], list(quantity.labels)
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(posterior=sample, coords=coords, dims=dims)
+        return arviz.from_dict({"posterior": sample}, coords=coords, dims=dims)
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def _as_result(quantity: Expression, values: Array) -> Array:
+    """A fresh array, of integers if the quantity is a whole number."""
+    is_discrete = values.dtype == float and all(
+        variable.is_discrete for variable in quantity.variables
+    )
+    is_whole = is_discrete and np.all((values % 1 == 0) & (np.abs(values) < 2**62))
+    return values.astype(np.int64 if is_whole else values.dtype)
+
+
+def bayes_factor(first: Posterior | Pmf, second: Posterior | Pmf) -> float:
+    """How many times more probable the evidence is under the first model than under the second."""
+    if not all(isinstance(each, Posterior | Pmf) for each in (first, second)):
+        raise PlainBayesError("bayes_factor takes two results of given(), or two updated tables.")
+    with np.errstate(over="ignore"):
+        return float(np.exp(first.log_evidence - second.log_evidence))

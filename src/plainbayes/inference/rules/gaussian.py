@@ -1,0 +1,164 @@
+"""Finding linear-Gaussian blocks: unknowns that are Normal, given the scales, and integrate exactly."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Truncated, Uniform
+from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.expressions import Constant, Expression, Variable, as_expression
+from plainbayes.expressions.linear import linear_pieces
+from plainbayes.inference import narration
+from plainbayes.inference.block import Block, Residual
+from plainbayes.inference.plan import Plan, connected
+from plainbayes.inference.terms import LogDensity, unweighted, variables_of
+
+_MOST_DISCRETE = 3
+_MANY_ROWS = 64
+
+
+def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
+    """Integrate out every set of unknowns that only enters the means of Normals, and linearly."""
+    priors = {
+        term.value: term
+        for term in plan.terms
+        if isinstance(term, LogDensity) and _is_candidate(term) and term.value not in keep
+    }
+    priors = {v: term for v, term in priors.items() if v.name not in plan.binding_bounds}
+    bounded = {term for term in priors.values() if not isinstance(term.distribution, Normal)}
+    others = [term for term in plan.terms if term not in bounded]
+    chosen = _linear_unknowns(priors, others) if priors else set()
+    found = False
+    for variables, terms in connected(others, [v for v in plan.unknowns if v in chosen]):
+        own = [priors[variable] for variable in variables if priors[variable] in bounded]
+        if not terms or _is_one_update(variables, terms, bool(own)):
+            continue
+        residuals = [_residual(term, chosen) for term in terms]
+        log_constant = 0.0
+        for term in own:
+            stand_in, log_ratio = _without_bounds(term)
+            residuals += [_residual(stand_in, chosen)] if stand_in is not None else []
+            log_constant += log_ratio
+        for term in own:
+            if np.isfinite(term.value.range).any():
+                plan.assumed_within[term.value] = concrete(term.distribution).support()
+        block = Block(variables, residuals)
+        if own:
+            block.check_identified()
+        plan.replace(terms + own, block.log_integral)
+        plan.log_constant += log_constant
+        plan.remove(block)
+        plan.say(narration.gaussian_block, block, [term.value for term in own])
+        found = True
+    return found
+
+
+def compress_normal_rows(plan: Plan) -> bool:
+    """Many Normal rows, whose means are linear in a few unknown numbers, reduce to a few rows."""
+    for term in plan.terms[:]:
+        parts = _normal_parts(term) if term.ndim == 1 and term.shape[0] > _MANY_ROWS else None
+        residual = _residual(term, set()) if parts else None
+        if residual is not None and residual.is_separable:
+            plan.replace([term], Block([], [residual]).log_integral)
+    return False
+
+
+def _is_candidate(term: LogDensity) -> bool:
+    variable, distribution = term.value, term.distribution
+    if not isinstance(variable, Variable) or variable.is_discrete or variable.ndim > 1:
+        return False
+    if isinstance(distribution, Normal):
+        return True
+    base = distribution.base if isinstance(distribution, Truncated) else distribution
+    return isinstance(base, Normal | HalfNormal | Flat | Uniform) and not parents(distribution)
+
+
+def _without_bounds(term: LogDensity) -> tuple[Expression | None, float]:
+    """A bounded or flat prior as a Normal or as nothing, and the log of the constant between them."""
+    prior: Any = concrete(term.distribution)
+    base = prior.base if isinstance(prior, Truncated) else prior
+    inside = np.clip(np.zeros(term.shape), *prior.support())
+    if isinstance(base, Flat | Uniform):
+        return None, float(np.sum(prior.log_density(inside)))
+    normal = Normal.unchecked(getattr(base, "loc", 0.0), base.scale)
+    return LogDensity(normal, term.value), float(
+        np.sum(prior.log_density(inside) - normal.log_density(inside))
+    )
+
+
+def _normal_parts(term: Expression) -> tuple[Expression, Expression, Any, float] | None:
+    """A Normal term's residual, scale and counts, and the log of any constant factor."""
+    counts, density = unweighted(term)
+    if not isinstance(density, LogDensity) or not isinstance(counts, Constant) or term.ndim > 1:
+        return None
+    family, value = density.distribution, density.value
+    if isinstance(family, Normal):
+        return family.loc - value, family.scale, counts.value, 0.0
+    if isinstance(family, LogNormal) and isinstance(value, Constant) and value.range[0] > 0:
+        logs = np.log(value.value)
+        return family.mu - logs, family.sigma, counts.value, -float(np.sum(counts.value * logs))
+    return None
+
+
+def _residual(term: Expression, unknowns: set[Any]) -> Residual:
+    parts = _normal_parts(term)
+    assert parts is not None
+    difference, scale, counts, log_constant = parts
+    pieces = linear_pieces(difference, unknowns)
+    assert pieces is not None
+    rows = term.shape[0] if term.shape else 1
+    return Residual.of(pieces, scale, np.broadcast_to(counts, rows), log_constant)
+
+
+def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> set[Any]:
+    """As many of the candidates as can be had, such that every term that holds one is linear in all."""
+    chosen, normal = set(priors), []
+    for term in terms:
+        parts = _normal_parts(term) if not term.variables.isdisjoint(chosen) else None
+        chosen -= term.variables if parts is None else parts[1].variables
+        normal += [] if parts is None else [(term, parts[0])]
+
+    def is_linear(unknowns: set[Any]) -> bool:
+        differences = (d for _, d in normal if not d.variables.isdisjoint(unknowns))
+        return all(linear_pieces(difference, unknowns) is not None for difference in differences)
+
+    if chosen and not is_linear(chosen):
+        ranked = sorted(
+            chosen, key=lambda v: (-np.prod(v.shape), bool(np.isfinite(v.range).any()), v.serial)
+        )
+        chosen = set()
+        for variable in ranked:
+            chosen |= {variable} if is_linear(chosen | {variable}) else set()
+    # Group effects that are left out must stay independent of one another, and so must many labels.
+    while tied := [
+        term
+        for term, _ in normal
+        if not term.variables.isdisjoint(chosen) and any(v.shape for v in term.variables - chosen)
+    ]:
+        chosen -= variables_of(tied)
+    touched = variables_of(term for term, _ in normal if not term.variables.isdisjoint(chosen))
+    return chosen if sum(v.is_discrete for v in touched) <= _MOST_DISCRETE else set()
+
+
+def _is_one_update(variables: list[Variable], terms: list[Expression], is_bounded: bool) -> bool:
+    """Whether the conjugate rule will do, which keeps bounds exactly and reads more simply."""
+    if len(variables) > 1 or not all(
+        isinstance(unweighted(t)[1].distribution, Normal) for t in terms
+    ):  # type: ignore[attr-defined]
+        return False
+    rows = sum(int(np.prod(term.shape)) for term in terms)
+    if len(variables_of(terms)) > 1 and (variables[0].shape or rows > (2000 if is_bounded else 2)):
+        return False
+    for term in terms:
+        pieces = linear_pieces(as_expression(_normal_parts(term)[0]), set(variables)) or []  # type: ignore[index]
+        slopes = [piece for piece in pieces if piece.variable is not None]
+        drawn = unweighted(term)[1].children[0]
+        if (
+            len(slopes) != 1
+            or slopes[0].is_matrix
+            or (variables[0] in drawn.variables and drawn is not variables[0])
+        ):
+            return False
+    return True

@@ -1,0 +1,103 @@
+"""The table of conjugate pairs.
+
+As a function of its unknown x, each likelihood here is a kernel with two statistics (a, b), which
+add up over the rows. A prior of the same kernel adds its own two, and the sum is the posterior.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.distributions import (
+    Bernoulli,
+    Beta,
+    BetaBinomial,
+    Binomial,
+    Distribution,
+    Exponential,
+    Gamma,
+    Geometric,
+    HalfNormal,
+    NegativeBinomial,
+    Normal,
+    Poisson,
+)
+from plainbayes.expressions.core import is_constant
+
+
+class Kernel(NamedTuple):
+    # For each likelihood: the parameter that is slope·x + offset, and (family, y, slope, offset) → (a, b).
+    likelihoods: dict[type, tuple[str, Callable[..., tuple[Any, Any]]]]
+    # For each prior, its (a, b). A uniform or flat prior has `flat`, and cuts the posterior.
+    priors: dict[type, Callable[[Any], tuple[Any, Any]]]
+    flat: tuple[float, float]
+    posterior: Callable[[Any, Any], Distribution]
+    # A point where the posterior is not small.
+    centre: Callable[[Any, Any], Any]
+    allows: Callable[[Any, Any], bool]
+
+
+BETA = Kernel(
+    likelihoods={
+        Bernoulli: ("p", lambda d, y, *_: (y, 1 - y)),
+        Binomial: ("p", lambda d, y, *_: (y, d.n - y)),
+        Geometric: ("p", lambda d, y, *_: (1, y - 1)),
+        NegativeBinomial: ("p", lambda d, y, *_: (d.n, y)),
+    },
+    priors={Beta: lambda d: (d.alpha, d.beta)},
+    flat=(1, 1),
+    posterior=Beta.unchecked,
+    centre=lambda a, b: a / (a + b),
+    allows=lambda slope, offset: is_constant(slope, 1) and is_constant(offset, 0),
+)
+
+GAMMA = Kernel(
+    likelihoods={
+        Poisson: ("rate", lambda d, y, slope, _: (y, slope)),
+        Exponential: ("rate", lambda d, y, slope, _: (1, slope * y)),
+        Gamma: ("rate", lambda d, y, slope, _: (d.alpha, slope * y)),
+    },
+    priors={Gamma: lambda d: (d.alpha, d.rate), Exponential: lambda d: (1, d.rate)},
+    flat=(1, 0),
+    posterior=Gamma.unchecked,
+    centre=lambda a, b: a / b,
+    allows=lambda slope, offset: slope.range[0] >= 0 and is_constant(offset, 0),
+)
+
+NORMAL = Kernel(
+    likelihoods={
+        Normal: (
+            "loc",
+            lambda d, y, slope, offset: ((slope / d.scale) ** 2, slope * (y - offset) / d.scale**2),
+        )
+    },
+    priors={
+        Normal: lambda d: (1 / d.scale**2, d.loc / d.scale**2),
+        HalfNormal: lambda d: (1 / d.scale**2, 0),
+    },
+    flat=(0, 0),
+    posterior=lambda a, b: Normal.unchecked(b / a, 1 / np.sqrt(a)),
+    centre=lambda a, b: b / a,
+    allows=lambda slope, offset: True,
+)
+
+KERNELS = (BETA, GAMMA, NORMAL)
+
+
+def compound(prior: Any, family: Any, slope: Any, offset: Any) -> Distribution | None:
+    """The distribution of one draw from `family`, averaged over the prior, if it has a name."""
+    if isinstance(prior, Beta) and isinstance(family, Binomial):
+        return BetaBinomial.unchecked(family.n, prior.alpha, prior.beta)
+    if isinstance(prior, Beta) and isinstance(family, Bernoulli):
+        return Bernoulli.unchecked(prior.alpha / (prior.alpha + prior.beta))
+    if isinstance(prior, Gamma | Exponential) and isinstance(family, Poisson):
+        shape, rate = GAMMA.priors[type(prior)](prior)
+        return NegativeBinomial.unchecked(shape, rate / (rate + slope))
+    if isinstance(prior, Normal) and isinstance(family, Normal):
+        return Normal.unchecked(
+            slope * prior.loc + offset, np.hypot(slope * prior.scale, family.scale)
+        )
+    return None

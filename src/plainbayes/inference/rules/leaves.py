@@ -1,0 +1,117 @@
+"""Removing an unknown that nothing else depends on, or only limits, or only a thinned count."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import Binomial, Poisson, Truncated
+from plainbayes.expressions import Expression, Total, Variable, as_expression
+from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
+from plainbayes.inference import narration
+from plainbayes.inference.conditionals import Closed
+from plainbayes.inference.graph import variable_for
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import Indicator, LogDensity, LogMass
+
+# A whole number with more values than this is not enumerated if its cdf can be used.
+_FEW_VALUES = 2000
+
+
+def release(plan: Plan, variable: Variable) -> bool:
+    """An unknown that is in no term but its own integrates to one."""
+    own, others = plan.uses(variable)
+    if own is None or others or not own.distribution.is_proper:
+        return False
+    plan.replace([own])
+    plan.remove(Closed(variable, own.distribution))
+    return True
+
+
+def release_within_limits(plan: Plan, keep: frozenset[Variable]) -> bool:
+    """An unknown that events only confine integrates to a difference of its cdf."""
+    uses = [(variable, *plan.uses(variable)) for variable in reversed(plan.unknowns)]
+    # The fewest events first: for a > b and a > c, removing a would leave the kink max(b, c).
+    for variable, own, others in sorted(uses, key=lambda use: len(use[2])):
+        if own is None or variable in keep or not all(isinstance(t, Indicator) for t in others):
+            continue
+        distribution = own.distribution
+        if variable.table is not None or distribution.event_shape or not distribution.is_proper:
+            continue
+        found = [limits_on(variable, term.children[0]) for term in others]
+        if not others or any(limits is None for limits in found):
+            continue
+        everywhere = as_expression(-np.inf), as_expression(np.inf)
+        lower, upper = tightest(
+            variable, [x for limits in found for x in limits or ()], *everywhere
+        )
+        is_few = variable.is_discrete and variable.range[1] - variable.range[0] < _FEW_VALUES
+        if (is_few and lower.variables | upper.variables) or {lower.shape, upper.shape} - {
+            (),
+            variable.shape,
+        }:
+            continue
+        least, greatest = map(as_expression, distribution.support())
+        base = distribution.base if isinstance(distribution, Truncated) else distribution
+        cut = Truncated(base, greater(least, lower), lesser(greatest, upper))
+        mass: Expression = LogMass(distribution, lower, upper)
+        if mass.shape != variable.shape:
+            mass = mass + np.zeros(variable.shape)
+        plan.replace([own, *others], mass)
+        plan.remove(Closed(variable, cut))
+        plan.say(narration.confined, variable, [term.children[0] for term in others], cut, mass)
+        return True
+    return False
+
+
+def tightest(
+    variable: Variable, limits: list[Limit], lower: Expression, upper: Expression
+) -> tuple[Expression, Expression]:
+    """The least and greatest values that the limits allow, starting from `lower` and `upper`."""
+    for bound, is_lower, is_strict in limits:
+        if bound.shape and not variable.shape:
+            bound = Total(bound, np.maximum if is_lower else np.minimum).folded()
+        if variable.is_discrete:
+            bound = _whole(bound, is_strict) if is_lower else -_whole(-bound, is_strict)
+        lower, upper = (greater(lower, bound), upper) if is_lower else (lower, lesser(upper, bound))
+    return lower, upper
+
+
+def _whole(bound: Any, is_strict: bool) -> Expression:
+    """The least whole number above a bound, which may carry rounding from being rearranged."""
+    if isinstance(bound, Variable) and bound.is_discrete and bound.table is None:
+        return bound + is_strict * 1.0
+    return np.floor(bound + 1e-9) + 1 if is_strict else np.ceil(bound - 1e-9)
+
+
+def thin(plan: Plan, variable: Variable) -> bool:
+    """The items that are noticed, and those that are missed, are counts of the same family."""
+    own, others = plan.uses(variable)
+    if own is None or len(others) != 1 or not isinstance(others[0], LogDensity):
+        return False
+    total, noticing, seen = own.distribution, others[0].distribution, others[0].value
+    if not (isinstance(total, Poisson | Binomial) and isinstance(noticing, Binomial)):
+        return False
+    chance = noticing.p
+    if noticing.n is not variable or seen.shape != variable.shape or variable in chance.variables:
+        return False
+    if chance.range[0] < 0 or chance.range[1] > 1:
+        return False
+    noticed: Any
+    missed: Any
+    if isinstance(total, Poisson):
+        noticed = Poisson.unchecked(chance * total.rate)
+        missed = Poisson.unchecked((1 - chance) * total.rate)
+    else:
+        noticed = Binomial.unchecked(total.n, chance * total.p)
+        rest = total.p * (1 - chance) / np.maximum(1 - noticed.p, 1e-300)
+        missed = Binomial.unchecked(total.n - seen, rest)
+    unseen = variable_for(f"missed {variable}", missed, variable.shape, variable.labels)
+    plan.replace([own, *others])
+    plan.learn(LogDensity(noticed, seen))
+    plan.define(variable, seen + unseen)
+    plan.unknowns[unseen], plan.guides[unseen] = None, missed
+    plan.remove(Closed(unseen, missed))
+    plan.say(narration.thinned, variable, seen, noticed, missed)
+    return True

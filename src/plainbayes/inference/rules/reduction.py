@@ -1,0 +1,177 @@
+"""Making terms cheaper without changing them: fewer rows, and log odds kept as log odds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from plainbayes.distributions import (
+    Bernoulli,
+    Binomial,
+    Exponential,
+    Gamma,
+    LogNormal,
+    Normal,
+    Uniform,
+)
+from plainbayes.distributions.symbolic import members_of
+from plainbayes.expressions import Call, Constant, Expression, as_expression
+from plainbayes.expressions.rows import row_constants, take
+from plainbayes.expressions.solving import is_call
+from plainbayes.inference import narration
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import LogDensity, Sealed, unweighted, weighted
+from plainbayes.numerics import Array
+from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.special import log_choose
+
+_FEW_ROWS = 16
+
+
+def reduce_rows(plan: Plan) -> bool:
+    for term in plan.terms[:]:
+        shorter = reduced(plan, term)
+        if shorter is not term:
+            plan.replace([term], shorter)
+    return False
+
+
+def reduced(plan: Plan, term: Expression) -> Expression:
+    """The same term in fewer rows, where sufficient statistics or repeated rows allow that."""
+    counts, inner = unweighted(term)
+    if term.ndim != 1 or term.shape[0] <= _FEW_ROWS or not isinstance(counts, Constant):
+        return term
+    if "reduce_rows" in plan.skipped or inner.shape != term.shape:
+        return term
+    weights = np.broadcast_to(counts.value, term.shape)
+    shorter = _stand_ins(inner, weights) if isinstance(inner, LogDensity) else None
+    is_summarised = shorter is not None
+    if shorter is None:
+        classes = _classes(row_constants(inner), len(weights))
+        if classes is None:
+            return term
+        shorter = weighted(take(inner, classes[0]), np.bincount(classes[1], weights))
+    plan.say(narration.reduced, inner, shorter, is_summarised)
+    return shorter
+
+
+def _classes(columns: list[Array] | None, rows: int) -> tuple[Array, Array] | None:
+    """One row of each distinct kind and the kind of each row, if there are far fewer kinds."""
+    if columns is None or any(column.dtype == object and column.ndim > 1 for column in columns):
+        return None
+    kinds, count = np.zeros(rows, np.intp), 1
+    for array in columns:
+        for column in np.broadcast_to(array, (rows, *array.shape[1:])).reshape(rows, -1).T:
+            if column.dtype == object:
+                numbering: dict[Any, int] = {}
+                column = np.array([numbering.setdefault(x, len(numbering)) for x in column])
+            if rows > 8192 and len(np.unique(column[:: rows // 4096])) > 4090:
+                return None
+            values = np.unique(column)
+            kinds = kinds * len(values) + np.searchsorted(values, column)
+            if count > 1:
+                values, kinds = np.unique(kinds, return_inverse=True)
+            count = len(values)
+            if count > 0.7 * rows:
+                return None
+    examples = np.empty(count, np.intp)
+    examples[kinds] = np.arange(rows)
+    return examples, kinds
+
+
+def _stand_ins(density: LogDensity, weights: Array) -> Expression | None:
+    """Two values for each setting of the parameters, with the same sufficient statistics."""
+    family, data = density.distribution, density.value
+    if type(family) not in _STAND_INS or not isinstance(data, Constant) or not data.shape:
+        return None
+    columns = [row_constants(parameter) for parameter in family.parameters]
+    if any(each is None for each in columns):
+        return None
+    classes = _classes([column for each in columns for column in each or ()], len(weights))
+    if classes is None or 4 * len(classes[0]) > len(weights):
+        return None
+    examples, kinds = classes
+    totals = np.bincount(kinds, weights)
+
+    def average(values: Array) -> Array:
+        return np.bincount(kinds, weights * values) / totals
+
+    pair = _STAND_INS[type(family)](data.value, average, kinds)
+    if pair is None or not np.isfinite(pair).all():
+        return None
+    members = members_of(family, np.tile(examples, 2), data.shape)
+    values = Constant(np.concatenate(pair), data.name)
+    return weighted(LogDensity(members, values), np.tile(totals / 2, 2))
+
+
+def _same_mean_and_variance(x: Array, average: Any, kinds: Array) -> Any:
+    mean = average(x)
+    mean += average(x - mean[kinds])
+    spread = np.sqrt(average((x - mean[kinds]) ** 2))
+    # Far from zero, rounding the pair would lose digits that many rows can resolve.
+    is_safe = (spread == 0) | (np.abs(mean) * np.sqrt(len(x)) < 1e8 * spread)
+    return (mean - spread, mean + spread) if is_safe.all() else None
+
+
+def _same_in_logs(x: Array, average: Any, kinds: Array) -> Any:
+    pair = _same_mean_and_variance(np.log(x), average, kinds)
+    return pair and np.exp(pair)
+
+
+def _same_mean_and_log(x: Array, average: Any, kinds: Array) -> Any:
+    mean = average(x)
+    log_ratio = 2 * average(np.log(x / mean[kinds]))
+    larger = 1 + np.sqrt(-np.expm1(np.minimum(log_ratio, 0)))
+    return mean * np.exp(log_ratio) / larger, mean * larger
+
+
+def _same_ends(x: Array, average: Any, kinds: Array) -> Any:
+    owners = Owners(kinds, kinds.max() + 1)
+    return owners.reduce(x, np.minimum), owners.reduce(x, np.maximum)
+
+
+_STAND_INS: dict[Any, Any] = {
+    Normal: _same_mean_and_variance,
+    LogNormal: _same_in_logs,
+    Gamma: _same_mean_and_log,
+    Exponential: lambda x, average, kinds: (average(x),) * 2,
+    Uniform: _same_ends,
+}
+
+
+def use_logits(plan: Plan) -> bool:
+    for term in plan.terms[:]:
+        direct = with_logits(term)
+        if direct is not term:
+            plan.replace([term], direct)
+    return False
+
+
+def with_logits(term: Expression) -> Expression:
+    """Successes with chance expit(x), computed from x: that is faster, and does not round to 1."""
+    counts, density = unweighted(term)
+    if not isinstance(density, LogDensity) or not isinstance(
+        density.distribution, Bernoulli | Binomial
+    ):
+        return term
+    family, successes = density.distribution, density.value
+    trials = family.n if isinstance(family, Binomial) else as_expression(1)
+    if not is_call(family.p, expit) or successes.variables | trials.variables:
+        return term
+    logs: Expression = Call(log_logistic, successes - trials / 2, trials, family.p.children[0])
+    if isinstance(family, Binomial):
+        logs = logs + Call.of(log_choose, trials, successes)
+    return weighted(Sealed(logs, density.formula), counts)
+
+
+def log_logistic(excess: Array, trials: Array, x: Array) -> Array:
+    """k·x − n·log(1 + eˣ), where `excess` is k − n/2."""
+    size = np.abs(x)
+    cost = np.exp(-size)
+    cost += 1
+    np.log(cost, out=cost)
+    size *= 0.5
+    # The large parts cancel first, so that the small part survives far out.
+    return (excess * x - trials * size) - trials * cost

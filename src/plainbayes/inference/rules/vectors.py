@@ -1,0 +1,110 @@
+"""Writing a vector of unknowns in terms of single, independent ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import (
+    Beta,
+    Binomial,
+    Dirichlet,
+    Multinomial,
+    MultivariateNormal,
+    Normal,
+)
+from plainbayes.distributions.symbolic import members_of, symbolic
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Apply, Expression, Stack, Variable, as_expression
+from plainbayes.expressions.rows import take
+from plainbayes.inference.conditionals import member_name
+from plainbayes.inference.graph import variable_for
+from plainbayes.inference.plan import Plan
+from plainbayes.limits import MAX_COEFFICIENTS
+from plainbayes.numerics import Array
+
+
+def decorrelate(plan: Plan, variable: Variable) -> bool:
+    """A MultivariateNormal is its mean, plus a Cholesky factor times independent Normals."""
+    if variable.ndim != 1:
+        return False
+    own, _ = plan.uses(variable)
+    if own is None or not isinstance(own.distribution, MultivariateNormal):
+        return False
+    loc, cov = own.distribution.loc, own.distribution.cov
+    plan.replace([own])
+    noise = _declare(plan, f"noise of {variable}", Normal(0, 1), variable.shape)
+    plan.define(variable, loc + Apply(cholesky, cov.shape, cov).folded() @ noise)
+    return True
+
+
+def cholesky(matrices: Array) -> Array:
+    """The lower factor of each matrix, or NaN for one that is not positive definite."""
+    try:
+        return np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        if len(matrices) == 1:
+            return np.full(matrices.shape, np.nan)
+        return np.concatenate([cholesky(half) for half in np.array_split(matrices, 2)])
+
+
+def split_vector(plan: Plan, variable: Variable) -> bool:
+    """Put a list of the members in the place of a vector."""
+    if not variable.shape:
+        return False
+    own, others = plan.uses(variable)
+    assert own is not None
+    size, distribution = variable.shape[0], own.distribution
+    plan.check_size([variable], size)
+    plan.replace([own])
+    names = [member_name(variable, position) for position in range(size)]
+    if variable.ndim > len(distribution.event_shape):
+        rows = variable.shape[: variable.ndim - len(distribution.event_shape)]
+        members: list[Expression] = [
+            _declare(plan, name, members_of(distribution, _positions(rows, i), rows), rows[1:])
+            for i, name in enumerate(names)
+        ]
+    elif isinstance(distribution, Dirichlet):
+        members = _broken_stick(plan, names, distribution.alphas)
+    elif isinstance(distribution, Multinomial):
+        members = _counts_in_turn(plan, names, distribution.n, distribution.probs)
+    else:
+        raise PlainBayesError(f"{variable} ~ {distribution!r} cannot be unknown. Give it as data.")
+    if variable.is_discrete:
+        # A table over one row's members is far smaller than a table over all of them.
+        divisible = [t for t in others if t.ndim == 1 and t.shape[0] <= MAX_COEFFICIENTS]
+        plan.replace(divisible, *[take(t, row) for t in divisible for row in range(t.shape[0])])
+    plan.define(variable, Stack(*members))
+    return True
+
+
+def _positions(rows: tuple[int, ...], first: int) -> Array:
+    return np.arange(np.prod(rows)).reshape(rows)[first]
+
+
+def _declare(plan: Plan, name: str, distribution: Any, shape: tuple[int, ...] = ()) -> Variable:
+    variable = variable_for(name, symbolic(distribution), shape)
+    plan.declare(variable, distribution)
+    return variable
+
+
+def _broken_stick(plan: Plan, names: list[str], alphas: Expression) -> list[Expression]:
+    shares, left = [], as_expression(1)
+    for i, name in enumerate(names[:-1]):
+        part = Beta.unchecked(take(alphas, i), take(alphas, np.arange(i + 1, len(names))).sum())
+        fraction = _declare(plan, f"{name} as a share of the rest" if i else name, part)
+        shares.append(left * fraction)
+        left = left * (1 - fraction)
+    return [*shares, left]
+
+
+def _counts_in_turn(
+    plan: Plan, names: list[str], left: Expression, probs: Expression
+) -> list[Expression]:
+    counts: list[Expression] = []
+    for i, name in enumerate(names[:-1]):
+        rest = np.maximum(take(probs, np.arange(i, len(names))).sum(), 1e-300)
+        counts.append(_declare(plan, name, Binomial.unchecked(left, take(probs, i) / rest)))
+        left = left - counts[-1]
+    return [*counts, left]

@@ -1,0 +1,125 @@
+"""What a term's form says about the shape of the density, and so about how to integrate it."""
+
+from __future__ import annotations
+
+from enum import Flag, auto
+
+import numpy as np
+from scipy import special
+
+from plainbayes.distributions import Cauchy, StudentT
+from plainbayes.distributions.symbolic import OfDistribution
+from plainbayes.expressions import Apply, Call, Constant, Expression, Variable, as_expression
+from plainbayes.expressions.core import COMPARISONS
+from plainbayes.expressions.solving import is_call
+from plainbayes.inference.terms import Indicator, LogDensity, repeated
+
+_MONOTONE = {
+    *(np.add, np.subtract, np.negative, np.positive, np.exp, np.expm1, np.log, np.log1p, np.sqrt),
+    *(np.where, np.tanh, special.expit, special.logit, special.ndtr, repeated),
+}
+STEPS = frozenset({np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide, np.mod})
+_CORNERS = frozenset({np.abs, np.maximum, np.minimum})
+
+
+class Traits(Flag):
+    NONE = 0
+    # There may be kinks or jumps.
+    ROUGH = auto()
+    # There may be several peaks, so the search for them must be wide.
+    PEAKED = auto()
+    # Users' own code takes the unknown, so it must be given values that it can really have.
+    OPAQUE = auto()
+    # The unknown is drawn given others, with no data of its own, so it moves with them.
+    FOLLOWS = auto()
+
+
+def traits_of(term: Expression) -> dict[Variable, Traits]:
+    found: dict[Variable, Traits] = {}
+    # An event that is required outright usually becomes a limit, and is judged if it does not.
+    roots = term.event.children if isinstance(term, Indicator) else (term,)
+    for node in {node: None for root in roots for node in root.nodes()}:
+        traits = _traits(node) if node.children and node.variables else None
+        for variable in node.variables if traits else ():
+            found[variable] = found.get(variable, Traits.NONE) | traits  # type: ignore[operator]
+    return found
+
+
+def _traits(node: Expression) -> Traits:
+    if isinstance(node, Apply):
+        return Traits.PEAKED | Traits.OPAQUE
+    if isinstance(node, LogDensity):
+        distribution = node.distribution
+        base = getattr(distribution, "base", distribution)
+        traits = Traits.ROUGH if not base.is_discrete and base.kinks() else Traits.NONE
+        is_family = hasattr(base, "constraints")
+        is_family = is_family and not isinstance(base, Cauchy | StudentT)
+        return (
+            traits
+            if is_family or (base.is_discrete and not base.parameters)
+            else traits | Traits.PEAKED
+        )
+    if is_call(node, np.add, np.subtract) and all(_is_curved(child) for child in node.children):
+        return Traits.PEAKED
+    if not isinstance(node, Call) or node.function in _MONOTONE:
+        return Traits.NONE
+    if node.function in STEPS or node.function in _CORNERS or node.is_event:
+        return Traits.ROUGH | Traits.PEAKED
+    unknown = [child for child in node.children if child.variables]
+    if is_call(node, np.multiply, np.divide):
+        is_signed = [child.range[0] < 0 < child.range[1] for child in unknown]
+        return Traits.PEAKED if len(unknown) == 2 and all(is_signed) else Traits.NONE
+    if is_call(node, np.power) and node.children[0].range[0] >= 0:
+        return Traits.NONE
+    return Traits.PEAKED
+
+
+def _is_curved(expression: Expression) -> bool:
+    return any(
+        is_call(node, np.exp, np.power, np.log, special.expit)
+        for node in expression.nodes()
+        if node.variables
+    )
+
+
+def is_step(node: Expression) -> bool:
+    return isinstance(node, Call) and node.function in STEPS and node.function is not np.mod
+
+
+def is_all_discrete(expression: Expression) -> bool:
+    return all(variable.is_discrete for variable in expression.variables)
+
+
+def has_separate_values(expression: Expression) -> bool:
+    """Whether the expression is discrete, though its unknowns need not be."""
+
+    def visit(node: Expression, *parts: bool) -> bool:
+        return (
+            node.is_discrete
+            if isinstance(node, Variable)
+            else node.is_event or is_step(node) or all(parts)
+        )
+
+    return expression.fold(visit)
+
+
+def switches_of(term: Expression) -> list[Expression]:
+    """Comparisons at whose boundaries the term has a kink or a jump."""
+    switches = []
+    for node in term.nodes():
+        if isinstance(node, Constant) or not node.variables:
+            continue
+        if isinstance(node, Call) and node.function in COMPARISONS:
+            switches.append(Call(np.greater, *node.children))
+        elif isinstance(node, Call) and node.function in _CORNERS:
+            switches.append(Call(np.greater, *(*node.children, as_expression(0))[:2]))
+        elif (
+            isinstance(node, OfDistribution)
+            and node.arguments
+            and not node.distribution.is_discrete
+        ):
+            places = node.distribution.kinks()
+            if not node.distribution.event_shape:
+                places += tuple(e for e in node.distribution.support() if isinstance(e, Expression))
+            switches += [value > place for value in node.arguments for place in places]
+    return [switch for switch in switches if switch.variables]

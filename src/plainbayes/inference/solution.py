@@ -1,0 +1,179 @@
+"""A plan carried out: independent cores, and the conditionals that hang from them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from plainbayes.errors import ImpossibleDataError, ImproperError
+from plainbayes.expressions import Expression, Variable, in_order
+from plainbayes.inference import narration
+from plainbayes.inference.conditionals import Closed, Conditional, picks_of
+from plainbayes.inference.core import Core
+from plainbayes.inference.evidence import Evidence
+from plainbayes.inference.graph import Graph
+from plainbayes.inference.moments import weighted_moments
+from plainbayes.inference.plan import Plan, connected
+from plainbayes.inference.rules import simplify, split_vectors
+from plainbayes.inference.statement import state
+from plainbayes.inference.terms import variables_of
+
+
+def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()) -> Solution:
+    """The posterior. Bounds on linear coefficients are ignored at first, and kept if they bind."""
+    binding: frozenset[str] = frozenset()
+    while True:
+        plan = Plan(graph.tol, skipped)
+        plan.binding_bounds = binding
+        state(graph, evidence, plan)
+        try:
+            solution = Solution(plan)
+        except ImproperError:
+            if not plan.assumed_within:
+                raise
+            binding |= {variable.name for variable in plan.assumed_within}
+            continue
+        found = {
+            v.name for v, bounds in plan.assumed_within.items() if solution.reaches(v, *bounds)
+        }
+        if not found:
+            return solution
+        binding |= found
+
+
+class Solution:
+    def __init__(self, plan: Plan, aim: float | None = None) -> None:
+        self.plan, terms = plan, list(plan.terms)
+        simplify(plan)
+        if plan.log_constant == -np.inf:
+            raise ImpossibleDataError(narration.impossible(in_order(variables_of(terms)), terms))
+        self._adopt([Core(plan, *part, aim) for part in connected(plan.terms, plan.unknowns)])
+
+    @classmethod
+    def of(cls, core: Core) -> Solution:
+        """The solution that is just this core."""
+        solution = object.__new__(cls)
+        solution.plan = core.plan
+        solution._adopt([core])
+        return solution
+
+    def with_leaf(self, leaf: Closed) -> Solution:
+        """This solution, with one more unknown on which nothing depends."""
+        solution = object.__new__(Solution)
+        solution.plan = self.plan.copy()
+        solution.plan.conditionals.insert(0, leaf)
+        solution.plan.guides[leaf.variable] = leaf.distribution
+        solution._adopt(self.cores)
+        return solution
+
+    def _adopt(self, cores: list[Core]) -> None:
+        plan, self.cores = self.plan, cores
+        self.log_total = plan.log_constant + sum(core.log_total for core in self.cores)
+        self.error = max((core.error for core in self.cores), default=0.0)
+        self.core_of = {variable: core for core in self.cores for variable in core.variables}
+        self._rank = {
+            v: rank for rank, each in enumerate(plan.conditionals) for v in each.variables
+        }
+
+    def youngest(self, variables: Any) -> Conditional | None:
+        """The conditional, among those of the variables, on which none of the others depends."""
+        ranks = [self._rank[variable] for variable in variables if variable in self._rank]
+        return self.plan.conditionals[min(ranks)] if ranks else None
+
+    def sources(self, expression: Expression) -> set[Any]:
+        """The independent parts of the posterior that an expression draws on."""
+        found: set[Any] = set()
+        pending = list(expression.variables)
+        while pending:
+            variable = pending.pop()
+            conditional = self.youngest([variable])
+            if conditional is None or conditional in found:
+                found.add(conditional or self.core_of[variable])
+                continue
+            parents = conditional.parents(self.plan)
+            if isinstance(conditional, Closed) and conditional.is_group() and not parents:
+                is_direct = variable in expression.variables and len(expression.variables) == 1
+                picks = picks_of(variable, [expression]) if is_direct else None
+                members = (
+                    range(variable.shape[0])
+                    if picks is None
+                    else np.concatenate([np.ravel(p.positions) for p in picks]).tolist()
+                )
+                found.update((id(variable), member) for member in members)
+            else:
+                found.add(conditional)
+                pending += parents
+        return found
+
+    def unfolded(self, expressions: list[Expression]) -> tuple[Plan, list[Expression], list[Core]]:
+        """A new plan for just the part of the posterior that the expressions depend on.
+
+        Also the expressions in that plan's unknowns, and the cores that went into it.
+        """
+        base, plan = self.plan, Plan(self.plan.tol, self.plan.skipped)
+        plan.guides, plan.traits = dict(base.guides), dict(base.traits)
+        done: set[Variable] = set()
+        while conditional := self.youngest(variables_of(expressions + plan.terms) - done):
+            changes = conditional.unfold(expressions + plan.terms, base, plan)
+            done.update(conditional.variables)
+            if changes:
+                expressions = [expression.substitute(changes) for expression in expressions]
+                plan.substitute(changes)
+        used = variables_of(expressions + plan.terms)
+        cores = [core for core in self.cores if not used.isdisjoint(core.variables)]
+        ancestors = [variable for core in cores for variable in core.variables]
+        plan.unknowns = dict.fromkeys([*ancestors, *reversed(plan.unknowns)])
+        plan.terms += [term for core in cores for term in core.terms]
+        plan.edges += [edge for edge in base.edges if edge.variables <= set(ancestors)]
+        split_vectors(plan)
+        return plan, [plan.expand(expression) for expression in expressions], cores
+
+    def aim_within(self, cores: list[Core], plan: Plan) -> float | None:
+        """A question aims as high as the posterior did, unless it adds many dimensions."""
+        dims = sum(not variable.is_discrete for variable in plan.unknowns)
+        return max([1e-6, *(core.aim for core in cores)]) if 3 < dims <= 5 else None
+
+    def given(
+        self, event: Expression, expressions: list[Expression]
+    ) -> tuple[Solution, list[Expression], float]:
+        """The solution given an event too, the expressions in its unknowns, and the event's log chance."""
+        plan, (event, *expressions), cores = self.unfolded([event, *expressions])
+        aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
+        own = set(plan.terms).difference(*[core.terms for core in cores])
+        if any(
+            getattr(term, "may_be_invalid", False) and hasattr(term.distribution, "constraints")
+            for term in own
+        ):  # type: ignore[attr-defined]
+            log_before = Solution(plan.copy(), aim).log_total
+        plan.require(event)
+        solution = Solution(plan, aim)
+        return solution, expressions, solution.log_total - log_before
+
+    def core_for(self, expressions: list[Expression]) -> tuple[Core, list[Expression]]:
+        """One core over all that the expressions depend on, and the expressions in its unknowns."""
+        owners = {self.core_of.get(variable) for variable in variables_of(expressions)}
+        if len(owners) == 1 and None not in owners:
+            return owners.pop(), expressions  # type: ignore[return-value]
+        plan, expressions, cores = self.unfolded(expressions)
+        return Core(
+            plan, list(plan.unknowns), plan.terms, self.aim_within(cores, plan)
+        ), expressions
+
+    def reaches(self, variable: Variable, lower: Any, upper: Any) -> bool:
+        """Whether a linear coefficient has enough mass past its bounds to move its moments."""
+        block = self.youngest([variable])
+        assert block is not None
+        normal: Any = block.law(variable, self.plan).distribution  # type: ignore[union-attr]
+        mean, spread = normal.loc, normal.scale
+        gaps = [np.minimum(gap, 1e100) for gap in (mean - lower, upper - mean)]
+        mass = sum(ndtr(-gap / spread) for gap in gaps)
+        leverage = sum(ndtr(-gap / spread) * (gap**2 + spread**2) for gap in gaps)
+        core, (mean, variance, mass, leverage) = self.core_for([mean, spread**2, mass, leverage])
+        nodes = core.nodes(core.rule, mean.variables | variance.variables)
+        _, square, rim = weighted_moments(nodes, mean, variance, variable)
+        outside, moved = (
+            weighted_moments(nodes, each, each * 0, variable)[0] for each in (mass, leverage)
+        )
+        return not np.all((outside + (moved + rim) / square) < (self.plan.tol or 1e-6) / 30)

@@ -1,0 +1,254 @@
+"""The terms whose sum is a model's log density. Each is an expression, summed over its rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Binding, Formula, call, template
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, event_last
+from plainbayes.distributions.truncated import Truncated
+from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
+from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.solving import is_call
+from plainbayes.numerics import Array
+
+# Work goes in blocks of about this many numbers, which stay in the processor's cache.
+_BLOCK = 1 << 15
+
+
+class _OfChecked(OfDistribution):
+    """A log probability, which is −inf where an unknown makes a parameter invalid."""
+
+    @cached_property
+    def may_be_invalid(self) -> bool:
+        return may_be_invalid(self.distribution)
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        batch = at_points(self.distribution, points)
+        logs = self.log_probability(batch, points, *values[: len(self.arguments)])
+        if self.may_be_invalid:
+            logs = np.where(batch.valid(), logs, -np.inf)
+        logs = np.asarray(logs)
+        if logs.shape[: self.ndim] == self.shape and logs.ndim == self.ndim + points.rank:
+            return logs
+        return logs + np.zeros(self.shape + (1,) * points.rank)
+
+    def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
+        raise NotImplementedError
+
+
+class LogDensity(_OfChecked):
+    """log p(value)."""
+
+    @property
+    def value(self) -> Expression:
+        return self.arguments[0]
+
+    def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
+        return batch.log_density(event_last(values[0], len(batch.event_shape), points.rank))
+
+    def write(self, *parts: Formula) -> Formula:
+        distribution = concrete(self.distribution)
+        density = distribution.density_formula(parts[0])
+        if density.text != call("p", parts[0]).text:
+            return density
+        return template("{}({})", None, distribution.formula().within(Binding.ATOM), parts[0])
+
+
+class LogMass(_OfChecked):
+    """log P(lower ≤ value ≤ upper)."""
+
+    def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
+        lower, upper = values
+        if is_constant(self.arguments[0], -np.inf):
+            return batch._logcdf(upper)
+        if is_constant(self.arguments[1], np.inf):
+            return batch._logsf(np.ceil(lower) - 1 if batch.is_discrete else lower)
+        return Truncated(batch, lower, upper).log_mass
+
+    def write(self, *parts: Formula) -> Formula:
+        draw = concrete(self.distribution).formula().within(Binding.ATOM)
+        if is_constant(self.arguments[0], -np.inf):
+            return template("P({} ≤ {})", None, draw, parts[1])
+        if is_constant(self.arguments[1], np.inf):
+            return template("P({} ≥ {})", None, draw, parts[0])
+        return template("P({} ≤ {} ≤ {})", None, parts[0], draw, parts[1])
+
+
+class Indicator(Expression):
+    """0 where an event holds, and −inf where it does not."""
+
+    row_axes = (0,)
+
+    def __init__(self, event: Expression) -> None:
+        super().__init__((event,), event.shape)
+        self.event = event
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        return np.where(values[0], 0.0, -np.inf)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Indicator(*children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return template("[{}]", None, parts[0])
+
+
+class Sealed(Expression):
+    """A term that no rule may take apart, shown as `shown` (a function that gives a formula)."""
+
+    row_axes = (0,)
+
+    def __init__(self, logs: Expression, shown: Any = None) -> None:
+        super().__init__((logs,), logs.shape)
+        self.shown = shown
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        return values[0]
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Sealed(children[0], self.shown)
+
+    def write(self, *parts: Formula) -> Formula:
+        return self.shown() if self.shown else call("exp", parts[0])
+
+
+def repeated(counts: Array, logs: Array) -> Array:
+    """counts · logs, where a row that counts for nothing may be impossible."""
+    return counts * logs if counts.all() else np.where(counts == 0, 0.0, counts * logs)
+
+
+def weighted(term: Expression, counts: Any) -> Expression:
+    """The term, with each row counted so many times."""
+    earlier, inner = unweighted(term)
+    counts = earlier * counts
+    return inner if is_constant(counts, 1) else Call(repeated, counts, inner)
+
+
+def unweighted(term: Expression) -> tuple[Expression, Expression]:
+    """How many times each row counts, and the term without that."""
+    if is_call(term, repeated):
+        return term.children[0], term.children[1]
+    return as_expression(1), term
+
+
+def log_total(term: Expression, points: Points) -> Array:
+    """The sum of the term's rows at each point."""
+    logs = points[term]
+    return logs.sum(axis=tuple(range(term.ndim))) if term.shape else logs
+
+
+def may_be_invalid(distribution: Distribution) -> bool:
+    """Whether, for all that their ranges show, the unknowns can make a parameter invalid."""
+    constraints = getattr(distribution, "constraints", None)
+    values = [as_expression(value) for value in distribution.parameters]
+    if constraints is None or distribution._relation:  # type: ignore[attr-defined]
+        return not all(isinstance(value, Constant) for value in values)
+    for constraint, value in zip(constraints.values(), values, strict=True):
+        if value.variables:
+            lower, upper = value.range
+            is_open = not all(variable.is_discrete for variable in value.variables)
+            ends = np.clip([lower + 1e-300 * is_open, upper], -1e300, 1e300)
+            if constraint.event_ndim or not constraint.holds(ends).all():
+                return True
+    return False
+
+
+def edges_of(term: Expression) -> list[Expression]:
+    """Events that must hold for the term to be finite, and that may serve as limits."""
+    counts, density = unweighted(term)
+    if not isinstance(density, _OfChecked) or counts.variables or counts.range[0] <= 0:
+        return []
+    distribution = density.distribution
+    edges = parameter_edges(distribution) if density.may_be_invalid else []
+    if distribution.labels:
+        return edges
+    least, greatest = density.arguments[0], density.arguments[-1]
+    if not distribution.event_shape:
+        lower, upper = distribution.support()
+        if _is_unknown(lower) or _may_cross(greatest, lower, np.less):
+            edges.append(greatest >= lower)
+        if _is_unknown(upper) or _may_cross(least, upper, np.greater):
+            edges.append(least <= upper)
+    if isinstance(least, Constant) and distribution.is_discrete and least is greatest:
+        for name, floor in distribution.parameter_floor(least.value).items():
+            parameter = getattr(getattr(distribution, "base", distribution), name)
+            if parameter.variables and not parameter.shape:
+                edges.append(parameter >= floor)
+    return edges
+
+
+def _is_unknown(edge: Any) -> bool:
+    return isinstance(edge, Expression) and bool(edge.variables)
+
+
+def _may_cross(value: Expression, edge: Any, side: Any) -> bool:
+    if not value.variables:
+        return False
+    end = side is np.greater
+    return bool(side(value.range[end], as_expression(edge).range[not end]))
+
+
+def parameter_edges(distribution: Distribution) -> list[Expression]:
+    """Events that keep the parameters valid, where their ranges leave that in doubt."""
+    edges = []
+    for name, constraint in getattr(distribution, "constraints", {}).items():
+        value = getattr(distribution, name)
+        if value.variables and not constraint.event_ndim:
+            if value.range[0] < 0 and not constraint.holds(-1.0):
+                edges.append(value >= 0)
+            if value.range[1] > 1 and not constraint.holds(2.0):
+                edges.append(value <= 1)
+    return edges
+
+
+def variables_of(expressions: Iterable[Expression]) -> frozenset[Variable]:
+    return frozenset().union(*[expression.variables for expression in expressions])
+
+
+def work_of(expressions: Iterable[Expression]) -> int:
+    """About how many numbers it takes to evaluate the expressions at one point."""
+    seen: dict[Any, int] = {}
+    for expression in expressions:
+        expression.fold(lambda node, *_: _size(node) if node.variables else 0, seen)
+    return max(seen.values(), default=1) or 1
+
+
+def _size(node: Expression) -> int:
+    return math.prod(node.shape) + node.workspace
+
+
+def blocks(count: int, work: int) -> Iterator[slice]:
+    """Slices of `count` points, each small enough to evaluate at once."""
+    # NumPy is slow along a short last axis, unless it is a single point.
+    size = max(_BLOCK // work, 32) if work <= 4 * _BLOCK else 1
+    size = -(-count // max(round(count / size), 1))
+    return (slice(start, start + size) for start in range(0, count, max(size, 1)))
+
+
+def flattened(
+    expressions: Iterable[Expression], values: Iterable[Array], rank: int
+) -> tuple[list[Array], tuple[int, ...]]:
+    """The values with their axes of points run together into one, and the shape that those had."""
+    values = [np.asarray(value) for value in values]
+    grids = {value.shape[value.ndim - rank :] for value in values}
+    grid = np.broadcast_shapes(*grids) if len(grids) != 1 else grids.pop()
+    flat = []
+    for expression, value in zip(expressions, values, strict=True):
+        whole = expression.shape + grid
+        value = value if value.shape == whole else np.broadcast_to(value, whole)
+        flat.append(value.reshape(*expression.shape, math.prod(grid)))
+    return flat, grid or (1,) * rank
+
+
+def rough_bulk(batch: Distribution) -> tuple[Any, Any]:
+    """A rough centre and width for any distribution, improper and multivariate ones too."""
+    if not batch.is_proper:
+        return 0.0, 1.0
+    return (batch._mean(), 1.0) if batch.event_shape else batch._bulk()

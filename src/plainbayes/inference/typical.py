@@ -1,0 +1,55 @@
+"""Rough values for the unknowns, from which searches start."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.symbolic import at_points, parents
+from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import rough_bulk
+
+
+class TypicalValues:
+    """A centre and a spread for any unknown: its prior's, with its parents at their centres."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._guides, self._values = plan.guides, {}  # type: ignore[var-annotated]
+        self._bulks: dict[Variable, tuple[Any, Any]] = {}
+
+    def of(self, expression: Expression) -> Any:
+        for variable in expression.variables:
+            self.bulk(variable)
+        return Points(self._values, 0)[expression]
+
+    def bulk(self, variable: Variable) -> tuple[Any, Any]:
+        ancestors, pending = set(), [variable]
+        while pending:
+            each = pending.pop()
+            if each not in ancestors and each not in self._bulks:
+                ancestors.add(each)
+                pending += parents(self._guides[each])
+        # An updated unknown's guide may hold a later one, which must have some value by then.
+        for each in ancestors if len(ancestors) > 1 else ():
+            self._note(each, 0.0, 1.0)
+        for each in in_order(ancestors):
+            guide = (
+                None if each.categories else at_points(self._guides[each], Points(self._values, 0))
+            )
+            self._note(each, *((0.0, 1.0) if guide is None else rough_bulk(guide)))
+        return self._bulks[variable]
+
+    def _note(self, variable: Variable, centre: Any, spread: Any) -> None:
+        (lower, upper), table = variable.range, variable.table
+        spread = np.where((spread > 0) & (spread < np.inf), spread, 1.0)
+        margin = np.minimum(spread, upper - lower) / 2
+        centre = np.where(np.isfinite(centre), centre, 0.0)
+        centre = np.where(
+            centre > lower, np.where(centre < upper, centre, upper - margin), lower + margin
+        )
+        value = np.round(centre) if variable.is_discrete else centre
+        value = value if table is None else table[[len(table) // 2]].reshape(())
+        self._bulks[variable] = centre, spread
+        self._values[variable] = np.broadcast_to(value, variable.shape) if variable.shape else value

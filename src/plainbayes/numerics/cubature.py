@@ -1,0 +1,215 @@
+"""Integrals in up to about twenty dimensions, refined until the answer that is asked for settles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.modes import Frame, LogFunction
+from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
+from plainbayes.numerics.rules import Nodes, hermite_rules, lattice_rules, sobol_rules
+
+EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
+NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
+
+_MOST_NODES = 1 << 20
+
+
+class Rule:
+    """Points as columns, each with its share of the integral."""
+
+    def __init__(self, method: str, points: Array, log_weights: Array) -> None:
+        self.method, self.points = method, points
+        self.log_total = float(log_sum(log_weights))
+        self.log_shares = log_weights - self.log_total
+        self.shares = np.exp(self.log_shares)
+
+
+class Estimate(NamedTuple):
+    """What a measure gave under the best rule, and its error in the measure's own units."""
+
+    value: Any
+    error: float
+    rule: Rule
+
+
+# A measure gives some figures, and the units in which their errors count.
+Measure = Callable[[Rule], tuple[Array, Any]]
+
+
+class DivergesError(Exception):
+    """The integral is infinite."""
+
+
+class Integral:
+    """∫ exp(log_f), whose peaks are `frames`. Rules are tried from the cheapest kind onward."""
+
+    def __init__(
+        self,
+        log_f: LogFunction,
+        frames: list[Frame],
+        methods: list[str],
+        most_points: int,
+        breaks: Breaks = lambda _: None,
+    ) -> None:
+        self.log_f, self.frames, self.breaks = log_f, frames, breaks
+        self.dims, self.most_points = len(frames[0].centre), most_points
+        self._ladders = [_Ladder(method, self._rules(method)) for method in methods]
+        self._floor = (0, 0.0)
+
+    def settle(self, measure: Measure, tol: float) -> Estimate | None:
+        """As `refine`, and later refinements start from the rule that this one ends on."""
+        estimate = self.refine(measure, tol)
+        if estimate is not None:
+            while self._ladders[0].method != estimate.rule.method:
+                del self._ladders[0]
+            ladder = self._ladders[0]
+            ladder.drop_before(max(ladder.rules.index(estimate.rule) - 1, 0))
+            self._floor = (estimate.rule.points.shape[1], estimate.error)
+        return estimate
+
+    def refine(self, measure: Measure, tol: float, quickly: bool = False) -> Estimate | None:
+        """The measure under ever finer rules, until two agree to `tol` or none is left."""
+        best = None
+        for ladder in self._ladders:
+            is_last = ladder is self._ladders[-1] and not quickly
+            for estimate in self._climb(ladder, measure, tol, is_last):
+                if best is None or estimate.error < best.error:
+                    best = estimate
+            if best is not None and (best.error <= tol or (quickly and ladder.method != HERMITE)):
+                break
+        return best
+
+    def _climb(
+        self, ladder: _Ladder, measure: Measure, tol: float, is_last: bool
+    ) -> Iterator[Estimate]:
+        method, previous, gaps = ladder.method, None, []
+        for rule in ladder:
+            value, units = measure(rule)
+            if method == EXACT:
+                yield Estimate(value, 0.0, rule)
+            if previous is not None:
+                differences = np.abs(value - previous) / units
+                gaps.append(float(np.fmax.reduce(differences, axis=None, initial=0)))
+                error = self._error(rule, gaps)
+                yield Estimate(value, error, rule)
+                if error <= tol or (not is_last and _is_hopeless(method, gaps, tol)):
+                    return
+            previous = value
+
+    def _error(self, rule: Rule, gaps: list[float]) -> float:
+        """The last gap, with a guard against two rules that agree by chance."""
+        if rule.method == SOBOL:
+            count, settled = self._floor
+            earlier = gaps[-2] / 2 if len(gaps) > 1 else 0.0
+            # A few heavy weights mean that the points missed the shape, whatever the gaps say.
+            lumps = 2 * float(rule.shares.max())
+            return max(1.5 * gaps[-1], earlier, lumps, settled * count / rule.points.shape[1])
+        return max(gaps[-1], min(gaps[-2], 1) ** 2 if len(gaps) > 1 else 0.0)
+
+    def _rules(self, method: str) -> Iterator[Rule]:
+        if method == EXACT:
+            points = np.zeros((0, 1))
+            yield Rule(method, points, self.log_f(points))
+        elif method == NESTED:
+            yield from self._nested_rules()
+        else:
+            for parts in zip(*[self._around(frame, method) for frame in self.frames], strict=False):
+                nodes = [np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)]
+                if not np.isfinite(nodes[1]).any():
+                    return
+                yield Rule(method, *nodes)
+
+    def _around(self, frame: Frame, method: str) -> Iterator[Nodes]:
+        """Rules for one peak's share of the integrand."""
+
+        def log_f(z: Array) -> Array:
+            points = frame.place(z)
+            if len(self.frames) == 1:
+                return self.log_f(points)
+            bells = [
+                each.height - (each.whiten(points) ** 2).sum(axis=0) / 2 for each in self.frames
+            ]
+            own = next(bell for each, bell in zip(self.frames, bells, strict=True) if each is frame)
+            return self.log_f(points) + own - log_sum(np.array(bells), axis=0)
+
+        most = min(self.most_points, _MOST_NODES) // len(self.frames)
+        if method == LATTICE:
+            rules = lattice_rules(log_f, self.dims, min(most, 4000 * 20 ** (self.dims - 1)))
+        else:
+            rules = (hermite_rules if method == HERMITE else sobol_rules)(log_f, self.dims, most)
+        log_volume = frame.log_volume
+        for z, log_weights in rules:
+            yield frame.place(z), log_weights + log_volume
+
+    def _nested_rules(self) -> Iterator[Rule]:
+        exponents = {1: (8, 10, 11, 12), 2: (4, 6, 8, 9)}.get(self.dims, (2, 4, 6, 8))
+        marks = np.zeros((1, 0))
+
+        def breaks(outer: Array) -> Array | None:
+            known = self.breaks(outer)
+            return known if len(outer) else marks if known is None else np.hstack([known, marks])
+
+        for level, exponent in enumerate(exponents):
+            options: Any = {"most_points": self.most_points, "widen": 0.83**level}
+            nested = Nested(self.log_f, self.frames, 10.0**-exponent, breaks=breaks, **options)
+            try:
+                points, log_weights = nested.nodes()
+            except OverBudgetError:
+                return
+            if nested.diverges:
+                raise DivergesError
+            if not len(log_weights):
+                return
+            rule = Rule(NESTED, points, log_weights)
+            yield rule
+            if self.dims == 1:
+                levels = np.linspace(0, 1, 8 * 4**level + 1)[1:-1]
+                marks = weighted_quantiles(points[0], rule.shares, levels)[None]
+
+
+class _Ladder:
+    """The rules of one kind that have been made so far, and a way to make the next."""
+
+    def __init__(self, method: str, source: Iterator[Rule]) -> None:
+        self.method, self._source = method, source
+        self.rules: list[Rule] = []
+
+    def __iter__(self) -> Iterator[Rule]:
+        yield from self.rules[:]
+        for rule in self._source:
+            self.rules.append(rule)
+            yield rule
+
+    def drop_before(self, position: int) -> None:
+        del self.rules[:position]
+
+
+def _is_hopeless(method: str, gaps: list[float], tol: float) -> bool:
+    """Whether the gaps shrink too slowly for this kind of rule to reach `tol`."""
+    if method == HERMITE:
+        return gaps[-1] > (3 * tol**0.5 if len(gaps) == 1 else min(gaps[-2] / 3, 100 * tol))
+    return method == LATTICE and len(gaps) > 3 and gaps[-1] > max(gaps[-4] / 30, 10 * tol)
+
+
+def methods_for(dims: int, is_smooth: bool, is_costly: bool, peaks: int = 1) -> list[str]:
+    """The kinds of rule worth trying, in order."""
+    if not dims:
+        return [EXACT]
+    methods = []
+    if is_smooth and peaks == 1 and dims <= 6 and (is_costly or dims > 2):
+        methods.append(HERMITE)
+    if dims == 3 or (dims < 3 and is_smooth and peaks <= 2 * (dims - 1) + 1):
+        methods.append(LATTICE)
+    if dims <= 3:
+        methods.append(NESTED)
+    return methods if dims == 1 else [*methods, SOBOL]
+
+
+def weighted_quantiles(values: Array, shares: Array, levels: Any) -> Array:
+    order = np.argsort(values)
+    return np.interp(levels, np.cumsum(shares[order]) - shares[order] / 2, values[order])

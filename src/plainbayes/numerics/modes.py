@@ -1,0 +1,206 @@
+"""Finding the peaks of a log density in several dimensions, and their widths.
+
+`log_f` takes points as the columns of an array. The caller silences NumPy's warnings.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from plainbayes.numerics import Array
+
+LogFunction = Callable[[Array], Array]
+
+_MOST_STEPS = 80
+_STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
+# A peak with less than exp(−this) of the main one's mass is dropped.
+_NEGLIGIBLE = 36.0
+
+
+class Frame(NamedTuple):
+    """A peak: near it, the density at `centre + axes @ z` is about exp(height − z²/2)."""
+
+    centre: Array
+    axes: Array
+    height: float = 0.0
+
+    @property
+    def log_volume(self) -> float:
+        return float(np.linalg.slogdet(self.axes)[1])
+
+    @property
+    def spread(self) -> Array:
+        """The standard deviation of each coordinate."""
+        return np.sqrt((self.axes**2).sum(axis=1))
+
+    def place(self, z: Array) -> Array:
+        return self.centre[:, None] + self.axes @ z
+
+    def whiten(self, points: Array) -> Array:
+        return np.linalg.solve(self.axes, points - self.centre[:, None])
+
+    def triangular(self) -> Frame:
+        """The same bell, with coordinate i depending on the first i + 1 axes alone."""
+        lower = np.linalg.qr(self.axes.T, mode="r").T
+        return self._replace(axes=lower * np.where(lower.diagonal() < 0, -1, 1))
+
+
+def fit_frame(points: Array, weights: Array) -> Frame:
+    """The frame with the mean and covariance of points whose weights sum to one."""
+    centre = points @ weights
+    root = np.linalg.qr(((points - centre[:, None]) * np.sqrt(weights)).T, mode="r")
+    return Frame(centre, root.T)
+
+
+def find_modes(log_f: LogFunction, reach: Array, effort: int) -> list[Frame]:
+    """The peaks that matter, heaviest first; none if the density is zero wherever it was tried.
+
+    Coordinates are scaled so that the search is mostly within a few units of zero, but goes out
+    to ±`reach`. With `effort` 0 there is taken to be one peak; else that many points are scanned.
+    """
+    dims = len(reach)
+    points = _scan(reach, effort or 24 * dims, is_wide=bool(effort))
+    heights = log_f(points)
+    if not np.isfinite(heights).any():
+        points = _scan(reach, 1 << 14, is_wide=True)
+        heights = log_f(points)
+    if not np.isfinite(heights).any():
+        return []
+    starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
+    axes = np.eye(dims) * np.reshape(widths, (-1, 1, 1))
+    return _distinct(climb(log_f, points[:, starts].T, axes))
+
+
+def climb(
+    log_f: LogFunction, starts: Array, axes: Array, spacing: float = 0.25, gap: float = 0.1
+) -> list[Frame]:
+    """Newton's method from each start at once, until within √`gap` standard deviations of a peak.
+
+    Derivatives are differences over `spacing` standard deviations, so no scale need be known.
+    """
+    centres, axes = starts.copy(), axes.copy()
+    count, dims = centres.shape
+    heights, setbacks = np.full(count, -np.inf), np.zeros(count)
+    active = np.arange(count)
+    stencil, to_slopes, to_bends = _stencil(dims)
+    for _ in range(_MOST_STEPS):
+        x, frame = centres[active], axes[active]
+        # Far from a peak the heights are huge, and differences need room to rise above rounding.
+        depth = np.abs(np.where(np.isfinite(heights[active]), heights[active], 0.0))
+        h = (spacing * np.maximum(1, 1e-5 * np.sqrt(depth)))[:, None, None]
+        values = _at(log_f, x[:, :, None] + h * (frame @ stencil))
+        heights[active] = here = values[:, 0]
+        is_clear = np.isfinite(values).all(axis=1)
+        rises = np.where(is_clear[:, None], values - here[:, None], 0.0)
+        bends, turn = np.linalg.eigh((rises @ to_bends).reshape(-1, dims, dims) / (h * h))
+        slopes = ((rises @ to_slopes)[:, None, :] @ turn / h)[:, 0]
+        stiffness = np.maximum(np.abs(bends), 0.01)
+        step = slopes / stiffness + np.where(bends < -0.1, np.copysign(1, slopes), 0) / np.sqrt(
+            stiffness
+        )
+        gain = (step * step * stiffness).sum(axis=1)
+        frame = frame @ turn
+        move = (frame @ step[:, :, None])[:, :, 0]
+        is_fitted = is_clear & ((bends > 0.25) & (bends < 4)).all(axis=1)
+        is_stuck = ~is_clear
+        wary = np.flatnonzero(is_clear & ((gain > 4) | (bends.min(axis=1) < 0.25)))
+        if len(wary):
+            tried = _at(log_f, x[wary, :, None] + move[wary, :, None] * _STEP_LENGTHS)
+            is_higher = tried.max(axis=1) > here[wary]
+            move[wary] *= (_STEP_LENGTHS[tried.argmax(axis=1)] * is_higher)[:, None]
+            is_stuck[wary] = ~is_higher & (gain[wary] > gap)
+        shrink = np.where(is_stuck[:, None], np.maximum(stiffness, 16), stiffness)
+        centres[active] = x + move
+        axes[active] = frame / np.sqrt(np.minimum(shrink, 1e10))[:, None, :]
+        setbacks[active] += is_stuck
+        active = active[~(is_fitted & (gain < gap)) & (setbacks[active] < 12)]
+        if not len(active):
+            break
+    return [Frame(*parts) for parts in zip(centres, axes, heights.tolist(), strict=True)]
+
+
+def _at(log_f: LogFunction, points: Array) -> Array:
+    """`log_f` on an array of shape (starts, dims, points)."""
+    count, dims, each = points.shape
+    return log_f(points.transpose(1, 0, 2).reshape(dims, -1)).reshape(count, each)
+
+
+@cache
+def _stencil(dims: int) -> tuple[Array, Array, Array]:
+    """Offsets, and the matrices that take rises over them to the gradient and to −Hessian."""
+    unit = np.eye(dims)
+    first, second = np.triu_indices(dims, 1)
+    half = np.vstack([unit, unit[first] + unit[second]])
+    bends = np.zeros((len(half), dims, dims))
+    for i in range(dims):
+        bends[i, i, :] = bends[i, :, i] = 0.5
+        bends[i, i, i] = -1
+    pairs = dims + np.arange(len(first))
+    bends[pairs, first, second] = bends[pairs, second, first] = -0.5
+    slopes = np.vstack([unit / 2, np.zeros((len(first), dims))])
+    bends = bends.reshape(len(half), -1)
+    return (
+        np.vstack([np.zeros(dims), half, -half]).T,
+        np.vstack([np.zeros(dims), slopes, -slopes]),
+        np.vstack([np.zeros(dims * dims), bends, bends]),
+    )
+
+
+@cache
+def _even_points(dims: int, count: int) -> Array:
+    """Points spread evenly over the unit cube, starting from its middle."""
+    if dims == 1:
+        return (np.arange(count | 1)[None] + 0.5) / (count | 1)
+    ratio = 2.0
+    for _ in range(40):
+        ratio = (1 + ratio) ** (1 / (dims + 1))
+    return (0.5 + ratio ** -np.arange(1.0, dims + 1)[:, None] * np.arange(count)) % 1
+
+
+def _scan(reach: Array, count: int, is_wide: bool) -> Array:
+    near = 1.5 * ndtri(_even_points(len(reach), count))
+    if not is_wide:
+        return near
+    farthest = np.arcsinh(np.minimum(reach, 1e12))[:, None]
+    far = np.sinh(farthest * (2 * _even_points(len(reach), count // 2) - 1) * 0.999)
+    return np.hstack([near, far[:, far.any(axis=0)]])
+
+
+def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
+    """The scanned points that beat their neighbours, and how far apart those are."""
+    if len(points) == 1:
+        order = np.argsort(points[0])
+        padded = np.concatenate([[-np.inf], heights[order], [-np.inf]])
+        is_best = (padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:])
+        bests, widths, most = order[is_best], np.gradient(points[0, order])[is_best], 256
+    else:
+        top = np.argsort(-heights)[: min(256, np.isfinite(heights).sum())]
+        near = np.arcsinh(points[:, top])
+        apart = ((near[:, :, None] - near[:, None, :]) ** 2).sum(axis=0)
+        neighbours = np.argsort(apart, axis=1)[:, : 3 + 4 // len(points)]
+        bests = top[neighbours.min(axis=1) == np.arange(len(top))]
+        widths, most = np.full(len(bests), 0.1), max(6, 64 // len(points))
+    kept = np.argsort(-heights[bests])[:most]
+    return bests[kept], widths[kept]
+
+
+def _distinct(frames: list[Frame]) -> list[Frame]:
+    if len(frames) == 1:
+        return frames
+    # Highest first, so that a climb that stalled on a slope does not hide the peak above it.
+    frames.sort(key=lambda frame: -frame.height)
+    centres = np.array([frame.centre for frame in frames]).T
+    is_covered = np.zeros(len(frames), bool)
+    kept: list[tuple[float, Frame]] = []
+    for i, frame in enumerate(frames):
+        mass = frame.height + frame.log_volume
+        if not is_covered[i] and (np.isfinite(mass) or not kept):
+            kept.append((mass, frame))
+            is_covered |= (frame.whiten(centres) ** 2).sum(axis=0) < 1
+    kept.sort(key=lambda pair: -pair[0])
+    return [frame for mass, frame in kept if not mass < kept[0][0] - _NEGLIGIBLE]

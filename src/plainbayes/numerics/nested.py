@@ -1,0 +1,113 @@
+"""Integrals in a few dimensions, as adaptive one-dimensional integrals inside one another.
+
+This is slower than a product rule, but follows curved ridges, kinks, jumps and several peaks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from plainbayes.numerics import Array
+from plainbayes.numerics.modes import Frame, LogFunction
+from plainbayes.numerics.quadrature import Panels, integrate
+from plainbayes.numerics.rules import DEPTH, Nodes
+
+# Given the outer coordinates as columns, where the next coordinate is known to have kinks.
+Breaks = Callable[[Array], Array | None]
+
+_MOST_AT_ONCE = 2048
+_MOST_INNER_PEAKS = 8
+
+
+class OverBudgetError(Exception):
+    """The integrand has been asked for more points than it may be."""
+
+
+class Nested:
+    """∫ exp(log_f) over the coordinates of `frames`, which come after `given` fixed ones."""
+
+    def __init__(
+        self,
+        log_f: LogFunction,
+        frames: list[Frame],
+        tol: float,
+        *,
+        given: int = 0,
+        breaks: Breaks = lambda _: None,
+        most_points: float = np.inf,
+        widen: float = 1.0,
+    ) -> None:
+        self.log_f, self.tol, self.given, self.breaks = log_f, tol, given, breaks
+        self.frames = [frame.triangular() for frame in frames]
+        self.dims = given + len(frames[0].centre)
+        self.points_left, self.widen = most_points, widen
+        self.diverges = False
+
+    def log_totals(self, outer: Array) -> Array:
+        """The integral over the remaining coordinates, for each column of `outer`."""
+        if len(outer) == self.dims:
+            self.points_left -= outer.shape[1]
+            if self.points_left < 0:
+                raise OverBudgetError
+            return self.log_f(outer)
+        return np.concatenate([self._panels(block).log_total for block in _blocks(outer)])
+
+    def nodes(self) -> Nodes:
+        """The points and weights of the whole integral."""
+        points, log_weights = np.zeros((0, 1)), np.zeros(1)
+        while len(points) < self.dims:
+            parts, start = [], 0
+            for block in _blocks(points):
+                panels = self._panels(block)
+                self.diverges |= bool(panels.diverges.any()) and not len(points)
+                scaling = log_weights[start : start + block.shape[1]]
+                if len(points):
+                    scaling = scaling - panels.log_total
+                logs = (panels.log_weights + scaling[panels.owner, None]).ravel()
+                parts.append((_extended(block, panels.owner, panels.nodes), logs))
+                start += block.shape[1]
+            points, log_weights = (
+                np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
+            )
+            is_heavy = log_weights > np.fmax.reduce(log_weights) - DEPTH - 5
+            points, log_weights = points[:, is_heavy], log_weights[is_heavy]
+            if self.diverges or not len(log_weights):
+                return np.zeros((self.dims, 0)), np.zeros(0)
+        return points, log_weights
+
+    def _panels(self, outer: Array) -> Panels:
+        level, count = len(outer) - self.given, outer.shape[1]
+        guesses = [_conditional(frame, outer[self.given :]) for frame in self.frames]
+        cuts = [np.full((count, 2), [-np.inf, np.inf])]
+        if len(guesses) > 1:
+            for centre, scale in guesses[: _MOST_INNER_PEAKS if len(outer) else None]:
+                cuts.append(centre[:, None] + scale * self.widen * np.array([-4.0, 4.0]))
+        known = self.breaks(outer)
+        if known is not None:
+            cuts.append(np.where(np.isfinite(known), known, guesses[0][0][:, None]))
+
+        def log_f(x: Array, owner: Array) -> Array:
+            return self.log_totals(_extended(outer, owner, x)).reshape(x.shape)
+
+        edges = np.sort(np.hstack(cuts), axis=1)
+        centre, scale = guesses[0]
+        return integrate(
+            log_f, edges, centre=centre, scale=scale * self.widen, tol=self.tol / 5**level
+        )
+
+
+def _conditional(frame: Frame, outer: Array) -> tuple[Array, float]:
+    """The bell's centre and width in the next coordinate, given the outer ones."""
+    level = len(outer)
+    z = Frame(frame.centre[:level], frame.axes[:level, :level]).whiten(outer) if level else outer
+    return frame.centre[level] + frame.axes[level, :level] @ z, frame.axes[level, level]
+
+
+def _extended(outer: Array, owner: Array, x: Array) -> Array:
+    return np.vstack([np.repeat(outer[:, owner], x.shape[1], axis=1), x.reshape(1, -1)])
+
+
+def _blocks(points: Array) -> list[Array]:
+    return [points[:, i : i + _MOST_AT_ONCE] for i in range(0, points.shape[1], _MOST_AT_ONCE)]

@@ -1,0 +1,33 @@
+"""Which member of a group each row of data belongs to."""
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.numerics import Array
+
+_EMPTY = {np.add: 0.0, np.maximum: -np.inf, np.minimum: np.inf}
+
+
+class Owners:
+    """Row i belongs to member `index[i]` of a group of `size`."""
+
+    def __init__(self, index: Array, size: int) -> None:
+        self.index, self.size = index, size
+        self.is_one_each = len(index) == size and bool((index == np.arange(size)).all())
+        if not self.is_one_each:
+            self._order = np.argsort(index, kind="stable")
+            self._present, self._starts = np.unique(index[self._order], return_index=True)
+
+    def reduce(self, rows: Array, operation: Any = np.add) -> Array:
+        """Combine each member's rows, which run along the first axis."""
+        if self.is_one_each:
+            return rows
+        rows = np.broadcast_to(rows, (len(self.index), *rows.shape[1:]))
+        result = np.full((self.size, *rows.shape[1:]), _EMPTY[operation])
+        result[self._present] = operation.reduceat(rows[self._order], self._starts, axis=0)
+        return result
+
+    def spread(self, members: Array) -> Array:
+        """Each member's value, repeated for its rows."""
+        return members if self.is_one_each else members[self.index]

@@ -1,0 +1,65 @@
+"""Independent draws from a density in several dimensions, by rejection under a mixture of bells."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import ndtri
+
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.modes import Frame, LogFunction
+from plainbayes.numerics.rules import Nodes, bell_bend, heavy_bell, sobol_uniforms
+
+# The share of the mass that may lie above the envelope, and so be under-sampled.
+_UNCOVERED = 2e-4
+
+
+class Proposal:
+    """A bell on each peak, one on the whole mass, and a wide one for safety."""
+
+    def __init__(self, log_f: LogFunction, peaks: list[Frame], whole: Frame) -> None:
+        masses = np.array([peak.height + peak.log_volume for peak in peaks])
+        self.log_f, self.dims = log_f, len(whole.centre)
+        self.frames = [*peaks, whole, whole._replace(axes=whole.axes * (1 + 2 / self.dims))]
+        self.weights = np.append(0.3 * np.exp(masses - log_sum(masses)), [0.55, 0.15])
+
+    def weigh(self, uniforms: Array) -> Nodes:
+        """Points for uniforms of shape (dims + 1, count), and the log of density over proposal."""
+        z, _ = heavy_bell(ndtri(uniforms[1:]))
+        chosen = np.minimum(self.weights.cumsum().searchsorted(uniforms[0]), len(self.frames) - 1)
+        points, log_proposal = np.empty(z.shape), np.full(z.shape[1], -np.inf)
+        for i, frame in enumerate(self.frames):
+            points[:, chosen == i] = frame.place(z[:, chosen == i])
+        bend = bell_bend(self.dims)
+        for frame, weight in zip(self.frames, self.weights, strict=True):
+            _, log_inverse = heavy_bell(bend * np.arcsinh(frame.whiten(points) / bend))
+            log_proposal = np.logaddexp(
+                log_proposal, np.log(weight) - log_inverse - frame.log_volume
+            )
+        return points, self.log_f(points) - log_proposal
+
+    def cloud(self, count: int) -> Nodes:
+        """Evenly spread points with their log weights, the same on every call."""
+        return self.weigh(sobol_uniforms(self.dims + 1, count, seed=0))
+
+    def draw(self, size: int, rng: np.random.Generator, most_tries: int) -> Array | None:
+        """`size` draws as columns, or None if they would take more than `most_tries` points."""
+        kept, found, tries, ceiling, count = [], 0, 0, None, 8192
+        while found < size:
+            points, logs = self.weigh(rng.random((self.dims + 1, count)).clip(1e-16))
+            ceiling = _ceiling(logs) if ceiling is None else ceiling
+            kept.append(points[:, np.log(rng.random(count)) < logs - ceiling])
+            found, tries = found + kept[-1].shape[1], tries + count
+            needed = 1.1 * (size - found) * tries / max(found, 1)
+            if found < size and tries + needed > most_tries:
+                return None
+            count = int(min(needed + 64, 1 << 18))
+        return np.hstack(kept)[:, :size]
+
+
+def _ceiling(logs: Array) -> float:
+    """The lowest envelope, in logs, that leaves almost no mass above it."""
+    weights = np.sort(np.exp(logs - logs.max()))[::-1]
+    excess = weights.cumsum() - weights * np.arange(1, len(weights) + 1)
+    level = weights[excess <= _UNCOVERED * weights.sum()][-1]
+    return float(logs.max() + np.log(level) + 0.1)

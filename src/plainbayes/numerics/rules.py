@@ -1,0 +1,144 @@
+"""Sequences of ever finer rules for ∫ exp(log_f) around one peak, in that peak's own units.
+
+Each function yields rules as pairs: points as columns, and the log of weight times integrand.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.modes import Frame, LogFunction, fit_frame
+
+Nodes = tuple[Array, Array]
+
+# Points whose weight is below exp(−DEPTH) of the largest are left out.
+DEPTH = 25.0
+# The lattice is even within this many standard deviations, and geometric beyond.
+_BEND = 3.0
+_FINER = 0.7
+
+
+def stretch(t: Array, bend: float = _BEND) -> tuple[Array, Array]:
+    """z = bend · sinh(t / bend), which makes heavy tails short, and log dz/dt."""
+    return bend * np.sinh(t / bend), np.log(np.cosh(t / bend))
+
+
+def hermite_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[Nodes]:
+    """Gauss-Hermite products, which need the fewest points where the peak is nearly a bell."""
+    for order in (5, 7, 10, 14) if dims <= 3 else (3, 4, 5, 7, 9, 12, 16):
+        if order**dims > min(most_points, 1 << 18):
+            return
+        z, log_weights = _hermite(order, dims)
+        yield z, log_weights + log_f(z)
+
+
+@cache
+def _hermite(order: int, dims: int) -> Nodes:
+    z, weights = np.polynomial.hermite_e.hermegauss(order)
+    index = np.indices((order,) * dims).reshape(dims, -1)
+    index = index[:, np.log(weights)[index].sum(axis=0) > -DEPTH]
+    return z[index], (np.log(weights) + z * z / 2)[index].sum(axis=0)
+
+
+def lattice_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[Nodes]:
+    """The trapezoid rule in stretched coordinates, on the cells that hold mass.
+
+    The region grows outward from the peak until its rim is negligible, so it follows long tails
+    and curved ridges. No two of the lattices share points, so their agreement is a real check.
+    """
+    step, bits = (0.3, 0.6, 0.85)[dims - 1], 60 // dims
+    strides = 1 << (bits * np.arange(dims, dtype=np.int64))
+    middle = 1 << (bits - 1)
+    corners = strides @ np.indices((2,) * dims).reshape(dims, -1)
+    sides = np.concatenate([strides, -strides])
+
+    def cells_of(keys: Array) -> Array:
+        return (keys // strides[:, None]) % (1 << bits) - middle
+
+    fresh = strides @ (_ball(dims, round(4.9 / step, 2)) + middle)
+    while True:
+        keys, parts, leap = fresh[:0], [], 1
+        while len(fresh):
+            if len(keys) + len(fresh) > most_points:
+                return
+            z, log_slopes = stretch(step * cells_of(fresh))
+            parts.append((z, log_f(z) + log_slopes.sum(axis=0)))
+            keys = np.concatenate([keys, fresh])
+            floor = max(logs.max() for _, logs in parts) - DEPTH
+            rim = (fresh[parts[-1][1] > floor][:, None] + sides).ravel()
+            is_new = ~np.isin(rim, keys, assume_unique=False, kind="sort")
+            outward = np.tile(sides, len(rim) // len(sides))[is_new]
+            leap = min(2 * leap, 64 // dims**2)
+            fresh = (rim[is_new][:, None] + outward[:, None] * np.arange(leap)).ravel()
+            fresh = np.setdiff1d(fresh, keys) if len(fresh) else fresh
+        log_weights = np.concatenate([logs for _, logs in parts])
+        is_heavy = log_weights > floor
+        z = np.hstack([z for z, _ in parts])
+        yield z[:, is_heavy], log_weights[is_heavy] + dims * np.log(step)
+        step *= _FINER
+        cells = np.floor(cells_of(keys[log_weights > floor - 4]) / _FINER).astype(np.int64)
+        fresh = np.unique((strides @ (cells + middle))[:, None] + corners)
+
+
+@cache
+def _ball(dims: int, radius: float) -> Array:
+    half = int(radius) + 1
+    cells = np.indices((2 * half + 1,) * dims).reshape(dims, -1) - half
+    # Stretching acts on each axis alone, so the diagonals need more cells to go as far.
+    z, _ = stretch(cells * 4.9 / radius)
+    return cells[:, (z * z).sum(axis=0) <= 75]
+
+
+def sobol_uniforms(dims: int, count: int, seed: int) -> Array:
+    """Scrambled Sobol points inside the unit cube, as columns."""
+    from scipy.stats import qmc
+
+    return qmc.Sobol(dims, rng=np.random.default_rng(seed)).random(count).T + 2.0**-31
+
+
+def bell_bend(dims: int) -> float:
+    """Tails that are too heavy waste points, and the waste multiplies over the dimensions."""
+    return 1 + dims**0.5
+
+
+def heavy_bell(normal: Array) -> Nodes:
+    """Standard Normal points, stretched, and the log of 1 / their density."""
+    z, log_slopes = stretch(normal, bell_bend(len(normal)))
+    return z, (log_slopes + (normal * normal + np.log(2 * np.pi)) / 2).sum(axis=0)
+
+
+def sobol_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[Nodes]:
+    """Quasi-random rules, under a bell that is first fitted to the mass and not just to the peak."""
+    frame, count = Frame(np.zeros(dims), np.eye(dims)), 2048
+
+    def rule(seed: int) -> Nodes:
+        z, log_weights = heavy_bell(ndtri(sobol_uniforms(dims, count, seed)))
+        points = frame.place(z)
+        return points, log_weights + log_f(points) + frame.log_volume - np.log(count)
+
+    for seed in range(8):
+        points, log_weights = rule(seed)
+        if not np.isfinite(log_weights).sum() > 4 * dims:
+            frame = frame._replace(axes=2 * frame.axes)
+            continue
+        power = 1.0
+        while effective_share(power * log_weights) * count < 8 * dims and power > 1e-3:
+            power /= 2
+        fitted = fit_frame(points, np.exp(power * log_weights - log_sum(power * log_weights)))
+        frame = fitted.triangular()
+        if effective_share(log_weights) > 0.3:
+            break
+    while count <= most_points:
+        yield rule(count)
+        count *= 2 if count < 16384 else 4
+
+
+def effective_share(log_weights: Array) -> float:
+    """The effective number of points, as a share of their number."""
+    return float(np.exp(2 * log_sum(log_weights) - log_sum(2 * log_weights))) / len(log_weights)
