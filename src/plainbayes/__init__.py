@@ -1,5 +1,6 @@
 """Bayesian inference without sampling."""
 
+from plainbayes.decisions import Between, best_and_loss, decide, expected_loss, prob_best
 from plainbayes.distributions import (
     Bernoulli,
     Beta,
@@ -56,6 +57,7 @@ __all__ = [
     "Bernoulli",
     "Beta",
     "BetaBinomial",
+    "Between",
     "Binomial",
     "Categorical",
     "Cauchy",
@@ -100,8 +102,12 @@ __all__ = [
     "apply",
     "bayes_factor",
     "bayes_table",
+    "best_and_loss",
     "choose",
+    "decide",
+    "expected_loss",
     "from_scipy",
+    "prob_best",
     "where",
 ]
 

@@ -12,9 +12,10 @@ from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.family import Family
 from plainbayes.distributions.likelihoods import applied
+from plainbayes.distributions.mixture import Mixture
 from plainbayes.distributions.numerical import Numerical
 from plainbayes.distributions.series import Series
-from plainbayes.distributions.tabulation import as_table, is_whole
+from plainbayes.distributions.tabulation import as_table, has_atoms, is_whole
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.interpolation import Interpolant
@@ -125,8 +126,8 @@ class Density(Numerical):
 
 
 def tabulated(d: Distribution) -> Distribution:
-    """A single continuous distribution, in a form whose density is cheap."""
-    if isinstance(d, (Family, Density)):
+    """The same distribution in a form whose density is cheap, if it is single and continuous."""
+    if isinstance(d, (Family, Density)) or d.is_discrete or d.shape or has_atoms(d):
         return d
     centre, scale = d._bulk()
     for breaks in (d.kinks(), cuts(d)):
@@ -140,9 +141,10 @@ def tabulated(d: Distribution) -> Distribution:
 
 def cuts(d: Distribution) -> Array:
     """The kinks of a single distribution, and the peaks that an integral must not miss."""
-    return np.concatenate(
-        [np.ravel(places) for places in (*d.kinks(), d._landmarks())], dtype=float
-    )
+    peaks = np.sort(np.ravel(d._landmarks()))
+    # A mixture names several places around each peak, and a panel can span a few of them.
+    is_mixture = isinstance(d, Mixture)
+    return np.append(np.array(d.kinks(), dtype=float), peaks[::3] if is_mixture else peaks)
 
 
 def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLERANCE) -> Any:

@@ -17,8 +17,21 @@ _UNDERFLOW, _NEGLIGIBLE = -700.0, -40.0
 
 
 def is_whole(d: Any) -> bool:
-    """Whether a discrete distribution has whole values, and a `log_density` that joins them."""
-    return not isinstance(d, Pmf) and getattr(d, "_is_whole", True)
+    """Whether all the values of a discrete distribution are whole numbers."""
+    table = d if isinstance(d, Pmf) else getattr(d, "_table", None)
+    return getattr(d, "_is_whole", True) if table is None else table.values.dtype.kind == "i"
+
+
+def just_below(d: Distribution, x: Any) -> Any:
+    """A point whose cdf under `d` is the probability of less than `x`."""
+    if not d.is_discrete:
+        return np.nextafter(x, -np.inf) if has_atoms(d) else x
+    return np.ceil(x) - 1 if is_whole(d) else x * (1 - 1e-10 * np.sign(x)) - 1e-300
+
+
+def has_atoms(d: Distribution) -> bool:
+    """Whether a distribution that is not discrete still gives some single value a probability."""
+    return getattr(d, "_has_atoms", False)
 
 
 def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> Pmf | None:
@@ -30,6 +43,8 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
         return d
     if hasattr(d, "_as_table"):
         return d._as_table(most, exact)
+    if getattr(d, "_table", None) is not None:
+        return d._table  # type: ignore[attr-defined]
     with np.errstate(all="ignore"):
         first, last = (float(edge) for edge in d.support())
         if last - first > min(most, 5000):

@@ -1,0 +1,196 @@
+"""The action with the greatest expected gain."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from plainbayes.decisions.gains import Gains
+from plainbayes.display.derivation import Derivation
+from plainbayes.display.formulas import as_formula
+from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.arguments import as_floats, plain
+from plainbayes.distributions.density import require_single
+from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.limits import MAX_ACTIONS
+from plainbayes.numerics import Array
+from plainbayes.numerics.maximum import maximise
+
+_EVEN_SCAN = 101
+_MOST_VALUES_SCANNED = 1000
+
+
+class Between:
+    """Every number from `lower` to `upper`, as the actions of `decide`."""
+
+    def __init__(self, lower: float, upper: float) -> None:
+        ends = as_floats([lower, upper], "The ends of Between")
+        if ends.ndim > 1 or not -np.inf < ends[0] < ends[1] < np.inf:
+            raise PlainBayesError(
+                f"Between takes two finite numbers, the lower one first, not {lower} and {upper}."
+            )
+        self.lower, self.upper = ends.tolist()
+
+    def __repr__(self) -> str:
+        return f"Between({as_formula(self.lower)}, {as_formula(self.upper)})"
+
+
+class Decision:
+    """What `decide` found: the `best` action and its expected `gain`."""
+
+    best: Any
+    gain: float
+
+    def __init__(self, dist: Distribution, actions: Between | list[Any], gains: Gains) -> None:
+        self.dist, self.actions, self._gains = dist, actions, gains
+        if isinstance(actions, Between):
+            scan = _scan(actions, gains)
+            self._curve = {action: gains.rough(action) for action in scan.tolist()}
+            top = maximise(gains.exact, scan, np.array(list(self._curve.values())))
+            self.best, self.gain, self._is_smooth = float(top.place), top.height, top.is_smooth
+        else:
+            self._curve = {action: gains.exact(action) for action in actions}
+            self.best, self.gain = max(self._curve.items(), key=lambda pair: pair[1])
+
+    def gain_at(self, action: Any) -> float:
+        """The expected gain of any action."""
+        with np.errstate(all="ignore"):
+            return self._gains.exact(action)
+
+    @cached_property
+    def gains(self) -> dict[Any, float]:
+        """The expected gain of each action; for a range, of 101 evenly spaced ones."""
+        if not isinstance(self.actions, Between):
+            return dict(self._curve)
+        actions = np.linspace(self.actions.lower, self.actions.upper, _EVEN_SCAN)
+        return {action: self.gain_at(action) for action in actions.tolist()}
+
+    @cached_property
+    def value_of_information(self) -> float:
+        """How much more one would gain, on average, by learning the unknown before acting."""
+        with np.errstate(all="ignore"):
+            if isinstance(self.actions, Between):
+                informed = self._gains.mean(self._best_in_range, (), tol=1e-8)
+            else:
+                informed = self._gains.mean(self._best_in_list, None)
+        return max(informed - self.gain, 0.0)
+
+    def _best_in_list(self, x: Array) -> Array:
+        return reduce(np.maximum, (self._gains.of(action, x) for action in self._curve))
+
+    def _best_in_range(self, x: Array) -> Array:
+        """The most that can be gained at each known value, by halving steps around the best."""
+        scan = np.array(list(self._curve))
+        tops, starts = np.full(len(x), -np.inf), np.zeros(len(x), dtype=int)
+        for i, action in enumerate(scan.tolist()):
+            gains = self._gains.of(action, x)
+            starts, tops = np.where(gains > tops, i, starts), np.fmax(tops, gains)
+
+        def gains_of(actions: Array) -> Array:
+            # The gain takes one action at a time, so values that try the same one go together.
+            order = np.argsort(actions)
+            gains = np.empty(len(x))
+            for rows in np.split(order, np.flatnonzero(np.diff(actions[order])) + 1):
+                gains[rows] = self._gains.of(float(actions[rows[0]]), x[rows])
+            return gains
+
+        places, step = scan[starts], np.diff(scan).max()
+        # Hitting the value exactly is often best, and may pay in too narrow a range to be found.
+        trials = [x.clip(scan[0], scan[-1])]
+        for _ in range(36):
+            for trial in trials:
+                gains = gains_of(trial)
+                places, tops = np.where(gains > tops, trial, places), np.fmax(tops, gains)
+            step /= 2
+            trials = [(places + move).clip(scan[0], scan[-1]) for move in (-step, step)]
+        return tops
+
+    def explain(self) -> Derivation:
+        """The formula for the expected gain, and how its maximum was found."""
+        from plainbayes.decisions.explanation import explain
+
+        with np.errstate(all="ignore"):
+            return explain(self)
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw the expected gain of each action, with the best one marked, and return the axes."""
+        from plainbayes.display.plots import gain_curve
+
+        curve = self._curve | {self.best: self.gain}
+        return gain_curve(list(curve), list(curve.values()), self.best, self.gain, ax, **options)
+
+    def __repr__(self) -> str:
+        return f"Decision(best={as_formula(self.best)}, gain={as_formula(self.gain)})"
+
+
+def decide(
+    dist: Distribution,
+    actions: Between | Iterable[Any],
+    gain: Callable[[Any, Array], Any],
+    breaks: Callable[[Any], Any] | None = None,
+) -> Decision:
+    """The action whose gain is greatest on average over `dist`.
+
+    Parameters
+    ----------
+    dist
+        What is believed about the unknown.
+    actions
+        A list of numbers or labels, or `Between(lower, upper)`.
+    gain
+        `gain(action, values)` gets one action and an array of values of the unknown.
+    breaks
+        `breaks(action)` may list the values at which the gain jumps, which saves finding them.
+
+    Examples
+    --------
+    >>> from plainbayes import Normal
+    >>> decide(Normal(3, 2), Between(0, 10), lambda guess, x: -((guess - x) ** 2))
+    Decision(best=3, gain=−4)
+    """
+    if not isinstance(dist, Distribution):
+        raise PlainBayesError(
+            f'decide takes a distribution, such as post["x"], not {reprlib.repr(dist)}.'
+        )
+    require_single(dist, "decide")
+    dist._require("best action", numeric=dist.labels is None)
+    if not callable(gain) or not (breaks is None or callable(breaks)):
+        raise PlainBayesError("decide takes functions: gain(action, values) and breaks(action).")
+    choices = actions if isinstance(actions, Between) else _listed(actions)
+    with np.errstate(all="ignore"):
+        return Decision(dist, choices, Gains(dist, gain, breaks))
+
+
+def _listed(actions: Any) -> list[Any]:
+    is_list = isinstance(actions, Iterable) and not isinstance(actions, str)
+    items = (
+        [plain(a) for a, _ in zip(actions, range(MAX_ACTIONS + 1), strict=False)] if is_list else []
+    )
+    if len(items) > MAX_ACTIONS:
+        raise LimitError(f"decide takes at most {MAX_ACTIONS:,} actions. Use Between for a range.")
+    if not items or not all(isinstance(action, Hashable) for action in items):
+        raise PlainBayesError(
+            "The actions must be Between(lower, upper), or a list with at least one number, label "
+            f"or tuple in it, not {reprlib.repr(actions)}."
+        )
+    return items
+
+
+def _scan(actions: Between, gains: Gains) -> Array:
+    """Evenly spaced actions, and more among the likely values, near which the best often is."""
+    dist, step = gains.dist, (actions.upper - actions.lower) / (_EVEN_SCAN - 1)
+    scan = np.linspace(actions.lower, actions.upper, _EVEN_SCAN)
+    if isinstance(dist, Pmf):
+        # A table's expected gain may jump many times, but it is cheap.
+        scan = np.linspace(actions.lower, actions.upper, 10 * _EVEN_SCAN - 9)
+        likeliest = np.argsort(-dist.probs)[:_MOST_VALUES_SCANNED]
+        likely = dist.values[likeliest] if dist.labels is None else np.empty(0)
+    else:
+        likely = gains.quantiles[::64]
+        likely = likely[np.gradient(likely) < step / 2]
+    scan = np.union1d(scan, likely[(likely > actions.lower) & (likely < actions.upper)])
+    return scan[np.append(np.diff(scan) > 1e-12 * step, True)]

@@ -1,0 +1,74 @@
+"""The expected gain of an action, worked out exactly or roughly."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from plainbayes.distributions import Distribution, Pmf, density
+from plainbayes.distributions.arguments import as_floats
+from plainbayes.distributions.likelihoods import applied
+from plainbayes.distributions.tabulation import as_table, has_atoms
+from plainbayes.errors import PlainBayesError
+from plainbayes.numerics import Array
+
+_LEVELS = ndtr(np.linspace(-6, 6, 2049))
+
+
+class Gains:
+    """A gain function, and the distribution to average it over. The caller silences warnings."""
+
+    def __init__(self, dist: Distribution, gain: Callable, breaks: Callable | None) -> None:
+        self._gain, self._breaks = gain, breaks
+        table = as_table(dist, most=100_000, exact=True) if dist.is_discrete else None
+        self.dist = table or density.tabulated(dist)
+
+    def of(self, action: Any, x: Array) -> Array:
+        """The gain of one action at each value."""
+        gains = applied(lambda values: self._gain(action, values), x)
+        return as_floats(gains, f"The gain of the action {action!r}")
+
+    def breaks(self, action: Any) -> Array | None:
+        """Where the gain of an action jumps, if the user said."""
+        if self._breaks is None or self.dist.is_discrete:
+            return None
+        places = self._breaks(action)
+        places = list(places) if isinstance(places, (set, range)) else places
+        return np.ravel(as_floats(places, "What breaks returns"))
+
+    def mean(self, fn: Callable, breaks: Any, tol: float = density.TOLERANCE) -> float:
+        """The mean of any function of the unknown."""
+        if self.dist.is_discrete or has_atoms(self.dist):
+            return self.dist.expect(fn)
+        return density.expect(self.dist, fn, breaks, tol)
+
+    def exact(self, action: Any) -> float:
+        """The expected gain of an action."""
+        mean = self.mean(lambda x: self.of(action, x), self.breaks(action))
+        if np.isnan(mean):
+            raise PlainBayesError(
+                f"The action {action!r} has no expected gain: its gains and its losses are both "
+                "infinite on average. Bound the gain, or truncate the distribution."
+            )
+        return mean
+
+    def rough(self, action: Any) -> float:
+        """The expected gain to about three digits, from the middles of thin slices of the mass."""
+        if isinstance(self.dist, Pmf):
+            return self.exact(action)
+        cuts, levels, breaks = self.quantiles, _LEVELS, self.breaks(action)
+        if breaks is not None:
+            cuts = np.sort(np.append(cuts, breaks[(breaks > cuts[0]) & (breaks < cuts[-1])]))
+            levels = np.interp(cuts, self.quantiles, _LEVELS)
+        x = cuts[1:] if self.dist.is_discrete else cuts[:-1] / 2 + cuts[1:] / 2
+        mean = float(self.of(action, x) @ np.diff(levels))
+        return self.exact(action) if np.isnan(mean) else mean
+
+    @cached_property
+    def quantiles(self) -> Array:
+        """Values that slice the distribution thinly."""
+        return self.dist._quantile(_LEVELS) * 1.0

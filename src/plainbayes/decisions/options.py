@@ -1,0 +1,71 @@
+"""Which of several uncertain options is best, and what a wrong choice costs."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.contest import contest
+from plainbayes.errors import PlainBayesError
+
+
+def prob_best(options: Any) -> Any:
+    """The chance that each option has the greatest value. Ties are split evenly.
+
+    Parameters
+    ----------
+    options
+        A list or dict of independent distributions, or one batch whose last axis runs over the
+        options. A number stands for an option that is certain. Options that are batches give an
+        answer for each member.
+
+    Returns
+    -------
+    A list, dict or array, in the same shape as `options`.
+
+    Examples
+    --------
+    >>> from plainbayes import Beta
+    >>> round(prob_best({"A": Beta(10, 4), "B": Beta(8, 6)})["A"], 4)
+    0.7945
+    """
+    return _in_shape_of(options, contest(_listed(options), with_losses=False)[0])
+
+
+def expected_loss(options: Any) -> Any:
+    """How far each option falls short of the best one, on average: E[max − option].
+
+    It takes what `prob_best` takes, and answers in the same shape.
+    """
+    return best_and_loss(options)[1]
+
+
+def best_and_loss(options: Any) -> tuple[Any, Any]:
+    """`prob_best` and `expected_loss` together, for the price of one."""
+    chances, losses = contest(_listed(options))
+    return _in_shape_of(options, chances), _in_shape_of(options, losses)
+
+
+def _listed(options: Any) -> list[Distribution]:
+    items = []
+    if isinstance(options, Distribution):
+        items = [options[..., i] for i in range(options.shape[-1])] if options.shape else []
+    elif isinstance(options, Iterable) and not isinstance(options, str):
+        items = list(options.values() if isinstance(options, Mapping) else options)
+    if not items or not all(isinstance(d, (Distribution, int, float, np.number)) for d in items):
+        raise PlainBayesError(
+            "The options must be a list, a dict or a batch of distributions, with at least one in "
+            f'it, not {reprlib.repr(options)}. For a variable of a model, pass post["name"].'
+        )
+    return [d if isinstance(d, Distribution) else Pmf([d]) for d in items]
+
+
+def _in_shape_of(options: Any, answers: Any) -> Any:
+    if isinstance(options, Distribution):
+        return np.moveaxis(answers, 0, -1)
+    items = answers.tolist() if answers.ndim == 1 else list(answers)
+    return dict(zip(options, items, strict=True)) if isinstance(options, Mapping) else items

@@ -1,0 +1,147 @@
+"""The sums, multiples and maps of families that are families again.
+
+Each rule returns None where it does not apply. Parameters may be arrays or unknowns.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import (
+    Bernoulli,
+    Binomial,
+    Cauchy,
+    DiscreteUniform,
+    Exponential,
+    Gamma,
+    Geometric,
+    HalfCauchy,
+    HalfNormal,
+    InverseGamma,
+    Laplace,
+    LogNormal,
+    MultivariateNormal,
+    NegativeBinomial,
+    Normal,
+    Pareto,
+    Poisson,
+    StudentT,
+    Uniform,
+    Weibull,
+)
+from plainbayes.distributions.families.beta import Beta
+from plainbayes.expressions import Expression
+
+Rules = dict[type, Callable[..., Any]]
+
+# Members of a wider family, which is the one that the rules know.
+_WIDER: Rules = {
+    Bernoulli: lambda d: Binomial(1, d.p),
+    Exponential: lambda d: Gamma(1, rate=d.rate),
+}
+
+SUMS: Rules = {
+    Normal: lambda a, b: Normal(a.loc + b.loc, np.hypot(a.scale, b.scale)),
+    Cauchy: lambda a, b: Cauchy(a.loc + b.loc, a.scale + b.scale),
+    Poisson: lambda a, b: Poisson(a.rate + b.rate),
+    Gamma: lambda a, b: Gamma(a.alpha + b.alpha, rate=a.rate) if same(a.rate, b.rate) else None,
+    Binomial: lambda a, b: Binomial(a.n + b.n, a.p) if same(a.p, b.p) else None,
+    NegativeBinomial: lambda a, b: NegativeBinomial(a.n + b.n, a.p) if same(a.p, b.p) else None,
+    MultivariateNormal: lambda a, b: MultivariateNormal(a.loc + b.loc, a.cov + b.cov),
+}
+
+PRODUCTS: Rules = {LogNormal: lambda a, b: LogNormal(a.mu + b.mu, np.hypot(a.sigma, b.sigma))}
+
+REPEATED_SUMS: Rules = {
+    Normal: lambda d, n: Normal(n * d.loc, n**0.5 * d.scale),
+    Cauchy: lambda d, n: Cauchy(n * d.loc, n * d.scale),
+    Poisson: lambda d, n: Poisson(n * d.rate),
+    Gamma: lambda d, n: Gamma(n * d.alpha, rate=d.rate),
+    Binomial: lambda d, n: Binomial(n * d.n, d.p),
+    NegativeBinomial: lambda d, n: NegativeBinomial(n * d.n, d.p),
+    Geometric: lambda d, n: n + NegativeBinomial(n, d.p),
+}
+
+# shift + factor · d, for a factor of either sign.
+AFFINE: Rules = {
+    Normal: lambda d, s, f: Normal(s + f * d.loc, abs(f) * d.scale),
+    Cauchy: lambda d, s, f: Cauchy(s + f * d.loc, abs(f) * d.scale),
+    Laplace: lambda d, s, f: Laplace(s + f * d.loc, abs(f) * d.scale),
+    StudentT: lambda d, s, f: StudentT(d.df, s + f * d.loc, abs(f) * d.scale),
+    Uniform: lambda d, s, f: _ends(Uniform, d, s, f),
+    DiscreteUniform: lambda d, s, f: (
+        _ends(DiscreteUniform, d, s, f) if same(abs(f), 1) and same(s % 1, 0) else None
+    ),
+}
+
+# factor · d, for a positive factor.
+MULTIPLES: Rules = {
+    Gamma: lambda d, f: Gamma(d.alpha, rate=d.rate / f),
+    Exponential: lambda d, f: Exponential(rate=d.rate / f),
+    LogNormal: lambda d, f: LogNormal(d.mu + np.log(f), d.sigma),
+    HalfNormal: lambda d, f: HalfNormal(f * d.scale),
+    HalfCauchy: lambda d, f: HalfCauchy(f * d.scale),
+    InverseGamma: lambda d, f: InverseGamma(d.alpha, f * d.scale),
+    Weibull: lambda d, f: Weibull(d.alpha, f * d.scale),
+    Pareto: lambda d, f: Pareto(d.alpha, f * d.scale),
+}
+
+RECIPROCALS: Rules = {
+    Gamma: lambda d: InverseGamma(d.alpha, d.rate),
+    InverseGamma: lambda d: Gamma(d.alpha, rate=d.scale),
+    LogNormal: lambda d: LogNormal(-d.mu, d.sigma),
+}
+
+COMPLEMENTS: Rules = {
+    Beta: lambda d: Beta(d.beta, d.alpha),
+    Bernoulli: lambda d: Bernoulli(1 - d.p),
+}
+
+MINIMA: Rules = {
+    Exponential: lambda d, n: Exponential(rate=n * d.rate),
+    Pareto: lambda d, n: Pareto(n * d.alpha, d.scale),
+    Weibull: lambda d, n: Weibull(d.alpha, d.scale * n ** (-1 / d.alpha)),
+}
+
+MAPS: dict[Any, Rules] = {
+    np.exp: {Normal: lambda d: LogNormal(d.loc, d.scale)},
+    np.log: {LogNormal: lambda d: Normal(d.mu, d.sigma)},
+}
+
+
+def by_rule(rules: Rules, d: Any, *arguments: Any) -> Any:
+    """What the rule for the family of `d` gives, or None."""
+    d = d if type(d) in rules else _widened(d)
+    return rules[type(d)](d, *arguments) if type(d) in rules else None
+
+
+def by_pair_rule(rules: Rules, a: Any, b: Any) -> Any:
+    """The same, for a rule on two members of one family."""
+    a, b = _widened(a), _widened(b)
+    return by_rule(rules, a, b) if type(a) is type(b) else None
+
+
+def same(a: Any, b: Any) -> bool:
+    """Whether two parameters are known to be equal."""
+    if isinstance(a, Expression) or isinstance(b, Expression):
+        return a is b
+    return bool(np.all(a == b))
+
+
+def is_positive(factor: Any) -> bool:
+    """Whether a factor is known to be positive."""
+    return not isinstance(factor, Expression) and bool(np.all(factor > 0))
+
+
+def _widened(d: Any) -> Any:
+    return _WIDER[type(d)](d) if type(d) in _WIDER else d
+
+
+def _ends(family: Any, d: Any, shift: Any, factor: Any) -> Any:
+    ends = shift + factor * d.lower, shift + factor * d.upper
+    if is_positive(factor):
+        return family(*ends)
+    return family(*ends[::-1]) if is_positive(-factor) else None
