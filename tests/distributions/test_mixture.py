@@ -128,3 +128,20 @@ def test_vectors_mix():
 def test_bad_mixtures_are_refused(arguments, words):
     with pytest.raises(pb.PlainBayesError, match=words):
         pb.Mixture(*arguments)
+
+
+def test_weights_may_be_unknown():
+    m = pb.Model()
+    m.share = pb.Beta(1, 1)
+    m.y = pb.Mixture([pb.Normal(-20, 1), pb.Normal(20, 1)], [m.share, 1 - m.share])
+    assert m.given(y=[-21, -19, -20, 20])["share"].mean() == approx(4 / 6)
+
+
+@pytest.mark.parametrize(
+    "form", [lambda mu: pb.Normal([mu, 30], 1), lambda mu: [pb.Normal(mu, 1), pb.Normal(30, 1)]]
+)
+def test_parameters_may_be_unknown(form):
+    m = pb.Model()
+    m.mu = pb.Normal(0, 1)
+    m.y = pb.Mixture(form(m.mu))
+    assert m.given(y=[1, 2, 30])["mu"].mean() == approx(1)
