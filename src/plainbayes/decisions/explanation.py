@@ -57,12 +57,12 @@ def _how_averaged(decision: Decision) -> Step:
     breaks = gains.breaks(decision.best)
     if breaks is None:
         return Step(
-            "Integrate by adaptive quadrature. No breaks were given, so each jump in the gain is "
-            "found by cutting the range around it until it no longer affects the result"
+            "No breaks were given, so find any jumps in the gain by closing in on each sudden "
+            "change. Cut the integral there, and integrate each piece by adaptive quadrature"
         )
     return Step(
-        f"The gain jumps at the breaks ({len(np.unique(breaks)):,} for the best action), so cut the "
-        "integral there, and integrate each smooth piece by adaptive quadrature"
+        f"The gain jumps at the breaks ({len(np.unique(breaks)):,} for the best action), so cut "
+        "the integral there, and integrate each smooth piece by adaptive quadrature"
     )
 
 
@@ -70,7 +70,10 @@ def _closed_form(decision: Decision) -> list[Step]:
     """A check, if the gain is linear between its breaks and x is a mixture of Normals."""
     dist, breaks = decision.dist, decision._gains.breaks(decision.best)
     parts: Any = dist.components if isinstance(dist, Mixture) else dist
-    if breaks is None or not len(breaks) or type(parts) is not Normal:
+    if type(parts) is not Normal:
+        return []
+    breaks = decision._gains.found_jumps(decision.best) if breaks is None else breaks
+    if not len(breaks):
         return []
     weights = dist.weights if isinstance(dist, Mixture) else 1.0
     loc, scale, weights = np.broadcast_arrays(np.atleast_1d(parts.loc), parts.scale, weights)
@@ -119,7 +122,8 @@ def _how_searched(decision: Decision) -> Step:
     )
     return Step(
         f"Scan {len(curve):,} actions from {number(actions.lower)} to {number(actions.upper)} for "
-        f"peaks of G. Around each that could be the highest, work G out in ever finer steps {ending}"
+        f"peaks of G. Around each that could be the highest, work G out in ever finer "
+        f"steps {ending}"
     )
 
 

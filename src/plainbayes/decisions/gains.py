@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from plainbayes.distributions.likelihoods import applied
 from plainbayes.distributions.tabulation import as_table, has_atoms
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
+from plainbayes.numerics.jumps import find_jumps
 
 _LEVELS = ndtr(np.linspace(-6, 6, 2049))
 
@@ -40,6 +41,10 @@ class Gains:
         places = list(places) if isinstance(places, (set, range)) else places
         return np.ravel(as_floats(places, "What breaks returns"))
 
+    def found_jumps(self, action: Any) -> Array:
+        """Where the gain is seen to jump. Cutting there is much faster than refining panels."""
+        return find_jumps(partial(self.of, action), self.quantiles[::2])
+
     def mean(self, fn: Callable, breaks: Any, tol: float = density.TOLERANCE) -> float:
         """The mean of any function of the unknown."""
         if self.dist.is_discrete or has_atoms(self.dist):
@@ -48,7 +53,10 @@ class Gains:
 
     def exact(self, action: Any) -> float:
         """The expected gain of an action."""
-        mean = self.mean(lambda x: self.of(action, x), self.breaks(action))
+        breaks = self.breaks(action)
+        if breaks is None and not self.dist.is_discrete:
+            breaks = np.append(self.found_jumps(action), self.quantiles[::64])
+        mean = self.mean(partial(self.of, action), breaks)
         if np.isnan(mean):
             raise PlainBayesError(
                 f"The action {action!r} has no expected gain: its gains and its losses are both "

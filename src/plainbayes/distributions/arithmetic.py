@@ -12,13 +12,13 @@ from plainbayes.distributions.affine import Affine
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.closed_forms import by_pair_rule, by_rule, is_positive, same
-from plainbayes.distributions.combined import Product, Sum
 from plainbayes.distributions.density import require_single
 from plainbayes.distributions.derived import is_infinite
 from plainbayes.distributions.extreme import Extreme
 from plainbayes.distributions.family import Family
 from plainbayes.distributions.mapped import mapped
 from plainbayes.distributions.mixture import Mixture
+from plainbayes.distributions.operations import Product, Sum
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.reciprocal import Reciprocal
 from plainbayes.distributions.table_arithmetic import as_count, repeated
@@ -28,6 +28,7 @@ from plainbayes.expressions import Expression, as_expression, has_unknowns
 
 # Mixtures of up to this many closed forms are kept as such.
 _MOST_COMPONENTS = 20_000
+_WIDEST_STEP = 10
 
 
 def combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
@@ -110,9 +111,11 @@ def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
     if closed:
         return closed
     result = Affine(d, shift, factor)
-    # Elsewhere a discrete distribution is either a table or one of whole numbers.
-    needs_table = isinstance(d, Pmf) or (d.is_discrete and not is_whole(result))
-    return (needs_table and _is_plain(result) and as_table(result)) or result
+    if not (d.is_discrete and _is_plain(result)):
+        return result
+    # Sums run over whole numbers, and would miss values that lie between them or far apart.
+    needs_table = isinstance(d, Pmf) or not is_whole(result) or abs(factor) > _WIDEST_STEP
+    return (needs_table and as_table(result)) or result
 
 
 def as_operand(value: Any) -> Any:

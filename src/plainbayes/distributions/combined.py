@@ -1,4 +1,4 @@
-"""The sum or product of two independent draws, where it has no closed form."""
+"""A function of two independent draws, by averaging over one of them."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.averages import corners, flat, log_average, members
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.density import tabulated
+from plainbayes.distributions.density import WORST_ERROR, tabulated
 from plainbayes.distributions.derived import Derived, is_infinite
 from plainbayes.distributions.mixture import Mixture
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.reciprocal import Reciprocal
-from plainbayes.distributions.tabulation import as_table, has_atoms, table_for
-from plainbayes.expressions import has_unknowns
+from plainbayes.distributions.tabulation import as_table, has_atoms
+from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import sharpen_log_tail
+from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
+from plainbayes.numerics.newton import newton_quantile
 
 _MOST_KINKS, _MOST_VALUES = 64, 20_000
 
@@ -46,7 +46,7 @@ class Combined(Derived):
 
     @cached_property
     def _is_variable(self) -> bool:
-        """Whether this is a batch or has unknowns. If not, it is a constant, and keeps its tables."""
+        """Whether this is a batch or has unknowns. If not, a copy can share its tables."""
         return any(d.shape or d.has_unknowns for d in (self.first, self.second))
 
     def valid(self) -> Any:
@@ -75,7 +75,7 @@ class Combined(Derived):
 
     @cached_property
     def _operands(self) -> tuple[Distribution, Distribution]:
-        """The outer operand and the inner. Outside goes the one with poles or steps, or the narrower."""
+        """The outer operand (the one with steps or poles, or the narrower), and the inner."""
 
         def rank(d: Distribution) -> tuple[Any, ...]:
             kinds = isinstance(d, Pmf), d.is_discrete, isinstance(d, Reciprocal)
@@ -90,12 +90,10 @@ class Combined(Derived):
         if not self.is_discrete:
             return tabulated(self)
         first, last = np.asarray(self._quantile(np.array([1e-3, 1 - 1e-3])), dtype=float)
-        values = np.arange(first, min(last, first + _MOST_VALUES) + 1)
-        return (
-            Pmf.from_logs(as_whole(values), self.log_density(values))
-            if values[-1] == last
-            else self
-        )
+        if last - first > _MOST_VALUES:
+            return self
+        values = np.arange(first, last + 1)
+        return Pmf.from_logs(as_whole(values), self.log_density(values))
 
     def _mode(self) -> Any:
         return super()._mode() if self.shape or self._outline is self else self._outline._mode()
@@ -117,7 +115,14 @@ class Combined(Derived):
         x = np.floor(x) if self.is_discrete else x
         lower, greatest = self.support()
         is_below, is_above = x < lower, x >= greatest
-        logs = self._average(np.where(is_below | is_above, self._bulk()[0], x), upper)
+        x = np.where(is_below | is_above, self._bulk()[0], x)
+        logs = self._average(x, upper)
+        if not everywhere(logs < WORST_ERROR):
+            # Mass that is too close to a pole for floats follows a power law in only one tail.
+            other = self._average(x, not upper)
+            if not everywhere(np.minimum(logs, other) < WORST_ERROR):
+                raise AccuracyError(f"{self!r} has too much mass at its poles. Truncate its parts.")
+            logs = np.where(logs < WORST_ERROR, logs, log_complement(other))
         logs = np.where(is_below, 0.0 if upper else -np.inf, np.minimum(logs, 0))
         return np.where(is_above, -np.inf if upper else 0.0, logs)
 
@@ -127,18 +132,30 @@ class Combined(Derived):
     def _logsf(self, x: Array) -> Any:
         return sharpen_log_tail(self._log_tail(x, True), lambda: self._log_tail(x, False))
 
-    def _average(self, z: Array, upper: bool | None) -> Array:
-        """The log of the upper or lower tail at `z`, or of the density if `upper` is None."""
-        outer, inner = self._operands
+    def _quantile(self, q: Array) -> Any:
+        if self.is_discrete or has_atoms(self) or not everywhere((q > 0) & (q < 1)):
+            return super()._quantile(q)
+        tails = self._cdf, self._sf, lambda x: np.exp(self.log_density(x))
+        found, settled = newton_quantile(*tails, q, self._bulk(), self.support())
+        return found if settled.all() else super()._quantile(q)
+
+    def _average(
+        self, z: Array, upper: bool | None, swap: bool = False, within: Any = (-np.inf, np.inf)
+    ) -> Array:
+        """The log of the upper or lower tail at `z`, or of the density if `upper` is None.
+
+        It counts only the outer draws `within` a range; `swap` exchanges the operands.
+        """
+        outer, inner = self._operands[:: -1 if swap else 1]
         shape = np.broadcast_shapes(z.shape, self.shape)
         member, targets = members(inner, shape), flat(z, shape)[:, None]
-        centre, width = inner._bulk()
-        marks = [*corners(inner), centre - 5 * width, centre, centre + 5 * width]
+        (lower, greatest), places = self._layout(z, [*corners(inner), inner._bulk()[0]], upper)
         return log_average(
             outer,
             lambda y, rows: self._given(member(rows), targets[rows], y, upper),
             shape,
-            *self._layout(z, marks, upper),
+            (np.maximum(lower, within[0]), np.minimum(greatest, within[1])),
+            places,
         )
 
     def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
@@ -152,126 +169,6 @@ class Combined(Derived):
     def _spread(self, d: Distribution) -> Any:
         """How much of the result's width is due to this operand."""
         raise NotImplementedError
-
-
-class Sum(Combined):
-    """`first + second`. If both are discrete, their values are whole numbers."""
-
-    _operation = np.add
-
-    def formula(self) -> Formula:
-        return self.first.formula() + self.second.formula()
-
-    def support(self) -> tuple[Any, Any]:
-        pairs = zip(self.first.support(), self.second.support(), strict=True)
-        return self._edges(
-            *(a if is_infinite(a) else b if is_infinite(b) else a + b for a, b in pairs)
-        )
-
-    def _mean(self) -> Any:
-        return self.first._mean() + self.second._mean()
-
-    def _var(self) -> Any:
-        return np.where(np.isnan(self._mean()), np.nan, self.first._var() + self.second._var())
-
-    def _bulk(self) -> tuple[Any, Any]:
-        (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
-        return a + b, np.hypot(a_width, b_width)
-
-    def _spread(self, d: Distribution) -> Any:
-        return d._bulk()[1]
-
-    def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
-        if upper is None:
-            return inner.log_density(z - y)
-        return inner._logsf(z - y) if upper else inner._logcdf(z - y)
-
-    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
-        places = [z - mark for mark in marks]
-        limits = -np.inf if upper is False else places[1], np.inf if upper else places[0]
-        return limits, places
-
-
-class Product(Combined):
-    """`first · second`, of which at least one is continuous."""
-
-    _operation = np.multiply
-
-    def formula(self) -> Formula:
-        if isinstance(self.second, Reciprocal):
-            return self.first.formula() / self.second.base.formula()
-        return self.first.formula() * self.second.formula()
-
-    def support(self) -> tuple[Any, Any]:
-        first, second = self.first.support(), self.second.support()
-        if has_unknowns([*first, *second]):
-            return -np.inf, np.inf
-        with np.errstate(invalid="ignore"):
-            ends = np.broadcast_arrays(*(np.multiply(a, b) for a, b in product(first, second)))
-        products = np.where(np.isnan(ends), 0.0, ends)
-        return self._edges(products.min(axis=0), products.max(axis=0))
-
-    def kinks(self) -> tuple[Any, ...]:
-        return (0.0, *super().kinks())
-
-    @cached_property
-    def _has_atoms(self) -> bool:
-        factors = (d for d in (self.first, self.second) if d.is_discrete)
-        with np.errstate(all="ignore"):
-            return any(
-                d.has_unknowns or np.any(d._logpmf(np.float64(0)) > -np.inf) for d in factors
-            )
-
-    def log_density(self, x: Any) -> Any:
-        if self._has_atoms:
-            raise self._refuse_density()
-        return super().log_density(x)
-
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array of values."""
-        if not self._has_atoms or self._is_variable:
-            return super().expect(fn)
-        outer, inner = self._operands
-        terms = (
-            p * inner.expect(lambda x, y=y: fn(x * y))  # type: ignore[misc]
-            for y, p in table_for(outer, "expect").items()
-            if p > 1e-30
-        )
-        return sum(terms)
-
-    def _quantile(self, q: Array) -> Any:
-        found = super()._quantile(q)
-        return np.where(abs(found) < 1e-300, 0.0, found)
-
-    def _mean(self) -> Any:
-        mean = self.first._mean() * self.second._mean()
-        lower, upper = self.support()
-        # An infinite mean times a factor of either sign leaves both tails infinite.
-        return np.where(np.isinf(mean) & (lower < 0) & (upper > 0), np.nan, mean)
-
-    def _var(self) -> Any:
-        a, b = self.first, self.second
-        a_var, b_var, mean = a._var(), b._var(), self._mean()
-        var = a_var * b_var + a_var * b._mean() ** 2 + b_var * a._mean() ** 2
-        return np.where(np.isfinite(var), var, abs(mean) + np.inf)
-
-    def _bulk(self) -> tuple[Any, Any]:
-        (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
-        return a * b, np.hypot(a_width * np.hypot(b, b_width), a * b_width)
-
-    def _spread(self, d: Distribution) -> Any:
-        centre, width = d._bulk()
-        return width / np.hypot(centre, width)
-
-    def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
-        x = np.where(y == 0, np.where(z >= 0, np.inf, -np.inf), z / y)
-        if upper is None:
-            return np.fmax(inner.log_density(x) - np.log(abs(y)), -np.inf)
-        same, other = (inner._logsf, inner._logcdf) if upper else (inner._logcdf, inner._logsf)
-        return same(x) if everywhere(y >= 0) else np.where(y >= 0, same(x), other(x))
-
-    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
-        return (-np.inf, np.inf), [0.0, *(z / mark for mark in marks)]
 
 
 def _cheap(d: Distribution) -> Distribution:

@@ -14,6 +14,7 @@ from plainbayes.distributions.family import Family
 from plainbayes.distributions.likelihoods import applied
 from plainbayes.distributions.mixture import Mixture
 from plainbayes.distributions.numerical import Numerical
+from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.series import Series
 from plainbayes.distributions.tabulation import as_table, has_atoms, is_whole
 from plainbayes.errors import AccuracyError, PlainBayesError
@@ -153,8 +154,7 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
     if d.shape:
         return d._each_member(lambda one: one.expect(fn))
     with np.errstate(all="ignore"):
-        table = as_table(d, most=2 * _HEAD, exact=True) if d.is_discrete else None
-        if table is not None and (d.support()[1] < np.inf or not _overflows(fn, table)):
+        if table := _sufficient_table(d, fn):
             return table.expect(fn)
         mean = _signed_mean(d, fn, breaks, tol)
         if abs(mean) < np.inf:
@@ -163,10 +163,14 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
         return gains - _signed_mean(d, lambda x: np.maximum(-values_of(fn, x), 0), breaks, tol)
 
 
-def _overflows(fn: Function, table: Any) -> bool:
-    """Whether `fn` grows fast enough for the tails that the table leaves out to matter."""
-    terms = abs(values_of(fn, table.values.astype(float))) * table.probs
-    return not terms[-1] <= 1e-30 * terms.sum() < np.inf
+def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
+    """A table of `d`, unless `fn` grows fast enough for the tails that it leaves out to matter."""
+    table = as_table(d, most=2 * _HEAD, exact=True) if d.is_discrete and d.is_proper else None
+    if table is None:
+        return None
+    terms = abs(values_of(fn, table.values)) * table.probs
+    is_cut = table.values[[0, -1]] != d.support()
+    return table if np.all(terms[[0, -1]][is_cut] < 1e-30 * terms.sum() + 1e-320) else None
 
 
 def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> float:
@@ -196,6 +200,7 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
             scale=scale,
             tol=tol,
             noise=tol / 10,
+            depth=1.0,
             searches=3,
             max_panels=_MOST_PANELS,
         )
@@ -231,8 +236,7 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
         lower, upper = d.support()
         centre, scale = d._bulk() if d.is_proper else (0.0, 1.0)
         if d.is_discrete:
-            table = as_table(d, most=2 * _HEAD, exact=True) if d.is_proper else None
-            if table is not None:
+            if table := _sufficient_table(d, fn):
                 return table.reweight(fn)
             _require_whole(d, "reweight")
             result: Numerical = Series(log_f, lower, upper, start=centre, head=_HEAD)
@@ -261,7 +265,7 @@ def values_of(fn: Function, x: Array) -> Array:
 
 
 def _where_possible(d: Distribution, fn: Function, x: Array, logs: Array) -> Array:
-    """`fn` where `d` has any weight, and else 0. A discrete `d` has it asked only about its values."""
+    """`fn` where `d` has any weight, else 0. Between whole numbers, it is a straight line."""
     values, possible = np.zeros(x.shape), logs > -np.inf
     at = x[possible]
     if d.is_discrete:

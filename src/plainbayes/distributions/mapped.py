@@ -106,7 +106,7 @@ class Mapped(Derived):
         return values_of(self.fn, np.ravel(x)).reshape(np.shape(x))
 
     def _extended(self, x: Array) -> tuple[Array, Array]:
-        """The grid, with points out to each end of the support for as long as `fn` keeps its way."""
+        """The grid, continued to each end of the support for as long as `fn` does not turn."""
         lower, upper = self.base.support()
         parts = []
         for edge, end, inner in ((lower, x[0], x[1]), (upper, x[-1], x[-2])):
@@ -145,7 +145,7 @@ class Mapped(Derived):
         ]
 
     def _crossings(self, z: Array) -> list[tuple[Array, Array, Array]]:
-        """For each stretch: where it passes `z`, whether it does so, and the grid's spacing there."""
+        """For each stretch: where it passes `z`, whether it does, and the grid's spacing there."""
         found = []
         for x, y, way in self._stretches:
             step = y.searchsorted(way * z, "right" if way > 0 else "left")

@@ -88,7 +88,7 @@ class Mesh(NamedTuple):
         return x, steps
 
     def nodes(self) -> tuple[Array, Array, Array | None]:
-        """`place` at the rule's nodes, and the fractions by which rounding moved them, if it tells."""
+        """`place` at the rule's nodes, and how far rounding moved them, where that matters."""
         x, log_slopes = self.place(NODES)
         if not (self.graininess() > 1e-11).any():
             return x, log_slopes, None
@@ -154,7 +154,7 @@ def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
 
 
 def power_law(mesh: Mesh, x: Array, logs: Array) -> tuple[Array, Array, Array]:
-    """At each open end: log(f · distance), its rate of decay in log distance, and that rate's drift."""
+    """At each open end: log(f · distance), its decay in log distance, and the drift in that."""
     picks = np.where(mesh.opening[:, None] > 0, ORDER - 1 - np.arange(0, 6, 2), np.arange(0, 6, 2))
     rows = np.arange(len(x))[:, None]
     t = np.log(abs(x[rows, picks] - mesh.anchor[:, None]))
@@ -210,7 +210,7 @@ def _is_singular(logs: Array) -> Array:
 
 
 def _times(rows: Array, matrix: Array) -> Array:
-    """`rows @ matrix`, in slices too small for BLAS to start threads, which cost more than they save."""
+    """`rows @ matrix`, in slices too small for BLAS to start threads, which would only slow it."""
     if len(rows) <= 600:
         return rows @ matrix
     return np.concatenate([rows[i : i + 600] @ matrix for i in range(0, len(rows), 600)])

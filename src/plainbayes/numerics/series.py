@@ -26,6 +26,7 @@ _NEGLIGIBLE = -70.0
 _NOISE = 2e-10
 _PROBES = np.round(3.0 ** np.arange(1, 26))
 _LARGEST_WHOLE = 2.0**52
+_MOST_TERMS = 1_000_000
 
 
 class Rule(NamedTuple):
@@ -76,6 +77,8 @@ def summation_rule(
         probes = probes[(probes >= lower) & (probes <= upper) & (abs(probes) < np.inf)]
         probes = probes[(probes < first) | (probes > last)]
         logs, signs = _terms(log_f, np.concatenate([k, probes]))
+        if np.count_nonzero(np.diff(logs[: len(k)] > -np.inf)) > 4:
+            return _with_gaps(log_f, lower, upper, start, head)
         # Each probe stands for a stretch as long as its distance, and counts in the variance.
         outside = logs[len(k) :] + 3 * np.log(abs(probes - start) / head)
         if outside.max(initial=-np.inf) < logs[: len(k)].max() + _NEGLIGIBLE:
@@ -85,6 +88,19 @@ def summation_rule(
         centre = start if abs(centre - start) >= _PROBES[-1] else centre
         scale = max(abs(centre - start), 4.0)
         return _with_tails(log_f, lower, upper, (first, last), centre, scale, tol)
+
+
+def _with_gaps(log_f: Callable, lower: float, upper: float, start: float, reach: int) -> Rule:
+    """Terms that skip values, as multiples of 3 do, have no integral and must all be added."""
+    while True:
+        reach = max(min(4 * reach, _MOST_TERMS // 2), reach)
+        k = np.arange(max(start - reach, lower), min(start + reach, upper) + 1)
+        rule, fringe = _rule(k, *_terms(log_f, k)), abs(k - start) > 0.9 * reach
+        is_whole_range = k[0] == lower and k[-1] == upper
+        error = 0.0 if is_whole_range else np.exp(log_sum(rule.log_terms[fringe]) - rule.log_total)
+        if error < np.exp(_NEGLIGIBLE) or reach >= _MOST_TERMS // 2:
+            # A tail that has not faded may hold much more than its first stretch.
+            return rule._replace(error=min(1000 * error, 1.0))
 
 
 def _with_tails(

@@ -1,0 +1,29 @@
+"""Where a cheap function jumps."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from plainbayes.numerics import Array
+
+_EIGHTHS = np.linspace(0, 1, 9)
+_ROUNDS, _MOST_JUMPS = 12, 10_000
+
+
+def find_jumps(f: Callable[[Array], Array], grid: Array) -> Array:
+    """Most of the jumps of `f` within a sorted grid. The caller silences NumPy's warnings.
+
+    Each interval is cut in eight, and the parts whose change stands out are cut again.
+    """
+    left, width = grid[:-1], np.diff(grid)
+    for _ in range(_ROUNDS):
+        x = left[:, None] + width[:, None] * _EIGHTHS
+        y = f(x.ravel()).reshape(x.shape)
+        changes = np.diff(y)
+        excess = abs(changes - np.sort(changes)[:, 4:5])
+        usual = 8 * np.sort(excess)[:, 3:4] + 1e-9 * abs(y[:, 1:])
+        rows, parts = np.nonzero(excess > usual)
+        if not 0 < len(rows) <= _MOST_JUMPS:
+            return np.empty(0)
+        left, width = x[rows, parts], width[rows] / 8
+    return left + width / 2
