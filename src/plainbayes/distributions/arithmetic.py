@@ -129,7 +129,7 @@ def as_operand(value: Any) -> Any:
         raise PlainBayesError(
             f"A distribution can be combined only with finite numbers, not {value}."
         )
-    return value if isinstance(value, (int, np.integer)) and abs(value) < 2**31 else numbers
+    return value if isinstance(value, (int, np.integer)) and abs(numbers) < 2**62 else numbers
 
 
 def require_broadcast(operands: list[Any]) -> tuple[int, ...]:

@@ -174,7 +174,7 @@ def _of_any(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Ar
     return _checked(results)
 
 
-def _log_wins(others: list[Any], x: Array, may_tie: bool) -> Array:
+def _log_wins(others: list[Any], x: Array, may_tie: bool) -> Any:
     """The log chance that a draw of `x` is the one picked as best."""
     logs = sum(other._logcdf(x) for other in others)
     tables = [other for other in others if other.is_discrete and may_tie]

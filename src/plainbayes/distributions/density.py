@@ -242,7 +242,7 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
             result: Numerical = Series(log_f, lower, upper, start=centre, head=_HEAD)
         else:
             breaks = np.append(cuts(d), centre + scale * _CLOSE_LOOK)
-            options = {"centre": centre, "scale": scale, "max_panels": _MOST_PANELS}
+            options: Any = {"centre": centre, "scale": scale, "max_panels": _MOST_PANELS}
             result = Density(log_f, lower, upper, breaks=breaks, depth=1e-12, **options)
     if result.error > WORST_ERROR:
         raise _inaccurate(f"{d!r} times this weight", result.error)

@@ -32,7 +32,8 @@ def mapped(base: Distribution, fn: Function) -> Distribution:
     cheap = tabulated(base)
     x = np.unique(cheap._quantile(_LEVELS))
     # Quantiles are far apart in a valley, where the function may still turn.
-    x = np.unique(np.append(x, np.linspace(*cheap._quantile(np.array([1e-4, 1 - 1e-4])), 500)))
+    first, last = cheap._quantile(np.array([1e-4, 1 - 1e-4]))
+    x = np.union1d(x, np.linspace(first, last, 500))
     lower, upper = base.support()
     x = x[(x > lower) & (x < upper)]
     gaps = np.diff(x)
@@ -72,7 +73,7 @@ def _steps(base: Distribution, fn: Function, x: Array) -> Pmf:
     return Pmf.from_logs(keys.as_values(values), logs)
 
 
-def _log_between(d: Distribution, a: Array, b: Array) -> Array:
+def _log_between(d: Distribution, a: Any, b: Any) -> Array:
     """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
     below = d._logcdf(a)
     from_above = log_difference(d._logsf(a), d._logsf(b))
@@ -212,7 +213,9 @@ class Mapped(Derived):
         size = abs(ends) / self._middle[1]
         is_turn = np.isin(np.arange(len(ends)), [0, len(ends) - 1], invert=True)
         return np.select(
-            [is_turn & (size < 1e-25), is_turn & (size > 1e12)], [0, ends * np.inf], ends
+            [is_turn & (size < 1e-25), is_turn & (size > 1e12)],
+            [0, np.copysign(np.inf, ends)],
+            ends,
         )
 
     def formula(self) -> Formula:

@@ -98,9 +98,7 @@ class Product(Combined):
     def _has_atoms(self) -> bool:
         factors = (d for d in (self.first, self.second) if d.is_discrete)
         with np.errstate(all="ignore"):
-            return any(
-                d.has_unknowns or np.any(d._logpmf(np.float64(0)) > -np.inf) for d in factors
-            )
+            return any(d.has_unknowns or np.any(d._logpmf(np.zeros(())) > -np.inf) for d in factors)
 
     def log_density(self, x: Any) -> Any:
         if self._has_atoms:

@@ -64,7 +64,7 @@ class Reciprocal(Derived):
 
     def _log_tail(self, x: Array, upper: bool) -> Any:
         # The tail that faces away from 0 is the base's mass between 0 and 1/x.
-        base, zero, positive, y = self.base, np.float64(0), x >= 0, 1 / (x + 0.0)
+        base, zero, positive, y = self.base, np.zeros(()), x >= 0, 1 / (x + 0.0)
         between = log_difference(base._logcdf(y), base._logcdf(zero))
         rest = np.logaddexp(base._logcdf(zero), base._logsf(y))
         logs = between if upper else rest

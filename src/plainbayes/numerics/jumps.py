@@ -20,8 +20,9 @@ def find_jumps(f: Callable[[Array], Array], grid: Array) -> Array:
         x = left[:, None] + width[:, None] * _EIGHTHS
         y = f(x.ravel()).reshape(x.shape)
         changes = np.diff(y)
-        excess = abs(changes - np.sort(changes)[:, 4:5])
-        usual = 8 * np.sort(excess)[:, 3:4] + 1e-9 * abs(y[:, 1:])
+        calmest = np.take_along_axis(changes, abs(changes).argmin(axis=1)[:, None], axis=1)
+        excess = abs(changes - calmest)
+        usual = 10 * np.sort(excess)[:, 1:2] + 1e-9 * abs(y[:, 1:])
         rows, parts = np.nonzero(excess > usual)
         if not 0 < len(rows) <= _MOST_JUMPS:
             return np.empty(0)

@@ -70,7 +70,7 @@ def _polynomial_peak(x: Array, y: Array) -> float | None:
     if len(np.unique(x)) < len(x) or not np.isfinite(y).all():
         return None
     curve = np.polynomial.Chebyshev.fit(x, y - y.max(), len(x) - 1)
-    if abs(curve.coef[-2:]).sum() > 1e-6 * abs(curve.coef[2]) + 1e-13 * abs(y).max():
+    if np.abs(curve.coef[-2:]).sum() > 1e-6 * abs(curve.coef[2]) + 1e-13 * abs(y).max():
         return None
     roots = curve.deriv().roots()
     options = np.append(roots.real[(roots.real > x[0]) & (roots.real < x[-1])], x[[0, -1]])

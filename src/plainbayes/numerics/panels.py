@@ -147,7 +147,8 @@ def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
         return rows, nodes, np.empty(0)
     slope, fall = slope[rows, nodes], fall[rows, nodes]
     step = slope / fall * _SPACING[nodes]
-    inside = abs(NODES[nodes] + step - 0.5) < 0.5
+    # A top on the line between two panels must not be left by each to the other.
+    inside = abs(NODES[nodes] + step - 0.5) < 0.502
     # The margin is for peaks that are more pointed than a parabola.
     heights = logs[rows, nodes] + slope * step / 2 + fall * _SPACING[nodes] / 8
     return rows[inside], nodes[inside], heights[inside]

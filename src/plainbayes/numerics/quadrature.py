@@ -27,7 +27,7 @@ class Panels(NamedTuple):
     """Integrals and the rules that gave them. Rows of panels are sorted by `owner`.
 
     The mass beyond an open end of the mesh is part of the weight of the node at that end. For an
-    integrand with signs, `log_total` is that of its absolute value; see `signed_total`.
+    integrand with signs, `log_total` is that of its absolute value.
     """
 
     log_total: Array
@@ -48,10 +48,6 @@ class Panels(NamedTuple):
     def average(self, values: Any) -> Array:
         """Each integral's weighted mean of `values`, which are given at the nodes."""
         return np.bincount(self.owner, (self.shares() * values).sum(axis=1), len(self.log_total))
-
-    def signed_total(self) -> Array:
-        """The integrals of an integrand with signs, where they do not diverge."""
-        return self.average(self.signs) * np.exp(np.where(self.diverges, 0, self.log_total))
 
 
 def integrate(
