@@ -1,0 +1,246 @@
+"""The answer of `compare`: from the arms' posteriors, to a choice between them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes import limits
+from plainbayes.analyses.outcomes import Outcome
+from plainbayes.analyses.result import Result, Rows
+from plainbayes.decisions import best_and_loss
+from plainbayes.display import plots
+from plainbayes.display.derivation import Derivation, Step
+from plainbayes.display.formulas import listed, number, template, words
+from plainbayes.display.tables import Table
+from plainbayes.display.text import percent, rounded
+from plainbayes.errors import LimitError
+from plainbayes.numerics import Array
+
+_SURE = 0.95
+_ARMS_NAMED = 6
+
+
+class Questions(NamedTuple):
+    """What is asked beyond the best arm. See `compare`."""
+
+    baseline: str | None
+    margin: float | None
+    more: int | None
+    lower_is_better: bool
+
+
+class Comparison(Result):
+    """A row for each arm, or each "segment / arm", with its "prob_best" and "expected_loss".
+
+    Each part is worked out when it is first wanted.
+    """
+
+    command = "compare"
+    question = "Which is best, and what does a wrong choice cost?"
+
+    def __init__(
+        self,
+        outcome: Outcome,
+        cells: list[tuple[str, ...]],
+        labels: list[str],
+        questions: Questions,
+        interval: float,
+        notes: list[str],
+    ) -> None:
+        super().__init__(outcome.posterior, outcome.assumed, interval, notes)
+        self._outcome, self._labels, self._asked = outcome, labels, questions
+        self._unscaled = ("prob_best", "expected_loss", "prob_above", "prob_within_margin")
+        self._unscaled += tuple(outcome.shown)
+        self._is_segmented, self._arms = len(cells[0]) > 1, [cell[-1] for cell in cells]
+        # For each segment, the places of its arms in the batch.
+        self._segments: dict[str, list[int]] = {}
+        for i, cell in enumerate(cells):
+            self._segments.setdefault(cell[0] if self._is_segmented else "", []).append(i)
+        controls = (arm for arm in self._arms if arm.casefold() == "control")
+        self.baseline = questions.baseline or next(controls, self._arms[0])
+        if len(cells) - len(self._segments) > limits.MAX_DIFFERENCES:
+            if questions.margin is not None or questions.more:
+                raise LimitError(
+                    f"A margin, or more trials, can be asked about for at most "
+                    f"{limits.MAX_DIFFERENCES} differences. Give fewer segments or arms."
+                )
+            self.notes.append(
+                f"Differences and lifts are given only where there are at most "
+                f"{limits.MAX_DIFFERENCES}. For them, give fewer segments or arms."
+            )
+
+    @property
+    def best(self) -> Any:
+        """The arm with the least expected loss; with segments, a dict of them."""
+        return self._by_segment({name: self._arms[i] for name, i in self._choices.items()})
+
+    @cached_property
+    def differences(self) -> Table:
+        """Each arm less the baseline, with the chance that it is above, and within the margin."""
+        rows: Rows = {}
+        for label, value, base in self._pairs:
+            difference, margin = value - base, self._asked.margin
+            more = {"prob_above": value.prob_gt(base)}
+            if margin is not None:
+                more["prob_within_margin"] = difference.cdf(margin) - difference.cdf(-margin)
+            rows |= self._describe([label], difference, **more)
+        return self._table(rows, f"The {self._outcome.quantity} less that of {self.baseline}.")
+
+    @cached_property
+    def lifts(self) -> Table:
+        """Each arm over the baseline, less 1. It means nothing unless the baseline is above 0."""
+        rows: Rows = {}
+        for label, value, base in self._pairs:
+            if base.cdf(0) < 1e-3:
+                rows |= self._describe([label], value / base - 1)
+        return self._table(rows, f"The lift over {self.baseline}: 0.1 means 10% more.")
+
+    @cached_property
+    def worth_of_more(self) -> Any:
+        """How far `more` trials in each arm are expected to cut the loss of the choice made."""
+        if not self._asked.more:
+            return None
+        # Staying with today's choice would lose, against the best by tomorrow's means, just this.
+        worth = {}
+        for name, arms in self._segments.items():
+            means = [self._outcome.mean_after(arm, self._asked.more) for arm in arms]
+            worth[name] = float(self._contest(means)[1].min())
+        return self._by_segment(worth)
+
+    @property
+    def answer(self) -> str:
+        chances, losses = self._standings
+        if self._is_segmented:
+            wins = Counter(self.best.values()).most_common(_ARMS_NAMED)
+            rivalled = (i for name, i in self._choices.items() if len(self._segments[name]) > 1)
+            return (
+                f"Of {len(self._segments):,} segments, the best choice is "
+                f"{', '.join(f'{arm} in {count:,}' for arm, count in wins)}. In "
+                f"{sum(chances[i] >= _SURE for i in rivalled):,}, it is at least {_SURE:.0%} sure."
+            )
+        choice, quantity = self._choices[""], self._outcome.quantity
+        lead = "is best" if chances[choice] >= _SURE else "is the best choice so far"
+        if np.count_nonzero(np.isclose(losses, losses[choice], 1e-9, 0)) > 1:
+            lead = "is tied for best"
+        text = (
+            f"{self.best} {lead}: the chance that its {quantity} is the "
+            f"{'lowest' if self._asked.lower_is_better else 'highest'} is "
+            f"{percent(chances[choice])}. Choosing it has an expected loss of "
+            f"{rounded(losses[choice], digits=2)} in the {quantity}."
+        )
+        if self._asked.more:
+            text += (
+                f" Another {self._asked.more:,} {self._outcome.unit} in each arm should cut that "
+                f"loss by {rounded(self.worth_of_more, digits=2)}."
+            )
+        return text
+
+    def tables(self) -> list[Table]:
+        tables = [self.summary(), self.differences, self.lifts]
+        if self._is_segmented and self._asked.more:
+            column = f"loss saved by {self._asked.more:,} more"
+            tables.append(Table({name: {column: x} for name, x in self.worth_of_more.items()}))
+        return [table for table in tables if table]
+
+    def explain(self) -> Derivation:
+        def results(values: Array, pattern: str) -> Any:
+            named = zip(self._labels[:_ARMS_NAMED], values, strict=False)
+            return listed(template(pattern, None, words(arm), number(x, 4)) for arm, x in named)
+
+        chances, losses = self._standings
+        sign = ", after a change of sign" * self._asked.lower_is_better
+        best = Step(
+            f"The arms are independent, with densities f and cdfs F{sign}. An arm is best where "
+            "all the others fall below it, which is one integral",
+            template(
+                "P(i is best) = ∫ f_i(x) · ∏_(j≠i) F_j(x) dx",
+                r"P(i \text{{ is best}}) = \int f_i(x) \prod_{{j \ne i}} F_j(x) \, dx",
+            ),
+            results(chances, "P({} is best) = {}"),
+        )
+        loss = Step(
+            "An arm's expected loss is how far it falls short of the best, on average",
+            template(
+                "loss(i) = ∫ F_i(x) · (1 − ∏_(j≠i) F_j(x)) dx",
+                r"\text{{loss}}(i) = \int F_i(x) \left(1 - \prod_{{j \ne i}} F_j(x)\right) dx",
+            ),
+            results(losses, "loss({}) = {}"),
+        )
+        return self.posterior.explain() + Derivation([best, loss])
+
+    @cached_property
+    def _standings(self) -> tuple[Array, Array]:
+        """Each arm's chance of being best in its segment, and its expected loss."""
+        values = self._outcome.values
+        if not self._is_segmented:
+            return self._contest(list(values))
+        results = np.empty((2, len(self._labels)))
+        for size in set(map(len, self._segments.values())):
+            places = np.array([arms for arms in self._segments.values() if len(arms) == size]).T
+            results[:, places] = self._contest([values[column] for column in places])
+        return results[0], results[1]
+
+    def _contest(self, options: list[Any]) -> tuple[Array, Array]:
+        # 1 − x orders the arms as −x does, and keeps a Beta a Beta.
+        ranked = [1 - x for x in options] if self._asked.lower_is_better else options
+        chances, losses = np.array(best_and_loss(ranked))
+        return chances, losses
+
+    @cached_property
+    def _choices(self) -> dict[str, int]:
+        losses = self._standings[1].tolist()
+        return {name: min(arms, key=losses.__getitem__) for name, arms in self._segments.items()}
+
+    @cached_property
+    def _pairs(self) -> list[tuple[str, Any, Any]]:
+        """Each other arm's label and posterior, and the posterior of its segment's baseline."""
+        if len(self._labels) - len(self._segments) > limits.MAX_DIFFERENCES:
+            return []
+        values = self._outcome.values
+        return [
+            (self._labels[arm], values[arm], values[base])
+            for arms in self._segments.values()
+            for base in arms
+            if self._arms[base] == self.baseline
+            for arm in arms
+            if arm != base
+        ]
+
+    def _by_segment(self, values: dict[str, Any]) -> Any:
+        return values if self._is_segmented else values[""]
+
+    def _rows(self) -> Rows:
+        chances, losses = self._standings
+        more = {"prob_best": chances, "expected_loss": losses, **self._outcome.shown}
+        return self._describe(self._labels, self._outcome.values, **more)
+
+    def _facts(self) -> dict[str, Any]:
+        facts = {"best": self.best, "baseline": self.baseline}
+        facts |= {"difference": self.differences.rows, "lift": self.lifts.rows}
+        if self._asked.margin is not None:
+            facts["margin"] = self._asked.margin
+        if self._asked.more:
+            facts |= {"more": self._asked.more, "worth_of_more": self.worth_of_more}
+        return facts
+
+    def _draw(self) -> Any:
+        has_one_difference = len(self._pairs) == 1
+        height = 3.4 + 0.1 * np.clip(len(self._labels) - 12, 0, 28)
+        left, *right = plots.panels(2 if self._pairs else 1, size=(4.8, height))
+        shown = {"interval": self.interval, "xlabel": self._outcome.quantity}
+        self._outcome.values.plot(left, label=self._labels, **shown)
+        for ax in right:
+            if has_one_difference:
+                label, value, base = self._pairs[0]
+                (value - base).plot(ax, interval=self.interval, color="0.3")
+            else:
+                label, rows = "each arm", self.differences.values()
+                ends = ([row[column] for row in rows] for column in ("median", "lower", "upper"))
+                plots.intervals(list(self.differences), *ends, ax, color="0.3")
+            ax.axvline(0, color=plots.GREY, linewidth=1, linestyle="--")
+            plots.finish(ax, f"{label} less {self.baseline}")
+        return left

@@ -1,0 +1,124 @@
+"""What is each small group's rate, borrowing from the rest?"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainbayes.analyses.arguments import read
+from plainbayes.analyses.outcomes import YesNo
+from plainbayes.analyses.result import Result, Rows
+from plainbayes.display import plots
+from plainbayes.display.tables import Table
+from plainbayes.distributions import Beta, Binomial, Pareto
+from plainbayes.errors import PlainBayesError
+from plainbayes.model import Model
+from plainbayes.numerics import Array
+
+_ASSUMED = (
+    "the groups' rates come from one Beta distribution, whose mean is uniform from 0 to 1 and "
+    "whose strength, in trials, is Pareto(0.5, 1)."
+)
+
+
+def pool(
+    data: Any,
+    *,
+    group: str,
+    successes: str,
+    trials: str | None = None,
+    interval: float = 0.9,
+    **reading: Any,
+) -> Pooled:
+    """Each group's rate, drawn toward the others' as far as the data show that groups are alike.
+
+    Parameters
+    ----------
+    data
+        A dataframe or a path.
+    group, successes, trials
+        Its columns. Without `trials`, a row is one trial.
+    reading
+        See `plainbayes.data.request.Options`.
+
+    Examples
+    --------
+    >>> pool("wards.csv", group="ward", successes="infected", trials="patients")  # doctest: +SKIP
+    """
+    totals = read(data, YesNo.request([group], successes, trials), reading)
+    labels = [label for (label,) in totals.labels]
+    wins, tries = YesNo.counts(totals.sums)
+    if len(labels) < 2:
+        raise PlainBayesError(
+            f"Pooling needs at least two groups, but {group!r} has only {labels[0]!r}."
+        )
+    m = Model()
+    m.mean = Beta(1, 1)
+    m.strength = Pareto(0.5, 1)
+    m.rate = Beta(m.mean * m.strength, (1 - m.mean) * m.strength).each(labels)
+    m.successes = Binomial(tries, m.rate)
+    return Pooled(m.given(successes=wins), labels, wins, tries, interval, totals.notes)
+
+
+class Pooled(Result):
+    """A row for each group, with its "successes", "trials" and "raw" rate too."""
+
+    command = "pool"
+    question = "What is each group's rate, borrowing from the rest?"
+    _unscaled = ("successes", "trials")
+
+    def __init__(
+        self,
+        posterior: Any,
+        labels: list[str],
+        wins: Array,
+        tries: Array,
+        interval: float,
+        notes: tuple[str, ...],
+    ) -> None:
+        super().__init__(posterior, _ASSUMED, interval, notes)
+        self._labels, self._wins, self._tries = labels, wins, tries
+        self._raw = np.divide(wins, tries, out=np.full(len(wins), np.nan), where=tries > 0)
+
+    @cached_property
+    def population(self) -> Table:
+        """The "mean" of all groups' rates, and the "strength" of the pull toward it, in trials."""
+        mean, strength = (self._describe([x], self.posterior[x]) for x in ("mean", "strength"))
+        return self._table(mean | strength)
+
+    @property
+    def answer(self) -> str:
+        table, means = self.summary(), self._column("mean")
+        low, high = (self._labels[i] for i in (means.argmin(), means.argmax()))
+        return (
+            f"Pooled, the rates of the {len(means):,} groups run from {table.shown(low, 'mean')} "
+            f"({low}) to {table.shown(high, 'mean')} ({high}). Each is drawn toward the typical "
+            f"rate of {self.population.shown('mean', 'mean')}, as if by about "
+            f"{self.population['strength']['median']:,.0f} more trials."
+        )
+
+    def _rows(self) -> Rows:
+        data = {
+            "raw": self._raw,
+            "successes": self._wins.astype(int),
+            "trials": self._tries.astype(int),
+        }
+        return self._describe(self._labels, self.posterior["rate"], **data)
+
+    def _facts(self) -> dict[str, Any]:
+        return {"population": self.population.rows}
+
+    def _column(self, name: str) -> Array:
+        return np.array([row[name] for row in self.summary().values()])
+
+    def _draw(self) -> Any:
+        left, right = plots.panels(2, size=(4.8, 3.4 + 0.08 * min(len(self._labels), 40)))
+        means, ends = self._column("mean"), map(self._column, ("lower", "upper"))
+        plots.intervals(
+            self._labels, means, *ends, left, label="pooled", raw=self._raw, xlabel="rate"
+        )
+        return plots.shrinkage(
+            self._tries, self._raw, means, self.population["mean"]["mean"], right
+        )

@@ -1,0 +1,206 @@
+"""What every analysis returns: an answer that prints, plots and explains itself."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainbayes.analyses.arguments import MASS, checked
+from plainbayes.display import page
+from plainbayes.display.derivation import Derivation
+from plainbayes.display.tables import Table
+from plainbayes.display.text import printable
+
+_LINE_WIDTH = 100
+_MOST_ROWS_IN_REPORT = 2000
+# A cap matters to a figure if doubling it moves the figure by more than this share.
+_CAP_MATTERS = 0.05
+
+Rows = dict[str, dict[str, Any]]
+
+
+class Result:
+    """The answer to one question.
+
+    Attributes
+    ----------
+    answer
+        In a sentence or two.
+    assumed
+        The prior, in words.
+    notes
+        Warnings, and what was left out of the data.
+    posterior
+        Of the model behind the answer, for any further question.
+    """
+
+    command: str
+    question: str
+    # Columns of the summary that are not in the units of their row.
+    _unscaled: tuple[str, ...] = ()
+
+    def __init__(
+        self, posterior: Any, assumed: str, interval: float, notes: Sequence[str] = ()
+    ) -> None:
+        self.posterior, self.assumed, self.notes = posterior, assumed, list(notes)
+        self.interval = checked(interval, "The interval", MASS)
+
+    @property
+    def answer(self) -> str:
+        raise NotImplementedError
+
+    def summary(self) -> Table:
+        """The main table: `summary()[row][column]`, or `summary().to_frame()`."""
+        return self._summary
+
+    def tables(self) -> list[Table]:
+        """The summary, and any tables that follow it."""
+        return [self.summary()]
+
+    def explain(self) -> Derivation:
+        """How the answer was reached."""
+        return self.posterior.explain()
+
+    def plot(self) -> Any:
+        """Draw the answer in a new figure, and return the figure."""
+        return self._draw().figure
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything in full, fit for JSON: what is infinite or undefined is None."""
+        return _for_json(
+            {
+                "command": self.command,
+                "answer": self.answer,
+                "summary": self.summary().rows,
+                "interval": self.interval,
+                **self._facts(),
+                "prior": self.assumed,
+                "notes": self.notes,
+                "error": self.posterior.error,
+            }
+        )
+
+    def report(self) -> str:
+        """One HTML page with the answer, the plots and the derivation, that needs no network."""
+        import matplotlib.pyplot as plt
+
+        figure = self.plot()
+        try:
+            picture = page.image(figure, self.answer)
+        finally:
+            plt.close(figure)
+        derivation = [page.element("h2", "How it was worked out"), self.explain().html()]
+        return page.page(self.question, [self._html(_MOST_ROWS_IN_REPORT), picture, *derivation])
+
+    def blocks(self) -> list[str | Table]:
+        """The paragraphs and tables that are printed, in order."""
+        notes = [f"Note: {note}" for note in self.notes]
+        return [self.answer, *self.tables(), f"Prior: {self.assumed}", *notes]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(
+            wrapped(block) if isinstance(block, str) else block.text() for block in self.blocks()
+        )
+
+    def _repr_html_(self) -> str:
+        return f'<div class="tex2jax_ignore mathjax_ignore">{self._html(40)}</div>'
+
+    def _html(self, most_rows: int) -> str:
+        parts = [
+            page.element("p", block) if isinstance(block, str) else block.html(most_rows)
+            for block in self.blocks()[1:]
+        ]
+        return "\n".join([page.element("p", self.answer, 'class="answer"'), *parts])
+
+    # What each analysis supplies
+
+    def _rows(self) -> Rows:
+        raise NotImplementedError
+
+    def _facts(self) -> dict[str, Any]:
+        return {}
+
+    def _draw(self) -> Any:
+        """Draw the panels, and return any of them."""
+        raise NotImplementedError
+
+    # What they share
+
+    @cached_property
+    def _summary(self) -> Table:
+        return self._table(self._rows(), f"lower to upper is a {self._percent} interval.")
+
+    @property
+    def _percent(self) -> str:
+        return f"{100 * self.interval:.10g}%"
+
+    def _table(self, rows: Rows, *notes: str) -> Table:
+        error = self.posterior.error
+        errors = {label: error * _spread(row) for label, row in rows.items()} if error else None
+        return Table(rows, errors, notes, unscaled=self._unscaled)
+
+    def _describe(self, labels: Sequence[str], distribution: Any, **more: Any) -> Rows:
+        """A row for a distribution, or for each member of a batch, with `more` columns."""
+        tail = round((1 - self.interval) / 2, 16)
+        levels = np.array([0.5, tail, 1 - tail]).reshape(3, *[1] * len(distribution.shape))
+        columns = [distribution.mean(), distribution.std(), *distribution.quantile(levels)]
+        names = ["mean", "sd", "median", "lower", "upper", *more]
+        values = zip(*(np.ravel(x).tolist() for x in [*columns, *more.values()]), strict=True)
+        rows = (dict(zip(names, row, strict=True)) for row in values)
+        return dict(zip(labels, rows, strict=True))
+
+    def _likely(self, label: str, table: Table | None = None) -> str:
+        """A row's interval, in words."""
+        table = self.summary() if table is None else table
+        lower, upper = table.shown(label, "lower"), table.shown(label, "upper")
+        if lower == upper:
+            return f"with at least a {self._percent} chance of exactly {lower}"
+        return f"with a {self._percent} chance of {lower} to {upper}"
+
+    def _moved_by_cap(self, name: str, cap: float | None, solve: Callable[[Any], Any]) -> Rows:
+        """Note how doubling an arbitrary `cap` moves the figures of `name`, and give those."""
+        if cap is None:
+            return {}
+        row, wider = (
+            self._describe([name], posterior[name])
+            for posterior in (self.posterior, solve(2 * cap))
+        )
+        tables = self._table(row), self._table(wider)
+        words = {"mean": "the mean", "median": "the median", "upper": "the upper end"}
+        moved = {
+            column: f"{word} from {' to '.join(table.shown(name, column) for table in tables)}"
+            for column, word in words.items()
+            if abs(wider[name][column] - row[name][column]) > _CAP_MATTERS * row[name][column]
+        }
+        if moved:
+            self.notes.append(
+                f"The answer hangs on the cap of {cap:.15g}, and not only on the data: "
+                f"doubling the cap moves {', '.join(moved.values())}."
+            )
+        return {column: wider[name][column] for column in moved}
+
+
+def wrapped(text: str) -> str:
+    """A paragraph as it is printed."""
+    return textwrap.fill(
+        printable(text), _LINE_WIDTH, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _spread(row: Mapping[str, Any]) -> float:
+    return row["sd"] if math.isfinite(row["sd"]) else row["upper"] - row["lower"]
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {str(key): _for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_json(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value

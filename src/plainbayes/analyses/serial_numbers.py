@@ -1,0 +1,119 @@
+"""How many exist, from the serial numbers seen?"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given
+from plainbayes.analyses.result import Result, Rows
+from plainbayes.data.request import option
+from plainbayes.display import plots
+from plainbayes.distributions import DiscreteUniform, PowerLaw, WithoutReplacement
+from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
+from plainbayes.model import Model
+
+_EXPONENTS = {"uniform": 0, "power": 1}
+
+
+def serials(
+    numbers: Iterable[int],
+    *,
+    prior: str = "power",
+    max: int | None = None,
+    without_replacement: bool = False,
+    interval: float = 0.9,
+) -> Serials:
+    """How many things exist, if they are numbered from 1 and these numbers were seen at random?
+
+    Parameters
+    ----------
+    prior
+        "power" weighs a total N by 1/N, so each tenfold range is as likely as the next;
+        "uniform" weighs all totals alike.
+    max
+        The most that could exist. By default there is no cap.
+    without_replacement
+        Whether nothing could have been seen twice, as with captured tanks.
+
+    Examples
+    --------
+    >>> serials([60, 30, 90]).summary()["total"]["median"]
+    113
+    """
+    numbers = numbers if isinstance(numbers, Iterable) else [numbers]
+    seen = [checked(number, "A serial number", POSITIVE_COUNT) for number in numbers]
+    cap = if_given(max, "The most that could exist", POSITIVE_COUNT)
+    _check(seen, prior, cap, without_replacement)
+
+    def solve(cap: int | None) -> Any:
+        m = Model()
+        m.total = PowerLaw(_EXPONENTS[prior], 1, cap or math.inf)
+        m.seen = WithoutReplacement(m.total) if without_replacement else DiscreteUniform(1, m.total)
+        return m.given(seen=seen)
+
+    return Serials(solve, prior, cap, interval)
+
+
+def _check(seen: list[int], prior: str, cap: int | None, without_replacement: bool) -> None:
+    if not seen:
+        raise PlainBayesError("Give at least one serial number.")
+    if prior not in _EXPONENTS:
+        raise PlainBayesError(f"The prior must be 'uniform' or 'power', not {prior!r}.")
+    if cap is not None and max(seen) > cap:
+        raise ImpossibleDataError(
+            f"Number {max(seen)} was seen, so the most that could exist cannot be {cap}. Raise it."
+        )
+    number, times = Counter(seen).most_common(1)[0]
+    if without_replacement and times > 1:
+        raise ImpossibleDataError(
+            f"Number {number} was seen {times} times, which needs replacement. "
+            f"Check the numbers, or leave out {option('without_replacement')}."
+        )
+    if cap is None and len(seen) + _EXPONENTS[prior] < 2:
+        raise ImproperError(
+            f"At least {number} exist. One number says no more under a uniform prior with no cap, "
+            f"as the posterior is improper. Give {option('prior', 'power')}, or a cap with --max."
+        )
+
+
+class Serials(Result):
+    """The row "total", which has a "mode" too."""
+
+    command = "serials"
+    question = "How many exist, from the serial numbers seen?"
+
+    def __init__(
+        self, solve: Callable[[Any], Any], prior: str, cap: int | None, interval: float
+    ) -> None:
+        weights = "equally likely" if prior == "uniform" else "likely in proportion to 1/N"
+        assumed = f"each total N from 1 {f'to {cap}' if cap else 'up'} is {weights}."
+        super().__init__(solve(cap), assumed, interval)
+        self._moved = self._moved_by_cap("total", cap, solve)
+        if math.isinf(self.summary()["total"]["mean"]):
+            self.notes.append(
+                "The mean is infinite: so few numbers cannot rule out huge totals, and any cap "
+                "would decide it. The median and the interval need no cap."
+            )
+
+    @property
+    def answer(self) -> str:
+        row = self.summary()["total"]
+        least = f"At least {row['mode']} exist"
+        if "median" in self._moved:
+            return f"{least}, and that is the likeliest total. How many more hangs on the cap."
+        if "upper" in self._moved:
+            return f"{least}, and as likely as not no more than {row['median']}."
+        return f"About {row['median']} exist (the median), {self._likely('total')}."
+
+    def _rows(self) -> Rows:
+        total = self.posterior["total"]
+        return self._describe(["total"], total, mode=np.asarray(total.mode()))
+
+    def _draw(self) -> Any:
+        (ax,) = plots.panels(1, size=(6.4, 4))
+        return self.posterior["total"].plot(ax, interval=self.interval, xlabel="how many exist")

@@ -1,0 +1,160 @@
+"""The commands and their options. Each returns the result of the analysis of the same name."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import click
+
+from plainbayes import analyses
+from plainbayes.cli.output import answers, with_options
+
+_reads_a_file = with_options(
+    click.option(
+        "--skip-missing", is_flag=True, default=None, help="Leave out rows with a missing value."
+    ),
+    click.option(
+        "--keep-totals", is_flag=True, default=None, help="Take a row like a total as data."
+    ),
+    click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8: cp1252."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
+    click.option("--sheet", metavar="NAME", help="Of a workbook. [default: the first that fits]"),
+)
+
+
+def _column(name: str, meaning: str, required: bool = False) -> Any:
+    return click.option(name, metavar="COL", required=required, help=meaning)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="plainbayes")
+def main() -> None:
+    """Ready Bayesian answers, with no sampling.
+
+    A FILE is CSV or TSV (gzipped too), Parquet or xlsx; a glob in quotes; or - for standard input.
+    """
+
+
+@main.command(short_help=analyses.serial_numbers.Serials.question)
+@click.argument("numbers", nargs=-1, required=True)
+@click.option(
+    "--prior",
+    type=click.Choice(["uniform", "power"]),
+    help="Weigh all totals alike, or a total N by 1/N. [default: power]",
+)
+@click.option("--max", metavar="N", help="The most that could exist. [default: no cap]")
+@click.option("--without-replacement", is_flag=True, help="Nothing could have been seen twice.")
+@answers
+def serials(**options: Any) -> analyses.Result:
+    """How many exist, from the serial numbers seen?
+
+    \b
+    plainbayes serials 60 30 90
+    """
+    return analyses.serials(**options)
+
+
+@main.command(short_help=analyses.detecting.Detection.question)
+@click.argument("count")
+@click.option("--efficiency", metavar="P", required=True, help="The chance that one is noticed.")
+@click.option("--max-rate", metavar="R", help="The highest possible rate. [default: no cap]")
+@answers
+def detect(**options: Any) -> analyses.Result:
+    """How many happened, when only some are noticed?
+
+    \b
+    plainbayes detect 15 --efficiency 0.1
+    """
+    return analyses.detect(**options)
+
+
+@main.command(short_help=analyses.unseen_species.Species.question)
+@click.argument("data", nargs=-1, required=True, metavar="COUNTS... | FILE")
+@_column("--species", "The name of the species. [default: species]")
+@_column("--count", "How many were seen. Without it, a row is one sighting.")
+@click.option("--max", metavar="N", help="The most that could exist. [default: no cap]")
+@click.option("--concentration", metavar="C|learn", help="How even the shares are. [default: 1]")
+@click.option(
+    "--more", metavar="N", help="Further sightings to ask about. [default: as many again]"
+)
+@_reads_a_file
+@answers
+def species(data: tuple[str, ...], **options: Any) -> analyses.Result:
+    """How many kinds exist, and what will more sampling find?
+
+    \b
+    plainbayes species 3 2 1 --max 30
+    plainbayes species birds.csv --species name --concentration learn
+    """
+    is_file = len(data) == 1 and not data[0].replace(".", "").isdigit()
+    return analyses.species(data[0] if is_file else data, **options)
+
+
+@main.command(short_help=analyses.comparison.Comparison.question)
+@click.argument("data", nargs=-1, required=True, metavar="NAME=SUCCESSES/TRIALS... | FILE")
+@_column("--group", "The name of the arm.")
+@_column("--successes", "The outcome: yes or no, or a number of successes.")
+@_column("--trials", "The number of trials. Without it, a row is one trial.")
+@_column("--events", "Or the outcome: a count of events.")
+@_column("--exposure", "The time or size counted over. Without it, a row is one unit.")
+@_column("--values", "Or the outcome: a measurement.")
+@_column("--revenue", "Or the outcome: what one visitor spent, often 0.")
+@_column("--by", "Answer for each segment.")
+@click.option("--prior", metavar="A,B", help="A Beta [default: 1,1]; for events, a Gamma.")
+@click.option(
+    "--baseline", metavar="NAME", help="Measure from this arm. [default: control, or first]"
+)
+@click.option("--margin", metavar="D", help="A difference too small to matter.")
+@click.option("--more", metavar="N", help="Say what N more trials in each arm are worth.")
+@click.option("--lower-is-better", is_flag=True, help="The best arm is the lowest.")
+@_reads_a_file
+@answers
+def compare(data: tuple[str, ...], **options: Any) -> analyses.Result:
+    """Which is best, and what does a wrong choice cost?
+
+    \b
+    plainbayes compare A=8/10 B=6/10
+    plainbayes compare visits.csv --group variant --successes bought
+    """
+    is_file = len(data) == 1 and (
+        "group" in options or "=" not in data[0] or os.path.exists(data[0])
+    )
+    return analyses.compare(data[0] if is_file else data, **options)
+
+
+@main.command(short_help=analyses.pooling.Pooled.question)
+@click.argument("data", metavar="FILE")
+@_column("--group", "The name of the group.", required=True)
+@_column("--successes", "Yes or no, or a number of successes.", required=True)
+@_column("--trials", "The number of trials. Without it, a row is one trial.")
+@_reads_a_file
+@answers
+def pool(**options: Any) -> analyses.Result:
+    """What is each small group's rate, borrowing from the rest?
+
+    \b
+    plainbayes pool wards.csv --group ward --successes infected --trials patients
+    """
+    return analyses.pool(**options)
+
+
+@main.command(short_help=analyses.bidding.Bid.question)
+@click.argument("data", metavar="FILE")
+@click.option("--guess", metavar="G", required=True, help="Your guess of the price.")
+@_column("--price", "Past prices in your seat.", required=True)
+@_column("--bid", "Past bids in your seat.", required=True)
+@_column("--rival-price", "Past prices in the rival's seat. [default: as in yours]")
+@_column("--rival-bid", "Past bids in the rival's seat. [default: as in yours]")
+@click.option("--bonus-within", metavar="D", help="A win this near pays twice. [default: 250]")
+@_reads_a_file
+@answers
+def bid(**options: Any) -> analyses.Result:
+    """What should I bid, given past rounds, one a row?
+
+    The closer of two bids wins its prize, unless it is over the price.
+
+    \b
+    plainbayes bid rounds.csv --guess 20000 --price price1 --bid bid1
+    """
+    return analyses.bid(**options)
