@@ -24,3 +24,5 @@ MAX_DIFFERENCES = 100
 
 # Actions in a list that is given to decide.
 MAX_ACTIONS = 100_000
+# Members of a group with no closed form whose quantiles are found all at once.
+MAX_GROUP_DENSITIES = 20_000

@@ -316,7 +316,7 @@ class Call(Expression):
         if self._counts_events:
             values = tuple(value * 1.0 for value in values)
         elif self.function in COMPARISONS and points.snaps_ties:
-            values = _snap_ties(*values)
+            return _compare_loosely(self.function, *values)
         return self.function(*values)
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -434,9 +434,14 @@ def _check_category(variable: Expression, label: Expression) -> None:
         )
 
 
-def _snap_ties(left: Any, right: Any) -> tuple[Any, Any]:
+def _compare_loosely(comparison: Any, left: Any, right: Any) -> Any:
+    """The comparison, with numbers that differ only by rounding taken as equal."""
     if left.dtype.kind != "f" or right.dtype.kind != "f":
-        return left, right
-    size = np.minimum(np.abs(left), np.abs(right))
-    tied = np.abs(left - right) < np.minimum(1e-12 * size + 1e-15 * (size == 0), 0.25)
-    return np.where(tied, right, left), right
+        return comparison(left, right)
+    is_left_smaller = left.size < right.size
+    size = np.abs(left if is_left_smaller else right)
+    slack = np.minimum(1e-12 * size + 1e-15 * (size == 0), 0.25)
+    if comparison in (np.equal, np.not_equal):
+        return comparison(np.abs(left - right) <= slack, True)
+    slack = slack if comparison in (np.greater, np.less_equal) else -slack
+    return comparison(left - slack, right) if is_left_smaller else comparison(left, right + slack)

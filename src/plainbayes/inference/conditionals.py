@@ -30,11 +30,16 @@ if TYPE_CHECKING:
 
 
 class Law(NamedTuple):
-    """How a quantity is distributed, given other unknowns. Only its moments may be known."""
+    """How a quantity is distributed, given other unknowns.
+
+    For a function of members that have their own rules, there is no distribution, but a `source`
+    that holds those rules.
+    """
 
     distribution: Distribution | None
     mean: Expression
     variance: Expression
+    source: Any = None
 
     @classmethod
     def of(cls, distribution: Distribution) -> Law:

@@ -42,6 +42,10 @@ class Axis(NamedTuple):
         return self.lower.range[1] > -np.inf or self.upper.range[0] < np.inf
 
     @property
+    def is_boxed(self) -> bool:
+        return self.lower.range[1] > -np.inf and self.upper.range[0] < np.inf
+
+    @property
     def is_fixed(self) -> bool:
         """Whether the coordinate alone decides the unknown."""
         return not (self.lower.variables or self.upper.variables or self.guide)

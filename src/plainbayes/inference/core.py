@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from plainbayes.inference.integrand import Integrand
 from plainbayes.inference.members import LogIntegrals
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.shapes import Traits
+from plainbayes.inference.tails import check_nodes, check_peak
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (
     DivergesError,
@@ -64,6 +65,8 @@ class Core:
     ) -> None:
         self.plan, self.variables, self.terms = plan, variables, terms
         self.limit = plan.tol or WORST_ERROR
+        # The error of the sums and integrals inside the integrand.
+        self.floor = plan.inner_error
         unsummed = Integrand(plan, variables, terms)
         self.dims, self.progress = unsummed.dims, unsummed.progress
         self.aim = plan.tol or aim or default_aim(self.dims)
@@ -77,8 +80,7 @@ class Core:
                     break
             if not is_possible:
                 raise ImpossibleDataError(narration.impossible(variables, terms))
-            long_sum = self.domains.long_sum
-            self.floor = max(long_sum.error if long_sum else 0.0, self._members_error())
+        self.floor += self.domains.long_sum.error if self.domains.long_sum else 0.0
         self.error = self.checked(self.error, variables)
 
     def _integrate(self) -> bool:
@@ -88,15 +90,30 @@ class Core:
         self.frames = integrand.peaks()
         if not self.frames:
             return False
-        self.probes = self._check_tails() if self.dims else None
+        check_peak(integrand, self.frames[0])
+        has_members = any(
+            isinstance(node, LogIntegrals) for term in self.terms for node in term.nodes()
+        )
+        if has_members:
+            star = self.frames[0].place(
+                np.kron(np.eye(self.dims), [-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
+            )
+            self._calibrate(star, integrand.log_f(star))
+        while self._settle():
+            if not has_members or not self._calibrate(*self.rule.thinned(16)):
+                return True
+        return False
+
+    def _settle(self) -> bool:
+        integrand = self.integrand
         is_smooth, is_costly = Traits.ROUGH not in integrand.traits, integrand.sums.work() > _COSTLY
-        methods = methods_for(self.dims, is_smooth, is_costly, len(self.frames))
         self.integral = Integral(
             integrand.log_f,
             self.frames,
-            methods,
+            methods_for(self.dims, is_smooth, is_costly, len(self.frames)),
             integrand.most_points,
             integrand.coordinates.breaks,
+            is_smooth and Traits.OPAQUE not in integrand.traits,
         )
         try:
             estimate = self.integral.settle(self._overall, self.aim)
@@ -104,19 +121,14 @@ class Core:
             raise ImproperError(narration.not_normalisable(integrand.continuous)) from None
         if estimate is None or estimate.rule.log_total == -np.inf:
             return False
-        self.rule, self.error, self.log_total = (
-            estimate.rule,
-            estimate.error,
-            estimate.rule.log_total,
-        )
+        _, self.error, self.rule = estimate
+        self.log_total = self.rule.log_total
         return True
 
     def _overall(self, rule: Rule) -> tuple[Array, Any]:
         """The total, and each coordinate's mean and spread on a scale that tames its tails."""
         frame, shares = self.frames[0], rule.shares
-        is_far = np.abs(rule.points) > 0.6 * self.integrand.coordinates.farthest[:, None]
-        if is_far.any() and (is_far @ shares > 1e-9).any():
-            self._refuse_improper(is_far @ shares > 1e-9)
+        check_nodes(self.integrand, rule.points, shares)
         z = np.arcsinh((rule.points - frame.centre[:, None]) / (8 * frame.spread[:, None]))
         mean = z @ shares
         spread = np.sqrt((z - mean[:, None]) ** 2 @ shares)
@@ -124,67 +136,22 @@ class Core:
             [[1], spread, spread]
         )
 
-    def _check_tails(self) -> tuple[Array, Array]:
-        """Look far out along each axis, and refuse a density that does not fall off there.
-
-        Returns the points, as (dims, near or far, rays), and the log of the mass around each.
-        """
-        coordinates, frame = self.integrand.coordinates, self.frames[0]
-        has_run_off = ~(np.abs(frame.centre) + frame.spread < 0.6 * coordinates.farthest)
-        is_free = np.zeros(self.dims, bool)
-        if self.dims > 1 and np.isfinite(frame.axes).all():
-            directions, strengths, _ = np.linalg.svd(frame.axes / frame.spread[:, None])
-            is_free = (np.abs(directions[:, -1]) > 1e-3) & (strengths[-1] < 1e-11)
-        if is_free.any():
-            raise ImproperError(narration.not_pinned_down(self._on_axes(is_free)))
-        if has_run_off.any():
-            self._refuse_improper(has_run_off)
-        is_bounded = np.array([axis.is_bounded for axis in coordinates.axes])
-        is_boxed = np.array(
-            [
-                axis.lower.range[1] > -np.inf and axis.upper.range[0] < np.inf
-                for axis in coordinates.axes
-            ]
-        )
-        scales = np.array([axis.scale for axis in coordinates.axes])
-        near = np.where(
-            is_bounded, np.where(is_boxed, 10, 30) / scales, 1e7 * np.minimum(frame.spread, 1e20)
-        )
-        distances = np.stack([near, near * np.where(is_bounded, 2, 1e7)])
-        rays = np.hstack([np.eye(self.dims), -np.eye(self.dims)])
-        points = frame.centre[:, None, None] + rays[:, None, :] * distances.T[:, :, None]
-        logs = self.integrand.log_f(points.reshape(self.dims, -1)).reshape(2, -1)
-        logs += np.tile(np.where(is_bounded, 0, np.log(distances / frame.spread)), 2)
-        is_level = (logs[1] > logs[0] - 1e-3) & (logs[0] > -np.inf)
-        if not self.plan.may_diverge:
-            is_level &= logs[1] > frame.height - 30
-        if is_level.any():
-            self._refuse_improper(is_level.reshape(2, -1).any(axis=0))
-        return points, logs
-
-    def _on_axes(self, mask: Array) -> list[Variable]:
-        return in_order(
-            axis.variable
-            for axis, flag in zip(self.integrand.coordinates.axes, mask, strict=True)
-            if flag
-        )
-
-    def _refuse_improper(self, mask: Array) -> None:
-        raise ImproperError(narration.not_normalisable(self._on_axes(mask)))
-
-    def _members_error(self) -> float:
-        """The error of the rules inside the integrand, where the mass is."""
+    def _calibrate(self, u: Array, log_weights: Array) -> bool:
+        """Make the members' rules fine enough at these points; say if any had to change."""
         inner = [
             node for term in self.terms for node in term.nodes() if isinstance(node, LogIntegrals)
         ]
         inner = [node for node in inner if not node.terms.variable.is_discrete]
-        if not inner:
-            return 0.0
-        nodes = self.nodes(self.rule, frozenset().union(*[node.variables for node in inner]))
-        ends = np.exp(nodes.log_shares).cumsum()
-        typical = ends.searchsorted([0.05, 0.5, 0.95])
-        points = Points({variable: value[typical] for variable, value in nodes.values.items()})
-        return sum(node.error_at(points) for node in inner)
+        steps, is_live = [node.terms.step for node in inner], log_weights > -np.inf
+        if inner and is_live.any():
+            points, _ = self.integrand.coordinates.place(u[:, is_live])
+            sums, shares = self.integrand.sums, np.exp(log_weights[is_live] - log_sum(log_weights))
+            for variable, positions in sums.choose(
+                points, len(shares), np.random.default_rng(0)
+            ).items():
+                points.values[variable] = sums.domains[variable].values[positions]
+            self.floor = sum(node.calibrate(points, shares, self.aim / 2) for node in inner)
+        return steps != [node.terms.step for node in inner]
 
     def refine(self, measure: Measure, quickly: bool = False) -> Estimate:
         """A measure of the posterior, under rules that are made finer until it settles."""
@@ -192,6 +159,20 @@ class Core:
             estimate = self.integral.refine(measure, max(self.aim, 2 * self.error), quickly)
         assert estimate is not None
         return estimate
+
+    def finer_rules(self) -> Iterator[Rule]:
+        """The rule that settled the total, and then finer ones of its kind or the next smooth kind."""
+        return self.integral.rules_from(self.rule)
+
+    @property
+    def has_long_tail(self) -> bool:
+        """Whether some of a whole number's nodes stand for the many values around them."""
+        return self.domains.long_sum is not None and self.domains.long_sum.has_tail
+
+    @property
+    def good_enough(self) -> float:
+        """An error in a probability or a quantile that is not worth a slower method."""
+        return max(5 * self.aim, 3 * self.error) if self.plan.tol is None else self.plan.tol
 
     def checked(self, error: float, about: Any) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""

@@ -50,6 +50,8 @@ class Sums:
         for term in terms:
             scope = term.variables.intersection(domains)
             self._by_scope.setdefault(scope, []).extend(_in_chunks(term, self._cells(scope)))
+        # With no continuous unknowns there is only one set of factors, which is kept.
+        self._fixed_factors: list[Factor] | None = None
         self._orders: dict[frozenset[Variable], tuple[list[Variable], int]] = {}
         self._term_work = max(
             (work_of(t) * self._cells(s) for s, t in self._by_scope.items()), default=1
@@ -128,7 +130,10 @@ class Sums:
     def _eliminate(
         self, given: Points, keep: frozenset[Variable], reduce: Callable[..., Array]
     ) -> tuple[Array, list[tuple[Variable, Factor]]]:
-        factors, buckets = list(self._factors(given)), []
+        if not given.values and self._fixed_factors is None:
+            self._fixed_factors = list(self._factors(given))
+        factors = list(self._factors(given) if given.values else self._fixed_factors or ())
+        buckets = []
         for variable in self._order(keep)[0]:
             holders = [factor for factor in factors if variable in set(factor.scope)]
             factors = [factor for factor in factors if variable not in set(factor.scope)]

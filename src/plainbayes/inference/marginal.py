@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, number, words
-from plainbayes.distributions import Distribution
-from plainbayes.distributions.arguments import plain, whole_edge
+from plainbayes.distributions import Distribution, Mixture, Pmf
+from plainbayes.distributions.arguments import as_whole, plain, whole_edge
+from plainbayes.distributions.family import Family
+from plainbayes.distributions.tabulation import is_whole
+from plainbayes.expressions import Expression
 from plainbayes.inference.moments import Moments
+from plainbayes.inference.shapes import has_separate_values
 from plainbayes.numerics import Array
 
 Resolved = tuple[Distribution, float]
@@ -34,14 +38,13 @@ class Marginal(Distribution):
 
     def __init__(
         self,
-        shape: tuple[int, ...],
-        within: tuple[float, float],
-        is_discrete: bool,
+        quantity: Expression,
         find_moments: Callable[[], Moments],
         resolve: Callable[[], Resolved],
         find_member: Callable[[int], Distribution] | None = None,
     ) -> None:
-        self.shape, self._within, self.is_discrete = shape, within, is_discrete
+        self.shape, self._within = quantity.shape, quantity.range
+        self.is_discrete = has_separate_values(quantity)
         self._find_moments, self._resolve, self._find_member = find_moments, resolve, find_member
 
     @cached_property
@@ -50,14 +53,15 @@ class Marginal(Distribution):
             return self._find_moments()
 
     @cached_property
-    def _resolution(self) -> Resolved:
+    def resolution(self) -> Resolved:
+        """`resolved`, and its error."""
         with np.errstate(all="ignore"):
             return self._resolve()
 
     @property
     def resolved(self) -> Distribution:
         """The mixture or interpolated density that gives probabilities and quantiles."""
-        return self._resolution[0]
+        return self.resolution[0]
 
     @property
     def error(self) -> float:
@@ -66,10 +70,10 @@ class Marginal(Distribution):
     @property
     def quantile_error(self) -> float:
         """The estimated error of probabilities and quantiles, in the same units."""
-        return max(self._resolution[1], self.error)
+        return max(self.resolution[1], self.error)
 
     def __getstate__(self) -> dict[str, Any]:
-        names = "shape", "_within", "is_discrete", "_moments", "_resolution"
+        names = "shape", "_within", "is_discrete", "_moments", "resolution"
         return {name: getattr(self, name) for name in names} | {"_find_member": None}
 
     def __getitem__(self, index: Any) -> Any:
@@ -97,8 +101,6 @@ class Marginal(Distribution):
 
     @property
     def _is_whole(self) -> bool:
-        from plainbayes.distributions.tabulation import is_whole
-
         return not self.is_discrete or is_whole(self.resolved)
 
     @property
@@ -185,3 +187,30 @@ class Batch(Distribution):
 
     log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
     _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))
+
+
+def batch_of(members: list[Distribution]) -> Resolved:
+    """One batch, which is of a family if the members are all of it."""
+    first: Any = members[0]
+    if isinstance(first, Family) and all(type(member) is type(first) for member in members):
+        columns = zip(*[member.parameters for member in members], strict=True)
+        return first.unchecked(*map(np.array, columns)), 0.0
+    return Batch(members), max(getattr(member, "quantile_error", 0.0) for member in members)
+
+
+def spread_to(distribution: Distribution, shape: tuple[int, ...]) -> Distribution:
+    """A batch for a quantity of this shape, even where every member has the same distribution."""
+    shape = shape[: len(shape) - len(distribution.event_shape)]
+    if distribution.shape == shape:
+        return distribution
+    if not distribution.parameters or isinstance(distribution, Mixture):
+        return Batch([distribution] * shape[0])
+    return distribution.map_parameters(
+        lambda x, n: np.broadcast_to(x, shape + np.shape(x)[np.ndim(x) - n :])
+    )
+
+
+def table_of_values(values: Array, log_weights: Array) -> Pmf:
+    """A table, of integers if the values are all whole."""
+    is_whole = values.dtype == float and np.all(values == np.floor(values))
+    return Pmf.from_logs(as_whole(values) if is_whole else values, log_weights)

@@ -25,7 +25,8 @@ from plainbayes.numerics.owners import Owners
 if TYPE_CHECKING:
     from plainbayes.inference.plan import Plan
 
-_USUAL_NODES = 21
+_FIRST_STEP, _LAST_STEP, _FINER = 0.8, 0.03, 0.7
+_ONE_ROW = Owners(np.zeros(1, np.intp), 1)
 
 
 class MemberTerms:
@@ -38,11 +39,11 @@ class MemberTerms:
         prior: Distribution,
         lower: Expression,
         upper: Expression,
-        tol: float | None,
     ) -> None:
         self.variable, self.rows, self.prior = variable, rows, prior
         self.lower, self.upper, self.size = lower, upper, variable.shape[0]
-        self.tol, self.extra_halvings = min(tol or 1e-6, 1e-6) / 4, 0
+        # The step of the members' rules, which `LogIntegrals.calibrate` shortens as needed.
+        self.step = _FIRST_STEP
         self.inputs = in_order(
             variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
         )
@@ -50,9 +51,14 @@ class MemberTerms:
     @property
     def work(self) -> int:
         table = self.variable.table
-        return work_of(term for term, _ in self.rows) * (
-            _USUAL_NODES if table is None else len(table)
-        )
+        nodes = int(12 / self.step) if table is None else len(table)
+        return work_of(term for term, _ in self.rows) * nodes
+
+    def finer(self, ratio: float = _FINER) -> MemberTerms:
+        """The same, with rules of a shorter step."""
+        other = copy.copy(self)
+        other.step *= ratio
+        return other
 
     def only(self, position: int) -> MemberTerms:
         """The same for a group of one member."""
@@ -87,7 +93,7 @@ class MemberTerms:
         """The members' rules at each of `count` points, with nodes on the variable's own scale."""
         if self.variable.is_discrete:
             return self._sums(values, count)
-        rules, (lower, upper) = self._line_rules(values, count, power, self.extra_halvings)
+        rules, (lower, upper) = self._line_rules(values, count, power)
         return rules._replace(nodes=from_line(rules.nodes, lower, upper)[0])
 
     def draw(self, values: dict[Any, Array], count: int, rng: np.random.Generator) -> Array:
@@ -95,7 +101,7 @@ class MemberTerms:
             rules = self._sums(values, count)
             nodes = np.broadcast_to(rules.nodes, rules.shares.shape)
             return np.take_along_axis(nodes, many.pick(rules.shares, rng), 1)[:, 0]
-        rules, (lower, upper) = self._line_rules(values, count, 0, extra_halvings=1)
+        rules, (lower, upper) = self.finer(0.4)._line_rules(values, count, 0)
         return from_line(many.draw_between(rules, rng)[:, None], lower, upper)[0][:, 0]
 
     def _setting(self, values: dict[Any, Array], count: int) -> tuple[Points, list[Array]]:
@@ -109,7 +115,7 @@ class MemberTerms:
         return given, [given[self.lower], given[self.upper], *bulk]
 
     def _line_rules(
-        self, values: dict[Any, Array], count: int, power: int, extra_halvings: int
+        self, values: dict[Any, Array], count: int, power: int
     ) -> tuple[many.Rules, tuple[Array, Array]]:
         given, (lower, upper, *bulk) = self._setting(values, count)
 
@@ -123,7 +129,7 @@ class MemberTerms:
             for a in guess_on_line(*bulk, lower, upper)
         )
         centre, scale = many.peaks(log_f, *guess)
-        return many.line_rules(log_f, centre, scale, self.tol, extra_halvings, power), (
+        return many.line_rules(log_f, centre, scale, self.step, power), (
             lower,
             upper,
         )
@@ -153,7 +159,11 @@ class _OverMembers(Expression):
 
     def __init__(self, terms: MemberTerms, inputs: list[Variable], shape: tuple[int, ...]) -> None:
         super().__init__(tuple(inputs), shape)
-        self.terms, self.inputs, self.workspace = terms, inputs, terms.work
+        self.terms, self.inputs = terms, inputs
+
+    @property
+    def workspace(self) -> int:  # type: ignore[override]
+        return self.terms.work
 
     def compute(self, points: Points, *values: Any) -> Any:
         flat, grid = flattened(self.children, values, points.rank)
@@ -192,13 +202,25 @@ class LogIntegrals(_OverMembers):
         inner = Owners(np.concatenate([own.index for _, own in rows]), self.terms.size)
         return merged_owners(inner, np.concatenate([outer.index for outer, _ in rows]))  # type: ignore[union-attr]
 
-    def error_at(self, points: Points) -> float:
-        """How much the rules' total changes between these points when their step is halved."""
-        finer: Any = self.rebuilt(*self.children)
-        finer.terms = copy.copy(self.terms)
-        finer.terms.extra_halvings = 1
-        changes = np.nan_to_num(points[finer] - points[self], posinf=0, neginf=0)
-        return 2 * float(np.abs(changes.sum(axis=0)).max() + np.abs(changes).max())
+    def calibrate(self, points: Points, shares: Array, aim: float) -> float:
+        """Shorten the rules' step until, at these weighted points, a shorter one changes little.
+
+        Returns the error that is left.
+        """
+        flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
+        values, terms = dict(zip(self.inputs, flat, strict=True)), self.terms
+        totals, earlier = terms.rules(values, count).log_totals, 0.0
+        while True:
+            finer = terms.finer().rules(values, count).log_totals
+            changes = np.nan_to_num(finer - totals, posinf=0, neginf=0)
+            # Errors of different members may cancel in the total, but not in each one's own posterior.
+            error = 2 * float(
+                np.sum((np.abs(changes.sum(axis=0)) + np.abs(changes).max(axis=0)) * shares)
+            )
+            error, earlier = max(error, min(earlier, 1) ** 2), error
+            if error <= aim or terms.step < _LAST_STEP:
+                return error
+            totals, terms.step = finer, terms.step * _FINER
 
 
 class _Moments(_OverMembers):
@@ -209,11 +231,24 @@ class _Moments(_OverMembers):
         super().__init__(terms, inputs, (2, *expression.shape))
         self.expression, self.owners = expression, owners
 
-    def result(self, values: dict[Any, Array], count: int) -> Array:
-        rules = self.terms.rules(values, count, power=2)
+    def cloud(self, points: Points) -> tuple[Array, Array]:
+        """The expression's values at the nodes of finer rules, and their shares."""
+        flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
+        return self._at_nodes(
+            self.terms.finer(0.4), dict(zip(self.inputs, flat, strict=True)), count
+        )
+
+    def _at_nodes(
+        self, terms: MemberTerms, values: dict[Any, Array], count: int
+    ) -> tuple[Array, Array]:
+        rules = terms.rules(values, count, power=2)
         given = Points({variable: value[..., None, :] for variable, value in values.items()}, 2)
-        shares = self.owners.spread(rules.shares)
-        x = np.where(shares > 0, self.terms.at(rules.nodes, given)[self.expression], 0.0)
+        x = terms.at(rules.nodes, given)[self.expression]
+        return x if self.expression.shape else x[None], self.owners.spread(rules.shares)
+
+    def result(self, values: dict[Any, Array], count: int) -> Array:
+        x, shares = self._at_nodes(self.terms.finer(), values, count)
+        x = np.zeros(shares.shape) if x.dtype == object else np.where(shares > 0, x, 0.0)
         mean = (shares * x).sum(axis=1)
         squares = shares * (x - mean[:, None]) ** 2
         variance = squares.sum(axis=1)
@@ -238,45 +273,21 @@ class Members(Memberwise):
 
     def member(self, position: Any, plan: Plan) -> Distribution:
         one = self.terms.only(position)
-        moments = self._moments(one, self.variable.at(position), plan)
-        log_total = plan.expand(LogIntegrals(one)).folded().at(0)
+        moments = _Moments(one, self.variable.at(position), _ONE_ROW).folded()
+        log_total = LogIntegrals(one).folded().at(0)
         parts = [log_total, moments.at(0), moments.at(1), one.lower, one.upper, *one.inputs]
         return MemberPosterior(one, [plan.expand(part) for part in parts])
-
-    def _moments(self, terms: MemberTerms, expression: Expression, plan: Plan) -> Expression:
-        if self.variable.categories and any(
-            node is self.variable for node in (expression, *expression.children)
-        ):
-            expression = self.variable.at(0) == self.variable.categories[0]
-        owners = (
-            Owners(np.zeros(1, np.intp), 1)
-            if terms.size == 1
-            else owners_of(expression, self.variable)
-        )
-        assert owners is not None
-        return plan.expand(_Moments(terms, expression, owners)).folded()
 
     def law(self, expression: Expression, plan: Plan) -> Law | None:
         owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
         is_rough = Traits.ROUGH in traits_of(expression).get(self.variable, Traits.NONE)
-        if (
-            owners is None
-            or self.variable.categories
-            or (is_rough and not self.variable.is_discrete)
-        ):
+        if owners is None or (is_rough and not self.variable.is_discrete):
             return None
-        position = None if expression.shape else int(owners.index[0])
-        if (
-            position is not None
-            and expression.children[0] is self.variable
-            and not hasattr(expression, "function")
-        ):
-            distribution: Any = self.member(position, plan)
-            return Law(distribution, *distribution.parts[1:3])
-        moments = self._moments(
-            self.terms if position is None else self.terms.only(position), expression, plan
-        )
-        return Law(None, moments.at(0), moments.at(1))
+        terms = self.terms if expression.shape else self.terms.only(int(owners.index[0]))
+        source = _Moments(terms, expression, owners if expression.shape else _ONE_ROW)
+        source = source.rebuilt(*map(plan.expand, source.children))
+        moments = source.folded()
+        return Law(None, moments.at(0), moments.at(1), source)
 
     def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
         inputs = self.terms.inputs

@@ -63,9 +63,7 @@ def _settled(
     figures, _, has_rim = history[estimate.rule]
     error = np.full(shape, estimate.error)
     is_finite = np.isfinite(figures[0]) & np.isfinite(figures[1])
-    is_doubtful = (
-        has_rim | (estimate.error > core.limit and not shape) | _grows_far_out(core, mean, variance)
-    )
+    is_doubtful = has_rim | (estimate.error > core.limit and not shape)
     return figures, error, is_doubtful & is_finite
 
 
@@ -113,21 +111,6 @@ def _without_overflow(
         )
     is_kept = matters | np.isfinite(squares)
     return np.where(is_kept, x, 0.0), np.where(is_kept, squares, 0.0)
-
-
-def _grows_far_out(core: Core, mean: Expression, variance: Expression) -> Any:
-    """Whether density times square fails to fall between the probes, however small it is there."""
-    if core.probes is None or any(v.is_discrete for v in mean.variables | variance.variables):
-        return False
-    u, logs = core.probes
-    # A light tail has fallen further than any square in floats can make up.
-    live = np.flatnonzero(logs[1] > logs[0] - 200)
-    if not len(live):
-        return False
-    points, _ = core.integrand.coordinates.place(u[:, :, live].reshape(core.dims, -1))
-    sizes = np.log(points[mean] ** 2 + points[variance])
-    sizes = sizes.reshape(*sizes.shape[:-1], 2, -1) + logs[:, live]
-    return (sizes[..., 1, :] > sizes[..., 0, :] - 1e-3).any(axis=-1)
 
 
 def _heavy_moments(

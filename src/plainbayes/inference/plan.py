@@ -31,6 +31,8 @@ class Plan:
         self.unknowns: dict[Variable, None] = {}
         self.terms: list[Expression] = []
         self.log_constant = 0.0
+        # The error of integrals that had no unknown left in them, and so went into that constant.
+        self.inner_error = 0.0
         # Whether a prior is improper, so that even a faint level tail means an infinite total.
         self.may_diverge = False
         # Events that the terms already enforce, and that may serve as limits of integration.

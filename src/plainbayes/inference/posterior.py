@@ -22,8 +22,9 @@ from plainbayes.inference.draws import draw
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.joint import Joint
+from plainbayes.inference.marginal import spread_to
 from plainbayes.inference.peak import joint_mode
-from plainbayes.inference.queries import Query, spread_to
+from plainbayes.inference.queries import Query
 from plainbayes.inference.solution import solve
 from plainbayes.numerics import Array
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.density import Density
+from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression
 from plainbayes.inference.core import Core
 from plainbayes.inference.terms import blocks, work_of
@@ -27,7 +28,7 @@ _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1
 _NUDGE = 1e-4
 
 
-def density_of(core: Core, quantity: Expression) -> tuple[Density, float]:
+def density_of(core: Core, quantity: Expression) -> tuple[Density, float] | None:
     """The distribution of a continuous function of the core's continuous unknowns, and its error."""
     nodes = core.nodes(core.rule, ())
     shares, values = (
@@ -61,6 +62,7 @@ def density_of(core: Core, quantity: Expression) -> tuple[Density, float]:
     options: Any = {
         "centre": tests[3],
         "scale": scale,
+        "max_panels": 400 if core.dims == 1 else 40,
         "breaks": places[(places > lower) & (places < upper)],
     }
     best = None
@@ -70,14 +72,12 @@ def density_of(core: Core, quantity: Expression) -> tuple[Density, float]:
                 density = Density(
                     log_f, lower, upper, tol=max(core.aim / 30, error / 30), **options
                 )
-            except OverBudgetError:
+            except (OverBudgetError, AccuracyError):
                 continue
             error = max(error, density.error, abs(density.log_total - core.log_total))
             best = (density, error) if best is None or error < best[1] else best
-            if error <= max(10 * core.aim, 3 * core.error):
+            if error <= core.good_enough:
                 break
-    core.checked(np.inf if best is None else best[1], quantity)
-    assert best is not None
     return best
 
 
@@ -172,7 +172,7 @@ def _marginalisers(
     shared = None
     if core.rule.method != NESTED or not can_nest:
         shared = _shared_rule(core, unit, on_slices, tests, scale)
-        if shared[1] <= max(10 * core.aim, 3 * core.error) or not can_nest:
+        if shared[1] <= core.good_enough or not can_nest:
             yield shared
     if can_nest:
         peaks = [unit] + [
@@ -183,7 +183,7 @@ def _marginalisers(
             peaks,
             max(core.aim, core.error) / 10 if dims == 1 else max(core.aim, core.error, 1e-5),
             given=1,
-            most_points=core.integrand.most_points,
+            most_points=core.integrand.most_points // 20,
         )
         yield lambda t: nested.log_totals(t[None]), 0.0
         yield shared or _shared_rule(core, unit, on_slices, tests, scale)

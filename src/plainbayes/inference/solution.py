@@ -71,7 +71,7 @@ class Solution:
     def _adopt(self, cores: list[Core]) -> None:
         plan, self.cores = self.plan, cores
         self.log_total = plan.log_constant + sum(core.log_total for core in self.cores)
-        self.error = max((core.error for core in self.cores), default=0.0)
+        self.error = max([plan.inner_error, *(core.error for core in self.cores)])
         self.core_of = {variable: core for core in self.cores for variable in core.variables}
         self._rank = {
             v: rank for rank, each in enumerate(plan.conditionals) for v in each.variables

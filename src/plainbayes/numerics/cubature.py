@@ -28,6 +28,12 @@ class Rule:
         self.log_shares = log_weights - self.log_total
         self.shares = np.exp(self.log_shares)
 
+    def thinned(self, count: int) -> Nodes:
+        """A few of the points with log weights, chosen so that the tails are among them."""
+        ends = np.sqrt(self.shares).cumsum()
+        chosen = ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])
+        return self.points[:, chosen], self.log_shares[chosen] / 2
+
 
 class Estimate(NamedTuple):
     """What a measure gave under the best rule, and its error in the measure's own units."""
@@ -55,11 +61,12 @@ class Integral:
         methods: list[str],
         most_points: int,
         breaks: Breaks = lambda _: None,
+        is_smooth: bool = False,
     ) -> None:
         self.log_f, self.frames, self.breaks = log_f, frames, breaks
         self.dims, self.most_points = len(frames[0].centre), most_points
         self._ladders = [_Ladder(method, self._rules(method)) for method in methods]
-        self._floor = (0, 0.0)
+        self._floor, self.is_smooth = (0, 0.0), is_smooth
 
     def settle(self, measure: Measure, tol: float) -> Estimate | None:
         """As `refine`, and later refinements start from the rule that this one ends on."""
@@ -83,6 +90,17 @@ class Integral:
             if best is not None and (best.error <= tol or (quickly and ladder.method != HERMITE)):
                 break
         return best
+
+    def rules_from(self, first: Rule) -> Iterator[Rule]:
+        """A rule, and those after it that need no new adaptive search."""
+        for ladder in self._ladders:
+            if ladder.method != NESTED:
+                is_own = ladder.method == first.method
+                yield from (r for r in ladder if not is_own or len(r.shares) >= len(first.shares))
+            elif first.method == NESTED:
+                yield first
+            if ladder.method != HERMITE:
+                return
 
     def _climb(
         self, ladder: _Ladder, measure: Measure, tol: float, is_last: bool
@@ -109,7 +127,15 @@ class Integral:
             # A few heavy weights mean that the points missed the shape, whatever the gaps say.
             lumps = 2 * float(rule.shares.max())
             return max(1.5 * gaps[-1], earlier, lumps, settled * count / rule.points.shape[1])
-        return max(gaps[-1], min(gaps[-2], 1) ** 2 if len(gaps) > 1 else 0.0)
+        if len(gaps) == 1:
+            return gaps[0]
+        # A gap is the error of the coarser rule, and a smooth integrand's errors fall ever faster.
+        gain = (
+            np.clip(10 * gaps[-1] / (gaps[-2] + 1e-300), 0.1, 1)
+            if self.is_smooth and rule.method == LATTICE
+            else 1
+        )
+        return max(gaps[-1] * gain, min(gaps[-2], 1) ** 2)
 
     def _rules(self, method: str) -> Iterator[Rule]:
         if method == EXACT:

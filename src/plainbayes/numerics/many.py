@@ -16,11 +16,11 @@ from plainbayes.numerics.rules import stretch
 
 LogFunction = Callable[[Array], Array]
 
-_STEP, _HALF_WIDTH = 0.5, 10
-_MOST_HALVINGS = 4
+_HALF_WIDTH = 4.8
 _MOST_NEWTON_STEPS = 50
 _FARTHEST = 72.0
-_RIM = np.exp(-22.0)
+# The log of the height, relative to the peak, at which a tail may be cut.
+_RIM = -17.0
 _MOST_WHOLE_NUMBERS = 1 << 14
 _SIDES = np.array([-1.0, 0.0, 1.0])[:, None]
 
@@ -66,55 +66,39 @@ def peaks(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Array
 
 
 def line_rules(
-    log_f: LogFunction,
-    centre: Array,
-    scale: Array,
-    tol: float,
-    extra_halvings: int = 0,
-    power: int = 0,
+    log_f: LogFunction, centre: Array, scale: Array, step: float, power: int = 0
 ) -> Rules:
-    """Stretched trapezoid rules, as wide as the tails need (times |z|^power) and as fine as `tol`."""
+    """Stretched trapezoid rules with this step, as wide as the tails (times |z|^power) need."""
 
-    def evaluate(t: Array) -> Array:
-        z, log_slopes = stretch(t[:, None])
-        return log_f(centre[:, None] + scale[:, None] * z) + log_slopes
+    def evaluate(cells: Array) -> tuple[Array, Array]:
+        z, log_slopes = stretch(step * cells[:, None])
+        nodes = centre[:, None] + scale[:, None] * z
+        return nodes, log_f(nodes) + log_slopes
 
-    step, t = _STEP, _STEP * np.arange(-_HALF_WIDTH, _HALF_WIDTH + 1)
-    logs = evaluate(t)
-    while True:
-        top = np.fmax(logs.max(axis=1, keepdims=True), -1e300)
-        heights = np.exp(logs - top)
-        sizes = np.abs(stretch(t[[0, -1]])[0]) ** power
-        wider = [
-            side
-            for side in (0, -1)
-            if heights[:, side].max() * sizes[side] > _RIM and abs(t[side]) < _FARTHEST
-        ]
-        if not wider:
-            break
-        for side in wider:
-            more = t[side] + np.sign(t[side]) * step * np.arange(1, 2 * (len(t) // 10) + 1)
-            pair = [(t, logs), (more, evaluate(more))]
-            t = np.concatenate([each for each, _ in pair])
-            order = np.argsort(t)
-            t, logs = t[order], np.concatenate([each for _, each in pair], axis=1)[:, order]
-    for halvings in range(_MOST_HALVINGS + extra_halvings + 1):
-        totals = heights.sum(axis=1)
-        gaps = 2 * heights[:, ::2].sum(axis=1) / np.maximum(totals, 1e-300) - (totals > 0)
-        # Halving the step squares the error, and the members' errors partly cancel.
-        if np.sqrt((gaps**4).sum(axis=0).max()) <= tol or halvings >= _MOST_HALVINGS:
-            if not extra_halvings:
+    ends = [-int(np.ceil(_HALF_WIDTH / step)), int(np.ceil(_HALF_WIDTH / step))]
+    parts = [evaluate(np.arange(ends[0], ends[1] + 1))]
+    top = np.fmax(parts[0][1].max(axis=1), -1e300)
+    for side, sign in ((0, -1), (-1, 1)):
+        more = int(np.ceil(1 / step))
+        while abs(ends[side]) * step < _FARTHEST:
+            size = power * np.log(abs(stretch(step * ends[side])[0]))
+            if not (parts[side][1][:, side] - top).max() + size > _RIM:
                 break
-            extra_halvings -= 1
-        step, t = step / 2, np.linspace(t[0], t[-1], 2 * len(t) - 1)
-        finer = np.empty((len(logs), len(t), logs.shape[2]))
-        finer[:, ::2], finer[:, 1::2] = logs, evaluate(t[1::2])
-        logs, top = finer, np.fmax(finer.max(axis=1, keepdims=True), -1e300)
-        heights = np.exp(logs - top)
+            part = evaluate((ends[side] + sign * np.arange(1, more + 1))[::sign])
+            parts, top = (
+                [part, *parts] if sign < 0 else [*parts, part],
+                np.fmax(top, part[1].max(axis=1)),
+            )
+            ends[side], more = ends[side] + sign * more, more * 3 // 2 + 1
+    nodes, logs = (
+        parts[0]
+        if len(parts) == 1
+        else (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+    )
+    heights = np.exp(logs - top[:, None])
     totals = heights.sum(axis=1)
-    nodes = centre[:, None] + scale[:, None] * stretch(t[:, None])[0]
     heights /= np.maximum(totals, 1e-300)[:, None]
-    return Rules(nodes, heights, top[:, 0] + np.log(totals * step * scale))
+    return Rules(nodes, heights, top + np.log(totals * step * scale))
 
 
 def whole_number_rules(

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, LogFunction
-from plainbayes.numerics.rules import Nodes, bell_bend, heavy_bell, sobol_uniforms
+from plainbayes.numerics.rules import Nodes, bell_bend, heavy_bell, sobol_uniforms, unstretch
 
 # The share of the mass that may lie above the envelope, and so be under-sampled.
 _UNCOVERED = 2e-4
@@ -32,7 +32,7 @@ class Proposal:
             points[:, chosen == i] = frame.place(z[:, chosen == i])
         bend = bell_bend(self.dims)
         for frame, weight in zip(self.frames, self.weights, strict=True):
-            _, log_inverse = heavy_bell(bend * np.arcsinh(frame.whiten(points) / bend))
+            _, log_inverse = heavy_bell(unstretch(frame.whiten(points), bend))
             log_proposal = np.logaddexp(
                 log_proposal, np.log(weight) - log_inverse - frame.log_volume
             )

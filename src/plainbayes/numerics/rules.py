@@ -29,6 +29,10 @@ def stretch(t: Array, bend: float = _BEND) -> tuple[Array, Array]:
     return bend * np.sinh(t / bend), np.log(np.cosh(t / bend))
 
 
+def unstretch(z: Array, bend: float = _BEND) -> Array:
+    return bend * np.arcsinh(z / bend)
+
+
 def hermite_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[Nodes]:
     """Gauss-Hermite products, which need the fewest points where the peak is nearly a bell."""
     for order in (5, 7, 10, 14) if dims <= 3 else (3, 4, 5, 7, 9, 12, 16):

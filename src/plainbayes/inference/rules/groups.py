@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plainbayes.expressions import Expression, Variable, as_expression
+from plainbayes.expressions import Expression, Points, Variable, as_expression
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.vectors import Segments
@@ -36,7 +36,10 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
         rows = [(term, owners_of(term, variable)) for term in terms]
-        members = Members(MemberTerms(variable, rows, own.distribution, lower, upper, plan.tol))
+        members = Members(MemberTerms(variable, rows, own.distribution, lower, upper))
+        if not members.log_integrals.variables and not variable.is_discrete:
+            error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
+            plan.inner_error = max(plan.inner_error, error)
         plan.replace([own, *others], members.log_integrals)
         plan.remove(members)
         plan.say(narration.members_integrated, variable, [own, *others])

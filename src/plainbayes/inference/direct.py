@@ -1,0 +1,88 @@
+"""The distribution of an expression in a core's own unknowns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.series import Series
+from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
+from plainbayes.inference.core import Core
+from plainbayes.inference.marginal import Marginal, Resolved, table_of_values
+from plainbayes.inference.moments import moments
+from plainbayes.inference.slices import density_of
+from plainbayes.inference.smoothing import smoothed
+from plainbayes.inference.terms import blocks, work_of
+from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import Rule
+
+
+def discrete_marginal(core: Core, quantity: Expression, about: Any) -> Distribution:
+    """For an expression in discrete unknowns alone."""
+    long_sum = core.domains.long_sum
+    if long_sum is None or not core.has_long_tail or long_sum.variable not in quantity.variables:
+        return _table(core, quantity, about)[0]
+    if long_sum.variable is quantity:
+        return Series(long_sum.log_f, long_sum.lower, long_sum.upper, **long_sum.options)
+    return Marginal(
+        quantity,
+        lambda: moments(core, quantity, as_expression(0), about),
+        lambda: _table(core, quantity, about),
+    )
+
+
+def _table(core: Core, quantity: Expression, about: Any) -> tuple[Pmf, float]:
+    rule, error, first = core.rule, 0.0, in_order(quantity.variables)[0]
+    if core.dims:
+
+        def measure(rule: Rule) -> tuple[Array, Any]:
+            return np.exp(core.log_shares_of(first, rule)).cumsum(), 0.5
+
+        _, error, rule = core.refine(measure)
+    if isinstance(quantity, Variable):
+        values, logs = (
+            core.integrand.sums.domains[quantity].values,
+            core.log_shares_of(quantity, rule),
+        )
+    else:
+        nodes = core.nodes(rule, quantity.variables)
+        parts = blocks(len(nodes.log_shares), work_of([quantity]))
+        values, logs = (
+            np.concatenate([nodes.points(block)[quantity] for block in parts]),
+            nodes.log_shares,
+        )
+    return table_of_values(values, logs), core.checked(error, about)
+
+
+def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
+    """From the nodes at hand if the density is smooth, and else slice by slice.
+
+    None if that will not do and the quantity holds discrete unknowns, which slices cannot take.
+    """
+    has_discrete = any(variable.is_discrete for variable in quantity.variables)
+    found: Any = None
+    if core.dims > 1 or has_discrete:
+
+        def cloud(points: Points) -> tuple[Array, Any]:
+            return points[quantity][None, None], 1.0
+
+        found = smoothed(core, quantity, cloud, _limits(core, quantity), ())
+        if found[1] <= core.good_enough:
+            return found
+    if has_discrete:
+        return None
+    best = min(
+        filter(None, [found, density_of(core, quantity)]),
+        key=lambda pair: pair[1],
+        default=(None, np.inf),
+    )
+    return best[0], core.checked(best[1], quantity)
+
+
+def _limits(core: Core, quantity: Expression) -> tuple[float, float]:
+    for axis in core.integrand.coordinates.axes:
+        if axis.variable is quantity:
+            return axis.lower.range[0], axis.upper.range[1]
+    return quantity.range

@@ -1,0 +1,81 @@
+"""The density of a smooth quantity, from its values at the nodes that a core already has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.gridded import Gridded, Scale
+from plainbayes.errors import LimitError
+from plainbayes.expressions import Expression, Points
+from plainbayes.inference.core import Core
+from plainbayes.inference.terms import blocks, work_of
+from plainbayes.limits import MAX_GROUP_DENSITIES
+from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import HERMITE, Rule
+from plainbayes.numerics.links import to_line
+from plainbayes.numerics.spectra import Spectra
+
+# At some points: values of shape (rows, values a point, points), and their shares of each point.
+Cloud = Callable[[Points], tuple[Array, Any]]
+
+_PILOT = (np.arange(24) + 0.5) / 24
+_FEW_ROWS = 500
+
+
+def smoothed(
+    core: Core,
+    source: Expression,
+    cloud: Cloud,
+    within: tuple[float, float],
+    shape: tuple[int, ...],
+) -> tuple[Gridded, float]:
+    """The density of each row of a cloud that is computed from `source`, and the largest error."""
+    rows = shape[0] if shape else 1
+    if rows > MAX_GROUP_DENSITIES:
+        raise LimitError(
+            f"Quantiles for {rows:,} groups at once are past the limit of {MAX_GROUP_DENSITIES:,}. "
+            "Their means and sds are available, and so is any one group, as in post[m.effect[0]]."
+        )
+    scale = _rough_scale(core, source, cloud, within)
+
+    def under(rule: Rule) -> tuple[Array, float]:
+        nodes, spectra = (
+            core.nodes(rule, source.variables),
+            Spectra(rows, 48 if rows < _FEW_ROWS else 10),
+        )
+        for block in blocks(len(nodes.log_shares), work_of([source])):
+            values, shares = cloud(nodes.points(block))
+            spectra.add(scale.to_t(values)[0], shares * np.exp(nodes.log_shares[block]))
+        heights, errors = spectra.densities()
+        return heights, float(errors.max())
+
+    best, least, setbacks = None, np.inf, 0
+    with core.progress:
+        for rule in core.finer_rules():
+            if rule.method == HERMITE and best is not None:
+                continue
+            heights, error = under(rule)
+            # Coarse rules all look alike, but once the error falls it must go on falling.
+            setbacks += error > least / 2 and (least < 1e-2 or rule.points.shape[1] > 2000)
+            best, least = (heights, error) if best is None or error < least else (best, least)
+            if least <= core.good_enough / 5 or setbacks == 2:
+                break
+    assert best is not None
+    flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
+    return Gridded(flat, best.reshape(*shape, -1)), max(3 * least, core.error)
+
+
+def _rough_scale(
+    core: Core, source: Expression, cloud: Cloud, within: tuple[float, float]
+) -> Scale:
+    nodes = core.nodes(core.rule, source.variables)
+    picks = np.exp(nodes.log_shares).cumsum().searchsorted(_PILOT)
+    values, shares = cloud(Points({variable: x[picks] for variable, x in nodes.values.items()}))
+    w, shares = np.broadcast_arrays(np.clip(to_line(values, *within)[0], -1e150, 1e150), shares)
+    w, shares = np.nan_to_num(w), shares / shares.sum(axis=(1, 2), keepdims=True)
+    centre = (w * shares).sum(axis=(1, 2), keepdims=True)
+    width = 1.25 * (np.abs(w - centre) * shares).sum(axis=(1, 2), keepdims=True)
+    return Scale(*within, centre, np.where(width > 0, width, 1.0))

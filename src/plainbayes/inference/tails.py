@@ -1,0 +1,73 @@
+"""Telling a density that cannot be normalised from one that can."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plainbayes.errors import ImproperError
+from plainbayes.expressions import Variable, in_order
+from plainbayes.inference import narration
+from plainbayes.inference.integrand import Integrand
+from plainbayes.inference.shapes import Traits
+from plainbayes.numerics import Array
+from plainbayes.numerics.modes import Frame
+
+# How far out to look: in standard deviations on a plain axis, and in e-folds on a bounded one.
+_PLAIN = np.array([16, 64, 256, 2e3, 1e6, 1e10, 1e14])
+_BOUNDED = np.array([0.94, 1.9, 3.75, 7.5, 15, 30, 60])
+
+
+def check_peak(integrand: Integrand, peak: Frame) -> None:
+    """Refuse a peak that is a level ridge, that ran away, or from which the density never falls."""
+    if integrand.dims > 1 and np.isfinite(peak.axes).all():
+        directions, strengths, _ = np.linalg.svd(peak.axes / peak.spread[:, None])
+        if strengths[-1] < 1e-11:
+            raise ImproperError(
+                narration.not_pinned_down(_on_axes(integrand, np.abs(directions[:, -1]) > 1e-3))
+            )
+    refuse(integrand, ~(np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest))
+    if integrand.plan.may_diverge and integrand.dims:
+        refuse(integrand, _stays_level(integrand, peak))
+
+
+def check_nodes(integrand: Integrand, points: Array, shares: Array) -> None:
+    """Refuse mass that lies near the end of what floats can hold."""
+    is_far = np.abs(points) > 0.6 * integrand.coordinates.farthest[:, None]
+    if is_far.any():
+        refuse(integrand, is_far @ shares > 1e-9)
+
+
+def refuse(integrand: Integrand, is_endless: Array) -> None:
+    if is_endless.any():
+        raise ImproperError(narration.not_normalisable(_on_axes(integrand, is_endless)))
+
+
+def _stays_level(integrand: Integrand, peak: Frame) -> Array:
+    """For each axis, whether the mass at each distance fails to fall, as far as it can be computed."""
+    axes, dims = integrand.coordinates.axes, integrand.dims
+    # Near an upper limit, floats run out of digits much sooner than they run out of range.
+    distances = np.array(
+        [
+            _BOUNDED / axis.scale / (3 if axis.is_boxed else 1)
+            if axis.is_bounded
+            else _PLAIN * min(spread, 1e20)
+            for axis, spread in zip(axes, peak.spread, strict=True)
+        ]
+    )
+    rays = np.hstack([np.eye(dims), -np.eye(dims)])
+    points = peak.centre[:, None, None] + rays[:, :, None] * distances[:, None, :]
+    logs = integrand.log_f(points.reshape(dims, -1)).reshape(2 * dims, -1)
+    is_plain = np.tile([not axis.is_bounded for axis in axes], 2)
+    logs += is_plain[:, None] * np.log(_PLAIN)
+    # A plain axis may be the log of a scale, which overflows early; so may a rough model's support end.
+    is_smooth = not integrand.traits & (Traits.ROUGH | Traits.OPAQUE)
+    last = np.where(
+        is_plain & is_smooth, np.maximum(np.isfinite(logs).cumprod(axis=1).sum(axis=1) - 1, 2), -1
+    )
+    near, far = logs[np.arange(2 * dims), last - 1], logs[np.arange(2 * dims), last]
+    return ((far > near - 1e-3) & (near > -np.inf)).reshape(2, dims).any(axis=0)
+
+
+def _on_axes(integrand: Integrand, mask: Array) -> list[Variable]:
+    pairs = zip(integrand.coordinates.axes, mask, strict=True)
+    return in_order(axis.variable for axis, is_chosen in pairs if is_chosen)

@@ -1,0 +1,75 @@
+"""Smooth densities from the nodes and weights of a rule, by their Fourier coefficients.
+
+A rule that integrates smooth functions well also gives E[exp(−iωt)] for slow waves. Those fall to
+nothing as ω grows if the density of t is smooth, until the gaps between nodes make them rise again.
+The series is cut at the lowest point between, and its height there is the error.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from plainbayes.numerics import Array
+
+STEP = 1 / 16
+_TERMS = 7
+_FASTEST = 30.0
+# The coefficients must stay low over this range of ω, and not just pass through zero.
+_VALLEY = 2.5
+
+
+class Spectra:
+    """Weighted values of t from −`reach` to `reach`, in several rows, gathered block by block."""
+
+    def __init__(self, rows: int, reach: int) -> None:
+        self.rows, self.cells = rows, round(2 * reach / STEP)
+        self.t = STEP * (np.arange(self.cells) - self.cells // 2)
+        # Powers of each value's offset in its cell, so that binning loses nothing.
+        self._powers = np.zeros((_TERMS, rows * self.cells))
+        self._lost = np.zeros(rows)
+
+    def add(self, t: Array, shares: Array) -> None:
+        """Both have a first axis over the rows."""
+        t, shares = (a.reshape(self.rows, -1) for a in np.broadcast_arrays(t, shares))
+        is_inside = np.abs(t) < self.t[-1]
+        if not is_inside.all():
+            self._lost += np.where(is_inside, 0, shares).sum(axis=1)
+            t, shares = np.where(is_inside, t, 0), np.where(is_inside, shares, 0)
+        cell = np.rint(t / STEP)
+        offsets, weights = (t - cell * STEP).ravel(), shares.ravel()
+        index = (cell + self.cells * (np.arange(self.rows)[:, None] + 0.5)).astype(np.intp).ravel()
+        for power in self._powers:
+            power += np.bincount(index, weights, len(power))
+            weights = weights * offsets
+
+    def densities(self) -> tuple[Array, Array]:
+        """Each row's density at `t`, and the error of its cdf."""
+        omega = 2 * np.pi * np.fft.rfftfreq(self.cells, STEP)
+        omega = omega[omega < _FASTEST]
+        coefficients, factor = 0.0, np.ones(len(omega), complex)
+        for order, power in enumerate(self._powers.reshape(_TERMS, self.rows, -1), start=1):
+            coefficients = coefficients + factor * np.fft.rfft(power)[:, : len(omega)]
+            factor = factor * -1j * omega / order
+        width = int(_VALLEY / omega[1])
+        heights = sliding_window_view(np.abs(coefficients), width, axis=1).max(axis=2)
+        # Noise counts in every term that is kept, so of two valleys alike the earlier is better.
+        cut = (heights * (1 + omega[: heights.shape[1]] / 8)).argmin(axis=1)
+        noise = heights[np.arange(self.rows), cut]
+        is_kept = np.arange(len(omega)) < (cut + width // 2)[:, None]
+        densities = np.fft.irfft(coefficients * is_kept, self.cells) / STEP
+        return _with_clean_tails(densities, noise), noise / 2 + self._lost
+
+
+def _with_clean_tails(densities: Array, noise: Array) -> Array:
+    """Where a tail has sunk into the noise, go on at the rate at which it was falling."""
+    floor = np.minimum(8 * noise + 1e-13, 1e-2 * densities.max(axis=1))[:, None]
+    cells, rows = np.arange(densities.shape[1]), np.arange(len(densities))[:, None]
+    for _ in ("upper", "lower"):
+        last = np.where(densities > floor, cells, 4).max(axis=1, keepdims=True)
+        height = densities[rows, last]
+        rate = np.clip(np.abs(height / densities[rows, last - 4]) ** 0.25, 0.1, 0.97)
+        densities = np.where(cells > last, height * rate ** np.maximum(cells - last, 0), densities)[
+            :, ::-1
+        ]
+    return np.maximum(densities, 0)
