@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from enum import IntEnum
 from numbers import Real
 from typing import Any
@@ -11,14 +12,12 @@ from typing import Any
 import numpy as np
 
 _MOST_ITEMS = 8
-_GREEK = dict(
-    zip(
-        "αβγδεζηθκλμνξπρστφχψωΓΣΦ",
-        "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau "  # noqa: SIM905
-        "phi chi psi omega Gamma Sigma Phi".split(),
-        strict=True,
-    )
-)
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA").lower()
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_GREEK |= {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
+_NAME = re.compile(rf"([A-Za-z]+|[{''.join(_GREEK)}])(?:_?([0-9]+)|_([a-z]))?(′*)")
 _ESCAPES = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -33,6 +32,7 @@ _SIGNS = {
     "|": r"\mid",
     "∝": r"\propto",
     "·": r"\cdot",
+    "×": r"\times",
     "−": "-",
     "≤": r"\le",
     "≥": r"\ge",
@@ -58,13 +58,25 @@ class Binding(IntEnum):
 
 
 class Formula:
-    """A piece of mathematics, in Unicode `text` and in `latex`."""
+    """A piece of mathematics, in Unicode `text` and in `latex`.
 
-    __slots__ = ("binding", "latex", "text")
+    Arithmetic tidies as a person would: numbers are collected, and a needless 0 or 1 is left out.
+
+    Examples
+    --------
+    >>> x = symbol("x")
+    >>> x ** (number(3) - 1) * (10 + (2 - x))
+    x^2 · (12 − x)
+    """
+
+    __slots__ = ("binding", "latex", "terms", "text", "value")
     __array_ufunc__ = None
 
     def __init__(self, text: str, latex: str, binding: int = Binding.ATOM) -> None:
         self.text, self.latex, self.binding = text, latex, binding
+        # A number keeps its value, and a sum its signed terms, so that more can be added tidily.
+        self.value: float | None = None
+        self.terms: list[tuple[int, Formula]] = []
 
     def __repr__(self) -> str:
         return self.text
@@ -80,44 +92,39 @@ class Formula:
 
     def __add__(self, other: Any) -> Formula:
         other = as_formula(other)
-        if "0" in (self.text, other.text):
-            return other if self.text == "0" else self
-        if other.text.startswith("−"):
-            return Formula(f"{self} − {other.text[1:]}", self.latex + other.latex, Binding.SUM)
-        return infix(self, " + ", other, Binding.SUM)
+        return _sum((self.terms or [(1, self)]) + (other.terms or [(1, other)]))
 
     def __sub__(self, other: Any) -> Formula:
-        other = as_formula(other)
-        if other.text == "0":
-            return self
-        if self.text == "0":
-            return -other
-        return infix(self, " − ", other.within(Binding.PRODUCT), Binding.SUM)
+        return self + -as_formula(other)
 
     def __neg__(self) -> Formula:
-        inner = self.within(Binding.PRODUCT)
-        return Formula("−" + inner.text, "-" + inner.latex, Binding.SUM)
+        if self.value is not None:
+            return number(-self.value)
+        return self.terms[0][1] if len(self.terms) == 1 else _signed([(-1, self)])
 
     def __mul__(self, other: Any) -> Formula:
         other = as_formula(other)
-        if "1" in (self.text, other.text):
-            return other if self.text == "1" else self
+        if 1 in (self.value, other.value):
+            return other if self.value == 1 else self
+        if len(self.terms) == 1:
+            return -(-self * other)
         sign = " · " if " " in self.text + other.text else "·"
         return infix(self, sign, other, Binding.PRODUCT)
 
     def __truediv__(self, other: Any) -> Formula:
         other = as_formula(other)
-        if other.text == "1":
+        if other.value == 1:
             return self
-        text = f"{self.within(Binding.PRODUCT)} / {other.within(Binding.POWER)}"
+        below = other if (other.value or 0) > 0 else other.within(Binding.POWER)
+        text = f"{self.within(Binding.PRODUCT)} / {below}"
         return Formula(text, rf"\frac{{{self.latex}}}{{{other.latex}}}", Binding.PRODUCT)
 
     def __pow__(self, other: Any) -> Formula:
         other = as_formula(other)
-        if other.text in ("0", "1"):
-            return self if other.text == "1" else number(1)
+        if other.value in (0, 1) or self.value == 1:
+            return number(1) if other.value == 0 else self
         base = self.within(Binding.ATOM)
-        is_short = re.fullmatch(r"−?[\w.]+", other.text)
+        is_short = re.fullmatch(r"−?[\w.′]+", other.text)
         exponent = other if is_short else other.within(Binding.ATOM)
         return Formula(f"{base}^{exponent}", f"{{{base.latex}}}^{{{other.latex}}}", Binding.POWER)
 
@@ -137,6 +144,31 @@ class Formula:
         return as_formula(other) ** self
 
 
+def _sum(terms: list[tuple[int, Formula]]) -> Formula:
+    """The terms added up, with the numbers among them collected into one."""
+    others = [(sign, term) for sign, term in terms if term.value is None]
+    total = sum(sign * term.value for sign, term in terms if term.value is not None)
+    if not others:
+        return number(total)
+    constant = [(1 if total > 0 else -1, number(abs(total)))] if total else []
+    leads = total > 0 and (terms[0][1].value is not None or others[0][0] < 0)
+    return _signed(constant + others if leads else others + constant)
+
+
+def _signed(terms: list[tuple[int, Formula]]) -> Formula:
+    if len(terms) == 1 and terms[0][0] > 0:
+        return terms[0][1]
+    text = latex = ""
+    for sign, term in terms:
+        shown = term.within(Binding.SUM if sign > 0 else Binding.PRODUCT)
+        mark = "+" if sign > 0 else "−"
+        text += (f" {mark} " if text else mark * (sign < 0)) + shown.text
+        latex += (_translate(mark) if latex or sign < 0 else "") + shown.latex
+    result = Formula(text, latex, Binding.SUM)
+    result.terms = terms
+    return result
+
+
 def escape_latex(text: str) -> str:
     """Users' text, made safe inside a LaTeX document."""
     return "".join(_ESCAPES.get(character, character) for character in text)
@@ -149,7 +181,7 @@ def words(text: Any) -> Formula:
 
 def symbol(name: str) -> Formula:
     """A name: `mu` becomes a Greek letter in LaTeX, and `p1` gets a subscript."""
-    parts = re.fullmatch(r"([A-Za-zα-ωΓΣΦ]+)(?:_?(\d+)|_([a-z]))?", name)
+    parts = _NAME.fullmatch(name)
     if not parts:
         return words(name)
     stem, subscript = _GREEK.get(parts[1], parts[1]), parts[2] or parts[3]
@@ -157,21 +189,25 @@ def symbol(name: str) -> Formula:
         stem = "\\" + stem
     elif len(stem) > 1:
         stem = rf"\mathit{{{stem}}}"
-    return Formula(name, f"{{{stem}}}_{{{subscript}}}" if subscript else f"{{{stem}}}")
+    stem = "{" + stem + "'" * len(parts[4]) + "}"
+    return Formula(name, f"{stem}_{{{subscript}}}" if subscript else stem)
 
 
 def number(value: Any, digits: int = 6) -> Formula:
     """A number to `digits` significant digits; whole numbers are given in full."""
     value = float(value)
-    if value < 0:
-        return -number(-value, digits)
-    if not math.isfinite(value):
-        return Formula("∞", r"\infty") if value > 0 else words("undefined")
+    if math.isnan(value):
+        return words("undefined")
     text = str(int(value)) if value.is_integer() and value < 1e15 else f"{value:.{digits}g}"
-    if "e" not in text:
-        return Formula(text, text)
-    mantissa, exponent = text.split("e")
-    return Formula(text, rf"{mantissa} \times 10^{{{int(exponent)}}}", Binding.PRODUCT)
+    mantissa, _, exponent = text.partition("e")
+    if value < 0:
+        result = _signed([(-1, number(-value, digits))])
+    elif exponent:
+        result = Formula(text, rf"{mantissa} \times 10^{{{int(exponent)}}}", Binding.PRODUCT)
+    else:
+        result = Formula("∞", r"\infty") if math.isinf(value) else Formula(text, text)
+    result.value = value
+    return result
 
 
 def as_formula(value: Any) -> Formula:

@@ -11,6 +11,7 @@ from plainbayes.inference.narration.answers import (
     mixed,
     over_core,
     result,
+    results,
 )
 from plainbayes.inference.narration.notation import chance_of_data
 from plainbayes.inference.narration.refusals import (
@@ -55,6 +56,7 @@ __all__ = [
     "over_core",
     "reduced",
     "result",
+    "results",
     "solved_for",
     "thinned",
     "unmixed",

@@ -6,184 +6,172 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.special import betaln
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Binding, Formula, call, number, symbol, template, words
-from plainbayes.distributions import Beta, Distribution, Mixture
+from plainbayes.display.formulas import Binding, Formula, call, number, symbol, words
+from plainbayes.distributions import Distribution, Mixture
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Variable, in_order
+from plainbayes.inference.narration import identities
+from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
-    accuracy,
+    DATA,
+    MOST_NAMED,
+    averaged_over,
     density,
+    equal,
     figure,
     given,
     line,
+    moments_of,
     names,
+    one,
+    quadrature,
     symbols,
 )
 from plainbayes.inference.narration.steps import integrated
 
-_MOST_COMPONENTS = 8
-_LONGEST_SUM = 10_000
+_PARAMETER_LETTERS = {"alpha": "α", "beta": "β", "loc": "μ", "scale": "σ"}
+# How the second side of a comparison must lie to the first, once a "less" is turned round.
+_RELATIONS = {
+    np.greater: "<",
+    np.less: "<",
+    np.greater_equal: "≥",
+    np.less_equal: "≥",
+    np.equal: "=",
+    np.not_equal: "≠",
+}
+_LONGEST_SHOWN = 100
+
+
+def _has_moments(marginal: Any) -> bool:
+    return marginal.labels is None and marginal.is_proper and not marginal.event_shape
+
+
+def _numbers(about: Any, marginal: Any) -> list[Formula]:
+    return [moments_of(about, marginal)] if _has_moments(marginal) else []
 
 
 def result(about: Any, marginal: Any) -> Step:
-    if (
-        marginal.labels is not None
-        or marginal.shape
-        or marginal.event_shape
-        or not marginal.is_proper
-    ):
+    if not _has_moments(marginal):
         return Step(f"So the posterior of {about} is", line("{} ~ {}", given(about), marginal))
-    error = getattr(marginal, "error", 0.0)
-    ends = [figure(end, error) for end in marginal.interval(0.9)]
+    formulas = [moments_of(about, marginal)]
+    if not marginal.shape:
+        ends = [figure(end, getattr(marginal, "error", 0.0)) for end in marginal.interval(0.9)]
+        formulas.append(line("{}: {} to {}", words("90% interval"), *ends))
+    return Step(f"So, for {about}", *formulas)
+
+
+def results(marginals: dict[Any, Any]) -> Step:
+    shown = [*marginals.items()][:MOST_NAMED]
     return Step(
-        f"So, for {about}",
-        line("mean = {}, sd = {}", figure(marginal.mean(), error), figure(marginal.std(), error)),
-        line("{} {} to {}", words("90% interval:"), *ends),
+        f"Read {names(marginals)} from the weighted values",
+        *[(_numbers(*pair) or [line("{} ~ {}", given(pair[0]), pair[1])])[0] for pair in shown],
     )
 
 
-def compounded(distribution: Any, parameter: Any, prior: Any, named: Any) -> Step:
+def compounded(
+    distribution: Any, parameter: Any, prior: Any, named: Any, about: Any = None
+) -> Step:
     kinds = [type(each).__name__ for each in (distribution, prior, named)]
-    y, formulas = symbol("y"), [line("{} ~ {}", given(parameter, parents(prior)), prior)]
-    if not named.shape:
-        symbols_only = named.unchecked(
-            *[Variable({"alpha": "α", "beta": "β"}.get(name, name)) for name in named.constraints]
+    about = symbol("prediction") if about is None else about
+    legend = Legend(parameter, *distribution.parameters, *prior.parameters)
+    y, conditions = legend.letter("yzu"), [*legend.unknowns(parents(named)), DATA]
+    integrand = density(y, [parameter]) * density(parameter, conditions)
+    letters = [legend.letter(_PARAMETER_LETTERS.get(name, name[0])) for name in named.constraints]
+    general = named.unchecked(*[Variable(letter.text) for letter in letters])
+    formulas = [
+        line(
+            "{} = {} = {}",
+            density(equal(about, y), conditions),
+            averaged_over(parameter, integrand, is_sum=False),
+            general.density_formula(y),
         )
-        formulas.append(
-            line(
-                "p({}) = ∫ p({} | {}) · {} d{} = {}",
-                y,
-                y,
-                parameter,
-                density(parameter),
-                parameter.formula().within(Binding.ATOM),
-                symbols_only.density_formula(y),
-            )
-        )
+    ]
+    # A conditional that only the engine's own arrays can spell out is better left unnamed.
+    if _can_show(named):
+        shown = legend.distribution(named)
+        values = [equal(*pair) for pair in zip(letters, shown.parameters, strict=True)]
+        formulas += [symbols(values), line("{} ~ {}", given(about, conditions), shown)]
     return Step(
-        f"Average over {parameter} in closed form (a {kinds[0]} whose parameter is {kinds[1]} is a {kinds[2]})",
+        f"Average over {parameter} to get {about}, in closed form ({one(kinds[0])} whose parameter "
+        f"is {kinds[1]} is {one(kinds[2])})",
         *formulas,
-        line("{} ~ {}", given(y, parents(named)), named),
+        *legend.lines,
+        *([] if parents(named) else _numbers(about, concrete(named))),
     )
 
 
-def _average_formula(about: Any, distribution: Any, is_sum: bool) -> Formula:
-    over = symbols(in_order(parents(distribution)))
-    shown = concrete(distribution).formula().within(Binding.ATOM)
-    if is_sum:
-        return line("{} ~ Σ {} · {}", given(about), density(over), shown)
-    return line("{} ~ ∫ {} · {} d({})", given(about), density(over), shown, over)
+def _can_show(distribution: Any) -> bool:
+    return distribution is not None and "fit(" not in repr(distribution)
+
+
+def _average(about: Any, over: Any, distribution: Any, is_sum: bool) -> list[Formula]:
+    """The law of total probability, and the conditional that goes in it."""
+    legend = Legend(*over, *([about] if isinstance(about, Variable) else []))
+    unknowns = legend.unknowns(over)
+    term = density(symbols(unknowns)) * density(about, [*unknowns, DATA])
+    formulas = [equal(density(about), averaged_over(symbols(unknowns), term, is_sum))]
+    if _can_show(distribution):
+        shown = legend.distribution(distribution, "mnuv")
+        if len(repr(shown)) < _LONGEST_SHOWN:
+            conditional = line("{} ~ {}", given(about, [*unknowns, DATA]), shown)
+            return [*formulas, conditional, *legend.lines]
+    return formulas
 
 
 def mixed(about: Any, distribution: Any, mixture: Mixture, core: Any, plan: Any) -> Step:
     over, count = in_order(parents(distribution)), mixture.weights.shape[-1]
-    formulas = [_average_formula(about, distribution, True)]
-    if count <= _MOST_COMPONENTS and not mixture.shape:
-        parts = [
-            number(weight) * part.formula()
-            for weight, part in zip(mixture.weights, mixture.components, strict=True)
-        ]
-        formulas += _likelihood_polynomial(about, mixture, core, plan.first_priors.get(about))
-        formulas.append(line("{} ~ {}", given(about), reduce(Formula.__add__, parts)))
-    if not mixture.shape and not mixture.event_shape:
-        formulas.append(line("mean = {}, sd = {}", mixture.mean(), mixture.std()))
-    return Step(
-        f"Average over {names(over)} to get {about}, which is exactly a mixture of {count:,}",
-        *formulas,
+    formulas = _average(about, over, distribution, is_sum=True)
+    sentence = (
+        f"Average over {names(over)} to get {about}, which is exactly a mixture of {count:,}."
     )
-
-
-def _likelihood_polynomial(about: Any, mixture: Mixture, core: Any, prior: Any) -> list[Formula]:
-    """For a Beta prior that became a mixture of Betas, the likelihood that did it, term by term."""
-    parts = mixture.components
-    prior = prior and concrete(prior)
-    if (
-        not isinstance(parts, Beta)
-        or prior is None
-        or prior.has_unknowns
-        or prior.support() != (0, 1)
-    ):
-        return []
-    if not isinstance(prior, Beta) and type(prior).__name__ != "Uniform":
-        return []
-    alpha, beta = (prior.alpha, prior.beta) if isinstance(prior, Beta) else (1, 1)
-    x, terms, weights = about.formula(), [], []
-    for part, log_weight in zip(parts, mixture.log_weights, strict=True):
-        times = number(
-            np.exp(
-                log_weight + core.log_total + betaln(alpha, beta) - betaln(part.alpha, part.beta)
+    if count <= MOST_NAMED and not mixture.shape:
+        pairs = zip(mixture.weights, mixture.components, strict=True)
+        parts = [number(weight) * part.formula() for weight, part in pairs]
+        prior = plan.first_priors.get(about)
+        polynomial = identities.likelihood_polynomial(about, mixture, core, prior)
+        if polynomial:
+            sentence += (
+                " Each term of the likelihood, L, gives one Beta, and the evidence is the integral "
+                "of the prior times L."
             )
-        )
-        terms.append(times * x ** (part.alpha - alpha) * (1 - x) ** (part.beta - beta))
-        weights.append(times * call("B", part.alpha, part.beta))
-    return [
-        line("{} = {}", call("L", x), reduce(Formula.__add__, terms)),
-        line("weights ∝ {}", symbols(weights)),
-        line(
-            "evidence = {} = {}",
-            reduce(Formula.__add__, weights) / call("B", alpha, beta),
-            np.exp(core.log_total),
-        ),
-    ]
+        formulas += [*polynomial, line("{} ~ {}", given(about), reduce(Formula.__add__, parts))]
+    return Step(sentence, *formulas, *_numbers(about, mixture))
 
 
 def _method(core: Any, error: float) -> str:
-    if not core.dims:
-        return "a sum over their posterior"
-    return (
-        f"quadrature in {core.dims} dimension{'s' * (core.dims > 1)}, by {core.rule.method} with "
-        f"{core.rule.points.shape[1]:,} nodes, and {accuracy(error)}"
-    )
+    return quadrature(core, error) if core.dims else "a sum"
 
 
 def averaged(about: Any, distribution: Any, average: Any, marginal: Any) -> Step:
     over = in_order(average.law.mean.variables | average.law.variance.variables)
     if not over:
-        return Step(f"The rules for the members of {about} give their means and spreads too.")
-    is_named = distribution is not None and all(
-        not p.variables or "fit(" not in str(p) for p in distribution.parameters
-    )
-    formulas = (
-        [_average_formula(about, distribution, not average.core.dims)]
-        if is_named and len(repr(distribution)) < 100
-        else []
-    )
-    formulas.append(
-        line("E[{0}] = E[E[{1}]], Var[{0}] = E[Var[{1}]] + Var[E[{1}]]", about, given(about, over))
-    )
-    if not marginal.shape:
-        formulas.append(
-            line(
-                "mean = {}, sd = {}",
-                figure(marginal.mean(), marginal.error),
-                figure(marginal.std(), marginal.error),
-            )
+        return Step(
+            f"The rules for the members of {about} give their means and spreads too",
+            *_numbers(about, marginal),
         )
+    also, identity = identities.poisson_of_cut_gamma(about, distribution, average.solution)
     return Step(
-        f"Average over {names(over)} to get {about}: {_method(average.core, marginal.error)}",
-        *formulas,
+        f"Average over {names(over)} to get {about}, by {_method(average.core, marginal.error)}. "
+        f"{also}".strip(),
+        *_average(about, over, distribution, is_sum=not average.core.dims),
+        *identity,
+        *_numbers(about, marginal),
     )
 
 
 def combined(about: Any, expression: Any, parts: list[Any], result: Any) -> Step:
-    known = [
-        (child, part)
-        for child, part in zip(expression.children, parts, strict=True)
-        if isinstance(part, Distribution)
+    pairs = zip(expression.children, parts, strict=True)
+    known = {child: part for child, part in pairs if isinstance(part, Distribution)}
+    why = ", which are independent" if len(known) > 1 else ""
+    formulas = [equal(about, expression)] if str(about) != str(expression) else []
+    formulas += [
+        line("{} ~ {}", given(child), part)
+        for child, part in known.items()
+        if hasattr(part, "constraints")
     ]
-    why = (
-        f"{names(child for child, _ in known)} are independent"
-        if len(known) > 1
-        else f"it is a function of {known[0][0]} alone"
-    )
-    formulas = [line("{} = {}", about, expression)] if str(about) != str(expression) else []
-    formulas += [line("{} ~ {}", given(child), part) for child, part in known]
-    if result.labels is None:
-        formulas.append(line("mean of {} = {}, sd = {}", about, result.mean(), result.std()))
-    return Step(f"Find {about} from its parts: {why}", *formulas)
+    return Step(f"Find {about} from {names(known)}{why}", *formulas, *_numbers(about, result))
 
 
 def by_cases(about: Any, event: Any) -> Step:
@@ -196,21 +184,17 @@ def over_core(about: Any, expression: Any, find_core: Any, marginal: Any) -> Ste
     core, over = find_core(), in_order(expression.variables)
     if isinstance(expression, Variable):
         rest = [variable for variable in core.variables if variable is not expression]
-        return Step(
-            f"Get {about} by summing or integrating over {names(rest)}."
-            if rest
-            else f"That is the posterior of {about}."
-        )
-    sign = "∫" if core.dims else "Σ"
+        if rest:
+            return Step(f"Get {about} by summing or integrating over {names(rest)}.")
+        return Step(f"Those weights are the posterior of {about}.")
     formulas = []
-    if marginal.labels is None:
-        error = getattr(marginal, "error", core.error)
-        weighted = expression.formula() * density(symbols(over))
-        formulas.append(
-            line(f"E[{{}}] = {sign} {{}} = {{}}", about, weighted, figure(marginal.mean(), error))
-        )
+    if _has_moments(marginal):
+        mean = figure(marginal.mean(), getattr(marginal, "error", core.error))
+        term = density(symbols(over)) * expression.formula().within(Binding.PRODUCT)
+        total = averaged_over(symbols(over), term, is_sum=not core.dims)
+        formulas.append(equal(line("E[{}]", about), total, mean))
     return Step(
-        f"Evaluate {about} across the posterior of {names(over)}: {_method(core, core.error)}",
+        f"Average {about} over the posterior of {names(over)}, by {_method(core, core.error)}",
         *formulas,
     )
 
@@ -226,93 +210,52 @@ def either(first: Any, second: Any) -> Step:
 def compared(
     event: Any, sides: tuple[Any, Any], pair: tuple[Any, Any], function: Any, probability: Any
 ) -> Step:
-    chance, (a, b) = call("P", event), pair
+    chance, (a, b), relation = call("P", event), pair, _RELATIONS[function]
     if not all(isinstance(each, Distribution) for each in pair):
-        own = a if isinstance(a, Distribution) else b
         quantity = sides[0] if sides[0].variables else sides[1]
         return Step(
             f"Read the chance from the distribution of {quantity}",
-            line("{} ~ {}", given(quantity), own),
-            line("{} = {}", chance, probability),
+            line("{} ~ {}", given(quantity), a if isinstance(a, Distribution) else b),
+            equal(chance, probability),
         )
-    first, second = (
-        sides if function in (np.greater, np.less_equal, np.equal, np.not_equal) else sides[::-1]
+    first, second = sides[::-1] if function in (np.less, np.greater_equal) else sides
+    t = Legend(*sides).letter("tuv")
+    term = call("P" if a.is_discrete else "p", equal(first, t))
+    term *= call("P", line(f"{{}} {relation} {{}}", second, t))
+    sentence = (
+        f"Since {first} and {second} are independent, take each value {t} of {first}, and weigh it "
+        f"by the chance that {second} {relation} {t}"
     )
-    x = symbol("t")
-    relation = {
-        np.greater: "<",
-        np.less: "<",
-        np.greater_equal: "≥",
-        np.less_equal: "≥",
-        np.equal: "=",
-        np.not_equal: "≠",
-    }[function]
-    inner = call("P", line(f"{{}} {relation} {{}}", second, x))
-    total = (
-        line("Σ {} · {}", call("P", line("{} = {}", first, x)), inner)
-        if a.is_discrete
-        else line("∫ {} · {} d{}", call("p", line("{} = {}", first, x)), inner, x)
+    finite_sum = (
+        identities.beta_comparison(chance, *((a, b) if relation == "<" else (b, a)))
+        if relation in "<≥"
+        else []
     )
-    formulas = [
+    if finite_sum:
+        sentence += ". For two Betas, the greater with a whole α, the integral is also a finite sum"
+    return Step(
+        sentence,
         line("{} ~ {}", given(first), a),
         line("{} ~ {}", given(second), b),
-        line("{} = {} = {}", chance, total, probability),
-    ]
-    sentence = f"{first} and {second} are independent, so weigh each value of one by the chance that the other is on the right side of it"
-    if relation == "≥" and not a.is_discrete:
-        a, b = b, a
-    if (
-        isinstance(a, Beta)
-        and isinstance(b, Beta)
-        and relation in "<≥"
-        and a.alpha % 1 == 0
-        and a.alpha < _LONGEST_SUM
-    ):
-        return Step(
-            sentence + ". For two Betas with a whole α₁, that integral is also a finite sum",
-            *formulas,
-            *_beta_sum(chance, a, b),
-        )
-    return Step(sentence, *formulas)
-
-
-def _beta_sum(chance: Formula, a: Beta, b: Beta) -> list[Formula]:
-    i = np.arange(a.alpha)
-    logs = (
-        betaln(b.alpha + i, a.beta + b.beta)
-        - np.log(a.beta + i)
-        - betaln(1 + i, a.beta)
-        - betaln(b.alpha, b.beta)
+        equal(chance, averaged_over(t, term, a.is_discrete), probability),
+        *finite_sum,
     )
-
-    def written(a1: Any, b1: Any, a2: Any, b2: Any) -> Formula:
-        k = symbol("i")
-        term = call("B", a2 + k, b1 + b2) / ((b1 + k) * call("B", 1 + k, b1) * call("B", a2, b2))
-        return template("Σ {0}, for i = 0…{1}", r"\sum_{{i=0}}^{{{1}}} {0}", term, a1 - 1)
-
-    numbers = written(*map(float, (a.alpha, a.beta, b.alpha, b.beta)))
-    return [
-        line("{} = {}", chance, written(*map(symbol, ("α1", "β1", "α2", "β2")))),
-        line("{} = {} = {}", chance, numbers, np.exp(logs).sum()),
-    ]
 
 
 def chance_by_evidence(event: Any, solution: Any, probability: float) -> Step:
     if solution is None:
         return Step(
-            f"No values that the posterior allows make {event} true",
-            line("{} = 0", call("P", event)),
+            f"No values that the posterior allows make {event} true", equal(call("P", event), 0)
         )
-    inner = [narrate() for narrate in solution.plan.steps] + [
-        integrated(core) for core in solution.cores
+    inner = [narrate() for narrate in solution.plan.steps]
+    inner += [integrated(core) for core in solution.cores]
+    sentences = [
+        f"To find the chance of {event}, add it to the data, and see what share of the "
+        "posterior's total is left.",
+        *(step.sentence.rstrip(":.") + "." for step in inner),
     ]
     return Step(
-        " ".join(
-            [
-                f"The chance of {event} is the share of the posterior's total that is left when it is required.",
-                *(step.sentence.rstrip(":.") + "." for step in inner),
-            ]
-        ),
+        " ".join(sentences),
         *[formula for step in inner for formula in step.formulas],
-        line("{} = {}", call("P", event), figure(probability, solution.error)),
+        equal(call("P", event), figure(probability, solution.error)),
     )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
-from functools import reduce
 from typing import Any
+
+import numpy as np
 
 from plainbayes.display.formulas import (
     Binding,
@@ -12,16 +14,15 @@ from plainbayes.display.formulas import (
     as_formula,
     listed,
     number,
+    symbol,
     template,
     words,
 )
 from plainbayes.distributions.symbolic import concrete
-from plainbayes.expressions import Expression, in_order
-from plainbayes.expressions.core import is_constant
-from plainbayes.inference.terms import unweighted
+from plainbayes.expressions import Variable, in_order
 
 DATA = words("data")
-_MOST_NAMED = 8
+MOST_NAMED = 8
 
 
 def line(pattern: str, *parts: Any) -> Formula:
@@ -30,60 +31,86 @@ def line(pattern: str, *parts: Any) -> Formula:
     return template(pattern, None, *shown, binding=Binding.RELATION)
 
 
+def equal(*sides: Any) -> Formula:
+    """A chain of equal things, without those that say nothing new."""
+    return listed({side.text: side for side in map(as_formula, sides)}.values(), " = ")
+
+
 def names(variables: Iterable[Any]) -> str:
     """The variables in words: "a, b and c"."""
     *others, last = [str(variable) for variable in variables] or ["nothing"]
-    if len(others) >= _MOST_NAMED:
+    if len(others) >= MOST_NAMED:
         others, last = others[:3], f"{len(others) - 2} more"
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def one(kind: str) -> str:
+    """The name of a family, with its article."""
+    return f"an {kind}" if kind[0] in "AEIO" else f"a {kind}"
+
+
 def symbols(variables: Iterable[Any]) -> Formula:
     variables = list(variables)
-    return listed(variables if len(variables) <= _MOST_NAMED else [*variables[:3], line("…")])
+    return listed(variables if len(variables) <= MOST_NAMED else [*variables[:3], line("…")])
 
 
-def given(subject: Any, variables: Iterable[Any] = ()) -> Formula:
-    """subject | variables, data"""
-    return line("{} | {}", subject, listed([*in_order(variables)[:_MOST_NAMED], DATA]))
+def name_of(value: Any) -> Formula:
+    """The name that data were given under, or else the formula of the value."""
+    return symbol(value.name) if getattr(value, "name", None) else value.formula()
 
 
-def density(subject: Any, variables: Iterable[Any] = ()) -> Formula:
-    return template("p({})", None, given(subject, variables))
+def given(subject: Any, conditions: Iterable[Any] = (DATA,)) -> Formula:
+    """subject | conditions"""
+    conditions = list(conditions)
+    return line("{} | {}", subject, symbols(conditions)) if conditions else as_formula(subject)
 
 
-def chance_of_data(_: Any, variables: Iterable[Any]) -> Formula:
-    variables = in_order(variables)
-    return (
-        template("p({} | {})", None, DATA, symbols(variables))
-        if variables
-        else template("p({})", None, DATA)
-    )
+def density(subject: Any, conditions: Iterable[Any] = (DATA,)) -> Formula:
+    """p(subject | conditions)"""
+    return template("p({})", None, given(subject, conditions))
 
 
-def factor(term: Expression) -> Formula:
-    """A term of a log density, as a factor of the density."""
-    counts, inner = unweighted(term)
-    formula = inner.formula()
-    if not is_constant(counts, 1):
-        formula = formula ** (words("count") if counts.shape else counts)
-    if term.shape:
-        return template("∏ {}", None, formula.within(Binding.ATOM), binding=Binding.PRODUCT)
-    return formula
+def chance_of_data(removed: Any, variables: Iterable[Any]) -> Formula:
+    """Z, the factor that is left on the other unknowns once `removed` is integrated out."""
+    pattern = "Z[{}]({})", r"Z_{{{}}}\left({}\right)"
+    return template(*pattern, removed, symbols(in_order(variables)))
 
 
-def product(terms: Iterable[Expression]) -> Formula:
-    factors = [factor(term) for term in terms]
-    if len(factors) > _MOST_NAMED:
-        factors = [*factors[:4], words(f"({len(factors) - 4} more factors)")]
-    return reduce(Formula.__mul__, factors, as_formula(1))
+def averaged_over(over: Any, term: Formula, is_sum: bool) -> Formula:
+    """The sum or the integral of a term."""
+    term, over = term.within(Binding.PRODUCT), as_formula(over)
+    if is_sum:
+        return template("Σ[{}] {}", r"\sum_{{{}}} {}", over, term, binding=Binding.PRODUCT)
+    step = over if re.fullmatch(r".\d*", over.text) else line("({})", over)
+    return template("∫ {} d{}", r"\int {} \, d{}", term, step, binding=Binding.PRODUCT)
+
+
+def summed(index: Formula, lower: Any, upper: Any, term: Formula) -> Formula:
+    pattern = "Σ[{0} = {1} to {2}] {3}", r"\sum_{{{0} = {1}}}^{{{2}}} {3}"
+    return template(*pattern, index, lower, upper, term, binding=Binding.PRODUCT)
 
 
 def figure(value: Any, error: float = 0.0) -> Formula:
-    """A number, to the digits that its relative error allows."""
+    """A number, or several, to the digits that the relative error allows."""
     digits = 6 if error < 1e-5 else 4 if error < 1e-3 else 3
-    return number(value, digits) if not getattr(value, "shape", ()) else as_formula(value)
+    if np.ndim(value) == 1 and len(value) <= MOST_NAMED:
+        return as_formula([number(each, min(digits, 4)) for each in value])
+    return as_formula(value) if np.ndim(value) else number(value, digits)
 
 
-def accuracy(error: float) -> str:
-    return f"an estimated error of {max(error, 1e-15):.0e} standard deviations"
+def moments_of(about: Any, marginal: Any) -> Formula:
+    error = getattr(marginal, "error", 0.0)
+    mean, sd = figure(marginal.mean(), error), figure(marginal.std(), error)
+    if isinstance(about, Variable):
+        return line("E[{0}] = {1}, sd[{0}] = {2}", about, mean, sd)
+    return line("mean = {}, sd = {}", mean, sd)
+
+
+def quadrature(core: Any, error: float) -> str:
+    """How a core was integrated, and how well."""
+    peaks = f" around {len(core.frames)} peaks" if len(core.frames) > 1 else ""
+    return (
+        f"quadrature in {core.dims} dimension{'s' * (core.dims > 1)} ({core.rule.method}{peaks}, "
+        f"with {core.rule.points.shape[1]:,} nodes and an estimated error of "
+        f"{max(error, 1e-15):.0e} standard deviations)"
+    )

@@ -34,8 +34,9 @@ def impossible(variables: Any, terms: list[Expression]) -> str:
             if isinstance(node, Constant) and node.name:
                 facts[f"{node.name} = {Constant(node.value)}"] = None
     return (
-        f"The evidence{f' ({names(facts)})' if facts else ''} is impossible: it has zero probability "
-        f"under every hypothesis about {names(variables)}. Check the data, or widen the priors."
+        f"The evidence{f' ({names(facts)})' if facts else ''} is impossible: it has zero "
+        f"probability under every hypothesis about {names(variables)}. Check the data, or widen "
+        "the priors."
     )
 
 

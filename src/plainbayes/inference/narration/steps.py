@@ -8,82 +8,74 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Formula, as_formula, call, listed, symbol, words
-from plainbayes.distributions import Poisson, SpeciesCounts, WithoutReplacement
+from plainbayes.display.formulas import (
+    Binding,
+    Formula,
+    as_formula,
+    call,
+    listed,
+    symbol,
+    template,
+    words,
+)
+from plainbayes.distributions import Pmf, Poisson
 from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Constant, Variable, in_order
+from plainbayes.inference.narration.factors import factored
+from plainbayes.inference.narration.identities import of_whole_list
+from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
-    accuracy,
+    DATA,
+    MOST_NAMED,
+    averaged_over,
     chance_of_data,
     density,
+    equal,
     given,
     line,
+    name_of,
     names,
-    product,
+    quadrature,
     symbols,
 )
-from plainbayes.inference.terms import LogDensity, parameter_edges, unweighted, variables_of
+from plainbayes.inference.terms import parameter_edges, unweighted, variables_of
 
 _MOST_LINES = 30
 
 
 def declarations(graph: Any) -> list[Formula]:
-    lines = []
-    for name, quantity in graph.names.items():
-        if not isinstance(quantity, Variable) or quantity.name != name:
-            lines.append(line("{} = {}", symbol(name), quantity))
-            continue
-        prior = graph.priors[quantity]
-        count = math.prod(quantity.shape[: quantity.ndim - len(prior.event_shape)])
-        each = words(f", for each of {count:,}" if count > 1 else "")
-        lines.append(
-            line("{} ~ {}{}", quantity, prior, each)
-            if each.text
-            else line("{} ~ {}", quantity, prior)
-        )
-    return (
-        lines
-        if len(lines) <= _MOST_LINES
-        else [*lines[:10], words(f"and {len(lines) - 10:,} more")]
-    )
+    lines = [_declaration(graph, name, quantity) for name, quantity in graph.names.items()]
+    if len(lines) > _MOST_LINES:
+        return [*lines[:10], words(f"and {len(lines) - 10:,} more")]
+    return lines
+
+
+def _declaration(graph: Any, name: str, quantity: Any) -> Formula:
+    if not isinstance(quantity, Variable) or quantity.name != name:
+        return line("{} = {}", symbol(name), quantity)
+    prior = graph.priors[quantity]
+    count = math.prod(quantity.shape[: quantity.ndim - len(prior.event_shape)])
+    if count > 1:
+        return line("{} ~ {}, for each of {}", quantity, prior, count)
+    return line("{} ~ {}", quantity, prior)
 
 
 def model(graph: Any, evidence: Any, set_aside: list[Variable], terms: list[Any]) -> Step:
-    sentences, facts = (
-        ["Start from the model" + (" and the evidence." if evidence else ", with no evidence.")],
-        [],
-    )
+    sentences = [
+        "Start from the model and the evidence."
+        if evidence
+        else "Start from the model. There is no evidence, so the posterior is the prior."
+    ]
+    facts = []
     for variable, batches in evidence.data.items():
         for data in batches:
             facts.append(_fact(variable, data))
-            shared = [
-                parent for parent in in_order(parents(graph.priors[variable])) if not parent.shape
-            ]
-            own = [
-                parent
-                for parent in in_order(parents(graph.priors[variable]))
-                if parent.shape == variable.shape != ()
-            ]
-            if data.is_repeated and shared:
-                count = len(data.lower) if data.counts is None else data.counts.sum()
-                sentences.append(
-                    f"The {count:,g} values of {variable} are repeats that share one {names(shared)}."
-                )
-            elif own:
-                sentences.append(f"Each member of {variable} has its own {names(own)}.")
-            if not data.is_exact:
-                sentences.append(
-                    f"A censored value of {variable} counts by the probability of its range."
-                )
+            sentences += _how_data_count(variable, data, in_order(parents(graph.priors[variable])))
     facts += [event.formula() for event in evidence.events]
     facts += [line("log likelihood = {}", each) for each in evidence.log_likelihoods]
     facts += [line("{} = {}", *reading) for reading in evidence.readings]
-    priors = [
-        term.distribution
-        for term in (unweighted(t)[1] for t in terms)
-        if hasattr(term, "distribution")
-    ]
-    edges = dict.fromkeys(str(edge) for prior in priors for edge in parameter_edges(prior))
+    families = [getattr(unweighted(term)[1], "distribution", None) for term in terms]
+    edges = dict.fromkeys(str(edge) for family in families for edge in parameter_edges(family))  # type: ignore[arg-type]
     if edges:
         sentences.append(
             f"The model has no mass where a parameter would be invalid, so it needs {names(edges)}."
@@ -92,7 +84,29 @@ def model(graph: Any, evidence: Any, set_aside: list[Variable], terms: list[Any]
         sentences.append(
             f"No evidence depends on {names(set_aside)}, which can wait until asked for."
         )
-    return Step(" ".join(sentences), *declarations(graph), *facts[:_MOST_LINES])
+    facts = [line("{}: {}", DATA, fact) for fact in facts[:_MOST_LINES]]
+    return Step(" ".join(dict.fromkeys(sentences)), *declarations(graph), *facts)
+
+
+def _row_count(data: Any, rows: Any = True) -> float:
+    counts = 1 if data.counts is None else data.counts
+    return float(np.sum(np.ones(data.lower.shape) * counts * rows))
+
+
+def _how_data_count(variable: Variable, data: Any, causes: list[Variable]) -> list[str]:
+    shared = [cause for cause in causes if not cause.shape]
+    own = [cause for cause in causes if cause.shape == variable.shape != ()]
+    sentences = []
+    if data.is_repeated and shared:
+        count = len(data.lower) if data.counts is None else data.counts.sum()
+        sentences.append(
+            f"The {count:,.10g} values of {variable} are repeats that share one {names(shared)}."
+        )
+    elif own:
+        sentences.append(f"Each member of {variable} has its own {names(own)}.")
+    if not data.is_exact:
+        sentences.append(f"A censored value of {variable} counts by the probability of its range.")
+    return sentences
 
 
 def _fact(variable: Variable, data: Any) -> Formula:
@@ -100,10 +114,8 @@ def _fact(variable: Variable, data: Any) -> Formula:
         return line("{} = {}", variable, data.lower)
     if data.is_exact:
         return line("{} = {}, with counts {}", variable, data.lower, data.counts)
-    censored = int(np.sum(data.lower != data.upper))
-    return line(
-        "{}: {}", variable, words(f"{data.lower.size:,} rows, of which {censored:,} are censored")
-    )
+    counts = _row_count(data), _row_count(data, data.lower != data.upper)
+    return line("{1} values of {0}, with {2} censored", variable, *counts)
 
 
 def solved_for(variable: Variable, expression: Any, value: float, solution: Any) -> Step:
@@ -125,127 +137,130 @@ def reduced(term: Any, shorter: Any, is_summarised: bool) -> Step:
 
 
 def thinned(variable: Variable, seen: Any, noticed: Any, missed: Any) -> Step:
-    kind = "Poisson" if isinstance(noticed, Poisson) else "Binomial"
     why = (
-        "those noticed and those missed are independent Poisson counts"
-        if kind == "Poisson"
-        else "two chances in a row multiply"
+        "a thinned Poisson is Poisson: those noticed and those missed are independent counts"
+        if isinstance(noticed, Poisson)
+        else "a thinned Binomial is Binomial: two chances in a row multiply"
     )
-    name = symbol(seen.name) if getattr(seen, "name", None) else seen.formula()
-    others = in_order(parents(noticed))
+    name, others = name_of(seen), in_order(parents(noticed))
     return Step(
-        f"Sum out {variable} (a thinned {kind} is {kind}: {why})",
-        line("{} | {} ~ {}", name, symbols(others), noticed)
-        if others
-        else line("{} ~ {}", name, noticed),
-        line("{} | {} ~ {} + {}", variable, listed([*others, name]), seen, missed),
+        f"Sum out {variable} ({why})",
+        line("{} ~ {}", given(name, others), noticed),
+        line("{} ~ {} + {}", given(variable, [*others, name]), seen, missed),
     )
 
 
 def confined(variable: Variable, events: list[Any], cut: Any, mass: Any) -> Step:
     return Step(
-        f"Integrate out {variable}. Only {names(events)} bears on it, so that goes in the limits, "
-        "and leaves a difference of its cdf",
-        line("{} ~ {}", given(variable, parents(cut)), cut),
-        line("{} = {}", call("P", listed(events)), mass),
+        f"Integrate out {variable}. Only {names(events)} bears on it, so that goes in the limits "
+        "of the integral, which is then a value of its cdf",
+        line("{} ~ {}", given(variable, [*in_order(parents(cut)), DATA]), cut),
+        line("{} = {}", call("P", given(listed(events), in_order(mass.variables))), mass),
     )
 
 
 def gaussian_block(block: Any, bounded: list[Variable]) -> Step:
-    variables, scales, layout = block.variables, block.factorised.variables, block.layout
+    variables, scales, layout = block.variables, in_order(block.factorised.variables), block.layout
     count = sum(math.prod(variable.shape) for variable in variables)
+    x, a, b, q, r = map(Legend(*variables, *scales).letter, "xAbQR")
+    enters, result = (
+        ("It enters", "it is")
+        if count == 1
+        else (f"These {count:,} numbers enter", "they are jointly")
+    )
     sentences = [
-        f"Integrate out {names(variables)} exactly ({count:,} in all). They enter only the means of "
-        f"Normals, and linearly, so{f', given {names(in_order(scales))},' if scales else ''} they are jointly Normal. "
-        f"With the {block.rows:,} rows of data and priors scaled to A·x = b + noise, a QR factorisation gives A = Q·R."
+        f"Integrate out {names(variables)} exactly. {enters} only the means of Normals, and "
+        f"linearly, so {f'for any one {names(scales)} ' if scales else ''}{result} Normal, as in "
+        f"least squares. Divide each of the {block.rows:,} rows of data and priors by its scale, "
+        f"stack them as {a * x} = {b} + noise, and factorise {a} = {q * r}."
     ]
     if layout.local and layout.shared:
         sentences.append(
-            f"Each row holds one member of {names(layout.local)}, so those are removed one at a time."
+            f"Each row holds one member of {names(layout.local)}, so those go one at a time."
         )
     wide = [variable for variable in bounded if np.isfinite(variable.range).any()]
     if wide:
         sentences.append(
             f"The bounds on {names(wide)} were checked, and cut off no mass that matters."
         )
-    x = symbols(variables)
-    return Step(
-        " ".join(sentences),
-        line(
-            "{} ~ {}", given(x, scales), call("Normal", mean=line("R⁻¹ Qᵀ b"), cov=line("(Rᵀ R)⁻¹"))
-        ),
-        line(
-            "{} ∝ exp(−{} / 2) / (|det R| · ∏ scales)",
-            chance_of_data(x, scales),
-            words("residual sum of squares"),
-        ),
-    )
+    q_turned, r_turned = (template("{}ᵀ", r"{}^\top", each) for each in (q, r))
+    normal = call("Normal", mean=r**-1 * q_turned * b, cov=(r_turned * r) ** -1)
+    formulas = [
+        line("{} = ({})", x, symbols(variables)),
+        line("{} ~ {}", given(x, [*scales, DATA]), normal),
+    ]
+    if scales:
+        left = call("exp", -(words("residual sum of squares") / 2))
+        left /= template(
+            "|det {}| · ∏ scales",
+            r"|\det {}| \cdot \prod \text{{scales}}",
+            r,
+            binding=Binding.PRODUCT,
+        )
+        formulas.append(line("{} ∝ {}", chance_of_data(listed(variables), scales), left))
+        sentences.append(f"The integral, Z, says how well each {names(scales)} explains the data.")
+    return Step(" ".join(sentences), *formulas)
 
 
 def members_integrated(variable: Variable, terms: list[Any]) -> Step:
-    others = variables_of(terms) - {variable}
-    verb, how = (
-        ("Sum", "sum")
-        if variable.is_discrete
-        else ("Integrate", "adaptive rule, centred on its own peak")
-    )
+    others, legend = in_order(variables_of(terms) - {variable}), Legend(*terms)
+    verb, how = ("Sum", "sum") if variable.is_discrete else ("Integrate", "adaptive rule")
+    owner = f"Given {names(others)}, its" if others else "Its"
+    product, definitions = factored(terms, legend, by_row=True)
     return Step(
-        f"{verb} out {variable}, member by member. Given {names(in_order(others))}, its "
-        f"{variable.shape[0]:,} members are independent, so each gets one {how}",
-        line("{} = ∏ ∫ {} d{}", chance_of_data(variable, others), product(terms), variable),
+        f"{verb} out {variable}, member by member. {owner} "
+        f"{variable.shape[0]:,} members are independent, so each gets one {how} over its own rows. "
+        "The result, Z, says how well the data are explained",
+        equal(
+            chance_of_data(variable, others), averaged_over(variable, product, variable.is_discrete)
+        ),
+        *definitions,
+        *legend.lines,
     )
 
 
 def integrated(core: Any) -> Step:
     """The step for a core."""
-    domains, long_sum = core.integrand.sums.domains, core.domains.long_sum
-    sentences = []
-    for variable in domains:
-        if long_sum and variable is long_sum.variable and long_sum.has_tail:
-            sentences.append(
-                f"Sum over {variable}, which has a long tail: {long_sum.exact_terms:,} terms are added "
-                "one by one, and the rest as an integral (Euler-Maclaurin)."
-            )
-    listed_ones = [
-        v for v in domains if not (long_sum and v is long_sum.variable and long_sum.has_tail)
-    ]
-    if listed_ones:
-        sizes = " × ".join(f"{len(domains[variable].values):,}" for variable in listed_ones[:8])
-        order = ", one unknown at a time" if len(listed_ones) > 2 else ""
-        sentences.append(
-            f"Sum over {names(listed_ones)} exactly ({sizes} values{order}), and divide by the total."
-        )
+    legend, sentences = Legend(*core.terms), _how_summed(core)
     if core.dims:
-        peaks = f" around {len(core.frames)} peaks" if len(core.frames) > 1 else ""
         sentences.append(
-            f"No closed form is left for {names(core.integrand.continuous)}, so integrate in "
-            f"{core.dims} dimension{'s' * (core.dims > 1)} by {core.rule.method}{peaks}, with "
-            f"{core.rule.points.shape[1]:,} nodes and {accuracy(core.error)}."
+            f"No closed form is left for {names(core.integrand.continuous)}, so integrate by "
+            f"{quadrature(core, core.error)}."
         )
-    formulas = [line("{} ∝ {}", density(symbols(core.variables)), product(core.terms))]
+    unknowns = symbols(legend.unknowns(core.variables))
+    product, formulas = factored(core.terms, legend)
     for term in core.terms:
-        sentence, statistics = _statistics(unweighted(term)[1])
+        sentence, more = of_whole_list(term, core.terms, legend)
         sentences += [sentence] if sentence else []
-        formulas += statistics
-    return Step(" ".join(sentences), *formulas)
+        formulas += more
+    posterior = line("{} ∝ {}", density(unknowns), product)
+    return Step(" ".join(sentences), posterior, *formulas, *legend.lines, *_small_table(core))
 
 
-def _statistics(term: Any) -> tuple[str, list[Formula]]:
-    """What a likelihood for a whole list takes from it."""
-    if not isinstance(term, LogDensity) or not isinstance(term.value, Constant):
-        return "", []
-    data, family = term.value, term.distribution
-    seen = line("{} = {}", call("len", data), np.count_nonzero(data.value))
-    if isinstance(family, WithoutReplacement):
-        largest = line("{} ≥ {} = {}", family.population, call("max", data), data.value.max())
-        return "Only the number of sightings and the largest of them matter.", [seen, largest]
-    if isinstance(family, SpeciesCounts):
-        only = " Only the number of species seen and the number of individuals matter." * (
-            family.concentration.range == (1, 1)
+def _how_summed(core: Any) -> list[str]:
+    domains, long_sum, sentences = dict(core.integrand.sums.domains), core.domains.long_sum, []
+    if long_sum and long_sum.has_tail:
+        del domains[long_sum.variable]
+        sentences.append(
+            f"Sum over {long_sum.variable}, which has a long tail: {long_sum.exact_terms:,} terms "
+            "are added one by one, and the rest as an integral (Euler-Maclaurin)."
         )
-        return (
-            "The shares of the species are integrated out exactly (Dirichlet with multinomial), and "
-            f"those seen could be any of the {family.species}.{only}",
-            [seen, line("Σ {} = {}", data, data.value.sum())],
+    if domains:
+        sizes = " × ".join(f"{len(each.values):,}" for each in [*domains.values()][:MOST_NAMED])
+        order = ", one unknown at a time" if len(domains) > 2 else ""
+        sentences.append(
+            f"Weigh every value of {names(domains)} by Bayes's rule ({sizes} values{order}), "
+            "and divide by the total."
         )
-    return "", []
+    return sentences
+
+
+def _small_table(core: Any) -> list[Formula]:
+    variable = core.variables[0]
+    if core.dims or len(core.variables) > 1 or core.domains.long_sum:
+        return []
+    values = core.integrand.sums.domains[variable].values
+    if len(values) > MOST_NAMED:
+        return []
+    table = Pmf.from_logs(values, core.log_shares_of(variable, core.rule))
+    return [line("{} ~ {}", given(variable), table)]

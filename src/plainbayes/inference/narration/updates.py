@@ -2,35 +2,43 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Formula, as_formula, call, number, symbol, template
-from plainbayes.distributions import Beta, Flat, Gamma, Kde, Uniform
+from plainbayes.display.formulas import Formula, as_formula, call, number, template, words
+from plainbayes.distributions import Beta, Binomial, Flat, Gamma, Kde, PowerLaw, Uniform
+from plainbayes.distributions.notation import choose, root
 from plainbayes.distributions.symbolic import concrete, parents
-from plainbayes.expressions import Variable, as_expression, in_order
+from plainbayes.expressions import Variable
+from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
+    DATA,
+    averaged_over,
     chance_of_data,
     density,
+    equal,
     given,
     line,
+    name_of,
     names,
+    one,
+    summed,
     symbols,
 )
 from plainbayes.inference.terms import LogDensity, unweighted
 
-_ALPHA, _BETA = symbol("α"), symbol("β")
-# What the two statistics of each likelihood are, for data y.
+# What the two statistics of each likelihood count.
 _STATISTICS = {
-    "Bernoulli": ("Σ {0}", "Σ (1 − {0})"),
-    "Binomial": ("Σ {0}", "Σ (trials − {0})"),
-    "Geometric": ("the number of waits", "Σ ({0} − 1)"),
-    "NegativeBinomial": ("Σ successes", "Σ {0}"),
-    "Poisson": ("Σ {0}", "Σ exposure"),
-    "Exponential": ("the number of events", "Σ time"),
-    "Gamma": ("Σ shape", "Σ {0}"),
+    "Bernoulli": ("successes", "failures"),
+    "Binomial": ("successes", "failures"),
+    "Geometric": ("successes", "failures"),
+    "NegativeBinomial": ("successes", "failures"),
+    "Poisson": ("events", "exposure"),
+    "Exponential": ("events", "exposure"),
+    "Gamma": ("total shape", "weighted total"),
 }
 
 
@@ -43,177 +51,185 @@ def updated(
     marginal: Any,
 ) -> Step:
     family, base = getattr(posterior, "base", posterior), getattr(prior, "base", prior)
+    legend = Legend(variable, *prior.parameters, *[found.term for found in matches])
     kinds = list(dict.fromkeys(type(found.family).__name__ for found in matches))
-    kind = "flat" if isinstance(base, Flat | Uniform) else type(base).__name__
-    x, (a, b), drawn = variable.formula(), sums, unweighted(matches[0].term)[1].arguments[0]
-    name = symbol(drawn.name) if getattr(drawn, "name", None) else drawn.formula()
-    each = "each member of " if variable.shape else ""
-    sentence = f"Update {each}{variable} (a {kind} prior and a {names(kinds)} likelihood give a {type(family).__name__})"
+    is_flat = isinstance(base, Flat | Uniform)
+    x, y = variable.formula(), name_of(unweighted(matches[0].term)[1].arguments[0])
+    sentence = (
+        f"Update {'each member of ' if variable.shape else ''}{variable} "
+        f"({one('flat' if is_flat else type(base).__name__)} prior and {one(names(kinds))} "
+        f"likelihood give {one(type(family).__name__)}"
+    )
     if isinstance(family, Beta | Gamma):
-        formulas = _powers(x, name, kinds, a, b, family, kind == "flat")
+        sentence += ", since powers add)"
+        formulas = _powers(x, _STATISTICS[kinds[0]], sums, family, is_flat, legend)
     else:
-        formulas = _precisions(x, name, matches, base, kind == "flat")
-    formulas.append(line("{} ~ {}", given(variable, parents(posterior)), posterior))
-    if isinstance(marginal, LogDensity) and marginal.variables:
-        formulas.append(
-            line(
-                "{} ~ {}",
-                line("{} | {}", name, symbols(in_order(parents(marginal.distribution))))
-                if parents(marginal.distribution)
-                else name,
-                marginal.distribution,
-            )
-        )
-    elif marginal.variables and isinstance(family, Beta) and kind != "flat":
-        ratio = call("B", family.alpha, family.beta) / call("B", base.alpha, base.beta)
-        formulas.append(line("{} ∝ {}", chance_of_data(variable, marginal.variables), ratio))
-    return Step(sentence, *formulas)
+        sentence += ", since precisions add)"
+        formulas = _precisions(x, y, matches, None if is_flat else base, legend)
+    conditions = [*legend.unknowns(parents(posterior)), DATA]
+    formulas.append(line("{} ~ {}", given(x, conditions), legend.distribution(posterior, "mn")))
+    if marginal.variables:
+        sentence += f". What is left, once {variable} is integrated out, weighs the other unknowns"
+        formulas.append(_left_over(variable, y, prior, matches, posterior, marginal, legend))
+    return Step(sentence, *formulas, *legend.lines)
 
 
 def _powers(
-    x: Formula, y: Formula, kinds: list[str], a: Any, b: Any, family: Any, is_flat: bool
+    x: Formula, meanings: Any, sums: list[Any], family: Any, is_flat: bool, legend: Legend
 ) -> list[Formula]:
-    def kernel(first: Any, second: Any) -> Formula:
-        return x**first * (
-            (1 - x) ** second
-            if isinstance(family, Beta)
-            else call("exp", -(as_formula(second) * x))
-        )
+    is_beta, (a, b, alpha, beta) = isinstance(family, Beta), map(legend.letter, "abαβ")
 
-    own, (first, second) = [symbol("a"), symbol("b")], _STATISTICS[kinds[0]]
-    own = [symbol(name.text + "′") for name in own] if {x.text, y.text} & {"a", "b"} else own
-    prior = (
-        as_formula(1)
-        if is_flat
-        else kernel(_ALPHA - 1, _BETA - 1 if isinstance(family, Beta) else _BETA)
-    )
-    if isinstance(family, Beta):
-        result = call(
-            "Beta", (1 if is_flat else _ALPHA) + own[0], (1 if is_flat else _BETA) + own[1]
-        )
-        numbers = kernel(family.alpha - 1, family.beta - 1)
-    else:
-        result = call(
-            "Gamma", (1 if is_flat else _ALPHA) + own[0], rate=(0 if is_flat else _BETA) + own[1]
-        )
-        numbers = kernel(family.alpha - 1, family.rate)
-    meanings = [line(each, y) for each in (first, second)]
-    lines = [line("{} ∝ {} ∝ {}", density(x), prior * kernel(*own), result)]
-    lines += [
-        line("{} = {} = {}", *each) if len(kinds) == 1 else line("{0} = {2}", *each)
-        for each in zip(own, meanings, (a, b), strict=True)
-    ]
-    return (
-        lines
-        if as_expression(a).shape
-        else [*lines, line("{} ∝ {}", density(x, parents(family)), numbers)]
-    )
+    def kernel(first: Any, second: Any) -> Formula:
+        return x**first * ((1 - x) ** second if is_beta else call("exp", -(second * x)))
+
+    prior = as_formula(1) if is_flat else kernel(alpha - 1, beta - is_beta * 1)
+    first, second = (1 + a, is_beta * 1 + b) if is_flat else (alpha + a, beta + b)
+    result = call("Beta", first, second) if is_beta else call("Gamma", first, rate=second)
+    lines = [line("{} ∝ {} ∝ {}", density(x), prior * kernel(a, b), result)]
+    rows = zip((a, b), meanings, sums, strict=True)
+    lines += [equal(name, words(meaning), legend.formula(total)) for name, meaning, total in rows]
+    if not family.shape and not parents(family):
+        numbers = [family.alpha - 1, family.beta - 1 if is_beta else family.rate]
+        lines.append(line("{} ∝ {}", density(x), kernel(*map(as_formula, numbers))))
+    return lines
 
 
 def _precisions(
-    x: Formula, y: Formula, matches: list[Any], prior: Any, is_flat: bool
+    x: Formula, y: Formula, matches: list[Any], prior: Any, legend: Legend
 ) -> list[Formula]:
-    c, h, s, m, t = map(symbol, "chsmt")
     first = matches[0]
     is_direct = len(matches) == 1 and first.slope.range == (1, 1) and first.offset.range == (0, 0)
-    known = (
-        [] if is_flat else [line("{} = {}, {} = {}", c, getattr(prior, "loc", 0), h, prior.scale)]
-    )
-    if is_direct and not first.term.shape and not is_flat:
-        v = h**2 + s**2
+    c = legend.formula(getattr(prior, "loc", 0))
+    h, s = legend.letter("h"), legend.letter("s")
+    known = [equal(h, legend.formula(prior.scale))] if prior else []
+    if prior and c.value is not None:
+        known.insert(0, equal(letter := legend.letter("c"), c))
+        c = letter
+    lines = [line("prior: {}", call("Normal", c, h))] if prior else []
+    if is_direct and not first.term.shape and prior:
+        v = legend.letter("v")
+        updated = call("Normal", (c * s**2 + y * h**2) / v, h * s / root(v))
         return [
-            line("prior {}, and {} ~ {}", call("Normal", c, h), y, call("Normal", x, s)),
-            line("{} ~ {}", given(x), call("Normal", m, t)),
-            line("{} = {}", m, (c * s**2 + y * h**2) / v),
-            line("{} = {}", t, h * s / call("sqrt", v)),
-            *known,
-            line("{} = {}, {} = {}", s, first.family.scale, y, first.term.value),
+            line("{}, and {} ~ {}", lines[0], y, call("Normal", x, s)),
+            line("posterior: {}, where {} = {}", updated, v, h**2 + s**2),
+            line("predicted for {}: {}", y, call("Normal", c, root(v))),
+            symbols([*known, equal(s, legend.formula(first.family.scale))]),
         ]
-    slope, residual = (
-        (as_formula(1), y) if is_direct else (line("slope").within(4), line("({} − offset)", y))
-    )
-    gained, pulled = (
-        line("Σ {}", slope**2 / s**2),
-        line("Σ {}", slope * Formula(residual.text, residual.latex) / s**2),
-    )
+    slope = as_formula(1) if is_direct else words("slope")
+    residual = y if is_direct else y - words("offset")
+    gained, pulled = (template("Σ {}", None, each / s**2) for each in (slope**2, slope * residual))
     return [
-        line("{} ~ {}, since precisions add", given(x), call("Normal", m, t)),
-        line("{} = {}", 1 / t**2, gained if is_flat else line("{} + {}", 1 / h**2, gained)),
-        line("{} = {}", m / t**2, pulled if is_flat else line("{} + {}", c / h**2, pulled)),
-        *known,
+        *lines,
+        line("{} = {}", 1 / words("sd") ** 2, 1 / h**2 + gained if prior else gained),
+        line("{} = {}", words("mean") / words("sd") ** 2, c / h**2 + pulled if prior else pulled),
+        line("{} = the scale of each {}", s, y),
+        *([symbols(known)] if known else []),
     ]
 
 
+def _left_over(
+    variable: Variable,
+    y: Formula,
+    prior: Any,
+    matches: list[Any],
+    posterior: Any,
+    marginal: Any,
+    legend: Legend,
+) -> Formula:
+    """The probability of the data, given the other unknowns."""
+    if isinstance(marginal, LogDensity):
+        conditions = legend.unknowns(parents(marginal.distribution))
+        return line("{} ~ {}", given(y, conditions), legend.distribution(marginal.distribution))
+    name, terms = chance_of_data(variable, marginal.variables), [found.term for found in matches]
+    are_counts = all(
+        isinstance(term, LogDensity) and isinstance(term.distribution, Binomial) and not term.shape
+        for term in terms
+    )
+    if are_counts and isinstance(prior, Beta) and isinstance(posterior, Beta):
+        ways = reduce(Formula.__mul__, [choose(term.distribution.n, term.value) for term in terms])
+        ratio = call("B", posterior.alpha, posterior.beta) / call("B", prior.alpha, prior.beta)
+        return equal(name, ways * ratio)
+    product = density(variable, ()) * words("likelihood")
+    return equal(name, averaged_over(variable, product, is_sum=False))
+
+
 def unmixed(variable: Variable, prior: Any, first: Any, count: int) -> Step:
-    kind = type(getattr(first, "base", first)).__name__
-    origin = ", one kernel on each sample" if isinstance(getattr(prior, "base", prior), Kde) else ""
+    kind, base = type(getattr(first, "base", first)).__name__, getattr(prior, "base", prior)
+    i = Legend(variable).letter("ijkl")
+    own, weight = density(variable, [i]), density(i, ())
+    sentence = f"The prior of {variable} is a mixture of {count:,} {kind}s"
+    formulas = [
+        equal(density(variable, ()), averaged_over(i, weight * own, is_sum=True)),
+        equal(density(variable), averaged_over(i, density(i) * density(variable, [i, DATA]), True)),
+    ]
+    if isinstance(base, Kde) and count > 1:
+        sentence += ", one on each sample, whose common width is the bandwidth"
+        spread = np.std(base.components.loc, ddof=1)
+        if np.isclose(base.bandwidth, spread * count**-0.2, rtol=1e-9, atol=0):
+            power = -(number(1) / 5)
+            rules = (
+                call("sd", words("samples")) * words("count") ** power,
+                spread * number(count) ** power,
+            )
+            formulas.append(equal(words("bandwidth"), *rules, base.bandwidth))
     return Step(
-        f"The prior of {variable} is a mixture of {count:,} {kind}s{origin}. Each component can be "
-        "updated on its own, and then reweighted by how well it predicted the data",
-        template("p({0}) = Σᵢ wᵢ · pᵢ({0})", r"p({0}) = \sum_i w_i \, p_i({0})", variable),
-        template(
-            "p({0} | data) ∝ Σᵢ wᵢ · pᵢ(data) · pᵢ({0} | data)",
-            r"p({0} \mid \text{{data}}) \propto \sum_i w_i \, p_i(\text{{data}}) \, p_i({0} \mid \text{{data}})",
-            variable,
-        ),
+        f"{sentence}. So update each component, {i}, on its own, and then weigh it by how well it "
+        "predicted the data",
+        *formulas,
     )
 
 
 def updated_shares(variable: Variable, prior: Any, totals: Any, posterior: Any) -> Step:
+    alpha, conditions = Legend(variable).letter("α"), [*Legend().unknowns(parents(posterior)), DATA]
     return Step(
         f"Update {variable} (a Dirichlet prior and counts of each kind give a Dirichlet)",
-        line("{} ~ {}", given(variable), call("Dirichlet", _ALPHA + line("counts").within(4))),
-        line("{} = {}, counts = {}", _ALPHA, prior.alphas, totals),
-        line("{} ~ {}", given(variable, parents(posterior)), posterior),
+        line("{} ~ {}", given(variable), call("Dirichlet", alpha + words("counts"))),
+        line("{} = {}, counts = {}", alpha, prior.alphas, totals),
+        line("{} ~ {}", given(variable, conditions), posterior),
     )
 
 
 def updated_largest(
     variable: Variable, before: float, seen: float, largest: float, posterior: Any
 ) -> Step:
-    x, (a, m, s, big) = (
-        variable.formula(),
-        (symbol(name if name != variable.name else name + "′") for name in "amsM"),
-    )
-    lower, upper = concrete(posterior).support()
-    power = before + seen
-    formulas = [
-        line("{} ∝ {} · {} = {}, for {} ≥ {}", density(x), x**-a, x**-m, x**-s, x, big),
-        line(
-            "{} = {}, {} = {}, {} = {} = {}, {} = {}",
-            a,
-            before,
-            m,
-            seen,
-            s,
-            a + m,
-            power,
-            big,
-            largest,
-        ),
-    ]
-    if variable.is_discrete:
-        tail = call("ζ", s, lower) - (call("ζ", s, upper + 1) if upper < np.inf else 0)
-        total = template(
-            "Σ {0} over {1} = {2}…{3}", r"\sum_{{{1} = {2}}}^{{{3}}} {0}", x**-s, x, lower, upper
-        )
-        with np.errstate(all="ignore"):
-            value = np.exp(-power * np.log(float(lower)) - posterior.log_density(np.float64(lower)))
-        formulas += [
-            line("{} = {} = {}", call("S", s), total, tail)
-            if power > 1
-            else line("{} = {}", call("S", s), total),
-            line(
-                "{} = {} = {}",
-                density(x),
-                x**-s / call("S", s),
-                x ** number(-power) / number(value),
-            ),
-            line("{} = {} = {}", call("E", x), call("S", s - 1) / call("S", s), posterior.mean()),
-        ]
+    x, (a, m, s, big) = variable.formula(), map(Legend(variable).letter, "amsM")
+    numbers = equal(a, before), equal(m, seen), equal(s, a + m, before + seen), equal(big, largest)
     return Step(
-        f"Update {variable}. A value seen has chance 1/{variable} if it is at most {variable}, and else none, so the "
-        f"posterior depends only on the number of sightings, {m}, and on the largest, {big}",
-        *formulas,
+        f"Update {variable}. The prior falls as {x**-a}. A value seen has chance 1/{variable} if "
+        f"it is at most {variable}, and else none, so the posterior depends only on the number of "
+        f"sightings, {m}, and on the largest, {big}",
+        line("{} ∝ {} · {} = {}, for {} ≥ {}", density(x), x**-a, x**-m, x**-s, x, big),
+        line("{}, {}, {}, {}", *numbers),
+        *(_power_sums(variable, a, s, before, posterior) if variable.is_discrete else []),
         line("{} ~ {}", given(variable), posterior),
     )
+
+
+def _power_sums(
+    variable: Variable, a: Formula, s: Formula, before: float, posterior: Any
+) -> list[Formula]:
+    """The total, the moments and the evidence of a power law, by Hurwitz's zeta function."""
+    x, j, law = variable.formula(), Legend(variable).letter("j"), concrete(posterior)
+    (lower, upper), power, total = law.support(), law.exponent, call("S", s)
+
+    def log_total(law: Any) -> float:
+        return -law.exponent * np.log(float(law.lower)) - law.log_density(np.float64(law.lower))
+
+    sides = [total, summed(x, lower, upper, x**-s)]
+    if power == 1:
+        sides.append(call("ψ", upper + 1) - call("ψ", lower))
+    elif power > 1:
+        sides.append(call("ζ", s, lower) - (call("ζ", s, upper + 1) if upper < np.inf else 0))
+    size = np.exp(log_total(law))
+    moment = equal(line("E[{}]", x**j), call("S", s - j) / total)
+    lines = [
+        equal(*sides, *([size] if size else [])),
+        equal(density(x), x**-s / total),
+        moment if upper < np.inf else line("{}, which is finite only for {} > 1", moment, s - j),
+        line("E[{}] = {}, mode = {}", x, law.mean(), law.mode()),
+    ]
+    prior = PowerLaw(before, *variable.range) if variable.range[0] >= 1 else None
+    if prior is not None and prior.is_proper and size:
+        ratio = total / summed(x, *variable.range, x**-a)
+        lines.append(equal(words("evidence"), ratio, size / np.exp(log_total(prior))))
+    return lines

@@ -1,0 +1,201 @@
+"""Textbook formulas that hold for a result, though the engine reached it by a general route.
+
+Each function gives no formulas where its conditions are not met.
+"""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy.special import betaln
+
+from plainbayes.display.formulas import Binding, Formula, call, number, symbol, template, words
+from plainbayes.distributions import (
+    Beta,
+    Gamma,
+    Mixture,
+    Poisson,
+    PowerLaw,
+    SpeciesCounts,
+    Truncated,
+    Uniform,
+    WithoutReplacement,
+)
+from plainbayes.distributions.notation import choose, factorial
+from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.expressions import Constant, Variable
+from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.linear import linear_pieces
+from plainbayes.inference.narration.legend import Legend
+from plainbayes.inference.narration.notation import (
+    averaged_over,
+    density,
+    equal,
+    given,
+    line,
+    name_of,
+    summed,
+    symbols,
+)
+from plainbayes.inference.terms import LogDensity
+
+_LONGEST_SUM = 10_000
+
+
+def of_whole_list(term: Any, terms: list[Any], legend: Legend) -> tuple[str, list[Formula]]:
+    """What a likelihood for a whole list takes from it, in words and in formulas."""
+    if not isinstance(term, LogDensity) or not isinstance(term.value, Constant):
+        return "", []
+    if isinstance(term.distribution, WithoutReplacement) and term.value.ndim == 1:
+        return _serial_numbers(term, [other for other in terms if other is not term], legend)
+    if isinstance(term.distribution, SpeciesCounts) and term.value.ndim == 1:
+        return _species(term, legend)
+    return "", []
+
+
+def _serial_numbers(term: Any, others: list[Any], legend: Legend) -> tuple[str, list[Formula]]:
+    total, data = term.distribution.population, term.value.value
+    n, m, big = total.formula(), legend.letter("m"), legend.letter("M")
+    name = density(name_of(term.value), [n])
+    sentence = f"Only the number of sightings, {m}, and the largest of them, {big}, matter."
+    formulas = [
+        line(
+            "{} = {}, for {} ≥ {}",
+            name,
+            1 / line("{} … {}", n * (n - 1), (n - m + 1).within(Binding.ATOM)),
+            n,
+            big,
+        ),
+        line("{} = {}, {} = {}", m, len(data), big, data.max()),
+    ]
+    is_alone = len(others) == 1 and isinstance(others[0], LogDensity) and others[0].value is total
+    prior = concrete(others[0].distribution) if is_alone else None
+    is_flat = isinstance(prior, PowerLaw) and not prior.has_unknowns and prior.exponent == 0
+    if not (is_flat and prior.upper == np.inf and prior.lower <= data.max() and len(data) > 2):  # type: ignore[union-attr]
+        return sentence, formulas
+    k, seen, largest = legend.letter("nkj"), len(data), data.max()
+    return sentence + " With a flat prior and no cap, the sum telescopes.", [
+        *formulas,
+        equal(
+            call("P", line("{} > {}", n, k)),
+            choose(big - 1, m - 1) / choose(k, m - 1),
+            choose(largest - 1, seen - 1) / choose(k, seen - 1),
+        ),
+        equal(
+            line("E[{}]", n), (big - 1) * (m - 1) / (m - 2), (largest - 1) * (seen - 1) / (seen - 2)
+        ),
+    ]
+
+
+def _species(term: Any, legend: Legend) -> tuple[str, list[Formula]]:
+    family, data = term.distribution, term.value.value
+    n, counts = family.species.formula(), name_of(term.value)
+    name = density(counts, legend.unknowns(parents(family)))
+    sentence = (
+        "The shares of the species are integrated out exactly (Dirichlet with multinomial), and "
+        f"those seen could be any of the {n}."
+    )
+    if not is_constant(family.concentration, 1):
+        return sentence, [equal(name, concrete(family).density_formula(counts))]
+    m, big, d, t = map(legend.letter, "mNdt")
+
+    def kernel(seen: Any, size: Any) -> Formula:
+        return choose(n, seen) * factorial(n - 1) / factorial(n + size - 1)
+
+    seen, size = np.count_nonzero(data), data.sum()
+    return f"{sentence} Only the number of species seen, {m}, and of individuals, {big}, matter.", [
+        equal(name, factorial(big) * kernel(m, big)),
+        line("{} = {}, {} = {}", m, seen, big, size),
+        line("{} ∝ {}", name, kernel(seen, size)),
+        line(
+            "share of a species seen {} times | {} ~ {}", d, n, call("Beta", 1 + d, n + big - d - 1)
+        ),
+        line("E[new species in {} more | {}] = {}", t, n, (n - m) * t / (n + big + t - 1)),
+    ]
+
+
+def beta_comparison(chance: Formula, a: Any, b: Any) -> list[Formula]:
+    """P(a > b) for two Betas, as a finite sum."""
+    are_betas = all(isinstance(each, Beta) and not each.shape for each in (a, b))
+    if not are_betas or a.alpha % 1 or a.alpha > _LONGEST_SUM:
+        return []
+
+    def written(a1: Any, b1: Any, a2: Any, b2: Any) -> Formula:
+        i = symbol("i")
+        term = call("B", a2 + i, b1 + b2) / ((b1 + i) * call("B", 1 + i, b1) * call("B", a2, b2))
+        return summed(i, 0, a1 - 1, term)
+
+    i = np.arange(a.alpha)
+    logs = betaln(b.alpha + i, a.beta + b.beta) - np.log(a.beta + i) - betaln(1 + i, a.beta)
+    total = np.exp(logs - betaln(b.alpha, b.beta)).sum()
+    return [
+        equal(chance, written(*map(symbol, ("α1", "β1", "α2", "β2")))),
+        equal(chance, written(*map(float, (a.alpha, a.beta, b.alpha, b.beta))), total),
+    ]
+
+
+def likelihood_polynomial(about: Any, mixture: Mixture, core: Any, prior: Any) -> list[Formula]:
+    """For a Beta prior that became a mixture of Betas, the likelihood that did it."""
+    parts: Any = mixture.components
+    prior = prior and concrete(prior)
+    if not isinstance(parts, Beta) or not isinstance(prior, Beta | Uniform) or prior.has_unknowns:
+        return []
+    if prior.support() != (0, 1):
+        return []
+    alpha, beta = (prior.alpha, prior.beta) if isinstance(prior, Beta) else (1, 1)
+    logs = mixture.log_weights + core.log_total + betaln(alpha, beta)
+    sizes = np.exp(logs - betaln(parts.alpha, parts.beta))
+    rows = [
+        (number(float(f"{c:.9g}")), a, b)
+        for c, a, b in zip(sizes, parts.alpha, parts.beta, strict=True)
+    ]
+    x = about.formula()
+    terms = [size * x ** (a - alpha) * (1 - x) ** (b - beta) for size, a, b in rows]
+    weights = [size * call("B", a, b) for size, a, b in rows]
+    return [
+        equal(call("L", x), reduce(Formula.__add__, terms)),
+        line("weights ∝ {}", symbols(weights)),
+        equal(
+            averaged_over(x, density(x, ()) * call("L", x), is_sum=False),
+            reduce(Formula.__add__, weights) / call("B", alpha, beta),
+            np.exp(core.log_total),
+        ),
+    ]
+
+
+def poisson_of_cut_gamma(about: Any, count: Any, solution: Any) -> tuple[str, list[Formula]]:
+    """A Poisson count whose rate is a multiple of an unknown with a cut Gamma distribution."""
+    if not isinstance(count, Poisson) or count.shape or len(parents(count)) != 1:
+        return "", []
+    (rate,) = parents(count)
+    law = getattr(solution.youngest([rate]), "distribution", None)
+    pieces = linear_pieces(count.rate, {rate}) or []
+    if not isinstance(law, Truncated) or parents(law) or rate.shape or len(pieces) != 1:
+        return "", []
+    cut: Any = concrete(law)
+    if not isinstance(cut.base, Gamma) or not isinstance(about, Variable):
+        return "", []
+    slope = (pieces[0].factor * pieces[0].weights).range[0]
+    legend, r = Legend(about, rate), rate.formula()
+    j, a, b, c = map(legend.letter, "jabc")
+
+    def written(a: Any, share: Any, lower: Any, upper: Any) -> Formula:
+        return choose(j + a - 1, j) * share**j * (call("P", j + a, upper) - call("P", j + a, lower))
+
+    alpha, both = cut.base.alpha, cut.base.rate + slope
+    name = call("P", given(equal(about, j)))
+    mean, variance = template("E[{}]", None, r), template("Var[{}]", None, r)
+    ends = [(b + c) * words(end) for end in ("lower", "upper")]
+    return "The integral is also a difference of regularised incomplete gamma functions P(·, ·).", [
+        line("{} ∝ {}", name, written(a, c / (b + c), *ends)),
+        line("{} = {}, {} = {}, {} = {}", a, alpha, b, cut.base.rate, c, slope),
+        line(
+            "{} ∝ {}",
+            name,
+            written(alpha, number(slope / both), both * cut.lower, both * cut.upper),
+        ),
+        line("E[{}] = {}", about, slope * mean),
+        line("Var[{}] = {}", about, slope * mean + number(slope) ** 2 * variance),
+    ]
