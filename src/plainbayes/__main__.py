@@ -1,5 +1,5 @@
 """`python -m plainbayes` is the `plainbayes` command."""
 
-from plainbayes.cli import main
+from plainbayes.cli import run
 
-main(prog_name="plainbayes")
+run()

@@ -75,7 +75,7 @@ def bid(
     m.guess = Normal(m.price, misses.std())
     posterior = m.given(guess=guess)
 
-    overbids = np.count_nonzero(rival_misses < 0)
+    overbids = int(np.sum(rival_misses < 0))
     jumps = np.unique([0, bonus_within, *rival_misses[overbids:]])
 
     def gain(bid: float, prices: Array) -> Array:

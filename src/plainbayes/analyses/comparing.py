@@ -135,7 +135,8 @@ def _parts(entry: Any) -> tuple[str, Any, Any]:
     elif isinstance(entry, tuple) and len(entry) == 2:
         counts = entry[1].split("/") if isinstance(entry[1], str) else entry[1]
         if hasattr(counts, "__len__") and len(counts) == 2:
-            return str(entry[0]), *counts
+            wins, tries = counts
+            return str(entry[0]), wins, tries
     raise PlainBayesError(
         f"{str(entry)[:60]!r} is not an arm. Write NAME=SUCCESSES/TRIALS, as in A=8/10 "
         "({'A': (8, 10)} in Python), or give one file and name its columns."

@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes import limits
 from plainbayes.analyses.outcomes import Outcome
-from plainbayes.analyses.result import Result, Rows
+from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.decisions import best_and_loss
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation, Step
@@ -238,9 +238,8 @@ class Comparison(Result):
                 label, value, base = self._pairs[0]
                 (value - base).plot(ax, interval=self.interval, color="0.3")
             else:
-                label, rows = "each arm", self.differences.values()
-                ends = ([row[column] for row in rows] for column in ("median", "lower", "upper"))
-                plots.intervals(list(self.differences), *ends, ax, color="0.3")
+                label = "each arm"
+                draw_rows(self.differences, ax, color="0.3")
             ax.axvline(0, color=plots.GREY, linewidth=1, linestyle="--")
             plots.finish(ax, f"{label} less {self.baseline}")
         return left

@@ -13,10 +13,10 @@ from plainbayes.display.text import rounded
 from plainbayes.distributions import (
     Beta,
     BetaBinomial,
-    NegativeBinomial,
     Binomial,
     Flat,
     Gamma,
+    NegativeBinomial,
     Poisson,
     StudentT,
 )

@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.analyses.arguments import read
 from plainbayes.analyses.outcomes import YesNo
-from plainbayes.analyses.result import Result, Rows
+from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Beta, Binomial, Pareto
@@ -90,7 +90,7 @@ class Pooled(Result):
 
     @property
     def answer(self) -> str:
-        table, means = self.summary(), self._column("mean")
+        table, means = self.summary(), self._means
         low, high = (self._labels[i] for i in (means.argmin(), means.argmax()))
         return (
             f"Pooled, the rates of the {len(means):,} groups run from {table.shown(low, 'mean')} "
@@ -110,15 +110,12 @@ class Pooled(Result):
     def _facts(self) -> dict[str, Any]:
         return {"population": self.population.rows}
 
-    def _column(self, name: str) -> Array:
-        return np.array([row[name] for row in self.summary().values()])
+    @property
+    def _means(self) -> Array:
+        return np.array([row["mean"] for row in self.summary().values()])
 
     def _draw(self) -> Any:
         left, right = plots.panels(2, size=(4.8, 3.4 + 0.08 * min(len(self._labels), 40)))
-        means, ends = self._column("mean"), map(self._column, ("lower", "upper"))
-        plots.intervals(
-            self._labels, means, *ends, left, label="pooled", raw=self._raw, xlabel="rate"
-        )
-        return plots.shrinkage(
-            self._tries, self._raw, means, self.population["mean"]["mean"], right
-        )
+        draw_rows(self.summary(), left, "mean", label="pooled", raw=self._raw, xlabel="rate")
+        typical = self.population["mean"]["mean"]
+        return plots.shrinkage(self._tries, self._raw, self._means, typical, right)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.analyses.arguments import MASS, checked
-from plainbayes.display import page
+from plainbayes.display import page, plots
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.tables import Table
 from plainbayes.display.text import printable
@@ -183,6 +183,12 @@ class Result:
                 f"doubling the cap moves {', '.join(moved.values())}."
             )
         return {column: wider[name][column] for column in moved}
+
+
+def draw_rows(rows: Mapping[str, Any], ax: Any, centre: str = "median", **options: Any) -> Any:
+    """A point and an interval for each row of a summary."""
+    points, lower, upper = ([row[x] for row in rows.values()] for x in (centre, "lower", "upper"))
+    return plots.intervals(list(rows), points, lower, upper, ax, **options)
 
 
 def wrapped(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.analyses.arguments import POSITIVE, POSITIVE_COUNT, checked, if_given, read
-from plainbayes.analyses.result import Result, Rows
+from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.data.request import COUNT, Request, option, simplified
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation
@@ -170,8 +170,8 @@ class Species(Result):
         self._more = more or int(self._counts.sum())
         self._moved = self._moved_by_cap("species", cap, lambda cap: solve(cap)[0])
 
-    def new_species(self, sightings: int) -> float:
-        """The number of new species to expect in this many more sightings."""
+    def new_species(self, sightings: Any) -> Any:
+        """The number of new species to expect in this many more sightings; it takes an array."""
         return self.posterior[self._sample.new_species(self._counts, sightings)].mean()
 
     @cached_property
@@ -179,7 +179,7 @@ class Species(Result):
         """`new_species` at each power of ten, and at the effort that was asked about."""
         powers = range(max(3, len(str(self._more)) + 1))
         efforts = sorted({self._more, *(10**power for power in powers)})
-        return {effort: self.new_species(effort) for effort in efforts}
+        return dict(zip(efforts, self.new_species(np.array(efforts, float)).tolist(), strict=True))
 
     @property
     def answer(self) -> str:
@@ -222,10 +222,8 @@ class Species(Result):
         left, middle, right = plots.panels(3, size=(4, 3.4))
         self.posterior["species"].plot(left, interval=self.interval, xlabel="species that exist")
         names = [self._names[i] for i in np.argsort(-self._counts, kind="stable")[:_SHARES_DRAWN]]
-        rows = [self.summary()[f"share {name}"] for name in names]
-        ends = ([row[column] for row in rows] for column in ("median", "lower", "upper"))
         title = "share" if len(names) == len(self._names) else f"share of the top {len(names)}"
-        plots.intervals(names, *ends, middle, xlabel=title)
-        efforts = np.unique(np.round(np.linspace(0, 1, 21) ** 2 * max(self.curve)))
-        plots.curve(efforts, [self.new_species(t) if t else 0 for t in efforts], right)
+        draw_rows({name: self.summary()[f"share {name}"] for name in names}, middle, xlabel=title)
+        efforts = np.unique(np.ceil(np.linspace(0.01, 1, 25) ** 2 * max(self.curve)))
+        plots.curve([0, *efforts], [0, *self.new_species(efforts)], right)
         return plots.finish(right, "more sightings", "new species to expect")

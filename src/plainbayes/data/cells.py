@@ -95,7 +95,7 @@ def parsed(words: Any, kind: Kind, notation: Notation) -> Any:
         digits = digits.str.replace_all(notation.group_marks, "")
     if notation.mark != ".":
         digits = digits.str.replace_all(notation.mark, ".", literal=True)
-    number = nw.when(words.str.contains(notation.pattern)).then(digits).cast(nw.Float64)
+    number: Any = nw.when(words.str.contains(notation.pattern)).then(digits).cast(nw.Float64)
     if not kind.is_whole:
         return number
     number = nw.when(words.is_in(_NO)).then(nw.lit(0.0)).otherwise(number)

@@ -175,7 +175,8 @@ def _without_totals_row(rows: Rows, totals: Totals) -> Totals:
             sums = {name: np.delete(column, i) for name, column in totals.sums.items()}
             return Totals(totals.labels[:i] + totals.labels[i + 1 :], sums, (*totals.notes, note))
         # With fewer numbers than this, such as 1, 2 and 3, it is likely to be chance.
-        if sizes.sum() > 2 and (sizes.sum() - 1) * len(roles) > 2:
+        others = sizes @ table.any(0) - 1
+        if others > 1 and others * len(roles) > 2:
             remark = f"{rows.describe(values)} equals the total of the others."
             if rows.source.ends_with(rows.request.columns, [*map(as_text, values)]):
                 raise PlainBayesError(f"{remark} {advice}")

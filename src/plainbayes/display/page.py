@@ -27,7 +27,7 @@ table ~ p { margin: 0.2rem 0; font-size: 0.9rem; color: #525c67; }
 img { max-width: 100%; }
 .derivation p { margin: 0.9rem 0 0.3rem; }
 .derivation div { padding: 0.35rem 0 0.35rem 1.2rem; }
-math { font-size: 1.08rem; font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; }
+math { font-size: 1.08rem; font-family: "Latin Modern Math", "Cambria Math", math; }
 """
 
 

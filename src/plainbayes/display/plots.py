@@ -200,7 +200,7 @@ def observed(data: Any, ax: Any = None, *, counts: Any = None, is_discrete: bool
     if counts.sum() < 20 or len(values) == 1:
         ax.plot(values, 0 * values, "|", color="black", markersize=18, label="data", clip_on=False)
     else:
-        bins = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
+        bins: Any = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
         if is_discrete:
             step = math.ceil((values[-1] - values[0] + 1) / bins)
             bins = np.arange(values[0] - 0.5, values[-1] + step, step).tolist()

@@ -159,8 +159,8 @@ def _plot_batch(
     if len(names) != len(places):
         raise PlainBayesError(f"Give one label for each of the {len(places)} distributions.")
     if len(places) > _MOST_CURVES and d.labels is None:
-        ends = map(np.ravel, (d.median(), *d.interval(interval or 0.9)))
-        return plots.intervals(names, *ends, ax, xlabel=xlabel, **style)
+        median, lower, upper = map(np.ravel, (d.median(), *d.interval(interval or 0.9)))
+        return plots.intervals(names, median, lower, upper, ax, xlabel=xlabel, **style)
     if d.is_discrete:
         style = {"alpha": 0.6, **style}
     for place, name in zip(places, names, strict=True):

@@ -1,0 +1,120 @@
+"""`compare` against bayesian-testing, many segments at once, and the start-up of each command."""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy import integrate, stats
+from timing import best_time, markdown, optional
+
+from plainbayes import analyses
+
+SUCCESSES = (100, 120, 110, 95, 125)
+TRIALS = 1000
+COMMANDS = (
+    "serials 60 30 90",
+    "detect 15 --efficiency 0.1",
+    "species 3 2 1 --max 30",
+    "species groups.csv --species group --count won",
+    "compare A=8/10 B=6/10",
+    "compare arms.csv --group group --successes won --trials tried",
+    "pool groups.csv --group group --successes won --trials tried",
+    "bid rounds.csv --guess 20000 --price price --bid bid",
+)
+
+
+def true_chances(successes):
+    """By SciPy's adaptive quadrature, under the peer's Beta(1/2, 1/2) prior."""
+    arms = [stats.beta(k + 0.5, TRIALS - k + 0.5) for k in successes]
+
+    def chance(arm):
+        def wins(x):
+            return arm.pdf(x) * np.prod([other.cdf(x) for other in arms if other is not arm])
+
+        return integrate.quad(wins, 0, 0.3, points=[arm.mean()], epsabs=1e-13, epsrel=1e-13)[0]
+
+    return np.array([chance(arm) for arm in arms])
+
+
+def against_peer(count):
+    """Each gives the mean, an interval, the chance of being best and the expected loss."""
+    arms = {f"arm {i}": (k, TRIALS) for i, k in enumerate(SUCCESSES[:count])}
+    truth = true_chances(SUCCESSES[:count])
+    seconds, table = best_time(lambda: analyses.compare(arms, prior=(0.5, 0.5)).summary())
+    error = abs([row["prob_best"] for row in table.values()] - truth).max()
+    row = {"case": f"compare, {count} arms", "plainbayes": seconds, "error": f"{error:.0e}"}
+    if experiments := optional("bayesian_testing.experiments"):
+
+        def peer(seed=None):
+            test = experiments.BinaryDataTest()
+            for name, (successes, trials) in arms.items():
+                test.add_variant_data_agg(name, trials, successes)
+            return [variant["prob_being_best"] for variant in test.evaluate(seed=seed)]
+
+        theirs = best_time(peer)[0]
+        error = np.sqrt(np.mean([(peer(seed) - truth) ** 2 for seed in range(30)], axis=0)).max()
+        row |= {
+            "bayesian-testing": theirs,
+            "its error": f"{error:.0e}",
+            "×faster": theirs / seconds,
+        }
+    return row
+
+
+def write_csv(path, **columns):
+    rows = zip(*columns.values(), strict=True)
+    path.write_text("\n".join(",".join(map(str, row)) for row in [columns, *rows]) + "\n")
+
+
+def segments(folder, rng):
+    tried = rng.integers(20, 2000, 20_000)
+    columns = {"won": rng.binomial(tried, 0.1), "tried": tried}
+    path = folder / "segments.csv"
+    write_csv(path, segment=np.arange(20_000) // 2, arm=["A", "B"] * 10_000, **columns)
+    names = {"by": "segment", "group": "arm", "successes": "won", "trials": "tried"}
+    seconds, _ = best_time(lambda: analyses.compare(path, **names).to_dict())
+    return {"case": "compare, 10,000 segments from a CSV file", "plainbayes": seconds}
+
+
+def cpu_time(arguments, folder):
+    # An installed package has its bytecode, so a checkout gets a place to keep some.
+    settings = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    call = {"cwd": folder, "env": os.environ | settings, "capture_output": True, "check": True}
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, *arguments], **call)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def start_up(folder, rng, runs=7):
+    tried, prices = rng.integers(10, 100, 20), rng.normal(30_000, 7000, 300).round()
+    won = 1 + rng.binomial(tried - 1, rng.beta(3, 20, 20))
+    write_csv(folder / "groups.csv", group=range(20), won=won, tried=tried)
+    write_csv(folder / "arms.csv", group="AB" * 10, won=won, tried=tried)
+    write_csv(
+        folder / "rounds.csv", price=prices, bid=(prices * rng.uniform(0.5, 1.2, 300)).round()
+    )
+    for command in COMMANDS:
+        calls = ["-c", "import numpy, scipy.special"], ["-m", "plainbayes", *command.split()]
+        bare, ours = np.min([[cpu_time(call, folder) for call in calls] for _ in range(runs)], 0)
+        case = " ".join(command.split()[:2])
+        yield {
+            "case": f"`{case} …`, whole process",
+            "plainbayes": ours,
+            "×import": f"{ours / bare:.2f}",
+        }
+
+
+def run():
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        return [against_peer(2), against_peer(5), segments(folder, rng), *start_up(folder, rng)]
+
+
+if __name__ == "__main__":
+    print(markdown(run()))

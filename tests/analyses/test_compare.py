@@ -1,0 +1,158 @@
+"""`compare` against SciPy's quadrature, exact sums and simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, stats
+
+import plainbayes as pb
+from plainbayes.analyses import compare
+
+COUNTS = {"group": "arm", "successes": "won", "trials": "shown"}
+
+
+def average(d, fn):
+    return integrate.quad(lambda q: fn(d.ppf(q)), 0, 1, epsabs=1e-11, epsrel=1e-11, limit=200)[0]
+
+
+def column(result, name):
+    return [row[name] for row in result.summary().values()]
+
+
+def test_chances_and_losses_of_three_arms():
+    result = compare({"A": (100, 1000), "B": (120, 1000), "C": (3, 20)}, prior=(0.5, 0.5))
+    arms = [stats.beta(100.5, 900.5), stats.beta(120.5, 880.5), stats.beta(3.5, 17.5)]
+
+    def integral(fn):
+        return integrate.quad(fn, 0, 1, points=[0.08, 0.1, 0.12, 0.15], epsabs=1e-13)[0]
+
+    def below(x, but=None):
+        return np.prod([arm.cdf(x) for arm in arms if arm is not but])
+
+    chances = [integral(lambda x, arm=arm: arm.pdf(x) * below(x, arm)) for arm in arms]
+    greatest = integral(lambda x: 1 - below(x))
+    assert column(result, "prob_best") == pytest.approx(chances, abs=1e-9)
+    losses = [greatest - arm.mean() for arm in arms]
+    assert column(result, "expected_loss") == pytest.approx(losses, abs=1e-9)
+    assert result.best == "C"
+
+
+def test_difference_lift_and_margin_are_measured_from_the_control():
+    found = compare(["new=8/10", "Control=6/10"], margin=0.05).to_dict()
+    new, old = stats.beta(9, 3), stats.beta(7, 5)
+    difference, lift = found["difference"]["new"], found["lift"]["new"]
+    within = average(old, lambda x: new.cdf(x + 0.05) - new.cdf(x - 0.05))
+    assert difference["mean"] == pytest.approx(new.mean() - old.mean())
+    assert difference["prob_within_margin"] == pytest.approx(within, abs=1e-7)
+    assert average(old, lambda x: new.cdf(x + difference["lower"])) == pytest.approx(0.05, abs=1e-7)
+    assert average(old, lambda x: new.cdf(x * (1 + lift["upper"]))) == pytest.approx(0.95, abs=1e-7)
+    assert lift["mean"] == pytest.approx(0.75 * 11 / 6 - 1, rel=1e-6)
+
+
+def test_lower_can_be_better():
+    high, low = (compare(["A=8/10", "B=6/10"], lower_is_better=x) for x in (False, True))
+    assert (high.best, low.best) == ("A", "B")
+    for name in ("prob_best", "expected_loss"):
+        assert column(low, name) == pytest.approx(column(high, name)[::-1])
+
+
+def test_the_worth_of_more_trials_is_the_sum_over_their_outcomes():
+    y = np.arange(21)
+    weights = np.outer(stats.betabinom(20, 9, 3).pmf(y), stats.betabinom(20, 7, 5).pmf(y))
+    worth = (weights * np.maximum.outer((9 + y) / 32, (7 + y) / 32)).sum() - 0.75
+    assert compare(["A=8/10", "B=6/10"], more=20).worth_of_more == pytest.approx(worth)
+
+
+def test_counts_with_exposure():
+    table = pd.DataFrame({"arm": list("AAB"), "faults": [3, 4, 2], "hours": [1.5, 2, 2.5]})
+    result = compare(table, group="arm", events="faults", exposure="hours", more=5)
+    a, b = stats.gamma(8, scale=1 / 3.5), stats.gamma(3, scale=1 / 2.5)
+    assert result.summary()["A"]["prob_best"] == pytest.approx(average(a, b.cdf), abs=1e-8)
+    y = np.arange(300)
+    weights = np.outer(stats.nbinom(8, 3.5 / 8.5).pmf(y), stats.nbinom(3, 2.5 / 7.5).pmf(y))
+    worth = (weights * np.maximum.outer((8 + y) / 8.5, (3 + y) / 7.5)).sum() - a.mean()
+    assert result.worth_of_more == pytest.approx(worth)
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(0, 1), (1000, 1), (1.7e9, 1), (0, 1e-9)])
+def test_measurements_give_one_answer_in_any_units_and_from_any_origin(origin, unit):
+    x = np.random.default_rng(0).normal([[0], [0.5]], [[1], [2]], (2, 30))
+    table = pd.DataFrame({"arm": np.repeat(["A", "B"], 30), "x": origin + unit * x.ravel()})
+    a, b = (stats.t(29, arm.mean(), stats.sem(arm)) for arm in x)
+    found = compare(table, group="arm", values="x", more=30).to_dict()
+    assert found["summary"]["B"]["prob_best"] == pytest.approx(average(b, a.cdf), abs=1e-6)
+    assert found["difference"]["B"]["sd"] / unit == pytest.approx(np.hypot(a.std(), b.std()), 1e-5)
+    assert 0 < found["worth_of_more"] < min(r["expected_loss"] for r in found["summary"].values())
+
+
+def test_revenue_agrees_with_the_bootstrap_when_orders_are_many_and_skewed():
+    rng = np.random.default_rng(1)
+    spent = rng.lognormal(3, 1.2, (2, 20_000)) * (rng.random((2, 20_000)) < [[0.05], [0.055]])
+    table = pd.DataFrame({"arm": np.repeat(["A", "B"], 20_000), "spent": spent.ravel()})
+    result = compare(table, group="arm", revenue="spent")
+    means, errors = spent.mean(1), stats.sem(spent, axis=1)
+    assert column(result, "mean") == pytest.approx(means, rel=0.005)
+    assert column(result, "sd") == pytest.approx(errors, rel=0.03)
+    chance = stats.norm.cdf((means[1] - means[0]) / np.hypot(*errors))
+    assert result.summary()["B"]["prob_best"] == pytest.approx(chance, abs=0.01)
+
+
+def test_an_arm_with_no_buyer_still_has_an_answer():
+    table = pd.DataFrame({"arm": ["A"] * 50 + ["B"] * 50, "spent": [0] * 97 + [10, 20, 30]})
+    result = compare(table, group="arm", revenue="spent")
+    assert result.summary()["A"]["mean"] == pytest.approx(20 / 52)
+    assert result.best == "B"
+
+
+def test_each_segment_gets_the_answer_it_would_get_alone():
+    table = pd.DataFrame(
+        {
+            "city": list("xxyyyz"),
+            "arm": list("ABABCB"),
+            "won": [8, 6, 1, 5, 4, 2],
+            "shown": [10, 10, 20, 20, 9, 4],
+        }
+    )
+    result = compare(table, by="city", **COUNTS)
+    assert result.best == {"x": "A", "y": "C", "z": "B"}
+    assert result.summary()["z / B"]["prob_best"] == 1
+    for city in "xy":
+        alone = compare(table[table.city == city], **COUNTS)
+        for arm, row in alone.summary().items():
+            assert result.summary()[f"{city} / {arm}"] == pytest.approx(row)
+        assert result.differences[f"{city} / B"] == pytest.approx(alone.differences["B"])
+
+
+def test_a_thin_segment_is_left_out_with_a_note():
+    table = pd.DataFrame({"city": list("xxxxxxy"), "arm": list("AAABBBA"), "x": range(7)})
+    result = compare(table, by="city", group="arm", values="x")
+    assert list(result.summary()) == ["x / A", "x / B"]
+    assert "'y / A'" in result.notes[0]
+
+
+def test_every_kind_of_frame_gives_the_same_answer(as_frame):
+    frame = as_frame(arm=list("BABA"), won=[1, 5, 5, 3], shown=[2, 5, 8, 5])
+    assert compare(frame, **COUNTS).to_dict() == compare(["A=8/10", "B=6/10"]).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("arms", "options", "message"),
+    [
+        (["A=12/10", "B=1/2"], {}, "A=12/10 has more successes"),
+        (["A=-1/10", "B=1/2"], {}, "successes of 'A' must be a whole number"),
+        (["A=1/2"], {}, "at least two arms"),
+        (["A=1/2", "A=1/3"], {}, "Two arms are called 'A'"),
+        (["A=1/2", "B"], {}, "'B' is not an arm"),
+        (["A=1/2", "B=1/3"], {"prior": "2"}, "two numbers of a Beta"),
+        (["A=1/2", "B=1/3"], {"prior": "0,1"}, "above 0"),
+        (["A=1/2", "B=1/3"], {"baseline": "C"}, "no arm 'C'.*'A', 'B'"),
+        (["A=1/2", "B=1/3"], {"interval": 90}, "between 0 and 1"),
+        (["A=1/2", "B=1/3"], {"group": "arm"}, "for a file or a dataframe"),
+        ("any.csv", {"group": "arm"}, "one of --successes"),
+        ("any.csv", {"group": "arm", "values": "x", "trials": "n"}, "goes with --successes"),
+        ("any.csv", {**COUNTS, "skip_mising": True}, "no option 'skip_mising'"),
+    ],
+)
+def test_bad_input_is_named(arms, options, message):
+    with pytest.raises(pb.PlainBayesError, match=message):
+        compare(arms, **options)

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+import plainbayes as pb
+from plainbayes.analyses import bid, pool
+
+WON, SHOWN = np.array([0, 2, 9, 30, 1, 0]), np.array([8, 30, 20, 200, 3, 0])
+COLUMNS = {"group": "ward", "successes": "won", "trials": "shown"}
+
+
+def test_pooled_rates_match_a_sum_over_a_grid():
+    result = pool(pd.DataFrame({"ward": list("abcdef"), "won": WON, "shown": SHOWN}), **COLUMNS)
+    nodes, sizes = np.polynomial.legendre.leggauss(200)
+    # Under Pareto(0.5, 1), strength^(−1/2) is uniform.
+    mean, strength = (nodes[:, None, None] + 1) / 2, ((nodes[:, None] + 1) / 2) ** -2
+    a, b = mean * strength, (1 - mean) * strength
+    logs = (special.betaln(a + WON, b + SHOWN - WON) - special.betaln(a, b)).sum(-1)
+    weights = special.softmax(logs + np.log(np.outer(sizes, sizes)))[..., None]
+    rows = list(result.summary().values())
+    means = (weights * (a + WON) / (strength + SHOWN)).sum((0, 1))
+    assert [row["mean"] for row in rows] == pytest.approx(means, abs=1e-6)
+    below = weights * special.betainc(a + WON, b + SHOWN - WON, [row["upper"] for row in rows])
+    assert below.sum((0, 1)) == pytest.approx(0.95, abs=1e-4)
+    assert [row["raw"] for row in rows[:5]] == pytest.approx(WON[:5] / SHOWN[:5])
+    assert result.to_dict()["summary"]["f"]["raw"] is None
+
+
+def test_one_group_cannot_be_pooled():
+    with pytest.raises(pb.PlainBayesError, match="at least two groups"):
+        pool(pd.DataFrame({"ward": ["a"], "won": [1], "shown": [2]}), **COLUMNS)
+
+
+def test_the_best_bid_wins_most_in_a_simulation_of_the_game():
+    rng = np.random.default_rng(0)
+    prices = rng.normal(100, 15, 40).round()
+    bids = (prices - rng.normal(5, 10, 40)).round()
+    table = pd.DataFrame({"price": prices, "bid": bids})
+    result = bid(table, guess=90, price="price", bid="bid", bonus_within=2)
+    price = stats.gaussian_kde(prices).resample(400_000, seed=rng)[0]
+    weights = stats.norm.pdf(90, price, np.std(prices - bids))
+    rival = rng.choice(prices - bids, len(price))
+
+    def gain(amount):
+        miss = price - amount
+        wins = (miss >= 0) & ((rival < 0) | (rival > miss))
+        return np.average(wins * price * np.where(miss <= 2, 2, 1), weights=weights)
+
+    assert result.best_gain == pytest.approx(gain(result.best_bid), rel=0.01)
+    assert gain(result.best_bid) > max(gain(result.best_bid + step) for step in (-4, 4))
+
+
+def test_rounds_that_never_vary_are_refused():
+    with pytest.raises(pb.PlainBayesError, match="must both vary"):
+        bid(pd.DataFrame({"p": [5, 5], "b": [3, 4]}), guess=4, price="p", bid="b")
