@@ -113,7 +113,7 @@ class Core:
             methods_for(self.dims, is_smooth, is_costly, len(self.frames)),
             integrand.most_points,
             integrand.coordinates.breaks,
-            is_smooth and Traits.OPAQUE not in integrand.traits,
+            integrand.is_analytic,
         )
         try:
             estimate = self.integral.settle(self._overall, self.aim)

@@ -53,6 +53,11 @@ class Integrand:
         return other
 
     @property
+    def is_analytic(self) -> bool:
+        """Whether its form shows it to be smooth everywhere."""
+        return not self.traits & (Traits.ROUGH | Traits.OPAQUE)
+
+    @property
     def most_points(self) -> int:
         return int(np.clip(_WORK / (self.sums.work() + 20), *_POINTS))
 

@@ -8,7 +8,6 @@ from plainbayes.errors import ImproperError
 from plainbayes.expressions import Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.integrand import Integrand
-from plainbayes.inference.shapes import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame
 
@@ -27,7 +26,7 @@ def check_peak(integrand: Integrand, peak: Frame) -> None:
             )
     refuse(integrand, ~(np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest))
     if integrand.plan.may_diverge and integrand.dims:
-        refuse(integrand, _stays_level(integrand, peak))
+        refuse(integrand, _stays_level(integrand, peak) | _is_at_overflow(integrand, peak))
 
 
 def check_nodes(integrand: Integrand, points: Array, shares: Array) -> None:
@@ -60,12 +59,24 @@ def _stays_level(integrand: Integrand, peak: Frame) -> Array:
     is_plain = np.tile([not axis.is_bounded for axis in axes], 2)
     logs += is_plain[:, None] * np.log(_PLAIN)
     # A plain axis may be the log of a scale, which overflows early; so may a rough model's support end.
-    is_smooth = not integrand.traits & (Traits.ROUGH | Traits.OPAQUE)
     last = np.where(
-        is_plain & is_smooth, np.maximum(np.isfinite(logs).cumprod(axis=1).sum(axis=1) - 1, 2), -1
+        is_plain & integrand.is_analytic,
+        np.maximum(np.isfinite(logs).cumprod(axis=1).sum(axis=1) - 1, 2),
+        -1,
     )
     near, far = logs[np.arange(2 * dims), last - 1], logs[np.arange(2 * dims), last]
     return ((far > near - 1e-3) & (near > -np.inf)).reshape(2, dims).any(axis=0)
+
+
+def _is_at_overflow(integrand: Integrand, peak: Frame) -> Array:
+    """For each axis, whether the density rose until it could no longer be computed."""
+    if not integrand.is_analytic or np.abs(peak.centre).max() < 20:
+        return np.zeros(integrand.dims, bool)
+    nudges = np.diag(peak.centre * 1e-3)
+    before, beyond = integrand.log_f(peak.centre[:, None] + np.hstack([-nudges, nudges])).reshape(
+        2, -1
+    )
+    return (beyond == -np.inf) & (before > peak.height - 100)
 
 
 def _on_axes(integrand: Integrand, mask: Array) -> list[Variable]:
