@@ -18,6 +18,7 @@ _GREEK = {
 }
 _GREEK |= {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
 _NAME = re.compile(rf"([A-Za-z]+|[{''.join(_GREEK)}])(?:_?([0-9]+)|_([a-z]))?(′*)")
+_WORDS = re.compile(r" *[A-Za-z]{2,}(?: [A-Za-z]+)* *|: ")
 _ESCAPES = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -34,6 +35,7 @@ _SIGNS = {
     "·": r"\cdot",
     "×": r"\times",
     "−": "-",
+    "′": "'",
     "≤": r"\le",
     "≥": r"\ge",
     "≠": r"\ne",
@@ -263,5 +265,5 @@ def template(text: str, latex: str | None, *parts: Any, binding: int = Binding.A
 
 def _translate(pattern: str, opening: str = "{", closing: str = "}") -> str:
     """LaTeX for one of our own patterns: signs become commands, and words stand upright."""
-    upright = re.sub(r" *[A-Za-z]{2,}(?: [A-Za-z]+)* *", rf"\\text{opening}\g<0>{closing}", pattern)
+    upright = _WORDS.sub(rf"\\text{opening}\g<0>{closing}", pattern)
     return "".join(f" {_SIGNS[sign]} " if sign in _SIGNS else sign for sign in upright)

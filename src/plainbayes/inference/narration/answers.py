@@ -80,13 +80,10 @@ def compounded(
     integrand = density(y, [parameter]) * density(parameter, conditions)
     letters = [legend.letter(_PARAMETER_LETTERS.get(name, name[0])) for name in named.constraints]
     general = named.unchecked(*[Variable(letter.text) for letter in letters])
+    name = density(equal(about, y), conditions)
     formulas = [
-        line(
-            "{} = {} = {}",
-            density(equal(about, y), conditions),
-            averaged_over(parameter, integrand, is_sum=False),
-            general.density_formula(y),
-        )
+        equal(name, averaged_over(parameter, integrand, is_sum=False)),
+        equal(name, general.density_formula(y)),
     ]
     # A conditional that only the engine's own arrays can spell out is better left unnamed.
     if _can_show(named):

@@ -39,6 +39,8 @@ def factored(
 
 
 def _named(term: Any, legend: Legend) -> tuple[Formula, list[Formula]]:
+    # A term that was only rewritten for speed is shown by the original's own method.
+    term = getattr(getattr(term, "shown", None), "__self__", term)
     if not isinstance(term, LogDensity | LogMass):
         return term.formula(), []
     family = legend.distribution(term.distribution)

@@ -40,6 +40,11 @@ class Legend:
         self._taken.add(name)
         return symbol(name)
 
+    def shorten(self, expression: Any, letter: Formula) -> None:
+        """Write `letter` for the expression from now on, if it holds a list."""
+        if isinstance(expression, Expression) and any(node.shape for node in expression.nodes()):
+            self._known[expression] = letter
+
     def unknowns(self, variables: Iterable[Variable]) -> list[Formula]:
         return [self.formula(variable) for variable in in_order(variables)]
 
@@ -48,7 +53,7 @@ class Legend:
         expression = as_expression(value)
         if expression in self._known:
             return self._known[expression]
-        index = next(iter(expression.variables), None)
+        index: Any = next(iter(expression.variables), None)
         if len(expression.variables) == 1 and is_component(index) and not expression.shape:
             if index is expression:
                 self._known[index] = self._define("ijkl", index.formula())

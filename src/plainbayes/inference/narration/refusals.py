@@ -26,7 +26,7 @@ def not_pinned_down(variables: Any) -> str:
 
 
 def impossible(variables: Any, terms: list[Expression]) -> str:
-    facts = {}
+    facts: dict[str, None] = {}
     for term in terms:
         if isinstance(term, Indicator):
             facts[f"`{term.event}`"] = None

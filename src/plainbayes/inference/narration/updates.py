@@ -54,7 +54,7 @@ def updated(
     legend = Legend(variable, *prior.parameters, *[found.term for found in matches])
     kinds = list(dict.fromkeys(type(found.family).__name__ for found in matches))
     is_flat = isinstance(base, Flat | Uniform)
-    x, y = variable.formula(), name_of(unweighted(matches[0].term)[1].arguments[0])
+    x, y = variable.formula(), name_of(unweighted(matches[0].term)[1].children[0])
     sentence = (
         f"Update {'each member of ' if variable.shape else ''}{variable} "
         f"({one('flat' if is_flat else type(base).__name__)} prior and {one(names(kinds))} "
@@ -86,8 +86,10 @@ def _powers(
     first, second = (1 + a, is_beta * 1 + b) if is_flat else (alpha + a, beta + b)
     result = call("Beta", first, second) if is_beta else call("Gamma", first, rate=second)
     lines = [line("{} ∝ {} ∝ {}", density(x), prior * kernel(a, b), result)]
-    rows = zip((a, b), meanings, sums, strict=True)
-    lines += [equal(name, words(meaning), legend.formula(total)) for name, meaning, total in rows]
+    for letter, meaning, total in zip((a, b), meanings, sums, strict=True):
+        shown = legend.formula(total) if getattr(total, "variables", None) else total
+        lines.append(equal(letter, words(meaning), shown))
+        legend.shorten(total, letter)
     if not family.shape and not parents(family):
         numbers = [family.alpha - 1, family.beta - 1 if is_beta else family.rate]
         lines.append(line("{} ∝ {}", density(x), kernel(*map(as_formula, numbers))))
@@ -195,9 +197,9 @@ def updated_largest(
     x, (a, m, s, big) = variable.formula(), map(Legend(variable).letter, "amsM")
     numbers = equal(a, before), equal(m, seen), equal(s, a + m, before + seen), equal(big, largest)
     return Step(
-        f"Update {variable}. The prior falls as {x**-a}. A value seen has chance 1/{variable} if "
-        f"it is at most {variable}, and else none, so the posterior depends only on the number of "
-        f"sightings, {m}, and on the largest, {big}",
+        f"Update {variable}, whose prior falls with power {a}. A value seen has chance "
+        f"1/{variable} if it is at most {variable}, and else none, so the posterior depends only "
+        f"on the number of sightings, {m}, and on the largest, {big}",
         line("{} ∝ {} · {} = {}, for {} ≥ {}", density(x), x**-a, x**-m, x**-s, x, big),
         line("{}, {}, {}, {}", *numbers),
         *(_power_sums(variable, a, s, before, posterior) if variable.is_discrete else []),
@@ -209,7 +211,8 @@ def _power_sums(
     variable: Variable, a: Formula, s: Formula, before: float, posterior: Any
 ) -> list[Formula]:
     """The total, the moments and the evidence of a power law, by Hurwitz's zeta function."""
-    x, j, law = variable.formula(), Legend(variable).letter("j"), concrete(posterior)
+    law: Any = concrete(posterior)
+    x, j = variable.formula(), Legend(variable).letter("j")
     (lower, upper), power, total = law.support(), law.exponent, call("S", s)
 
     def log_total(law: Any) -> float:

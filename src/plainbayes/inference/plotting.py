@@ -1,0 +1,135 @@
+"""Pictures of a posterior: each unknown beside its prior, or data beside their prediction."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainbayes.display import plots
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression
+from plainbayes.inference.conditionals import components
+from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from plainbayes.inference.posterior import Posterior
+
+_MOST_PANELS = 12
+_MOST_ROWS = 20
+_MOST_POINTS = 500
+_TURNBULL_ROUNDS = 500
+
+
+def member_names(name: str, quantity: Expression) -> list[str]:
+    labels = quantity.labels or range(quantity.shape[0])
+    return [f"{name}[{label}]" for label in labels]
+
+
+def plot(posterior: Posterior, names: list[Any], ax: Any, options: dict[str, Any]) -> Any:
+    if len(names) == 1:
+        return _plot_one(posterior, names[0], ax, options)
+    if not names or ax is not None or len(names) > _MOST_PANELS:
+        raise PlainBayesError(
+            f"There are {len(names)} unknowns, and a figure takes 1 to {_MOST_PANELS} (one, if ax "
+            'is given). Name the ones to draw, as in post.plot("x").'
+        )
+    panels = zip(names, plots.panels(len(names)), strict=True)
+    return [_plot_one(posterior, name, panel, options) for name, panel in panels]
+
+
+def _plot_one(posterior: Posterior, key: Any, ax: Any, options: dict[str, Any]) -> Any:
+    quantity = posterior.graph.find(key)
+    if quantity in posterior.evidence.data:
+        return _plot_fit(posterior, quantity, ax, options)
+    marginal, defaults = posterior[key], dict[str, Any](xlabel=str(key))
+    if quantity.shape:
+        marginal = _members(marginal)
+        defaults["label"] = quantity.labels or member_names(str(key), quantity)
+        if len(marginal.shape) > 1:
+            defaults["label"] = str(key)
+    elif posterior.evidence and "prior" not in options:
+        defaults["prior"] = _prior(posterior, quantity)
+    return marginal.plot(ax, **(defaults | options))
+
+
+def _members(distribution: Distribution) -> Distribution:
+    """A batch of a vector's members, where they have distributions of their own."""
+    if not distribution.event_shape:
+        return distribution
+    return concrete(components(distribution) or distribution)
+
+
+def _prior(posterior: Posterior, quantity: Any) -> Distribution | None:
+    """The prior of a quantity, if it has a proper one that is within reach."""
+    declared = posterior.graph.priors.get(quantity)
+    if declared is not None and not parents(declared):
+        return concrete(declared) if declared.is_proper else None
+    try:
+        prior = posterior.prior()[quantity]
+        prior.interval()
+    except PlainBayesError:
+        return None
+    return prior
+
+
+def _plot_fit(posterior: Posterior, variable: Any, ax: Any, options: dict[str, Any]) -> Any:
+    """The data, against what the model predicts for another such observation."""
+    data, predicted = posterior.evidence.data[variable][-1], posterior.predict(variable)
+    is_exact = np.broadcast_to(data.lower == data.upper, data.lower.shape)
+    options = {"label": "predicted", "xlabel": variable.name} | options
+    if variable.shape:
+        seen = np.where(is_exact, data.lower, np.nan).reshape(-1, variable.shape[0]).mean(axis=0)
+        return _plot_rows(_members(predicted), seen, variable.labels, ax, **options)
+    counts = (np.ones(data.lower.shape) if data.counts is None else data.counts).ravel()
+    if not is_exact.all():
+        times, above = _turnbull(data.lower.ravel(), data.upper.ravel(), counts)
+        return _plot_survival(predicted, times, above, ax, **options)
+    ax = plots.observed(data.lower.ravel(), ax, counts=counts, is_discrete=variable.is_discrete)
+    return predicted.plot(ax, **({"alpha": 0.6} if variable.is_discrete else {}) | options)
+
+
+def _plot_rows(
+    predicted: Distribution, seen: Array, labels: Any, ax: Any, xlabel: str, **style: Any
+) -> Any:
+    """A few rows each get their own line, and many are ranged by what is predicted for them."""
+    ax, means = plots.axes(ax), predicted.mean()
+    centres = means if np.isfinite(means).all() else predicted.median()
+    lower, upper = predicted.interval()
+    marks = {"color": "0.2", "markersize": 4, "label": "data"}
+    if len(seen) <= _MOST_ROWS:
+        plots.intervals(labels or range(len(seen)), centres, lower, upper, ax, **style)
+        ax.plot(seen, range(len(seen)), "x", **marks)
+        return plots.finish(ax, xlabel)
+    rows = np.argsort(centres)[:: -(-len(seen) // _MOST_POINTS)]
+    plots.band(centres[rows], centres[rows], lower[rows], upper[rows], ax, **style)
+    ax.plot(centres[rows], seen[rows], ".", **marks)
+    return plots.finish(ax, f"predicted {xlabel}", xlabel)
+
+
+def _plot_survival(
+    predicted: Distribution, times: Array, above: Array, ax: Any, xlabel: str, **style: Any
+) -> Any:
+    """Censored data have no histogram, so the share that is above each value is drawn instead."""
+    ax = plots.axes(ax)
+    x = np.linspace(min(times[0], predicted.quantile(0.001)), times[-1], 200)
+    ax.step([x[0], *times], [1, *above], where="post", color="0.45", label="data")
+    plots.curve(x, predicted.sf(x), ax, **style)
+    return plots.finish(ax, xlabel, f"chance of more than this {xlabel}")
+
+
+def _turnbull(lower: Array, upper: Array, counts: Array) -> tuple[Array, Array]:
+    """The values named in censored data, and Turnbull's estimate of the share above each."""
+    times = np.unique(np.append(upper[np.isfinite(upper)], lower[np.isfinite(lower)]))
+    first = times.searchsorted(lower, "right") - (lower == upper)
+    last = times.searchsorted(upper, "right") + np.isinf(upper)
+    masses = np.full(len(times) + 1, 1 / (len(times) + 1))
+    for _ in range(_TURNBULL_ROUNDS):
+        # Each row's count is shared among the places where it could have been.
+        below = np.append(0, masses.cumsum())
+        weights = counts / counts.sum() / np.maximum(below[last] - below[first], 1e-300)
+        changes = np.bincount(first, weights, len(below)) - np.bincount(last, weights, len(below))
+        masses *= changes.cumsum()[:-1]
+    return times, 1 - masses.cumsum()[:-1]

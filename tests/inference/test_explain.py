@@ -1,0 +1,280 @@
+"""Derivations reach the textbook formulas, and survive every way of showing them."""
+
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import special
+
+import plainbayes as pb
+from plainbayes.display.formulas import number, symbol
+
+SEEN = [60, 30, 90]
+COUNTS = [3, 2, 1]
+PRICES = np.random.default_rng(0).normal(30_000, 7_000, 40).round()
+X = np.linspace(0, 10, 30)
+
+
+def locomotive(m, prior=None):
+    m.N = prior or pb.PowerLaw(1, upper=1000)
+    m.y = pb.DiscreteUniform(1, m.N)
+    return m.given(y=SEEN).explain()
+
+
+def tanks(m, exponent=0):
+    m.N = pb.PowerLaw(exponent)
+    m.y = pb.WithoutReplacement(m.N)
+    return m.given(y=SEEN).explain()
+
+
+def price(m, bandwidth=None):
+    m.x = pb.Kde(PRICES, bandwidth)
+    m.g = pb.Normal(m.x, 7000)
+    return m.given(g=20_000).explain()
+
+
+def sat(m):
+    m.p1, m.p2 = pb.Beta(2, 2), pb.Beta(2, 2)
+    m.k1, m.k2 = pb.Binomial(10, m.p1), pb.Binomial(10, m.p2)
+    m.y1, m.y2 = pb.Binomial(10, m.p1), pb.Binomial(10, m.p2)
+    post = m.given(k1=8, k2=6)
+    return post.explain(m.p1 > m.p2) + post.explain(m.y1 > m.y2)
+
+
+def geiger(m):
+    m.r = pb.Uniform(1, 500)
+    m.n = pb.Poisson(m.r)
+    m.k = pb.Binomial(m.n, 0.1)
+    return m.given(k=15).explain()
+
+
+def species(m):
+    m.n = pb.DiscreteUniform(3, 30)
+    m.counts = sample = pb.SpeciesCounts(m.n)
+    post = m.given(counts=COUNTS)
+    return post.explain(sample.share(COUNTS, 0)) + post.explain(sample.new_species(COUNTS, 10))
+
+
+def blaster(m):
+    m.x = pb.Beta(5, 10)
+    m.first, m.second = pb.Binomial(2, m.x), pb.Binomial(2, m.x)
+    return m.given(m.first == m.second).explain()
+
+
+def stockpile(m):
+    m.x = pb.Pmf({0.3: 3, 0.4: 7})
+    return m.given().explain(pb.Binomial(10, m.x))
+
+
+def cookie(m):
+    m.bowl = pb.Pmf(["one", "two"])
+    m.vanilla = pb.Bernoulli(pb.choose(m.bowl, {"one": 0.75, "two": 0.5}))
+    return m.given(vanilla=1).explain()
+
+
+def pooled_rates(m):
+    m.mean, m.strength = pb.Beta(1, 1), pb.Exponential(scale=50)
+    m.rate = pb.Beta(m.mean * m.strength, (1 - m.mean) * m.strength).each(6)
+    m.k = pb.Binomial([12, 40, 7, 150, 33, 20], m.rate)
+    return m.given(k=[0, 6, 3, 14, 2, 5]).explain()
+
+
+def logit_groups(m):
+    m.mu = pb.Normal(0, 2)
+    m.effect = pb.Normal(m.mu, 1).each(3)
+    m.k = pb.Binomial([10, 25, 8], special.expit(m.effect))
+    return m.given(k=[0, 9, 7]).explain()
+
+
+def regression(m):
+    m.a, m.b, m.s = pb.Normal(0, 10), pb.Flat(), pb.HalfNormal(5)
+    m.y = pb.Normal(m.a + m.b * X, m.s)
+    return m.given(y=1 + 2 * X + np.sin(7 * X)).explain(pb.Normal(m.a + m.b * 12, m.s))
+
+
+def logistic(m):
+    m.a, m.b = pb.Normal(0, 2), pb.Normal(0, 2)
+    m.y = pb.Bernoulli(special.expit(m.a + m.b * X))
+    return m.given(y=(np.sin(7 * X) + X > 5) * 1).explain(m.b > 1)
+
+
+def survival(m):
+    m.shape, m.scale = pb.Gamma(2, rate=1), pb.LogNormal(5, 1.5)
+    m.t = pb.Weibull(m.shape, m.scale)
+    times = pb.Repeated(pb.Censored([31, 74, 100], right=[0, 0, 1]), [1, 1, 48])
+    return m.given(t=times).explain(pb.Weibull(m.shape, m.scale).sf(200))
+
+
+def change_point(m):
+    m.day = pb.DiscreteUniform(1, 9)
+    m.early, m.late = pb.Gamma(2, rate=0.5), pb.Gamma(2, rate=0.5)
+    m.c = pb.Poisson(pb.where(np.arange(10) < m.day, m.early, m.late))
+    return m.given(c=[4, 6, 3, 5, 7, 0, 1, 2, 0, 1]).explain()
+
+
+SAYS = {
+    locomotive: [
+        "depends only on the number of sightings, m, and on the largest, M",
+        "a = 1, m = 3, s = a + m = 4, M = 90",
+        f"ζ(s, 90) − ζ(s, 1001) = {special.zeta(4, 90) - special.zeta(4, 1001):.6g}",
+        "E[N^j] = S(s − j) / S(s)",
+        "E[N] = 133.275, mode = 90",
+        "evidence = S(s) / (Σ[N = 1 to 1000] N^−a) = "
+        f"{(np.arange(90, 1001.0) ** -4).sum() / (1 / np.arange(1, 1001)).sum():.6g}",
+    ],
+    tanks: [
+        "p(y | N) = 1 / (N · (N − 1) … (N − m + 1)), for N ≥ M",
+        "P(N > n) = C(M − 1, m − 1) / C(n, m − 1) = C(89, 2) / C(n, 2)",
+        "E[N] = (M − 1) · (m − 1) / (m − 2) = 178",
+    ],
+    price: [
+        f"40^(−1 / 5) = {PRICES.std(ddof=1) * 40**-0.2:.6g}",
+        "Normal((c[i]·s^2 + g·h^2) / v, h·s / √v), where v = h^2 + s^2",
+        "predicted for g: Normal(c[i], √v)",
+        "exactly a mixture of 40",
+    ],
+    sat: [
+        "Beta(α + a, β + b)",
+        "p1 | data ~ Beta(10, 4)",
+        "B(α2 + i, β1 + β2) / ((β1 + i) · B(1 + i, β1) · B(α2, β2))",
+        "B(8 + i, 10) / ((4 + i) · B(1 + i, 4) · B(8, 6)) = 0.794508",
+        "C(n, y) · B(α + y, β + n − y) / B(α, β)",
+        "P(y1 = t) · P(y2 < t) = 0.638868",
+    ],
+    geiger: [
+        "k | r ~ Poisson(0.1·r)",
+        "n | r, k ~ 15 + Poisson(0.9·r)",
+        "r | data ~ Gamma(16, rate=0.1), cut to [1, 500]",
+        "C(j + 15, j) · 0.9^j · (P(j + 16, 500) − P(j + 16, 1))",
+        "0.9·E[r] + 0.9^2·Var[r]",
+        "E[n] = 159, sd[n] = 37.9473",
+    ],
+    species: [
+        "C(n, m) · (n − 1)! / (n + N − 1)!",
+        "C(n, 3) · (n − 1)! / (n + 5)!",
+        "Beta(1 + d, n + N − d − 1)",
+        "Beta(4, n + 2)",
+        "(n − m) · t / (n + N + t − 1)",
+        "(n − 3) · 10 / (n + 15) = 2.37748",
+    ],
+    blaster: [
+        "Beta(5 + first + second, 14 − first − second)",
+        "L(x) = (1 − x)^4 + 4·x^2 · (1 − x)^2 + x^4",
+        f"(B(5, 14) + 4 · B(7, 12) + B(9, 10)) / B(5, 10) = {89 / 204:.6g}",
+        "E[x] = 0.317564",
+    ],
+    stockpile: ["There is no evidence", "0.3 · Binomial(10, 0.3) + 0.7 · Binomial(10, 0.4)"],
+    cookie: ["p(bowl) · p(vanilla | bowl)", "bowl | data ~ Pmf({one: 0.6, two: 0.4})"],
+    pooled_rates: ["Each member of k has its own rate", "BetaBinomial(", "in 2 dimensions"],
+    logit_groups: ["member by member", "p(effect | mu) · p(k | effect)", "∏ Z[effect](mu)"],
+    regression: ["Integrate out a and b exactly", "A·x = b′ + noise", "p(s) · Z[a, b](s)"],
+    logistic: ["∏ p(y | a, b)", "c = [0, 0.344828, 0.689655, …, 30 in all]", "P(b > 1) = "],
+    survival: ["50 values of t, with 48 censored", "P(Weibull(shape, scale) ≥ t)^count"],
+    change_point: ["Z[late](day)", "Z[early](day)", "exactly a mixture of 9"],
+}
+ODD_NAMES = ["α", "a", "s", "1", "0", "-x", "a_b^c", "50% {off} & #1", "<b>$x$</b>", "\\end", "{0}"]
+
+
+@pytest.fixture(scope="module")
+def derivations():
+    return {model: model(pb.Model()) for model in SAYS}
+
+
+def with_odd_name(name):
+    """One derivation for each closed form, and for a quadrature, of an unknown with this name."""
+    cases = [
+        (pb.Beta(2, 2), lambda x: pb.Binomial(10, x), 3),
+        (pb.Normal(1, 2), lambda x: pb.Normal(x, 1), 3),
+        (pb.PowerLaw(1), lambda x: pb.DiscreteUniform(1, x), SEEN),
+        (pb.Normal(0, 1), lambda x: pb.Cauchy(2 + x, 1), 3),
+    ]
+    for prior, likelihood, data in cases:
+        m = pb.Model()
+        m[name] = prior
+        m.seen = likelihood(m[name])
+        yield m.given(seen=data).explain(name)
+
+
+@pytest.mark.parametrize("model", SAYS)
+def test_the_derivation_reaches_the_textbook_formulas(model, derivations):
+    assert [text for text in SAYS[model] if text not in derivations[model]] == []
+
+
+def test_formulas_that_need_special_conditions_are_left_out_otherwise():
+    assert "telescopes" not in tanks(pb.Model(), exponent=1)
+    assert "sd(samples)" not in price(pb.Model(), bandwidth=500)
+    improper = locomotive(pb.Model(), pb.PowerLaw(0))
+    assert "evidence =" not in improper
+    assert "finite only for s − j > 1" in improper
+
+
+def test_a_letter_never_stands_for_two_things():
+    m = pb.Model()
+    m.s = pb.PowerLaw(1)
+    m.y = pb.DiscreteUniform(1, m.s)
+    assert "s^−a · s^−m = s^−s′" in m.given(y=SEEN).explain()
+
+
+def test_sums_collect_their_numbers():
+    x, y = symbol("x"), symbol("y")
+    assert str(10 + (2 - x) + (2 - y)) == "14 − x − y"
+    assert str(x + 1 - 1) == "x"
+    assert str(y - (x - 3)) == "y − (x − 3)"
+    assert str(y - -x) == "y + x"
+    assert str(y + -2 * x) == "y − 2·x"
+    assert str(x ** (number(1) - 1) * y) == "y"
+    assert str((-x) ** 2) == "(−x)^2"
+    assert str(symbol("1") * symbol("0") + 0) == "1·0"
+
+
+def test_a_formula_has_the_value_of_its_expression():
+    rng = np.random.default_rng(0)
+
+    def grown(depth):
+        if not depth:
+            value = int(rng.integers(-3, 6))
+            return (symbol("x"), 1.7) if value > 3 else (number(value), value)
+        (a, u), (b, v) = grown(depth - 1), grown(rng.integers(depth))
+        options = [(a + b, u + v), (a - b, u - v), (a * b, u * v), (-a, -u), (a**2, u**2)]
+        options += [(a / b, u / v)] if abs(v) > 1e-6 else []
+        return options[rng.integers(len(options))]
+
+    for formula, value in (grown(4) for _ in range(500)):
+        code = formula.text.replace("−", "-").replace("·", "*").replace("^", "**")
+        assert eval(code, {"x": 1.7}) == pytest.approx(value, abs=1e-9), formula
+
+
+@pytest.mark.parametrize("name", ODD_NAMES)
+def test_odd_names_stay_text(name):
+    for derivation in with_odd_name(name):
+        assert f"{name} | data" in derivation
+        page = ElementTree.fromstring(derivation.html())
+        assert page.find(".//b") is None
+        assert name in page.findall("li/p")[-1].text
+
+
+def test_html_is_well_formed_and_holds_no_raw_latex(derivations):
+    for derivation in derivations.values():
+        assert "\\" not in "".join(ElementTree.fromstring(derivation.html()).itertext())
+
+
+def test_latex_has_balanced_groups_and_no_raw_signs(derivations):
+    for derivation in derivations.values():
+        latex = re.sub(r"\\[{}]", "", derivation.latex())
+        assert latex.count("{") == latex.count("}")
+        assert latex.count(r"\left") == latex.count(r"\right")
+        assert {sign for sign in latex if not sign.isascii()} <= {"…", "×"}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(derivations, tmp_path):
+    odd = [derivation for name in ODD_NAMES for derivation in with_odd_name(name)]
+    body = "\n".join(each.latex() for each in [*derivations.values(), *odd])
+    document = r"\documentclass{article}\usepackage{amsmath}\begin{document}" + body
+    (tmp_path / "all.tex").write_text(document + r"\end{document}", encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+    assert run.returncode == 0, run.stdout[-1500:].decode(errors="replace")
