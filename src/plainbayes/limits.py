@@ -26,3 +26,6 @@ MAX_DIFFERENCES = 100
 MAX_ACTIONS = 100_000
 # Members of a group with no closed form whose quantiles are found all at once.
 MAX_GROUP_DENSITIES = 20_000
+
+# Arms in one segment of `compare`: the work grows as the square of their number.
+MAX_ARMS = 200

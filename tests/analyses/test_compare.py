@@ -63,6 +63,26 @@ def test_the_worth_of_more_trials_is_the_sum_over_their_outcomes():
     assert compare(["A=8/10", "B=6/10"], more=20).worth_of_more == pytest.approx(worth)
 
 
+def test_endless_trials_are_worth_the_whole_loss():
+    result = compare(["A=1/10", "B=2/10"], more=10**9)
+    assert result.worth_of_more == pytest.approx(result.summary()["B"]["expected_loss"], rel=1e-6)
+
+
+def test_an_extreme_prior_still_gives_the_choice():
+    found = compare(["A=0/100", "B=0/100"], prior="0.001,0.001").summary()
+    assert found["A"]["prob_best"] == pytest.approx(0.5, abs=1e-8)
+
+
+def test_a_difference_that_cannot_be_found_is_noted_and_the_choice_stands(monkeypatch):
+    def refuse(a, b):
+        raise pb.AccuracyError
+
+    monkeypatch.setattr(pb.Beta, "__sub__", refuse)
+    found = compare(["A=8/10", "B=6/10"]).to_dict()
+    assert (found["best"], found["difference"]) == ("A", {})
+    assert "difference from A is left out for B" in found["notes"][0]
+
+
 def test_counts_with_exposure():
     table = pd.DataFrame({"arm": list("AAB"), "faults": [3, 4, 2], "hours": [1.5, 2, 2.5]})
     result = compare(table, group="arm", events="faults", exposure="hours", more=5)
@@ -140,6 +160,7 @@ def test_every_kind_of_frame_gives_the_same_answer(as_frame):
     [
         (["A=12/10", "B=1/2"], {}, "A=12/10 has more successes"),
         (["A=-1/10", "B=1/2"], {}, "successes of 'A' must be a whole number"),
+        (dict.fromkeys(range(300), (1, 2)), {}, "at most 200 arms"),
         (["A=1/2"], {}, "at least two arms"),
         (["A=1/2", "A=1/3"], {}, "Two arms are called 'A'"),
         (["A=1/2", "B"], {}, "'B' is not an arm"),

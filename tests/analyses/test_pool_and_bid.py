@@ -13,11 +13,11 @@ COLUMNS = {"group": "ward", "successes": "won", "trials": "shown"}
 def test_pooled_rates_match_a_sum_over_a_grid():
     result = pool(pd.DataFrame({"ward": list("abcdef"), "won": WON, "shown": SHOWN}), **COLUMNS)
     nodes, sizes = np.polynomial.legendre.leggauss(200)
-    # Under Pareto(0.5, 1), strength^(−1/2) is uniform.
-    mean, strength = (nodes[:, None, None] + 1) / 2, ((nodes[:, None] + 1) / 2) ** -2
+    z = np.linspace(-6, 6, 200)
+    mean, strength = (nodes[:, None, None] + 1) / 2, np.exp(4 + 3 * z[:, None])
     a, b = mean * strength, (1 - mean) * strength
     logs = (special.betaln(a + WON, b + SHOWN - WON) - special.betaln(a, b)).sum(-1)
-    weights = special.softmax(logs + np.log(np.outer(sizes, sizes)))[..., None]
+    weights = special.softmax(logs + np.log(np.outer(sizes, stats.norm.pdf(z))))[..., None]
     rows = list(result.summary().values())
     means = (weights * (a + WON) / (strength + SHOWN)).sum((0, 1))
     assert [row["mean"] for row in rows] == pytest.approx(means, abs=1e-6)
@@ -25,6 +25,13 @@ def test_pooled_rates_match_a_sum_over_a_grid():
     assert below.sum((0, 1)) == pytest.approx(0.95, abs=1e-4)
     assert [row["raw"] for row in rows[:5]] == pytest.approx(WON[:5] / SHOWN[:5])
     assert result.to_dict()["summary"]["f"]["raw"] is None
+
+
+@pytest.mark.parametrize("rate", [0, 0.1])
+def test_groups_that_are_alike_are_drawn_close_together(rate):
+    won = np.random.default_rng(0).binomial(50, rate, 200)
+    table = pool(pd.DataFrame({"ward": range(200), "won": won, "shown": 50}), **COLUMNS).summary()
+    assert [row["mean"] for row in table.values()] == pytest.approx([rate] * 200, abs=0.03)
 
 
 def test_one_group_cannot_be_pooled():

@@ -40,7 +40,8 @@ def test_rounding(value, place, text):
 
 
 def test_a_chance_is_never_rounded_to_certainty():
-    assert [percent(p) for p in (0.99999, 0.5, 1e-9)] == ["over 99.9%", "50.0%", "under 0.1%"]
+    assert [percent(p) for p in (0.99999, 0.5)] == ["over 99.9%", "50.0%"]
+    assert [percent(p) for p in (3e-5, 0)] == ["about 1 in 33,000", "under 1 in a billion"]
 
 
 def test_a_long_table_loses_its_middle_unless_asked():

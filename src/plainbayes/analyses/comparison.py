@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from plainbayes.display.derivation import Derivation, Step
 from plainbayes.display.formulas import listed, number, template, words
 from plainbayes.display.tables import Table
 from plainbayes.display.text import percent, rounded
-from plainbayes.errors import LimitError
+from plainbayes.errors import AccuracyError, LimitError
 from plainbayes.numerics import Array
 
 _SURE = 0.95
@@ -62,16 +63,24 @@ class Comparison(Result):
             self._segments.setdefault(cell[0] if self._is_segmented else "", []).append(i)
         controls = (arm for arm in self._arms if arm.casefold() == "control")
         self.baseline = questions.baseline or next(controls, self._arms[0])
-        if len(cells) - len(self._segments) > limits.MAX_DIFFERENCES:
-            if questions.margin is not None or questions.more:
-                raise LimitError(
-                    f"A margin, or more trials, can be asked about for at most "
-                    f"{limits.MAX_DIFFERENCES} differences. Give fewer segments or arms."
-                )
-            self.notes.append(
-                f"Differences and lifts are given only where there are at most "
-                f"{limits.MAX_DIFFERENCES}. For them, give fewer segments or arms."
+        self._has_differences = len(cells) - len(self._segments) <= limits.MAX_DIFFERENCES
+        self._check_size()
+
+    def _check_size(self) -> None:
+        arms = max(map(len, self._segments.values()))
+        if arms > limits.MAX_ARMS:
+            raise LimitError(
+                f"compare takes at most {limits.MAX_ARMS} arms, and there are {arms:,}. "
+                "Check the column of groups or, for many groups, use pool."
             )
+        if not self._has_differences:
+            rule = (
+                "Differences, lifts, margins and the worth of more trials are given for at most "
+                f"{limits.MAX_DIFFERENCES} pairs of arms. For them, give fewer segments or arms."
+            )
+            if self._asked.margin is not None or self._asked.more:
+                raise LimitError(rule)
+            self.notes.append(rule)
 
     @property
     def best(self) -> Any:
@@ -81,35 +90,46 @@ class Comparison(Result):
     @cached_property
     def differences(self) -> Table:
         """Each arm less the baseline, with the chance that it is above, and within the margin."""
-        rows: Rows = {}
-        for label, value, base in self._pairs:
+
+        def rows(label: str, value: Any, base: Any) -> Rows:
             difference, margin = value - base, self._asked.margin
             more = {"prob_above": value.prob_gt(base)}
             if margin is not None:
                 more["prob_within_margin"] = difference.cdf(margin) - difference.cdf(-margin)
-            rows |= self._describe([label], difference, **more)
-        return self._table(rows, f"The {self._outcome.quantity} less that of {self.baseline}.")
+            return self._describe([label], difference, **more)
+
+        return self._table_of_pairs(f"difference from {self.baseline}", rows)
 
     @cached_property
     def lifts(self) -> Table:
         """Each arm over the baseline, less 1. It means nothing unless the baseline is above 0."""
-        rows: Rows = {}
-        for label, value, base in self._pairs:
-            if base.cdf(0) < 1e-3:
-                rows |= self._describe([label], value / base - 1)
-        return self._table(rows, f"The lift over {self.baseline}: 0.1 means 10% more.")
+
+        def rows(label: str, value: Any, base: Any) -> Rows:
+            return self._describe([label], value / base - 1) if base.cdf(0) < 1e-3 else {}
+
+        return self._table_of_pairs(
+            f"lift over {self.baseline}", rows, "A lift of 0.1 is 10% more."
+        )
 
     @cached_property
     def worth_of_more(self) -> Any:
         """How far `more` trials in each arm are expected to cut the loss of the choice made."""
         if not self._asked.more:
             return None
+
         # Staying with today's choice would lose, against the best by tomorrow's means, just this.
-        worth = {}
+        def worth(arms: list[int], mean_after: Any) -> float:
+            return float(
+                self._contest([mean_after(arm, self._asked.more) for arm in arms])[1].min()
+            )
+
+        worths = {}
         for name, arms in self._segments.items():
-            means = [self._outcome.mean_after(arm, self._asked.more) for arm in arms]
-            worth[name] = float(self._contest(means)[1].min())
-        return self._by_segment(worth)
+            try:
+                worths[name] = worth(arms, self._outcome.mean_after)
+            except LimitError:  # With too many outcomes to sum over, their steps no longer show.
+                worths[name] = worth(arms, self._outcome.smooth_mean_after)
+        return self._by_segment(worths)
 
     @property
     def answer(self) -> str:
@@ -119,8 +139,9 @@ class Comparison(Result):
             rivalled = (i for name, i in self._choices.items() if len(self._segments[name]) > 1)
             return (
                 f"Of {len(self._segments):,} segments, the best choice is "
-                f"{', '.join(f'{arm} in {count:,}' for arm, count in wins)}. In "
-                f"{sum(chances[i] >= _SURE for i in rivalled):,}, it is at least {_SURE:.0%} sure."
+                f"{', '.join(f'{arm} in {count:,}' for arm, count in wins)}. "
+                f"The choice is at least {_SURE:.0%} sure in "
+                f"{sum(chances[i] >= _SURE for i in rivalled):,} of them."
             )
         choice, quantity = self._choices[""], self._outcome.quantity
         lead = "is best" if chances[choice] >= _SURE else "is the best choice so far"
@@ -198,7 +219,7 @@ class Comparison(Result):
     @cached_property
     def _pairs(self) -> list[tuple[str, Any, Any]]:
         """Each other arm's label and posterior, and the posterior of its segment's baseline."""
-        if len(self._labels) - len(self._segments) > limits.MAX_DIFFERENCES:
+        if not self._has_differences:
             return []
         values = self._outcome.values
         return [
@@ -209,6 +230,18 @@ class Comparison(Result):
             for arm in arms
             if arm != base
         ]
+
+    def _table_of_pairs(self, heading: str, describe: Callable[..., Rows], *notes: str) -> Table:
+        """The choice stands without these rows, so one that cannot be had is only noted."""
+        rows: Rows = {}
+        for pair in self._pairs:
+            try:
+                rows |= describe(*pair)
+            except AccuracyError:
+                self.notes.append(
+                    f"The {heading} is left out for {pair[0]}, as it cannot be found accurately."
+                )
+        return self._table(rows, *notes, heading=heading)
 
     def _by_segment(self, values: dict[str, Any]) -> Any:
         return values if self._is_segmented else values[""]
@@ -230,7 +263,7 @@ class Comparison(Result):
     def _draw(self) -> Any:
         has_one_difference = len(self._pairs) == 1
         height = 3.4 + 0.1 * np.clip(len(self._labels) - 12, 0, 28)
-        left, *right = plots.panels(2 if self._pairs else 1, size=(4.8, height))
+        left, *right = plots.panels(2 if self.differences else 1, size=(4.8, height))
         shown = {"interval": self.interval, "xlabel": self._outcome.quantity}
         self._outcome.values.plot(left, label=self._labels, **shown)
         for ax in right:

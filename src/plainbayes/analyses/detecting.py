@@ -61,7 +61,7 @@ class Detection(Result):
         table = self.summary()
         events = f"{table.shown('events', 'median')} happened, {self._likely('events')}"
         if "median" in self._moved:
-            return f"At least {self._count} happened. If the cap is right, about {events}."
+            return f"At least {self._count} happened. How many more hangs on the cap."
         rate = f"{table.shown('rate', 'median')} a period, {self._likely('rate')}"
         return f"About {events}. The rate in the long run is about {rate}."
 

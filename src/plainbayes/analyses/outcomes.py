@@ -57,9 +57,13 @@ class Outcome:
         return sums["rows"] > 0
 
     def mean_after(self, arm: int, more: float) -> Any:
-        """What the arm's posterior mean may be after `more` trials.
+        """The distribution of what the arm's posterior mean will be after `more` trials."""
+        return self.smooth_mean_after(arm, more)
 
-        Those would hold the share more / (size + more) of all that is known, and of the variance.
+    def smooth_mean_after(self, arm: int, more: float) -> Any:
+        """`mean_after`, as the posterior shrunk toward its mean: exact for measurements.
+
+        The new trials would settle the share more / (size + more) of its variance.
         """
         value = self.values[arm]
         share = np.sqrt(more / (self.sizes[arm] + more))

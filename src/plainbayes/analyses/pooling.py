@@ -12,14 +12,14 @@ from plainbayes.analyses.outcomes import YesNo
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
-from plainbayes.distributions import Beta, Binomial, Pareto
+from plainbayes.distributions import Beta, Binomial, LogNormal
 from plainbayes.errors import PlainBayesError
 from plainbayes.model import Model
 from plainbayes.numerics import Array
 
 _ASSUMED = (
     "the groups' rates come from one Beta distribution, whose mean is uniform from 0 to 1 and "
-    "whose strength, in trials, is Pareto(0.5, 1)."
+    "whose strength, in trials, is LogNormal(4, 3): likely anywhere from 0.4 to 7,600."
 )
 
 
@@ -56,7 +56,7 @@ def pool(
         )
     m = Model()
     m.mean = Beta(1, 1)
-    m.strength = Pareto(0.5, 1)
+    m.strength = LogNormal(4, 3)
     m.rate = Beta(m.mean * m.strength, (1 - m.mean) * m.strength).each(labels)
     m.successes = Binomial(tries, m.rate)
     return Pooled(m.given(successes=wins), labels, wins, tries, interval, totals.notes)

@@ -99,8 +99,8 @@ class Result:
 
     def blocks(self) -> list[str | Table]:
         """The paragraphs and tables that are printed, in order."""
-        notes = [f"Note: {note}" for note in self.notes]
-        return [self.answer, *self.tables(), f"Prior: {self.assumed}", *notes]
+        main: list[str | Table] = [self.answer, *self.tables(), f"Prior: {self.assumed}"]
+        return main + [f"Note: {note}" for note in self.notes]
 
     def __repr__(self) -> str:
         return "\n\n".join(
@@ -133,16 +133,16 @@ class Result:
 
     @cached_property
     def _summary(self) -> Table:
-        return self._table(self._rows(), f"lower to upper is a {self._percent} interval.")
+        return self._table(self._rows(), f"From lower to upper is a {self._percent} interval.")
 
     @property
     def _percent(self) -> str:
         return f"{100 * self.interval:.10g}%"
 
-    def _table(self, rows: Rows, *notes: str) -> Table:
+    def _table(self, rows: Rows, *notes: str, heading: str = "") -> Table:
         error = self.posterior.error
         errors = {label: error * _spread(row) for label, row in rows.items()} if error else None
-        return Table(rows, errors, notes, unscaled=self._unscaled)
+        return Table(rows, errors, notes, unscaled=self._unscaled, heading=heading)
 
     def _describe(self, labels: Sequence[str], distribution: Any, **more: Any) -> Rows:
         """A row for a distribution, or for each member of a batch, with `more` columns."""

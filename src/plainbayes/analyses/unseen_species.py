@@ -87,6 +87,8 @@ def _counts(
         data, notes = _read_counts(data, label, count, reading)
     elif not isinstance(data, Iterable):
         raise PlainBayesError("Give a list or a dict of counts, a dataframe or a path.")
+    elif label or count or reading:
+        raise PlainBayesError("Columns and options for reading go with a file or a dataframe.")
     pairs = data.items() if isinstance(data, Mapping) else enumerate(data, 1)
     counts = {str(name): checked(n, f"The count of species {name}", COUNT) for name, n in pairs}
     return {name: n for name, n in counts.items() if n}, notes
@@ -194,9 +196,7 @@ class Species(Result):
             return (
                 f"At least {seen} species exist, and as likely as not at most {median}. {outlook}"
             )
-        return (
-            f"About {median} species exist, {self._likely('species')}; {seen} were seen. {outlook}"
-        )
+        return f"About {median} species exist, {self._likely('species')} ({seen} seen). {outlook}"
 
     def tables(self) -> list[Table]:
         curve = {f"in {effort:,} more": {"new species": new} for effort, new in self.curve.items()}

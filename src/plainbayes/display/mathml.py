@@ -30,6 +30,8 @@ def mathml(formula: Formula) -> str:
         text = html.unescape(node.text or "")
         if node.tag == "mtext" and re.fullmatch(r"@\d+", text):
             text = printable(texts[int(text[1:])]).replace(" ", "\N{NO-BREAK SPACE}")
+        elif text == "~":  # The converter's `\sim`, which browsers would not space as a relation.
+            node.tag, text = "mo", "\N{TILDE OPERATOR}"
         node.text = text
     math.attrib = {"displaystyle": "true"}
     return tostring(math, encoding="unicode", method="html")

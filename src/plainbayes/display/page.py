@@ -20,8 +20,9 @@ h2 { font-size: 1.15rem; margin-top: 2.2rem; border-bottom: 1px solid #d8dde3; }
 .answer { font-size: 1.15rem; padding: 0.8rem 1.1rem; background: #eef4fa;
   border-left: 4px solid #1f77b4; }
 div { overflow-x: auto; overflow-y: hidden; }
-table { border-collapse: collapse; margin: 1rem 0 0.5rem; font-variant-numeric: tabular-nums; }
-th, td { padding: 0.25rem 0.7rem; text-align: right; border-bottom: 1px solid #e4e8ec; }
+table { border-collapse: collapse; margin: 1rem 0 0.5rem; font-size: 0.9rem; white-space: nowrap;
+  font-variant-numeric: tabular-nums; }
+th, td { padding: 0.25rem 0.55rem; text-align: right; border-bottom: 1px solid #e4e8ec; }
 thead th { border-bottom: 2px solid #8b96a2; }
 table ~ p { margin: 0.2rem 0; font-size: 0.9rem; color: #525c67; }
 img { max-width: 100%; }

@@ -135,6 +135,7 @@ def gain_curve(
         style.setdefault("marker", "." if len(actions) <= 20 else None)
         x, y = np.asarray(actions)[order], np.asarray(gains)[order]
         colour = ax.plot(x, y, label=_legend(label), **style)[0].get_color()
+        ax.locator_params(axis="x", nbins=6)
         place = best
     else:
         labelled_bars(actions, gains, ax, label=label, **style)

@@ -33,6 +33,8 @@ class Table(Mapping):
         Sentences to print under the table.
     unscaled
         Columns that are not in the row's units, such as a probability beside a mean.
+    heading
+        What stands above the labels.
 
     Examples
     --------
@@ -48,9 +50,10 @@ class Table(Mapping):
         notes: Iterable[str] = (),
         *,
         unscaled: Collection[str] = (),
+        heading: str = "",
     ) -> None:
         self.rows, self.errors = rows, errors or {}
-        self.notes, self.unscaled = tuple(notes), unscaled
+        self.notes, self.unscaled, self.heading = tuple(notes), unscaled, heading
 
     def __getitem__(self, label: Any) -> Mapping[str, Any]:
         return self.rows[label]
@@ -100,7 +103,7 @@ class Table(Mapping):
             end = min(_ROWS_AT_EACH_END, most_rows // 2)
             body = [self._cells_of(label, columns) for label in labels[:end] + labels[-end:]]
             body.insert(end, [f"{_GAP} {len(labels) - 2 * end:,} more"] + [_GAP] * len(columns))
-        return [["", *map(printable, columns)], *body]
+        return [[*map(printable, [self.heading, *columns])], *body]
 
     def text(self, most_rows: int | None = _MOST_ROWS) -> str:
         """The table in aligned columns, and its notes; `most_rows=None` shows every row."""

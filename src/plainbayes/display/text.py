@@ -7,7 +7,7 @@ import unicodedata
 from numbers import Integral, Real
 from typing import Any
 
-_FIXED_POINT_RANGE = (1e-4, 1e15)
+_FIXED_POINT_RANGE = (1e-5, 1e15)
 _HIDDEN_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
 _DIRECTION_OVERRIDES = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
@@ -61,7 +61,9 @@ def rounded(value: Any, place: int | None = None, digits: int = 4) -> str:
 
 
 def percent(share: float) -> str:
-    """A chance in words' company: never a flat 0% or 100% for what is merely near them."""
+    """A chance as a sentence gives it: never a flat 0% or 100% for what is merely near them."""
     if share > 0.999:
         return "over 99.9%"
-    return "under 0.1%" if share < 0.001 else f"{share:.1%}"
+    if 1e-9 < share < 0.001:
+        return f"about 1 in {round(1 / share, -last_place(1 / share, 2)):,.0f}"
+    return "under 1 in a billion" if share < 0.001 else f"{share:.1%}"

@@ -11,7 +11,9 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 
 _POINTS = 300
-_MOST_CURVES = 6
+_MOST_CURVES = 5
+# A table this short is drawn whole, even where its values have no chance.
+_FEW_VALUES = 12
 _TAIL = 5e-4
 # How far past the central 90% a heavy tail is followed, in widths of that interval.
 _REACH = 1.0
@@ -112,7 +114,7 @@ def _window(d: Any) -> tuple[float, float]:
 def _values_to_show(d: Any, lower: float, upper: float, marks: Any) -> Array:
     if hasattr(d, "values"):
         values = np.asarray(d.values, float)
-        is_short = len(values) <= plots.MOST_BARS
+        is_short = len(values) <= _FEW_VALUES
         return values if is_short else values[(lower <= values) & (values <= upper)]
     even = np.linspace(lower, upper, _POINTS)
     # Quantiles find the narrow peaks, and the values of a discrete one that are not whole.
