@@ -97,6 +97,7 @@ def test_the_best_bid(shared, reference, player, has_breaks):
         (lambda: pb.decide(pb.Flat(), [0], squared_error), "improper"),
         (lambda: pb.decide(pb.Normal(), [0], lambda a, x: np.log(x)), "NaN"),
         (lambda: pb.decide(pb.Cauchy(), [1], lambda a, x: a * x), "no expected gain"),
+        (lambda: pb.decide(pb.Cauchy(), [1], squared_error), "infinite expected loss"),
     ],
 )
 def test_bad_decisions_say_why(ask, message):

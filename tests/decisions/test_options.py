@@ -94,3 +94,9 @@ def test_millions_of_trials(reference):
 def test_bad_options_raise(options):
     with pytest.raises(pb.PlainBayesError):
         pb.prob_best(options)
+
+
+def test_a_thousand_options_share_their_chances():
+    chances = pb.prob_best(pb.Beta(np.arange(1000) % 50 + 1.0, 500)).reshape(20, 50)
+    assert_allclose(chances.sum(axis=1), 1 / 20, rtol=1e-9)
+    assert (np.diff(chances) > 0).all()

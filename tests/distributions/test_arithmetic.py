@@ -200,3 +200,14 @@ def test_arms_with_no_conversions(reference):
     found = b.prob_gt(a), (b - a).mean(), (b / a).median()
     assert_allclose(found, list(case["expected"].values()), rtol=case["rtol"])
     assert (b / a).mean() == np.inf
+
+
+def test_counts_too_wide_to_list_are_not_off_by_half_a_step():
+    count = pb.Poisson(1e9)
+    assert (count - count).cdf([-1, 0]).sum() == pytest.approx(1, abs=1e-8)
+    assert count.max_of(2).mean() - 1e9 == pytest.approx((1e9 / np.pi) ** 0.5, abs=0.01)
+
+
+def test_a_sum_of_many_draws_keeps_its_tails():
+    x = np.array([12.0, 20, 33])
+    assert_allclose(pb.Uniform(0, 1).sum_of(64).cdf(x), stats.irwinhall(64).cdf(x), rtol=1e-6)

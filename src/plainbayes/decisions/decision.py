@@ -55,6 +55,11 @@ class Decision:
         else:
             self._curve = {action: gains.exact(action) for action in actions}
             self.best, self.gain = max(self._curve.items(), key=lambda pair: pair[1])
+        if self.gain == -np.inf:
+            raise PlainBayesError(
+                f"Every action has an infinite expected loss under {dist!r}, so none is best. "
+                "Use a loss that grows more slowly, or truncate the distribution."
+            )
 
     def gain_at(self, action: Any) -> float:
         """The expected gain of any action."""

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
-from plainbayes.distributions.contest import contest
 from plainbayes.errors import PlainBayesError
 
 
@@ -33,7 +32,7 @@ def prob_best(options: Any) -> Any:
     >>> round(prob_best({"A": Beta(10, 4), "B": Beta(8, 6)})["A"], 4)
     0.7945
     """
-    return _in_shape_of(options, contest(_listed(options), with_losses=False)[0])
+    return _in_shape_of(options, _contest(options, with_losses=False)[0])
 
 
 def expected_loss(options: Any) -> Any:
@@ -46,11 +45,14 @@ def expected_loss(options: Any) -> Any:
 
 def best_and_loss(options: Any) -> tuple[Any, Any]:
     """`prob_best` and `expected_loss` together, for the price of one."""
-    chances, losses = contest(_listed(options))
+    chances, losses = _contest(options, with_losses=True)
     return _in_shape_of(options, chances), _in_shape_of(options, losses)
 
 
-def _listed(options: Any) -> list[Distribution]:
+def _contest(options: Any, with_losses: bool) -> Any:
+    # Imported here to keep `import plainbayes` quick.
+    from plainbayes.distributions.contest import contest
+
     items = []
     if isinstance(options, Distribution):
         items = [options[..., i] for i in range(options.shape[-1])] if options.shape else []
@@ -61,7 +63,7 @@ def _listed(options: Any) -> list[Distribution]:
             "The options must be a list, a dict or a batch of distributions, with at least one in "
             f'it, not {reprlib.repr(options)}. For a variable of a model, pass post["name"].'
         )
-    return [d if isinstance(d, Distribution) else Pmf([d]) for d in items]
+    return contest([d if isinstance(d, Distribution) else Pmf([d]) for d in items], with_losses)
 
 
 def _in_shape_of(options: Any, answers: Any) -> Any:

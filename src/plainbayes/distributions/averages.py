@@ -50,7 +50,12 @@ def corners(d: Distribution) -> list[Any]:
 
 
 def log_integral(
-    log_f: RowFunction, shape: tuple[int, ...], limits: Any, places: list[Any], bulk: Any
+    log_f: RowFunction,
+    shape: tuple[int, ...],
+    limits: Any,
+    places: list[Any],
+    bulk: Any,
+    noise: float = TOLERANCE,
 ) -> Array:
     """log ∫ exp(log_f) between the limits, for each member; `places` are where it is not smooth."""
     lower, upper, centre, scale = (flat(value, shape) for value in (*limits, *bulk))
@@ -60,7 +65,10 @@ def log_integral(
         edges[..., column] = place
     edges = np.fmin(np.fmax(edges.reshape(len(lower), -1), lower[:, None]), upper[:, None])
     edges.sort(axis=1)
-    panels = integrate(log_f, edges, centre=centre, scale=scale, tol=TOLERANCE, noise=TOLERANCE)
+    # The far tails of an interpolated function are rough, and not worth a long chase.
+    budget = 400 if noise <= TOLERANCE else 30
+    aims: Any = {"tol": TOLERANCE, "noise": noise, "max_panels": budget + 10 * len(places)}
+    panels = integrate(log_f, edges, centre=centre, scale=scale, **aims)
     _check(panels.log_total, panels.error)
     return panels.log_total.reshape(shape)
 
@@ -71,6 +79,7 @@ def log_average(
     shape: tuple[int, ...],
     limits: tuple[Any, Any] = (-np.inf, np.inf),
     places: Any = (),
+    noise: float = TOLERANCE,
 ) -> Array:
     """log E[g(x)] for each member, where g is 0 outside `limits` and not smooth at `places`."""
     if isinstance(d, Pmf):
@@ -90,7 +99,8 @@ def log_average(
     if d.is_discrete:
         arguments = (flat(v, shape) for v in (np.ceil(lower), np.floor(upper), *d._bulk()))
         return _log_sums(log_f, *arguments).reshape(shape)
-    return log_integral(log_f, shape, (lower, upper), [*corners(d)[2:], *places], d._bulk())
+    places = [*corners(d)[2:], *places]
+    return log_integral(log_f, shape, (lower, upper), places, d._bulk(), noise)
 
 
 def _log_sums(log_f: RowFunction, lower: Array, upper: Array, centre: Array, width: Array) -> Array:

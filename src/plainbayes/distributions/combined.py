@@ -12,7 +12,7 @@ import numpy as np
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.averages import corners, flat, log_average, members
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.density import WORST_ERROR, tabulated
+from plainbayes.distributions.density import TOLERANCE, WORST_ERROR, Density, tabulated
 from plainbayes.distributions.derived import Derived, is_infinite
 from plainbayes.distributions.mixture import Mixture
 from plainbayes.distributions.pmf import Pmf
@@ -23,7 +23,9 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
 from plainbayes.numerics.newton import newton_quantile
 
-_MOST_KINKS, _MOST_VALUES = 64, 20_000
+_MOST_KINKS, _MOST_VALUES = 25, 20_000
+# How far the panels of an interpolated operand may disagree, in its tails.
+_SEAMS = 1e-7
 
 
 class Combined(Derived):
@@ -60,12 +62,14 @@ class Combined(Derived):
         if self.is_discrete:
             return ()
         pairs = list(product(_breaks(self.first), _breaks(self.second)))
-        return tuple(self._operation(*pair) for pair in pairs[:_MOST_KINKS])
+        # Many kinks come from many terms, which leave each one too slight to matter.
+        return tuple(self._operation(*pair) for pair in pairs) if len(pairs) <= _MOST_KINKS else ()
 
     def _landmarks(self) -> Any:
+        tables = [as_table(d, _MOST_VALUES) if d.is_discrete else None for d in self._operands]
         peaks = [
-            np.append(d.values if isinstance(d, Pmf) else d._landmarks(), d._bulk()[0])
-            for d in self._operands
+            np.append(t.values[t.probs > 1e-20] if t else d._landmarks(), d._bulk()[0])
+            for d, t in zip(self._operands, tables, strict=True)
         ]
         step = max(len(peaks[0]) * len(peaks[1]) // 2000, 1)
         return np.unique(self._operation.outer(*peaks))[::step]
@@ -156,6 +160,7 @@ class Combined(Derived):
             shape,
             (np.maximum(lower, within[0]), np.minimum(greatest, within[1])),
             places,
+            _SEAMS if Density in (type(outer), type(inner)) else TOLERANCE,
         )
 
     def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:

@@ -29,6 +29,8 @@ from plainbayes.numerics.logsums import log_complement
 
 # The sizes of the fixed rules that are tried before an adaptive one.
 _GRID_SIZES = (64, 192)
+# With many options, the adaptive rule costs more than even these.
+_FINE_GRID_SIZES, _MANY_OPTIONS = (768, 3072), 5
 _BLOCK = 1 << 15
 
 
@@ -60,7 +62,7 @@ def _of_one_family(score: Any, options: list[Any], shape: tuple[int, ...]) -> Ar
         rows = [[np.broadcast_to(value, shape) for value in row] for row in rows]
     parameters = np.array(rows).reshape(count, 2, size, 1).swapaxes(0, 1)
     results, todo = np.empty((2, count, size)), np.arange(size)
-    for points in _GRID_SIZES:
+    for points in _GRID_SIZES + (_FINE_GRID_SIZES if count >= _MANY_OPTIONS else ()):
         step, failed = max(_BLOCK // (count * points), 1), []
         for first in range(0, len(todo), step):
             block = todo[first : first + step]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from plainbayes.distributions.numerical import Numerical
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.series import Series
 from plainbayes.distributions.tabulation import as_table, has_atoms, is_whole
-from plainbayes.errors import AccuracyError, PlainBayesError
+from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.quadrature import integrate
@@ -127,17 +128,20 @@ class Density(Numerical):
 
 
 def tabulated(d: Distribution) -> Distribution:
-    """The same distribution in a form whose density is cheap, if it is single and continuous."""
+    """The same distribution in a form whose density is cheap, where interpolation gives one."""
     if isinstance(d, (Family, Density)) or d.is_discrete or d.shape or has_atoms(d):
         return d
     centre, scale = d._bulk()
+    options: Any = {"centre": centre, "scale": scale, "depth": 1e-30}
     for breaks in (d.kinks(), cuts(d)):
-        table = Density(
-            d.log_density, *d.support(), centre=centre, scale=scale, breaks=breaks, depth=1e-30
-        )
-        if abs(table.log_total) < WORST_ERROR:
-            return table
-    raise _inaccurate(f"The density of {d!r}", abs(table.log_total))
+        with suppress(AccuracyError, ImpossibleDataError):
+            budget = 200 + 10 * len(breaks)
+            table = Density(
+                d.log_density, *d.support(), breaks=breaks, max_panels=budget, **options
+            )
+            if max(abs(table.log_total), table.error) < WORST_ERROR:
+                return table
+    return d
 
 
 def cuts(d: Distribution) -> Array:
@@ -169,8 +173,9 @@ def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
     if table is None:
         return None
     terms = abs(values_of(fn, table.values)) * table.probs
+    share = 1e-30 if is_whole(d) else 1e-12
     is_cut = table.values[[0, -1]] != d.support()
-    return table if np.all(terms[[0, -1]][is_cut] < 1e-30 * terms.sum() + 1e-320) else None
+    return table if np.all(terms[[0, -1]][is_cut] < share * terms.sum() + 1e-320) else None
 
 
 def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> float:

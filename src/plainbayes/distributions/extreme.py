@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import Derived, is_infinite
-from plainbayes.distributions.tabulation import has_atoms
+from plainbayes.distributions.tabulation import has_atoms, smooth_log_tail
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement
 
@@ -46,7 +46,7 @@ class Extreme(Derived):
 
     def _log_inside(self, x: Array) -> Any:
         """The log probability that one draw is on the side of `x` where all must be."""
-        return self.base._logcdf(x) if self.greatest else self.base._logsf(x)
+        return smooth_log_tail(self.base, x, upper=not self.greatest)
 
     def log_density(self, x: Any) -> Any:
         own = self.base.log_density(x)
@@ -63,7 +63,7 @@ class Extreme(Derived):
 
     def _log_tail(self, x: Array, upper: bool) -> Any:
         if upper != self.greatest:
-            return self.n * self._log_inside(x)
+            return self.n * self._log_inside(np.floor(x) if self.is_discrete else x)
         return self._log_any(self.base._logsf(x) if upper else self.base._logcdf(x))
 
     @cached_property

@@ -15,7 +15,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.combined import Combined
 from plainbayes.distributions.derived import is_infinite
 from plainbayes.distributions.reciprocal import Reciprocal
-from plainbayes.distributions.tabulation import table_for
+from plainbayes.distributions.tabulation import smooth_log_tail, table_for
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 
@@ -64,7 +64,7 @@ class Sum(Combined):
     def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
         if upper is None:
             return inner.log_density(z - y)
-        return inner._logsf(z - y) if upper else inner._logcdf(z - y)
+        return smooth_log_tail(inner, z - y, upper)
 
     def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
         places = [z - mark for mark in marks]

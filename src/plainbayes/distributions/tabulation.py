@@ -29,6 +29,17 @@ def just_below(d: Distribution, x: Any) -> Any:
     return np.ceil(x) - 1 if is_whole(d) else x * (1 - 1e-10 * np.sign(x)) - 1e-300
 
 
+def smooth_log_tail(d: Distribution, x: Any, upper: bool) -> Any:
+    """The log sf or cdf, with a cubic in place of its steps, so that long sums can be integrated."""
+    log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)
+    if not d.is_discrete or np.all(k == x):
+        return log_tail(x)
+    t, (a, b, c, e) = x - k, (log_tail(k + step) for step in (-1, 0, 1, 2))
+    bend = (a - 2 * b + c) * (2 - t) + (b - 2 * c + e) * (1 + t)
+    logs = b + t * (c - b) - t * (1 - t) * bend / 6
+    return np.where(abs(bend) < 1, logs, b)
+
+
 def has_atoms(d: Distribution) -> bool:
     """Whether a distribution that is not discrete still gives some single value a probability."""
     return getattr(d, "_has_atoms", False)

@@ -95,7 +95,12 @@ def examine(
     # Where the coefficients fall fast, the rule gains from being exact to twice their degree.
     error = last * np.minimum(np.maximum(10 * ratio * ratio, 0.002), 1)
     if aims.depth is not None:
-        error = np.maximum(error, np.fmin(last, resolution(lowered)[0] * mass) / 10)
+        log_error = np.fmin(resolution(lowered)[0], 1) * mass
+        error = np.maximum(error, np.minimum(last, log_error) / 10)
+        if aims.depth < 1:
+            # Values far below a panel's top are lost in rounding, unless their logs are resolved.
+            is_deep = lowered[:, 1:-1].min(axis=1) < -20
+            error = np.maximum(error, is_deep * log_error / 1000)
     noise = EPS * abs(top) + 8 * mesh.graininess() + aims.noise
 
     peak_height, peak_node = np.full(len(x), -np.inf), np.full(len(x), -1)
@@ -148,8 +153,6 @@ def judge(v: Verdict, owner: Array, count: int, aims: Aims) -> tuple[Array, ...]
     mean = np.bincount(owner, share * v.mean, count) / np.bincount(owner, share, count)
     square = v.variance + (v.mean - mean[owner]) ** 2
     leverage = np.fmax(square / np.bincount(owner, share * square, count)[owner], 1)
-    if aims.depth is not None:
-        leverage = np.maximum(leverage, 1e-3 / np.maximum(share, aims.depth))
     unit *= np.minimum(leverage, 1e300)
 
     hidden = np.exp(np.minimum(v.peak_height - log_total[owner], 0))
@@ -160,6 +163,10 @@ def judge(v: Verdict, owner: Array, count: int, aims: Aims) -> tuple[Array, ...]
     diverges = np.bincount(owner, v.diverges & ~(v.is_pole & (share < 1e-7)), count) > 0
     log_total[diverges] = np.inf
     unsettled = error > aims.tol
+    if aims.depth is not None and aims.depth < 1:
+        boost = np.maximum(1e-3 / np.maximum(share, aims.depth) / leverage, 1)
+        inner, outer = np.fmax(boost * unit * v.error, hidden), boost * outer
+        unsettled = np.bincount(owner, inner + outer, count) > aims.tol
     if not unsettled.any():
         return log_total, error, diverges, unsettled[owner], unsettled[owner]
     allowed = np.where(unsettled, aims.tol / 2 / np.bincount(owner, minlength=count), np.inf)[owner]
