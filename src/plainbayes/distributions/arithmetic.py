@@ -12,7 +12,7 @@ from plainbayes.distributions.affine import Affine
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.closed_forms import by_pair_rule, by_rule, is_positive, same
-from plainbayes.distributions.density import require_single
+from plainbayes.distributions.density import require_single, tabulated
 from plainbayes.distributions.derived import is_infinite
 from plainbayes.distributions.extreme import Extreme
 from plainbayes.distributions.family import Family
@@ -28,7 +28,7 @@ from plainbayes.expressions import Expression, as_expression, has_unknowns
 
 # Mixtures of up to this many closed forms are kept as such.
 _MOST_COMPONENTS = 20_000
-_WIDEST_STEP = 10
+_WIDEST_STEP, _MOST_TERMS = 10, 32
 
 
 def combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
@@ -66,7 +66,11 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
     d._require("sum_of")
     if d.is_discrete:
         return table_for(d, "sum_of").sum_of(n)
-    return repeated(lambda a, b: combine(np.add, a, b), d, n)
+    if n <= _MOST_TERMS:
+        return repeated(_add, d, n)
+    # A long sum is interpolated as it grows, since every question would visit all of its terms.
+    with np.errstate(all="ignore"):
+        return repeated(lambda a, b: tabulated(_add(a, b)), d, n)
 
 
 def max_of(d: Distribution, n: Any) -> Distribution:

@@ -30,7 +30,7 @@ def just_below(d: Distribution, x: Any) -> Any:
 
 
 def smooth_log_tail(d: Distribution, x: Any, upper: bool) -> Any:
-    """The log sf or cdf, with a cubic in place of its steps, so that long sums can be integrated."""
+    """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
     log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)
     if not d.is_discrete or np.all(k == x):
         return log_tail(x)
