@@ -13,7 +13,6 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.numerics import Array
 from plainbayes.numerics.links import from_line, to_line
 from plainbayes.numerics.rules import stretch, unstretch
-from plainbayes.numerics.spectra import STEP
 
 # The cubic through four even points, as coefficients of 1, s, s² and s³ from the second point.
 _CUBIC = np.linalg.inv(np.vander(np.arange(-1.0, 3), increasing=True))
@@ -38,19 +37,19 @@ class Scale(NamedTuple):
 
 
 class Gridded(Distribution):
-    """`heights` are in proportion to the density of t, along a last axis that is centred on t = 0."""
+    """`heights` are in proportion to the density of t, every `step` along a last axis centred on t = 0."""
 
     has_unknowns = False
 
-    def __init__(self, scale: Scale, heights: Array) -> None:
-        self.scale, self.shape = scale, heights.shape[:-1]
-        self.heights = heights / (STEP * heights.sum(axis=-1, keepdims=True))
+    def __init__(self, scale: Scale, step: float, heights: Array) -> None:
+        self.scale, self.step, self.shape = scale, step, heights.shape[:-1]
+        self.heights = heights / (self.step * heights.sum(axis=-1, keepdims=True))
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         if not self.shape:
             return self
         scale = self.scale._replace(centre=fn(self.scale.centre, 0), width=fn(self.scale.width, 0))
-        return type(self)(scale, fn(self.heights, 1))
+        return type(self)(scale, self.step, fn(self.heights, 1))
 
     def support(self) -> tuple[Any, Any]:
         return self.scale.lower, self.scale.upper
@@ -64,7 +63,7 @@ class Gridded(Distribution):
     def _cell_masses(self) -> Array:
         padded = np.pad(self.heights, [(0, 0)] * len(self.shape) + [(1, 2)])
         inner, outer = padded[..., 1:-2] + padded[..., 2:-1], padded[..., :-3] + padded[..., 3:]
-        return np.maximum(13 * inner - outer, 0) * STEP / 24
+        return np.maximum(13 * inner - outer, 0) * self.step / 24
 
     @cached_property
     def _below(self) -> Array:
@@ -84,7 +83,7 @@ class Gridded(Distribution):
         """The cell of each x, how far along it x is (beyond 0 to 1 off the grid), and log dx/dt."""
         t, log_slope = self.scale.to_t(np.clip(x, *self.support()))
         count = self.heights.shape[-1]
-        place = t / STEP + count // 2
+        place = t / self.step + count // 2
         cell = np.clip(np.nan_to_num(place), 1, count - 3).astype(np.intp)
         return cell, place - cell, log_slope
 
@@ -96,7 +95,7 @@ class Gridded(Distribution):
 
     def _tail(self, x: Array, upper: bool) -> Array:
         cell, s, _ = self._locate(x)
-        part = _integral(self._cubic(cell), np.clip(s, 0, 1))
+        part = self.step * _integral(self._cubic(cell), np.clip(s, 0, 1))
         share = self._at(self._above, cell) - part if upper else self._at(self._below, cell) + part
         return np.where(s < 0, upper, np.where(s > 1, not upper, np.clip(share, 0, 1)))
 
@@ -112,12 +111,12 @@ class Gridded(Distribution):
         for bit in 1 << np.arange(count.bit_length())[::-1]:
             further = np.minimum(cell + bit, count - 3)
             cell = np.where(self._at(self._below, further) < q, further, cell)
-        rest, (a, b, c, d) = q - self._at(self._below, cell), self._cubic(cell)
+        rest, (a, b, c, d) = (q - self._at(self._below, cell)) / self.step, self._cubic(cell)
         s = np.full(cell.shape, 0.5)
         for _ in range(5):
-            slope = STEP * np.maximum(a + s * (b + s * (c + s * d)), 1e-300)
+            slope = np.maximum(a + s * (b + s * (c + s * d)), 1e-300)
             s = np.clip(s - (_integral((a, b, c, d), s) - rest) / slope, 0, 1)
-        x = self.scale.to_x(STEP * (cell + s - count // 2))
+        x = self.scale.to_x(self.step * (cell + s - count // 2))
         return np.where(q <= 0, self.scale.lower, np.where(q >= 1, self.scale.upper, x))
 
     def _bulk(self) -> tuple[Any, Any]:
@@ -127,4 +126,4 @@ class Gridded(Distribution):
 
 def _integral(cubic: Any, s: Array) -> Array:
     a, b, c, d = cubic
-    return STEP * s * (a + s * (b / 2 + s * (c / 3 + s * d / 4)))
+    return s * (a + s * (b / 2 + s * (c / 3 + s * d / 4)))

@@ -154,6 +154,11 @@ class Expression:
             np.dot: np.matmul,
             np.sum: Expression.sum,
             np.mean: Expression.mean,
+            np.prod: Expression.prod,
+            np.min: Expression.min,
+            np.max: Expression.max,
+            np.argmax: Expression.argmax,
+            np.argmin: Expression.argmin,
             np.shape: lambda value: value.shape,
             np.ndim: lambda value: value.ndim,
             np.clip: lambda value, lower, upper: np.minimum(np.maximum(value, lower), upper),
@@ -194,11 +199,35 @@ class Expression:
     def __rmatmul__(self, other: Any) -> Expression:
         return as_expression(other) @ self
 
-    def sum(self) -> Expression:
-        """The total of the members."""
+    def _reduced(self, operation: Any) -> Expression:
         from plainbayes.expressions.vectors import Total
 
-        return Total(self).folded() if self.shape else self
+        return Total(self, operation).folded() if self.shape else self
+
+    def sum(self) -> Expression:
+        """The total of the members."""
+        return self._reduced(np.add)
+
+    def prod(self) -> Expression:
+        """The product of the members."""
+        return self._reduced(np.multiply)
+
+    def min(self) -> Expression:
+        """The least member."""
+        return self._reduced(np.minimum)
+
+    def max(self) -> Expression:
+        """The greatest member."""
+        return self._reduced(np.maximum)
+
+    def argmax(self) -> Expression:
+        """The position of the greatest member, or of the first if several tie."""
+        from plainbayes.expressions.vectors import Position
+
+        return Position(self)
+
+    def argmin(self) -> Expression:
+        return (-self).argmax()
 
     def mean(self) -> Expression:
         """The average of the members (not the posterior mean)."""
@@ -320,6 +349,11 @@ class Call(Expression):
         return self.function(*values)
 
     def rebuilt(self, *children: Expression) -> Expression:
+        condition = children[0]
+        if self.function is np.where and isinstance(condition, Constant) and not condition.shape:
+            chosen = children[1 if condition.value else 2]
+            if chosen.shape == broadcast_shape(children):
+                return chosen
         return Call(self.function, *children)
 
     def write(self, *parts: Formula) -> Formula:

@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.expressions.core import Constant, Expression, Points, Shape, Variable
-from plainbayes.expressions.vectors import Index, MatMul, Segments
+from plainbayes.expressions.vectors import Index, MatMul, Segments, Total
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 
@@ -69,6 +69,9 @@ def _rows_of(node: Expression, rows: Array, axes: int) -> Expression:
         if node.positions is not None and vector.ndim == 1:
             return take(vector, node.positions.flat[rows])
         return Index.of(vector, take(positions, rows))
+    if isinstance(node, Segments) and not rows.shape and rows in node.owners.index:
+        owned = take(node.children[0], np.flatnonzero(node.owners.index == rows))
+        return Total(owned, node.operation) if owned.shape else Index.of(node, Constant(rows))
     if isinstance(node, MatMul) and isinstance(node.children[0], Constant) and axes == 1:
         matrix, vector = node.children
         if matrix.ndim == 2:

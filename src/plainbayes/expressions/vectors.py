@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import operator
+from functools import reduce
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -88,7 +91,7 @@ class MatMul(Expression):
 
 
 class Total(Expression):
-    """The sum (or greatest, or least) of all the members."""
+    """The sum (or product, or greatest, or least) of all the members."""
 
     def __init__(self, vector: Expression, operation: Any = np.add) -> None:
         super().__init__((vector,), ())
@@ -106,9 +109,39 @@ class Total(Expression):
         return _write_total(self.operation, parts[0])
 
     def span(self, *spans: Span) -> Span:
-        if self.operation is not np.add:
+        if self.operation in (np.minimum, np.maximum):
             return spans[0]
         return (0.0, np.inf) if spans[0][0] >= 0 else EVERYWHERE
+
+
+class Position(Expression):
+    """Where a vector's greatest member is. To equal a position is an event about the members."""
+
+    __hash__ = Expression.__hash__
+
+    def __init__(self, vector: Expression) -> None:
+        if vector.ndim != 1:
+            raise PlainBayesError(f"argmax needs a vector, and `{vector}` is not one.")
+        super().__init__((vector,), ())
+
+    def __eq__(self, other: Any) -> Any:
+        members = list(self.children[0])
+        if not isinstance(other, Integral) or not 0 <= other < len(members) > 1:
+            return super().__eq__(other)
+        best, before, after = members[other], members[:other], members[int(other) + 1 :]
+        return reduce(operator.and_, [best > x for x in before] + [best >= x for x in after])
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        return values[0].argmax(axis=0) * 1.0
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Position(*children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return call("argmax", *parts)
+
+    def span(self, *spans: Span) -> Span:
+        return 0, self.children[0].shape[0] - 1
 
 
 class Segments(Expression):
@@ -130,7 +163,7 @@ class Segments(Expression):
 
 def _write_total(operation: Any, rows: Formula) -> Formula:
     if operation is not np.add:
-        return call(operation.__name__[:3], rows)
+        return call("prod" if operation is np.multiply else operation.__name__[:3], rows)
     return template("Σ {}", None, rows.within(Binding.PRODUCT), binding=Binding.PRODUCT)
 
 

@@ -16,18 +16,30 @@ from plainbayes.distributions import (
     Pmf,
     Poisson,
 )
+from plainbayes.distributions.series import Series
 from plainbayes.distributions.symbolic import at_points, members_of, parents, symbolic
-from plainbayes.expressions import Expression
+from plainbayes.expressions import Expression, Points, as_expression
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import Law
 from plainbayes.inference.core import Core
+from plainbayes.inference.graph import variable_for
 from plainbayes.inference.marginal import Batch, Resolved, table_of_values
+from plainbayes.inference.members import MemberMoments, MemberTerms
 from plainbayes.inference.moments import Moments, moments
 from plainbayes.inference.rules.kernels import compound
 from plainbayes.inference.smoothing import smoothed
-from plainbayes.inference.terms import blocks, flattened, may_be_invalid, variables_of, work_of
+from plainbayes.inference.terms import (
+    LogDensity,
+    blocks,
+    flattened,
+    may_be_invalid,
+    variables_of,
+    work_of,
+)
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.quadrature import integrate
 
 if TYPE_CHECKING:
     from plainbayes.inference.queries import Query
@@ -38,7 +50,7 @@ _MOST_TESTED = 32
 _LIGHTEST = -30.0
 
 
-def compounded(query: Query, distribution: Any) -> Distribution:
+def compounded(query: Query, distribution: Any, about: Any) -> Distribution:
     """The distribution with as many parents averaged out as have a closed form for that."""
     solution = query.solution
     while type(distribution) in _COMPOUNDED:
@@ -52,7 +64,7 @@ def compounded(query: Query, distribution: Any) -> Distribution:
         named = compound(law.distribution, distribution, 1.0, 0.0) if law else None
         if law is None or named is None:
             break
-        query.say(narration.compounded, distribution, parameter, law.distribution, named)
+        query.say(narration.compounded, distribution, parameter, law.distribution, named, about)
         distribution = symbolic(named)
     return distribution
 
@@ -119,7 +131,7 @@ class Average:
             )
         return Mixture.from_logs(batch, log_shares)
 
-    def fine_mixture(self, thoroughly: bool = False) -> Resolved:
+    def fine_mixture(self, most_nodes: float) -> Resolved:
         """The mixture on a rule so fine that it has no lumps, and its error.
 
         Components that are narrow beside the gaps between nodes leave that error large.
@@ -140,14 +152,48 @@ class Average:
         def measure(rule: Rule) -> tuple[Array, Any]:
             return self.mixture(rule, tested)._cdf(x), 0.2
 
-        estimate = core.refine(measure, quickly=not thoroughly)
+        estimate = core.refine(measure, most_nodes)
         return self.mixture(estimate.rule), max(estimate.error, core.error)
 
+    def through(self, parameter: Expression, marginal: Distribution) -> Series:
+        """For a count with one unknown parameter, an integral over that for each value."""
+        distribution, (centre, scale) = self.law.distribution, marginal._bulk()
+        assert distribution is not None
+
+        def log_f(counts: Array) -> Array:
+            def joint(x: Array, owner: Array) -> Array:
+                batch = at_points(distribution, Points({parameter: x}, 2))
+                logs = batch.log_density(counts[owner, None]) + marginal.log_density(x)
+                return np.where(batch.valid(), logs, -np.inf)
+
+            edges = np.broadcast_to(marginal.support(), (len(counts), 2))
+            return integrate(
+                joint, edges, centre=centre, scale=scale, tol=1e-8, noise=1e-8
+            ).log_total
+
+        return Series(
+            log_f, *self.quantity.range, start=float(self.moments.mean), head=32, tol=1e-7
+        )
+
     def from_members(self, is_discrete: bool) -> Resolved:
-        """For a function of a group's members, its distribution from the nodes of their own rules."""
-        core, source = self.core, self._unfolded[1].source
+        """The distribution, from the nodes of a rule for each member at each of the core's nodes."""
+        core, (distribution, *_, source) = self._unfolded
+        if distribution is not None:
+            size = distribution.shape[0] if distribution.shape else 1
+            draw, each = variable_for("draw", distribution, (size,)), Owners(np.arange(size), size)
+            limits = map(as_expression, distribution.support())
+            terms = MemberTerms(
+                draw, [(LogDensity(distribution, draw), each)], distribution, *limits
+            )
+            source = MemberMoments(terms, draw, each)
         if not is_discrete:
-            return smoothed(core, source, source.cloud, self.quantity.range, self.quantity.shape)
+            return smoothed(
+                core,
+                source,
+                source.cloud,
+                self.quantity.range,
+                self.quantity.shape if distribution is None else distribution.shape,
+            )
         nodes, tables = core.nodes(core.rule, source.variables), {}  # type: ignore[var-annotated]
         for block in blocks(len(nodes.log_shares), work_of([source])):
             values, shares = np.broadcast_arrays(*source.cloud(nodes.points(block)))

@@ -13,7 +13,8 @@ from plainbayes.expressions.core import COMPARISONS
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import is_call, limits_on, normalised
 from plainbayes.inference import narration
-from plainbayes.inference.marginal import Marginal
+from plainbayes.inference.direct import continuous_density, from_nodes
+from plainbayes.inference.shapes import is_all_discrete
 from plainbayes.inference.statement import linear_in_continuous
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def chance(query: Query, event: Expression) -> Any:
 
 
 def _by_comparison(query: Query, event: Expression, about: Expression) -> Any:
-    """Compare two marginals, where they are independent and exact, or that is the smoother way."""
+    """Compare two independent marginals, or one with a number, where that is as good as any way."""
     if not isinstance(event, Call) or event.function not in COMPARISONS:
         return None
     solution, (left, right) = query.solution, event.children
@@ -61,46 +62,64 @@ def _by_comparison(query: Query, event: Expression, about: Expression) -> Any:
         and right.variables
         and (event.shape or solution.sources(left) & solution.sources(right))
     ):
-        if not is_order or all(variable.is_discrete for variable in event.variables):
+        if not is_order or is_all_discrete(event):
             return None
         left, right = left - right, Constant(0.0)
-    unknown = left if left.variables else right
-    # An event that cannot be solved for any unknown would be a jump inside the integrand.
-    is_tangled = is_order and _is_tangled(query, event)
-    if not is_tangled and any(_needs_core(query, side) for side in (left, right) if side.variables):
+    cores = {solution.core_of.get(variable) for variable in event.variables}
+    if (
+        not event.shape
+        and is_all_discrete(event)
+        and None not in cores
+        and left.children + right.children
+    ):
         return None
-    steps = len(query.steps)
-    a, b = (query.marginal(side) if side.variables else side.value[()] for side in (left, right))  # type: ignore[attr-defined]
-    if not is_tangled and not unknown.shape and any(isinstance(side, Marginal) for side in (a, b)):
-        del query.steps[steps:]
-        return None
+    inner = query.aside()
+    a, b = (
+        side.value[()] if isinstance(side, Constant) else inner.marginal(side)
+        for side in (left, right)
+    )
+    if not event.shape and not inner.is_exact:
+        is_within_core = (
+            is_order and len(cores) == 1 and None not in cores and not is_all_discrete(event)
+        )
+        return _from_nodes(query, event, about) if is_within_core else None
     if is_order:
         a, b = (a, b) if event.function in (np.greater, np.less_equal) else (b, a)
         is_strict = event.function in (np.greater, np.less)
-        probability = comparison.prob_gt(a, b) if is_strict else _at_least(b, a)
+        probability = (
+            comparison.prob_gt(a, b) if is_strict else comparison.prob_gt(b, a) + _tie(a, b)
+        )
     else:
-        probability = comparison.prob_eq(*((a, b) if isinstance(a, Distribution) else (b, a)))
-        probability = probability if event.function is np.equal else 1 - probability
+        probability = _tie(a, b) if event.function is np.equal else 1 - _tie(a, b)
+    query.steps += inner.steps
     query.say(narration.compared, about, (left, right), (a, b), event.function, probability)
     return probability
 
 
-def _at_least(a: Any, b: Any) -> Any:
-    """P(a ≥ b), with no subtraction from one to spoil a small probability."""
-    greater = comparison.prob_gt(a, b)
-    return greater + comparison.prob_eq(*((a, b) if isinstance(a, Distribution) else (b, a)))
+def _tie(a: Any, b: Any) -> Any:
+    return comparison.prob_eq(*((a, b) if isinstance(a, Distribution) else (b, a)))
 
 
-def _needs_core(query: Query, side: Expression) -> bool:
-    """Whether the side is worked out numerically, and is more than a table's own unknown."""
-    cores = [query.solution.core_of[v] for v in side.variables if v in query.solution.core_of]
-    return not side.shape and any(core.dims or side.children for core in cores)
+def _from_nodes(query: Query, event: Any, about: Expression) -> float | None:
+    """Read a middling chance from the density of the gap between the sides, which costs no new integral.
 
-
-def _is_tangled(query: Query, event: Expression) -> bool:
-    variables, core_of = event.variables, query.solution.core_of
-    if event.shape or any(v.is_discrete or v not in core_of for v in variables):
-        return False
-    return max(core_of[v].dims for v in variables) > 1 and not any(
-        limits_on(v, event) for v in variables
+    An event that cannot be solved for any unknown would be a jump in that integral, so it is read
+    from this density however small its chance.
+    """
+    core = query.solution.core_of[next(iter(event.variables))]
+    if core.dims < 2:
+        return None
+    gap = event.children[0] - event.children[1]
+    is_solvable = any(limits_on(variable, event) for variable in event.variables)
+    found = from_nodes(core, gap) if is_solvable else continuous_density(core, gap)
+    if found is None:
+        return None
+    chance = found[0].sf(0) if event.function in (np.greater, np.greater_equal) else found[0].cdf(0)
+    if is_solvable and (
+        found[1] > 3 * core.good_enough or min(chance, 1 - chance) < 100 * found[1]
+    ):
+        return None
+    query.say(
+        narration.compared, about, (gap, Constant(0.0)), (found[0], 0.0), event.function, chance
     )
+    return chance

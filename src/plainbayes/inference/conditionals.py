@@ -59,6 +59,10 @@ class Conditional:
         """The unknowns that it is conditional on."""
         raise NotImplementedError
 
+    def draws_on(self, expression: Expression, plan: Plan) -> tuple[set[Any], list[Expression]]:
+        """Tokens for the randomness of its own that an expression uses, and what that is given."""
+        return {self}, list(self.parents(plan))
+
     def law(self, expression: Expression, plan: Plan) -> Law | None:
         """The law of an expression in these variables, where there is a direct way to it."""
         raise NotImplementedError
@@ -89,6 +93,21 @@ class Memberwise(Conditional):
     def is_group(self) -> bool:
         return bool(self.variable.shape)
 
+    def _picked(self, expressions: list[Expression]) -> tuple[list[Index] | None, Array]:
+        """The places where members are picked, if the whole is not used, and which members."""
+        picks = picks_of(self.variable, expressions)
+        if picks is None:
+            return None, np.arange(self.variable.shape[0])
+        return picks, np.unique(np.concatenate([np.ravel(pick.positions) for pick in picks]))
+
+    def draws_on(self, expression: Expression, plan: Plan) -> tuple[set[Any], list[Expression]]:
+        if not self.is_group():
+            return super().draws_on(expression, plan)
+        positions, givens = self._picked([expression])[1], list(self.parents(plan))
+        if isinstance(self, Closed) and len(positions) == 1 and givens:
+            givens = list(self.member(positions[0], plan).parameters)
+        return {(self, position) for position in positions.tolist()}, givens  # type: ignore[return-value]
+
     def unfold(
         self, expressions: list[Expression], plan: Plan, into: Plan
     ) -> dict[Any, Expression]:
@@ -96,10 +115,7 @@ class Memberwise(Conditional):
         if not self.is_group():
             declare_follower(into, variable, self.member(None, plan))
             return {}
-        picks = picks_of(variable, expressions)
-        positions = np.arange(variable.shape[0])
-        if picks is not None:
-            positions = np.unique(np.concatenate([np.ravel(pick.positions) for pick in picks]))
+        picks, positions = self._picked(expressions)
         into.check_size([variable], len(positions))
         members = []
         for position in positions.tolist():

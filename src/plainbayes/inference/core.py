@@ -12,7 +12,7 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.domains import Domains
 from plainbayes.inference.integrand import Integrand
-from plainbayes.inference.members import LogIntegrals
+from plainbayes.inference.members import integrals_in
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.shapes import Traits
 from plainbayes.inference.tails import check_nodes, check_peak
@@ -66,7 +66,7 @@ class Core:
         self.plan, self.variables, self.terms = plan, variables, terms
         self.limit = plan.tol or WORST_ERROR
         # The error of the sums and integrals inside the integrand.
-        self.floor = plan.inner_error
+        self.floor, self._inner = plan.inner_error, integrals_in(terms)
         unsummed = Integrand(plan, variables, terms)
         self.dims, self.progress = unsummed.dims, unsummed.progress
         self.aim = plan.tol or aim or default_aim(self.dims)
@@ -91,16 +91,15 @@ class Core:
         if not self.frames:
             return False
         check_peak(integrand, self.frames[0])
-        has_members = any(
-            isinstance(node, LogIntegrals) for term in self.terms for node in term.nodes()
-        )
-        if has_members:
+        if self._inner:
             star = self.frames[0].place(
                 np.kron(np.eye(self.dims), [-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
             )
             self._calibrate(star, integrand.log_f(star))
         while self._settle():
-            if not has_members or not self._calibrate(*self.rule.thinned(16)):
+            if not self._inner or not self._calibrate(
+                *self.rule.thinned(int(np.clip(1e6 / integrand.sums.work(), 8, 200)))
+            ):
                 return True
         return False
 
@@ -138,10 +137,7 @@ class Core:
 
     def _calibrate(self, u: Array, log_weights: Array) -> bool:
         """Make the members' rules fine enough at these points; say if any had to change."""
-        inner = [
-            node for term in self.terms for node in term.nodes() if isinstance(node, LogIntegrals)
-        ]
-        inner = [node for node in inner if not node.terms.variable.is_discrete]
+        inner = self._inner
         steps, is_live = [node.terms.step for node in inner], log_weights > -np.inf
         if inner and is_live.any():
             points, _ = self.integrand.coordinates.place(u[:, is_live])
@@ -153,10 +149,10 @@ class Core:
             self.floor = sum(node.calibrate(points, shares, self.aim / 2) for node in inner)
         return steps != [node.terms.step for node in inner]
 
-    def refine(self, measure: Measure, quickly: bool = False) -> Estimate:
+    def refine(self, measure: Measure, most_nodes: float = np.inf) -> Estimate:
         """A measure of the posterior, under rules that are made finer until it settles."""
         with self.progress:
-            estimate = self.integral.refine(measure, max(self.aim, 2 * self.error), quickly)
+            estimate = self.integral.refine(measure, max(self.aim, 2 * self.error), most_nodes)
         assert estimate is not None
         return estimate
 
@@ -172,7 +168,7 @@ class Core:
     @property
     def good_enough(self) -> float:
         """An error in a probability or a quantile that is not worth a slower method."""
-        return max(5 * self.aim, 3 * self.error) if self.plan.tol is None else self.plan.tol
+        return self.plan.tol or max(2 * self.aim, 3 * self.error, 1e-6)
 
     def checked(self, error: float, about: Any) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""

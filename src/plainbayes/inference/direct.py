@@ -62,27 +62,38 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
     None if that will not do and the quantity holds discrete unknowns, which slices cannot take.
     """
     has_discrete = any(variable.is_discrete for variable in quantity.variables)
-    found: Any = None
-    if core.dims > 1 or has_discrete:
-
-        def cloud(points: Points) -> tuple[Array, Any]:
-            return points[quantity][None, None], 1.0
-
-        found = smoothed(core, quantity, cloud, _limits(core, quantity), ())
-        if found[1] <= core.good_enough:
-            return found
+    found = from_nodes(core, quantity) if core.dims > 1 or has_discrete else None
+    if found is not None and found[1] <= core.good_enough:
+        return found
     if has_discrete:
         return None
-    best = min(
-        filter(None, [found, density_of(core, quantity)]),
-        key=lambda pair: pair[1],
-        default=(None, np.inf),
-    )
+    options = filter(None, [found, density_of(core, quantity, _limits(core, quantity))])
+    best: Any = min(options, key=lambda pair: pair[1], default=(None, np.inf))
     return best[0], core.checked(best[1], quantity)
 
 
+def from_nodes(core: Core, quantity: Expression) -> Resolved:
+    def cloud(points: Points) -> tuple[Array, Any]:
+        return points[quantity][None, None], 1.0
+
+    return smoothed(core, quantity, cloud, _limits(core, quantity), ())
+
+
 def _limits(core: Core, quantity: Expression) -> tuple[float, float]:
-    for axis in core.integrand.coordinates.axes:
-        if axis.variable is quantity:
-            return axis.lower.range[0], axis.upper.range[1]
-    return quantity.range
+    """The quantity's range, narrowed where it takes one value all along an unknown's limit."""
+    (lower, upper), coordinates = quantity.range, core.integrand.coordinates
+    if any(variable.is_discrete for variable in quantity.variables):
+        return lower, upper
+    u, _ = core.rule.thinned(32)
+    inside = coordinates.place(u)[0][quantity]
+    for row, axis in enumerate(coordinates.axes):
+        for end in (-np.inf, np.inf) if axis.is_bounded else ():
+            moved = u.copy()
+            moved[row] = end
+            edge = coordinates.place(moved)[0][quantity]
+            if np.ptp(edge) <= 1e-12 * np.ptp(inside):
+                lower = max(lower, edge[0]) if edge[0] <= inside.min() else lower
+                upper = min(upper, edge[0]) if edge[0] >= inside.max() else upper
+    values = core.nodes(core.rule, ()).points()[quantity]
+    is_respected = lower <= np.nanmin(values) and np.nanmax(values) <= upper
+    return (float(lower), float(upper)) if is_respected else quantity.range

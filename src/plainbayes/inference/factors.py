@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.display.formulas import listed
+from plainbayes.display.formulas import as_formula
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
@@ -65,8 +65,8 @@ class Sums:
         cells = math.prod(len(self.domains[variable].values) for variable in scope)
         if cells > MAX_JOINT_CELLS:
             raise LimitError(
-                f"{listed(in_order(scope))} are coupled, and their table would have {cells:.3g} "
-                f"cells; the limit is {MAX_JOINT_CELLS:,}. Use continuous priors in place of "
+                f"{as_formula(in_order(scope))} are coupled, and their table would have about "
+                f"1e{math.log10(cells):.0f} cells; the limit is {MAX_JOINT_CELLS:,}. Use continuous priors in place of "
                 "grids, or fewer values."
             )
         return cells

@@ -3,34 +3,35 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula, listed, template
-from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import at_points, members_of, points_last
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions import Distribution, Normal
+from plainbayes.distributions.symbolic import at_points, members_of
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import merged_owners, owners_of, take
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals import Law, Memberwise
 from plainbayes.inference.shapes import Traits, traits_of
-from plainbayes.inference.terms import flattened, rough_bulk, variables_of, work_of
+from plainbayes.inference.terms import flattened, rough_bulk, variables_of, without_repeats, work_of
 from plainbayes.numerics import Array, many
 from plainbayes.numerics.links import from_line, guess_on_line
 from plainbayes.numerics.owners import Owners
 
 if TYPE_CHECKING:
-    from plainbayes.inference.plan import Plan
+    pass
 
 _FIRST_STEP, _LAST_STEP, _FINER = 0.8, 0.03, 0.7
-_ONE_ROW = Owners(np.zeros(1, np.intp), 1)
+_NARROWEST = 1e-9
+# A density needs closer nodes than a total does.
+_CLOUD_STEP = 0.3
 
 
 class MemberTerms:
-    """The terms that hold a group, with the member that each of their rows belongs to."""
+    """The terms that hold a group, its prior first, with the member that each row belongs to."""
 
     def __init__(
         self,
@@ -43,7 +44,9 @@ class MemberTerms:
         self.variable, self.rows, self.prior = variable, rows, prior
         self.lower, self.upper, self.size = lower, upper, variable.shape[0]
         # The step of the members' rules, which `LogIntegrals.calibrate` shortens as needed.
-        self.step = _FIRST_STEP
+        self.step, self.inner = _FIRST_STEP, integrals_in(term for term, _ in rows)
+        traits = [traits_of(term).get(variable, Traits.NONE) for term, _ in rows]
+        self.may_have_two_peaks = len(rows) > 1 and any(Traits.PEAKED in each for each in traits)
         self.inputs = in_order(
             variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
         )
@@ -51,14 +54,24 @@ class MemberTerms:
     @property
     def work(self) -> int:
         table = self.variable.table
-        nodes = int(12 / self.step) if table is None else len(table)
+        nodes = int(12 / self.step) * (1 + self.may_have_two_peaks) if table is None else len(table)
         return work_of(term for term, _ in self.rows) * nodes
 
     def finer(self, ratio: float = _FINER) -> MemberTerms:
         """The same, with rules of a shorter step."""
         other = copy.copy(self)
         other.step *= ratio
+        changes = {node: node.with_terms(node.terms.finer(ratio)) for node in self.inner}
+        other.inner = list(changes.values())
+        other.rows = (
+            [(term.substitute(changes), own) for term, own in self.rows] if changes else self.rows
+        )
         return other
+
+    def shorten_step(self) -> None:
+        self.step *= _FINER
+        for node in self.inner:
+            node.terms.shorten_step()
 
     def only(self, position: int) -> MemberTerms:
         """The same for a group of one member."""
@@ -68,6 +81,7 @@ class MemberTerms:
             rows = np.flatnonzero(owners.index == position)
             if len(rows):
                 one.rows.append((take(term, rows), Owners(np.zeros(len(rows), np.intp), 1)))
+        one.inner = integrals_in(term for term, _ in one.rows)
         one.prior = members_of(self.prior, position, self.variable.shape)
         one.lower, one.upper = (
             take(e, position, self.variable.shape) for e in (self.lower, self.upper)
@@ -81,19 +95,22 @@ class MemberTerms:
             given.rank,
         )
 
-    def log_f(self, x: Array, given: Points) -> Array:
+    def log_f(self, x: Array, given: Points, with_prior: bool = True) -> Array:
         """The log of each member's terms."""
-        points = self.at(x, given)
-        total = sum(
-            owners.reduce(points[t] if t.shape else points[t][None]) for t, owners in self.rows
-        )
+        points, rows = self.at(x, given), self.rows if with_prior else self.rows[1:]
+        total = sum(owners.reduce(points[t] if t.shape else points[t][None]) for t, owners in rows)
         return np.where(total < np.inf, total, -np.inf)
 
-    def rules(self, values: dict[Any, Array], count: int, power: int = 0) -> many.Rules:
-        """The members' rules at each of `count` points, with nodes on the variable's own scale."""
+    def rules(
+        self, values: dict[Any, Array], count: int, power: int = 0, within: Any = None
+    ) -> many.Rules:
+        """The members' rules at each of `count` points, with nodes on the variable's own scale.
+
+        They cover each member's whole range, or the part that is `within` two arrays of limits.
+        """
         if self.variable.is_discrete:
             return self._sums(values, count)
-        rules, (lower, upper) = self._line_rules(values, count, power)
+        rules, (lower, upper) = self._line_rules(values, count, power, within)
         return rules._replace(nodes=from_line(rules.nodes, lower, upper)[0])
 
     def draw(self, values: dict[Any, Array], count: int, rng: np.random.Generator) -> Array:
@@ -115,24 +132,43 @@ class MemberTerms:
         return given, [given[self.lower], given[self.upper], *bulk]
 
     def _line_rules(
-        self, values: dict[Any, Array], count: int, power: int
+        self, values: dict[Any, Array], count: int, power: int, within: Any = None
     ) -> tuple[many.Rules, tuple[Array, Array]]:
         given, (lower, upper, *bulk) = self._setting(values, count)
+        if within is not None:
+            lower, upper = np.maximum(lower, within[0]), np.minimum(upper, within[1])
 
-        def log_f(w: Array) -> Array:
+        guess = guess_on_line(*bulk, lower, upper)
+        centre, scale = (np.broadcast_to(each, (self.size, 1, count))[:, 0] for each in guess)
+        # A prior too narrow for floats to resolve is as good as a slightly wider bell.
+        is_point = (scale < _NARROWEST * np.abs(centre))[:, None]
+        scale = np.maximum(scale, _NARROWEST * np.abs(centre))
+
+        def log_f(w: Array, with_prior: bool = True) -> Array:
             x, log_slope = from_line(w, lower, upper)
-            logs = self.log_f(x, given)
-            return np.fmax(logs + log_slope, -np.inf) if np.ndim(log_slope) else logs
+            logs = self.log_f(x, given, with_prior)
+            logs = np.fmax(logs + log_slope, -np.inf) if np.ndim(log_slope) else logs
+            if with_prior and is_point.any():
+                bell = Normal.unchecked(centre[:, None], scale[:, None]).log_density(w)
+                return np.where(is_point, self.log_f(x, given, with_prior=False) + bell, logs)
+            return logs
 
-        guess = (
-            np.broadcast_to(a, (self.size, 1, count))[:, 0]
-            for a in guess_on_line(*bulk, lower, upper)
-        )
-        centre, scale = many.peaks(log_f, *guess)
-        return many.line_rules(log_f, centre, scale, self.step, power), (
-            lower,
-            upper,
-        )
+        if not self.may_have_two_peaks:
+            return many.line_rules(log_f, *many.peaks(log_f, centre, scale), self.step, power), (
+                lower,
+                upper,
+            )
+        # With heavy tails, the prior and the data may each keep a peak of their own.
+        wide = np.maximum(scale, np.abs(centre) * 1e-3 + 1)
+
+        def data_alone(w: Array) -> Array:
+            return (
+                log_f(w, with_prior=False)
+                - np.sqrt(1 + ((w - centre[:, None]) / wide[:, None]) ** 2) / 30
+            )
+
+        places = [(centre, scale), many.peaks(data_alone, centre, wide)]
+        return many.joined_rules(log_f, places, self.step, power), (lower, upper)
 
     def _sums(self, values: dict[Any, Array], count: int) -> many.Rules:
         given, setting = self._setting(values, count)
@@ -167,8 +203,11 @@ class _OverMembers(Expression):
 
     def compute(self, points: Points, *values: Any) -> Any:
         flat, grid = flattened(self.children, values, points.rank)
-        result = self.result(dict(zip(self.inputs, flat, strict=True)), int(np.prod(grid)))
-        return result.reshape(self.shape + grid)
+        flat, which = without_repeats(flat, int(np.prod(grid)))
+        result = self.result(dict(zip(self.inputs, flat, strict=True)), int(which[-1]) + 1)
+        return (result if result.shape[-1] == len(which) else result[..., which]).reshape(
+            self.shape + grid
+        )
 
     def result(self, values: dict[Any, Array], count: int) -> Array:
         raise NotImplementedError
@@ -189,6 +228,11 @@ class LogIntegrals(_OverMembers):
 
     def result(self, values: dict[Any, Array], count: int) -> Array:
         return self.terms.rules(values, count).log_totals
+
+    def with_terms(self, terms: MemberTerms) -> LogIntegrals:
+        other = copy.copy(self)
+        other.terms = terms
+        return other
 
     def owners_in(self, group: Variable) -> Array | None:
         """The member of an outer group that each of these members depends on, if it is only one."""
@@ -220,10 +264,17 @@ class LogIntegrals(_OverMembers):
             error, earlier = max(error, min(earlier, 1) ** 2), error
             if error <= aim or terms.step < _LAST_STEP:
                 return error
-            totals, terms.step = finer, terms.step * _FINER
+            totals = finer
+            terms.shorten_step()
 
 
-class _Moments(_OverMembers):
+def integrals_in(terms: Iterable[Expression]) -> list[LogIntegrals]:
+    """The integrals over members that the terms hold, whose rules may need to be made finer."""
+    found = [node for term in terms for node in term.nodes() if isinstance(node, LogIntegrals)]
+    return [node for node in found if node.terms.inner or not node.terms.variable.is_discrete]
+
+
+class MemberMoments(_OverMembers):
     """The mean and the variance of each row of an expression."""
 
     def __init__(self, terms: MemberTerms, expression: Expression, owners: Owners) -> None:
@@ -235,7 +286,9 @@ class _Moments(_OverMembers):
         """The expression's values at the nodes of finer rules, and their shares."""
         flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
         return self._at_nodes(
-            self.terms.finer(0.4), dict(zip(self.inputs, flat, strict=True)), count
+            self.terms.finer(min(_CLOUD_STEP / self.terms.step, 1)),
+            dict(zip(self.inputs, flat, strict=True)),
+            count,
         )
 
     def _at_nodes(
@@ -260,80 +313,4 @@ class _Moments(_OverMembers):
         mean = mean + np.where(np.abs(ends) > 1e-4 * spread, ends * np.inf, 0).sum(axis=1)
         return np.stack(
             [mean, np.where(squares[:, [0, -1]].max(axis=1) > 1e-4 * variance, np.inf, variance)]
-        )
-
-
-class Members(Memberwise):
-    def __init__(self, terms: MemberTerms) -> None:
-        self.terms, self.variable, self.variables = terms, terms.variable, (terms.variable,)
-        self.log_integrals, self.work = LogIntegrals(terms), terms.work
-
-    def parents(self, plan: Plan) -> frozenset[Variable]:
-        return plan.expand(self.log_integrals).variables
-
-    def member(self, position: Any, plan: Plan) -> Distribution:
-        one = self.terms.only(position)
-        moments = _Moments(one, self.variable.at(position), _ONE_ROW).folded()
-        log_total = LogIntegrals(one).folded().at(0)
-        parts = [log_total, moments.at(0), moments.at(1), one.lower, one.upper, *one.inputs]
-        return MemberPosterior(one, [plan.expand(part) for part in parts])
-
-    def law(self, expression: Expression, plan: Plan) -> Law | None:
-        owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
-        is_rough = Traits.ROUGH in traits_of(expression).get(self.variable, Traits.NONE)
-        if owners is None or (is_rough and not self.variable.is_discrete):
-            return None
-        terms = self.terms if expression.shape else self.terms.only(int(owners.index[0]))
-        source = _Moments(terms, expression, owners if expression.shape else _ONE_ROW)
-        source = source.rebuilt(*map(plan.expand, source.children))
-        moments = source.folded()
-        return Law(None, moments.at(0), moments.at(1), source)
-
-    def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
-        inputs = self.terms.inputs
-        flat, _ = flattened(inputs, [points[plan.expand(variable)] for variable in inputs], 1)
-        return [self.terms.draw(dict(zip(inputs, flat, strict=True)), size, rng)]
-
-
-class MemberPosterior(Distribution):
-    """One member, given the other unknowns. `parts` are its log total, mean, variance, limits, and
-    then the values of those unknowns."""
-
-    def __init__(self, terms: MemberTerms, parts: list[Any]) -> None:
-        self.terms, self.parts = terms, parts
-        self.is_discrete, self.labels = terms.variable.is_discrete, terms.variable.categories
-        if terms.variable.table is not None:
-            self.values = terms.variable.table
-
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
-        axes = [0] * 5 + [variable.ndim for variable in self.terms.inputs]
-        return type(self)(
-            self.terms, [fn(part, n) for part, n in zip(self.parts, axes, strict=True)]
-        )
-
-    def support(self) -> tuple[Any, Any]:
-        return self.parts[3], self.parts[4]
-
-    def log_density(self, x: Any) -> Any:
-        rank = max(np.ndim(x), len(self.shape), 1)
-
-        def lifted(value: Any, own: int) -> Array:
-            value = np.asarray(value)
-            return points_last(
-                value.reshape((1,) * (rank + own - value.ndim) + value.shape), own, rank
-            )
-
-        pairs = zip(self.terms.inputs, self.parts[5:], strict=True)
-        given = Points({variable: lifted(value, variable.ndim) for variable, value in pairs}, rank)
-        return self.terms.log_f(lifted(x, 0)[None], given)[0] - self.parts[0]
-
-    def _mean(self) -> Any:
-        return self.parts[1]
-
-    def _var(self) -> Any:
-        return self.parts[2]
-
-    def formula(self) -> Formula:
-        return template(
-            "p({} | {})", None, self.terms.variable, listed([*self.terms.inputs, "data"])
         )

@@ -12,11 +12,11 @@ from plainbayes.expressions.rows import take
 from plainbayes.inference.core import Core, Nodes
 from plainbayes.inference.terms import Sealed, blocks, work_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import SOBOL, Estimate, Rule, weighted_quantiles
+from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
 from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.rules import DEPTH
 
-# Nodes this far below the heaviest are the rim, whose part in a variance should be nothing.
-_RIM = 19.0
+_DEEPEST = 100.0
 
 
 class Moments(NamedTuple):
@@ -30,77 +30,73 @@ class Moments(NamedTuple):
 def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> Moments:
     """The moments of a quantity that has this mean and variance, given the core's unknowns."""
     shape = np.broadcast_shapes(mean.shape, variance.shape)
-    (centre, spread), error, is_heavy = _settled(core, mean, variance, shape, about)
+    figures, error, is_heavy = _settled(core, mean, variance, about)
+    centre, spread, error = map(np.array, (*figures, error))
     for row in np.flatnonzero(is_heavy):
         one = _heavy_moments(core, take(mean, row, shape), take(variance, row, shape), about)
         centre.flat[row], spread.flat[row], error.flat[row] = one
-    worst = core.checked(float(np.max(error)), about)
+    worst = core.checked(float(np.max(np.where(np.isfinite(spread) | is_heavy, error, 0))), about)
     return Moments(centre[()], (spread**2)[()], max(worst, core.error))
 
 
 def _settled(
-    core: Core, mean: Expression, variance: Expression, shape: Any, about: Any
-) -> tuple[list[Array], Array, Array]:
+    core: Core, mean: Expression, variance: Expression, about: Any
+) -> tuple[Array, Array, Array]:
     """The means and spreads, their errors, and where the tails leave them in doubt."""
-    variables, history = mean.variables | variance.variables, {}
+    variables, beyond = mean.variables | variance.variables, {}
 
     def measure(rule: Rule) -> tuple[Array, Any]:
-        centre, square, rim = weighted_moments(core.nodes(rule, variables), mean, variance, about)
-        spread = np.sqrt(square)
-        units = np.maximum(spread, 1e-9 * np.abs(centre) + 1e-300)
-        has_rim = (
-            rim > core.aim * square if core.dims or core.domains.long_sum else np.zeros(shape, bool)
-        )
-        history[rule] = (
-            [np.array(centre), np.array(spread)],
-            units,
-            has_rim & (rule.method != SOBOL),
-        )
-        # Where the rim counts, finer rules would only chase the tail.
-        return np.stack([centre, spread]), np.where(history[rule][2], np.inf, units)
+        centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
+        has_tails = rule.method in (LATTICE, NESTED) or core.has_long_tail
+        beyond[rule] = np.nan_to_num(rest / square / 2) if has_tails else np.zeros(np.shape(square))
+        units = np.maximum(np.sqrt(square), 1e-9 * np.abs(centre) + 1e-300)
+        # Where the tail counts, finer rules would only chase it.
+        return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > core.aim, np.inf, units)
 
-    estimate = core.refine(measure)
-    figures, _, has_rim = history[estimate.rule]
-    error = np.full(shape, estimate.error)
-    is_finite = np.isfinite(figures[0]) & np.isfinite(figures[1])
-    is_doubtful = has_rim | (estimate.error > core.limit and not shape)
-    return figures, error, is_doubtful & is_finite
+    figures, error, rule = core.refine(measure)
+    is_doubtful = (beyond[rule] > core.aim) | (error > core.limit and figures.ndim == 1)
+    return figures, error + beyond[rule], is_doubtful & np.isfinite(figures).all(axis=0)
 
 
 def weighted_moments(
     nodes: Nodes, mean: Expression, variance: Expression, about: Any, tilt: Any = None
 ) -> tuple[Array, Array, Array]:
-    """Σ share · mean, the variance about that, and the part of the variance that is on the rim."""
+    """Σ share · mean, the variance about that, and how much more of it lies beyond the nodes."""
     logs, shape = nodes.log_shares, np.broadcast_shapes(mean.shape, variance.shape)
     if tilt is not None:
-        logs = logs - np.concatenate(
-            [nodes.points(b)[tilt] for b in blocks(len(logs), work_of([tilt]))]
-        )
+        parts = [nodes.points(block)[tilt] for block in blocks(len(logs), work_of([tilt]))]
+        logs = logs - np.concatenate(parts)
         logs = logs - log_sum(logs)
-    shares = np.exp(logs)
-    weights = np.stack([shares, shares * (logs < logs.max() - _RIM)], axis=1)
+    shares, depths = np.exp(logs), logs.max() - logs
+    # The two lightest bands of nodes show how fast the tail's part in the variance is falling.
+    bands = depths * (5 / min(max(depths.max(), DEPTH), _DEEPEST))
+    weights = np.array([shares, shares * ((bands > 3) & (bands <= 4)), shares * (bands > 4)]).T
     origin, first, second = None, 0.0, 0.0
     # The heaviest block goes first, so that sums are taken about a value near the mean.
     for block in sorted(
         blocks(len(logs), work_of([mean, variance])), key=lambda b: -shares[b].max()
     ):
         points, own = nodes.points(block), weights[block]
-        x, within = (np.broadcast_to(points[e], (*shape, len(own))) for e in (mean, variance))
+        x, within = points[mean] + np.zeros((*shape, len(own))), points[variance]
         if origin is None:
-            origin = np.nan_to_num(x[..., own[:, 0].argmax()] * 1.0, posinf=0, neginf=0)
-        x = x - origin[..., None]
+            origin = x[..., own[:, 0].argmax()]
+            origin = np.where(np.isfinite(origin), origin, 0.0)
+        x -= origin[..., None]
         squares = x * x + within
         if not np.isfinite(squares).all():
-            x, squares = _without_overflow(
-                x, squares, own[:, 0], np.isfinite(within), variance, about
-            )
+            x, squares = _without_overflow(x, squares, own[:, 0], variance, about)
         first, second = first + x @ own[:, 0], second + squares @ own
-    square = np.where(np.isinf(first), np.inf, np.maximum(second[..., 0] - first**2, 0))
-    return origin + first, square, second[..., 1]
+    total, inner, outer = np.moveaxis(second, -1, 0)
+    beyond = np.where(outer > 0, outer**2 / np.maximum(inner - outer, outer / 1e6), 0.0)
+    return (
+        origin + first,
+        np.where(np.isinf(first), np.inf, np.maximum(total - first**2, 0)),
+        beyond,
+    )
 
 
 def _without_overflow(
-    x: Array, squares: Array, shares: Array, is_finite: Array, variance: Expression, about: Any
+    x: Array, squares: Array, shares: Array, variance: Expression, about: Any
 ) -> tuple[Array, Array]:
     """Drop what floats cannot hold at weightless nodes; keep infinities that are really there."""
     matters = shares > 1e-9

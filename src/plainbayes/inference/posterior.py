@@ -138,7 +138,7 @@ class Posterior:
         return self._predict(Query(self.solution), distribution)
 
     def _predict(self, query: Query, distribution: Any) -> Distribution:
-        shape, name = None, "new"
+        shape, name = None, "prediction"
         if isinstance(distribution, Group):
             shape, distribution = (distribution.size,), distribution.distribution
         elif not isinstance(distribution, Distribution):
@@ -215,6 +215,9 @@ class Posterior:
             for variable in self.graph.priors:
                 if variable not in solved:
                     asked.marginal(variable)
+            named = {v: self[v] for v in self.solution.core_of if v in self.graph.priors}
+            if named:
+                asked.say(narration.results, named)
         return Derivation(steps + [narrate() for narrate in asked.steps])
 
     @_quietly

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.distributions import Bernoulli, Distribution, Mixture, Pmf
+from plainbayes.distributions import Bernoulli, Distribution, Pmf
 from plainbayes.distributions.symbolic import concrete, parents
-from plainbayes.errors import ImpossibleDataError, LimitError
-from plainbayes.expressions import Call, Constant, Expression, as_expression, in_order
+from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError, LimitError
+from plainbayes.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Total,
+    Variable,
+    as_expression,
+    in_order,
+)
 from plainbayes.expressions.rows import take
+from plainbayes.expressions.vectors import Position
 from plainbayes.inference import narration
 from plainbayes.inference.averaging import Average, compounded
 from plainbayes.inference.chances import chance
@@ -22,10 +33,16 @@ from plainbayes.inference.conditionals import Closed, Law, components
 from plainbayes.inference.core import Core
 from plainbayes.inference.direct import continuous_density, discrete_marginal
 from plainbayes.inference.graph import table_of, variable_for
-from plainbayes.inference.marginal import Batch, Marginal, Resolved, batch_of, spread_to
+from plainbayes.inference.marginal import Batch, Marginal, Resolved, batch_of, mixture_of, spread_to
 from plainbayes.inference.moments import Moments, moments
-from plainbayes.inference.shapes import has_separate_values, is_all_discrete, is_step
+from plainbayes.inference.shapes import (
+    has_separate_values,
+    is_all_discrete,
+    is_step,
+    without_corners,
+)
 from plainbayes.inference.solution import Solution
+from plainbayes.limits import MAX_GROUP_DENSITIES
 
 _ARITHMETIC = {
     np.add: operator.add,
@@ -36,6 +53,9 @@ _ARITHMETIC = {
 _MOST_CASES = 1000
 # Past this many members, or at this error, one more integral a member is not worth its time.
 _MANY_MEMBERS, _FAIR_ERROR = 100, 1e-3
+# A mixture with few components is quick to query; one with many is a last resort.
+_FEW_NODES, _MANY_NODES = 150, 1e5
+_OF_MANY = {np.add: "sum_of", np.minimum: "min_of", np.maximum: "max_of"}
 _ZERO = as_expression(0)
 
 
@@ -47,6 +67,8 @@ class Query:
 
     def __init__(self, solution: Solution, steps: list[Callable[[], Step]] | None = None) -> None:
         self.solution, self.steps = solution, [] if steps is None else steps
+        # Whether no answer so far needs a density to be found numerically.
+        self.is_exact = True
 
     def say(self, narrate: Callable[..., Step], *facts: Any) -> None:
         self.steps.append(lambda: narrate(*facts))
@@ -72,7 +94,7 @@ class Query:
             or self._over_core(expression, about)
         )
 
-    def predict(self, distribution: Distribution, name: str = "new") -> Distribution:
+    def predict(self, distribution: Distribution, name: str = "prediction") -> Distribution:
         """The distribution of a new draw, which is an unknown that nothing depends on."""
         distribution = self.solution.plan.expand_distribution(distribution)
         if not parents(distribution):
@@ -82,7 +104,7 @@ class Query:
 
     def _by_law(self, law: Law, expression: Expression, about: Any) -> Distribution | None:
         """Average the distribution that the expression has, given other unknowns."""
-        distribution = law.distribution and compounded(self, law.distribution)
+        distribution = law.distribution and compounded(self, law.distribution, about)
         if distribution is not None:
             if not parents(distribution):
                 return spread_to(concrete(distribution), expression.shape)
@@ -111,26 +133,53 @@ class Query:
         marginal = Marginal(
             expression, lambda: average.moments, lambda: self._resolve(average, member), member
         )
+        self.is_exact = False
         self.say(narration.averaged, about, distribution, average, marginal)
         return marginal
 
     def _resolve(self, average: Average, member: Any) -> Resolved:
-        """An average's density: as a mixture if that is smooth enough, and else by a slower way."""
-        expression, is_closed = average.quantity, average.law.distribution is not None
-        is_discrete = has_separate_values(expression)
-        found, error = average.fine_mixture() if is_closed else average.from_members(is_discrete)
-        is_costly = not is_closed or (expression.shape and expression.shape[0] > _MANY_MEMBERS)
-        if error <= (
-            average.core.plan.tol or _FAIR_ERROR if is_costly else average.core.good_enough
-        ):
-            return spread_to(found, expression.shape), error
+        """An average's density, by the cheapest way that is accurate enough."""
+        expression, core, closed = average.quantity, average.core, average.law.distribution
+        size, is_discrete = math.prod(expression.shape), has_separate_values(expression)
+        ways: list[Callable[[], Resolved]] = [lambda: average.from_members(is_discrete)]
+        if closed is not None:
+            ways = [] if is_discrete or size > MAX_GROUP_DENSITIES else ways
+            ways = [
+                lambda: average.fine_mixture(_FEW_NODES),
+                *ways,
+                lambda: average.fine_mixture(_MANY_NODES / size),
+            ]
+        best = None
+        for way in ways:
+            best = min(filter(None, [best, way()]), key=operator.itemgetter(1))
+            if best[1] <= core.good_enough or (
+                size > 1 and way is not ways[0] and best[1] <= (core.plan.tol or _FAIR_ERROR)
+            ):
+                break
+        assert best is not None
+        is_fair = best[1] <= (
+            core.plan.tol or (_FAIR_ERROR if size > 1 or closed is None else 10 * core.good_enough)
+        )
+        if not is_fair and size <= _MANY_MEMBERS:
+            # The slower ways can fail on densities that a mixture takes in its stride, such as poles.
+            with suppress(ImproperError, AccuracyError):
+                best = min(best, self._resolve_slowly(average, member), key=operator.itemgetter(1))
+        return spread_to(best[0], expression.shape), core.checked(best[1], average.about)
+
+    def _resolve_slowly(self, average: Average, member: Any) -> Resolved:
+        expression, closed = average.quantity, average.law.distribution
         if expression.shape:
             return batch_of([member(position) for position in range(expression.shape[0])])
-        if is_closed and is_discrete:
-            found, error = average.fine_mixture(thoroughly=True)
-            return found, average.core.checked(error, average.about)
-        slower = self.aside()._over_core(expression, average.about)
-        return slower.resolution if isinstance(slower, Marginal) else (slower, 0.0)
+        unknown = [value for value in closed.parameters if value.variables] if closed else []
+        if has_separate_values(expression) and len(unknown) == 1 and not unknown[0].shape:
+            found: Any = average.through(unknown[0], self.aside().marginal(unknown[0]))
+        else:
+            found = self.aside()._over_core(expression, average.about)
+        return (
+            found.resolution
+            if isinstance(found, Marginal)
+            else (found, getattr(found, "error", 0.0))
+        )
 
     def _member_finder(self, expression: Expression, about: Any) -> Any:
         def member(position: int) -> Distribution:
@@ -165,6 +214,11 @@ class Query:
         """Combine the marginals of independent parts, as distributions combine."""
         if expression.is_event:
             return Bernoulli(chance(self, expression))
+        if isinstance(expression, Position):
+            positions = range(expression.children[0].shape[0])
+            return Pmf(positions, [chance(self.aside(), expression == i) for i in positions])
+        if isinstance(expression, Total):
+            return self._of_independent_members(expression)
         if not isinstance(expression, Call):
             return None
         function, children = expression.function, expression.children
@@ -178,7 +232,9 @@ class Query:
             return None
         # A smooth function of a numerical marginal is better taken at the nodes themselves.
         prefers_nodes = not is_arithmetic and not is_step(expression)
-        if prefers_nodes and not first.variables.isdisjoint(self.solution.core_of):
+        if prefers_nodes and (
+            len(first.variables) > 1 or not first.variables.isdisjoint(self.solution.core_of)
+        ):
             return None
         inner = Query(self.solution)
         parts: Any = [
@@ -186,20 +242,40 @@ class Query:
             for child in children
         ]
         own = next(part for part in parts if isinstance(part, Distribution))
-        if prefers_nodes and isinstance(own, Marginal):
+        has_long_tail = own.is_discrete and np.all(own.finite_moments < np.inf)
+        if prefers_nodes and (not inner.is_exact or has_long_tail):
             return None
         if is_arithmetic:
             result = _ARITHMETIC[function](*parts)
         else:
             result = own.map(lambda x: function(*[x if part is own else part for part in parts]))
         self.steps += inner.steps
+        self.is_exact &= inner.is_exact
         self.say(narration.combined, about, expression, parts, result)
         return result
 
+    def _of_independent_members(self, total: Total) -> Distribution | None:
+        """The sum, least or greatest of a vector whose members share nothing."""
+        vector, name = total.children[0], _OF_MANY.get(total.operation)
+        conditional = self.solution.youngest([vector]) if isinstance(vector, Variable) else None
+        if (
+            not isinstance(conditional, Closed)
+            or not conditional.is_group()
+            or vector.ndim > 1
+            or name is None
+        ):
+            return None
+        each = concrete(conditional.member(None, self.solution.plan))
+        if each.has_unknowns or (each.shape and name != "sum_of"):
+            return None
+        return reduce(operator.add, each) if each.shape else getattr(each, name)(vector.shape[0])
+
     def _by_cases(self, expression: Expression, about: Any) -> Distribution | None:
         """Where an event about continuous unknowns switches the expression, take each side in turn."""
+        expression = without_corners(expression)
         for event in reversed(expression.nodes()):
             if event.is_event and not event.shape and not is_all_discrete(event):
+                self.is_exact = False
                 self.say(narration.by_cases, about, event)
                 sides = [(event, {event: Constant(True)}), (~event, {event: Constant(False)})]
                 return self._mixed(sides, expression)
@@ -219,7 +295,7 @@ class Query:
                 continue
             parts.append(self.aside(solution).marginal(moved))
             log_weights.append(log_chance)
-        return parts[0] if len(parts) == 1 else Mixture.from_logs(parts, log_weights)
+        return parts[0] if len(parts) == 1 else mixture_of(parts, log_weights)
 
     def _over_core(self, expression: Expression, about: Any) -> Distribution:
         """Evaluate the expression at the nodes of a core that has all of its unknowns."""
@@ -236,6 +312,7 @@ class Query:
             marginal = discrete_marginal(*unfolded(), about)
         else:
             marginal = Marginal(expression, lambda: moments(*unfolded(), _ZERO, about), resolve)
+        self.is_exact &= not isinstance(marginal, Marginal)
         self.say(narration.over_core, about, expression, lambda: unfolded()[0], marginal)
         return marginal
 

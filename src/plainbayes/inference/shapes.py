@@ -9,9 +9,19 @@ from scipy import special
 
 from plainbayes.distributions import Cauchy, StudentT
 from plainbayes.distributions.symbolic import OfDistribution
-from plainbayes.expressions import Apply, Call, Constant, Expression, Variable, as_expression
+from plainbayes.expressions import (
+    Apply,
+    Call,
+    Constant,
+    Expression,
+    Total,
+    Variable,
+    as_expression,
+    where,
+)
 from plainbayes.expressions.core import COMPARISONS
 from plainbayes.expressions.solving import is_call
+from plainbayes.expressions.vectors import Position
 from plainbayes.inference.terms import Indicator, LogDensity, repeated
 
 _MONOTONE = {
@@ -48,6 +58,8 @@ def traits_of(term: Expression) -> dict[Variable, Traits]:
 def _traits(node: Expression) -> Traits:
     if isinstance(node, Apply):
         return Traits.PEAKED | Traits.OPAQUE
+    if isinstance(node, Position) or (isinstance(node, Total) and node.operation in _CORNERS):
+        return Traits.ROUGH | Traits.PEAKED
     if isinstance(node, LogDensity):
         distribution = node.distribution
         base = getattr(distribution, "base", distribution)
@@ -82,8 +94,22 @@ def _is_curved(expression: Expression) -> bool:
     )
 
 
+def without_corners(expression: Expression) -> Expression:
+    """The expression with its outermost abs, minimum or maximum written as a `where`."""
+    for node in reversed(expression.nodes()):
+        if is_call(node, *_CORNERS) and not node.shape and not is_all_discrete(node):
+            first, second = (*node.children, -node.children[0])[:2]
+            is_first = (
+                first < second
+                if is_call(node, np.minimum)
+                else first > (0 if is_call(node, np.abs) else second)
+            )
+            return expression.substitute({node: where(is_first, first, second)})
+    return expression
+
+
 def is_step(node: Expression) -> bool:
-    return isinstance(node, Call) and node.function in STEPS and node.function is not np.mod
+    return isinstance(node, Position) or is_call(node, *STEPS - {np.mod})
 
 
 def is_all_discrete(expression: Expression) -> bool:

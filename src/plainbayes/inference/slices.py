@@ -28,7 +28,9 @@ _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1
 _NUDGE = 1e-4
 
 
-def density_of(core: Core, quantity: Expression) -> tuple[Density, float] | None:
+def density_of(
+    core: Core, quantity: Expression, within: tuple[float, float]
+) -> tuple[Density, float] | None:
     """The distribution of a continuous function of the core's continuous unknowns, and its error."""
     nodes = core.nodes(core.rule, ())
     shares, values = (
@@ -41,14 +43,13 @@ def density_of(core: Core, quantity: Expression) -> tuple[Density, float] | None
     own = next(
         (i for i, axis in enumerate(axes) if axis.variable is quantity and axis.is_fixed), None
     )
-    (lower, upper), breaks = quantity.range, [np.zeros(0)]
+    (lower, upper), breaks = within, [np.zeros(0)]
     if own is None:
         frame, on_slices = _along_lines(
             core, quantity, np.arcsinh((values - tests[3]) / (3 * scale)), shares
         )
     else:
         frame, on_slices = _along_axis(core, own)
-        lower, upper = axes[own].lower.range[0], axes[own].upper.range[1]
         breaks += [
             np.ravel(s.value) for s in core.integrand.coordinates.switches(own) if not s.variables
         ]  # type: ignore[attr-defined]

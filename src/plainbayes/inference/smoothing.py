@@ -16,13 +16,16 @@ from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import HERMITE, Rule
 from plainbayes.numerics.links import to_line
-from plainbayes.numerics.spectra import Spectra
+from plainbayes.numerics.spectra import STEP, Spectra
 
 # At some points: values of shape (rows, values a point, points), and their shares of each point.
 Cloud = Callable[[Points], tuple[Array, Any]]
 
 _PILOT = (np.arange(24) + 0.5) / 24
 _FEW_ROWS = 500
+_MOST_WORK = 3e6
+# An error in a cdf moves the 5% quantile of a bell by this many standard deviations for each unit.
+_IN_SPREADS = 10
 
 
 def smoothed(
@@ -40,32 +43,36 @@ def smoothed(
             "Their means and sds are available, and so is any one group, as in post[m.effect[0]]."
         )
     scale = _rough_scale(core, source, cloud, within)
+    reach, fineness = (32, 2) if rows < _FEW_ROWS else (12, 1)
 
     def under(rule: Rule) -> tuple[Array, float]:
         nodes, spectra = (
             core.nodes(rule, source.variables),
-            Spectra(rows, 48 if rows < _FEW_ROWS else 10),
+            Spectra(rows, reach),
         )
         for block in blocks(len(nodes.log_shares), work_of([source])):
             values, shares = cloud(nodes.points(block))
             spectra.add(scale.to_t(values)[0], shares * np.exp(nodes.log_shares[block]))
-        heights, errors = spectra.densities()
+        heights, errors = spectra.densities(fineness)
         return heights, float(errors.max())
 
-    best, least, setbacks = None, np.inf, 0
+    best, least, work = None, np.inf, work_of([source]) + core.integrand.sums.work()
     with core.progress:
         for rule in core.finer_rules():
             if rule.method == HERMITE and best is not None:
                 continue
             heights, error = under(rule)
             # Coarse rules all look alike, but once the error falls it must go on falling.
-            setbacks += error > least / 2 and (least < 1e-2 or rule.points.shape[1] > 2000)
+            has_stalled = error > least / 5 and (least < 1e-3 or len(rule.shares) > 2000)
             best, least = (heights, error) if best is None or error < least else (best, least)
-            if least <= core.good_enough / 5 or setbacks == 2:
+            is_costly = len(rule.shares) * work > _MOST_WORK and least < 1e-4
+            if _IN_SPREADS * least <= core.good_enough or has_stalled or is_costly:
                 break
     assert best is not None
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
-    return Gridded(flat, best.reshape(*shape, -1)), max(3 * least, core.error)
+    return Gridded(flat, STEP / fineness, best.reshape(*shape, -1)), max(
+        _IN_SPREADS * least, core.error
+    )
 
 
 def _rough_scale(

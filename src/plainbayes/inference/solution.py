@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from plainbayes.errors import ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals import Closed, Conditional, picks_of
+from plainbayes.inference.conditionals import Closed, Conditional
 from plainbayes.inference.core import Core
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
@@ -44,9 +44,11 @@ def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset(
 
 
 class Solution:
-    def __init__(self, plan: Plan, aim: float | None = None) -> None:
+    def __init__(
+        self, plan: Plan, aim: float | None = None, keep: frozenset[Variable] = frozenset()
+    ) -> None:
         self.plan, terms = plan, list(plan.terms)
-        simplify(plan)
+        simplify(plan, keep)
         if plan.log_constant == -np.inf:
             raise ImpossibleDataError(narration.impossible(in_order(variables_of(terms)), terms))
         self._adopt([Core(plan, *part, aim) for part in connected(plan.terms, plan.unknowns)])
@@ -85,26 +87,17 @@ class Solution:
     def sources(self, expression: Expression) -> set[Any]:
         """The independent parts of the posterior that an expression draws on."""
         found: set[Any] = set()
-        pending = list(expression.variables)
+        pending = [expression]
         while pending:
-            variable = pending.pop()
-            conditional = self.youngest([variable])
-            if conditional is None or conditional in found:
-                found.add(conditional or self.core_of[variable])
-                continue
-            parents = conditional.parents(self.plan)
-            if isinstance(conditional, Closed) and conditional.is_group() and not parents:
-                is_direct = variable in expression.variables and len(expression.variables) == 1
-                picks = picks_of(variable, [expression]) if is_direct else None
-                members = (
-                    range(variable.shape[0])
-                    if picks is None
-                    else np.concatenate([np.ravel(p.positions) for p in picks]).tolist()
-                )
-                found.update((id(variable), member) for member in members)
-            else:
-                found.add(conditional)
-                pending += parents
+            part = pending.pop()
+            for variable in part.variables:
+                conditional = self.youngest([variable])
+                if conditional is None:
+                    found.add(self.core_of[variable])
+                    continue
+                own, givens = conditional.draws_on(part, self.plan)
+                pending += givens if not own <= found else []
+                found |= own
         return found
 
     def unfolded(self, expressions: list[Expression]) -> tuple[Plan, list[Expression], list[Core]]:
@@ -148,7 +141,7 @@ class Solution:
         ):  # type: ignore[attr-defined]
             log_before = Solution(plan.copy(), aim).log_total
         plan.require(event)
-        solution = Solution(plan, aim)
+        solution = Solution(plan, aim, variables_of(expressions))
         return solution, expressions, solution.log_total - log_before
 
     def core_for(self, expressions: list[Expression]) -> tuple[Core, list[Expression]]:

@@ -9,13 +9,13 @@ import numpy as np
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.symbolic import concrete
+from plainbayes.errors import ImproperError
 from plainbayes.inference.conditionals import components
 from plainbayes.inference.plotting import member_names
 from plainbayes.inference.plotting import plot as plot
 
 if TYPE_CHECKING:
     from plainbayes.inference.posterior import Posterior
-
 
 
 def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
@@ -72,5 +72,3 @@ def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
 
 def _is_plain(batch: Distribution) -> bool:
     return bool(batch.shape + batch.event_shape)
-
-

@@ -7,13 +7,12 @@ import numpy as np
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Variable, in_order
 from plainbayes.inference import narration
+from plainbayes.inference.coordinates import Axis
 from plainbayes.inference.integrand import Integrand
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame
 
-# How far out to look: in standard deviations on a plain axis, and in e-folds on a bounded one.
-_PLAIN = np.array([16, 64, 256, 2e3, 1e6, 1e10, 1e14])
-_BOUNDED = np.array([0.94, 1.9, 3.75, 7.5, 15, 30, 60])
+_STEPS = 12
 
 
 def check_peak(integrand: Integrand, peak: Frame) -> None:
@@ -44,28 +43,26 @@ def refuse(integrand: Integrand, is_endless: Array) -> None:
 def _stays_level(integrand: Integrand, peak: Frame) -> Array:
     """For each axis, whether the mass at each distance fails to fall, as far as it can be computed."""
     axes, dims = integrand.coordinates.axes, integrand.dims
-    # Near an upper limit, floats run out of digits much sooner than they run out of range.
-    distances = np.array(
-        [
-            _BOUNDED / axis.scale / (3 if axis.is_boxed else 1)
-            if axis.is_bounded
-            else _PLAIN * min(spread, 1e20)
-            for axis, spread in zip(axes, peak.spread, strict=True)
-        ]
-    )
+    distances = np.array([_distances(*pair) for pair in zip(axes, peak.spread, strict=True)])
     rays = np.hstack([np.eye(dims), -np.eye(dims)])
     points = peak.centre[:, None, None] + rays[:, :, None] * distances[:, None, :]
     logs = integrand.log_f(points.reshape(dims, -1)).reshape(2 * dims, -1)
     is_plain = np.tile([not axis.is_bounded for axis in axes], 2)
-    logs += is_plain[:, None] * np.log(_PLAIN)
-    # A plain axis may be the log of a scale, which overflows early; so may a rough model's support end.
-    last = np.where(
-        is_plain & integrand.is_analytic,
-        np.maximum(np.isfinite(logs).cumprod(axis=1).sum(axis=1) - 1, 2),
-        -1,
-    )
+    logs += is_plain[:, None] * np.log(np.tile(distances, (2, 1)))
+    # A plain axis may be the log of a scale, which overflows long before the farthest point.
+    finite = np.isfinite(logs).cumprod(axis=1).sum(axis=1)
+    last = np.where(is_plain & integrand.is_analytic, np.maximum(finite - 1, 3), -1)
     near, far = logs[np.arange(2 * dims), last - 1], logs[np.arange(2 * dims), last]
     return ((far > near - 1e-3) & (near > -np.inf)).reshape(2, dims).any(axis=0)
+
+
+def _distances(axis: Axis, spread: float) -> Array:
+    """How far out to look: to 60 e-folds on a bounded axis, and 1e14 widths on a plain one."""
+    if axis.is_bounded:
+        # Near an upper limit, floats run out of digits much sooner than they run out of range.
+        return (20 if axis.is_boxed else 60) / axis.scale * 0.5 ** np.arange(_STEPS)[::-1]
+    doublings = 4 * min(spread, 1) * 2.0 ** np.arange(_STEPS - 4)
+    return np.append(doublings, np.geomspace(4 * doublings[-1], 1e14 * min(spread, 1e20), 4))
 
 
 def _is_at_overflow(integrand: Integrand, peak: Frame) -> Array:

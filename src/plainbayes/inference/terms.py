@@ -247,8 +247,25 @@ def flattened(
     return flat, grid or (1,) * rank
 
 
+def without_repeats(values: list[Array], count: int) -> tuple[list[Array], Array]:
+    """The values with each run of equal points given once, and which of those each point is.
+
+    A product rule repeats the earlier unknowns for every value of the later ones.
+    """
+    is_new = np.zeros(count, bool)
+    is_new[0] = True
+    for value in values:
+        is_new[1:] |= (
+            (value[..., 1:] != value[..., :-1]).reshape(-1, count - 1).any(axis=0)
+            if count > 1
+            else False
+        )
+    return [value[..., is_new] for value in values], is_new.cumsum() - 1
+
+
 def rough_bulk(batch: Distribution) -> tuple[Any, Any]:
     """A rough centre and width for any distribution, improper and multivariate ones too."""
+    batch = batch.base if isinstance(batch, Truncated) else batch
     if not batch.is_proper:
         return 0.0, 1.0
     return (batch._mean(), 1.0) if batch.event_shape else batch._bulk()

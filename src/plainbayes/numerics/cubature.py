@@ -17,6 +17,7 @@ EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched t
 NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
 
 _MOST_NODES = 1 << 20
+_BEST_OF_SOBOL = 3e-5
 
 
 class Rule:
@@ -63,7 +64,8 @@ class Integral:
         breaks: Breaks = lambda _: None,
         is_smooth: bool = False,
     ) -> None:
-        self.log_f, self.frames, self.breaks = log_f, frames, breaks
+        self.log_f, self.breaks = log_f, breaks
+        self.frames = [frame.triangular() if len(frame.centre) > 1 else frame for frame in frames]
         self.dims, self.most_points = len(frames[0].centre), most_points
         self._ladders = [_Ladder(method, self._rules(method)) for method in methods]
         self._floor, self.is_smooth = (0, 0.0), is_smooth
@@ -79,15 +81,24 @@ class Integral:
             self._floor = (estimate.rule.points.shape[1], estimate.error)
         return estimate
 
-    def refine(self, measure: Measure, tol: float, quickly: bool = False) -> Estimate | None:
-        """The measure under ever finer rules, until two agree to `tol` or none is left."""
+    def refine(self, measure: Measure, tol: float, most_nodes: float = np.inf) -> Estimate | None:
+        """The measure under ever finer rules, until two agree to `tol` or none is left.
+
+        It also stops after a rule with `most_nodes` nodes, and then tries no other kind of rule.
+        """
         best = None
         for ladder in self._ladders:
-            is_last = ladder is self._ladders[-1] and not quickly
+            is_last = ladder is self._ladders[-1]
+            if ladder.method == SOBOL and best is not None and best.error < _BEST_OF_SOBOL:
+                break
             for estimate in self._climb(ladder, measure, tol, is_last):
                 if best is None or estimate.error < best.error:
                     best = estimate
-            if best is not None and (best.error <= tol or (quickly and ladder.method != HERMITE)):
+                if len(estimate.rule.shares) >= most_nodes:
+                    return best
+            if best is not None and (
+                best.error <= tol or (most_nodes < np.inf and ladder.method != HERMITE)
+            ):
                 break
         return best
 

@@ -42,14 +42,27 @@ def to_line(x: Any, lower: Any, upper: Any) -> tuple[Array, Any]:
 
 
 def guess_on_line(centre: Any, spread: Any, lower: Any, upper: Any) -> tuple[Any, Any]:
-    """A rough centre and spread within the interval, as they are on the line."""
-    margin = np.minimum(spread, upper - lower) / 2
-    centre = np.where(centre > lower, centre, lower + margin)
-    centre = np.where(centre < upper, centre, upper - margin)
-    w, log_slope = to_line(centre, lower, upper)
-    width = spread * np.exp(-log_slope)
-    is_bounded = (lower > -np.inf) | (upper < np.inf)
-    width = np.where(is_bounded, width / np.sqrt(1 + width * width / 9), width)
+    """A rough centre and spread, as they are on the line. Both are smooth in every argument."""
+
+    def room(gap: Any) -> Any:
+        """The gap to a limit, but never much less than the spread, and positive even beyond it."""
+        reach = np.hypot(gap, spread)
+        return np.where(gap > 0, (reach + gap) / 2, spread * (spread / (reach - gap)) / 2)
+
+    def bounded(w: Any, width: Any) -> tuple[Any, Any]:
+        return w, width / np.sqrt(1 + width * width / 4)
+
+    def both() -> tuple[Any, Any]:
+        left, right = room(centre - lower), room(upper - centre)
+        return bounded(np.log(left / right), spread / left + spread / right)
+
+    def above() -> tuple[Any, Any]:
+        return bounded(np.log(left := room(centre - lower)), spread / left)
+
+    def below() -> tuple[Any, Any]:
+        return bounded(-np.log(right := room(upper - centre)), spread / right)
+
+    w, width = _by_ends(lower, upper, both, above, below, lambda: (centre, spread))
     return np.where(np.isfinite(w), w, 0.0), np.where((width > 0) & (width < np.inf), width, 1.0)
 
 

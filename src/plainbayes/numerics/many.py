@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -101,6 +102,36 @@ def line_rules(
     return Rules(nodes, heights, top + np.log(totals * step * scale))
 
 
+def joined_rules(
+    log_f: LogFunction, places: list[tuple[Array, Array]], step: float, power: int
+) -> Rules:
+    """Rules around several centres, for integrands with features of very different widths.
+
+    Each takes the part of the integrand that lies where its own nodes are closest together.
+    """
+
+    def closeness(w: Array, centre: Array, scale: Array) -> Array:
+        return -2 * np.log(9 * scale[:, None] ** 2 + (w - centre[:, None]) ** 2)
+
+    def own_part(w: Array, own: int) -> Array:
+        logs = np.array([closeness(w, *place) for place in places])
+        return log_f(w) + logs[own] - log_sum(logs, axis=0)
+
+    parts = [
+        line_rules(partial(own_part, own=i), *place, step, power) for i, place in enumerate(places)
+    ]
+    log_totals = log_sum(np.array([part.log_totals for part in parts]), axis=0)
+    shares = [
+        part.shares * np.exp(part.log_totals - np.fmax(log_totals, -1e300))[:, None]
+        for part in parts
+    ]
+    return Rules(
+        np.concatenate([part.nodes for part in parts], axis=1),
+        np.concatenate(shares, axis=1),
+        log_totals,
+    )
+
+
 def whole_number_rules(
     log_f: LogFunction, lower: Array, upper: Array, centre: Array
 ) -> Rules | None:
@@ -136,7 +167,9 @@ def draw_between(rules: Rules, rng: np.random.Generator) -> Array:
     """One draw for each rule, with the log density taken as straight between its nodes."""
     logs = np.log(np.maximum(rules.shares, 1e-300))
     rises = np.diff(logs, axis=1) + 1e-12
-    cell = pick(np.exp(logs[:, :-1]) * np.expm1(rises) / rises, rng)
+    cell = pick(
+        np.exp(logs[:, :-1]) * np.expm1(rises) / rises * (np.diff(rules.nodes, axis=1) > 0), rng
+    )
     rise, left, right = (
         np.take_along_axis(a, cell, 1)[:, 0] for a in (rises, rules.nodes, rules.nodes[:, 1:])
     )

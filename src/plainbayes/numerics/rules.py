@@ -57,7 +57,7 @@ def lattice_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[N
     and curved ridges. No two of the lattices share points, so their agreement is a real check.
     """
     step, bits = (0.3, 0.6, 0.85)[dims - 1], 60 // dims
-    strides = 1 << (bits * np.arange(dims, dtype=np.int64))
+    strides = 1 << (bits * np.arange(dims, dtype=np.int64)[::-1])
     middle = 1 << (bits - 1)
     corners = strides @ np.indices((2,) * dims).reshape(dims, -1)
     sides = np.concatenate([strides, -strides])

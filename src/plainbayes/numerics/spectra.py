@@ -43,8 +43,8 @@ class Spectra:
             power += np.bincount(index, weights, len(power))
             weights = weights * offsets
 
-    def densities(self) -> tuple[Array, Array]:
-        """Each row's density at `t`, and the error of its cdf."""
+    def densities(self, fineness: int) -> tuple[Array, Array]:
+        """Each row's density at `fineness` points in every STEP, and the error of its cdf."""
         omega = 2 * np.pi * np.fft.rfftfreq(self.cells, STEP)
         omega = omega[omega < _FASTEST]
         coefficients, factor = 0.0, np.ones(len(omega), complex)
@@ -57,18 +57,18 @@ class Spectra:
         cut = (heights * (1 + omega[: heights.shape[1]] / 8)).argmin(axis=1)
         noise = heights[np.arange(self.rows), cut]
         is_kept = np.arange(len(omega)) < (cut + width // 2)[:, None]
-        densities = np.fft.irfft(coefficients * is_kept, self.cells) / STEP
-        return _with_clean_tails(densities, noise), noise / 2 + self._lost
+        densities = np.fft.irfft(coefficients * is_kept, self.cells * fineness) * (fineness / STEP)
+        return _with_clean_tails(densities, noise, 4 * fineness), noise / 2 + self._lost
 
 
-def _with_clean_tails(densities: Array, noise: Array) -> Array:
+def _with_clean_tails(densities: Array, noise: Array, back: int) -> Array:
     """Where a tail has sunk into the noise, go on at the rate at which it was falling."""
     floor = np.minimum(8 * noise + 1e-13, 1e-2 * densities.max(axis=1))[:, None]
     cells, rows = np.arange(densities.shape[1]), np.arange(len(densities))[:, None]
     for _ in ("upper", "lower"):
-        last = np.where(densities > floor, cells, 4).max(axis=1, keepdims=True)
+        last = np.where(densities > floor, cells, back).max(axis=1, keepdims=True)
         height = densities[rows, last]
-        rate = np.clip(np.abs(height / densities[rows, last - 4]) ** 0.25, 0.1, 0.97)
+        rate = np.clip(np.abs(height / densities[rows, last - back]), 1e-4, 0.9) ** (1 / back)
         densities = np.where(cells > last, height * rate ** np.maximum(cells - last, 0), densities)[
             :, ::-1
         ]

@@ -11,7 +11,7 @@ from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_
 from plainbayes.inference.rules.groups import integrate_members
 from plainbayes.inference.rules.leaves import release, release_within_limits, thin
 from plainbayes.inference.rules.reduction import reduce_rows, use_logits
-from plainbayes.inference.rules.vectors import decorrelate, split_vector
+from plainbayes.inference.rules.vectors import decorrelate, split_if_used_singly, split_vector
 
 
 def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
@@ -30,6 +30,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         return rule.__name__ not in plan.skipped and rule(plan, *arguments)
 
     each(decorrelate)
+    each(split_if_used_singly)
     while plan.unknowns and (
         each(release)
         or each(thin)

@@ -10,7 +10,8 @@ from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import picks_of
-from plainbayes.inference.members import Members, MemberTerms
+from plainbayes.inference.effects import Members
+from plainbayes.inference.members import MemberTerms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.rules.reduction import reduced, with_logits

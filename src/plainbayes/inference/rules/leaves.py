@@ -11,6 +11,7 @@ from plainbayes.expressions import Expression, Total, Variable, as_expression
 from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import Closed
+from plainbayes.inference.effects import MemberPosterior
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator, LogDensity, LogMass
@@ -38,6 +39,8 @@ def release_within_limits(plan: Plan, keep: frozenset[Variable]) -> bool:
             continue
         distribution = own.distribution
         if variable.table is not None or distribution.event_shape or not distribution.is_proper:
+            continue
+        if variable.is_discrete and isinstance(distribution, MemberPosterior):
             continue
         found = [limits_on(variable, term.children[0]) for term in others]
         if not others or any(limits is None for limits in found):

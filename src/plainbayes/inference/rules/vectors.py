@@ -18,11 +18,13 @@ from plainbayes.distributions.symbolic import members_of, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Stack, Variable, as_expression
 from plainbayes.expressions.rows import take
-from plainbayes.inference.conditionals import member_name
+from plainbayes.inference.conditionals import member_name, picks_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
+
+_FEW_MEMBERS = 3
 
 
 def decorrelate(plan: Plan, variable: Variable) -> bool:
@@ -47,6 +49,22 @@ def cholesky(matrices: Array) -> Array:
         if len(matrices) == 1:
             return np.full(matrices.shape, np.nan)
         return np.concatenate([cholesky(half) for half in np.array_split(matrices, 2)])
+
+
+def split_if_used_singly(plan: Plan, variable: Variable) -> bool:
+    """A small group whose members are only ever picked one at a time is so many single unknowns."""
+    if variable.ndim != 1 or variable.shape[0] > _FEW_MEMBERS:
+        return False
+    own, others = plan.uses(variable)
+    picks = picks_of(variable, others)
+    if (
+        own is None
+        or own.distribution.event_shape
+        or not picks
+        or any(pick.shape for pick in picks)
+    ):
+        return False
+    return split_vector(plan, variable)
 
 
 def split_vector(plan: Plan, variable: Variable) -> bool:

@@ -1,0 +1,122 @@
+"""The posterior of group effects that have no closed form, given the other unknowns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, listed, template
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import points_last
+from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.expressions.rows import owners_of
+from plainbayes.inference.conditionals import Law, Memberwise
+from plainbayes.inference.members import LogIntegrals, MemberMoments, MemberTerms
+from plainbayes.inference.shapes import Traits, traits_of
+from plainbayes.inference.terms import flattened
+from plainbayes.numerics import Array
+from plainbayes.numerics.owners import Owners
+
+if TYPE_CHECKING:
+    from plainbayes.inference.plan import Plan
+
+_ONE_ROW = Owners(np.zeros(1, np.intp), 1)
+
+
+class Members(Memberwise):
+    def __init__(self, terms: MemberTerms) -> None:
+        self.terms, self.variable, self.variables = terms, terms.variable, (terms.variable,)
+        self.log_integrals, self.work = LogIntegrals(terms), terms.work
+
+    def parents(self, plan: Plan) -> frozenset[Variable]:
+        return plan.expand(self.log_integrals).variables
+
+    def member(self, position: Any, plan: Plan) -> Distribution:
+        one = self.terms.only(position)
+        moments = MemberMoments(one, self.variable.at(position), _ONE_ROW).folded()
+        log_total = LogIntegrals(one).folded().at(0)
+        parts = [log_total, moments.at(0), moments.at(1), one.lower, one.upper, *one.inputs]
+        return MemberPosterior(one, [plan.expand(part) for part in parts])
+
+    def law(self, expression: Expression, plan: Plan) -> Law | None:
+        owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
+        is_rough = Traits.ROUGH in traits_of(expression).get(self.variable, Traits.NONE)
+        if owners is None or (is_rough and not self.variable.is_discrete):
+            return None
+        terms = self.terms if expression.shape else self.terms.only(int(owners.index[0]))
+        source = MemberMoments(terms, expression, owners if expression.shape else _ONE_ROW)
+        source = source.rebuilt(*map(plan.expand, source.children))
+        moments = source.folded()
+        return Law(None, moments.at(0), moments.at(1), source)
+
+    def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
+        inputs = self.terms.inputs
+        flat, _ = flattened(inputs, [points[plan.expand(variable)] for variable in inputs], 1)
+        return [self.terms.draw(dict(zip(inputs, flat, strict=True)), size, rng)]
+
+
+class MemberPosterior(Distribution):
+    """One member, given the other unknowns. `parts` are its log total, mean, variance, limits, and
+    then the values of those unknowns."""
+
+    def __init__(self, terms: MemberTerms, parts: list[Any]) -> None:
+        self.terms, self.parts = terms, parts
+        self.is_discrete, self.labels = terms.variable.is_discrete, terms.variable.categories
+        if terms.variable.table is not None:
+            self.values = terms.variable.table
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        axes = [0] * 5 + [variable.ndim for variable in self.terms.inputs]
+        return type(self)(
+            self.terms, [fn(part, n) for part, n in zip(self.parts, axes, strict=True)]
+        )
+
+    def support(self) -> tuple[Any, Any]:
+        return self.parts[3], self.parts[4]
+
+    def log_density(self, x: Any) -> Any:
+        rank = max(np.ndim(x), len(self.shape), 1)
+
+        def lifted(value: Any, own: int) -> Array:
+            value = np.asarray(value)
+            return points_last(
+                value.reshape((1,) * (rank + own - value.ndim) + value.shape), own, rank
+            )
+
+        pairs = zip(self.terms.inputs, self.parts[5:], strict=True)
+        given = Points({variable: lifted(value, variable.ndim) for variable, value in pairs}, rank)
+        return self.terms.log_f(lifted(x, 0)[None], given)[0] - self.parts[0]
+
+    def _log_between(self, lower: Any, upper: Any) -> Array:
+        inputs = self.terms.inputs
+        grid = np.broadcast_shapes(np.shape(lower), np.shape(upper), self.shape)
+        values = {
+            variable: points_last(
+                np.broadcast_to(value, grid + variable.shape).reshape(-1, *variable.shape),
+                variable.ndim,
+                1,
+            )
+            for variable, value in zip(inputs, self.parts[5:], strict=True)
+        }
+        within = [np.broadcast_to(end, grid).reshape(1, 1, -1) for end in (lower, upper)]
+        rules = self.terms.finer(0.5).rules(values, within[0].size, within=within)
+        return np.fmax(np.minimum(rules.log_totals.reshape(grid) - self.parts[0], 0), -np.inf)
+
+    def _logcdf(self, x: Array) -> Any:
+        return self._log_between(-np.inf, x)
+
+    def _logsf(self, x: Array) -> Any:
+        return self._log_between(x, np.inf)
+
+    def _mean(self) -> Any:
+        return self.parts[1]
+
+    def _var(self) -> Any:
+        return self.parts[2]
+
+    def formula(self) -> Formula:
+        return template(
+            "p({} | {})", None, self.terms.variable, listed([*self.terms.inputs, "data"])
+        )
