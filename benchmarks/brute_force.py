@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
+_gauss = cache(np.polynomial.legendre.leggauss)
 _NEGLIGIBLE = 1e-14
 
 
@@ -36,7 +36,7 @@ class Axis(NamedTuple):
             return self.lower + width * expit(u), width * expit(u) * expit(-u)
         return (self.lower + np.exp(u), np.exp(u)) if self.lower > -np.inf else (u, 1.0)
 
-    def grid(self, panels):
+    def grid(self, panels, order):
         """Nodes, weights, and the nodes on the line."""
         far = 1e15 if self.lower == -np.inf else 33
         inside = np.array([x for x in self.breaks if self.lower < x < self.upper])
@@ -45,11 +45,11 @@ class Axis(NamedTuple):
             for u in (self.reach or (-far, far), self.to_line(inside))
         )
         edges = np.union1d(np.linspace(*ends, panels + 1), breaks.clip(*ends))
-        half = np.diff(edges)[:, None] / 2
-        v = (edges[:-1, None] + half * (1 + _NODES)).ravel()
+        half, (nodes, weights) = np.diff(edges)[:, None] / 2, _gauss(order)
+        v = (edges[:-1, None] + half * (1 + nodes)).ravel()
         u = self.centre + self.scale * np.sinh(v)
         x, slope = self.from_line(u)
-        return x, (half * _WEIGHTS).ravel() * self.scale * np.cosh(v) * slope, u
+        return x, (half * weights).ravel() * self.scale * np.cosh(v) * slope, u
 
     def focused(self, grid, shares, has_moments):
         """The same axis, centred on the mass, and without the parts that hold none."""
@@ -70,7 +70,7 @@ class Whole(NamedTuple):
     upper: int
     breaks: tuple = ()
 
-    def grid(self, panels):
+    def grid(self, *_):
         values = np.arange(self.lower, self.upper + 1.0)
         return values, np.ones(len(values)), values
 
@@ -81,8 +81,8 @@ class Whole(NamedTuple):
 class Table:
     """The posterior on one grid. `log_terms` gets one broadcast array an axis, by name."""
 
-    def __init__(self, axes, log_terms, panels):
-        self.grids = {name: axis.grid(panels) for name, axis in axes.items()}
+    def __init__(self, axes, log_terms, panels, order=10):
+        self.grids = {name: axis.grid(panels, order) for name, axis in axes.items()}
         nodes, weights, _ = (np.ix_(*arrays) for arrays in zip(*self.grids.values(), strict=True))
         self.values = dict(zip(axes, nodes, strict=True))
         by_axes = {}
@@ -129,8 +129,8 @@ def _axes_of(array):
 def finer_tables(axes, log_terms, has_moments=True):
     """Ever finer tables, after rough ones that find the mass."""
     continuous = sum(isinstance(axis, Axis) for axis in axes.values())
-    rough, panels, most = {0: (1, 1, 2), 1: (400, 60, 3000), 2: (24, 10, 150)}.get(
-        continuous, (5, 4, 20)
+    rough, panels, most = {0: (1, 1, 2), 1: (400, 60, 3000), 2: (24, 10, 70)}.get(
+        continuous, (5, 4, 10)
     )
     for _ in range(3):
         table = Table(axes, log_terms, rough)
@@ -138,6 +138,8 @@ def finer_tables(axes, log_terms, has_moments=True):
             name: axis.focused(table.grids[name], table.shares(name), has_moments)
             for name, axis in axes.items()
         }
-    while panels <= most:
-        yield Table(axes, log_terms, panels)
-        panels = int(1.3 * panels) + 1
+    # The order rises too, or a panel that lies between two breaks would never change.
+    for order in range(10, 32, 2):
+        if panels <= most:
+            yield Table(axes, log_terms, panels, order)
+        panels = int(1.2 * panels) + (order > 10)
