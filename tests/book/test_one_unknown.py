@@ -174,7 +174,7 @@ def test_tumour_growth(book):
     rate = book.prior(pb.Kde(book.lists[0]), -2, 6, 201)
     needed = 3 * np.log2(15 / 0.3) * 365 / 245
     total, still_small = rate, [1.0, rate.cdf(needed)]
-    while still_small[-1] > 1e-12:
+    while still_small[-1] > (1e-9 if book.on_grid else 1e-6):
         total = total.truncate(-np.inf, needed) + rate
         still_small.append(still_small[-1] * total.cdf(needed))
     book.check(

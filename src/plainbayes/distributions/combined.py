@@ -14,6 +14,7 @@ from plainbayes.distributions.averages import corners, flat, log_average, member
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.density import TOLERANCE, WORST_ERROR, Density, tabulated
 from plainbayes.distributions.derived import Derived, is_infinite
+from plainbayes.distributions.kde import Kde
 from plainbayes.distributions.mixture import Mixture
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.reciprocal import Reciprocal
@@ -181,7 +182,7 @@ def _cheap(d: Distribution) -> Distribution:
     inside = d
     while hasattr(inside, "base"):
         inside = inside.base
-    if d.shape or has_atoms(d) or not isinstance(inside, (Combined, Mixture)):
+    if d.shape or has_atoms(d) or not isinstance(inside, (Combined, Kde, Mixture)):
         return d
     if d.is_discrete:
         return as_table(d, most=_MOST_VALUES) or d

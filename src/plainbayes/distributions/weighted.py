@@ -15,7 +15,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.components import as_components, gathered
 from plainbayes.distributions.constraints import Constraint, non_negative, vector
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Constant, Expression
+from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
 
 _WEIGHTS = vector(non_negative())
@@ -148,11 +148,11 @@ class Weighted(Distribution):
         return call("Mixture", list(self._components), self.weights)
 
     def density_formula(self, x: Formula) -> Formula:
-        if self._count > 4 or self.shape:
+        # A derivation may have put one letter in the place of all the weights.
+        if self._count > 4 or self.shape or not self.weights.shape:
             return template("Σ wᵢ · pᵢ({})", r"\sum_i w_i \, p_i({})", x)
-        weights = self.weights.value if isinstance(self.weights, Constant) else self.weights
         terms = [
-            as_formula(weights[k]) * member.density_formula(x)
+            as_formula(self.weights[k]) * member.density_formula(x)
             for k, member in enumerate(self._components)
         ]
         return reduce(Formula.__add__, terms)
