@@ -4,6 +4,7 @@ Times are of the wall clock, since the engines use several threads or processes.
 """
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -73,6 +74,7 @@ def measure(folder, rows):
     yield in_duckdb | command(pattern, rows)
     if distributed := optional("distributed"):
         settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+        settings["silence_logs"] = logging.ERROR
         with distributed.LocalCluster(n_workers=2, **settings) as cluster, cluster.get_client():
             frame = optional("dask.dataframe").read_parquet(pattern)
 

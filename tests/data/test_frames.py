@@ -87,6 +87,13 @@ def test_blank_rows_and_a_total_are_left_out_and_labels_stay_as_typed(as_frame):
     assert "'Total'" in totals.notes[0]
 
 
+def test_columns_may_have_any_name_and_serve_twice(as_frame):
+    frame = as_frame(**{"cell1": ["a", "a"], "rows": [9, 9], "it's $ won": [1, 2]})
+    request = Request(["cell1"], {"wins": ("it's $ won", COUNT), "tries": ("it's $ won", COUNT)})
+    totals = read_totals(frame, request)
+    assert [sums(totals, name) for name in ("wins", "tries", "rows")] == [{"a": 3}] * 2 + [{"a": 2}]
+
+
 def test_a_missing_column_lists_the_others(as_frame):
     with pytest.raises(PlainBayesError, match=r"no column 'won'.*are 'Arm', 'sold'"):
         read_totals(as_frame(Arm=["a"], sold=[1]), OUTCOMES)

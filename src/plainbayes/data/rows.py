@@ -37,14 +37,12 @@ class Rows:
 
     def __init__(self, source: Source, request: Request, options: Options) -> None:
         self.source, self.request = source, request
-        self.schema = source.frame.collect_schema()
         self.cells = [f"cell{i}" for i in range(len(source.columns))]
         self.keys = self.cells[: len(request.labels)]
         self.cell_of = dict(zip(request.numbers, self.cells[len(self.keys) :], strict=True))
-        self.dtypes = {
-            cell: self.schema[column]
-            for cell, column in zip(self.cells, source.columns, strict=True)
-        }
+        self.table = _renamed(source, self.cells)
+        self.schema = self.table.collect_schema()
+        self.dtypes = {cell: self.schema[cell] for cell in self.cells}
         for name, dtype in zip(request.columns, self.dtypes.values(), strict=True):
             if dtype.is_nested():
                 raise PlainBayesError(f"{name!r} holds lists or records. Give one value a cell.")
@@ -52,7 +50,7 @@ class Rows:
             cells.is_missing, is_duckdb=source.frame.implementation.is_duckdb()
         )
         self.notation = self._choose_notation(options)
-        self.frame = self._read()
+        self.frame = self._read(self.table.select(self.cells))
 
     @property
     def checks(self) -> list[tuple[Any, str]]:
@@ -80,7 +78,8 @@ class Rows:
             self._is_empty(nw.col(name), dtype, is_label=True)
             for name, dtype in self.schema.items()
         ]
-        frame = self._read(is_blank=_all(blanks)).filter(~self._is_sound() & ~nw.col("is_blank"))
+        frame = self._read(self.table.filter(~_all(blanks)).select(self.cells))
+        frame = frame.filter(~self._is_sound())
         # A check is excused only by a gap in the cells that it reads.
         gaps = [self._is_missing(cell) for cell in self.cell_of.values()]
         excuses = gaps + [reduce(operator.or_, gaps) for _ in self.request.rules]
@@ -149,12 +148,10 @@ class Rows:
         cell = self.cell_of[role]
         return nw.col(cell if self.dtypes[cell].is_integer() else role)
 
-    def _read(self, **more: Any) -> Any:
-        given = dict(zip(self.cells, map(nw.col, self.source.columns), strict=True))
+    def _read(self, frame: Any) -> Any:
         for cell, dtype in self.dtypes.items():
             if dtype in (nw.Object, nw.Unknown):
-                given[cell] = cells.as_string(given[cell])
-        frame = self.source.frame.select(**given, **more)
+                frame = frame.with_columns(cells.as_string(nw.col(cell)).alias(cell))
         texts = {r: cell for r, cell in self.cell_of.items() if cells.is_text(self.dtypes[cell])}
         if texts:
             frame = frame.with_columns(**{r: cells.as_words(nw.col(c)) for r, c in texts.items()})
@@ -168,18 +165,27 @@ class Rows:
         return frame.with_columns(**numbers) if numbers else frame
 
     def _choose_notation(self, options: Options) -> cells.Notation:
-        columns = self.source.columns[len(self.keys) :]
         kinds = {
-            column: kind
-            for column, (_, kind) in zip(columns, self.request.numbers.values(), strict=True)
-            if cells.is_text(self.schema[column])
+            self.cell_of[role]: kind
+            for role, (_, kind) in self.request.numbers.items()
+            if cells.is_text(self.dtypes[self.cell_of[role]])
         }
         sample = []
         if kinds:
-            sample = fetch(self.source.frame.select(*kinds).head(_ROWS_SAMPLED_FOR_NOTATION))
+            sample = fetch(self.table.select(*kinds).head(_ROWS_SAMPLED_FOR_NOTATION))
         pairs = (pair for row in sample for pair in zip(row, kinds.values(), strict=True))
         separator = self.source.sheets[0].separator if self.source.sheets else None
         return cells.choose_notation(pairs, separator, options.decimal)
+
+
+def _renamed(source: Source, cells: list[str]) -> Any:
+    """Renaming, unlike selecting under new names, lets Dask read each file once."""
+    names = {name: f"other{i}" for i, name in enumerate(source.frame.collect_schema())}
+    pairs = list(zip(source.columns, cells, strict=True))
+    names |= dict(pairs)
+    copies = {cell: nw.col(names[name]) for name, cell in pairs if names[name] != cell}
+    frame = source.frame.rename(names)
+    return frame.with_columns(**copies) if copies else frame
 
 
 def _all(conditions: Iterable[Any]) -> Any:
