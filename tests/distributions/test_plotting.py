@@ -62,6 +62,13 @@ def test_labels_are_drawn_as_typed(ax):
     assert len(ax.get_legend().get_texts()) == 1
 
 
+def test_a_label_keeps_its_place_when_more_is_drawn(ax):
+    plots.observed(np.array(["b", "c", "b"], dtype=object), ax)
+    pb.Pmf({"a": 1, "b": 3}).plot(ax, prior=pb.Pmf(["b", "a"]))
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["b", "c", "a"]
+    assert [bar.get_center()[0] for bar in ax.patches] == pytest.approx([0, 1, 2, 0, 2, 0])
+
+
 def test_data_are_on_the_scale_of_a_prediction(ax):
     plots.observed(np.random.default_rng(0).normal(size=200), ax)
     assert sum(bar.get_height() * bar.get_width() for bar in ax.patches) == pytest.approx(1)

@@ -83,17 +83,22 @@ def bars(
                 bar.set_alpha(0.4 * (bar.get_alpha() or 1))
     # The legend shows the bar that carries the label, so it must not be a pale one.
     drawn[int(np.argmax(probs))].set_label(_legend(label))
-    if np.all(values == np.round(values)):
-        ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    if np.all(values == np.round(values)) and not _named_ticks(ax) and ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     return finish(ax)
 
 
 def labelled_bars(
     labels: Sequence[Any], probs: Any, ax: Any = None, *, label: Any = None, **style: Any
 ) -> Any:
-    """A bar for each label, in the order given."""
-    ax = bars(np.arange(len(labels)), probs, ax, label=label, **style)
-    names = [_tick(name) for name in labels]
+    """A bar for each label, in the order given, or where the axes have that label already."""
+    ax, mine = axes(ax), [_tick(name) for name in labels]
+    names = _named_ticks(ax)
+    earlier, places = {name: i for i, name in enumerate(names)}, []
+    for name in mine:
+        places.append(earlier.pop(name, len(names)))
+        names += [name] * (places[-1] == len(names))
+    bars(places, probs, ax, label=label, **{"width": 0.8, **style})
     is_crowded = len(names) * max(map(len, names)) > 50
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     ax.set_xticks(range(len(names)), names, **slant)
@@ -139,7 +144,7 @@ def gain_curve(
         place = best
     else:
         labelled_bars(actions, gains, ax, label=label, **style)
-        place, colour = list(actions).index(best), "black"
+        place, colour = _named_ticks(ax).index(_tick(best)), "black"
     ax.plot([place], [best_gain], "o", color=colour)
     name = plain(f"best: {as_formula(best)}")
     ax.annotate(name, (place, best_gain), (0, 6), textcoords="offset points", ha="center")
@@ -216,6 +221,13 @@ def _legend(label: Any) -> str | None:
 def _tick(label: Any) -> str:
     text = str(label)
     return plain(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…")
+
+
+def _named_ticks(ax: Any) -> list[str]:
+    from matplotlib.ticker import FixedLocator
+
+    is_fixed = isinstance(ax.xaxis.get_major_locator(), FixedLocator)
+    return [tick.get_text() for tick in ax.get_xticklabels()] if is_fixed else []
 
 
 def _are_numbers(values: Any) -> bool:

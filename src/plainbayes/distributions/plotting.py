@@ -17,6 +17,7 @@ _FEW_VALUES = 12
 _TAIL = 5e-4
 # How far past the central 90% a heavy tail is followed, in widths of that interval.
 _REACH = 1.0
+_OUTLINE: dict[str, Any] = {"fill": False, "edgecolor": "0.35", "linestyle": "--"}
 
 
 def plot_distribution(
@@ -68,7 +69,7 @@ def _plot_labels(d: Any, prior: Any, ax: Any, label: Any, style: dict[str, Any])
     labels = [d.labels[i] for i in shown]
     plots.labelled_bars(labels, probs[shown], ax, label=label, **style)
     if prior is not None:
-        _outline(np.arange(len(labels)), [prior.pmf(value) for value in labels], ax)
+        plots.labelled_bars(labels, [prior.pmf(x) for x in labels], ax, label="prior", **_OUTLINE)
 
 
 def _plot_numbers(
@@ -92,13 +93,9 @@ def _plot_numbers(
         heights *= 0.25 * y.max() / heights.max()
     name = "prior" if prior.is_proper else "prior (improper, to any scale)"
     if has_bars and len(x) <= plots.MOST_BARS:
-        _outline(x, heights, ax, name)
+        plots.bars(x, heights, ax, label=name, **_OUTLINE)
     elif len(x):
         plots.curve(x, heights, ax, label=name, color=plots.GREY, linestyle="--", zorder=1)
-
-
-def _outline(x: Any, probs: Any, ax: Any, label: str = "prior") -> None:
-    plots.bars(x, probs, ax, label=label, fill=False, edgecolor="0.35", linestyle="--")
 
 
 def _window(d: Any) -> tuple[float, float]:
