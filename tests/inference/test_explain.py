@@ -170,7 +170,7 @@ SAYS = {
     cookie: ["p(bowl) · p(vanilla | bowl)", "bowl | data ~ Pmf({one: 0.6, two: 0.4})"],
     pooled_rates: ["Each member of k has its own rate", "BetaBinomial(", "in 2 dimensions"],
     logit_groups: ["member by member", "p(effect | mu) · p(k | effect)", "∏ Z[effect](mu)"],
-    regression: ["Integrate out a and b exactly", "A·x = b′ + noise", "p(s) · Z[a, b](s)"],
+    regression: ["Integrate out a and b exactly", "A·w = z + noise", "p(s) · Z[a, b](s)"],
     logistic: ["∏ p(y | a, b)", "c = [0, 0.344828, 0.689655, …, 30 in all]", "P(b > 1) = "],
     survival: ["50 values of t, with 48 censored", "P(Weibull(shape, scale) ≥ t)^count"],
     change_point: ["Z[late](day)", "Z[early](day)", "exactly a mixture of 9"],
@@ -209,6 +209,15 @@ def test_formulas_that_need_special_conditions_are_left_out_otherwise():
     improper = locomotive(pb.Model(), pb.PowerLaw(0))
     assert "evidence =" not in improper
     assert "finite only for s − j > 1" in improper
+
+
+def test_a_cut_prior_does_not_predict_a_normal():
+    m = pb.Model()
+    m.x = pb.HalfNormal(2)
+    m.y = pb.Normal(m.x, 1)
+    derivation = m.given(y=1).explain()
+    assert "The prior's bounds then cut it" in derivation
+    assert "predicted for" not in derivation
 
 
 def test_a_letter_never_stands_for_two_things():

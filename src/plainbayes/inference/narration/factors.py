@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template, words
 from plainbayes.distributions import Pmf, SpeciesCounts, WithoutReplacement
 from plainbayes.distributions.symbolic import parents
-from plainbayes.expressions import Expression
+from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.core import is_constant
 from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import MOST_NAMED, density, given, line, name_of
@@ -45,7 +45,10 @@ def _named(term: Any, legend: Legend) -> tuple[Formula, list[Formula]]:
         return term.formula(), []
     family = legend.distribution(term.distribution)
     if isinstance(term, LogMass):
-        return LogMass(family, *term.arguments).formula(), []
+        ends = term.arguments
+        if ends[0].shape and str(ends[0]) == str(ends[1]):
+            ends = Variable("lower"), Variable("upper")
+        return LogMass(family, *ends).formula(), []
     value, conditions = term.arguments[0], legend.unknowns(parents(term.distribution))
     x = legend.formula(value) if value.variables else name_of(value)
     name, written = density(x, conditions), family.density_formula(x)

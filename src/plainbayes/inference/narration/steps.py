@@ -23,7 +23,7 @@ from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Constant, Variable, in_order
 from plainbayes.inference.narration.factors import factored
 from plainbayes.inference.narration.identities import of_whole_list
-from plainbayes.inference.narration.legend import Legend
+from plainbayes.inference.narration.legend import Legend, is_component
 from plainbayes.inference.narration.notation import (
     DATA,
     MOST_NAMED,
@@ -162,7 +162,7 @@ def confined(variable: Variable, events: list[Any], cut: Any, mass: Any) -> Step
 def gaussian_block(block: Any, bounded: list[Variable]) -> Step:
     variables, scales, layout = block.variables, in_order(block.factorised.variables), block.layout
     count = sum(math.prod(variable.shape) for variable in variables)
-    x, a, b, q, r = map(Legend(*variables, *scales).letter, "xAbQR")
+    w, a, z, q, r = map(Legend(*variables, *scales).letter, "wAzQR")
     enters, result = (
         ("It enters", "it is")
         if count == 1
@@ -172,7 +172,7 @@ def gaussian_block(block: Any, bounded: list[Variable]) -> Step:
         f"Integrate out {names(variables)} exactly. {enters} only the means of Normals, and "
         f"linearly, so {f'for any one {names(scales)} ' if scales else ''}{result} Normal, as in "
         f"least squares. Divide each of the {block.rows:,} rows of data and priors by its scale, "
-        f"stack them as {a * x} = {b} + noise, and factorise {a} = {q * r}."
+        f"stack them as {a * w} = {z} + noise, and factorise {a} = {q * r}."
     ]
     if layout.local and layout.shared:
         sentences.append(
@@ -184,10 +184,10 @@ def gaussian_block(block: Any, bounded: list[Variable]) -> Step:
             f"The bounds on {names(wide)} were checked, and cut off no mass that matters."
         )
     q_turned, r_turned = (template("{}ᵀ", r"{}^\top", each) for each in (q, r))
-    normal = call("Normal", mean=r**-1 * q_turned * b, cov=(r_turned * r) ** -1)
+    normal = call("Normal", mean=r**-1 * q_turned * z, cov=(r_turned * r) ** -1)
     formulas = [
-        line("{} = ({})", x, symbols(variables)),
-        line("{} ~ {}", given(x, [*scales, DATA]), normal),
+        line("{} = ({})" if len(variables) > 1 else "{} = {}", w, symbols(variables)),
+        line("{} ~ {}", given(w, [*scales, DATA]), normal),
     ]
     if scales:
         left = call("exp", -(words("residual sum of squares") / 2))
@@ -257,7 +257,7 @@ def _how_summed(core: Any) -> list[str]:
 
 def _small_table(core: Any) -> list[Formula]:
     variable = core.variables[0]
-    if core.dims or len(core.variables) > 1 or core.domains.long_sum:
+    if core.dims or len(core.variables) > 1 or core.domains.long_sum or is_component(variable):
         return []
     values = core.integrand.sums.domains[variable].values
     if len(values) > MOST_NAMED:

@@ -60,13 +60,17 @@ def updated(
         f"({one('flat' if is_flat else type(base).__name__)} prior and {one(names(kinds))} "
         f"likelihood give {one(type(family).__name__)}"
     )
+    conditions = [*legend.unknowns(parents(posterior)), DATA]
     if isinstance(family, Beta | Gamma):
         sentence += ", since powers add)"
         formulas = _powers(x, _STATISTICS[kinds[0]], sums, family, is_flat, legend)
     else:
         sentence += ", since precisions add)"
-        formulas = _precisions(x, y, matches, None if is_flat else base, legend)
-    conditions = [*legend.unknowns(parents(posterior)), DATA]
+        formulas = _precisions(
+            x, y, matches, None if is_flat else base, family is not posterior, legend
+        )
+    if family is not posterior:
+        sentence += ". The prior's bounds then cut it"
     formulas.append(line("{} ~ {}", given(x, conditions), legend.distribution(posterior, "mn")))
     if marginal.variables:
         sentence += f". What is left, once {variable} is integrated out, weighs the other unknowns"
@@ -85,7 +89,8 @@ def _powers(
     prior = as_formula(1) if is_flat else kernel(alpha - 1, beta - is_beta * 1)
     first, second = (1 + a, is_beta * 1 + b) if is_flat else (alpha + a, beta + b)
     result = call("Beta", first, second) if is_beta else call("Gamma", first, rate=second)
-    lines = [line("{} ∝ {} ∝ {}", density(x), prior * kernel(a, b), result)]
+    name = density(x, [*legend.unknowns(parents(family)), DATA])
+    lines = [line("{} ∝ {} ∝ {}", name, prior * kernel(a, b), result)]
     for letter, meaning, total in zip((a, b), meanings, sums, strict=True):
         shown = legend.formula(total) if getattr(total, "variables", None) else total
         lines.append(equal(letter, words(meaning), shown))
@@ -97,7 +102,7 @@ def _powers(
 
 
 def _precisions(
-    x: Formula, y: Formula, matches: list[Any], prior: Any, legend: Legend
+    x: Formula, y: Formula, matches: list[Any], prior: Any, is_cut: bool, legend: Legend
 ) -> list[Formula]:
     first = matches[0]
     is_direct = len(matches) == 1 and first.slope.range == (1, 1) and first.offset.range == (0, 0)
@@ -114,7 +119,7 @@ def _precisions(
         return [
             line("{}, and {} ~ {}", lines[0], y, call("Normal", x, s)),
             line("posterior: {}, where {} = {}", updated, v, h**2 + s**2),
-            line("predicted for {}: {}", y, call("Normal", c, root(v))),
+            *([] if is_cut else [line("predicted for {}: {}", y, call("Normal", c, root(v)))]),
             symbols([*known, equal(s, legend.formula(first.family.scale))]),
         ]
     slope = as_formula(1) if is_direct else words("slope")
@@ -165,7 +170,8 @@ def unmixed(variable: Variable, prior: Any, first: Any, count: int) -> Step:
         equal(density(variable), averaged_over(i, density(i) * density(variable, [i, DATA]), True)),
     ]
     if isinstance(base, Kde) and count > 1:
-        sentence += ", one on each sample, whose common width is the bandwidth"
+        mirrored = " and on its mirror images" if np.isfinite(base.support()).any() else ""
+        sentence += f", one on each sample{mirrored}, whose common width is the bandwidth"
         spread = np.std(base.components.loc, ddof=1)
         if np.isclose(base.bandwidth, spread * count**-0.2, rtol=1e-9, atol=0):
             power = -(number(1) / 5)
