@@ -208,15 +208,16 @@ def test_an_edge_that_moves_with_each_member_is_in_its_limits():
 def test_groups_within_groups_agree_with_the_exact_block():
     school, y = np.array([0, 0, 1, 1, 1]), np.array([0.3, 1.1, -0.8, 0.1, -1.9])
 
-    def solved(family):
-        m = pb.Model()
-        m.mu = pb.Normal(0, 1)
-        m.school = family(m.mu, 0.6).each(2)
-        m.room = family(m.school[school], 0.5)
-        m.y = family(m.room, 0.4)
-        return m.given(y=y)
-
-    exact, numerical = solved(pb.Normal), solved(lambda loc, scale: pb.StudentT(1e12, loc, scale))
+    m = pb.Model()
+    m.mu = pb.Normal(0, 1)
+    m.school = pb.Normal(m.mu, 0.6).each(2)
+    m.room = pb.Normal(m.school[school], 0.5)
+    m.y = pb.Normal(m.room, 0.4)
+    exact = m.given(y=y)
+    numerical = pb.Posterior(
+        exact.graph, exact.evidence, frozenset({"integrate_gaussian_blocks", "update"})
+    )
+    assert [core.variables for core in numerical.solution.cores] == [[m.mu]]
     for name in ("mu", "school", "room"):
         assert numerical[name].mean() == pytest.approx(exact[name].mean(), abs=1e-6)
         assert numerical[name].std() == pytest.approx(exact[name].std(), abs=1e-6)

@@ -8,6 +8,8 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from plainbayes.expressions.core import Call, Constant, Expression, Variable, as_expression
+from plainbayes.expressions.functions import Apply
+from plainbayes.expressions.vectors import Index, Segments, Total
 
 _OPPOSITE = {
     np.less: np.greater_equal,
@@ -149,8 +151,21 @@ def may_vanish(expression: Expression) -> bool:
 def _is_often_zero(node: Expression, *children: bool) -> bool:
     if isinstance(node, Constant):
         return not node.value.all()
-    is_whole = node.is_event or (isinstance(node, Variable) and node.is_discrete)
-    return is_whole or (isinstance(node, Call) and any(children))
+    if isinstance(node, Variable):
+        return node.is_discrete
+    if (
+        node.is_event
+        or isinstance(node, Apply)
+        or is_call(node, np.floor, np.ceil, np.rint, np.sign)
+    ):
+        return True
+    if is_call(node, np.add, np.subtract):
+        return all(children) or all(variable.is_discrete for variable in node.variables)
+    return (
+        any(children[:1] if isinstance(node, Index) else children)
+        and isinstance(node, Call | Index | Total | Segments)
+        and not is_call(node, np.exp)
+    )
 
 
 def _clipped(expression: Expression, least: float, greatest: float) -> Expression:

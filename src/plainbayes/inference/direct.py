@@ -63,7 +63,10 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
     """
     has_discrete = any(variable.is_discrete for variable in quantity.variables)
     found = from_nodes(core, quantity) if core.dims > 1 or has_discrete else None
-    if found is not None and found[1] <= core.good_enough:
+    # Slices through a derived quantity need a root on every line, which costs far more.
+    if found is not None and found[1] <= core.good_enough * (
+        1 if isinstance(quantity, Variable) else 20
+    ):
         return found
     if has_discrete:
         return None
@@ -73,7 +76,7 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
 
 
 def from_nodes(core: Core, quantity: Expression) -> Resolved:
-    def cloud(points: Points) -> tuple[Array, Any]:
+    def cloud(points: Points, _: float) -> tuple[Array, Any]:
         return points[quantity][None, None], 1.0
 
     return smoothed(core, quantity, cloud, _limits(core, quantity), ())

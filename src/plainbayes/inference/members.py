@@ -15,7 +15,6 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import merged_owners, owners_of, take
 from plainbayes.inference import narration
-from plainbayes.inference.shapes import Traits, traits_of
 from plainbayes.inference.terms import flattened, rough_bulk, variables_of, without_repeats, work_of
 from plainbayes.numerics import Array, many
 from plainbayes.numerics.links import from_line, guess_on_line
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 _FIRST_STEP, _LAST_STEP, _FINER = 0.8, 0.03, 0.7
 _NARROWEST = 1e-9
 # A density needs closer nodes than a total does.
-_CLOUD_STEP = 0.3
+_CLOUD_STEP = 0.2
 
 
 class MemberTerms:
@@ -40,13 +39,13 @@ class MemberTerms:
         prior: Distribution,
         lower: Expression,
         upper: Expression,
+        may_have_two_peaks: bool = False,
     ) -> None:
         self.variable, self.rows, self.prior = variable, rows, prior
         self.lower, self.upper, self.size = lower, upper, variable.shape[0]
         # The step of the members' rules, which `LogIntegrals.calibrate` shortens as needed.
         self.step, self.inner = _FIRST_STEP, integrals_in(term for term, _ in rows)
-        traits = [traits_of(term).get(variable, Traits.NONE) for term, _ in rows]
-        self.may_have_two_peaks = len(rows) > 1 and any(Traits.PEAKED in each for each in traits)
+        self.may_have_two_peaks = may_have_two_peaks and len(rows) > 1
         self.inputs = in_order(
             variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
         )
@@ -282,11 +281,11 @@ class MemberMoments(_OverMembers):
         super().__init__(terms, inputs, (2, *expression.shape))
         self.expression, self.owners = expression, owners
 
-    def cloud(self, points: Points) -> tuple[Array, Array]:
+    def cloud(self, points: Points, closeness: float = 1.0) -> tuple[Array, Array]:
         """The expression's values at the nodes of finer rules, and their shares."""
         flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
         return self._at_nodes(
-            self.terms.finer(min(_CLOUD_STEP / self.terms.step, 1)),
+            self.terms.finer(min(_CLOUD_STEP / closeness / self.terms.step, 1)),
             dict(zip(self.inputs, flat, strict=True)),
             count,
         )

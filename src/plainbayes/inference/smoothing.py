@@ -19,7 +19,8 @@ from plainbayes.numerics.links import to_line
 from plainbayes.numerics.spectra import STEP, Spectra
 
 # At some points: values of shape (rows, values a point, points), and their shares of each point.
-Cloud = Callable[[Points], tuple[Array, Any]]
+# The number says how many times closer together than usual a point's values should be.
+Cloud = Callable[[Points, float], tuple[Array, Any]]
 
 _PILOT = (np.arange(24) + 0.5) / 24
 _FEW_ROWS = 500
@@ -45,27 +46,28 @@ def smoothed(
     scale = _rough_scale(core, source, cloud, within)
     reach, fineness = (32, 2) if rows < _FEW_ROWS else (12, 1)
 
-    def under(rule: Rule) -> tuple[Array, float]:
+    def under(rule: Rule, closeness: float) -> tuple[Array, float]:
         nodes, spectra = (
             core.nodes(rule, source.variables),
             Spectra(rows, reach),
         )
         for block in blocks(len(nodes.log_shares), work_of([source])):
-            values, shares = cloud(nodes.points(block))
+            values, shares = cloud(nodes.points(block), closeness)
             spectra.add(scale.to_t(values)[0], shares * np.exp(nodes.log_shares[block]))
         heights, errors = spectra.densities(fineness)
         return heights, float(errors.max())
 
     best, least, work = None, np.inf, work_of([source]) + core.integrand.sums.work()
+    closeness = 1 / 1.5
     with core.progress:
         for rule in core.finer_rules():
             if rule.method == HERMITE and best is not None:
                 continue
-            heights, error = under(rule)
+            heights, error = under(rule, closeness := 1.5 * closeness)
             # Coarse rules all look alike, but once the error falls it must go on falling.
-            has_stalled = error > least / 5 and (least < 1e-3 or len(rule.shares) > 2000)
+            has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 2000)
             best, least = (heights, error) if best is None or error < least else (best, least)
-            is_costly = len(rule.shares) * work > _MOST_WORK and least < 1e-4
+            is_costly = len(rule.shares) * work * closeness > _MOST_WORK and least < 1e-4
             if _IN_SPREADS * least <= core.good_enough or has_stalled or is_costly:
                 break
     assert best is not None
@@ -80,7 +82,9 @@ def _rough_scale(
 ) -> Scale:
     nodes = core.nodes(core.rule, source.variables)
     picks = np.exp(nodes.log_shares).cumsum().searchsorted(_PILOT)
-    values, shares = cloud(Points({variable: x[picks] for variable, x in nodes.values.items()}))
+    values, shares = cloud(
+        Points({variable: x[picks] for variable, x in nodes.values.items()}), 0.5
+    )
     w, shares = np.broadcast_arrays(np.clip(to_line(values, *within)[0], -1e150, 1e150), shares)
     w, shares = np.nan_to_num(w), shares / shares.sum(axis=(1, 2), keepdims=True)
     centre = (w * shares).sum(axis=(1, 2), keepdims=True)

@@ -8,31 +8,46 @@ from scipy.special import ndtri
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, LogFunction
-from plainbayes.numerics.rules import Nodes, bell_bend, heavy_bell, sobol_uniforms, unstretch
+from plainbayes.numerics.rules import (
+    Nodes,
+    bell_bend,
+    heavy_bell,
+    sobol_uniforms,
+    stretch,
+    unstretch,
+)
 
 # The share of the mass that may lie above the envelope, and so be under-sampled.
 _UNCOVERED = 2e-4
 
 
 class Proposal:
-    """A bell on each peak, one on the whole mass, and a wide one for safety."""
+    """A bell on each peak, one on the whole mass, a wide one, and one with very heavy tails."""
 
     def __init__(self, log_f: LogFunction, peaks: list[Frame], whole: Frame) -> None:
         masses = np.array([peak.height + peak.log_volume for peak in peaks])
         self.log_f, self.dims = log_f, len(whole.centre)
-        self.frames = [*peaks, whole, whole._replace(axes=whole.axes * (1 + 2 / self.dims))]
-        self.weights = np.append(0.3 * np.exp(masses - log_sum(masses)), [0.55, 0.15])
+        self.frames = [
+            *peaks,
+            whole,
+            whole._replace(axes=whole.axes * (1 + 2 / self.dims)),
+            peaks[0],
+        ]
+        self.bends = [bell_bend(self.dims)] * (len(peaks) + 2) + [0.15 + 0.1 * self.dims]
+        self.weights = np.append(0.25 * np.exp(masses - log_sum(masses)), [0.45, 0.15, 0.15])
 
     def weigh(self, uniforms: Array) -> Nodes:
         """Points for uniforms of shape (dims + 1, count), and the log of density over proposal."""
-        z, _ = heavy_bell(ndtri(uniforms[1:]))
-        chosen = np.minimum(self.weights.cumsum().searchsorted(uniforms[0]), len(self.frames) - 1)
-        points, log_proposal = np.empty(z.shape), np.full(z.shape[1], -np.inf)
-        for i, frame in enumerate(self.frames):
-            points[:, chosen == i] = frame.place(z[:, chosen == i])
-        bend = bell_bend(self.dims)
-        for frame, weight in zip(self.frames, self.weights, strict=True):
-            _, log_inverse = heavy_bell(unstretch(frame.whiten(points), bend))
+        normal, parts = (
+            ndtri(uniforms[1:]),
+            list(zip(self.frames, self.bends, self.weights, strict=True)),
+        )
+        chosen = np.minimum(self.weights.cumsum().searchsorted(uniforms[0]), len(parts) - 1)
+        points, log_proposal = np.empty(normal.shape), np.full(len(chosen), -np.inf)
+        for i, (frame, bend, _) in enumerate(parts):
+            points[:, chosen == i] = frame.place(stretch(normal[:, chosen == i], bend)[0])
+        for frame, bend, weight in parts:
+            _, log_inverse = heavy_bell(unstretch(frame.whiten(points), bend), bend)
             log_proposal = np.logaddexp(
                 log_proposal, np.log(weight) - log_inverse - frame.log_volume
             )

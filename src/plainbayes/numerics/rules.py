@@ -111,9 +111,9 @@ def bell_bend(dims: int) -> float:
     return 1 + dims**0.5
 
 
-def heavy_bell(normal: Array) -> Nodes:
+def heavy_bell(normal: Array, bend: float) -> Nodes:
     """Standard Normal points, stretched, and the log of 1 / their density."""
-    z, log_slopes = stretch(normal, bell_bend(len(normal)))
+    z, log_slopes = stretch(normal, bend)
     return z, (log_slopes + (normal * normal + np.log(2 * np.pi)) / 2).sum(axis=0)
 
 
@@ -122,7 +122,7 @@ def sobol_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[Nod
     frame, count = Frame(np.zeros(dims), np.eye(dims)), 2048
 
     def rule(seed: int) -> Nodes:
-        z, log_weights = heavy_bell(ndtri(sobol_uniforms(dims, count, seed)))
+        z, log_weights = heavy_bell(ndtri(sobol_uniforms(dims, count, seed)), bell_bend(dims))
         points = frame.place(z)
         return points, log_weights + log_f(points) + frame.log_volume - np.log(count)
 

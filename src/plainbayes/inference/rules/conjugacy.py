@@ -27,7 +27,7 @@ from plainbayes.errors import ImproperError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of
-from plainbayes.expressions.solving import greater, is_call, lesser
+from plainbayes.expressions.solving import greater, is_call, lesser, may_vanish
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.graph import variable_for
@@ -186,6 +186,13 @@ def _update_kernel(
     a, b = (as_expression(first + total) for first, total in zip(start, sums, strict=True))
     uncut = kernel.posterior(a, b)
     if not parents(uncut) and not np.all(concrete(uncut).valid()):
+        return False
+    # Where the data may say nothing, a flat prior stays flat, which is no member of the family.
+    if any(
+        first == 0 and total.variables and may_vanish(total)
+        for first, total in zip(kernel.flat, (a, b), strict=True)
+        if start is kernel.flat
+    ):
         return False
     ends = [as_expression(end) for end in uncut.support()]
     least, greatest = map(as_expression, prior.support())

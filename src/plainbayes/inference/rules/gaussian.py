@@ -10,6 +10,7 @@ from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Trunca
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.linear import linear_pieces
+from plainbayes.expressions.solving import may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.block import Block, Residual
 from plainbayes.inference.plan import Plan, connected
@@ -131,6 +132,16 @@ def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> 
         chosen = set()
         for variable in ranked:
             chosen |= {variable} if is_linear(chosen | {variable}) else set()
+    # With a flat prior, a coefficient that can be zero would leave its unknown with no Normal at all.
+    for _, difference in (
+        normal if any(not isinstance(priors[v].distribution, Normal) for v in chosen) else ()
+    ):
+        for piece in linear_pieces(difference, chosen) or ():
+            is_flat = piece.variable is not None and not isinstance(
+                priors[piece.variable].distribution, Normal
+            )
+            if is_flat and piece.factor.variables and may_vanish(piece.factor):
+                chosen = chosen - {piece.variable}
     # Group effects that are left out must stay independent of one another, and so must many labels.
     while tied := [
         term

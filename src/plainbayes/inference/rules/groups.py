@@ -15,6 +15,7 @@ from plainbayes.inference.members import MemberTerms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.rules.reduction import reduced, with_logits
+from plainbayes.inference.shapes import Traits
 from plainbayes.inference.terms import Indicator
 from plainbayes.numerics.owners import Owners
 
@@ -32,12 +33,18 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
             continue
         if any(term.ndim > 1 or owners_of(term, variable) is None for term in others):
             continue
+        traits = plan.traits.get(variable, Traits.NONE)
+        is_rough = Traits.ROUGH in traits and not variable.is_discrete
+        if is_rough and len(plan.unknowns) + variable.shape[0] <= 4:
+            continue  # so few unknowns are better left to adaptive quadrature, which follows kinks
         terms = [own, *(with_logits(reduced(plan, term)) for term in others)]
         events = [term.event for term in others if isinstance(term, Indicator)]
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
         rows = [(term, owners_of(term, variable)) for term in terms]
-        members = Members(MemberTerms(variable, rows, own.distribution, lower, upper))
+        members = Members(
+            MemberTerms(variable, rows, own.distribution, lower, upper, Traits.PEAKED in traits)
+        )
         if not members.log_integrals.variables and not variable.is_discrete:
             error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
             plan.inner_error = max(plan.inner_error, error)
