@@ -29,3 +29,5 @@ MAX_GROUP_DENSITIES = 20_000
 
 # Arms in one segment of `compare`: the work grows as the square of their number.
 MAX_ARMS = 200
+# The error, in standard deviations, past which a posterior is refused unless a `tol` is set.
+WORST_ERROR = 1e-2

@@ -59,6 +59,12 @@ def concrete(distribution: Distribution) -> Distribution:
     return distribution.map_parameters(unwrap)
 
 
+def support_of(distribution: Distribution) -> tuple[Expression, Expression]:
+    """The least and greatest values, which may depend on unknowns."""
+    lower, upper = concrete(distribution).support()
+    return as_expression(lower), as_expression(upper)
+
+
 def parents(distribution: Distribution) -> frozenset[Variable]:
     """The variables that a distribution's parameters depend on."""
     found = [value.variables for value in distribution.parameters if isinstance(value, Expression)]

@@ -31,6 +31,7 @@ _INVERSES = {
     logit: (expit, -np.inf, np.inf),
     ndtr: (ndtri, 0, 1),
 }
+_ARITHMETIC = (np.add, np.subtract, np.negative, np.multiply, np.divide)
 
 
 class Limit(NamedTuple):
@@ -93,12 +94,29 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
     if variable in bound.variables:
         return None
     while side is not variable:
+        # A whole number can sit exactly on a limit, which only plain arithmetic keeps exact.
+        if variable.is_discrete and not is_call(side, *_ARITHMETIC):
+            return None
+        if _is_even(side) and not is_lower and side.children[0].range[0] < 0:
+            reach = (
+                bound
+                if is_call(side, np.abs)
+                else _clipped(bound, 0, np.inf) ** (1 / side.children[1])
+            )
+            ends = [limits_on(variable, sign * side.children[0] < reach) for sign in (1, -1)]
+            return None if None in ends else [limit for end in ends for limit in end or ()]
         undone = _undo(side, bound, variable)
         if undone is None:
             return None
         side, bound, is_rising = undone
         is_lower = is_lower == is_rising
     return [Limit(bound, is_lower, event.function in (np.less, np.greater))]
+
+
+def _is_even(side: Expression) -> bool:
+    exponent = side.children[1] if is_call(side, np.power) else None
+    is_square = isinstance(exponent, Constant) and not exponent.shape and exponent.value in (2, 4)
+    return is_square or is_call(side, np.abs)
 
 
 def _undo(

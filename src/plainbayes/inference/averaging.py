@@ -17,8 +17,8 @@ from plainbayes.distributions import (
     Poisson,
 )
 from plainbayes.distributions.series import Series
-from plainbayes.distributions.symbolic import at_points, members_of, parents, symbolic
-from plainbayes.expressions import Expression, Points, as_expression
+from plainbayes.distributions.symbolic import at_points, members_of, parents, support_of, symbolic
+from plainbayes.expressions import Expression, Points
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import Law
 from plainbayes.inference.core import Core
@@ -80,8 +80,8 @@ class Average:
         """The core, and the law in that core's unknowns."""
         distribution, mean, variance, source = self.law
         if distribution is None:
-            core, (mean, variance, source) = self.solution.core_for([mean, variance, source])
-            return core, Law(None, mean, variance, source)
+            core, parts = self.solution.core_for([mean, variance] + [source] * (source is not None))
+            return core, Law(None, *parts)
         core, parameters = self.solution.core_for(list(distribution.parameters))
         remaining = iter(parameters)
         return core, Law.of(distribution.map_parameters(lambda *_: next(remaining)))
@@ -181,7 +181,7 @@ class Average:
         if distribution is not None:
             size = distribution.shape[0] if distribution.shape else 1
             draw, each = variable_for("draw", distribution, (size,)), Owners(np.arange(size), size)
-            limits = map(as_expression, distribution.support())
+            limits = support_of(distribution)
             terms = MemberTerms(
                 draw, [(LogDensity(distribution, draw), each)], distribution, *limits
             )

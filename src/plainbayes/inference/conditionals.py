@@ -41,6 +41,10 @@ class Law(NamedTuple):
     variance: Expression
     source: Any = None
 
+    @property
+    def parents(self) -> frozenset[Variable]:
+        return self.mean.variables | self.variance.variables
+
     @classmethod
     def of(cls, distribution: Distribution) -> Law:
         if isinstance(distribution, Normal):

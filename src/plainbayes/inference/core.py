@@ -16,8 +16,10 @@ from plainbayes.inference.members import integrals_in
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.shapes import Traits
 from plainbayes.inference.tails import check_nodes, check_peak
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (
+    NESTED,
     DivergesError,
     Estimate,
     Integral,
@@ -28,7 +30,6 @@ from plainbayes.numerics.cubature import (
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, fit_frame
 
-WORST_ERROR = 1e-2
 _COSTLY = 100
 _NEGLIGIBLE = -60.0
 
@@ -206,5 +207,5 @@ class Core:
         """A bell with the posterior's mean and covariance, unless heavy tails make those useless."""
         peak, fitted = self.frames[0], fit_frame(self.rule.points, self.rule.shares)
         is_heavy = len(self.frames) == 1 and np.any(fitted.spread > 30 * peak.spread)
-        is_sound = Traits.ROUGH not in self.integrand.traits
+        is_sound = self.rule.method != NESTED and Traits.ROUGH not in self.integrand.traits
         return peak if (is_heavy and is_sound) or not np.isfinite(fitted.log_volume) else fitted

@@ -104,6 +104,12 @@ class MemberPosterior(Distribution):
         rules = self.terms.finer(0.5).rules(values, within[0].size, within=within)
         return np.fmax(np.minimum(rules.log_totals.reshape(grid) - self.parts[0], 0), -np.inf)
 
+    def _cdf(self, x: Array) -> Any:
+        return np.exp(self._logcdf(x))
+
+    def _sf(self, x: Array) -> Any:
+        return np.exp(self._logsf(x))
+
     def _logcdf(self, x: Array) -> Any:
         return self._log_between(-np.inf, x)
 

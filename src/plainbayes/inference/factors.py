@@ -111,7 +111,7 @@ class Sums:
                 }
                 for axis, variable in enumerate(scope):
                     lifted[variable] = self.domains[variable].values.reshape(
-                        -1, *(1,) * (len(scope) - axis)
+                        *(1,) * axis, -1, *(1,) * (len(scope) - axis)
                     )
                 points = Points(lifted, len(scope) + 1)
             logs = 0.0

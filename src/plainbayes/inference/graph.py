@@ -9,6 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable, as_expression, in_order
 from plainbayes.numerics import Array
@@ -55,7 +56,7 @@ def variable_for(
     shape = (distribution.shape if shape is None else shape) + event_shape
     within = (-np.inf, np.inf)
     if not distribution.labels:
-        lower, upper = distribution.support()
+        lower, upper = concrete(distribution).support()
         within = _end(lower, 0), _end(upper, 1)
     table = table_of(distribution) if distribution.is_discrete else None
     options: Any = {"labels": labels, "table": table, "within": within}

@@ -217,6 +217,18 @@ class _OverMembers(Expression):
         Expression.__init__(other, children, self.shape)
         return other
 
+    def owners_in(self, group: Variable) -> Array | None:
+        """The member of an outer group that each of these members depends on, if it is only one."""
+        if any(group in c.variables and c is not group for c in self.children) or group not in set(
+            self.inputs
+        ):
+            return None
+        rows = [(owners_of(t, group), own) for t, own in self.terms.rows if group in t.variables]
+        if any(outer is None for outer, _ in rows):
+            return None
+        inner = Owners(np.concatenate([own.index for _, own in rows]), self.terms.size)
+        return merged_owners(inner, np.concatenate([outer.index for outer, _ in rows]))  # type: ignore[union-attr]
+
     def write(self, *parts: Formula) -> Formula:
         return narration.chance_of_data(self.terms.variable, self.variables)
 
@@ -232,18 +244,6 @@ class LogIntegrals(_OverMembers):
         other = copy.copy(self)
         other.terms = terms
         return other
-
-    def owners_in(self, group: Variable) -> Array | None:
-        """The member of an outer group that each of these members depends on, if it is only one."""
-        if any(group in c.variables and c is not group for c in self.children) or group not in set(
-            self.inputs
-        ):
-            return None
-        rows = [(owners_of(t, group), own) for t, own in self.terms.rows if group in t.variables]
-        if any(outer is None for outer, _ in rows):
-            return None
-        inner = Owners(np.concatenate([own.index for _, own in rows]), self.terms.size)
-        return merged_owners(inner, np.concatenate([outer.index for outer, _ in rows]))  # type: ignore[union-attr]
 
     def calibrate(self, points: Points, shares: Array, aim: float) -> float:
         """Shorten the rules' step until, at these weighted points, a shorter one changes little.
@@ -280,6 +280,14 @@ class MemberMoments(_OverMembers):
         inputs = in_order({*terms.inputs, *expression.variables} - {terms.variable})
         super().__init__(terms, inputs, (2, *expression.shape))
         self.expression, self.owners = expression, owners
+
+    def owners_in(self, group: Variable) -> Array | None:
+        outer = None if group in self.expression.variables else super().owners_in(group)
+        return (
+            None
+            if outer is None
+            else np.array([outer[self.owners.index].reshape(self.expression.shape)] * 2)
+        )
 
     def cloud(self, points: Points, closeness: float = 1.0) -> tuple[Array, Array]:
         """The expression's values at the nodes of finer rules, and their shares."""

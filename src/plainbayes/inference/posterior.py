@@ -163,6 +163,10 @@ class Posterior:
         )
 
     @property
+    def _has_proper_priors(self) -> bool:
+        return all(prior.is_proper for prior in self.graph.priors.values())
+
+    @property
     def log_evidence(self) -> float:
         """The log of the probability, or density, of all the evidence so far."""
         improper = [
@@ -213,7 +217,7 @@ class Posterior:
         else:
             solved = {*self.solution.core_of, *self.evidence.data}
             for variable in self.graph.priors:
-                if variable not in solved:
+                if variable not in solved and (self.evidence or self._has_proper_priors):
                     asked.marginal(variable)
             named = {v: self[v] for v in self.solution.core_of if v in self.graph.priors}
             if named:

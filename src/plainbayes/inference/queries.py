@@ -19,6 +19,7 @@ from plainbayes.expressions import (
     Call,
     Constant,
     Expression,
+    Index,
     Total,
     Variable,
     as_expression,
@@ -32,6 +33,7 @@ from plainbayes.inference.chances import chance
 from plainbayes.inference.conditionals import Closed, Law, components
 from plainbayes.inference.core import Core
 from plainbayes.inference.direct import continuous_density, discrete_marginal
+from plainbayes.inference.effects import Members
 from plainbayes.inference.graph import table_of, variable_for
 from plainbayes.inference.marginal import Batch, Marginal, Resolved, batch_of, mixture_of, spread_to
 from plainbayes.inference.moments import Moments, moments
@@ -112,9 +114,17 @@ class Query:
             if distribution is None or table_of(distribution) is not None:
                 return None
             law = Law.of(distribution)
-        given = law.mean.variables | law.variance.variables
-        if expression.shape and any(parent.shape for parent in given):
-            return None
+        while expression.shape and any(parent.shape for parent in law.parents):
+            # Each member depends on a member of an outer group, whose own rules can average over it.
+            outer = self.solution.youngest(law.parents)
+            parts = (
+                [outer.law(part, self.solution.plan) for part in (law.mean, law.variance)]
+                if isinstance(outer, Members)
+                else [None]
+            )
+            if parts[0] is None or parts[-1] is None:
+                return None
+            law, distribution = Law(None, parts[0].mean, parts[0].variance + parts[-1].mean), None
         average = Average(self, law, expression, about)
         if average.is_finite_sum:
             mixture = average.mixture(average.core.rule)
@@ -127,7 +137,7 @@ class Query:
                 else mixture
             )
             return spread_to(only, expression.shape)
-        if distribution is None and law.source.terms.variable.categories:
+        if law.source is not None and law.source.terms.variable.categories:
             return average.from_members(is_discrete=True)[0]
         member = self._member_finder(expression, about)
         marginal = Marginal(
@@ -142,6 +152,8 @@ class Query:
         expression, core, closed = average.quantity, average.core, average.law.distribution
         size, is_discrete = math.prod(expression.shape), has_separate_values(expression)
         ways: list[Callable[[], Resolved]] = [lambda: average.from_members(is_discrete)]
+        if closed is None and average.law.source is None:
+            return self._resolve_slowly(average, member)
         if closed is not None:
             ways = [] if is_discrete or size > MAX_GROUP_DENSITIES else ways
             ways = [
@@ -170,6 +182,10 @@ class Query:
         expression, closed = average.quantity, average.law.distribution
         if expression.shape:
             return batch_of([member(position) for position in range(expression.shape[0])])
+        effects = self.solution.youngest(expression.variables)
+        if isinstance(effects, Members) and isinstance(expression, Index) and closed is None:
+            own = Law.of(effects.member(expression.positions, self.solution.plan))
+            return Average(self, own, expression, average.about).fine_mixture(_FEW_NODES)
         unknown = [value for value in closed.parameters if value.variables] if closed else []
         if has_separate_values(expression) and len(unknown) == 1 and not unknown[0].shape:
             found: Any = average.through(unknown[0], self.aside().marginal(unknown[0]))

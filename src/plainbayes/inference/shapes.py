@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from plainbayes.distributions import Cauchy, StudentT
-from plainbayes.distributions.symbolic import OfDistribution
+from plainbayes.distributions.symbolic import OfDistribution, concrete, support_of
 from plainbayes.expressions import (
     Apply,
     Call,
@@ -63,7 +63,7 @@ def _traits(node: Expression) -> Traits:
     if isinstance(node, LogDensity):
         distribution = node.distribution
         base = getattr(distribution, "base", distribution)
-        traits = Traits.ROUGH if not base.is_discrete and base.kinks() else Traits.NONE
+        traits = Traits.ROUGH if not base.is_discrete and concrete(base).kinks() else Traits.NONE
         is_family = hasattr(base, "constraints")
         is_family = is_family and not isinstance(base, Cauchy | StudentT)
         return (
@@ -144,8 +144,8 @@ def switches_of(term: Expression) -> list[Expression]:
             and node.arguments
             and not node.distribution.is_discrete
         ):
-            places = node.distribution.kinks()
+            places = concrete(node.distribution).kinks()
             if not node.distribution.event_shape:
-                places += tuple(e for e in node.distribution.support() if isinstance(e, Expression))
+                places += tuple(edge for edge in support_of(node.distribution) if edge.variables)
             switches += [value > place for value in node.arguments for place in places]
     return [switch for switch in switches if switch.variables]

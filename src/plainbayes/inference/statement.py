@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import concrete, members_of, parents, substituted
+from plainbayes.distributions.symbolic import concrete, members_of, parents, substituted, support_of
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.linear import linear_pieces
@@ -164,7 +164,7 @@ def _check_possible(variable: Variable, distribution: Distribution, data: Data) 
         edge.value
         if isinstance(edge, Constant) and not distribution.event_shape
         else edge.range[side]
-        for side, edge in enumerate(map(as_expression, distribution.support()))
+        for side, edge in enumerate(support_of(distribution))
     )
     slack = 1e-12 * np.abs(data.lower) if variable.table is not None else 0
     is_exact = data.lower == data.upper

@@ -11,7 +11,13 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, event_last
+from plainbayes.distributions.symbolic import (
+    OfDistribution,
+    at_points,
+    concrete,
+    event_last,
+    support_of,
+)
 from plainbayes.distributions.truncated import Truncated
 from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.core import is_constant
@@ -171,10 +177,10 @@ def edges_of(term: Expression) -> list[Expression]:
         return edges
     least, greatest = density.arguments[0], density.arguments[-1]
     if not distribution.event_shape:
-        lower, upper = distribution.support()
-        if _is_unknown(lower) or _may_cross(greatest, lower, np.less):
+        lower, upper = support_of(distribution)
+        if lower.variables or (greatest.variables and greatest.range[0] < lower.range[1]):
             edges.append(greatest >= lower)
-        if _is_unknown(upper) or _may_cross(least, upper, np.greater):
+        if upper.variables or (least.variables and least.range[1] > upper.range[0]):
             edges.append(least <= upper)
     if isinstance(least, Constant) and distribution.is_discrete and least is greatest:
         for name, floor in distribution.parameter_floor(least.value).items():
@@ -182,17 +188,6 @@ def edges_of(term: Expression) -> list[Expression]:
             if parameter.variables and not parameter.shape:
                 edges.append(parameter >= floor)
     return edges
-
-
-def _is_unknown(edge: Any) -> bool:
-    return isinstance(edge, Expression) and bool(edge.variables)
-
-
-def _may_cross(value: Expression, edge: Any, side: Any) -> bool:
-    if not value.variables:
-        return False
-    end = side is np.greater
-    return bool(side(value.range[end], as_expression(edge).range[not end]))
 
 
 def parameter_edges(distribution: Distribution) -> list[Expression]:

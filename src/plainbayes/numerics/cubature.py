@@ -91,14 +91,10 @@ class Integral:
             is_last = ladder is self._ladders[-1]
             if ladder.method == SOBOL and best is not None and best.error < _BEST_OF_SOBOL:
                 break
-            for estimate in self._climb(ladder, measure, tol, is_last):
-                if best is None or estimate.error < best.error:
-                    best = estimate
-                if len(estimate.rule.shares) >= most_nodes:
-                    return best
-            if best is not None and (
-                best.error <= tol or (most_nodes < np.inf and ladder.method != HERMITE)
-            ):
+            last = self._climb(ladder, measure, tol, is_last, most_nodes)
+            best = last if best is None or (last and last.error < best.error) else best
+            is_cut_short = most_nodes < np.inf and ladder.method != HERMITE
+            if best is not None and (best.error <= tol or is_cut_short):
                 break
         return best
 
@@ -114,39 +110,41 @@ class Integral:
                 return
 
     def _climb(
-        self, ladder: _Ladder, measure: Measure, tol: float, is_last: bool
-    ) -> Iterator[Estimate]:
-        method, previous, gaps = ladder.method, None, []
+        self, ladder: _Ladder, measure: Measure, tol: float, is_last: bool, most_nodes: float
+    ) -> Estimate | None:
+        """The estimate under the last rule of one kind that was worth trying."""
+        estimate, previous, gaps = None, None, []
         for rule in ladder:
             value, units = measure(rule)
-            if method == EXACT:
-                yield Estimate(value, 0.0, rule)
+            if ladder.method == EXACT:
+                return Estimate(value, 0.0, rule)
             if previous is not None:
-                differences = np.abs(value - previous) / units
-                gaps.append(float(np.fmax.reduce(differences, axis=None, initial=0)))
-                error = self._error(rule, gaps)
-                yield Estimate(value, error, rule)
-                if error <= tol or (not is_last and _is_hopeless(method, gaps, tol)):
-                    return
+                gaps.append(
+                    float(np.fmax.reduce(np.abs(value - previous) / units, axis=None, initial=0))
+                )
+                estimate = Estimate(value, self._error(rule, gaps), rule)
+                is_hopeless = not is_last and _is_hopeless(ladder.method, gaps, tol)
+                if estimate.error <= tol or is_hopeless or len(rule.shares) >= most_nodes:
+                    break
             previous = value
+        return estimate
 
     def _error(self, rule: Rule, gaps: list[float]) -> float:
-        """The last gap, with a guard against two rules that agree by chance."""
+        """The error of a rule, from the gaps so far, with guards against agreement by chance."""
+        gap, earlier = gaps[-1], gaps[-2] if len(gaps) > 1 else 0.0
         if rule.method == SOBOL:
             count, settled = self._floor
-            earlier = gaps[-2] / 2 if len(gaps) > 1 else 0.0
             # A few heavy weights mean that the points missed the shape, whatever the gaps say.
-            lumps = 2 * float(rule.shares.max())
-            return max(1.5 * gaps[-1], earlier, lumps, settled * count / rule.points.shape[1])
-        if len(gaps) == 1:
-            return gaps[0]
+            lumps = float(rule.shares.max())
+            return max(2 * gap, earlier / 2, lumps, settled * count / len(rule.shares))
+        if rule.method == NESTED:
+            return max(2 * gap, min(earlier, 1) ** 2, earlier / 3 * (gap > earlier / 100))
+        if not self.is_smooth and rule.method == LATTICE and earlier > 0 and gap > 1e-9:
+            return max(gap, earlier / 2)
         # A gap is the error of the coarser rule, and a smooth integrand's errors fall ever faster.
-        gain = (
-            np.clip(10 * gaps[-1] / (gaps[-2] + 1e-300), 0.1, 1)
-            if self.is_smooth and rule.method == LATTICE
-            else 1
-        )
-        return max(gaps[-1] * gain, min(gaps[-2], 1) ** 2)
+        is_speeding = self.is_smooth and rule.method == LATTICE and earlier > 0
+        gain = np.clip(20 * gap / earlier, 0.2, 1) if is_speeding else 1.5
+        return max(gap * gain, min(earlier, 1) ** 2)
 
     def _rules(self, method: str) -> Iterator[Rule]:
         if method == EXACT:

@@ -18,12 +18,12 @@ from plainbayes.numerics.rules import stretch
 LogFunction = Callable[[Array], Array]
 
 _HALF_WIDTH = 4.8
-_MOST_NEWTON_STEPS = 50
+_MOST_STEPS = 40
 _FARTHEST = 72.0
 # The log of the height, relative to the peak, at which a tail may be cut.
 _RIM = -17.0
 _MOST_WHOLE_NUMBERS = 1 << 14
-_SIDES = np.array([-1.0, 0.0, 1.0])[:, None]
+_STENCIL = np.array([-3.0, -1.0, 0.0, 1.0, 3.0])
 
 
 class Rules(NamedTuple):
@@ -35,34 +35,35 @@ class Rules(NamedTuple):
 
 
 def peaks(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Array]:
-    """Each integrand's peak and width, by Newton's method kept inside a bracket."""
-    below, above, stride = np.full(centre.shape, -np.inf), np.full(centre.shape, np.inf), 3 * scale
-    for _ in range(_MOST_NEWTON_STEPS):
-        left, middle, right = log_f(centre[:, None] + scale[:, None] * _SIDES).transpose(1, 0, 2)
-        slope, bend = (right - left) / 2, 2 * middle - left - right
-        is_curved = (bend > 1e-3) & (bend < np.inf)
-        is_rising = right > left
-        step = np.where(is_curved, scale * slope / bend, np.where(is_rising, stride, -stride))
-        is_lost = ~(np.fmax(left, right) > -np.inf)
-        if np.all((is_curved & (slope * slope < 0.5 * bend) & (bend < 9) & (bend > 0.2)) | is_lost):
-            return np.where(is_lost, centre, centre + step), np.where(
-                is_lost, scale, scale / np.sqrt(bend)
-            )
-        # Only a neighbour that is higher shows for sure which side the peak is on.
-        below, above = (
-            np.where(right > middle, centre, below),
-            np.where(left > middle, centre, above),
+    """Each integrand's peak and width, from parabolas through the best three of five points."""
+    below, above = np.full(centre.shape, -np.inf), np.full(centre.shape, np.inf)
+    for _ in range(_MOST_STEPS):
+        logs = np.maximum(log_f(centre[:, None] + scale[:, None] * _STENCIL[:, None]), -1e300)
+        best = logs.argmax(axis=1)
+        middle = best.clip(1, 3)
+        left, here, right = (
+            np.take_along_axis(logs, middle[:, None] + i, 1)[:, 0] for i in (-1, 0, 1)
         )
-        is_slow = is_curved & (bend > 1e4) & (np.abs(step) < scale)
-        target = centre + np.where(
-            is_slow, np.sign(step) * scale, np.clip(step, -10 * stride, 10 * stride)
+        a, b, c = _STENCIL[middle - 1], _STENCIL[middle], _STENCIL[middle + 1]
+        rise = (here - left) / (b - a)
+        bend = 2 * (rise - (right - here) / (c - b)) / (c - a)
+        is_inside, is_lost = best == middle, logs.max(axis=1) == -1e300
+        # Past the stencil, a parabola is trusted only so far; with none, the search just widens.
+        vertex = np.where(bend > 0, (a + b) / 2 + rise / bend, _STENCIL[best])
+        vertex = np.where(
+            is_inside, vertex, np.where(vertex * b > 3, vertex.clip(-30, 30), _STENCIL[best])
         )
-        target = np.where((target > below) & (target < above), target, (below + above) / 2)
-        is_bracketed = above - below < np.inf
-        centre = np.where(np.isfinite(target) & ~is_lost, target, centre)
-        narrowing = np.where(is_curved, np.clip(bend, 0.1, 1e4), np.where(bend == np.inf, 16, 0.5))
-        scale = np.minimum(scale / np.sqrt(narrowing), above - below)
-        stride = np.where(is_bracketed, stride, 2 * stride)
+        below = np.where(best > 0, np.maximum(below, centre + scale * _STENCIL[best - 1]), below)
+        above = np.where(
+            best < 4, np.minimum(above, centre + scale * _STENCIL[(best + 1) % 5]), above
+        )
+        width = np.where(bend > 0, bend**-0.5, np.inf).clip(np.where(is_inside, 0.03, 1), 4)
+        is_settled = is_inside & (width > 0.5) & (width < 2.5) & (np.abs(vertex) < 1.5) | is_lost
+        centre = np.where(is_lost, centre, np.clip(centre + scale * vertex, below, above))
+        scale = np.where(is_lost, scale, scale * width)
+        if is_settled.all():
+            break
+        scale = np.where(is_inside | is_lost, scale, np.minimum(scale, (above - below) / 3))
     return centre, scale
 
 

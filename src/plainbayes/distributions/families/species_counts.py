@@ -48,10 +48,12 @@ class SpeciesCounts(AnyLength):
     def log_density(self, x: Array) -> Array:
         n, c = self.species, self.concentration
         seen, individuals = np.count_nonzero(x, axis=-1), x.sum(-1)
-        counts, repeats = x, np.ones(1, dtype=np.intp)
         if x.size == x.shape[-1]:
             counts, repeats = np.unique(x, return_counts=True)
-        each = (repeats * _log_ways(c[..., None], counts)).sum(-1)
+            distinct, which = np.unique(c, return_inverse=True)
+            each = (_log_ways(distinct[:, None], counts) @ repeats)[which].reshape(np.shape(c))
+        else:
+            each = _log_ways(c[..., None], x).sum(-1)
         logs = log_choose(n, seen) + each - _log_ways(n * c, individuals)
         return within((n >= seen) & (x >= 0).all(-1), logs)
 

@@ -31,7 +31,13 @@ from plainbayes.inference.narration.steps import (
     solved_for,
     thinned,
 )
-from plainbayes.inference.narration.updates import unmixed, updated, updated_largest, updated_shares
+from plainbayes.inference.narration.updates import (
+    mirrored,
+    unmixed,
+    updated,
+    updated_largest,
+    updated_shares,
+)
 
 __all__ = [
     "averaged",
@@ -49,6 +55,7 @@ __all__ = [
     "inaccurate",
     "integrated",
     "members_integrated",
+    "mirrored",
     "mixed",
     "model",
     "not_normalisable",

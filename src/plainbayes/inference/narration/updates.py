@@ -242,3 +242,11 @@ def _power_sums(
         ratio = total / summed(x, *variable.range, x**-a)
         lines.append(equal(words("evidence"), ratio, size / np.exp(log_total(prior))))
     return lines
+
+
+def mirrored(variable: Variable, posterior: Any) -> Step:
+    return Step(
+        f"Update {variable}. Its prior is flat, and the likelihood depends only on how far the "
+        "reading is from it, so its posterior is the same curve, centred on the reading",
+        line("{} ~ {}", given(variable, parents(posterior)), posterior),
+    )

@@ -8,26 +8,37 @@ import numpy as np
 
 from plainbayes.distributions import (
     Categorical,
+    Cauchy,
     Dirichlet,
     DiscreteUniform,
     Distribution,
     Exponential,
     Flat,
     Kde,
+    Laplace,
     Mixture,
     Multinomial,
     Pareto,
     Pmf,
     PowerLaw,
+    StudentT,
     Truncated,
     Uniform,
 )
-from plainbayes.distributions.symbolic import concrete, members_of, parents, symbolic
+from plainbayes.distributions.symbolic import (
+    concrete,
+    members_of,
+    parents,
+    substituted,
+    support_of,
+    symbolic,
+)
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of
 from plainbayes.expressions.solving import greater, is_call, lesser, may_vanish
+from plainbayes.expressions.spans import EVERYWHERE
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.graph import variable_for
@@ -70,7 +81,9 @@ def update(plan: Plan, variable: Variable) -> bool:
         return _update_shares(plan, variable, own, likelihoods)
     if variable.ndim > 1 or variable.table is not None:
         return False
-    if _update_largest(plan, variable, own, likelihoods):
+    if _update_largest(plan, variable, own, likelihoods) or _mirror(
+        plan, variable, own, likelihoods
+    ):
         return True
     cases = [case for term in likelihoods for case in _cases(term)]
     for kernel in KERNELS if not variable.is_discrete else ():
@@ -194,8 +207,8 @@ def _update_kernel(
         if start is kernel.flat
     ):
         return False
-    ends = [as_expression(end) for end in uncut.support()]
-    least, greatest = map(as_expression, prior.support())
+    ends = support_of(uncut)
+    least, greatest = support_of(prior)
     lower, upper = greater(ends[0], least), lesser(ends[1], greatest)
     posterior = uncut if lower is ends[0] and upper is ends[1] else Truncated(uncut, lower, upper)
     first = matches[0]
@@ -269,6 +282,34 @@ def _unmix(plan: Plan, variable: Variable, own: LogDensity) -> bool:
 
     plan.replace([own], LogDensity(parts.map_parameters(chosen), variable))
     plan.say(narration.unmixed, variable, prior, members_of(parts, 0, (count,)), count)
+    return True
+
+
+def _mirror(plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]) -> bool:
+    """With a flat prior and one reading from a symmetric family, the two can change places."""
+    reading = likelihoods[0]
+    if (
+        not isinstance(own.distribution, Flat)
+        or variable.range != EVERYWHERE
+        or len(likelihoods) > 1
+    ):
+        return False
+    if not isinstance(reading, LogDensity) or not isinstance(
+        reading.distribution, StudentT | Cauchy | Laplace
+    ):
+        return False
+    family = reading.distribution
+    holders = [child for child in reading.children if variable in child.variables]
+    if (
+        family.loc is not variable
+        or len(holders) > 1
+        or reading.shape != variable.shape
+        or reading.may_be_invalid
+    ):
+        return False
+    posterior = substituted(family, {variable: reading.value})
+    _finish(plan, variable, [own, reading], posterior)
+    plan.say(narration.mirrored, variable, posterior)
     return True
 
 

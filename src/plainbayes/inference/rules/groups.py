@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable, as_expression
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.solving import Limit, limits_on
@@ -17,6 +18,7 @@ from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.rules.reduction import reduced, with_logits
 from plainbayes.inference.shapes import Traits
 from plainbayes.inference.terms import Indicator
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.owners import Owners
 
 
@@ -47,6 +49,10 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
         )
         if not members.log_integrals.variables and not variable.is_discrete:
             error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
+            if error > (plan.tol or WORST_ERROR):
+                raise AccuracyError(
+                    narration.inaccurate([variable], [variable], error, plan.tol or WORST_ERROR)
+                )
             plan.inner_error = max(plan.inner_error, error)
         plan.replace([own, *others], members.log_integrals)
         plan.remove(members)
