@@ -197,7 +197,6 @@ def a_random_walk(m):
     "integrate_members",
     lambda e: pb.Binomial(8, expit(e)),
     lambda e: pb.Poisson(np.exp(e)),
-    lambda e: pb.Laplace(e, 2),
     lambda e: pb.Uniform(e - 4, e + 4),
 )
 def group_effects(m, family):
@@ -205,6 +204,13 @@ def group_effects(m, family):
     m.effect = pb.Normal(m.mu, 0.8).each(2)
     m.y = family(m.effect[GROUP[:3]])
     return m.given(y=[1, 4, 2])
+
+
+@case("integrate_members")
+def group_effects_with_kinks(m):
+    m.effect = pb.Normal(0, 0.8).each(4)
+    m.y = pb.Laplace(m.effect[[0, 1, 1, 2, 3, 3]], 1)
+    return m.given(y=NOISE[:6])
 
 
 @case("integrate_members")
