@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Binding, Formula, call, number, symbol, words
-from plainbayes.distributions import Distribution, Mixture
+from plainbayes.display.formulas import Binding, Formula, call, number, words
+from plainbayes.distributions import Distribution, Mixture, Pmf
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Variable, in_order
 from plainbayes.inference.narration import identities
@@ -63,33 +63,33 @@ def result(about: Any, marginal: Any) -> Step:
 
 
 def results(marginals: dict[Any, Any]) -> Step:
-    shown = [*marginals.items()][:MOST_NAMED]
-    return Step(
-        f"Read {names(marginals)} from the weighted values",
-        *[(_numbers(*pair) or [line("{} ~ {}", given(pair[0]), pair[1])])[0] for pair in shown],
-    )
+    formulas = []
+    for about, marginal in [*marginals.items()][:MOST_NAMED]:
+        is_short = isinstance(marginal, Pmf) and len(marginal) <= MOST_NAMED
+        if is_short or not _has_moments(marginal):
+            formulas.append(line("{} ~ {}", given(about), marginal))
+        formulas += _numbers(about, marginal)
+    return Step(f"Read {names(marginals)} from the weighted values", *formulas)
 
 
-def compounded(
-    distribution: Any, parameter: Any, prior: Any, named: Any, about: Any = None
-) -> Step:
+def compounded(distribution: Any, parameter: Any, prior: Any, named: Any, about: Any) -> Step:
     kinds = [type(each).__name__ for each in (distribution, prior, named)]
-    about = symbol("prediction") if about is None else about
     legend = Legend(parameter, *distribution.parameters, *prior.parameters)
     y, conditions = legend.letter("yzu"), [*legend.unknowns(parents(named)), DATA]
     integrand = density(y, [parameter]) * density(parameter, conditions)
     letters = [legend.letter(_PARAMETER_LETTERS.get(name, name[0])) for name in named.constraints]
     general = named.unchecked(*[Variable(letter.text) for letter in letters])
     name = density(equal(about, y), conditions)
-    formulas = [
-        equal(name, averaged_over(parameter, integrand, is_sum=False)),
-        equal(name, general.density_formula(y)),
-    ]
+    formulas = [equal(name, averaged_over(parameter, integrand, is_sum=False))]
     # A conditional that only the engine's own arrays can spell out is better left unnamed.
     if _can_show(named):
         shown = legend.distribution(named)
         values = [equal(*pair) for pair in zip(letters, shown.parameters, strict=True)]
-        formulas += [symbols(values), line("{} ~ {}", given(about, conditions), shown)]
+        formulas += [
+            equal(name, general.density_formula(y)),
+            symbols(values),
+            line("{} ~ {}", given(about, conditions), shown),
+        ]
     return Step(
         f"Average over {parameter} to get {about}, in closed form ({one(kinds[0])} whose parameter "
         f"is {kinds[1]} is {one(kinds[2])})",
@@ -255,4 +255,11 @@ def chance_by_evidence(event: Any, solution: Any, probability: float) -> Step:
         " ".join(sentences),
         *[formula for step in inner for formula in step.formulas],
         equal(call("P", event), figure(probability, solution.error)),
+    )
+
+
+def counted(event: Any, core: Any, probability: float, error: float) -> Step:
+    return Step(
+        f"Add up the weights of the quasi-random nodes, in {core.dims} dimensions, at which {event}",
+        line("{} = {}", call("P", event), figure(probability, error)),
     )

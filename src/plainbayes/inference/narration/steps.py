@@ -18,12 +18,12 @@ from plainbayes.display.formulas import (
     template,
     words,
 )
-from plainbayes.distributions import Pmf, Poisson
+from plainbayes.distributions import Poisson
 from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Constant, Variable, in_order
 from plainbayes.inference.narration.factors import factored
 from plainbayes.inference.narration.identities import of_whole_list
-from plainbayes.inference.narration.legend import Legend, is_component
+from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
     DATA,
     MOST_NAMED,
@@ -234,7 +234,7 @@ def integrated(core: Any) -> Step:
         sentences += [sentence] if sentence else []
         formulas += more
     posterior = line("{} ∝ {}", density(unknowns), product)
-    return Step(" ".join(sentences), posterior, *formulas, *legend.lines, *_small_table(core))
+    return Step(" ".join(sentences), posterior, *formulas, *legend.lines)
 
 
 def _how_summed(core: Any) -> list[str]:
@@ -253,14 +253,3 @@ def _how_summed(core: Any) -> list[str]:
             "and divide by the total."
         )
     return sentences
-
-
-def _small_table(core: Any) -> list[Formula]:
-    variable = core.variables[0]
-    if core.dims or len(core.variables) > 1 or core.domains.long_sum or is_component(variable):
-        return []
-    values = core.integrand.sums.domains[variable].values
-    if len(values) > MOST_NAMED:
-        return []
-    table = Pmf.from_logs(values, core.log_shares_of(variable, core.rule))
-    return [line("{} ~ {}", given(variable), table)]
