@@ -1,5 +1,8 @@
 """Bayesian inference without sampling."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from plainbayes.decisions import Between, best_and_loss, decide, expected_loss, prob_best
 from plainbayes.distributions import (
     Bernoulli,
@@ -48,9 +51,18 @@ from plainbayes.errors import (
     PlainBayesError,
 )
 from plainbayes.expressions import Expression, apply, where
-from plainbayes.inference.evidence import Censored, LogLikelihood, Repeated
-from plainbayes.inference.posterior import Posterior, bayes_factor
-from plainbayes.model import Model
+
+if TYPE_CHECKING:
+    from plainbayes.inference.evidence import Censored, LogLikelihood, Repeated
+    from plainbayes.inference.posterior import Posterior, bayes_factor
+    from plainbayes.model import Model
+
+# These load on first use, so that work with tables and distributions does not wait for the engine.
+_LATER = {
+    **dict.fromkeys(["Censored", "LogLikelihood", "Repeated"], "plainbayes.inference.evidence"),
+    **dict.fromkeys(["Posterior", "bayes_factor"], "plainbayes.inference.posterior"),
+    "Model": "plainbayes.model",
+}
 
 __all__ = [
     "AccuracyError",
@@ -113,9 +125,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # The analyses load on first use, to keep `import plainbayes` quick.
     if name == "analyses":
-        import plainbayes.analyses
+        return import_module("plainbayes.analyses")
+    if name not in _LATER:
+        raise AttributeError(f"module 'plainbayes' has no attribute {name!r}")
+    return globals().setdefault(name, getattr(import_module(_LATER[name]), name))
 
-        return plainbayes.analyses
-    raise AttributeError(f"module 'plainbayes' has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LATER, "analyses"})
