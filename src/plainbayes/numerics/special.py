@@ -60,7 +60,18 @@ def log1p_square(z: Any) -> Any:
 
 def log_rising(a: Any, n: Any) -> Any:
     """log Γ(a + n) − log Γ(a): the log of a · (a+1) ⋯ (a+n−1), for n ≥ 0."""
+    if isinstance(a, np.ndarray) and isinstance(n, np.ndarray) and a.size * n.size > 2000:
+        most, cells = n.max(), np.broadcast(a, n).size
+        if most < min(4 * cells / a.size, 300) and n.min() >= 0 and not (n % 1).any():
+            return _log_rising_by_table(a, n.astype(np.intp), int(most))
     return repair(gammaln(a + n) - gammaln(a), a > LARGE, _log_rising_large, a, n)
+
+
+def _log_rising_by_table(a: Any, n: Any, most: int) -> Any:
+    """Many small counts share each a's running sum of logs, which costs less than `gammaln`."""
+    table = np.zeros((most + 1, a.size))
+    np.log(a.ravel() + np.arange(most)[:, None], out=table[1:]).cumsum(axis=0, out=table[1:])
+    return table.take(n * a.size + np.arange(a.size).reshape(a.shape))
 
 
 def _log_rising_large(a: Any, n: Any) -> Any:

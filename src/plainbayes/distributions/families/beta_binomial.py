@@ -18,6 +18,7 @@ from plainbayes.numerics.special import (
     log_beta_density,
     log_binomial,
     log_choose,
+    log_rising,
     repair,
     within,
 )
@@ -45,9 +46,9 @@ class BetaBinomial(Summed):
         return {"n": np.max(x)}
 
     def log_density(self, x: Array) -> Array:
-        a, b, rest = self.alpha, self.beta, self.n - x
-        logs = log_choose(self.n, x) + log_beta(a + x, b + rest) - log_beta(a, b)
-        logs = repair(logs, (a + x > LARGE) & (b + rest > LARGE), _by_bayes_rule, x, rest, a, b)
+        n, a, b, rest = self.n, self.alpha, self.beta, self.n - x
+        logs = log_rising(a, x) + log_rising(b, rest) - log_rising(a + b, n) + log_choose(n, x)
+        logs = repair(logs, n > LARGE, _of_many_trials, n, x, a, b)
         return within((x >= 0) & (rest >= 0), logs)
 
     def density_formula(self, x: Formula) -> Formula:
@@ -70,6 +71,13 @@ class BetaBinomial(Summed):
         return Binomial.unchecked(self.n, rng.beta(self.alpha, self.beta, shape))._sample(
             shape, rng
         )
+
+
+def _of_many_trials(n: Array, k: Array, a: Array, b: Array) -> Array:
+    """The log probability where the rising products are so long that their logs cancel."""
+    rest = n - k
+    logs = log_choose(n, k) + log_beta(a + k, b + rest) - log_beta(a, b)
+    return repair(logs, (a + k > LARGE) & (b + rest > LARGE), _by_bayes_rule, k, rest, a, b)
 
 
 def _by_bayes_rule(k: Array, rest: Array, a: Array, b: Array) -> Array:
