@@ -145,3 +145,32 @@ def test_parameters_may_be_unknown(form):
     m.mu = pb.Normal(0, 1)
     m.y = pb.Mixture(form(m.mu))
     assert m.given(y=[1, 2, 30])["mu"].mean() == approx(1)
+
+
+def test_repeated_members_of_a_long_batch_have_their_own_quantiles():
+    hits = np.random.default_rng(0).integers(0, 20, (300, 1))
+    alphas, betas = hits + np.array([1, 2.5]), 20 - hits + np.array([3, 9.0])
+    found = pb.Mixture(pb.Beta(alphas, betas), [1, 3]).quantile(np.array([[0.05], [0.9]]))
+    levels = stats.beta(alphas, betas).cdf(found[..., None]) @ [0.25, 0.75]
+    assert_allclose(levels, np.broadcast_to([[0.05], [0.9]], (2, 300)), rtol=1e-11)
+
+
+def test_members_that_share_only_their_moments_are_told_apart():
+    locs = np.tile([[-1.0, -1, 2, 0], [1, 1, -2, 0]], (150, 1))
+    medians = pb.Mixture(pb.Normal(locs, 1)).median()
+    assert_allclose(stats.norm(locs).cdf(medians[:, None]).mean(axis=1), 0.5, rtol=1e-11)
+
+
+def test_a_light_narrow_peak_among_many_components_is_the_mode():
+    locs, scales = np.append(np.linspace(0, 9, 300), 20), np.append(np.ones(300), 1e-6)
+    mixture = pb.Mixture(pb.Normal(locs, scales), np.append(np.ones(300), 0.01))
+    assert mixture.mode() == approx(20, abs=1e-9)
+    assert len(mixture.hdr(0.9)) == 2
+
+
+def test_quantiles_of_a_batch_whose_members_differ_only_in_their_tails():
+    df = np.linspace(0.5, 9, 600).reshape(300, 2)
+    levels = np.linspace(0.01, 1 - 1e-6, 300)
+    found = pb.Mixture(pb.StudentT(df, 0, 1)).quantile(levels)
+    assert_allclose(stats.t(df).cdf(found[:, None]).mean(axis=1), levels, rtol=1e-10)
+    assert_allclose(pb.Mixture(pb.StudentT(df, 0, 1)).median(), 0, atol=1e-12)

@@ -293,6 +293,10 @@ class Distribution(IndependentDraws):
         """Places where a search should look for peaks, such as the centres of a mixture's parts."""
         return ()
 
+    def _sketch(self) -> Distribution:
+        """A distribution with roughly the same quantiles, and cheaper ones if there can be."""
+        return self
+
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         """Draws of shape `shape + event_shape`, where `shape` ends with the batch's."""
         return self._quantile(rng.random(shape))

@@ -86,7 +86,9 @@ class Combined(Derived):
             kinds = isinstance(d, Pmf), d.is_discrete, isinstance(d, Reciprocal)
             return *(not kind for kind in kinds), np.mean(self._spread(d))
 
-        outer, inner = sorted((_cheap(self.first), _cheap(self.second)), key=rank)
+        first = _cheap(self.first)
+        second = first if self.second is self.first else _cheap(self.second)
+        outer, inner = sorted((first, second), key=rank)
         return outer, inner
 
     @cached_property
@@ -141,7 +143,7 @@ class Combined(Derived):
         if self.is_discrete or has_atoms(self) or not everywhere((q > 0) & (q < 1)):
             return super()._quantile(q)
         tails = self._cdf, self._sf, lambda x: np.exp(self.log_density(x))
-        found, settled = newton_quantile(*tails, q, self._bulk(), self.support())
+        found, settled = newton_quantile(*tails, q, self._bulk(), self.support(), bool(self.shape))
         return found if settled.all() else super()._quantile(q)
 
     def _average(

@@ -168,6 +168,9 @@ class Kde(Distribution):
     def _bulk(self) -> tuple[Any, Any]:
         return self._kernels._bulk()
 
+    def _sketch(self) -> Distribution:
+        return self._kernels._sketch()
+
     def _landmarks(self) -> Any:
         return self._kernels._landmarks()
 

@@ -13,6 +13,7 @@ from plainbayes.distributions import keys, searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.components import Question
+from plainbayes.distributions.family import Family
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.distributions.tabulated import SMALLEST
 from plainbayes.distributions.weighted import Weighted
@@ -22,7 +23,7 @@ from plainbayes.numerics.newton import newton_quantile
 
 # Components times points in one evaluation: enough to hide the overhead, and few enough to cache.
 _BLOCK = 1 << 17
-_MOST_LANDMARKS = 2000
+_MOST_LANDMARKS, _SKETCHED = 2000, 24
 
 
 class Mixture(Weighted):
@@ -180,10 +181,12 @@ class Mixture(Weighted):
                 if inner.all()
                 else np.select([inner, q == 0, q == 1], [found, *self.support()])
             )
-        if self.is_discrete or not inner.all():
+        if self.is_discrete or not inner.any():
             return searches.quantile(self, q)
+        if q.shape[-1:] in ((), (1,)) and (repeats := self._repeats):
+            return repeats[0]._quantile(q)[..., repeats[1]]
         found, settled = newton_quantile(
-            self._cdf, self._sf, self._pdf, q, self._bulk(), self.support()
+            self._cdf, self._sf, self._pdf, q, self._bulk(), self.support(), bool(self.shape)
         )
         if settled.all():
             return found
@@ -193,6 +196,31 @@ class Mixture(Weighted):
         levels = np.broadcast_to(q, found.shape)[rest]
         found[rest] = searches.quantile(self[rest] if self.shape else self, levels)
         return found
+
+    @cached_property
+    def _repeats(self) -> tuple[Mixture, Array] | None:
+        """The distinct members of a long batch and which each one is, if many are the same.
+
+        Among thousands of groups of counts, most have the same data as some other.
+        """
+        if len(self.shape) != 1 or len(self) < 200 or not isinstance(self.components, Family):
+            return None
+        centres, widths = self._bulk()
+        marks = np.broadcast_to(centres + 1j * widths, self.shape)
+        _, first, which = np.unique(marks, return_index=True, return_inverse=True)
+        if len(first) > 0.9 * len(self):
+            return None
+        twins = first[which]
+        rows = (value for value in self.parameters if np.shape(value)[:-1] == self.shape)
+        is_same = all(np.array_equal(value[twins], value) for value in rows)
+        return (self[first], which) if is_same else None
+
+    def _sketch(self) -> Distribution:
+        if self._count <= 2 * _SKETCHED or not isinstance(self._parts.given, Family):
+            return self
+        order = np.argsort(np.broadcast_to(self._bulks[0], self._count))
+        steps = self.weights[order].cumsum().searchsorted((np.arange(_SKETCHED) + 0.5) / _SKETCHED)
+        return Mixture(self._parts.given[order[steps]])
 
     def _mode(self) -> Any:
         if self.event_shape:

@@ -41,12 +41,14 @@ class Sum(Combined):
         # Each operand is integrated on its own side, since far out x − y has too few digits.
         z, centres = np.asarray(x), (outer._bulk()[0], inner._bulk()[0])
         excess = (z - centres[0] - centres[1]) / 2
-        halves = []
-        for swap, centre in zip((False, True), centres, strict=True):
-            cut = centre + excess
+
+        def half(swap: bool) -> Array:
+            cut = centres[swap] + excess
             side = np.where(excess < 0, cut, -np.inf), np.where(excess < 0, np.inf, cut)
-            halves.append(self._average(z, None, swap, side))
-        return np.logaddexp(*halves)
+            return self._average(z, None, swap, side)
+
+        first = half(False)
+        return np.logaddexp(first, first if outer is inner else half(True))
 
     def _mean(self) -> Any:
         return self.first._mean() + self.second._mean()

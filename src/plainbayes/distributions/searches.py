@@ -6,6 +6,7 @@ else searched through its smooth extension, as a continuous one is.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,23 +38,16 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
     z, far = ndtri(level), level > 0.999
     start, step = _first_guess(d, z, guess)
 
-    def by_tail(x: Array, from_cdf: Any, from_sf: Any) -> Array:
-        if not far.any():
-            return from_cdf(d._cdf(x))
-        high = from_sf(d._sf(x))
-        return high if far.all() else np.where(far, high, from_cdf(d._cdf(x)))
+    tails, sign = _tails(d, far), np.where(far, -1, 1)
+    # 6e-17 is how far a level near 1 can be from the decimal that was typed.
+    enough = np.where(far, (1 - level + 6e-17) * (1 + ROUNDING), level * (1 - ROUNDING))
 
     def surplus(x: Array) -> Array:
-        # 6e-17 is how far a level near 1 can be from the decimal that was typed.
-        spare = (1 - level + 6e-17) * (1 + ROUNDING)
-        return by_tail(x, lambda cdf: cdf - level * (1 - ROUNDING), lambda sf: spare - sf)
+        return sign * (tails(x) - enough)
 
     def score(x: Array) -> Array:
         # On the scale of normal scores most cdfs are nearly straight.
-        return (
-            by_tail(x, lambda cdf: ndtri(np.minimum(cdf, 1)), lambda sf: -ndtri(np.minimum(sf, 1)))
-            - z
-        )
+        return sign * ndtri(np.minimum(tails(x), 1)) - z
 
     if d.is_discrete:
         bracket = find_bracket(surplus, np.round(start), np.ceil(step / 2), lower, upper)
@@ -67,6 +61,30 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         upper = np.where(d._logsf(found) == -np.inf, found, upper)
     found = np.where(q == 0, lower, np.where(q == 1, upper, found))
     return as_whole(found) if d.is_discrete else found
+
+
+def _tails(d: Distribution, far: Array) -> Callable[[Array], Array]:
+    """A function that gives the sf where `far` holds, and the cdf elsewhere."""
+    if d.shape or not far.ndim:
+        if far.all() or not far.any():
+            return d._sf if far.any() else d._cdf
+        return lambda x: np.where(far, d._sf(x), d._cdf(x))
+    last, known = np.full(far.shape, np.inf), np.where(far, 0.0, 1.0)
+    sides = [(side, tail) for side, tail in ((far, d._sf), (~far, d._cdf)) if side.any()]
+
+    def where_moved(x: Array) -> Array:
+        # Most of many searches end long before the slowest does.
+        for side, tail in sides:
+            points = x[moved := side & (x != last)]
+            if d.is_discrete and len(points) > 200:
+                points, which = np.unique(points, return_inverse=True)
+                known[moved] = tail(points)[which]
+            elif len(points):
+                known[moved] = tail(points)
+        last[...] = x
+        return known
+
+    return where_moved
 
 
 def _first_guess(d: Distribution, z: Array, guess: Array | None) -> tuple[Array, Array]:
@@ -214,7 +232,10 @@ def _outline(d: Distribution) -> tuple[Array, Array]:
     """Points that include every peak and valley, and the log density at them."""
     lower, upper = d.support()
     known = [np.ravel(places) for places in (lower, upper, *d.kinks(), d._landmarks())]
-    x = np.unique(np.concatenate([d._quantile(_PROBE_LEVELS), *known]).astype(float))
+    sketch = d._sketch()
+    if sketch is not d:
+        known.append(d._quantile(np.append(_TAIL_LEVELS, 1 - _TAIL_LEVELS)))
+    x = np.unique(np.concatenate([sketch._quantile(_PROBE_LEVELS), *known]).astype(float))
     x = x[np.isfinite(x) & (x >= lower) & (x <= upper)]
     # A valley that is nearly empty holds no quantile.
     x = np.unique(np.concatenate([x, x[:-1] / 2 + x[1:] / 2]))

@@ -128,7 +128,7 @@ class Interpolant:
     def _log_at(self, panel: Array, fractions: Array) -> Array:
         table, in_logs, top = self._fit
         inside = np.fmin(np.fmax(fractions, 0), 1)
-        logs = _polynomial(table[panel], inside)
+        logs = _polynomial(table.take(panel, axis=0), inside)
         if not in_logs.all():
             logs = np.where(in_logs[panel], logs, np.log(np.maximum(logs, 0)) + top[panel])
         opening = self.mesh.opening[panel]

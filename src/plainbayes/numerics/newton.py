@@ -14,22 +14,22 @@ _ROOT_2PI = 2.5066282746310002
 
 
 def newton_quantile(
-    cdf: Function, sf: Function, pdf: Function, q: Any, bulk: Pair, support: Pair
+    cdf: Function, sf: Function, pdf: Function, q: Any, bulk: Pair, support: Pair, is_batch: bool
 ) -> tuple[Any, Any]:
     """Where `cdf` reaches `q`, and a mask of the answers that settled; the rest need a search.
 
     Newton's method runs on normal scores, where most cdfs are nearly straight. `bulk` is a rough
-    centre and width. The caller silences NumPy's warnings.
+    centre and width. The functions of a batch are always asked about all of its members.
+    The caller silences NumPy's warnings.
     """
     (centre, width), (lower, upper) = bulk, support
     goal, far = ndtri(q), q > 0.9999
-    any_far = far.any()
     is_bounded = np.isfinite(lower).any() or np.isfinite(upper).any()
 
-    def scores(x: Any) -> Any:
-        if not any_far:
+    def scores(x: Any, far: Any) -> Any:
+        if not far.any():
             return ndtri(cdf(x))
-        if np.ndim(centre):
+        if is_batch:
             return np.where(far, -ndtri(sf(x)), ndtri(cdf(x)))
         found = np.empty(np.shape(x))
         found[far], found[~far] = -ndtri(sf(x[far])), ndtri(cdf(x[~far]))
@@ -42,14 +42,21 @@ def newton_quantile(
         room = np.where(step < 0, lower, upper) - x
         return x + np.where(np.isfinite(room), -room * np.expm1(-step / room), step)
 
-    x = moved(centre, width * goal)
-    for _ in range(_MOST_STEPS):
-        score = scores(x)
+    def advanced(x: Any, goal: Any, far: Any) -> Pair:
+        score = scores(x, far)
         miss = goal - score
         step = miss * np.exp(-0.5 * score * score) / (_ROOT_2PI * pdf(x))
         x = moved(x, step)
         # The error after a step is about the square of the step.
-        settled = (abs(miss) < 1e-7) & (abs(step) < 1e-6 * width) & np.isfinite(x)
-        if (settled | np.isnan(x)).all():
+        return x, (abs(miss) < 1e-7) & (abs(step) < 1e-6 * width) & np.isfinite(x)
+
+    x, settled = advanced(moved(centre, width * goal), goal, far)
+    for _ in range(_MOST_STEPS - 1):
+        going = ~(settled | np.isnan(x))
+        if not going.any():
             break
+        if is_batch or going.all():
+            x, settled = advanced(x, goal, far)
+        else:
+            x[going], settled[going] = advanced(x[going], goal[going], far[going])
     return x, settled
