@@ -2,8 +2,17 @@
 
 import importlib
 import math
+import os
+import resource
+import subprocess
+import sys
 import time
+import tracemalloc
+from pathlib import Path
 
+HERE = Path(__file__).resolve().parent
+CACHE = HERE / ".cache"
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6))
 
 
@@ -24,6 +33,35 @@ def best_time(work, setup=None, *, budget=0.3, most_runs=500):
         if best > 1 or (run >= 3 and time.perf_counter() > deadline):
             break
     return best, result
+
+
+def peak_memory(work, setup=None):
+    """The most that one run of `work` holds at once in Python objects and arrays, as text."""
+    arguments = setup() if setup else ()
+    tracemalloc.start()
+    try:
+        work(*arguments)
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+    return f"{peak:.0f} MB" if peak >= 1 else "< 1 MB"
+
+
+def cpu_so_far():
+    """The CPU time of this process and of the children that it has waited for."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def python(*arguments, folder=HERE, **settings):
+    """What a new interpreter prints. It keeps bytecode, as an installed package does."""
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode")}
+    environment = os.environ | ONE_THREAD | bytecode | settings
+    call = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(call, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(call)} failed:\n{done.stderr}")
+    return done.stdout
 
 
 def optional(name):
