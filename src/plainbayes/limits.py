@@ -31,3 +31,5 @@ MAX_GROUP_DENSITIES = 20_000
 MAX_ARMS = 200
 # The error, in standard deviations, past which a posterior is refused unless a `tol` is set.
 WORST_ERROR = 1e-2
+# Coupled continuous unknowns in a joint mode.
+MAX_IN_JOINT_MODE = 60

@@ -16,6 +16,8 @@ from plainbayes.inference import narration
 from plainbayes.inference.direct import continuous_density, from_nodes
 from plainbayes.inference.shapes import is_all_discrete
 from plainbayes.inference.statement import linear_in_continuous
+from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import Rule
 
 if TYPE_CHECKING:
     from plainbayes.inference.queries import Query
@@ -41,6 +43,11 @@ def chance(query: Query, event: Expression) -> Any:
         )
     if is_call(event, np.equal, np.not_equal) and any(map(linear_in_continuous, event.children)):
         return float(is_call(event, np.not_equal))
+    return _by_share_of_nodes(query, event, about) or _as_evidence(query, event, about)
+
+
+def _as_evidence(query: Query, event: Expression, about: Expression) -> float:
+    """The share of the total that is left when the event is required; a tiny one keeps its digits."""
     try:
         solution, _, log_chance = query.solution.given(event, [])
     except ImpossibleDataError:
@@ -49,6 +56,24 @@ def chance(query: Query, event: Expression) -> Any:
     probability = min(float(np.exp(log_chance)), 1.0)
     query.say(narration.chance_by_evidence, about, solution, probability)
     return probability
+
+
+def _by_share_of_nodes(query: Query, event: Expression, about: Expression) -> float | None:
+    """In many dimensions, a middling chance is best found by counting quasi-random nodes."""
+    cores = {query.solution.core_of.get(variable) for variable in event.variables}
+    core = cores.pop()
+    if cores or core is None or core.dims <= 3 or is_all_discrete(event):
+        return None
+
+    def measure(rule: Rule) -> tuple[Array, Any]:
+        nodes = core.nodes(rule, event.variables)
+        return nodes.points()[event] @ np.exp(nodes.log_shares), 1.0
+
+    chance, error, _ = core.refine(measure, is_smooth=False)
+    if chance < 10 * error or error > core.limit:
+        return None
+    query.say(narration.counted, about, core, chance, error)
+    return min(float(chance), 1.0)
 
 
 def _by_comparison(query: Query, event: Expression, about: Expression) -> Any:

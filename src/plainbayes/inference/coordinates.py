@@ -102,10 +102,14 @@ class Coordinates:
             v: set(parents(followers[v])) if v in followers else set() for v in variables
         }
         self._limits: dict[Variable, list[Limit]] = {variable: [] for variable in variables}
+        self._outermost = {
+            v for v in variables if Traits.OUTERMOST in plan.traits.get(v, Traits.NONE)
+        }
         for edge in plan.edges:
             self._absorb(edge)
         # Events that became limits need not be evaluated.
-        self.absorbed = {t for t in terms if isinstance(t, Indicator) and self._absorb(t.event)}
+        events = [t for t in terms if isinstance(t, Indicator) and not plan.keeps_fences]
+        self.absorbed = {term for term in events if self._absorb(term.event)}
         order: dict[Variable, None] = {}
         for variable in variables:
             order |= dict.fromkeys(self._with_needs(variable))
@@ -135,7 +139,7 @@ class Coordinates:
         options = []
         for variable in event.variables:
             others = event.variables - {variable}
-            limits = limits_on(variable, event)
+            limits = None if others and variable in self._outermost else limits_on(variable, event)
             if limits and not any(variable is need for v in others for need in self._with_needs(v)):
                 # Two moving limits on one side would meet in a kink.
                 clashes = sum(

@@ -150,10 +150,12 @@ class Core:
             self.floor = sum(node.calibrate(points, shares, self.aim / 2) for node in inner)
         return steps != [node.terms.step for node in inner]
 
-    def refine(self, measure: Measure, most_nodes: float = np.inf) -> Estimate:
+    def refine(
+        self, measure: Measure, most_nodes: float = np.inf, is_smooth: bool = True
+    ) -> Estimate:
         """A measure of the posterior, under rules that are made finer until it settles."""
         with self.progress:
-            estimate = self.integral.refine(measure, max(self.aim, 2 * self.error), most_nodes)
+            estimate = self.integral.refine(measure, self._within_reach, most_nodes, is_smooth)
         assert estimate is not None
         return estimate
 
@@ -167,9 +169,14 @@ class Core:
         return self.domains.long_sum is not None and self.domains.long_sum.has_tail
 
     @property
+    def _within_reach(self) -> float:
+        """The aim, unless the total itself fell short of it."""
+        return self.aim if self.error <= self.aim else 2 * self.error
+
+    @property
     def good_enough(self) -> float:
         """An error in a probability or a quantile that is not worth a slower method."""
-        return self.plan.tol or max(2 * self.aim, 3 * self.error, 1e-6)
+        return self.plan.tol or max(2 * self._within_reach, 1e-6)
 
     def checked(self, error: float, about: Any) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.series import Series
+from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.inference.core import Core
 from plainbayes.inference.marginal import Marginal, Resolved, table_of_values
 from plainbayes.inference.moments import moments
+from plainbayes.inference.shapes import Traits
 from plainbayes.inference.slices import density_of
 from plainbayes.inference.smoothing import smoothed
 from plainbayes.inference.terms import blocks, work_of
@@ -63,16 +66,29 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
     """
     has_discrete = any(variable.is_discrete for variable in quantity.variables)
     found = from_nodes(core, quantity) if core.dims > 1 or has_discrete else None
-    # Slices through a derived quantity need a root on every line, which costs far more.
-    if found is not None and found[1] <= core.good_enough * (
-        1 if isinstance(quantity, Variable) else 20
-    ):
+    # Slices cost far more through a derived quantity, and in many dimensions.
+    slack = 4 if core.dims > 3 else 1 if isinstance(quantity, Variable) or core.dims == 2 else 20
+    if found is not None and found[1] <= min(core.good_enough * slack, core.limit):
         return found
     if has_discrete:
         return None
-    options = filter(None, [found, density_of(core, quantity, _limits(core, quantity))])
+    sliced = _with_outermost(core, quantity)
+    options = filter(None, [found, density_of(sliced, quantity, _limits(sliced, quantity))])
     best: Any = min(options, key=lambda pair: pair[1], default=(None, np.inf))
     return best[0], core.checked(best[1], quantity)
+
+
+def _with_outermost(core: Core, quantity: Expression) -> Core:
+    """The same core, in coordinates in which the quantity has an axis of its own, if it can."""
+    for axis in core.integrand.coordinates.axes:
+        if axis.variable is quantity and axis.guide is None and not axis.is_fixed:
+            plan = core.plan.copy()
+            plan.traits[axis.variable] = (
+                plan.traits.get(axis.variable, Traits.NONE) | Traits.OUTERMOST
+            )
+            with suppress(AccuracyError):
+                return Core(plan, core.variables, core.terms, core.aim)
+    return core
 
 
 def from_nodes(core: Core, quantity: Expression) -> Resolved:

@@ -10,6 +10,7 @@ from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.rows import take
 from plainbayes.inference.core import Core, Nodes
+from plainbayes.inference.shapes import is_rough
 from plainbayes.inference.terms import Sealed, blocks, work_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
@@ -53,7 +54,7 @@ def _settled(
         # Where the tail counts, finer rules would only chase it.
         return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > core.aim, np.inf, units)
 
-    figures, error, rule = core.refine(measure)
+    figures, error, rule = core.refine(measure, is_smooth=not is_rough(mean))
     is_doubtful = (beyond[rule] > core.aim) | (error > core.limit and figures.ndim == 1)
     return figures, error + beyond[rule], is_doubtful & np.isfinite(figures).all(axis=0)
 

@@ -18,8 +18,10 @@ from plainbayes.inference.graph import Graph
 from plainbayes.inference.integrand import Integrand
 from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules import split_vectors
+from plainbayes.inference.rules.gaussian import compress_normal_rows
 from plainbayes.inference.rules.reduction import reduce_rows, use_logits
 from plainbayes.inference.statement import state
+from plainbayes.limits import MAX_IN_JOINT_MODE
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import climb
 
@@ -31,6 +33,7 @@ def joint_mode(
 ) -> Points:
     """The mode in the user's own unknowns, so no exact step may be used, and no Jacobian counts."""
     plan, values = Plan(graph.tol), {}
+    plan.most_coupled = MAX_IN_JOINT_MODE
     state(graph, evidence, plan, keep_all=True)
     for variables, terms in connected(plan.terms, plan.unknowns):
         first = variables[0]
@@ -48,6 +51,7 @@ def joint_mode(
         split_vectors(part)
         part.terms = [part.expand(term) for term in terms]
         reduce_rows(part)
+        compress_normal_rows(part)
         use_logits(part)
         found = _highest(part, lambda v: marginal(v) if v in graph.priors else None)
         values |= {variable: found[part.expand(variable)] for variable in variables}

@@ -31,6 +31,9 @@ class Plan:
         self.unknowns: dict[Variable, None] = {}
         self.terms: list[Expression] = []
         self.log_constant = 0.0
+        # Whether events stay as jumps in the integrand, and do not become limits.
+        self.keeps_fences = False
+        self.most_coupled = MAX_COUPLED
         # The error of integrals that had no unknown left in them, and so went into that constant.
         self.inner_error = 0.0
         # Whether a prior is improper, so that even a faint level tail means an infinite total.
@@ -143,11 +146,13 @@ class Plan:
 
     def check_size(self, variables: list[Variable], count: int) -> None:
         """Refuse to integrate over more coupled unknowns than can be done."""
-        if count > (MAX_COEFFICIENTS if all(v.is_discrete for v in variables) else MAX_COUPLED):
+        if count > (
+            MAX_COEFFICIENTS if all(v.is_discrete for v in variables) else self.most_coupled
+        ):
             names = ", ".join(f"{v}{list(v.shape) if v.shape else ''}" for v in variables[:8])
             raise LimitError(
                 f"{count:,} unknowns ({names}{', …' * (len(variables) > 8)}) are coupled, and no "
-                f"exact step removes them; quadrature can take {MAX_COUPLED}. What would work: "
+                f"exact step removes them; quadrature can take {self.most_coupled}. What would work: "
                 "Normal priors with a Normal likelihood that is linear in them, one set of group "
                 "effects of which each row uses one, fewer unknowns, or else a sampler."
             )

@@ -184,8 +184,10 @@ class Query:
             return batch_of([member(position) for position in range(expression.shape[0])])
         effects = self.solution.youngest(expression.variables)
         if isinstance(effects, Members) and isinstance(expression, Index) and closed is None:
-            own = Law.of(effects.member(expression.positions, self.solution.plan))
-            return Average(self, own, expression, average.about).fine_mixture(_FEW_NODES)
+            own = effects.member(expression.positions, self.solution.plan)
+            if not parents(own):
+                return concrete(own), self.solution.error
+            return Average(self, Law.of(own), expression, average.about).fine_mixture(_FEW_NODES)
         unknown = [value for value in closed.parameters if value.variables] if closed else []
         if has_separate_values(expression) and len(unknown) == 1 and not unknown[0].shape:
             found: Any = average.through(unknown[0], self.aside().marginal(unknown[0]))

@@ -42,6 +42,8 @@ class Traits(Flag):
     OPAQUE = auto()
     # The unknown is drawn given others, with no data of its own, so it moves with them.
     FOLLOWS = auto()
+    # Its own density is wanted, so its limits should not move with other unknowns.
+    OUTERMOST = auto()
 
 
 def traits_of(term: Expression) -> dict[Variable, Traits]:
@@ -106,6 +108,13 @@ def without_corners(expression: Expression) -> Expression:
             )
             return expression.substitute({node: where(is_first, first, second)})
     return expression
+
+
+def is_rough(expression: Expression) -> bool:
+    """Whether its form shows a kink or a jump in some continuous unknown."""
+    return any(
+        Traits.ROUGH in traits and not v.is_discrete for v, traits in traits_of(expression).items()
+    )
 
 
 def is_step(node: Expression) -> bool:

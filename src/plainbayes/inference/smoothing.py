@@ -24,6 +24,8 @@ Cloud = Callable[[Points, float], tuple[Array, Any]]
 
 _PILOT = (np.arange(24) + 0.5) / 24
 _FEW_ROWS = 500
+_LIGHTEST = -28.0
+_CLOSER = 1.5
 _MOST_WORK = 3e6
 # An error in a cdf moves the 5% quantile of a bell by this many standard deviations for each unit.
 _IN_SPREADS = 10
@@ -46,30 +48,35 @@ def smoothed(
     scale = _rough_scale(core, source, cloud, within)
     reach, fineness = (32, 2) if rows < _FEW_ROWS else (12, 1)
 
-    def under(rule: Rule, closeness: float) -> tuple[Array, float]:
-        nodes, spectra = (
-            core.nodes(rule, source.variables),
-            Spectra(rows, reach),
-        )
+    def under(rule: Rule, closeness: float) -> Spectra:
+        nodes, spectra = core.nodes(rule, source.variables), Spectra(rows, reach)
+        nodes = nodes.where(nodes.log_shares > _LIGHTEST)
         for block in blocks(len(nodes.log_shares), work_of([source])):
             values, shares = cloud(nodes.points(block), closeness)
             spectra.add(scale.to_t(values)[0], shares * np.exp(nodes.log_shares[block]))
-        heights, errors = spectra.densities(fineness)
-        return heights, float(errors.max())
+        return spectra
 
     best, least, work = None, np.inf, work_of([source]) + core.integrand.sums.work()
-    closeness = 1 / 1.5
+    has_peaks = len(core.frames) > 1 or core.dims < len(core.variables)
+    closeness, earlier = 1.0, None
     with core.progress:
-        for rule in core.finer_rules():
+        if has_peaks:
+            earlier = under(core.integral.rule_before(core.rule), closeness / _CLOSER)
+        for rule in core.finer_rules() if core.dims else [core.rule] * 4:
             if rule.method == HERMITE and best is not None:
                 continue
-            heights, error = under(rule, closeness := 1.5 * closeness)
+            spectra = under(rule, closeness)
+            heights, errors = spectra.densities(fineness, earlier)
+            error, earlier = float(errors.max()), spectra if has_peaks else None
             # Coarse rules all look alike, but once the error falls it must go on falling.
             has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 2000)
             best, least = (heights, error) if best is None or error < least else (best, least)
-            is_costly = len(rule.shares) * work * closeness > _MOST_WORK and least < 1e-4
+            is_costly = len(rule.shares) * work * closeness > _MOST_WORK and least < (
+                1e-4 if core.dims <= 3 else 5e-4
+            )
             if _IN_SPREADS * least <= core.good_enough or has_stalled or is_costly:
                 break
+            closeness = min(closeness * _CLOSER, 4)
     assert best is not None
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
     return Gridded(flat, STEP / fineness, best.reshape(*shape, -1)), max(

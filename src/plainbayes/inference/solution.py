@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from plainbayes.errors import ImpossibleDataError, ImproperError
+from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import Closed, Conditional
@@ -18,7 +18,7 @@ from plainbayes.inference.moments import weighted_moments
 from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.statement import state
-from plainbayes.inference.terms import variables_of
+from plainbayes.inference.terms import Indicator, variables_of
 
 
 def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()) -> Solution:
@@ -43,6 +43,20 @@ def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset(
         binding |= found
 
 
+def _integrated(
+    plan: Plan, variables: list[Variable], terms: list[Expression], aim: float | None
+) -> Core:
+    try:
+        return Core(plan, variables, terms, aim)
+    except AccuracyError:
+        if not any(isinstance(term, Indicator) for term in terms):
+            raise
+    # A limit that cuts through correlated unknowns bends their mass, which can be worse than a jump.
+    plan = plan.copy()
+    plan.keeps_fences = True
+    return Core(plan, variables, terms, aim)
+
+
 class Solution:
     def __init__(
         self, plan: Plan, aim: float | None = None, keep: frozenset[Variable] = frozenset()
@@ -51,7 +65,9 @@ class Solution:
         simplify(plan, keep)
         if plan.log_constant == -np.inf:
             raise ImpossibleDataError(narration.impossible(in_order(variables_of(terms)), terms))
-        self._adopt([Core(plan, *part, aim) for part in connected(plan.terms, plan.unknowns)])
+        self._adopt(
+            [_integrated(plan, *part, aim) for part in connected(plan.terms, plan.unknowns)]
+        )
 
     @classmethod
     def of(cls, core: Core) -> Solution:

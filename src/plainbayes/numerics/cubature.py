@@ -17,7 +17,7 @@ EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched t
 NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
 
 _MOST_NODES = 1 << 20
-_BEST_OF_SOBOL = 3e-5
+_WORTH_A_SLOW_RULE = 3e-5
 
 
 class Rule:
@@ -81,22 +81,33 @@ class Integral:
             self._floor = (estimate.rule.points.shape[1], estimate.error)
         return estimate
 
-    def refine(self, measure: Measure, tol: float, most_nodes: float = np.inf) -> Estimate | None:
+    def refine(
+        self, measure: Measure, tol: float, most_nodes: float = np.inf, is_smooth: bool = True
+    ) -> Estimate | None:
         """The measure under ever finer rules, until two agree to `tol` or none is left.
 
         It also stops after a rule with `most_nodes` nodes, and then tries no other kind of rule.
+        `is_smooth` says whether the measure is.
         """
         best = None
         for ladder in self._ladders:
             is_last = ladder is self._ladders[-1]
-            if ladder.method == SOBOL and best is not None and best.error < _BEST_OF_SOBOL:
+            is_slow = ladder.method == SOBOL or (ladder.method == NESTED and self.dims == 3)
+            if is_slow and best is not None and best.error < _WORTH_A_SLOW_RULE:
                 break
+            if ladder.method == HERMITE and not is_smooth:
+                continue
             last = self._climb(ladder, measure, tol, is_last, most_nodes)
             best = last if best is None or (last and last.error < best.error) else best
             is_cut_short = most_nodes < np.inf and ladder.method != HERMITE
             if best is not None and (best.error <= tol or is_cut_short):
                 break
         return best
+
+    def rule_before(self, rule: Rule) -> Rule:
+        """The rule against which this one was checked, or itself if there was none."""
+        rules = self._ladders[0].rules
+        return rules[max(rules.index(rule) - 1, 0)]
 
     def rules_from(self, first: Rule) -> Iterator[Rule]:
         """A rule, and those after it that need no new adaptive search."""
@@ -174,7 +185,9 @@ class Integral:
 
         most = min(self.most_points, _MOST_NODES) // len(self.frames)
         if method == LATTICE:
-            rules = lattice_rules(log_f, self.dims, min(most, 4000 * 20 ** (self.dims - 1)))
+            rules = lattice_rules(
+                log_f, self.dims, min(most, (4000, 100_000, 500_000)[self.dims - 1])
+            )
         else:
             rules = (hermite_rules if method == HERMITE else sobol_rules)(log_f, self.dims, most)
         log_volume = frame.log_volume
@@ -238,7 +251,7 @@ def methods_for(dims: int, is_smooth: bool, is_costly: bool, peaks: int = 1) -> 
     methods = []
     if is_smooth and peaks == 1 and dims <= 6 and (is_costly or dims > 2):
         methods.append(HERMITE)
-    if dims == 3 or (dims < 3 and is_smooth and peaks <= 2 * (dims - 1) + 1):
+    if dims == 3 or (dims < 3 and is_smooth and peaks == 1):
         methods.append(LATTICE)
     if dims <= 3:
         methods.append(NESTED)

@@ -52,7 +52,7 @@ class Nested:
             if self.points_left < 0:
                 raise OverBudgetError
             return self.log_f(outer)
-        return np.concatenate([self._panels(block).log_total for block in _blocks(outer)])
+        return np.concatenate([_log_totals(self._panels(block)) for block in _blocks(outer)])
 
     def nodes(self) -> Nodes:
         """The points and weights of the whole integral."""
@@ -96,6 +96,15 @@ class Nested:
         return integrate(
             log_f, edges, centre=centre, scale=scale * self.widen, tol=self.tol / 5**level
         )
+
+
+def _log_totals(panels: Panels) -> Array:
+    """Where the logs are so low that rounding levels them, they only seem to diverge."""
+    if not panels.diverges.any():
+        return panels.log_total
+    tops = np.full(len(panels.diverges), -np.inf)
+    np.maximum.at(tops, panels.owner, panels.log_values.max(axis=1))
+    return np.where(panels.diverges & (tops < -1e6), -np.inf, panels.log_total)
 
 
 def _conditional(frame: Frame, outer: Array) -> tuple[Array, float]:

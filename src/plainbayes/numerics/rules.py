@@ -65,29 +65,40 @@ def lattice_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[N
     def cells_of(keys: Array) -> Array:
         return (keys // strides[:, None]) % (1 << bits) - middle
 
-    fresh = strides @ (_ball(dims, round(4.9 / step, 2)) + middle)
+    fresh = np.sort(strides @ (_ball(dims, round(4.9 / step, 2)) + middle))
     while True:
-        keys, parts, leap = fresh[:0], [], 1
+        seen, parts, leap, floor = fresh[:0], [], 1, -np.inf
         while len(fresh):
-            if len(keys) + len(fresh) > most_points:
+            if len(seen) + len(fresh) > most_points:
                 return
             z, log_slopes = stretch(step * cells_of(fresh))
-            parts.append((z, log_f(z) + log_slopes.sum(axis=0)))
-            keys = np.concatenate([keys, fresh])
-            floor = max(logs.max() for _, logs in parts) - DEPTH
-            rim = (fresh[parts[-1][1] > floor][:, None] + sides).ravel()
-            is_new = ~np.isin(rim, keys, assume_unique=False, kind="sort")
-            outward = np.tile(sides, len(rim) // len(sides))[is_new]
+            logs = log_f(z) + log_slopes.sum(axis=0)
+            parts.append((fresh, z, logs))
+            seen, floor = (
+                np.sort(np.concatenate([seen, fresh]), kind="stable"),
+                max(floor, logs.max() - DEPTH),
+            )
+            rim = fresh[logs > floor] + sides[:, None]
+            side, place = np.nonzero(_is_absent(rim, seen))
             leap = min(2 * leap, 64 // dims**2)
-            fresh = (rim[is_new][:, None] + outward[:, None] * np.arange(leap)).ravel()
-            fresh = np.setdiff1d(fresh, keys) if len(fresh) else fresh
-        log_weights = np.concatenate([logs for _, logs in parts])
-        is_heavy = log_weights > floor
-        z = np.hstack([z for z, _ in parts])
-        yield z[:, is_heavy], log_weights[is_heavy] + dims * np.log(step)
+            fresh = _distinct(
+                rim[side, place, None] + sides[side, None] * np.arange(leap + (dims == 1) * 6)
+            )
+            fresh = fresh[_is_absent(fresh, seen)]
+        keys, z, logs = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        yield z[:, logs > floor], logs[logs > floor] + dims * np.log(step)
         step *= _FINER
-        cells = np.floor(cells_of(keys[log_weights > floor - 4]) / _FINER).astype(np.int64)
-        fresh = np.unique((strides @ (cells + middle))[:, None] + corners)
+        cells = np.floor(cells_of(keys[logs > floor - 4]) / _FINER).astype(np.int64)
+        fresh = _distinct(corners[:, None] + strides @ (cells + middle))
+
+
+def _distinct(keys: Array) -> Array:
+    keys = np.sort(keys, axis=None)
+    return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
+
+
+def _is_absent(keys: Array, ordered: Array) -> Array:
+    return ordered[np.minimum(ordered.searchsorted(keys), len(ordered) - 1)] != keys
 
 
 @cache

@@ -7,6 +7,8 @@ The series is cut at the lowest point between, and its height there is the error
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -17,6 +19,7 @@ _TERMS = 7
 _FASTEST = 30.0
 # The coefficients must stay low over this range of ω, and not just pass through zero.
 _VALLEY = 2.5
+_RISE = 4.0
 
 
 class Spectra:
@@ -28,6 +31,8 @@ class Spectra:
         # Powers of each value's offset in its cell, so that binning loses nothing.
         self._powers = np.zeros((_TERMS, rows * self.cells))
         self._lost = np.zeros(rows)
+        omega = 2 * np.pi * np.fft.rfftfreq(self.cells, STEP)
+        self.omega = omega[omega < _FASTEST]
 
     def add(self, t: Array, shares: Array) -> None:
         """Both have a first axis over the rows."""
@@ -43,21 +48,46 @@ class Spectra:
             power += np.bincount(index, weights, len(power))
             weights = weights * offsets
 
-    def densities(self, fineness: int) -> tuple[Array, Array]:
-        """Each row's density at `fineness` points in every STEP, and the error of its cdf."""
-        omega = 2 * np.pi * np.fft.rfftfreq(self.cells, STEP)
-        omega = omega[omega < _FASTEST]
-        coefficients, factor = 0.0, np.ones(len(omega), complex)
-        for order, power in enumerate(self._powers.reshape(_TERMS, self.rows, -1), start=1):
-            coefficients = coefficients + factor * np.fft.rfft(power)[:, : len(omega)]
-            factor = factor * -1j * omega / order
-        width = int(_VALLEY / omega[1])
-        heights = sliding_window_view(np.abs(coefficients), width, axis=1).max(axis=2)
+    @cached_property
+    def coefficients(self) -> Array:
+        """Each row's E[exp(−iωt)], up to a phase. No more values may be added after this."""
+        total, factor = 0.0, np.ones(len(self.omega), complex)
+        spectra = np.fft.rfft(self._powers.reshape(_TERMS, self.rows, -1))[..., : len(self.omega)]
+        for order, spectrum in enumerate(spectra, start=1):
+            total, factor = total + factor * spectrum, factor * -1j * self.omega / order
+        return np.asarray(total)
+
+    def densities(self, fineness: int, other: Spectra | None = None) -> tuple[Array, Array]:
+        """Each row's density at `fineness` points in every STEP, and the error of its cdf.
+
+        A row of even peaks makes the coefficients rise again too. To tell that from the gaps
+        between nodes, give the spectra under some `other` rule: what both show is real.
+        """
+        width = int(_VALLEY / self.omega[1])
+
+        def envelope(coefficients: Array) -> Array:
+            return sliding_window_view(np.abs(coefficients), width, axis=1).max(axis=2)
+
+        heights = envelope(self.coefficients)
+        if other is not None:
+            is_real = (envelope(self.coefficients - other.coefficients) < heights / 10) & (
+                heights > 1e-7
+            )
+            heights = np.maximum(
+                heights, np.maximum.accumulate((heights * is_real)[:, ::-1], axis=1)[:, ::-1]
+            )
+        has_risen = np.logical_or.accumulate(
+            heights > _RISE * np.minimum.accumulate(heights, axis=1), axis=1
+        )
         # Noise counts in every term that is kept, so of two valleys alike the earlier is better.
-        cut = (heights * (1 + omega[: heights.shape[1]] / 8)).argmin(axis=1)
+        cut = np.where(
+            has_risen, np.inf, heights * (1 + self.omega[: heights.shape[1]] / 8)
+        ).argmin(axis=1)
         noise = heights[np.arange(self.rows), cut]
-        is_kept = np.arange(len(omega)) < (cut + width // 2)[:, None]
-        densities = np.fft.irfft(coefficients * is_kept, self.cells * fineness) * (fineness / STEP)
+        is_kept = np.arange(len(self.omega)) < (cut + width // 2)[:, None]
+        densities = np.fft.irfft(self.coefficients * is_kept, self.cells * fineness) * (
+            fineness / STEP
+        )
         return _with_clean_tails(densities, noise, 4 * fineness), noise / 2 + self._lost
 
 
