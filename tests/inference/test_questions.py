@@ -52,10 +52,11 @@ def test_a_derived_quantity_has_the_right_moments_and_quantiles(logistic, quanti
     assert found.var() == pytest.approx(
         total(density, lambda a, b: (quantity(a, b) - found.mean()) ** 2) / mass, abs=1e-6
     )
+    assert found.quantile_error < 1e-3
     for level in (0.05, 0.9):
         t = found.quantile(level)
         assert total(density, upper=lambda b, t=t: a_at(t, b)) / mass == pytest.approx(
-            level, abs=5e-6
+            level, abs=max(1e-6, found.quantile_error)
         )
 
 

@@ -197,6 +197,7 @@ def a_random_walk(m):
     "integrate_members",
     lambda e: pb.Binomial(8, expit(e)),
     lambda e: pb.Poisson(np.exp(e)),
+    lambda e: pb.Laplace(e, 1),
     lambda e: pb.Uniform(e - 4, e + 4),
 )
 def group_effects(m, family):

@@ -51,9 +51,10 @@ class Expression:
     row_axes: tuple[int, ...] | None = None
     # How many numbers it takes to compute the value at one point, beyond the value itself.
     workspace = 0
+    _nodes: list[Expression] | None = None
 
     def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:
-        self.children, self.shape = children, shape
+        self.children, self.shape, self._nodes = children, shape, None
         self.variables: frozenset[Variable] = frozenset().union(*[c.variables for c in children])
 
     def compute(self, points: Points, *values: Any) -> Any:
@@ -95,9 +96,12 @@ class Expression:
 
     def nodes(self) -> list[Expression]:
         """Every part of this expression, children first."""
-        seen: dict[Expression, None] = {}
-        self.fold(lambda *_: None, seen)
-        return list(seen)
+        if self._nodes is None:
+            seen: dict[Expression, None] = {}
+            self.fold(lambda *_: None, seen)
+            # Without itself, since a cycle would keep large arrays alive until a collection.
+            self._nodes = list(seen)[:-1]
+        return [*self._nodes, self]
 
     def substitute(self, replacements: Mapping[Any, Expression]) -> Expression:
         """This expression with some of its parts replaced."""
@@ -138,8 +142,7 @@ class Expression:
             "(np.exp, not math.exp), or pb.apply(fn, ...)."
         )
 
-    def __hash__(self) -> int:
-        return id(self) >> 4
+    __hash__ = object.__hash__
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or options or ufunc.nout != 1:
@@ -396,7 +399,11 @@ class Points:
     def __getitem__(self, expression: Expression) -> Any:
         if expression in self.values:
             return self.values[expression]
-        return expression.fold(lambda node, *values: node.compute(self, *values), self.values)
+        values = self.values
+        for node in expression.nodes():
+            if node not in values:
+                values[node] = node.compute(self, *[values[child] for child in node.children])
+        return values[expression]
 
     def lift(self, array: Array) -> Array:
         """A constant array, with the axes of the points added."""

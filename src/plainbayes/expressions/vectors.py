@@ -33,6 +33,11 @@ class Index(Expression):
             member = vector.children[int(positions.value)]
             if member.shape == vector.shape[1:]:
                 return member
+        if isinstance(vector, Stack) and isinstance(positions, Constant):
+            used, places = np.unique(positions.value.astype(np.intp), return_inverse=True)
+            kept = Stack(*[vector.children[i] for i in used]) if len(used) else vector
+            if len(used) < len(vector.children) and kept.shape[1:] == vector.shape[1:]:
+                vector, positions = kept, Constant(places.reshape(positions.shape))
         return Index(vector, positions).folded()
 
     def compute(self, points: Points, *values: Any) -> Any:

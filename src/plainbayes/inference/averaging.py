@@ -17,14 +17,22 @@ from plainbayes.distributions import (
     Poisson,
 )
 from plainbayes.distributions.series import Series
-from plainbayes.distributions.symbolic import at_points, members_of, parents, support_of, symbolic
-from plainbayes.expressions import Expression, Points
+from plainbayes.distributions.symbolic import (
+    at_points,
+    members_of,
+    parents,
+    substituted,
+    support_of,
+    symbolic,
+)
+from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import Law
 from plainbayes.inference.core import Core
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.marginal import Batch, Resolved, table_of_values
-from plainbayes.inference.members import MemberMoments, MemberTerms
+from plainbayes.inference.member_terms import MemberTerms
+from plainbayes.inference.members import MemberMoments
 from plainbayes.inference.moments import Moments, moments
 from plainbayes.inference.rules.kernels import compound
 from plainbayes.inference.smoothing import smoothed
@@ -159,10 +167,12 @@ class Average:
         """For a count with one unknown parameter, an integral over that for each value."""
         distribution, (centre, scale) = self.law.distribution, marginal._bulk()
         assert distribution is not None
+        single = Variable("parameter")
+        given_single = substituted(distribution, {parameter: single})
 
         def log_f(counts: Array) -> Array:
             def joint(x: Array, owner: Array) -> Array:
-                batch = at_points(distribution, Points({parameter: x}, 2))
+                batch = at_points(given_single, Points({single: x}, 2))
                 logs = batch.log_density(counts[owner, None]) + marginal.log_density(x)
                 return np.where(batch.valid(), logs, -np.inf)
 

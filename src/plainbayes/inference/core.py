@@ -12,7 +12,7 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.domains import Domains
 from plainbayes.inference.integrand import Integrand
-from plainbayes.inference.members import integrals_in
+from plainbayes.inference.member_terms import integrals_in
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.shapes import Traits
 from plainbayes.inference.tails import check_nodes, check_peak
@@ -55,7 +55,10 @@ def default_aim(dims: int) -> float:
 
 
 class Core:
-    """Solved when it is made: its `log_total`, with an `error`, under the rule that settled it."""
+    """Solved when it is made: its `log_total`, with an `error`, under the rule that settled it.
+
+    `frames` may give the peaks of a similar integrand, which saves the search for them.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,9 @@ class Core:
         variables: list[Variable],
         terms: list[Expression],
         aim: float | None = None,
+        frames: list[Frame] | None = None,
     ) -> None:
+        self._known_frames = frames
         self.plan, self.variables, self.terms = plan, variables, terms
         self.limit = plan.tol or WORST_ERROR
         # The error of the sums and integrals inside the integrand.
@@ -88,7 +93,7 @@ class Core:
         integrand = self.integrand
         if not all(len(domain.values) for domain in integrand.sums.domains.values()):
             return False
-        self.frames = integrand.peaks()
+        self.frames = self._known_frames or integrand.peaks()
         if not self.frames:
             return False
         check_peak(integrand, self.frames[0])
@@ -99,7 +104,7 @@ class Core:
             self._calibrate(star, integrand.log_f(star))
         while self._settle():
             if not self._inner or not self._calibrate(
-                *self.rule.thinned(int(np.clip(1e6 / integrand.sums.work(), 8, 200)))
+                *self.rule.thinned(int(np.clip(2e5 / integrand.sums.work(), 8, 200)))
             ):
                 return True
         return False

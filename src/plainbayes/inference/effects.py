@@ -13,7 +13,8 @@ from plainbayes.distributions.symbolic import points_last
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import owners_of
 from plainbayes.inference.conditionals import Law, Memberwise
-from plainbayes.inference.members import LogIntegrals, MemberMoments, MemberTerms
+from plainbayes.inference.member_terms import MemberTerms
+from plainbayes.inference.members import LogIntegrals, MemberMoments
 from plainbayes.inference.shapes import Traits, traits_of
 from plainbayes.inference.terms import flattened
 from plainbayes.numerics import Array

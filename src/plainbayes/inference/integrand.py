@@ -20,6 +20,7 @@ from plainbayes.numerics.modes import Frame, find_modes
 
 # How many numbers one attempt at an integral may take, which is some seconds' work.
 _WORK = 4e8
+_VERY_COSTLY = 5000
 _POINTS = (400, 20_000_000)
 
 
@@ -105,4 +106,9 @@ class Integrand:
             effort = int(
                 np.clip(2e6 / self.sums.work(), 32 * self.dims, 2048 if self.dims == 1 else 1024)
             )
-        return find_modes(log_f, np.minimum(self.coordinates.farthest / 4, 1e12), effort)
+        return find_modes(
+            log_f,
+            np.minimum(self.coordinates.farthest / 4, 1e12),
+            effort,
+            self.sums.work() > _VERY_COSTLY,
+        )

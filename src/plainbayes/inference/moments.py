@@ -173,6 +173,6 @@ def _tilted(core: Core, tilt: Expression, is_rough: bool = False) -> Core | None
     if is_rough:
         plan.tol = 0.1
     try:
-        return Core(plan, core.variables, [*core.terms, Sealed(tilt)], core.aim)
+        return Core(plan, core.variables, [*core.terms, Sealed(tilt)], core.aim, core.frames)
     except ImproperError:
         return None

@@ -138,7 +138,7 @@ def has_separate_values(expression: Expression) -> bool:
     return expression.fold(visit)
 
 
-def switches_of(term: Expression) -> list[Expression]:
+def switches_of(term: Expression, with_edges: bool = True) -> list[Expression]:
     """Comparisons at whose boundaries the term has a kink or a jump."""
     switches = []
     for node in term.nodes():
@@ -154,7 +154,7 @@ def switches_of(term: Expression) -> list[Expression]:
             and not node.distribution.is_discrete
         ):
             places = concrete(node.distribution).kinks()
-            if not node.distribution.event_shape:
+            if with_edges and not node.distribution.event_shape:
                 places += tuple(edge for edge in support_of(node.distribution) if edge.variables)
             switches += [value > place for value in node.arguments for place in places]
     return [switch for switch in switches if switch.variables]

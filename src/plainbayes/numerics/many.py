@@ -19,6 +19,7 @@ LogFunction = Callable[[Array], Array]
 
 _HALF_WIDTH = 4.8
 _MOST_STEPS = 40
+_MANY_POINTS = 4
 _FARTHEST = 72.0
 # The log of the height, relative to the peak, at which a tail may be cut.
 _RIM = -17.0
@@ -35,6 +36,25 @@ class Rules(NamedTuple):
 
 
 def peaks(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Array]:
+    """Each integrand's peak and width; or one for all the points, if that suits them all.
+
+    With shared nodes, whatever does not depend on the points is computed only once.
+    """
+    middle, width = centre.mean(axis=1, keepdims=True), scale.mean(axis=1, keepdims=True)
+    are_alike = np.all((np.abs(centre - middle) < width) & (np.abs(scale - width) < width / 3))
+    if centre.shape[1] < _MANY_POINTS or not are_alike:
+        return _climb(log_f, centre, scale)
+    centre, scale = _climb(lambda x: log_f(x).mean(axis=2, keepdims=True), middle, width)
+    left, here, right = log_f(centre[:, None] + scale[:, None] * _STENCIL[1:4, None]).transpose(
+        1, 0, 2
+    )
+    bend = 2 * here - left - right
+    if np.all((bend > 0.5) & (bend < 2) & (np.abs(right - left) < 2 * bend)):
+        return centre, scale / np.sqrt(np.maximum(bend.max(axis=1, keepdims=True), 1))
+    return _climb(log_f, *np.broadcast_arrays(centre, scale, here)[:2])
+
+
+def _climb(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Array]:
     """Each integrand's peak and width, from parabolas through the best three of five points."""
     below, above = np.full(centre.shape, -np.inf), np.full(centre.shape, np.inf)
     for _ in range(_MOST_STEPS):
@@ -103,7 +123,7 @@ def line_rules(
     return Rules(nodes, heights, top + np.log(totals * step * scale))
 
 
-def joined_rules(
+def around_several(
     log_f: LogFunction, places: list[tuple[Array, Array]], step: float, power: int
 ) -> Rules:
     """Rules around several centres, for integrands with features of very different widths.
@@ -115,22 +135,25 @@ def joined_rules(
         return -2 * np.log(9 * scale[:, None] ** 2 + (w - centre[:, None]) ** 2)
 
     def own_part(w: Array, own: int) -> Array:
-        logs = np.array([closeness(w, *place) for place in places])
+        logs = np.array(np.broadcast_arrays(*[closeness(w, *place) for place in places]))
         return log_f(w) + logs[own] - log_sum(logs, axis=0)
 
-    parts = [
-        line_rules(partial(own_part, own=i), *place, step, power) for i, place in enumerate(places)
-    ]
-    log_totals = log_sum(np.array([part.log_totals for part in parts]), axis=0)
-    shares = [
-        part.shares * np.exp(part.log_totals - np.fmax(log_totals, -1e300))[:, None]
-        for part in parts
-    ]
-    return Rules(
-        np.concatenate([part.nodes for part in parts], axis=1),
-        np.concatenate(shares, axis=1),
-        log_totals,
+    return joined(
+        [
+            line_rules(partial(own_part, own=i), *place, step, power)
+            for i, place in enumerate(places)
+        ]
     )
+
+
+def joined(parts: list[Rules]) -> Rules:
+    """The rules for the sums of some integrals."""
+    if len(parts) == 1:
+        return parts[0]
+    log_totals = log_sum(np.array([part.log_totals for part in parts]), axis=0)
+    shares = [p.shares * np.exp(p.log_totals - np.fmax(log_totals, -1e300))[:, None] for p in parts]
+    nodes = [np.broadcast_to(part.nodes, part.shares.shape) for part in parts]
+    return Rules(np.concatenate(nodes, axis=1), np.concatenate(shares, axis=1), log_totals)
 
 
 def whole_number_rules(

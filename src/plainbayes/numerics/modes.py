@@ -18,6 +18,7 @@ LogFunction = Callable[[Array], Array]
 
 _MOST_STEPS = 80
 _STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
+_FEW_LENGTHS = np.array([0.1, 0.4, 1, 2.5])
 # A peak with less than exp(−this) of the main one's mass is dropped.
 _NEGLIGIBLE = 36.0
 
@@ -57,14 +58,16 @@ def fit_frame(points: Array, weights: Array) -> Frame:
     return Frame(centre, root.T)
 
 
-def find_modes(log_f: LogFunction, reach: Array, effort: int) -> list[Frame]:
+def find_modes(
+    log_f: LogFunction, reach: Array, effort: int, is_costly: bool = False
+) -> list[Frame]:
     """The peaks that matter, heaviest first; none if the density is zero wherever it was tried.
 
     Coordinates are scaled so that the search is mostly within a few units of zero, but goes out
     to ±`reach`. With `effort` 0 there is taken to be one peak; else that many points are scanned.
     """
     dims = len(reach)
-    points = _scan(reach, effort or 24 * dims, is_wide=bool(effort))
+    points = _scan(reach, effort or (1 if is_costly else 24 * dims), is_wide=bool(effort))
     heights = log_f(points)
     if not np.isfinite(heights).any():
         points = _scan(reach, 1 << 14, is_wide=True)
@@ -73,11 +76,20 @@ def find_modes(log_f: LogFunction, reach: Array, effort: int) -> list[Frame]:
         return []
     starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
     axes = np.eye(dims) * np.reshape(widths, (-1, 1, 1))
-    return _distinct(climb(log_f, points[:, starts].T, axes))
+    return _distinct(
+        climb(
+            log_f, points[:, starts].T, axes, lengths=_FEW_LENGTHS if is_costly else _STEP_LENGTHS
+        )
+    )
 
 
 def climb(
-    log_f: LogFunction, starts: Array, axes: Array, spacing: float = 0.25, gap: float = 0.1
+    log_f: LogFunction,
+    starts: Array,
+    axes: Array,
+    spacing: float = 0.25,
+    gap: float = 0.1,
+    lengths: Array = _STEP_LENGTHS,
 ) -> list[Frame]:
     """Newton's method from each start at once, until within √`gap` standard deviations of a peak.
 
@@ -110,9 +122,9 @@ def climb(
         is_stuck = ~is_clear
         wary = np.flatnonzero(is_clear & ((gain > 4) | (bends.min(axis=1) < 0.25)))
         if len(wary):
-            tried = _at(log_f, x[wary, :, None] + move[wary, :, None] * _STEP_LENGTHS)
+            tried = _at(log_f, x[wary, :, None] + move[wary, :, None] * lengths)
             is_higher = tried.max(axis=1) > here[wary]
-            move[wary] *= (_STEP_LENGTHS[tried.argmax(axis=1)] * is_higher)[:, None]
+            move[wary] *= (lengths[tried.argmax(axis=1)] * is_higher)[:, None]
             is_stuck[wary] = ~is_higher & (gain[wary] > gap)
         shrink = np.where(is_stuck[:, None], np.maximum(stiffness, 16), stiffness)
         centres[active] = x + move

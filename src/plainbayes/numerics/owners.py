@@ -28,6 +28,17 @@ class Owners:
         result[self._present] = operation.reduceat(rows[self._order], self._starts, axis=0)
         return result
 
+    def padded(self, rows: Array, filler: float) -> Array:
+        """Each member's rows along a second axis, filled up to the longest."""
+        if self.is_one_each:
+            return rows[:, None]
+        ranks = np.arange(len(rows)) - np.repeat(
+            self._starts, np.diff(self._starts, append=len(rows))
+        )
+        table = np.full((self.size, ranks.max() + 1, *rows.shape[1:]), filler)
+        table[self.index[self._order], ranks] = rows[self._order]
+        return table
+
     def spread(self, members: Array) -> Array:
         """Each member's value, repeated for its rows."""
         return members if self.is_one_each else members[self.index]

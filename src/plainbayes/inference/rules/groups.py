@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from plainbayes.errors import AccuracyError
@@ -12,11 +14,11 @@ from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import picks_of
 from plainbayes.inference.effects import Members
-from plainbayes.inference.members import MemberTerms
+from plainbayes.inference.member_terms import MemberTerms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.rules.reduction import reduced, with_logits
-from plainbayes.inference.shapes import Traits
+from plainbayes.inference.shapes import Traits, switches_of
 from plainbayes.inference.terms import Indicator
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.owners import Owners
@@ -36,16 +38,24 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
         if any(term.ndim > 1 or owners_of(term, variable) is None for term in others):
             continue
         traits = plan.traits.get(variable, Traits.NONE)
-        is_rough = Traits.ROUGH in traits and not variable.is_discrete
-        if is_rough and len(plan.unknowns) + variable.shape[0] <= 4:
-            continue  # so few unknowns are better left to adaptive quadrature, which follows kinks
         terms = [own, *(with_logits(reduced(plan, term)) for term in others)]
         events = [term.event for term in others if isinstance(term, Indicator)]
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
         rows = [(term, owners_of(term, variable)) for term in terms]
+        switches = [
+            event
+            for term in terms
+            if not variable.is_discrete
+            for event in switches_of(term, with_edges=False)
+        ]
+        kinks = [
+            (limit.bound, own) for event in switches for limit, own in _row_limits(variable, event)
+        ]
         members = Members(
-            MemberTerms(variable, rows, own.distribution, lower, upper, Traits.PEAKED in traits)
+            MemberTerms(
+                variable, rows, own.distribution, lower, upper, kinks, Traits.PEAKED in traits
+            )
         )
         if not members.log_integrals.variables and not variable.is_discrete:
             error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
@@ -62,23 +72,29 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
 
 
 def _member_limits(variable: Variable, event: Expression) -> list[Limit]:
+    """The tightest limits on each member that an event about its rows sets."""
+    found = []
+    for limit, owners in _row_limits(variable, event):
+        pick = np.maximum if limit.is_lower else np.minimum
+        bound = limit.bound if owners.is_one_each else Segments(limit.bound, owners, pick).folded()
+        found.append(limit._replace(bound=bound))
+    return found
+
+
+def _row_limits(variable: Variable, event: Expression) -> list[tuple[Limit, Owners]]:
+    """An event as limits, in each of its rows, on the one member that the row holds."""
     picks = picks_of(variable, [event]) if variable in event.variables else []
-    if picks is None:
-        limits = limits_on(variable, event) or []
-        return [limit for limit in limits if limit.bound.shape in ((), variable.shape)]
-    if len(picks) != 1 or event.ndim != 1 or picks[0].shape != event.shape:
+    picked: Any = variable if picks is None else picks[0] if len(picks) == 1 else None
+    if picked is None or event.ndim != 1 or picked.shape != event.shape:
         return []
-    picked = Variable(
+    member = Variable(
         "member", event.shape, is_discrete=variable.is_discrete, within=variable.range
     )
-    owners = Owners(picks[0].positions, variable.shape[0])  # type: ignore[arg-type]
+    owners = Owners(
+        np.arange(event.shape[0]) if picks is None else picked.positions, variable.shape[0]
+    )
+    limits = limits_on(member, event.substitute({picked: member})) or []
+    rows = np.zeros(event.shape)
     return [
-        limit._replace(
-            bound=Segments(
-                limit.bound + np.zeros(event.shape),
-                owners,
-                np.maximum if limit.is_lower else np.minimum,
-            ).folded()
-        )
-        for limit in limits_on(picked, event.substitute({picks[0]: picked})) or ()
+        (x._replace(bound=x.bound if x.bound.shape else x.bound + rows), owners) for x in limits
     ]

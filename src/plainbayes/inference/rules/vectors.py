@@ -17,10 +17,11 @@ from plainbayes.distributions import (
 from plainbayes.distributions.symbolic import members_of, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Stack, Variable, as_expression
-from plainbayes.expressions.rows import take
+from plainbayes.expressions.rows import owners_of, take
 from plainbayes.inference.conditionals import member_name, picks_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import Indicator
 from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
 
@@ -89,12 +90,35 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
         members = _counts_in_turn(plan, names, distribution.n, distribution.probs)
     else:
         raise PlainBayesError(f"{variable} ~ {distribution!r} cannot be unknown. Give it as data.")
-    if variable.is_discrete:
-        # A table over one row's members is far smaller than a table over all of them.
-        divisible = [t for t in others if t.ndim == 1 and t.shape[0] <= MAX_COEFFICIENTS]
-        plan.replace(divisible, *[take(t, row) for t in divisible for row in range(t.shape[0])])
+    # A table over one row's members is far smaller than a table over all of them, and an event
+    # about one member can be a limit.
+    divisible = [
+        t for t in others if _has_few_rows(t) and (variable.is_discrete or isinstance(t, Indicator))
+    ]
+    plan.replace(divisible, *_rows_of(divisible))
+    for term in [t for t in others if t not in set(divisible)] if variable.ndim == 1 else ():
+        owners = owners_of(term, variable) if term.ndim == 1 and len(term.variables) == 1 else None
+        if owners is not None:
+            plan.replace(
+                [term],
+                *[take(term, np.flatnonzero(owners.index == i)) for i in np.unique(owners.index)],
+            )
+    edges = [
+        edge
+        for edge in plan.edges
+        if variable in edge.variables and edge.shape == variable.shape[:1]
+    ]
+    plan.edges = [edge for edge in plan.edges if edge not in set(edges)] + _rows_of(edges)
     plan.define(variable, Stack(*members))
     return True
+
+
+def _has_few_rows(term: Expression) -> bool:
+    return term.ndim == 1 and term.shape[0] <= MAX_COEFFICIENTS
+
+
+def _rows_of(expressions: list[Expression]) -> list[Expression]:
+    return [take(each, row) for each in expressions for row in range(each.shape[0])]
 
 
 def _positions(rows: tuple[int, ...], first: int) -> Array:

@@ -1,0 +1,182 @@
+"""A group's members, each integrated by a rule of its own, given the other unknowns."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import at_points, members_of
+from plainbayes.errors import LimitError
+from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions.rows import take
+from plainbayes.inference.terms import rough_bulk, variables_of, work_of
+from plainbayes.numerics import Array, many
+from plainbayes.numerics.effects import Effects
+from plainbayes.numerics.owners import Owners
+
+_FIRST_STEP, _FINER = 0.8, 0.7
+# With more kinks than this in a member, each is slight, and one rule takes them all.
+_MOST_KINKS = 12
+
+
+class MemberTerms:
+    """The terms that hold a group, its prior first, with the member that each row belongs to."""
+
+    def __init__(
+        self,
+        variable: Variable,
+        rows: list[tuple[Expression, Any]],
+        prior: Distribution,
+        lower: Expression,
+        upper: Expression,
+        kinks: Sequence[tuple[Expression, Owners]] = (),
+        may_have_two_peaks: bool = False,
+    ) -> None:
+        self.variable, self.rows, self.prior = variable, rows, prior
+        self.lower, self.upper, self.size = lower, upper, variable.shape[0]
+        # The step of the members' rules, which `LogIntegrals.calibrate` shortens as needed.
+        self.step, self.inner = _FIRST_STEP, integrals_in(term for term, _ in rows)
+        # Places where the terms are not smooth, with the member that each belongs to.
+        self.kinks = kinks
+        self.may_have_two_peaks = may_have_two_peaks and len(rows) > 1
+        self.inputs = in_order(
+            variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
+        )
+
+    @property
+    def work(self) -> int:
+        table = self.variable.table
+        nodes = (
+            int(12 / self.step) * (1 + self.may_have_two_peaks + 3 * bool(self.kinks))
+            if table is None
+            else len(table)
+        )
+        return work_of(term for term, _ in self.rows) * nodes
+
+    def finer(self, ratio: float = _FINER) -> MemberTerms:
+        """The same, with rules of a shorter step."""
+        other = copy.copy(self)
+        other.step *= ratio
+        changes = {node: node.with_terms(node.terms.finer(ratio)) for node in self.inner}
+        other.inner = list(changes.values())
+        other.rows = (
+            [(term.substitute(changes), own) for term, own in self.rows] if changes else self.rows
+        )
+        return other
+
+    def shorten_step(self) -> None:
+        self.step *= _FINER
+        for node in self.inner:
+            node.terms.shorten_step()
+
+    def only(self, position: int) -> MemberTerms:
+        """The same for a group of one member."""
+        one = copy.copy(self)
+        one.size, one.rows, one.kinks = 1, _owned(self.rows, position), _owned(self.kinks, position)
+        one.inner = integrals_in(term for term, _ in one.rows)
+        one.prior = members_of(self.prior, position, self.variable.shape)
+        one.lower, one.upper = (
+            take(e, position, self.variable.shape) for e in (self.lower, self.upper)
+        )
+        return one
+
+    def at(self, x: Array, given: Points) -> Points:
+        """The points at which the members are `x`. For a group of one, every member is."""
+        return Points(
+            {**given.values, self.variable: np.broadcast_to(x, self.variable.shape + x.shape[1:])},
+            given.rank,
+        )
+
+    def log_f(self, x: Array, given: Points, with_prior: bool = True) -> Array:
+        """The log of each member's terms."""
+        points, rows = self.at(x, given), self.rows if with_prior else self.rows[1:]
+        total = sum(owners.reduce(points[t] if t.shape else points[t][None]) for t, owners in rows)
+        return np.where(total < np.inf, total, -np.inf)
+
+    def rules(
+        self, values: dict[Any, Array], count: int, power: int = 0, within: Any = None
+    ) -> many.Rules:
+        """The members' rules at each of `count` points.
+
+        They cover each member's whole range, or the part that is `within` two arrays of limits.
+        """
+        if self.variable.is_discrete:
+            return self._sums(values, count)
+        return self._effects(values, count, within).rules(self.step, power)
+
+    def draw(self, values: dict[Any, Array], count: int, rng: np.random.Generator) -> Array:
+        if not self.variable.is_discrete:
+            return self._effects(values, count).draw(min(self.step, 0.35), rng)
+        rules = self._sums(values, count)
+        nodes = np.broadcast_to(rules.nodes, rules.shares.shape)
+        return np.take_along_axis(nodes, many.pick(rules.shares, rng), 1)[:, 0]
+
+    def _setting(self, values: dict[Any, Array]) -> tuple[Points, list[Array]]:
+        """The other unknowns, with an axis for nodes; and the limits and the prior's bulk."""
+        given = Points({variable: value[..., None, :] for variable, value in values.items()}, 2)
+        has_bulk = self.variable.table is None
+        bulk = rough_bulk(at_points(self.prior, given)) if has_bulk else (0.0, 1.0)
+        return given, [given[self.lower], given[self.upper], *bulk]
+
+    def _effects(self, values: dict[Any, Array], count: int, within: Any = None) -> Effects:
+        given, (lower, upper, *bulk) = self._setting(values)
+        if within is not None:
+            lower, upper = np.maximum(lower, within[0]), np.minimum(upper, within[1])
+        edges = [lower, upper]
+        if self.kinks:
+            places = [
+                np.broadcast_to(given[at], (len(own.index), 1, count))[:, 0]
+                for at, own in self.kinks
+            ]
+            table = np.concatenate(
+                [own.padded(x, np.inf) for x, (_, own) in zip(places, self.kinks, strict=True)],
+                axis=1,
+            )
+            table = np.sort(np.clip(table, lower, upper), axis=1)
+            edges[1:1] = (
+                np.split(table, table.shape[1], axis=1) if table.shape[1] <= _MOST_KINKS else []
+            )
+
+        def log_f(x: Array, with_prior: bool) -> Array:
+            return self.log_f(x, given, with_prior)
+
+        return Effects(log_f, edges, bulk, (self.size, count), self.may_have_two_peaks)
+
+    def _sums(self, values: dict[Any, Array], count: int) -> many.Rules:
+        given, setting = self._setting(values)
+
+        def log_f(x: Array) -> Array:
+            return np.broadcast_to(self.log_f(x, given), (self.size, x.shape[1], count))
+
+        if self.variable.table is not None:
+            return many.listed_rules(log_f, self.variable.table[None, :, None])
+        lower, upper, centre = (
+            np.broadcast_to(a, (self.size, 1, count))[:, 0] for a in setting[:3]
+        )
+        rules = many.whole_number_rules(log_f, lower, upper, np.nan_to_num(centre))
+        if rules is None:
+            raise LimitError(
+                f"A member of {self.variable} spreads over more whole numbers than can be summed "
+                "for a group. Give its prior a cap, or use a continuous distribution."
+            )
+        return rules
+
+
+def _owned(
+    rows: Sequence[tuple[Expression, Owners]], position: int
+) -> list[tuple[Expression, Any]]:
+    """The rows that belong to one member, as those of a group of one."""
+    owned = [(each, np.flatnonzero(owners.index == position)) for each, owners in rows]
+    return [(take(each, own), Owners(0 * own, 1)) for each, own in owned if len(own)]
+
+
+def integrals_in(terms: Iterable[Expression]) -> list[Any]:
+    """The integrals over members that the terms hold, whose rules may need to be made finer."""
+    found: list[Any] = [
+        node for term in terms for node in term.nodes() if hasattr(node, "calibrate")
+    ]
+    return [node for node in found if node.terms.inner or not node.terms.variable.is_discrete]

@@ -1,0 +1,81 @@
+"""Integrals of prior times likelihood for every member of a group, at many points at once."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from plainbayes.numerics import Array, many
+from plainbayes.numerics.links import from_line, guess_on_line
+
+# A prior narrower than this, relative to its centre, is more than floats can resolve.
+_NARROWEST = 1e-9
+
+
+class Effects:
+    """`log_f(x, with_prior)` takes x of shape (members, nodes, points), and is smooth between `edges`.
+
+    `bulk` is the prior's rough centre and width, and `shape` is (members, points).
+    """
+
+    def __init__(
+        self,
+        log_f: Callable[[Array, bool], Array],
+        edges: list[Array],
+        bulk: Any,
+        shape: tuple[int, int],
+        may_have_two_peaks: bool,
+    ) -> None:
+        self.log_f, self.bulk, self.shape = log_f, bulk, shape
+        self.pieces, self.may_have_two_peaks = list(itertools.pairwise(edges)), may_have_two_peaks
+
+    def rules(self, step: float, power: int = 0) -> many.Rules:
+        parts = [self._on_line(*piece, step, power) for piece in self.pieces]
+        pairs = zip(parts, self.pieces, strict=True)
+        return many.joined(
+            [part._replace(nodes=from_line(part.nodes, *piece)[0]) for part, piece in pairs]
+        )
+
+    def draw(self, step: float, rng: np.random.Generator) -> Array:
+        parts = [self._on_line(*piece, step, 0) for piece in self.pieces]
+        pairs = zip(parts, self.pieces, strict=True)
+        draws = np.hstack(
+            [from_line(many.draw_between(part, rng)[:, None], *piece)[0] for part, piece in pairs]
+        )
+        log_totals = np.stack([part.log_totals for part in parts], axis=1)
+        chosen = many.pick(np.exp(log_totals - log_totals.max(axis=1, keepdims=True)), rng)
+        return np.take_along_axis(draws, chosen, 1)[:, 0]
+
+    def _on_line(self, lower: Array, upper: Array, step: float, power: int) -> many.Rules:
+        members, count = self.shape
+        guess = guess_on_line(*self.bulk, lower, upper)
+        centre, scale = (np.broadcast_to(each, (members, 1, count))[:, 0] for each in guess)
+        is_point = (scale < _NARROWEST * np.abs(centre))[:, None]
+        scale, has_points = np.maximum(scale, _NARROWEST * np.abs(centre)), is_point.any()
+        is_empty = ~(lower < upper)
+
+        def log_f(w: Array, with_prior: bool = True) -> Array:
+            x, log_slope = from_line(w, lower, upper)
+            logs = self.log_f(x, with_prior)
+            if np.ndim(log_slope) or is_empty.any():
+                logs = np.where(is_empty, -np.inf, np.fmax(logs + log_slope, -np.inf))
+            if with_prior and has_points:
+                z = (w - centre[:, None]) / scale[:, None]
+                bell = -z * z / 2 - np.log(np.sqrt(2 * np.pi) * scale[:, None])
+                return np.where(is_point & ~is_empty, self.log_f(x, False) + bell, logs)
+            return logs
+
+        if not self.may_have_two_peaks:
+            return many.line_rules(log_f, *many.peaks(log_f, centre, scale), step, power)
+        # With heavy tails, the prior and the data may each keep a peak of their own.
+        wide = np.maximum(scale, np.abs(centre) * 1e-3 + 1)
+
+        def data_alone(w: Array) -> Array:
+            return log_f(w, False) - np.hypot(1, (w - centre[:, None]) / wide[:, None]) / 30
+
+        return many.around_several(
+            log_f, [(centre, scale), many.peaks(data_alone, centre, wide)], step, power
+        )
