@@ -317,3 +317,26 @@ def test_a_tolerance_that_cannot_be_met_raises():
     m.y = pb.Bernoulli(expit(np.random.default_rng(0).normal(size=(9, 7)) @ m.beta))
     with pytest.raises(pb.PlainBayesError, match="cannot be found to 1e-09"):
         m.given(y=np.arange(9) % 2)
+
+
+def test_a_product_and_a_ratio_of_unknowns_that_change_sign_have_quantiles():
+    m = pb.Model()
+    m.a, m.b = pb.Normal(0.3, 1), pb.Normal(0.5, 1)
+    post = m.given(pb.LogLikelihood(lambda a, b: -((a - b) ** 2) / 2, m.a, m.b))
+    precision = np.array([[2, -1], [-1, 2]])
+    centre = np.linalg.solve(precision, [0.3, 0.5])
+
+    def below(a_at):
+        def given_b(b):
+            a = stats.norm(centre[0] + (b - centre[1]) / 2, 0.5**0.5)
+            return stats.norm(centre[1], (2 / 3) ** 0.5).pdf(b) * (a.cdf if b > 0 else a.sf)(
+                a_at(b)
+            )
+
+        return integrate.quad(given_b, -7, 7, points=[0])[0]
+
+    product, ratio = post[m.a * m.b], post[m.a / m.b]
+    assert product.cdf(0.3) == pytest.approx(below(lambda b: 0.3 / b), abs=product.quantile_error)
+    assert ratio.cdf(0.3) == pytest.approx(below(lambda b: 0.3 * b), abs=ratio.quantile_error)
+    assert max(product.quantile_error, ratio.quantile_error) < 1e-3
+    assert np.isnan(ratio.mean())

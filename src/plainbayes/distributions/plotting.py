@@ -75,10 +75,10 @@ def _plot_labels(d: Any, prior: Any, ax: Any, label: Any, style: dict[str, Any])
 def _plot_numbers(
     d: Any, prior: Any, ax: Any, label: Any, interval: float | None, style: dict[str, Any]
 ) -> None:
-    lower, upper = _window(d)
+    lower, upper = window(d)
     if prior is not None and prior.is_proper:
         # Show the prior too, as far as that leaves the posterior a good part of the picture.
-        room, (start, end) = 1.5 * (upper - lower), _window(prior)
+        room, (start, end) = 1.5 * (upper - lower), window(prior)
         lower, upper = np.clip(start, lower - room, lower), np.clip(end, upper, upper + room)
     shade = d.interval(interval) if interval else None
     x = _values_to_show(d, lower, upper, shade or ())
@@ -98,7 +98,7 @@ def _plot_numbers(
         plots.curve(x, heights, ax, label=name, color=plots.GREY, linestyle="--", zorder=1)
 
 
-def _window(d: Any) -> tuple[float, float]:
+def window(d: Any) -> tuple[float, float]:
     """The range that holds all but the far tails, and reaches the support's ends if near."""
     lower, low, high, upper = map(float, d.quantile(np.array([_TAIL, 0.05, 0.95, 1 - _TAIL])))
     reach = _REACH * (high - low) if high > low else np.inf

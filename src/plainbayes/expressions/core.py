@@ -51,6 +51,8 @@ class Expression:
     row_axes: tuple[int, ...] | None = None
     # How many numbers it takes to compute the value at one point, beyond the value itself.
     workspace = 0
+    # Whether many questions need this costly value, so that it is worth keeping.
+    is_shared = False
     _nodes: list[Expression] | None = None
 
     def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:

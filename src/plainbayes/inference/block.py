@@ -293,6 +293,8 @@ def _linear_parts(expressions: list[Expression], unknowns: set[Variable]) -> lis
 class _Factorised(Expression):
     """The block's triangular factor at each point. Its value is no array, so only its kin use it."""
 
+    is_shared = True
+
     def __init__(self, block: Block, *inputs: Expression) -> None:
         super().__init__(inputs, ())
         self.block = block

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from plainbayes.inference.member_terms import integrals_in
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.shapes import Traits
 from plainbayes.inference.tails import check_nodes, check_peak
+from plainbayes.inference.terms import blocks, work_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (
@@ -34,16 +35,30 @@ _COSTLY = 100
 _NEGLIGIBLE = -60.0
 
 
-class Nodes(NamedTuple):
+class Nodes:
     """Values of some unknowns at points whose shares sum to one."""
 
-    values: dict[Any, Array]
-    log_shares: Array
+    def __init__(self, values: dict[Any, Array], log_shares: Array) -> None:
+        self.values, self.log_shares = values, log_shares
+        self._shared: dict[Any, Any] = {}
 
     def points(self, block: slice = slice(None)) -> Points:
         return Points({variable: value[block] for variable, value in self.values.items()})
 
+    def blocks(self, expressions: list[Expression]) -> Iterator[tuple[slice, Points]]:
+        """The points in blocks, heaviest first. If they make one block, costly parts are kept."""
+        parts = list(blocks(len(self.log_shares), work_of(expressions)))
+        if len(parts) > 1:
+            parts.sort(key=lambda block: -self.log_shares[block].max())
+            yield from ((block, self.points(block)) for block in parts)
+            return
+        points = Points(self.values | self._shared)
+        yield parts[0], points
+        self._shared |= {node: x for node, x in points.values.items() if node.is_shared}
+
     def where(self, mask: Array) -> Nodes:
+        if mask.all():
+            return self
         return Nodes(
             {variable: x[mask] for variable, x in self.values.items()}, self.log_shares[mask]
         )

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
-from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
 from plainbayes.distributions.series import Series
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.inference.core import Core
+from plainbayes.inference.draws import proposal_for
 from plainbayes.inference.marginal import Marginal, Resolved, table_of_values
 from plainbayes.inference.moments import moments
 from plainbayes.inference.shapes import Traits
-from plainbayes.inference.slices import density_of
+from plainbayes.inference.slices import density_of, values_at
 from plainbayes.inference.smoothing import smoothed
 from plainbayes.inference.terms import blocks, work_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.cubature import Rule, weighted_quantiles
+
+_COARSE = 1e-3
+_CLOUD, _BARS = 1 << 19, 500
 
 
 def discrete_marginal(core: Core, quantity: Expression, about: Any) -> Distribution:
@@ -70,12 +76,31 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
     slack = 4 if core.dims > 3 else 1 if isinstance(quantity, Variable) or core.dims == 2 else 20
     if found is not None and found[1] <= min(core.good_enough * slack, core.limit):
         return found
-    if has_discrete:
-        return None
-    sliced = _with_outermost(core, quantity)
-    options = filter(None, [found, density_of(sliced, quantity, _limits(sliced, quantity))])
-    best: Any = min(options, key=lambda pair: pair[1], default=(None, np.inf))
-    return best[0], core.checked(best[1], quantity)
+    options = [found]
+    if not has_discrete:
+        sliced = _with_outermost(core, quantity)
+        options.append(density_of(sliced, quantity, _limits(sliced, quantity)))
+    best: Any = min(filter(None, options), key=itemgetter(1), default=(None, np.inf))
+    if best[1] > _COARSE and core.dims > 1 and not has_discrete:
+        best = min(best, _histogram(core, quantity), key=itemgetter(1))
+    return None if has_discrete else (best[0], core.checked(best[1], quantity))
+
+
+def _histogram(core: Core, quantity: Expression) -> Resolved:
+    """The last resort, which any shape allows: narrow bars over a cloud of quasi-random points."""
+    u, logs = proposal_for(core).cloud(_CLOUD, core.integrand.most_points)
+    values, weights = values_at(core, quantity, u), np.exp(logs - logs.max())
+    weights = np.where(np.isfinite(values), weights, 0.0)
+    values = np.nan_to_num(values)
+    edges = np.unique(
+        weighted_quantiles(values, weights / weights.sum(), ndtr(np.linspace(-4, 4, _BARS)))
+    )
+    halves = [
+        np.histogram(x, edges, weights=w)[0] / w.sum()
+        for x, w in zip(np.split(values, 2), np.split(weights, 2), strict=True)
+    ]
+    error = 3 * np.abs(np.cumsum(halves[0] - halves[1])).max()
+    return Mixture(Uniform(edges[:-1], edges[1:]), halves[0] + halves[1]), max(error, core.error)
 
 
 def _with_outermost(core: Core, quantity: Expression) -> Core:

@@ -13,6 +13,7 @@ from plainbayes.inference.core import Core
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import blocks
 from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import HERMITE
 from plainbayes.numerics.proposals import Proposal
 
 _TRIES_A_DRAW = 3000
@@ -39,7 +40,9 @@ def draw(
 
 
 def proposal_for(core: Core) -> Proposal:
-    return Proposal(core.integrand.log_f, core.frames, core.whole_frame())
+    whole = core.whole_frame()
+    has_long_tails = core.rule.method != HERMITE or core.dims > 3
+    return Proposal(core.integrand.log_f, core.frames, whole, has_long_tails)
 
 
 def _from_core(core: Core, size: int, rng: np.random.Generator) -> dict[Any, Array]:
@@ -52,12 +55,7 @@ def _from_core(core: Core, size: int, rng: np.random.Generator) -> dict[Any, Arr
             f"The posterior of {listed(core.variables)} is too thin and curved to draw from. "
             "Its summaries are still right; for joint draws, use a sampler."
         )
-    return with_discrete_draws(core, u, rng)
-
-
-def with_discrete_draws(core: Core, u: Array, rng: np.random.Generator) -> dict[Any, Array]:
-    """The core's unknowns at the columns of `u`, with the discrete ones drawn given those."""
-    integrand, sums, size = core.integrand, core.integrand.sums, u.shape[1]
+    integrand, sums = core.integrand, core.integrand.sums
     points, _ = integrand.coordinates.place(u)
     values = {variable: points.values[variable] for variable in integrand.continuous}
     parts = [

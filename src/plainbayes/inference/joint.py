@@ -10,17 +10,19 @@ import numpy as np
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.plotting import window
 from plainbayes.distributions.tabulation import as_table
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Expression, Points
-from plainbayes.inference.draws import proposal_for, with_discrete_draws
+from plainbayes.expressions import Expression
+from plainbayes.inference.draws import proposal_for
 from plainbayes.inference.queries import Query
 from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import SOBOL, Rule
 
 _CELLS = 80
 _MOST_VALUES = 1000
 _MOST_PRINTED = 12
-_TAIL = 5e-4
+_MOST_WORK = 10_000_000
 _CLOUD = 1 << 18
 
 
@@ -28,7 +30,7 @@ class Joint:
     """A table of two quantities: `probs[i, j]` is the probability of `values[0][i]` and `values[1][j]`.
 
     A discrete quantity has its own values. A continuous one is cut into 80 cells, named by their
-    middles, that cover all but 0.1% of it; such a table is for looking at, while `corr()` and
+    middles, that cover all but its far tails; such a table is for looking at, while `corr()` and
     `post.prob` are as accurate as any other answer.
     """
 
@@ -80,15 +82,13 @@ class Joint:
 
     def _tabulated(self) -> Array:
         core, quantities = self._query.solution.core_for(self._quantities)
-        if any(not variable.is_discrete for each in quantities for variable in each.variables):
-            u, logs = proposal_for(core).cloud(
-                min(_CLOUD, 1 << int(np.log2(core.integrand.most_points)))
-            )
-            u, logs = u[:, logs > -np.inf], logs[logs > -np.inf]
-            points = Points(with_discrete_draws(core, u, np.random.default_rng(0)))
-        else:
-            nodes = core.nodes(core.rule, quantities[0].variables | quantities[1].variables)
-            points, logs = nodes.points(), nodes.log_shares
+        rule, variables = core.rule, quantities[0].variables | quantities[1].variables
+        if not all(variable.is_discrete for variable in variables):
+            work = core.integrand.sums.work(frozenset(v for v in variables if v.is_discrete))
+            u, logs = proposal_for(core).cloud(_CLOUD, max(_MOST_WORK // work, 1024))
+            rule = Rule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
+        nodes = core.nodes(rule, variables)
+        points, logs = nodes.points(), nodes.log_shares
         rows, columns = (
             _cell_of(points[q], *cells) for q, cells in zip(quantities, self._cells, strict=True)
         )
@@ -137,16 +137,11 @@ def _cells(marginal: Distribution) -> tuple[Array, Array | None]:
     table = as_table(marginal, _MOST_VALUES) if marginal.is_discrete else None
     if table is not None:
         return table.values[table.probs > 1e-12], None
-    lower, upper = marginal.quantile(np.array([_TAIL, 1 - _TAIL]))
-    if not np.isfinite(marginal.std()):
-        lower, upper = marginal.quantile(np.array([0.02, 0.98]))
+    lower, upper = window(marginal)
     if marginal.is_discrete:
         edges = lower - 0.5 + np.ceil((upper - lower + 1) / _CELLS) * np.arange(_CELLS + 1)
     else:
-        least, greatest = marginal.support()
-        # An edge of the support that is close by makes a more natural frame.
-        is_boxed = greatest - least < 4 * (upper - lower)
-        edges = np.linspace(*((least, greatest) if is_boxed else (lower, upper)), _CELLS + 1)
+        edges = np.linspace(lower, upper, _CELLS + 1)
     return (edges[:-1] + edges[1:]) / 2, edges
 
 

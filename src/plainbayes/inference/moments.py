@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainbayes.errors import ImproperError, PlainBayesError
-from plainbayes.expressions import Expression
+from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.rows import take
+from plainbayes.expressions.solving import is_call
 from plainbayes.inference.core import Core, Nodes
-from plainbayes.inference.shapes import is_rough
+from plainbayes.inference.shapes import is_all_discrete, is_rough
 from plainbayes.inference.terms import Sealed, blocks, work_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
@@ -31,6 +33,8 @@ class Moments(NamedTuple):
 def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> Moments:
     """The moments of a quantity that has this mean and variance, given the core's unknowns."""
     shape = np.broadcast_shapes(mean.shape, variance.shape)
+    if _crosses_a_pole(core, mean):
+        return Moments(np.nan, np.nan, core.error)
     figures, error, is_heavy = _settled(core, mean, variance, about)
     centre, spread, error = map(np.array, (*figures, error))
     for row in np.flatnonzero(is_heavy):
@@ -38,6 +42,20 @@ def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> M
         centre.flat[row], spread.flat[row], error.flat[row] = one
     worst = core.checked(float(np.max(np.where(np.isfinite(spread) | is_heavy, error, 0))), about)
     return Moments(centre[()], (spread**2)[()], max(worst, core.error))
+
+
+def _crosses_a_pole(core: Core, quantity: Expression) -> bool:
+    """Whether it grows with a ratio whose denominator passes through zero, and so has no mean."""
+    for node in quantity.nodes() if not quantity.shape else ():
+        below = node.children[1] if is_call(node, np.divide) else None
+        if below is None or is_all_discrete(below) or not below.range[0] < 0 < below.range[1]:
+            continue
+        ratio, values = Variable("ratio"), core.nodes(core.rule, below.variables).points()[below]
+        if values.min() < 0 < values.max() and linear_pieces(
+            quantity.substitute({node: ratio}), {ratio}
+        ):
+            return True
+    return False
 
 
 def _settled(
@@ -49,7 +67,7 @@ def _settled(
     def measure(rule: Rule) -> tuple[Array, Any]:
         centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
         has_tails = rule.method in (LATTICE, NESTED) or core.has_long_tail
-        beyond[rule] = np.nan_to_num(rest / square / 2) if has_tails else np.zeros(np.shape(square))
+        beyond[rule] = np.fmax(rest / square / 2, 0) if has_tails else np.zeros(np.shape(square))
         units = np.maximum(np.sqrt(square), 1e-9 * np.abs(centre) + 1e-300)
         # Where the tail counts, finer rules would only chase it.
         return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > core.aim, np.inf, units)
@@ -74,10 +92,8 @@ def weighted_moments(
     weights = np.array([shares, shares * ((bands > 3) & (bands <= 4)), shares * (bands > 4)]).T
     origin, first, second = None, 0.0, 0.0
     # The heaviest block goes first, so that sums are taken about a value near the mean.
-    for block in sorted(
-        blocks(len(logs), work_of([mean, variance])), key=lambda b: -shares[b].max()
-    ):
-        points, own = nodes.points(block), weights[block]
+    for block, points in nodes.blocks([mean, variance]):
+        own = weights[block]
         x, within = points[mean] + np.zeros((*shape, len(own))), points[variance]
         if origin is None:
             origin = x[..., own[:, 0].argmax()]
@@ -87,7 +103,7 @@ def weighted_moments(
         if not np.isfinite(squares).all():
             x, squares = _without_overflow(x, squares, own[:, 0], variance, about)
         first, second = first + x @ own[:, 0], second + squares @ own
-    total, inner, outer = np.moveaxis(second, -1, 0)
+    total, inner, outer = (second[..., band] for band in range(3))
     beyond = np.where(outer > 0, outer**2 / np.maximum(inner - outer, outer / 1e6), 0.0)
     return (
         origin + first,

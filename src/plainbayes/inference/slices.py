@@ -10,6 +10,7 @@ import numpy as np
 from plainbayes.distributions.density import Density
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Constant, Expression, Points
+from plainbayes.expressions.linear import linear_pieces
 from plainbayes.inference.core import Core
 from plainbayes.inference.terms import blocks, work_of
 from plainbayes.numerics import Array
@@ -42,6 +43,10 @@ class Slices:
         """The density at values t, of shape (T, 1), and other coordinates (dims − 1, 1 or T, L)."""
         raise NotImplementedError
 
+    def straightened(self) -> Slices:
+        """The same slices, found in a way that meets each only once, if there is one."""
+        return self
+
     def _position(self, along: Array, across: Array) -> Array:
         axes = self.frame.axes
         offsets = np.tensordot(axes[:, 1:], across, 1) + np.multiply.outer(axes[:, 0], along)
@@ -70,11 +75,16 @@ class AlongAxis(Slices):
 
 
 class AlongLines(Slices):
-    """Slices found as roots, along lines that point the way in which the quantity grows most."""
+    """Slices found as roots, along lines that point the way in which the quantity grows most.
+
+    Given an `axis`, they run along that instead.
+    """
 
     cost = 30
 
-    def __init__(self, core: Core, quantity: Expression, within: tuple[float, float]) -> None:
+    def __init__(
+        self, core: Core, quantity: Expression, within: tuple[float, float], axis: int | None = None
+    ) -> None:
         super().__init__(core)
         self.quantity, self.within = quantity, within
         whole, rule = core.whole_frame(), core.rule
@@ -85,8 +95,18 @@ class AlongLines(Slices):
         direction = np.arcsinh(whole.whiten(rule.points)) @ (
             rule.shares * (tamed - tamed @ rule.shares)
         )
+        if axis is not None:
+            direction = np.linalg.inv(whole.axes)[:, axis]
         turn, _ = np.linalg.qr(np.column_stack([direction + 1e-9, np.eye(core.dims)]))
         self.frame = whole._replace(axes=whole.axes @ turn)
+
+    def straightened(self) -> Slices:
+        for i, axis in reversed(list(enumerate(self.core.integrand.coordinates.axes))):
+            if axis.variable in self.quantity.variables and linear_pieces(
+                self.quantity, {axis.variable}
+            ):
+                return AlongLines(self.core, self.quantity, self.within, i)
+        return self
 
     def _on_line(self, u: Array) -> Array:
         return to_line(np.clip(values_at(self.core, self.quantity, u), *self.within), *self.within)[
@@ -188,7 +208,8 @@ def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[L
     )
     if shared is not None and (shared[1] <= core.good_enough or dims > 2):
         yield shared
-    if dims <= 2:
+    if dims == 1 or (dims == 2 and isinstance(slices, AlongAxis)):
+        slices = slices.straightened()
         peaks = [_across(slices.frame, peak) for peak in core.frames[: 8 * (len(core.frames) > 1)]]
         tol = max(core.aim, core.error) / 10 if dims == 1 else max(core.aim, core.error, 1e-5)
 

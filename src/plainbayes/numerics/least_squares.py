@@ -58,7 +58,9 @@ class Arrow:
             # Householder's method loses small rows that come before huge ones.
             order = np.argsort(-np.abs(rows[:, :, :-1]).max(axis=2, initial=0), axis=1)
             rows = rows[np.arange(points)[:, None], order]
-        self.shared = np.linalg.qr(np.nan_to_num(rows, nan=1e150, posinf=1e150), mode="r")
+        if not np.isfinite(rows).all():
+            rows = np.nan_to_num(rows, nan=1e150, posinf=1e150, neginf=-1e150)
+        self.shared = np.linalg.qr(rows, mode="r")
 
     def _absorb(self, rows: Array) -> Array:
         """Rotate one row a member into the pivots, and return what is left for the shared part."""

@@ -67,13 +67,15 @@ def find_modes(
     to ±`reach`. With `effort` 0 there is taken to be one peak; else that many points are scanned.
     """
     dims = len(reach)
-    points = _scan(reach, effort or (1 if is_costly else 24 * dims), is_wide=bool(effort))
+    points = _scan(reach, effort or (1 if is_costly else 48), is_wide=bool(effort))
     heights = log_f(points)
     if not np.isfinite(heights).any():
         points = _scan(reach, 1 << 14, is_wide=True)
         heights = log_f(points)
     if not np.isfinite(heights).any():
         return []
+    if dims == 1 and not effort and (frame := _resolved_peak(points[0], heights)):
+        return [frame]
     starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
     axes = np.eye(dims) * np.reshape(widths, (-1, 1, 1))
     return _distinct(
@@ -88,7 +90,7 @@ def climb(
     starts: Array,
     axes: Array,
     spacing: float = 0.25,
-    gap: float = 0.1,
+    gap: float = 0.3,
     lengths: Array = _STEP_LENGTHS,
 ) -> list[Frame]:
     """Newton's method from each start at once, until within √`gap` standard deviations of a peak.
@@ -181,6 +183,24 @@ def _scan(reach: Array, count: int, is_wide: bool) -> Array:
     farthest = np.arcsinh(np.minimum(reach, 1e12))[:, None]
     far = np.sinh(farthest * (2 * _even_points(len(reach), count // 2) - 1) * 0.999)
     return np.hstack([near, far[:, far.any(axis=0)]])
+
+
+def _resolved_peak(x: Array, heights: Array) -> Frame | None:
+    """The parabola through the best three points of a scan, if they are close enough to trust it."""
+    best = int(heights.argmax())
+    if not 0 < best < len(x) - 1 or not heights[best] - heights[best - 1 : best + 2].min() < 4:
+        return None
+    (a, b, c), (left, here, right) = (
+        x[best - 1 : best + 2].tolist(),
+        heights[best - 1 : best + 2].tolist(),
+    )
+    rise = (here - left) / (b - a)
+    bend = 2 * (rise - (right - here) / (c - b)) / (c - a)
+    return (
+        Frame(np.array([(a + b) / 2 + rise / bend]), np.array([[bend**-0.5]]), here)
+        if bend > 0.1
+        else None
+    )
 
 
 def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:

@@ -22,19 +22,20 @@ _UNCOVERED = 2e-4
 
 
 class Proposal:
-    """A bell on each peak, one on the whole mass, a wide one, and one with very heavy tails."""
+    """A bell on each peak and one on the whole mass; for long tails, two more that reach further."""
 
-    def __init__(self, log_f: LogFunction, peaks: list[Frame], whole: Frame) -> None:
+    def __init__(
+        self, log_f: LogFunction, peaks: list[Frame], whole: Frame, has_long_tails: bool
+    ) -> None:
         masses = np.array([peak.height + peak.log_volume for peak in peaks])
         self.log_f, self.dims = log_f, len(whole.centre)
-        self.frames = [
-            *peaks,
-            whole,
-            whole._replace(axes=whole.axes * (1 + 2 / self.dims)),
-            peaks[0],
-        ]
-        self.bends = [bell_bend(self.dims)] * (len(peaks) + 2) + [0.15 + 0.1 * self.dims]
-        self.weights = np.append(0.25 * np.exp(masses - log_sum(masses)), [0.45, 0.15, 0.15])
+        self.frames, self.bends = [*peaks, whole], [bell_bend(self.dims)] * (len(peaks) + 1)
+        self.weights = np.append(np.exp(masses - log_sum(masses)), 2)
+        if has_long_tails:
+            self.frames += [whole._replace(axes=whole.axes * (1 + 2 / self.dims)), peaks[0]]
+            self.bends += [self.bends[0], 0.15 + 0.1 * self.dims]
+            self.weights = np.append(self.weights, [0.6, 0.6])
+        self.weights /= self.weights.sum()
 
     def weigh(self, uniforms: Array) -> Nodes:
         """Points for uniforms of shape (dims + 1, count), and the log of density over proposal."""
@@ -53,13 +54,15 @@ class Proposal:
             )
         return points, self.log_f(points) - log_proposal
 
-    def cloud(self, count: int) -> Nodes:
+    def cloud(self, count: int, most: int) -> Nodes:
         """Evenly spread points with their log weights, the same on every call."""
-        return self.weigh(sobol_uniforms(self.dims + 1, count, seed=0))
+        return self.weigh(
+            sobol_uniforms(self.dims + 1, min(count, 1 << int(np.log2(most))), seed=0)
+        )
 
     def draw(self, size: int, rng: np.random.Generator, most_tries: int) -> Array | None:
         """`size` draws as columns, or None if they would take more than `most_tries` points."""
-        kept, found, tries, ceiling, count = [], 0, 0, None, 8192
+        kept, found, tries, ceiling, count = [], 0, 0, None, 2048 if self.dims <= 3 else 8192
         while found < size:
             points, logs = self.weigh(rng.random((self.dims + 1, count)).clip(1e-16))
             ceiling = _ceiling(logs) if ceiling is None else ceiling

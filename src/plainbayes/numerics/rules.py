@@ -35,7 +35,7 @@ def unstretch(z: Array, bend: float = _BEND) -> Array:
 
 def hermite_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[Nodes]:
     """Gauss-Hermite products, which need the fewest points where the peak is nearly a bell."""
-    for order in (5, 7, 10, 14) if dims <= 3 else (3, 4, 5, 7, 9, 12, 16):
+    for order in (5, 7, 10, 14, 19) if dims <= 3 else (3, 4, 5, 7, 9, 12, 16):
         if order**dims > min(most_points, 1 << 18):
             return
         z, log_weights = _hermite(order, dims)
@@ -65,7 +65,9 @@ def lattice_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[N
     def cells_of(keys: Array) -> Array:
         return (keys // strides[:, None]) % (1 << bits) - middle
 
-    fresh = np.sort(strides @ (_ball(dims, round(4.9 / step, 2)) + middle))
+    # On a line, points cost less than another call does.
+    first = np.arange(-28, 29)[None] if dims == 1 else _ball(dims, round(4.9 / step, 2))
+    fresh = np.sort(strides @ (first + middle))
     while True:
         seen, parts, leap, floor = fresh[:0], [], 1, -np.inf
         while len(fresh):
