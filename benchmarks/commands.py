@@ -1,15 +1,11 @@
 """`compare` against bayesian-testing, many segments at once, and the start-up of each command."""
 
-import os
-import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from scipy import integrate, stats
-from timing import best_time, markdown, optional
+from timing import best_time, cpu_so_far, markdown, optional, python
 
 from plainbayes import analyses
 
@@ -81,16 +77,12 @@ def segments(folder, rng):
 
 
 def cpu_time(arguments, folder):
-    # An installed package has its bytecode, so a checkout gets a place to keep some.
-    settings = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
-    call = {"cwd": folder, "env": os.environ | settings, "capture_output": True, "check": True}
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, *arguments], **call)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    before = cpu_so_far()
+    python(*arguments, folder=folder)
+    return cpu_so_far() - before
 
 
-def start_up(folder, rng, runs=7):
+def start_up(folder, rng, only, runs=7):
     tried, prices = rng.integers(10, 100, 20), rng.normal(30_000, 7000, 300).round()
     won = 1 + rng.binomial(tried - 1, rng.beta(3, 20, 20))
     write_csv(folder / "groups.csv", group=range(20), won=won, tried=tried)
@@ -98,7 +90,7 @@ def start_up(folder, rng, runs=7):
     write_csv(
         folder / "rounds.csv", price=prices, bid=(prices * rng.uniform(0.5, 1.2, 300)).round()
     )
-    for command in COMMANDS:
+    for command in (command for command in COMMANDS if only in command):
         calls = ["-c", "import numpy, scipy.special"], ["-m", "plainbayes", *command.split()]
         bare, ours = np.min([[cpu_time(call, folder) for call in calls] for _ in range(runs)], 0)
         case = " ".join(command.split()[:2])
@@ -109,11 +101,14 @@ def start_up(folder, rng, runs=7):
         }
 
 
-def run():
+def run(only=""):
+    """The rows whose names hold `only`."""
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        return [against_peer(2), against_peer(5), segments(folder, rng), *start_up(folder, rng)]
+        rows = [against_peer(count) for count in (2, 5) if only in f"compare, {count} arms"]
+        rows += [segments(folder, rng)] if only in "compare, 10,000 segments" else []
+        return [*rows, *start_up(folder, rng, only)]
 
 
 if __name__ == "__main__":

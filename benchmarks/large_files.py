@@ -84,7 +84,9 @@ def measure(folder, rows):
             yield against_bare(rows, "Dask, 2 workers", bare, frame)
 
 
-def run(sizes=(10**7, 10**8)):
+def run(only=""):
+    """The rows for each size whose name, such as 1e+07, holds `only`."""
+    sizes = [rows for rows in (10**7, 10**8) if only in f"{rows:.0e}"]
     with tempfile.TemporaryDirectory() as folder:
         return [row for rows in sizes for row in measure(folder, rows)]
 

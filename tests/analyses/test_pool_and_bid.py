@@ -11,7 +11,8 @@ COLUMNS = {"group": "ward", "successes": "won", "trials": "shown"}
 
 
 def test_pooled_rates_match_a_sum_over_a_grid():
-    result = pool(pd.DataFrame({"ward": list("abcdef"), "won": WON, "shown": SHOWN}), **COLUMNS)
+    table = pd.DataFrame({"ward": list("abcdef"), "won": WON, "shown": SHOWN})
+    result = pool(table, **COLUMNS, tol=1e-6)
     nodes, sizes = np.polynomial.legendre.leggauss(200)
     z = np.linspace(-6, 6, 200)
     mean, strength = (nodes[:, None, None] + 1) / 2, np.exp(4 + 3 * z[:, None])
@@ -21,6 +22,8 @@ def test_pooled_rates_match_a_sum_over_a_grid():
     rows = list(result.summary().values())
     means = (weights * (a + WON) / (strength + SHOWN)).sum((0, 1))
     assert [row["mean"] for row in rows] == pytest.approx(means, abs=1e-6)
+    for row, mean in zip(pool(table, **COLUMNS).summary().values(), means, strict=True):
+        assert row["mean"] == pytest.approx(mean, abs=1e-3 * row["sd"])
     below = weights * special.betainc(a + WON, b + SHOWN - WON, [row["upper"] for row in rows])
     assert below.sum((0, 1)) == pytest.approx(0.95, abs=1e-4)
     assert [row["raw"] for row in rows[:5]] == pytest.approx(WON[:5] / SHOWN[:5])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.analyses.arguments import read
+from plainbayes.analyses.arguments import CHANCE, checked, read
 from plainbayes.analyses.outcomes import YesNo
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.display import plots
@@ -29,6 +29,7 @@ def pool(
     group: str,
     successes: str,
     trials: str | None = None,
+    tol: float = 1e-3,
     interval: float = 0.9,
     **reading: Any,
 ) -> Pooled:
@@ -40,6 +41,8 @@ def pool(
         A dataframe or a path.
     group, successes, trials
         Its columns. Without `trials`, a row is one trial.
+    tol
+        The error allowed, in standard deviations. The default is about what the table shows.
     reading
         See `plainbayes.data.request.Options`.
 
@@ -54,7 +57,7 @@ def pool(
         raise PlainBayesError(
             f"Pooling needs at least two groups, but {group!r} has only {labels[0]!r}."
         )
-    m = Model()
+    m = Model(tol=checked(tol, "The tolerance", CHANCE))
     m.mean = Beta(1, 1)
     m.strength = LogNormal(4, 3)
     m.rate = Beta(m.mean * m.strength, (1 - m.mean) * m.strength).each(labels)
