@@ -260,6 +260,6 @@ def chance_by_evidence(event: Any, solution: Any, probability: float) -> Step:
 
 def counted(event: Any, core: Any, probability: float, error: float) -> Step:
     return Step(
-        f"Add up the weights of the quasi-random nodes, in {core.dims} dimensions, at which {event}",
+        f"Add up the weights of the quasi-random nodes ({core.dims} dimensions) at which {event}",
         line("{} = {}", call("P", event), figure(probability, error)),
     )
