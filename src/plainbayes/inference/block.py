@@ -226,8 +226,10 @@ class Block(Conditional):
             return None
         rows = expression.shape[0] if expression.shape else 1
         moments = _Combinations(plan.expand(self.factorised), pieces, rows, is_joint=False).folded()
-        mean, spread = (moments.at(i) if expression.shape else moments.at(i).at(0) for i in (0, 1))
-        return Law.of(Normal.unchecked(mean + offset_of(pieces), abs(spread)))
+        mean, variance = (
+            moments.at(i) if expression.shape else moments.at(i).at(0) for i in (0, 1)
+        )
+        return Law.of(Normal.unchecked(mean + offset_of(pieces), np.sqrt(variance)))
 
     def unfold(
         self, expressions: list[Expression], plan: Plan, into: Plan
@@ -257,7 +259,7 @@ class Block(Conditional):
             into.declare(noises[-1], Normal(0, 1))
             value = joint.at(0).at(i) + offset_of(linear_pieces(single, own) or [])
             value = sum((joint.at(1 + i).at(j) * noises[j] for j in range(i)), value)
-            values.append(value + abs(joint.at(1 + i).at(i)) * noises[i])
+            values.append(value + np.sqrt(joint.at(1 + i).at(i)) * noises[i])
         rest = iter(values)
         return {
             p: Stack(*[next(rest) for _ in range(p.shape[0])]) if p.shape else next(rest)
@@ -336,7 +338,10 @@ class _LogIntegral(Expression):
 
 
 class _Combinations(Expression):
-    """The means of some linear combinations, and then their spreads or (joint) Cholesky rows."""
+    """The means of some linear combinations, and then their variances.
+
+    If they are joint, the rows of a Cholesky factor with its diagonal squared stand for those.
+    """
 
     def __init__(self, factorised: Any, pieces: list[Piece], rows: int, is_joint: bool) -> None:
         self.pieces = [piece for piece in pieces if piece.variable is not None]
@@ -379,10 +384,11 @@ class _Combinations(Expression):
             target += weights[:, :, None] * factor[..., None, :]
         means, loadings = arrow.project(self.members, local, shared)
         if not self.is_joint:
-            return np.stack([means, np.sqrt((loadings**2).sum(axis=1))]).reshape(self.shape + grid)
+            return np.stack([means, (loadings**2).sum(axis=1)]).reshape(self.shape + grid)
         padding = np.zeros((len(which), self.rows, self.rows))
         root = np.linalg.qr(np.concatenate([np.nan_to_num(loadings.T), padding], axis=1), mode="r")
         root *= np.where(root.diagonal(axis1=1, axis2=2) < 0, -1, 1)[:, :, None]
+        root[:, np.arange(self.rows), np.arange(self.rows)] **= 2
         return np.concatenate([means[None], root.T]).reshape(self.shape + grid)
 
     def rebuilt(self, *children: Expression) -> Expression:

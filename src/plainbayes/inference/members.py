@@ -126,9 +126,9 @@ class MemberMoments(_OverMembers):
         )
 
     def _at_nodes(
-        self, terms: MemberTerms, values: dict[Any, Array], count: int
+        self, terms: MemberTerms, values: dict[Any, Array], count: int, power: int = 0
     ) -> tuple[Array, Array]:
-        rules = terms.rules(values, count, power=2)
+        rules = terms.rules(values, count, power)
         given = Points({variable: value[..., None, :] for variable, value in values.items()}, 2)
         x = terms.at(rules.nodes, given)[self.expression]
         return x if self.expression.shape else x[None], self.owners.spread(rules.shares)
@@ -136,7 +136,7 @@ class MemberMoments(_OverMembers):
     def result(self, values: dict[Any, Array], count: int) -> Array:
         # The step suits the members' total, which for many members asks more than one's moments do.
         terms = self.terms if self.terms.size > _MANY_MEMBERS else self.terms.finer()
-        x, shares = self._at_nodes(terms, values, count)
+        x, shares = self._at_nodes(terms, values, count, power=2)
         x = np.zeros(shares.shape) if x.dtype == object else np.where(shares > 0, x, 0.0)
         mean = (shares * x).sum(axis=1)
         squares = shares * (x - mean[:, None]) ** 2

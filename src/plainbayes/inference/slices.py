@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.distributions.density import Density
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Constant, Expression, Points
-from plainbayes.expressions.linear import linear_pieces
+from plainbayes.expressions.linear import Piece, linear_pieces, offset_of
 from plainbayes.inference.core import Core
 from plainbayes.inference.terms import blocks, work_of
 from plainbayes.numerics import Array
@@ -75,16 +75,11 @@ class AlongAxis(Slices):
 
 
 class AlongLines(Slices):
-    """Slices found as roots, along lines that point the way in which the quantity grows most.
-
-    Given an `axis`, they run along that instead.
-    """
+    """Slices found as roots, along lines that point the way in which the quantity grows most."""
 
     cost = 30
 
-    def __init__(
-        self, core: Core, quantity: Expression, within: tuple[float, float], axis: int | None = None
-    ) -> None:
+    def __init__(self, core: Core, quantity: Expression, within: tuple[float, float]) -> None:
         super().__init__(core)
         self.quantity, self.within = quantity, within
         whole, rule = core.whole_frame(), core.rule
@@ -95,17 +90,16 @@ class AlongLines(Slices):
         direction = np.arcsinh(whole.whiten(rule.points)) @ (
             rule.shares * (tamed - tamed @ rule.shares)
         )
-        if axis is not None:
-            direction = np.linalg.inv(whole.axes)[:, axis]
         turn, _ = np.linalg.qr(np.column_stack([direction + 1e-9, np.eye(core.dims)]))
         self.frame = whole._replace(axes=whole.axes @ turn)
 
     def straightened(self) -> Slices:
-        for i, axis in reversed(list(enumerate(self.core.integrand.coordinates.axes))):
-            if axis.variable in self.quantity.variables and linear_pieces(
-                self.quantity, {axis.variable}
-            ):
-                return AlongLines(self.core, self.quantity, self.within, i)
+        axes = self.core.integrand.coordinates.axes
+        for own, axis in reversed(list(enumerate(axes))):
+            pieces = linear_pieces(self.quantity, {axis.variable})
+            is_last = all(later.is_fixed for later in axes[own + 1 :])
+            if pieces and is_last and axis.variable in self.quantity.variables:
+                return AlongUnknown(self.core, own, pieces)
         return self
 
     def _on_line(self, u: Array) -> Array:
@@ -143,6 +137,35 @@ class AlongLines(Slices):
         return logs.reshape(len(t), lines) + (self.frame.log_volume - log_slope)
 
 
+class AlongUnknown(Slices):
+    """Slices through a quantity that is linear in one unknown, which its value then fixes."""
+
+    def __init__(self, core: Core, own: int, pieces: list[Piece]) -> None:
+        super().__init__(core)
+        whole, order = core.whole_frame(), [*(i for i in range(core.dims) if i != own), own]
+        triangle = Frame(whole.centre[order], whole.axes[order]).triangular()
+        self.own, self.frame = (
+            own,
+            Frame(whole.centre, np.roll(triangle.axes[np.argsort(order)], 1, axis=1)),
+        )
+        self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
+        self._offset = offset_of(pieces)
+        self._slope = offset_of(
+            [p._replace(variable=None) for p in pieces if p.variable is not None]
+        )
+
+    def log_f(self, t: Array, across: Array) -> Array:
+        coordinates, u = self.core.integrand.coordinates, self._position(0 * t, across)
+        points, _ = coordinates.place(u.reshape(len(u), -1))
+        slope, values = points[self._slope], np.broadcast_to(t, u.shape[1:]).ravel()
+        own, log_slope = coordinates.axes[self.own].locate(
+            (values - points[self._offset]) / slope, points
+        )
+        u[self.own] = own.reshape(u.shape[1:])
+        logs = self._integrand(u).ravel() - log_slope - np.log(np.abs(slope)) + self._log_area
+        return np.where(logs < np.inf, logs, -np.inf).reshape(u.shape[1:])
+
+
 def density_of(
     core: Core, quantity: Expression, within: tuple[float, float]
 ) -> tuple[Density, float] | None:
@@ -156,7 +179,9 @@ def density_of(
         i for i, axis in enumerate(coordinates.axes) if axis.variable is quantity and axis.is_fixed
     ]
     slices = AlongAxis(core, own[0]) if own else AlongLines(core, quantity, within)
-    if own:
+    if not own:
+        breaks.append(np.zeros(1))  # where a product has its pole
+    else:
         breaks += [
             np.ravel(s.value) for s in coordinates.switches(own[0]) if isinstance(s, Constant)
         ]
@@ -208,15 +233,21 @@ def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[L
     )
     if shared is not None and (shared[1] <= core.good_enough or dims > 2):
         yield shared
-    if dims == 1 or (dims == 2 and isinstance(slices, AlongAxis)):
-        slices = slices.straightened()
+    slices = slices.straightened()
+    if dims == 1 or (dims == 2 and slices.cost == 1):
         peaks = [_across(slices.frame, peak) for peak in core.frames[: 8 * (len(core.frames) > 1)]]
         tol = max(core.aim, core.error) / 10 if dims == 1 else max(core.aim, core.error, 1e-5)
 
         def at_rows(rows: Array) -> Array:
             return slices.log_f(rows[0][:, None], rows[1:, :, None])[:, 0]
 
-        nested = Nested(at_rows, [unit, *peaks], tol, given=1, most_points=budget)
+        nested = Nested(
+            at_rows,
+            [unit, *peaks],
+            tol,
+            given=1,
+            most_points=core.integrand.most_points // (5 * slices.cost),
+        )
         yield lambda t: nested.log_totals(t[None]), 0.0
 
 

@@ -26,7 +26,7 @@ _PILOT = (np.arange(24) + 0.5) / 24
 _FEW_ROWS = 500
 _LIGHTEST = -28.0
 _CLOSER = 1.5
-_MOST_WORK = 3e6
+_MOST_WORK = 1.5e6
 # An error in a cdf moves the 5% quantile of a bell by this many standard deviations for each unit.
 _IN_SPREADS = 10
 
@@ -56,7 +56,7 @@ def smoothed(
             spectra.add(scale.to_t(values)[0], shares * np.exp(nodes.log_shares[block]))
         return spectra
 
-    best, least, work = None, np.inf, work_of([source]) + core.integrand.sums.work()
+    best, least = None, np.inf
     has_peaks = len(core.frames) > 1 or core.dims < len(core.variables)
     closeness, earlier = 1.0, None
     with core.progress:
@@ -69,11 +69,10 @@ def smoothed(
             heights, errors = spectra.densities(fineness, earlier)
             error, earlier = float(errors.max()), spectra if has_peaks else None
             # Coarse rules all look alike, but once the error falls it must go on falling.
-            has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 2000)
+            has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 1500)
             best, least = (heights, error) if best is None or error < least else (best, least)
-            is_costly = len(rule.shares) * work * closeness > _MOST_WORK and least < (
-                1e-4 if core.dims <= 3 else 5e-4
-            )
+            work = spectra.count + len(rule.shares) * core.integrand.sums.work()
+            is_costly = work > _MOST_WORK * (1 if least < (1e-4 if core.dims <= 3 else 5e-4) else 5)
             if _IN_SPREADS * least <= core.good_enough or has_stalled or is_costly:
                 break
             closeness = min(closeness * _CLOSER, 4)

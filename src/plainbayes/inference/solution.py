@@ -9,7 +9,9 @@ from scipy.special import ndtr
 
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Variable, in_order
+from plainbayes.expressions.solving import is_call
 from plainbayes.inference import narration
+from plainbayes.inference.block import Block
 from plainbayes.inference.conditionals import Closed, Conditional
 from plainbayes.inference.core import Core
 from plainbayes.inference.evidence import Evidence
@@ -19,6 +21,7 @@ from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.statement import state
 from plainbayes.inference.terms import Indicator, variables_of
+from plainbayes.numerics.cubature import HERMITE
 
 
 def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()) -> Solution:
@@ -148,7 +151,9 @@ class Solution:
         self, event: Expression, expressions: list[Expression]
     ) -> tuple[Solution, list[Expression], float]:
         """The solution given an event too, the expressions in its unknowns, and the event's log chance."""
-        plan, (event, *expressions), cores = self.unfolded([event, *expressions])
+        plan, (event, *expressions), cores = self.unfolded(
+            [self._with_margins(event), *expressions]
+        )
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
         own = set(plan.terms).difference(*[core.terms for core in cores])
         if any(
@@ -159,6 +164,20 @@ class Solution:
         plan.require(event)
         solution = Solution(plan, aim, variables_of(expressions))
         return solution, expressions, solution.log_total - log_before
+
+    def _with_margins(self, event: Expression) -> Expression:
+        """Two sides that come from one Gaussian block need only one dimension, for their gap."""
+        changes = {}
+        for node in event.nodes():
+            sides = (
+                node.children
+                if is_call(node, np.less, np.less_equal, np.greater, np.greater_equal)
+                else ()
+            )
+            blocks = {self.youngest(side.variables) for side in sides}
+            if len(blocks) == 1 and isinstance(blocks.pop(), Block):
+                changes[node] = node.function(sides[0] - sides[1], 0)  # type: ignore[attr-defined]
+        return event.substitute(changes)
 
     def core_for(self, expressions: list[Expression]) -> tuple[Core, list[Expression]]:
         """One core over all that the expressions depend on, and the expressions in its unknowns."""
@@ -181,8 +200,11 @@ class Solution:
         leverage = sum(ndtr(-gap / spread) * (gap**2 + spread**2) for gap in gaps)
         core, (mean, variance, mass, leverage) = self.core_for([mean, spread**2, mass, leverage])
         nodes = core.nodes(core.rule, mean.variables | variance.variables)
-        _, square, rim = weighted_moments(nodes, mean, variance, variable)
+        _, square, rest = weighted_moments(nodes, mean, variance, variable)
         outside, moved = (
             weighted_moments(nodes, each, each * 0, variable)[0] for each in (mass, leverage)
         )
-        return not np.all((outside + (moved + rim) / square) < (self.plan.tol or 1e-6) / 30)
+        return not np.all(
+            (outside + (moved + rest * (core.rule.method != HERMITE)) / square)
+            < (self.plan.tol or 1e-6) / 30
+        )

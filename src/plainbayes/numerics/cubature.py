@@ -18,6 +18,7 @@ NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
 
 _MOST_NODES = 1 << 20
 _WORTH_A_SLOW_RULE = 3e-5
+_FEWEST_SOBOL = 4096
 
 
 class Rule:
@@ -86,7 +87,7 @@ class Integral:
     ) -> Estimate | None:
         """The measure under ever finer rules, until two agree to `tol` or none is left.
 
-        It also stops after a rule with `most_nodes` nodes, and then tries no other kind of rule.
+        It leaves a kind of rule after one with `most_nodes` nodes, and skips kinds that need more.
         `is_smooth` says whether the measure is.
         """
         best = None
@@ -97,9 +98,16 @@ class Integral:
                 break
             if ladder.method == HERMITE and not is_smooth:
                 continue
+            if (
+                ladder.method == NESTED
+                and best is not None
+                and self.dims > 1
+                and most_nodes < np.inf
+            ):
+                continue
             last = self._climb(ladder, measure, tol, is_last, most_nodes)
             best = last if best is None or (last and last.error < best.error) else best
-            is_cut_short = most_nodes < np.inf and ladder.method != HERMITE
+            is_cut_short = most_nodes < _FEWEST_SOBOL and ladder.method != HERMITE
             if best is not None and (best.error <= tol or is_cut_short):
                 break
         return best

@@ -30,13 +30,14 @@ class Spectra:
         self.t = STEP * (np.arange(self.cells) - self.cells // 2)
         # Powers of each value's offset in its cell, so that binning loses nothing.
         self._powers = np.zeros((_TERMS, rows * self.cells))
-        self._lost = np.zeros(rows)
+        self._lost, self.count = np.zeros(rows), 0
         omega = 2 * np.pi * np.fft.rfftfreq(self.cells, STEP)
         self.omega = omega[omega < _FASTEST]
 
     def add(self, t: Array, shares: Array) -> None:
         """Both have a first axis over the rows."""
         t, shares = (a.reshape(self.rows, -1) for a in np.broadcast_arrays(t, shares))
+        self.count += t.size
         is_inside = np.abs(t) < self.t[-1]
         if not is_inside.all():
             self._lost += np.where(is_inside, 0, shares).sum(axis=1)
