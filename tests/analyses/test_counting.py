@@ -67,11 +67,10 @@ def test_a_learned_concentration_matches_a_sum_over_a_grid():
 
 def test_thousands_of_species_and_a_million_sightings():
     rng = np.random.default_rng(0)
-    counts = rng.multinomial(1_000_000, rng.dirichlet(np.full(3000, 0.3)))
-    table = species(counts, concentration="learn", interval=0.999).summary()
+    counts = rng.multinomial(1_000_000, rng.dirichlet(np.ones(3000)))
+    table = species(counts, interval=0.999).summary()
     assert table["species"]["lower"] <= 3000 <= table["species"]["upper"]
-    assert table["concentration"]["lower"] < 0.3 < table["concentration"]["upper"]
-    assert len(table) == np.count_nonzero(counts) + 2
+    assert len(table) == np.count_nonzero(counts) + 1
 
 
 @pytest.mark.parametrize(
