@@ -12,9 +12,11 @@ def log_sum(logs: Any, axis: Axes = None, keepdims: bool = False) -> Any:
     """log Σ exp(logs), at a tenth of the overhead of SciPy's `logsumexp`."""
     logs = np.asarray(logs)
     top = logs.max(axis=axis, keepdims=True, initial=-np.inf)
-    top = np.where(np.isfinite(top), top, 0.0)
+    terms = np.asarray(logs - np.where(np.isfinite(top), top, 0.0))
     with np.errstate(divide="ignore", over="ignore"):
-        total = np.log(np.exp(logs - top).sum(axis=axis, keepdims=True)) + top
+        # The floor is far below rounding, and keeps clear of underflow, which is slow.
+        np.exp(np.maximum(terms, -700.0, out=terms), out=terms)
+        total = np.log(terms.sum(axis=axis, keepdims=True)) + top
     return total if keepdims else total.squeeze(axis)[()]
 
 
