@@ -35,8 +35,11 @@ SECTIONS = {
 def tables_of(section, data, only):
     """The section's rows, by the name of the place on the page where they go."""
     if section not in ("samplers", "posteriordb"):
-        run = importlib.import_module(section).run
-        return {section: run(only) if only else run()}
+        module = importlib.import_module(section)
+        if section != "honesty":
+            return {section: module.run(only)}
+        shapes = [name for name in module.SHAPES if only in name]
+        return {section: module.run(shapes) if shapes else []}
     import samplers
 
     if section == "posteriordb":

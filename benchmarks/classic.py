@@ -120,9 +120,9 @@ def measure(name, setup, work):
     return row | {f"× faster than {who}": row[who] / row["thinkbayes2"] for who in list(work)[1:]}
 
 
-def run():
-    """One row for each case, with times in seconds."""
-    return [measure(name, *case()) for name, case in CASES.items()]
+def run(only=""):
+    """One row for each case whose name holds `only`, with times in seconds."""
+    return [measure(name, *case()) for name, case in CASES.items() if only in name]
 
 
 if __name__ == "__main__":

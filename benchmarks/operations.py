@@ -108,8 +108,8 @@ def drawn(subject):
     plt.close("all")
 
 
-def _ratio(post):
-    return post.quantity("a") / post.quantity("b")
+def _product(post):
+    return post.quantity("a") * post.quantity("b")
 
 
 def _predicted(post):
@@ -155,7 +155,7 @@ CASES = (
     ("Beta groups: summary", beta_groups, lambda post: post.summary(), GROUPS),
     ("Logit groups: summary", logit_groups, lambda post: post.summary(), GROUPS),
     ("Beta groups: 1,000 draws", beta_groups, lambda post: post.sample(1000, 1), GROUPS),
-    ("Logit groups: 1,000 draws", logit_groups, lambda post: post.sample(1000, 1), GROUPS),
+    ("Logit groups: 1,000 draws", logit_groups, lambda post: post.sample(1000, 1), (3, 10, 100)),
     ("Beta groups: explain", beta_groups, lambda post: str(post.explain()), GROUPS),
     ("Beta groups: plot", beta_groups, drawn, GROUPS),
     ("Logistic: summary", logistic, lambda post: post.summary(), ROWS),
@@ -163,8 +163,8 @@ CASES = (
     ("Logistic: joint table", logistic, lambda post: post.joint("a", "b").corr(), ROWS),
     ("Logistic: 1,000 draws", logistic, lambda post: post.sample(1000, 1), ROWS),
     ("Logistic: plot", logistic, drawn, ROWS),
-    ("Logistic: a / b, interval", logistic, lambda post: post[_ratio(post)].interval(), ROWS),
-    ("Logistic: P(a / b > 1/3)", logistic, lambda post: post.prob(_ratio(post) > 1 / 3), ROWS),
+    ("Logistic: a · b, interval", logistic, lambda post: post[_product(post)].interval(), ROWS),
+    ("Logistic: P(a · b > 0.3)", logistic, lambda post: post.prob(_product(post) > 0.3), ROWS),
     ("Logistic: prediction", logistic, _predicted, ROWS),
     ("prob_best", arms, pb.prob_best, ARMS),
     ("expected_loss", arms, pb.expected_loss, ARMS),
@@ -219,15 +219,19 @@ METHODS = {
 
 
 def measure(name, make, work, sizes, budget=0.05):
-    def setup(size):
-        return lambda: [make(size)]
+    def seconds(size):
+        try:
+            return best_time(work, lambda: [make(size)], budget=budget)[0]
+        except (pb.AccuracyError, pb.LimitError):
+            return "refused"
 
-    times = [best_time(work, setup(size), budget=budget)[0] for size in sizes]
+    times = list(map(seconds, sizes))
+    last = None if times[-1] == "refused" else peak_memory(work, lambda: [make(sizes[-1])])
     return {
         "operation": name,
         "sizes": ", ".join(f"{size:,}".replace(",", "\u202f") for size in sizes),
         **dict(zip(("small", "usual", "ten times"), times, strict=True)),
-        "peak memory": peak_memory(work, setup(sizes[-1])),
+        "peak memory": last,
     }
 
 

@@ -5,13 +5,12 @@ A first, untimed run fills the samplers' compilation caches on disk; later runs 
 """
 
 import json
-import statistics
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from timing import CACHE, python
+from timing import CACHE, python, with_mean
 
 US = "plainbayes"
 SIX = {
@@ -94,15 +93,8 @@ def _row(label, kind, ours, peers):
     return row
 
 
-def _with_mean(rows):
-    ratios = [row["× faster"] for row in rows if "× faster" in row]
-    if len(ratios) < 2:
-        return rows
-    return [*rows, {"model": "Geometric mean", "× faster": statistics.geometric_mean(ratios)}]
-
-
 def _six(kind, peers, only):
-    return _with_mean(
+    return with_mean(
         [
             _row(label, kind, measure(US, name), {who: measure(who, name) for who in peers})
             for label, name in SIX.items()
@@ -132,15 +124,9 @@ def by_hand(only=""):
 
 def posteriordb(folder, only=""):
     """The posteriordb models with four or more unknowns, beside warm NumPyro."""
-    return _with_mean(
-        [
-            _row(
-                name,
-                "warm",
-                measure(US, name, folder),
-                {"NumPyro": measure("NumPyro", name, folder)},
-            )
-            for name in POSTERIORDB
-            if only in name
-        ]
-    )
+
+    def row(name):
+        ours, theirs = (measure(who, name, folder) for who in (US, "NumPyro"))
+        return _row(name, "warm", ours, {"NumPyro": theirs})
+
+    return with_mean([row(name) for name in POSTERIORDB if only in name])

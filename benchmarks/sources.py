@@ -8,14 +8,10 @@ showcases are simulated, as many as the real ones.
 """
 
 import math
-import os
-import subprocess
-import sys
-import tempfile
 
 import numpy as np
 from scipy import stats
-from timing import best_time, markdown
+from timing import best_time, markdown, python
 
 import plainbayes as pb
 
@@ -111,14 +107,12 @@ def blaster():
 
 def import_times(*statements, runs=15):
     """The least time of each statement in a new interpreter, with bytecode cached."""
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
 
-        def once(statement):
-            code = f"from time import perf_counter as t; a = t(); {statement}; print(t() - a)"
-            return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
+    def once(statement):
+        code = f"from time import process_time as t; a = t(); {statement}; print(t() - a)"
+        return float(python("-c", code))
 
-        return np.min([[once(each) for each in statements] for _ in range(runs + 1)], 0).tolist()
+    return np.min([[once(each) for each in statements] for _ in range(runs + 1)], 0).tolist()
 
 
 def measure(name, ours, theirs=None, tolerance=0.0):
@@ -132,20 +126,25 @@ def measure(name, ours, theirs=None, tolerance=0.0):
     return row
 
 
-def run():
-    """One row for each case, with times in seconds."""
-    ours, base = import_times("import plainbayes", "import numpy, scipy.special")
-    return [
-        measure("locomotive", locomotive),
-        measure("The Price is Right: the price", lambda: _price().summary()),
-        measure("The Price is Right: the best bid", best_bid),
-        measure("SAT", sat),
-        measure("Geiger counter", geiger, geiger_on_a_grid, 1e-7),
-        measure("unseen species", species, species_by_sampling, 0.05),
-        measure("Alien Blaster", blaster),
-        {"case": f"import: {ours / base:.2f}× NumPy and scipy.special", "plainbayes": ours}
-        | {"the other way": base},
-    ]
+CASES = (
+    ("locomotive", locomotive),
+    ("The Price is Right: the price", lambda: _price().summary()),
+    ("The Price is Right: the best bid", best_bid),
+    ("SAT", sat),
+    ("Geiger counter", geiger, geiger_on_a_grid, 1e-7),
+    ("unseen species", species, species_by_sampling, 0.05),
+    ("Alien Blaster", blaster),
+)
+
+
+def run(only=""):
+    """One row for each case whose name holds `only`, with times in seconds."""
+    rows = [measure(*case) for case in CASES if only in case[0]]
+    if only in "import":
+        ours, base = import_times("import plainbayes", "import numpy, scipy.special")
+        case = f"import: {ours / base:.2f}× NumPy and scipy.special"
+        rows.append({"case": case, "plainbayes": ours, "the other way": base})
+    return rows
 
 
 if __name__ == "__main__":

@@ -8,13 +8,12 @@ which must agree. A peer is left out of a row where it needs many seconds or man
 """
 
 import math
-import statistics
 import sys
 from functools import partial
 
 import numpy as np
 from scipy.special import gammaln
-from timing import best_time, markdown, optional
+from timing import best_time, markdown, optional, with_mean
 
 import plainbayes as pb
 
@@ -304,13 +303,9 @@ def measure(name, setups, work, read):
 
 def run(only=""):
     """One row for each case whose name holds `only`, with times in seconds."""
-    return [measure(name, *case()) for name, case in CASES.items() if only in name]
+    rows = [measure(name, *case()) for name, case in CASES.items() if only in name]
+    return with_mean(rows, "× faster than any library")
 
 
 if __name__ == "__main__":
-    rows = run(" ".join(sys.argv[1:]))
-    print(markdown(rows))
-    if ratios := list(filter(None, (row["× faster than any library"] for row in rows))):
-        print(
-            f"\nGeometric mean over the fastest library: {statistics.geometric_mean(ratios):.1f}×"
-        )
+    print(markdown(run(" ".join(sys.argv[1:]))))

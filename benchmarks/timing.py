@@ -4,6 +4,7 @@ import importlib
 import math
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import time
@@ -76,6 +77,15 @@ def duration(seconds):
     """A time to three digits, in a unit that suits it."""
     unit, size = next((pair for pair in _UNITS if seconds >= pair[1] * 0.9995), _UNITS[-1])
     return f"{seconds / size:.3g} {unit}"
+
+
+def with_mean(rows, column="× faster"):
+    """The rows, and a last one with the geometric mean of a column of ratios."""
+    ratios = [row[column] for row in rows if row.get(column)]
+    if len(ratios) < 2:
+        return rows
+    label = next(iter(rows[0]))
+    return [*rows, {label: "Geometric mean", column: statistics.geometric_mean(ratios)}]
 
 
 def markdown(rows):
