@@ -11,6 +11,9 @@ Axes = int | tuple[int, ...] | None
 def log_sum(logs: Any, axis: Axes = None, keepdims: bool = False) -> Any:
     """log Σ exp(logs), at a tenth of the overhead of SciPy's `logsumexp`."""
     logs = np.asarray(logs)
+    if logs.size > 1000 and axis in (-1, logs.ndim - 1) and logs.shape[-1] < 20:
+        # NumPy reduces a short axis many times faster if it comes first in memory.
+        logs = np.moveaxis(np.moveaxis(logs, -1, 0).copy(), 0, -1)
     top = logs.max(axis=axis, keepdims=True, initial=-np.inf)
     terms = np.asarray(logs - np.where(np.isfinite(top), top, 0.0))
     with np.errstate(divide="ignore", over="ignore"):
