@@ -162,11 +162,16 @@ def two_normals(d):
 
 def hidden_chain(d):
     def forward(theta1, theta2, mu):
-        rows, reached = np.log([theta1, theta2]), np.zeros_like(mu)
+        reached, total = np.ones((2, len(mu))), -len(d) * np.log(2 * np.pi) / 2
+        rows, means = np.array([theta1.T, theta2.T], order="C"), np.array(mu.T, order="C")
         for y in d["y"]:
-            seen = reached - (y - mu) ** 2 / 2 - np.log(2 * np.pi) / 2
-            reached = np.logaddexp(seen[:, :1] + rows[0], seen[:, 1:] + rows[1])
-        return np.logaddexp(seen[:, 0], seen[:, 1])
+            logs = -((y - means) ** 2) / 2
+            top = logs.max(axis=0)
+            seen = reached * np.exp(logs - top)
+            chance = seen[0] + seen[1]
+            reached = (seen[0] * rows[0] + seen[1] * rows[1]) / chance
+            total += top + np.log(chance)
+        return total
 
     m = pb.Model()
     m.theta1 = pb.Dirichlet([1, 1])

@@ -84,6 +84,8 @@ def _row(label, kind, ours, peers):
     """`kind` is "warm" or "whole"; `peers` maps a name to what `measure` gave."""
     peers = {who: result for who, result in peers.items() if result}
     row = {"model": label, US: ours[kind], **{who: each[kind] for who, each in peers.items()}}
+    if not ours["answer"]:
+        return row | {US: "refused"}
     gaps = [largest_gap(ours, each) for each in peers.values()]
     if peers:
         row["× faster"] = min(row[who] for who in peers) / row[US]

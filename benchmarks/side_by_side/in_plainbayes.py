@@ -49,7 +49,7 @@ def linear(m):
 
 
 def prepare(name, folder=None):
-    """A function that declares and solves the model, and reads every mean and sd."""
+    """A function that declares and solves the model, and reads every mean and sd, or is refused."""
     if folder:
         from posteriordb_models import MODELS
 
@@ -60,7 +60,10 @@ def prepare(name, folder=None):
             return globals()[name](pb.Model())
 
     def answer():
-        post = solve()
+        try:
+            post = solve()
+        except pb.AccuracyError:
+            return None
         return {name: (post[name].mean(), post[name].std(), post.error) for name in post.names}
 
     return answer
