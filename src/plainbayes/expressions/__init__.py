@@ -4,7 +4,6 @@ from plainbayes.expressions.core import (
     Call,
     Constant,
     Expression,
-    Points,
     Stack,
     Variable,
     as_expression,
@@ -13,6 +12,7 @@ from plainbayes.expressions.core import (
     where,
 )
 from plainbayes.expressions.functions import Apply, apply
+from plainbayes.expressions.points import Points
 from plainbayes.expressions.vectors import Index, MatMul, Total
 
 __all__ = [

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula, as_formula, symbol, template
+from plainbayes.display.formulas import Formula, as_formula, symbol
 from plainbayes.errors import PlainBayesError
+from plainbayes.expressions.node import Node, Shape
 from plainbayes.expressions.notation import write_call
+from plainbayes.expressions.points import Points, compare_loosely
 from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
-
-T = TypeVar("T")
-Shape = tuple[int, ...]
 
 COMPARISONS = frozenset(
     {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
@@ -28,7 +26,6 @@ _LOGICAL = {
     np.bitwise_xor: np.logical_xor,
     np.invert: np.logical_not,
 }
-_LONGEST_FORMULA = 300
 _serials = itertools.count()
 
 
@@ -41,79 +38,12 @@ def _operator(function: Any, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
-class Expression:
+class Expression(Node):
     """A quantity that depends on unknowns. An event is one whose value is true or false."""
 
     __pandas_priority__ = 5000
     labels: tuple[Any, ...] | None = None
     is_event = False
-    # For an operation that works row by row: how many axes of each child belong to one row.
-    row_axes: tuple[int, ...] | None = None
-    # How many numbers it takes to compute the value at one point, beyond the value itself.
-    workspace = 0
-    # Whether many questions need this costly value, so that it is worth keeping.
-    is_shared = False
-    _nodes: list[Expression] | None = None
-
-    def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:
-        self.children, self.shape, self._nodes = children, shape, None
-        self.variables: frozenset[Variable] = frozenset().union(*[c.variables for c in children])
-
-    def compute(self, points: Points, *values: Any) -> Any:
-        """This node's value, from its children's."""
-        raise NotImplementedError
-
-    def rebuilt(self, *children: Expression) -> Expression:
-        """The same operation on other children."""
-        raise NotImplementedError
-
-    def write(self, *parts: Formula) -> Formula:
-        """This node's formula, from its children's."""
-        raise NotImplementedError
-
-    def span(self, *spans: Span) -> Span:
-        """Limits on this node's value, from those on its children's."""
-        return EVERYWHERE
-
-    @cached_property
-    def range(self) -> Span:
-        """Two numbers that every member lies between."""
-        with np.errstate(all="ignore"):
-            return self.fold(lambda node, *spans: node.span(*spans))
-
-    def fold(self, visit: Callable[..., T], known: dict[Any, T] | None = None) -> T:
-        """`visit(node, *results for its children)`, once a node and with no recursion."""
-        known = {} if known is None else known
-        pending = [self]
-        while pending:
-            node = pending[-1]
-            if node not in known:
-                missing = [child for child in node.children if child not in known]
-                if missing:
-                    pending += missing
-                    continue
-                known[node] = visit(node, *[known[child] for child in node.children])
-            pending.pop()
-        return known[self]
-
-    def nodes(self) -> list[Expression]:
-        """Every part of this expression, children first."""
-        if self._nodes is None:
-            seen: dict[Expression, None] = {}
-            self.fold(lambda *_: None, seen)
-            # Without itself, since a cycle would keep large arrays alive until a collection.
-            self._nodes = list(seen)[:-1]
-        return [*self._nodes, self]
-
-    def substitute(self, replacements: Mapping[Any, Expression]) -> Expression:
-        """This expression with some of its parts replaced."""
-
-        def visit(node: Expression, *children: Expression) -> Expression:
-            if all(new is old for new, old in zip(children, node.children, strict=True)):
-                return node
-            return node.rebuilt(*children).folded()
-
-        return self.fold(visit, dict(replacements))
 
     def folded(self) -> Expression:
         """A constant, if no unknown is left in this expression."""
@@ -121,16 +51,6 @@ class Expression:
             return self
         with np.errstate(all="ignore"):
             return Constant(Points({}, 0)[self])
-
-    def formula(self) -> Formula:
-        def visit(node: Expression, *parts: Formula) -> Formula:
-            formula = node.write(*parts)
-            return formula if len(formula.text) <= _LONGEST_FORMULA else template("(…)", None)
-
-        return self.fold(visit)
-
-    def __repr__(self) -> str:
-        return self.formula().text
 
     def __bool__(self) -> bool:
         raise PlainBayesError(
@@ -350,7 +270,7 @@ class Call(Expression):
         if self._counts_events:
             values = tuple(value * 1.0 for value in values)
         elif self.function in COMPARISONS and points.snaps_ties:
-            return _compare_loosely(self.function, *values)
+            return compare_loosely(self.function, *values)
         return self.function(*values)
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -386,30 +306,6 @@ class Stack(Expression):
 
     def span(self, *spans: Span) -> Span:
         return span_of_call(np.where, (EVERYWHERE, *spans))
-
-
-class Points:
-    """Values of the unknowns at many points, from which expressions are evaluated.
-
-    A value's own axes come first and `rank` axes of points come last, so that plain
-    broadcasting lines up both. `snaps_ties` makes 0.1 + 0.2 equal 0.3, as a grid needs.
-    """
-
-    def __init__(self, values: Mapping[Any, Any], rank: int = 1, snaps_ties: bool = True) -> None:
-        self.values, self.rank, self.snaps_ties = dict(values), rank, snaps_ties
-
-    def __getitem__(self, expression: Expression) -> Any:
-        if expression in self.values:
-            return self.values[expression]
-        values = self.values
-        for node in expression.nodes():
-            if node not in values:
-                values[node] = node.compute(self, *[values[child] for child in node.children])
-        return values[expression]
-
-    def lift(self, array: Array) -> Array:
-        """A constant array, with the axes of the points added."""
-        return array.reshape(array.shape + (1,) * self.rank) if self.rank else array
 
 
 _NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1}
@@ -475,16 +371,3 @@ def _check_category(variable: Expression, label: Expression) -> None:
         raise PlainBayesError(
             f"{variable} is never {label}: it is one of {as_formula(categories)}. Check the label."
         )
-
-
-def _compare_loosely(comparison: Any, left: Any, right: Any) -> Any:
-    """The comparison, with numbers that differ only by rounding taken as equal."""
-    if left.dtype.kind != "f" or right.dtype.kind != "f":
-        return comparison(left, right)
-    is_left_smaller = left.size < right.size
-    size = np.abs(left if is_left_smaller else right)
-    slack = np.minimum(1e-12 * size + 1e-15 * (size == 0), 0.25)
-    if comparison in (np.equal, np.not_equal):
-        return comparison(np.abs(left - right) <= slack, True)
-    slack = slack if comparison in (np.greater, np.less_equal) else -slack
-    return comparison(left - slack, right) if is_left_smaller else comparison(left, right + slack)

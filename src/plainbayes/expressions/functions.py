@@ -10,7 +10,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Expression, Points, Shape, Variable, as_expression
+from plainbayes.expressions.core import Expression, Variable, as_expression
+from plainbayes.expressions.node import Shape
+from plainbayes.expressions.points import Points
 from plainbayes.numerics import Array
 
 _TRIAL_POINTS = 7

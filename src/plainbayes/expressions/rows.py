@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.expressions.core import Constant, Expression, Points, Shape, Variable
+from plainbayes.expressions.core import Constant, Expression, Variable
+from plainbayes.expressions.node import Shape
+from plainbayes.expressions.points import Points
 from plainbayes.expressions.vectors import Index, MatMul, Segments, Total
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners

@@ -11,7 +11,8 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Constant, Expression, Points, Stack, as_expression
+from plainbayes.expressions.core import Constant, Expression, Stack, as_expression
+from plainbayes.expressions.points import Points
 from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners

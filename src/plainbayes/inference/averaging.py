@@ -27,15 +27,18 @@ from plainbayes.distributions.symbolic import (
 )
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.inference import narration
+from plainbayes.inference.batches import Batch
 from plainbayes.inference.conditionals import Law
 from plainbayes.inference.core import Core
+from plainbayes.inference.effects import Members
 from plainbayes.inference.graph import variable_for
-from plainbayes.inference.marginal import Batch, Resolved, table_of_values
+from plainbayes.inference.marginal import Resolved, table_of_values
 from plainbayes.inference.member_terms import MemberTerms
 from plainbayes.inference.members import MemberMoments
 from plainbayes.inference.moments import Moments, moments
 from plainbayes.inference.rules.kernels import compound
 from plainbayes.inference.smoothing import smoothed
+from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import (
     LogDensity,
     blocks,
@@ -77,11 +80,30 @@ def compounded(query: Query, distribution: Any, about: Any) -> Distribution:
     return distribution
 
 
+def over_outer_groups(solution: Solution, law: Law) -> Law | None:
+    """For members that each depend on one member of an outer group, their law with that averaged out.
+
+    None if they depend on a group in any other way.
+    """
+    while any(parent.shape for parent in law.parents):
+        outer = solution.youngest(law.parents)
+        if not isinstance(outer, Members):
+            return None
+        means, variances = (
+            outer.law(law.mean, solution.plan),
+            outer.law(law.variance, solution.plan),
+        )
+        if means is None or variances is None:
+            return None
+        law = Law(None, means.mean, means.variance + variances.mean)
+    return law
+
+
 class Average:
     """The law of `quantity`, which the user knows as `about`, and the core to average it over."""
 
-    def __init__(self, query: Query, law: Law, quantity: Expression, about: Any) -> None:
-        self.solution, self.law, self.quantity, self.about = query.solution, law, quantity, about
+    def __init__(self, solution: Solution, law: Law, quantity: Expression, about: Any) -> None:
+        self.solution, self.law, self.quantity, self.about = solution, law, quantity, about
 
     @cached_property
     def _unfolded(self) -> tuple[Core, Law]:

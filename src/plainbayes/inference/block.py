@@ -3,172 +3,33 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, listed
 from plainbayes.distributions import Normal
-from plainbayes.errors import ImproperError, LimitError
-from plainbayes.expressions import Constant, Expression, Points, Stack, Variable
+from plainbayes.errors import ImproperError
+from plainbayes.expressions import Expression, Points, Stack, Variable
 from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, pieces_of
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals import Conditional, Law
+from plainbayes.inference.design import Layout, Part, Residual
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.terms import Sealed, flattened
-from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
-from plainbayes.numerics.least_squares import Arrow, Rows, compress
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.least_squares import Arrow, triangle
 
 if TYPE_CHECKING:
     from plainbayes.inference.plan import Plan
 
 
-class Residual(NamedTuple):
-    """Rows of Σ pieces ~ Normal(0, scale), each counted so many times."""
-
-    pieces: list[Piece]
-    scale: Expression
-    counts: Array
-    log_constant: float
-
-    @classmethod
-    def of(
-        cls, pieces: list[Piece], scale: Expression, counts: Array, log_constant: float
-    ) -> Residual:
-        """The residual, with the known part of each row's scale moved into the pieces."""
-        parts = linear_pieces(scale, set()) or []
-        if len(parts) == 1 and np.all(parts[0].weights > 0):
-            known, scale = parts[0].weights, parts[0].factor
-            pieces = (
-                [piece.times(Constant(1 / known)) for piece in pieces]
-                if np.any(known != 1)
-                else pieces
-            )
-            log_constant -= float(np.sum(counts * np.log(known)))
-        return cls(pieces, scale, counts, log_constant - counts.sum() * math.log(2 * math.pi) / 2)
-
-    @property
-    def is_separable(self) -> bool:
-        """Whether the unknown factors are the same in every row, so the rows can be reduced once."""
-        return not self.scale.shape and not any(piece.factor.shape for piece in self.pieces)
-
-
-class Layout:
-    """Which columns each unknown has: those of one group are local, and the rest shared."""
-
-    def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
-        self.local: list[Variable] = []
-        for variable in sorted(variables, key=lambda v: -math.prod(v.shape)):
-            is_like = variable.shape == (self.local[0].shape if self.local else variable.shape)
-            if (
-                variable.shape
-                and is_like
-                and all(_is_local([*self.local, variable], r) for r in residuals)
-            ):
-                self.local.append(variable)
-        self.members = self.local[0].shape[0] if self.local else 0
-        self.columns: dict[Variable | None, slice] = {}
-        start = 0
-        for variable in variables:
-            if not any(variable is each for each in self.local):
-                self.columns[variable] = slice(start, start + math.prod(variable.shape))
-                start += math.prod(variable.shape)
-        self.shared, self.columns[None] = start, slice(start, start + 1)
-        self.place = {variable: column for column, variable in enumerate(self.local)}
-        if start > MAX_COEFFICIENTS:
-            raise LimitError(
-                f"{listed(variables)} have {start:,} coupled coefficients, apart from one set of "
-                f"group effects, and the limit is {MAX_COEFFICIENTS:,}. Use fewer, or a sampler."
-            )
-
-
-def _is_local(variables: list[Variable], residual: Residual) -> bool:
-    pieces = [piece for piece in residual.pieces if piece.variable in set(variables)]
-    if any(piece.is_matrix for piece in pieces) or len({p.variable for p in pieces}) < len(pieces):
-        return False
-    return all(np.all(piece.positions == pieces[0].positions) for piece in pieces)
-
-
-class _Part:
-    """One residual as a matrix: the layout's columns, and then columns that unknowns multiply."""
-
-    def __init__(self, residual: Residual, layout: Layout) -> None:
-        rows, local = len(residual.counts), len(layout.local)
-        self.width, self.local = local + layout.shared + 1, local
-        self.owners: Owners | None = None
-        self.factors: list[Expression] = []
-        # For each factor: the columns that it multiplies, and those that the product is added to.
-        self.targets: list[tuple[slice, slice | None]] = []
-        columns = [np.zeros((rows, self.width), order="F")]
-        for piece in residual.pieces:
-            if piece.variable in layout.place:
-                column = layout.place[piece.variable]  # type: ignore[index]
-                columns[0][:, column] = piece.weights
-                self.owners = Owners(np.broadcast_to(piece.positions, rows), layout.members)
-                source, target = slice(column, column + 1), None
-            else:
-                own = layout.columns[piece.variable]
-                target, matrix = slice(local + own.start, local + own.stop), piece.matrix(rows)
-                if not piece.factor.variables:
-                    columns[0][:, target] += matrix
-                    continue
-                start = sum(each.shape[1] for each in columns)
-                source = slice(start, start + matrix.shape[1])
-                columns.append(matrix)
-            if piece.factor.variables:
-                self.factors.append(piece.factor)
-                self.targets.append((source, target))
-        matrix = np.hstack(columns) if len(columns) > 1 else columns[0]
-        self.matrix = (matrix * np.sqrt(residual.counts)[:, None])[:, :, None]
-        self.scale, self.counts, self.total = residual.scale, residual.counts, residual.counts.sum()
-        self.reduced = (
-            self._without_rounding(self._compress(self.matrix)) if residual.is_separable else None
-        )
-
-    def _compress(self, matrix: Array) -> Rows:
-        if self.owners is None:
-            return compress(matrix[:, self.local :], None, 0)
-        return compress(matrix, self.owners, self.local)
-
-    def _without_rounding(self, rows: Rows) -> Rows:
-        """Rounding would make a perfect fit, or equal columns, look like very good information."""
-        if rows.per_member or len(self.matrix) > len(rows.shared):
-            sizes = np.sqrt((self.matrix[:, self.local :] ** 2).sum(axis=0))
-            shared = np.where(np.abs(rows.shared) > 2e-15 * sizes, rows.shared, 0.0)
-            return rows._replace(shared=shared[shared.any(axis=(1, 2))])
-        return rows
-
-    def at(self, scale: Array, factors: list[Array]) -> tuple[Rows, Array]:
-        """The rows at some points, and the log of the Normals' constants there."""
-
-        def combined(matrix: Array, skipped: int) -> Array:
-            rows = matrix[:, : self.width - skipped] * inverse
-            for (source, target), factor in zip(self.targets, factors, strict=True):
-                if target is not None:
-                    extra = matrix[:, source.start - skipped : source.stop - skipped]
-                    rows[:, target.start - skipped : target.stop - skipped] += extra * (
-                        factor[..., None, :] * inverse
-                    )
-                elif not skipped:
-                    rows[:, source] *= factor[..., None, :]
-            return rows
-
-        inverse = 1 / scale[..., None, :]
-        log_scale = self.counts @ np.log(scale) if scale.ndim > 1 else self.total * np.log(scale)
-        if self.reduced is None:
-            return self._compress(combined(self.matrix, 0)), -log_scale
-        per_member = [combined(rows, 0) for rows in self.reduced.per_member]
-        return Rows(per_member, combined(self.reduced.shared, self.local)), -log_scale
-
-
 class Block(Conditional):
     def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
         self.variables, self.layout = tuple(variables), Layout(variables, residuals)
-        self.parts = [_Part(residual, self.layout) for residual in residuals]
-        self.log_constant = sum(residual.log_constant for residual in residuals)
+        self.parts = [Part(residual, self.layout) for residual in residuals]
+        self.log_constant: Any = sum(residual.log_constant for residual in residuals)
         self.rows = sum(len(residual.counts) for residual in residuals)
         inputs = [each for part in self.parts for each in (part.scale, *part.factors)]
         self.factorised = _Factorised(self, *inputs)
@@ -201,13 +62,13 @@ class Block(Conditional):
         free = [v for j, (v, rows) in enumerate(pivots) if not rows[:, j].all()] + layout.local[
             len(arrow.pivots) :
         ]
-        triangle = arrow.shared[0, :-1, :-1]
-        sizes = (triangle**2).sum(axis=0) + sum(
+        factor = arrow.shared[0, :-1, :-1]
+        sizes = (factor**2).sum(axis=0) + sum(
             (p[:, len(layout.local) : -1, 0] ** 2).sum(0) for p in arrow.pivots
         )
-        triangle = triangle / np.sqrt(np.maximum(sizes, 1e-300))
-        if layout.shared and np.abs(triangle.diagonal()).min() < 1e-13:
-            _, strengths, directions = np.linalg.svd(triangle)
+        factor = factor / np.sqrt(np.maximum(sizes, 1e-300))
+        if layout.shared and np.abs(factor.diagonal()).min() < 1e-13:
+            _, strengths, directions = np.linalg.svd(factor)
             involved = (
                 np.abs(directions[strengths < max(1e-13, 2 * strengths[-1])]).max(axis=0) > 1e-6
             )
@@ -386,7 +247,7 @@ class _Combinations(Expression):
         if not self.is_joint:
             return np.stack([means, (loadings**2).sum(axis=1)]).reshape(self.shape + grid)
         padding = np.zeros((len(which), self.rows, self.rows))
-        root = np.linalg.qr(np.concatenate([np.nan_to_num(loadings.T), padding], axis=1), mode="r")
+        root = triangle(np.concatenate([np.nan_to_num(loadings.T), padding], axis=1))
         root *= np.where(root.diagonal(axis1=1, axis2=2) < 0, -1, 1)[:, :, None]
         root[:, np.arange(self.rows), np.arange(self.rows)] **= 2
         return np.concatenate([means[None], root.T]).reshape(self.shape + grid)

@@ -116,7 +116,7 @@ def _by_comparison(query: Query, event: Expression, about: Expression) -> Any:
         )
     else:
         probability = _tie(a, b) if event.function is np.equal else 1 - _tie(a, b)
-    query.steps += inner.steps
+    query.adopt(inner)
     query.say(narration.compared, about, (left, right), (a, b), event.function, probability)
     return probability
 

@@ -17,12 +17,12 @@ from plainbayes.distributions.symbolic import Group, parents
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.inference import narration, summary
+from plainbayes.inference.batches import spread_to
 from plainbayes.inference.chances import chance
 from plainbayes.inference.draws import draw
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.joint import Joint
-from plainbayes.inference.marginal import spread_to
 from plainbayes.inference.peak import joint_mode
 from plainbayes.inference.queries import Query
 from plainbayes.inference.solution import solve

@@ -16,6 +16,11 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 
 
+def triangle(matrices: Array) -> Array:
+    """The R of a QR factorisation, for a matrix or a stack of them."""
+    return np.asarray(np.linalg.qr(matrices, mode="r"))
+
+
 class Rows(NamedTuple):
     """Rows with the same sum of squares as some longer list of rows."""
 
@@ -37,7 +42,7 @@ def compress(rows: Array, owners: Owners | None, local: int) -> Rows:
         rows = rows - unit * owners.spread(per_member[-1])
     shared = rows[:, local:]
     if len(shared) > shared.shape[1]:
-        shared = np.linalg.qr(shared.transpose(2, 0, 1), mode="r").transpose(1, 2, 0)
+        shared = triangle(shared.transpose(2, 0, 1)).transpose(1, 2, 0)
     return Rows(per_member, shared)
 
 
@@ -60,7 +65,7 @@ class Arrow:
             rows = rows[np.arange(points)[:, None], order]
         if not np.isfinite(rows).all():
             rows = np.nan_to_num(rows, nan=1e150, posinf=1e150, neginf=-1e150)
-        self.shared = np.linalg.qr(rows, mode="r")
+        self.shared = triangle(rows)
 
     def _absorb(self, rows: Array) -> Array:
         """Rotate one row a member into the pivots, and return what is left for the shared part."""
@@ -93,9 +98,9 @@ class Arrow:
 
     @cached_property
     def _inverse(self) -> Array:
-        triangle = self.shared[:, :-1, :-1]
-        is_singular = ~triangle.diagonal(axis1=1, axis2=2).all(axis=1)
-        return np.linalg.inv(triangle + is_singular[:, None, None] * np.eye(triangle.shape[1]))
+        factor = self.shared[:, :-1, :-1]
+        is_singular = (factor.diagonal(axis1=1, axis2=2) == 0).sum(axis=1) > 0
+        return np.linalg.inv(factor + is_singular[:, None, None] * np.eye(factor.shape[1]))
 
     def project(self, members: Array, local: Array, shared: Array) -> tuple[Array, Array]:
         """The means of some linear combinations, and their loadings on independent noise.

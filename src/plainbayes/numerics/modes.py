@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from plainbayes.numerics import Array
+from plainbayes.numerics.least_squares import triangle
 
 LogFunction = Callable[[Array], Array]
 
@@ -47,14 +48,14 @@ class Frame(NamedTuple):
 
     def triangular(self) -> Frame:
         """The same bell, with coordinate i depending on the first i + 1 axes alone."""
-        lower = np.linalg.qr(self.axes.T, mode="r").T
+        lower = triangle(self.axes.T).T
         return self._replace(axes=lower * np.where(lower.diagonal() < 0, -1, 1))
 
 
 def fit_frame(points: Array, weights: Array) -> Frame:
     """The frame with the mean and covariance of points whose weights sum to one."""
     centre = points @ weights
-    root = np.linalg.qr(((points - centre[:, None]) * np.sqrt(weights)).T, mode="r")
+    root = triangle(((points - centre[:, None]) * np.sqrt(weights)).T)
     return Frame(centre, root.T)
 
 
@@ -109,7 +110,7 @@ def climb(
         h = (spacing * np.maximum(1, 1e-5 * np.sqrt(depth)))[:, None, None]
         values = _at(log_f, x[:, :, None] + h * (frame @ stencil))
         heights[active] = here = values[:, 0]
-        is_clear = np.isfinite(values).all(axis=1)
+        is_clear: Any = np.isfinite(values).all(axis=1)
         rises = np.where(is_clear[:, None], values - here[:, None], 0.0)
         bends, turn = np.linalg.eigh((rises @ to_bends).reshape(-1, dims, dims) / (h * h))
         slopes = ((rises @ to_slopes)[:, None, :] @ turn / h)[:, 0]
@@ -157,11 +158,11 @@ def _stencil(dims: int) -> tuple[Array, Array, Array]:
     pairs = dims + np.arange(len(first))
     bends[pairs, first, second] = bends[pairs, second, first] = -0.5
     slopes = np.vstack([unit / 2, np.zeros((len(first), dims))])
-    bends = bends.reshape(len(half), -1)
+    rows = bends.reshape(len(half), -1)
     return (
         np.vstack([np.zeros(dims), half, -half]).T,
         np.vstack([np.zeros(dims), slopes, -slopes]),
-        np.vstack([np.zeros(dims * dims), bends, bends]),
+        np.vstack([np.zeros(dims * dims), rows, rows]),
     )
 
 

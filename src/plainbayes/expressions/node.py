@@ -1,0 +1,103 @@
+"""What every part of an expression does, and the ways to walk over those parts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, template
+from plainbayes.expressions.spans import EVERYWHERE, Span
+
+if TYPE_CHECKING:
+    from plainbayes.expressions.core import Expression, Variable
+    from plainbayes.expressions.points import Points
+
+T = TypeVar("T")
+Shape = tuple[int, ...]
+
+_LONGEST_FORMULA = 300
+
+
+class Node:
+    """An immutable operation on its `children`, in a graph whose leaves are unknowns and constants."""
+
+    # For an operation that works row by row: how many axes of each child belong to one row.
+    row_axes: tuple[int, ...] | None = None
+    # How many numbers it takes to compute the value at one point, beyond the value itself.
+    workspace = 0
+    # Whether many questions need this costly value, so that it is worth keeping.
+    is_shared = False
+    _nodes: list[Expression] | None = None
+
+    def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:
+        self.children, self.shape, self._nodes = children, shape, None
+        self.variables: frozenset[Variable] = frozenset().union(*[c.variables for c in children])
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        """This node's value, from its children's."""
+        raise NotImplementedError
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        """The same operation on other children."""
+        raise NotImplementedError
+
+    def write(self, *parts: Formula) -> Formula:
+        """This node's formula, from its children's."""
+        raise NotImplementedError
+
+    def span(self, *spans: Span) -> Span:
+        """Limits on this node's value, from those on its children's."""
+        return EVERYWHERE
+
+    @cached_property
+    def range(self) -> Span:
+        """Two numbers that every member lies between."""
+        with np.errstate(all="ignore"):
+            return self.fold(lambda node, *spans: node.span(*spans))
+
+    def fold(self: Any, visit: Callable[..., T], known: dict[Any, T] | None = None) -> T:
+        """`visit(node, *results for its children)`, once a node and with no recursion."""
+        known = {} if known is None else known
+        pending = [self]
+        while pending:
+            node = pending[-1]
+            if node not in known:
+                missing = [child for child in node.children if child not in known]
+                if missing:
+                    pending += missing
+                    continue
+                known[node] = visit(node, *[known[child] for child in node.children])
+            pending.pop()
+        return known[self]
+
+    def nodes(self: Any) -> list[Expression]:
+        """Every part of this expression, children first."""
+        if self._nodes is None:
+            seen: dict[Expression, None] = {}
+            self.fold(lambda *_: None, seen)
+            # Without itself, since a cycle would keep large arrays alive until a collection.
+            self._nodes = list(seen)[:-1]
+        return [*self._nodes, self]
+
+    def substitute(self, replacements: Mapping[Any, Expression]) -> Expression:
+        """This expression with some of its parts replaced."""
+
+        def visit(node: Expression, *children: Expression) -> Expression:
+            if all(new is old for new, old in zip(children, node.children, strict=True)):
+                return node
+            return node.rebuilt(*children).folded()
+
+        return self.fold(visit, dict(replacements))
+
+    def formula(self) -> Formula:
+        def visit(node: Expression, *parts: Formula) -> Formula:
+            formula = node.write(*parts)
+            return formula if len(formula.text) <= _LONGEST_FORMULA else template("(…)", None)
+
+        return self.fold(visit)
+
+    def __repr__(self) -> str:
+        return self.formula().text

@@ -1,0 +1,91 @@
+"""Batches of distributions that were found one by one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, as_formula
+from plainbayes.distributions import Distribution, Mixture
+from plainbayes.distributions.family import Family
+from plainbayes.numerics import Array
+
+
+def _memberwise(hook: str) -> Any:
+    def answer(self: Batch, x: Any) -> Array:
+        x = np.broadcast_to(x, np.broadcast_shapes(np.shape(x), self.shape))
+        return np.stack(
+            [getattr(each, hook)(x[..., i]) for i, each in enumerate(self.members)], axis=-1
+        )
+
+    return answer
+
+
+class Batch(Distribution):
+    """A batch of single distributions, which need not be of one kind."""
+
+    has_unknowns = False
+
+    def __init__(self, members: Sequence[Distribution]) -> None:
+        self.members, self.shape = members, (len(members),)
+        self.is_discrete, self.labels = members[0].is_discrete, members[0].labels
+
+    def __getitem__(self, index: Any) -> Any:
+        positions = np.arange(len(self.members))[index]
+        return (
+            Batch([self.members[i] for i in positions])
+            if np.ndim(positions)
+            else self.members[positions]
+        )
+
+    @property
+    def error(self) -> float:
+        return max(getattr(member, "error", 0.0) for member in self.members)
+
+    def _each(self, answer: Callable[[Any], Any]) -> Any:
+        return np.array([answer(member) for member in self.members]).T
+
+    def support(self) -> tuple[Any, Any]:
+        return tuple(self._each(lambda member: member.support()))
+
+    @property
+    def finite_moments(self) -> Any:  # type: ignore[override]
+        return self._each(lambda member: member.finite_moments)
+
+    def formula(self) -> Formula:
+        return as_formula(list(self.members))
+
+    def _points(self, x: Any, question: str) -> Any:
+        return self.members[0]._points(x, question)
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return tuple(self._each(lambda member: member._bulk()))
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return np.stack([member._sample(shape[:-1], rng) for member in self.members], axis=-1)
+
+    log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
+    _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))
+
+
+def batch_of(members: list[Distribution]) -> Distribution:
+    """One batch, which is of a family if the members are all of it."""
+    first: Any = members[0]
+    if isinstance(first, Family) and all(type(member) is type(first) for member in members):
+        columns = zip(*[member.parameters for member in members], strict=True)
+        return first.unchecked(*map(np.array, columns))
+    return Batch(members)
+
+
+def spread_to(distribution: Distribution, shape: tuple[int, ...]) -> Distribution:
+    """A batch for a quantity of this shape, even where every member has the same distribution."""
+    shape = shape[: len(shape) - len(distribution.event_shape)]
+    if distribution.shape == shape:
+        return distribution
+    if not distribution.parameters or isinstance(distribution, Mixture):
+        return Batch([distribution] * shape[0])
+    return distribution.map_parameters(
+        lambda x, n: np.broadcast_to(x, shape + np.shape(x)[np.ndim(x) - n :])
+    )

@@ -1,0 +1,141 @@
+"""The distribution of an expression from those of its parts, or of its cases."""
+
+from __future__ import annotations
+
+import operator
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainbayes.distributions import Bernoulli, Distribution, Pmf
+from plainbayes.distributions.atoms import mixture_of
+from plainbayes.distributions.symbolic import concrete
+from plainbayes.errors import ImpossibleDataError, LimitError
+from plainbayes.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Total,
+    Variable,
+    as_expression,
+    in_order,
+)
+from plainbayes.expressions.vectors import Position
+from plainbayes.inference import narration
+from plainbayes.inference.chances import chance
+from plainbayes.inference.conditionals import Closed
+from plainbayes.inference.marginal import Resolved
+from plainbayes.inference.shapes import is_all_discrete, is_step, without_corners
+
+if TYPE_CHECKING:
+    from plainbayes.inference.queries import Query
+
+_ARITHMETIC = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+}
+_OF_MANY = {np.add: "sum_of", np.minimum: "min_of", np.maximum: "max_of"}
+_MOST_CASES = 1000
+
+
+def by_parts(query: Query, expression: Expression, about: Any) -> Distribution | None:
+    """Combine the marginals of independent parts, as distributions combine."""
+    if expression.is_event:
+        return Bernoulli(chance(query, expression))
+    if isinstance(expression, Position):
+        positions = range(expression.children[0].shape[0])
+        return Pmf(positions, [chance(query.aside(), expression == i) for i in positions])
+    if isinstance(expression, Total):
+        return _of_independent_members(query, expression)
+    return _of_arguments(query, expression, about) if isinstance(expression, Call) else None
+
+
+def _of_arguments(query: Query, call: Call, about: Any) -> Distribution | None:
+    solution, function = query.solution, call.function
+    first, *others = [child for child in call.children if child.variables]
+    is_reciprocal = function is np.divide and first is not call.children[0]
+    is_arithmetic = function in _ARITHMETIC and not is_reciprocal
+    if others and (not is_arithmetic or solution.sources(first) & solution.sources(others[0])):
+        return None
+    # A smooth function of anything but one closed form is better taken at the nodes themselves.
+    prefers_nodes = not is_arithmetic and not is_step(call)
+    if prefers_nodes and (len(first.variables) > 1 or first.variables <= solution.core_of.keys()):
+        return None
+    inner = query.aside()
+    parts: Any = [
+        c.value[()] if isinstance(c, Constant) else inner.marginal(c) for c in call.children
+    ]
+    own = next(part for part in parts if isinstance(part, Distribution))
+    if prefers_nodes and (not inner.is_exact or (own.is_discrete and own.finite_moments < np.inf)):
+        return None
+    if is_arithmetic:
+        result = _ARITHMETIC[function](*parts)
+    else:
+        result = own.map(lambda x: function(*[x if part is own else part for part in parts]))
+    query.adopt(inner)
+    query.say(narration.combined, about, call, parts, result)
+    return result
+
+
+def _of_independent_members(query: Query, total: Total) -> Distribution | None:
+    """The sum, least or greatest of a group whose members share nothing."""
+    vector, name = total.children[0], _OF_MANY.get(total.operation)
+    group = query.solution.youngest([vector]) if isinstance(vector, Variable) else None
+    if not isinstance(group, Closed) or group.shape != vector.shape or name is None:
+        return None
+    each = concrete(group.member(None, query.solution.plan))
+    if each.has_unknowns or (each.shape and name != "sum_of"):
+        return None
+    return reduce(operator.add, each) if each.shape else getattr(each, name)(vector.shape[0])
+
+
+def by_cases(query: Query, expression: Expression, about: Any) -> Distribution | None:
+    """Where an event about continuous unknowns switches the expression, take each side in turn."""
+    expression = without_corners(expression)
+    for event in reversed(expression.nodes()):
+        if event.is_event and not event.shape and not is_all_discrete(event):
+            query.is_exact = False
+            query.say(narration.by_cases, about, event)
+            sides = [(event, {event: Constant(True)}), (~event, {event: Constant(False)})]
+            return _mixed(query, sides, expression)
+    return None
+
+
+def by_values(query: Query, expression: Expression) -> Resolved:
+    """A mixture over the values of the discrete unknowns in an expression over one core."""
+    (core,) = query.solution.cores
+    discrete = in_order(variable for variable in expression.variables if variable.is_discrete)
+    nodes = core.nodes(core.rule, discrete)
+    nodes = nodes.where(nodes.log_shares > -25)
+    settings = zip(*[nodes.values[variable].tolist() for variable in discrete], strict=True)
+    rows = {setting: row for row, setting in enumerate(settings)}.values()
+    if len(rows) > _MOST_CASES:
+        raise LimitError(
+            f"`{expression}` mixes continuous unknowns with {len(rows):,} settings of discrete "
+            "ones. Its mean and sd are available; for quantiles, use post.sample()."
+        )
+    cases = []
+    for row in rows:
+        known = {variable: Constant(nodes.values[variable][row, ...]) for variable in discrete}
+        cases.append((as_expression([v == value for v, value in known.items()]), known))
+    return _mixed(query, cases, expression), core.error
+
+
+def _mixed(
+    query: Query, cases: list[tuple[Expression, Any]], expression: Expression
+) -> Distribution:
+    """The mixture over some events, each with the parts of the expression that it makes known."""
+    parts, log_weights = [], []
+    for event, known in cases:
+        try:
+            solution, (moved,), log_chance = query.solution.given(
+                event, [expression.substitute(known)]
+            )
+        except ImpossibleDataError:
+            continue
+        parts.append(query.aside(solution).marginal(moved))
+        log_weights.append(log_chance)
+    return parts[0] if len(parts) == 1 else mixture_of(parts, log_weights)

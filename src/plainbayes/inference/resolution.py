@@ -1,0 +1,84 @@
+"""Choosing how to find the density of an average: the cheapest way that is accurate enough."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.errors import AccuracyError, ImproperError
+from plainbayes.expressions import Index
+from plainbayes.inference.averaging import Average
+from plainbayes.inference.batches import batch_of, spread_to
+from plainbayes.inference.conditionals import Law
+from plainbayes.inference.effects import Members
+from plainbayes.inference.marginal import Marginal, Resolved
+from plainbayes.inference.shapes import has_separate_values
+from plainbayes.limits import MAX_GROUP_DENSITIES
+
+if TYPE_CHECKING:
+    from plainbayes.inference.queries import Query
+
+Member = Callable[[int], Distribution]
+
+# Past this many members, or at this error, one more integral a member is not worth its time.
+_MANY_MEMBERS, _FAIR_ERROR = 100, 1e-3
+# A mixture with few components is quick to query; one with many is a last resort.
+_FEW_NODES, _MANY_NODES = 150, 1e5
+
+
+def resolve(query: Query, average: Average, member: Member) -> Resolved:
+    core, shape = average.core, average.quantity.shape
+    is_costly = bool(shape) or average.law.distribution is None
+    fair = core.plan.tol or (_FAIR_ERROR if is_costly else 10 * core.good_enough)
+    best: Any = (None, math.inf)
+    for tried, found in enumerate(_from_nodes(average)):
+        best = min(found, best, key=itemgetter(1))
+        if best[1] <= (fair if tried and is_costly else core.good_enough):
+            break
+    if best[0] is None:
+        return _by_new_integrals(query, average, member)
+    if best[1] > fair and math.prod(shape) <= _MANY_MEMBERS:
+        # New integrals can fail on densities that a mixture takes in its stride, such as poles.
+        with suppress(ImproperError, AccuracyError):
+            best = min(best, _by_new_integrals(query, average, member), key=itemgetter(1))
+    return spread_to(best[0], shape), core.checked(best[1], average.about)
+
+
+def resolve_members(member: Member, size: int) -> Resolved:
+    members = [member(position) for position in range(size)]
+    return batch_of(members), max(getattr(each, "quantile_error", 0.0) for each in members)
+
+
+def _from_nodes(average: Average) -> Iterator[Resolved]:
+    """The densities that the core's own rules give, the cheapest first."""
+    size, is_discrete = math.prod(average.quantity.shape), has_separate_values(average.quantity)
+    if average.law.source is not None:
+        yield average.from_members(is_discrete)
+    elif average.law.distribution is not None:
+        yield average.fine_mixture(_FEW_NODES)
+        if not is_discrete and size <= MAX_GROUP_DENSITIES:
+            yield average.from_members(is_discrete)
+        yield average.fine_mixture(_MANY_NODES / size)
+
+
+def _by_new_integrals(query: Query, average: Average, member: Member) -> Resolved:
+    expression, closed, solution = average.quantity, average.law.distribution, query.solution
+    if expression.shape:
+        return resolve_members(member, expression.shape[0])
+    effects = solution.youngest(expression.variables)
+    if isinstance(effects, Members) and isinstance(expression, Index) and closed is None:
+        own = effects.member(expression.positions, solution.plan)
+        if not parents(own):
+            return concrete(own), solution.error
+        return Average(solution, Law.of(own), expression, average.about).fine_mixture(_FEW_NODES)
+    unknown = [value for value in closed.parameters if value.variables] if closed else []
+    if has_separate_values(expression) and len(unknown) == 1 and not unknown[0].shape:
+        series = average.through(unknown[0], query.marginal(unknown[0]))
+        return series, series.error
+    found = query.over_core(expression, average.about)
+    return found.resolution if isinstance(found, Marginal) else (found, solution.error)

@@ -1,0 +1,175 @@
+"""Conjugate pairs that do not fit the table of kernels, and how any update is recorded."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import (
+    Categorical,
+    Cauchy,
+    Dirichlet,
+    DiscreteUniform,
+    Distribution,
+    Flat,
+    Laplace,
+    Multinomial,
+    Pareto,
+    PowerLaw,
+    StudentT,
+    Uniform,
+)
+from plainbayes.distributions.symbolic import (
+    concrete,
+    parents,
+    substituted,
+    symbolic,
+)
+from plainbayes.errors import ImproperError
+from plainbayes.expressions import Constant, Expression, Variable, as_expression
+from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.spans import EVERYWHERE
+from plainbayes.inference import narration
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import (
+    LogDensity,
+    Sealed,
+    unweighted,
+)
+
+
+def by_bayes_rule(
+    variable: Variable, fit: Any, prior: Distribution, posterior: Distribution, point: Expression
+) -> Expression:
+    """p(data) = p(data | x) · p(x) / p(x | data), which holds at any one x."""
+    logs = fit + LogDensity(prior, point) - LogDensity(posterior, point)
+    return Sealed(logs, lambda: narration.chance_of_data(variable, logs.variables))
+
+
+def finish(
+    plan: Plan,
+    variable: Variable,
+    old: list[Expression],
+    posterior: Distribution,
+    *terms: Expression,
+) -> None:
+    own = LogDensity(posterior, variable)
+    plan.replace(old, own, *terms)
+    plan.guides[variable] = own.distribution
+
+
+def mirror(plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]) -> bool:
+    """With a flat prior and one reading from a symmetric family, the two can change places."""
+    reading = likelihoods[0]
+    if (
+        not isinstance(own.distribution, Flat)
+        or variable.range != EVERYWHERE
+        or len(likelihoods) > 1
+    ):
+        return False
+    if not isinstance(reading, LogDensity) or not isinstance(
+        reading.distribution, StudentT | Cauchy | Laplace
+    ):
+        return False
+    family = reading.distribution
+    holders = [child for child in reading.children if variable in child.variables]
+    if (
+        family.loc is not variable
+        or len(holders) > 1
+        or reading.shape != variable.shape
+        or reading.may_be_invalid
+    ):
+        return False
+    posterior = substituted(family, {variable: reading.value})
+    finish(plan, variable, [own, reading], posterior)
+    plan.say(narration.mirrored, variable, posterior)
+    return True
+
+
+def update_shares(
+    plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]
+) -> bool:
+    """A Dirichlet adds the counts of each kind."""
+    prior: Any = own.distribution
+    totals, kinds = np.zeros(variable.shape), variable.shape[-1]
+    for term in likelihoods:
+        counts, density = unweighted(term)
+        family = getattr(density, "distribution", None)
+        if not isinstance(density, LogDensity) or not isinstance(family, Categorical | Multinomial):
+            return False
+        if family.probs is not variable or not isinstance(counts, Constant):
+            return False
+        if not isinstance(density.value, Constant) or np.isnan(density.value.value).any():
+            return False
+        seen = density.value.value
+        if isinstance(family, Categorical) and variable.ndim == 1:
+            totals += np.bincount(
+                np.ravel(seen).astype(int), np.ravel(counts.value * np.ones(seen.shape)), kinds
+            )
+        else:
+            seen = seen[..., None] == np.arange(kinds) if isinstance(family, Categorical) else seen
+            totals += (counts.value[..., None] * seen).reshape(-1, *variable.shape).sum(axis=0)
+    if variable.ndim > 1 and parents(prior):
+        return False
+    posterior = Dirichlet.unchecked(prior.alphas + totals)
+    alphas: Any = posterior.alphas
+    point = (
+        Constant(alphas.value / alphas.value.sum(-1, keepdims=True))
+        if not alphas.variables
+        else alphas / alphas.sum()
+    )
+    fit: Any = sum(term.substitute({variable: point}).sum() for term in likelihoods)
+    marginal = by_bayes_rule(
+        variable, fit / max(np.prod(variable.shape[:-1]), 1), prior, posterior, point
+    )
+    finish(plan, variable, [own, *likelihoods], posterior, marginal)
+    plan.say(narration.updated_shares, variable, prior, totals, posterior)
+    return True
+
+
+def update_largest(
+    plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]
+) -> bool:
+    """Values drawn evenly from below an unknown x have likelihood x^−m, for x over the largest."""
+    prior = concrete(own.distribution)
+    family = getattr(prior, "base", prior)
+    allowed: Any = (PowerLaw, DiscreteUniform) if variable.is_discrete else (Pareto, Uniform, Flat)
+    if variable.shape or prior.has_unknowns or not isinstance(family, allowed):
+        return False
+    seen, largest = 0.0, -np.inf
+    for term in likelihoods:
+        counts, density = unweighted(term)
+        even: Any = getattr(density, "distribution", None)
+        if (
+            not isinstance(density, LogDensity)
+            or type(even) is not allowed[1]
+            or even.upper is not variable
+        ):
+            return False
+        if len(term.variables) > 1 or not is_constant(even.lower, int(variable.is_discrete)):
+            return False
+        seen += float((counts + np.zeros(term.shape)).sum().range[0])
+        largest = max(largest, density.value.range[1])
+    before = family.exponent if isinstance(family, PowerLaw) else getattr(family, "alpha", -1) + 1
+    lower, upper = max(prior.support()[0], largest), prior.support()[1]
+    if lower > upper - 1e-300 * (not variable.is_discrete) or lower <= 0:
+        return False
+    if before + seen <= 1 and upper == np.inf:
+        raise ImproperError(
+            f"The posterior of {variable} cannot be normalised: it falls only as {variable}^−"
+            f"{before + seen:g}, whose total is infinite. Cap the prior, make it fall faster, or "
+            "add more data."
+        )
+    if variable.is_discrete:
+        posterior: Distribution = PowerLaw(before + seen, lower, upper)
+    elif before + seen > 1 and lower < upper:
+        posterior = Pareto(before + seen - 1, lower).truncate(None, upper)
+    else:
+        return False
+    point = as_expression(lower)
+    fit = sum(term.substitute({variable: point}).sum() for term in likelihoods)
+    marginal = by_bayes_rule(variable, fit, prior, symbolic(posterior), point)
+    finish(plan, variable, [own, *likelihoods], posterior, marginal)
+    plan.say(narration.updated_largest, variable, before, seen, largest, posterior)
+    return True
