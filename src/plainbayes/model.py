@@ -47,7 +47,7 @@ class Model:
         vars(self)["_graph"] = Graph({}, {}, tol)
 
     def given(self, /, *facts: Any, **data: Any) -> Posterior:
-        """The posterior given events and `LogLikelihood`s, and data by name. With none, the prior."""
+        """The posterior given events, `LogLikelihood`s and data by name; with none, the prior."""
         graph = Graph(dict(self._graph.priors), dict(self._graph.names), self._graph.tol)
         return Posterior(graph, with_more(Evidence({}), graph, facts, data))
 
@@ -57,7 +57,8 @@ class Model:
             raise PlainBayesError(f"A name must be text, and not {name!r}.")
         if name in names:
             raise PlainBayesError(
-                f"{name} is already declared, and a name is bound once. Use another name, or a new Model."
+                f"{name} is already declared, and a name is bound once. "
+                "Use another name, or a new Model."
             )
         if has_unknowns(value):
             names[name] = graph.owned(as_expression(value))
@@ -72,7 +73,8 @@ class Model:
                 else "Data go in given(), and a known number needs no name."
             )
             raise PlainBayesError(
-                f"{name} must be a distribution or an expression, and not {type(value).__name__}. {hint}"
+                f"{name} must be a distribution or an expression, "
+                f"and not {type(value).__name__}. {hint}"
             )
         prior = symbolic(value)
         for parent in parents(prior):

@@ -15,7 +15,7 @@ LOG_TAU = np.linspace(-16, 4, 401)
 
 
 class Dense:
-    """y = design · x + noise, where x has the prior covariance `prior(tau)` and tau ~ HalfNormal(1)."""
+    """y = design · x + noise, where x has covariance `prior(tau)` and tau ~ HalfNormal(1)."""
 
     def __init__(self, design, prior):
         self.taus, self.means, self.covs, logs = np.exp(LOG_TAU), [], [], []

@@ -92,7 +92,7 @@ class Choice(Distribution):
         return tuple(x for option in self.options for x in (*option.kinks(), *option.support()))
 
     @property
-    def finite_moments(self) -> Any:  # type: ignore[override]
+    def finite_moments(self) -> Any:
         return reduce(np.minimum, [option.finite_moments for option in self.options])
 
     def formula(self) -> Formula:

@@ -37,7 +37,7 @@ class Scale(NamedTuple):
 
 
 class Gridded(Distribution):
-    """`heights` are in proportion to the density of t, every `step` along a last axis centred on t = 0."""
+    """`heights` follow the density of t, every `step` along a last axis centred on t = 0."""
 
     has_unknowns = False
 
@@ -120,7 +120,7 @@ class Gridded(Distribution):
         return np.where(q <= 0, self.scale.lower, np.where(q >= 1, self.scale.upper, x))
 
     def _bulk(self) -> tuple[Any, Any]:
-        low, middle, high = (self.scale.to_x(np.float64(t)) for t in (-1, 0, 1))
+        low, middle, high = (self.scale.to_x(np.array(float(t))) for t in (-1, 0, 1))
         return middle, (high - low) / 2
 
 

@@ -59,7 +59,7 @@ Pieces = list[Piece] | None
 
 
 def linear_pieces(expression: Expression, unknowns: Set[Variable]) -> Pieces:
-    """Pieces that sum to the expression, with factors free of `unknowns`; None if there are none."""
+    """Pieces that sum to the expression, with factors free of `unknowns`, if there are any."""
     return expression.fold(lambda node, *parts: pieces_of(node, parts, unknowns))
 
 

@@ -22,7 +22,7 @@ _LONGEST_FORMULA = 300
 
 
 class Node:
-    """An immutable operation on its `children`, in a graph whose leaves are unknowns and constants."""
+    """An immutable operation on its `children`, in a graph over unknowns and constants."""
 
     # For an operation that works row by row: how many axes of each child belong to one row.
     row_axes: tuple[int, ...] | None = None

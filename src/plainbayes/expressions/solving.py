@@ -59,9 +59,9 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     if function in (np.logical_and, np.logical_or):
         return Call.of(function, normalised(left, negate), normalised(right, negate))
     if is_call(left, np.abs) and function not in (np.equal, np.not_equal):
-        join = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
+        join: Any = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
         inner = left.children[0]
-        return Call.of(join, function(inner, right), function(-inner, right))
+        return Call.of(join, Call.of(function, inner, right), Call.of(function, -inner, right))
     return Call.of(function, left, right) if negate else event
 
 

@@ -24,7 +24,7 @@ class Index(Expression):
     def __init__(self, vector: Expression, positions: Expression) -> None:
         super().__init__((vector, positions), positions.shape + vector.shape[1:])
         self.is_event = vector.is_event
-        self.positions = (
+        self.positions: Any = (
             positions.value.astype(np.intp) if isinstance(positions, Constant) else None
         )
 
@@ -132,7 +132,7 @@ class Position(Expression):
 
     def __eq__(self, other: Any) -> Any:
         members = list(self.children[0])
-        if not isinstance(other, Integral) or not 0 <= other < len(members) > 1:
+        if not isinstance(other, Integral) or not 0 <= int(other) < len(members) > 1:
             return super().__eq__(other)
         best, before, after = members[other], members[:other], members[int(other) + 1 :]
         return reduce(operator.and_, [best > x for x in before] + [best >= x for x in after])

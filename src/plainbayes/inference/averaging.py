@@ -81,7 +81,7 @@ def compounded(query: Query, distribution: Any, about: Any) -> Distribution:
 
 
 def over_outer_groups(solution: Solution, law: Law) -> Law | None:
-    """For members that each depend on one member of an outer group, their law with that averaged out.
+    """The law of members that each depend on one member of an outer group, with that averaged out.
 
     None if they depend on a group in any other way.
     """
@@ -208,7 +208,7 @@ class Average:
         )
 
     def from_members(self, is_discrete: bool) -> Resolved:
-        """The distribution, from the nodes of a rule for each member at each of the core's nodes."""
+        """The distribution, from a rule for each member at each of the core's nodes."""
         core, (distribution, *_, source) = self._unfolded
         if distribution is not None:
             size = distribution.shape[0] if distribution.shape else 1

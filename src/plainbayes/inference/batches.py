@@ -51,7 +51,7 @@ class Batch(Distribution):
         return tuple(self._each(lambda member: member.support()))
 
     @property
-    def finite_moments(self) -> Any:  # type: ignore[override]
+    def finite_moments(self) -> Any:
         return self._each(lambda member: member.finite_moments)
 
     def formula(self) -> Formula:

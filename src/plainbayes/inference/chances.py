@@ -47,7 +47,7 @@ def chance(query: Query, event: Expression) -> Any:
 
 
 def _as_evidence(query: Query, event: Expression, about: Expression) -> float:
-    """The share of the total that is left when the event is required; a tiny one keeps its digits."""
+    """The share of the total that is left given the event; a tiny one keeps its digits."""
     try:
         solution, _, log_chance = query.solution.given(event, [])
     except ImpossibleDataError:
@@ -126,7 +126,7 @@ def _tie(a: Any, b: Any) -> Any:
 
 
 def _from_nodes(query: Query, event: Any, about: Expression) -> float | None:
-    """Read a middling chance from the density of the gap between the sides, which costs no new integral.
+    """Read a middling chance from the density of the gap between the sides: no new integral.
 
     An event that cannot be solved for any unknown would be a jump in that integral, so it is read
     from this density however small its chance.

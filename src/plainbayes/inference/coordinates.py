@@ -165,7 +165,7 @@ class Coordinates:
         return Axis(variable, lower, upper, float(centre), float(scale), None, powers)
 
     def place(self, u: Array) -> tuple[Points, Any]:
-        """The unknowns at the columns of `u` (which may have only the first rows), and log |dx/du|."""
+        """The unknowns at the columns of `u` (or of its first rows), and log |dx/du|."""
         points, log_slope = Points({}, snaps_ties=False), 0.0
         for axis, row in zip(self.axes, u, strict=False):
             points.values[axis.variable], own_slope = axis.place(row, points)

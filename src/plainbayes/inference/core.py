@@ -75,6 +75,9 @@ class Core:
     `frames` may give the peaks of a similar integrand, which saves the search for them.
     """
 
+    error: float
+    rule: Rule
+
     def __init__(
         self,
         plan: Plan,
@@ -180,7 +183,7 @@ class Core:
         return estimate
 
     def finer_rules(self) -> Iterator[Rule]:
-        """The rule that settled the total, and then finer ones of its kind or the next smooth kind."""
+        """The rule that settled the total, then finer ones of its kind or the next smooth kind."""
         return self.integral.rules_from(self.rule)
 
     @property
@@ -231,7 +234,7 @@ class Core:
         return log_sum(np.fmax(table + (rule.log_shares - log_sum(table, axis=0)), -np.inf), axis=1)
 
     def whole_frame(self) -> Frame:
-        """A bell with the posterior's mean and covariance, unless heavy tails make those useless."""
+        """A bell with the posterior's mean and covariance, unless heavy tails spoil those."""
         peak, fitted = self.frames[0], fit_frame(self.rule.points, self.rule.shares)
         is_heavy = len(self.frames) == 1 and np.any(fitted.spread > 30 * peak.spread)
         is_sound = self.rule.method != NESTED and Traits.ROUGH not in self.integrand.traits

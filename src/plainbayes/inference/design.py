@@ -43,7 +43,7 @@ class Residual(NamedTuple):
 
     @property
     def is_separable(self) -> bool:
-        """Whether the unknown factors are the same in every row, so the rows can be reduced once."""
+        """Whether the unknown factors are alike in every row, so the rows can be reduced once."""
         return not self.scale.shape and not any(piece.factor.shape for piece in self.pieces)
 
 
@@ -96,7 +96,7 @@ class Part:
         columns = [np.zeros((rows, self.width), order="F")]
         for piece in residual.pieces:
             if piece.variable in layout.place:
-                column = layout.place[piece.variable]  # type: ignore[index]
+                column = layout.place[piece.variable]
                 columns[0][:, column] = piece.weights
                 self.owners = Owners(np.broadcast_to(piece.positions, rows), layout.members)
                 source, target = slice(column, column + 1), None

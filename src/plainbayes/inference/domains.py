@@ -125,7 +125,8 @@ class Domains:
         variable, others = self._long, self._window_domains(self._long)
         (lower, upper), start = self.limits[variable], self._starts[variable]
         log_f = self._log_marginal(variable, others)
-        options = {"start": start} | ({"tol": 1e-7, "head": 32} if self.integrand.dims else {})
+        options: dict[str, Any] = {"tol": 1e-7, "head": 32} if self.integrand.dims else {}
+        options["start"] = start
         rule = summation_rule(log_f, lower, upper, **options)
         if rule.diverges:
             raise ImproperError(narration.not_normalisable([variable]))

@@ -23,7 +23,8 @@ def draw(
     solution: Solution, expressions: list[Expression], size: int, rng: np.random.Generator
 ) -> list[Array]:
     """Draws of the expressions, each with the draws along its last axis."""
-    plan, values = solution.plan, {}
+    plan = solution.plan
+    values: dict[Any, Array] = {}
     for core in solution.cores:
         values |= _from_core(core, size, rng)
     for conditional in reversed(plan.conditionals):

@@ -47,8 +47,8 @@ class Members(Memberwise):
         if owners is None or (is_rough and not self.variable.is_discrete):
             return None
         terms = self.terms if expression.shape else self.terms.only(int(owners.index[0]))
-        source = MemberMoments(terms, expression, owners if expression.shape else _ONE_ROW)
-        source = source.rebuilt(*map(plan.expand, source.children))
+        stated = MemberMoments(terms, expression, owners if expression.shape else _ONE_ROW)
+        source = stated.rebuilt(*map(plan.expand, stated.children))
         moments = source.folded()
         return Law(None, moments.at(0), moments.at(1), source)
 

@@ -42,7 +42,7 @@ class Censored:
 
     @classmethod
     def between(cls, lower: Any, upper: Any) -> Censored:
-        """Values that were more than `lower` and at most `upper`, or exact where those are equal."""
+        """Values above `lower` and at most `upper`, or exact where those are equal."""
         lower, upper = _numbers(lower, "The lower bounds"), _numbers(upper, "The upper bounds")
         if lower.shape and upper.shape and lower.shape != upper.shape:
             raise PlainBayesError(f"There are {lower.size} lower bounds, but {upper.size} upper.")
@@ -123,7 +123,8 @@ def with_more(
     evidence: Evidence, graph: Graph, facts: tuple[Any, ...], named: dict[str, Any]
 ) -> Evidence:
     """The evidence, with the arguments of one more call of `given` added."""
-    data, (events, log_likelihoods, readings) = dict(evidence.data), map(list, evidence[1:])
+    data, events = dict(evidence.data), list(evidence.events)
+    log_likelihoods, readings = list(evidence.log_likelihoods), list(evidence.readings)
     for fact in facts:
         if isinstance(fact, LogLikelihood):
             log_likelihoods.append(graph.owned(fact.expression))

@@ -66,13 +66,14 @@ class Sums:
         if cells > MAX_JOINT_CELLS:
             raise LimitError(
                 f"{as_formula(in_order(scope))} are coupled, and their table would have about "
-                f"1e{math.log10(cells):.0f} cells; the limit is {MAX_JOINT_CELLS:,}. Use continuous priors in place of "
+                f"1e{math.log10(cells):.0f} cells; the limit is {MAX_JOINT_CELLS:,}. "
+                "Use continuous priors in place of "
                 "grids, or fewer values."
             )
         return cells
 
     def _order(self, keep: frozenset[Variable]) -> tuple[list[Variable], int]:
-        """Greedily, the unknown whose table is smallest goes next. Also the largest table's size."""
+        """The unknown whose table is smallest goes next. Also gives the largest table's size."""
         if keep not in self._orders:
             near: dict[Variable, set[Variable]] = {
                 variable: {variable} for variable in self.domains
@@ -114,7 +115,7 @@ class Sums:
                         *(1,) * axis, -1, *(1,) * (len(scope) - axis)
                     )
                 points = Points(lifted, len(scope) + 1)
-            logs = 0.0
+            logs: Any = 0.0
             for term in terms:
                 # Chunks of rows share nothing, and keeping their parts would defeat the chunking.
                 logs = logs + log_total(
@@ -150,7 +151,7 @@ class Sums:
     def table(
         self, given: Points, keep: frozenset[Variable] = frozenset(), reduce: Any = log_sum
     ) -> Array:
-        """The log density with an axis for each kept unknown, in order, and then one for the points."""
+        """The log density with an axis for each kept unknown, in order, and one for points."""
         if not self.domains:
             return next(self._factors(given)).logs if self._by_scope else np.zeros(1)
         return self._eliminate(given, keep, reduce)[0]
@@ -167,7 +168,8 @@ class Sums:
             axis = next(i for i, each in enumerate(bucket.scope) if each is variable)
             index = [chosen[each] for each in bucket.scope if each is not variable]
             columns = np.arange(1 if is_shared else count) % bucket.logs.shape[-1]
-            logs = np.moveaxis(bucket.logs, axis, 0)[(slice(None), *index, columns)]
+            where: tuple[Any, ...] = (slice(None), *index, columns)
+            logs = np.moveaxis(bucket.logs, axis, 0)[where]
             if rng is None:
                 chosen[variable] = logs.argmax(axis=0)
                 continue

@@ -79,6 +79,5 @@ def table_of(distribution: Distribution) -> Array | None:
     if not isinstance(parts, list | tuple):
         return None
     tables = [table_of(part) for part in parts]
-    if any(table is None for table in tables):
-        return None
-    return np.unique(np.concatenate(tables))
+    known = [table for table in tables if table is not None]
+    return np.unique(np.concatenate(known)) if len(known) == len(tables) else None

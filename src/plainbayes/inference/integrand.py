@@ -1,4 +1,4 @@
-"""The function that is integrated: a set of coupled terms, in coordinates, with discrete sums done."""
+"""The function that is integrated: coupled terms, in coordinates, with discrete sums done."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class Integrand:
         return int(np.clip(_WORK / (self.sums.work() + 20), *_POINTS))
 
     def log_f(self, u: Array, fixed: dict[Variable, Array] | None = None) -> Array:
-        """The log density at the columns of `u`. `fixed` gives values to unknowns with no domain."""
+        """The log density at the columns of `u`. `fixed` holds unknowns with no domain."""
         return self.tables(u, frozenset(), fixed)
 
     def tables(
@@ -90,7 +90,7 @@ class Integrand:
         return np.where(is_near & (logs < np.inf), logs, -np.inf)
 
     def peaks(self, log_f: Any = None) -> list[Frame]:
-        """The peaks of the density; they are sought with no fences, on which a climb would stall."""
+        """The peaks of the density, sought with no fences, on which a climb would stall."""
         if not self.dims:
             return [Frame(np.zeros(0), np.zeros((0, 0)))]
         if log_f is None:

@@ -27,7 +27,7 @@ _CLOUD = 1 << 18
 
 
 class Joint:
-    """A table of two quantities: `probs[i, j]` is the probability of `values[0][i]` and `values[1][j]`.
+    """Two quantities: `probs[i, j]` is the probability of `values[0][i]` and `values[1][j]`.
 
     A discrete quantity has its own values. A continuous one is cut into 80 cells, named by their
     middles, that cover all but its far tails; such a table is for looking at, while `corr()` and

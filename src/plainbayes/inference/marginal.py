@@ -104,7 +104,7 @@ class Marginal(Distribution):
         return not self.is_discrete or is_whole(self.resolved)
 
     @property
-    def finite_moments(self) -> Any:  # type: ignore[override]
+    def finite_moments(self) -> Any:
         mean, variance, _ = self._moments
         return np.where(np.isfinite(variance), np.inf, np.where(np.isfinite(mean), 2.0, 1.0))[()]
 

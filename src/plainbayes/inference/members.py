@@ -89,7 +89,7 @@ class LogIntegrals(_OverMembers):
         while True:
             finer = terms.finer().rules(values, count).log_totals
             changes = np.nan_to_num(finer - totals, posinf=0, neginf=0)
-            # Errors of different members may cancel in the total, but not in each one's own posterior.
+            # Members' errors may cancel in the total, but not in each one's own posterior.
             error = 2 * float(
                 np.sum((np.abs(changes.sum(axis=0)) + np.abs(changes).max(axis=0)) * shares)
             )

@@ -90,7 +90,8 @@ def weighted_moments(
     # The two lightest bands of nodes show how fast the tail's part in the variance is falling.
     bands = depths * (5 / min(max(depths.max(), DEPTH), _DEEPEST))
     weights = np.array([shares, shares * ((bands > 3) & (bands <= 4)), shares * (bands > 4)]).T
-    origin, first, second = None, 0.0, 0.0
+    origin: Any = None
+    first, second = np.zeros(shape), np.zeros((*shape, 3))
     # The heaviest block goes first, so that sums are taken about a value near the mean.
     for block, points in nodes.blocks([mean, variance]):
         own = weights[block]

@@ -152,7 +152,8 @@ class Plan:
             names = ", ".join(f"{v}{list(v.shape) if v.shape else ''}" for v in variables[:8])
             raise LimitError(
                 f"{count:,} unknowns ({names}{', …' * (len(variables) > 8)}) are coupled, and no "
-                f"exact step removes them; quadrature can take {self.most_coupled}. What would work: "
+                f"exact step removes them; quadrature can take {self.most_coupled}. "
+                "What would work: "
                 "Normal priors with a Normal likelihood that is linear in them, one set of group "
                 "effects of which each row uses one, fewer unknowns, or else a sampler."
             )

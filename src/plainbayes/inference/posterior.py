@@ -16,7 +16,7 @@ from plainbayes.distributions.arguments import as_mass, as_size, plain
 from plainbayes.distributions.symbolic import Group, parents
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression, Variable
-from plainbayes.inference import narration, summary
+from plainbayes.inference import narration, plotting, summary
 from plainbayes.inference.batches import spread_to
 from plainbayes.inference.chances import chance
 from plainbayes.inference.draws import draw
@@ -59,7 +59,7 @@ class Posterior:
         return Posterior, (self.graph, self.evidence)
 
     def given(self, /, *facts: Any, **data: Any) -> Posterior:
-        """The posterior after more evidence. More data for an observed variable are further repeats."""
+        """The posterior after more evidence. More data for a variable are further repeats."""
         return Posterior(
             self.graph, with_more(self.evidence, self.graph, facts, data), self._skipped
         )
@@ -203,7 +203,7 @@ class Posterior:
 
     @_quietly
     def explain(self, query: Any = None) -> Derivation:
-        """The steps that gave the posterior, and then those for one event, expression or prediction."""
+        """The steps to the posterior, and then those for one event, expression or prediction."""
         steps = [narrate() for narrate in self.solution.plan.steps]
         steps += [narration.integrated(core) for core in self.solution.cores]
         asked = Query(self.solution)
@@ -230,11 +230,11 @@ class Posterior:
 
         Returns the axes, or a list of them if there are several.
         """
-        return summary.plot(self, list(names) or self.names, ax, options)
+        return plotting.plot(self, list(names) or self.names, ax, options)
 
     @_quietly
     def sample(self, size: int, rng: Any = None) -> dict[str, Array]:
-        """Independent joint draws, as an array for each name, with the draws along the first axis."""
+        """Independent joint draws: an array for each name, with draws along the first axis."""
         quantities = [self.quantity(name) for name in self.names]
         shape = as_size(size, (sum(math.prod(quantity.shape) for quantity in quantities),))
         count = math.prod(shape)

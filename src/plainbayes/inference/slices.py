@@ -1,4 +1,4 @@
-"""The density of one quantity over a core: at each value, an integral over the slice that has it."""
+"""The density of one quantity over a core: at each value, an integral over that slice."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _NUDGE = 1e-4
 
 
 class Slices:
-    """The core's space in a `frame` whose first axis crosses the slices, and whose others lie in them."""
+    """The core's space in a `frame` whose first axis crosses the slices; others lie in them."""
 
     frame: Frame
     # About how many evaluations of the integrand one point of a slice is worth.
@@ -217,7 +217,7 @@ def values_at(core: Core, quantity: Expression, u: Array) -> Array:
 
 
 def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[LogDensity, float]]:
-    """Functions for the log density at an array of values, the cheapest first, with their errors."""
+    """Functions for the log density at many values, the cheapest first, with their errors."""
     core, dims = slices.core, slices.core.dims - 1
     if not dims:
         yield lambda t: slices.log_f(t[:, None], np.zeros((0, 1, 1)))[:, 0], 0.0

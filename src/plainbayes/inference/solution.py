@@ -54,7 +54,7 @@ def _integrated(
     except AccuracyError:
         if not any(isinstance(term, Indicator) for term in terms):
             raise
-    # A limit that cuts through correlated unknowns bends their mass, which can be worse than a jump.
+    # A limit that cuts correlated unknowns bends their mass, which can be worse than a jump.
     plan = plan.copy()
     plan.keeps_fences = True
     return Core(plan, variables, terms, aim)
@@ -150,16 +150,16 @@ class Solution:
     def given(
         self, event: Expression, expressions: list[Expression]
     ) -> tuple[Solution, list[Expression], float]:
-        """The solution given an event too, the expressions in its unknowns, and the event's log chance."""
+        """The solution given an event too, the expressions in its terms, and the log chance."""
         plan, (event, *expressions), cores = self.unfolded(
             [self._with_margins(event), *expressions]
         )
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
-        own = set(plan.terms).difference(*[core.terms for core in cores])
+        own: set[Any] = set(plan.terms).difference(*[core.terms for core in cores])
         if any(
             getattr(term, "may_be_invalid", False) and hasattr(term.distribution, "constraints")
             for term in own
-        ):  # type: ignore[attr-defined]
+        ):
             log_before = Solution(plan.copy(), aim).log_total
         plan.require(event)
         solution = Solution(plan, aim, variables_of(expressions))
@@ -196,8 +196,8 @@ class Solution:
         normal: Any = block.law(variable, self.plan).distribution  # type: ignore[union-attr]
         mean, spread = normal.loc, normal.scale
         gaps = [np.minimum(gap, 1e100) for gap in (mean - lower, upper - mean)]
-        mass = sum(ndtr(-gap / spread) for gap in gaps)
-        leverage = sum(ndtr(-gap / spread) * (gap**2 + spread**2) for gap in gaps)
+        mass: Any = sum(ndtr(-gap / spread) for gap in gaps)
+        leverage: Any = sum(ndtr(-gap / spread) * (gap**2 + spread**2) for gap in gaps)
         core, (mean, variance, mass, leverage) = self.core_for([mean, spread**2, mass, leverage])
         nodes = core.nodes(core.rule, mean.variables | variance.variables)
         _, square, rest = weighted_moments(nodes, mean, variance, variable)

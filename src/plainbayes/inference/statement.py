@@ -70,7 +70,8 @@ def _apply_data(
     graph: Graph, evidence: Evidence, plan: Plan
 ) -> tuple[dict[Variable, Distribution], list[Expression]]:
     """Put the data in the place of their variables; give the other priors, and the data's terms."""
-    priors, terms, inexact = {}, [], set()
+    priors, terms = {}, []
+    inexact: set[Variable] = set()
     for variable, distribution in graph.priors.items():
         given = parents(distribution)
         if not given.isdisjoint(inexact):

@@ -12,7 +12,6 @@ from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import ImproperError
 from plainbayes.inference.conditionals import components
 from plainbayes.inference.plotting import member_names
-from plainbayes.inference.plotting import plot as plot
 
 if TYPE_CHECKING:
     from plainbayes.inference.posterior import Posterior

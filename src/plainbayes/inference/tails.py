@@ -41,7 +41,7 @@ def refuse(integrand: Integrand, is_endless: Array) -> None:
 
 
 def _stays_level(integrand: Integrand, peak: Frame) -> Array:
-    """For each axis, whether the mass at each distance fails to fall, as far as it can be computed."""
+    """For each axis, whether the mass fails to fall with distance, as far as can be computed."""
     axes, dims = integrand.coordinates.axes, integrand.dims
     distances = np.array([_distances(*pair) for pair in zip(axes, peak.spread, strict=True)])
     rays = np.hstack([np.eye(dims), -np.eye(dims)])

@@ -1,4 +1,4 @@
-"""Integrals in up to about twenty dimensions, refined until the answer that is asked for settles."""
+"""Integrals in up to about twenty dimensions, refined until the answer settles."""
 
 from __future__ import annotations
 

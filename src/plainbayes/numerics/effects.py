@@ -16,7 +16,7 @@ _NARROWEST = 1e-9
 
 
 class Effects:
-    """`log_f(x, with_prior)` takes x of shape (members, nodes, points), and is smooth between `edges`.
+    """`log_f(x, with_prior)` takes x as (members, nodes, points); it is smooth between `edges`.
 
     `bulk` is the prior's rough centre and width, and `shape` is (members, points).
     """
@@ -51,7 +51,7 @@ class Effects:
 
     def _on_line(self, lower: Array, upper: Array, step: float, power: int) -> many.Rules:
         members, count = self.shape
-        guess = guess_on_line(*self.bulk, lower, upper)
+        guess = guess_on_line(self.bulk[0], self.bulk[1], lower, upper)
         centre, scale = (np.broadcast_to(each, (members, 1, count))[:, 0] for each in guess)
         is_point = (scale < _NARROWEST * np.abs(centre))[:, None]
         scale, has_points = np.maximum(scale, _NARROWEST * np.abs(centre)), is_point.any()

@@ -103,7 +103,7 @@ def line_rules(
     for side, sign in ((0, -1), (-1, 1)):
         more = int(np.ceil(1 / step))
         while abs(ends[side]) * step < _FARTHEST:
-            size = power * np.log(abs(stretch(step * ends[side])[0]))
+            size = power * np.log(abs(stretch(np.asarray(step * ends[side]))[0]))
             if not (parts[side][1][:, side] - top).max() + size > _RIM:
                 break
             part = evaluate((ends[side] + sign * np.arange(1, more + 1))[::sign])

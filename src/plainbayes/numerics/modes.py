@@ -187,7 +187,7 @@ def _scan(reach: Array, count: int, is_wide: bool) -> Array:
 
 
 def _resolved_peak(x: Array, heights: Array) -> Frame | None:
-    """The parabola through the best three points of a scan, if they are close enough to trust it."""
+    """The parabola through the best three points of a scan, if they are close enough."""
     best = int(heights.argmax())
     if not 0 < best < len(x) - 1 or not heights[best] - heights[best - 1 : best + 2].min() < 4:
         return None

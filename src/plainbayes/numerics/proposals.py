@@ -22,7 +22,7 @@ _UNCOVERED = 2e-4
 
 
 class Proposal:
-    """A bell on each peak and one on the whole mass; for long tails, two more that reach further."""
+    """A bell on each peak and one on the whole mass; for long tails, two wider ones."""
 
     def __init__(
         self, log_f: LogFunction, peaks: list[Frame], whole: Frame, has_long_tails: bool

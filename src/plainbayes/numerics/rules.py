@@ -131,7 +131,7 @@ def heavy_bell(normal: Array, bend: float) -> Nodes:
 
 
 def sobol_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[Nodes]:
-    """Quasi-random rules, under a bell that is first fitted to the mass and not just to the peak."""
+    """Quasi-random rules, under a bell that is fitted to the mass and not just to the peak."""
     frame, count = Frame(np.zeros(dims), np.eye(dims)), 2048
 
     def rule(seed: int) -> Nodes:

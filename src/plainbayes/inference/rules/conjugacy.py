@@ -212,7 +212,7 @@ def _update_kernel(
 def _posterior(
     kernel: Kernel, prior: Distribution, a: Expression, b: Expression, is_flat: bool
 ) -> Distribution | None:
-    """The family with these statistics, cut to the prior's range; None if they may make no member."""
+    """The family with these statistics, cut to the prior's range; None if there may be none."""
     uncut = kernel.posterior(a, b)
     if not parents(uncut) and not np.all(concrete(uncut).valid()):
         return None

@@ -1,4 +1,4 @@
-"""Finding linear-Gaussian blocks: unknowns that are Normal, given the scales, and integrate exactly."""
+"""Finding linear-Gaussian blocks: unknowns that are Normal given the scales."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _MANY_ROWS = 64
 
 def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
     """Integrate out every set of unknowns that only enters the means of Normals, and linearly."""
-    priors = {
+    priors: dict[Any, LogDensity] = {
         term.value: term
         for term in plan.terms
         if isinstance(term, LogDensity) and _is_candidate(term) and term.value not in keep
@@ -78,16 +78,15 @@ def _is_candidate(term: LogDensity) -> bool:
 
 
 def _without_bounds(term: LogDensity) -> tuple[Expression | None, float]:
-    """A bounded or flat prior as a Normal or as nothing, and the log of the constant between them."""
+    """A bounded or flat prior as a Normal or as nothing, and the log of the factor left."""
     prior: Any = concrete(term.distribution)
-    base = prior.base if isinstance(prior, Truncated) else prior
+    base: Any = prior.base if isinstance(prior, Truncated) else prior
     inside = np.clip(np.zeros(term.shape), *prior.support())
     if isinstance(base, Flat | Uniform):
         return None, float(np.sum(prior.log_density(inside)))
     normal = Normal.unchecked(getattr(base, "loc", 0.0), base.scale)
-    return LogDensity(normal, term.value), float(
-        np.sum(prior.log_density(inside) - normal.log_density(inside))
-    )
+    log_factor = np.sum(prior.log_density(inside) - normal.log_density(inside))
+    return LogDensity(normal, term.value), float(log_factor)
 
 
 def _normal_parts(term: Expression) -> tuple[Expression, Expression, Any, float] | None:
@@ -115,7 +114,7 @@ def _residual(term: Expression, unknowns: set[Any]) -> Residual:
 
 
 def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> set[Any]:
-    """As many of the candidates as can be had, such that every term that holds one is linear in all."""
+    """As many candidates as can be had such that every term that holds one is linear in all."""
     chosen, normal = set(priors), []
     for term in terms:
         parts = _normal_parts(term) if not term.variables.isdisjoint(chosen) else None
@@ -133,7 +132,7 @@ def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> 
         chosen = set()
         for variable in ranked:
             chosen |= {variable} if is_linear(chosen | {variable}) else set()
-    # With a flat prior, a coefficient that can be zero would leave its unknown with no Normal at all.
+    # With a flat prior, a coefficient that can be zero would leave its unknown with no Normal.
     for _, difference in (
         normal if any(not isinstance(priors[v].distribution, Normal) for v in chosen) else ()
     ):
@@ -156,9 +155,8 @@ def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> 
 
 def _is_one_update(variables: list[Variable], terms: list[Expression], is_bounded: bool) -> bool:
     """Whether the conjugate rule will do, which keeps bounds exactly and reads more simply."""
-    if len(variables) > 1 or not all(
-        isinstance(unweighted(t)[1].distribution, Normal) for t in terms
-    ):  # type: ignore[attr-defined]
+    densities: list[Any] = [unweighted(term)[1] for term in terms]
+    if len(variables) > 1 or not all(isinstance(each.distribution, Normal) for each in densities):
         return False
     rows = sum(int(np.prod(term.shape)) for term in terms)
     if len(variables_of(terms)) > 1 and (variables[0].shape or rows > (2000 if is_bounded else 2)):

@@ -29,7 +29,8 @@ from plainbayes.expressions.core import is_constant
 
 
 class Kernel(NamedTuple):
-    # For each likelihood: the parameter that is slope·x + offset, and (family, y, slope, offset) → (a, b).
+    # For each likelihood: the parameter that is slope·x + offset,
+    # and (family, y, slope, offset) → (a, b).
     likelihoods: dict[type, tuple[str, Callable[..., tuple[Any, Any]]]]
     # For each prior, its (a, b). A uniform or flat prior has `flat`, and cuts the posterior.
     priors: dict[type, Callable[[Any], tuple[Any, Any]]]

@@ -16,7 +16,7 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.symbolic import members_of, symbolic
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Apply, Expression, Stack, Variable, as_expression
+from plainbayes.expressions import Apply, Call, Expression, Stack, Variable, as_expression
 from plainbayes.expressions.rows import owners_of, take
 from plainbayes.inference.conditionals import member_name, picks_of
 from plainbayes.inference.graph import variable_for
@@ -146,7 +146,7 @@ def _counts_in_turn(
 ) -> list[Expression]:
     counts: list[Expression] = []
     for i, name in enumerate(names[:-1]):
-        rest = np.maximum(take(probs, np.arange(i, len(names))).sum(), 1e-300)
+        rest = Call.of(np.maximum, take(probs, np.arange(i, len(names))).sum(), 1e-300)
         counts.append(_declare(plan, name, Binomial.unchecked(left, take(probs, i) / rest)))
         left = left - counts[-1]
     return [*counts, left]
