@@ -6,9 +6,14 @@ MAX_DRAWS = 200_000_000
 # Values in one table, and pairs of values that arithmetic on two tables goes through.
 MAX_TABLE_VALUES = 20_000_000
 
+# Members of one group of unknowns.
+MAX_MEMBERS = 20_000_000
+
 # Groups whose totals come back from one file or dataframe.
 MAX_GROUPS_READ = 2_000_000
 
+# Operations, one inside another, in an expression.
+MAX_DEPTH = 10_000
 # Continuous unknowns that are still coupled after the exact steps.
 MAX_COUPLED = 24
 # Cells in one table over discrete unknowns.

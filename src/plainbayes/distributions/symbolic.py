@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.spans import EVERYWHERE, Span
+from plainbayes.limits import MAX_MEMBERS
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
@@ -171,6 +172,11 @@ class Group:
             raise PlainBayesError(f".each() takes a count or a list of labels, not {members!r}.")
         if self.size < 1:
             raise PlainBayesError(f"A group needs at least one member, and was given {members!r}.")
+        if self.size > MAX_MEMBERS:
+            raise LimitError(
+                f"A group has at most {MAX_MEMBERS:,} members, and was given {self.size:,}. "
+                "Repeats that share their parents need no .each(): pass them to given()."
+            )
         if distribution.shape not in ((), (1,), (self.size,)):
             raise PlainBayesError(
                 f"{distribution} has parameters of shape {distribution.shape}, but the group has "

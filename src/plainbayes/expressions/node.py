@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, template
+from plainbayes.errors import LimitError
 from plainbayes.expressions.spans import EVERYWHERE, Span
+from plainbayes.limits import MAX_DEPTH
 
 if TYPE_CHECKING:
     from plainbayes.expressions.core import Expression, Variable
@@ -30,11 +31,19 @@ class Node:
     workspace = 0
     # Whether many questions need this costly value, so that it is worth keeping.
     is_shared = False
+    depth = 0
     _nodes: list[Expression] | None = None
+    _range: Span | None = None
 
     def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:
         self.children, self.shape, self._nodes = children, shape, None
         self.variables: frozenset[Variable] = frozenset().union(*[c.variables for c in children])
+        self.depth = 1 + max([child.depth for child in children], default=0)
+        if self.depth > MAX_DEPTH:
+            raise LimitError(
+                f"An expression may be {MAX_DEPTH:,} operations deep. In place of a loop, use "
+                "arrays (`X @ m.beta`, `.sum()`), or put the loop in a function for pb.apply."
+            )
 
     def compute(self, points: Points, *values: Any) -> Any:
         """This node's value, from its children's."""
@@ -52,11 +61,18 @@ class Node:
         """Limits on this node's value, from those on its children's."""
         return EVERYWHERE
 
-    @cached_property
-    def range(self) -> Span:
+    @property
+    def range(self: Any) -> Span:
         """Two numbers that every member lies between."""
-        with np.errstate(all="ignore"):
-            return self.fold(lambda node, *spans: node.span(*spans))
+        pending = [self]
+        while self._range is None:
+            node = pending[-1]
+            missing = [child for child in node.children if child._range is None]
+            pending += missing
+            if not missing:
+                with np.errstate(all="ignore"):
+                    pending.pop()._range = node.span(*[child._range for child in node.children])
+        return self._range
 
     def fold(self: Any, visit: Callable[..., T], known: dict[Any, T] | None = None) -> T:
         """`visit(node, *results for its children)`, once a node and with no recursion."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import Beta, Distribution, Gamma
+from plainbayes.distributions import Beta, Cauchy, Distribution, Gamma, StudentT
 from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.solving import Limit, limits_on
@@ -17,8 +17,8 @@ from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
 from plainbayes.inference.typical import TypicalValues
 from plainbayes.numerics import Array
 from plainbayes.numerics.links import from_line, guess_on_line, to_line
+from plainbayes.numerics.rules import stretch, unstretch
 
-# How far a coordinate may go, on a log scale and on a plain one, before floats give out.
 _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
 _POWER_LAW_FROM = (-200.0, 20.0)
@@ -35,7 +35,9 @@ class Axis(NamedTuple):
     scale: float
     # A distribution whose centre and width, at each point, take the place of those two.
     guide: Distribution | None
-    edge_powers: tuple[float, float] | None
+    edge_powers: tuple[float, float] | None = None
+    # Where u is stretched, so that a prior's power tails become exponential ones.
+    bend: float | None = None
 
     @property
     def is_bounded(self) -> bool:
@@ -49,6 +51,15 @@ class Axis(NamedTuple):
     def is_fixed(self) -> bool:
         """Whether the coordinate alone decides the unknown."""
         return not (self.lower.variables or self.upper.variables or self.guide)
+
+    @property
+    def farthest(self) -> float:
+        """How far u may go before floats give out."""
+        if self.edge_powers:
+            return np.inf
+        if self.is_bounded:
+            return _FARTHEST_LOG / self.scale
+        return _FARTHEST_LOG / 2 * self.bend if self.bend else _FARTHEST_PLAIN
 
     def setting(self, points: Points) -> tuple[Any, Any, Any, Any]:
         lower, upper = (
@@ -65,7 +76,8 @@ class Axis(NamedTuple):
     def place(self, u: Array, points: Points) -> tuple[Array, Any]:
         """The unknown's values, and log dx/du."""
         lower, upper, centre, scale = self.setting(points)
-        w, log_scale = centre + scale * u, np.log(scale)
+        z, log_stretch = stretch(u, self.bend) if self.bend else (u, 0.0)
+        w, log_scale = centre + scale * z, np.log(scale) + log_stretch
         if self.edge_powers:
             inside = (
                 np.clip(w, *_POWER_LAW_FROM)
@@ -83,7 +95,11 @@ class Axis(NamedTuple):
         """The inverse of `place`, and again log dx/du."""
         lower, upper, centre, scale = self.setting(points)
         w, log_slope = to_line(x, lower, upper)
-        return (w - centre) / scale, log_slope + np.log(scale)
+        u, log_slope = (w - centre) / scale, log_slope + np.log(scale)
+        if self.bend:
+            u = unstretch(u, self.bend)
+            log_slope = log_slope + stretch(u, self.bend)[1]
+        return u, log_slope
 
 
 class Coordinates:
@@ -114,17 +130,10 @@ class Coordinates:
         for variable in variables:
             order |= dict.fromkeys(self._with_needs(variable))
         self.axes = [self._axis(v, own.get(v), followers.get(v)) for v in order]
+        if plan.shortens_tails:
+            self.axes = [_with_short_tails(axis, plan.guides[axis.variable]) for axis in self.axes]
         self._switches: dict[int, list[Expression]] = {}
-        self.farthest = np.array(
-            [
-                np.inf
-                if a.edge_powers
-                else _FARTHEST_LOG / a.scale
-                if a.is_bounded
-                else _FARTHEST_PLAIN
-                for a in self.axes
-            ]
-        )
+        self.farthest = np.array([axis.farthest for axis in self.axes])
 
     def _with_needs(self, variable: Variable) -> list[Variable]:
         """The unknowns that this one's axis depends on, and then itself."""
@@ -158,7 +167,7 @@ class Coordinates:
         least, greatest = map(as_expression, variable.range)
         lower, upper = tightest(variable, self._limits[variable], least, greatest)
         if guide is not None:
-            return Axis(variable, lower, upper, 0.0, 1.0, guide, None)
+            return Axis(variable, lower, upper, 0.0, 1.0, guide)
         typical = self._typical
         centre, scale = guess_on_line(*typical.bulk(variable), typical.of(lower), typical.of(upper))
         powers = _edge_powers(own) if lower is least and upper is greatest else None
@@ -204,6 +213,17 @@ class Coordinates:
             )
             self._switches[level] = [limit.bound for each in limits for limit in each or ()]
         return self._switches[level]
+
+
+def has_power_tails(prior: Distribution) -> bool:
+    return isinstance(prior, Cauchy | StudentT)
+
+
+def _with_short_tails(axis: Axis, prior: Distribution) -> Axis:
+    if axis.is_bounded or not has_power_tails(prior):
+        return axis
+    degrees = as_expression(getattr(prior, "df", 1.0)).range[0]
+    return axis._replace(bend=float(np.sqrt(np.clip(degrees, 1, 100))))
 
 
 def _edge_powers(own: Any) -> tuple[float, float] | None:

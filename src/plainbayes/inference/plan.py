@@ -33,6 +33,8 @@ class Plan:
         self.log_constant = 0.0
         # Whether events stay as jumps in the integrand, and do not become limits.
         self.keeps_fences = False
+        # Whether coordinates are stretched where a prior has power tails.
+        self.shortens_tails = False
         self.most_coupled = MAX_COUPLED
         # The error of integrals that had no unknown left in them, and so went into that constant.
         self.inner_error = 0.0

@@ -29,6 +29,7 @@ _MONOTONE = {
     *(np.where, np.tanh, special.expit, special.logit, special.ndtr, repeated),
 }
 STEPS = frozenset({np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide, np.mod})
+_CURVES = (np.exp, np.power, np.log, special.expit)
 _CORNERS = frozenset({np.abs, np.maximum, np.minimum})
 
 
@@ -50,14 +51,19 @@ def traits_of(term: Expression) -> dict[Variable, Traits]:
     found: dict[Variable, Traits] = {}
     # An event that is required outright usually becomes a limit, and is judged if it does not.
     roots = term.event.children if isinstance(term, Indicator) else (term,)
+    curved: set[Expression] = set()
     for node in {node: None for root in roots for node in root.nodes()}:
-        traits = _traits(node) if node.children and node.variables else None
+        if not (node.children and node.variables):
+            continue
+        if is_call(node, *_CURVES) or not curved.isdisjoint(node.children):
+            curved.add(node)
+        traits = _traits(node, curved)
         for variable in node.variables if traits else ():
-            found[variable] = found.get(variable, Traits.NONE) | traits  # type: ignore[operator]
+            found[variable] = found.get(variable, Traits.NONE) | traits
     return found
 
 
-def _traits(node: Expression) -> Traits:
+def _traits(node: Expression, curved: set[Expression]) -> Traits:
     if isinstance(node, Apply):
         return Traits.PEAKED | Traits.OPAQUE
     if isinstance(node, Position) or (isinstance(node, Total) and node.operation in _CORNERS):
@@ -73,7 +79,7 @@ def _traits(node: Expression) -> Traits:
             if is_family or (base.is_discrete and not base.parameters)
             else traits | Traits.PEAKED
         )
-    if is_call(node, np.add, np.subtract) and all(_is_curved(child) for child in node.children):
+    if is_call(node, np.add, np.subtract) and curved.issuperset(node.children):
         return Traits.PEAKED
     if not isinstance(node, Call) or node.function in _MONOTONE:
         return Traits.NONE
@@ -86,14 +92,6 @@ def _traits(node: Expression) -> Traits:
     if is_call(node, np.power) and node.children[0].range[0] >= 0:
         return Traits.NONE
     return Traits.PEAKED
-
-
-def _is_curved(expression: Expression) -> bool:
-    return any(
-        is_call(node, np.exp, np.power, np.log, special.expit)
-        for node in expression.nodes()
-        if node.variables
-    )
 
 
 def without_corners(expression: Expression) -> Expression:

@@ -13,6 +13,7 @@ from plainbayes.expressions.solving import is_call
 from plainbayes.inference import narration
 from plainbayes.inference.block import Block
 from plainbayes.inference.conditionals import Closed, Conditional
+from plainbayes.inference.coordinates import has_power_tails
 from plainbayes.inference.core import Core
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
@@ -49,14 +50,16 @@ def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset(
 def _integrated(
     plan: Plan, variables: list[Variable], terms: list[Expression], aim: float | None
 ) -> Core:
+    """The core, in other coordinates if the usual ones fail."""
     try:
         return Core(plan, variables, terms, aim)
     except AccuracyError:
-        if not any(isinstance(term, Indicator) for term in terms):
+        plan = plan.copy()
+        # A limit that cuts correlated unknowns bends their mass, which can be worse than a jump.
+        plan.keeps_fences = any(isinstance(term, Indicator) for term in terms)
+        plan.shortens_tails = any(has_power_tails(plan.guides[v]) for v in variables)
+        if not (plan.keeps_fences or plan.shortens_tails):
             raise
-    # A limit that cuts correlated unknowns bends their mass, which can be worse than a jump.
-    plan = plan.copy()
-    plan.keeps_fences = True
     return Core(plan, variables, terms, aim)
 
 

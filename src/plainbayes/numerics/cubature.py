@@ -163,7 +163,9 @@ class Integral:
         # A gap is the error of the coarser rule, and a smooth integrand's errors fall ever faster.
         is_speeding = self.is_smooth and rule.method == LATTICE and earlier > 0
         gain = np.clip(20 * gap / earlier, 0.2, 1) if is_speeding else 1.5
-        return max(gap * gain, min(earlier, 1) ** 2)
+        # Hermite rules reach heavy tails slowly, so a sudden fall in their gaps is partly luck.
+        doubt = earlier * (len(gaps) - 2) / 4 if rule.method == HERMITE else 0.0
+        return max(gap * gain, min(earlier, 1) ** 2, doubt)
 
     def _rules(self, method: str) -> Iterator[Rule]:
         if method == EXACT:
