@@ -27,6 +27,8 @@ MAX_ROUNDS = 5_000
 # Differences from a baseline that `compare` works out: each is a numerical distribution.
 MAX_DIFFERENCES = 100
 
+# Options in `prob_best` and `expected_loss`.
+MAX_OPTIONS = 5_000
 # Actions in a list that is given to decide.
 MAX_ACTIONS = 100_000
 # Members of a group with no closed form whose quantiles are found all at once.

@@ -9,7 +9,7 @@ import numpy as np
 from plainbayes import limits
 from plainbayes.analyses.arguments import checked, read
 from plainbayes.analyses.result import Result, Rows
-from plainbayes.data.request import AMOUNT, Request
+from plainbayes.data.request import AMOUNT, Ceiling, Request
 from plainbayes.decisions import Between, decide
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation, Step
@@ -99,10 +99,13 @@ def _rounds(
 ) -> tuple[dict[str, Array], tuple[str, ...]]:
     """The rounds themselves, since a kernel density has no shorter summary."""
     numbers = {role: (name, AMOUNT) for role, name in columns.items()}
-    totals = read(data, Request([], numbers, distinct=True), reading)
+    refusal = f"bid takes at most {limits.MAX_ROUNDS:,} rounds. Give the latest ones."
+    # With room for flawed rows, which may yet be skipped.
+    ceiling = Ceiling(10 * limits.MAX_ROUNDS, refusal)
+    totals = read(data, Request([], numbers, distinct=True, ceiling=ceiling), reading)
     sizes = totals.sums["rows"]
     if sizes.sum() > limits.MAX_ROUNDS:
-        raise LimitError(f"bid takes at most {limits.MAX_ROUNDS:,} rounds. Give the latest ones.")
+        raise LimitError(refusal)
     rounds = {role: np.repeat(totals.sums[role] / sizes, sizes.astype(int)) for role in columns}
     return rounds, totals.notes
 

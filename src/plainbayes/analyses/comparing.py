@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given, read
-from plainbayes.analyses.comparison import Comparison, Questions
+from plainbayes.analyses.comparison import TOO_MANY_ARMS, Comparison, Questions
 from plainbayes.analyses.outcomes import Events, Measurements, Outcome, Revenue, Sums, YesNo
-from plainbayes.data.request import AMOUNT, COUNT, Request, option
+from plainbayes.data.request import AMOUNT, COUNT, Ceiling, Request, option
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
+from plainbayes.limits import MAX_ARMS
 
 Cell = tuple[str, ...]
 
@@ -90,6 +91,9 @@ def compare(
         cells, sums = _typed_arms(data)
     else:
         kind, request = _request(named)
+        if by is None:
+            # With room for totals, and for labels that differ only in spaces.
+            request = request._replace(ceiling=Ceiling(100 * MAX_ARMS, TOO_MANY_ARMS))
         cells, sums, found = read(data, request, reading)
         notes += found
         cells, sums = _with_enough_data(kind, cells, sums, notes)

@@ -24,6 +24,11 @@ from plainbayes.numerics import Array
 _SURE = 0.95
 _ARMS_NAMED = 6
 
+TOO_MANY_ARMS = (
+    f"compare takes at most {limits.MAX_ARMS} arms, and there are more. "
+    "Check the column of groups or, for many groups, use pool."
+)
+
 
 class Questions(NamedTuple):
     """What is asked beyond the best arm. See `compare`."""
@@ -67,12 +72,8 @@ class Comparison(Result):
         self._check_size()
 
     def _check_size(self) -> None:
-        arms = max(map(len, self._segments.values()))
-        if arms > limits.MAX_ARMS:
-            raise LimitError(
-                f"compare takes at most {limits.MAX_ARMS} arms, and there are {arms:,}. "
-                "Check the column of groups or, for many groups, use pool."
-            )
+        if max(map(len, self._segments.values())) > limits.MAX_ARMS:
+            raise LimitError(TOO_MANY_ARMS)
         if not self._has_differences:
             rule = (
                 "Differences, lifts, margins and the worth of more trials are given for at most "

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from plainbayes.errors import PlainBayesError
+from plainbayes.limits import MAX_GROUPS_READ
 
 LARGEST_COUNT = 2.0**53
 # Squares of larger numbers would overflow.
@@ -39,6 +40,13 @@ class Rule(NamedTuple):
     breach: str
 
 
+class Ceiling(NamedTuple):
+    """The most rows that may come back from a query, and what to say if there are more."""
+
+    rows: int
+    refusal: str
+
+
 class Request(NamedTuple):
     """The totals that an analysis needs.
 
@@ -56,6 +64,8 @@ class Request(NamedTuple):
         The role whose squared deviations from the group's mean are summed too.
     distinct
         Whether rows with different numbers are kept apart, as if the numbers were labels.
+    ceiling
+        On the groups that come back, before flawed rows are left out.
     """
 
     labels: Sequence[str]
@@ -64,6 +74,11 @@ class Request(NamedTuple):
     tallies: Mapping[str, Callable[[Any], Any]] = {}
     spread: str | None = None
     distinct: bool = False
+    ceiling: Ceiling = Ceiling(
+        MAX_GROUPS_READ,
+        f"The table has more than {MAX_GROUPS_READ:,} groups. "
+        "Check that the column names groups and not single rows.",
+    )
 
     @property
     def columns(self) -> list[str]:

@@ -18,9 +18,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
 
-from plainbayes.data.request import Options, find_columns
+from plainbayes.data.request import Ceiling, Options, find_columns
 from plainbayes.data.sheets import Sheet, find_table, is_gzipped, signature
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import LimitError, PlainBayesError
 
 _ROWS_SEARCHED_FOR_LINE = 1_000_000
 _PARQUET_SIGNATURE = b"PAR1"
@@ -59,13 +59,19 @@ class Source(NamedTuple):
         return False
 
 
-def fetch(frame: Any) -> list[tuple[Any, ...]]:
+def fetch(frame: Any, ceiling: Ceiling | None = None) -> list[tuple[Any, ...]]:
     """Run a query, and bring back its rows. DuckDB and Spark need no other library this way."""
-    if frame.implementation.is_duckdb():
-        return frame.to_native().fetchall()
-    if frame.implementation.is_spark_like():
-        return [tuple(row) for row in frame.to_native().collect()]
-    table = frame.collect()
+    is_duckdb = frame.implementation.is_duckdb()
+    gives_rows = is_duckdb or frame.implementation.is_spark_like()
+    if gives_rows:
+        query = (frame.head(ceiling.rows + 1) if ceiling else frame).to_native()
+        table = query.fetchall() if is_duckdb else [tuple(row) for row in query.collect()]
+    else:
+        table = frame.collect()
+    if ceiling and len(table) > ceiling.rows:
+        raise LimitError(ceiling.refusal)
+    if gives_rows:
+        return table
     columns = [
         [None if is_null else x for x, is_null in zip(*both, strict=True)]
         for both in (

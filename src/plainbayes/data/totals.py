@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from plainbayes import limits
-from plainbayes.data.request import Options, Request, option, simplified
+from plainbayes.data.request import Ceiling, Options, Request, option, simplified
 from plainbayes.data.rows import Rows
 from plainbayes.data.sheets import as_text
 from plainbayes.data.sources import Source, fetch, opened
-from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 
 _LEFT_OUT = "is the total of the others, and is left out."
@@ -85,7 +84,8 @@ def _add_up(rows: Rows, frame: Any) -> Totals:
     if request.distinct:
         copies = {f"{role}_key": nw.col(role) for role in request.numbers}
         frame, keys = frame.with_columns(**copies), [*keys, *copies]
-    labels, index, table = _by_group(frame, keys, [nw.col(name).sum() for name in summed])
+    parts = [nw.col(name).sum() for name in summed]
+    labels, index, table = _by_group(frame, keys, parts, request.ceiling)
     sums = {
         name: np.bincount(index, column, len(labels))
         for name, column in zip(["rows", *summed], table, strict=True)
@@ -101,7 +101,7 @@ def _spread(rows: Rows, frame: Any, role: str) -> dict[str, Array]:
     frame = frame.join(centres, on=keys).with_columns(gap=nw.col(role) - nw.col("centre"))
     frame = frame.with_columns(square=nw.col("gap") * nw.col("gap"))
     parts = [nw.col("centre").max(), nw.col("gap").sum(), nw.col("square").sum()]
-    _, index, (size, centre, gap, square) = _by_group(frame, keys, parts)
+    _, index, (size, centre, gap, square) = _by_group(frame, keys, parts, rows.request.ceiling)
     # Labels that differ only in spaces are one group here, and were two in the engine.
     origin = centre[np.unique(index, return_index=True)[1]]
     offset = centre - origin[index] + gap / size
@@ -115,18 +115,10 @@ def _joinable(dtype: Any) -> Any:
 
 
 def _by_group(
-    frame: Any, keys: list[str], parts: list[Any]
+    frame: Any, keys: list[str], parts: list[Any], ceiling: Ceiling
 ) -> tuple[list[tuple[str, ...]], Any, Array]:
     """The sorted labels; the place among them of each group fetched; its size and its parts."""
-    query = frame.group_by(keys).agg(nw.len().alias("rows"), *parts)
-    if query.implementation.is_duckdb() or query.implementation.is_spark_like():
-        query = query.head(limits.MAX_GROUPS_READ + 1)
-    found = fetch(query)
-    if len(found) > limits.MAX_GROUPS_READ:
-        raise LimitError(
-            f"The table has more than {limits.MAX_GROUPS_READ:,} groups. "
-            "Check that the column names groups and not single rows."
-        )
+    found = fetch(frame.group_by(keys).agg(nw.len().alias("rows"), *parts), ceiling)
     names = [tuple(as_text(cell).strip() for cell in row[: len(keys)]) for row in found]
     order = {word: _natural(word) for word in {word for name in names for word in name}}
     labels = sorted(set(names), key=lambda name: [order[word] for word in name])

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.limits import MAX_OPTIONS
 
 
 def prob_best(options: Any) -> Any:
@@ -53,11 +55,14 @@ def _contest(options: Any, with_losses: bool) -> Any:
     # Imported here to keep `import plainbayes` quick.
     from plainbayes.distributions.contest import contest
 
-    items = []
+    given: Iterable[Any] = ()
     if isinstance(options, Distribution):
-        items = [options[..., i] for i in range(options.shape[-1])] if options.shape else []
+        given = (options[..., i] for i in range(options.shape[-1])) if options.shape else ()
     elif isinstance(options, Iterable) and not isinstance(options, str):
-        items = list(options.values() if isinstance(options, Mapping) else options)
+        given = options.values() if isinstance(options, Mapping) else options
+    items = list(islice(given, MAX_OPTIONS + 1))
+    if len(items) > MAX_OPTIONS:
+        raise LimitError(f"At most {MAX_OPTIONS:,} options can be compared. Drop the hopeless.")
     if not items or not all(isinstance(d, (Distribution, int, float, np.number)) for d in items):
         raise PlainBayesError(
             "The options must be a list, a dict or a batch of distributions, with at least one in "

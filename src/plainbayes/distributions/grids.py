@@ -6,6 +6,7 @@ import numpy as np
 
 from plainbayes.distributions.arguments import as_points
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.keys import as_values
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 
@@ -15,6 +16,8 @@ def on_grid(d: Distribution, points: Any) -> Pmf:
     d._require_order("on_grid")
     if d.has_unknowns or d.shape:
         raise PlainBayesError(f"on_grid needs one distribution with known parameters, not {d!r}.")
+    if isinstance(points, range) and points:
+        points = as_values(points)
     x = as_points(points, "on_grid")
     if x.ndim != 1 or not x.size:
         raise PlainBayesError("on_grid takes a list of points, such as np.linspace(0, 1, 101).")

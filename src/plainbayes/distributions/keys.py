@@ -29,7 +29,7 @@ def check_size(size: float, what: str = "The table") -> None:
 def as_values(values: Any) -> Array:
     """A flat array of int64, of finite float64, or of objects if any value is not a number."""
     if isinstance(values, range):
-        check_size(len(values))
+        check_size(-((values.start - values.stop) // values.step))  # len() can overflow
         values = np.arange(values.start, values.stop, values.step)
     elif type(values) is not np.ndarray:
         values = _as_array(values)
