@@ -129,6 +129,9 @@ class Expression(Node):
 
         return Total(self, operation).folded() if self.shape else self
 
+    def __round__(self, digits: int = 0) -> Expression:
+        return Call.of(np.rint, self * 10.0**digits) / 10.0**digits
+
     def sum(self) -> Expression:
         """The total of the members."""
         return self._reduced(np.add)

@@ -36,7 +36,7 @@ class Node:
     _range: Span | None = None
 
     def __init__(self, children: tuple[Expression, ...], shape: Shape) -> None:
-        self.children, self.shape, self._nodes = children, shape, None
+        self.children, self.shape, self._nodes, self._range = children, shape, None, None
         self.variables: frozenset[Variable] = frozenset().union(*[c.variables for c in children])
         self.depth = 1 + max([child.depth for child in children], default=0)
         if self.depth > MAX_DEPTH:

@@ -31,6 +31,8 @@ _INVERSES = {
     logit: (expit, -np.inf, np.inf),
     ndtr: (ndtri, 0, 1),
 }
+# Each way of rounding, as floor(x + shift).
+_SHIFTS = {np.floor: 0.0, np.rint: 0.5, np.ceil: 1.0}
 _ARITHMETIC = (np.add, np.subtract, np.negative, np.multiply, np.divide)
 
 
@@ -58,11 +60,28 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     )
     if function in (np.logical_and, np.logical_or):
         return Call.of(function, normalised(left, negate), normalised(right, negate))
+    is_rounded = is_call(left, *_SHIFTS) and not any(v.is_discrete for v in left.variables)
+    if is_rounded and isinstance(right, Constant):
+        return _unrounded(function, left, right.value)
     if is_call(left, np.abs) and function not in (np.equal, np.not_equal):
         join: Any = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
         inner = left.children[0]
         return Call.of(join, Call.of(function, inner, right), Call.of(function, -inner, right))
     return Call.of(function, left, right) if negate else event
+
+
+def _unrounded(function: Any, rounded: Any, k: Any) -> Expression:
+    """A comparison of a rounded continuous quantity with k, as one of the quantity itself."""
+    x, shift = rounded.children[0], _SHIFTS[rounded.function]
+    start, stop = np.ceil(k) - shift, np.floor(k) + 1 - shift
+    return {
+        np.less: x < start,
+        np.less_equal: x < stop,
+        np.greater: x >= stop,
+        np.greater_equal: x >= start,
+        np.equal: (x >= start) & (x < stop),
+        np.not_equal: (x < start) | (x >= stop),
+    }[function]
 
 
 def conjuncts(event: Expression) -> list[Expression]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ from plainbayes.distributions.symbolic import (
     support_of,
     symbolic,
 )
+from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.inference import narration
 from plainbayes.inference.batches import Batch
@@ -172,7 +174,9 @@ class Average:
         if tested.shape:
             rows = np.unique(np.linspace(0, tested.shape[0] - 1, _MOST_TESTED).astype(int))
             tested = members_of(tested, rows, tested.shape)
-        centre, spread = self.moments.mean[rows], np.sqrt(self.moments.variance[rows])
+        centre, spread = np.nan, np.nan
+        with suppress(AccuracyError):  # moments can be out of reach where probabilities are not
+            centre, spread = self.moments.mean[rows], np.sqrt(self.moments.variance[rows])
         if not np.all(np.isfinite(spread)):
             rough = self.mixture(core.rule, tested)
             heaviest = (*[slice(None)] * len(tested.shape), int(rough.log_weights.argmax()))

@@ -16,9 +16,9 @@ from plainbayes.numerics import Array
 def _memberwise(hook: str) -> Any:
     def answer(self: Batch, x: Any) -> Array:
         x = np.broadcast_to(x, np.broadcast_shapes(np.shape(x), self.shape))
-        return np.stack(
-            [getattr(each, hook)(x[..., i]) for i, each in enumerate(self.members)], axis=-1
-        )
+        axis = -len(self.shape)
+        pairs = zip(self.members, np.moveaxis(x, axis, 0), strict=True)
+        return np.stack([getattr(each, hook)(own) for each, own in pairs], axis=axis)
 
     return answer
 
@@ -29,10 +29,12 @@ class Batch(Distribution):
     has_unknowns = False
 
     def __init__(self, members: Sequence[Distribution]) -> None:
-        self.members, self.shape = members, (len(members),)
+        self.members, self.shape = members, (len(members), *members[0].shape)
         self.is_discrete, self.labels = members[0].is_discrete, members[0].labels
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, tuple) and len(index) > 1:
+            return self[index[0]][index[1:]]
         positions = np.arange(len(self.members))[index]
         return (
             Batch([self.members[i] for i in positions])
@@ -64,7 +66,15 @@ class Batch(Distribution):
         return tuple(self._each(lambda member: member._bulk()))
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
-        return np.stack([member._sample(shape[:-1], rng) for member in self.members], axis=-1)
+        axis = len(shape) - len(self.shape)
+        own = shape[:axis] + shape[axis + 1 :]
+        return np.stack([member._sample(own, rng) for member in self.members], axis=axis)
+
+    def _mean(self) -> Any:
+        return np.array([member.mean() for member in self.members])
+
+    def _var(self) -> Any:
+        return np.array([member.var() for member in self.members])
 
     log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
     _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))

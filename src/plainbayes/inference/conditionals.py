@@ -162,7 +162,28 @@ class Closed(Memberwise):
             if parts is not None:
                 return Law.of(members_of(parts, positions, vector.shape))
         is_scalable = isinstance(self.distribution, Normal | Gamma)
-        return self._linear_law(expression, plan) if is_scalable else None
+        law = self._linear_law(expression, plan) if is_scalable else None
+        return law or self._law_of_sum(expression, plan)
+
+    def _law_of_sum(self, expression: Expression, plan: Plan) -> Law | None:
+        """A weighted sum of members, whose means and variances add once their parents are given."""
+        is_sum_of_members = self.shape == self.variable.shape != () and not expression.shape
+        if not is_sum_of_members or self.variable.is_discrete or not self.parents(plan):
+            return None
+        pieces = linear_pieces(expression, {self.variable}) or []
+        slopes = [piece for piece in pieces if piece.variable is not None]
+        if not slopes or any(piece.factor.variables for piece in slopes):
+            return None
+        weights = sum(piece.times(piece.factor).matrix(1)[0] for piece in slopes) + np.zeros(1)
+        positions = np.flatnonzero(weights)
+        if len(positions) < 2:
+            return None
+        each, weights = Law.of(self.member(positions, plan)), weights[positions]
+        mean = offset_of(pieces) + (weights * each.mean).sum()
+        variance = (weights**2 * each.variance).sum()
+        if isinstance(each.distribution, Normal):
+            return Law.of(Normal.unchecked(mean, variance**0.5))
+        return Law(None, mean, variance)
 
     def _linear_law(self, expression: Expression, plan: Plan) -> Law | None:
         pieces = linear_pieces(expression, {self.variable}) or []

@@ -13,7 +13,7 @@ from plainbayes.inference.core import Core
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import blocks
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import HERMITE
+from plainbayes.numerics.cubature import HERMITE, LATTICE
 from plainbayes.numerics.proposals import Proposal
 
 _TRIES_A_DRAW = 3000
@@ -43,7 +43,16 @@ def draw(
 def proposal_for(core: Core) -> Proposal:
     whole = core.whole_frame()
     has_long_tails = core.rule.method != HERMITE or core.dims > 3
-    return Proposal(core.integrand.log_f, core.frames, whole, has_long_tails)
+    if core.rule.method != LATTICE:
+        return Proposal(core.integrand.log_f, core.frames, whole, has_long_tails)
+    # A lattice reaches as far as the mass does, and sums at points beyond it can be very long.
+    lower, upper = core.rule.points.min(axis=1)[:, None], core.rule.points.max(axis=1)[:, None]
+
+    def log_f(u: Array) -> Array:
+        inside = np.clip(u, lower, upper)
+        return np.where((inside == u).all(axis=0), core.integrand.log_f(inside), -np.inf)
+
+    return Proposal(log_f, core.frames, whole, has_long_tails)
 
 
 def _from_core(core: Core, size: int, rng: np.random.Generator) -> dict[Any, Array]:

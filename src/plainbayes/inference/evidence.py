@@ -225,7 +225,7 @@ def _numbers(given: Any, what: str, allow_gaps: bool = False) -> Array:
         raise PlainBayesError(f"{what} must be known. To equate unknowns, write given(m.a == m.b).")
     try:
         raw = np.asarray(given)
-        if raw.dtype.kind not in "biufO":
+        if raw.dtype.kind not in "biufO" or np.ma.is_masked(given):
             raise ValueError
         values = raw.astype(float)
     except (TypeError, ValueError):

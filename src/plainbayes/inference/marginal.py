@@ -12,6 +12,7 @@ from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_whole, plain, whole_edge
 from plainbayes.distributions.tabulation import is_whole
+from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.inference.batches import Batch
 from plainbayes.inference.moments import Moments
@@ -79,6 +80,10 @@ class Marginal(Distribution):
     def __getitem__(self, index: Any) -> Any:
         if not self.shape:
             return super().__getitem__(index)
+        if isinstance(index, str):
+            raise PlainBayesError(
+                f"A batch is indexed by position. For a label, ask for post[m.name[{index!r}]]."
+            )
         positions = np.arange(self.shape[0])[index]
         if self._find_member is None:
             return self.resolved[index]

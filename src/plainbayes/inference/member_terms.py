@@ -21,6 +21,7 @@ from plainbayes.numerics.owners import Owners
 _FIRST_STEP, _FINER = 0.8, 0.7
 # With more kinks than this in a member, each is slight, and one rule takes them all.
 _MOST_KINKS = 12
+_USUAL_WINDOW = 256
 
 
 class MemberTerms:
@@ -50,11 +51,10 @@ class MemberTerms:
     @property
     def work(self) -> int:
         table = self.variable.table
-        nodes = (
-            int(12 / self.step) * (1 + self.may_have_two_peaks + 3 * bool(self.kinks))
-            if table is None
-            else len(table)
-        )
+        nodes = int(12 / self.step) * (1 + self.may_have_two_peaks + 3 * bool(self.kinks))
+        if self.variable.is_discrete:
+            lower, upper = self.variable.range
+            nodes = int(min(upper - lower + 1, _USUAL_WINDOW)) if table is None else len(table)
         return work_of(term for term, _ in self.rows) * nodes
 
     def finer(self, ratio: float = _FINER) -> MemberTerms:

@@ -46,7 +46,6 @@ class _OverMembers(Expression):
 
     def rebuilt(self, *children: Expression) -> Expression:
         other = copy.copy(self)
-        vars(other).pop("range", None)
         Expression.__init__(other, children, self.shape)
         return other
 

@@ -71,9 +71,12 @@ class Plan:
         """Add a term that says something new, noting its edges and how it is shaped."""
         if term.variables:
             self.edges += edges_of(term)
-            for variable, traits in traits_of(term).items():
-                self.traits[variable] = self.traits.get(variable, traits) | traits
+            self.note_traits(term)
         self.add(term)
+
+    def note_traits(self, term: Expression) -> None:
+        for variable, traits in traits_of(term).items():
+            self.traits[variable] = self.traits.get(variable, traits) | traits
 
     def require(self, event: Expression) -> None:
         for part in conjuncts(event):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_mass, as_size, plain
-from plainbayes.distributions.symbolic import Group, parents
+from plainbayes.distributions.symbolic import Group, parents, symbolic
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.inference import narration, plotting, summary
@@ -21,11 +21,12 @@ from plainbayes.inference.batches import spread_to
 from plainbayes.inference.chances import chance
 from plainbayes.inference.draws import draw
 from plainbayes.inference.evidence import Evidence, with_more
-from plainbayes.inference.graph import Graph
+from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.joint import Joint
 from plainbayes.inference.peak import joint_mode
 from plainbayes.inference.queries import Query
 from plainbayes.inference.solution import solve
+from plainbayes.inference.whole_vectors import WholeVector
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
@@ -106,6 +107,8 @@ class Posterior:
             )
             if not isinstance(key, str) and not isinstance(written, Variable):
                 return marginal
+            if _is_whole_vector(self.graph.priors.get(written), marginal):  # type: ignore[call-overload]
+                marginal = WholeVector(marginal, written, lambda: self)  # type: ignore[arg-type]
             self._marginals[written] = marginal
         return self._marginals[written]
 
@@ -150,6 +153,10 @@ class Posterior:
         for parent in parents(distribution):
             self.quantity(parent)
         predicted = query.predict(distribution, name)
+        if shape is None and _is_whole_vector(distribution, predicted):
+            leaf, (priors, names, tol) = variable_for(name, symbolic(distribution)), self.graph
+            graph = Graph(priors | {leaf: symbolic(distribution)}, names | {name: leaf}, tol)
+            return WholeVector(predicted, leaf, cache(lambda: Posterior(graph, self.evidence)))
         return predicted if shape is None else spread_to(predicted, shape + predicted.event_shape)
 
     @_quietly
@@ -273,6 +280,11 @@ class Posterior:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def _is_whole_vector(prior: Distribution | None, found: Distribution) -> bool:
+    """Whether one multivariate distribution has come back as the batch of its components."""
+    return prior is not None and bool(prior.event_shape) and found.shape == prior.event_shape
 
 
 def _as_result(quantity: Expression, values: Array) -> Array:

@@ -22,7 +22,7 @@ from plainbayes.expressions import (
 from plainbayes.expressions.core import COMPARISONS
 from plainbayes.expressions.solving import is_call
 from plainbayes.expressions.vectors import Position
-from plainbayes.inference.terms import Indicator, LogDensity, repeated
+from plainbayes.inference.terms import Indicator, LogDensity, repeated, variables_of
 
 _MONOTONE = {
     *(np.add, np.subtract, np.negative, np.positive, np.exp, np.expm1, np.log, np.log1p, np.sqrt),
@@ -60,6 +60,11 @@ def traits_of(term: Expression) -> dict[Variable, Traits]:
         traits = _traits(node, curved)
         for variable in node.variables if traits else ():
             found[variable] = found.get(variable, Traits.NONE) | traits
+        # Only the log density of a discrete distribution is smooth between its values.
+        is_answer = isinstance(node, OfDistribution) and not isinstance(node, LogDensity)
+        if is_answer and node.distribution.is_discrete:  # type: ignore[attr-defined]
+            for variable in variables_of(node.arguments):  # type: ignore[attr-defined]
+                found[variable] = found.get(variable, Traits.NONE) | Traits.ROUGH
     return found
 
 

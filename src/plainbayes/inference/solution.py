@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from plainbayes.display.formulas import listed
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.expressions.solving import is_call
@@ -188,9 +189,15 @@ class Solution:
         if len(owners) == 1 and None not in owners:
             return owners.pop(), expressions  # type: ignore[return-value]
         plan, expressions, cores = self.unfolded(expressions)
-        return Core(
-            plan, list(plan.unknowns), plan.terms, self.aim_within(cores, plan)
-        ), expressions
+        variables = list(plan.unknowns)
+        try:
+            return Core(plan, variables, plan.terms, self.aim_within(cores, plan)), expressions
+        except ImproperError:
+            # The posterior is proper, so it is floats that gave out.
+            raise AccuracyError(
+                f"Some of the posterior of {listed(variables)} is nearer to an edge, or further "
+                "out, than floats can reach. Ask about each unknown alone, or use post.sample()."
+            ) from None
 
     def reaches(self, variable: Variable, lower: Any, upper: Any) -> bool:
         """Whether a linear coefficient has enough mass past its bounds to move its moments."""

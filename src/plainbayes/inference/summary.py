@@ -26,19 +26,10 @@ def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
             for label in marginal.labels:
                 rows[f"{name} = {label}"] = {"probability": marginal.pmf([label])[0]}
             return
-        if (
-            marginal.labels is not None
-            or len(marginal.shape + marginal.event_shape) > 1
-            or (labels and not _is_plain(marginal))
-        ):
+        if marginal.labels is not None or len(marginal.shape + marginal.event_shape) > 1:
             for label, member in zip(labels or (), marginal, strict=True):
-                add(
-                    label,
-                    member,
-                    [f"{label}[{i}]" for i in range(len(member))]
-                    if member.shape + member.event_shape
-                    else None,
-                )
+                size = (member.shape + member.event_shape or (0,))[0]
+                add(label, member, [f"{label}[{i}]" for i in range(size)] or None)
             return
         marginal = concrete(components(marginal) or marginal) if marginal.event_shape else marginal
         tail = round((1 - mass) / 2, 16)
@@ -67,7 +58,3 @@ def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
     if errors:
         notes.insert(0, f"lower and upper bound the central {100 * mass:g}% of each.")
     return Table(rows, errors, notes, unscaled=["probability"])
-
-
-def _is_plain(batch: Distribution) -> bool:
-    return bool(batch.shape + batch.event_shape)

@@ -30,6 +30,7 @@ from plainbayes.inference.narration.steps import (
     model,
     reduced,
     solved_for,
+    stretched,
     thinned,
 )
 from plainbayes.inference.narration.updates import (
@@ -67,6 +68,7 @@ __all__ = [
     "result",
     "results",
     "solved_for",
+    "stretched",
     "thinned",
     "unmixed",
     "updated",

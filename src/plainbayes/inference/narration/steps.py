@@ -150,6 +150,15 @@ def thinned(variable: Variable, seen: Any, noticed: Any, missed: Any) -> Step:
     )
 
 
+def stretched(variable: Variable, stretch: Variable, edges: Any) -> Step:
+    return Step(
+        f"Integrate out {variable}. It is only compared with fixed numbers, so the likelihood is "
+        f"level on each of the {len(edges) - 1:,} stretches between them. What is left is a sum "
+        f"over the {stretch}, each weighted by its prior mass",
+        line("{} = {}", symbol("ends"), edges),
+    )
+
+
 def confined(variable: Variable, events: list[Any], cut: Any, mass: Any) -> Step:
     return Step(
         f"Integrate out {variable}. Only {names(events)} bears on it, so that goes in the limits "

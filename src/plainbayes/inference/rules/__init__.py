@@ -11,6 +11,7 @@ from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_
 from plainbayes.inference.rules.groups import integrate_members
 from plainbayes.inference.rules.leaves import release, release_within_limits, thin
 from plainbayes.inference.rules.reduction import reduce_rows, use_logits
+from plainbayes.inference.rules.stretches import sum_over_stretches
 from plainbayes.inference.rules.vectors import decorrelate, split_if_used_singly, split_vector
 
 
@@ -34,6 +35,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     while plan.unknowns and (
         each(release)
         or each(thin)
+        or each(sum_over_stretches)
         or whole(integrate_gaussian_blocks, keep)
         or each(update)
         or whole(release_within_limits, keep)

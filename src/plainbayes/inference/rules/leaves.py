@@ -63,6 +63,8 @@ def release_within_limits(plan: Plan, keep: frozenset[Variable]) -> bool:
         if mass.shape != variable.shape:
             mass = mass + np.zeros(variable.shape)
         plan.replace([own, *others], mass)
+        if variable.is_discrete:
+            plan.note_traits(mass)
         plan.remove(Closed(variable, cut))
         plan.say(narration.confined, variable, [term.children[0] for term in others], cut, mass)
         return True

@@ -22,7 +22,6 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.symbolic import (
     concrete,
-    parents,
     substituted,
     symbolic,
 )
@@ -110,15 +109,13 @@ def update_shares(
         else:
             seen = seen[..., None] == np.arange(kinds) if isinstance(family, Categorical) else seen
             totals += (counts.value[..., None] * seen).reshape(-1, *variable.shape).sum(axis=0)
-    if variable.ndim > 1 and parents(prior):
-        return False
     posterior = Dirichlet.unchecked(prior.alphas + totals)
     alphas: Any = posterior.alphas
-    point = (
-        Constant(alphas.value / alphas.value.sum(-1, keepdims=True))
-        if not alphas.variables
-        else alphas / alphas.sum()
-    )
+    if alphas.variables and variable.ndim == 1:
+        point = alphas / alphas.sum()
+    else:
+        sizes = totals + 1 if alphas.variables else alphas.value
+        point = Constant(sizes / sizes.sum(-1, keepdims=True))
     fit: Any = sum(term.substitute({variable: point}).sum() for term in likelihoods)
     marginal = by_bayes_rule(
         variable, fit / max(np.prod(variable.shape[:-1]), 1), prior, posterior, point

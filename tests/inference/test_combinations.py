@@ -1,0 +1,125 @@
+"""Mechanisms used together, against known forms and sums over grids."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import plainbayes as pb
+
+
+def test_two_long_counts_with_a_known_sum_split_binomially():
+    m = pb.Model()
+    m.a, m.b = pb.Poisson(3000), pb.Poisson(5000)
+    post = m.given(m.a + m.b == 9000)
+    assert (post["a"].mean(), post["a"].var()) == pytest.approx(stats.binom.stats(9000, 3 / 8))
+    assert post.log_evidence == pytest.approx(stats.poisson.logpmf(9000, 8000))
+
+
+def test_two_equal_waits_make_one_shorter_wait():
+    m = pb.Model()
+    m.a, m.b = pb.Geometric(0.001), pb.Geometric(0.002)
+    assert m.given(m.a == m.b)["a"].mean() == pytest.approx(1 / (1 - 0.999 * 0.998))
+
+
+@pytest.mark.parametrize(
+    ("rounding", "lower"), [(np.floor, 37), (np.ceil, 36), (np.rint, 36.5), (round, 36.5)]
+)
+def test_a_rounded_reading_cuts_the_prior(rounding, lower):
+    m = pb.Model()
+    m.x = pb.Normal(0, 100)
+    truth = stats.truncnorm(lower / 100, (lower + 1) / 100, scale=100)
+    assert m.given(rounding(m.x) == 37)["x"].mean() == pytest.approx(truth.mean(), abs=1e-7)
+
+
+def test_a_continuous_change_point_is_a_sum_over_the_stretches_between_the_times():
+    counts = np.array([9, 7, 8, 11, 6, 3, 5, 2, 4, 4])
+    m = pb.Model()
+    m.s, m.a, m.b = pb.Uniform(0, 9), pb.Exponential(rate=0.2), pb.Exponential(rate=0.2)
+    m.k = pb.Poisson(pb.where(np.arange(10) < m.s, m.a, m.b))
+    post = m.given(k=counts)
+
+    def log_chance(part):
+        return special.gammaln(part.sum() + 1) - (part.sum() + 1) * np.log(len(part) + 0.2)
+
+    shares = special.softmax([sum(map(log_chance, np.split(counts, [i]))) for i in range(1, 10)])
+    assert post["s"].mean() == pytest.approx(shares @ (np.arange(9) + 0.5), abs=1e-6)
+    assert post["s"].cdf(4.25) == pytest.approx(shares[:4].sum() + shares[4] / 4, abs=1e-6)
+    assert "9 stretches" in " ".join(str(post.explain()).split())
+
+
+def test_a_prediction_of_counts_has_the_probabilities_and_draws_of_the_whole_vector():
+    m = pb.Model()
+    m.p = pb.Dirichlet([0.5, 2, 1])
+    m.k = pb.Multinomial(22, m.p)
+    counts = m.given(k=[0, 12, 10]).predict(pb.Multinomial(3, m.p))
+    truth = stats.dirichlet_multinomial([0.5, 14, 11], 3)
+    assert counts.pmf([[0, 1, 2], [1, 1, 0]]) == pytest.approx([truth.pmf([0, 1, 2]), 0])
+    assert counts.var() == pytest.approx(truth.var())
+    assert set(counts.sample(50, rng=0).sum(axis=1)) == {3}
+    assert pickle.loads(pickle.dumps(counts)).mean() == pytest.approx(truth.mean())
+
+
+def test_the_density_of_a_multivariate_mean_is_joint():
+    cov = np.array([[1, 0.8], [0.8, 1]])
+    m = pb.Model()
+    m.mu = pb.MultivariateNormal([0, 0], cov)
+    m.y = pb.MultivariateNormal(m.mu, cov)
+    truth = stats.multivariate_normal([0.5, 1], cov / 2)
+    assert m.given(y=[1, 2])["mu"].pdf([0.3, 0.9]) == pytest.approx(truth.pdf([0.3, 0.9]))
+
+
+def test_shares_in_groups_leave_only_their_concentration():
+    counts = np.array([[5, 1, 0], [2, 2, 6], [9, 3, 1]])
+    m = pb.Model()
+    m.c = pb.Gamma(2, rate=1)
+    m.p = pb.Dirichlet([m.c, m.c, m.c]).each(3)
+    m.k = pb.Multinomial(counts.sum(axis=1), m.p)
+    post, c = m.given(k=counts), np.linspace(1e-3, 40, 8000)
+    alphas = c[:, None] * np.ones(3)
+    logs = sum(stats.dirichlet_multinomial.logpmf(row, alphas, row.sum()) for row in counts)
+    shares = special.softmax(logs + np.log(c) - c)
+    assert post["c"].mean() == pytest.approx(shares @ c, abs=1e-6)
+    assert post[m.p[0][0]].mean() == pytest.approx(shares @ ((c + 5) / (3 * c + 6)), abs=1e-6)
+    assert post["p"].mean().sum(axis=1) == pytest.approx(1)
+    assert post["p"].cdf(post["p"].median()) == pytest.approx(np.full((3, 3), 0.5))
+    assert "p[2][1]" in str(post)
+
+
+def test_a_contrast_between_groups_is_as_accurate_as_each_group():
+    counts, hours = np.array([5, 1, 14, 3, 22]), np.array([94, 16, 126, 5, 10])
+    m = pb.Model()
+    m.b = pb.Gamma(3, rate=2)
+    m.rate = pb.Gamma(2, rate=m.b).each(5)
+    m.k = pb.Poisson(m.rate * hours)
+    contrast = m.given(k=counts)[m.rate[4] - m.rate[:4].sum() / 4]
+    b, signs = np.linspace(1e-3, 30, 8000)[:, None], np.array([-1, -1, -1, -1, 4]) / 4
+    logs = stats.nbinom.logpmf(counts, 2, b / (b + hours)).sum(axis=1)
+    shares = special.softmax(logs + stats.gamma.logpdf(b[:, 0], 3, scale=0.5))
+    means, variances = stats.gamma.stats(2 + counts, scale=1 / (b + hours))
+    mean = shares @ means @ signs
+    assert contrast.mean() == pytest.approx(mean, abs=1e-7)
+    assert contrast.var() == pytest.approx(
+        shares @ (variances @ signs**2 + (means @ signs - mean) ** 2)
+    )
+
+
+def test_a_deep_expression_is_solved_and_a_deeper_one_refused():
+    m = pb.Model()
+    m.x = pb.Normal(0, 1)
+    total = m.x
+    for _ in range(1999):
+        total = total + m.x
+    m.y = pb.Normal(total / 2000, 1)
+    assert m.given(y=3)["x"].mean() == pytest.approx(1.5)
+    with pytest.raises(pb.LimitError, match="operations deep"):
+        sum([m.x] * 10_000, total)
+
+
+def test_masked_data_are_refused():
+    m = pb.Model()
+    m.rate = pb.Gamma(1, rate=1)
+    m.k = pb.Poisson(m.rate)
+    with pytest.raises(pb.PlainBayesError, match="missing"):
+        m.given(k=np.ma.array([2, 99], mask=[0, 1]))
