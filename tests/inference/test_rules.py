@@ -254,6 +254,20 @@ def a_logistic_regression(m, family):
     return m.given(y=(X + NOISE > 0)[:30])
 
 
+@case("sum_over_stretches", pb.Uniform(0, 6), pb.Normal(3, 2))
+def a_change_point(m, prior):
+    m.change = prior
+    m.k = pb.Poisson(pb.where(np.arange(6) < m.change, 6, 2))
+    return m.given(k=[5, 7, 4, 3, 1, 2])
+
+
+@case("take_margin", [None, 7, 5, 3], [4, 7, 5, None])
+def two_captures(m, counts):
+    m.n, m.p = pb.DiscreteUniform(10, 60), pb.Beta(2, 3)
+    m.k = pb.Multinomial(m.n, [(1 - m.p) * 0.6, m.p * 0.6, (1 - m.p) * 0.4, m.p * 0.4])
+    return m.given(k=counts)
+
+
 def working(post):
     return str(post.explain()), [type(n) for term in post.solution.plan.terms for n in term.nodes()]
 

@@ -12,7 +12,7 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import merged_owners, owners_of
 from plainbayes.inference import narration
 from plainbayes.inference.member_terms import MemberTerms
-from plainbayes.inference.terms import flattened, without_repeats
+from plainbayes.inference.terms import blocks, flattened, without_repeats
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 
@@ -83,10 +83,18 @@ class LogIntegrals(_OverMembers):
         Returns the error that is left.
         """
         flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
-        values, terms = dict(zip(self.inputs, flat, strict=True)), self.terms
-        totals, earlier = terms.rules(values, count).log_totals, 0.0
+
+        def log_totals(terms: MemberTerms) -> Array:
+            parts = []
+            for block in blocks(count, terms.work):
+                values = {v: x[..., block] for v, x in zip(self.inputs, flat, strict=True)}
+                parts.append(terms.rules(values, len(range(count)[block])).log_totals)
+            return np.concatenate(parts, axis=-1)
+
+        terms = self.terms
+        totals, earlier = log_totals(terms), 0.0
         while True:
-            finer = terms.finer().rules(values, count).log_totals
+            finer = log_totals(terms.finer())
             changes = np.nan_to_num(finer - totals, posinf=0, neginf=0)
             # Members' errors may cancel in the total, but not in each one's own posterior.
             error = 2 * float(

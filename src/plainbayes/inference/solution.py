@@ -193,6 +193,8 @@ class Solution:
         try:
             return Core(plan, variables, plan.terms, self.aim_within(cores, plan)), expressions
         except ImproperError:
+            if self.plan.may_diverge:
+                raise
             # The posterior is proper, so it is floats that gave out.
             raise AccuracyError(
                 f"Some of the posterior of {listed(variables)} is nearer to an edge, or further "

@@ -159,6 +159,14 @@ def stretched(variable: Variable, stretch: Variable, edges: Any) -> Step:
     )
 
 
+def margin_taken(variable: Variable, total: Any, margin: Any) -> Step:
+    return Step(
+        f"Add up the cells that have {variable} as a factor. The others have 1 − {variable}, so "
+        f"only that total says anything about {variable}",
+        line("{} ~ {}", total, margin),
+    )
+
+
 def confined(variable: Variable, events: list[Any], cut: Any, mass: Any) -> Step:
     return Step(
         f"Integrate out {variable}. Only {names(events)} bears on it, so that goes in the limits "

@@ -10,6 +10,7 @@ from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_gaussian_blocks
 from plainbayes.inference.rules.groups import integrate_members
 from plainbayes.inference.rules.leaves import release, release_within_limits, thin
+from plainbayes.inference.rules.margins import take_margin
 from plainbayes.inference.rules.reduction import reduce_rows, use_logits
 from plainbayes.inference.rules.stretches import sum_over_stretches
 from plainbayes.inference.rules.vectors import decorrelate, split_if_used_singly, split_vector
@@ -38,6 +39,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         or each(sum_over_stretches)
         or whole(integrate_gaussian_blocks, keep)
         or each(update)
+        or each(take_margin)
         or whole(release_within_limits, keep)
         or whole(integrate_members, keep)
         or each(split_vector)
