@@ -63,6 +63,7 @@ def fetch(frame: Any, ceiling: Ceiling | None = None) -> list[tuple[Any, ...]]:
     """Run a query, and bring back its rows. DuckDB and Spark need no other library this way."""
     is_duckdb = frame.implementation.is_duckdb()
     gives_rows = is_duckdb or frame.implementation.is_spark_like()
+    table: Any
     if gives_rows:
         query = (frame.head(ceiling.rows + 1) if ceiling else frame).to_native()
         table = query.fetchall() if is_duckdb else [tuple(row) for row in query.collect()]
