@@ -25,7 +25,7 @@ def draw(panels, path):
             if "× faster" in row:
                 ours, ratio = row["plainbayes"], row["× faster"]
                 ax.hlines(place, ours, ours * ratio, color="#bbbbbb", zorder=0)
-                ax.text(ours * ratio**0.5, place - 0.1, f"{ratio:.3g}×", ha="center")
+                ax.text(ours * ratio**0.5, place - 0.1, f"{ratio:.1f}×", ha="center")
         ax.set(title=title, xscale="log", xlabel="CPU time", ylim=(len(rows) - 0.5, -0.6))
         ax.xaxis.set_major_formatter(lambda seconds, _: duration(seconds))
         ax.xaxis.set_minor_formatter("")

@@ -160,7 +160,7 @@ CASES = (
     ("Beta groups: plot", beta_groups, drawn, GROUPS),
     ("Logistic: summary", logistic, lambda post: post.summary(), ROWS),
     ("Logistic: joint mode", logistic, lambda post: post.mode(), ROWS),
-    ("Logistic: joint table", logistic, lambda post: post.joint("a", "b").corr(), ROWS),
+    ("Logistic: correlation", logistic, lambda post: post.joint("a", "b").corr(), ROWS),
     ("Logistic: 1,000 draws", logistic, lambda post: post.sample(1000, 1), ROWS),
     ("Logistic: plot", logistic, drawn, ROWS),
     ("Logistic: a · b, interval", logistic, lambda post: post[_product(post)].interval(), ROWS),
