@@ -155,6 +155,7 @@ def _member(d: Distribution, index: tuple[int, ...]) -> Distribution:
 
 
 def _of_any(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
+    options = [getattr(d, "resolved", d) for d in options]
     options = [
         table_for(d, "A contest") if d.is_discrete else tabulated(d) if type(d) is Mixture else d
         for d in options

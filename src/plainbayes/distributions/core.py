@@ -87,6 +87,10 @@ class Core:
     def __getitem__(self, index: Any) -> Any:
         if not self.shape:
             raise PlainBayesError(f"{self!r} is a single distribution, so it cannot be indexed.")
+        if isinstance(index, str):
+            raise PlainBayesError(
+                f"A batch is indexed by position. For a label, ask for post[m.name[{index!r}]]."
+            )
         index = index if isinstance(index, tuple) else (index,)
 
         def pick(value: Any, ndim: int) -> Any:

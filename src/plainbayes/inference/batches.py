@@ -33,6 +33,8 @@ class Batch(Distribution):
         self.is_discrete, self.labels = members[0].is_discrete, members[0].labels
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, str):
+            return super().__getitem__(index)
         if isinstance(index, tuple) and len(index) > 1:
             return self[index[0]][index[1:]]
         positions = np.arange(len(self.members))[index]

@@ -12,7 +12,6 @@ from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_whole, plain, whole_edge
 from plainbayes.distributions.tabulation import is_whole
-from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.inference.batches import Batch
 from plainbayes.inference.moments import Moments
@@ -78,12 +77,8 @@ class Marginal(Distribution):
         return {name: getattr(self, name) for name in names} | {"_find_member": None}
 
     def __getitem__(self, index: Any) -> Any:
-        if not self.shape:
+        if not self.shape or isinstance(index, str):
             return super().__getitem__(index)
-        if isinstance(index, str):
-            raise PlainBayesError(
-                f"A batch is indexed by position. For a label, ask for post[m.name[{index!r}]]."
-            )
         positions = np.arange(self.shape[0])[index]
         if self._find_member is None:
             return self.resolved[index]

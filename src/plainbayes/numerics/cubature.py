@@ -163,6 +163,9 @@ class Integral:
         # A gap is the error of the coarser rule, and a smooth integrand's errors fall ever faster.
         is_speeding = self.is_smooth and rule.method == LATTICE and earlier > 0
         gain = np.clip(20 * gap / earlier, 0.2, 1) if is_speeding else 1.5
+        # If the two smallest Hermite rules all but agree, the peak is a bell, where they gain most.
+        if self.is_smooth and rule.method == HERMITE and gap < 1e-5:
+            gain = 0.2 if self.dims <= 3 and len(rule.shares) <= 7**self.dims else gain
         # Hermite rules reach heavy tails slowly, so a sudden fall in their gaps is partly luck.
         doubt = earlier * (len(gaps) - 2) / 4 if rule.method == HERMITE else 0.0
         return max(gap * gain, min(earlier, 1) ** 2, doubt)
