@@ -92,3 +92,9 @@ def test_thousands_of_species_and_a_million_sightings():
 def test_bad_input_is_named(call, message):
     with pytest.raises(pb.PlainBayesError, match=message):
         call()
+
+
+def test_serial_numbers_are_not_taken_from_digits_or_headers():
+    assert serials("65").summary()["total"]["mode"] == 65
+    with pytest.raises(pb.PlainBayesError, match="one column"):
+        serials(pd.DataFrame({5: [60, 30, 90]}))

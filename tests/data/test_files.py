@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from plainbayes.data.request import COUNT, MEASUREMENT, Request, Rule
+from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Request, Rule
 from plainbayes.data.totals import read_totals
 from plainbayes.errors import PlainBayesError
 
@@ -74,6 +74,7 @@ REFUSED = {
     CLEAN + '"B,1,2\nC,1,2\n': r"Line 8 of .*double quotes",
     CLEAN + "B,,5\n,1,5\nC,n/a,5\n": r"3 rows have a missing value.*--skip-missing",
     CLEAN + "Everyone,11,1225\n": r"Line 8 of .*total of the others.*--keep-totals",
+    CLEAN + "Everyone,11.0,1225.0\n": r"total of the others.*--keep-totals",
     CLEAN + "Total,12,1225\n": r"'Total' looks like a total",
     CLEAN.replace("won", "lost"): r"no column 'won'.*'arm', 'lost', 'times shown'",
     "arm,won,won,times shown\nA,1,1,1\n": r"2 columns .* are called 'won'",
@@ -91,6 +92,19 @@ REFUSED = {
 def test_each_flaw_is_named(read, content, message):
     with pytest.raises(PlainBayesError, match=message):
         read(content)
+
+
+def test_the_total_of_a_segment_is_not_taken_for_a_group(read):
+    request = COUNTS._replace(labels=["day", "arm"])
+    text = "day,arm,won,times shown\n1,A,3,10\n1,B,4,10\n1,All,{},20\n2,A,1,9\n2,B,2,9\n"
+    with pytest.raises(PlainBayesError, match="'All' looks like a total"):
+        read(text.format(7), request)
+    assert len(read(text.format(6), request).labels) == 5
+
+
+def test_a_total_that_counts_a_skipped_row_is_not_taken_for_a_group(read):
+    with pytest.raises(PlainBayesError, match="'All' looks like a total"):
+        read(CLEAN + "C,,5\nAll,11,1230\n", skip_missing=True)
 
 
 def test_a_row_like_a_total_can_be_kept(read):
@@ -175,3 +189,15 @@ def test_the_engine_may_fetch_no_extension(tmp_path):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(PlainBayesError, match=r"no file .*absent.csv"):
         read_totals(tmp_path / "absent.csv", COUNTS)
+
+
+def test_one_yes_with_no_label_is_a_gap_and_not_a_total(read):
+    with pytest.raises(PlainBayesError, match="1 row has a missing value"):
+        read("arm,won\nA,1\nB,0\n,1\n", Request(["arm"], {"wins": ("won", OUTCOME)}))
+
+
+def test_durations_are_refused_in_words():
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"arm": ["A"], "x": [1]}).cast({"x": polars.Duration})
+    with pytest.raises(PlainBayesError, match="'x' holds durations"):
+        read_totals(frame, VALUES)

@@ -45,8 +45,13 @@ def serials(
     >>> serials([60, 30, 90]).summary()["total"]["median"]
     113
     """
-    numbers = numbers if isinstance(numbers, Iterable) else [numbers]
-    seen = [checked(number, "A serial number", POSITIVE_COUNT) for number in numbers]
+    if hasattr(type(numbers), "columns"):
+        raise PlainBayesError("Give the one column of serial numbers, and not the whole table.")
+    is_many = isinstance(numbers, Iterable) and not isinstance(numbers, str)
+    seen = [
+        checked(number, "A serial number", POSITIVE_COUNT)
+        for number in (numbers if is_many else [numbers])
+    ]
     cap = if_given(max, "The most that could exist", POSITIVE_COUNT)
     _check(seen, prior, cap, without_replacement)
 

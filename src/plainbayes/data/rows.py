@@ -46,6 +46,8 @@ class Rows:
         for name, dtype in zip(request.columns, self.dtypes.values(), strict=True):
             if dtype.is_nested():
                 raise PlainBayesError(f"{name!r} holds lists or records. Give one value a cell.")
+            if dtype == nw.Duration:
+                raise PlainBayesError(f"{name!r} holds durations. Give numbers, such as seconds.")
         self._is_empty = partial(
             cells.is_missing, is_duckdb=source.frame.implementation.is_duckdb()
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -139,7 +140,10 @@ def _account_for_flaws(rows: Rows, sound: Totals, options: Options) -> tuple[str
         return ()
     first, roles = flaws[0], rows.request.numbers
     if len(flaws) == first.rows == 1 and roles and not options.keep_totals:
-        names = {"", *_SURELY_A_TOTAL, *_PERHAPS_A_TOTAL}
+        names = _SURELY_A_TOTAL | _PERHAPS_A_TOTAL
+        # One "yes" with no label is a gap, even if it matches the only other "yes".
+        if first.breach or all(kind.most > 1 for _, kind in roles.values()):
+            names.add("")
         others = [sound.sums[role].sum() for role in roles]
         is_sum = np.allclose(np.array(first.sums, float), others, 1e-9, 0) and any(others)
         if (
@@ -170,13 +174,34 @@ def _without_totals_row(rows: Rows, totals: Totals) -> Totals:
         others = sizes @ table.any(0) - 1
         if others > 1 and others * len(roles) > 2:
             remark = f"{rows.describe(values)} equals the total of the others."
-            if rows.source.ends_with(rows.request.columns, [*map(as_text, values)]):
+            # A label names its one row, however the numbers are written.
+            cells = labels or [*map(as_text, values)]
+            if rows.source.ends_with(rows.request.columns[: len(cells)], cells):
                 raise PlainBayesError(f"{remark} {advice}")
             totals = totals._replace(notes=(*totals.notes, f"{remark} It is taken as data."))
-    for word in {word for labels in totals.labels for word in labels}:
-        if _is_called([word], _SURELY_A_TOTAL):
+    for word in sorted({word for labels in totals.labels for word in labels}):
+        if _is_called([word], _SURELY_A_TOTAL) or (
+            _is_called([word], _PERHAPS_A_TOTAL) and _is_subtotal(word, totals, table)
+        ):
             raise PlainBayesError(f"The row called {word!r} looks like a total. {advice}")
     return totals
+
+
+def _is_subtotal(word: str, totals: Totals, table: Array) -> bool:
+    """Whether a row with this label adds up the groups that share its other labels."""
+    for k in range(len(totals.labels[0])):
+        segments = defaultdict(list)
+        for i, labels in enumerate(totals.labels):
+            segments[labels[:k] + labels[k + 1 :]].append(i)
+        for i, labels in enumerate(totals.labels):
+            peers = segments[labels[:k] + labels[k + 1 :]]
+            if labels[k] == word and totals.sums["rows"][i] == 1 and len(peers) > 2:
+                twice, whole = 2 * table[:, i], table[:, peers].sum(1)
+                # A total also counts the rows that were skipped.
+                fits = np.isclose(twice, whole, 1e-9, 0) | (bool(totals.notes) & (twice > whole))
+                if fits.all() and twice.any():
+                    return True
+    return False
 
 
 def _is_called(labels: Sequence[str], words: set[str]) -> bool:
