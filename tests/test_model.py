@@ -131,7 +131,7 @@ def test_columns_of_other_frames_serve_as_labels_parameters_and_data(library):
     frame = module.DataFrame(columns) if library == "polars" else module.table(columns)
     m = pb.Model()
     m.rate = pb.Gamma(1, rate=1).each(frame["shop"])
-    m.sales = pb.Poisson(frame["hours"] * m.rate[frame["shop"]])
+    m.sales = pb.Poisson(m.rate[frame["shop"]] * frame["hours"])
     assert m.given(sales=frame["sales"])["rate"].mean() == pytest.approx([10 / 5, 1 / 3])
 
 

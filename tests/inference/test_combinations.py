@@ -123,3 +123,32 @@ def test_masked_data_are_refused():
     m.k = pb.Poisson(m.rate)
     with pytest.raises(pb.PlainBayesError, match="missing"):
         m.given(k=np.ma.array([2, 99], mask=[0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "scale", "seen"),
+    [(lambda n: (n - 20000) ** 2, 1e5, 1e8), (lambda n: (-1.0) ** n, 1, 0.5), (np.cos, 0.5, 1)],
+)
+def test_a_long_count_keeps_every_peak(shape, scale, seen):
+    m = pb.Model()
+    m.n = pb.Geometric(1e-4)
+    m.y = pb.Normal(shape(m.n), scale)
+    n = np.arange(1.0, 400_000)
+    shares = special.softmax(stats.geom.logpmf(n, 1e-4) + stats.norm.logpdf(seen, shape(n), scale))
+    assert m.given(y=seen)["n"].mean() == pytest.approx(shares @ n, rel=1e-9)
+
+
+def test_members_with_the_same_counts_share_a_rule_and_keep_their_answers():
+    hits = np.random.default_rng(0).binomial(4, 0.3, 300)
+    m = pb.Model()
+    m.mu = pb.Normal(0, 2)
+    m.effect = pb.Normal(m.mu, 0.8).each(300)
+    m.k = pb.Binomial(4, special.expit(m.effect))
+    post, mu, x = m.given(k=hits), np.linspace(-2, 0, 201), np.linspace(-9, 7, 801)
+    joint = stats.norm.pdf(x, mu[:, None, None], 0.8) * stats.binom.pmf(
+        np.arange(5)[:, None], 4, special.expit(x)
+    )
+    logs = np.log(joint.sum(axis=2) * 0.02)[:, hits].sum(axis=1) + stats.norm.logpdf(mu, 0, 2)
+    means = special.softmax(logs) @ (joint @ x / joint.sum(axis=2))
+    assert post["effect"].mean() == pytest.approx(means[hits], abs=1e-6)
+    assert post.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(0.01), abs=1e-6)

@@ -71,8 +71,8 @@ class Layout:
         self.place = {variable: column for column, variable in enumerate(self.local)}
         if start > MAX_COEFFICIENTS:
             raise LimitError(
-                f"{listed(variables)} have {start:,} coupled coefficients, apart from one set of "
-                f"group effects, and the limit is {MAX_COEFFICIENTS:,}. Use fewer, or a sampler."
+                f"There are {start:,} coupled coefficients in {listed(variables)}, apart from one "
+                f"set of group effects; the limit is {MAX_COEFFICIENTS:,}. Use fewer, or a sampler."
             )
 
 

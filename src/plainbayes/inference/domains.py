@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import ImproperError, LimitError
 from plainbayes.expressions import Variable, as_expression
 from plainbayes.expressions.solving import limits_on
@@ -15,7 +17,7 @@ from plainbayes.inference.factors import Domain
 from plainbayes.inference.integrand import Integrand
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.shapes import Traits
-from plainbayes.inference.terms import Indicator
+from plainbayes.inference.terms import Indicator, work_of
 from plainbayes.inference.typical import TypicalValues
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
@@ -65,10 +67,28 @@ class Domains:
                 start = self._starts[variable] = float(np.clip(np.round(centre), lower, upper))
                 half = float(np.ceil(min(8 * spread, 2000))) + 16
                 self.windows[variable] = max(start - half, lower), min(start + half, upper)
+        if not integrand.dims and len(self.windows) == 1 and self._cover_prior(*self.windows):
+            return
         for variable in self.windows if integrand.dims <= 2 else ():
             if self._is_smooth_in(variable):
                 self._long = variable
                 break
+
+    def _cover_prior(self, variable: Variable) -> bool:
+        """Where a search could miss a peak, take all that the prior allows, if that is cheap."""
+        plan, (lower, upper) = self.integrand.plan, self.limits[variable]
+        prior = concrete(plan.guides[variable])
+        is_doubtful = plan.traits.get(variable, Traits.NONE) & (Traits.PEAKED | Traits.ROUGH)
+        if not is_doubtful or prior.has_unknowns or not prior.is_proper:
+            return False
+        first, last = np.clip(prior.quantile([_NEGLIGIBLE, 1 - _NEGLIGIBLE]), lower, upper)
+        work = work_of(self.integrand.terms) * math.prod(
+            len(d.values) for d in self.listed.values()
+        )
+        if (last - first) * work > _LONGEST_WINDOW / 5:
+            return False
+        self.windows[variable] = float(first), float(last)
+        return True
 
     def _limits(self, variable: Variable) -> tuple[float, float]:
         events = [term.event for term in self.integrand.terms if isinstance(term, Indicator)]

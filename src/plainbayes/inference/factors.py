@@ -64,10 +64,10 @@ class Sums:
     def _cells(self, scope: Any) -> int:
         cells = math.prod(len(self.domains[variable].values) for variable in scope)
         if cells > MAX_JOINT_CELLS:
+            size = f"{cells:,}" if cells < 10**15 else f"about 1e{math.log10(cells):.0f}"
             raise LimitError(
-                f"{as_formula(in_order(scope))} are coupled, and their table would have about "
-                f"1e{math.log10(cells):.0f} cells; the limit is {MAX_JOINT_CELLS:,}. "
-                "Use continuous priors in place of "
+                f"{as_formula(in_order(scope))} are coupled, and their table would have {size} "
+                f"cells; the limit is {MAX_JOINT_CELLS:,}. Use continuous priors in place of "
                 "grids, or fewer values."
             )
         return cells

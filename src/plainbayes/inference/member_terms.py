@@ -44,6 +44,8 @@ class MemberTerms:
         # Places where the terms are not smooth, with the member that each belongs to.
         self.kinks = kinks
         self.may_have_two_peaks = may_have_two_peaks and len(rows) > 1
+        # Where many members have the same data: one of each kind, and the kind of each member.
+        self.distinct: tuple[MemberTerms, Array] | None = None
         self.inputs = in_order(
             variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
         )
@@ -77,7 +79,7 @@ class MemberTerms:
         """The same for a group of one member."""
         one = copy.copy(self)
         one.size, one.rows, one.kinks = 1, _owned(self.rows, position), _owned(self.kinks, position)
-        one.inner = integrals_in(term for term, _ in one.rows)
+        one.inner, one.distinct = integrals_in(term for term, _ in one.rows), None
         one.prior = members_of(self.prior, position, self.variable.shape)
         one.lower, one.upper = (
             take(e, position, self.variable.shape) for e in (self.lower, self.upper)
@@ -106,7 +108,17 @@ class MemberTerms:
         """
         if self.variable.is_discrete:
             return self._sums(values, count)
-        return self._effects(values, count, within).rules(self.step, power)
+        if self.distinct is None or within is not None:
+            return self._effects(values, count, within).rules(self.step, power)
+        examples, kinds = self.distinct
+        rules = examples._effects(values, count).rules(self.step, power)
+        return many.Rules(*[part[kinds] for part in rules])
+
+    def log_totals(self, values: dict[Any, Array], count: int) -> Array:
+        if self.distinct is None:
+            return self.rules(values, count).log_totals
+        examples, kinds = self.distinct
+        return examples._effects(values, count).rules(self.step).log_totals[kinds]
 
     def draw(self, values: dict[Any, Array], count: int, rng: np.random.Generator) -> Array:
         if not self.variable.is_discrete:

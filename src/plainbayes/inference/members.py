@@ -18,6 +18,7 @@ from plainbayes.numerics.owners import Owners
 
 _LAST_STEP = 0.03
 _MANY_MEMBERS = 300
+_WHOLE_ERROR_UP_TO = 1000
 # A density needs closer nodes than a total does.
 _CLOUD_STEP = 0.2
 
@@ -70,7 +71,7 @@ class LogIntegrals(_OverMembers):
         super().__init__(terms, terms.inputs, (terms.size,))
 
     def result(self, values: dict[Any, Array], count: int) -> Array:
-        return self.terms.rules(values, count).log_totals
+        return self.terms.log_totals(values, count)
 
     def with_terms(self, terms: MemberTerms) -> LogIntegrals:
         other = copy.copy(self)
@@ -88,7 +89,7 @@ class LogIntegrals(_OverMembers):
             parts = []
             for block in blocks(count, terms.work):
                 values = {v: x[..., block] for v, x in zip(self.inputs, flat, strict=True)}
-                parts.append(terms.rules(values, len(range(count)[block])).log_totals)
+                parts.append(terms.log_totals(values, len(range(count)[block])))
             return np.concatenate(parts, axis=-1)
 
         terms = self.terms
@@ -97,9 +98,10 @@ class LogIntegrals(_OverMembers):
             finer = log_totals(terms.finer())
             changes = np.nan_to_num(finer - totals, posinf=0, neginf=0)
             # Members' errors may cancel in the total, but not in each one's own posterior.
-            error = 2 * float(
-                np.sum((np.abs(changes.sum(axis=0)) + np.abs(changes).max(axis=0)) * shares)
-            )
+            sums, worst = changes.sum(axis=0), np.abs(changes).max(axis=0)
+            # What all points share moves only the log evidence, which grows with the members.
+            sums -= np.sum(sums * shares) * max(1 - _WHOLE_ERROR_UP_TO / terms.size, 0)
+            error = 2 * float(np.sum((np.abs(sums) + worst) * shares))
             error, earlier = max(error, min(earlier, 1) ** 2), error
             if error <= aim or terms.step < _LAST_STEP:
                 return error

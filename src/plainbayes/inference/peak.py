@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from plainbayes.display.formulas import listed
 from plainbayes.distributions import Distribution
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Points, Variable
 from plainbayes.inference.domains import Domains
 from plainbayes.inference.evidence import Evidence
@@ -48,6 +49,12 @@ def joint_mode(
             continue
         part = plan.copy()
         part.unknowns, part.terms = dict.fromkeys(variables), list(terms)
+        count = sum(math.prod(v.shape) for v in variables if not v.is_discrete)
+        if count > MAX_IN_JOINT_MODE:
+            raise LimitError(
+                f"A joint mode takes at most {MAX_IN_JOINT_MODE} coupled unknowns, and "
+                f'{listed(variables)} make {count:,}. Ask for post["name"].mode().'
+            )
         split_vectors(part)
         part.terms = [part.expand(term) for term in terms]
         reduce_rows(part)

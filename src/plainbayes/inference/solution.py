@@ -193,7 +193,7 @@ class Solution:
         try:
             return Core(plan, variables, plan.terms, self.aim_within(cores, plan)), expressions
         except ImproperError:
-            if self.plan.may_diverge:
+            if plan.may_diverge or self.plan.may_diverge:
                 raise
             # The posterior is proper, so it is floats that gave out.
             raise AccuracyError(

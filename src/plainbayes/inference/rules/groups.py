@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from plainbayes.distributions.symbolic import members_of
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable, as_expression
-from plainbayes.expressions.rows import owners_of
+from plainbayes.expressions.rows import owners_of, row_constants, take
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
@@ -17,11 +18,13 @@ from plainbayes.inference.effects import Members
 from plainbayes.inference.member_terms import MemberTerms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
-from plainbayes.inference.rules.reduction import reduced, with_logits
+from plainbayes.inference.rules.reduction import kinds_of_row, reduced, with_logits
 from plainbayes.inference.shapes import Traits, switches_of
 from plainbayes.inference.terms import Indicator
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.owners import Owners
+
+_MANY_MEMBERS = 200
 
 
 def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
@@ -57,6 +60,7 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
                 variable, rows, own.distribution, lower, upper, kinks, Traits.PEAKED in traits
             )
         )
+        members.terms.distinct = _one_of_each_kind(members.terms)
         if not members.log_integrals.variables and not variable.is_discrete:
             error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
             if error > (plan.tol or WORST_ERROR):
@@ -69,6 +73,28 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
         plan.say(narration.members_integrated, variable, [own, *others])
         return True
     return False
+
+
+def _one_of_each_kind(terms: MemberTerms) -> tuple[MemberTerms, Any] | None:
+    """Members with the same prior and the same counts can share one rule."""
+    group, size = terms.variable, terms.size
+    is_plain = not (terms.kinks or terms.inner or terms.lower.shape or terms.upper.shape)
+    if size < _MANY_MEMBERS or group.is_discrete or not is_plain:
+        return None
+    if not all(owners.is_one_each for _, owners in terms.rows):
+        return None
+    alike = {group: Variable("any member") * np.full(size, 2.0)}
+    columns: Any = [row_constants(term.substitute(alike)) for term, _ in terms.rows]
+    found = None if None in columns else kinds_of_row([x for own in columns for x in own], size)
+    if found is None:
+        return None
+    examples, kinds = found
+    fewer = Variable(group.name, examples.shape, within=group.range)
+    owners = Owners(np.arange(len(examples)), len(examples))
+    rows = [(take(t.substitute({group: fewer.at(kinds)}), examples), owners) for t, _ in terms.rows]
+    prior = members_of(terms.prior, examples, group.shape)
+    limits = terms.lower, terms.upper
+    return MemberTerms(fewer, rows, prior, *limits, (), terms.may_have_two_peaks), kinds
 
 
 def _member_limits(variable: Variable, event: Expression) -> list[Limit]:

@@ -49,7 +49,7 @@ def reduced(plan: Plan, term: Expression) -> Expression:
     shorter = _stand_ins(inner, weights) if isinstance(inner, LogDensity) else None
     is_summarised = shorter is not None
     if shorter is None:
-        classes = _classes(row_constants(inner), len(weights))
+        classes = kinds_of_row(row_constants(inner), len(weights))
         if classes is None:
             return term
         shorter = weighted(take(inner, classes[0]), np.bincount(classes[1], weights))
@@ -57,7 +57,7 @@ def reduced(plan: Plan, term: Expression) -> Expression:
     return shorter
 
 
-def _classes(columns: list[Array] | None, rows: int) -> tuple[Array, Array] | None:
+def kinds_of_row(columns: list[Array] | None, rows: int) -> tuple[Array, Array] | None:
     """One row of each distinct kind and the kind of each row, if there are far fewer kinds."""
     if columns is None or any(column.dtype == object and column.ndim > 1 for column in columns):
         return None
@@ -89,7 +89,7 @@ def _stand_ins(density: LogDensity, weights: Array) -> Expression | None:
     columns = [row_constants(parameter) for parameter in family.parameters]
     if any(each is None for each in columns):
         return None
-    classes = _classes([column for each in columns for column in each or ()], len(weights))
+    classes = kinds_of_row([column for each in columns for column in each or ()], len(weights))
     if classes is None or 4 * len(classes[0]) > len(weights):
         return None
     examples, kinds = classes
