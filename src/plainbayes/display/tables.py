@@ -87,6 +87,8 @@ class Table(Mapping):
         if isinstance(like, nw.DataFrame | nw.LazyFrame | nw.Series):
             kind = like.implementation
         try:
+            if kind in (nw.Implementation.DUCKDB, nw.Implementation.DASK):
+                return nw.from_dict(data, backend="pandas").lazy(kind).to_native()
             return nw.from_dict(data, backend=kind).to_native()
         except (ValueError, ImportError, AssertionError) as error:
             raise PlainBayesError(
