@@ -152,3 +152,26 @@ def test_members_with_the_same_counts_share_a_rule_and_keep_their_answers():
     means = special.softmax(logs) @ (joint @ x / joint.sum(axis=2))
     assert post["effect"].mean() == pytest.approx(means[hits], abs=1e-6)
     assert post.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(0.01), abs=1e-6)
+
+
+def test_rows_that_pick_their_group_keep_a_beta_conjugate():
+    m = pb.Model()
+    m.rate = pb.Beta(1, 1).each(["a", "b"])
+    m.y = pb.Bernoulli(m.rate[["a", "b", "a"]])
+    assert repr(m.given(y=[1, 0, 1])["rate"]) == repr(pb.Beta([3, 1], [1, 2]))
+
+
+def test_members_with_no_shared_unknown_are_drawn_afresh_each_time():
+    m = pb.Model()
+    m.effect = pb.Normal(0, 1).each(4)
+    m.y = pb.Bernoulli(special.expit(m.effect[[0, 1, 0, 2, 3]]))
+    post = m.given(y=[1, 0, 1, 1, 0])
+    draws = post.sample(4000, rng=0)["effect"]
+    assert draws.mean(axis=0) == pytest.approx(post["effect"].mean(), abs=0.06)
+    assert draws.std(axis=0) == pytest.approx(post["effect"].std(), abs=0.05)
+
+
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_missing_label_is_refused(missing):
+    with pytest.raises(pb.PlainBayesError, match="missing"):
+        pb.Beta(1, 1).each(["a", missing])

@@ -255,7 +255,7 @@ def a_logistic_regression(m, family):
 
 
 @case("sum_over_stretches", pb.Uniform(0, 6), pb.Normal(3, 2))
-def a_change_point(m, prior):
+def a_continuous_change_point(m, prior):
     m.change = prior
     m.k = pb.Poisson(pb.where(np.arange(6) < m.change, 6, 2))
     return m.given(k=[5, 7, 4, 3, 1, 2])

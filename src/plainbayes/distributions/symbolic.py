@@ -152,6 +152,11 @@ class Answer(OfDistribution):
         return template("{}.{}", None, owner, call(self.method, *parts[: len(self.arguments)]))
 
 
+def _is_missing(label: Any) -> bool:
+    # NaN and NaT differ from themselves, and pandas' NA cannot say.
+    return label is None or type(label).__name__ == "NAType" or label != label
+
+
 class Group:
     """Independent draws from one distribution, one for each member: what `.each()` returns."""
 
@@ -168,6 +173,8 @@ class Group:
             )
             self.labels = tuple(dict.fromkeys(items))
             self.size = len(self.labels)
+            if any(map(_is_missing, self.labels)):
+                raise PlainBayesError("A label in .each() is missing. Drop or fill those rows.")
         else:
             raise PlainBayesError(f".each() takes a count or a list of labels, not {members!r}.")
         if self.size < 1:

@@ -40,7 +40,7 @@ class Effects:
         )
 
     def draw(self, step: float, rng: np.random.Generator) -> Array:
-        parts = [self._on_line(*piece, step, 0) for piece in self.pieces]
+        parts = [self._on_line(*piece, step, 0).at_each_of(self.shape[1]) for piece in self.pieces]
         pairs = zip(parts, self.pieces, strict=True)
         draws = np.hstack(
             [from_line(many.draw_between(part, rng)[:, None], *piece)[0] for part, piece in pairs]

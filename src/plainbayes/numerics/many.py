@@ -34,6 +34,10 @@ class Rules(NamedTuple):
     shares: Array
     log_totals: Array
 
+    def at_each_of(self, count: int) -> Rules:
+        """The same with a column for each point, even if the points all share one rule."""
+        return Rules(*[np.broadcast_to(part, (*part.shape[:-1], count)) for part in self])
+
 
 def peaks(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Array]:
     """Each integrand's peak and width; or one for all the points, if that suits them all.

@@ -52,7 +52,7 @@ BETA = Kernel(
     flat=(1, 1),
     posterior=Beta.unchecked,
     centre=lambda a, b: a / (a + b),
-    allows=lambda slope, offset: is_constant(slope, 1) and is_constant(offset, 0),
+    allows=lambda slope, offset: slope.range == (1, 1) and is_constant(offset, 0),
 )
 
 GAMMA = Kernel(
