@@ -142,7 +142,9 @@ class Integral:
                     float(np.fmax.reduce(np.abs(value - previous) / units, axis=None, initial=0))
                 )
                 estimate = Estimate(value, self._error(rule, gaps), rule)
-                is_hopeless = not is_last and _is_hopeless(ladder.method, gaps, tol)
+                # Past three dimensions the next kind of rule starts large, so small ones go on.
+                may_stop = not is_last and (self.dims <= 3 or len(rule.shares) > _FEWEST_SOBOL / 2)
+                is_hopeless = may_stop and _is_hopeless(ladder.method, gaps, tol)
                 if estimate.error <= tol or is_hopeless or len(rule.shares) >= most_nodes:
                     break
             previous = value
