@@ -26,6 +26,9 @@ from plainbayes.numerics import Array
 
 # Work goes in blocks of about this many numbers, which stay in the processor's cache.
 _BLOCK = 1 << 15
+# glibc hands freed memory back to the system until it has seen a larger array freed, and each block
+# would then fault its pages in again. This one is never touched, so it costs nothing.
+np.empty(64 * _BLOCK)
 
 
 class _OfChecked(OfDistribution):
