@@ -54,10 +54,8 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
         return normalised(event.children[0], not negate)
     if not (isinstance(event, Call) and event.function in _OPPOSITE):
         return ~event if negate else event
-    function, (left, right) = (
-        _OPPOSITE[event.function] if negate else event.function,
-        event.children,
-    )
+    function = _OPPOSITE[event.function] if negate else event.function
+    left, right = event.children
     if function in (np.logical_and, np.logical_or):
         return Call.of(function, normalised(left, negate), normalised(right, negate))
     is_rounded = is_call(left, *_SHIFTS) and not any(v.is_discrete for v in left.variables)

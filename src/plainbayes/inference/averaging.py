@@ -91,10 +91,8 @@ def over_outer_groups(solution: Solution, law: Law) -> Law | None:
         outer = solution.youngest(law.parents)
         if not isinstance(outer, Members):
             return None
-        means, variances = (
-            outer.law(law.mean, solution.plan),
-            outer.law(law.variance, solution.plan),
-        )
+        means = outer.law(law.mean, solution.plan)
+        variances = outer.law(law.variance, solution.plan)
         if means is None or variances is None:
             return None
         law = Law(None, means.mean, means.variance + variances.mean)
@@ -157,10 +155,8 @@ class Average:
             is_valid = (
                 np.broadcast_to(batch.valid(), batch.shape).reshape(-1, len(log_shares)).all(0)
             )
-            batch, log_shares = (
-                batch[(*[slice(None)] * len(distribution.shape), is_valid)],
-                log_shares[is_valid],
-            )
+            batch = batch[(*[slice(None)] * len(distribution.shape), is_valid)]
+            log_shares = log_shares[is_valid]
         return Mixture.from_logs(batch, log_shares)
 
     def fine_mixture(self, most_nodes: float) -> Resolved:

@@ -238,10 +238,8 @@ class _Combinations(Expression):
             elif self.is_rowwise:
                 target, weights = local[layout.place[piece.variable]], piece.weights.reshape(-1, 1)
             else:
-                target, weights = (
-                    local[layout.place[piece.variable]],
-                    piece.matrix(self.rows)[:, self.members[0]],
-                )
+                target = local[layout.place[piece.variable]]
+                weights = piece.matrix(self.rows)[:, self.members[0]]
             target += weights[:, :, None] * factor[..., None, :]
         means, loadings = arrow.project(self.members, local, shared)
         if not self.is_joint:

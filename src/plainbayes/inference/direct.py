@@ -51,17 +51,13 @@ def _table(core: Core, quantity: Expression, about: Any) -> tuple[Pmf, float]:
 
         _, error, rule = core.refine(measure)
     if isinstance(quantity, Variable):
-        values, logs = (
-            core.integrand.sums.domains[quantity].values,
-            core.log_shares_of(quantity, rule),
-        )
+        values = core.integrand.sums.domains[quantity].values
+        logs = core.log_shares_of(quantity, rule)
     else:
         nodes = core.nodes(rule, quantity.variables)
         parts = blocks(len(nodes.log_shares), work_of([quantity]))
-        values, logs = (
-            np.concatenate([nodes.points(block)[quantity] for block in parts]),
-            nodes.log_shares,
-        )
+        values = np.concatenate([nodes.points(block)[quantity] for block in parts])
+        logs = nodes.log_shares
     return table_of_values(values, logs), core.checked(error, about)
 
 

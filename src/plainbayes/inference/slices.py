@@ -144,10 +144,8 @@ class AlongUnknown(Slices):
         super().__init__(core)
         whole, order = core.whole_frame(), [*(i for i in range(core.dims) if i != own), own]
         triangle = Frame(whole.centre[order], whole.axes[order]).triangular()
-        self.own, self.frame = (
-            own,
-            Frame(whole.centre, np.roll(triangle.axes[np.argsort(order)], 1, axis=1)),
-        )
+        self.own = own
+        self.frame = Frame(whole.centre, np.roll(triangle.axes[np.argsort(order)], 1, axis=1))
         self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
         self._offset = offset_of(pieces)
         self._slope = offset_of(
@@ -222,10 +220,8 @@ def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[L
     if not dims:
         yield lambda t: slices.log_f(t[:, None], np.zeros((0, 1, 1)))[:, 0], 0.0
         return
-    unit, budget = (
-        Frame(np.zeros(dims), np.eye(dims)),
-        core.integrand.most_points // (5 * slices.cost),
-    )
+    unit = Frame(np.zeros(dims), np.eye(dims))
+    budget = core.integrand.most_points // (5 * slices.cost)
     shared = (
         _shared_rule(slices, unit, tests, scale, budget // 200)
         if core.rule.method != NESTED

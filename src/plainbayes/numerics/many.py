@@ -111,10 +111,8 @@ def line_rules(
             if not (parts[side][1][:, side] - top).max() + size > _RIM:
                 break
             part = evaluate((ends[side] + sign * np.arange(1, more + 1))[::sign])
-            parts, top = (
-                [part, *parts] if sign < 0 else [*parts, part],
-                np.fmax(top, part[1].max(axis=1)),
-            )
+            parts = [part, *parts] if sign < 0 else [*parts, part]
+            top = np.fmax(top, part[1].max(axis=1))
             ends[side], more = ends[side] + sign * more, more * 3 // 2 + 1
     nodes, logs = (
         parts[0]

@@ -191,10 +191,8 @@ def _resolved_peak(x: Array, heights: Array) -> Frame | None:
     best = int(heights.argmax())
     if not 0 < best < len(x) - 1 or not heights[best] - heights[best - 1 : best + 2].min() < 4:
         return None
-    (a, b, c), (left, here, right) = (
-        x[best - 1 : best + 2].tolist(),
-        heights[best - 1 : best + 2].tolist(),
-    )
+    a, b, c = x[best - 1 : best + 2].tolist()
+    left, here, right = heights[best - 1 : best + 2].tolist()
     rise = (here - left) / (b - a)
     bend = 2 * (rise - (right - here) / (c - b)) / (c - a)
     return (

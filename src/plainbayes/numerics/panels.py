@@ -188,11 +188,9 @@ def subdivide(mesh: Mesh, logs: Array, trouble: Array, extend: Array) -> tuple[M
         ends[outward, 2], ends[outward, 3] = mesh.far[outward], end[outward]
         ends[inward, 1], ends[inward, 0] = mesh.near[inward], end[inward]
 
-    anchor, near, far = (
-        np.repeat(mesh.anchor[:, None], 3, 1),
-        ends[:, :3].copy(),
-        ends[:, 1:].copy(),
-    )
+    anchor = np.repeat(mesh.anchor[:, None], 3, 1)
+    near = ends[:, :3].copy()
+    far = ends[:, 1:].copy()
     opening = np.zeros(anchor.shape)
     opening[:, 0], opening[:, 2] = np.minimum(mesh.opening, 0), np.maximum(mesh.opening, 0)
     for singular, child, end, other in ((at_near, 0, 0, 1), (at_far, 2, 3, 2)):

@@ -39,10 +39,8 @@ class Proposal:
 
     def weigh(self, uniforms: Array) -> Nodes:
         """Points for uniforms of shape (dims + 1, count), and the log of density over proposal."""
-        normal, parts = (
-            ndtri(uniforms[1:]),
-            list(zip(self.frames, self.bends, self.weights, strict=True)),
-        )
+        normal = ndtri(uniforms[1:])
+        parts = list(zip(self.frames, self.bends, self.weights, strict=True))
         chosen = np.minimum(self.weights.cumsum().searchsorted(uniforms[0]), len(parts) - 1)
         points, log_proposal = np.empty(normal.shape), np.full(len(chosen), -np.inf)
         for i, (frame, bend, _) in enumerate(parts):

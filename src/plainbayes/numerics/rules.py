@@ -76,10 +76,8 @@ def lattice_rules(log_f: LogFunction, dims: int, most_points: int) -> Iterator[N
             z, log_slopes = stretch(step * cells_of(fresh))
             logs = log_f(z) + log_slopes.sum(axis=0)
             parts.append((fresh, z, logs))
-            seen, floor = (
-                np.sort(np.concatenate([seen, fresh]), kind="stable"),
-                max(floor, logs.max() - DEPTH),
-            )
+            seen = np.sort(np.concatenate([seen, fresh]), kind="stable")
+            floor = max(floor, logs.max() - DEPTH)
             rim = fresh[logs > floor] + sides[:, None]
             side, place = np.nonzero(_is_absent(rim, seen))
             leap = min(2 * leap, 64 // dims**2)
