@@ -175,3 +175,54 @@ def test_members_with_no_shared_unknown_are_drawn_afresh_each_time():
 def test_a_missing_label_is_refused(missing):
     with pytest.raises(pb.PlainBayesError, match="missing"):
         pb.Beta(1, 1).each(["a", missing])
+
+
+def test_a_vague_precision_gives_the_quantiles_of_its_sd():
+    y = np.array([1, 2, 4, 3, 7, 5])
+    m = pb.Model()
+    m.mu, m.precision = pb.Flat(), pb.Gamma(0.001, rate=0.001)
+    m.y = pb.Normal(m.mu, m.precision**-0.5)
+    truth = stats.gamma(2.501, scale=1 / (0.001 + 3 * y.var())).isf([0.05, 0.5, 0.95]) ** -0.5
+    assert m.given(y=y)[m.precision**-0.5].quantile([0.05, 0.5, 0.95]) == pytest.approx(truth)
+
+
+def test_a_huge_offset_leaves_probabilities_as_they_were():
+    def chance(offset):
+        m = pb.Model()
+        m.mu, m.sigma = pb.Normal(offset, 1000), pb.HalfNormal(10)
+        m.y = pb.Normal(m.mu, m.sigma)
+        return m.given(y=offset + np.array([1, 5, -3, 8, 2]))["mu"].cdf(offset + 1.5)
+
+    # Floats near 1e11 are 1.5e-5 apart.
+    assert chance(1e11) == pytest.approx(chance(0), abs=1.5e-5)
+
+
+def test_repeated_counts_may_each_have_gaps():
+    m = pb.Model()
+    m.p = pb.Dirichlet([1, 2, 3, 4])
+    m.k = pb.Multinomial(10, m.p)
+    post = m.given(k=[[4, None, 1, None], [1, 2, 3, 4]])
+    assert post[m.p[0]].mean() == pytest.approx(6 / 30)
+
+
+def test_a_numerical_prior_is_not_trusted_far_in_its_tail():
+    first, second = pb.Model(), pb.Model()
+    first.rate = pb.HalfCauchy(2)
+    first.k = pb.Poisson(first.rate)
+    post = first.given(k=[3, 9])
+    second.rate = post["rate"]
+    second.k = pb.Poisson(second.rate)
+    assert second.given(k=11)["rate"].mean() == pytest.approx(post.given(k=11)["rate"].mean())
+    with pytest.raises(pb.AccuracyError, match=r"post\.given"):
+        second.given(k=[40, 50, 45])
+
+
+def test_labels_in_two_orders_are_not_paired_by_position():
+    pd = pytest.importorskip("pandas")
+    m = pb.Model()
+    m.p, m.q = pb.Beta(1, 1).each(["b", "a"]), pb.Beta(1, 1).each(["a", "b"])
+    m.k = pb.Binomial(pd.Series({"a": 10, "b": 20}), m.p)
+    with pytest.raises(pb.PlainBayesError, match="order"):
+        m.given(k=pd.Series({"a": 1, "b": 5}))
+    with pytest.raises(pb.PlainBayesError, match="order"):
+        m.given()[m.p - m.q]

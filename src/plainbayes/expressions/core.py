@@ -261,6 +261,10 @@ class Call(Expression):
             left, right = children
             if function in (np.equal, np.not_equal):
                 _check_category(left, right)
+            _check_order(left, right)
+            is_inverted = isinstance(right, Call) and right.function is np.divide
+            if function is np.divide and is_constant(left, 1) and is_inverted:
+                return Call.of(np.divide, *reversed(right.children))
             neutral = _NEUTRAL.get(function)
             if neutral is not None and is_constant(right, neutral) and not left.is_event:
                 return left
@@ -278,6 +282,8 @@ class Call(Expression):
 
     def rebuilt(self, *children: Expression) -> Expression:
         condition = children[0]
+        if self.function is np.subtract and children[0] is children[1]:
+            return Constant(np.zeros(condition.shape))
         if self.function is np.where and isinstance(condition, Constant) and not condition.shape:
             chosen = children[1 if condition.value else 2]
             if chosen.shape == broadcast_shape(children):
@@ -365,6 +371,15 @@ def broadcast_shape(children: Sequence[Expression]) -> Shape:
     except ValueError:
         sizes = " and ".join(f"`{child}` has shape {child.shape}" for child in children)
         raise PlainBayesError(f"These do not line up: {sizes}. Check their lengths.") from None
+
+
+def _check_order(left: Expression, right: Expression) -> None:
+    first, second = left.labels, right.labels
+    if first and second and first != second and set(first) == set(second):
+        raise PlainBayesError(
+            f"`{left}` and `{right}` have the same labels in different orders, and members pair up "
+            "by position. Declare both with one list of labels, or index one by the other's."
+        )
 
 
 def _check_category(variable: Expression, label: Expression) -> None:

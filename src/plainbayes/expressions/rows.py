@@ -123,6 +123,9 @@ def owners_of(expression: Expression, group: Variable) -> Owners | None:
             return node.owners_in(group)
         if node.row_axes is None:
             return None
+        pairs = zip(node.children, node.row_axes, strict=True)
+        if any(axes and child.ndim == axes and group in child.variables for child, axes in pairs):
+            return None  # every row takes that whole vector
         index = np.broadcast_to(parts[0], node.shape) if np.ndim(parts[0]) <= node.ndim else None
         return index if all(np.all(part == index) for part in parts) else None
 

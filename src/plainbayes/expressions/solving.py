@@ -196,11 +196,10 @@ def _is_often_zero(node: Expression, *children: bool) -> bool:
         return True
     if is_call(node, np.add, np.subtract):
         return all(children) or all(variable.is_discrete for variable in node.variables)
-    return (
-        any(children[:1] if isinstance(node, Index) else children)
-        and isinstance(node, Call | Index | Total | Segments)
-        and not is_call(node, np.exp)
-    )
+    if isinstance(node, Call | Index | Total | Segments):
+        is_zero = any(children[:1] if isinstance(node, Index) else children)
+        return is_zero and not is_call(node, np.exp)
+    return any(zero for part, zero in zip(node.children, children, strict=True) if part.variables)
 
 
 def _clipped(expression: Expression, least: float, greatest: float) -> Expression:

@@ -128,6 +128,24 @@ class Average:
             return False
         return not self.core.dims and not self.core.has_long_tail
 
+    @property
+    def has_point_mass(self) -> bool:
+        """Whether a Normal law has no spread at some nodes, as that of z·b has where z is 0."""
+        if not isinstance(self.law.distribution, Normal) or not self.quantity.children:
+            return False
+        core, law = self._unfolded
+        nodes = core.nodes(core.rule, law.variance.variables)
+        nodes = nodes.where(nodes.log_shares > _LIGHTEST)
+        return any(not np.all(at[law.variance]) for _, at in nodes.blocks([law.variance]))
+
+    @property
+    def is_below_rounding(self) -> bool:
+        """Whether the law is so narrow, for its place, that a rule inside it would be noise."""
+        core, law = self._unfolded
+        nodes = core.nodes(core.rule, law.parents)
+        points = nodes.points(slice(heaviest := int(nodes.log_shares.argmax()), heaviest + 1))
+        return bool(np.any(points[law.variance] < (1e-8 * points[law.mean]) ** 2))
+
     @cached_property
     def moments(self) -> Moments:
         core, law = self._unfolded

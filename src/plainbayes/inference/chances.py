@@ -15,7 +15,7 @@ from plainbayes.expressions.solving import is_call, limits_on, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.direct import continuous_density, from_nodes
 from plainbayes.inference.shapes import is_all_discrete
-from plainbayes.inference.statement import linear_in_continuous
+from plainbayes.inference.statement import never_tie
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
 
@@ -41,7 +41,7 @@ def chance(query: Query, event: Expression) -> Any:
         return min(
             chance(query, first) + chance(query, second) - chance(query, first & second), 1.0
         )
-    if is_call(event, np.equal, np.not_equal) and any(map(linear_in_continuous, event.children)):
+    if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
         return float(is_call(event, np.not_equal))
     return _by_share_of_nodes(query, event, about) or _as_evidence(query, event, about)
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
+from plainbayes.distributions.atoms import mixture_of
 from plainbayes.distributions.series import Series
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
@@ -17,7 +18,7 @@ from plainbayes.inference.core import Core
 from plainbayes.inference.draws import proposal_for
 from plainbayes.inference.marginal import Marginal, Resolved, table_of_values
 from plainbayes.inference.moments import moments
-from plainbayes.inference.shapes import Traits
+from plainbayes.inference.shapes import Traits, is_rough
 from plainbayes.inference.slices import density_of, values_at
 from plainbayes.inference.smoothing import smoothed
 from plainbayes.inference.terms import blocks, work_of
@@ -67,6 +68,10 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
     None if that will not do and the quantity holds discrete unknowns, which slices cannot take.
     """
     has_discrete = any(variable.is_discrete for variable in quantity.variables)
+    if core.dims and quantity.children and not has_discrete:
+        values = values_at(core, quantity, core.rule.thinned(256)[0])
+        if np.all(values == values[0]) and not is_rough(quantity):
+            return Pmf(values[:1]), 0.0
     found = from_nodes(core, quantity) if core.dims > 1 or has_discrete else None
     # Slices cost far more through a derived quantity, and in many dimensions.
     slack = 4 if core.dims > 3 else 1 if isinstance(quantity, Variable) or core.dims == 2 else 20
@@ -88,15 +93,23 @@ def _histogram(core: Core, quantity: Expression) -> Resolved:
     values, weights = values_at(core, quantity, u), np.exp(logs - logs.max())
     weights = np.where(np.isfinite(values), weights, 0.0)
     values = np.nan_to_num(values)
-    edges = np.unique(
-        weighted_quantiles(values, weights / weights.sum(), ndtr(np.linspace(-4, 4, _BARS)))
-    )
+    # No two of the points share a coordinate, so a value that many have is a point mass.
+    distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    is_atom = counts[places] > _BARS
+    masses, weights = np.bincount(places, weights * is_atom), weights * ~is_atom
+    levels = ndtr(np.linspace(-4, 4, _BARS))
+    shares = weights[~is_atom] / weights.sum()
+    edges = np.unique(weighted_quantiles(values[~is_atom], shares, levels))
     halves = [
         np.histogram(x, edges, weights=w)[0] / w.sum()
         for x, w in zip(np.split(values, 2), np.split(weights, 2), strict=True)
     ]
-    error = 3 * np.abs(np.cumsum(halves[0] - halves[1])).max()
-    return Mixture(Uniform(edges[:-1], edges[1:]), halves[0] + halves[1]), max(error, core.error)
+    error = max(3 * np.abs(np.cumsum(halves[0] - halves[1])).max(), core.error)
+    bars = Mixture(Uniform(edges[:-1], edges[1:]), halves[0] + halves[1])
+    if not masses.any():
+        return bars, error
+    atoms = Pmf(distinct[masses > 0], masses[masses > 0])
+    return mixture_of([atoms, bars], list(np.log([masses.sum(), weights.sum()]))), error
 
 
 def _with_outermost(core: Core, quantity: Expression) -> Core:

@@ -174,10 +174,10 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
             raise PlainBayesError(f"{name} is not a single number, so it cannot be censored.")
         lower, upper = given.lower, given.upper
     elif variable.categories:
-        lower = upper = _labels(_in_label_order(variable, given), variable.categories)
+        lower = upper = _labels(_in_label_order(variable, prior, given), variable.categories)
     else:
         what = f"The data for {name}"
-        lower = upper = _numbers(_in_label_order(variable, given), what, allow_gaps)
+        lower = upper = _numbers(_in_label_order(variable, prior, given), what, allow_gaps)
     shape = lower.shape[-1:] if event_shape == (-1,) else variable.shape
     is_repeated = lower.shape != shape
     if (is_repeated and lower.shape[1:] != shape) or lower.ndim < len(event_shape):
@@ -193,7 +193,7 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     return Data(lower, upper, counts, is_repeated)
 
 
-def _in_label_order(variable: Variable, given: Any) -> Any:
+def _in_label_order(variable: Variable, prior: Distribution, given: Any) -> Any:
     """A dict, or a series indexed by the group's labels, as a list in the group's order."""
     labels, index = variable.labels, getattr(given, "index", None)
     if (
@@ -202,6 +202,13 @@ def _in_label_order(variable: Variable, given: Any) -> Any:
         and len(given) == len(labels)
         and set(given.index) == set(labels)
     ):
+        parts = [node for value in prior.parameters for node in value.nodes()]
+        has_arrays = any(not part.variables and part.shape == variable.shape for part in parts)
+        if has_arrays and tuple(given.index) != labels:
+            raise PlainBayesError(
+                f"The data for {variable} are not in the order of its labels, and arrays in its "
+                "distribution pair up by position. Put them all in order, as with .loc[labels]."
+            )
         given = dict(given.items())
     if not isinstance(given, Mapping):
         return given

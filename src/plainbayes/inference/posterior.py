@@ -14,8 +14,8 @@ from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_mass, as_size, plain
 from plainbayes.distributions.symbolic import Group, parents, symbolic
-from plainbayes.errors import ImproperError, PlainBayesError
-from plainbayes.expressions import Expression, Variable
+from plainbayes.errors import AccuracyError, ImproperError, PlainBayesError
+from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.inference import narration, plotting, summary
 from plainbayes.inference.batches import spread_to
 from plainbayes.inference.chances import chance
@@ -23,6 +23,7 @@ from plainbayes.inference.draws import draw
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.joint import Joint
+from plainbayes.inference.marginal import Marginal
 from plainbayes.inference.peak import joint_mode
 from plainbayes.inference.queries import Query
 from plainbayes.inference.solution import solve
@@ -55,6 +56,7 @@ class Posterior:
         self.graph, self.evidence, self._skipped = graph, evidence, skipped
         self.solution = solve(graph, evidence, skipped)
         self._marginals: dict[Expression, Distribution] = {}
+        self._check_numerical_priors()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Posterior, (self.graph, self.evidence)
@@ -85,6 +87,17 @@ class Posterior:
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name in self.names
 
+    def _check_numerical_priors(self) -> None:
+        for variable, prior in self.graph.priors.items():
+            if isinstance(prior, Marginal) and self.evidence and variable not in self.evidence.data:
+                middle = self[variable].median()
+                if np.min([prior.cdf(middle), prior.sf(middle) + prior.is_discrete]) < 1e-9:
+                    raise AccuracyError(
+                        f"The data put {variable} far out in the tail of its prior, a numerical "
+                        "posterior that is not accurate there. Give that posterior the new data "
+                        "instead, with post.given(...)."
+                    )
+
     def quantity(self, key: Any) -> Expression:
         """The expression for a name or an expression, with the data put in."""
         quantity = self.graph.find(key)
@@ -95,6 +108,8 @@ class Posterior:
                 f"{variable} was observed, censored or with counts, so it has no one value. For a "
                 f"new observation, ask post.predict(m.{variable})."
             )
+        if self.evidence.readings:
+            quantity = quantity.substitute({e: Constant(x) for e, x in self.evidence.readings})
         return self.solution.plan.expand(quantity)
 
     @_quietly

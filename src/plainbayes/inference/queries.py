@@ -82,9 +82,8 @@ class Query:
             law = None if single is None or table_of(single) is not None else Law.of(single)
         if law is not None and expression.shape:
             law = over_outer_groups(self.solution, law)
-        return (
-            None if law is None else self._averaged(Average(self.solution, law, expression, about))
-        )
+        average = None if law is None else Average(self.solution, law, expression, about)
+        return None if average is None or average.has_point_mass else self._averaged(average)
 
     def _averaged(self, average: Average) -> Distribution:
         law, expression, about = average.law, average.quantity, average.about

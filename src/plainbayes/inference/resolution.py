@@ -61,7 +61,7 @@ def _from_nodes(average: Average) -> Iterator[Resolved]:
         yield average.from_members(is_discrete)
     elif average.law.distribution is not None:
         yield average.fine_mixture(_FEW_NODES)
-        if not is_discrete and size <= MAX_GROUP_DENSITIES:
+        if not is_discrete and size <= MAX_GROUP_DENSITIES and not average.is_below_rounding:
             yield average.from_members(is_discrete)
         yield average.fine_mixture(_MANY_NODES / size)
 

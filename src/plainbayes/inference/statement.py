@@ -19,6 +19,7 @@ from plainbayes.inference.conditionals import Closed
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.plan import Plan
+from plainbayes.inference.shapes import is_all_discrete
 from plainbayes.inference.terms import (
     LogDensity,
     LogMass,
@@ -217,8 +218,7 @@ def _checked_event(event: Expression, as_written: Expression) -> Expression:
     for part in conjuncts(event):
         if isinstance(part, Constant) and not part.value.all():
             raise ImpossibleDataError(f"`{as_written}` is impossible, given the data.")
-        sides = part.children if is_call(part, np.equal) else ()
-        if any(linear_in_continuous(side) for side in sides):
+        if is_call(part, np.equal) and never_tie(*part.children):
             raise PlainBayesError(
                 f"`{as_written}` has probability zero, since it is about continuous unknowns. Give "
                 "a range, or name the quantity and give its value as data: given(name=value)."
@@ -226,10 +226,18 @@ def _checked_event(event: Expression, as_written: Expression) -> Expression:
     return event
 
 
-def linear_in_continuous(expression: Expression) -> bool:
-    continuous = {variable for variable in expression.variables if not variable.is_discrete}
-    pieces = linear_pieces(expression, continuous) if continuous else None
-    return any(piece.variable is not None and not piece.factor.variables for piece in pieces or ())
+def never_tie(left: Expression, right: Expression) -> bool:
+    """Whether the gap between two sides always moves with some continuous unknown."""
+    if is_all_discrete(left) and is_all_discrete(right):
+        return False
+    gap = left - right
+    for variable in [each for each in gap.variables if not each.is_discrete]:
+        slopes = [p for p in linear_pieces(gap, {variable}) or () if p.variable is not None]
+        if slopes and not any(piece.factor.variables for piece in slopes):
+            rows = gap.shape[0] if gap.shape else 1
+            if len(slopes) == 1 or np.any(sum(p.times(p.factor).matrix(rows) for p in slopes)):
+                return True
+    return False
 
 
 def _pin(plan: Plan, expression: Expression, value: float) -> None:

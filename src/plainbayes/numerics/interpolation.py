@@ -112,11 +112,21 @@ class Interpolant:
 
     @cached_property
     def _fit(self) -> tuple[Array, Array, Array]:
-        """What each panel interpolates (the logs, or else the values), which it is, and its top."""
-        top = self.logs.max(axis=1, initial=-1e300)
-        values = np.exp(self.logs - top[:, None])
+        """What each panel interpolates (the logs, or else the values), which it is, and its top.
+
+        The values are times dx/dt, or a small ripple would hold much mass in a long panel.
+        """
+        weighted = self.logs + self._span[:, None] * NODES
+        top = weighted.max(axis=1, initial=-1e300)
+        values = np.exp(weighted - top[:, None])
         in_logs = resolution(self.logs)[0] < np.maximum(resolution(values)[0] * 1e3, 1e-9)
         return np.where(in_logs[:, None], self.logs, values), in_logs, top
+
+    @cached_property
+    def _ceilings(self) -> Array:
+        """A negligible panel is never refined, so the polynomial of its logs may swing wildly."""
+        in_logs, top = self._fit[1], self.logs.max(axis=1)
+        return np.where(in_logs, top + 1 + np.fmin(top - self.logs.min(axis=1), 1e3) / 50, np.inf)
 
     def _log_value(self, x: Array) -> Array:
         mesh = self.mesh
@@ -128,9 +138,10 @@ class Interpolant:
     def _log_at(self, panel: Array, fractions: Array) -> Array:
         table, in_logs, top = self._fit
         inside = np.fmin(np.fmax(fractions, 0), 1)
-        logs = _polynomial(table.take(panel, axis=0), inside)
+        logs = np.minimum(_polynomial(table.take(panel, axis=0), inside), self._ceilings[panel])
         if not in_logs.all():
-            logs = np.where(in_logs[panel], logs, np.log(np.maximum(logs, 0)) + top[panel])
+            plain = np.log(np.maximum(logs, 0)) + top[panel] - self._span[panel] * inside
+            logs = np.where(in_logs[panel], logs, plain)
         opening = self.mesh.opening[panel]
         past = opening * (fractions - inside) * self._span[panel]
         return logs - np.where(past > 0, past * (self._decay[panel] + opening), 0.0)
