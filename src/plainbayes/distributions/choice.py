@@ -13,13 +13,13 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import (
-    Constant,
     Expression,
     Variable,
     as_expression,
     has_unknowns,
     where,
 )
+from plainbayes.expressions.core import as_one_value
 from plainbayes.numerics import Array
 
 _MOST_CHECKED = 10_000
@@ -40,7 +40,7 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
     if not isinstance(selector, Expression) or not isinstance(options, Mapping) or not options:
         raise PlainBayesError("choose takes an unknown and a dict, as in choose(m.kind, {'a': 1}).")
     _check_covered(selector, options)
-    cases = [selector == _one(key) for key in options]
+    cases = [selector == as_one_value(key) for key in options]
     if any(isinstance(option, Distribution) for option in options.values()):
         return Choice(cases, [_as_distribution(option) for option in options.values()])
     *others, (_, result) = pairs = list(zip(cases, options.values(), strict=True))
@@ -122,15 +122,6 @@ class Choice(Distribution):
 
             draws[chosen] = option.map_parameters(pick)._sample((int(chosen.sum()),), rng)
         return draws
-
-
-def _one(key: Any) -> Any:
-    """The key as one value, even if it is a tuple."""
-    if not isinstance(key, tuple):
-        return key
-    label = np.empty((), object)
-    label[()] = key
-    return Constant(label)
 
 
 def _as_distribution(option: Any) -> Distribution:

@@ -33,6 +33,8 @@ def _operator(function: Any, reflected: bool = False) -> Callable[..., Any]:
     def method(self: Expression, *others: Any) -> Any:
         if any(hasattr(other, "log_density") for other in others):
             return NotImplemented
+        if others and isinstance(others[0], tuple) and getattr(self, "categories", None):
+            others = (as_one_value(others[0]),)
         return Call.of(function, *((*others, self) if reflected else (self, *others)))
 
     return method
@@ -350,6 +352,11 @@ def as_expression(value: Any) -> Expression:
     if array.dtype.kind in "iuf":
         return Constant(array.astype(float, copy=False))
     return Constant(array if array.dtype == bool else array.astype(object))
+
+
+def as_one_value(key: Any) -> Any:
+    """A label as one value, even if it is a tuple."""
+    return Constant(np.fromiter([key], object).reshape(())) if isinstance(key, tuple) else key
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Expression:

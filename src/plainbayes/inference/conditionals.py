@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import Distribution, Gamma, Normal
+from plainbayes.distributions import Bernoulli, Binomial, Distribution, Gamma, Normal, Poisson
 from plainbayes.distributions.symbolic import (
     Answer,
     at_points,
@@ -17,7 +17,15 @@ from plainbayes.distributions.symbolic import (
     symbolic,
 )
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Constant, Expression, Index, Points, Stack, Variable
+from plainbayes.expressions import (
+    Constant,
+    Expression,
+    Index,
+    Points,
+    Stack,
+    Variable,
+    as_expression,
+)
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of
 from plainbayes.expressions.solving import may_vanish, sign_of
@@ -168,7 +176,7 @@ class Closed(Memberwise):
     def _law_of_sum(self, expression: Expression, plan: Plan) -> Law | None:
         """A weighted sum of members, whose means and variances add once their parents are given."""
         is_sum_of_members = self.shape == self.variable.shape != () and not expression.shape
-        if not is_sum_of_members or self.variable.is_discrete or not self.parents(plan):
+        if not is_sum_of_members or self.variable.categories or not self.parents(plan):
             return None
         pieces = linear_pieces(expression, {self.variable}) or []
         slopes = [piece for piece in pieces if piece.variable is not None]
@@ -183,7 +191,16 @@ class Closed(Memberwise):
         variance = (weights**2 * each.variance).sum()
         if isinstance(each.distribution, Normal):
             return Law.of(Normal.unchecked(mean, variance**0.5))
-        return Law(None, mean, variance)
+        member = each.distribution
+        if np.all(weights == 1) and is_constant(offset_of(pieces), 0):
+            if isinstance(member, Poisson):
+                return Law.of(Poisson.unchecked(mean))
+            if isinstance(member, Bernoulli | Binomial) and not member.p.shape:
+                trials = as_expression(weights * getattr(member, "n", 1)).sum()
+                return Law.of(Binomial.unchecked(trials, member.p))
+        # A few counts are better tabulated.
+        is_few = self.variable.is_discrete and len(positions) < 3
+        return None if is_few else Law(None, mean, variance)
 
     def _linear_law(self, expression: Expression, plan: Plan) -> Law | None:
         pieces = linear_pieces(expression, {self.variable}) or []

@@ -18,7 +18,7 @@ from plainbayes.inference.core import Core
 from plainbayes.inference.draws import proposal_for
 from plainbayes.inference.marginal import Marginal, Resolved, table_of_values
 from plainbayes.inference.moments import moments
-from plainbayes.inference.shapes import Traits, is_rough
+from plainbayes.inference.shapes import Traits, has_separate_values, is_rough
 from plainbayes.inference.slices import density_of, values_at
 from plainbayes.inference.smoothing import smoothed
 from plainbayes.inference.terms import blocks, work_of
@@ -92,24 +92,28 @@ def _histogram(core: Core, quantity: Expression) -> Resolved:
     u, logs = proposal_for(core).cloud(_CLOUD, core.integrand.most_points)
     values, weights = values_at(core, quantity, u), np.exp(logs - logs.max())
     weights = np.where(np.isfinite(values), weights, 0.0)
-    values = np.nan_to_num(values)
+    values, weights = np.nan_to_num(values), weights / weights.sum()
     # No two of the points share a coordinate, so a value that many have is a point mass.
-    distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    is_atom = counts[places] > _BARS
-    masses, weights = np.bincount(places, weights * is_atom), weights * ~is_atom
-    levels = ndtr(np.linspace(-4, 4, _BARS))
-    shares = weights[~is_atom] / weights.sum()
-    edges = np.unique(weighted_quantiles(values[~is_atom], shares, levels))
-    halves = [
-        np.histogram(x, edges, weights=w)[0] / w.sum()
-        for x, w in zip(np.split(values, 2), np.split(weights, 2), strict=True)
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    is_atom = (counts[places] > _BARS) | has_separate_values(quantity)
+    parts = [
+        (make(values[own], weights[own]), np.log(weights[own].sum()))
+        for make, own in ((Pmf, is_atom), (_bars, ~is_atom))
+        if weights[own].sum() > 1e-9
     ]
-    error = max(3 * np.abs(np.cumsum(halves[0] - halves[1])).max(), core.error)
-    bars = Mixture(Uniform(edges[:-1], edges[1:]), halves[0] + halves[1])
-    if not masses.any():
-        return bars, error
-    atoms = Pmf(distinct[masses > 0], masses[masses > 0])
-    return mixture_of([atoms, bars], list(np.log([masses.sum(), weights.sum()]))), error
+    first, second = (half / half.sum() for half in np.split(weights, 2))
+    gaps = np.bincount(places, np.concatenate([first, -second]))
+    error = max(3 * np.abs(gaps.cumsum()).max(), core.error)
+    pieces, log_weights = map(list, zip(*parts, strict=True))
+    return (pieces[0] if len(pieces) == 1 else mixture_of(pieces, log_weights)), error
+
+
+def _bars(values: Array, weights: Array) -> Distribution:
+    levels = ndtr(np.linspace(-4, 4, _BARS))
+    edges = np.unique(weighted_quantiles(values, weights / weights.sum(), levels))
+    if len(edges) < 2:
+        return Pmf(edges)
+    return Mixture(Uniform(edges[:-1], edges[1:]), np.histogram(values, edges, weights=weights)[0])
 
 
 def _with_outermost(core: Core, quantity: Expression) -> Core:

@@ -12,7 +12,7 @@ from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import is_call
 from plainbayes.inference.core import Core, Nodes
-from plainbayes.inference.shapes import is_all_discrete, is_rough
+from plainbayes.inference.shapes import has_separate_values, is_all_discrete, is_rough
 from plainbayes.inference.terms import Sealed, blocks, work_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
@@ -63,12 +63,15 @@ def _settled(
 ) -> tuple[Array, Array, Array]:
     """The means and spreads, their errors, and where the tails leave them in doubt."""
     variables, beyond = mean.variables | variance.variables, {}
+    # A count or an event that is all but certain has no spread by which to judge its error.
+    least = 1e-3 if has_separate_values(about) else 0.0
 
     def measure(rule: Rule) -> tuple[Array, Any]:
         centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
         has_tails = rule.method in (LATTICE, NESTED) or core.has_long_tail
-        beyond[rule] = np.fmax(rest / square / 2, 0) if has_tails else np.zeros(np.shape(square))
-        units = np.maximum(np.sqrt(square), 1e-9 * np.abs(centre) + 1e-300)
+        units = np.maximum(np.sqrt(square), 1e-9 * np.abs(centre) + 1e-300 + least)
+        share = np.fmax(rest / np.maximum(square, least**2) / 2, 0)
+        beyond[rule] = share if has_tails else np.zeros(np.shape(square))
         # Where the tail counts, finer rules would only chase it.
         return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > core.aim, np.inf, units)
 

@@ -26,6 +26,7 @@ from plainbayes.inference.joint import Joint
 from plainbayes.inference.marginal import Marginal
 from plainbayes.inference.peak import joint_mode
 from plainbayes.inference.queries import Query
+from plainbayes.inference.shapes import has_separate_values
 from plainbayes.inference.solution import solve
 from plainbayes.inference.whole_vectors import WholeVector
 from plainbayes.numerics import Array
@@ -130,7 +131,8 @@ class Posterior:
     def _titled(self, key: Any, written: Expression) -> Expression:
         """What to call a quantity in steps and messages."""
         if isinstance(key, str) and not isinstance(written, Variable):
-            return Variable(key, written.shape, within=written.range, labels=written.labels)
+            options: Any = {"within": written.range, "labels": written.labels}
+            return Variable(key, written.shape, is_discrete=has_separate_values(written), **options)
         return written
 
     @_quietly
