@@ -226,3 +226,39 @@ def test_labels_in_two_orders_are_not_paired_by_position():
         m.given(k=pd.Series({"a": 1, "b": 5}))
     with pytest.raises(pb.PlainBayesError, match="order"):
         m.given()[m.p - m.q]
+
+
+def test_a_label_that_is_all_but_certain_has_that_mean():
+    m = pb.Model()
+    m.mu, m.is_outlier = pb.Normal(0, 10), pb.Bernoulli(0.1).each(7)
+    m.y = pb.Normal(m.mu, pb.where(m.is_outlier == 1, 10, 1))
+    y, mu = np.array([1, 2, 1.5, 0, 15, 1, 2]), np.linspace(-60, 60, 4001)[:, None]
+    usual, odd = 0.9 * stats.norm.pdf(y, mu, 1), 0.1 * stats.norm.pdf(y, mu, 10)
+    shares = special.softmax(np.log(usual + odd).sum(axis=1) - mu[:, 0] ** 2 / 200)
+    truth = shares @ (odd / (usual + odd))
+    assert m.given(y=y)["is_outlier"].mean() == pytest.approx(truth, abs=1e-7)
+
+
+def test_moments_that_lie_far_out_in_a_tail_keep_their_size():
+    m = pb.Model()
+    m.a = pb.StudentT(30, 0, 3)
+    m.y = pb.Normal(m.a, 1)
+    a = np.linspace(-30, 30, 6001)
+    shares = special.softmax(stats.t.logpdf(a, 30, 0, 3) - a**2 / 2)
+    mean, square = shares @ np.exp(5 * a), shares @ np.exp(10 * a)
+    growth, sd = m.given(y=0)[np.exp(5 * m.a)], np.sqrt(square - mean**2)
+    assert (growth.mean(), growth.std()) == pytest.approx((mean, sd), abs=1e-6 * sd)
+
+
+def test_the_total_of_future_counts_is_closed():
+    m = pb.Model()
+    m.rate = pb.Gamma(2, rate=1)
+    m.seen, m.future = pb.Poisson(m.rate), pb.Poisson(m.rate).each(5)
+    total = m.given(seen=[3, 4])[m.future.sum()]
+    assert total.pmf([0, 15]) == pytest.approx(stats.nbinom.pmf([0, 15], 9, 3 / 8))
+
+
+def test_a_tuple_is_one_label():
+    m = pb.Model()
+    m.pair = pb.Pmf({("a", 1): 1, ("b", 2): 3})
+    assert m.given().prob(m.pair == ("b", 2)) == pytest.approx(0.75)

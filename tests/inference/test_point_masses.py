@@ -59,3 +59,10 @@ def test_an_expression_that_was_read_has_its_reading():
     m.total = m.a + m.b
     summary = m.given(total=10).summary()
     assert (summary["a"]["mean"], summary["total"]["median"]) == pytest.approx((4, 10))
+
+
+def test_a_count_of_members_over_a_threshold_is_a_table():
+    m = pb.Model()
+    m.x = pb.Normal(0, 1).each(4)
+    count = m.given()[(m.x > 0).sum()]
+    assert count.pmf(np.arange(5)) == pytest.approx(stats.binom.pmf(np.arange(5), 4, 0.5), abs=1e-3)

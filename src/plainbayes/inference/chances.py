@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainbayes.distributions import Distribution, comparison
-from plainbayes.errors import ImpossibleDataError
+from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import Call, Constant, Expression
 from plainbayes.expressions.core import COMPARISONS
 from plainbayes.expressions.rows import take
@@ -43,7 +43,14 @@ def chance(query: Query, event: Expression) -> Any:
         )
     if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
         return float(is_call(event, np.not_equal))
-    return _by_share_of_nodes(query, event, about) or _as_evidence(query, event, about)
+    try:
+        return _by_share_of_nodes(query, event, about) or _as_evidence(query, event, about)
+    except (AccuracyError, LimitError):
+        # As evidence, an event keeps every unknown that it holds; a marginal may need far fewer.
+        found = _by_comparison(query, event, about, is_last_resort=True)
+        if found is None:
+            raise
+        return found
 
 
 def _as_evidence(query: Query, event: Expression, about: Expression) -> float:
@@ -76,7 +83,9 @@ def _by_share_of_nodes(query: Query, event: Expression, about: Expression) -> fl
     return min(float(chance), 1.0)
 
 
-def _by_comparison(query: Query, event: Expression, about: Expression) -> Any:
+def _by_comparison(
+    query: Query, event: Expression, about: Expression, is_last_resort: bool = False
+) -> Any:
     """Compare two independent marginals, or one with a number, where that is as good as any way."""
     if not isinstance(event, Call) or event.function not in COMPARISONS:
         return None
@@ -103,7 +112,7 @@ def _by_comparison(query: Query, event: Expression, about: Expression) -> Any:
         side.value[()] if isinstance(side, Constant) else inner.marginal(side)
         for side in (left, right)
     )
-    if not event.shape and not inner.is_exact:
+    if not (event.shape or inner.is_exact or is_last_resort):
         is_within_core = (
             is_order and len(cores) == 1 and None not in cores and not is_all_discrete(event)
         )
@@ -116,6 +125,9 @@ def _by_comparison(query: Query, event: Expression, about: Expression) -> Any:
         )
     else:
         probability = _tie(a, b) if event.function is np.equal else 1 - _tie(a, b)
+    error = max(getattr(side, "quantile_error", 0.0) for side in (a, b)) if is_last_resort else 0.0
+    if is_last_resort and probability < 10 * error:
+        return None
     query.adopt(inner)
     query.say(narration.compared, about, (left, right), (a, b), event.function, probability)
     return probability

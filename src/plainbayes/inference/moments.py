@@ -86,8 +86,7 @@ def weighted_moments(
     """Σ share · mean, the variance about that, and how much more of it lies beyond the nodes."""
     logs, shape = nodes.log_shares, np.broadcast_shapes(mean.shape, variance.shape)
     if tilt is not None:
-        parts = [nodes.points(block)[tilt] for block in blocks(len(logs), work_of([tilt]))]
-        logs = logs - np.concatenate(parts)
+        logs = _untilted_logs(nodes, tilt)
         logs = logs - log_sum(logs)
     shares, depths = np.exp(logs), logs.max() - logs
     # The two lightest bands of nodes show how fast the tail's part in the variance is falling.
@@ -114,6 +113,11 @@ def weighted_moments(
         np.where(np.isinf(first), np.inf, np.maximum(total - first**2, 0)),
         beyond,
     )
+
+
+def _untilted_logs(nodes: Nodes, tilt: Expression) -> Array:
+    parts = blocks(len(nodes.log_shares), work_of([tilt]))
+    return nodes.log_shares - np.concatenate([nodes.points(block)[tilt] for block in parts])
 
 
 def _without_overflow(
@@ -151,9 +155,16 @@ def _heavy_moments(
     for tilt, has_variance in ((square, True), (square / 2, False)):
         tilted = _tilted(core, tilt)
         if tilted is not None:
-            (centre, spread), error, _ = _untilted(
+            (centre, spread), error, rule = _untilted(
                 tilted, mean, variance, tilt, None if has_variance else unit, about
             )
+            # A steep tilt leaves the bulk too light to get nodes; there the quantity is `middle`.
+            logs = _untilted_logs(tilted.nodes(rule, tilt.variables), tilt)
+            seen = np.exp(rule.log_total + log_sum(logs) - core.log_total)
+            if seen < 1 - 100 * core.aim:
+                gap = centre - middle
+                centre = middle + seen * gap
+                spread = np.sqrt(seen * (spread**2 + (1 - seen) * gap**2))
             return centre, spread if has_variance else np.inf, error
     lower, upper = about.range
     rises, falls = (
