@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -100,6 +99,8 @@ class Derivation:
 
     def html(self) -> str:
         """An ordered list with the formulas in MathML, which needs no script and no network."""
+        import html
+
         from plainbayes.display.mathml import mathml
 
         lines = ['<ol class="derivation">']

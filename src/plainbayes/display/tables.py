@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from numbers import Real
@@ -120,6 +119,8 @@ class Table(Mapping):
 
     def html(self, most_rows: int | None = _MOST_ROWS) -> str:
         """The table and its notes as HTML."""
+        import html
+
         header, *body = [[html.escape(cell) for cell in row] for row in self.cells(most_rows)]
         lines = ["<table>", "<thead><tr>", *(f"<th>{cell}</th>" for cell in header)]
         lines.append("</tr></thead><tbody>")

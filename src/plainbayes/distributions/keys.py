@@ -2,8 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable
-from decimal import Decimal
-from numbers import Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -47,7 +46,7 @@ def as_values(values: Any) -> Array:
     if kind in "uf":
         return _finite(values.astype(float, copy=False))
     items = list(values) if kind in "Mm" else values.tolist()
-    if all(isinstance(item, (Real, Decimal, np.bool_)) for item in items):
+    if all(isinstance(x, (Number, np.bool_)) and not isinstance(x, complex) for x in items):
         numbers = np.array(items)
         return as_values(numbers.astype(float) if numbers.dtype == object else numbers)
     return as_objects(items)

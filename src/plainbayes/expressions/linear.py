@@ -136,7 +136,7 @@ def _split_product(node: MatMul, parts: tuple[Any, ...], unknowns: Set[Variable]
     if parts[1] is None or right.ndim != 1 or not left.variables.isdisjoint(unknowns):
         return None
     if isinstance(left, Constant):
-        return _mixed(left.value * 1.0, parts[1])
+        return _mixed(left.value.astype(float, copy=False), parts[1])
     units = np.eye(right.shape[0])
     return [
         _taken(piece, np.array(i), len(units)).times(left @ unit)
@@ -167,7 +167,8 @@ def _mixed(mixer: Array, pieces: list[Piece]) -> Pieces:
         elif variable is None or not variable.shape:
             mixed.append(piece._replace(weights=mixer @ np.broadcast_to(piece.weights, size)))
         elif np.array_equal(piece.positions, np.arange(variable.shape[0])):
-            mixed.append(Piece(variable, None, mixer * piece.weights, piece.factor))
+            weights = mixer if np.all(piece.weights == 1) else mixer * piece.weights
+            mixed.append(Piece(variable, None, weights, piece.factor))
         elif size * variable.shape[0] <= _LARGEST_MATRIX:
             mixed.append(Piece(variable, None, mixer @ piece.matrix(size), piece.factor))
         else:

@@ -113,7 +113,8 @@ class Part:
                 self.factors.append(piece.factor)
                 self.targets.append((source, target))
         matrix = np.hstack(columns) if len(columns) > 1 else columns[0]
-        self.matrix = (matrix * np.sqrt(residual.counts)[:, None])[:, :, None]
+        matrix *= np.sqrt(residual.counts)[:, None]
+        self.matrix = matrix[:, :, None]
         self.scale, self.counts, self.total = residual.scale, residual.counts, residual.counts.sum()
         self.reduced = (
             self._without_rounding(self._compress(self.matrix)) if residual.is_separable else None
@@ -127,7 +128,8 @@ class Part:
     def _without_rounding(self, rows: Rows) -> Rows:
         """Rounding would make a perfect fit, or equal columns, look like very good information."""
         if rows.per_member or len(self.matrix) > len(rows.shared):
-            sizes = np.sqrt((self.matrix[:, self.local :] ** 2).sum(axis=0))
+            columns = self.matrix[:, self.local :]
+            sizes = np.sqrt(np.einsum("ijk,ijk->jk", columns, columns))
             shared = np.where(np.abs(rows.shared) > 2e-15 * sizes, rows.shared, 0.0)
             return rows._replace(shared=shared[shared.any(axis=(1, 2))])
         return rows

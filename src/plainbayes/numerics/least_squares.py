@@ -15,9 +15,16 @@ import numpy as np
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 
+# A tall matrix is factorised in blocks that stay in the processor's cache.
+_ROWS_AT_ONCE = 4096
+
 
 def triangle(matrices: Array) -> Array:
     """The R of a QR factorisation, for a matrix or a stack of them."""
+    rows, columns = matrices.shape[-2:]
+    if rows > 4 * _ROWS_AT_ONCE and columns < _ROWS_AT_ONCE / 16:
+        blocks = np.array_split(matrices, rows // _ROWS_AT_ONCE, axis=-2)
+        return triangle(np.concatenate([triangle(block) for block in blocks], axis=-2))
     return np.asarray(np.linalg.qr(matrices, mode="r"))
 
 
