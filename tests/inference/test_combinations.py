@@ -226,6 +226,8 @@ def test_labels_in_two_orders_are_not_paired_by_position():
         m.given(k=pd.Series({"a": 1, "b": 5}))
     with pytest.raises(pb.PlainBayesError, match="order"):
         m.given()[m.p - m.q]
+    with pytest.raises(pb.PlainBayesError, match="order"):
+        m.given(k=pb.Censored(pd.Series({"a": 1, "b": 5}), right=[True, False]))
 
 
 def test_a_label_that_is_all_but_certain_has_that_mean():

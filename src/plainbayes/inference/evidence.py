@@ -32,7 +32,7 @@ class Censored:
     """
 
     def __init__(self, values: Any, right: Any = False, left: Any = False) -> None:
-        values = _numbers(values, "The censored data")
+        self.index, values = getattr(values, "index", None), _numbers(values, "The censored data")
         right, left = _mask(right, "right", values), _mask(left, "left", values)
         if np.any(right & left):
             raise PlainBayesError(
@@ -43,12 +43,14 @@ class Censored:
     @classmethod
     def between(cls, lower: Any, upper: Any) -> Censored:
         """Values above `lower` and at most `upper`, or exact where those are equal."""
+        index = getattr(lower, "index", None)
         lower, upper = _numbers(lower, "The lower bounds"), _numbers(upper, "The upper bounds")
         if lower.shape and upper.shape and lower.shape != upper.shape:
             raise PlainBayesError(f"There are {lower.size} lower bounds, but {upper.size} upper.")
         if np.any(lower > upper):
             raise PlainBayesError("A lower bound is above its upper bound. Check their order.")
         censored = cls(0)
+        censored.index = index
         censored.lower, censored.upper = np.broadcast_arrays(lower, upper)
         return censored
 
@@ -172,6 +174,8 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     if isinstance(given, Censored):
         if variable.categories or event_shape:
             raise PlainBayesError(f"{name} is not a single number, so it cannot be censored.")
+        if _is_shuffled(given.index, variable):
+            _refuse_order(variable)
         lower, upper = given.lower, given.upper
     elif variable.categories:
         lower = upper = _labels(_in_label_order(variable, prior, given), variable.categories)
@@ -193,22 +197,28 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     return Data(lower, upper, counts, is_repeated)
 
 
+def _is_shuffled(index: Any, variable: Variable) -> bool:
+    """Whether a series' index holds the group's labels, in another order."""
+    labels = variable.labels or ()
+    if not hasattr(index, "is_unique") or len(index) != len(labels):
+        return False
+    return set(index) == set(labels) and tuple(index) != labels
+
+
+def _refuse_order(variable: Variable) -> None:
+    raise PlainBayesError(
+        f"The data for {variable} are not in the order of its labels, and the arrays that go with "
+        "them pair up by position. Put them all in that order, as with .loc[labels]."
+    )
+
+
 def _in_label_order(variable: Variable, prior: Distribution, given: Any) -> Any:
     """A dict, or a series indexed by the group's labels, as a list in the group's order."""
-    labels, index = variable.labels, getattr(given, "index", None)
-    if (
-        labels
-        and hasattr(index, "is_unique")
-        and len(given) == len(labels)
-        and set(given.index) == set(labels)
-    ):
+    labels = variable.labels
+    if _is_shuffled(getattr(given, "index", None), variable):
         parts = [node for value in prior.parameters for node in value.nodes()]
-        has_arrays = any(not part.variables and part.shape == variable.shape for part in parts)
-        if has_arrays and tuple(given.index) != labels:
-            raise PlainBayesError(
-                f"The data for {variable} are not in the order of its labels, and arrays in its "
-                "distribution pair up by position. Put them all in order, as with .loc[labels]."
-            )
+        if any(not part.variables and part.shape == variable.shape for part in parts):
+            _refuse_order(variable)
         given = dict(given.items())
     if not isinstance(given, Mapping):
         return given
