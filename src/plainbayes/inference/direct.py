@@ -12,8 +12,9 @@ from scipy.special import ndtr
 from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
 from plainbayes.distributions.atoms import mixture_of
 from plainbayes.distributions.series import Series
-from plainbayes.errors import AccuracyError
+from plainbayes.errors import AccuracyError, LimitError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions.solving import is_call
 from plainbayes.inference.core import Core
 from plainbayes.inference.draws import proposal_for
 from plainbayes.inference.marginal import Marginal, Resolved, table_of_values
@@ -36,11 +37,20 @@ def discrete_marginal(core: Core, quantity: Expression, about: Any) -> Distribut
         return _table(core, quantity, about)[0]
     if long_sum.variable is quantity:
         return Series(long_sum.log_f, long_sum.lower, long_sum.upper, **long_sum.options)
-    return Marginal(
-        quantity,
-        lambda: moments(core, quantity, as_expression(0), about),
-        lambda: _table(core, quantity, about),
-    )
+    values = core.integrand.sums.domains[long_sum.variable].values
+    lumps = np.exp(core.log_shares_of(long_sum.variable))[values % 1 != 0]
+    if lumps.sum() > core.aim and any(is_call(node, np.mod) for node in quantity.nodes()):
+        raise LimitError(
+            f"`{about}` needs every value of {long_sum.variable}, whose tail is too long to list. "
+            "Cap its prior."
+        )
+
+    def resolve() -> Resolved:
+        # Each node in the tail stands for many values, so the cdf is only as fine as they are.
+        table, error = _table(core, quantity, about)
+        return table, max(error, lumps.max(initial=0.0))
+
+    return Marginal(quantity, lambda: moments(core, quantity, as_expression(0), about), resolve)
 
 
 def _table(core: Core, quantity: Expression, about: Any) -> tuple[Pmf, float]:
