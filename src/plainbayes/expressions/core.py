@@ -283,9 +283,9 @@ class Call(Expression):
         return self.function(*values)
 
     def rebuilt(self, *children: Expression) -> Expression:
-        condition = children[0]
         if self.function is np.subtract and children[0] is children[1]:
-            return Constant(np.zeros(condition.shape))
+            return Constant(np.zeros(children[0].shape))
+        condition = children[0]
         if self.function is np.where and isinstance(condition, Constant) and not condition.shape:
             chosen = children[1 if condition.value else 2]
             if chosen.shape == broadcast_shape(children):

@@ -125,8 +125,8 @@ def _by_comparison(
         )
     else:
         probability = _tie(a, b) if event.function is np.equal else 1 - _tie(a, b)
-    error = max(getattr(side, "quantile_error", 0.0) for side in (a, b)) if is_last_resort else 0.0
-    if is_last_resort and probability < 10 * error:
+    errors = (getattr(side, "quantile_error", 0.0) for side in (a, b))
+    if is_last_resort and probability < 10 * max(errors):
         return None
     query.adopt(inner)
     query.say(narration.compared, about, (left, right), (a, b), event.function, probability)

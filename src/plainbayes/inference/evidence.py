@@ -32,7 +32,8 @@ class Censored:
     """
 
     def __init__(self, values: Any, right: Any = False, left: Any = False) -> None:
-        self.index, values = getattr(values, "index", None), _numbers(values, "The censored data")
+        self.index = getattr(values, "index", None)
+        values = _numbers(values, "The censored data")
         right, left = _mask(right, "right", values), _mask(left, "left", values)
         if np.any(right & left):
             raise PlainBayesError(
