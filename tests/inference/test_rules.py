@@ -268,6 +268,26 @@ def two_captures(m, counts):
     return m.given(k=counts)
 
 
+@case("decorrelate", without=["split_vector"])
+def a_correlated_pair(m):
+    m.w = pb.MultivariateNormal([0, 1], [[1, 0.6], [0.6, 2]])
+    m.y = pb.Normal(m.w[0] + m.w[1] * X[:5], 1)
+    return m.given(y=NOISE[:5])
+
+
+@case("split_if_used_singly")
+def members_used_one_at_a_time(m):
+    m.rate = pb.Gamma(2, rate=1).each(2)
+    m.a, m.b = pb.Poisson(m.rate[0]), pb.Exponential(rate=m.rate[1])
+    return m.given(a=3, b=0.7)
+
+
+@case("split_vector")
+def an_ordered_pair_of_members(m):
+    m.x = pb.Normal(0, 1).each(2)
+    return m.given(m.x[[0]] < m.x[[1]])
+
+
 def working(post):
     return str(post.explain()), [type(n) for term in post.solution.plan.terms for n in term.nodes()]
 
