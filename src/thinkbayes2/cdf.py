@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 import plainbayes as pb
-from plainbayes.distributions.keys import EPSILON, as_objects
+from plainbayes.distributions.tables.keys import EPSILON, as_objects
 from plainbayes.numerics import Array
 from thinkbayes2.table import Labelled, Table, by_rank
 

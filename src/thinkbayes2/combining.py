@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import plainbayes as pb
-from plainbayes.distributions.keys import check_size
+from plainbayes.distributions.tables.keys import check_size
 from plainbayes.numerics import Array
 from thinkbayes2.table import Table, added_up, weights_in
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 import plainbayes as pb
-from plainbayes.distributions.density import Density
-from plainbayes.distributions.series import Series
+from plainbayes.distributions.numerical.density import Density
+from plainbayes.distributions.numerical.series import Series
 
 
 def table(values, weights):

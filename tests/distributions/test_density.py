@@ -7,8 +7,8 @@ from scipy import stats
 from scipy.special import ndtr, zeta
 
 import plainbayes as pb
-from plainbayes.distributions.density import Density
-from plainbayes.distributions.series import Series
+from plainbayes.distributions.numerical.density import Density
+from plainbayes.distributions.numerical.series import Series
 
 INF = np.inf
 LEVELS = np.array([1e-6, 0.001, 0.05, 0.5, 0.9, 0.9999])

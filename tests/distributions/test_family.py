@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 
 import plainbayes as pb
 from plainbayes.display.formulas import symbol
-from plainbayes.distributions.family import Family
-from plainbayes.distributions.truncated import Truncated
+from plainbayes.distributions.derived.truncated import Truncated
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.expressions import Expression, Points, Variable
 
 # Each gives a valid member for any t from 1 to 4; whole parameters get a whole t.

@@ -14,7 +14,7 @@ from plainbayes.display.derivation import Derivation
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats, plain
-from plainbayes.distributions.density import require_single
+from plainbayes.distributions.numerical.density import require_single
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.limits import MAX_ACTIONS
 from plainbayes.numerics import Array

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from plainbayes.distributions import Distribution, Pmf, density
+from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats
-from plainbayes.distributions.likelihoods import applied
-from plainbayes.distributions.tabulation import as_table, has_atoms
+from plainbayes.distributions.numerical import density
+from plainbayes.distributions.tables.conversion import as_table, has_atoms
+from plainbayes.distributions.tables.likelihoods import applied
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.jumps import find_jumps

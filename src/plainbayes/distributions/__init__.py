@@ -1,6 +1,7 @@
 """Distributions: named families, tables and mixtures, which all answer the same questions."""
 
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.families.bernoulli import Bernoulli
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.families.beta_binomial import BetaBinomial
@@ -31,12 +32,11 @@ from plainbayes.distributions.families.student_t import StudentT
 from plainbayes.distributions.families.uniform import Uniform
 from plainbayes.distributions.families.weibull import Weibull
 from plainbayes.distributions.families.without_replacement import WithoutReplacement
-from plainbayes.distributions.kde import Kde
-from plainbayes.distributions.mixture import Mixture
-from plainbayes.distributions.pmf import Pmf
+from plainbayes.distributions.mixtures.kde import Kde
+from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.scipy_bridge import from_scipy
-from plainbayes.distributions.truncated import Truncated
-from plainbayes.distributions.working import bayes_table
+from plainbayes.distributions.tables.bayes_table import bayes_table
+from plainbayes.distributions.tables.pmf import Pmf
 
 __all__ = [
     "Bernoulli",

@@ -16,14 +16,14 @@ from plainbayes.distributions.arguments import (
     as_size,
     plain,
 )
-from plainbayes.distributions.draws import IndependentDraws
+from plainbayes.distributions.operators import IndependentDraws
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_tail
 
 if TYPE_CHECKING:
-    from plainbayes.distributions.pmf import Pmf
+    from plainbayes.distributions.tables.pmf import Pmf
 
 
 class Distribution(IndependentDraws):
@@ -61,7 +61,7 @@ class Distribution(IndependentDraws):
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
-        from plainbayes.distributions import density
+        from plainbayes.distributions.numerical import density
 
         self._require("expect", numeric=False)
         return density.expect(self, fn)
@@ -143,7 +143,7 @@ class Distribution(IndependentDraws):
 
     def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
         """This distribution, given that its value is from `lower` to `upper`, both included."""
-        from plainbayes.distributions.truncated import as_bounds
+        from plainbayes.distributions.derived.truncated import as_bounds
 
         self._require_order("truncate")
         with np.errstate(all="ignore"):
@@ -151,13 +151,13 @@ class Distribution(IndependentDraws):
 
     def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
         """The distribution in proportion to this one times `fn(x)`."""
-        from plainbayes.distributions import density
+        from plainbayes.distributions.numerical import density
 
         return density.reweight(self, fn)
 
     def on_grid(self, points: Any) -> Pmf:
         """A table on `points`, in proportion to the density there."""
-        from plainbayes.distributions.grids import on_grid
+        from plainbayes.distributions.tables.grids import on_grid
 
         return on_grid(self, points)
 
@@ -303,7 +303,7 @@ class Distribution(IndependentDraws):
 
     def _truncate(self, lower: Any, upper: Any) -> Distribution:
         """The bounds are float arrays or expressions, and infinite where there is none."""
-        from plainbayes.distributions.truncated import cut
+        from plainbayes.distributions.derived.truncated import cut
 
         return cut(self, lower, upper)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.pmf import Pmf
+from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import (
     Expression,

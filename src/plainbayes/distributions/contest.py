@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.arguments import everywhere
-from plainbayes.distributions.arithmetic import require_broadcast
-from plainbayes.distributions.averages import corners, log_average, log_integral, members
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.density import WORST_ERROR, tabulated
-from plainbayes.distributions.mixture import Mixture
+from plainbayes.distributions.derived.arithmetic import require_broadcast
+from plainbayes.distributions.mixtures.mixture import Mixture
+from plainbayes.distributions.numerical.averages import corners, log_average, log_integral, members
+from plainbayes.distributions.numerical.density import WORST_ERROR, tabulated
 from plainbayes.distributions.scores import SCORES
-from plainbayes.distributions.tabulation import table_for
+from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement

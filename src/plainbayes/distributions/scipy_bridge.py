@@ -32,7 +32,7 @@ def from_scipy(distribution: Any) -> Distribution:
     """
     family = getattr(distribution, "dist", distribution)
     if hasattr(family, "xk"):
-        from plainbayes.distributions.pmf import Pmf
+        from plainbayes.distributions.tables.pmf import Pmf
 
         return Pmf(family.xk - family.xk[0] + distribution.support()[0], family.pk)
     try:

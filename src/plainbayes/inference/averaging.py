@@ -17,7 +17,7 @@ from plainbayes.distributions import (
     Pmf,
     Poisson,
 )
-from plainbayes.distributions.series import Series
+from plainbayes.distributions.numerical.series import Series
 from plainbayes.distributions.symbolic import (
     at_points,
     members_of,

@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions import Distribution, Mixture
-from plainbayes.distributions.family import Family
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.numerics import Array
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainbayes.distributions import Distribution, comparison
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.derived import comparison
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import Call, Constant, Expression
 from plainbayes.expressions.core import COMPARISONS

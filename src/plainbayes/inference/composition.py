@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainbayes.distributions import Bernoulli, Distribution, Pmf
-from plainbayes.distributions.atoms import mixture_of
+from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import ImpossibleDataError, LimitError
 from plainbayes.expressions import (

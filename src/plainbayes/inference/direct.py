@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
-from plainbayes.distributions.atoms import mixture_of
-from plainbayes.distributions.series import Series
+from plainbayes.distributions.mixtures.atoms import mixture_of
+from plainbayes.distributions.numerical.series import Series
 from plainbayes.errors import AccuracyError, LimitError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.solving import is_call

@@ -11,7 +11,7 @@ from plainbayes.display import plots
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.plotting import window
-from plainbayes.distributions.tabulation import as_table
+from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.inference.draws import proposal_for

@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_whole, plain, whole_edge
-from plainbayes.distributions.tabulation import is_whole
+from plainbayes.distributions.tables.conversion import is_whole
 from plainbayes.expressions import Expression
 from plainbayes.inference.batches import Batch
 from plainbayes.inference.moments import Moments

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.density import Density
+from plainbayes.distributions.numerical.density import Density
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Constant, Expression, Points
 from plainbayes.expressions.linear import Piece, linear_pieces, offset_of

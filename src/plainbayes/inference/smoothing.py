@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.gridded import Gridded, Scale
+from plainbayes.distributions.numerical.gridded import Gridded, Scale
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points
 from plainbayes.inference.core import Core

@@ -11,6 +11,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.symbolic import (
     OfDistribution,
     at_points,
@@ -18,7 +19,6 @@ from plainbayes.distributions.symbolic import (
     event_last,
     support_of,
 )
-from plainbayes.distributions.truncated import Truncated
 from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.solving import is_call

@@ -3,11 +3,11 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.parametric.constraints import (
     Parameter,
     probability,
 )
-from plainbayes.distributions.family import Discrete
+from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import within
 

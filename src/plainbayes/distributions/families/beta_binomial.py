@@ -3,14 +3,14 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.families.binomial import Binomial
+from plainbayes.distributions.parametric.constraints import (
     Parameter,
     count,
     positive,
 )
-from plainbayes.distributions.families.binomial import Binomial
-from plainbayes.distributions.notation import choose
-from plainbayes.distributions.summed import Summed
+from plainbayes.distributions.parametric.notation import choose
+from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import (
     LARGE,

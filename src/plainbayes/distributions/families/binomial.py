@@ -4,9 +4,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import as_whole
-from plainbayes.distributions.constraints import Parameter, count, probability
-from plainbayes.distributions.family import Discrete
-from plainbayes.distributions.notation import choose
+from plainbayes.distributions.parametric.constraints import Parameter, count, probability
+from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.notation import choose
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_binomial, within
 from plainbayes.numerics.tails import beta_tail, log_beta_tail

@@ -3,13 +3,13 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.parametric.constraints import (
     Parameter,
     positive,
     real,
 )
-from plainbayes.distributions.family import Continuous
-from plainbayes.distributions.notation import PI
+from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.notation import PI
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log1p_square
 

@@ -4,15 +4,15 @@ import numpy as np
 from scipy.special import softmax
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.parametric.constraints import (
     SUM_TOLERANCE,
     Parameter,
     positive,
     vector,
 )
-from plainbayes.distributions.families.beta import Beta
-from plainbayes.distributions.multivariate import Multivariate, sum_of_others
-from plainbayes.distributions.notation import element, product
+from plainbayes.distributions.parametric.multivariate import Multivariate, sum_of_others
+from plainbayes.distributions.parametric.notation import element, product
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_gamma_density, within
 

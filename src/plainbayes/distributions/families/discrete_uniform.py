@@ -5,9 +5,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.constraints import Parameter, integer
-from plainbayes.distributions.family import Discrete
-from plainbayes.distributions.truncated import narrowed
+from plainbayes.distributions.derived.truncated import narrowed
+from plainbayes.distributions.parametric.constraints import Parameter, integer
+from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 

@@ -5,10 +5,10 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions.arguments import as_floats, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.constraints import Parameter, bound
+from plainbayes.distributions.derived.truncated import narrowed
 from plainbayes.distributions.families.uniform import Uniform
-from plainbayes.distributions.family import Continuous
-from plainbayes.distributions.truncated import narrowed
+from plainbayes.distributions.parametric.constraints import Parameter, bound
+from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 

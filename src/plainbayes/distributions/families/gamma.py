@@ -5,8 +5,8 @@ from scipy.special import gammaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
-from plainbayes.distributions.constraints import Parameter, positive, rate_or_scale
-from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.parametric.constraints import Parameter, positive, rate_or_scale
+from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_gamma_density, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail

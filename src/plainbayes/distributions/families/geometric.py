@@ -5,8 +5,8 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole
-from plainbayes.distributions.constraints import Parameter, positive_probability
-from plainbayes.distributions.family import Discrete
+from plainbayes.distributions.parametric.constraints import Parameter, positive_probability
+from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import times_log1p, within

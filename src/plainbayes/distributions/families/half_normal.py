@@ -4,12 +4,12 @@ import numpy as np
 from scipy.special import erf, erfc, erfinv, log_ndtr
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.parametric.constraints import (
     Parameter,
     positive,
 )
-from plainbayes.distributions.family import Continuous
-from plainbayes.distributions.notation import PI, root
+from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import repair, within
 from plainbayes.numerics.tails import FAR

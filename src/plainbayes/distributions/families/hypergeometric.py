@@ -3,12 +3,12 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.parametric.constraints import (
     Parameter,
     count,
 )
-from plainbayes.distributions.notation import choose
-from plainbayes.distributions.summed import Summed
+from plainbayes.distributions.parametric.notation import choose
+from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_binomial, within

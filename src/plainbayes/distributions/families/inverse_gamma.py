@@ -6,8 +6,8 @@ from scipy.special import gammainccinv
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.constraints import Parameter, positive
-from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.parametric.constraints import Parameter, positive
+from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_poisson, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail

@@ -4,8 +4,8 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.constraints import Parameter, positive, real
-from plainbayes.distributions.family import Continuous
+from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
 
 

@@ -5,10 +5,10 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import as_whole, whole_edge
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.constraints import Parameter, count, simplex
 from plainbayes.distributions.families.binomial import Binomial
-from plainbayes.distributions.multivariate import Multivariate
-from plainbayes.distributions.notation import element, factorial, product
+from plainbayes.distributions.parametric.constraints import Parameter, count, simplex
+from plainbayes.distributions.parametric.multivariate import Multivariate
+from plainbayes.distributions.parametric.notation import element, factorial, product
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_binomial, log_poisson, within
 

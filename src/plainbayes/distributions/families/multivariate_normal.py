@@ -4,15 +4,15 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.families.normal import Normal
+from plainbayes.distributions.parametric.constraints import (
     Parameter,
     covariance,
     real,
     vector,
 )
-from plainbayes.distributions.families.normal import Normal
-from plainbayes.distributions.multivariate import Multivariate
-from plainbayes.distributions.notation import PI, root
+from plainbayes.distributions.parametric.multivariate import Multivariate
+from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI, within

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.constraints import Parameter, positive, real
-from plainbayes.distributions.family import Continuous
-from plainbayes.distributions.notation import PI, root
+from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI
 

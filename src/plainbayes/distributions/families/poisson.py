@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.constraints import Parameter, non_negative
-from plainbayes.distributions.family import Discrete
-from plainbayes.distributions.notation import factorial
+from plainbayes.distributions.parametric.constraints import Parameter, non_negative
+from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.notation import factorial
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_poisson, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail

@@ -8,9 +8,9 @@ from plainbayes.display.formulas import Binding, Formula, as_formula, call, symb
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.constraints import Parameter, bound, count, real
-from plainbayes.distributions.family import Discrete
-from plainbayes.distributions.truncated import narrowed
+from plainbayes.distributions.derived.truncated import narrowed
+from plainbayes.distributions.parametric.constraints import Parameter, bound, count, real
+from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import sharpen_log_tail

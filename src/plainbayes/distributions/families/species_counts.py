@@ -9,14 +9,14 @@ from plainbayes.distributions.arguments import (
     everywhere,
     plain,
 )
-from plainbayes.distributions.constraints import (
+from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.parametric.constraints import (
     Parameter,
     count,
     positive,
 )
-from plainbayes.distributions.families.beta import Beta
-from plainbayes.distributions.multivariate import AnyLength
-from plainbayes.distributions.notation import choose, element, factorial, product, total
+from plainbayes.distributions.parametric.multivariate import AnyLength
+from plainbayes.distributions.parametric.notation import choose, element, factorial, product, total
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, has_unknowns
 from plainbayes.numerics import Array

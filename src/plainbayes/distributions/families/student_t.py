@@ -6,9 +6,9 @@ from scipy.special import stdtr, stdtrit
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.constraints import Parameter, positive, real
-from plainbayes.distributions.family import Continuous
-from plainbayes.distributions.notation import root
+from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.notation import root
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log1p_square, log_beta, repair
 from plainbayes.numerics.tails import FAR, log_beta_tail

@@ -5,9 +5,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.constraints import Parameter, real
-from plainbayes.distributions.family import Continuous
-from plainbayes.distributions.truncated import narrowed
+from plainbayes.distributions.derived.truncated import narrowed
+from plainbayes.distributions.parametric.constraints import Parameter, real
+from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import whole_edge
-from plainbayes.distributions.constraints import Parameter, count
-from plainbayes.distributions.multivariate import AnyLength
-from plainbayes.distributions.notation import factorial
+from plainbayes.distributions.parametric.constraints import Parameter, count
+from plainbayes.distributions.parametric.multivariate import AnyLength
+from plainbayes.distributions.parametric.notation import factorial
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_rising

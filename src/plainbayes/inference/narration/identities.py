@@ -23,7 +23,7 @@ from plainbayes.distributions import (
     Uniform,
     WithoutReplacement,
 )
-from plainbayes.distributions.notation import choose, factorial
+from plainbayes.distributions.parametric.notation import choose, factorial
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Variable
 from plainbayes.expressions.core import is_constant

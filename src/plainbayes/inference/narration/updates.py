@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import Formula, as_formula, call, number, template, words
 from plainbayes.distributions import Beta, Binomial, Flat, Gamma, Kde, PowerLaw, Uniform
-from plainbayes.distributions.notation import choose, root
+from plainbayes.distributions.parametric.notation import choose, root
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Variable
 from plainbayes.inference.narration.legend import Legend

@@ -1,0 +1,160 @@
+"""A distribution that is shifted and scaled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, as_formula, template
+from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import as_whole, everywhere, plain
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.base import Derived, is_infinite
+from plainbayes.distributions.tables.conversion import as_table, has_atoms, is_whole, just_below
+from plainbayes.distributions.tables.pmf import Pmf
+from plainbayes.expressions import Expression
+from plainbayes.numerics import Array
+
+
+class Affine(Derived):
+    """`shift + factor · base`, where the factor is not 0.
+
+    Examples
+    --------
+    >>> from plainbayes import Poisson
+    >>> 15 + Poisson(90)
+    15 + Poisson(90)
+    """
+
+    def __init__(self, base: Distribution, shift: Any = 0.0, factor: Any = 1.0) -> None:
+        self.base, self.shift, self.factor = base, shift, factor
+        self.is_discrete, self.is_proper = base.is_discrete, base.is_proper
+        self._has_atoms = has_atoms(base)
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        return type(self)(self.base.map_parameters(fn), fn(self.shift, 0), fn(self.factor, 0))
+
+    def valid(self) -> Any:
+        return self.base.valid() & (self.factor != 0)
+
+    @property
+    def finite_moments(self) -> Any:
+        return self.base.finite_moments
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        known = (v for v in (self.shift, self.factor) if not isinstance(v, Expression))
+        return is_whole(self.base) and all(everywhere(v == np.round(v)) for v in known)
+
+    def formula(self) -> Formula:
+        factor, shift = as_formula(plain(self.factor)), as_formula(plain(self.shift))
+        if factor.text == "−1":
+            return shift - self.base.formula()
+        return shift + factor * self.base.formula()
+
+    def density_formula(self, x: Formula) -> Formula:
+        factor = as_formula(plain(self.factor))
+        density = self.base.density_formula((x - as_formula(plain(self.shift))) / factor)
+        is_plain = self.is_discrete or factor.text in ("1", "−1")
+        return density if is_plain else density / template("|{}|", "|{}|", factor)
+
+    def support(self) -> tuple[Any, Any]:
+        if isinstance(self.factor, Expression):
+            return -np.inf, np.inf
+        lower, upper = self.base.support()
+        if not everywhere(self.factor > 0):
+            if not everywhere(self.factor < 0):
+                ends = self._forward(lower), self._forward(upper)
+                return self._edges(np.minimum(*ends), np.maximum(*ends))
+            lower, upper = upper, lower
+        return self._edges(self._forward(lower), self._forward(upper))
+
+    def kinks(self) -> tuple[Any, ...]:
+        edges = self.base.support() if isinstance(self.factor, Expression) else ()
+        places = (*self.base.kinks(), *(edge for edge in edges if not is_infinite(edge)))
+        return tuple(plain(self._forward(place)) for place in places)
+
+    def _forward(self, x: Any) -> Any:
+        scaled = x * self.factor
+        return scaled if is_infinite(scaled) else scaled + self.shift
+
+    def _backward(self, x: Array) -> Array:
+        k = (x - self.shift) / self.factor
+        if not self.is_discrete or self._is_whole:
+            return k
+        return np.where(abs(k - np.round(k)) < 1e-9, np.round(k), k)
+
+    def log_density(self, x: Any) -> Any:
+        if not self.is_discrete:
+            return self.base.log_density(self._backward(x)) - np.log(abs(self.factor))
+        if everywhere(abs(self.factor) == 1):
+            return self.base.log_density(self._backward(x))
+        return self._logpmf(x)
+
+    def _logpmf(self, x: Array) -> Any:
+        return self.base._logpmf(self._backward(x))
+
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        k, base, rising = self._backward(x), self.base, self.factor > 0
+        if everywhere(rising):
+            return base._logsf(k) if upper else base._logcdf(k)
+        mirrored = (base._logcdf if upper else base._logsf)(just_below(base, k))
+        if not np.any(rising):
+            return mirrored
+        return np.where(rising, base._logsf(k) if upper else base._logcdf(k), mirrored)
+
+    def _quantile(self, q: Array) -> Any:
+        if everywhere(self.factor > 0):
+            return self._values(self.base._quantile(q))
+        mirror = Affine(self.base, 0.0, np.sign(self.factor))
+        return self._values(searches.quantile(mirror, q) * mirror.factor)
+
+    def _values(self, x: Any) -> Any:
+        values = self.shift + self.factor * x
+        return as_whole(values) if self.is_discrete and self._is_whole else values
+
+    def _mean(self) -> Any:
+        return self.shift + self.factor * self.base._mean()
+
+    def _var(self) -> Any:
+        return self.factor**2 * self.base._var()
+
+    def _mode(self) -> Any:
+        return self._values(self.base._mode())
+
+    def _hdi(self, mass: float) -> tuple[Any, Any]:
+        lower, upper = np.sort(self._values(np.array(self.base._hdi(mass))))
+        return lower, upper
+
+    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
+        ends = np.sort(self._values(np.ravel(self.base._hdr(mass))))
+        return list(zip(ends[::2], ends[1::2], strict=True))
+
+    def _bulk(self) -> tuple[Any, Any]:
+        centre, width = self.base._bulk()
+        return self.shift + self.factor * centre, abs(self.factor) * width
+
+    def _landmarks(self) -> Any:
+        return () if self.shape else self._values(np.ravel(self.base._landmarks()))
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return self._values(self.base._sample(shape, rng))
+
+    def _as_table(self, most: int, exact: bool) -> Pmf | None:
+        table = as_table(self.base, most, exact)
+        return table and table.map(self._values)
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        if not self.is_discrete or self.has_unknowns or self.shape:
+            return super()._truncate(lower, upper)
+        ends = (self._backward(lower), self._backward(upper))[:: 1 if self.factor > 0 else -1]
+        return Affine(self.base._truncate(*ends), self.shift, self.factor)
+
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`, where `fn` takes an array of values."""
+        if self.shape or self.has_unknowns:
+            return super().expect(fn)
+        return self.base.expect(lambda x: fn(self.shift + self.factor * x))

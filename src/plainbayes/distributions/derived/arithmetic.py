@@ -1,0 +1,253 @@
+"""Arithmetic on independent draws: a closed form, else an exact table, else a wrapper."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.arguments import as_floats
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived import closed_forms as rules
+from plainbayes.distributions.derived.affine import Affine
+from plainbayes.distributions.derived.base import is_infinite
+from plainbayes.distributions.derived.closed_forms import by_pair_rule, by_rule, is_positive, same
+from plainbayes.distributions.derived.extreme import Extreme
+from plainbayes.distributions.derived.mapped import mapped
+from plainbayes.distributions.derived.reciprocal import Reciprocal
+from plainbayes.distributions.derived.sum_and_product import Product, Sum
+from plainbayes.distributions.mixtures.mixture import Mixture
+from plainbayes.distributions.numerical.density import require_single, tabulated
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.tables.arithmetic import as_count, repeated
+from plainbayes.distributions.tables.conversion import as_table, has_atoms, is_whole, table_for
+from plainbayes.distributions.tables.pmf import Pmf
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression, as_expression, has_unknowns
+
+# Mixtures of up to this many closed forms are kept as such.
+_MOST_COMPONENTS = 20_000
+_WIDEST_STEP, _MOST_TERMS = 10, 32
+
+
+def combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
+    """`ufunc(a, b)` for + − · /, where each is a distribution, a number, an array or an unknown."""
+    a, b = as_operand(a), as_operand(b)
+    if isinstance(a, Pmf) and (isinstance(b, Pmf) or _is_number(b)):
+        return a.combine(ufunc, b)
+    if isinstance(b, Pmf) and _is_number(a):
+        return b.combine(ufunc, a, reflected=True)
+    require_broadcast([a, b])
+    if ufunc is np.add and (closed := by_pair_rule(rules.SUMS, a, b)):
+        return closed
+    for operand in (a, b):
+        if isinstance(operand, Distribution):
+            operand._require_order("Arithmetic")
+    with np.errstate(all="ignore"):
+        if ufunc is np.subtract:
+            return _add(a, _multiply(b, -1.0))
+        if ufunc is np.divide:
+            return _divide(a, b)
+        return _add(a, b) if ufunc is np.add else _multiply(a, b)
+
+
+def sum_of(d: Distribution, n: Any) -> Distribution:
+    """The sum of `n` independent draws."""
+    d._require_order("sum_of")
+    n = as_count(n, "sum_of", least=0)
+    if n < 2:
+        return d if n else Pmf([0])
+    if isinstance(d, Affine):
+        return affine(d.base.sum_of(n), n * d.shift, d.factor)
+    if closed := by_rule(rules.REPEATED_SUMS, d, n):
+        return closed
+    require_single(d, "This sum_of")
+    d._require("sum_of")
+    if d.is_discrete:
+        return table_for(d, "sum_of").sum_of(n)
+    if n <= _MOST_TERMS:
+        return repeated(_add, d, n)
+    # A long sum is interpolated as it grows, since every question would visit all of its terms.
+    with np.errstate(all="ignore"):
+        return repeated(lambda a, b: tabulated(_add(a, b)), d, n)
+
+
+def max_of(d: Distribution, n: Any) -> Distribution:
+    """The greatest of `n` independent draws."""
+    return _extreme(d, n, greatest=True)
+
+
+def min_of(d: Distribution, n: Any) -> Distribution:
+    """The least of `n` independent draws."""
+    return _extreme(d, n, greatest=False)
+
+
+def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
+    """The distribution of `fn(x)`."""
+    if not callable(fn):
+        raise PlainBayesError(f"map takes a function, not {fn!r}.")
+    if isinstance(fn, np.ufunc) and (closed := by_rule(rules.MAPS.get(fn, {}), d)):
+        return closed
+    require_single(d, "map")
+    d._require("map", numeric=d.labels is None)
+    if d.is_discrete:
+        return table_for(d, "map").map(fn)
+    with np.errstate(all="ignore"):
+        return mapped(d, fn)
+
+
+def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
+    """`shift + factor · d`."""
+    if isinstance(d, Affine):
+        return affine(d.base, shift + factor * d.shift, factor * d.factor)
+    if same(factor, 1) and same(shift, 0):
+        return d
+    if not isinstance(factor, Expression) and np.any(factor == 0):
+        if np.ndim(factor) or d.shape or not _is_number(shift):
+            raise PlainBayesError("A batch cannot be multiplied by 0. Leave those members out.")
+        return Pmf([shift])
+    closed = by_rule(rules.AFFINE, d, shift, factor)
+    if not closed and same(shift, 0) and is_positive(factor):
+        closed = by_rule(rules.MULTIPLES, d, factor)
+    if not closed and same(shift, 1) and same(factor, -1):
+        closed = by_rule(rules.COMPLEMENTS, d)
+    if closed:
+        return closed
+    result = Affine(d, shift, factor)
+    if not (d.is_discrete and _is_plain(result)):
+        return result
+    # Sums run over whole numbers, and would miss values that lie between them or far apart.
+    needs_table = isinstance(d, Pmf) or not is_whole(result) or abs(factor) > _WIDEST_STEP
+    return (needs_table and as_table(result)) or result
+
+
+def as_operand(value: Any) -> Any:
+    """A distribution or an unknown as it is, and numbers as checked floats."""
+    if isinstance(value, Distribution):
+        return value
+    if has_unknowns(value):
+        return as_expression(value)
+    numbers = as_floats(value, "What is combined with a distribution")
+    if not np.isfinite(numbers).all():
+        raise PlainBayesError(
+            f"A distribution can be combined only with finite numbers, not {value}."
+        )
+    return value if isinstance(value, (int, np.integer)) and abs(numbers) < 2**62 else numbers
+
+
+def require_broadcast(operands: list[Any]) -> tuple[int, ...]:
+    """The shape of the batch that the operands make together."""
+    shapes = {getattr(operand, "shape", ()) for operand in operands}
+    try:
+        return np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop()
+    except ValueError:
+        listed = " and ".join(map(str, sorted(shapes)))
+        raise PlainBayesError(f"Batches of shapes {listed} do not broadcast together.") from None
+
+
+def _add(a: Any, b: Any) -> Distribution:
+    if not isinstance(a, Distribution):
+        a, b = b, a
+    if not isinstance(b, Distribution):
+        return affine(a, b * 1.0, 1.0)
+    for one, other in ((a, b), (b, a)):
+        if isinstance(one, Affine) and same(one.factor, 1) and not isinstance(one.base, Pmf):
+            return affine(_add(one.base, other), one.shift, 1.0)
+    if closed := by_pair_rule(rules.SUMS, a, b) or _mixture_of_sums(a, b) or _mixture_of_sums(b, a):
+        return closed
+    _require_combinable(a, b)
+    if a.is_discrete and b.is_discrete:
+        is_short = _is_plain(a) and _is_plain(b) and _is_short(a) and _is_short(b)
+        if is_short or not (is_whole(a) and is_whole(b)):
+            return _in_tables(np.add, a, b)
+    return Sum(_with_table(a, b), _with_table(b, a))
+
+
+def _multiply(a: Any, b: Any) -> Any:
+    if not isinstance(a, Distribution):
+        a, b = b, a
+    if not isinstance(b, Distribution):
+        return affine(a, 0.0, b * 1.0) if isinstance(a, Distribution) else a * b
+    if closed := by_pair_rule(rules.PRODUCTS, a, b):
+        return closed
+    _require_combinable(a, b)
+    if a.is_discrete and b.is_discrete:
+        return _in_tables(np.multiply, a, b)
+    return Product(_with_table(a, b), _with_table(b, a))
+
+
+def _divide(a: Any, b: Any) -> Distribution:
+    if not isinstance(b, Distribution):
+        if not isinstance(b, Expression) and np.any(b == 0):
+            raise PlainBayesError("A distribution cannot be divided by 0.")
+        return _multiply(a, 1 / b)
+    _require_combinable(b)
+    if not b.is_discrete:
+        inverse = b.base if isinstance(b, Reciprocal) else by_rule(rules.RECIPROCALS, b)
+        return _multiply(a, inverse or Reciprocal(b))
+    if isinstance(a, Distribution) and a.is_discrete:
+        return _in_tables(np.divide, a, b)
+    return _multiply(a, _in_tables(np.divide, Pmf([1]), b))
+
+
+def _extreme(d: Distribution, n: Any, greatest: bool) -> Distribution:
+    question = "max_of" if greatest else "min_of"
+    n = as_count(n, question, least=1)
+    d._require_order(question)
+    if not d.is_proper:
+        d._require(question)
+    if n == 1:
+        return d
+    if not greatest and (closed := by_rule(rules.MINIMA, d, n)):
+        return closed
+    if d.is_discrete and not is_whole(d):
+        require_single(d, question)
+        return getattr(table_for(d, question), question)(n)
+    return Extreme(d, n, greatest)
+
+
+def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
+    """A mixture of closed forms, if `a` is a table or a mixture whose parts each give one."""
+    if not (_is_plain(a) and _is_plain(b) and isinstance(b, Family)):
+        return None
+    if isinstance(a, Pmf) and not b.is_discrete and 1 < len(a) <= _MOST_COMPONENTS:
+        return Mixture.from_logs(affine(b, a.values * 1.0, 1.0), a.log_probs)
+    if isinstance(a, Mixture) and (parts := by_pair_rule(rules.SUMS, a.components, b)):
+        return Mixture.from_logs(parts, a.log_weights)
+    return None
+
+
+def _in_tables(ufunc: np.ufunc, a: Distribution, b: Distribution) -> Pmf:
+    for d in (a, b):
+        require_single(d, "This arithmetic on discrete distributions")
+    return table_for(a, "Arithmetic").combine(ufunc, table_for(b, "Arithmetic"))
+
+
+def _with_table(d: Distribution, other: Distribution) -> Distribution:
+    """`d`, as a table if its values are not the whole numbers that a sum would run over."""
+    if not d.is_discrete or other.is_discrete or is_whole(d):
+        return d
+    require_single(d, "This arithmetic")
+    return table_for(d, "Arithmetic")
+
+
+def _require_combinable(*operands: Distribution) -> None:
+    for d in operands:
+        if not d.is_proper:
+            d._require("sum or product with another draw")
+        if has_atoms(d):
+            d.log_density(np.float64(0))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (int, float, np.number))
+
+
+def _is_plain(d: Distribution) -> bool:
+    return not d.shape and not d.has_unknowns and d.is_proper
+
+
+def _is_short(d: Distribution) -> bool:
+    lower, upper = d.support()
+    return isinstance(d, Pmf) or (not is_infinite(upper - lower) and upper - lower < 100_000)

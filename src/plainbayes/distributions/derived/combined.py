@@ -1,0 +1,197 @@
+"""A function of two independent draws, by averaging over one of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.distributions.arguments import as_whole, everywhere
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.base import Derived, is_infinite
+from plainbayes.distributions.derived.reciprocal import Reciprocal
+from plainbayes.distributions.mixtures.kde import Kde
+from plainbayes.distributions.mixtures.mixture import Mixture
+from plainbayes.distributions.numerical.averages import corners, flat, log_average, members
+from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, Density, tabulated
+from plainbayes.distributions.tables.conversion import as_table, has_atoms
+from plainbayes.distributions.tables.pmf import Pmf
+from plainbayes.errors import AccuracyError
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
+from plainbayes.numerics.newton import newton_quantile
+
+_MOST_KINKS, _MOST_VALUES = 25, 20_000
+# How far the panels of an interpolated operand may disagree, in its tails.
+_SEAMS = 1e-7
+
+
+class Combined(Derived):
+    """A function of independent draws from `first` and `second`, in which their order is no matter.
+
+    Its moments follow from theirs. Each density or tail is an average, over the outer operand, of
+    the inner operand's own, so small probabilities keep their relative accuracy.
+    """
+
+    _operation: Any
+
+    def __init__(self, first: Distribution, second: Distribution) -> None:
+        self.first, self.second = first, second
+        self.is_discrete = first.is_discrete and second.is_discrete
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        if not self._is_variable:
+            return self
+        return type(self)(self.first.map_parameters(fn), self.second.map_parameters(fn))
+
+    @cached_property
+    def _is_variable(self) -> bool:
+        """Whether this is a batch or has unknowns. If not, a copy can share its tables."""
+        return any(d.shape or d.has_unknowns for d in (self.first, self.second))
+
+    def valid(self) -> Any:
+        return self.first.valid() & self.second.valid()
+
+    @property
+    def finite_moments(self) -> Any:
+        return np.minimum(self.first.finite_moments, self.second.finite_moments)
+
+    def kinks(self) -> tuple[Any, ...]:
+        if self.is_discrete:
+            return ()
+        pairs = list(product(_breaks(self.first), _breaks(self.second)))
+        # Many kinks come from many terms, which leave each one too slight to matter.
+        return tuple(self._operation(*pair) for pair in pairs) if len(pairs) <= _MOST_KINKS else ()
+
+    def _landmarks(self) -> Any:
+        tables = [as_table(d, _MOST_VALUES) if d.is_discrete else None for d in self._operands]
+        peaks = [
+            np.append(t.values[t.probs > 1e-20] if t else d._landmarks(), d._bulk()[0])
+            for d, t in zip(self._operands, tables, strict=True)
+        ]
+        step = max(len(peaks[0]) * len(peaks[1]) // 2000, 1)
+        return np.unique(self._operation.outer(*peaks))[::step]
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return self._operation(self.first._sample(shape, rng), self.second._sample(shape, rng))
+
+    @cached_property
+    def _operands(self) -> tuple[Distribution, Distribution]:
+        """The outer operand (the one with steps or poles, or the narrower), and the inner."""
+
+        def rank(d: Distribution) -> tuple[Any, ...]:
+            kinds = isinstance(d, Pmf), d.is_discrete, isinstance(d, Reciprocal)
+            return *(not kind for kind in kinds), np.mean(self._spread(d))
+
+        first = _cheap(self.first)
+        second = first if self.second is self.first else _cheap(self.second)
+        outer, inner = sorted((first, second), key=rank)
+        return outer, inner
+
+    @cached_property
+    def _outline(self) -> Distribution:
+        """A cheap stand-in, for searches that ask for the density many times."""
+        if not self.is_discrete:
+            return tabulated(self)
+        first, last = np.asarray(self._quantile(np.array([1e-3, 1 - 1e-3])), dtype=float)
+        if last - first > _MOST_VALUES:
+            return self
+        values = np.arange(first, last + 1)
+        return Pmf.from_logs(as_whole(values), self.log_density(values))
+
+    def _mode(self) -> Any:
+        return super()._mode() if self.shape or self._outline is self else self._outline._mode()
+
+    def _hdi(self, mass: float) -> tuple[Any, Any]:
+        if self.is_discrete or self._outline is self:
+            return super()._hdi(mass)
+        return self._outline._hdi(mass)
+
+    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
+        if self.is_discrete or self._outline is self:
+            return super()._hdr(mass)
+        return self._outline._hdr(mass)
+
+    def log_density(self, x: Any) -> Any:
+        return self._average(np.asarray(x), None)
+
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        x = np.floor(x) if self.is_discrete else x
+        lower, greatest = self.support()
+        is_below, is_above = x < lower, x >= greatest
+        x = np.where(is_below | is_above, self._bulk()[0], x)
+        logs = self._average(x, upper)
+        if not everywhere(logs < WORST_ERROR):
+            # Mass that is too close to a pole for floats follows a power law in only one tail.
+            other = self._average(x, not upper)
+            if not everywhere(np.minimum(logs, other) < WORST_ERROR):
+                raise AccuracyError(f"{self!r} has too much mass at its poles. Truncate its parts.")
+            logs = np.where(logs < WORST_ERROR, logs, log_complement(other))
+        logs = np.where(is_below, 0.0 if upper else -np.inf, np.minimum(logs, 0))
+        return np.where(is_above, -np.inf if upper else 0.0, logs)
+
+    def _logcdf(self, x: Array) -> Any:
+        return sharpen_log_tail(self._log_tail(x, False), lambda: self._log_tail(x, True))
+
+    def _logsf(self, x: Array) -> Any:
+        return sharpen_log_tail(self._log_tail(x, True), lambda: self._log_tail(x, False))
+
+    def _quantile(self, q: Array) -> Any:
+        if self.is_discrete or has_atoms(self) or not everywhere((q > 0) & (q < 1)):
+            return super()._quantile(q)
+        tails = self._cdf, self._sf, lambda x: np.exp(self.log_density(x))
+        found, settled = newton_quantile(*tails, q, self._bulk(), self.support(), bool(self.shape))
+        return found if settled.all() else super()._quantile(q)
+
+    def _average(
+        self, z: Array, upper: bool | None, swap: bool = False, within: Any = (-np.inf, np.inf)
+    ) -> Array:
+        """The log of the upper or lower tail at `z`, or of the density if `upper` is None.
+
+        It counts only the outer draws `within` a range; `swap` exchanges the operands.
+        """
+        outer, inner = self._operands[:: -1 if swap else 1]
+        shape = np.broadcast_shapes(z.shape, self.shape)
+        member, targets = members(inner, shape), flat(z, shape)[:, None]
+        (lower, greatest), places = self._layout(z, [*corners(inner), inner._bulk()[0]], upper)
+        return log_average(
+            outer,
+            lambda y, rows: self._given(member(rows), targets[rows], y, upper),
+            shape,
+            (np.maximum(lower, within[0]), np.minimum(greatest, within[1])),
+            places,
+            _SEAMS if Density in (type(outer), type(inner)) else TOLERANCE,
+        )
+
+    def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
+        """The answer of `_average` where the outer draw is `y`."""
+        raise NotImplementedError
+
+    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
+        """The limits of the outer draw, and where it puts the inner one on each of the marks."""
+        raise NotImplementedError
+
+    def _spread(self, d: Distribution) -> Any:
+        """How much of the result's width is due to this operand."""
+        raise NotImplementedError
+
+
+def _cheap(d: Distribution) -> Distribution:
+    """An operand, tabulated if each of its own answers is a sum or an integral."""
+    inside = d
+    while hasattr(inside, "base"):
+        inside = inside.base
+    if d.shape or has_atoms(d) or not isinstance(inside, (Combined, Kde, Mixture)):
+        return d
+    if d.is_discrete:
+        return as_table(d, most=_MOST_VALUES) or d
+    return tabulated(d)
+
+
+def _breaks(d: Distribution) -> list[Any]:
+    if isinstance(d, Pmf):
+        return d.values[:_MOST_KINKS].tolist()
+    return [place for place in (*d.support(), *d.kinks()) if not is_infinite(place)]

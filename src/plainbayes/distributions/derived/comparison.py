@@ -1,0 +1,55 @@
+"""The chance that one independent draw is above, or equal to, another."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.arguments import as_points, plain
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.contest import contest
+from plainbayes.distributions.derived import arithmetic
+from plainbayes.distributions.families.normal import Normal
+from plainbayes.distributions.tables.conversion import has_atoms, just_below
+from plainbayes.expressions import has_unknowns
+
+
+def prob_gt(a: Any, b: Any) -> Any:
+    """P(a > b), where each is a distribution or a number."""
+    if not isinstance(b, Distribution):
+        return a.sf(b)
+    if not isinstance(a, Distribution):
+        if has_unknowns(a) or b.has_unknowns:
+            return b.cdf(np.ceil(a) - 1 if b.is_discrete else a)
+        b._require("prob_lt")
+        return b.cdf(just_below(b, as_points(a, "prob_lt", b.shape)))
+    if a.is_discrete or b.is_discrete or a.has_unknowns or b.has_unknowns or _are_normal(a, b):
+        return _difference(a, b).sf(0)
+    return plain(contest([a, b], with_losses=False)[0][0])
+
+
+def prob_eq(a: Distribution, b: Any) -> Any:
+    """P(a = b), where `b` is a distribution or a value."""
+    if not isinstance(b, Distribution):
+        if a.is_discrete:
+            return a.pmf(b)
+        return a.cdf(b) - prob_gt(b, a) if has_atoms(a) else 0.0 * a.cdf(b)
+    if a.labels is not None or b.labels is not None:
+        table, other = (a, b) if a.labels is not None else (b, a)
+        labels = list(table.labels or ())
+        return float(table.pmf(labels) @ other.pmf(labels)) if other.labels is not None else 0.0
+    difference = _difference(a, b)
+    if difference.is_discrete:
+        return difference.pmf(0)
+    return plain(np.zeros(difference.shape))
+
+
+def _difference(a: Distribution, b: Distribution) -> Distribution:
+    for d in (a, b):
+        d._require_order("A comparison")
+    return arithmetic.combine(np.subtract, a, b)
+
+
+def _are_normal(a: Distribution, b: Distribution) -> bool:
+    return type(a) is type(b) is Normal

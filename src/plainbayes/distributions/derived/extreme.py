@@ -1,0 +1,86 @@
+"""The greatest or least of several draws."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Binding, Formula, call, template
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.base import Derived, is_infinite
+from plainbayes.distributions.tables.conversion import has_atoms, smooth_log_tail
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_complement
+
+
+class Extreme(Derived):
+    """The greatest, or else the least, of `n` independent draws from `base`."""
+
+    def __init__(self, base: Distribution, n: float, greatest: bool) -> None:
+        self.base, self.n, self.greatest = base, float(n), greatest
+        self.is_discrete, self._has_atoms = base.is_discrete, has_atoms(base)
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        return type(self)(self.base.map_parameters(fn), self.n, self.greatest)
+
+    def valid(self) -> Any:
+        return self.base.valid()
+
+    def formula(self) -> Formula:
+        method = call("max_of" if self.greatest else "min_of", self.n)
+        return template("{}.{}", None, self.base.formula().within(Binding.ATOM), method)
+
+    @property
+    def finite_moments(self) -> Any:
+        is_tamed = not is_infinite(self.support()[self.greatest])
+        return self.base.finite_moments * (self.n if is_tamed else 1)
+
+    def support(self) -> tuple[Any, Any]:
+        return self.base.support()
+
+    def kinks(self) -> tuple[Any, ...]:
+        return self.base.kinks()
+
+    def _log_inside(self, x: Array) -> Any:
+        """The log probability that one draw is on the side of `x` where all must be."""
+        return smooth_log_tail(self.base, x, upper=not self.greatest)
+
+    def log_density(self, x: Any) -> Any:
+        own = self.base.log_density(x)
+        if not self.is_discrete:
+            return np.fmax(np.log(self.n) + own + (self.n - 1) * self._log_inside(x), -np.inf)
+        # Fⁿ − (F − p)ⁿ, in a form that does not cancel.
+        reach = self._log_inside(x if self.greatest else x - 1)
+        return self.n * reach + self._log_any(np.fmin(own - reach, 0))
+
+    def _log_any(self, log_p: Array) -> Any:
+        """log(1 − (1 − p)ⁿ)."""
+        exact = log_complement(self.n * log_complement(log_p))
+        return np.where(log_p < -600, np.log(self.n) + log_p, exact)
+
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        if upper != self.greatest:
+            return self.n * self._log_inside(np.floor(x) if self.is_discrete else x)
+        return self._log_any(self.base._logsf(x) if upper else self.base._logcdf(x))
+
+    @cached_property
+    def _middle(self) -> tuple[Any, Any]:
+        tails = -np.expm1(np.log([0.16, 0.5, 0.84]) / max(self.n, 1)).clip(max=-1e-15)
+        levels = (1 - tails if self.greatest else tails).reshape(3, *[1] * len(self.shape))
+        low, middle, high = self.base._quantile(levels) * 1.0
+        return middle, np.maximum(abs(high - low) / 2, self.is_discrete)
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return self._middle
+
+    def _landmarks(self) -> Any:
+        return self.base._landmarks()
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        if self.n > 1e9:
+            return super()._sample(shape, rng)
+        log_levels = np.log(rng.random(shape)) / self.n
+        return self.base._quantile(np.exp(log_levels) if self.greatest else -np.expm1(log_levels))

@@ -1,0 +1,103 @@
+"""One over a continuous distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.arguments import everywhere, plain
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.base import Derived, is_infinite
+from plainbayes.distributions.families.beta import Beta
+from plainbayes.expressions import Expression
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_difference
+
+
+class Reciprocal(Derived):
+    """`1 / base`, for a continuous base."""
+
+    def __init__(self, base: Distribution) -> None:
+        self.base = base
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        return type(self)(self.base.map_parameters(fn))
+
+    def valid(self) -> Any:
+        return self.base.valid()
+
+    def formula(self) -> Formula:
+        return 1 / self.base.formula()
+
+    @property
+    def finite_moments(self) -> Any:
+        """A density like x^(a−1) near 0 leaves 1/x the moments below a."""
+        if self.has_unknowns:
+            return 0.0
+        if isinstance(self.base, Beta):
+            return self.base.alpha
+        with np.errstate(all="ignore"):
+            side = np.where(self.base.support()[1] > 0, 1.0, -1.0) * self.base._bulk()[1]
+            rise = self.base.log_density(side * 1e-40) - self.base.log_density(side * 1e-41)
+            return np.where(np.isfinite(rise), np.round(1 + rise / np.log(10), 6), np.inf)[()]
+
+    def support(self) -> tuple[Any, Any]:
+        lower, upper = self.base.support()
+        if isinstance(lower, Expression) or isinstance(upper, Expression):
+            return -np.inf, np.inf
+        with np.errstate(divide="ignore"):
+            across = (lower < 0) & (upper > 0)
+            least = np.where(across | (upper == 0), -np.inf, np.divide(1, upper))
+            return self._edges(least, np.where(across | (lower == 0), np.inf, np.divide(1, lower)))
+
+    def kinks(self) -> tuple[Any, ...]:
+        with np.errstate(divide="ignore"):
+            places = [np.divide(1, x) for x in (*self.base.kinks(), *self.base.support())]
+        return (0.0, *(plain(place) for place in places if not is_infinite(place)))
+
+    def log_density(self, x: Any) -> Any:
+        x = np.where(x == 0, 1e-150, x)
+        return np.fmax(self.base.log_density(1 / x) - 2 * np.log(abs(x)), -np.inf)
+
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        # The tail that faces away from 0 is the base's mass between 0 and 1/x.
+        base, zero, positive, y = self.base, np.zeros(()), x >= 0, 1 / (x + 0.0)
+        between = log_difference(base._logcdf(y), base._logcdf(zero))
+        rest = np.logaddexp(base._logcdf(zero), base._logsf(y))
+        logs = between if upper else rest
+        if everywhere(positive):
+            return logs
+        between = log_difference(base._logsf(y), base._logsf(zero))
+        rest = np.logaddexp(base._logsf(zero), base._logcdf(y))
+        return np.where(positive, logs, rest if upper else between)
+
+    def _mean(self) -> Any:
+        if isinstance(self.base, Beta):
+            a, b = self.base.alpha, self.base.beta
+            return np.where(a > 1, (a + b - 1) / (a - 1), np.inf)
+        if self.shape or self.finite_moments > 1:
+            return super()._mean()
+        lower, upper = self.support()
+        return (np.inf if upper > 0 else 0.0) - (np.inf if lower < 0 else 0.0)
+
+    def _var(self) -> Any:
+        if isinstance(self.base, Beta):
+            a, b = self.base.alpha, self.base.beta
+            return np.where(a > 2, b * (a + b - 1) / ((a - 1) ** 2 * (a - 2)), np.inf)
+        if self.shape or self.finite_moments > 2:
+            return super()._var()
+        return abs(self._mean()) + np.inf
+
+    def _bulk(self) -> tuple[Any, Any]:
+        centre, width = self.base._bulk()
+        square = centre**2 + width**2
+        return centre / square, width / square
+
+    def _landmarks(self) -> Any:
+        return 1 / np.ravel(self.base._landmarks())
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return 1 / self.base._sample(shape, rng)

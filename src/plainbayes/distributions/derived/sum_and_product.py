@@ -1,0 +1,154 @@
+"""The sum and the product of two independent draws, where they have no closed form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.base import is_infinite
+from plainbayes.distributions.derived.combined import Combined
+from plainbayes.distributions.derived.reciprocal import Reciprocal
+from plainbayes.distributions.tables.conversion import smooth_log_tail, table_for
+from plainbayes.expressions import has_unknowns
+from plainbayes.numerics import Array
+
+
+class Sum(Combined):
+    """`first + second`. If both are discrete, their values are whole numbers."""
+
+    _operation = np.add
+
+    def formula(self) -> Formula:
+        return self.first.formula() + self.second.formula()
+
+    def support(self) -> tuple[Any, Any]:
+        pairs = zip(self.first.support(), self.second.support(), strict=True)
+        return self._edges(
+            *(a if is_infinite(a) else b if is_infinite(b) else a + b for a, b in pairs)
+        )
+
+    def log_density(self, x: Any) -> Any:
+        outer, inner = self._operands
+        if outer.is_discrete:
+            return super().log_density(x)
+        # Each operand is integrated on its own side, since far out x − y has too few digits.
+        z, centres = np.asarray(x), (outer._bulk()[0], inner._bulk()[0])
+        excess = (z - centres[0] - centres[1]) / 2
+
+        def half(swap: bool) -> Array:
+            cut = centres[swap] + excess
+            side = np.where(excess < 0, cut, -np.inf), np.where(excess < 0, np.inf, cut)
+            return self._average(z, None, swap, side)
+
+        first = half(False)
+        return np.logaddexp(first, first if outer is inner else half(True))
+
+    def _mean(self) -> Any:
+        return self.first._mean() + self.second._mean()
+
+    def _var(self) -> Any:
+        return np.where(np.isnan(self._mean()), np.nan, self.first._var() + self.second._var())
+
+    def _bulk(self) -> tuple[Any, Any]:
+        (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
+        return a + b, np.hypot(a_width, b_width)
+
+    def _spread(self, d: Distribution) -> Any:
+        return d._bulk()[1]
+
+    def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
+        if upper is None:
+            return inner.log_density(z - y)
+        return smooth_log_tail(inner, z - y, upper)
+
+    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
+        places = [z - mark for mark in marks]
+        limits = -np.inf if upper is False else places[1], np.inf if upper else places[0]
+        return limits, places
+
+
+class Product(Combined):
+    """`first · second`, of which at least one is continuous."""
+
+    _operation = np.multiply
+
+    def formula(self) -> Formula:
+        if isinstance(self.second, Reciprocal):
+            return self.first.formula() / self.second.base.formula()
+        return self.first.formula() * self.second.formula()
+
+    def support(self) -> tuple[Any, Any]:
+        first, second = self.first.support(), self.second.support()
+        if has_unknowns([*first, *second]):
+            return -np.inf, np.inf
+        with np.errstate(invalid="ignore"):
+            ends = np.broadcast_arrays(*(np.multiply(a, b) for a, b in product(first, second)))
+        products = np.where(np.isnan(ends), 0.0, ends)
+        return self._edges(products.min(axis=0), products.max(axis=0))
+
+    def kinks(self) -> tuple[Any, ...]:
+        return (0.0, *super().kinks())
+
+    @cached_property
+    def _has_atoms(self) -> bool:
+        factors = (d for d in (self.first, self.second) if d.is_discrete)
+        with np.errstate(all="ignore"):
+            return any(d.has_unknowns or np.any(d._logpmf(np.zeros(())) > -np.inf) for d in factors)
+
+    def log_density(self, x: Any) -> Any:
+        if self._has_atoms:
+            raise self._refuse_density()
+        return super().log_density(x)
+
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`, where `fn` takes an array of values."""
+        if not self._has_atoms or self._is_variable:
+            return super().expect(fn)
+        outer, inner = self._operands
+        terms = (
+            p * inner.expect(lambda x, y=y: fn(x * y))  # type: ignore[misc]
+            for y, p in table_for(outer, "expect").items()
+            if p > 1e-30
+        )
+        return sum(terms)
+
+    def _quantile(self, q: Array) -> Any:
+        found = super()._quantile(q)
+        return np.where(abs(found) < 1e-300, 0.0, found)
+
+    def _mean(self) -> Any:
+        mean = self.first._mean() * self.second._mean()
+        lower, upper = self.support()
+        # An infinite mean times a factor of either sign leaves both tails infinite.
+        return np.where(np.isinf(mean) & (lower < 0) & (upper > 0), np.nan, mean)
+
+    def _var(self) -> Any:
+        a, b = self.first, self.second
+        a_var, b_var, mean = a._var(), b._var(), self._mean()
+        var = a_var * b_var + a_var * b._mean() ** 2 + b_var * a._mean() ** 2
+        return np.where(np.isfinite(var), var, abs(mean) + np.inf)
+
+    def _bulk(self) -> tuple[Any, Any]:
+        (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
+        return a * b, np.hypot(a_width * np.hypot(b, b_width), a * b_width)
+
+    def _spread(self, d: Distribution) -> Any:
+        centre, width = d._bulk()
+        return width / np.hypot(centre, width)
+
+    def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
+        x = np.where(y == 0, np.where(z >= 0, np.inf, -np.inf), z / y)
+        if upper is None:
+            return np.fmax(inner.log_density(x) - np.log(abs(y)), -np.inf)
+        same, other = (inner._logsf, inner._logcdf) if upper else (inner._logcdf, inner._logsf)
+        return same(x) if everywhere(y >= 0) else np.where(y >= 0, same(x), other(x))
+
+    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
+        return (-np.inf, np.inf), [0.0, *(z / mark for mark in marks)]

@@ -1,0 +1,236 @@
+"""A distribution cut to a range."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Binding, Formula, as_formula, template
+from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import as_whole, everywhere, plain, whole_edge
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived import cut_moments
+from plainbayes.distributions.parametric.constraints import bound
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import has_unknowns
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_difference, log_sum, sharpen_log_tail
+from plainbayes.numerics.special import repair, within
+
+# Gauss-Legendre with three points, on [0, 1].
+_NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
+_LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
+
+
+class Truncated(Distribution):
+    """`base`, given that its value is from `lower` to `upper`.
+
+    Make one with `truncate`: the constructor trusts that the bounds lie within the support.
+
+    Examples
+    --------
+    >>> from plainbayes import Gamma
+    >>> Gamma(16, rate=0.1).truncate(1, 500)
+    Gamma(16, rate=0.1), cut to [1, 500]
+    """
+
+    base: Distribution
+    lower: Any
+    upper: Any
+
+    def __init__(self, base: Distribution, lower: Any, upper: Any) -> None:
+        lower, upper = (np.float64(e) if type(e) in (int, float) else e for e in (lower, upper))
+        vars(self).update(base=base, lower=lower, upper=upper, is_discrete=base.is_discrete)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Truncated)
+            and self.base == other.base
+            and all(map(_is_same, self.support(), other.support()))
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.base)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("A truncated distribution cannot be changed. Make a new one.")
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        return type(self)(self.base.map_parameters(fn), fn(self.lower, 0), fn(self.upper, 0))
+
+    def valid(self) -> Any:
+        return self.base.valid() & (self.log_mass > -np.inf)
+
+    def support(self) -> tuple[Any, Any]:
+        convert = whole_edge if self.is_discrete else plain
+        return convert(self.lower), convert(self.upper)
+
+    def kinks(self) -> tuple[Any, ...]:
+        return self.base.kinks()
+
+    def parameter_floor(self, x: Any) -> dict[str, Any]:
+        return self.base.parameter_floor(x)
+
+    @property
+    def finite_moments(self) -> Any:
+        bounded = all(has_unknowns(e) or everywhere(abs(e) < np.inf) for e in self.support())
+        return np.inf if bounded else self.base.finite_moments
+
+    @cached_property
+    def log_mass(self) -> Any:
+        """The log of the probability that `base` gives to the range."""
+        with np.errstate(all="ignore"):
+            return self._log_between(self._start, self.upper)
+
+    def log_density(self, x: Array) -> Array:
+        logs = self.base.log_density(x) - self.log_mass
+        return within((x >= self.lower) & (x <= self.upper), logs)
+
+    def formula(self) -> Formula:
+        lower, upper = as_formula(self.lower), as_formula(self.upper)
+        left, right = "(" if lower.text == "−∞" else "[", ")" if upper.text == "∞" else "]"
+        pattern = f"{{}}, cut to {left}{{}}, {{}}{right}"
+        return template(pattern, None, self.base, lower, upper, binding=Binding.RELATION)
+
+    def density_formula(self, x: Formula) -> Formula:
+        mass = template("P({} ≤ {} ≤ {})", None, self.lower, x, self.upper)
+        return self.base.density_formula(x) / mass
+
+    @property
+    def _start(self) -> Array:
+        """The point whose cdf is the mass cut off on the left."""
+        return np.ceil(self.lower) - 1 if self.is_discrete else self.lower
+
+    def _log_between(self, a: Array, b: Array) -> Array:
+        """log P(a < X ≤ b) under the base, as a difference of whichever tails are smaller."""
+        outer, inner = self.base._logcdf(b), self.base._logcdf(a)
+        right = inner > np.log(0.5)
+        if not everywhere(~right):
+            outer = np.where(right, self.base._logsf(a), outer)
+            inner = np.where(right, self.base._logsf(b), inner)
+        logs = log_difference(outer, inner)
+        cancels = (outer - inner < 1e-3) & (b > a)
+        if self.is_discrete or everywhere(~cancels):
+            return logs
+        # Over so short a stretch the density is nearly constant, and is better integrated.
+        axes = (3,) + (1,) * np.ndim(logs)
+        heights = self.base.log_density(a + (b - a) * _NODES.reshape(axes))
+        integral = log_sum(heights + _LOG_WEIGHTS.reshape(axes), axis=0) + np.log(b - a)
+        return np.where(cancels & (np.ptp(heights, axis=0) < 0.01), integral, logs)
+
+    def _log_share(self, x: Array, upper: bool) -> Array:
+        x = np.minimum(np.maximum(x, self._start), self.upper)
+        logs = self._log_between(x, self.upper) if upper else self._log_between(self._start, x)
+        everything = x <= self._start if upper else x >= self.upper
+        return np.where(everything, 0.0, np.minimum(logs - self.log_mass, 0))
+
+    def _cdf(self, x: Array) -> Array:
+        return np.exp(self._log_share(x, upper=False))
+
+    def _sf(self, x: Array) -> Array:
+        return np.exp(self._log_share(x, upper=True))
+
+    def _logcdf(self, x: Array) -> Array:
+        return sharpen_log_tail(self._log_share(x, False), lambda: self._log_share(x, True))
+
+    def _logsf(self, x: Array) -> Array:
+        return sharpen_log_tail(self._log_share(x, True), lambda: self._log_share(x, False))
+
+    def _quantile(self, q: Array) -> Array:
+        mass = np.exp(self.log_mass)
+        # The base's own quantile serves unless its level would lose the digits of q.
+        lost = np.asarray(mass * np.minimum(q, 1 - q) < 1e-5)
+        if self.is_discrete or lost.all() or (self.shape and lost.any()):
+            return searches.quantile(self, q)
+        level = np.minimum(self.base._cdf(self.lower) + q * mass, 1)
+        found = np.clip(self.base._quantile(level), self.lower, self.upper)
+        return repair(found, lost, lambda q: searches.quantile(self, q), q)
+
+    @cached_property
+    def _moments(self) -> tuple[Any, Any] | None:
+        return cut_moments.moments(self.base, self.lower, self.upper, self.log_mass)
+
+    def _mean(self) -> Any:
+        return self._moments[0] if self._moments else super()._mean()
+
+    def _var(self) -> Any:
+        return self._moments[1] if self._moments else super()._var()
+
+    def _mode(self) -> Any:
+        if not self.base._turns_once:
+            return super()._mode()
+        peak = np.clip(self.base._mode(), self.lower, self.upper)
+        options = np.stack([np.broadcast_to(x, self.shape) for x in (peak, self.lower, self.upper)])
+        best = np.take_along_axis(options, self.base.log_density(options).argmax(0)[None], 0)[0]
+        return as_whole(best) if self.is_discrete else best
+
+    def _bulk(self) -> tuple[Any, Any]:
+        centre, width = self.base._bulk()
+        inside = np.clip(centre, self.lower, self.upper)
+        return inside, np.minimum(width, (self.upper - self.lower) / 2)
+
+    def _landmarks(self) -> Any:
+        return self.base._landmarks()
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        return self.base._truncate(*narrowed(self, lower, upper))
+
+
+def as_bounds(lower: Any, upper: Any) -> tuple[Any, Any]:
+    """The arguments of `truncate`, checked, with infinity in place of None."""
+    return (
+        bound().accept(-np.inf if lower is None else lower, "The lower bound"),
+        bound().accept(np.inf if upper is None else upper, "The upper bound"),
+    )
+
+
+def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
+    """`base` cut to the range, or `base` itself if that removes nothing."""
+    truncated = Truncated(base, *narrowed(base, lower, upper))
+    if all(map(_is_same, truncated.support(), base.support())):
+        return base
+    if not truncated.has_unknowns and not everywhere(truncated.log_mass > -np.inf):
+        raise _empty(base, lower, upper)
+    return truncated
+
+
+def narrowed(base: Distribution, lower: Any, upper: Any) -> tuple[Any, Any]:
+    """The part of the range that lies in the support of `base`."""
+    least, greatest = base.support()
+    try:
+        start = _tighter(np.maximum, least, np.ceil(lower) if base.is_discrete else lower, -np.inf)
+        stop = _tighter(
+            np.minimum, greatest, np.floor(upper) if base.is_discrete else upper, np.inf
+        )
+        np.broadcast_shapes(np.shape(start), np.shape(stop), base.shape)
+    except ValueError:
+        raise PlainBayesError(
+            f"The shapes of the bounds do not fit each other, or the batch's, {base.shape}."
+        ) from None
+    if not has_unknowns([start, stop]) and not everywhere(
+        start <= stop if base.is_discrete else start < stop
+    ):
+        raise _empty(base, lower, upper)
+    return start, stop
+
+
+def _tighter(pick: Any, edge: Any, limit: Any, unbounded: float) -> Any:
+    if _is_same(limit, unbounded):
+        return edge
+    return limit if _is_same(edge, unbounded) else pick(edge, limit)
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    return a is b or (
+        not has_unknowns([a, b]) and np.shape(a) == np.shape(b) and everywhere(a == b)
+    )
+
+
+def _empty(base: Distribution, lower: Any, upper: Any) -> PlainBayesError:
+    return PlainBayesError(
+        f"{base!r} has no probability from {as_formula(lower)} to {as_formula(upper)}. "
+        "Check the bounds and their order."
+    )

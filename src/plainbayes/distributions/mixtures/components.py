@@ -1,0 +1,132 @@
+"""The components of a mixture, which may be one batch or a list, behind one interface."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.errors import ImproperError, PlainBayesError
+from plainbayes.expressions import Expression
+from plainbayes.numerics import Array
+
+# `ask(distribution, x)` gives one number, or one vector, for each member of a batch.
+Question = Callable[[Any, Any], Any]
+
+
+class Batched:
+    """Components along the last axis of one batch."""
+
+    def __init__(self, batch: Distribution) -> None:
+        self.given: Any = batch
+        self.members = [batch]
+        self.shape = batch.shape
+
+    def answers(self, ask: Question, x: Any = None) -> Array:
+        """The answer of each component, along an axis that follows those of `x` and the batch."""
+        if x is not None:
+            x = np.asarray(x)[(..., None) + (slice(None),) * len(self.given.event_shape)]
+        return ask(self.given, x)
+
+    def bulks(self) -> tuple[Any, Any]:
+        return self.given._bulk()
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+        def with_component_axis(value: Any, event_ndim: int) -> Any:
+            if len(getattr(value, "shape", ())) == event_ndim:
+                value = value + np.zeros((1,) * (event_ndim + 1))
+            return fn(value, event_ndim + 1)
+
+        return self.given.map_parameters(with_component_axis)
+
+    def draws(self, chosen: Array, rng: np.random.Generator) -> Any:
+        """One draw from each chosen component; `chosen` ends with the axes of the mixtures."""
+        rows = [np.arange(n).reshape(-1, *[1] * k) for k, n in enumerate(self.shape[-2::-1])]
+        column = chosen if self.shape[-1] > 1 else np.zeros_like(chosen)
+        return self.given[(*rows[::-1], column)]._sample(chosen.shape, rng)
+
+
+class Listed:
+    """Components of any kinds, in a list."""
+
+    def __init__(self, members: Iterable[Distribution]) -> None:
+        self.given = self.members = tuple(members)
+        shapes = {member.shape for member in self.members}
+        self.shape = (*np.broadcast_shapes(*shapes), len(self.members))
+
+    def answers(self, ask: Question, x: Any = None) -> Array:
+        answers = np.broadcast_arrays(*[ask(member, x) for member in self.members])
+        has_vectors = x is None and answers[0].ndim and self.members[0].event_shape
+        return np.stack(answers, axis=-2 if has_vectors else -1)
+
+    def bulks(self) -> tuple[Any, Any]:
+        return self.answers(lambda d, _: d._bulk()[0]), self.answers(lambda d, _: d._bulk()[1])
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+        return [member.map_parameters(fn) for member in self.members]
+
+    def draws(self, chosen: Array, rng: np.random.Generator) -> Any:
+        parts = []
+        for k, member in enumerate(self.members):
+            here = chosen == k
+            size = chosen.shape if member.shape else (int(here.sum()),)
+            drawn = np.asarray(member._sample(size, rng))
+            parts.append((here, drawn[here] if member.shape else drawn))
+        kind = np.result_type(*[drawn for _, drawn in parts])
+        result = np.empty(chosen.shape + self.members[0].event_shape, kind)
+        for here, drawn in parts:
+            result[here] = drawn
+        return result
+
+
+def gathered(components: Any) -> Batched | Listed:
+    """The components in the fastest form: a list from one family becomes a batch."""
+    if isinstance(components, Distribution):
+        return Batched(components)
+    first = components[0]
+    if len(components) < 4 or not isinstance(first, Family) or first.event_shape:
+        return Listed(components)
+    if any(type(one) is not type(first) or one.has_unknowns or one.shape for one in components):
+        return Listed(components)
+    columns = zip(*[one.parameters for one in components], strict=True)
+    try:
+        return Batched(first.unchecked(*map(np.array, columns)))
+    except ValueError:
+        return Listed(components)
+
+
+def as_components(components: Any) -> Any:
+    """A batch or a tuple of distributions that can be mixed."""
+    if isinstance(components, Distribution) and components.shape:
+        members: Any = [components]
+    elif isinstance(components, Iterable) and not isinstance(
+        components, (Distribution, Expression)
+    ):
+        members = components = tuple(components)
+    else:
+        members = ()
+    if not members or not all(isinstance(member, Distribution) for member in members):
+        raise PlainBayesError(
+            "A mixture's components are a list of distributions, or one batch. "
+            "For a fixed number x, use Pmf([x])."
+        )
+    for member in members:
+        if not member.is_proper:
+            raise ImproperError(f"{member!r} is improper, so it cannot be mixed. Give it bounds.")
+        if _kind(member) != _kind(members[0]):
+            raise PlainBayesError(
+                f"{members[0]!r} is {_kind(members[0])} and {member!r} is {_kind(member)}, so "
+                "their mixture has neither a density nor a table. Mix distributions of one kind; "
+                "a narrow Normal can stand in for a point."
+            )
+    return components
+
+
+def _kind(member: Distribution) -> str:
+    if member.labels is not None:
+        return "labelled"
+    kind = "discrete" if member.is_discrete else "continuous"
+    return f"{kind}, of length {member.event_shape[0]}" if member.event_shape else kind

@@ -1,0 +1,255 @@
+"""A weighted average of distributions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.mixtures.components import Question
+from plainbayes.distributions.mixtures.weighted import Weighted
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.tables import keys
+from plainbayes.distributions.tables.pmf import Pmf
+from plainbayes.distributions.tables.storage import SMALLEST
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum, log_tail
+from plainbayes.numerics.newton import newton_quantile
+
+# Components times points in one evaluation: enough to hide the overhead, and few enough to cache.
+_BLOCK = 1 << 17
+_MOST_LANDMARKS, _SKETCHED = 2000, 24
+
+
+class Mixture(Weighted):
+    """A draw from one of several distributions, picked at random.
+
+    Parameters
+    ----------
+    components
+        A list of distributions, or one batch whose last axis runs over the components. Any other
+        axes make a batch of mixtures.
+    weights
+        One for each component, in any units. They are equal by default.
+
+    Examples
+    --------
+    >>> from plainbayes import Normal
+    >>> Mixture([Normal(0, 1), Normal(10, 2)], [3, 1]).mean()
+    2.5
+    """
+
+    # Probabilities
+
+    def log_density(self, x: Any) -> Any:
+        return self._average(lambda d, x: d.log_density(x), x, in_logs=True)
+
+    def _logpmf(self, x: Array) -> Any:
+        return self._average(lambda d, x: d._logpmf(x), x, in_logs=True)
+
+    def _pdf(self, x: Array) -> Any:
+        return self._average(lambda d, x: np.exp(d.log_density(x)), x)
+
+    def _cdf(self, x: Array) -> Any:
+        return np.minimum(self._average(lambda d, x: d._cdf(x), x), 1.0)
+
+    def _sf(self, x: Array) -> Any:
+        return np.minimum(self._average(lambda d, x: d._sf(x), x), 1.0)
+
+    def _logcdf(self, x: Array) -> Any:
+        return self._log_tail(x, self._cdf, self._sf, lambda d, x: d._logcdf(x))
+
+    def _logsf(self, x: Array) -> Any:
+        return self._log_tail(x, self._sf, self._cdf, lambda d, x: d._logsf(x))
+
+    def _log_tail(self, x: Array, tail: Callable, other_tail: Callable, ask: Question) -> Any:
+        share = tail(x)
+        logs = log_tail(share, lambda: other_tail(x))
+        if everywhere(share > SMALLEST):
+            return logs
+        return np.where(share > SMALLEST, logs, self._average(ask, x, in_logs=True))
+
+    def _points(self, x: Any, question: str) -> Any:
+        member = self._parts.members[0]
+        if self.labels is None and not self.event_shape:
+            return super()._points(x, question)
+        return (member[(0,) * len(member.shape)] if member.shape else member)._points(x, question)
+
+    def _average(self, ask: Question, x: Any, in_logs: bool = False) -> Any:
+        """The weighted average of the components' answers at `x`, in blocks of bounded size."""
+        x = np.asarray(x, dtype=None if self.labels is None else object)
+        points = x.shape[: x.ndim - len(self.event_shape)]
+        full = np.broadcast_shapes(points, self.shape) if self.shape else points
+        step = max(_BLOCK // self._count, 1)
+        if math.prod(full) <= (8 * step if self.shape else step) or self.shape[:1] == (1,):
+            answers = self._parts.answers(ask, x)
+            if in_logs:
+                return log_sum(answers + self.log_weights, axis=-1)
+            is_plain = self.weights.shape == answers.shape[-1:]
+            return answers.dot(self.weights) if is_plain else (answers * self.weights).sum(axis=-1)
+        if not self.shape:
+            flat = x.reshape(-1, *x.shape[len(points) :])
+            parts = [
+                self._average(ask, flat[i : i + step], in_logs) for i in range(0, len(flat), step)
+            ]
+            return np.concatenate(parts).reshape(full)
+        axis, step = len(full) - len(self.shape), max(step * len(self) // math.prod(full), 1)
+        x = np.broadcast_to(x, full + x.shape[len(points) :])
+        parts = [
+            self[i : i + step]._average(
+                ask, x[(slice(None),) * axis + (slice(i, i + step),)], in_logs
+            )
+            for i in range(0, len(self), step)
+        ]
+        return np.concatenate(parts, axis=axis)
+
+    # Summaries
+
+    def _weighted(self, answers: Any) -> Any:
+        """The average of one number or vector a component; any infinity with some weight wins."""
+        lift = (..., *[None] * len(self.event_shape))
+        terms = answers * self.weights[lift]
+        if not np.isfinite(terms).all():
+            terms = np.where(np.isfinite(answers), terms, answers)
+            terms = np.where(self.log_weights[lift] > -np.inf, terms, 0.0)
+        return terms.sum(axis=-1 - len(self.event_shape))
+
+    @cached_property
+    def _means(self) -> Any:
+        return self._parts.answers(lambda d, _: d._mean())
+
+    def _mean(self) -> Any:
+        return self._weighted(self._means)
+
+    def _var(self) -> Any:
+        return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]
+
+    def _spread(self, means: Any, variances: Any) -> tuple[Any, Any]:
+        mean = self._weighted(means)
+        offsets = means - np.asarray(mean)[(..., None, *[slice(None)] * len(self.event_shape))]
+        return mean, np.where(np.isinf(mean), np.inf, self._weighted(variances + offsets**2))
+
+    @cached_property
+    def _bulks(self) -> tuple[Any, Any]:
+        """The rough centre and width of each component."""
+        return self._parts.bulks()
+
+    def _bulk(self) -> tuple[Any, Any]:
+        centres, widths = self._bulks
+        centre, variance = self._spread(centres, widths**2)
+        return centre, np.sqrt(variance)
+
+    def _landmarks(self) -> Any:
+        centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
+        # Points on grids of powers of two coincide, so components that are alike share theirs.
+        cells = 2.0 ** np.floor(np.log2(widths))
+        tallest = np.argsort(np.log(widths) - logs)
+        places = (np.round(2 * centres / cells)[:, None] + np.arange(-3, 4)) * cells[:, None] / 2
+        places, first = np.unique(places[tallest], return_index=True)
+        nested = [np.ravel(member._landmarks()) for member in self._parts.members]
+        return np.concatenate([places[first.argsort()[:_MOST_LANDMARKS]], *nested])
+
+    @cached_property
+    def _table(self) -> Pmf | None:
+        """The same as a table, if a component is one, since searches assume whole numbers."""
+        members = self._parts.members
+        tables = [m._table if isinstance(m, Mixture) else m for m in members]
+        if self.shape or self.has_unknowns or not any(isinstance(table, Pmf) for table in tables):
+            return None
+        parts = []
+        for member, table in zip(members, tables, strict=True):
+            if not isinstance(table, Pmf):
+                first, last = member._quantile(np.array([1e-16, 1 - 1e-16])).tolist()
+                if last - first > 1e6 and all(_is_whole(table) for table in tables):
+                    return None
+                keys.check_size(last - first, f"A table of {member!r}")
+            parts.append(table.values if isinstance(table, Pmf) else np.arange(first, last + 1))
+        values = keys.distinct(np.concatenate(parts))[0]
+        return Pmf.from_logs(values, self._logpmf(values))
+
+    def _quantile(self, q: Array) -> Any:
+        inner = (q > 0) & (q < 1)
+        if self._table is not None:
+            found = self._table._quantile(q)
+            return (
+                found
+                if inner.all()
+                else np.select([inner, q == 0, q == 1], [found, *self.support()])
+            )
+        if self.is_discrete or not inner.any():
+            return searches.quantile(self, q)
+        if q.shape[-1:] in ((), (1,)) and (repeats := self._repeats):
+            return repeats[0]._quantile(q)[..., repeats[1]]
+        found, settled = newton_quantile(
+            self._cdf, self._sf, self._pdf, q, self._bulk(), self.support(), bool(self.shape)
+        )
+        if settled.all():
+            return found
+        if not found.ndim or self.shape not in ((), found.shape):
+            return searches.quantile(self, q)
+        rest = np.nonzero(~settled)
+        levels = np.broadcast_to(q, found.shape)[rest]
+        found[rest] = searches.quantile(self[rest] if self.shape else self, levels)
+        return found
+
+    @cached_property
+    def _repeats(self) -> tuple[Mixture, Array] | None:
+        """The distinct members of a long batch and which each one is, if many are the same.
+
+        Among thousands of groups of counts, most have the same data as some other.
+        """
+        if len(self.shape) != 1 or len(self) < 200 or not isinstance(self.components, Family):
+            return None
+        centres, widths = self._bulk()
+        marks = np.broadcast_to(centres + 1j * widths, self.shape)
+        _, first, which = np.unique(marks, return_index=True, return_inverse=True)
+        if len(first) > 0.9 * len(self):
+            return None
+        twins = first[which]
+        rows = (value for value in self.parameters if np.shape(value)[:-1] == self.shape)
+        is_same = all(np.array_equal(value[twins], value) for value in rows)
+        return (self[first], which) if is_same else None
+
+    def _sketch(self) -> Distribution:
+        if self._count <= 2 * _SKETCHED or not isinstance(self._parts.given, Family):
+            return self
+        order = np.argsort(np.broadcast_to(self._bulks[0], self._count))
+        steps = self.weights[order].cumsum().searchsorted((np.arange(_SKETCHED) + 0.5) / _SKETCHED)
+        return Mixture(self._parts.given[order[steps]])
+
+    def _mode(self) -> Any:
+        if self.event_shape:
+            self._require_order("The mode of a mixture")
+        return super()._mode() if self._table is None else self._table._mode()
+
+    def _hdi(self, mass: float) -> tuple[Any, Any]:
+        return super()._hdi(mass) if self._table is None or mass == 1 else self._table._hdi(mass)
+
+    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
+        return super()._hdr(mass) if self._table is None else self._table._hdr(mass)
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        table = self._table
+        if table is None or _is_whole(table):
+            return super()._truncate(lower, upper)
+        return table._truncate(lower, upper)
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        ends = self.weights.cumsum(axis=-1)
+        u = rng.random(shape) * ends[..., -1]
+        if ends.ndim == 1:
+            return self._parts.draws(np.asarray(ends.searchsorted(u, "right")), rng)
+        chosen = np.zeros(shape, dtype=np.intp)
+        for end in np.moveaxis(ends, -1, 0)[:-1]:
+            chosen += u >= end
+        return self._parts.draws(chosen, rng)
+
+
+def _is_whole(table: Any) -> bool:
+    return not isinstance(table, Pmf) or table.values.dtype.kind == "i"

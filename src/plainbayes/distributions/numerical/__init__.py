@@ -1,0 +1,1 @@
+"""Distributions that are normalised numerically, and integrals against any distribution."""

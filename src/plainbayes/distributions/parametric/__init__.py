@@ -1,0 +1,1 @@
+"""What the named families are built from."""

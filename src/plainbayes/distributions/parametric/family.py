@@ -1,0 +1,195 @@
+"""What all named families share: a constructor, validation, and the edges of the support."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, as_formula, call
+from plainbayes.distributions.arguments import as_whole, everywhere, plain, whole_edge
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.parametric.constraints import Constraint
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_tail
+
+
+class Family(Distribution):
+    """A distribution given by a formula and a few parameters, each declared with its constraint.
+
+    A family writes each pair of tails once: `_tail(x, upper)` is P(X > x) if `upper`, else
+    P(X ≤ x), and it is asked only about points within the support.
+    """
+
+    constraints: ClassVar[dict[str, Constraint]] = {}
+    # What `_related` demands, for the error message.
+    _relation: ClassVar[str] = ""
+    # Parameters that print with their keyword.
+    _named: ClassVar[tuple[str, ...]] = ()
+    _turns_once = True
+
+    def __init_subclass__(cls) -> None:
+        declared = {name: c for name, c in vars(cls).items() if isinstance(c, Constraint)}
+        cls.constraints = cls.constraints | declared
+        if declared and "__init__" not in vars(cls):
+            cls.__signature__ = _signature(cls.constraints)  # type: ignore[attr-defined]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        family = type(self).__name__
+        if kwargs or len(args) != len(self.constraints):
+            args = self._bind(args, kwargs)
+        state, unknown, batch = vars(self), False, False
+        for (name, constraint), value in zip(self.constraints.items(), args, strict=True):
+            state[name] = value = constraint.accept(value, f"{family}'s {constraint.alias or name}")
+            unknown = unknown or isinstance(value, Expression)
+            batch = batch or len(value.shape) > constraint.event_ndim
+        state["has_unknowns"] = unknown
+        try:
+            state["shape"] = self.shape if batch else ()
+        except ValueError:
+            shapes = " and ".join(str(value.shape) for value in self.parameters)
+            raise PlainBayesError(
+                f"{family}'s parameters have shapes {shapes}, which do not broadcast together."
+            ) from None
+        if self._relation and not unknown and not everywhere(self._related()):
+            raise PlainBayesError(f"{self!r} is not valid: {self._relation}.")
+
+    @classmethod
+    def _bind(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        rest = list(cls.constraints.items())[len(args) :]
+        given = dict(kwargs)
+        args += tuple(given.pop(c.alias or name, c.default) for name, c in rest)
+        if given or len(args) > len(cls.constraints) or any(value is None for value in args):
+            raise PlainBayesError(f"The call must be {cls.__name__}{_signature(cls.constraints)}.")
+        return args
+
+    @classmethod
+    def unchecked(cls, *parameters: Any) -> Self:
+        """The member with these parameters, all given and in order, without validation."""
+        member = object.__new__(cls)
+        for name, value in zip(cls.constraints, parameters, strict=True):
+            member.__dict__[name] = np.float64(value) if type(value) in (int, float) else value
+        return member
+
+    @classmethod
+    def from_quantiles(cls, quantiles: Mapping[float, float]) -> Self:
+        """The member with these quantiles, as in `from_quantiles({0.05: 0.01, 0.95: 0.08})`."""
+        from plainbayes.distributions.parametric.fitting import from_quantiles
+
+        return from_quantiles(cls, quantiles)
+
+    @property
+    def parameters(self) -> tuple[Any, ...]:
+        return tuple([self.__dict__[name] for name in self.constraints])
+
+    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
+        return [(self.__dict__[name], c.event_ndim) for name, c in self.constraints.items()]
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        return self.unchecked(*[fn(value, ndim) for value, ndim in self._parameters_with_ndim()])
+
+    def valid(self) -> Any:
+        valid = self._related()
+        for name, constraint in self.constraints.items():
+            valid = valid & constraint.holds(self.__dict__[name])
+        return valid
+
+    def _related(self) -> Any:
+        """Where the parameters agree with one another."""
+        return True
+
+    def formula(self) -> Formula:
+        formulas = dict(zip(self.constraints, self._formulas(), strict=True))
+        named = {name: formulas.pop(name) for name in self._named}
+        return call(type(self).__name__, *formulas.values(), **named)
+
+    def _formulas(self) -> list[Formula]:
+        return [as_formula(plain(value)) for value in self.parameters]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"A {type(self).__name__} cannot be changed. Make a new one.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Family) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[Any, ...]:
+        return type(self), *(
+            id(value) if isinstance(value, Expression) else (value.shape, (value + 0.0).tobytes())
+            for value in self.parameters
+        )
+
+    def _cdf(self, x: Array) -> Any:
+        return self._tail_anywhere(x, upper=False, log=False)
+
+    def _sf(self, x: Array) -> Any:
+        return self._tail_anywhere(x, upper=True, log=False)
+
+    def _logcdf(self, x: Array) -> Any:
+        return self._tail_anywhere(x, upper=False, log=True)
+
+    def _logsf(self, x: Array) -> Any:
+        return self._tail_anywhere(x, upper=True, log=True)
+
+    def _tail_anywhere(self, x: Array, upper: bool, log: bool) -> Any:
+        least, greatest = self._support()
+        if self.is_discrete:
+            x = np.floor(x)
+        below, above = x < least if self.is_discrete else x <= least, x >= greatest
+        tail = self._log_tail if log else self._tail
+        if everywhere(~(below | above)):
+            return tail(x, upper)
+        none, whole = (-np.inf, 0.0) if log else (0.0, 1.0)
+        inside = tail(np.minimum(np.maximum(x, least), greatest), upper)
+        inside = np.where(below, whole if upper else none, inside)
+        return np.where(above, none if upper else whole, inside)
+
+    def _support(self) -> tuple[Any, Any]:
+        """The support in floats."""
+        return self.support()
+
+    def _tail(self, x: Array, upper: bool) -> Any:
+        """A family gives this, or `_log_tail`, or both."""
+        return np.exp(self._log_tail(x, upper))
+
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        return log_tail(self._tail(x, upper), lambda: self._tail(x, not upper))
+
+
+class Continuous(Family):
+    """A family of real numbers."""
+
+
+class Discrete(Family):
+    """A family of whole numbers."""
+
+    is_discrete = True
+
+    def support(self) -> tuple[Any, Any]:
+        lower, upper = self._support()
+        return whole_edge(lower), whole_edge(upper)
+
+    def _support(self) -> tuple[Any, Any]:
+        return 0, np.inf
+
+    def mode(self) -> Any:
+        mode = super().mode()
+        return mode if self.has_unknowns else plain(as_whole(mode))
+
+
+def _signature(constraints: dict[str, Constraint]) -> inspect.Signature:
+    kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+    return inspect.Signature(
+        [
+            inspect.Parameter(
+                c.alias or name, kind, default=empty if c.default is None else c.default
+            )
+            for name, c in constraints.items()
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Finite tables of values and probabilities."""

@@ -1,0 +1,261 @@
+"""A distribution given as a table, and Bayes's rule on it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions.arguments import as_floats
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.tables import arithmetic, display, keys
+from plainbayes.distributions.tables.likelihoods import applied, checked, per_value
+from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
+from plainbayes.errors import ImpossibleDataError, PlainBayesError
+from plainbayes.expressions import has_unknowns
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum_by_group
+
+
+class Pmf(Tabulated):
+    """A table of values and their probabilities, always normalised.
+
+    Parameters
+    ----------
+    values
+        Numbers or hashable labels, or a dict from each to its weight. Repeats add up, so
+        `Pmf(samples)` counts. Numbers that differ only by rounding are one value.
+    weights
+        One for each value, in any units. They are equal by default.
+
+    Examples
+    --------
+    >>> bowls = Pmf(["first", "second"]).update({"first": 0.75, "second": 0.5})
+    >>> round(bowls["first"], 3)
+    0.6
+    """
+
+    def __init__(self, values: Any, weights: Any = None) -> None:
+        if hasattr(values, "to_plainbayes"):
+            values = values.to_plainbayes()
+        if type(values) is not np.ndarray and isinstance(values, (Mapping, Tabulated)):
+            if weights is not None:
+                raise PlainBayesError("Give a dict of weights, or values and weights, not both.")
+            if isinstance(values, Tabulated):
+                vars(self).update(vars(values))
+                return
+            values, weights = list(values), list(values.values())
+        values = keys.as_values(values)
+        if weights is None:
+            self._values, counts = keys.tally(values)
+            self._probs = counts / len(values)
+        else:
+            vars(self).update(vars(self._merged(values, _as_weights(weights, values))))
+
+    @classmethod
+    def from_logs(cls, values: Any, log_weights: Any) -> Self:
+        """The table with these log weights, which may be far too small to exponentiate."""
+        values = keys.as_values(values)
+        return cls._merged(values, _as_weights(log_weights, values, -np.inf), in_logs=True)
+
+    @classmethod
+    def _merged(
+        cls, values: Array, weights: Array, in_logs: bool = False, scale: float = 0
+    ) -> Self:
+        """The table of checked values, in any order and with repeats, and checked weights."""
+        values, places = keys.distinct(values, scale)
+        if not in_logs:
+            try:
+                with np.errstate(all="raise"):
+                    sums = weights if places is None else np.bincount(places, weights)
+                    return cls._of(values, sums / sums.sum())
+            except FloatingPointError:
+                with np.errstate(divide="ignore"):
+                    weights = np.log(weights)
+        logs = weights if places is None else log_sum_by_group(weights, places, len(values))
+        return cls._of_logs(values, logs)
+
+    # Bayes's rule
+
+    def update(self, likelihood: Any = None, *, log_likelihood: Any = None) -> Self:
+        """The posterior: a new table in proportion to this one times the likelihood.
+
+        Either argument is an array in the order of `values`, a dict, or a function of `values`.
+        Give `log_likelihood` when the likelihood itself may underflow.
+        """
+        if (likelihood is None) == (log_likelihood is None):
+            raise PlainBayesError("update takes either a likelihood or log_likelihood=.")
+        if likelihood is not None:
+            return self._times(likelihood, "The likelihood")
+        logs = per_value(self, log_likelihood, "The log likelihood")
+        return self._times_exp(checked(logs, self._values, "The log likelihood", -np.inf))
+
+    def reweight(self, fn: Callable[[Array], Any]) -> Self:
+        """The table in proportion to this one times `fn(values)`, which does not count as data."""
+        table = self._times(fn, "The weight")
+        table._log_evidence = self._log_evidence
+        return table
+
+    def _times(self, given: Any, name: str) -> Self:
+        factors = per_value(self, given, name)
+        if not self._in_logs and factors[factors.argmin()] >= 0:
+            product = _normalised_product(self._probs, factors)
+            if product is not None:
+                table = self._of(self._values, product[0])
+                table._log_evidence = self._log_evidence + math.log(product[1])
+                return table
+        with np.errstate(divide="ignore"):
+            return self._times_exp(np.log(checked(factors, self._values, name)))
+
+    def _times_exp(self, log_factors: Array) -> Self:
+        top = log_factors[log_factors.argmax()]
+        # Shifted first, or a log likelihood near −1e12 would round the prior away.
+        logs = self._logs + (log_factors - top if top > -np.inf else log_factors)
+        if logs[logs.argmax()] == -np.inf:
+            raise ImpossibleDataError(
+                "The data are impossible: they have zero probability under every hypothesis. "
+                "Check the data and widen the prior; if the likelihood may have underflowed to 0, "
+                "pass log_likelihood= instead."
+            )
+        table = self._of_logs(self._values, logs)
+        table._log_evidence = self._log_evidence + float(top) + table._log_total
+        return table
+
+    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+        if has_unknowns(lower) or has_unknowns(upper) or np.ndim(lower) or np.ndim(upper):
+            if (self._values % 1).any():
+                raise PlainBayesError(
+                    "A table of fractions can be cut only at two known numbers. "
+                    "In a model, give the bound as evidence, as in m.given(m.x > m.low)."
+                )
+            return super()._truncate(lower, upper)
+        kept = slice(self._count_up_to(lower, "left"), self._count_up_to(upper))
+        if not self._possible()[kept].any():
+            raise ImpossibleDataError(
+                f"The table has no probability from {lower:g} to {upper:g}: its values run from "
+                "{:g} to {:g}. Move the bounds.".format(*self.support())
+            )
+        return self._of_logs(self._values[kept], self._logs[kept])
+
+    # Exact arithmetic on independent draws
+
+    def combine(self, ufunc: np.ufunc, other: Any, reflected: bool = False) -> Pmf:
+        """The table of `ufunc(self, other)`, or of `ufunc(other, self)` if `reflected`.
+
+        `other` is a number or an independent table.
+        """
+        other = other if isinstance(other, Pmf) else _certain(other)
+        return arithmetic.combine(ufunc, *((other, self) if reflected else (self, other)))
+
+    def __add__(self, other: Any) -> Any:
+        if type(other) is Pmf:
+            return arithmetic.combine(np.add, self, other)
+        return super().__add__(other)
+
+    def sum_of(self, n: int) -> Pmf:
+        """The table of the sum of `n` independent draws."""
+        return arithmetic.sum_of(self, n)
+
+    def max_of(self, n: int) -> Pmf:
+        """The table of the greatest of `n` independent draws."""
+        return arithmetic.extreme_of(self, n, greatest=True)
+
+    def min_of(self, n: int) -> Pmf:
+        """The table of the least of `n` independent draws."""
+        return arithmetic.extreme_of(self, n, greatest=False)
+
+    def map(self, fn: Callable[[Any], Any]) -> Pmf:
+        """The table of `fn(x)`, where `fn` takes an array or one value, and may return labels."""
+        values, weights = arithmetic.possible_part(self, self._in_logs)
+        results = keys.as_values(applied(fn, values))
+        if values.dtype.kind == "i" and results.dtype == float:
+            is_whole = (abs(results) < 2.0**53).all() and (results == np.floor(results)).all()
+            results = results.astype(np.int64) if is_whole else results
+        return self._merged(results, weights, self._in_logs)
+
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`, where `fn` takes an array or one value."""
+        values, probs = arithmetic.possible_part(self, in_logs=False)
+        results = as_floats(applied(fn, values), "The function's result")
+        if np.isnan(results).any():
+            bad = values[np.isnan(results)].tolist()[0]
+            raise PlainBayesError(f"The function gives NaN at {bad!r}, so it has no mean.")
+        infinite = np.isinf(results)
+        with np.errstate(invalid="ignore"):
+            return float(results[infinite].sum() if infinite.any() else probs.dot(results))
+
+    def prob_gt(self, other: Any) -> Any:
+        """The probability that a draw exceeds `other`, a number or an independent draw."""
+        if isinstance(other, Pmf):
+            return arithmetic.prob_gt(self, other)
+        return super().prob_gt(other) if isinstance(other, Distribution) else self.sf(other)
+
+    def prob_lt(self, other: Any) -> Any:
+        """The probability that a draw is below `other`, a number or an independent draw."""
+        if isinstance(other, Distribution):
+            return other.prob_gt(self)
+        return self._evaluate("prob_lt", lambda x: self._below[self._count_up_to(x, "left")], other)
+
+    def prob_eq(self, other: Any) -> Any:
+        """The probability that a draw equals `other`: a value, or an independent draw."""
+        if isinstance(other, Pmf):
+            return arithmetic.prob_eq(self, other)
+        return super().prob_eq(other) if isinstance(other, Distribution) else self.pmf(other)
+
+    # Display
+
+    def grid_warning(self) -> str | None:
+        """Why the values may be a poor grid for this distribution, or None if they look fine."""
+        return display.grid_warning(self)
+
+    def formula(self) -> Formula:
+        return display.formula(self)
+
+    def __str__(self) -> str:
+        return display.listing(self).text()
+
+    def __format__(self, spec: str) -> str:
+        # Inside a sentence, such as an error message, one line reads better than a table.
+        return format(repr(self), spec)
+
+    def _repr_html_(self) -> str:
+        return display.listing(self).html()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+def _as_weights(weights: Any, values: Array, least: float = 0.0) -> Array:
+    name = "The weight" if least == 0 else "The log weight"
+    if has_unknowns(weights):
+        raise PlainBayesError("A Pmf's weights must be known numbers. Use pb.Categorical(probs).")
+    weights = as_floats(weights, name)
+    if weights.shape != values.shape:
+        raise PlainBayesError(
+            f"There are {len(values)} values, but the weights have shape {weights.shape}. "
+            "Give one weight for each value."
+        )
+    if checked(weights, values, name, least)[weights.argmax()] == least:
+        raise PlainBayesError("Every weight is zero, so the table cannot be normalised.")
+    return weights
+
+
+def _certain(number: Any) -> Pmf:
+    return Pmf._of(keys.as_values([number]), np.ones(1))
+
+
+@np.errstate(all="raise")
+def _normalised_product(probs: Array, factors: Array) -> tuple[Array, float] | None:
+    """The product, scaled to sum to 1, and its total; None if plain floats cannot hold them."""
+    try:
+        product = probs * factors
+        total = float(probs.dot(factors) if len(probs) < 1000 else product.sum())
+        if not SMALLEST < total < np.inf:
+            return None
+        product /= total
+    except FloatingPointError:
+        return None
+    return product, total
