@@ -9,8 +9,8 @@ from timing import best_time, cpu_so_far, markdown, optional, python
 
 from plainbayes import analyses
 
-SUCCESSES = (100, 120, 110, 95, 125)
-TRIALS = 1000
+# For each number of trials, the successes of five arms.
+SUCCESSES = {1000: (100, 120, 110, 95, 125), 10**6: (50_123, 50_500, 49_900, 50_310, 50_420)}
 COMMANDS = (
     "serials 60 30 90",
     "detect 15 --efficiency 0.1",
@@ -23,26 +23,26 @@ COMMANDS = (
 )
 
 
-def true_chances(successes):
+def true_chances(successes, trials):
     """By SciPy's adaptive quadrature, under the peer's Beta(1/2, 1/2) prior."""
-    arms = [stats.beta(k + 0.5, TRIALS - k + 0.5) for k in successes]
+    arms = [stats.beta(k + 0.5, trials - k + 0.5) for k in successes]
 
     def chance(arm):
         def wins(x):
             return arm.pdf(x) * np.prod([other.cdf(x) for other in arms if other is not arm])
 
-        return integrate.quad(wins, 0, 0.3, points=[arm.mean()], epsabs=1e-13, epsrel=1e-13)[0]
+        return integrate.quad(wins, *arm.interval(1 - 1e-14), epsabs=1e-12, epsrel=1e-12)[0]
 
     return np.array([chance(arm) for arm in arms])
 
 
-def against_peer(count):
+def against_peer(case, count, trials):
     """Each gives the mean, an interval, the chance of being best and the expected loss."""
-    arms = {f"arm {i}": (k, TRIALS) for i, k in enumerate(SUCCESSES[:count])}
-    truth = true_chances(SUCCESSES[:count])
+    arms = {f"arm {i}": (k, trials) for i, k in enumerate(SUCCESSES[trials][:count])}
+    truth = true_chances(SUCCESSES[trials][:count], trials)
     seconds, table = best_time(lambda: analyses.compare(arms, prior=(0.5, 0.5)).summary())
     error = abs([row["prob_best"] for row in table.values()] - truth).max()
-    row = {"case": f"compare, {count} arms", "plainbayes": seconds, "error": f"{error:.0e}"}
+    row = {"case": case, "plainbayes": seconds, "error": f"{error:.0e}"}
     if experiments := optional("bayesian_testing.experiments"):
 
         def peer(seed=None):
@@ -106,7 +106,8 @@ def run(only=""):
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = [against_peer(count) for count in (2, 5) if only in f"compare, {count} arms"]
+        cases = {f"compare, {k} arms of {n:,}": (k, n) for n in SUCCESSES for k in (2, 5)}
+        rows = [against_peer(case, *sizes) for case, sizes in cases.items() if only in case]
         rows += [segments(folder, rng)] if only in "compare, 10,000 segments" else []
         return [*rows, *start_up(folder, rng, only)]
 

@@ -49,6 +49,14 @@ def test_difference_lift_and_margin_are_measured_from_the_control():
     assert lift["mean"] == pytest.approx(0.75 * 11 / 6 - 1, rel=1e-6)
 
 
+def test_the_rates_in_the_summary_are_those_of_the_model():
+    result = compare({"A": (8, 10), "B": (0, 7), "C": (5, 10**9)}, prior=(0.5, 3))
+    rates = result.posterior["rate"]
+    assert column(result, "mean") == rates.mean().tolist()
+    assert column(result, "upper") == rates.quantile(0.95).tolist()
+    assert column(result, "prob_best") == pb.prob_best(rates).tolist()
+
+
 def test_lower_can_be_better():
     high, low = (compare(["A=8/10", "B=6/10"], lower_is_better=x) for x in (False, True))
     assert (high.best, low.best) == ("A", "B")

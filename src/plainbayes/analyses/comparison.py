@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainbayes import limits
+from plainbayes.analyses.arguments import MASS, checked
 from plainbayes.analyses.outcomes import Outcome
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.decisions import best_and_loss
@@ -57,7 +58,7 @@ class Comparison(Result):
         interval: float,
         notes: list[str],
     ) -> None:
-        super().__init__(outcome.posterior, outcome.assumed, interval, notes)
+        self.interval, self.notes = checked(interval, "The interval", MASS), notes
         self._outcome, self._labels, self._asked = outcome, labels, questions
         self._unscaled = ("prob_best", "expected_loss", "prob_above", "prob_within_margin")
         self._unscaled += tuple(outcome.shown)
@@ -82,6 +83,18 @@ class Comparison(Result):
             if self._asked.margin is not None or self._asked.more:
                 raise LimitError(rule)
             self.notes.append(rule)
+
+    @cached_property
+    def posterior(self) -> Any:
+        return self._outcome.posterior
+
+    @cached_property
+    def assumed(self) -> str:  # type: ignore[override]
+        return self._outcome.assumed
+
+    @property
+    def _error(self) -> float:
+        return getattr(self._outcome.values, "error", 0.0)
 
     @property
     def best(self) -> Any:
@@ -120,9 +133,7 @@ class Comparison(Result):
 
         # Staying with today's choice would lose, against the best by tomorrow's means, just this.
         def worth(arms: list[int], mean_after: Any) -> float:
-            return float(
-                self._contest([mean_after(arm, self._asked.more) for arm in arms])[1].min()
-            )
+            return min(self._contest([mean_after(arm, self._asked.more) for arm in arms])[1])
 
         worths = {}
         for name, arms in self._segments.items():
@@ -199,18 +210,19 @@ class Comparison(Result):
         """Each arm's chance of being best in its segment, and its expected loss."""
         values = self._outcome.values
         if not self._is_segmented:
-            return self._contest(list(values))
+            return self._contest(values)
         results = np.empty((2, len(self._labels)))
         for size in set(map(len, self._segments.values())):
-            places = np.array([arms for arms in self._segments.values() if len(arms) == size]).T
-            results[:, places] = self._contest([values[column] for column in places])
+            places = np.array([arms for arms in self._segments.values() if len(arms) == size])
+            results[:, places] = self._contest(values[places])
         return results[0], results[1]
 
-    def _contest(self, options: list[Any]) -> tuple[Array, Array]:
-        # 1 − x orders the arms as −x does, and keeps a Beta a Beta.
-        ranked = [1 - x for x in options] if self._asked.lower_is_better else options
-        chances, losses = np.array(best_and_loss(ranked))
-        return chances, losses
+    def _contest(self, options: Any) -> tuple[Any, Any]:
+        """The chances and losses of a list or a batch."""
+        if self._asked.lower_is_better:
+            # 1 − x orders the arms as −x does, and keeps a Beta a Beta.
+            options = [1 - x for x in options] if isinstance(options, list) else 1 - options
+        return best_and_loss(options)
 
     @cached_property
     def _choices(self) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -90,13 +91,21 @@ class YesNo(Outcome):
     def __init__(self, labels: list[str], sums: Sums, prior: Any) -> None:
         successes, self.sizes = self.counts(sums)
         prior = _as_prior(Beta, (1, 1) if prior is None else prior)
-        m = Model()
-        m.rate = prior.each(labels)
-        m.successes = Binomial(self.sizes, m.rate)
-        self.posterior = m.given(successes=successes)
-        self.values = self.posterior["rate"]
+        self._labels, self._prior, self._successes = labels, prior, successes
+        # What `posterior["rate"]` comes to. Solving the model takes longer than all the rest.
+        self.values = Beta.unchecked(prior.alpha + successes, prior.beta + (self.sizes - successes))
         self.shown = {"successes": successes.astype(int), "trials": self.sizes.astype(int)}
-        self.assumed = f"each rate is {prior!r}, independently."
+
+    @cached_property
+    def posterior(self) -> Any:
+        m = Model()
+        m.rate = self._prior.each(self._labels)
+        m.successes = Binomial(self.sizes, m.rate)
+        return m.given(successes=self._successes)
+
+    @cached_property
+    def assumed(self) -> str:  # type: ignore[override]
+        return f"each rate is {self._prior!r}, independently."
 
     def mean_after(self, arm: int, more: float) -> Any:
         now = self.values[arm]
@@ -228,7 +237,7 @@ def _as_prior(family: Any, prior: Any) -> Any:
             f"The prior must be the two numbers of a {family.__name__}, such as 2,2, not {prior!r}."
         )
     first, second = (checked(part, "Each number of the prior", POSITIVE) for part in parts)
-    return Gamma(first, rate=second) if family is Gamma else family(first, second)
+    return Gamma(first, rate=second) if family is Gamma else Beta.unchecked(first, second)
 
 
 def _refuse_prior(prior: Any) -> None:

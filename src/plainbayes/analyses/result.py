@@ -81,7 +81,7 @@ class Result:
                 **self._facts(),
                 "prior": self.assumed,
                 "notes": self.notes,
-                "error": self.posterior.error,
+                "error": self._error,
             }
         )
 
@@ -136,11 +136,15 @@ class Result:
         return self._table(self._rows(), f"From lower to upper is a {self._percent} interval.")
 
     @property
+    def _error(self) -> float:
+        return self.posterior.error
+
+    @property
     def _percent(self) -> str:
         return f"{100 * self.interval:.10g}%"
 
     def _table(self, rows: Rows, *notes: str, heading: str = "") -> Table:
-        error = self.posterior.error
+        error = self._error
         errors = {label: error * _spread(row) for label, row in rows.items()} if error else None
         return Table(rows, errors, notes, unscaled=self._unscaled, heading=heading)
 
@@ -148,11 +152,12 @@ class Result:
         """A row for a distribution, or for each member of a batch, with `more` columns."""
         tail = round((1 - self.interval) / 2, 16)
         levels = np.array([0.5, tail, 1 - tail]).reshape(3, *[1] * len(distribution.shape))
-        columns = [distribution.mean(), distribution.std(), *distribution.quantile(levels)]
+        found = distribution.quantile(levels)
+        columns = [distribution.mean(), distribution.std(), found[0], found[1], found[2]]
         names = ["mean", "sd", "median", "lower", "upper", *more]
-        values = zip(*(np.ravel(x).tolist() for x in [*columns, *more.values()]), strict=True)
-        rows = (dict(zip(names, row, strict=True)) for row in values)
-        return dict(zip(labels, rows, strict=True))
+        lists = [np.asarray(x).ravel().tolist() for x in [*columns, *more.values()]]
+        rows = zip(labels, *lists, strict=True)
+        return {label: dict(zip(names, row, strict=True)) for label, *row in rows}
 
     def _likely(self, label: str, table: Table | None = None) -> str:
         """A row's interval, in words."""

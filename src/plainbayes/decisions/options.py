@@ -47,32 +47,39 @@ def expected_loss(options: Any) -> Any:
 
 def best_and_loss(options: Any) -> tuple[Any, Any]:
     """`prob_best` and `expected_loss` together, for the price of one."""
-    chances, losses = _contest(options, with_losses=True)
-    return _in_shape_of(options, chances), _in_shape_of(options, losses)
+    results = _contest(options, with_losses=True)
+    return _in_shape_of(options, results[0]), _in_shape_of(options, results[1])
 
 
 def _contest(options: Any, with_losses: bool) -> Any:
     # Imported here to keep `import plainbayes` quick.
     from plainbayes.distributions.contest import contest
 
-    given: Iterable[Any] = ()
-    if isinstance(options, Distribution):
-        given = (options[..., i] for i in range(options.shape[-1])) if options.shape else ()
-    elif isinstance(options, Iterable) and not isinstance(options, str):
-        given = options.values() if isinstance(options, Mapping) else options
-    items = list(islice(given, MAX_OPTIONS + 1))
-    if len(items) > MAX_OPTIONS:
+    if isinstance(options, Distribution) and options.shape and options.shape[-1]:
+        given, count = options, options.shape[-1]
+    else:
+        given = _listed(options)
+        count = len(given)
+    if count > MAX_OPTIONS:
         raise LimitError(f"At most {MAX_OPTIONS:,} options can be compared. Drop the hopeless.")
+    return contest(given, with_losses)
+
+
+def _listed(options: Any) -> Any:
+    items = []
+    if isinstance(options, Iterable) and not isinstance(options, str | Distribution):
+        given = options.values() if isinstance(options, Mapping) else options
+        items = list(islice(given, MAX_OPTIONS + 1))
     if not items or not all(isinstance(d, (Distribution, int, float, np.number)) for d in items):
         raise PlainBayesError(
             "The options must be a list, a dict or a batch of distributions, with at least one in "
             f'it, not {reprlib.repr(options)}. For a variable of a model, pass post["name"].'
         )
-    return contest([d if isinstance(d, Distribution) else Pmf([d]) for d in items], with_losses)
+    return [d if isinstance(d, Distribution) else Pmf([d]) for d in items]
 
 
 def _in_shape_of(options: Any, answers: Any) -> Any:
     if isinstance(options, Distribution):
-        return np.moveaxis(answers, 0, -1)
+        return answers if answers.ndim == 1 else np.moveaxis(answers, 0, -1)
     items = answers.tolist() if answers.ndim == 1 else list(answers)
     return dict(zip(options, items, strict=True)) if isinstance(options, Mapping) else items

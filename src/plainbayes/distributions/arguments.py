@@ -31,7 +31,7 @@ def as_points(x: Any, question: str, batch_shape: tuple[int, ...] = ()) -> Any:
     x = as_floats(x, f"The argument of {question}")
     if np.isnan(x).any() if x.ndim else x != x:
         raise PlainBayesError(f"The argument of {question} holds NaN. Drop the missing values.")
-    if batch_shape and x.ndim and x.shape != batch_shape:
+    if batch_shape and x.shape[-len(batch_shape) :] not in ((), (1,), batch_shape):
         try:
             np.broadcast_shapes(x.shape, batch_shape)
         except ValueError:

@@ -182,17 +182,18 @@ class Distribution(IndependentDraws):
 
     # The checks that all questions share
 
+    @np.errstate(all="ignore")
     def _summarise(self, question: str, hook: Callable[[], Any], numeric: bool = True) -> Any:
         if self.has_unknowns:
             return self._defer(question)
         if not self.is_proper or (numeric and self.labels is not None):
             self._require(question)
-        with np.errstate(all="ignore"):
-            answer = hook()
+        answer = hook()
         if self.shape and np.ndim(answer) <= len(self.shape) + len(self.event_shape):
-            answer = np.broadcast_to(answer, self.shape + self.event_shape).copy()
+            answer = np.full(self.shape + self.event_shape, answer)
         return plain(answer)
 
+    @np.errstate(all="ignore")
     def _evaluate(self, question: str, hook: Callable, x: Any, ordered: bool = True) -> Any:
         if self.has_unknowns or has_unknowns(x):
             return self._defer(question, x)
@@ -201,8 +202,7 @@ class Distribution(IndependentDraws):
         x = self._points(x, question)
         if getattr(x, "size", 1) == 0 and not self.event_shape:
             return np.empty(np.broadcast_shapes(x.shape, self.shape))
-        with np.errstate(all="ignore"):
-            return plain(hook(x))
+        return plain(hook(x))
 
     def _defer(self, question: str, *arguments: Any) -> Any:
         from plainbayes.distributions.symbolic import Answer

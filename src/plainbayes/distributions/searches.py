@@ -107,9 +107,10 @@ def _first_guess(d: Distribution, z: Array, guess: Array | None) -> tuple[Array,
     )
 
 
-def checked_quantile(d: Distribution, q: Array, guess: Array) -> Array:
+def checked_quantile(d: Distribution, q: Array, guess: Array, cdf: Any = None) -> Array:
     """`guess` where the cdf confirms it, and else a search: SciPy's inverses fail at extremes."""
-    confirmed = abs(d._cdf(guess) - q) <= 1e-11 * np.minimum(q, 1 - q) + 2e-16 * q
+    cdf = d._cdf(guess) if cdf is None else cdf
+    confirmed = abs(cdf - q) <= 1e-11 * np.minimum(q, 1 - q) + 2e-16 * q
     if everywhere(confirmed):
         return guess
     found, wrong = np.array(guess), ~confirmed

@@ -151,6 +151,11 @@ def _log_beta_density_large(a: Any, b: Any, x: Any) -> Any:
     return np.log(a + b - 1) + _log_binomial_large(a - 1, b - 1, x)
 
 
+def log_poisson_peak(k: Any) -> Any:
+    """log(k^k · exp(−k) / k!), for k > 0."""
+    return np.where(k > LARGE, _log_peak(k), k * np.log(k) - k - gammaln(k + 1))
+
+
 def _log_peak(k: Any) -> Any:
     """log(k^k · exp(−k) / k!) for large k, by Stirling's series."""
     return -0.5 * (LOG_2PI + np.log(k)) - 1 / (12 * k)

@@ -1,7 +1,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betainc, betaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
@@ -42,9 +42,11 @@ class Beta(Continuous):
         return log_beta_tail(self.alpha, self.beta, x, upper)
 
     def _quantile(self, q: Array) -> Array:
-        if not everywhere((self.alpha < HUGE_SHAPE) | (self.beta < HUGE_SHAPE)):
+        a, b = self.alpha, self.beta
+        if not everywhere(np.minimum(a, b) < HUGE_SHAPE):
             return super()._quantile(q)
-        return searches.checked_quantile(self, q, betaincinv(self.alpha, self.beta, q))
+        guess = betaincinv(a, b, q)
+        return searches.checked_quantile(self, q, guess, betainc(a, b, guess))
 
     def _mean(self) -> Array:
         return self.alpha / (self.alpha + self.beta)

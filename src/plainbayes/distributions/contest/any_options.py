@@ -1,0 +1,88 @@
+"""A contest between distributions of any kind, by adaptive quadrature or sums."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.contest.shared import checked, sum_of_others
+from plainbayes.distributions.mixtures.mixture import Mixture
+from plainbayes.distributions.numerical.averages import corners, log_average, log_integral, members
+from plainbayes.distributions.numerical.density import tabulated
+from plainbayes.distributions.tables.conversion import table_for
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_complement
+
+
+def of_any_options(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
+    """The chances and losses. A batch of tables goes one member at a time."""
+    if not (shape and any(option.is_discrete for option in options)):
+        return _at_once(options, shape, with_losses)
+    results = np.empty((2, len(options), *shape))
+    for index in np.ndindex(shape):
+        chosen = [_member(option, index) for option in options]
+        results[(..., *index)] = _at_once(chosen, (), with_losses)
+    return results
+
+
+def _member(d: Distribution, index: tuple[int, ...]) -> Distribution:
+    own = index[len(index) - len(d.shape) :]
+    return d[tuple(i % n for i, n in zip(own, d.shape, strict=True))] if d.shape else d
+
+
+def _at_once(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
+    options = [getattr(d, "resolved", d) for d in options]
+    options = [
+        table_for(d, "A contest") if d.is_discrete else tabulated(d) if type(d) is Mixture else d
+        for d in options
+    ]
+    columns = [members(d, shape) for d in options]
+    places = [
+        x for d in options for x in (d.values if d.is_discrete else [*corners(d), d._bulk()[0]])
+    ]
+    results = np.zeros((2, len(options), *shape))
+    for i, option in enumerate(options):
+        others = columns[:i] + columns[i + 1 :]
+
+        def log_wins(x: Array, rows: Array, others: Any = others, option: Any = option) -> Array:
+            return _log_wins([other(rows) for other in others], x, option.is_discrete)
+
+        results[0, i] = np.exp(log_average(option, log_wins, shape, places=places))
+    if with_losses:
+        results[1] = _losses(options, shape, places)
+    return checked(results)
+
+
+def _log_wins(others: list[Any], x: Array, may_tie: bool) -> Any:
+    """The log chance that a draw of `x` is the one picked as best."""
+    logs = sum(other._logcdf(x) for other in others)
+    tables = [other for other in others if other.is_discrete and may_tie]
+    if not tables:
+        return logs
+    # Ties are broken by a uniform draw u for each option; the mean over u is of a polynomial.
+    u, weights = np.polynomial.legendre.leggauss(len(tables) // 2 + 1)
+    ties = [np.exp(np.fmin(table._logpmf(x) - table._logcdf(x), 0)) for table in tables]
+    return logs + np.log(math.prod(1 - tie[..., None] * (1 + u) / 2 for tie in ties) @ weights / 2)
+
+
+def _losses(options: list[Any], shape: tuple[int, ...], places: list[Any]) -> Array:
+    def log_shortfalls(x: Array, chosen: list[Any]) -> Array:
+        logs = np.array([d._logcdf(x) for d in chosen])
+        return logs + log_complement(sum_of_others(logs))
+
+    if all(d.is_discrete for d in options):
+        x = np.unique(np.array(places, dtype=float))
+        return np.exp(log_shortfalls(x[:-1], options)) @ np.diff(x)
+    whole = (len(options), *shape)
+    columns = [members(d, whole) for d in options]
+
+    def log_f(x: Array, rows: Array) -> Array:
+        logs = log_shortfalls(x, [column(rows) for column in columns])
+        return logs[rows // math.prod(shape), np.arange(len(rows))]
+
+    bulks = np.array([[np.broadcast_to(v, shape) for v in d._bulk()] for d in options])
+    bulk = bulks[:, 0], bulks[:, 1].max(axis=0)
+    return np.exp(log_integral(log_f, whole, (-np.inf, np.inf), places, bulk))
