@@ -12,7 +12,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Variable, as_expression, has_unknowns
 from plainbayes.expressions.vectors import positions_of
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.shapes import has_separate_values
+from plainbayes.inference.traits import has_separate_values
 from plainbayes.numerics import Array
 
 

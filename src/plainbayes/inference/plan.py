@@ -14,12 +14,12 @@ from plainbayes.distributions.symbolic import substituted, symbolic
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.solving import conjuncts
-from plainbayes.inference.shapes import Traits, traits_of
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
+from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED
 
 if TYPE_CHECKING:
-    from plainbayes.inference.conditionals import Conditional
+    from plainbayes.inference.conditionals.base import Conditional
 
 
 class Plan:

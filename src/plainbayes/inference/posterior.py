@@ -16,19 +16,20 @@ from plainbayes.distributions.arguments import as_mass, as_size, plain
 from plainbayes.distributions.symbolic import Group, parents, symbolic
 from plainbayes.errors import AccuracyError, ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.inference import narration, plotting, summary
-from plainbayes.inference.batches import spread_to
-from plainbayes.inference.chances import chance
-from plainbayes.inference.draws import draw
+from plainbayes.inference import narration
+from plainbayes.inference.answers import plotting, summary
+from plainbayes.inference.answers.batches import spread_to
+from plainbayes.inference.answers.chances import chance
+from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.answers.joint import Joint
+from plainbayes.inference.answers.joint_mode import joint_mode
+from plainbayes.inference.answers.marginal import Marginal
+from plainbayes.inference.answers.queries import Query
+from plainbayes.inference.answers.whole_vectors import WholeVector
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph, variable_for
-from plainbayes.inference.joint import Joint
-from plainbayes.inference.marginal import Marginal
-from plainbayes.inference.peak import joint_mode
-from plainbayes.inference.queries import Query
-from plainbayes.inference.shapes import has_separate_values
 from plainbayes.inference.solution import solve
-from plainbayes.inference.whole_vectors import WholeVector
+from plainbayes.inference.traits import has_separate_values
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:

@@ -12,13 +12,13 @@ from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.expressions.solving import is_call
 from plainbayes.inference import narration
-from plainbayes.inference.block import Block
-from plainbayes.inference.conditionals import Closed, Conditional
-from plainbayes.inference.coordinates import has_power_tails
-from plainbayes.inference.core import Core
+from plainbayes.inference.conditionals.base import Closed, Conditional
+from plainbayes.inference.conditionals.block import Block
+from plainbayes.inference.cores.coordinates import has_power_tails
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.moments import weighted_moments
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.moments import weighted_moments
 from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.statement import state

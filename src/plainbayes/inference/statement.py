@@ -15,11 +15,10 @@ from plainbayes.expressions import Constant, Expression, Points, Variable, as_ex
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.solving import conjuncts, is_call
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals import Closed
+from plainbayes.inference.conditionals.base import Closed
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.shapes import is_all_discrete
 from plainbayes.inference.terms import (
     LogDensity,
     LogMass,
@@ -28,6 +27,7 @@ from plainbayes.inference.terms import (
     variables_of,
     weighted,
 )
+from plainbayes.inference.traits import is_all_discrete
 from plainbayes.numerics import Array
 
 

@@ -12,8 +12,8 @@ from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.inference import narration
-from plainbayes.inference.block import Block
-from plainbayes.inference.design import Residual
+from plainbayes.inference.conditionals.block import Block
+from plainbayes.inference.conditionals.block_rows import Residual
 from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.terms import LogDensity, unweighted, variables_of
 

@@ -13,14 +13,14 @@ from plainbayes.expressions.rows import owners_of, row_constants, take
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals import picks_of
-from plainbayes.inference.effects import Members
-from plainbayes.inference.member_terms import MemberTerms
+from plainbayes.inference.conditionals.base import picks_of
+from plainbayes.inference.conditionals.member_terms import MemberTerms
+from plainbayes.inference.conditionals.members import Members
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.rules.reduction import kinds_of_row, reduced, with_logits
-from plainbayes.inference.shapes import Traits, switches_of
 from plainbayes.inference.terms import Indicator
+from plainbayes.inference.traits import Traits, switches_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.owners import Owners
 

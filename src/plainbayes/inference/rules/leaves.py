@@ -11,8 +11,8 @@ from plainbayes.distributions.symbolic import support_of
 from plainbayes.expressions import Expression, Total, Variable, as_expression
 from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals import Closed
-from plainbayes.inference.effects import MemberPosterior
+from plainbayes.inference.conditionals.base import Closed
+from plainbayes.inference.conditionals.members import MemberPosterior
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator, LogDensity, LogMass

@@ -11,11 +11,11 @@ from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.solving import limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals import Closed
+from plainbayes.inference.conditionals.base import Closed
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.shapes import Traits
 from plainbayes.inference.terms import Indicator, LogMass
+from plainbayes.inference.traits import Traits
 
 _MOST_STRETCHES = 5000
 

@@ -18,7 +18,7 @@ from plainbayes.distributions.symbolic import members_of, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Call, Expression, Stack, Variable, as_expression
 from plainbayes.expressions.rows import owners_of, take
-from plainbayes.inference.conditionals import member_name, picks_of
+from plainbayes.inference.conditionals.base import member_name, picks_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator

@@ -7,8 +7,8 @@ import numpy as np
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Variable, in_order
 from plainbayes.inference import narration
-from plainbayes.inference.coordinates import Axis
-from plainbayes.inference.integrand import Integrand
+from plainbayes.inference.cores.coordinates import Axis
+from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame
 

@@ -10,11 +10,11 @@ from plainbayes.distributions import Beta, Cauchy, Distribution, Gamma, StudentT
 from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.solving import Limit, limits_on
+from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
-from plainbayes.inference.shapes import Traits, switches_of
 from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
-from plainbayes.inference.typical import TypicalValues
+from plainbayes.inference.traits import Traits, switches_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.links import from_line, guess_on_line, to_line
 from plainbayes.numerics.rules import stretch, unstretch

@@ -12,18 +12,18 @@ from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, as_expression
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
-from plainbayes.inference.averaging import Average, compounded, over_outer_groups
-from plainbayes.inference.batches import Batch, spread_to
-from plainbayes.inference.composition import by_cases, by_parts, by_values
-from plainbayes.inference.conditionals import Closed, Law, components
-from plainbayes.inference.core import Core
-from plainbayes.inference.direct import continuous_density, discrete_marginal
+from plainbayes.inference.answers.averaging import Average, compounded, over_outer_groups
+from plainbayes.inference.answers.batches import Batch, spread_to
+from plainbayes.inference.answers.composition import by_cases, by_parts, by_values
+from plainbayes.inference.answers.direct import continuous_density, discrete_marginal
+from plainbayes.inference.answers.marginal import Marginal, Resolved
+from plainbayes.inference.answers.resolution import resolve, resolve_members
+from plainbayes.inference.conditionals.base import Closed, Law, components
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.moments import Moments, moments
 from plainbayes.inference.graph import table_of, variable_for
-from plainbayes.inference.marginal import Marginal, Resolved
-from plainbayes.inference.moments import Moments, moments
-from plainbayes.inference.resolution import resolve, resolve_members
-from plainbayes.inference.shapes import is_all_discrete, is_step
 from plainbayes.inference.solution import Solution
+from plainbayes.inference.traits import is_all_discrete, is_step
 
 _ZERO = as_expression(0)
 

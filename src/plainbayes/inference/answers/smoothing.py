@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.distributions.numerical.gridded import Gridded, Scale
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points
-from plainbayes.inference.core import Core
+from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import blocks, work_of
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array

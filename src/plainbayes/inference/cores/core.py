@@ -10,13 +10,13 @@ import numpy as np
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.inference import narration
-from plainbayes.inference.domains import Domains
-from plainbayes.inference.integrand import Integrand
-from plainbayes.inference.member_terms import integrals_in
+from plainbayes.inference.conditionals.member_terms import integrals_in
+from plainbayes.inference.cores.divergence import check_nodes, check_peak
+from plainbayes.inference.cores.domains import Domains
+from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.shapes import Traits
-from plainbayes.inference.tails import check_nodes, check_peak
 from plainbayes.inference.terms import blocks, work_of
+from plainbayes.inference.traits import Traits
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (

@@ -10,11 +10,11 @@ import numpy as np
 from plainbayes.display.formulas import listed
 from plainbayes.display.progress import Progress
 from plainbayes.expressions import Expression, Variable
-from plainbayes.inference.coordinates import Coordinates
-from plainbayes.inference.factors import Domain, Sums
+from plainbayes.inference.cores.coordinates import Coordinates
+from plainbayes.inference.cores.elimination import Domain, Sums
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.shapes import Traits
 from plainbayes.inference.terms import Indicator, blocks
+from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame, find_modes
 

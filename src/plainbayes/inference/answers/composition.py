@@ -23,13 +23,13 @@ from plainbayes.expressions import (
 )
 from plainbayes.expressions.vectors import Position
 from plainbayes.inference import narration
-from plainbayes.inference.chances import chance
-from plainbayes.inference.conditionals import Closed
-from plainbayes.inference.marginal import Resolved
-from plainbayes.inference.shapes import is_all_discrete, is_step, without_corners
+from plainbayes.inference.answers.chances import chance
+from plainbayes.inference.answers.marginal import Resolved
+from plainbayes.inference.conditionals.base import Closed
+from plainbayes.inference.traits import is_all_discrete, is_step, without_corners
 
 if TYPE_CHECKING:
-    from plainbayes.inference.queries import Query
+    from plainbayes.inference.answers.queries import Query
 
 _ARITHMETIC = {
     np.add: operator.add,

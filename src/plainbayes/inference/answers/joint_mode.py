@@ -12,11 +12,11 @@ from plainbayes.display.formulas import listed
 from plainbayes.distributions import Distribution
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Points, Variable
-from plainbayes.inference.domains import Domains
+from plainbayes.inference.cores.domains import Domains
+from plainbayes.inference.cores.elimination import Domain
+from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.evidence import Evidence
-from plainbayes.inference.factors import Domain
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.integrand import Integrand
 from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules import split_vectors
 from plainbayes.inference.rules.gaussian import compress_normal_rows

@@ -10,7 +10,7 @@ from plainbayes.display.formulas import Formula
 from plainbayes.distributions import Distribution
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Variable
-from plainbayes.inference.draws import draw
+from plainbayes.inference.answers.draws import draw
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:

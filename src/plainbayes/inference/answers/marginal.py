@@ -13,9 +13,9 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_whole, plain, whole_edge
 from plainbayes.distributions.tables.conversion import is_whole
 from plainbayes.expressions import Expression
-from plainbayes.inference.batches import Batch
-from plainbayes.inference.moments import Moments
-from plainbayes.inference.shapes import has_separate_values
+from plainbayes.inference.answers.batches import Batch
+from plainbayes.inference.cores.moments import Moments
+from plainbayes.inference.traits import has_separate_values
 from plainbayes.numerics import Array
 
 Resolved = tuple[Distribution, float]

@@ -14,8 +14,8 @@ from plainbayes.distributions.plotting import window
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
-from plainbayes.inference.draws import proposal_for
-from plainbayes.inference.queries import Query
+from plainbayes.inference.answers.draws import proposal_for
+from plainbayes.inference.answers.queries import Query
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import SOBOL, Rule
 

@@ -11,7 +11,7 @@ from plainbayes.display.formulas import Formula
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import merged_owners, owners_of
 from plainbayes.inference import narration
-from plainbayes.inference.member_terms import MemberTerms
+from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.inference.terms import blocks, flattened, without_repeats
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners

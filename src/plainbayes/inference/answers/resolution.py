@@ -12,16 +12,16 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.expressions import Index
-from plainbayes.inference.averaging import Average
-from plainbayes.inference.batches import batch_of, spread_to
-from plainbayes.inference.conditionals import Law
-from plainbayes.inference.effects import Members
-from plainbayes.inference.marginal import Marginal, Resolved
-from plainbayes.inference.shapes import has_separate_values
+from plainbayes.inference.answers.averaging import Average
+from plainbayes.inference.answers.batches import batch_of, spread_to
+from plainbayes.inference.answers.marginal import Marginal, Resolved
+from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.members import Members
+from plainbayes.inference.traits import has_separate_values
 from plainbayes.limits import MAX_GROUP_DENSITIES
 
 if TYPE_CHECKING:
-    from plainbayes.inference.queries import Query
+    from plainbayes.inference.answers.queries import Query
 
 Member = Callable[[int], Distribution]
 

@@ -11,7 +11,7 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
-from plainbayes.inference.conditionals import components
+from plainbayes.inference.conditionals.base import components
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:

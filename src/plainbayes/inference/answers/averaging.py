@@ -29,17 +29,17 @@ from plainbayes.distributions.symbolic import (
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.inference import narration
-from plainbayes.inference.batches import Batch
-from plainbayes.inference.conditionals import Law
-from plainbayes.inference.core import Core
-from plainbayes.inference.effects import Members
+from plainbayes.inference.answers.batches import Batch
+from plainbayes.inference.answers.marginal import Resolved, table_of_values
+from plainbayes.inference.answers.smoothing import smoothed
+from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.member_integrals import MemberMoments
+from plainbayes.inference.conditionals.member_terms import MemberTerms
+from plainbayes.inference.conditionals.members import Members
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.moments import Moments, moments
 from plainbayes.inference.graph import variable_for
-from plainbayes.inference.marginal import Resolved, table_of_values
-from plainbayes.inference.member_terms import MemberTerms
-from plainbayes.inference.members import MemberMoments
-from plainbayes.inference.moments import Moments, moments
 from plainbayes.inference.rules.kernels import compound
-from plainbayes.inference.smoothing import smoothed
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import (
     LogDensity,
@@ -55,7 +55,7 @@ from plainbayes.numerics.owners import Owners
 from plainbayes.numerics.quadrature import integrate
 
 if TYPE_CHECKING:
-    from plainbayes.inference.queries import Query
+    from plainbayes.inference.answers.queries import Query
 
 _COMPOUNDED = {Normal: "loc", Poisson: "rate", Binomial: "p", Bernoulli: "p"}
 _TEST_POINTS = np.array([-1.7, -0.6, 0.13, 0.9, 1.9])

@@ -14,14 +14,14 @@ from plainbayes.expressions.core import COMPARISONS
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import is_call, limits_on, normalised
 from plainbayes.inference import narration
-from plainbayes.inference.direct import continuous_density, from_nodes
-from plainbayes.inference.shapes import is_all_discrete
+from plainbayes.inference.answers.direct import continuous_density, from_nodes
 from plainbayes.inference.statement import never_tie
+from plainbayes.inference.traits import is_all_discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
 
 if TYPE_CHECKING:
-    from plainbayes.inference.queries import Query
+    from plainbayes.inference.answers.queries import Query
 
 
 def chance(query: Query, event: Expression) -> Any:

@@ -30,7 +30,7 @@ from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of
 from plainbayes.expressions.solving import may_vanish, sign_of
 from plainbayes.inference.graph import variable_for
-from plainbayes.inference.shapes import Traits
+from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:

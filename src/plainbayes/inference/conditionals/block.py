@@ -14,8 +14,8 @@ from plainbayes.expressions import Expression, Points, Stack, Variable
 from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, pieces_of
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals import Conditional, Law
-from plainbayes.inference.design import Layout, Part, Residual
+from plainbayes.inference.conditionals.base import Conditional, Law
+from plainbayes.inference.conditionals.block_rows import Layout, Part, Residual
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.terms import Sealed, flattened
 from plainbayes.numerics import Array

@@ -13,12 +13,12 @@ from plainbayes.errors import ImproperError, LimitError
 from plainbayes.expressions import Variable, as_expression
 from plainbayes.expressions.solving import limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.factors import Domain
-from plainbayes.inference.integrand import Integrand
+from plainbayes.inference.cores.elimination import Domain
+from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.rules.leaves import tightest
-from plainbayes.inference.shapes import Traits
 from plainbayes.inference.terms import Indicator, work_of
-from plainbayes.inference.typical import TypicalValues
+from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
 from plainbayes.numerics.series import summation_rule

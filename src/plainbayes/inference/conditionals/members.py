@@ -12,11 +12,11 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import points_last
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import owners_of
-from plainbayes.inference.conditionals import Law, Memberwise
-from plainbayes.inference.member_terms import MemberTerms
-from plainbayes.inference.members import LogIntegrals, MemberMoments
-from plainbayes.inference.shapes import Traits, traits_of
+from plainbayes.inference.conditionals.base import Law, Memberwise
+from plainbayes.inference.conditionals.member_integrals import LogIntegrals, MemberMoments
+from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.inference.terms import flattened
+from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 

@@ -10,8 +10,8 @@ from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import ImproperError
-from plainbayes.inference.conditionals import components
-from plainbayes.inference.plotting import member_names
+from plainbayes.inference.answers.plotting import member_names
+from plainbayes.inference.conditionals.base import components
 
 if TYPE_CHECKING:
     from plainbayes.inference.posterior import Posterior

@@ -11,7 +11,7 @@ from plainbayes.distributions.numerical.density import Density
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Constant, Expression, Points
 from plainbayes.expressions.linear import Piece, linear_pieces, offset_of
-from plainbayes.inference.core import Core
+from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import blocks, work_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import NESTED, Integral, Rule, methods_for, weighted_quantiles

@@ -11,9 +11,9 @@ from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import is_call
-from plainbayes.inference.core import Core, Nodes
-from plainbayes.inference.shapes import has_separate_values, is_all_discrete, is_rough
+from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.terms import Sealed, blocks, work_of
+from plainbayes.inference.traits import has_separate_values, is_all_discrete, is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
 from plainbayes.numerics.logsums import log_sum

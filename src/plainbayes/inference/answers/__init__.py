@@ -1,0 +1,1 @@
+"""From a solved model to marginals, chances, draws, tables and pictures."""

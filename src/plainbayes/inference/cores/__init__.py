@@ -1,0 +1,1 @@
+"""Sums and integrals over the coupled unknowns that no exact step removed."""
