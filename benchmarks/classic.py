@@ -3,8 +3,8 @@
     python benchmarks/classic.py
 
 "loops" is bare Python on dicts. "loops on Pmf" is the same nested loops as classic programs write
-them, with `table[x] += weight`. A table keeps its arrays until it changes, so mixing the same
-components again, as after an update of their weights, skips reading their dicts.
+them, with `table[x] += weight`. Each mixture is the first of its tables, and ends with a dict. Both
+loops start from dicts of plain floats.
 """
 
 import math
@@ -13,12 +13,17 @@ from functools import partial
 
 from timing import best_time, markdown
 
-from thinkbayes2 import MakeMixture, Pmf, Suite
+from thinkbayes2 import MakeBinomialPmf, MakeMixture, MakeNormalPmf, MakePoissonPmf, Pmf, Suite
 
 
 class Coin(Suite):
     def Likelihood(self, data, hypo):
         return hypo if data == "H" else 1 - hypo
+
+
+class Train(Suite):
+    def Likelihood(self, data, hypo):
+        return 1 / hypo if data <= hypo else 0
 
 
 def uneven(values, seed):
@@ -44,7 +49,7 @@ def updates(size, flips):
                 d[hypo] /= total
         return d
 
-    return lambda: [Coin(hypos)], {"thinkbayes2": ours, "loops": loops}
+    return each({"thinkbayes2": ours, "loops": loops}, lambda: [Coin(hypos)])
 
 
 def sums(values):
@@ -63,10 +68,23 @@ def sums(values):
         return total.d
 
     work = {"thinkbayes2": lambda a, b: (a + b).d, "loops": loops, "loops on Pmf": loops_on_pmf}
-    return lambda: [uneven(values, 0), uneven(values, 1)], work
+    return each(work, lambda: [uneven(values, 0), uneven(values, 1)])
 
 
-def mixtures(count, shift, again=False):
+def updated(i):
+    train = Train(range(1, 1001))
+    train.Update(1 + i)
+    return train
+
+
+def by_hand(i):
+    pmf = Pmf()
+    for x in range(1000):
+        pmf[x] = 1 / (1 + i + x)
+    return pmf
+
+
+def mixtures(make):
     def loops(meta):
         d = {}
         for pmf, share in meta.Items():
@@ -81,35 +99,51 @@ def mixtures(count, shift, again=False):
                 mix[x] += share * p
         return mix.d
 
-    def setup():
-        meta = Pmf([uneven(range(i * shift, i * shift + 1000), i) for i in range(count)])
-        if again:
-            MakeMixture(meta)
+    def made():
+        return [Pmf([make(i) for i in range(100)])]
+
+    def plain():
+        (meta,) = made()
+        for pmf in meta:
+            pmf.d = {x: float(p) for x, p in pmf.Items()}
         return [meta]
 
-    return setup, {
-        "thinkbayes2": lambda meta: MakeMixture(meta).d,
-        "loops": loops,
-        "loops on Pmf": loops_on_pmf,
-    }
+    ours = each({"thinkbayes2": lambda meta: MakeMixture(meta).d}, made)
+    return ours | each({"loops": loops, "loops on Pmf": loops_on_pmf}, plain)
 
 
+def each(work, setup):
+    return {who: (job, setup) for who, job in work.items()}
+
+
+# How the i-th of a mixture's 100 tables is made. Each has about 1,000 values.
+PARTS = {
+    "MakePoissonPmf": lambda i: MakePoissonPmf(300 + 4 * i, 999),
+    "MakeBinomialPmf, n varies": lambda i: MakeBinomialPmf(950 + i, 0.5),
+    "MakeNormalPmf, one grid": lambda i: MakeNormalPmf(0, 2 ** (i % 4), 8 / 2 ** (i % 4), 1000),
+    "Pmf(dict)": lambda i: uneven(range(1000), i),
+    "Pmf(dict), shifted values": lambda i: uneven(range(3 * i, 3 * i + 1000), i),
+    "Pmf(sample), values in no order": lambda i: Pmf(random.Random(i).sample(range(1500), 1000)),
+    "Suites after Update": updated,
+    "sums": lambda i: uneven(range(450 + i), i) + MakeBinomialPmf(500, 0.5),
+    "filled by hand, not normalised": by_hand,
+    # Last, since it scatters the heap, which would slow the loops of later cases.
+    "MakeNormalPmf, no values shared": lambda i: MakeNormalPmf(i**0.5, 1, 4, 1000),
+}
 CASES = {
     "One Update, 1,001 hypotheses": partial(updates, 1001, "H"),
+    "250 Updates, 5 hypotheses": partial(updates, 5, "HT" * 125),
     "250 Updates, 101 hypotheses": partial(updates, 101, "HT" * 125),
     "2,900 Updates, 101 hypotheses": partial(updates, 101, "HT" * 1450),
     "Sum of two, 1,000 whole numbers": partial(sums, range(1000)),
     "Sum of two, 1,000 floats": partial(sums, [i / 999 for i in range(1000)]),
-    "Mixture of 100, the same 1,000 values": partial(mixtures, 100, 0),
-    "Mixture of 100, 1,000 shifted values": partial(mixtures, 100, 3),
-    "The same 1,000 values, mixed again": partial(mixtures, 100, 0, again=True),
-    "1,000 shifted values, mixed again": partial(mixtures, 100, 3, again=True),
+    **{f"Mixture: {name}": partial(mixtures, make) for name, make in PARTS.items()},
 }
 
 
-def measure(name, setup, work):
+def measure(name, work):
     row, answers = {"work": name}, []
-    for who, job in work.items():
+    for who, (job, setup) in work.items():
         row[who], answer = best_time(job, setup)
         answers.append(answer)
     ours = answers[0]
@@ -122,7 +156,7 @@ def measure(name, setup, work):
 
 def run(only=""):
     """One row for each case whose name holds `only`, with times in seconds."""
-    return [measure(name, *case()) for name, case in CASES.items() if only in name]
+    return [measure(name, case()) for name, case in CASES.items() if only in name]
 
 
 if __name__ == "__main__":

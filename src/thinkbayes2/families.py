@@ -7,20 +7,24 @@ from scipy.special import comb
 
 import plainbayes as pb
 from plainbayes.numerics import Array
-from thinkbayes2.pmf import Pmf, holding
+from thinkbayes2.columns import Columns
+from thinkbayes2.normalising import in_proportion
+from thinkbayes2.pmf import Pmf
 from thinkbayes2.table import added_up
-from thinkbayes2.weights import from_log, from_logs
+from thinkbayes2.weights import from_log
 
 
 def tabulated(distribution: pb.Distribution, xs: Any, label: Any = None) -> Pmf:
     """A Pmf in proportion to the density at `xs`, with exactly those keys."""
-    xs = np.asarray(xs)
+    xs = np.array(xs)
     logs = distribution.logpmf(xs) if distribution.is_discrete else distribution.logpdf(xs)
     if logs.max(initial=-np.inf) in (np.inf, -np.inf):
         # plainbayes has the words for what is wrong with such a grid.
         distribution.on_grid(xs)
-    weights = from_logs(pb.Pmf.from_logs(np.arange(len(xs)), logs).log_probs)
-    return holding(added_up(zip(xs.tolist(), weights, strict=True)), label)
+    weights, _ = in_proportion(logs)
+    if xs.dtype in (np.int64, np.float64) and (xs[1:] > xs[:-1]).all():
+        return Pmf._holding(Columns(xs, weights), label)
+    return Pmf._holding(added_up(zip(xs.tolist(), weights.tolist(), strict=True)), label)
 
 
 def MakeBinomialPmf(n: int, p: float) -> Pmf:

@@ -5,22 +5,20 @@ from typing import Any
 
 from thinkbayes2.cdf import Cdf
 from thinkbayes2.combining import mixed
-from thinkbayes2.pmf import Pmf, holding
+from thinkbayes2.pmf import Pmf
 from thinkbayes2.suite import Joint
 from thinkbayes2.table import Table
 
 
 def MakeMixture(metapmf: Table, label: Any = "mix", *, name: Any = None) -> Pmf:
     """The weighted sum of the Pmfs that are the values of `metapmf`, not renormalised."""
-    parts = [(x if isinstance(x, Table) else Table(x), w) for x, w in metapmf.Items()]
-    return holding(mixed(parts), name or label)
+    tables = [x if isinstance(x, Table) else Table(x) for x in metapmf]
+    return Pmf._holding(mixed(tables, [share for _, share in metapmf.Items()]), name or label)
 
 
 def MakeJoint(pmf1: Table, pmf2: Table) -> Joint:
     """The distribution of the pair of two independent draws."""
-    joint = Joint()
-    joint._d = {(x, y): p * q for x, p in pmf1.Items() for y, q in pmf2.Items()}
-    return joint
+    return Joint._holding({(x, y): p * q for x, p in pmf1.Items() for y, q in pmf2.Items()})
 
 
 def MakeCdfFromList(obj: Any, label: Any = None, *, name: Any = None) -> Cdf:

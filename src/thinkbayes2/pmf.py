@@ -13,8 +13,8 @@ import numpy as np
 import plainbayes as pb
 from thinkbayes2.cdf import Cdf, as_fraction, central_percents
 from thinkbayes2.combining import combined
+from thinkbayes2.normalising import Weights, normalised
 from thinkbayes2.table import Table, by_rank
-from thinkbayes2.weights import normalised
 
 
 class Pmf(Table):
@@ -37,7 +37,7 @@ class Pmf(Table):
 
     def Prob(self, x: Any, default: Any = 0) -> Any:
         """The weight of `x`."""
-        return self._d.get(x, default)
+        return (self._dict or self._d).get(x, default)
 
     def Probs(self, xs: Iterable[Any]) -> list[Any]:
         """The weight of each of `xs`."""
@@ -45,14 +45,15 @@ class Pmf(Table):
 
     def Normalize(self, fraction: Any = 1) -> Any:
         """Scale the weights to sum to `fraction`, and return what they summed to before."""
-        weights, total = normalised(self._weights())
-        self._store(weights if fraction == 1 else [weight * fraction for weight in weights])
+        weights, total = normalised(self._current())
+        self._store(weights)
+        if fraction != 1:
+            self._store([weight * fraction for weight in self._d.values()])
         return total
 
-    def _weights(self) -> list[Any]:
-        if self.log:
-            raise pb.PlainBayesError("The weights are logs. Call Exp first.")
-        return list(self._d.values())
+    def _current(self) -> Weights:
+        """The weights, as an array if one is at hand."""
+        return self._columns.weights if self._columns else self._weights()
 
     # Summaries
 
@@ -113,7 +114,7 @@ class Pmf(Table):
 
     def ProbEqual(self, x: Any) -> float:
         """The probability of equalling `x`, a value or an independent Pmf."""
-        other = x if isinstance(x, Table) else Table([x])
+        other = _as_table(x)
         return self.Expect(other.__getitem__) / (self.Total() * other.Total())
 
     # Draws
@@ -144,7 +145,7 @@ class Pmf(Table):
     def __radd__(self, other: Any) -> Pmf:
         # `sum` starts from 0, even where the values are strings.
         if type(other) is int and other == 0:
-            return holding(dict(self._d), self.label)
+            return Pmf._holding(self._columns or dict(self._d), self.label)
         return _combine(operator.add, other, self)
 
     def __sub__(self, other: Any) -> Pmf:
@@ -166,19 +167,16 @@ class Pmf(Table):
         return _combine(operator.truediv, other, self)
 
 
-def holding(weights: dict[Any, Any], label: Any = None) -> Pmf:
-    """A plain Pmf of exactly these weights, not normalised."""
-    pmf = Pmf(label=label)
-    pmf._d = weights
-    return pmf
-
-
 def ranked_together(a: Table, b: Any) -> tuple[pb.Pmf, pb.Pmf]:
     """Both on one scale of ranks, so that values of any type compare exactly."""
-    b = b if isinstance(b, Table) else Table([b])
+    b = _as_table(b)
     values = sorted(a._d.keys() | b._d.keys())
     return by_rank([a[x] for x in values]), by_rank([b[x] for x in values])
 
 
-def _combine(op: Callable[[Any, Any], Any], *operands: Any) -> Pmf:
-    return holding(combined(op, *(x if isinstance(x, Table) else Table([x]) for x in operands)))
+def _as_table(x: Any) -> Table:
+    return x if isinstance(x, Table) else Table([x])
+
+
+def _combine(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Pmf:
+    return Pmf._holding(combined(op, _as_table(a), _as_table(b)))

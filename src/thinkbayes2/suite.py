@@ -7,9 +7,10 @@ from typing import Any
 
 from plainbayes import PlainBayesError
 from thinkbayes2.cdf import as_fraction
-from thinkbayes2.pmf import Pmf, holding
+from thinkbayes2.normalising import Weights, normalised
+from thinkbayes2.pmf import Pmf
 from thinkbayes2.table import added_up, by_rank
-from thinkbayes2.weights import SMALL, from_log, log_of, normalised
+from thinkbayes2.weights import SMALL, from_log, log_of
 
 
 class Suite(Pmf):
@@ -38,13 +39,13 @@ class Suite(Pmf):
 
         Impossible data raise a ValueError, and leave the table as it was.
         """
-        weights, total = self._updated(self._weights(), data)
+        weights, total = self._updated(self._current(), data)
         self._store(weights)
         return total
 
     def UpdateSet(self, dataset: Iterable[Any]) -> Any:
         """`Update` with many observations; the total is that of all of them together."""
-        weights, total = normalised(self._weights())
+        weights, total = normalised(self._current())
         for data in dataset:
             weights, factor = self._updated(weights, data)
             product = total * factor
@@ -53,9 +54,9 @@ class Suite(Pmf):
         self._store(weights)
         return total
 
-    def _updated(self, weights: list[Any], data: Any) -> tuple[list[Any], Any]:
+    def _updated(self, weights: Weights, data: Any) -> tuple[Weights, Any]:
         likelihood = self.Likelihood
-        likes = [likelihood(data, hypo) for hypo in self._d]
+        likes = [likelihood(data, hypo) for hypo in self._dict or self._d]
         try:
             return normalised(weights, likes)
         except TypeError as error:
@@ -78,7 +79,7 @@ class Joint(Pmf):
 
     def Marginal(self, i: int, label: Any = None, *, name: Any = None) -> Pmf:
         """The distribution of coordinate `i`, not renormalised."""
-        return holding(
+        return Pmf._holding(
             added_up((value[i], weight) for value, weight in self._d.items()), label or name
         )
 

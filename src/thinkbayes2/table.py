@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 import plainbayes as pb
-from plainbayes.numerics import Array
-from thinkbayes2.weights import from_log, from_logs, log_of, logs_of
+from thinkbayes2.columns import Columns, Floats, numbers_in
+from thinkbayes2.weights import from_log, log_of, logs_of
 
 if TYPE_CHECKING:
     from thinkbayes2.cdf import Cdf
@@ -46,35 +45,73 @@ class Table(Labelled):
 
     # Whether the weights are logs, as they are between Log and Exp.
     log = False
+    # A table that was made from arrays has no dict until `_d` is asked for.
+    _dict: dict[Any, Any] | None = None
     # The table as arrays, kept until it changes; never kept once a user holds the dict itself.
-    _packed: tuple[Array, Array] | None = None
+    _columns: Columns | None = None
     _is_shared = False
 
     def __init__(self, obj: Any = None, label: Any = None, *, name: Any = None) -> None:
-        self._d: dict[Any, Any] = weights_in(obj)
-        self._packed = None
+        self._dict, self._columns = weights_in(obj), None
         self._set_label(label, name, obj.label if isinstance(obj, Labelled) else None)
+
+    @classmethod
+    def _holding(cls, weights: dict[Any, Any] | Columns, label: Any = None) -> Self:
+        """A table of exactly these weights, not normalised."""
+        table = cls.__new__(cls)
+        if isinstance(weights, Columns):
+            table._columns = weights
+        else:
+            table._dict = weights
+        table._set_label(label)
+        return table
+
+    @property
+    def _d(self) -> dict[Any, Any]:
+        """The dict. Code that runs for each item skips this call, with `self._dict or self._d`."""
+        if self._dict is None:
+            self._dict = self._columns.to_dict() if self._columns else {}
+        return self._dict
 
     @property
     def d(self) -> dict[Any, Any]:
         """The live dict behind the table."""
-        self._packed, self._is_shared = None, True
+        self.d = self._d
         return self._d
 
     @d.setter
     def d(self, weights: dict[Any, Any]) -> None:
-        self._d, self._packed, self._is_shared = weights, None, True
+        self._dict, self._columns, self._is_shared = weights, None, True
 
-    def _arrays(self) -> tuple[Array, Array] | None:
-        """The values and weights, if those are floats and the values all ints or all floats."""
-        packed = self._packed or _pack(self._d)
-        self._packed = None if self._is_shared else packed
-        return packed
+    def _as_columns(self) -> Columns | None:
+        """The table as arrays, if the weights are floats and the values all ints or all floats."""
+        if self._columns:
+            return self._columns
+        weights = self._weights()
+        has_floats = weights and isinstance(weights[0], float)
+        return self._keep(Floats.of(weights)) if has_floats else None
 
-    def _store(self, weights: list[Any]) -> None:
+    def _keep(self, weights: Floats) -> Columns | None:
+        values = self._columns.values if self._columns else numbers_in(self._d)
+        columns = None if values is None else Columns(values, weights)
+        self._columns = None if self._is_shared else columns
+        return columns
+
+    def _weights(self) -> list[Any]:
+        if self.log:
+            raise pb.PlainBayesError("The weights are logs. Call Exp first.")
+        return list((self._dict or self._d).values())
+
+    def _store(self, weights: list[Any] | Floats) -> None:
         """Replace all the weights, in order."""
-        self._d.update(zip(self._d, weights, strict=True))
-        self._packed = None
+        d = self._dict or self._d
+        if isinstance(weights, list):
+            for i, value in enumerate(d):
+                d[value] = weights[i]
+            self._columns = None
+        else:
+            d.update(zip(d, weights.tolist(), strict=True))
+            self._keep(weights)
 
     def __hash__(self) -> int:
         return id(self)
@@ -83,24 +120,24 @@ class Table(Labelled):
         return isinstance(other, Table) and self._d == other._d
 
     def __len__(self) -> int:
-        return len(self._d)
+        return len(self._columns.values if self._columns else self._d)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._d)
 
     def __contains__(self, x: Any) -> bool:
-        return x in self._d
+        return x in (self._dict or self._d)
 
     def __getitem__(self, x: Any) -> Any:
-        return self._d.get(x, 0)
+        return (self._dict or self._d).get(x, 0)
 
     def __setitem__(self, x: Any, weight: Any) -> None:
-        self._d[x] = weight
-        self._packed = None
+        (self._dict or self._d)[x] = weight
+        self._columns = None
 
     def __delitem__(self, x: Any) -> None:
         del self._d[x]
-        self._packed = None
+        self._columns = None
 
     def __repr__(self) -> str:
         label = "" if self.label == NO_LEGEND else f", {self.label!r}"
@@ -142,14 +179,15 @@ class Table(Labelled):
     def Copy(self, label: Any = None) -> Self:
         """An object of the same class and attributes, with a table of its own."""
         twin = copy.copy(self)
-        twin._d, twin._packed, twin._is_shared = dict(self._d), None, False
+        twin._dict, twin._is_shared = dict(self._d), False
         twin._set_label(label)
         return twin
 
     def Scale(self, factor: Any) -> Self:
         """A copy with every value multiplied by `factor`."""
         twin = self.Copy()
-        twin._d = added_up((value * factor, weight) for value, weight in self._d.items())
+        twin._dict = added_up((value * factor, weight) for value, weight in self._d.items())
+        twin._columns = None
         return twin
 
     def Set(self, x: Any, y: Any = 0) -> None:
@@ -158,11 +196,11 @@ class Table(Labelled):
 
     def Incr(self, x: Any, term: Any = 1) -> None:
         """Add to the weight of `x`."""
-        self[x] = self._d.get(x, 0) + term
+        self[x] = (self._dict or self._d).get(x, 0) + term
 
     def Mult(self, x: Any, factor: Any) -> None:
         """Multiply the weight of `x`."""
-        self[x] = self._d.get(x, 0) * factor
+        self[x] = (self._dict or self._d).get(x, 0) * factor
 
     def Remove(self, x: Any) -> None:
         """Delete `x`, which must be present."""
@@ -184,7 +222,7 @@ class Table(Labelled):
         shift = max(logs.values(), default=0) if m is None else log_of(m)
         self._d.clear()
         self._d.update({value: log - shift for value, log in logs.items() if log > -np.inf})
-        self.log, self._packed = True, None
+        self.log, self._columns = True, None
 
     def Exp(self, m: Any = None) -> None:
         """Replace each log weight by exp(log − m); `m` is the largest by default."""
@@ -220,7 +258,7 @@ def weights_in(obj: Any) -> dict[Any, Any]:
     if obj is None:
         return {}
     if isinstance(obj, pb.Pmf):
-        return dict(zip(obj.values.tolist(), from_logs(obj.log_probs), strict=True))
+        return dict(zip(obj.values.tolist(), Floats.from_logs(obj.log_probs).tolist(), strict=True))
     if isinstance(obj, Mapping):
         return dict(obj)
     if isinstance(obj, Table) and obj.log:
@@ -229,21 +267,6 @@ def weights_in(obj: Any) -> dict[Any, Any]:
         return added_up(obj.Items()) if not isinstance(obj, Table) else dict(obj._d)
     # As Python numbers, the values of a uint8 array do not wrap around when they are added.
     return dict(Counter(obj.tolist() if hasattr(obj, "tolist") else obj))
-
-
-def _pack(d: dict[Any, Any]) -> tuple[Array, Array] | None:
-    def packed(numbers: Any, code: str) -> Array:
-        # struct reads Python numbers faster than NumPy does, and refuses a float for an int.
-        return np.frombuffer(struct.Struct(f"{len(d)}{code}").pack(*numbers), code)
-
-    value, weight = next(iter(d.items()), (None, None))
-    has_floats = isinstance(value, float) and all(issubclass(t, float) for t in set(map(type, d)))
-    if not isinstance(weight, float):
-        return None
-    try:
-        return packed(d, "d" if has_floats else "q"), packed(d.values(), "d")
-    except (struct.error, TypeError):
-        return None
 
 
 def added_up(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:

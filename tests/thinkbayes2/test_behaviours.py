@@ -241,13 +241,14 @@ def test_impossible_data_leave_the_table_as_it_was(update):
 
 
 @pytest.mark.parametrize("like", [-0.5, math.nan, math.inf, None])
-def test_a_bad_likelihood_is_refused(like):
+@pytest.mark.parametrize("size", [2, 500])
+def test_a_bad_likelihood_is_refused(like, size):
     class Bad(Suite):
         def Likelihood(self, data, hypo):
             return like if hypo else 1.0
 
     with pytest.raises(ValueError, match=r"(?i)likelihood"):
-        Bad([0, 1]).Update(0)
+        Bad(range(size)).Update(0)
 
 
 def test_one_call_converts_each_way():

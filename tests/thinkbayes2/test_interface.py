@@ -70,6 +70,48 @@ def test_mixtures_follow_their_parts_as_those_change(values):
         assert tb.MakeMixture(meta).d == approx(expected.d)
 
 
+LONG_TABLES = {
+    "poisson": lambda i: tb.MakePoissonPmf(1 + i, 400),
+    "binomial": lambda i: tb.MakeBinomialPmf(150 + i, 0.3),
+    "normal": lambda i: tb.MakeNormalPmf(i, 1, 4),
+    "falling": lambda i: Pmf(range(200 - i, -50, -1)),
+    "apart": lambda i: Pmf(range(130 * i, 130 * i + 120)),
+    "shuffled": lambda i: Pmf(random.Random(i).sample(range(-99, 300), 200)),
+    "sum": lambda i: uneven(range(i, 90)) + uneven(range(70)),
+    "ratio": lambda i: uneven(range(-5, 30)) / uneven(range(-40 - i, 0)),
+}
+
+
+@pytest.mark.parametrize("make", LONG_TABLES.values(), ids=LONG_TABLES)
+def test_a_table_made_from_arrays_can_be_mixed_copied_and_edited(make):
+    parts = [make(i) for i in range(12)]
+    parts[1][7] += 2
+    parts[2].d[7] = 3.0
+    del parts[3][min(make(3))]
+    parts[4].Copy()[7] = 4
+    (0 + parts[5]).d.clear()
+    parts[6].Normalize(0.5)
+    parts[7] = parts[7].Scale(2)
+    for some in (parts, [make(i) for i in range(12)]):
+        found, expected = tb.MakeMixture(Hist(dict(zip(some, range(12), strict=True)))), Hist()
+        for share, part in enumerate(some):
+            for x, p in part.Items():
+                expected[x] += share * p
+        assert len(found) == len(expected)
+        assert found.d == approx(expected.d, rel=1e-12, abs=1e-300)
+    assert (parts[2][7], parts[4], parts[5], parts[6].Total()) == (3, make(4), make(5), approx(0.5))
+
+
+def test_the_far_tail_of_a_long_table_can_grow_back():
+    class Count(tb.Suite):
+        def Likelihood(self, data, hypo):
+            return hypo >= data
+
+    count = Count(tb.MakePoissonPmf(1, 999))
+    count.Update(900)
+    assert count[901] / count[900] == approx(1 / 901)
+
+
 def test_summaries_of_a_table(capsys):
     pmf = Pmf({3: 2, 1: 2, 2: 1})
     assert (pmf.Mean(), pmf.Var(), pmf.Var(0), pmf.Std() ** 2) == approx((2, 0.8, 4.8, 0.8))
