@@ -14,7 +14,6 @@ from plainbayes.display.derivation import Derivation
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats, plain
-from plainbayes.distributions.numerical.density import require_single
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.limits import MAX_ACTIONS
 from plainbayes.numerics import Array
@@ -161,7 +160,7 @@ def decide(
         raise PlainBayesError(
             f'decide takes a distribution, such as post["x"], not {reprlib.repr(dist)}.'
         )
-    require_single(dist, "decide")
+    dist._require_single("decide")
     dist._require("best action", numeric=dist.labels is None)
     if not callable(gain) or not (breaks is None or callable(breaks)):
         raise PlainBayesError("decide takes functions: gain(action, values) and breaks(action).")

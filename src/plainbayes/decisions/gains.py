@@ -11,9 +11,9 @@ from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats
-from plainbayes.distributions.numerical import density
-from plainbayes.distributions.tables.conversion import as_table, has_atoms
-from plainbayes.distributions.tables.likelihoods import applied
+from plainbayes.distributions.functions import applied
+from plainbayes.distributions.numerical import density, expectations
+from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.jumps import find_jumps
@@ -27,7 +27,7 @@ class Gains:
     def __init__(self, dist: Distribution, gain: Callable, breaks: Callable | None) -> None:
         self._gain, self._breaks = gain, breaks
         table = as_table(dist, most=100_000, exact=True) if dist.is_discrete else None
-        self.dist = table or density.tabulated(dist)
+        self.dist = table or density.interpolated(dist)
 
     def of(self, action: Any, x: Array) -> Array:
         """The gain of one action at each value."""
@@ -48,9 +48,9 @@ class Gains:
 
     def mean(self, fn: Callable, breaks: Any, tol: float = density.TOLERANCE) -> float:
         """The mean of any function of the unknown."""
-        if self.dist.is_discrete or has_atoms(self.dist):
+        if self.dist.is_discrete or self.dist._has_atoms:
             return self.dist.expect(fn)
-        return density.expect(self.dist, fn, breaks, tol)
+        return expectations.expect(self.dist, fn, breaks, tol)
 
     def exact(self, action: Any) -> float:
         """The expected gain of an action."""

@@ -74,6 +74,14 @@ def as_size(size: Any, each: tuple[int, ...] = ()) -> tuple[int, ...]:
     return shape
 
 
+def as_count(n: Any, question: str, least: int) -> int:
+    """The number of draws that a question is about."""
+    number = n if type(n) is int else as_floats(n, f"The argument of {question}")
+    if getattr(number, "ndim", 0) or not least <= number < 1e300 or number % 1:
+        raise PlainBayesError(f"{question} takes a whole number, at least {least}, not {n!r}.")
+    return int(number)
+
+
 def as_generator(rng: Any) -> "np.random.Generator":
     """The source of randomness."""
     try:

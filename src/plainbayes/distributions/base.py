@@ -29,13 +29,15 @@ if TYPE_CHECKING:
 class Distribution(IndependentDraws):
     """An immutable probability distribution, or a batch of them.
 
-    A subclass gives `log_density`, `support`, `formula` and `_cdf`. The other hooks, at the end of
-    this class, have general defaults. A hook gets checked float arrays, runs with NumPy's warnings
-    off, and is never called while a parameter is unknown.
+    A subclass gives `log_density`, `support`, `formula`, and `_tail` or `_log_tail`. The other
+    hooks, at the end of this class, have general defaults. A hook gets checked float arrays, runs
+    with NumPy's warnings off, and is never called while a parameter is unknown.
     """
 
     # Whether the density has at most one peak or valley between the ends of its support.
     _turns_once = False
+    # Whether it is not discrete, and still gives some single value a probability.
+    _has_atoms = False
 
     # Summaries
 
@@ -61,10 +63,10 @@ class Distribution(IndependentDraws):
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
-        from plainbayes.distributions.numerical import density
+        from plainbayes.distributions.numerical import expectations
 
         self._require("expect", numeric=False)
-        return density.expect(self, fn)
+        return expectations.expect(self, fn)
 
     # Probabilities
 
@@ -151,13 +153,13 @@ class Distribution(IndependentDraws):
 
     def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
         """The distribution in proportion to this one times `fn(x)`."""
-        from plainbayes.distributions.numerical import density
+        from plainbayes.distributions.numerical import expectations
 
-        return density.reweight(self, fn)
+        return expectations.reweight(self, fn)
 
     def on_grid(self, points: Any) -> Pmf:
         """A table on `points`, in proportion to the density there."""
-        from plainbayes.distributions.tables.grids import on_grid
+        from plainbayes.distributions.tables.conversion import on_grid
 
         return on_grid(self, points)
 
@@ -224,6 +226,15 @@ class Distribution(IndependentDraws):
         if numeric:
             self._require_order(question)
 
+    def _require_single(self, question: str) -> None:
+        if self.has_unknowns:
+            self._require(question)
+        if self.shape:
+            raise PlainBayesError(
+                f"{question} takes one distribution, not a batch of shape {self.shape}. "
+                "Use batch[i]."
+            )
+
     def _require_order(self, question: str) -> None:
         if self.labels is not None:
             raise PlainBayesError(
@@ -245,17 +256,25 @@ class Distribution(IndependentDraws):
     def _logpmf(self, x: Array) -> Any:
         return np.where(x == np.floor(x), self.log_density(x), -np.inf)
 
+    def _tail(self, x: Array, upper: bool) -> Any:
+        """P(X > x) if `upper`, else P(X ≤ x)."""
+        return np.exp(self._log_tail(x, upper))
+
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        tail, other = (self._sf, self._cdf) if upper else (self._cdf, self._sf)
+        return log_tail(tail(x), lambda: other(x))
+
     def _cdf(self, x: Array) -> Any:
-        raise NotImplementedError
+        return self._tail(x, upper=False)
 
     def _sf(self, x: Array) -> Any:
-        return 1 - self._cdf(x)
+        return self._tail(x, upper=True)
 
     def _logcdf(self, x: Array) -> Any:
-        return log_tail(self._cdf(x), lambda: self._sf(x))
+        return self._log_tail(x, upper=False)
 
     def _logsf(self, x: Array) -> Any:
-        return log_tail(self._sf(x), lambda: self._cdf(x))
+        return self._log_tail(x, upper=True)
 
     def _quantile(self, q: Array) -> Any:
         return searches.quantile(self, q)

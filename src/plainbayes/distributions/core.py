@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, symbol
-from plainbayes.distributions.arguments import select
+from plainbayes.distributions.arguments import plain, select, whole_edge
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
@@ -115,6 +115,16 @@ class Core:
 
     def __bool__(self) -> bool:
         return True
+
+    @property
+    def _is_whole(self) -> bool:
+        """Whether every value is a whole number."""
+        return self.is_discrete
+
+    def _as_support(self, lower: Any, upper: Any) -> tuple[Any, Any]:
+        """The two edges as users get them: Python numbers, and ints where the values are whole."""
+        convert = whole_edge if self._is_whole else plain
+        return convert(lower), convert(upper)
 
     def _where(self, mask: Array) -> Self:
         """The members where `mask` holds, as a flat batch. The parameters must be scalars."""

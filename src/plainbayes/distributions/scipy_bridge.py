@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, words
-from plainbayes.distributions.arguments import whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.families.power_law import PowerLaw
+from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import within
@@ -32,8 +32,6 @@ def from_scipy(distribution: Any) -> Distribution:
     """
     family = getattr(distribution, "dist", distribution)
     if hasattr(family, "xk"):
-        from plainbayes.distributions.tables.pmf import Pmf
-
         return Pmf(family.xk - family.xk[0] + distribution.support()[0], family.pk)
     try:
         edges = np.array(distribution.support(), dtype=float)
@@ -68,8 +66,7 @@ class FromScipy(Distribution):
         self._edges = (lower, upper)
 
     def support(self) -> tuple[Any, Any]:
-        lower, upper = (whole_edge(e) if self.is_discrete else e for e in self._edges)
-        return lower, upper
+        return self._as_support(*self._edges)
 
     def log_density(self, x: Array) -> Array:
         if not self.is_discrete:
@@ -100,25 +97,14 @@ class FromScipy(Distribution):
         name = method if hasattr(self.source, method) else _RENAMED[method]
         return getattr(self.source, name)(*arguments)
 
-    def _tail(self, method: str, x: Array) -> Array:
+    def _tail(self, x: Array, upper: bool) -> Array:
+        tail = self._ask("sf" if upper else "cdf", np.floor(x) if self.is_discrete else x)
         # Some of SciPy's formulas give NaN at infinity.
-        beyond = (x < 0) == method.endswith("sf")
-        limit = np.log(beyond * 1.0) if method.startswith("log") else beyond
-        return np.where(
-            np.isinf(x), limit, self._ask(method, np.floor(x) if self.is_discrete else x)
-        )
+        return np.where(np.isinf(x), (x < 0) == upper, tail)
 
-    def _cdf(self, x: Array) -> Array:
-        return self._tail("cdf", x)
-
-    def _sf(self, x: Array) -> Array:
-        return self._tail("sf", x)
-
-    def _logcdf(self, x: Array) -> Array:
-        return self._tail("logcdf", x)
-
-    def _logsf(self, x: Array) -> Array:
-        return self._tail("logsf", x)
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        logs = self._ask("logsf" if upper else "logcdf", np.floor(x) if self.is_discrete else x)
+        return np.where(np.isinf(x), np.where((x < 0) == upper, 0.0, -np.inf), logs)
 
     def _quantile(self, q: Array) -> Array:
         # SciPy's discrete quantile falls outside the support at 0, and past a step by rounding.

@@ -1,7 +1,7 @@
 """Quantiles, modes and densest intervals of any distribution, from its cdf and its density.
 
-Here a discrete distribution is one of whole numbers. It is tabulated where that is cheap, and
-else searched through its smooth extension, as a continuous one is.
+A distribution of whole numbers is listed value by value where that is cheap, and else it is
+searched through its smooth extension, as a continuous one is.
 """
 
 from __future__ import annotations
@@ -49,9 +49,11 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         # On the scale of normal scores most cdfs are nearly straight.
         return sign * ndtri(np.minimum(tails(x), 1)) - z
 
-    if d.is_discrete:
+    if d._is_whole:
         bracket = find_bracket(surplus, np.round(start), np.ceil(step / 2), lower, upper)
         found = first_whole(surplus, bracket)
+    elif d.is_discrete:
+        found = find_root(surplus, find_bracket(surplus, start, step, lower, upper)).above
     else:
         bracket = find_bracket(score, start, step, lower, upper)
         found = find_root(score, bracket, ftol=1e-13).above
@@ -60,7 +62,7 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         # All the mass may be on one value, as for a chance of 0.
         upper = np.where(d._logsf(found) == -np.inf, found, upper)
     found = np.where(q == 0, lower, np.where(q == 1, upper, found))
-    return as_whole(found) if d.is_discrete else found
+    return as_whole(found) if d._is_whole else found
 
 
 def _tails(d: Distribution, far: Array) -> Callable[[Array], Array]:
@@ -219,6 +221,13 @@ def likeliest_runs(probs: Array, mass: float) -> list[tuple[int, int]]:
     chosen[order[:count] + 1] = True
     changes = np.flatnonzero(chosen[1:] != chosen[:-1])
     return list(zip(changes[::2], changes[1::2] - 1, strict=True))
+
+
+def bulk_of(points: Array, shares: Array) -> tuple[float, float]:
+    """The rough centre and width of weighted points."""
+    order = np.argsort(points)
+    low, middle, high = np.interp([0.16, 0.5, 0.84], shares[order].cumsum(), points[order])
+    return middle, (high - low) / 2
 
 
 def _likely_values(d: Distribution, tail: float) -> Array | None:

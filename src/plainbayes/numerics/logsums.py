@@ -36,6 +36,11 @@ def log_difference(log_a: Any, log_b: Any) -> Any:
         return np.where(log_a > log_b, log_a + log_complement(log_b - log_a), -np.inf)[()]
 
 
+def log_any(log_p: Any, n: float) -> Any:
+    """log(1 − (1 − p)ⁿ), the chance of any success in n trials."""
+    return np.where(log_p < -600, np.log(n) + log_p, log_complement(n * log_complement(log_p)))
+
+
 def log_tail(tail: Any, other_tail: Callable[[], Any]) -> Any:
     """The log of a tail probability, taken from the other tail where it is close to 1."""
     close = np.asarray(tail > 0.999)

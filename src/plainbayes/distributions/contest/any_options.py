@@ -11,7 +11,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.contest.shared import checked, sum_of_others
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.averages import corners, log_average, log_integral, members
-from plainbayes.distributions.numerical.density import tabulated
+from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement
@@ -36,7 +36,7 @@ def _member(d: Distribution, index: tuple[int, ...]) -> Distribution:
 def _at_once(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
     options = [getattr(d, "resolved", d) for d in options]
     options = [
-        table_for(d, "A contest") if d.is_discrete else tabulated(d) if type(d) is Mixture else d
+        table_for(d, "A contest") if d.is_discrete else interpolated(d) if type(d) is Mixture else d
         for d in options
     ]
     columns = [members(d, shape) for d in options]

@@ -12,14 +12,15 @@ from plainbayes.display.formulas import Formula, as_formula, template
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.base import Derived, is_infinite
-from plainbayes.distributions.tables.conversion import as_table, has_atoms, is_whole, just_below
+from plainbayes.distributions.derived.known import is_infinite
+from plainbayes.distributions.derived.ranges import just_below
+from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
 
 
-class Affine(Derived):
+class Affine(Distribution):
     """`shift + factor · base`, where the factor is not 0.
 
     Examples
@@ -32,7 +33,7 @@ class Affine(Derived):
     def __init__(self, base: Distribution, shift: Any = 0.0, factor: Any = 1.0) -> None:
         self.base, self.shift, self.factor = base, shift, factor
         self.is_discrete, self.is_proper = base.is_discrete, base.is_proper
-        self._has_atoms = has_atoms(base)
+        self._has_atoms = base._has_atoms
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         return type(self)(self.base.map_parameters(fn), fn(self.shift, 0), fn(self.factor, 0))
@@ -47,7 +48,7 @@ class Affine(Derived):
     @cached_property
     def _is_whole(self) -> bool:
         known = (v for v in (self.shift, self.factor) if not isinstance(v, Expression))
-        return is_whole(self.base) and all(everywhere(v == np.round(v)) for v in known)
+        return self.base._is_whole and all(everywhere(v == np.round(v)) for v in known)
 
     def formula(self) -> Formula:
         factor, shift = as_formula(plain(self.factor)), as_formula(plain(self.shift))
@@ -68,9 +69,9 @@ class Affine(Derived):
         if not everywhere(self.factor > 0):
             if not everywhere(self.factor < 0):
                 ends = self._forward(lower), self._forward(upper)
-                return self._edges(np.minimum(*ends), np.maximum(*ends))
+                return self._as_support(np.minimum(*ends), np.maximum(*ends))
             lower, upper = upper, lower
-        return self._edges(self._forward(lower), self._forward(upper))
+        return self._as_support(self._forward(lower), self._forward(upper))
 
     def kinks(self) -> tuple[Any, ...]:
         edges = self.base.support() if isinstance(self.factor, Expression) else ()

@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.arguments import as_floats
+from plainbayes.distributions.arguments import as_count, as_floats
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import closed_forms as rules
 from plainbayes.distributions.derived.affine import Affine
-from plainbayes.distributions.derived.base import is_infinite
-from plainbayes.distributions.derived.closed_forms import by_pair_rule, by_rule, is_positive, same
+from plainbayes.distributions.derived.closed_forms import by_pair_rule, by_rule
 from plainbayes.distributions.derived.extreme import Extreme
+from plainbayes.distributions.derived.known import is_infinite, is_positive, is_same
 from plainbayes.distributions.derived.mapped import mapped
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.derived.sum_and_product import Product, Sum
+from plainbayes.distributions.mixtures.atoms import require_density
 from plainbayes.distributions.mixtures.mixture import Mixture
-from plainbayes.distributions.numerical.density import require_single, tabulated
+from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.tables.arithmetic import as_count, repeated
-from plainbayes.distributions.tables.conversion import as_table, has_atoms, is_whole, table_for
+from plainbayes.distributions.tables.arithmetic import repeated
+from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
@@ -62,7 +63,7 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
         return affine(d.base.sum_of(n), n * d.shift, d.factor)
     if closed := by_rule(rules.REPEATED_SUMS, d, n):
         return closed
-    require_single(d, "This sum_of")
+    d._require_single("This sum_of")
     d._require("sum_of")
     if d.is_discrete:
         return table_for(d, "sum_of").sum_of(n)
@@ -70,7 +71,7 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
         return repeated(_add, d, n)
     # A long sum is interpolated as it grows, since every question would visit all of its terms.
     with np.errstate(all="ignore"):
-        return repeated(lambda a, b: tabulated(_add(a, b)), d, n)
+        return repeated(lambda a, b: interpolated(_add(a, b)), d, n)
 
 
 def max_of(d: Distribution, n: Any) -> Distribution:
@@ -89,7 +90,7 @@ def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
         raise PlainBayesError(f"map takes a function, not {fn!r}.")
     if isinstance(fn, np.ufunc) and (closed := by_rule(rules.MAPS.get(fn, {}), d)):
         return closed
-    require_single(d, "map")
+    d._require_single("map")
     d._require("map", numeric=d.labels is None)
     if d.is_discrete:
         return table_for(d, "map").map(fn)
@@ -101,16 +102,16 @@ def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
     """`shift + factor · d`."""
     if isinstance(d, Affine):
         return affine(d.base, shift + factor * d.shift, factor * d.factor)
-    if same(factor, 1) and same(shift, 0):
+    if is_same(factor, 1) and is_same(shift, 0):
         return d
     if not isinstance(factor, Expression) and np.any(factor == 0):
         if np.ndim(factor) or d.shape or not _is_number(shift):
             raise PlainBayesError("A batch cannot be multiplied by 0. Leave those members out.")
         return Pmf([shift])
     closed = by_rule(rules.AFFINE, d, shift, factor)
-    if not closed and same(shift, 0) and is_positive(factor):
+    if not closed and is_same(shift, 0) and is_positive(factor):
         closed = by_rule(rules.MULTIPLES, d, factor)
-    if not closed and same(shift, 1) and same(factor, -1):
+    if not closed and is_same(shift, 1) and is_same(factor, -1):
         closed = by_rule(rules.COMPLEMENTS, d)
     if closed:
         return closed
@@ -118,7 +119,7 @@ def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
     if not (d.is_discrete and _is_plain(result)):
         return result
     # Sums run over whole numbers, and would miss values that lie between them or far apart.
-    needs_table = isinstance(d, Pmf) or not is_whole(result) or abs(factor) > _WIDEST_STEP
+    needs_table = isinstance(d, Pmf) or not result._is_whole or abs(factor) > _WIDEST_STEP
     return (needs_table and as_table(result)) or result
 
 
@@ -152,14 +153,14 @@ def _add(a: Any, b: Any) -> Distribution:
     if not isinstance(b, Distribution):
         return affine(a, b * 1.0, 1.0)
     for one, other in ((a, b), (b, a)):
-        if isinstance(one, Affine) and same(one.factor, 1) and not isinstance(one.base, Pmf):
+        if isinstance(one, Affine) and is_same(one.factor, 1) and not isinstance(one.base, Pmf):
             return affine(_add(one.base, other), one.shift, 1.0)
     if closed := by_pair_rule(rules.SUMS, a, b) or _mixture_of_sums(a, b) or _mixture_of_sums(b, a):
         return closed
     _require_combinable(a, b)
     if a.is_discrete and b.is_discrete:
         is_short = _is_plain(a) and _is_plain(b) and _is_short(a) and _is_short(b)
-        if is_short or not (is_whole(a) and is_whole(b)):
+        if is_short or not (a._is_whole and b._is_whole):
             return _in_tables(np.add, a, b)
     return Sum(_with_table(a, b), _with_table(b, a))
 
@@ -201,8 +202,8 @@ def _extreme(d: Distribution, n: Any, greatest: bool) -> Distribution:
         return d
     if not greatest and (closed := by_rule(rules.MINIMA, d, n)):
         return closed
-    if d.is_discrete and not is_whole(d):
-        require_single(d, question)
+    if d.is_discrete and not d._is_whole:
+        d._require_single(question)
         return getattr(table_for(d, question), question)(n)
     return Extreme(d, n, greatest)
 
@@ -220,15 +221,15 @@ def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
 
 def _in_tables(ufunc: np.ufunc, a: Distribution, b: Distribution) -> Pmf:
     for d in (a, b):
-        require_single(d, "This arithmetic on discrete distributions")
+        d._require_single("This arithmetic on discrete distributions")
     return table_for(a, "Arithmetic").combine(ufunc, table_for(b, "Arithmetic"))
 
 
 def _with_table(d: Distribution, other: Distribution) -> Distribution:
     """`d`, as a table if its values are not the whole numbers that a sum would run over."""
-    if not d.is_discrete or other.is_discrete or is_whole(d):
+    if not d.is_discrete or other.is_discrete or d._is_whole:
         return d
-    require_single(d, "This arithmetic")
+    d._require_single("This arithmetic")
     return table_for(d, "Arithmetic")
 
 
@@ -236,8 +237,7 @@ def _require_combinable(*operands: Distribution) -> None:
     for d in operands:
         if not d.is_proper:
             d._require("sum or product with another draw")
-        if has_atoms(d):
-            d.log_density(np.float64(0))
+        require_density(d)
 
 
 def _is_number(value: Any) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from plainbayes.distributions import (
     Bernoulli,
+    Beta,
     Binomial,
     Cauchy,
     DiscreteUniform,
@@ -32,8 +33,7 @@ from plainbayes.distributions import (
     Uniform,
     Weibull,
 )
-from plainbayes.distributions.families.beta import Beta
-from plainbayes.expressions import Expression
+from plainbayes.distributions.derived.known import is_positive, is_same
 
 Rules = dict[type, Callable[..., Any]]
 
@@ -47,9 +47,9 @@ SUMS: Rules = {
     Normal: lambda a, b: Normal(a.loc + b.loc, np.hypot(a.scale, b.scale)),
     Cauchy: lambda a, b: Cauchy(a.loc + b.loc, a.scale + b.scale),
     Poisson: lambda a, b: Poisson(a.rate + b.rate),
-    Gamma: lambda a, b: Gamma(a.alpha + b.alpha, rate=a.rate) if same(a.rate, b.rate) else None,
-    Binomial: lambda a, b: Binomial(a.n + b.n, a.p) if same(a.p, b.p) else None,
-    NegativeBinomial: lambda a, b: NegativeBinomial(a.n + b.n, a.p) if same(a.p, b.p) else None,
+    Gamma: lambda a, b: Gamma(a.alpha + b.alpha, rate=a.rate) if is_same(a.rate, b.rate) else None,
+    Binomial: lambda a, b: Binomial(a.n + b.n, a.p) if is_same(a.p, b.p) else None,
+    NegativeBinomial: lambda a, b: NegativeBinomial(a.n + b.n, a.p) if is_same(a.p, b.p) else None,
     MultivariateNormal: lambda a, b: MultivariateNormal(a.loc + b.loc, a.cov + b.cov),
 }
 
@@ -73,7 +73,7 @@ AFFINE: Rules = {
     StudentT: lambda d, s, f: StudentT(d.df, s + f * d.loc, abs(f) * d.scale),
     Uniform: lambda d, s, f: _ends(Uniform, d, s, f),
     DiscreteUniform: lambda d, s, f: (
-        _ends(DiscreteUniform, d, s, f) if same(abs(f), 1) and same(s % 1, 0) else None
+        _ends(DiscreteUniform, d, s, f) if is_same(abs(f), 1) and is_same(s % 1, 0) else None
     ),
 }
 
@@ -122,18 +122,6 @@ def by_pair_rule(rules: Rules, a: Any, b: Any) -> Any:
     """The same, for a rule on two members of one family."""
     a, b = _widened(a), _widened(b)
     return by_rule(rules, a, b) if type(a) is type(b) else None
-
-
-def same(a: Any, b: Any) -> bool:
-    """Whether two parameters are known to be equal."""
-    if isinstance(a, Expression) or isinstance(b, Expression):
-        return a is b
-    return bool(np.all(a == b))
-
-
-def is_positive(factor: Any) -> bool:
-    """Whether a factor is known to be positive."""
-    return not isinstance(factor, Expression) and bool(np.all(factor > 0))
 
 
 def _widened(d: Any) -> Any:

@@ -11,13 +11,13 @@ import numpy as np
 
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.base import Derived, is_infinite
+from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.mixtures.kde import Kde
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.averages import corners, flat, log_average, members
-from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, Density, tabulated
-from plainbayes.distributions.tables.conversion import as_table, has_atoms
+from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, Density, interpolated
+from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
@@ -29,7 +29,7 @@ _MOST_KINKS, _MOST_VALUES = 25, 20_000
 _SEAMS = 1e-7
 
 
-class Combined(Derived):
+class Combined(Distribution):
     """A function of independent draws from `first` and `second`, in which their order is no matter.
 
     Its moments follow from theirs. Each density or tail is an average, over the outer operand, of
@@ -92,10 +92,10 @@ class Combined(Derived):
         return outer, inner
 
     @cached_property
-    def _outline(self) -> Distribution:
+    def _stand_in(self) -> Distribution:
         """A cheap stand-in, for searches that ask for the density many times."""
         if not self.is_discrete:
-            return tabulated(self)
+            return interpolated(self)
         first, last = np.asarray(self._quantile(np.array([1e-3, 1 - 1e-3])), dtype=float)
         if last - first > _MOST_VALUES:
             return self
@@ -103,22 +103,28 @@ class Combined(Derived):
         return Pmf.from_logs(as_whole(values), self.log_density(values))
 
     def _mode(self) -> Any:
-        return super()._mode() if self.shape or self._outline is self else self._outline._mode()
+        return super()._mode() if self.shape or self._stand_in is self else self._stand_in._mode()
 
     def _hdi(self, mass: float) -> tuple[Any, Any]:
-        if self.is_discrete or self._outline is self:
+        if self.is_discrete or self._stand_in is self:
             return super()._hdi(mass)
-        return self._outline._hdi(mass)
+        return self._stand_in._hdi(mass)
 
     def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
-        if self.is_discrete or self._outline is self:
+        if self.is_discrete or self._stand_in is self:
             return super()._hdr(mass)
-        return self._outline._hdr(mass)
+        return self._stand_in._hdr(mass)
 
     def log_density(self, x: Any) -> Any:
         return self._average(np.asarray(x), None)
 
+    def _tail(self, x: Array, upper: bool) -> Any:
+        return np.exp(self._log_share(x, upper))
+
     def _log_tail(self, x: Array, upper: bool) -> Any:
+        return sharpen_log_tail(self._log_share(x, upper), lambda: self._log_share(x, not upper))
+
+    def _log_share(self, x: Array, upper: bool) -> Any:
         x = np.floor(x) if self.is_discrete else x
         lower, greatest = self.support()
         is_below, is_above = x < lower, x >= greatest
@@ -133,14 +139,8 @@ class Combined(Derived):
         logs = np.where(is_below, 0.0 if upper else -np.inf, np.minimum(logs, 0))
         return np.where(is_above, -np.inf if upper else 0.0, logs)
 
-    def _logcdf(self, x: Array) -> Any:
-        return sharpen_log_tail(self._log_tail(x, False), lambda: self._log_tail(x, True))
-
-    def _logsf(self, x: Array) -> Any:
-        return sharpen_log_tail(self._log_tail(x, True), lambda: self._log_tail(x, False))
-
     def _quantile(self, q: Array) -> Any:
-        if self.is_discrete or has_atoms(self) or not everywhere((q > 0) & (q < 1)):
+        if self.is_discrete or self._has_atoms or not everywhere((q > 0) & (q < 1)):
             return super()._quantile(q)
         tails = self._cdf, self._sf, lambda x: np.exp(self.log_density(x))
         found, settled = newton_quantile(*tails, q, self._bulk(), self.support(), bool(self.shape))
@@ -180,15 +180,15 @@ class Combined(Derived):
 
 
 def _cheap(d: Distribution) -> Distribution:
-    """An operand, tabulated if each of its own answers is a sum or an integral."""
+    """An operand, interpolated or listed if each of its own answers is a sum or an integral."""
     inside = d
     while hasattr(inside, "base"):
         inside = inside.base
-    if d.shape or has_atoms(d) or not isinstance(inside, (Combined, Kde, Mixture)):
+    if d.shape or d._has_atoms or not isinstance(inside, (Combined, Kde, Mixture)):
         return d
     if d.is_discrete:
         return as_table(d, most=_MOST_VALUES) or d
-    return tabulated(d)
+    return interpolated(d)
 
 
 def _breaks(d: Distribution) -> list[Any]:

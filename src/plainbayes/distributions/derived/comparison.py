@@ -10,8 +10,8 @@ from plainbayes.distributions.arguments import as_points, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.contest import contest
 from plainbayes.distributions.derived import arithmetic
+from plainbayes.distributions.derived.ranges import just_below
 from plainbayes.distributions.families.normal import Normal
-from plainbayes.distributions.tables.conversion import has_atoms, just_below
 from plainbayes.expressions import has_unknowns
 
 
@@ -34,7 +34,7 @@ def prob_eq(a: Distribution, b: Any) -> Any:
     if not isinstance(b, Distribution):
         if a.is_discrete:
             return a.pmf(b)
-        return a.cdf(b) - prob_gt(b, a) if has_atoms(a) else 0.0 * a.cdf(b)
+        return a.cdf(b) - prob_gt(b, a) if a._has_atoms else 0.0 * a.cdf(b)
     if a.labels is not None or b.labels is not None:
         table, other = (a, b) if a.labels is not None else (b, a)
         labels = list(table.labels or ())

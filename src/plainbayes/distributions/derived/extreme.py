@@ -10,18 +10,18 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.base import Derived, is_infinite
-from plainbayes.distributions.tables.conversion import has_atoms, smooth_log_tail
+from plainbayes.distributions.derived.known import is_infinite
+from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_complement
+from plainbayes.numerics.logsums import log_any
 
 
-class Extreme(Derived):
+class Extreme(Distribution):
     """The greatest, or else the least, of `n` independent draws from `base`."""
 
     def __init__(self, base: Distribution, n: float, greatest: bool) -> None:
         self.base, self.n, self.greatest = base, float(n), greatest
-        self.is_discrete, self._has_atoms = base.is_discrete, has_atoms(base)
+        self.is_discrete, self._has_atoms = base.is_discrete, base._has_atoms
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         return type(self)(self.base.map_parameters(fn), self.n, self.greatest)
@@ -54,17 +54,12 @@ class Extreme(Derived):
             return np.fmax(np.log(self.n) + own + (self.n - 1) * self._log_inside(x), -np.inf)
         # Fⁿ − (F − p)ⁿ, in a form that does not cancel.
         reach = self._log_inside(x if self.greatest else x - 1)
-        return self.n * reach + self._log_any(np.fmin(own - reach, 0))
-
-    def _log_any(self, log_p: Array) -> Any:
-        """log(1 − (1 − p)ⁿ)."""
-        exact = log_complement(self.n * log_complement(log_p))
-        return np.where(log_p < -600, np.log(self.n) + log_p, exact)
+        return self.n * reach + log_any(np.fmin(own - reach, 0), self.n)
 
     def _log_tail(self, x: Array, upper: bool) -> Any:
         if upper != self.greatest:
             return self.n * self._log_inside(np.floor(x) if self.is_discrete else x)
-        return self._log_any(self.base._logsf(x) if upper else self.base._logcdf(x))
+        return log_any(self.base._logsf(x) if upper else self.base._logcdf(x), self.n)
 
     @cached_property
     def _middle(self) -> tuple[Any, Any]:

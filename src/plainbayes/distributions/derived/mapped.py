@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -10,18 +9,18 @@ import numpy as np
 from scipy.special import ndtr
 
 from plainbayes.display.formulas import Binding, Formula, call, template, words
+from plainbayes.distributions import searches
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.base import Derived
-from plainbayes.distributions.numerical.density import expect, tabulated, values_of
+from plainbayes.distributions.derived.ranges import log_between
+from plainbayes.distributions.functions import Function, applied, values_of
+from plainbayes.distributions.mixtures.atoms import require_density
+from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.tables import keys
-from plainbayes.distributions.tables.likelihoods import applied
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_difference, log_sum
+from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.roots import Bracket, find_peaks, find_root
-
-Function = Callable[[Array], Any]
 
 _LEVELS = ndtr(np.linspace(-8, 8, 2000))
 _MOST_STEPS, _MOST_TURNS = 200_000, 200
@@ -29,7 +28,7 @@ _MOST_STEPS, _MOST_TURNS = 200_000, 200
 
 def mapped(base: Distribution, fn: Function) -> Distribution:
     """The distribution of `fn(x)`: a table if `fn` is a step function."""
-    cheap = tabulated(base)
+    cheap = interpolated(base)
     x = np.unique(cheap._quantile(_LEVELS))
     # Quantiles are far apart in a valley, where the function may still turn.
     first, last = cheap._quantile(np.array([1e-4, 1 - 1e-4]))
@@ -67,20 +66,11 @@ def _steps(base: Distribution, fn: Function, x: Array) -> Pmf:
     jumps = jumps[np.append(np.diff(jumps) > 1e-14 * (abs(jumps[1:]) + np.diff(x).min()), True)]
     ends = np.concatenate([x[:1], jumps, x[-1:]])
     values = applied(fn, ends[:-1] / 2 + ends[1:] / 2)
-    logs = _log_between(base, np.append(-np.inf, jumps), np.append(jumps, np.inf))
-    if values.dtype == float and (values == np.round(values)).all() and abs(values).max() < 2**53:
-        values = values.astype(np.int64)
-    return Pmf.from_logs(keys.as_values(values), logs)
+    logs = log_between(base, np.append(-np.inf, jumps), np.append(jumps, np.inf))
+    return Pmf.from_logs(keys.whole_if_all(keys.as_values(values)), logs)
 
 
-def _log_between(d: Distribution, a: Any, b: Any) -> Array:
-    """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
-    below = d._logcdf(a)
-    from_above = log_difference(d._logsf(a), d._logsf(b))
-    return np.where(below > np.log(0.5), from_above, log_difference(d._logcdf(b), below))
-
-
-class Mapped(Derived):
+class Mapped(Distribution):
     """`fn(base)`, worked out on each stretch where `fn` only rises or only falls.
 
     The stretches are found on a fine grid `x`, which is extended far into the tails.
@@ -97,14 +87,11 @@ class Mapped(Derived):
                 f"The function gives NaN at {x[np.isnan(y)][-1]:g}, which {base!r} can take. "
                 "Truncate the distribution first."
             )
-        masses = np.diff(base._cdf(x), prepend=0.0)
-        order = np.argsort(y)
-        low, middle, high = np.interp([0.16, 0.5, 0.84], masses[order].cumsum(), y[order])
-        self._middle = middle, (high - low) / 2
+        self._middle = searches.bulk_of(y, np.diff(base._cdf(x), prepend=0.0))
         self._stretches = self._split(*self._extended(x))
 
     def _at(self, x: Any) -> Array:
-        return values_of(self.fn, np.ravel(x)).reshape(np.shape(x))
+        return values_of(self.fn, x)
 
     def _extended(self, x: Array) -> tuple[Array, Array]:
         """The grid, continued to each end of the support for as long as `fn` does not turn."""
@@ -179,12 +166,11 @@ class Mapped(Derived):
         ):
             root = root.clip(start, stop)
             a, b = (root, np.float64(stop)) if upper == (way > 0) else (np.float64(start), root)
-            logs.append(_log_between(self.base, a, b))
+            logs.append(log_between(self.base, a, b))
         return np.minimum(log_sum(logs, axis=0), 0)
 
     def log_density(self, x: Any) -> Any:
-        if self._has_atoms:
-            raise self._refuse_density()
+        require_density(self)
         logs = []
         for (points, _, _), (root, passes, gap) in zip(
             self._stretches, self._crossings(np.asarray(x)), strict=True
@@ -202,7 +188,7 @@ class Mapped(Derived):
 
     def support(self) -> tuple[Any, Any]:
         ends = self._ends()
-        return self._edges(ends.min(), ends.max())
+        return self._as_support(ends.min(), ends.max())
 
     def kinks(self) -> tuple[Any, ...]:
         return tuple(np.unique(self._ends())[1:-1].tolist())
@@ -229,7 +215,7 @@ class Mapped(Derived):
 
     def expect(self, fn: Function) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
-        return expect(self.base, lambda x: applied(fn, self._at(x)))
+        return self.base.expect(lambda x: applied(fn, self._at(x)))
 
     def _quantile(self, q: Array) -> Any:
         if len(self._stretches) > 1 or not np.all((q > 1e-6) & (q < 1)):

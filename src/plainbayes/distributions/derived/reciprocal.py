@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.arguments import everywhere, plain
+from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.base import Derived, is_infinite
+from plainbayes.distributions.derived.known import is_infinite
+from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_difference
 
 
-class Reciprocal(Derived):
+class Reciprocal(Distribution):
     """`1 / base`, for a continuous base."""
 
     def __init__(self, base: Distribution) -> None:
@@ -51,7 +51,9 @@ class Reciprocal(Derived):
         with np.errstate(divide="ignore"):
             across = (lower < 0) & (upper > 0)
             least = np.where(across | (upper == 0), -np.inf, np.divide(1, upper))
-            return self._edges(least, np.where(across | (lower == 0), np.inf, np.divide(1, lower)))
+            return self._as_support(
+                least, np.where(across | (lower == 0), np.inf, np.divide(1, lower))
+            )
 
     def kinks(self) -> tuple[Any, ...]:
         with np.errstate(divide="ignore"):
@@ -64,15 +66,10 @@ class Reciprocal(Derived):
 
     def _log_tail(self, x: Array, upper: bool) -> Any:
         # The tail that faces away from 0 is the base's mass between 0 and 1/x.
-        base, zero, positive, y = self.base, np.zeros(()), x >= 0, 1 / (x + 0.0)
-        between = log_difference(base._logcdf(y), base._logcdf(zero))
-        rest = np.logaddexp(base._logcdf(zero), base._logsf(y))
-        logs = between if upper else rest
-        if everywhere(positive):
-            return logs
-        between = log_difference(base._logsf(y), base._logsf(zero))
-        rest = np.logaddexp(base._logsf(zero), base._logcdf(y))
-        return np.where(positive, logs, rest if upper else between)
+        y = 1 / (x + 0.0)
+        a, b = np.minimum(y, 0), np.maximum(y, 0)
+        rest = np.logaddexp(self.base._logcdf(a), self.base._logsf(b))
+        return np.where((x >= 0) == upper, log_between(self.base, a, b), rest)
 
     def _mean(self) -> Any:
         if isinstance(self.base, Beta):

@@ -12,10 +12,12 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.base import is_infinite
 from plainbayes.distributions.derived.combined import Combined
+from plainbayes.distributions.derived.known import is_infinite
+from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.distributions.derived.reciprocal import Reciprocal
-from plainbayes.distributions.tables.conversion import smooth_log_tail, table_for
+from plainbayes.distributions.mixtures.atoms import require_density
+from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 
@@ -30,7 +32,7 @@ class Sum(Combined):
 
     def support(self) -> tuple[Any, Any]:
         pairs = zip(self.first.support(), self.second.support(), strict=True)
-        return self._edges(
+        return self._as_support(
             *(a if is_infinite(a) else b if is_infinite(b) else a + b for a, b in pairs)
         )
 
@@ -91,20 +93,19 @@ class Product(Combined):
         with np.errstate(invalid="ignore"):
             ends = np.broadcast_arrays(*(np.multiply(a, b) for a, b in product(first, second)))
         products = np.where(np.isnan(ends), 0.0, ends)
-        return self._edges(products.min(axis=0), products.max(axis=0))
+        return self._as_support(products.min(axis=0), products.max(axis=0))
 
     def kinks(self) -> tuple[Any, ...]:
         return (0.0, *super().kinks())
 
     @cached_property
-    def _has_atoms(self) -> bool:
+    def _has_atoms(self) -> bool:  # type: ignore[override]
         factors = (d for d in (self.first, self.second) if d.is_discrete)
         with np.errstate(all="ignore"):
             return any(d.has_unknowns or np.any(d._logpmf(np.zeros(())) > -np.inf) for d in factors)
 
     def log_density(self, x: Any) -> Any:
-        if self._has_atoms:
-            raise self._refuse_density()
+        require_density(self)
         return super().log_density(x)
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:

@@ -10,19 +10,17 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import as_whole, everywhere, plain, whole_edge
+from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import cut_moments
+from plainbayes.distributions.derived.known import is_same
+from plainbayes.distributions.derived.ranges import just_below, log_between
 from plainbayes.distributions.parametric.constraints import bound
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_difference, log_sum, sharpen_log_tail
+from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.special import repair, within
-
-# Gauss-Legendre with three points, on [0, 1].
-_NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
-_LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
 
 
 class Truncated(Distribution):
@@ -49,7 +47,7 @@ class Truncated(Distribution):
         return (
             isinstance(other, Truncated)
             and self.base == other.base
-            and all(map(_is_same, self.support(), other.support()))
+            and all(map(is_same, self.support(), other.support()))
         )
 
     def __hash__(self) -> int:
@@ -65,8 +63,7 @@ class Truncated(Distribution):
         return self.base.valid() & (self.log_mass > -np.inf)
 
     def support(self) -> tuple[Any, Any]:
-        convert = whole_edge if self.is_discrete else plain
-        return convert(self.lower), convert(self.upper)
+        return self._as_support(self.lower, self.upper)
 
     def kinks(self) -> tuple[Any, ...]:
         return self.base.kinks()
@@ -83,7 +80,7 @@ class Truncated(Distribution):
     def log_mass(self) -> Any:
         """The log of the probability that `base` gives to the range."""
         with np.errstate(all="ignore"):
-            return self._log_between(self._start, self.upper)
+            return log_between(self.base, self._start, self.upper)
 
     def log_density(self, x: Array) -> Array:
         logs = self.base.log_density(x) - self.log_mass
@@ -102,42 +99,19 @@ class Truncated(Distribution):
     @property
     def _start(self) -> Array:
         """The point whose cdf is the mass cut off on the left."""
-        return np.ceil(self.lower) - 1 if self.is_discrete else self.lower
-
-    def _log_between(self, a: Array, b: Array) -> Array:
-        """log P(a < X ≤ b) under the base, as a difference of whichever tails are smaller."""
-        outer, inner = self.base._logcdf(b), self.base._logcdf(a)
-        right = inner > np.log(0.5)
-        if not everywhere(~right):
-            outer = np.where(right, self.base._logsf(a), outer)
-            inner = np.where(right, self.base._logsf(b), inner)
-        logs = log_difference(outer, inner)
-        cancels = (outer - inner < 1e-3) & (b > a)
-        if self.is_discrete or everywhere(~cancels):
-            return logs
-        # Over so short a stretch the density is nearly constant, and is better integrated.
-        axes = (3,) + (1,) * np.ndim(logs)
-        heights = self.base.log_density(a + (b - a) * _NODES.reshape(axes))
-        integral = log_sum(heights + _LOG_WEIGHTS.reshape(axes), axis=0) + np.log(b - a)
-        return np.where(cancels & (np.ptp(heights, axis=0) < 0.01), integral, logs)
+        return just_below(self.base, self.lower)
 
     def _log_share(self, x: Array, upper: bool) -> Array:
         x = np.minimum(np.maximum(x, self._start), self.upper)
-        logs = self._log_between(x, self.upper) if upper else self._log_between(self._start, x)
+        logs = log_between(self.base, *((x, self.upper) if upper else (self._start, x)))
         everything = x <= self._start if upper else x >= self.upper
         return np.where(everything, 0.0, np.minimum(logs - self.log_mass, 0))
 
-    def _cdf(self, x: Array) -> Array:
-        return np.exp(self._log_share(x, upper=False))
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return np.exp(self._log_share(x, upper))
 
-    def _sf(self, x: Array) -> Array:
-        return np.exp(self._log_share(x, upper=True))
-
-    def _logcdf(self, x: Array) -> Array:
-        return sharpen_log_tail(self._log_share(x, False), lambda: self._log_share(x, True))
-
-    def _logsf(self, x: Array) -> Array:
-        return sharpen_log_tail(self._log_share(x, True), lambda: self._log_share(x, False))
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return sharpen_log_tail(self._log_share(x, upper), lambda: self._log_share(x, not upper))
 
     def _quantile(self, q: Array) -> Array:
         mass = np.exp(self.log_mass)
@@ -190,7 +164,7 @@ def as_bounds(lower: Any, upper: Any) -> tuple[Any, Any]:
 def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
     """`base` cut to the range, or `base` itself if that removes nothing."""
     truncated = Truncated(base, *narrowed(base, lower, upper))
-    if all(map(_is_same, truncated.support(), base.support())):
+    if all(map(is_same, truncated.support(), base.support())):
         return base
     if not truncated.has_unknowns and not everywhere(truncated.log_mass > -np.inf):
         raise _empty(base, lower, upper)
@@ -218,15 +192,9 @@ def narrowed(base: Distribution, lower: Any, upper: Any) -> tuple[Any, Any]:
 
 
 def _tighter(pick: Any, edge: Any, limit: Any, unbounded: float) -> Any:
-    if _is_same(limit, unbounded):
+    if is_same(limit, unbounded):
         return edge
-    return limit if _is_same(edge, unbounded) else pick(edge, limit)
-
-
-def _is_same(a: Any, b: Any) -> bool:
-    return a is b or (
-        not has_unknowns([a, b]) and np.shape(a) == np.shape(b) and everywhere(a == b)
-    )
+    return limit if is_same(edge, unbounded) else pick(edge, limit)
 
 
 def _empty(base: Distribution, lower: Any, upper: Any) -> PlainBayesError:

@@ -3,10 +3,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    probability,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, probability
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import within

@@ -4,11 +4,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.families.binomial import Binomial
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    count,
-    positive,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, count, positive
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array

@@ -3,10 +3,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    simplex,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, simplex
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import within

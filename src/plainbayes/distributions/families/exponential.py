@@ -3,11 +3,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    positive,
-    rate_or_scale,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, positive, rate_or_scale
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement

@@ -3,10 +3,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    positive,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, positive
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import PI
 from plainbayes.numerics import Array

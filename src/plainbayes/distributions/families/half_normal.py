@@ -4,10 +4,7 @@ import numpy as np
 from scipy.special import erf, erfc, erfinv, log_ndtr
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    positive,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, positive
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array

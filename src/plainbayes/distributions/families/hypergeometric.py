@@ -3,10 +3,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    count,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, count
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.expressions import has_unknowns

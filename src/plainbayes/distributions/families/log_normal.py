@@ -4,11 +4,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    positive,
-    real,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, positive, real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array

@@ -5,12 +5,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.families.normal import Normal
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    covariance,
-    real,
-    vector,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, covariance, real, vector
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.expressions import has_unknowns

@@ -4,17 +4,9 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.arguments import (
-    as_floats,
-    everywhere,
-    plain,
-)
+from plainbayes.distributions.arguments import as_floats, everywhere, plain
 from plainbayes.distributions.families.beta import Beta
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    count,
-    positive,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, count, positive
 from plainbayes.distributions.parametric.multivariate import AnyLength
 from plainbayes.distributions.parametric.notation import choose, element, factorial, product, total
 from plainbayes.errors import PlainBayesError

@@ -4,10 +4,7 @@ import numpy as np
 from scipy.special import gammaln, zeta
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import (
-    Parameter,
-    positive,
-)
+from plainbayes.distributions.parametric.constraints import Parameter, positive
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement

@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
-from plainbayes.distributions.tables.conversion import has_atoms
+from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 
@@ -43,11 +43,8 @@ class WithAtoms(Distribution):
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         return self._average(lambda part: part.expect(fn))
 
-    def _cdf(self, x: Array) -> Any:
-        return self._average(lambda part: part._cdf(x))
-
-    def _sf(self, x: Array) -> Any:
-        return self._average(lambda part: part._sf(x))
+    def _tail(self, x: Array, upper: bool) -> Any:
+        return self._average(lambda part: part._sf(x) if upper else part._cdf(x))
 
     def _mean(self) -> Any:
         return self._average(lambda part: part._mean())
@@ -64,6 +61,17 @@ class WithAtoms(Distribution):
 
 
 def mixture_of(parts: list[Distribution], log_weights: list[float]) -> Distribution:
-    if len({part.is_discrete for part in parts}) == 1 and not any(map(has_atoms, parts)):
+    """The mixture of single distributions, which may be of any kinds."""
+    if len({part.is_discrete for part in parts}) == 1 and not any(
+        part._has_atoms for part in parts
+    ):
         return Mixture.from_logs(parts, log_weights)
     return WithAtoms(parts, np.exp(log_weights - log_sum(log_weights)))
+
+
+def require_density(d: Distribution) -> None:
+    if d._has_atoms:
+        raise PlainBayesError(
+            f"{d!r} is partly continuous, and partly piled on single values, so it has no "
+            "density. Use its cdf, quantiles, moments or draws."
+        )

@@ -132,17 +132,11 @@ class Kde(Distribution):
         latex = r"\sum_i w_i \, \mathrm{{Normal}}({} \mid x_i, {})"
         return template("Σ wᵢ · Normal({} | xᵢ, {})", latex, x, self.bandwidth)
 
-    def _cdf(self, x: Array) -> Any:
-        return self._cut._cdf(x)
+    def _tail(self, x: Array, upper: bool) -> Any:
+        return self._cut._tail(x, upper)
 
-    def _sf(self, x: Array) -> Any:
-        return self._cut._sf(x)
-
-    def _logcdf(self, x: Array) -> Any:
-        return self._cut._logcdf(x)
-
-    def _logsf(self, x: Array) -> Any:
-        return self._cut._logsf(x)
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        return self._cut._log_tail(x, upper)
 
     def _quantile(self, q: Array) -> Any:
         return self._cut._quantile(q)

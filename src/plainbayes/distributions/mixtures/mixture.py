@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -56,24 +55,16 @@ class Mixture(Weighted):
     def _pdf(self, x: Array) -> Any:
         return self._average(lambda d, x: np.exp(d.log_density(x)), x)
 
-    def _cdf(self, x: Array) -> Any:
-        return np.minimum(self._average(lambda d, x: d._cdf(x), x), 1.0)
+    def _tail(self, x: Array, upper: bool) -> Any:
+        return np.minimum(self._average(lambda d, x: d._sf(x) if upper else d._cdf(x), x), 1.0)
 
-    def _sf(self, x: Array) -> Any:
-        return np.minimum(self._average(lambda d, x: d._sf(x), x), 1.0)
-
-    def _logcdf(self, x: Array) -> Any:
-        return self._log_tail(x, self._cdf, self._sf, lambda d, x: d._logcdf(x))
-
-    def _logsf(self, x: Array) -> Any:
-        return self._log_tail(x, self._sf, self._cdf, lambda d, x: d._logsf(x))
-
-    def _log_tail(self, x: Array, tail: Callable, other_tail: Callable, ask: Question) -> Any:
-        share = tail(x)
-        logs = log_tail(share, lambda: other_tail(x))
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        share = self._tail(x, upper)
+        logs = log_tail(share, lambda: self._tail(x, not upper))
         if everywhere(share > SMALLEST):
             return logs
-        return np.where(share > SMALLEST, logs, self._average(ask, x, in_logs=True))
+        far = self._average(lambda d, x: d._logsf(x) if upper else d._logcdf(x), x, in_logs=True)
+        return np.where(share > SMALLEST, logs, far)
 
     def _points(self, x: Any, question: str) -> Any:
         member = self._parts.members[0]
@@ -166,7 +157,7 @@ class Mixture(Weighted):
         for member, table in zip(members, tables, strict=True):
             if not isinstance(table, Pmf):
                 first, last = member._quantile(np.array([1e-16, 1 - 1e-16])).tolist()
-                if last - first > 1e6 and all(_is_whole(table) for table in tables):
+                if last - first > 1e6 and self._is_whole:
                     return None
                 keys.check_size(last - first, f"A table of {member!r}")
             parts.append(table.values if isinstance(table, Pmf) else np.arange(first, last + 1))
@@ -236,7 +227,7 @@ class Mixture(Weighted):
 
     def _truncate(self, lower: Any, upper: Any) -> Distribution:
         table = self._table
-        if table is None or _is_whole(table):
+        if table is None or table._is_whole:
             return super()._truncate(lower, upper)
         return table._truncate(lower, upper)
 
@@ -249,7 +240,3 @@ class Mixture(Weighted):
         for end in np.moveaxis(ends, -1, 0)[:-1]:
             chosen += u >= end
         return self._parts.draws(chosen, rng)
-
-
-def _is_whole(table: Any) -> bool:
-    return not isinstance(table, Pmf) or table.values.dtype.kind == "i"

@@ -89,6 +89,10 @@ class Weighted(Distribution):
         logs = logs - logs.max(axis=-1, keepdims=True)
         return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 
+    @property
+    def _is_whole(self) -> bool:
+        return all(member._is_whole for member in self._parts.members)
+
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         mixture = object.__new__(type(self))
         mixture._set(self._parts.map_parameters(fn), fn(self._given, 1), self._in_logs)
@@ -101,8 +105,7 @@ class Weighted(Distribution):
         return parts_valid & (self._given >= 0).all(axis=-1) & (self._given.sum(axis=-1) > 0)
 
     def support(self) -> tuple[Any, Any]:
-        lower, upper = self._edge(0, np.minimum, np.inf), self._edge(1, np.maximum, -np.inf)
-        return lower, upper
+        return self._edge(0, np.minimum, np.inf), self._edge(1, np.maximum, -np.inf)
 
     def _edge(self, side: int, pick: np.ufunc, never: float) -> Any:
         edges = [member.support()[side] for member in self._parts.members]

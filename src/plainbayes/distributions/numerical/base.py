@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, number
+from plainbayes.distributions import searches
 from plainbayes.distributions.base import Distribution
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
-
-_WORST_ERROR = 1e-2
 
 
 class Numerical(Distribution):
@@ -37,21 +37,19 @@ class Numerical(Distribution):
             raise ImpossibleDataError(
                 f"No weight was found {where}. If it is all in a narrow range, truncate to that."
             )
-        if not error < _WORST_ERROR:
+        if not error < WORST_ERROR:
             raise AccuracyError(
                 f"The weights {where} are too irregular to add up: the error is about {error:.1g}. "
                 "Use a table, from on_grid, instead."
             )
 
-    def _described(self, name: str) -> Formula:
+    def support(self) -> tuple[Any, Any]:
+        return self._as_support(self.lower, self.upper)
+
+    def formula(self) -> Formula:
+        name = type(self).__name__
         with np.errstate(all="ignore"):
             return call(name, mean=number(self._mean(), 4), sd=number(self._std(), 4))
-
-    def _cdf(self, x: Array) -> Any:
-        return self._share(x, upper=False)
-
-    def _sf(self, x: Array) -> Any:
-        return self._share(x, upper=True)
 
     def _mean(self) -> Any:
         centre = self._middle[0]
@@ -66,14 +64,8 @@ class Numerical(Distribution):
 
     @cached_property
     def _middle(self) -> tuple[float, float]:
-        points, shares = self._points_and_shares()
-        order = np.argsort(points)
-        low, middle, high = np.interp([0.16, 0.5, 0.84], shares[order].cumsum(), points[order])
-        return middle, max((high - low) / 2, float(self.is_discrete))
-
-    def _share(self, x: Array, upper: bool) -> Array:
-        """The probability above `x` if `upper`, else up to it."""
-        raise NotImplementedError
+        centre, width = searches.bulk_of(*self._points_and_shares())
+        return centre, max(width, float(self.is_discrete))
 
     def _moment(self, order: int, about: float) -> float:
         raise NotImplementedError

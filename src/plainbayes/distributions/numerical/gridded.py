@@ -99,12 +99,6 @@ class Gridded(Distribution):
         share = self._at(self._above, cell) - part if upper else self._at(self._below, cell) + part
         return np.where(s < 0, upper, np.where(s > 1, not upper, np.clip(share, 0, 1)))
 
-    def _cdf(self, x: Array) -> Any:
-        return self._tail(x, upper=False)
-
-    def _sf(self, x: Array) -> Any:
-        return self._tail(x, upper=True)
-
     def _quantile(self, q: Array) -> Any:
         count = self.heights.shape[-1]
         cell = np.ones(np.broadcast_shapes(np.shape(q), self.shape), np.intp)

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import as_whole, whole_edge
+from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.numerics import Array
 from plainbayes.numerics.interpolation import Interpolant
@@ -51,12 +50,6 @@ class Series(Numerical):
             self._rest = rule.rest and Interpolant(rule.rest)
         self._log_rest = rule.rest.log_total[0] - rule.log_total if rule.rest else -np.inf
 
-    def support(self) -> tuple[Any, Any]:
-        return whole_edge(self.lower), whole_edge(self.upper)
-
-    def formula(self) -> Formula:
-        return self._described("Series")
-
     def log_density(self, x: Any) -> Any:
         logs = np.interp(x, self._values, np.maximum(self._logs, -1e300))
         logs = np.where(logs > -1e200, logs, -np.inf)
@@ -88,7 +81,7 @@ class Series(Numerical):
         below, above = np.append(0, mass.cumsum()), np.append(mass[::-1].cumsum()[::-1], 0)
         return np.concatenate(places)[order], below, above
 
-    def _share(self, x: Array, upper: bool) -> Array:
+    def _tail(self, x: Array, upper: bool) -> Array:
         k = np.floor(x)
         places, below, above = self._ledger
         share = (above if upper else below)[places.searchsorted(k, "right")]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call
-from plainbayes.distributions.arguments import as_whole, everywhere, plain, whole_edge
+from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.parametric.constraints import Constraint
 from plainbayes.errors import PlainBayesError
@@ -21,8 +21,7 @@ from plainbayes.numerics.logsums import log_tail
 class Family(Distribution):
     """A distribution given by a formula and a few parameters, each declared with its constraint.
 
-    A family writes each pair of tails once: `_tail(x, upper)` is P(X > x) if `upper`, else
-    P(X ≤ x), and it is asked only about points within the support.
+    A family's `_tail` and `_log_tail` are asked only about points within the support.
     """
 
     constraints: ClassVar[dict[str, Constraint]] = {}
@@ -154,10 +153,6 @@ class Family(Distribution):
         """The support in floats."""
         return self.support()
 
-    def _tail(self, x: Array, upper: bool) -> Any:
-        """A family gives this, or `_log_tail`, or both."""
-        return np.exp(self._log_tail(x, upper))
-
     def _log_tail(self, x: Array, upper: bool) -> Any:
         return log_tail(self._tail(x, upper), lambda: self._tail(x, not upper))
 
@@ -169,11 +164,10 @@ class Continuous(Family):
 class Discrete(Family):
     """A family of whole numbers."""
 
-    is_discrete = True
+    is_discrete = _is_whole = True
 
     def support(self) -> tuple[Any, Any]:
-        lower, upper = self._support()
-        return whole_edge(lower), whole_edge(upper)
+        return self._as_support(*self._support())
 
     def _support(self) -> tuple[Any, Any]:
         return 0, np.inf

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions.arguments import as_floats
+from plainbayes.distributions.arguments import as_count
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.storage import SMALLEST
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.convolution import DIRECT_PRODUCTS, log_convolve
+from plainbayes.numerics.logsums import log_any
 
 if TYPE_CHECKING:
     from plainbayes.distributions.tables.pmf import Pmf
@@ -89,8 +89,7 @@ def extreme_of(table: Pmf, n: Any, greatest: bool) -> Pmf:
             return table._of(table._values, reach**n * -np.expm1(n * np.log1p(-share)))
         log_reach = table._log_below[1:] if greatest else table._log_above[:-1]
         log_share = np.fmin(table._logs - log_reach, 0)
-        exact = np.log(-np.expm1(float(n) * np.log1p(-np.exp(log_share))))
-        logs = float(n) * log_reach + np.where(log_share < -600, math.log(n) + log_share, exact)
+        logs = float(n) * log_reach + log_any(log_share, float(n))
     return table._of_logs(table._values, logs)
 
 
@@ -109,13 +108,6 @@ def prob_eq(a: Pmf, b: Pmf) -> float:
     if b.labels is None and a.labels is not None:
         a, b = b, a
     return min(float(a._probs.dot(b._pmf(a._values))), 1.0)
-
-
-def as_count(n: Any, question: str, least: int) -> int:
-    number = n if type(n) is int else as_floats(n, f"The argument of {question}")
-    if getattr(number, "ndim", 0) or not least <= number < 1e300 or number % 1:
-        raise PlainBayesError(f"{question} takes a whole number, at least {least}, not {n!r}.")
-    return int(number)
 
 
 def _least(table: Pmf) -> float:

@@ -1,4 +1,4 @@
-"""Discrete distributions as tables, where their values are few enough."""
+"""Other distributions as tables: of all their likely values, or on a user's own grid."""
 
 from __future__ import annotations
 
@@ -6,43 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.arguments import as_whole
+from plainbayes.distributions.arguments import as_points, as_whole
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.tables.keys import as_values
 from plainbayes.distributions.tables.pmf import Pmf
-from plainbayes.errors import LimitError
+from plainbayes.errors import LimitError, PlainBayesError
 
 _MOST_VALUES = 2_000_000
 # The logs of the tails that a table may leave out: what floats cannot hold, or else cannot add.
 _UNDERFLOW, _NEGLIGIBLE = -700.0, -40.0
-
-
-def is_whole(d: Any) -> bool:
-    """Whether all the values of a discrete distribution are whole numbers."""
-    table = d if isinstance(d, Pmf) else getattr(d, "_table", None)
-    return getattr(d, "_is_whole", True) if table is None else table.values.dtype.kind == "i"
-
-
-def just_below(d: Distribution, x: Any) -> Any:
-    """A point whose cdf under `d` is the probability of less than `x`."""
-    if not d.is_discrete:
-        return np.nextafter(x, -np.inf) if has_atoms(d) else x
-    return np.ceil(x) - 1 if is_whole(d) else x * (1 - 1e-10 * np.sign(x)) - 1e-300
-
-
-def smooth_log_tail(d: Distribution, x: Any, upper: bool) -> Any:
-    """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
-    log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)
-    if not d.is_discrete or np.all(k == x):
-        return log_tail(x)
-    t, (a, b, c, e) = x - k, (log_tail(k + step) for step in (-1, 0, 1, 2))
-    bend = (a - 2 * b + c) * (2 - t) + (b - 2 * c + e) * (1 + t)
-    logs = b + t * (c - b) - t * (1 - t) * bend / 6
-    return np.where(abs(bend) < 1, logs, b)
-
-
-def has_atoms(d: Distribution) -> bool:
-    """Whether a distribution that is not discrete still gives some single value a probability."""
-    return getattr(d, "_has_atoms", False)
 
 
 def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> Pmf | None:
@@ -88,3 +60,23 @@ def table_for(d: Distribution, question: str) -> Pmf:
             "values. Truncate it first."
         )
     return table
+
+
+def on_grid(d: Distribution, points: Any) -> Pmf:
+    """A table on `points`, in proportion to the density of `d` there."""
+    d._require_order("on_grid")
+    d._require_single("on_grid")
+    if isinstance(points, range) and points:
+        points = as_values(points)
+    x = as_points(points, "on_grid")
+    if x.ndim != 1 or not x.size:
+        raise PlainBayesError("on_grid takes a list of points, such as np.linspace(0, 1, 101).")
+    logs = d.logpmf(x) if d.is_discrete else d.logpdf(x)
+    if logs.max() == np.inf:
+        raise PlainBayesError(
+            f"The density of {d!r} is infinite at {x[logs.argmax()]:g}. Leave that point out."
+        )
+    if logs.max() == -np.inf:
+        raise PlainBayesError(f"No point of the grid is a possible value of {d!r}. Move the grid.")
+    given = np.asarray(points)
+    return Pmf.from_logs(given.astype(np.int64) if given.dtype.kind in "iu" else x, logs)

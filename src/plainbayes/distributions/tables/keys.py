@@ -57,6 +57,13 @@ def as_objects(items: Any) -> Array:
     return np.fromiter(items, dtype=object, count=len(items))
 
 
+def whole_if_all(values: Array) -> Array:
+    """Floats as int64, if they are all whole numbers that floats hold exactly."""
+    if values.dtype == float and ((values == np.floor(values)) & (abs(values) < 2.0**53)).all():
+        return values.astype(np.int64)
+    return values
+
+
 def _as_array(values: Any) -> Array:
     if isinstance(values, (str, bytes, Core)) or not isinstance(values, Iterable):
         advice = "Use .on_grid(points)." if isinstance(values, Core) else "Put it in a list."

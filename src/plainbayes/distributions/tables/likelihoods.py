@@ -1,12 +1,12 @@
 """One number for each value of a table, from an array, a dict or a function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions.arguments import as_floats
-from plainbayes.distributions.tables import keys
+from plainbayes.distributions.functions import applied
 from plainbayes.distributions.tables.storage import Tabulated
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
@@ -40,38 +40,6 @@ def checked(numbers: Array, values: Array, name: str, least: float = 0.0) -> Arr
                 f"{numbers[place]:g}. It must be {rule}."
             )
     return numbers
-
-
-def applied(fn: Callable[[Any], Any], values: Array) -> Array:
-    """`fn` of each value, whether `fn` takes the whole array or one value at a time."""
-
-    def on_array(array: Array) -> Array | None:
-        results = fn(array)
-        results = keys.as_objects(results) if isinstance(results, list) else results
-        return np.asarray(results) if getattr(results, "shape", ()) == array.shape else None
-
-    def one_by_one() -> Array | None:
-        results = [fn(value) for value in values.tolist()]
-        results = [one.item() if getattr(one, "shape", None) == () else one for one in results]
-        return None if isinstance(results[0], (list, np.ndarray)) else keys.as_objects(results)
-
-    # Floats go first, since powers of int64 overflow in silence.
-    ways = [lambda: on_array(values.astype(float)), lambda: on_array(values.copy()), one_by_one]
-    if values.dtype.kind != "i":
-        ways = [one_by_one, ways[1]] if values.dtype == object else ways[1:]
-    failure: Exception | None = None
-    for way in ways:
-        try:
-            with np.errstate(all="ignore"):
-                results = way()
-        except (TypeError, ValueError, LookupError, AttributeError) as error:
-            failure = error if failure is None or way is one_by_one else failure
-        else:
-            if results is not None:
-                return results
-    raise failure or PlainBayesError(
-        f"The function must return one result for each of the {len(values)} values."
-    )
 
 
 def _is_indexed_by(given: Any, table: Tabulated) -> bool:

@@ -11,8 +11,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.functions import applied, values_of
 from plainbayes.distributions.tables import arithmetic, display, keys
-from plainbayes.distributions.tables.likelihoods import applied, checked, per_value
+from plainbayes.distributions.tables.likelihoods import checked, per_value
 from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import has_unknowns
@@ -171,15 +172,13 @@ class Pmf(Tabulated):
         """The table of `fn(x)`, where `fn` takes an array or one value, and may return labels."""
         values, weights = arithmetic.possible_part(self, self._in_logs)
         results = keys.as_values(applied(fn, values))
-        if values.dtype.kind == "i" and results.dtype == float:
-            is_whole = (abs(results) < 2.0**53).all() and (results == np.floor(results)).all()
-            results = results.astype(np.int64) if is_whole else results
+        results = keys.whole_if_all(results) if self._is_whole else results
         return self._merged(results, weights, self._in_logs)
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array or one value."""
         values, probs = arithmetic.possible_part(self, in_logs=False)
-        results = as_floats(applied(fn, values), "The function's result")
+        results = values_of(fn, values)
         if np.isnan(results).any():
             bad = values[np.isnan(results)].tolist()[0]
             raise PlainBayesError(f"The function gives NaN at {bad!r}, so it has no mean.")

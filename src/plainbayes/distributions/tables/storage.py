@@ -81,6 +81,10 @@ class Tabulated(Distribution):
     def labels(self) -> tuple[Any, ...] | None:  # type: ignore[override]
         return self._labels if self._values.dtype.hasobject else None
 
+    @property
+    def _is_whole(self) -> bool:
+        return self._values.dtype.kind == "i"
+
     def items(self) -> list[tuple[Any, float]]:
         """The pairs of a value and its probability."""
         return list(zip(self._values.tolist(), self._probs.tolist(), strict=True))
@@ -174,17 +178,11 @@ class Tabulated(Distribution):
         places = self._places(x)
         return np.where(places >= 0, self._probs[places], 0.0)
 
-    def _cdf(self, x: Array) -> Any:
-        return self._below[self._count_up_to(x)]
+    def _tail(self, x: Array, upper: bool) -> Any:
+        return (self._above if upper else self._below)[self._count_up_to(x)]
 
-    def _sf(self, x: Array) -> Any:
-        return self._above[self._count_up_to(x)]
-
-    def _logcdf(self, x: Array) -> Any:
-        return self._log_below[self._count_up_to(x)]
-
-    def _logsf(self, x: Array) -> Any:
-        return self._log_above[self._count_up_to(x)]
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        return (self._log_above if upper else self._log_below)[self._count_up_to(x)]
 
     @cached_property
     def _log_below(self) -> Array:
@@ -214,7 +212,7 @@ class Tabulated(Distribution):
 
     def _std(self) -> Any:
         # Measured from the mode so that large values keep their digits; halved so none overflows.
-        is_exact = self._values.dtype.kind == "i" and abs(self._values[[0, -1]]).max() < 2**62
+        is_exact = self._is_whole and abs(self._values[[0, -1]]).max() < 2**62
         mode = self._mode()
         offsets = (self._values - mode) / 2 if is_exact else self._values / 2 - mode / 2
         offsets -= self._probs.dot(offsets)

@@ -11,7 +11,6 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_whole, plain, whole_edge
-from plainbayes.distributions.tables.conversion import is_whole
 from plainbayes.expressions import Expression
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.cores.moments import Moments
@@ -101,7 +100,7 @@ class Marginal(Distribution):
 
     @property
     def _is_whole(self) -> bool:
-        return not self.is_discrete or is_whole(self.resolved)
+        return self.is_discrete and self.resolved._is_whole
 
     @property
     def finite_moments(self) -> Any:

@@ -1,0 +1,49 @@
+"""The probability that a distribution gives to a range, with care for its ends and its steps."""
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.base import Distribution
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_difference, log_sum
+
+# Gauss-Legendre with three points, on [0, 1].
+_NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
+_LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
+
+
+def log_between(d: Distribution, a: Any, b: Any) -> Array:
+    """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
+    outer, inner = d._logcdf(b), d._logcdf(a)
+    right = inner > np.log(0.5)
+    if not everywhere(~right):
+        outer, inner = np.where(right, d._logsf(a), outer), np.where(right, d._logsf(b), inner)
+    logs = log_difference(outer, inner)
+    cancels = (outer - inner < 1e-3) & (b > a)
+    if d.is_discrete or d._has_atoms or everywhere(~cancels):
+        return logs
+    # Over so short a stretch the density is nearly constant, and is better integrated.
+    axes = (3,) + (1,) * np.ndim(logs)
+    heights = d.log_density(a + (b - a) * _NODES.reshape(axes))
+    integral = log_sum(heights + _LOG_WEIGHTS.reshape(axes), axis=0) + np.log(b - a)
+    return np.where(cancels & (np.ptp(heights, axis=0) < 0.01), integral, logs)
+
+
+def just_below(d: Distribution, x: Any) -> Any:
+    """A point whose cdf under `d` is the probability of less than `x`."""
+    if not d.is_discrete:
+        return np.nextafter(x, -np.inf) if d._has_atoms else x
+    return np.ceil(x) - 1 if d._is_whole else x * (1 - 1e-10 * np.sign(x)) - 1e-300
+
+
+def smooth_log_tail(d: Distribution, x: Any, upper: bool) -> Any:
+    """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
+    log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)
+    if not d.is_discrete or np.all(k == x):
+        return log_tail(x)
+    t, (a, b, c, e) = x - k, (log_tail(k + step) for step in (-1, 0, 1, 2))
+    bend = (a - 2 * b + c) * (2 - t) + (b - 2 * c + e) * (1 + t)
+    logs = b + t * (c - b) - t * (1 - t) * bend / 6
+    return np.where(abs(bend) < 1, logs, b)
