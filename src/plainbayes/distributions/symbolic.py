@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
+from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.rows import take
@@ -58,6 +59,11 @@ def concrete(distribution: Distribution) -> Distribution:
         return value.value.astype(float)[()] if isinstance(value, Constant) else value
 
     return distribution.map_parameters(unwrap)
+
+
+def uncut(distribution: Distribution) -> Any:
+    """The distribution that this one is a truncation of, or else itself."""
+    return distribution.base if isinstance(distribution, Truncated) else distribution
 
 
 def support_of(distribution: Distribution) -> tuple[Expression, Expression]:

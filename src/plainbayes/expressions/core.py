@@ -354,9 +354,14 @@ def as_expression(value: Any) -> Expression:
     return Constant(array if array.dtype == bool else array.astype(object))
 
 
+def boxed(label: Any) -> Array:
+    """An array with no axes that holds the label, even if that is a tuple."""
+    return np.fromiter([label], object, 1).reshape(())
+
+
 def as_one_value(key: Any) -> Any:
     """A label as one value, even if it is a tuple."""
-    return Constant(np.fromiter([key], object).reshape(())) if isinstance(key, tuple) else key
+    return Constant(boxed(key)) if isinstance(key, tuple) else key
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Expression:

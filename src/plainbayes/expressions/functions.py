@@ -89,7 +89,7 @@ def _trial_value(variable: Variable) -> Array:
 
 def _as_argument(child: Expression, value: Array) -> Array:
     """Whole numbers go in as integers, so that the function can index with them."""
-    is_discrete = all(variable.is_discrete for variable in child.variables)
+    is_discrete = child.is_all_discrete
     if is_discrete and value.dtype == float and np.all((value % 1 == 0) & (abs(value) < 2**31)):
         return value.astype(np.int64)
     return np.array(value)

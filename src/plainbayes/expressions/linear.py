@@ -39,6 +39,10 @@ class Piece(NamedTuple):
     def is_matrix(self) -> bool:
         return self.variable is not None and self.positions is None
 
+    @property
+    def coefficient(self) -> Expression:
+        return self.factor * self.weights
+
     def times(self, other: Expression) -> Piece:
         if not isinstance(other, Constant):
             return self._replace(factor=self.factor * other)
@@ -63,9 +67,14 @@ def linear_pieces(expression: Expression, unknowns: Set[Variable]) -> Pieces:
     return expression.fold(lambda node, *parts: pieces_of(node, parts, unknowns))
 
 
+def slopes_of(pieces: Pieces) -> list[Piece]:
+    """The pieces that hold one of the unknowns."""
+    return [piece for piece in pieces or () if piece.variable is not None]
+
+
 def offset_of(pieces: list[Piece]) -> Expression:
     """The sum of the pieces that hold none of the unknowns."""
-    return as_expression(sum(p.factor * p.weights for p in pieces if p.variable is None))
+    return as_expression(sum(p.coefficient for p in pieces if p.variable is None))
 
 
 def pieces_of(node: Expression, parts: tuple[Pieces, ...], unknowns: Set[Variable]) -> Pieces:

@@ -74,6 +74,11 @@ class Node:
                     pending.pop()._range = node.span(*[child._range for child in node.children])
         return self._range
 
+    @property
+    def is_all_discrete(self) -> bool:
+        """Whether it holds no continuous unknown."""
+        return all(variable.is_discrete for variable in self.variables)
+
     def fold(self: Any, visit: Callable[..., T], known: dict[Any, T] | None = None) -> T:
         """`visit(node, *results for its children)`, once a node and with no recursion."""
         known = {} if known is None else known
@@ -108,12 +113,14 @@ class Node:
 
         return self.fold(visit, dict(replacements))
 
-    def formula(self) -> Formula:
+    def formula(self, known: Mapping[Any, Formula] | None = None) -> Formula:
+        """How it is written, given how some `known` parts are."""
+
         def visit(node: Expression, *parts: Formula) -> Formula:
             formula = node.write(*parts)
             return formula if len(formula.text) <= _LONGEST_FORMULA else template("(…)", None)
 
-        return self.fold(visit)
+        return self.fold(visit, dict(known or {}))
 
     def __repr__(self) -> str:
         return self.formula().text

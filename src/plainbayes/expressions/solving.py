@@ -195,7 +195,7 @@ def _is_often_zero(node: Expression, *children: bool) -> bool:
     ):
         return True
     if is_call(node, np.add, np.subtract):
-        return all(children) or all(variable.is_discrete for variable in node.variables)
+        return all(children) or node.is_all_discrete
     if isinstance(node, Call | Index | Total | Segments):
         is_zero = any(children[:1] if isinstance(node, Index) else children)
         return is_zero and not is_call(node, np.exp)

@@ -10,6 +10,7 @@ import numpy as np
 from plainbayes.distributions import Distribution, Multinomial
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Variable, as_expression, has_unknowns
+from plainbayes.expressions.core import boxed
 from plainbayes.expressions.vectors import positions_of
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.traits import has_separate_values
@@ -235,7 +236,7 @@ def _labels(given: Any, categories: tuple[Any, ...]) -> Array:
     if is_list and not (isinstance(given, tuple) and given in categories):
         items = given if isinstance(given, list | tuple) else np.asarray(given).tolist()
         return np.fromiter(items, object, len(items))
-    return np.fromiter([given], object, 1).reshape(())
+    return boxed(given)
 
 
 def _numbers(given: Any, what: str, allow_gaps: bool = False) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable, as_expression, in_order
@@ -71,7 +72,7 @@ def table_of(distribution: Distribution) -> Array | None:
     """A discrete distribution's values, unless they are simply the whole numbers in its support."""
     if distribution.labels:
         return np.fromiter(distribution.labels, object, len(distribution.labels))
-    if hasattr(distribution, "constraints"):
+    if isinstance(distribution, Family):
         return None
     if hasattr(distribution, "values"):
         return np.asarray(distribution.values, dtype=float)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +46,7 @@ class Plan:
         # The latest distribution of every variable that there has been, as a guide to its scale.
         self.guides: dict[Variable, Distribution] = {}
         self.first_priors: dict[Variable, Distribution] = {}
-        self.traits: dict[Variable, Traits] = {}
+        self.traits: dict[Variable, Traits] = defaultdict(lambda: Traits.NONE)
         self.definitions: dict[Any, Expression] = {}
         # Bounds that were ignored in the hope that they hold no mass, and those found to hold some.
         self.assumed_within: dict[Any, tuple[Any, Any]] = {}
@@ -76,7 +77,7 @@ class Plan:
 
     def note_traits(self, term: Expression) -> None:
         for variable, traits in traits_of(term).items():
-            self.traits[variable] = self.traits.get(variable, traits) | traits
+            self.traits[variable] |= traits
 
     def require(self, event: Expression) -> None:
         for part in conjuncts(event):
@@ -133,8 +134,7 @@ class Plan:
         self.replace(affected, *[term.substitute(changes) for term in affected])
         for part, expression in changes.items():
             for variable, heir in itertools.product(part.variables, expression.variables):
-                inherited = self.traits.get(variable, Traits.NONE) & ~Traits.FOLLOWS
-                self.traits[heir] = self.traits.get(heir, Traits.NONE) | inherited
+                self.traits[heir] |= self.traits[variable] & ~Traits.FOLLOWS
 
     def expand(self, expression: Expression) -> Expression:
         """The expression, in terms of the unknowns that have not been defined away."""
@@ -143,11 +143,9 @@ class Plan:
         return expression.substitute(self.definitions)
 
     def expand_distribution(self, distribution: Distribution) -> Distribution:
-        return (
-            substituted(distribution, self.definitions)
-            if self.definitions
-            else symbolic(distribution)
-        )
+        if not self.definitions:
+            return symbolic(distribution)
+        return substituted(distribution, self.definitions)
 
     def check_size(self, variables: list[Variable], count: int) -> None:
         """Refuse to integrate over more coupled unknowns than can be done."""

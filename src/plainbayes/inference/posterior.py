@@ -144,9 +144,7 @@ class Posterior:
     def _event(self, event: Any) -> Expression:
         quantity = self.quantity(event)
         if not quantity.is_event and not (
-            quantity.range == (0, 1)
-            and all(v.is_discrete for v in quantity.variables)
-            and isinstance(quantity, Variable)
+            quantity.range == (0, 1) and quantity.is_all_discrete and isinstance(quantity, Variable)
         ):
             raise PlainBayesError(
                 f"prob takes an event, such as m.x > 0, but `{quantity}` is not one."
@@ -307,9 +305,7 @@ def _is_whole_vector(prior: Distribution | None, found: Distribution) -> bool:
 
 def _as_result(quantity: Expression, values: Array) -> Array:
     """A fresh array, of integers if the quantity is a whole number."""
-    is_discrete = values.dtype == float and all(
-        variable.is_discrete for variable in quantity.variables
-    )
+    is_discrete = values.dtype == float and quantity.is_all_discrete
     is_whole = is_discrete and np.all((values % 1 == 0) & (np.abs(values) < 2**62))
     return values.astype(np.int64 if is_whole else values.dtype)
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from plainbayes.display.formulas import listed
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.expressions.solving import is_call
@@ -129,7 +130,7 @@ class Solution:
         Also the expressions in that plan's unknowns, and the cores that went into it.
         """
         base, plan = self.plan, Plan(self.plan.tol, self.plan.skipped)
-        plan.guides, plan.traits = dict(base.guides), dict(base.traits)
+        plan.guides, plan.traits = base.guides.copy(), base.traits.copy()
         done: set[Variable] = set()
         while conditional := self.youngest(variables_of(expressions + plan.terms) - done):
             changes = conditional.unfold(expressions + plan.terms, base, plan)
@@ -161,7 +162,7 @@ class Solution:
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
         own: set[Any] = set(plan.terms).difference(*[core.terms for core in cores])
         if any(
-            getattr(term, "may_be_invalid", False) and hasattr(term.distribution, "constraints")
+            getattr(term, "may_be_invalid", False) and isinstance(term.distribution, Family)
             for term in own
         ):
             log_before = Solution(plan.copy(), aim).log_total

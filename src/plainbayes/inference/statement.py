@@ -27,7 +27,6 @@ from plainbayes.inference.terms import (
     variables_of,
     weighted,
 )
-from plainbayes.inference.traits import is_all_discrete
 from plainbayes.numerics import Array
 
 
@@ -228,7 +227,7 @@ def _checked_event(event: Expression, as_written: Expression) -> Expression:
 
 def never_tie(left: Expression, right: Expression) -> bool:
     """Whether the gap between two sides always moves with some continuous unknown."""
-    if is_all_discrete(left) and is_all_discrete(right):
+    if left.is_all_discrete and right.is_all_discrete:
         return False
     gap = left - right
     for variable in [each for each in gap.variables if not each.is_discrete]:

@@ -18,6 +18,7 @@ from plainbayes.distributions.symbolic import (
     concrete,
     event_last,
     support_of,
+    uncut,
 )
 from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.core import is_constant
@@ -162,7 +163,7 @@ def may_be_invalid(distribution: Distribution) -> bool:
     for constraint, value in zip(constraints.values(), values, strict=True):
         if value.variables:
             lower, upper = value.range
-            is_open = not all(variable.is_discrete for variable in value.variables)
+            is_open = not value.is_all_discrete
             ends = np.clip([lower + 1e-300 * is_open, upper], -1e300, 1e300)
             if constraint.event_ndim or not constraint.holds(ends).all():
                 return True
@@ -187,7 +188,7 @@ def edges_of(term: Expression) -> list[Expression]:
             edges.append(least <= upper)
     if isinstance(least, Constant) and distribution.is_discrete and least is greatest:
         for name, floor in distribution.parameter_floor(least.value).items():
-            parameter = getattr(getattr(distribution, "base", distribution), name)
+            parameter = getattr(uncut(distribution), name)
             if parameter.variables and not parameter.shape:
                 edges.append(parameter >= floor)
     return edges
@@ -263,7 +264,7 @@ def without_repeats(values: list[Array], count: int) -> tuple[list[Array], Array
 
 def rough_bulk(batch: Distribution) -> tuple[Any, Any]:
     """A rough centre and width for any distribution, improper and multivariate ones too."""
-    batch = batch.base if isinstance(batch, Truncated) else batch
+    batch = uncut(batch)
     if not batch.is_proper:
         return 0.0, 1.0
     return (batch._mean(), 1.0) if batch.event_shape else batch._bulk()

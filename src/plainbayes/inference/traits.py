@@ -8,7 +8,8 @@ import numpy as np
 from scipy import special
 
 from plainbayes.distributions import Cauchy, StudentT
-from plainbayes.distributions.symbolic import OfDistribution, concrete, support_of
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import OfDistribution, concrete, support_of, uncut
 from plainbayes.expressions import (
     Apply,
     Call,
@@ -75,9 +76,9 @@ def _traits(node: Expression, curved: set[Expression]) -> Traits:
         return Traits.ROUGH | Traits.PEAKED
     if isinstance(node, LogDensity):
         distribution = node.distribution
-        base = getattr(distribution, "base", distribution)
+        base = uncut(distribution)
         traits = Traits.ROUGH if not base.is_discrete and concrete(base).kinks() else Traits.NONE
-        is_family = hasattr(base, "constraints")
+        is_family = isinstance(base, Family)
         is_family = is_family and not isinstance(base, Cauchy | StudentT)
         return (
             traits
@@ -102,7 +103,7 @@ def _traits(node: Expression, curved: set[Expression]) -> Traits:
 def without_corners(expression: Expression) -> Expression:
     """The expression with its outermost abs, minimum or maximum written as a `where`."""
     for node in reversed(expression.nodes()):
-        if is_call(node, *_CORNERS) and not node.shape and not is_all_discrete(node):
+        if is_call(node, *_CORNERS) and not node.shape and not node.is_all_discrete:
             first, second = (*node.children, -node.children[0])[:2]
             is_first = (
                 first < second
@@ -122,10 +123,6 @@ def is_rough(expression: Expression) -> bool:
 
 def is_step(node: Expression) -> bool:
     return isinstance(node, Position) or is_call(node, *STEPS - {np.mod})
-
-
-def is_all_discrete(expression: Expression) -> bool:
-    return all(variable.is_discrete for variable in expression.variables)
 
 
 def has_separate_values(expression: Expression) -> bool:

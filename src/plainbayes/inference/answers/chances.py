@@ -16,7 +16,6 @@ from plainbayes.expressions.solving import is_call, limits_on, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.direct import continuous_density, from_nodes
 from plainbayes.inference.statement import never_tie
-from plainbayes.inference.traits import is_all_discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
 
@@ -35,7 +34,7 @@ def chance(query: Query, event: Expression) -> Any:
     if event.shape:
         rows = [chance(query.aside(), take(event, row)) for row in range(np.prod(event.shape))]
         return np.reshape(rows, event.shape)
-    is_discrete = all(variable.is_discrete for variable in event.variables)
+    is_discrete = event.is_all_discrete
     if is_call(event, np.logical_or) and not is_discrete:
         first, second = event.children
         query.say(narration.either, first, second)
@@ -70,7 +69,7 @@ def _by_share_of_nodes(query: Query, event: Expression, about: Expression) -> fl
     """In many dimensions, a middling chance is best found by counting quasi-random nodes."""
     cores = {query.solution.core_of.get(variable) for variable in event.variables}
     core = cores.pop()
-    if cores or core is None or core.dims <= 3 or is_all_discrete(event):
+    if cores or core is None or core.dims <= 3 or event.is_all_discrete:
         return None
 
     def measure(rule: Rule) -> tuple[Array, Any]:
@@ -97,13 +96,13 @@ def _by_comparison(
         and right.variables
         and (event.shape or solution.sources(left) & solution.sources(right))
     ):
-        if not is_order or is_all_discrete(event):
+        if not is_order or event.is_all_discrete:
             return None
         left, right = left - right, Constant(0.0)
     cores = {solution.core_of.get(variable) for variable in event.variables}
     if (
         not event.shape
-        and is_all_discrete(event)
+        and event.is_all_discrete
         and None not in cores
         and left.children + right.children
     ):
@@ -115,7 +114,7 @@ def _by_comparison(
     )
     if not (event.shape or inner.is_exact or is_last_resort):
         is_within_core = (
-            is_order and len(cores) == 1 and None not in cores and not is_all_discrete(event)
+            is_order and len(cores) == 1 and None not in cores and not event.is_all_discrete
         )
         return _from_nodes(query, event, about) if is_within_core else None
     if is_order:

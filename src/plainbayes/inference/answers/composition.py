@@ -26,7 +26,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.answers.chances import chance
 from plainbayes.inference.answers.marginal import Resolved
 from plainbayes.inference.conditionals.base import Closed
-from plainbayes.inference.traits import is_all_discrete, is_step, without_corners
+from plainbayes.inference.traits import is_step, without_corners
 
 if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
@@ -96,7 +96,7 @@ def by_cases(query: Query, expression: Expression, about: Any) -> Distribution |
     """Where an event about continuous unknowns switches the expression, take each side in turn."""
     expression = without_corners(expression)
     for event in reversed(expression.nodes()):
-        if event.is_event and not event.shape and not is_all_discrete(event):
+        if event.is_event and not event.shape and not event.is_all_discrete:
             query.is_exact = False
             query.say(narration.by_cases, about, event)
             sides = [(event, {event: Constant(True)}), (~event, {event: Constant(False)})]

@@ -131,9 +131,7 @@ def _with_outermost(core: Core, quantity: Expression) -> Core:
     for axis in core.integrand.coordinates.axes:
         if axis.variable is quantity and axis.guide is None and not axis.is_fixed:
             plan = core.plan.copy()
-            plan.traits[axis.variable] = (
-                plan.traits.get(axis.variable, Traits.NONE) | Traits.OUTERMOST
-            )
+            plan.traits[axis.variable] |= Traits.OUTERMOST
             with suppress(AccuracyError):
                 return Core(plan, core.variables, core.terms, core.aim)
     return core

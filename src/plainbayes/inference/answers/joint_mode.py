@@ -10,8 +10,10 @@ import numpy as np
 
 from plainbayes.display.formulas import listed
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Points, Variable
+from plainbayes.expressions.core import boxed
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
@@ -39,13 +41,9 @@ def joint_mode(
     for variables, terms in connected(plan.terms, plan.unknowns):
         first = variables[0]
         alone = marginal(first) if len(variables) == 1 and first in graph.priors else None
-        if alone is not None and (not first.shape or hasattr(alone, "constraints")):
+        if alone is not None and (not first.shape or isinstance(alone, Family)):
             mode = alone.mode()
-            values[first] = (
-                np.fromiter([mode], object).reshape(())
-                if first.categories
-                else np.asarray(mode) * 1.0
-            )
+            values[first] = boxed(mode) if first.categories else np.asarray(mode) * 1.0
             continue
         part = plan.copy()
         part.unknowns, part.terms = dict.fromkeys(variables), list(terms)

@@ -23,7 +23,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.moments import Moments, moments
 from plainbayes.inference.graph import table_of, variable_for
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.traits import is_all_discrete, is_step
+from plainbayes.inference.traits import is_step
 
 _ZERO = as_expression(0)
 
@@ -122,7 +122,7 @@ class Query:
             return Batch([member(position) for position in range(size)])
 
         def find_moments() -> Moments:
-            continuous = (node for node in expression.nodes() if not is_all_discrete(node))
+            continuous = (node for node in expression.nodes() if not node.is_all_discrete)
             has_jumps = any(node.is_event or is_step(node) for node in continuous)
             if not has_jumps and not any(variable.shape for variable in expression.variables):
                 core, (moved,) = self.solution.core_for([expression])
@@ -144,7 +144,7 @@ class Query:
             core, moved = unfolded()
             return continuous_density(core, moved) or by_values(Query(Solution.of(core)), moved)
 
-        if is_all_discrete(expression):
+        if expression.is_all_discrete:
             marginal = discrete_marginal(*unfolded(), about)
         else:
             marginal = Marginal(

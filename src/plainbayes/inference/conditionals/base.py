@@ -27,7 +27,7 @@ from plainbayes.expressions import (
     as_expression,
 )
 from plainbayes.expressions.core import is_constant
-from plainbayes.expressions.linear import linear_pieces, offset_of
+from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import may_vanish, sign_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
@@ -179,7 +179,7 @@ class Closed(Memberwise):
         if not is_sum_of_members or self.variable.categories or not self.parents(plan):
             return None
         pieces = linear_pieces(expression, {self.variable}) or []
-        slopes = [piece for piece in pieces if piece.variable is not None]
+        slopes = slopes_of(pieces)
         if not slopes or any(piece.factor.variables for piece in slopes):
             return None
         weights = sum(piece.times(piece.factor).matrix(1)[0] for piece in slopes) + np.zeros(1)
@@ -204,11 +204,11 @@ class Closed(Memberwise):
 
     def _linear_law(self, expression: Expression, plan: Plan) -> Law | None:
         pieces = linear_pieces(expression, {self.variable}) or []
-        slopes = [piece for piece in pieces if piece.variable is not None]
+        slopes = slopes_of(pieces)
         if len(slopes) != 1 or slopes[0].is_matrix:
             return None
         own: Any = self.member(slopes[0].positions if self.shape else None, plan)
-        slope = slopes[0].factor * slopes[0].weights
+        slope = slopes[0].coefficient
         offset = offset_of(pieces)
         if isinstance(own, Normal) and not may_vanish(slope):
             return Law.of(Normal.unchecked(offset + slope * own.loc, abs(slope) * own.scale))
@@ -256,4 +256,4 @@ def member_name(variable: Variable, position: int) -> str:
 
 def declare_follower(plan: Plan, variable: Variable, distribution: Distribution) -> None:
     plan.declare(variable, distribution)
-    plan.traits[variable] = plan.traits.get(variable, Traits.NONE) | Traits.FOLLOWS
+    plan.traits[variable] |= Traits.FOLLOWS

@@ -11,7 +11,7 @@ from plainbayes.display.formulas import Formula, call, listed
 from plainbayes.distributions import Normal
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Expression, Points, Stack, Variable
-from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, pieces_of
+from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, pieces_of, slopes_of
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional, Law
@@ -205,7 +205,7 @@ class _Combinations(Expression):
     """
 
     def __init__(self, factorised: Any, pieces: list[Piece], rows: int, is_joint: bool) -> None:
-        self.pieces = [piece for piece in pieces if piece.variable is not None]
+        self.pieces = slopes_of(pieces)
         shape = (1 + rows if is_joint else 2, rows)
         super().__init__((factorised, *[piece.factor for piece in self.pieces]), shape)
         self.layout, self.rows, self.is_joint = factorised.block.layout, rows, is_joint

@@ -111,16 +111,14 @@ class Coordinates:
         followers = {
             v: own[v]
             for v in variables
-            if Traits.FOLLOWS in plan.traits.get(v, Traits.NONE) and v in own and parents(own[v])
+            if Traits.FOLLOWS in plan.traits[v] and v in own and parents(own[v])
             if parents(own[v]) <= set(variables)
         }
         self._needs = {
             v: set(parents(followers[v])) if v in followers else set() for v in variables
         }
         self._limits: dict[Variable, list[Limit]] = {variable: [] for variable in variables}
-        self._outermost = {
-            v for v in variables if Traits.OUTERMOST in plan.traits.get(v, Traits.NONE)
-        }
+        self._outermost = {v for v in variables if Traits.OUTERMOST in plan.traits[v]}
         for edge in plan.edges:
             self._absorb(edge)
         # Events that became limits need not be evaluated.

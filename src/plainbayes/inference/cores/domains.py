@@ -78,7 +78,7 @@ class Domains:
         """Where a search could miss a peak, take all that the prior allows, if that is cheap."""
         plan, (lower, upper) = self.integrand.plan, self.limits[variable]
         prior = concrete(plan.guides[variable])
-        is_doubtful = plan.traits.get(variable, Traits.NONE) & (Traits.PEAKED | Traits.ROUGH)
+        is_doubtful = plan.traits[variable] & (Traits.PEAKED | Traits.ROUGH)
         if not is_doubtful or prior.has_unknowns or not prior.is_proper:
             return False
         first, last = np.clip(prior.quantile([_NEGLIGIBLE, 1 - _NEGLIGIBLE]), lower, upper)
@@ -113,7 +113,7 @@ class Domains:
 
     def _is_smooth_in(self, variable: Variable) -> bool:
         """Whether the terms join up smoothly between whole numbers, as a tail integral needs."""
-        traits = self.integrand.plan.traits.get(variable, Traits.NONE)
+        traits = self.integrand.plan.traits[variable]
         for term in self.integrand.terms:
             if isinstance(term, Indicator) and variable in term.variables:
                 is_limit = len(term.variables) == 1 and limits_on(variable, term.event)

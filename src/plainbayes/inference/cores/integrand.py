@@ -40,7 +40,7 @@ class Integrand:
         ]
         self.traits = Traits.ROUGH if self.fences else Traits.NONE
         for variable in self.continuous:
-            self.traits |= plan.traits.get(variable, Traits.NONE)
+            self.traits |= plan.traits[variable]
         if self.dims < len(variables):
             self.traits |= Traits.PEAKED
         self.sums: Sums

@@ -13,7 +13,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import is_call
 from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.terms import Sealed, blocks, work_of
-from plainbayes.inference.traits import has_separate_values, is_all_discrete, is_rough
+from plainbayes.inference.traits import has_separate_values, is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
 from plainbayes.numerics.logsums import log_sum
@@ -48,7 +48,7 @@ def _crosses_a_pole(core: Core, quantity: Expression) -> bool:
     """Whether it grows with a ratio whose denominator passes through zero, and so has no mean."""
     for node in quantity.nodes() if not quantity.shape else ():
         below = node.children[1] if is_call(node, np.divide) else None
-        if below is None or is_all_discrete(below) or not below.range[0] < 0 < below.range[1]:
+        if below is None or below.is_all_discrete or not below.range[0] < 0 < below.range[1]:
             continue
         ratio, values = Variable("ratio"), core.nodes(core.rule, below.variables).points()[below]
         if values.min() < 0 < values.max() and linear_pieces(

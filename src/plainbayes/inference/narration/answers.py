@@ -10,6 +10,7 @@ import numpy as np
 from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import Binding, Formula, call, number, words
 from plainbayes.distributions import Distribution, Mixture, Pmf
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Variable, in_order
 from plainbayes.inference.narration import identities
@@ -166,7 +167,7 @@ def combined(about: Any, expression: Any, parts: list[Any], result: Any) -> Step
     formulas += [
         line("{} ~ {}", given(child), part)
         for child, part in known.items()
-        if hasattr(part, "constraints")
+        if isinstance(part, Family)
     ]
     return Step(f"Find {about} from {names(known)}{why}", *formulas, *_numbers(about, result))
 

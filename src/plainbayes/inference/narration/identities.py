@@ -177,7 +177,7 @@ def poisson_of_cut_gamma(about: Any, count: Any, solution: Any) -> tuple[str, li
     cut: Any = concrete(law)
     if not isinstance(cut.base, Gamma) or not isinstance(about, Variable):
         return "", []
-    slope = (pieces[0].factor * pieces[0].weights).range[0]
+    slope = pieces[0].coefficient.range[0]
     legend, r = Legend(about, rate), rate.formula()
     j, a, b, c = map(legend.letter, "jabc")
 

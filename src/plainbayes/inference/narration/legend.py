@@ -66,7 +66,7 @@ class Legend:
             is_list = isinstance(node, Constant) and node.shape and not node.name
             if is_list and node not in self._known and len(str(node)) > _LONGEST_IN_PLACE:
                 self._known[node] = self._define(_FOR_LISTS, node.formula())
-        return expression.fold(_write, dict(self._known))
+        return expression.formula(self._known)
 
     def distribution(self, distribution: Any, choices: str = _FOR_LISTS) -> Any:
         """A stand-in for the distribution, whose formulas use the letters."""
@@ -86,11 +86,6 @@ class Legend:
 def is_component(variable: Any) -> bool:
     """Whether this is the unknown that the engine adds to pick a component of a mixed prior."""
     return variable.name.startswith("component of ") and variable.table is not None
-
-
-def _write(node: Expression, *parts: Formula) -> Formula:
-    formula = node.write(*parts)
-    return formula if len(formula.text) <= 200 else template("(…)", None)
 
 
 class _Written(Variable):

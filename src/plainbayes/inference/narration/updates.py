@@ -11,7 +11,7 @@ from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import Formula, as_formula, call, number, template, words
 from plainbayes.distributions import Beta, Binomial, Flat, Gamma, Kde, PowerLaw, Uniform
 from plainbayes.distributions.parametric.notation import choose, root
-from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Variable
 from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
@@ -50,7 +50,7 @@ def updated(
     posterior: Any,
     marginal: Any,
 ) -> Step:
-    family, base = getattr(posterior, "base", posterior), getattr(prior, "base", prior)
+    family, base = uncut(posterior), uncut(prior)
     legend = Legend(variable, *prior.parameters, *[found.term for found in matches])
     kinds = list(dict.fromkeys(type(found.family).__name__ for found in matches))
     is_flat = isinstance(base, Flat | Uniform)
@@ -161,7 +161,7 @@ def _left_over(
 
 
 def unmixed(variable: Variable, prior: Any, first: Any, count: int) -> Step:
-    kind, base = type(getattr(first, "base", first)).__name__, getattr(prior, "base", prior)
+    kind, base = type(uncut(first)).__name__, uncut(prior)
     i = Legend(variable).letter("ijkl")
     own, weight = density(variable, [i]), density(i, ())
     sentence = f"The prior of {variable} is a mixture of {count:,} {kind}s"

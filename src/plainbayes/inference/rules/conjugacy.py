@@ -17,15 +17,17 @@ from plainbayes.distributions import (
     Truncated,
     Uniform,
 )
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import (
     concrete,
     members_of,
     parents,
     support_of,
+    uncut,
 )
 from plainbayes.expressions import Expression, Variable, as_expression
 from plainbayes.expressions.core import is_constant
-from plainbayes.expressions.linear import linear_pieces, offset_of
+from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import greater, is_call, lesser, may_vanish
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
@@ -97,7 +99,7 @@ def _cases(term: Expression) -> list[Expression]:
     """Split a term whose parameter is `where(case, a, b)` into one for a and one for b."""
     counts, density = unweighted(term)
     for node in density.children[1:] if isinstance(density, LogDensity) else ():
-        if is_call(node, np.where) and all(v.is_discrete for v in node.children[0].variables):
+        if is_call(node, np.where) and node.children[0].is_all_discrete:
             case, *options = node.children
             parts = [density.substitute({node: option}) for option in options]
             shares = counts * (case * 1.0), counts * (1.0 - case)
@@ -120,10 +122,10 @@ def match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None:
     rest = [getattr(family, other) for other in family.constraints if other != name]
     rest += [counts, *density.arguments]
     pieces = None if variable in variables_of(rest) else linear_pieces(parameter, {variable})
-    slopes = [piece for piece in pieces or () if piece.variable is not None]
+    slopes = slopes_of(pieces)
     if pieces is None or len(slopes) != 1 or slopes[0].is_matrix or term.ndim > 1:
         return None
-    slope = slopes[0].factor * slopes[0].weights
+    slope = slopes[0].coefficient
     offset = offset_of(pieces)
     if not kernel.allows(slope, offset):
         return None
@@ -151,13 +153,13 @@ def _summed(rows: Expression, found: Match) -> Expression:
 
 def _first_part(prior: Any) -> Any:
     """The family of a prior, under any cut and any mixing."""
-    prior = prior.base if isinstance(prior, Truncated) else prior
+    prior = uncut(prior)
     if not isinstance(prior, Mixture | Kde) or parents(prior):
         return prior
     parts = prior.components
     if isinstance(parts, Distribution):
         return parts
-    is_one_family = len({type(part) for part in parts}) == 1 and hasattr(parts[0], "constraints")
+    is_one_family = len({type(part) for part in parts}) == 1 and isinstance(parts[0], Family)
     if not is_one_family or prior.shape or isinstance(parts[0], Uniform):
         return prior
     columns = zip(*[concrete(part).parameters for part in parts], strict=True)
@@ -180,7 +182,7 @@ def _update_kernel(
     matches: Any,
 ) -> bool:
     prior = own.distribution
-    if isinstance(getattr(prior, "base", prior), Mixture | Kde):
+    if isinstance(uncut(prior), Mixture | Kde):
         return not variable.shape and _unmix(plan, variable, own)
     sums = [sum(_summed(found.statistics[i], found) for found in matches) for i in (0, 1)]
     start: Any = _prior_statistics(kernel, _first_part(prior))
@@ -213,8 +215,8 @@ def _posterior(
     kernel: Kernel, prior: Distribution, a: Expression, b: Expression, is_flat: bool
 ) -> Distribution | None:
     """The family with these statistics, cut to the prior's range; None if there may be none."""
-    uncut = kernel.posterior(a, b)
-    if not parents(uncut) and not np.all(concrete(uncut).valid()):
+    family = kernel.posterior(a, b)
+    if not parents(family) and not np.all(concrete(family).valid()):
         return None
     # Where the data may say nothing, a flat prior stays flat.
     from_data_alone = [
@@ -222,9 +224,9 @@ def _posterior(
     ]
     if is_flat and any(total.variables and may_vanish(total) for total in from_data_alone):
         return None
-    ends, (least, greatest) = support_of(uncut), support_of(prior)
+    ends, (least, greatest) = support_of(family), support_of(prior)
     lower, upper = greater(ends[0], least), lesser(ends[1], greatest)
-    return uncut if lower is ends[0] and upper is ends[1] else Truncated(uncut, lower, upper)
+    return family if lower is ends[0] and upper is ends[1] else Truncated(family, lower, upper)
 
 
 def _named_marginal(
@@ -241,7 +243,7 @@ def _named_marginal(
 def _unmix(plan: Plan, variable: Variable, own: LogDensity) -> bool:
     """Name the component of a mixed prior, so that each component is updated on its own."""
     prior = concrete(own.distribution)
-    mixture: Any = getattr(prior, "base", prior)
+    mixture: Any = uncut(prior)
     parts, (lower, upper) = _first_part(prior), prior.support()
     log_weights = np.log(mixture.weights)
     if np.any(lower > parts.support()[0]) or np.any(upper < parts.support()[1]):

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Truncated, Uniform
-from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Uniform
+from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
-from plainbayes.expressions.linear import linear_pieces
+from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.block import Block
@@ -73,14 +73,14 @@ def _is_candidate(term: LogDensity) -> bool:
         return False
     if isinstance(distribution, Normal):
         return True
-    base = distribution.base if isinstance(distribution, Truncated) else distribution
+    base = uncut(distribution)
     return isinstance(base, Normal | HalfNormal | Flat | Uniform) and not parents(distribution)
 
 
 def _without_bounds(term: LogDensity) -> tuple[Expression | None, float]:
     """A bounded or flat prior as a Normal or as nothing, and the log of the factor left."""
     prior: Any = concrete(term.distribution)
-    base: Any = prior.base if isinstance(prior, Truncated) else prior
+    base: Any = uncut(prior)
     inside = np.clip(np.zeros(term.shape), *prior.support())
     if isinstance(base, Flat | Uniform):
         return None, float(np.sum(prior.log_density(inside)))
@@ -163,7 +163,7 @@ def _is_one_update(variables: list[Variable], terms: list[Expression], is_bounde
         return False
     for term in terms:
         pieces = linear_pieces(as_expression(_normal_parts(term)[0]), set(variables)) or []  # type: ignore[index]
-        slopes = [piece for piece in pieces if piece.variable is not None]
+        slopes = slopes_of(pieces)
         drawn = unweighted(term)[1].children[0]
         if (
             len(slopes) != 1

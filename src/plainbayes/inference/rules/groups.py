@@ -40,7 +40,7 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
             continue
         if any(term.ndim > 1 or owners_of(term, variable) is None for term in others):
             continue
-        traits = plan.traits.get(variable, Traits.NONE)
+        traits = plan.traits[variable]
         terms = [own, *(with_logits(reduced(plan, term)) for term in others)]
         events = [term.event for term in others if isinstance(term, Indicator)]
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]

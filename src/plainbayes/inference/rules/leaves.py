@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions import Binomial, Poisson, Truncated
-from plainbayes.distributions.symbolic import support_of
+from plainbayes.distributions.symbolic import support_of, uncut
 from plainbayes.expressions import Expression, Total, Variable, as_expression
 from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
 from plainbayes.inference import narration
@@ -57,7 +57,7 @@ def release_within_limits(plan: Plan, keep: frozenset[Variable]) -> bool:
         }:
             continue
         least, greatest = support_of(distribution)
-        base = distribution.base if isinstance(distribution, Truncated) else distribution
+        base = uncut(distribution)
         cut = Truncated(base, greater(least, lower), lesser(greatest, upper))
         mass: Expression = LogMass(distribution, lower, upper)
         if mass.shape != variable.shape:

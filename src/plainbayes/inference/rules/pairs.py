@@ -24,6 +24,7 @@ from plainbayes.distributions.symbolic import (
     concrete,
     substituted,
     symbolic,
+    uncut,
 )
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
@@ -130,7 +131,7 @@ def update_largest(
 ) -> bool:
     """Values drawn evenly from below an unknown x have likelihood x^−m, for x over the largest."""
     prior = concrete(own.distribution)
-    family = getattr(prior, "base", prior)
+    family = uncut(prior)
     allowed: Any = (PowerLaw, DiscreteUniform) if variable.is_discrete else (Pareto, Uniform, Flat)
     if variable.shape or prior.has_unknowns or not isinstance(family, allowed):
         return False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions import DiscreteUniform, Truncated
-from plainbayes.distributions.symbolic import parents
+from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.solving import limits_on
 from plainbayes.inference import narration
@@ -22,7 +22,7 @@ _MOST_STRETCHES = 5000
 
 def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     """The other terms are level between those numbers, so the integral is a sum of prior masses."""
-    is_rough = Traits.ROUGH in plan.traits.get(variable, Traits.NONE)
+    is_rough = Traits.ROUGH in plan.traits[variable]
     if not is_rough or variable.is_discrete or variable.shape:
         return False
     own, others = plan.uses(variable)
@@ -42,7 +42,7 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     plan.replace([own], LogMass(prior, lower, upper))
     plan.unknowns[stretch], plan.guides[stretch] = None, counter
     plan.replace(others, *[term.substitute({variable: middle}) for term in others])
-    base = prior.base if isinstance(prior, Truncated) else prior
+    base = uncut(prior)
     plan.remove(Closed(variable, Truncated(base, lower, upper)))
     plan.say(narration.stretched, variable, stretch, edges)
     return True
