@@ -7,11 +7,13 @@ them, with `table[x] += weight`. Each mixture is the first of its tables, and en
 loops start from dicts of plain floats.
 """
 
+import json
 import math
 import random
+import sys
 from functools import partial
 
-from timing import best_time, markdown
+from timing import best_time, markdown, python
 
 from thinkbayes2 import MakeBinomialPmf, MakeMixture, MakeNormalPmf, MakePoissonPmf, Pmf, Suite
 
@@ -127,7 +129,6 @@ PARTS = {
     "Suites after Update": updated,
     "sums": lambda i: uneven(range(450 + i), i) + MakeBinomialPmf(500, 0.5),
     "filled by hand, not normalised": by_hand,
-    # Last, since it scatters the heap, which would slow the loops of later cases.
     "MakeNormalPmf, no values shared": lambda i: MakeNormalPmf(i**0.5, 1, 4, 1000),
 }
 CASES = {
@@ -156,8 +157,10 @@ def measure(name, work):
 
 def run(only=""):
     """One row for each case whose name holds `only`, with times in seconds."""
-    return [measure(name, case()) for name, case in CASES.items() if only in name]
+    # Each has a process of its own, since the scattered heap of one slows the loops of the next.
+    return [json.loads(python(__file__, name)) for name in CASES if only in name]
 
 
 if __name__ == "__main__":
-    print(markdown(run()))
+    names = sys.argv[1:]
+    print(json.dumps(measure(names[0], CASES[names[0]]())) if names else markdown(run()))

@@ -67,13 +67,13 @@ def _stacked(parts: list[Columns], shares: list[float]) -> Columns | None:
         low, high = min(firsts), max(map(operator.add, firsts, sizes))
         if len(grid) < high - low <= sum(sizes):
             grid, starts = low + np.arange(high - low), [first - low for first in firsts]
-    totals, is_used = np.zeros(len(grid)), np.zeros(len(grid), bool)
+    totals, is_used, packed = np.zeros(len(grid)), np.zeros(len(grid), bool), grid.tobytes()
     for (values, weights), share, start in zip(parts, shares, starts, strict=True):
-        span = slice(start, start + len(values))
-        if values.tobytes() != grid[span].tobytes():
+        if not packed.startswith(values.data, start * grid.itemsize):
             return None
-        totals[span] += share * weights.array
-        is_used[span] = True
+        span = totals[start : start + len(values)]
+        span += share * weights.array
+        is_used[start : start + len(values)] = True
     return Columns(grid[is_used], Floats(totals[is_used]))
 
 
