@@ -201,3 +201,31 @@ def test_durations_are_refused_in_words():
     frame = polars.DataFrame({"arm": ["A"], "x": [1]}).cast({"x": polars.Duration})
     with pytest.raises(PlainBayesError, match="'x' holds durations"):
         read_totals(frame, VALUES)
+
+
+@pytest.mark.parametrize("count", ["1,000", "1.000"])
+def test_a_count_that_is_whole_with_either_mark_is_not_guessed(read, count):
+    text = f"arm;won;times shown\nA;1;{count}\nB;1;850\n"
+    with pytest.raises(PlainBayesError, match=rf"'{count}' sets off decimals or thousands"):
+        read(text)
+    assert read(text, decimal=count[1]).sums["tries"].tolist() == [1, 850]
+    assert read(text + f"C;1;2{count[1]}300\n").sums["tries"].tolist() == [1000, 850, 2300]
+
+
+def test_a_sheet_is_refused_where_there_is_no_workbook(read):
+    with pytest.raises(PlainBayesError, match=r"not a workbook.*--sheet May"):
+        read(CLEAN, sheet="May")
+
+
+def test_a_decimal_mark_leaves_the_numbers_of_a_workbook_as_they_are(tmp_path):
+    workbook = pytest.importorskip("openpyxl").Workbook()
+    for row in [["arm", "x"], ["A", 1.234], ["B", "1,5"]]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    assert read_totals(tmp_path / "a.xlsx", VALUES, decimal=",").sums["x"].tolist() == [1.234, 1.5]
+
+
+def test_a_total_is_known_by_a_column_that_was_not_asked_for(read):
+    totals = read("day,x\nMon,3\nTue,4\nTotal,7\n", Request([], {"x": ("x", COUNT)}))
+    assert totals.sums["x"].tolist() == [3, 4]
+    assert "Line 4" in totals.notes[0]

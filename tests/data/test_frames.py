@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Request, Rule
+from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Ceiling, Request, Rule
 from plainbayes.data.totals import read_totals
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import LimitError, PlainBayesError
 
 arrow = pytest.importorskip("pyarrow")
 
@@ -127,3 +127,30 @@ def test_pandas_columns_of_objects_and_nullable_types_are_read():
 def test_what_is_no_table_is_refused():
     with pytest.raises(PlainBayesError, match="dataframe or the path"):
         read_totals(3, COUNTS)
+
+
+@pytest.mark.parametrize("most_groups", [3, 4, 100])
+def test_blocks_of_rows_add_up_and_groups_are_counted_across_them(
+    as_frame, monkeypatch, most_groups
+):
+    monkeypatch.setattr("plainbayes.data.engines._ROWS_IN_A_BLOCK", 2)
+    frame = as_frame(arm=list("abcabcdab"), won=[1, 2, 3, 4, 5, 6, 7, None, 9], shown=[9] * 9)
+    request = COUNTS._replace(ceiling=Ceiling(most_groups, "Too many."))
+    if most_groups < 4:
+        with pytest.raises(LimitError, match="Too many"):
+            read_totals(frame, request)
+    else:
+        totals = read_totals(frame, request, skip_missing=True)
+        assert sums(totals, "wins") == {"a": 5, "b": 16, "c": 9, "d": 7}
+
+
+def test_a_table_with_no_rows_is_refused(as_frame):
+    frame = as_frame(arm=arrow.array([], arrow.string()), won=arrow.array([], arrow.int64()))
+    with pytest.raises(PlainBayesError, match="no complete row"):
+        read_totals(frame, OUTCOMES)
+
+
+def test_chunks_may_each_have_their_own_categories():
+    arm = arrow.chunked_array([arrow.array(list(x)).dictionary_encode() for x in ("ab", "cb")])
+    totals = read_totals(arrow.table({"arm": arm, "won": [1, 1, 0, 1]}), OUTCOMES)
+    assert sums(totals, "wins") == {"a": 1, "b": 2, "c": 0}

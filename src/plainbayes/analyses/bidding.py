@@ -102,7 +102,7 @@ def _rounds(
     refusal = f"bid takes at most {limits.MAX_ROUNDS:,} rounds. Give the latest ones."
     # With room for flawed rows, which may yet be skipped.
     ceiling = Ceiling(10 * limits.MAX_ROUNDS, refusal)
-    totals = read(data, Request([], numbers, distinct=True, ceiling=ceiling), reading)
+    totals = read(data, Request([], numbers, ceiling=ceiling), reading)
     sizes = totals.sums["rows"]
     if sizes.sum() > limits.MAX_ROUNDS:
         raise LimitError(refusal)

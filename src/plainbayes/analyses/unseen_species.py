@@ -102,7 +102,7 @@ def _read_counts(
         if header is not None:
             label, count = _guess_columns(header)
         numbers = {} if count is None else {"count": (count, COUNT)}
-        return Request([] if label is None else [label], numbers, distinct=label is None)
+        return Request([] if label is None else [label], numbers)
 
     totals = read(data, request if label is count is None else request(), reading)
     counts, sizes = totals.sums.get("count", totals.sums["rows"]), totals.sums["rows"]

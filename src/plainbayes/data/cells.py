@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -48,28 +50,34 @@ def choose_notation(
         if decimal not in _OTHER_MARK:
             raise PlainBayesError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
         return Notation(decimal, True)
-    cells = {
+    texts = {
         (str(cell).strip(_SPACES + "\N{MINUS SIGN}").lower(), kind.is_whole)
         for cell, kind in samples
     }
-    cells = {cell for cell in cells if not cell[0].lstrip("+-").isdigit()}
-    point, comma = ({c for c in cells if Notation(mark, True).reads(c[0])} for mark in ".,")
-    # Such as 1,234, which is a different number in each notation.
-    doubtful = sorted(cell for cell in point & comma if re.search("[.,]", cell[0]))
-    counts = [text for text, is_whole in doubtful if is_whole]
-    if point != comma:
-        mark = "." if len(point) >= len(comma) else ","
-    elif counts and (separator == ";" or "," in counts[0]):
-        mark = "." if "," in counts[0] else ","
-    elif doubtful and (separator == ";" or (separator != "," and "," in doubtful[0][0])):
-        raise PlainBayesError(
-            f"It is not clear whether the mark in {doubtful[0][0]!r} sets off decimals or "
-            f"thousands. Give the decimal mark: {option('decimal', ',')}, or '.'."
-        )
+    marked = {(text, is_whole) for text, is_whole in texts if not text.lstrip("+-").isdigit()}
+    point, comma = ({c for c in marked if Notation(mark, True).reads(c[0])} for mark in ".,")
+    if point == comma:
+        mark = _mark_by_custom(sorted(c for c in point if re.search("[.,]", c[0])), separator)
     else:
-        mark = "," if separator == ";" else "."
+        mark = "." if len(point) >= len(comma) else ","
     plain = Notation(mark, False)
     return Notation(mark, any(not plain.reads(text) for text, _ in point | comma))
+
+
+def _mark_by_custom(doubtful: list[tuple[str, bool]], separator: str | None) -> str:
+    """The decimal mark, if the only signs of it are such as 1,234, which each notation reads."""
+    counts = [text for text, is_whole in doubtful if is_whole]
+    if separator == ";":
+        # Such files are written with either mark, and 1,000 is a whole number with both.
+        counts = [text for text in counts if not text.endswith("000")]
+        if counts or not doubtful:
+            return "." if counts and "," in counts[0] else ","
+    elif separator == "," or "," in "".join(counts) or all("." in text for text, _ in doubtful):
+        return "."
+    raise PlainBayesError(
+        f"It is not clear whether the mark in {doubtful[0][0]!r} sets off decimals or "
+        f"thousands. Give the decimal mark: {option('decimal', ',')}, or '.'."
+    )
 
 
 def is_text(dtype: Any) -> bool:
@@ -122,6 +130,10 @@ def is_missing(column: Any, dtype: Any, *, is_label: bool, is_duckdb: bool) -> A
     if not is_text(dtype) or dtype.is_nested() or dtype == nw.Binary:
         return column.is_null()
     return column.is_null() | surely(as_words(column).is_in([""] if is_label else _MISSING))
+
+
+def every(conditions: Iterable[Any]) -> Any:
+    return reduce(operator.and_, conditions)
 
 
 def surely(condition: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What to read from a table, and how."""
+"""What to read from a table, how, and what comes back."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.limits import MAX_GROUPS_READ
+from plainbayes.numerics import Array
 
 LARGEST_COUNT = 2.0**53
 # Squares of larger numbers would overflow.
@@ -53,7 +54,8 @@ class Request(NamedTuple):
     Attributes
     ----------
     labels
-        The columns whose values name a group.
+        The columns whose values name a group. With none, a group is the rows that have the same
+        numbers, and those are its labels.
     numbers
         For each role, such as "successes", its column and what that may hold. Each is summed.
     rules
@@ -62,8 +64,6 @@ class Request(NamedTuple):
         Conditions, written as rules are, whose rows are counted in each group.
     spread
         The role whose squared deviations from the group's mean are summed too.
-    distinct
-        Whether rows with different numbers are kept apart, as if the numbers were labels.
     ceiling
         On the groups that come back, before flawed rows are left out.
     """
@@ -73,7 +73,6 @@ class Request(NamedTuple):
     rules: Sequence[Rule] = ()
     tallies: Mapping[str, Callable[[Any], Any]] = {}
     spread: str | None = None
-    distinct: bool = False
     ceiling: Ceiling = Ceiling(
         MAX_GROUPS_READ,
         f"The table has more than {MAX_GROUPS_READ:,} groups. "
@@ -84,6 +83,18 @@ class Request(NamedTuple):
     def columns(self) -> list[str]:
         """The names of all the columns, labels first."""
         return [*self.labels, *(name for name, _ in self.numbers.values())]
+
+
+class Totals(NamedTuple):
+    """What comes back from a table: one entry a group, in the order of their labels.
+
+    `sums` has an array for "rows", for each role and each tally, and for "mean" and "squares" if
+    the request has a `spread`. `notes` say what was left out.
+    """
+
+    labels: list[tuple[str, ...]]
+    sums: dict[str, Array]
+    notes: tuple[str, ...] = ()
 
 
 class Options(NamedTuple):

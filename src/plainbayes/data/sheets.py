@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from plainbayes.data.request import Options, find_columns, option, simplified
 from plainbayes.errors import PlainBayesError
 
-SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 200
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
-Rows = Iterator[tuple[int, list[str]]]
+Lines = Iterator[tuple[int, list[str]]]
 
 
 class Sheet(NamedTuple):
@@ -27,12 +27,12 @@ class Sheet(NamedTuple):
 
     path: Path
     name: str
-    rows: Callable[[], Rows]
+    rows: Callable[[], Lines]
     separator: str | None
     header_line: int
     header: list[str]
 
-    def body(self) -> Rows:
+    def body(self) -> Lines:
         """The rows under the header."""
         return (row for row in self.rows() if row[0] > self.header_line)
 
@@ -91,13 +91,23 @@ def find_table(path: Path, name: str, wanted: Sequence[str], options: Options) -
     return best
 
 
+def refuse_sheet(name: str, options: Options) -> None:
+    """Raise if a sheet was asked of what is no workbook, since the wrong data may be at hand."""
+    if options.sheet is not None:
+        raise PlainBayesError(
+            f"There are no sheets in {name}, which is not a workbook. "
+            f"Check the file, or leave out {option('sheet', options.sheet)}."
+        )
+
+
 def _splits(path: Path, name: str, options: Options) -> list[tuple[Any, Any]]:
-    return [(mark, partial(_text_rows, path, name, mark, options.encoding)) for mark in SEPARATORS]
+    refuse_sheet(name, options)
+    return [(mark, partial(_text_rows, path, name, mark, options.encoding)) for mark in _SEPARATORS]
 
 
 def _text_rows(
     path: Path, name: str, separator: str, encoding: str | None, is_strict: bool = True
-) -> Rows:
+) -> Lines:
     opener: Any = gzip.open if is_gzipped(path) else open
     line = 0
     try:
@@ -145,12 +155,14 @@ def _worksheets(path: Path, name: str, options: Options) -> list[tuple[Any, Any]
             f"There is no sheet {options.sheet!r} in {name}. "
             f"Its sheets are {', '.join(map(repr, workbook.sheet_names))}."
         )
-    return [(None, partial(_grid_rows, grid)) for grid in grids]
+    return [(None, partial(_grid_rows, grid, options.decimal or ".")) for grid in grids]
 
 
-def _grid_rows(grid: list[list[Any]], is_strict: bool = True) -> Rows:
+def _grid_rows(grid: list[list[Any]], mark: str, is_strict: bool = True) -> Lines:
     for line, values in enumerate(grid, 1):
-        cells = [as_text(value) for value in values]
+        cells = [
+            as_text(x).replace(".", mark) if isinstance(x, float) else as_text(x) for x in values
+        ]
         if "".join(cells).strip():
             yield line, cells
 

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,68 +18,68 @@ from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
 
-from plainbayes.data.request import Ceiling, Options, find_columns
-from plainbayes.data.sheets import Sheet, find_table, is_gzipped, signature
-from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.data.request import Options, find_columns
+from plainbayes.data.sheets import Sheet, as_text, find_table, is_gzipped, refuse_sheet, signature
+from plainbayes.errors import PlainBayesError
 
 _ROWS_SEARCHED_FOR_LINE = 1_000_000
 _PARQUET_SIGNATURE = b"PAR1"
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_PARQUET = "union_by_name = true, hive_partitioning = false"
+# DuckDB's guesses lose rows in silence, so it is told everything, and reads every cell as text.
+_CSV = """auto_detect = false, header = true, quote = '"', escape = '"', comment = '',
+    strict_mode = true, hive_partitioning = false"""
 
 T = TypeVar("T")
 
 
 class Source(NamedTuple):
-    """A lazy `frame`, and the names in it of the wanted `columns`.
+    """A lazy `frame`, in which the `wanted` columns are called `cell0`, `cell1`…
 
     `header` has the names that the user knows, and `sheets` the text files that lie behind it.
     """
 
     frame: Any
-    columns: list[str]
+    wanted: Sequence[str]
     header: list[str]
     sheets: Sequence[Sheet] = ()
 
-    def find_line(self, wanted: Sequence[str], cells: Sequence[str]) -> str:
-        """Where a text file has these cells, in words."""
+    @property
+    def cells(self) -> list[str]:
+        return _cell_names(self.wanted)
+
+    @property
+    def separator(self) -> str | None:
+        return self.sheets[0].separator if self.sheets else None
+
+    def describe(self, values: Sequence[Any]) -> str:
+        """A row by its wanted values, and by its line if it is in a text file."""
+        texts = [as_text(value).strip() for value in values]
+        pairs = zip(self.wanted, texts, strict=True)
+        listed = ", ".join(f"{name} = {text[:60]!r}" for name, text in pairs)
+        return f"{self._find_line(texts)} ({listed})"
+
+    def last_row_if(self, texts: Sequence[str]) -> list[str]:
+        """The last row of a text file, if its wanted cells start with these, punctuation aside."""
+        for sheet in self.sheets[-1:]:
+            positions = find_columns(self.wanted[: len(texts)], sheet.header, sheet.name)
+            for _, row in deque(sheet.body(), 1):
+                last = "".join(row[i] for i in positions)
+                if re.sub(r"\W", "", last) == re.sub(r"\W", "", "".join(texts)):
+                    return row
+        return []
+
+    def _find_line(self, texts: list[str]) -> str:
         for sheet in self.sheets:
-            positions = find_columns(wanted, sheet.header, sheet.name)
+            positions = find_columns(self.wanted, sheet.header, sheet.name)
             for line, row in islice(sheet.body(), _ROWS_SEARCHED_FOR_LINE):
-                if [cell.strip() for i in positions for cell in row[i : i + 1]] == list(cells):
+                if [cell.strip() for i in positions for cell in row[i : i + 1]] == texts:
                     return f"Line {line} of {sheet.name}"
         return "A row"
 
-    def ends_with(self, wanted: Sequence[str], cells: Sequence[str]) -> bool:
-        """Whether the last row of a text file has these cells, whatever their punctuation."""
-        for sheet in self.sheets[-1:]:
-            positions = find_columns(wanted, sheet.header, sheet.name)
-            for _, row in deque(sheet.body(), 1):
-                last = "".join(row[i] for i in positions)
-                return re.sub(r"\W", "", last) == re.sub(r"\W", "", "".join(cells))
-        return False
 
-
-def fetch(frame: Any, ceiling: Ceiling | None = None) -> list[tuple[Any, ...]]:
-    """Run a query, and bring back its rows. DuckDB and Spark need no other library this way."""
-    is_duckdb = frame.implementation.is_duckdb()
-    gives_rows = is_duckdb or frame.implementation.is_spark_like()
-    table: Any
-    if gives_rows:
-        query = (frame.head(ceiling.rows + 1) if ceiling else frame).to_native()
-        table = query.fetchall() if is_duckdb else [tuple(row) for row in query.collect()]
-    else:
-        table = frame.collect()
-    if ceiling and len(table) > ceiling.rows:
-        raise LimitError(ceiling.refusal)
-    if gives_rows:
-        return table
-    columns = [
-        [None if is_null else x for x, is_null in zip(*both, strict=True)]
-        for both in (
-            (column.to_list(), column.is_null().to_list()) for column in table.iter_columns()
-        )
-    ]
-    return list(zip(*columns, strict=True))
+def _cell_names(wanted: Sequence[str]) -> list[str]:
+    return [f"cell{i}" for i in range(len(wanted))]
 
 
 @contextmanager
@@ -112,12 +112,25 @@ def _use_frame(data: Any, wanted: Sequence[str], options: Options, use: Callable
         raise PlainBayesError(
             f"The data must be a dataframe or the path of a file, not a {type(data).__name__}."
         )
-    return use(_source_of(frame.lazy(), wanted, "the table"))
+    if frame.implementation.is_pyarrow():
+        # It cannot group by a column whose chunks each have their own categories.
+        frame = nw.from_native(frame.to_native().unify_dictionaries())
+    return use(_source_of(frame.lazy(), wanted, "the table", options))
 
 
-def _source_of(frame: Any, wanted: Sequence[str], name: str) -> Source:
+def _source_of(frame: Any, wanted: Sequence[str], name: str, options: Options) -> Source:
+    refuse_sheet(name, options)
     header = frame.collect_schema().names()
-    return Source(frame, [header[i] for i in find_columns(wanted, header, name)], header)
+    positions = find_columns(wanted, header, name)
+    cells = dict(zip(_cell_names(wanted), positions, strict=True))
+    # Renaming, unlike selecting under new names, lets Dask read each file once.
+    names = {old: f"other{i}" for i, old in enumerate(header)}
+    names |= {header[i]: cell for cell, i in cells.items()}
+    frame = frame.rename(names)
+    twins = {
+        cell: nw.col(names[header[i]]) for cell, i in cells.items() if names[header[i]] != cell
+    }
+    return Source(frame.with_columns(**twins) if twins else frame, wanted, header)
 
 
 def _use_files(
@@ -132,9 +145,8 @@ def _use_files(
 
     if all(signature(path) == _PARQUET_SIGNATURE for path in files):
         query = f"FROM read_parquet([{', '.join(map(_path_in_sql, files))}], {_PARQUET})"
-        return use(
-            _source_of(nw.from_native(engine.sql(query)), wanted, next(iter(files.values())))
-        )
+        frame, name = nw.from_native(engine.sql(query)), next(iter(files.values()))
+        return use(_source_of(frame, wanted, name, options))
     sheets = [find_table(path, name, wanted, options) for path, name in files.items()]
     # DuckDB counts the lines of a title in its own way, so files with one are copied too.
     if options.encoding is None and all(s.separator and s.header_line == 1 for s in sheets):
@@ -149,12 +161,9 @@ def _find_files(pattern: str, folder: Path) -> dict[Path, str]:
     """Each file, with its name in messages. A stream is saved first, as it is read twice."""
     path = Path(os.path.expanduser(pattern))
     if pattern == "-" or path.is_fifo():
-        with (folder / "input").open("wb") as saved:
-            if pattern == "-":
-                shutil.copyfileobj(sys.stdin.buffer, saved)
-            else:
-                with path.open("rb") as stream:
-                    shutil.copyfileobj(stream, saved)
+        stream = nullcontext(sys.stdin.buffer) if pattern == "-" else path.open("rb")
+        with stream as given, (folder / "input").open("wb") as saved:
+            shutil.copyfileobj(given, saved)
         return {folder / "input": "the input"}
     if "://" in pattern:
         raise PlainBayesError(f"{pattern} is not on this machine. Download it, and give its path.")
@@ -168,12 +177,6 @@ def _find_files(pattern: str, folder: Path) -> dict[Path, str]:
     return {Path(name): name for name in names}
 
 
-_PARQUET = "union_by_name = true, hive_partitioning = false"
-# DuckDB's guesses lose rows in silence, so it is told everything, and reads every cell as text.
-_CSV = """auto_detect = false, header = true, quote = '"', escape = '"', comment = '',
-    strict_mode = true, hive_partitioning = false"""
-
-
 def _source_of_text(
     engine: Any, sheets: Sequence[Sheet], originals: Sequence[Sheet], wanted: Sequence[str]
 ) -> Source:
@@ -182,7 +185,7 @@ def _source_of_text(
     for sheet in sheets:
         cells = [f"c{i}" for i in range(len(sheet.header))]
         positions = find_columns(wanted, sheet.header, sheet.name)
-        picks = [f"c{position} AS wanted{i}" for i, position in enumerate(positions)]
+        picks = [f"c{position} AS cell{i}" for i, position in enumerate(positions)]
         queries.append(
             f"""SELECT {", ".join([*picks, f"concat({', '.join(cells)}) AS whole_row"])}
             FROM read_csv({_path_in_sql(sheet.path)}, {_CSV},
@@ -191,7 +194,7 @@ def _source_of_text(
                 columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})"""
         )
     frame = nw.from_native(engine.sql(" UNION ALL ".join(queries)))
-    return Source(frame, [f"wanted{i}" for i in range(len(wanted))], originals[0].header, originals)
+    return Source(frame, wanted, originals[0].header, originals)
 
 
 def _path_in_sql(path: Path) -> str:

@@ -3,36 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from plainbayes.data.request import Ceiling, Options, Request, option, simplified
+from plainbayes.data.engines import Records, fetch, fetch_sums
+from plainbayes.data.flaws import error_for, find_flaws
+from plainbayes.data.request import Options, Request, Totals
 from plainbayes.data.rows import Rows
 from plainbayes.data.sheets import as_text
-from plainbayes.data.sources import Source, fetch, opened
+from plainbayes.data.sources import Source, opened
+from plainbayes.data.total_rows import LEFT_OUT, is_total, without_total
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
-
-_LEFT_OUT = "is the total of the others, and is left out."
-_SURELY_A_TOTAL = {"total", "totals", "grandtotal", "subtotal"}
-_PERHAPS_A_TOTAL = {"sum", "all", "overall", "combined", "gesamt", "summe", "totaal", "totale"}
-
-
-class Totals(NamedTuple):
-    """What comes back from a table: one entry a group, in the order of their labels.
-
-    `sums` has an array for "rows", for each role and each tally, and for "squares" if the request
-    has a `spread`. `notes` say what was left out.
-    """
-
-    labels: list[tuple[str, ...]]
-    sums: dict[str, Array]
-    notes: tuple[str, ...] = ()
 
 
 def read_totals(
@@ -60,49 +46,56 @@ def _as_options(options: dict[str, Any]) -> Options:
 def _totals_of(request: Request, options: Options, source: Source) -> Totals:
     """A clean table takes one pass. Only one with flaws takes more, to name or skip them."""
     rows = Rows(source, request, options)
-    frame, totals = rows.frame, _add_up(rows, rows.frame)
-    has_labels = all(all(labels[: len(rows.keys)]) for labels in totals.labels)
-    is_finite = all(np.isfinite(column).all() for column in totals.sums.values())
-    if not has_labels or not is_finite or np.any(totals.sums["sound"] != totals.sums["rows"]):
-        frame = rows.sound()
-        totals = _add_up(rows, frame)
-        totals = totals._replace(notes=_account_for_flaws(rows, totals, options))
+    table, read = source.frame.select(rows.cells), rows.read
+    totals, is_clean = _add_up(table, rows, read)
+    if not is_clean:
+        read = rows.read_sound
+        totals, _ = _add_up(table, rows, read)
+        totals = totals._replace(notes=_account_for_flaws(source, rows, totals, options))
     if not totals.labels:
         raise PlainBayesError("The table has no complete row of data. Check the file.")
     if request.spread:
-        totals.sums.update(_spread(rows, frame, request.spread))
-    return totals if options.keep_totals else _without_totals_row(rows, totals)
+        totals.sums.update(_spread(read(table), rows, request.spread))
+    return totals if options.keep_totals else without_total(totals, source, request)
 
 
-def _add_up(rows: Rows, frame: Any) -> Totals:
+def _add_up(table: Any, rows: Rows, read: Callable[[Any], Any]) -> tuple[Totals, bool]:
+    """The totals of `read(table)`, and whether all of its rows are sound."""
     request = rows.request
-    # Not every engine can sum an expression, so each becomes a column first.
-    conditions = {name: condition(nw.col) for name, condition in request.tallies.items()}
-    if request.numbers:
-        conditions["sound"] = rows.numbers_are_sound
-        frame = frame.with_columns(**{k: v.cast(nw.Float64) for k, v in conditions.items()})
-    keys, summed = rows.keys, [*request.numbers, *conditions]
-    if request.distinct:
-        copies = {f"{role}_key": nw.col(role) for role in request.numbers}
-        frame, keys = frame.with_columns(**copies), [*keys, *copies]
-    parts = [nw.col(name).sum() for name in summed]
-    labels, index, table = _by_group(frame, keys, parts, request.ceiling)
+    summed = [*request.numbers, *request.tallies]
+    copies = {} if rows.keys else {f"{role}_key": nw.col(role) for role in request.numbers}
+    keys = [*rows.keys, *copies]
+
+    def query(frame: Any) -> Any:
+        # Not every engine can aggregate an expression, so each becomes a column first.
+        columns = {name: holds(nw.col).cast(nw.Float64) for name, holds in request.tallies.items()}
+        columns["flawed"] = ~rows.meets_checks() if request.numbers else nw.lit(False)
+        parts = [*(nw.col(name).sum() for name in summed), nw.col("flawed").max()]
+        groups = read(frame).with_columns(**columns, **copies).group_by(keys)
+        sums = groups.agg(nw.len().alias("rows"), *parts)
+        return sums.with_columns(nw.col("flawed").cast(nw.Int64))
+
+    found = fetch_sums(table, query, keys, request.ceiling)
+    labels, index, (*columns, flawed) = _labelled(found, len(keys), len(summed) + 2)
     sums = {
         name: np.bincount(index, column, len(labels))
-        for name, column in zip(["rows", *summed], table, strict=True)
+        for name, column in zip(["rows", *summed], columns, strict=True)
     }
-    return Totals(labels, {"sound": sums["rows"], **sums})
+    # A NaN in a Parquet file can pass DuckDB's checks, but it shows in the sums.
+    is_clean = all(map(all, labels)) and not flawed.any() and bool(np.isfinite(columns).all())
+    return Totals(labels, sums), is_clean
 
 
-def _spread(rows: Rows, frame: Any, role: str) -> dict[str, Array]:
+def _spread(frame: Any, rows: Rows, role: str) -> dict[str, Array]:
     """Squares about each group's own mean, which keep their digits for 1.7e9 ± 1."""
     keys = rows.keys
     frame = frame.select(*(nw.col(key).cast(_joinable(rows.dtypes[key])) for key in keys), role)
     centres = frame.group_by(keys).agg(centre=nw.col(role).mean())
     frame = frame.join(centres, on=keys).with_columns(gap=nw.col(role) - nw.col("centre"))
     frame = frame.with_columns(square=nw.col("gap") * nw.col("gap"))
-    parts = [nw.col("centre").max(), nw.col("gap").sum(), nw.col("square").sum()]
-    _, index, (size, centre, gap, square) = _by_group(frame, keys, parts, rows.request.ceiling)
+    parts = [nw.len(), nw.col("centre").max(), nw.col("gap").sum(), nw.col("square").sum()]
+    found = fetch(frame.group_by(keys).agg(parts))
+    _, index, (size, centre, gap, square) = _labelled(found, len(keys), len(parts))
     # Labels that differ only in spaces are one group here, and were two in the engine.
     origin = centre[np.unique(index, return_index=True)[1]]
     offset = centre - origin[index] + gap / size
@@ -115,16 +108,13 @@ def _joinable(dtype: Any) -> Any:
     return nw.String if dtype in (nw.Categorical, nw.Enum, nw.Object, nw.Unknown) else dtype
 
 
-def _by_group(
-    frame: Any, keys: list[str], parts: list[Any], ceiling: Ceiling
-) -> tuple[list[tuple[str, ...]], Any, Array]:
-    """The sorted labels; the place among them of each group fetched; its size and its parts."""
-    found = fetch(frame.group_by(keys).agg(nw.len().alias("rows"), *parts), ceiling)
-    names = [tuple(as_text(cell).strip() for cell in row[: len(keys)]) for row in found]
+def _labelled(found: Records, keys: int, numbers: int) -> tuple[list[tuple[str, ...]], Any, Array]:
+    """The sorted labels; the place among them of each group found; and its columns of numbers."""
+    names = [tuple(as_text(cell).strip() for cell in row[:keys]) for row in found]
     order = {word: _natural(word) for word in {word for name in names for word in name}}
     labels = sorted(set(names), key=lambda name: [order[word] for word in name])
     place = {label: i for i, label in enumerate(labels)}
-    table = np.array([row[len(keys) :] for row in found], float).reshape(-1, 1 + len(parts))
+    table = np.array([row[keys:] for row in found], float).reshape(-1, numbers)
     return labels, np.array([place[name] for name in names], int), table.T
 
 
@@ -133,76 +123,16 @@ def _natural(word: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), word.casefold()), word
 
 
-def _account_for_flaws(rows: Rows, sound: Totals, options: Options) -> tuple[str, ...]:
+def _account_for_flaws(
+    source: Source, rows: Rows, sound: Totals, options: Options
+) -> tuple[str, ...]:
     """Raise for the flawed rows, or give the notes that say why they are left out."""
-    flaws = rows.flaws()
+    flaws = find_flaws(source, rows)
     if not flaws:
         return ()
-    first, roles = flaws[0], rows.request.numbers
-    if len(flaws) == first.rows == 1 and roles and not options.keep_totals:
-        names = _SURELY_A_TOTAL | _PERHAPS_A_TOTAL
-        # One "yes" with no label is a gap, even if it matches the only other "yes".
-        if first.breach or all(kind.most > 1 for _, kind in roles.values()):
-            names.add("")
-        others = [sound.sums[role].sum() for role in roles]
-        is_sum = np.allclose(np.array(first.sums, float), others, 1e-9, 0) and any(others)
-        if (
-            is_sum
-            and sound.sums["rows"].sum() > 1
-            and _is_called(first.example[: len(rows.keys)], names)
-        ):
-            return (f"{rows.describe(first.example)} {_LEFT_OUT}",)
+    first = flaws[0]
+    if len(flaws) == 1 and not options.keep_totals and is_total(first, sound, rows.request):
+        return (f"{source.describe(first.example)} {LEFT_OUT}",)
     if first.breach or not options.skip_missing:
-        raise rows.error(flaws)
+        raise error_for(flaws, source, rows)
     return (f"Skipped {first.rows:,} {'row' if first.rows == 1 else 'rows'} with a missing value.",)
-
-
-def _without_totals_row(rows: Rows, totals: Totals) -> Totals:
-    """Leave out a row that is a total by name and by its numbers; point out one that may be."""
-    roles, sizes = list(rows.request.numbers), totals.sums["rows"]
-    table = np.array([totals.sums[role] for role in roles]).reshape(len(roles), len(sizes))
-    is_half = np.isclose(2 * table, table.sum(1, keepdims=True), 1e-9, 0).all(0)
-    advice = f"Delete it or, if it is real data, give {option('keep_totals')}."
-    for i in np.flatnonzero(is_half & (sizes == 1) & table.any(0)):
-        labels = totals.labels[i][: len(rows.keys)]
-        values = [*labels, *table[:, i].tolist()]
-        if _is_called(labels, _SURELY_A_TOTAL | _PERHAPS_A_TOTAL):
-            note = f"{rows.describe(values)} {_LEFT_OUT}"
-            sums = {name: np.delete(column, i) for name, column in totals.sums.items()}
-            return Totals(totals.labels[:i] + totals.labels[i + 1 :], sums, (*totals.notes, note))
-        # With fewer numbers than this, such as 1, 2 and 3, it is likely to be chance.
-        others = sizes @ table.any(0) - 1
-        if others > 1 and others * len(roles) > 2:
-            remark = f"{rows.describe(values)} equals the total of the others."
-            # A label names its one row, however the numbers are written.
-            cells = labels or [*map(as_text, values)]
-            if rows.source.ends_with(rows.request.columns[: len(cells)], cells):
-                raise PlainBayesError(f"{remark} {advice}")
-            totals = totals._replace(notes=(*totals.notes, f"{remark} It is taken as data."))
-    for word in sorted({word for labels in totals.labels for word in labels}):
-        if _is_called([word], _SURELY_A_TOTAL) or (
-            _is_called([word], _PERHAPS_A_TOTAL) and _is_subtotal(word, totals, table)
-        ):
-            raise PlainBayesError(f"The row called {word!r} looks like a total. {advice}")
-    return totals
-
-
-def _is_subtotal(word: str, totals: Totals, table: Array) -> bool:
-    """Whether a row with this label adds up the groups that share its other labels."""
-    for k in range(len(totals.labels[0])):
-        segments = defaultdict(list)
-        for i, labels in enumerate(totals.labels):
-            segments[labels[:k] + labels[k + 1 :]].append(i)
-        for i, labels in enumerate(totals.labels):
-            peers = segments[labels[:k] + labels[k + 1 :]]
-            if labels[k] == word and totals.sums["rows"][i] == 1 and len(peers) > 2:
-                twice, whole = 2 * table[:, i], table[:, peers].sum(1)
-                # A total also counts the rows that were skipped.
-                fits = np.isclose(twice, whole, 1e-9, 0) | (bool(totals.notes) & (twice > whole))
-                if fits.all() and twice.any():
-                    return True
-    return False
-
-
-def _is_called(labels: Sequence[str], words: set[str]) -> bool:
-    return any(simplified(label).strip(":.*") in words for label in labels)
