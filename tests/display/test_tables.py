@@ -70,16 +70,6 @@ def test_a_table_becomes_any_kind_of_frame(kind):
     assert type(table.to_frame(frame)) is type(frame)
 
 
-def test_a_table_becomes_a_relation_or_a_dask_frame():
-    import duckdb
-
-    dask = pytest.importorskip("dask.dataframe")
-    table = Table({"a": {"x": 1.5}})
-    assert table.to_frame(duckdb.sql("SELECT 1")).fetchall() == [("a", 1.5)]
-    frame = table.to_frame(dask.from_pandas(table.to_frame()))
-    assert frame.compute(scheduler="sync").to_dict("list") == {"name": ["a"], "x": [1.5]}
-
-
 def test_an_unknown_kind_of_frame_is_refused():
     with pytest.raises(PlainBayesError, match="'pandas', 'polars'"):
         Table(ROWS).to_frame("excel")

@@ -8,7 +8,6 @@ from numbers import Real
 from typing import Any
 
 from plainbayes.display.text import last_place, printable, rounded, width
-from plainbayes.errors import PlainBayesError
 
 _MOST_ROWS = 40
 _ROWS_AT_EACH_END = 10
@@ -75,25 +74,13 @@ class Table(Mapping):
     def to_frame(self, kind: Any = "pandas") -> Any:
         """The table as a dataframe, with the labels in a first column called "name".
 
-        `kind` is "pandas", "polars" or "pyarrow", one of those modules, or a frame to be like.
+        `kind` is a dataframe to be like, or a library or its name: "pandas", "polars", "pyarrow",
+        "duckdb", "dask" or "pyspark".
         """
-        import narwhals as nw
+        from plainbayes.display.frames import as_frame
 
-        data = {"name": [str(label) for label in self.rows]}
-        for column in self.columns:
-            data[column] = _of_one_type([row.get(column) for row in self.rows.values()])
-        like = nw.from_native(kind, pass_through=True)
-        if isinstance(like, nw.DataFrame | nw.LazyFrame | nw.Series):
-            kind = like.implementation
-        try:
-            if kind in (nw.Implementation.DUCKDB, nw.Implementation.DASK):
-                return nw.from_dict(data, backend="pandas").lazy(kind).to_native()
-            return nw.from_dict(data, backend=kind).to_native()
-        except (ValueError, ImportError, AssertionError) as error:
-            raise PlainBayesError(
-                f"Cannot make a dataframe of the kind {kind!r}. Give 'pandas', 'polars' or "
-                "'pyarrow', and check that it is installed."
-            ) from error
+        columns = {name: [row.get(name) for row in self.rows.values()] for name in self.columns}
+        return as_frame({"name": [str(label) for label in self.rows], **columns}, kind)
 
     def cells(self, most_rows: int | None = _MOST_ROWS) -> list[list[str]]:
         """The header and the rows as text; a table of more than `most_rows` loses its middle."""
@@ -163,12 +150,3 @@ class Table(Mapping):
 
 def _as_float(value: Any) -> float:
     return float(value) if isinstance(value, Real) else math.nan
-
-
-def _of_one_type(values: list[Any]) -> list[Any]:
-    """A column that strict dataframes accept: all whole numbers, all floats or all text."""
-    present = [value for value in values if value is not None]
-    if all(isinstance(value, int) and abs(value) < 2**63 for value in present):
-        return values
-    convert = float if all(isinstance(value, Real) for value in present) else str
-    return [None if value is None else convert(value) for value in values]
