@@ -96,5 +96,31 @@ def test_bad_input_is_named(call, message):
 
 def test_serial_numbers_are_not_taken_from_digits_or_headers():
     assert serials("65").summary()["total"]["mode"] == 65
-    with pytest.raises(pb.PlainBayesError, match="one column"):
-        serials(pd.DataFrame({5: [60, 30, 90]}))
+    assert serials(pd.DataFrame({5: [60, 30, 90]})).to_dict() == serials([60, 30, 90]).to_dict()
+
+
+def test_serial_numbers_and_periods_come_from_any_table(as_frame):
+    numbers = [60, 30, 95, 30]
+    frame = as_frame(place=list("abcd"), n=numbers)
+    # The weight of a total N from 95 up is N^-5.
+    mean = serials(frame, column="n").summary()["total"]["mean"]
+    assert mean == pytest.approx(special.zeta(4, 95) / special.zeta(5, 95))
+    table = detect(frame, 0.1, column="n").summary()
+    assert table["rate"]["upper"] == pytest.approx(stats.gamma.ppf(0.95, 216, scale=1 / 0.4))
+    assert table["events"]["mean"] == pytest.approx(215 + 0.9 * 216 / 0.1)
+
+
+def test_a_column_of_numbers_is_not_guessed_and_its_first_row_is_not_lost(tmp_path):
+    with pytest.raises(pb.PlainBayesError, match=r"'a', 'b'.*--column"):
+        serials(pd.DataFrame({"a": [1], "b": [2]}))
+    (tmp_path / "a.csv").write_text("60\n30\n90\n")
+    with pytest.raises(pb.PlainBayesError, match="Add a header"):
+        serials(tmp_path / "a.csv")
+    with pytest.raises(pb.PlainBayesError, match="'column' is an option for a file"):
+        serials([60], column="a")
+
+
+def test_a_series_of_counts_keeps_its_labels():
+    counts = pd.Series([2, 2, 1, 1], ["lion", "columns", "bear", "lion"])
+    expected = species({"lion": 3, "columns": 2, "bear": 1}, max=30).to_dict()
+    assert species(counts, max=30).to_dict() == expected

@@ -27,6 +27,7 @@ def test_pooled_rates_match_a_sum_over_a_grid():
     assert below.sum((0, 1)) == pytest.approx(0.95, abs=1e-4)
     assert [row["raw"] for row in rows[:5]] == pytest.approx(WON[:5] / SHOWN[:5])
     assert result.to_dict()["summary"]["f"]["raw"] is None
+    assert "nan" not in str(result)
 
 
 @pytest.mark.parametrize("rate", [0, 0.1])
@@ -63,3 +64,10 @@ def test_the_best_bid_wins_most_in_a_simulation_of_the_game():
 def test_rounds_that_never_vary_are_refused():
     with pytest.raises(pb.PlainBayesError, match="must both vary"):
         bid(pd.DataFrame({"p": [5, 5], "b": [3, 4]}), guess=4, price="p", bid="b")
+
+
+@pytest.mark.parametrize(("guess", "is_far"), [(0, True), (90, False), (135, False), (900, True)])
+def test_a_guess_far_from_the_past_prices_gets_a_note(guess, is_far):
+    table = pd.DataFrame({"p": [80, 95, 100, 110, 130], "b": [70, 99, 85, 100, 110]})
+    notes = bid(table, guess=guess, price="p", bid="b").notes
+    assert any("far from every past price, which run from 80 to 130" in x for x in notes) == is_far

@@ -30,10 +30,3 @@ def checked(value: Any, name: str, kind: Kind) -> Any:
 def if_given(value: Any, name: str, kind: Kind) -> Any:
     """`checked`, for an option that may be None."""
     return None if value is None else checked(value, name, kind)
-
-
-def read(data: Any, request: Any, reading: dict[str, Any]) -> Any:
-    """The totals of a table. The engines load only now, so that typed numbers need none."""
-    from plainbayes.data.totals import read_totals
-
-    return read_totals(data, request, **reading)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from plainbayes import limits
-from plainbayes.analyses.arguments import checked, read
+from plainbayes.analyses.arguments import checked
+from plainbayes.analyses.reading import read
 from plainbayes.analyses.result import Result, Rows
 from plainbayes.data.request import AMOUNT, Ceiling, Request
 from plainbayes.decisions import Between, decide
@@ -19,6 +20,9 @@ from plainbayes.distributions import Kde, Normal
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.model import Model
 from plainbayes.numerics import Array
+
+# A guess is far from a past price at this many standard deviations of the gap to expect.
+_FAR = 2
 
 
 def bid(
@@ -75,6 +79,13 @@ def bid(
     m.guess = Normal(m.price, misses.std())
     posterior = m.given(guess=guess)
 
+    if np.abs(past["price"] - guess).min() > _FAR * np.hypot(prior.bandwidth, misses.std()):
+        notes += (
+            f"The guess of {guess:,.15g} is far from every past price, which run from "
+            f"{past['price'].min():,.15g} to {past['price'].max():,.15g}, so the answer hangs on "
+            "the tails of the prior and of the error. Check the guess and its units.",
+        )
+
     overbids = int(np.sum(rival_misses < 0))
     jumps = np.unique([0, bonus_within, *rival_misses[overbids:]])
 
@@ -103,11 +114,11 @@ def _rounds(
     # With room for flawed rows, which may yet be skipped.
     ceiling = Ceiling(10 * limits.MAX_ROUNDS, refusal)
     totals = read(data, Request([], numbers, ceiling=ceiling), reading)
-    sizes = totals.sums["rows"]
+    sizes = totals.sums["rows"].astype(int)
     if sizes.sum() > limits.MAX_ROUNDS:
         raise LimitError(refusal)
-    rounds = {role: np.repeat(totals.sums[role] / sizes, sizes.astype(int)) for role in columns}
-    return rounds, totals.notes
+    rounds = np.repeat(np.array(totals.labels, float), sizes, axis=0)
+    return dict(zip(columns, rounds.T, strict=True)), totals.notes
 
 
 def _rules(bonus_within: float, overbids: int, rounds: int) -> Step:

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given, read
+from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given
 from plainbayes.analyses.comparison import TOO_MANY_ARMS, Comparison, Questions
 from plainbayes.analyses.outcomes import Events, Measurements, Outcome, Revenue, Sums, YesNo
+from plainbayes.analyses.reading import read, refuse_table_options
 from plainbayes.data.request import AMOUNT, COUNT, Ceiling, Request, option
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.limits import MAX_ARMS
@@ -86,8 +87,7 @@ def compare(
     notes: list[str] = []
     if isinstance(data, Mapping | list | tuple):
         if named or reading:
-            name = next(iter(named | reading))
-            raise PlainBayesError(f"{name!r} is an option for a file or a dataframe. Leave it out.")
+            refuse_table_options(**named, **reading)
         cells, sums = _typed_arms(data)
     else:
         kind, request = _request(named)

@@ -6,54 +6,79 @@ from collections.abc import Callable
 from typing import Any
 
 from plainbayes.analyses.arguments import CHANCE, POSITIVE, checked, if_given
+from plainbayes.analyses.reading import tally
 from plainbayes.analyses.result import Result, Rows
 from plainbayes.data.request import COUNT
 from plainbayes.display import plots
 from plainbayes.distributions import Binomial, Flat, Poisson, Uniform
+from plainbayes.errors import PlainBayesError
 from plainbayes.model import Model
 
 
 def detect(
-    count: int, efficiency: float, *, max_rate: float | None = None, interval: float = 0.9
+    count: Any,
+    efficiency: float,
+    *,
+    column: str | None = None,
+    max_rate: float | None = None,
+    interval: float = 0.9,
+    **reading: Any,
 ) -> Detection:
     """How many events happened, and at what rate, if `count` of them were noticed?
 
     Parameters
     ----------
+    count
+        One number, or one for each of several equal periods: a list, a dataframe or a path.
     efficiency
         The chance that an event is noticed.
+    column
+        The column of a table that holds the counts, unless it has only one.
     max_rate
         The highest that the rate could be, in events a period. By default there is no cap.
+    reading
+        See `plainbayes.data.request.Options`.
 
     Examples
     --------
     >>> round(detect(15, efficiency=0.1).summary()["events"]["mean"])
     159
     """
-    count = checked(count, "The number noticed", COUNT)
+    counts, notes = tally(count, column, "The number noticed", COUNT, reading)
+    if not counts:
+        raise PlainBayesError("Give at least one count.")
+    noticed, periods = sum(n * times for n, times in counts.items()), sum(counts.values())
+    if periods > 1:
+        notes += (f"The events are those of all {periods:,} periods together.",)
     efficiency = checked(efficiency, "The efficiency", CHANCE)
 
     def solve(cap: float | None) -> Any:
         m = Model()
         m.rate = Flat(0) if cap is None else Uniform(0, cap)
-        m.events = Poisson(m.rate)
+        m.events = Poisson(m.rate * periods if periods > 1 else m.rate)
         m.noticed = Binomial(m.events, efficiency)
-        return m.given(noticed=count)
+        return m.given(noticed=noticed)
 
-    return Detection(solve, count, if_given(max_rate, "The highest rate", POSITIVE), interval)
+    cap = if_given(max_rate, "The highest rate", POSITIVE)
+    return Detection(solve, noticed, cap, interval, notes)
 
 
 class Detection(Result):
-    """The rows "rate", in the long run, and "events", in the period that was watched."""
+    """The rows "rate", in the long run, and "events", in all the time that was watched."""
 
     command = "detect"
     question = "How many happened, when only some are noticed?"
 
     def __init__(
-        self, solve: Callable[[Any], Any], count: int, cap: float | None, interval: float
+        self,
+        solve: Callable[[Any], Any],
+        count: int,
+        cap: float | None,
+        interval: float,
+        notes: tuple[str, ...],
     ) -> None:
         assumed = f"every rate from 0 {f'to {cap:.15g}' if cap else 'up'} is equally likely."
-        super().__init__(solve(cap), assumed, interval)
+        super().__init__(solve(cap), assumed, interval, notes)
         self._count, self._moved = count, self._moved_by_cap("rate", cap, solve)
 
     @property

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.analyses.arguments import CHANCE, checked, read
+from plainbayes.analyses.arguments import CHANCE, checked
 from plainbayes.analyses.outcomes import YesNo
+from plainbayes.analyses.reading import read
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
@@ -104,7 +105,7 @@ class Pooled(Result):
 
     def _rows(self) -> Rows:
         data = {
-            "raw": self._raw,
+            "raw": np.where(self._tries > 0, self._raw, None),
             "successes": self._wins.astype(int),
             "trials": self._tries.astype(int),
         }

@@ -3,35 +3,42 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given
+from plainbayes.analyses.arguments import POSITIVE_COUNT, if_given
+from plainbayes.analyses.reading import tally
 from plainbayes.analyses.result import Result, Rows
 from plainbayes.data.request import option
 from plainbayes.display import plots
 from plainbayes.distributions import DiscreteUniform, PowerLaw, WithoutReplacement
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
+from plainbayes.inference.evidence import Repeated
 from plainbayes.model import Model
 
 _EXPONENTS = {"uniform": 0, "power": 1}
 
 
 def serials(
-    numbers: Iterable[int],
+    numbers: Any,
     *,
+    column: str | None = None,
     prior: str = "power",
     max: int | None = None,
     without_replacement: bool = False,
     interval: float = 0.9,
+    **reading: Any,
 ) -> Serials:
     """How many things exist, if they are numbered from 1 and these numbers were seen at random?
 
     Parameters
     ----------
+    numbers
+        A list or a column of them; or a dataframe or a path, with one in each row.
+    column
+        The column of a table that holds them, unless it has only one.
     prior
         "power" weighs a total N by 1/N, so each tenfold range is as likely as the next;
         "uniform" weighs all totals alike.
@@ -39,32 +46,30 @@ def serials(
         The most that could exist. By default there is no cap.
     without_replacement
         Whether nothing could have been seen twice, as with captured tanks.
+    reading
+        See `plainbayes.data.request.Options`.
 
     Examples
     --------
     >>> serials([60, 30, 90]).summary()["total"]["median"]
     113
     """
-    if hasattr(type(numbers), "columns"):
-        raise PlainBayesError("Give the one column of serial numbers, and not the whole table.")
-    is_many = isinstance(numbers, Iterable) and not isinstance(numbers, str)
-    seen = [
-        checked(number, "A serial number", POSITIVE_COUNT)
-        for number in (numbers if is_many else [numbers])
-    ]
+    seen, notes = tally(numbers, column, "A serial number", POSITIVE_COUNT, reading)
     cap = if_given(max, "The most that could exist", POSITIVE_COUNT)
     _check(seen, prior, cap, without_replacement)
+    values, times = list(seen), list(seen.values())
+    data = values if sum(times) == len(values) else Repeated(values, times)
 
     def solve(cap: int | None) -> Any:
         m = Model()
         m.total = PowerLaw(_EXPONENTS[prior], 1, cap or math.inf)
         m.seen = WithoutReplacement(m.total) if without_replacement else DiscreteUniform(1, m.total)
-        return m.given(seen=seen)
+        return m.given(seen=data)
 
-    return Serials(solve, prior, cap, interval)
+    return Serials(solve, prior, cap, interval, notes)
 
 
-def _check(seen: list[int], prior: str, cap: int | None, without_replacement: bool) -> None:
+def _check(seen: dict[int, int], prior: str, cap: int | None, without_replacement: bool) -> None:
     if not seen:
         raise PlainBayesError("Give at least one serial number.")
     if prior not in _EXPONENTS:
@@ -73,13 +78,13 @@ def _check(seen: list[int], prior: str, cap: int | None, without_replacement: bo
         raise ImpossibleDataError(
             f"Number {max(seen)} was seen, so the most that could exist cannot be {cap}. Raise it."
         )
-    number, times = Counter(seen).most_common(1)[0]
+    number, times = max(seen.items(), key=lambda pair: pair[1])
     if without_replacement and times > 1:
         raise ImpossibleDataError(
             f"Number {number} was seen {times} times, which needs replacement. "
             f"Check the numbers, or leave out {option('without_replacement')}."
         )
-    if cap is None and len(seen) + _EXPONENTS[prior] < 2:
+    if cap is None and sum(seen.values()) + _EXPONENTS[prior] < 2:
         raise ImproperError(
             f"At least {number} exist. One number says no more under a uniform prior with no cap, "
             f"as the posterior is improper. Give {option('prior', 'power')}, or a cap with --max."
@@ -93,11 +98,16 @@ class Serials(Result):
     question = "How many exist, from the serial numbers seen?"
 
     def __init__(
-        self, solve: Callable[[Any], Any], prior: str, cap: int | None, interval: float
+        self,
+        solve: Callable[[Any], Any],
+        prior: str,
+        cap: int | None,
+        interval: float,
+        notes: tuple[str, ...],
     ) -> None:
         weights = "equally likely" if prior == "uniform" else "likely in proportion to 1/N"
         assumed = f"each total N from 1 {f'to {cap}' if cap else 'up'} is {weights}."
-        super().__init__(solve(cap), assumed, interval)
+        super().__init__(solve(cap), assumed, interval, notes)
         self._moved = self._moved_by_cap("total", cap, solve)
         if math.isinf(self.summary()["total"]["mean"]):
             self.notes.append(

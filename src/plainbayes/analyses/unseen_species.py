@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from plainbayes.analyses.arguments import POSITIVE, POSITIVE_COUNT, checked, if_given, read
+from plainbayes.analyses.arguments import POSITIVE, POSITIVE_COUNT, checked, if_given
+from plainbayes.analyses.reading import (
+    as_several,
+    is_table,
+    named_columns,
+    read,
+    refuse_table_options,
+)
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.data.request import COUNT, Request, option, simplified
 from plainbayes.display import plots
@@ -40,7 +47,7 @@ def species(
     Parameters
     ----------
     data
-        The number seen of each species, as a list or a dict; or a dataframe or a path.
+        The number seen of each species, as a list, a dict or a Series; or a dataframe or a path.
     species, count
         The columns of a table. Without `count`, a row is one sighting. If neither is given, they
         are the columns of those names.
@@ -82,42 +89,46 @@ def _counts(
     data: Any, label: str | None, count: str | None, reading: dict[str, Any]
 ) -> tuple[dict[str, int], tuple[str, ...]]:
     """The count of each species that was seen, and notes on how a table was read."""
-    notes: tuple[str, ...] = ()
-    if isinstance(data, str | os.PathLike) or hasattr(data, "columns") or hasattr(data, "schema"):
-        data, notes = _read_counts(data, label, count, reading)
-    elif not isinstance(data, Iterable):
-        raise PlainBayesError("Give a list or a dict of counts, a dataframe or a path.")
-    elif label or count or reading:
-        raise PlainBayesError("Columns and options for reading go with a file or a dataframe.")
-    pairs = data.items() if isinstance(data, Mapping) else enumerate(data, 1)
-    counts = {str(name): checked(n, f"The count of species {name}", COUNT) for name, n in pairs}
+    if is_table(data):
+        pairs, notes = _read_counts(data, label, count, reading)
+    else:
+        refuse_table_options(species=label, count=count, **reading)
+        pairs, notes = (
+            data.items() if hasattr(data, "items") else enumerate(as_several(data), 1),
+            (),
+        )
+    counts: Counter[str] = Counter()
+    for name, n in pairs:
+        counts[str(name)] += checked(n, f"The count of species {name}", COUNT)
     return {name: n for name, n in counts.items() if n}, notes
 
 
 def _read_counts(
     data: Any, label: str | None, count: str | None, reading: dict[str, Any]
-) -> tuple[Any, tuple[str, ...]]:
-    def request(header: list[str] | None = None) -> Request:
+) -> tuple[Iterable[tuple[Any, Any]], tuple[str, ...]]:
+    """The name and the count of each species in a table, the commonest first."""
+
+    def request(header: list[str]) -> Request:
         nonlocal label, count
-        if header is not None:
+        if header:
             label, count = _guess_columns(header)
         numbers = {} if count is None else {"count": (count, COUNT)}
         return Request([] if label is None else [label], numbers)
 
-    totals = read(data, request if label is count is None else request(), reading)
-    counts, sizes = totals.sums.get("count", totals.sums["rows"]), totals.sums["rows"]
+    totals = read(data, request if label is None and count is None else request([]), reading)
+    sizes = totals.sums["rows"]
+    counts = totals.sums.get("count", sizes)
     if label is None:
-        return np.sort(np.repeat(counts / sizes, sizes.astype(int)))[::-1], totals.notes
+        each = np.repeat(counts / sizes, sizes.astype(int))
+        return enumerate(np.sort(each)[::-1], 1), totals.notes
     order = np.argsort(-counts, kind="stable")
-    return {totals.labels[i][0]: counts[i] for i in order}, totals.notes
+    return [(totals.labels[i][0], counts[i]) for i in order], totals.notes
 
 
 def _guess_columns(header: list[str]) -> tuple[str | None, str | None]:
-    names = {simplified(name): name for name in header if simplified(name)}
+    names = {simplified(name): name for name in named_columns(header)}
     label, count = names.get("species"), names.get("count", names.get("counts"))
     others = [name for name in names.values() if name not in (label, count)]
-    if any(name.isdigit() for name in names):
-        raise PlainBayesError("The first row holds a number. Add a header, such as species,count.")
     if (label and count) or (not others and (label or count)):
         return label, count
     if len(names) == 2 and count:

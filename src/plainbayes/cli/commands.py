@@ -27,6 +27,11 @@ def _column(name: str, meaning: str, required: bool = False) -> Any:
     return click.option(name, metavar="COL", required=required, help=meaning)
 
 
+def _one_or_all(arguments: tuple[str, ...]) -> Any:
+    """A lone argument may be a path, which the analysis tells from a number."""
+    return arguments[0] if len(arguments) == 1 else arguments
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="plainbayes")
 def main() -> None:
@@ -37,7 +42,8 @@ def main() -> None:
 
 
 @main.command(short_help=analyses.serial_numbers.Serials.question)
-@click.argument("numbers", nargs=-1, required=True)
+@click.argument("data", nargs=-1, required=True, metavar="NUMBERS... | FILE")
+@_column("--column", "The serial numbers, unless the file has only one column.")
 @click.option(
     "--prior",
     type=click.Choice(["uniform", "power"]),
@@ -45,28 +51,33 @@ def main() -> None:
 )
 @click.option("--max", metavar="N", help="The most that could exist. [default: no cap]")
 @click.option("--without-replacement", is_flag=True, help="Nothing could have been seen twice.")
+@_reads_a_file
 @answers
-def serials(**options: Any) -> analyses.Result:
+def serials(data: tuple[str, ...], **options: Any) -> analyses.Result:
     """How many exist, from the serial numbers seen?
 
     \b
     plainbayes serials 60 30 90
+    plainbayes serials tanks.csv --column gearbox
     """
-    return analyses.serials(**options)
+    return analyses.serials(_one_or_all(data), **options)
 
 
 @main.command(short_help=analyses.detecting.Detection.question)
-@click.argument("count")
+@click.argument("data", nargs=-1, required=True, metavar="COUNTS... | FILE")
+@_column("--column", "The count in each period, unless the file has only one column.")
 @click.option("--efficiency", metavar="P", required=True, help="The chance that one is noticed.")
 @click.option("--max-rate", metavar="R", help="The highest possible rate. [default: no cap]")
+@_reads_a_file
 @answers
-def detect(**options: Any) -> analyses.Result:
+def detect(data: tuple[str, ...], **options: Any) -> analyses.Result:
     """How many happened, when only some are noticed?
 
     \b
     plainbayes detect 15 --efficiency 0.1
+    plainbayes detect days.csv --column clicks --efficiency 0.1
     """
-    return analyses.detect(**options)
+    return analyses.detect(_one_or_all(data), **options)
 
 
 @main.command(short_help=analyses.unseen_species.Species.question)
@@ -87,8 +98,7 @@ def species(data: tuple[str, ...], **options: Any) -> analyses.Result:
     plainbayes species 3 2 1 --max 30
     plainbayes species birds.csv --species name --concentration learn
     """
-    is_file = len(data) == 1 and not data[0].replace(".", "").isdigit()
-    return analyses.species(data[0] if is_file else data, **options)
+    return analyses.species(_one_or_all(data), **options)
 
 
 @main.command(short_help=analyses.comparison.Comparison.question)
