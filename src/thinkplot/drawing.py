@@ -9,6 +9,7 @@ import numpy as np
 
 from plainbayes import PlainBayesError
 from plainbayes.display import plots
+from plainbayes.display.fonts import add_fallbacks
 from thinkbayes2 import Cdf as Cumulative
 
 # How far a bar's left edge is to the left of its value, in widths.
@@ -34,7 +35,7 @@ def Scatter(xs: Any, ys: Any = None, **options: Any) -> None:
 
 def Text(x: Any, y: Any, s: str, **options: Any) -> None:
     """Text at a point."""
-    plt.text(x, y, s, **options)
+    add_fallbacks(plt.text(x, y, s, **options))
 
 
 def Pdf(obj: Any, **options: Any) -> None:
@@ -118,7 +119,8 @@ def Contour(
     if pcolor:
         plots.heat_map(xs, ys, heights.T, key=None, **options)
     if imshow:
-        extent = (xs[0], xs[-1], ys[0], ys[-1])
+        dx, dy = plots.least_gap(xs) / 2, plots.least_gap(ys) / 2
+        extent = (xs[0] - dx, xs[-1] + dx, ys[0] - dy, ys[-1] + dy)
         plt.imshow(heights, extent=extent, **{"origin": "lower", "aspect": "auto", **options})
     if contour:
         plt.clabel(plt.contour(xs, ys, heights, **options), fontsize=8)
@@ -160,5 +162,5 @@ def _along_axis(table: Any) -> tuple[Any, Any, float]:
         names, axis = [plots.plain(value) for value in values], plt.gca().xaxis
         axis.update_units(names)
         xs = np.array(axis.convert_units(names), float)
-    gap = np.diff(np.sort(xs)).min() if len(xs) > 1 else 1.0
-    return xs, np.array(weights, float), gap
+        add_fallbacks(axis, "".join(names))
+    return xs, np.array(weights, float), plots.least_gap(xs)

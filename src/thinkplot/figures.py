@@ -6,6 +6,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 
+from plainbayes.display.fonts import add_fallbacks
+
 _SETTINGS = (
     "title",
     "xlabel",
@@ -61,19 +63,20 @@ def Config(**options: Any) -> None:
     for setting in _SETTINGS:
         if options.get(setting) is not None:
             getattr(plt, setting)(options[setting])
-    _legend(options.get("legend", True), options.get("loc", "best"))
+    _finish(options.get("legend", True), options.get("loc", "best"))
 
 
 def decorate(loc: Any = "best", legend: bool = True, **options: Any) -> None:
     """Set properties of the axes, and show a legend if anything has a label."""
     plt.gca().set(**options)
-    _legend(legend, loc)
+    _finish(legend, loc)
 
 
-def _legend(wanted: bool, loc: Any) -> None:
+def _finish(has_legend: bool, loc: Any) -> None:
     ax = plt.gca()
-    if wanted and ax.get_legend_handles_labels()[0]:
+    if has_legend and ax.get_legend_handles_labels()[0]:
         ax.legend(loc=loc, frameon=False)
+    add_fallbacks(ax)
 
 
 def Show(clf: bool = True, **options: Any) -> None:

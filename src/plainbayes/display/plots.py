@@ -14,6 +14,7 @@ from plainbayes.display.text import printable
 MOST_BARS = 60
 _MOST_NAMED_ROWS = 40
 _LONGEST_LABEL = 40
+_MOST_COLUMNS = 3
 _PANEL_SIZE = (4.8, 3.3)
 GREY = "0.55"
 
@@ -33,11 +34,11 @@ def axes(ax: Any = None) -> Any:
     return plt.gca()
 
 
-def panels(count: int, columns: int = 3, size: tuple[float, float] = _PANEL_SIZE) -> list[Any]:
+def panels(count: int, size: tuple[float, float] = _PANEL_SIZE) -> list[Any]:
     """The axes of a new figure with `count` panels, each of `size` inches."""
     import matplotlib.pyplot as plt
 
-    rows = math.ceil(count / columns)
+    rows = math.ceil(count / _MOST_COLUMNS)
     columns = math.ceil(count / rows)
     figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     return [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
@@ -45,12 +46,15 @@ def panels(count: int, columns: int = 3, size: tuple[float, float] = _PANEL_SIZE
 
 def finish(ax: Any, xlabel: Any = None, ylabel: Any = None, title: Any = None) -> Any:
     """Name the axes, drop the needless frame, and show a legend if anything has a label."""
+    from plainbayes.display.fonts import add_fallbacks
+
     for write, text in ((ax.set_xlabel, xlabel), (ax.set_ylabel, ylabel), (ax.set_title, title)):
         if text is not None:
             write(plain(text))
     ax.spines[["top", "right"]].set_visible(False)
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)
+    add_fallbacks(ax)
     return ax
 
 
@@ -74,18 +78,22 @@ def bars(
 ) -> Any:
     """A bar at each number, paler outside `shade`."""
     ax, values = axes(ax), np.asarray(values, float)
-    gap = np.diff(np.sort(values)).min() if len(values) > 1 else 1.0
-    style.setdefault("width", 0.8 * max(gap, np.ptp(values) / 200))
+    style.setdefault("width", 0.8 * max(least_gap(values), np.ptp(values) / 200))
     drawn = ax.bar(values, probs, **style)
     if shade is not None:
         for bar, value in zip(drawn, values, strict=True):
             if not shade[0] <= value <= shade[1]:
                 bar.set_alpha(0.4 * (bar.get_alpha() or 1))
     # The legend shows the bar that carries the label, so it must not be a pale one.
-    drawn[int(np.argmax(probs))].set_label(_legend(label))
+    drawn[int(np.argmax(np.nan_to_num(probs, nan=-np.inf)))].set_label(_legend(label))
     if np.all(values == np.round(values)) and not _named_ticks(ax) and ax.get_xscale() == "linear":
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     return finish(ax)
+
+
+def least_gap(values: Any) -> float:
+    """The distance between the two closest values, or 1 if there are not two."""
+    return np.diff(np.sort(values)).min() if len(values) > 1 else 1.0
 
 
 def labelled_bars(
@@ -102,7 +110,7 @@ def labelled_bars(
     is_crowded = len(names) * max(map(len, names)) > 50
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     ax.set_xticks(range(len(names)), names, **slant)
-    return ax
+    return finish(ax)
 
 
 def band(
@@ -134,13 +142,14 @@ def gain_curve(
     label: Any = None, xlabel: Any = "action", **style: Any,
 ) -> Any:  # fmt: skip
     """The expected gain of each action, with the best one marked. Actions may be labels."""
-    ax = axes(ax)
+    ax, gains = axes(ax), np.where(np.isfinite(gains), gains, np.nan)
     if _are_numbers(actions):
         order = np.argsort(actions)
         style.setdefault("marker", "." if len(actions) <= 20 else None)
-        x, y = np.asarray(actions)[order], np.asarray(gains)[order]
+        x, y = np.asarray(actions)[order], gains[order]
         colour = ax.plot(x, y, label=_legend(label), **style)[0].get_color()
-        ax.locator_params(axis="x", nbins=6)
+        if ax.get_xscale() == "linear":
+            ax.locator_params(axis="x", nbins=6)
         place = best
     else:
         labelled_bars(actions, gains, ax, label=label, **style)

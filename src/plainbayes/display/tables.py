@@ -89,7 +89,8 @@ class Table(Mapping):
             body = [self._cells_of(label, columns) for label in labels]
         else:
             end = min(_ROWS_AT_EACH_END, most_rows // 2)
-            body = [self._cells_of(label, columns) for label in labels[:end] + labels[-end:]]
+            shown = labels[:end] + labels[len(labels) - end :]
+            body = [self._cells_of(label, columns) for label in shown]
             body.insert(end, [f"{_GAP} {len(labels) - 2 * end:,} more"] + [_GAP] * len(columns))
         return [[*map(printable, [self.heading, *columns])], *body]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 _FIXED_POINT_RANGE = (1e-5, 1e15)
 _HIDDEN_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
+_WIDTHLESS_CATEGORIES = ("Mn", "Me", "Cf")
 _DIRECTION_OVERRIDES = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
@@ -31,7 +32,7 @@ def width(text: str) -> int:
     return sum(
         2 if unicodedata.east_asian_width(sign) in "WF" else 1
         for sign in text
-        if not unicodedata.combining(sign)
+        if unicodedata.category(sign) not in _WIDTHLESS_CATEGORIES
     )
 
 
@@ -53,7 +54,8 @@ def rounded(value: Any, place: int | None = None, digits: int = 4) -> str:
         if value.is_integer() and abs(value) < _FIXED_POINT_RANGE[1]:
             return str(int(value))
         place = min(last_place(value, digits), 0) if abs(value) < 1e9 else last_place(value, digits)
-    value = round(value, -place) + 0.0
+    # Rounding up could overflow, and the format below rounds such a number anyway.
+    value = round(value, -place) + 0.0 if abs(value) < 1e308 else value
     size = max(abs(value), 10.0 ** (place + digits - 1))
     if _FIXED_POINT_RANGE[0] <= size < _FIXED_POINT_RANGE[1]:
         return f"{value:.{max(-place, 0)}f}"
