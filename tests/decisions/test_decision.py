@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import plainbayes as pb
@@ -103,3 +104,35 @@ def test_the_best_bid(shared, reference, player, has_breaks):
 def test_bad_decisions_say_why(ask, message):
     with pytest.raises(pb.PlainBayesError, match=message):
         ask()
+
+
+@pytest.mark.parametrize("d", [pb.Beta(0.1, 0.1), pb.Beta(0.01, 3), pb.Gamma(0.01, rate=1)])
+def test_a_pole_in_the_density_does_not_mislead_the_search(d):
+    guess = pb.decide(d, pb.Between(0, 1), squared_error)
+    assert (guess.best, guess.gain) == pytest.approx((d.mean(), -d.var()), rel=1e-6)
+
+
+def test_information_has_a_value_for_a_range_of_bets_on_labels():
+    weather = pb.Pmf({"rain": 0.3, "sun": 0.7})
+    bet = pb.decide(weather, pb.Between(0, 1), lambda b, x: np.log(np.where(x == "rain", b, 1 - b)))
+    assert (bet.best, bet.value_of_information) == pytest.approx((0.3, stats.entropy([0.3, 0.7])))
+
+
+@pytest.mark.parametrize("offset", [0, 1e-7, 0.3])
+def test_hindsight_finds_the_best_action_at_or_beside_the_value(offset):
+    guess = pb.decide(pb.Pmf([1, 2]), pb.Between(0, np.pi), lambda b, x: -abs(b - x - offset))
+    assert guess.value_of_information == pytest.approx(0.5, abs=1e-11)
+
+
+def test_infinite_gains_are_drawn_as_gaps_and_give_information_no_value():
+    ax = Figure().gca()
+    pb.decide(pb.Cauchy(0, 1), ["no", "yes"], lambda b, x: -(x**2) * (b == "yes")).plot(ax)
+    assert np.isnan(ax.patches[1].get_height())
+    with pytest.raises(pb.PlainBayesError, match="infinite already"):
+        _ = pb.decide(pb.Cauchy(0, 1), [1], lambda b, x: x**2).value_of_information
+
+
+def test_gains_can_be_drawn_on_a_log_scale():
+    ax = Figure().add_subplot(xscale="log")
+    pb.decide(pb.Normal(9, 1), pb.Between(1, 100), squared_error).plot(ax)
+    assert ax.texts[0].get_text() == "best: 9"

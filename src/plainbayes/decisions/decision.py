@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from plainbayes.decisions.gains import Gains
+from plainbayes.decisions.hindsight import best_in_list, best_in_range
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution, Pmf
@@ -19,7 +21,7 @@ from plainbayes.limits import MAX_ACTIONS
 from plainbayes.numerics import Array
 from plainbayes.numerics.maximum import maximise
 
-_EVEN_SCAN = 101
+_EVEN_SCAN, _TABLE_SCAN = 101, 1001
 _MOST_VALUES_SCANNED = 1000
 
 
@@ -28,7 +30,7 @@ class Between:
 
     def __init__(self, lower: float, upper: float) -> None:
         ends = as_floats([lower, upper], "The ends of Between")
-        if ends.ndim > 1 or not -np.inf < ends[0] < ends[1] < np.inf:
+        if ends.ndim > 1 or not 0 < float(ends[1]) - float(ends[0]) < np.inf:
             raise PlainBayesError(
                 f"Between takes two finite numbers, the lower one first, not {lower} and {upper}."
             )
@@ -76,42 +78,19 @@ class Decision:
     @cached_property
     def value_of_information(self) -> float:
         """How much more one would gain, on average, by learning the unknown before acting."""
+        if self.gain == np.inf:
+            raise PlainBayesError(
+                "The expected gain is infinite already, so information has no value to add. "
+                "Bound the gain, or truncate the distribution."
+            )
+        gains = self._gains
         with np.errstate(all="ignore"):
             if isinstance(self.actions, Between):
-                informed = self._gains.mean(self._best_in_range, (), tol=1e-8)
+                best = partial(best_in_range, gains, np.array(list(self._curve)))
+                informed = gains.mean(best, (), tol=1e-8)
             else:
-                informed = self._gains.mean(self._best_in_list, None)
+                informed = gains.mean(partial(best_in_list, gains, self.actions), None)
         return max(informed - self.gain, 0.0)
-
-    def _best_in_list(self, x: Array) -> Array:
-        return reduce(np.maximum, (self._gains.of(action, x) for action in self._curve))
-
-    def _best_in_range(self, x: Array) -> Array:
-        """The most that can be gained at each known value, by halving steps around the best."""
-        scan = np.array(list(self._curve))
-        tops, starts = np.full(len(x), -np.inf), np.zeros(len(x), dtype=int)
-        for i, action in enumerate(scan.tolist()):
-            gains = self._gains.of(action, x)
-            starts, tops = np.where(gains > tops, i, starts), np.fmax(tops, gains)
-
-        def gains_of(actions: Array) -> Array:
-            # The gain takes one action at a time, so values that try the same one go together.
-            order = np.argsort(actions)
-            gains = np.empty(len(x))
-            for rows in np.split(order, np.flatnonzero(np.diff(actions[order])) + 1):
-                gains[rows] = self._gains.of(float(actions[rows[0]]), x[rows])
-            return gains
-
-        places, step = scan[starts], np.diff(scan).max()
-        # Hitting the value exactly is often best, and may pay in too narrow a range to be found.
-        trials = [x.clip(scan[0], scan[-1])]
-        for _ in range(36):
-            for trial in trials:
-                gains = gains_of(trial)
-                places, tops = np.where(gains > tops, trial, places), np.fmax(tops, gains)
-            step /= 2
-            trials = [(places + move).clip(scan[0], scan[-1]) for move in (-step, step)]
-        return tops
 
     def explain(self) -> Derivation:
         """The formula for the expected gain, and how its maximum was found."""
@@ -171,17 +150,23 @@ def decide(
 
 def _listed(actions: Any) -> list[Any]:
     is_list = isinstance(actions, Iterable) and not isinstance(actions, str)
-    items = (
-        [plain(a) for a, _ in zip(actions, range(MAX_ACTIONS + 1), strict=False)] if is_list else []
-    )
+    items = list(map(plain, islice(actions, MAX_ACTIONS + 1))) if is_list else []
     if len(items) > MAX_ACTIONS:
         raise LimitError(f"decide takes at most {MAX_ACTIONS:,} actions. Use Between for a range.")
-    if not items or not all(isinstance(action, Hashable) for action in items):
+    if not items or not _is_hashable(tuple(items)):
         raise PlainBayesError(
             "The actions must be Between(lower, upper), or a list with at least one number, label "
             f"or tuple in it, not {reprlib.repr(actions)}."
         )
     return items
+
+
+def _is_hashable(value: Any) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 def _scan(actions: Between, gains: Gains) -> Array:
@@ -190,7 +175,7 @@ def _scan(actions: Between, gains: Gains) -> Array:
     scan = np.linspace(actions.lower, actions.upper, _EVEN_SCAN)
     if isinstance(dist, Pmf):
         # A table's expected gain may jump many times, but it is cheap.
-        scan = np.linspace(actions.lower, actions.upper, 10 * _EVEN_SCAN - 9)
+        scan = np.linspace(actions.lower, actions.upper, _TABLE_SCAN)
         likeliest = np.argsort(-dist.probs)[:_MOST_VALUES_SCANNED]
         likely = dist.values[likeliest] if dist.labels is None else np.empty(0)
     else:

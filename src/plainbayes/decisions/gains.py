@@ -14,7 +14,7 @@ from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.functions import applied
 from plainbayes.distributions.numerical import density, expectations
 from plainbayes.distributions.tables.conversion import as_table
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.jumps import find_jumps
 
@@ -25,7 +25,7 @@ class Gains:
     """A gain function, and the distribution to average it over. The caller silences warnings."""
 
     def __init__(self, dist: Distribution, gain: Callable, breaks: Callable | None) -> None:
-        self._gain, self._breaks = gain, breaks
+        self._given, self._gain, self._breaks = dist, gain, breaks
         table = as_table(dist, most=100_000, exact=True) if dist.is_discrete else None
         self.dist = table or density.interpolated(dist)
 
@@ -50,13 +50,17 @@ class Gains:
         """The mean of any function of the unknown."""
         if self.dist.is_discrete or self.dist._has_atoms:
             return self.dist.expect(fn)
-        return expectations.expect(self.dist, fn, breaks, tol)
+        try:
+            return expectations.expect(self.dist, fn, breaks, tol)
+        except AccuracyError:
+            # Near a pole, the interpolated density can fail where the given one does not.
+            return expectations.expect(self._given, fn, breaks, tol)
 
     def exact(self, action: Any) -> float:
         """The expected gain of an action."""
         breaks = self.breaks(action)
         if breaks is None and not self.dist.is_discrete:
-            breaks = np.append(self.found_jumps(action), self.quantiles[::64])
+            breaks = np.append(self.found_jumps(action), self._cuts)
         mean = self.mean(partial(self.of, action), breaks)
         if np.isnan(mean):
             raise PlainBayesError(
@@ -76,6 +80,13 @@ class Gains:
         x = cuts[1:] if self.dist.is_discrete else cuts[:-1] / 2 + cuts[1:] / 2
         mean = float(self.of(action, x) @ np.diff(levels))
         return self.exact(action) if np.isnan(mean) else mean
+
+    @cached_property
+    def _cuts(self) -> Array:
+        """A few quantiles, but none so near an edge that a pole there would be lost in rounding."""
+        cuts, (lower, upper) = self.quantiles[::64], self.dist.support()
+        margins = 1e-4 * np.clip(np.abs([lower, upper]), 1e-20 * np.ptp(cuts), np.ptp(cuts))
+        return cuts[(cuts > lower + margins[0]) & (cuts < upper - margins[1])]
 
     @cached_property
     def quantiles(self) -> Array:
