@@ -12,7 +12,9 @@ import numpy as np
 import plainbayes as pb
 from plainbayes.distributions.tables.keys import EPSILON, as_objects
 from plainbayes.numerics import Array
-from thinkbayes2.table import Labelled, Table, by_rank
+from thinkbayes2.columns import Floats
+from thinkbayes2.normalising import normalised
+from thinkbayes2.table import Labelled, Table
 
 if TYPE_CHECKING:
     from thinkbayes2.pmf import Pmf
@@ -35,7 +37,7 @@ class Cdf(Labelled):
             obj, ps = obj.xs, obj.ps
         elif ps is None:
             obj, weights = Table(obj).Render()
-            ps = by_rank(weights).cdf(np.arange(len(obj))) if obj else ()
+            ps = _cumulative(weights) if obj else ()
         self.xs, self.ps = _as_array(list(obj)), np.array(ps, dtype=float)
         if self.xs.shape != self.ps.shape:
             raise pb.PlainBayesError("A Cdf needs one cumulative probability for each value.")
@@ -105,8 +107,10 @@ class Cdf(Labelled):
         twin.ps **= k
         return twin
 
-    def Prob(self, x: Any) -> float:
+    def Prob(self, x: Any) -> Any:
         """The probability of at most `x`."""
+        if isinstance(x, (list, np.ndarray)):
+            return self.Probs(x)
         count = np.searchsorted(self.xs, _as_array([x]), "right")[0]
         return float(self.ps[count - 1]) if count else 0.0
 
@@ -170,6 +174,14 @@ def central_percents(percentage: float) -> tuple[float, float]:
     # Rounding recovers the decimal that was typed, as in 99.9.
     tail = round((100 - percentage) / 2, 12)
     return tail, 100 - tail
+
+
+def _cumulative(weights: Any) -> Array:
+    """The running sum, scaled to end at 1. From counts, it is exact."""
+    if not all(isinstance(weight, int) and 0 < weight < 2**53 for weight in weights):
+        weights, _ = normalised(list(weights))
+    sums = np.cumsum(weights.array if isinstance(weights, Floats) else weights, dtype=float)
+    return sums / sums[-1]
 
 
 def _as_array(values: list[Any]) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainbayes.numerics import Array
-from thinkbayes2.weights import SMALL, Extreme, logs_of
+from thinkbayes2.weights import SMALL, Extreme, as_float, logs_of
 
 
 class Floats(NamedTuple):
@@ -20,7 +20,11 @@ class Floats(NamedTuple):
 
     @classmethod
     def of(cls, weights: Sequence[Any], name: str = "weight") -> Floats:
-        array = _packed(weights, "d")
+        try:
+            array = _packed(weights, "d")
+        except TypeError:
+            weights = list(map(as_float, weights))
+            array = _packed(weights, "d")
         is_plain = array.min(initial=1) > 2 * SMALL and array.max(initial=1) < np.inf
         if is_plain or Extreme not in set(map(type, weights)):
             return cls(array)

@@ -41,7 +41,7 @@ def mixed(tables: list[Table], shares: list[Any]) -> dict[Any, Any] | Columns:
     parts = list(filter(None, map(Table._as_columns, tables))) if is_long else []
     if len(parts) < len(tables) or len({part.values.dtype for part in parts}) != 1:
         pairs = zip(tables, shares, strict=True)
-        return added_up((x, share * p) for table, share in pairs for x, p in table.Items())
+        return added_up((x, share * p) for table, share in pairs for x, p in _items(table))
     factors = list(map(float, shares))
     blocks = _blocks(len(parts), len(parts[0].values))
     return _stacked(parts, factors) or _grouped(_joined(parts[i], factors[i]) for i in blocks)
@@ -122,5 +122,8 @@ def _moderate(table: Table) -> tuple[Array, Array] | None:
 
 def _python_items(table: Table) -> list[tuple[Any, Any]]:
     """The items, with NumPy's integers as Python's, which do not wrap around."""
-    values = (x.item() if isinstance(x, (np.integer, np.bool_)) else x for x in table)
-    return list(zip(values, table._weights(), strict=True))
+    return [(x.item() if isinstance(x, (np.integer, np.bool_)) else x, p) for x, p in _items(table)]
+
+
+def _items(table: Table) -> Iterable[tuple[Any, Any]]:
+    return zip(table, table._weights(), strict=True)

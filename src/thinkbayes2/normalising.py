@@ -34,7 +34,7 @@ def normalised(weights: Weights, likes: list[Any] | None = None) -> tuple[Weight
             "The total probability is zero, so the table cannot be normalised."
             if likes is None
             else "The data are impossible: they have zero probability under every hypothesis. "
-            "Check the data, the hypotheses and Likelihood."
+            "Check the data and the hypotheses, and that Likelihood does not underflow to 0."
         )
     return in_proportion(logs)
 
@@ -56,9 +56,12 @@ def _gives_floats(weights: list[Any], likes: list[Any] | None) -> bool:
 
 def _in_lists(weights: list[Any], likes: list[Any] | None) -> tuple[Weights, Any] | None:
     """The result of plain arithmetic, if every product is of a fair size or truly zero."""
-    products = weights if likes is None else list(map(mul, weights, likes))
-    total = sum(products)
-    if not 0 < total < math.inf:
+    try:
+        products = weights if likes is None else list(map(mul, weights, likes))
+        total = sum(products)
+    except OverflowError:
+        return None
+    if type(total) is np.ndarray or not 0 < total < math.inf:
         return None
     floor = SMALL * max(total, 1.0) if isinstance(total, float) else 0
     for i, product in enumerate(products):

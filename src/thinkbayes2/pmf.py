@@ -55,6 +55,10 @@ class Pmf(Table):
         """The weights, as an array if one is at hand."""
         return self._columns.weights if self._columns else self._weights()
 
+    def _require_values(self) -> None:
+        if not self._weights():
+            raise pb.PlainBayesError("The table is empty. Give it some values first.")
+
     # Summaries
 
     def Expect(self, func: Callable[[Any], Any]) -> Any:
@@ -85,9 +89,10 @@ class Pmf(Table):
 
     MaximumLikelihood = Mode = MAP
 
-    def Percentile(self, percentage: float) -> Any:
+    def Percentile(self, percentage: Any) -> Any:
         """The smallest value whose cumulative probability reaches `percentage`, from 0 to 100."""
-        return self._percentiles([percentage])[0]
+        found = self._percentiles(np.ravel(percentage))
+        return found if np.ndim(percentage) else found[0]
 
     def Median(self) -> Any:
         """The 50th percentile."""
@@ -98,7 +103,7 @@ class Pmf(Table):
         return tuple(self._percentiles(central_percents(percentage)))
 
     def _percentiles(self, percents: Any) -> list[Any]:
-        self._weights()
+        self._require_values()
         (values, weights), levels = self.Render(), as_fraction(percents)
         return [values[i] for i in np.where(levels > 0, by_rank(weights).quantile(levels), 0)]
 
@@ -121,8 +126,7 @@ class Pmf(Table):
 
     def Random(self) -> Any:
         """One draw, from Python's `random`."""
-        if not self._d:
-            raise pb.PlainBayesError("The table is empty, so there is nothing to draw.")
+        self._require_values()
         return random.choices(list(self._d), self._weights())[0]
 
     def Sample(self, n: int) -> Any:
@@ -175,7 +179,8 @@ def ranked_together(a: Table, b: Any) -> tuple[pb.Pmf, pb.Pmf]:
 
 
 def _as_table(x: Any) -> Table:
-    return x if isinstance(x, Table) else Table([x])
+    """A distribution as a table, and anything else as a table of that one value."""
+    return x if isinstance(x, Table) else Table(x if isinstance(x, (Cdf, pb.Pmf)) else {x: 1})
 
 
 def _combine(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Pmf:

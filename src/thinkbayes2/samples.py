@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from plainbayes import PlainBayesError
 from plainbayes.numerics import Array
 
 
@@ -16,12 +17,20 @@ def RandomSeed(x: int) -> None:
 
 def Mean(xs: Any) -> float:
     """The mean of a sample."""
-    return float(np.mean(xs))
+    return float(_sample(xs).mean())
 
 
 def MeanVar(xs: Any, ddof: int = 0) -> tuple[float, float]:
     """The mean and variance of a sample."""
-    return Mean(xs), float(np.var(xs, ddof=ddof))
+    sample = _sample(xs, ddof + 1)
+    return float(sample.mean()), float(sample.var(ddof=ddof))
+
+
+def _sample(xs: Any, least: int = 1) -> Array:
+    sample = np.array(list(xs.dropna() if hasattr(xs, "dropna") else xs), float)
+    if sample.size < least:
+        raise PlainBayesError(f"The sample has {sample.size} values, but needs {least} or more.")
+    return sample
 
 
 def TrimmedMeanVar(t: Any, p: float = 0.01) -> tuple[float, float]:

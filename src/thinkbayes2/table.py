@@ -265,8 +265,23 @@ def weights_in(obj: Any) -> dict[Any, Any]:
         raise pb.PlainBayesError("That table's weights are logs. Call its Exp first.")
     if hasattr(obj, "Items"):
         return added_up(obj.Items()) if not isinstance(obj, Table) else dict(obj._d)
-    # As Python numbers, the values of a uint8 array do not wrap around when they are added.
-    return dict(Counter(obj.tolist() if hasattr(obj, "tolist") else obj))
+    # A pandas Series is counted as pandas would count it: without what is missing.
+    return _counted(obj.dropna() if hasattr(obj, "dropna") else obj)
+
+
+def _counted(sample: Any) -> dict[Any, int]:
+    try:
+        # As Python numbers, the values of a uint8 array do not wrap around when they are added.
+        items = iter(sample.tolist() if hasattr(sample, "tolist") else sample)
+    except TypeError as error:
+        raise pb.PlainBayesError(
+            f"A table is made from a sequence, a dict or another table, not {sample!r}. "
+            "For a Beta, use its MakePmf()."
+        ) from error
+    counts = dict(Counter(items))
+    if any(x != x for x in counts if isinstance(x, (float, np.floating))):
+        raise pb.PlainBayesError("Some of the values are NaN. Drop those first.")
+    return counts
 
 
 def added_up(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:

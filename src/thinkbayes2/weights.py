@@ -56,6 +56,13 @@ def from_log(log: float) -> float:
     return weight
 
 
+def as_float(weight: Any) -> Any:
+    """A float for an array of one number, as SciPy's densities return, or for a huge int."""
+    if isinstance(weight, np.ndarray) and weight.size == 1:
+        return weight.item()
+    return from_log(math.log(weight)) if isinstance(weight, int) and weight > 2**1000 else weight
+
+
 def logs_of(weights: Sequence[Any] | Array, name: str = "weight") -> Array:
     """The logs of the weights, which must be finite and not negative beyond rounding."""
     floats = np.asarray(weights, float)

@@ -254,3 +254,35 @@ def test_a_bad_likelihood_is_refused(like, size):
 def test_one_call_converts_each_way():
     ours = pb.Pmf(Pmf({"a": 1, "b": 3}))
     assert (ours["b"], Pmf(ours)["b"], pb.Pmf(Cdf([1, 2, 2, 2]))[2]) == approx([0.75] * 3)
+
+
+@pytest.mark.parametrize("size", [3, 300])
+@pytest.mark.parametrize("wrap", [lambda n: np.array([n]), lambda n: n * 10**400])
+def test_a_likelihood_may_be_an_array_of_one_number_or_a_huge_int(size, wrap):
+    class Rising(Suite):
+        def Likelihood(self, data, hypo):
+            return wrap(hypo)
+
+    suite = Rising(range(size))
+    suite.Update(None)
+    assert (type(suite[1]), suite.Mean()) == (float, approx((2 * size - 1) / 3))
+
+
+def test_missing_values_are_left_out_of_a_series_and_refused_elsewhere():
+    assert Cdf(pd.Series([3, np.nan, 1, 2, np.nan])).ps.tolist() == [1 / 3, 2 / 3, 1]
+    with pytest.raises(ValueError, match="NaN"):
+        Cdf([3, np.nan, 1])
+
+
+def test_tables_of_logs_are_neither_mixed_nor_added():
+    logged = Pmf([1, 2])
+    logged.Log()
+    for misuse in (lambda: MakeMixture(Pmf([logged])), lambda: logged + 1):
+        with pytest.raises(ValueError, match="logs"):
+            misuse()
+
+
+def test_a_cdf_takes_arrays_and_can_be_compared_with():
+    die = Pmf(range(1, 7))
+    assert Cdf(range(1, 7))[np.array([0, 3])].tolist() == [0, 0.5]
+    assert (die.Percentile([5, 95]), die.ProbGreater(die.MakeCdf())) == ([1, 6], approx(15 / 36))
