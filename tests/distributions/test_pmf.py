@@ -1,3 +1,4 @@
+import datetime
 import pickle
 from fractions import Fraction
 
@@ -274,3 +275,14 @@ def test_a_bayes_table_shows_the_working():
     )
     assert (table.evidence, table.posterior["second"]) == approx((0.625, 0.4))
     assert "0.625" in str(table)
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ns"])
+def test_dates_are_labels_in_any_of_their_forms(unit):
+    days = np.array(["2020-01-01", "2020-01-02"], f"datetime64[{unit}]")
+    table = pb.Pmf(days, [1, 3])
+    assert table.pmf(days).tolist() == [0.25, 0.75]
+    assert table[np.datetime64("2020-01-02")] == table[datetime.date(2020, 1, 2)] == 0.75
+    assert table[datetime.datetime(2020, 1, 2, 12)] == 0
+    assert table.mode() == days[1]
+    assert table.sample(rng=0) in days

@@ -1,6 +1,8 @@
 import mpmath as mp
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from scipy.special import softmax
 
 import plainbayes as pb
 from plainbayes.expressions import Variable
@@ -92,3 +94,46 @@ def test_an_empty_range_is_refused(d, lower, upper):
 def test_a_large_offset_costs_no_accuracy():
     found = pb.Normal(1.7e9, 1e-3).truncate(1.7e9).std()
     assert found == pytest.approx(1e-3 * np.sqrt(1 - 2 / np.pi), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        pb.Poisson(40),
+        pb.Binomial(300, 0.2),
+        pb.NegativeBinomial(2.5, 0.05),
+        pb.Geometric(0.02),
+        pb.BetaBinomial(300, 2, 5),
+    ],
+    ids=repr,
+)
+def test_a_batch_of_cut_counts_has_the_moments_of_its_sums(base):
+    lower = np.array([0, 0, 1, 30, 30, 50, 70, 200, 290.0])
+    upper = np.array([3, 60, np.inf, 31, 90, 50, np.inf, 260, np.inf])
+    k = np.arange(4000.0)[:, None]
+    probs = softmax(np.where((k >= lower) & (k <= upper), base.logpmf(k), -np.inf), axis=0)
+    mean = (probs * k).sum(0)
+    cut = base.truncate(lower, upper)
+    assert_allclose(cut.mean(), mean, rtol=1e-11)
+    assert_allclose(cut.var(), (probs * (k - mean) ** 2).sum(0), rtol=1e-9, atol=1e-20)
+
+
+def test_a_batch_of_any_cut_family_has_the_moments_of_its_members():
+    cut = pb.Weibull(2, 1).truncate([0.1, 1, 6], [0.2, np.inf, np.inf])
+    assert_allclose(cut.mean(), [member.mean() for member in cut], rtol=1e-10)
+    assert_allclose(cut.var(), [member.var() for member in cut], rtol=1e-9)
+
+
+def test_the_greater_of_two_wide_counts_has_its_exact_mean():
+    m = pb.Model()
+    m.a, m.b = pb.Geometric(0.002), pb.Geometric(0.001)
+    post = m.given(m.a > m.b)
+    assert post["a"].mean() == pytest.approx(1 / (1 - 0.998 * 0.999) + 500, rel=1e-9)
+
+
+def test_values_that_are_not_whole_are_cut_where_they_are():
+    halves = (pb.Poisson([1, 2]) * 0.5).truncate(0.5, 1.5)
+    assert_allclose(halves.mean(), pb.Poisson([1, 2]).truncate(1, 3).mean() / 2)
+    mixed = pb.Mixture(pb.Bernoulli(0.5) * [0.25, 0.5])
+    assert mixed.truncate(0.1, 0.6).mean() == pytest.approx(0.375)
+    assert mixed.quantile(0.7) == 0.25

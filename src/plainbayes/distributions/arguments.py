@@ -108,7 +108,12 @@ def as_whole(values: Any) -> Any:
 
 def plain(answer: Any) -> Any:
     """A NumPy scalar as a Python one, and anything else as it is."""
-    if isinstance(answer, (np.generic, np.ndarray)) and not answer.ndim:
+    # A date in nanoseconds would become an int.
+    if (
+        isinstance(answer, (np.generic, np.ndarray))
+        and not answer.ndim
+        and answer.dtype.kind not in "Mm"
+    ):
         return answer.item()
     return answer
 

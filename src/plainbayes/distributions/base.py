@@ -34,10 +34,17 @@ class Distribution(IndependentDraws):
     with NumPy's warnings off, and is never called while a parameter is unknown.
     """
 
+    # The estimated error of the mean and sd, where they were found numerically.
+    error: Any = 0.0
     # Whether the density has at most one peak or valley between the ends of its support.
     _turns_once = False
     # Whether it is not discrete, and still gives some single value a probability.
     _has_atoms = False
+
+    @property
+    def quantile_error(self) -> float:
+        """The estimated error of probabilities and quantiles."""
+        return self.error
 
     # Summaries
 
@@ -233,6 +240,13 @@ class Distribution(IndependentDraws):
             raise PlainBayesError(
                 f"{question} takes one distribution, not a batch of shape {self.shape}. "
                 "Use batch[i]."
+            )
+
+    def _require_density(self) -> None:
+        if self._has_atoms:
+            raise PlainBayesError(
+                f"{self!r} is partly continuous, and partly piled on single values, so it has no "
+                "density. Use its cdf, quantiles, moments or draws."
             )
 
     def _require_order(self, question: str) -> None:

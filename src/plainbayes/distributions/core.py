@@ -146,6 +146,15 @@ class Core:
         return found
 
 
+def forwarded(attribute: str, *methods: str) -> list[Any]:
+    """Methods that pass each call on to the distribution held in `attribute`."""
+
+    def forward(method: str) -> Any:
+        return lambda self, *arguments: getattr(getattr(self, attribute), method)(*arguments)
+
+    return [forward(method) for method in methods]
+
+
 def _batch_shape(value: Any, event_ndim: int) -> tuple[int, ...]:
     shape = getattr(value, "shape", ())
     return shape[: len(shape) - event_ndim]

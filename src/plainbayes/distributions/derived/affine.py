@@ -12,7 +12,7 @@ from plainbayes.display.formulas import Formula, as_formula, template
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.known import is_infinite
+from plainbayes.distributions.derived.known import is_infinite, is_positive
 from plainbayes.distributions.derived.ranges import just_below
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
@@ -115,13 +115,16 @@ class Affine(Distribution):
 
     def _values(self, x: Any) -> Any:
         values = self.shift + self.factor * x
-        return as_whole(values) if self.is_discrete and self._is_whole else values
+        return as_whole(values) if self._is_whole else values
 
     def _mean(self) -> Any:
         return self.shift + self.factor * self.base._mean()
 
     def _var(self) -> Any:
         return self.factor**2 * self.base._var()
+
+    def _std(self) -> Any:
+        return abs(self.factor) * self.base._std()
 
     def _mode(self) -> Any:
         return self._values(self.base._mode())
@@ -149,9 +152,10 @@ class Affine(Distribution):
         return table and table.map(self._values)
 
     def _truncate(self, lower: Any, upper: Any) -> Distribution:
-        if not self.is_discrete or self.has_unknowns or self.shape:
+        rising, falling = is_positive(self.factor), is_positive(-self.factor)
+        if not self.is_discrete or self.has_unknowns or not (rising or falling):
             return super()._truncate(lower, upper)
-        ends = (self._backward(lower), self._backward(upper))[:: 1 if self.factor > 0 else -1]
+        ends = (self._backward(lower), self._backward(upper))[:: 1 if rising else -1]
         return Affine(self.base._truncate(*ends), self.shift, self.factor)
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:

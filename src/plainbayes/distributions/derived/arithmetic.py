@@ -17,7 +17,6 @@ from plainbayes.distributions.derived.known import is_infinite, is_positive, is_
 from plainbayes.distributions.derived.mapped import mapped
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.derived.sum_and_product import Product, Sum
-from plainbayes.distributions.mixtures.atoms import require_density
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.parametric.family import Family
@@ -203,7 +202,6 @@ def _extreme(d: Distribution, n: Any, greatest: bool) -> Distribution:
     if not greatest and (closed := by_rule(rules.MINIMA, d, n)):
         return closed
     if d.is_discrete and not d._is_whole:
-        d._require_single(question)
         return getattr(table_for(d, question), question)(n)
     return Extreme(d, n, greatest)
 
@@ -220,24 +218,22 @@ def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
 
 
 def _in_tables(ufunc: np.ufunc, a: Distribution, b: Distribution) -> Pmf:
-    for d in (a, b):
-        d._require_single("This arithmetic on discrete distributions")
-    return table_for(a, "Arithmetic").combine(ufunc, table_for(b, "Arithmetic"))
+    question = "This arithmetic on discrete distributions"
+    return table_for(a, question).combine(ufunc, table_for(b, question))
 
 
 def _with_table(d: Distribution, other: Distribution) -> Distribution:
     """`d`, as a table if its values are not the whole numbers that a sum would run over."""
     if not d.is_discrete or other.is_discrete or d._is_whole:
         return d
-    d._require_single("This arithmetic")
-    return table_for(d, "Arithmetic")
+    return table_for(d, "This arithmetic")
 
 
 def _require_combinable(*operands: Distribution) -> None:
     for d in operands:
         if not d.is_proper:
             d._require("sum or product with another draw")
-        require_density(d)
+        d._require_density()
 
 
 def _is_number(value: Any) -> bool:

@@ -1,72 +1,44 @@
-"""The mean and variance of a cut Normal, Gamma or Beta, by one formula.
+"""The mean and variance of a cut family, by one formula.
 
-Each has a quadratic g with (g·f)′ = (μ − x)·f, where f is its density. Integrating by parts over
-the range, with f normalised there and g₂ the leading coefficient of g, gives
+Many families have a quadratic g, their `_stein_kernel`, with (g·f)′ = (μ − x)·f, where f is the
+density. Integrating by parts over the range, with f normalised there and g₂ the leading
+coefficient of g, gives
 
     mean = μ − [g·f]
     var  = (g(mean) − [(x − mean)·g·f]) / (1 − g₂)
+
+For whole numbers the derivative is the difference from k to k + 1, and the sum goes the same way.
 """
 
 from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.arguments import everywhere, select
-from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.families.geometric import Geometric
 from plainbayes.numerics import Array
-from plainbayes.numerics.quadrature import integrate
 
 # How many times the variance the cancelling terms may be.
-_MOST_CANCELLATION = 1e3
+_MOST_CANCELLATION = 2e3
 
 
-def moments(
-    base: Distribution, lower: Array, upper: Array, log_mass: Array
-) -> tuple[Any, Any] | None:
-    """The mean and variance, or None if `base` has no such g."""
-    kernel = getattr(base, "_stein_kernel", None)
-    if kernel is None:
-        return None
-    least, greatest = base.support()
-    lower_in, upper_in = np.where(lower > least, lower, 0), np.where(upper < greatest, upper, 0)
+def moments(base: Any, lower: Array, upper: Array, log_mass: Array) -> tuple[Any, Any, Any]:
+    """The mean, the variance, and where they have lost their digits: on a narrow or far range."""
+    if isinstance(base, Geometric) and np.any(lower > 1):
+        # It has no memory, so a range that is far out can be moved to the start.
+        width = upper - lower + 1
+        mean, var, lost = moments(base, np.ones(()), width, base._logcdf(width))
+        return mean + lower - 1, var, lost
+    (least, greatest), step = base.support(), base.is_discrete
 
     def flux(edge: Array, cuts: Any) -> Array:
-        return np.where(cuts, kernel(edge)[0] * np.exp(base.log_density(edge) - log_mass), 0)
+        height = base._stein_kernel(edge)[0]
+        return np.where(cuts, height * np.exp(base.log_density(edge) - log_mass), 0)
 
-    left, right = flux(lower_in, lower > least), flux(upper_in, upper < greatest)
+    first, last = np.where(lower > least, lower, 0), np.where(upper < greatest, upper, 0)
+    left, right = flux(first, lower > least), flux(last + step, upper < greatest)
     centre, shift = base._mean(), left - right
     mean = centre + shift
-    height, curvature = kernel(mean)
-    edges = (lower_in - centre) * left - (upper_in - centre) * right
+    height, curvature = base._stein_kernel(mean)
+    edges = (first - step - centre) * left - (last - centre) * right
     var = (height + edges - shift**2) / (1 - curvature)
-    cancelled = ~((left + right) ** 2 <= _MOST_CANCELLATION * var) & (log_mass > -np.inf)
-    if everywhere(~cancelled):
-        return mean, var
-    mean, var = np.array(mean), np.array(var)
-    bounds = select(lower, cancelled), select(upper, cancelled)
-    mean[cancelled], var[cancelled] = _integrated(base._where(cancelled), *bounds)
-    return mean, var
-
-
-def _integrated(batch: Distribution, lower: Array, upper: Array) -> tuple[Array, Array]:
-    """The moments by quadrature, for ranges that are narrow or far out in a tail."""
-
-    def log_f(x: Array, owner: Array) -> Array:
-        return batch[owner[:, None]].log_density(x)
-
-    peak = np.clip(batch._mean(), lower, upper)
-    width = np.minimum(batch._stein_kernel(peak)[0] / abs(peak - batch._mean()), batch._std())  # type: ignore[attr-defined]
-    panels = integrate(
-        log_f,
-        np.column_stack([lower, upper]),
-        centre=peak,
-        scale=np.minimum(width, upper - lower),
-        tol=1e-12,
-    )
-    owner = panels.owner
-    weights = np.exp(panels.log_weights - panels.log_total[owner, None])
-    offsets = panels.nodes - peak[owner, None]
-    total, shift, square = (
-        np.bincount(owner, (weights * offsets**j).sum(1), len(peak)) for j in range(3)
-    )
-    return peak + shift / total, square / total - (shift / total) ** 2
+    return mean, var, ~((left + right) ** 2 <= _MOST_CANCELLATION * var) & (log_mass > -np.inf)

@@ -13,7 +13,6 @@ from plainbayes.distributions import searches
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.functions import Function, applied, values_of
-from plainbayes.distributions.mixtures.atoms import require_density
 from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.pmf import Pmf
@@ -170,7 +169,7 @@ class Mapped(Distribution):
         return np.minimum(log_sum(logs, axis=0), 0)
 
     def log_density(self, x: Any) -> Any:
-        require_density(self)
+        self._require_density()
         logs = []
         for (points, _, _), (root, passes, gap) in zip(
             self._stretches, self._crossings(np.asarray(x)), strict=True

@@ -16,7 +16,6 @@ from plainbayes.distributions.derived.combined import Combined
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.distributions.derived.reciprocal import Reciprocal
-from plainbayes.distributions.mixtures.atoms import require_density
 from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
@@ -105,7 +104,7 @@ class Product(Combined):
             return any(d.has_unknowns or np.any(d._logpmf(np.zeros(())) > -np.inf) for d in factors)
 
     def log_density(self, x: Any) -> Any:
-        require_density(self)
+        self._require_density()
         return super().log_density(x)
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:

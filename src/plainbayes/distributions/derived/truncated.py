@@ -125,7 +125,21 @@ class Truncated(Distribution):
 
     @cached_property
     def _moments(self) -> tuple[Any, Any] | None:
-        return cut_moments.moments(self.base, self.lower, self.upper, self.log_mass)
+        """The mean and variance, where the whole batch's can be had at once."""
+        if hasattr(self.base, "_stein_kernel"):
+            mean, var, lost = cut_moments.moments(self.base, self.lower, self.upper, self.log_mass)
+            if everywhere(~lost):
+                return mean, var
+            mean, var = np.array(mean), np.array(var)
+            mean[lost], var[lost] = self._where(lost)._moments_by_sums()
+            return mean, var
+        is_light = self.base._turns_once and everywhere(self.finite_moments == np.inf)
+        return self._moments_by_sums() if self.shape and is_light else None
+
+    def _moments_by_sums(self) -> tuple[Any, Any]:
+        from plainbayes.distributions.numerical.averages import batch_moments
+
+        return batch_moments(self)
 
     def _mean(self) -> Any:
         return self._moments[0] if self._moments else super()._mean()
@@ -144,6 +158,9 @@ class Truncated(Distribution):
     def _bulk(self) -> tuple[Any, Any]:
         centre, width = self.base._bulk()
         inside = np.clip(centre, self.lower, self.upper)
+        if hasattr(self.base, "_stein_kernel"):
+            # Far out in a tail, the density falls by an e-fold in about this distance.
+            width = np.fmin(width, self.base._stein_kernel(inside)[0] / abs(inside - centre))
         return inside, np.minimum(width, (self.upper - self.lower) / 2)
 
     def _landmarks(self) -> Any:
@@ -163,6 +180,10 @@ def as_bounds(lower: Any, upper: Any) -> tuple[Any, Any]:
 
 def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
     """`base` cut to the range, or `base` itself if that removes nothing."""
+    if base.is_discrete and not base._is_whole:
+        from plainbayes.distributions.tables.conversion import table_for
+
+        return table_for(base, "truncate")._truncate(lower, upper)
     truncated = Truncated(base, *narrowed(base, lower, upper))
     if all(map(is_same, truncated.support(), base.support())):
         return base

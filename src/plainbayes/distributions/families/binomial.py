@@ -49,6 +49,9 @@ class Binomial(Discrete):
     def _var(self) -> Array:
         return self.n * self.p * (1 - self.p)
 
+    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+        return x * (1 - self.p), 0.0
+
     def _mode(self) -> Array:
         return np.maximum(np.ceil((self.n + 1) * self.p) - 1, 0)
 

@@ -53,6 +53,9 @@ class LogNormal(Continuous):
     def _var(self) -> Array:
         return np.expm1(self.sigma**2) * self._mean() ** 2
 
+    def _std(self) -> Array:
+        return np.exp(self.mu + self.sigma**2) * np.sqrt(-np.expm1(-(self.sigma**2)))
+
     def _mode(self) -> Array:
         return np.exp(self.mu - self.sigma**2)
 

@@ -49,6 +49,9 @@ class NegativeBinomial(Discrete):
     def _var(self) -> Array:
         return self._mean() / self.p
 
+    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+        return x / self.p, 0.0
+
     def _mode(self) -> Array:
         return np.maximum(np.ceil((self.n - 1) * (1 - self.p) / self.p) - 1, 0)
 

@@ -41,6 +41,9 @@ class Poisson(Discrete):
     def _var(self) -> Array:
         return self.rate
 
+    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+        return x, 0.0
+
     def _mode(self) -> Array:
         return np.maximum(np.ceil(self.rate) - 1, 0)
 

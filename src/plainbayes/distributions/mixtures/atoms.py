@@ -10,7 +10,6 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
-from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 
@@ -67,11 +66,3 @@ def mixture_of(parts: list[Distribution], log_weights: list[float]) -> Distribut
     ):
         return Mixture.from_logs(parts, log_weights)
     return WithAtoms(parts, np.exp(log_weights - log_sum(log_weights)))
-
-
-def require_density(d: Distribution) -> None:
-    if d._has_atoms:
-        raise PlainBayesError(
-            f"{d!r} is partly continuous, and partly piled on single values, so it has no "
-            "density. Use its cdf, quantiles, moments or draws."
-        )

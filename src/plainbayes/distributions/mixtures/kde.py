@@ -10,6 +10,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template, words
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import forwarded
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.mixtures.mixture import Mixture
@@ -118,8 +119,10 @@ class Kde(Distribution):
     def support(self) -> tuple[Any, Any]:
         return self.lower, self.upper
 
-    def log_density(self, x: Any) -> Any:
-        return self._cut.log_density(x)
+    log_density, _quantile = forwarded("_cut", "log_density", "_quantile")
+    _cdf, _sf, _logcdf, _logsf = forwarded("_cut", "_cdf", "_sf", "_logcdf", "_logsf")
+    _bulk, _sketch, _landmarks = forwarded("_kernels", "_bulk", "_sketch", "_landmarks")
+    _mean, _var = forwarded("_pieces", "_mean", "_var")
 
     def formula(self) -> Formula:
         bounds = {"lower": self.lower, "upper": self.upper}
@@ -132,15 +135,6 @@ class Kde(Distribution):
         latex = r"\sum_i w_i \, \mathrm{{Normal}}({} \mid x_i, {})"
         return template("Σ wᵢ · Normal({} | xᵢ, {})", latex, x, self.bandwidth)
 
-    def _tail(self, x: Array, upper: bool) -> Any:
-        return self._cut._tail(x, upper)
-
-    def _log_tail(self, x: Array, upper: bool) -> Any:
-        return self._cut._log_tail(x, upper)
-
-    def _quantile(self, q: Array) -> Any:
-        return self._cut._quantile(q)
-
     @cached_property
     def _pieces(self) -> Mixture:
         """The same distribution as a mixture of cut Normals, whose moments are closed forms."""
@@ -150,12 +144,6 @@ class Kde(Distribution):
         kept = np.flatnonzero(cut.log_mass > -(_REACH**2) / 2)
         return Mixture.from_logs(cut[kept], (self._mixture.log_weights + cut.log_mass)[kept])
 
-    def _mean(self) -> Any:
-        return self._pieces._mean()
-
-    def _var(self) -> Any:
-        return self._pieces._var()
-
     def _mode(self) -> Any:
         # The landmarks are at most half a bandwidth apart, so one is within 4% of any peak.
         x = np.unique(self._landmarks().clip(self.lower, self.upper))
@@ -164,15 +152,6 @@ class Kde(Distribution):
         i, x = np.flatnonzero(is_peak), np.pad(x, 1, mode="edge")
         peaks = find_peaks(self.log_density, x[i], x[i + 1], x[i + 2])
         return peaks[self.log_density(peaks).argmax()]
-
-    def _bulk(self) -> tuple[Any, Any]:
-        return self._kernels._bulk()
-
-    def _sketch(self) -> Distribution:
-        return self._kernels._sketch()
-
-    def _landmarks(self) -> Any:
-        return self._kernels._landmarks()
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         x, span = self._kernels._sample(shape, rng), self.upper - self.lower

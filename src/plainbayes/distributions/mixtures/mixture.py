@@ -15,6 +15,7 @@ from plainbayes.distributions.mixtures.components import Question
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.tables import keys
+from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.distributions.tables.storage import SMALLEST
 from plainbayes.numerics import Array
@@ -148,21 +149,21 @@ class Mixture(Weighted):
 
     @cached_property
     def _table(self) -> Pmf | None:
-        """The same as a table, if a component is one, since searches assume whole numbers."""
+        """The same as a table, where searches and sums over the whole numbers would not do."""
         members = self._parts.members
-        tables = [m._table if isinstance(m, Mixture) else m for m in members]
-        if self.shape or self.has_unknowns or not any(isinstance(table, Pmf) for table in tables):
+        if self.shape or self.has_unknowns or not self.is_discrete:
             return None
-        parts = []
-        for member, table in zip(members, tables, strict=True):
-            if not isinstance(table, Pmf):
-                first, last = member._quantile(np.array([1e-16, 1 - 1e-16])).tolist()
-                if last - first > 1e6 and self._is_whole:
-                    return None
-                keys.check_size(last - first, f"A table of {member!r}")
-            parts.append(table.values if isinstance(table, Pmf) else np.arange(first, last + 1))
-        values = keys.distinct(np.concatenate(parts))[0]
-        return Pmf.from_logs(values, self._logpmf(values))
+        if self._is_whole and not any(isinstance(getattr(m, "_table", m), Pmf) for m in members):
+            return None
+        singles = [one for member in members for one in (member if member.shape else [member])]
+        tables = [
+            as_table(one) if self._is_whole else table_for(one, "A mixture") for one in singles
+        ]
+        if not all(tables):
+            return None
+        values = keys.distinct(np.concatenate([table.values for table in tables if table]))[0]
+        with np.errstate(all="ignore"):
+            return Pmf.from_logs(values, self._logpmf(values))
 
     def _quantile(self, q: Array) -> Any:
         inner = (q > 0) & (q < 1)
@@ -224,12 +225,6 @@ class Mixture(Weighted):
 
     def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
         return super()._hdr(mass) if self._table is None else self._table._hdr(mass)
-
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
-        table = self._table
-        if table is None or table._is_whole:
-            return super()._truncate(lower, upper)
-        return table._truncate(lower, upper)
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         ends = self.weights.cumsum(axis=-1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,16 @@ from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, c
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.logsums import log_sum, log_sum_by_group
 from plainbayes.numerics.quadrature import integrate
-from plainbayes.numerics.series import summation_rule
+from plainbayes.numerics.series import Rule, summation_rule
 
 # A function of points, of shape (rows, k), and of the flat index of the member for each row.
 RowFunction = Callable[[Array, Array], Array]
 
 _BLOCK = 1 << 18
-_WIDEST_WINDOW = 20_000
+_WIDEST_WINDOW = 1 << 14
+_REFUSED = 100 * WORST_ERROR
 
 
 def flat(values: Any, shape: tuple[int, ...]) -> Array:
@@ -59,18 +60,20 @@ def log_integral(
 ) -> Array:
     """log ∫ exp(log_f) between the limits, for each member; `places` are where it is not smooth."""
     lower, upper, centre, scale = (flat(value, shape) for value in (*limits, *bulk))
-    upper = np.maximum(lower, upper)
-    edges = np.empty((*shape, len(places) + 2))
-    for column, place in enumerate([*places, -np.inf, np.inf]):
-        edges[..., column] = place
-    edges = np.fmin(np.fmax(edges.reshape(len(lower), -1), lower[:, None]), upper[:, None])
-    edges.sort(axis=1)
-    # The far tails of an interpolated function are rough, and not worth a long chase.
-    budget = 400 if noise <= TOLERANCE else 30
-    aims: Any = {"tol": TOLERANCE, "noise": noise, "max_panels": budget + 10 * len(places)}
-    panels = integrate(log_f, edges, centre=centre, scale=scale, **aims)
+    edges = _edges(shape, lower, upper, places)
+    # The far tails of an interpolated function are rough, and seldom worth a long chase.
+    for budget in (400,) if noise <= TOLERANCE else (30, 400):
+        aims: Any = {"tol": TOLERANCE, "noise": noise, "max_panels": budget + 10 * len(places)}
+        panels = integrate(log_f, edges, centre=centre, scale=scale, **aims)
+        if _worst(panels.log_total, panels.error) <= _REFUSED:
+            break
     _check(panels.log_total, panels.error)
-    return panels.log_total.reshape(shape)
+    logs = panels.log_total
+    if panels.diverges.any():
+        # Among logs so low that they are mostly rounding, a pole is only noise.
+        seen = log_sum_by_group(log_sum(panels.log_weights, axis=1), panels.owner, len(logs))
+        logs = np.where(seen < -1e4, seen, logs)
+    return logs.reshape(shape)
 
 
 def log_average(
@@ -103,31 +106,86 @@ def log_average(
     return log_integral(log_f, shape, (lower, upper), places, d._bulk(), noise)
 
 
+def batch_moments(d: Distribution) -> tuple[Array, Array]:
+    """The mean and variance of each member of a batch that has one peak and light tails."""
+    (lower, upper), (centre, width) = d.support(), d._bulk()
+    lower, upper, centre, width = (flat(v, d.shape) for v in (lower, upper, centre, width))
+    member = members(d, d.shape)
+
+    def log_f(x: Array, rows: Array) -> Array:
+        return member(rows).log_density(x)
+
+    def sums(x: Array, shares: Array, rows: Array) -> list[Array]:
+        return [(shares * (x - centre[rows, None]) ** j).sum(axis=1) for j in range(3)]
+
+    if d.is_discrete:
+        totals = np.full((3, len(lower)), np.nan)
+        for rows, k, logs in _windows(log_f, lower, upper, centre, width):
+            totals[:, rows] = sums(k, np.exp(logs), rows)
+        for rows in np.flatnonzero(np.isnan(totals[0]))[:, None]:
+            rule = _long_sum(log_f, rows, lower, upper, centre)
+            totals[:, rows] = sums(rule.nodes, np.exp(rule.log_weights), rows)
+    else:
+        edges = _edges(d.shape, lower, upper, list(d.kinks()))
+        panels = integrate(log_f, edges, centre=centre, scale=width, tol=1e-12)
+        offsets = panels.nodes - centre[panels.owner, None]
+        totals = np.array([panels.average(offsets**j) for j in range(3)])
+    shift, square = totals[1:] / totals[0]
+    return (centre + shift).reshape(d.shape), (square - shift**2).reshape(d.shape)
+
+
+def _edges(shape: tuple[int, ...], lower: Array, upper: Array, places: list[Any]) -> Array:
+    """A sorted row for each member: its limits, and the places moved to lie between them."""
+    edges = np.empty((*shape, len(places) + 2))
+    for column, place in enumerate([*places, -np.inf, np.inf]):
+        edges[..., column] = place
+    edges = edges.reshape(len(lower), -1)
+    return np.sort(np.fmin(np.fmax(edges, lower[:, None]), np.maximum(lower, upper)[:, None]))
+
+
 def _log_sums(log_f: RowFunction, lower: Array, upper: Array, centre: Array, width: Array) -> Array:
-    """Sums over whole numbers: together in ever wider windows, and then the rest one by one."""
-    totals, todo = np.full(len(lower), -np.inf), np.flatnonzero(lower <= upper)
-    size = int(np.fmin(24 * width[todo].max(initial=0), _WIDEST_WINDOW)) + 64
-    while todo.size and size < _WIDEST_WINDOW:
-        count, unfinished = int(min(size, (upper - lower)[todo].max() + 1)), []
-        for rows in _blocks(todo, count):
+    """log Σ exp(log_f) over the whole numbers between the limits, for each member."""
+    totals = np.where(lower <= upper, np.nan, -np.inf)
+    for rows, _, logs in _windows(log_f, lower, upper, centre, width):
+        totals[rows] = log_sum(logs, axis=1)
+    for rows in np.flatnonzero(np.isnan(totals))[:, None]:
+        totals[rows] = _long_sum(log_f, rows, lower, upper, centre).log_total
+    return totals
+
+
+def _windows(
+    log_f: RowFunction, lower: Array, upper: Array, centre: Array, width: Array
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Members, runs of whole numbers that hold all of their sums, and the log terms there.
+
+    Runs widen until the terms fade at both ends. Members that need too long a run are left out.
+    """
+    todo, size = np.flatnonzero(lower <= upper), 64
+    least_sizes = np.fmin(24 * width, upper - lower + 1)
+    while todo.size and size <= _WIDEST_WINDOW:
+        is_ready = least_sizes[todo] <= size
+        ready, unfinished = todo[is_ready], [todo[~is_ready]]
+        count = int(min(size, (upper - lower)[ready].max(initial=0) + 1))
+        for rows in _blocks(ready, count):
             first = np.fmin(np.round(centre[rows]) - count // 2, upper[rows] - count + 1)
             k = np.fmax(first, lower[rows])[:, None] + np.arange(count)
             logs = np.where(k <= upper[rows, None], np.fmax(log_f(k, rows), -np.inf), -np.inf)
-            totals[rows] = log_sum(logs, axis=1)
-            is_small = logs[:, [0, -1]] < totals[rows, None] - 40
+            has_faded = logs[:, [0, -1]] < logs.max(axis=1, keepdims=True) - 37
             is_limit = np.column_stack([k[:, 0] <= lower[rows], k[:, -1] >= upper[rows]])
-            unfinished.append(rows[~(is_small | is_limit).all(axis=1)])
-        todo, size = np.concatenate(unfinished), size * 8
-    for rows in todo[:, None]:
-        rule = summation_rule(
-            lambda k, rows=rows: log_f(k[None], rows)[0],  # type: ignore[misc]
-            lower[rows[0]],
-            upper[rows[0]],
-            start=centre[rows[0]],
-        )
-        _check(np.array(rule.log_total), np.array(rule.error))
-        totals[rows] = rule.log_total
-    return totals
+            is_done = (has_faded | is_limit).all(axis=1)
+            yield rows[is_done], k[is_done], logs[is_done]
+            unfinished.append(rows[~is_done])
+        todo, size = np.concatenate(unfinished), size * 4
+
+
+def _long_sum(log_f: RowFunction, rows: Array, lower: Array, upper: Array, centre: Array) -> Rule:
+    """The rule for the one member in `rows`."""
+    (row,) = rows
+    rule = summation_rule(
+        lambda k: log_f(k[None], rows)[0], lower[row], upper[row], start=centre[row]
+    )
+    _check(np.array(rule.log_total), np.array(rule.error))
+    return rule
 
 
 def _blocks(rows: Array, width: int) -> list[Array]:
@@ -135,9 +193,12 @@ def _blocks(rows: Array, width: int) -> list[Array]:
     return [rows[first : first + step] for first in range(0, len(rows), step)]
 
 
+def _worst(log_totals: Array, errors: Array) -> float:
+    return errors[(log_totals > -50) & (log_totals < np.inf)].max(initial=0)
+
+
 def _check(log_totals: Array, errors: Array) -> None:
-    worst = errors[(log_totals > -50) & (log_totals < np.inf)].max(initial=0)
-    if worst > 100 * WORST_ERROR:
+    if (worst := _worst(log_totals, errors)) > _REFUSED:
         raise AccuracyError(
             f"These distributions are too irregular to combine: the error is about {worst:.1g}. "
             "Truncate them, or use tables, from on_grid."

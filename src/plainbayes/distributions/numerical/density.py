@@ -12,7 +12,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.errors import AccuracyError, ImpossibleDataError
+from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.numerics import Array
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.quadrature import integrate
@@ -113,7 +113,7 @@ def interpolated(d: Distribution) -> Distribution:
     centre, scale = d._bulk()
     options: Any = {"centre": centre, "scale": scale, "depth": 1e-30}
     for breaks in (d.kinks(), cuts(d)):
-        with suppress(AccuracyError, ImpossibleDataError):
+        with suppress(AccuracyError, ImpossibleDataError, ImproperError):
             budget = 200 + 10 * len(breaks)
             table = Density(
                 d.log_density, *d.support(), breaks=breaks, max_panels=budget, **options

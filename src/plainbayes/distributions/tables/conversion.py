@@ -53,6 +53,7 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
 
 def table_for(d: Distribution, question: str) -> Pmf:
     """`as_table`, for a question that has no other way."""
+    d._require_single(question)
     table = as_table(d)
     if table is None:
         raise LimitError(

@@ -125,7 +125,7 @@ class Tabulated(Distribution):
 
     @cached_property
     def _index(self) -> dict[Any, int]:
-        return {label: place for place, label in enumerate(self._values)}
+        return {keys.lookup_key(label): place for place, label in enumerate(self._values)}
 
     @cached_property
     def _below(self) -> Array:
@@ -147,17 +147,14 @@ class Tabulated(Distribution):
             points = super()._points(x, question)
             # Whole numbers past 2^53 would lose digits as floats.
             return np.asarray(x) if np.asarray(x).dtype.kind == "i" else points
-        if isinstance(x, list):
-            return keys.as_objects(x)
-        if hasattr(x, "__array__"):
-            return np.asarray(x, dtype=object)
-        return keys.as_objects([x]).reshape(())
+        return keys.as_labels(x)
 
     def _places(self, x: Any) -> Array:
         """The position of each `x` among the values, or −1."""
         if self.labels is not None:
-            x = self._points(x, "pmf")
-            return np.array([self._index.get(label, -1) for label in x.flat], int).reshape(x.shape)
+            x = keys.as_labels(x)
+            found = [self._index.get(keys.lookup_key(label), -1) for label in x.flat]
+            return np.array(found, int).reshape(x.shape)
         places = self._count_up_to(x) - 1
         return np.where(self._values[places] == keys.snapped(self._values, x), places, -1)
 
