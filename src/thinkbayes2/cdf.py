@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 import plainbayes as pb
-from plainbayes.distributions.tables.keys import EPSILON, as_objects
+from plainbayes.distributions.tables.keys import EPSILON
+from plainbayes.expressions.labels import as_objects
 from plainbayes.numerics import Array
 from thinkbayes2.columns import Floats
 from thinkbayes2.normalising import normalised

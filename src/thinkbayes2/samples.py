@@ -63,12 +63,19 @@ class Interpolator:
 
     def Lookup(self, x: Any) -> Any:
         """The y at `x`."""
-        return np.interp(x, self.xs, self.ys)
+        return _interpolated(x, self.xs, self.ys)
 
     def Reverse(self, y: Any) -> Any:
         """The x at `y`."""
-        order = 1 if np.diff(np.asarray(self.ys, float)).sum() >= 0 else -1
-        return np.interp(y, np.asarray(self.ys)[::order], np.asarray(self.xs)[::order])
+        return _interpolated(y, self.ys, self.xs)
+
+
+def _interpolated(at: Any, known: Any, wanted: Any) -> Any:
+    known, wanted = np.asarray(known, float), np.asarray(wanted, float)
+    for order in (1, -1):
+        if (np.diff(known[::order]) >= 0).all():
+            return np.interp(at, known[::order], wanted[::order])
+    raise PlainBayesError("An Interpolator looks up only among values that are sorted.")
 
 
 class FixedWidthVariables:

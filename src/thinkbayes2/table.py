@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import operator
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -178,10 +178,12 @@ class Table(Labelled):
 
     def Copy(self, label: Any = None) -> Self:
         """An object of the same class and attributes, with a table of its own."""
-        twin = copy.copy(self)
-        twin._dict, twin._is_shared = dict(self._d), False
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _dict=dict(self._d), _is_shared=False)
         twin._set_label(label)
         return twin
+
+    __copy__ = Copy
 
     def Scale(self, factor: Any) -> Self:
         """A copy with every value multiplied by `factor`."""
@@ -279,7 +281,8 @@ def _counted(sample: Any) -> dict[Any, int]:
             "For a Beta, use its MakePmf()."
         ) from error
     counts = dict(Counter(items))
-    if any(x != x for x in counts if isinstance(x, (float, np.floating))):
+    has_floats = any(issubclass(kind, (float, np.floating)) for kind in set(map(type, counts)))
+    if has_floats and any(map(operator.ne, counts, counts)):
         raise pb.PlainBayesError("Some of the values are NaN. Drop those first.")
     return counts
 

@@ -1,3 +1,4 @@
+import copy
 import io
 import operator
 import random
@@ -88,7 +89,7 @@ def test_a_table_made_from_arrays_can_be_mixed_copied_and_edited(make):
     parts[1][7] += 2
     parts[2].d[7] = 3.0
     del parts[3][min(make(3))]
-    parts[4].Copy()[7] = 4
+    parts[4].Copy()[7] = copy.copy(parts[4])[8] = 4
     (0 + parts[5]).d.clear()
     parts[6].Normalize(0.5)
     parts[7] = parts[7].Scale(2)
@@ -230,6 +231,9 @@ def test_tools_for_samples():
     assert_array_equal(tb.FitLine([2, 0], 1, 3), [[0, 2], [1, 7]])
     line = tb.Interpolator([0, 2], [10, 20])
     assert (line.Lookup(1), line.Lookup(9), line.Reverse(12)) == (15, 20, 0.4)
+    assert tb.Interpolator([2, 0], [20, 10]).Lookup(0.5) == 12.5
+    with pytest.raises(ValueError, match="sorted"):
+        tb.Interpolator([0, 1, 2], [5, 9, 7]).Reverse(8)
 
 
 def test_fixed_width_columns_are_read():
