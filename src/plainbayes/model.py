@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import Group, parents, symbolic
+from plainbayes.distributions.choice import MixedChoice
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
 from plainbayes.inference import narration
 from plainbayes.inference.evidence import Evidence, with_more
-from plainbayes.inference.graph import Graph, no_such_name, variable_for
+from plainbayes.inference.graph import Graph, no_such_name
 from plainbayes.inference.posterior import Posterior
 
 
@@ -48,43 +47,25 @@ class Model:
 
     def given(self, /, *facts: Any, **data: Any) -> Posterior:
         """The posterior given events, `LogLikelihood`s and data by name; with none, the prior."""
-        graph = Graph(dict(self._graph.priors), dict(self._graph.names), self._graph.tol)
+        graph = self._graph.copy()
         return Posterior(graph, with_more(Evidence({}), graph, facts, data))
 
     def __setitem__(self, name: str, value: Any) -> None:
-        priors, names, _ = graph = self._graph
         if not isinstance(name, str) or not name:
             raise PlainBayesError(f"A name must be text, and not {name!r}.")
-        if name in names:
+        if name in self._graph.names:
             raise PlainBayesError(
                 f"{name} is already declared, and a name is bound once. "
                 "Use another name, or a new Model."
             )
+        graph = self._graph
+        if isinstance(value, MixedChoice):
+            graph.owned(value.selector)
+            value = value.as_expression(lambda key, prior: graph.declare(f"{name}[{key}]", prior))
         if has_unknowns(value):
-            names[name] = graph.owned(as_expression(value))
-            return
-        shape, labels = None, None
-        if isinstance(value, Group):
-            shape, labels, value = (value.size,), value.labels, value.distribution
-        if not isinstance(value, Distribution):
-            hint = (
-                "Wrap it in pb.from_scipy."
-                if hasattr(value, "cdf")
-                else "Data go in given(), and a known number needs no name."
-            )
-            raise PlainBayesError(
-                f"{name} must be a distribution or an expression, "
-                f"and not {type(value).__name__}. {hint}"
-            )
-        prior = symbolic(value)
-        for parent in parents(prior):
-            graph.owned(parent)
-        if shape is None and prior.shape:
-            labels = next(
-                (p.labels for p in prior.parameters if p.labels and p.shape == prior.shape), None
-            )
-        variable = variable_for(name, prior, shape, labels)
-        priors[variable], names[name] = prior, variable
+            graph.names[name] = graph.owned(as_expression(value))
+        else:
+            graph.names[name] = graph.declare(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if hasattr(Model, name) or name.startswith("_"):
@@ -114,9 +95,8 @@ class Model:
 
     def __copy__(self) -> Model:
         """A model with the same unknowns, to which others can be added separately."""
-        other = Model(self._graph.tol)
-        other._graph.priors.update(self._graph.priors)
-        other._graph.names.update(self._graph.names)
+        other = Model()
+        vars(other)["_graph"] = self._graph.copy()
         return other
 
     def _lines(self) -> list[Formula]:

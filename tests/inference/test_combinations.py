@@ -221,7 +221,13 @@ def test_labels_in_two_orders_are_not_paired_by_position():
     pd = pytest.importorskip("pandas")
     m = pb.Model()
     m.p, m.q = pb.Beta(1, 1).each(["b", "a"]), pb.Beta(1, 1).each(["a", "b"])
-    m.k = pb.Binomial(pd.Series({"a": 10, "b": 20}), m.p)
+    trials = pd.Series({"a": 10, "b": 20})
+    for use in (lambda: pb.Binomial(trials, m.p), lambda: trials * m.p):
+        with pytest.raises(pb.PlainBayesError, match="order"):
+            use()
+    with pytest.raises(pb.PlainBayesError, match="order"):
+        pb.Beta(trials, 1).each(["b", "a"])
+    m.k = pb.Binomial([10, 20], m.p)
     with pytest.raises(pb.PlainBayesError, match="order"):
         m.given(k=pd.Series({"a": 1, "b": 5}))
     with pytest.raises(pb.PlainBayesError, match="order"):

@@ -94,7 +94,7 @@ class Comparison(Result):
 
     @property
     def _error(self) -> float:
-        return getattr(self._outcome.values, "error", 0.0)
+        return self._outcome.values.error
 
     @property
     def best(self) -> Any:

@@ -15,13 +15,12 @@ from plainbayes.display import page, plots
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.tables import Table
 from plainbayes.display.text import printable
+from plainbayes.inference.answers.summary import Rows, describe, errors_of
 
 _LINE_WIDTH = 100
 _MOST_ROWS_IN_REPORT = 2000
 # A cap matters to a figure if doubling it moves the figure by more than this share.
 _CAP_MATTERS = 0.05
-
-Rows = dict[str, dict[str, Any]]
 
 
 class Result:
@@ -144,20 +143,12 @@ class Result:
         return f"{100 * self.interval:.10g}%"
 
     def _table(self, rows: Rows, *notes: str, heading: str = "") -> Table:
-        error = self._error
-        errors = {label: error * _spread(row) for label, row in rows.items()} if error else None
+        errors = errors_of(rows, self._error) if self._error else None
         return Table(rows, errors, notes, unscaled=self._unscaled, heading=heading)
 
     def _describe(self, labels: Sequence[str], distribution: Any, **more: Any) -> Rows:
         """A row for a distribution, or for each member of a batch, with `more` columns."""
-        tail = round((1 - self.interval) / 2, 16)
-        levels = np.array([0.5, tail, 1 - tail]).reshape(3, *[1] * len(distribution.shape))
-        found = distribution.quantile(levels)
-        columns = [distribution.mean(), distribution.std(), found[0], found[1], found[2]]
-        names = ["mean", "sd", "median", "lower", "upper", *more]
-        lists = [np.asarray(x).ravel().tolist() for x in [*columns, *more.values()]]
-        rows = zip(labels, *lists, strict=True)
-        return {label: dict(zip(names, row, strict=True)) for label, *row in rows}
+        return describe(labels, distribution, self.interval, **more)
 
     def _likely(self, label: str, table: Table | None = None) -> str:
         """A row's interval, in words."""
@@ -201,10 +192,6 @@ def wrapped(text: str) -> str:
     return textwrap.fill(
         printable(text), _LINE_WIDTH, break_long_words=False, break_on_hyphens=False
     )
-
-
-def _spread(row: Mapping[str, Any]) -> float:
-    return row["sd"] if math.isfinite(row["sd"]) else row["upper"] - row["lower"]
 
 
 def _for_json(value: Any) -> Any:

@@ -42,13 +42,41 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
     _check_covered(selector, options)
     cases = [selector == as_one_value(key) for key in options]
     if any(isinstance(option, Distribution) for option in options.values()):
-        return Choice(cases, [_as_distribution(option) for option in options.values()])
+        if any(map(has_unknowns, options.values())):
+            return MixedChoice(selector, options)
+        kinds = [x if isinstance(x, Distribution) else Pmf([x]) for x in options.values()]
+        is_one_kind = len({kind.is_discrete for kind in kinds}) == 1
+        return Choice(cases, kinds) if is_one_kind else MixedChoice(selector, options)
     *others, (_, result) = pairs = list(zip(cases, options.values(), strict=True))
     if not isinstance(selector, Variable) and not selector.is_event:
         others, result = pairs, np.nan
     for case, option in reversed(others):
         result = where(case, option, result)
     return as_expression(result)
+
+
+class MixedChoice:
+    """Options that make no one distribution, such as a point and a density.
+
+    It is an expression, once a model has given each distribution an unknown of its own.
+    """
+
+    def __init__(self, selector: Expression, options: Mapping[Any, Any]) -> None:
+        self.selector, self.options = selector, options
+
+    def as_expression(self, declare: Callable[[Any, Any], Expression]) -> Expression:
+        """`declare(key, prior)` gives the unknown for an option."""
+
+        def drawn(key: Any, prior: Distribution) -> Expression:
+            members = self.selector.labels or sum(self.selector.shape)
+            return declare(key, prior.each(members) if members else prior)
+
+        options = self.options.items()
+        named = {key: drawn(key, x) if isinstance(x, Distribution) else x for key, x in options}
+        return choose(self.selector, named)
+
+    def __repr__(self) -> str:
+        return "an unnamed choice"
 
 
 class Choice(Distribution):
@@ -58,11 +86,6 @@ class Choice(Distribution):
         self.cases, self.options = cases, options
         self.is_discrete, self.event_shape = options[0].is_discrete, options[0].event_shape
         self.is_proper = all(option.is_proper for option in options)
-        if any(option.is_discrete != self.is_discrete for option in options):
-            raise PlainBayesError(
-                "choose cannot mix fixed or discrete options with continuous ones. Name the "
-                "continuous one first (m.x = ...), and choose between m.x and the fixed value."
-            )
         if any(option.labels for option in options):
             values = (getattr(option, "values", ()) for option in options)
             self.labels = tuple(dict.fromkeys(value for each in values for value in each))
@@ -122,15 +145,6 @@ class Choice(Distribution):
 
             draws[chosen] = option.map_parameters(pick)._sample((int(chosen.sum()),), rng)
         return draws
-
-
-def _as_distribution(option: Any) -> Distribution:
-    if has_unknowns(option):
-        raise PlainBayesError(
-            f"choose cannot mix distributions with the expression `{option}`. "
-            "Name each distribution first (m.x = ...), and choose among the names."
-        )
-    return option if isinstance(option, Distribution) else Pmf([option])
 
 
 def _check_covered(selector: Expression, options: Mapping[Any, Any]) -> None:

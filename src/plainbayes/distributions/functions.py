@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.arguments import as_floats
-from plainbayes.distributions.tables import keys
 from plainbayes.errors import PlainBayesError
+from plainbayes.expressions.labels import as_objects
 from plainbayes.numerics import Array
 
 Function = Callable[[Any], Any]
@@ -18,13 +18,13 @@ def applied(fn: Function, values: Array) -> Array:
 
     def on_array(array: Array) -> Array | None:
         results = fn(array)
-        results = keys.as_objects(results) if isinstance(results, list) else results
+        results = as_objects(results) if isinstance(results, list) else results
         return np.asarray(results) if getattr(results, "shape", ()) == array.shape else None
 
     def one_by_one() -> Array | None:
         results = [fn(value) for value in values.tolist()]
         results = [one.item() if getattr(one, "shape", None) == () else one for one in results]
-        return None if isinstance(results[0], (list, np.ndarray)) else keys.as_objects(results)
+        return None if isinstance(results[0], (list, np.ndarray)) else as_objects(results)
 
     # Floats go first, since powers of int64 overflow in silence.
     ways = [lambda: on_array(values.astype(float)), lambda: on_array(values.copy()), one_by_one]

@@ -9,8 +9,10 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.distributions.derived.truncated import Truncated
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
+from plainbayes.expressions.labels import as_labels, is_shuffled
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.limits import MAX_MEMBERS
@@ -64,6 +66,15 @@ def concrete(distribution: Distribution) -> Distribution:
 def uncut(distribution: Distribution) -> Any:
     """The distribution that this one is a truncation of, or else itself."""
     return distribution.base if isinstance(distribution, Truncated) else distribution
+
+
+def stacked(members: list[Any]) -> Distribution | None:
+    """One batch of the members, if they are all of one family."""
+    first = members[0]
+    if not isinstance(first, Family) or any(type(each) is not type(first) for each in members):
+        return None
+    columns = zip(*[member.parameters for member in members], strict=True)
+    return first.unchecked(*map(np.array, columns))
 
 
 def support_of(distribution: Distribution) -> tuple[Expression, Expression]:
@@ -174,8 +185,8 @@ class Group:
         elif hasattr(members, "__len__") and not isinstance(members, str):
             items = (
                 members
-                if isinstance(members, list | tuple | dict)
-                else np.asarray(members).tolist()
+                if isinstance(members, list | tuple | dict | range)
+                else as_labels(members).tolist()
             )
             self.labels = tuple(dict.fromkeys(items))
             self.size = len(self.labels)
@@ -194,6 +205,11 @@ class Group:
             raise PlainBayesError(
                 f"{distribution} has parameters of shape {distribution.shape}, but the group has "
                 f"{self.size} members. Give one value of each parameter, or one a member."
+            )
+        if is_shuffled(self.labels, getattr(uncut(distribution), "order", None)):
+            raise PlainBayesError(
+                f"The parameters of {distribution} have the group's labels in a different order, "
+                "but members pair up by position. Put both in one order, as with .loc[labels]."
             )
 
     def __repr__(self) -> str:

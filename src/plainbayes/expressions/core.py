@@ -10,15 +10,15 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, symbol
 from plainbayes.errors import PlainBayesError
+from plainbayes.expressions.labels import as_labels, boxed, check_order
 from plainbayes.expressions.node import Node, Shape
 from plainbayes.expressions.notation import write_call
 from plainbayes.expressions.points import Points, compare_loosely
 from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
 
-COMPARISONS = frozenset(
-    {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
-)
+ORDERINGS = frozenset({np.less, np.less_equal, np.greater, np.greater_equal})
+COMPARISONS = ORDERINGS | {np.equal, np.not_equal}
 CONNECTIVES = frozenset({np.logical_and, np.logical_or, np.logical_xor, np.logical_not})
 _LOGICAL = {
     np.bitwise_and: np.logical_and,
@@ -44,7 +44,6 @@ class Expression(Node):
     """A quantity that depends on unknowns. An event is one whose value is true or false."""
 
     __pandas_priority__ = 5000
-    labels: tuple[Any, ...] | None = None
     is_event = False
 
     def folded(self) -> Expression:
@@ -108,7 +107,7 @@ class Expression(Node):
         return (self.at(position) for position in range(self.shape[0]))
 
     def __getitem__(self, key: Any) -> Expression:
-        from plainbayes.expressions.vectors import pick
+        from plainbayes.expressions.picking import pick
 
         return pick(self, key)
 
@@ -259,13 +258,12 @@ class Call(Expression):
             broadcast_shape(children)
             with np.errstate(all="ignore"):
                 return Constant(function(*[child.value for child in children]))  # type: ignore[attr-defined]
+        check_order(arguments)
         if len(children) == 2:
             left, right = children
             if function in (np.equal, np.not_equal):
                 _check_category(left, right)
-            _check_order(left, right)
-            is_inverted = isinstance(right, Call) and right.function is np.divide
-            if function is np.divide and is_constant(left, 1) and is_inverted:
+            if function is np.divide and is_constant(left, 1) and is_call(right, np.divide):
                 return Call.of(np.divide, *reversed(right.children))
             neutral = _NEUTRAL.get(function)
             if neutral is not None and is_constant(right, neutral) and not left.is_event:
@@ -322,6 +320,11 @@ class Stack(Expression):
 _NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1}
 
 
+def is_call(expression: Expression, *functions: Any) -> bool:
+    """Whether the expression's last operation is one of these."""
+    return isinstance(expression, Call) and expression.function in functions
+
+
 def is_constant(expression: Expression, value: Any) -> bool:
     """Whether the expression is just this one number."""
     return isinstance(expression, Constant) and not expression.shape and expression.value == value
@@ -351,12 +354,7 @@ def as_expression(value: Any) -> Expression:
     array = np.array(value)
     if array.dtype.kind in "iuf":
         return Constant(array.astype(float, copy=False))
-    return Constant(array if array.dtype == bool else array.astype(object))
-
-
-def boxed(label: Any) -> Array:
-    """An array with no axes that holds the label, even if that is a tuple."""
-    return np.fromiter([label], object, 1).reshape(())
+    return Constant(array if array.dtype == bool else as_labels(array))
 
 
 def as_one_value(key: Any) -> Any:
@@ -383,15 +381,6 @@ def broadcast_shape(children: Sequence[Expression]) -> Shape:
     except ValueError:
         sizes = " and ".join(f"`{child}` has shape {child.shape}" for child in children)
         raise PlainBayesError(f"These do not line up: {sizes}. Check their lengths.") from None
-
-
-def _check_order(left: Expression, right: Expression) -> None:
-    first, second = left.labels, right.labels
-    if first and second and first != second and set(first) == set(second):
-        raise PlainBayesError(
-            f"`{left}` and `{right}` have the same labels in different orders, and members pair up "
-            "by position. Declare both with one list of labels, or index one by the other's."
-        )
 
 
 def _check_category(variable: Expression, label: Expression) -> None:

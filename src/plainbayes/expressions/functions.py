@@ -81,16 +81,18 @@ def _trial_result(function: Callable[..., Any], children: list[Expression]) -> A
 
 def _trial_value(variable: Variable) -> Array:
     value = np.empty((*variable.shape, _TRIAL_POINTS), object if variable.categories else float)
-    value.fill(
-        variable.categories[0] if variable.categories else 1 if variable.is_discrete else 0.5
-    )
+    number = 1 if variable.is_discrete else 0.5
+    value.fill(variable.categories[0] if variable.categories else number)
     return value
 
 
 def _as_argument(child: Expression, value: Array) -> Array:
     """Whole numbers go in as integers, so that the function can index with them."""
-    is_discrete = child.is_all_discrete
-    if is_discrete and value.dtype == float and np.all((value % 1 == 0) & (abs(value) < 2**31)):
+    if (
+        child.is_all_discrete
+        and value.dtype == float
+        and np.all((value % 1 == 0) & (abs(value) < 2**31))
+    ):
         return value.astype(np.int64)
     return np.array(value)
 

@@ -25,6 +25,8 @@ _LONGEST_FORMULA = 300
 class Node:
     """An immutable operation on its `children`, in a graph over unknowns and constants."""
 
+    # What the members of a group are called.
+    labels: tuple[Any, ...] | None = None
     # For an operation that works row by row: how many axes of each child belong to one row.
     row_axes: tuple[int, ...] | None = None
     # How many numbers it takes to compute the value at one point, beyond the value itself.

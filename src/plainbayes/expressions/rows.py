@@ -105,14 +105,12 @@ def row_constants(expression: Expression) -> list[Array] | None:
 def owners_of(expression: Expression, group: Variable) -> Owners | None:
     """Which member of the group each row depends on, or None if a row depends on several."""
 
-    def visit(node: Expression, *parts: Any) -> Any:
+    def visit(node: Expression, *of_children: Any) -> Any:
         if node is group:
             return np.arange(group.shape[0])
         parts = [
-            part
-            for child, part in zip(node.children, parts, strict=True)
-            if group in child.variables
-        ]  # type: ignore[assignment]
+            part for x, part in zip(node.children, of_children, strict=True) if group in x.variables
+        ]
         if not parts or any(part is None for part in parts):
             return None
         if isinstance(node, Index) and node.positions is not None:

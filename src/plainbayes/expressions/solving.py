@@ -7,9 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
-from plainbayes.expressions.core import Call, Constant, Expression, Variable, as_expression
+from plainbayes.expressions.core import (
+    ORDERINGS,
+    Call,
+    Constant,
+    Expression,
+    Variable,
+    as_expression,
+    is_call,
+)
 from plainbayes.expressions.functions import Apply
 from plainbayes.expressions.vectors import Index, Segments, Total
+from plainbayes.expressions.whole import is_step
 
 _OPPOSITE = {
     np.less: np.greater_equal,
@@ -20,6 +29,12 @@ _OPPOSITE = {
     np.not_equal: np.equal,
     np.logical_and: np.logical_or,
     np.logical_or: np.logical_and,
+}
+_MIRRORED = {
+    np.less: np.greater,
+    np.less_equal: np.greater_equal,
+    np.greater: np.less,
+    np.greater_equal: np.less_equal,
 }
 # Each rising function's inverse, and the values that the function can take.
 _INVERSES = {
@@ -32,7 +47,7 @@ _INVERSES = {
     ndtr: (ndtri, 0, 1),
 }
 # Each way of rounding, as floor(x + shift).
-_SHIFTS = {np.floor: 0.0, np.rint: 0.5, np.ceil: 1.0}
+_SHIFTS = {np.floor: 0.0, np.rint: 0.5}
 _ARITHMETIC = (np.add, np.subtract, np.negative, np.multiply, np.divide)
 
 
@@ -42,10 +57,6 @@ class Limit(NamedTuple):
     bound: Expression
     is_lower: bool
     is_strict: bool
-
-
-def is_call(expression: Expression, *functions: Any) -> bool:
-    return isinstance(expression, Call) and expression.function in functions
 
 
 def normalised(event: Expression, negate: bool = False) -> Expression:
@@ -58,7 +69,7 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     left, right = event.children
     if function in (np.logical_and, np.logical_or):
         return Call.of(function, normalised(left, negate), normalised(right, negate))
-    is_rounded = is_call(left, *_SHIFTS) and not any(v.is_discrete for v in left.variables)
+    is_rounded = is_call(left, np.ceil, *_SHIFTS) and not any(v.is_discrete for v in left.variables)
     if is_rounded and isinstance(right, Constant):
         return _unrounded(function, left, right.value)
     if is_call(left, np.abs) and function not in (np.equal, np.not_equal):
@@ -70,6 +81,8 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
 
 def _unrounded(function: Any, rounded: Any, k: Any) -> Expression:
     """A comparison of a rounded continuous quantity with k, as one of the quantity itself."""
+    if rounded.function is np.ceil:
+        return _unrounded(_MIRRORED.get(function, function), np.floor(-rounded.children[0]), -k)
     x, shift = rounded.children[0], _SHIFTS[rounded.function]
     start, stop = np.ceil(k) - shift, np.floor(k) + 1 - shift
     return {
@@ -102,7 +115,7 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
         sides = [Call(sign, *event.children) for sign in (np.greater_equal, np.less_equal)]
         limits = [limits_on(variable, side) for side in sides] if variable.is_discrete else [None]
         return None if None in limits else [limit for side in limits for limit in side or ()]
-    if not is_call(event, np.less, np.less_equal, np.greater, np.greater_equal):
+    if not is_call(event, *ORDERINGS):
         return None
     side, bound = event.children
     is_lower = event.function in (np.greater, np.greater_equal)
@@ -115,11 +128,8 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
         if variable.is_discrete and not is_call(side, *_ARITHMETIC):
             return None
         if _is_even(side) and not is_lower and side.children[0].range[0] < 0:
-            reach = (
-                bound
-                if is_call(side, np.abs)
-                else _clipped(bound, 0, np.inf) ** (1 / side.children[1])
-            )
+            is_power = is_call(side, np.power)
+            reach = _clipped(bound, 0, np.inf) ** (1 / side.children[1]) if is_power else bound
             ends = [limits_on(variable, sign * side.children[0] < reach) for sign in (1, -1)]
             return None if None in ends else [limit for end in ends for limit in end or ()]
         undone = _undo(side, bound, variable)
@@ -188,11 +198,7 @@ def _is_often_zero(node: Expression, *children: bool) -> bool:
         return not node.value.all()
     if isinstance(node, Variable):
         return node.is_discrete
-    if (
-        node.is_event
-        or isinstance(node, Apply)
-        or is_call(node, np.floor, np.ceil, np.rint, np.sign)
-    ):
+    if node.is_event or isinstance(node, Apply) or is_step(node):
         return True
     if is_call(node, np.add, np.subtract):
         return all(children) or node.is_all_discrete

@@ -31,6 +31,8 @@ def _span(function: Any, name: str, spans: tuple[Span, ...]) -> Span:
         return function(*[span[0] for span in spans]), function(*[span[1] for span in spans])
     if name == "where":
         return min(span[0] for span in spans[1:]), max(span[1] for span in spans[1:])
+    if name == "whole":
+        return low, high
     if name == "negative":
         return -high, -low
     if name == "subtract":

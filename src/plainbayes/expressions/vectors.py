@@ -11,7 +11,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Constant, Expression, Stack, as_expression
+from plainbayes.expressions.core import Constant, Expression, Stack
 from plainbayes.expressions.points import Points
 from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.numerics import Array
@@ -45,12 +45,8 @@ class Index(Expression):
         vector, positions = values
         if self.positions is not None:
             return vector[self.positions]
+        _check_positions(self.children[0], self.children[1], positions)
         positions = positions.astype(np.intp)
-        if positions.size and not 0 <= positions.min() <= positions.max() < len(vector):
-            raise PlainBayesError(
-                f"`{self}` reaches outside positions 0 to {len(vector) - 1}. "
-                f"Check the range of {self.children[1]}."
-            )
         own_axes = self.children[1].ndim
         member_axes = vector.ndim - 1 - points.rank
         positions = np.expand_dims(positions, tuple(range(own_axes, own_axes + member_axes)))
@@ -58,7 +54,10 @@ class Index(Expression):
         return np.take_along_axis(vector, positions[None], axis=0)[0]
 
     def rebuilt(self, *children: Expression) -> Expression:
-        return Index.of(*children)
+        vector, positions = children
+        if isinstance(positions, Constant) and self.positions is None:
+            _check_positions(vector, self.children[1], positions.value)
+        return Index.of(vector, positions)
 
     def span(self, *spans: Span) -> Span:
         return spans[0]
@@ -69,6 +68,15 @@ class Index(Expression):
             key = as_formula(np.array([*labels, None], dtype=object)[:-1][self.positions])
         pattern = "{}{}" if key.text.startswith("[") else "{}[{}]"
         return template(pattern, None, parts[0].within(Binding.ATOM), key)
+
+
+def _check_positions(vector: Expression, positions: Expression, values: Array) -> None:
+    size = vector.shape[0]
+    if values.dtype == object or not np.all((values >= 0) & (values < size) & (values % 1 == 0)):
+        raise PlainBayesError(
+            f"`{vector}[{positions}]` reaches outside the whole positions 0 to {size - 1}. "
+            f"Check the values that {positions} can take."
+        )
 
 
 class MatMul(Expression):
@@ -132,6 +140,10 @@ class Position(Expression):
 
     def __eq__(self, other: Any) -> Any:
         members = list(self.children[0])
+        if isinstance(other, str):
+            raise PlainBayesError(
+                f"`{self}` is a position, from 0, and not a label like {other!r}."
+            )
         if not isinstance(other, Integral) or not 0 <= int(other) < len(members) > 1:
             return super().__eq__(other)
         best, before, after = members[other], members[:other], members[int(other) + 1 :]
@@ -171,52 +183,3 @@ def _write_total(operation: Any, rows: Formula) -> Formula:
     if operation is not np.add:
         return call("prod" if operation is np.multiply else operation.__name__[:3], rows)
     return template("Σ {}", None, rows.within(Binding.PRODUCT), binding=Binding.PRODUCT)
-
-
-def pick(vector: Expression, key: Any) -> Expression:
-    """`vector[key]`: by label where the vector has labels, else by position."""
-    if not vector.shape:
-        raise PlainBayesError(f"`{vector}` is a single unknown. Declare a group with .each(n).")
-    if isinstance(key, Expression):
-        return Index.of(vector, _unknown_positions(vector, key))
-    if isinstance(key, slice):
-        return vector.at(np.arange(vector.shape[0])[key])
-    if isinstance(key, tuple) and not (vector.labels and key in vector.labels):
-        return vector[key[0]][key[1] if len(key) == 2 else key[1:]]
-    return vector.at(positions_of(key, vector.labels, vector.shape[0], f"`{vector}`"))
-
-
-def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str) -> Array:
-    """The positions that one key, or an array of keys, stands for."""
-    if labels is not None:
-        table = {label: position for position, label in enumerate(labels)}
-        is_one = isinstance(key, str | tuple) or not hasattr(key, "__len__")
-        try:
-            if is_one:
-                return np.array(table[key])
-            items = key if isinstance(key, list) else np.asarray(key).tolist()
-            return np.array([table[item] for item in items], dtype=np.intp)
-        except KeyError as missing:
-            raise PlainBayesError(
-                f"{owner} has no member {missing}: its labels are {as_formula(labels)}. "
-                "Check the spelling, or add the label to .each()."
-            ) from None
-    positions = np.asarray(key)
-    if positions.dtype == bool and positions.shape == (size,):
-        return np.flatnonzero(positions)
-    is_whole = positions.dtype.kind in "iuf" and np.all(positions == np.floor(positions))
-    if not is_whole or np.any((positions < -size) | (positions >= size)):
-        raise PlainBayesError(
-            f"{owner} has positions 0 to {size - 1}, so it cannot be indexed by "
-            f"{as_formula(positions)}. To pick by label, declare it with .each(labels)."
-        )
-    return positions.astype(np.intp) % size
-
-
-def _unknown_positions(vector: Expression, key: Expression) -> Expression:
-    if vector.labels is None:
-        return key
-    positions = as_expression(0)
-    for position, label in enumerate(vector.labels[1:], start=1):
-        positions = positions + position * (key == label)
-    return positions

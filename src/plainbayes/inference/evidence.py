@@ -10,10 +10,10 @@ import numpy as np
 from plainbayes.distributions import Distribution, Multinomial
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Variable, as_expression, has_unknowns
-from plainbayes.expressions.core import boxed
-from plainbayes.expressions.vectors import positions_of
+from plainbayes.expressions.labels import as_labels, as_objects, is_shuffled, lookup_key, order_of
+from plainbayes.expressions.picking import positions_of
+from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.traits import has_separate_values
 from plainbayes.numerics import Array
 
 
@@ -158,6 +158,8 @@ def with_more(
                 f"shape {quantity.shape}, and not repeats."
             )
         if quantity.is_event and not quantity.shape:
+            if value not in (0, 1):
+                raise PlainBayesError(f"{name} is an event, so it is True or False, not {given!r}.")
             events.append(quantity if value else ~quantity)
         elif has_separate_values(quantity):
             events.append(quantity == value)
@@ -176,7 +178,7 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     if isinstance(given, Censored):
         if variable.categories or event_shape:
             raise PlainBayesError(f"{name} is not a single number, so it cannot be censored.")
-        if _is_shuffled(given.index, variable):
+        if is_shuffled(order_of(given), variable.labels):
             _refuse_order(variable)
         lower, upper = given.lower, given.upper
     elif variable.categories:
@@ -199,27 +201,22 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     return Data(lower, upper, counts, is_repeated)
 
 
-def _is_shuffled(index: Any, variable: Variable) -> bool:
-    """Whether a series' index holds the group's labels, in another order."""
-    labels = variable.labels or ()
-    if not hasattr(index, "is_unique") or len(index) != len(labels):
-        return False
-    return set(index) == set(labels) and tuple(index) != labels
-
-
 def _refuse_order(variable: Variable) -> None:
     raise PlainBayesError(
         f"The data for {variable} are not in the order of its labels, and the arrays that go with "
-        "them pair up by position. Put them all in that order, as with .loc[labels]."
+        "them pair up by position. Put them all in that order, as with .loc[labels], or pass "
+        "series.to_numpy() if the index holds only row numbers."
     )
 
 
 def _in_label_order(variable: Variable, prior: Distribution, given: Any) -> Any:
     """A dict, or a series indexed by the group's labels, as a list in the group's order."""
     labels = variable.labels
-    if _is_shuffled(getattr(given, "index", None), variable):
+    if is_shuffled(order_of(given), labels):
         parts = [node for value in prior.parameters for node in value.nodes()]
-        if any(not part.variables and part.shape == variable.shape for part in parts):
+        # An index of whole numbers with no name may be mere row numbers.
+        is_doubtful = given.index.dtype.kind in "iu" and not given.index.name
+        if is_doubtful or any(not p.variables and p.shape == variable.shape for p in parts):
             _refuse_order(variable)
         given = dict(given.items())
     if not isinstance(given, Mapping):
@@ -232,11 +229,11 @@ def _in_label_order(variable: Variable, prior: Distribution, given: Any) -> Any:
 
 
 def _labels(given: Any, categories: tuple[Any, ...]) -> Array:
-    is_list = hasattr(given, "__len__") and not isinstance(given, str)
-    if is_list and not (isinstance(given, tuple) and given in categories):
-        items = given if isinstance(given, list | tuple) else np.asarray(given).tolist()
-        return np.fromiter(items, object, len(items))
-    return boxed(given)
+    """The data as the categories spell them, which matters for dates."""
+    is_list = isinstance(given, tuple | range) and given not in categories
+    labels, spellings = as_labels(list(given) if is_list else given), map(lookup_key, categories)
+    known = dict(zip(spellings, categories, strict=True))
+    return as_objects([known.get(lookup_key(x), x) for x in labels.flat]).reshape(labels.shape)
 
 
 def _numbers(given: Any, what: str, allow_gaps: bool = False) -> Array:

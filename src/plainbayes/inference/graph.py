@@ -1,4 +1,4 @@
-"""A model's unknowns and their distributions, frozen."""
+"""A model's unknowns and their distributions. A posterior keeps a copy that never changes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import concrete
+from plainbayes.distributions.symbolic import Group, concrete, parents, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable, as_expression, in_order
 from plainbayes.numerics import Array
@@ -22,6 +22,31 @@ class Graph(NamedTuple):
     priors: dict[Variable, Distribution]
     names: dict[str, Expression]
     tol: float | None
+
+    def copy(self) -> Graph:
+        return Graph(dict(self.priors), dict(self.names), self.tol)
+
+    def declare(self, name: str, prior: Any) -> Variable:
+        """Add an unknown that has this distribution, or a group of them."""
+        shape, labels = None, None
+        if isinstance(prior, Group):
+            shape, labels, prior = (prior.size,), prior.labels, prior.distribution
+        if not isinstance(prior, Distribution):
+            hint = "Data go in given(), and a known number needs no name."
+            hint = "Wrap it in pb.from_scipy." if hasattr(prior, "cdf") else hint
+            raise PlainBayesError(
+                f"{name} must be a distribution or an expression, "
+                f"and not {type(prior).__name__}. {hint}"
+            )
+        prior = symbolic(prior)
+        for parent in parents(prior):
+            self.owned(parent)
+        if shape is None and prior.shape:
+            alike = (value for value in prior.parameters if value.shape == prior.shape)
+            labels = next((value.labels for value in alike if value.labels), None)
+        variable = variable_for(name, prior, shape, labels)
+        self.priors[variable] = prior
+        return variable
 
     def find(self, key: Any) -> Expression:
         """The expression for a name, checked to be of this model."""

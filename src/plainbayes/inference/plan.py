@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +15,14 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
-from plainbayes.inference.traits import Traits, traits_of
+from plainbayes.inference.traits import Traits, no_traits, traits_of
 from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED
 
 if TYPE_CHECKING:
     from plainbayes.inference.conditionals.base import Conditional
+
+# Removing an unknown ties its neighbours together, and discrete ones then share one table.
+MOST_TIED_DISCRETE = 3
 
 
 class Plan:
@@ -46,7 +48,7 @@ class Plan:
         # The latest distribution of every variable that there has been, as a guide to its scale.
         self.guides: dict[Variable, Distribution] = {}
         self.first_priors: dict[Variable, Distribution] = {}
-        self.traits: dict[Variable, Traits] = defaultdict(lambda: Traits.NONE)
+        self.traits = no_traits()
         self.definitions: dict[Any, Expression] = {}
         # Bounds that were ignored in the hope that they hold no mass, and those found to hold some.
         self.assumed_within: dict[Any, tuple[Any, Any]] = {}
@@ -149,16 +151,15 @@ class Plan:
 
     def check_size(self, variables: list[Variable], count: int) -> None:
         """Refuse to integrate over more coupled unknowns than can be done."""
-        if count > (
-            MAX_COEFFICIENTS if all(v.is_discrete for v in variables) else self.most_coupled
-        ):
+        is_discrete = all(variable.is_discrete for variable in variables)
+        most = MAX_COEFFICIENTS if is_discrete else self.most_coupled
+        if count > most:
             names = ", ".join(f"{v}{list(v.shape) if v.shape else ''}" for v in variables[:8])
             raise LimitError(
                 f"{count:,} unknowns ({names}{', …' * (len(variables) > 8)}) are coupled, and no "
-                f"exact step removes them; quadrature can take {self.most_coupled}. "
-                "What would work: "
-                "Normal priors with a Normal likelihood that is linear in them, one set of group "
-                "effects of which each row uses one, fewer unknowns, or else a sampler."
+                f"exact step removes them; the limit is {most:,}. What would work: Normal priors "
+                "with a Normal likelihood that is linear in them, one set of group effects of "
+                "which each row uses one, fewer unknowns, or else a sampler."
             )
 
     def say(self, narrate: Callable[..., Step], *facts: Any) -> None:

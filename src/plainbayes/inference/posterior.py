@@ -13,23 +13,24 @@ from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_mass, as_size, plain
-from plainbayes.distributions.symbolic import Group, parents, symbolic
+from plainbayes.distributions.symbolic import Group, parents
 from plainbayes.errors import AccuracyError, ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
+from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference import narration
 from plainbayes.inference.answers import plotting, summary
 from plainbayes.inference.answers.batches import spread_to
 from plainbayes.inference.answers.chances import chance
 from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.answers.export import as_result, for_arviz
 from plainbayes.inference.answers.joint import Joint
 from plainbayes.inference.answers.joint_mode import joint_mode
 from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.queries import Query
 from plainbayes.inference.answers.whole_vectors import WholeVector
 from plainbayes.inference.evidence import Evidence, with_more
-from plainbayes.inference.graph import Graph, variable_for
+from plainbayes.inference.graph import Graph
 from plainbayes.inference.solution import solve
-from plainbayes.inference.traits import has_separate_values
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
@@ -65,9 +66,8 @@ class Posterior:
 
     def given(self, /, *facts: Any, **data: Any) -> Posterior:
         """The posterior after more evidence. More data for a variable are further repeats."""
-        return Posterior(
-            self.graph, with_more(self.evidence, self.graph, facts, data), self._skipped
-        )
+        evidence = with_more(self.evidence, self.graph, facts, data)
+        return Posterior(self.graph, evidence, self._skipped)
 
     def prior(self) -> Posterior:
         """The same model, with no evidence."""
@@ -103,9 +103,8 @@ class Posterior:
     def quantity(self, key: Any) -> Expression:
         """The expression for a name or an expression, with the data put in."""
         quantity = self.graph.find(key)
-        for variable in quantity.variables.intersection(self.evidence.data).difference(
-            self.solution.plan.definitions
-        ):
+        observed = quantity.variables.intersection(self.evidence.data)
+        for variable in observed.difference(self.solution.plan.definitions):
             raise PlainBayesError(
                 f"{variable} was observed, censored or with counts, so it has no one value. For a "
                 f"new observation, ask post.predict(m.{variable})."
@@ -117,15 +116,14 @@ class Posterior:
     @_quietly
     def __getitem__(self, key: Any) -> Any:
         """The distribution of an unknown or of any expression; a batch for a group."""
-        written = self.graph.find(key)
+        written: Any = self.graph.find(key)
         if written not in self._marginals:
-            marginal = Query(self.solution).marginal(
-                self.quantity(written), self._titled(key, written)
-            )
+            title = self._titled(key, written)
+            marginal = Query(self.solution).marginal(self.quantity(written), title)
             if not isinstance(key, str) and not isinstance(written, Variable):
                 return marginal
-            if _is_whole_vector(self.graph.priors.get(written), marginal):  # type: ignore[call-overload]
-                marginal = WholeVector(marginal, written, lambda: self)  # type: ignore[arg-type]
+            if _is_whole_vector(self.graph.priors.get(written), marginal):
+                marginal = WholeVector(marginal, written, lambda: self)
             self._marginals[written] = marginal
         return self._marginals[written]
 
@@ -143,12 +141,9 @@ class Posterior:
 
     def _event(self, event: Any) -> Expression:
         quantity = self.quantity(event)
-        if not quantity.is_event and not (
-            quantity.range == (0, 1) and quantity.is_all_discrete and isinstance(quantity, Variable)
-        ):
-            raise PlainBayesError(
-                f"prob takes an event, such as m.x > 0, but `{quantity}` is not one."
-            )
+        is_flag = isinstance(quantity, Variable) and quantity.is_discrete
+        if not (quantity.is_event or (is_flag and quantity.range == (0, 1))):
+            raise PlainBayesError(f"prob takes an event, such as m.x > 0, and not `{quantity}`.")
         return quantity if quantity.is_event else quantity == 1
 
     @_quietly
@@ -170,32 +165,25 @@ class Posterior:
             self.quantity(parent)
         predicted = query.predict(distribution, name)
         if shape is None and _is_whole_vector(distribution, predicted):
-            leaf, (priors, names, tol) = variable_for(name, symbolic(distribution)), self.graph
-            graph = Graph(priors | {leaf: symbolic(distribution)}, names | {name: leaf}, tol)
+            graph = self.graph.copy()
+            leaf = graph.names[name] = graph.declare(name, distribution)
             return WholeVector(predicted, leaf, cache(lambda: Posterior(graph, self.evidence)))
         return predicted if shape is None else spread_to(predicted, shape + predicted.event_shape)
 
     @_quietly
     def joint(self, first: Any, second: Any) -> Joint:
         """The table of two quantities together, with `corr()` and `plot()`."""
-        return Joint(
-            Query(self.solution),
-            self.quantity(first),
-            self.quantity(second),
-            (str(first), str(second)),
-        )
+        quantities = self.quantity(first), self.quantity(second)
+        return Joint(Query(self.solution), *quantities, (str(first), str(second)))
 
     @property
-    def _has_proper_priors(self) -> bool:
-        return all(prior.is_proper for prior in self.graph.priors.values())
+    def _improper(self) -> list[Variable]:
+        return [variable for variable, prior in self.graph.priors.items() if not prior.is_proper]
 
     @property
     def log_evidence(self) -> float:
         """The log of the probability, or density, of all the evidence so far."""
-        improper = [
-            variable for variable, prior in self.graph.priors.items() if not prior.is_proper
-        ]
-        if improper and self.evidence:
+        if (improper := self._improper) and self.evidence:
             raise ImproperError(
                 f"The evidence is not defined, since the prior of {listed(improper)} is improper. "
                 "Give a proper prior, for example by bounding it."
@@ -207,17 +195,15 @@ class Posterior:
         """The estimated largest error of the unknowns' means and standard deviations, in units of
         their standard deviations. It is 0 where every step was exact."""
         variables = [v for v in self.graph.priors if v not in self.evidence.data]
-        errors = [getattr(self[variable], "error", 0.0) for variable in variables]
+        errors = [self[variable].error for variable in variables]
         return float(max([self.solution.error, *errors]))
 
     @_quietly
     def mode(self) -> dict[str, Any]:
         """The values of the unknowns at which their joint density is highest."""
         points = joint_mode(self.graph, self.evidence, self.__getitem__)
-        return {
-            name: _as_result(self.graph.names[name], np.asarray(points[self.graph.names[name]]))[()]
-            for name in self.names
-        }
+        quantities = {name: self.graph.names[name] for name in self.names}
+        return {name: as_result(q, np.asarray(points[q]))[()] for name, q in quantities.items()}
 
     @_quietly
     def summary(self, *names: str, mass: float = 0.9) -> Table:
@@ -240,7 +226,7 @@ class Posterior:
         else:
             solved = {*self.solution.core_of, *self.evidence.data}
             for variable in self.graph.priors:
-                if variable not in solved and (self.evidence or self._has_proper_priors):
+                if variable not in solved and (self.evidence or not self._improper):
                     asked.marginal(variable)
             named = {v: self[v] for v in self.solution.core_of if v in self.graph.priors}
             if named:
@@ -256,40 +242,21 @@ class Posterior:
         return plotting.plot(self, list(names) or self.names, ax, options)
 
     @_quietly
-    def sample(self, size: int, rng: Any = None) -> dict[str, Array]:
+    def sample(self, size: Any, rng: Any = None) -> dict[str, Array]:
         """Independent joint draws: an array for each name, with draws along the first axis."""
         quantities = [self.quantity(name) for name in self.names]
         shape = as_size(size, (sum(math.prod(quantity.shape) for quantity in quantities),))
         count = math.prod(shape)
         draws = draw(self.solution, quantities, max(count, 1), np.random.default_rng(rng))
-        return {
-            name: _as_result(quantity, np.moveaxis(values, -1, 0)[:count]).reshape(
-                shape + quantity.shape
-            )
-            for name, quantity, values in zip(self.names, quantities, draws, strict=True)
-        }
+        results = {}
+        for name, quantity, values in zip(self.names, quantities, draws, strict=True):
+            values = np.moveaxis(values, -1, 0)[:count].reshape(shape + quantity.shape)
+            results[name] = as_result(quantity, values)
+        return results
 
     def to_arviz(self, draws: int = 1000, chains: int = 4, rng: Any = None) -> Any:
         """Independent draws in ArviZ's container, with the labels of groups as coordinates."""
-        try:
-            import arviz
-        except ImportError:
-            raise PlainBayesError(
-                "to_arviz needs ArviZ. Install it with: pip install arviz"
-            ) from None
-        # ArviZ's summaries take numbers alone, so a labelled unknown goes as its labels' positions.
-        sample: dict[str, Array] = self.sample((chains, draws), rng)  # type: ignore[arg-type]
-        coords, dims = {}, {}
-        for name, values in sample.items():
-            quantity = self.graph.names[name]
-            if values.dtype == object:
-                order = getattr(quantity, "categories", None) or dict.fromkeys(values.flat)
-                sample[name] = np.vectorize({label: i for i, label in enumerate(order)}.get)(values)
-            if quantity.labels and values.ndim == 3:
-                dims[name], coords[f"{name}_member"] = [f"{name}_member"], list(quantity.labels)
-        if arviz.__version__.startswith("0."):
-            return arviz.from_dict(posterior=sample, coords=coords, dims=dims)
-        return arviz.from_dict({"posterior": sample}, coords=coords, dims=dims)
+        return for_arviz(self.sample((chains, draws), rng), self.graph.names)
 
     def __repr__(self) -> str:
         return repr(self.summary())
@@ -301,13 +268,6 @@ class Posterior:
 def _is_whole_vector(prior: Distribution | None, found: Distribution) -> bool:
     """Whether one multivariate distribution has come back as the batch of its components."""
     return prior is not None and bool(prior.event_shape) and found.shape == prior.event_shape
-
-
-def _as_result(quantity: Expression, values: Array) -> Array:
-    """A fresh array, of integers if the quantity is a whole number."""
-    is_discrete = values.dtype == float and quantity.is_all_discrete
-    is_whole = is_discrete and np.all((values % 1 == 0) & (np.abs(values) < 2**62))
-    return values.astype(np.int64 if is_whole else values.dtype)
 
 
 def bayes_factor(first: Posterior | Pmf, second: Posterior | Pmf) -> float:

@@ -10,11 +10,12 @@ from scipy.special import ndtr
 from plainbayes.display.formulas import listed
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
-from plainbayes.expressions import Expression, Variable, in_order
-from plainbayes.expressions.solving import is_call
+from plainbayes.expressions import Call, Expression, Variable, in_order
+from plainbayes.expressions.core import ORDERINGS
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Closed, Conditional
+from plainbayes.inference.conditionals.base import Conditional
 from plainbayes.inference.conditionals.block import Block
+from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.cores.coordinates import has_power_tails
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.moments import weighted_moments
@@ -22,8 +23,9 @@ from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules import simplify, split_vectors
+from plainbayes.inference.rules.subtotals import is_wide, narrow_tables, with_subtotals
 from plainbayes.inference.statement import state
-from plainbayes.inference.terms import Indicator, variables_of
+from plainbayes.inference.terms import Indicator, is_density_of, variables_of
 from plainbayes.numerics.cubature import HERMITE
 
 
@@ -41,9 +43,8 @@ def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset(
                 raise
             binding |= {variable.name for variable in plan.assumed_within}
             continue
-        found = {
-            v.name for v, bounds in plan.assumed_within.items() if solution.reaches(v, *bounds)
-        }
+        assumed = plan.assumed_within.items()
+        found = {v.name for v, bounds in assumed if _reaches(solution, v, *bounds)}
         if not found:
             return solution
         binding |= found
@@ -66,6 +67,8 @@ def _integrated(
 
 
 class Solution:
+    """The posterior of a plan, solved when it is made. No rule removes the unknowns in `keep`."""
+
     def __init__(
         self, plan: Plan, aim: float | None = None, keep: frozenset[Variable] = frozenset()
     ) -> None:
@@ -73,9 +76,8 @@ class Solution:
         simplify(plan, keep)
         if plan.log_constant == -np.inf:
             raise ImpossibleDataError(narration.impossible(in_order(variables_of(terms)), terms))
-        self._adopt(
-            [_integrated(plan, *part, aim) for part in connected(plan.terms, plan.unknowns)]
-        )
+        parts = connected(plan.terms, plan.unknowns)
+        self._adopt([_integrated(plan, *part, aim) for part in parts])
 
     @classmethod
     def of(cls, core: Core) -> Solution:
@@ -145,7 +147,8 @@ class Solution:
         plan.terms += [term for core in cores for term in core.terms]
         plan.edges += [edge for edge in base.edges if edge.variables <= set(ancestors)]
         split_vectors(plan)
-        return plan, [plan.expand(expression) for expression in expressions], cores
+        narrow_tables(plan)
+        return plan, [with_subtotals(plan, plan.expand(e)) for e in expressions], cores
 
     def aim_within(self, cores: list[Core], plan: Plan) -> float | None:
         """A question aims as high as the posterior did, unless it adds many dimensions."""
@@ -156,39 +159,32 @@ class Solution:
         self, event: Expression, expressions: list[Expression]
     ) -> tuple[Solution, list[Expression], float]:
         """The solution given an event too, the expressions in its terms, and the log chance."""
-        plan, (event, *expressions), cores = self.unfolded(
-            [self._with_margins(event), *expressions]
-        )
+        plan, (event, *expressions), cores = self.unfolded([self._as_gaps(event), *expressions])
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
         own: set[Any] = set(plan.terms).difference(*[core.terms for core in cores])
-        if any(
-            getattr(term, "may_be_invalid", False) and isinstance(term.distribution, Family)
-            for term in own
-        ):
+        if any(is_density_of(term, Family) and term.may_be_invalid for term in own):
             log_before = Solution(plan.copy(), aim).log_total
         plan.require(event)
         solution = Solution(plan, aim, variables_of(expressions))
         return solution, expressions, solution.log_total - log_before
 
-    def _with_margins(self, event: Expression) -> Expression:
+    def _as_gaps(self, event: Expression) -> Expression:
         """Two sides that come from one Gaussian block need only one dimension, for their gap."""
         changes = {}
         for node in event.nodes():
-            sides = (
-                node.children
-                if is_call(node, np.less, np.less_equal, np.greater, np.greater_equal)
-                else ()
-            )
-            blocks = {self.youngest(side.variables) for side in sides}
-            if len(blocks) == 1 and isinstance(blocks.pop(), Block):
-                changes[node] = node.function(sides[0] - sides[1], 0)  # type: ignore[attr-defined]
+            if isinstance(node, Call) and node.function in ORDERINGS:
+                left, right = node.children
+                block = self.youngest(left.variables)
+                if isinstance(block, Block) and block is self.youngest(right.variables):
+                    changes[node] = node.function(left - right, 0)
         return event.substitute(changes)
 
     def core_for(self, expressions: list[Expression]) -> tuple[Core, list[Expression]]:
         """One core over all that the expressions depend on, and the expressions in its unknowns."""
         owners = {self.core_of.get(variable) for variable in variables_of(expressions)}
-        if len(owners) == 1 and None not in owners:
-            return owners.pop(), expressions  # type: ignore[return-value]
+        owner = owners.pop() if len(owners) == 1 else None
+        if owner is not None and not any(map(is_wide, expressions)):
+            return owner, expressions
         plan, expressions, cores = self.unfolded(expressions)
         variables = list(plan.unknowns)
         try:
@@ -202,22 +198,18 @@ class Solution:
                 "out, than floats can reach. Ask about each unknown alone, or use post.sample()."
             ) from None
 
-    def reaches(self, variable: Variable, lower: Any, upper: Any) -> bool:
-        """Whether a linear coefficient has enough mass past its bounds to move its moments."""
-        block = self.youngest([variable])
-        assert block is not None
-        normal: Any = block.law(variable, self.plan).distribution  # type: ignore[union-attr]
-        mean, spread = normal.loc, normal.scale
-        gaps = [np.minimum(gap, 1e100) for gap in (mean - lower, upper - mean)]
-        mass: Any = sum(ndtr(-gap / spread) for gap in gaps)
-        leverage: Any = sum(ndtr(-gap / spread) * (gap**2 + spread**2) for gap in gaps)
-        core, (mean, variance, mass, leverage) = self.core_for([mean, spread**2, mass, leverage])
-        nodes = core.nodes(core.rule, mean.variables | variance.variables)
-        _, square, rest = weighted_moments(nodes, mean, variance, variable)
-        outside, moved = (
-            weighted_moments(nodes, each, each * 0, variable)[0] for each in (mass, leverage)
-        )
-        return not np.all(
-            (outside + (moved + rest * (core.rule.method != HERMITE)) / square)
-            < (self.plan.tol or 1e-6) / 30
-        )
+
+def _reaches(solution: Solution, variable: Variable, lower: Any, upper: Any) -> bool:
+    """Whether a linear coefficient has enough mass past its bounds to move its moments."""
+    block: Any = solution.youngest([variable])
+    normal = block.law(variable, solution.plan).distribution
+    mean, spread = normal.loc, normal.scale
+    gaps = [np.minimum(gap, 1e100) for gap in (mean - lower, upper - mean)]
+    mass: Any = sum(ndtr(-gap / spread) for gap in gaps)
+    leverage: Any = sum(ndtr(-gap / spread) * (gap**2 + spread**2) for gap in gaps)
+    core, (mean, variance, mass, leverage) = solution.core_for([mean, spread**2, mass, leverage])
+    nodes = core.nodes(core.rule, mean.variables | variance.variables)
+    _, square, rest = weighted_moments(nodes, mean, variance, variable)
+    outside, moved = (weighted_moments(nodes, x, x * 0, variable)[0] for x in (mass, leverage))
+    effect = outside + (moved + rest * (core.rule.method != HERMITE)) / square
+    return not np.all(effect < (solution.plan.tol or 1e-6) / 30)

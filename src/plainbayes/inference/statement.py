@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any
 
@@ -12,10 +13,11 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, members_of, parents, substituted, support_of
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
-from plainbayes.expressions.linear import linear_pieces
-from plainbayes.expressions.solving import conjuncts, is_call
+from plainbayes.expressions.core import is_call
+from plainbayes.expressions.linear import linear_pieces, slopes_of
+from plainbayes.expressions.solving import conjuncts, limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Closed
+from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.plan import Plan
@@ -231,7 +233,7 @@ def never_tie(left: Expression, right: Expression) -> bool:
         return False
     gap = left - right
     for variable in [each for each in gap.variables if not each.is_discrete]:
-        slopes = [p for p in linear_pieces(gap, {variable}) or () if p.variable is not None]
+        slopes = slopes_of(linear_pieces(gap, {variable}))
         if slopes and not any(piece.factor.variables for piece in slopes):
             rows = gap.shape[0] if gap.shape else 1
             if len(slopes) == 1 or np.any(sum(p.times(p.factor).matrix(rows) for p in slopes)):
@@ -242,20 +244,35 @@ def never_tie(left: Expression, right: Expression) -> bool:
 def _pin(plan: Plan, expression: Expression, value: float) -> None:
     """Condition on the exact value of a continuous expression, by solving it for one unknown."""
     expression = plan.expand(expression)
-    for variable in reversed(in_order(expression.variables)):
-        pieces = (
-            None
-            if variable.is_discrete or variable.shape
-            else linear_pieces(expression, {variable})
-        )
-        if pieces:
-            slope = sum(p.factor * p.weights for p in pieces if p.variable is not None)
-            rest = expression.substitute({variable: as_expression(0)})
-            plan.define(variable, (value - rest) / slope)
-            plan.add(Sealed(-np.log(abs(slope))))
-            plan.say(narration.solved_for, variable, expression, value, (value - rest) / slope)
+    candidates = [v for v in in_order(expression.variables) if not v.is_discrete and not v.shape]
+    for solve, variable in itertools.product((_by_slope, _by_inverse), reversed(candidates)):
+        if found := solve(expression, variable, value):
+            solution, stretch = found
+            plan.define(variable, solution)
+            plan.learn(Sealed(np.log(abs(stretch))))
+            plan.say(narration.solved_for, variable, expression, value, solution)
             return
     raise PlainBayesError(
         f"`{expression}` = {as_formula(value)} cannot be solved for one of its unknowns. "
         "Give it some noise, as in m.y = pb.Normal(expression, 0.01), and observe that."
     )
+
+
+def _by_slope(expression: Expression, variable: Variable, value: float) -> Any:
+    """The unknown that gives a linear expression this value, and how fast it moves with that."""
+    slopes = slopes_of(linear_pieces(expression, {variable}))
+    if not slopes:
+        return None
+    slope = sum(piece.coefficient for piece in slopes)
+    return (value - expression.substitute({variable: as_expression(0)})) / slope, 1 / slope
+
+
+def _by_inverse(expression: Expression, variable: Variable, value: float) -> Any:
+    """The same where the expression only rises with the unknown, or only falls."""
+    room = min(abs(value) or 1.0, *(abs(value - end) for end in expression.range))
+    step = 1e-5 * room
+    found = [limits_on(variable, expression > value + shift) for shift in (-step, 0, step)]
+    if not step or any(limits is None or len(limits) > 1 for limits in found):
+        return None
+    before, at, after = (limit.bound for limits in found for limit in limits or ())
+    return at, (after - before) / (2 * step)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -21,15 +20,9 @@ from plainbayes.distributions.symbolic import (
     uncut,
 )
 from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
-from plainbayes.expressions.core import is_constant
-from plainbayes.expressions.solving import is_call
+from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.whole import whole
 from plainbayes.numerics import Array
-
-# Work goes in blocks of about this many numbers, which stay in the processor's cache.
-_BLOCK = 1 << 15
-# glibc hands freed memory back to the system until it has seen a larger array freed, and each block
-# would then fault its pages in again. This one is never touched, so it costs nothing.
-np.empty(64 * _BLOCK)
 
 
 class _OfChecked(OfDistribution):
@@ -61,6 +54,7 @@ class LogDensity(_OfChecked):
         return self.arguments[0]
 
     def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
+        batch._require_density()
         return batch.log_density(event_last(values[0], len(batch.event_shape), points.rank))
 
     def write(self, *parts: Formula) -> Formula:
@@ -129,6 +123,11 @@ class Sealed(Expression):
         return self.shown() if self.shown else call("exp", parts[0])
 
 
+def is_density_of(term: Any, families: Any) -> TypeGuard[Any]:
+    """Whether the term is the log density of one of these families."""
+    return isinstance(term, LogDensity) and isinstance(term.distribution, families)
+
+
 def repeated(counts: Array, logs: Array) -> Array:
     """counts · logs, where a row that counts for nothing may be impossible."""
     return counts * logs if counts.all() else np.where(counts == 0, 0.0, counts * logs)
@@ -165,7 +164,7 @@ def may_be_invalid(distribution: Distribution) -> bool:
             lower, upper = value.range
             is_open = not value.is_all_discrete
             ends = np.clip([lower + 1e-300 * is_open, upper], -1e300, 1e300)
-            if constraint.event_ndim or not constraint.holds(ends).all():
+            if constraint.event_ndim or is_call(value, whole) or not constraint.holds(ends).all():
                 return True
     return False
 
@@ -204,62 +203,13 @@ def parameter_edges(distribution: Distribution) -> list[Expression]:
                 edges.append(value >= 0)
             if value.range[1] > 1 and not constraint.holds(2.0):
                 edges.append(value <= 1)
+            if is_call(value, whole):
+                edges.append(value.children[0] == np.rint(value.children[0]))
     return edges
 
 
 def variables_of(expressions: Iterable[Expression]) -> frozenset[Variable]:
     return frozenset().union(*[expression.variables for expression in expressions])
-
-
-def work_of(expressions: Iterable[Expression]) -> int:
-    """About how many numbers it takes to evaluate the expressions at one point."""
-    seen: dict[Any, int] = {}
-    for expression in expressions:
-        expression.fold(lambda node, *_: _size(node) if node.variables else 0, seen)
-    return max(seen.values(), default=1) or 1
-
-
-def _size(node: Expression) -> int:
-    return math.prod(node.shape) + node.workspace
-
-
-def blocks(count: int, work: int) -> Iterator[slice]:
-    """Slices of `count` points, each small enough to evaluate at once."""
-    # NumPy is slow along a short last axis, unless it is a single point.
-    size = max(_BLOCK // work, 32) if work <= 4 * _BLOCK else 1
-    size = -(-count // max(round(count / size), 1))
-    return (slice(start, start + size) for start in range(0, count, max(size, 1)))
-
-
-def flattened(
-    expressions: Iterable[Expression], values: Iterable[Array], rank: int
-) -> tuple[list[Array], tuple[int, ...]]:
-    """The values with their axes of points run together into one, and the shape that those had."""
-    values = [np.asarray(value) for value in values]
-    grids = {value.shape[value.ndim - rank :] for value in values}
-    grid = np.broadcast_shapes(*grids) if len(grids) != 1 else grids.pop()
-    flat = []
-    for expression, value in zip(expressions, values, strict=True):
-        whole = expression.shape + grid
-        value = value if value.shape == whole else np.broadcast_to(value, whole)
-        flat.append(value.reshape(*expression.shape, math.prod(grid)))
-    return flat, grid or (1,) * rank
-
-
-def without_repeats(values: list[Array], count: int) -> tuple[list[Array], Array]:
-    """The values with each run of equal points given once, and which of those each point is.
-
-    A product rule repeats the earlier unknowns for every value of the later ones.
-    """
-    is_new = np.zeros(count, bool)
-    is_new[0] = True
-    for value in values:
-        is_new[1:] |= (
-            (value[..., 1:] != value[..., :-1]).reshape(-1, count - 1).any(axis=0)
-            if count > 1
-            else False
-        )
-    return [value[..., is_new] for value in values], is_new.cumsum() - 1
 
 
 def rough_bulk(batch: Distribution) -> tuple[Any, Any]:

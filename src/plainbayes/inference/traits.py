@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from enum import Flag, auto
 
 import numpy as np
@@ -15,21 +16,21 @@ from plainbayes.expressions import (
     Call,
     Constant,
     Expression,
+    Index,
     Total,
     Variable,
     as_expression,
     where,
 )
-from plainbayes.expressions.core import COMPARISONS
-from plainbayes.expressions.solving import is_call
+from plainbayes.expressions.core import COMPARISONS, is_call
 from plainbayes.expressions.vectors import Position
+from plainbayes.expressions.whole import is_step
 from plainbayes.inference.terms import Indicator, LogDensity, repeated, variables_of
 
 _MONOTONE = {
     *(np.add, np.subtract, np.negative, np.positive, np.exp, np.expm1, np.log, np.log1p, np.sqrt),
     *(np.where, np.tanh, special.expit, special.logit, special.ndtr, repeated),
 }
-STEPS = frozenset({np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide, np.mod})
 _CURVES = (np.exp, np.power, np.log, special.expit)
 _CORNERS = frozenset({np.abs, np.maximum, np.minimum})
 
@@ -48,8 +49,13 @@ class Traits(Flag):
     OUTERMOST = auto()
 
 
+def no_traits() -> dict[Variable, Traits]:
+    """A table in which every unknown starts with none."""
+    return defaultdict(lambda: Traits.NONE)
+
+
 def traits_of(term: Expression) -> dict[Variable, Traits]:
-    found: dict[Variable, Traits] = {}
+    found = no_traits()
     # An event that is required outright usually becomes a limit, and is judged if it does not.
     roots = term.event.children if isinstance(term, Indicator) else (term,)
     curved: set[Expression] = set()
@@ -60,13 +66,20 @@ def traits_of(term: Expression) -> dict[Variable, Traits]:
             curved.add(node)
         traits = _traits(node, curved)
         for variable in node.variables if traits else ():
-            found[variable] = found.get(variable, Traits.NONE) | traits
-        # Only the log density of a discrete distribution is smooth between its values.
-        is_answer = isinstance(node, OfDistribution) and not isinstance(node, LogDensity)
-        if is_answer and node.distribution.is_discrete:  # type: ignore[attr-defined]
-            for variable in variables_of(node.arguments):  # type: ignore[attr-defined]
-                found[variable] = found.get(variable, Traits.NONE) | Traits.ROUGH
+            found[variable] |= traits
+        for variable in _whole_only(node):
+            found[variable] |= Traits.ROUGH
     return found
+
+
+def _whole_only(node: Expression) -> frozenset[Variable]:
+    """The unknowns in an argument that means nothing between whole numbers."""
+    if isinstance(node, Index):
+        return node.children[1].variables
+    # Only the log density of a discrete distribution is smooth between its values.
+    if isinstance(node, OfDistribution) and not isinstance(node, LogDensity):
+        return variables_of(node.arguments if node.distribution.is_discrete else ())
+    return frozenset()
 
 
 def _traits(node: Expression, curved: set[Expression]) -> Traits:
@@ -75,21 +88,16 @@ def _traits(node: Expression, curved: set[Expression]) -> Traits:
     if isinstance(node, Position) or (isinstance(node, Total) and node.operation in _CORNERS):
         return Traits.ROUGH | Traits.PEAKED
     if isinstance(node, LogDensity):
-        distribution = node.distribution
-        base = uncut(distribution)
+        base = uncut(node.distribution)
         traits = Traits.ROUGH if not base.is_discrete and concrete(base).kinks() else Traits.NONE
-        is_family = isinstance(base, Family)
-        is_family = is_family and not isinstance(base, Cauchy | StudentT)
-        return (
-            traits
-            if is_family or (base.is_discrete and not base.parameters)
-            else traits | Traits.PEAKED
-        )
+        is_bell = isinstance(base, Family) and not isinstance(base, Cauchy | StudentT)
+        is_table = base.is_discrete and not base.parameters
+        return traits if is_bell or is_table else traits | Traits.PEAKED
     if is_call(node, np.add, np.subtract) and curved.issuperset(node.children):
         return Traits.PEAKED
     if not isinstance(node, Call) or node.function in _MONOTONE:
         return Traits.NONE
-    if node.function in STEPS or node.function in _CORNERS or node.is_event:
+    if is_step(node) or is_call(node, np.mod, *_CORNERS) or node.is_event:
         return Traits.ROUGH | Traits.PEAKED
     unknown = [child for child in node.children if child.variables]
     if is_call(node, np.multiply, np.divide):
@@ -105,11 +113,8 @@ def without_corners(expression: Expression) -> Expression:
     for node in reversed(expression.nodes()):
         if is_call(node, *_CORNERS) and not node.shape and not node.is_all_discrete:
             first, second = (*node.children, -node.children[0])[:2]
-            is_first = (
-                first < second
-                if is_call(node, np.minimum)
-                else first > (0 if is_call(node, np.abs) else second)
-            )
+            rival = 0 if is_call(node, np.abs) else second
+            is_first = first < rival if is_call(node, np.minimum) else first > rival
             return expression.substitute({node: where(is_first, first, second)})
     return expression
 
@@ -119,23 +124,6 @@ def is_rough(expression: Expression) -> bool:
     return any(
         Traits.ROUGH in traits and not v.is_discrete for v, traits in traits_of(expression).items()
     )
-
-
-def is_step(node: Expression) -> bool:
-    return isinstance(node, Position) or is_call(node, *STEPS - {np.mod})
-
-
-def has_separate_values(expression: Expression) -> bool:
-    """Whether the expression is discrete, though its unknowns need not be."""
-
-    def visit(node: Expression, *parts: bool) -> bool:
-        return (
-            node.is_discrete
-            if isinstance(node, Variable)
-            else node.is_event or is_step(node) or all(parts)
-        )
-
-    return expression.fold(visit)
 
 
 def switches_of(term: Expression, with_edges: bool = True) -> list[Expression]:

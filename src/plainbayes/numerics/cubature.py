@@ -17,6 +17,7 @@ EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched t
 NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
 
 _MOST_NODES = 1 << 20
+_MOST_IN_LATTICE = {1: 4000, 2: 100_000, 3: 500_000}
 _WORTH_A_SLOW_RULE = 3e-5
 _FEWEST_SOBOL = 4096
 
@@ -70,6 +71,8 @@ class Integral:
         self.dims, self.most_points = len(frames[0].centre), most_points
         self._ladders = [_Ladder(method, self._rules(method)) for method in methods]
         self._floor, self.is_smooth = (0, 0.0), is_smooth
+        # Whether some rule was given up for the points that it would take.
+        self.ran_out = False
 
     def settle(self, measure: Measure, tol: float) -> Estimate | None:
         """As `refine`, and later refinements start from the rule that this one ends on."""
@@ -98,12 +101,8 @@ class Integral:
                 break
             if ladder.method == HERMITE and not is_smooth:
                 continue
-            if (
-                ladder.method == NESTED
-                and best is not None
-                and self.dims > 1
-                and most_nodes < np.inf
-            ):
+            is_too_large = ladder.method == NESTED and self.dims > 1 and most_nodes < np.inf
+            if is_too_large and best is not None:
                 continue
             last = self._climb(ladder, measure, tol, is_last, most_nodes)
             best = last if best is None or (last and last.error < best.error) else best
@@ -138,9 +137,8 @@ class Integral:
             if ladder.method == EXACT:
                 return Estimate(value, 0.0, rule)
             if previous is not None:
-                gaps.append(
-                    float(np.fmax.reduce(np.abs(value - previous) / units, axis=None, initial=0))
-                )
+                changes = np.abs(value - previous) / units
+                gaps.append(float(np.fmax.reduce(changes, axis=None, initial=0)))
                 estimate = Estimate(value, self._error(rule, gaps), rule)
                 # Past three dimensions the next kind of rule starts large, so small ones go on.
                 may_stop = not is_last and (self.dims <= 3 or len(rule.shares) > _FEWEST_SOBOL / 2)
@@ -158,19 +156,17 @@ class Integral:
             # A few heavy weights mean that the points missed the shape, whatever the gaps say.
             lumps = float(rule.shares.max())
             return max(2 * gap, earlier / 2, lumps, settled * count / len(rule.shares))
+        # At best each rule doubles the digits of the one before, so any greater gain is luck.
+        least = min(earlier, 1) ** 2
         if rule.method == NESTED:
-            return max(2 * gap, min(earlier, 1) ** 2, earlier / 3 * (gap > earlier / 100))
-        if not self.is_smooth and rule.method == LATTICE and earlier > 0 and gap > 1e-9:
-            return max(gap, earlier / 2)
-        # A gap is the error of the coarser rule, and a smooth integrand's errors fall ever faster.
-        is_speeding = self.is_smooth and rule.method == LATTICE and earlier > 0
-        gain = np.clip(20 * gap / earlier, 0.2, 1) if is_speeding else 1.5
-        # If the two smallest Hermite rules all but agree, the peak is a bell, where they gain most.
-        if self.is_smooth and rule.method == HERMITE and gap < 1e-5:
-            gain = 0.2 if self.dims <= 3 and len(rule.shares) <= 7**self.dims else gain
-        # Hermite rules reach heavy tails slowly, so a sudden fall in their gaps is partly luck.
-        doubt = earlier * (len(gaps) - 2) / 4 if rule.method == HERMITE else 0.0
-        return max(gap * gain, min(earlier, 1) ** 2, doubt)
+            return max(2 * gap, least, earlier / 3 * (gap > earlier / 100))
+        if rule.method == LATTICE:
+            return _lattice_error(gap, earlier, least, self.is_smooth)
+        # If the two smallest rules all but agree, the peak is a bell, where they gain most.
+        is_first = self.dims <= 3 and len(rule.shares) <= 7**self.dims
+        gain = 0.2 if self.is_smooth and is_first and gap < 1e-5 else 1.5
+        # Hermite rules reach heavy tails slowly, so each further one is trusted less.
+        return max(gap * gain, least, earlier * (len(gaps) - 2) / 4)
 
     def _rules(self, method: str) -> Iterator[Rule]:
         if method == EXACT:
@@ -200,9 +196,7 @@ class Integral:
 
         most = min(self.most_points, _MOST_NODES) // len(self.frames)
         if method == LATTICE:
-            rules = lattice_rules(
-                log_f, self.dims, min(most, (4000, 100_000, 500_000)[self.dims - 1])
-            )
+            rules = lattice_rules(log_f, self.dims, min(most, _MOST_IN_LATTICE[self.dims]))
         else:
             rules = (hermite_rules if method == HERMITE else sobol_rules)(log_f, self.dims, most)
         log_volume = frame.log_volume
@@ -223,6 +217,7 @@ class Integral:
             try:
                 points, log_weights = nested.nodes()
             except OverBudgetError:
+                self.ran_out = True
                 return
             if nested.diverges:
                 raise DivergesError
@@ -250,6 +245,14 @@ class _Ladder:
 
     def drop_before(self, position: int) -> None:
         del self.rules[:position]
+
+
+def _lattice_error(gap: float, earlier: float, least: float, is_smooth: bool) -> float:
+    """A gap is the error of the coarser rule, and a smooth integrand's errors fall ever faster."""
+    if earlier and not is_smooth and gap > 1e-9:
+        return max(gap, earlier / 2)
+    gain = min(max(20 * gap / earlier, 0.2), 1) if earlier and is_smooth else 1.5
+    return max(gap * gain, least)
 
 
 def _is_hopeless(method: str, gaps: list[float], tol: float) -> bool:

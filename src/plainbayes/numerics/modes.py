@@ -43,6 +43,10 @@ class Frame(NamedTuple):
     def place(self, z: Array) -> Array:
         return self.centre[:, None] + self.axes @ z
 
+    def star(self, distances: list[float]) -> Array:
+        """The points at these distances from the centre, along each axis."""
+        return self.place(np.kron(np.eye(len(self.centre)), distances))
+
     def whiten(self, points: Array) -> Array:
         return np.linalg.solve(self.axes, points - self.centre[:, None])
 
@@ -79,11 +83,8 @@ def find_modes(
         return [frame]
     starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
     axes = np.eye(dims) * np.reshape(widths, (-1, 1, 1))
-    return _distinct(
-        climb(
-            log_f, points[:, starts].T, axes, lengths=_FEW_LENGTHS if is_costly else _STEP_LENGTHS
-        )
-    )
+    lengths = _FEW_LENGTHS if is_costly else _STEP_LENGTHS
+    return _distinct(climb(log_f, points[:, starts].T, axes, lengths=lengths))
 
 
 def climb(
@@ -115,9 +116,9 @@ def climb(
         bends, turn = np.linalg.eigh((rises @ to_bends).reshape(-1, dims, dims) / (h * h))
         slopes = ((rises @ to_slopes)[:, None, :] @ turn / h)[:, 0]
         stiffness = np.maximum(np.abs(bends), 0.01)
-        step = slopes / stiffness + np.where(bends < -0.1, np.copysign(1, slopes), 0) / np.sqrt(
-            stiffness
-        )
+        # In a valley or on a saddle the slope may be nil, so the step gets a push.
+        push = np.where(bends < -0.1, np.copysign(1, slopes), 0)
+        step = slopes / stiffness + push / np.sqrt(stiffness)
         gain = (step * step * stiffness).sum(axis=1)
         frame = frame @ turn
         move = (frame @ step[:, :, None])[:, :, 0]
@@ -195,11 +196,9 @@ def _resolved_peak(x: Array, heights: Array) -> Frame | None:
     left, here, right = heights[best - 1 : best + 2].tolist()
     rise = (here - left) / (b - a)
     bend = 2 * (rise - (right - here) / (c - b)) / (c - a)
-    return (
-        Frame(np.array([(a + b) / 2 + rise / bend]), np.array([[bend**-0.5]]), here)
-        if bend > 0.1
-        else None
-    )
+    if not bend > 0.1:
+        return None
+    return Frame(np.array([(a + b) / 2 + rise / bend]), np.array([[bend**-0.5]]), here)
 
 
 def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:

@@ -71,24 +71,18 @@ class Spectra:
 
         heights = envelope(self.coefficients)
         if other is not None:
-            is_real = (envelope(self.coefficients - other.coefficients) < heights / 10) & (
-                heights > 1e-7
-            )
-            heights = np.maximum(
-                heights, np.maximum.accumulate((heights * is_real)[:, ::-1], axis=1)[:, ::-1]
-            )
-        has_risen = np.logical_or.accumulate(
-            heights > _RISE * np.minimum.accumulate(heights, axis=1), axis=1
-        )
+            change = envelope(self.coefficients - other.coefficients)
+            real = heights * ((change < heights / 10) & (heights > 1e-7))
+            heights = np.maximum(heights, np.maximum.accumulate(real[:, ::-1], axis=1)[:, ::-1])
+        lowest = np.minimum.accumulate(heights, axis=1)
+        has_risen = np.logical_or.accumulate(heights > _RISE * lowest, axis=1)
         # Noise counts in every term that is kept, so of two valleys alike the earlier is better.
-        cut = np.where(
-            has_risen, np.inf, heights * (1 + self.omega[: heights.shape[1]] / 8)
-        ).argmin(axis=1)
+        costs = heights * (1 + self.omega[: heights.shape[1]] / 8)
+        cut = np.where(has_risen, np.inf, costs).argmin(axis=1)
         noise = heights[np.arange(self.rows), cut]
         is_kept = np.arange(len(self.omega)) < (cut + width // 2)[:, None]
-        densities = np.fft.irfft(self.coefficients * is_kept, self.cells * fineness) * (
-            fineness / STEP
-        )
+        densities = np.fft.irfft(self.coefficients * is_kept, self.cells * fineness)
+        densities *= fineness / STEP
         return _with_clean_tails(densities, noise, 4 * fineness), noise / 2 + self._lost
 
 
@@ -100,7 +94,6 @@ def _with_clean_tails(densities: Array, noise: Array, back: int) -> Array:
         last = np.where(densities > floor, cells, back).max(axis=1, keepdims=True)
         height = densities[rows, last]
         rate = np.clip(np.abs(height / densities[rows, last - back]), 1e-4, 0.9) ** (1 / back)
-        densities = np.where(cells > last, height * rate ** np.maximum(cells - last, 0), densities)[
-            :, ::-1
-        ]
+        tail = height * rate ** np.maximum(cells - last, 0)
+        densities = np.where(cells > last, tail, densities)[:, ::-1]
     return np.maximum(densities, 0)

@@ -9,6 +9,7 @@ from plainbayes.distributions.arguments import as_floats, everywhere
 from plainbayes.distributions.core import Core
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression, has_unknowns
+from plainbayes.expressions.whole import as_count
 
 # A float64 scalar or array, or an expression in a model's unknowns.
 Parameter = Any
@@ -35,7 +36,7 @@ class Constraint(NamedTuple):
             return self._accept_constant(value, name)
         value = as_expression(value)
         self._check_axes(value.shape, name)
-        return value
+        return as_count(value, name) if self.whole else value
 
     def _accept_constant(self, value: Any, name: str) -> Parameter:
         if isinstance(value, Core):

@@ -14,6 +14,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.parametric.constraints import Constraint
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
+from plainbayes.expressions.labels import check_order, order_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_tail
 
@@ -30,6 +31,8 @@ class Family(Distribution):
     # Parameters that print with their keyword.
     _named: ClassVar[tuple[str, ...]] = ()
     _turns_once = True
+    # The labels of the batch's members, where a parameter came with some.
+    order: Any = None
 
     def __init_subclass__(cls) -> None:
         declared = {name: c for name, c in vars(cls).items() if isinstance(c, Constraint)}
@@ -47,6 +50,9 @@ class Family(Distribution):
             unknown = unknown or isinstance(value, Expression)
             batch = batch or len(value.shape) > constraint.event_ndim
         state["has_unknowns"] = unknown
+        if batch:
+            check_order(args)
+            state["order"] = next((x for x in map(order_of, args) if x is not None), None)
         try:
             state["shape"] = self.shape if batch else ()
         except ValueError:

@@ -1,6 +1,5 @@
 """The values of a table: numbers, which match in spite of rounding, or labels."""
 
-import datetime
 import reprlib
 from collections.abc import Iterable
 from numbers import Number
@@ -10,6 +9,7 @@ import numpy as np
 
 from plainbayes.distributions.core import Core
 from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.expressions.labels import as_objects
 from plainbayes.limits import MAX_TABLE_VALUES
 from plainbayes.numerics import Array
 
@@ -51,32 +51,6 @@ def as_values(values: Any) -> Array:
         numbers = np.array(items)
         return as_values(numbers.astype(float) if numbers.dtype == object else numbers)
     return as_objects(items)
-
-
-def as_objects(items: Any) -> Array:
-    """A flat array of the items themselves, even if they are tuples."""
-    return np.fromiter(items, dtype=object, count=len(items))
-
-
-def as_labels(x: Any) -> Array:
-    """One label, or a list or an array of them, as an array of objects."""
-    if isinstance(x, list):
-        return as_objects(x)
-    if not hasattr(x, "__array__"):
-        return as_objects([x]).reshape(())
-    x = np.asarray(x)
-    # NumPy's own conversion would turn dates in nanoseconds into ints.
-    return as_objects(x.ravel()).reshape(x.shape) if x.dtype.kind in "Mm" else x.astype(object)
-
-
-def lookup_key(label: Any) -> Any:
-    """The label, but for a time one form, whether it comes from Python, NumPy or pandas."""
-    if isinstance(label, np.datetime64) or (
-        isinstance(label, datetime.date) and getattr(label, "tzinfo", None) is None
-    ):
-        time = np.datetime64(label.isoformat() if isinstance(label, datetime.date) else label)
-        return np.datetime64, np.datetime_as_string(time, unit="auto")
-    return label
 
 
 def whole_if_all(values: Array) -> Array:

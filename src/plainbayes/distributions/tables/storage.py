@@ -13,6 +13,7 @@ from plainbayes.distributions.arguments import as_mass, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.tables import keys
 from plainbayes.errors import PlainBayesError
+from plainbayes.expressions.labels import as_labels, lookup_key
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_tail
 
@@ -125,7 +126,7 @@ class Tabulated(Distribution):
 
     @cached_property
     def _index(self) -> dict[Any, int]:
-        return {keys.lookup_key(label): place for place, label in enumerate(self._values)}
+        return {lookup_key(label): place for place, label in enumerate(self._values)}
 
     @cached_property
     def _below(self) -> Array:
@@ -147,13 +148,13 @@ class Tabulated(Distribution):
             points = super()._points(x, question)
             # Whole numbers past 2^53 would lose digits as floats.
             return np.asarray(x) if np.asarray(x).dtype.kind == "i" else points
-        return keys.as_labels(x)
+        return as_labels(x)
 
     def _places(self, x: Any) -> Array:
         """The position of each `x` among the values, or −1."""
         if self.labels is not None:
-            x = keys.as_labels(x)
-            found = [self._index.get(keys.lookup_key(label), -1) for label in x.flat]
+            x = as_labels(x)
+            found = [self._index.get(lookup_key(label), -1) for label in x.flat]
             return np.array(found, int).reshape(x.shape)
         places = self._count_up_to(x) - 1
         return np.where(self._values[places] == keys.snapped(self._values, x), places, -1)

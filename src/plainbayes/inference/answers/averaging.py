@@ -28,6 +28,7 @@ from plainbayes.distributions.symbolic import (
 )
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.expressions.workload import blocks, flattened, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.marginal import Resolved, table_of_values
@@ -41,14 +42,7 @@ from plainbayes.inference.cores.moments import Moments, moments
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.rules.kernels import compound
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.terms import (
-    LogDensity,
-    blocks,
-    flattened,
-    may_be_invalid,
-    variables_of,
-    work_of,
-)
+from plainbayes.inference.terms import LogDensity, may_be_invalid, variables_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
 from plainbayes.numerics.owners import Owners
@@ -150,10 +144,8 @@ class Average:
     def moments(self) -> Moments:
         core, law = self._unfolded
         found = moments(core, law.mean, law.variance, self.about)
-        shape = self.quantity.shape
-        return Moments(
-            np.broadcast_to(found.mean, shape), np.broadcast_to(found.variance, shape), found.error
-        )
+        mean, variance = (np.broadcast_to(each, self.quantity.shape) for each in found[:2])
+        return Moments(mean, variance, found.error)
 
     def mixture(self, rule: Rule, distribution: Any = None) -> Mixture:
         """The mixture with one component at each of the rule's nodes."""
@@ -170,9 +162,8 @@ class Average:
             points.values[value] = np.concatenate(each, axis=-1)
         batch = at_points(distribution, points)
         if may_be_invalid(distribution) and not np.all(batch.valid()):
-            is_valid = (
-                np.broadcast_to(batch.valid(), batch.shape).reshape(-1, len(log_shares)).all(0)
-            )
+            validity = np.broadcast_to(batch.valid(), batch.shape)
+            is_valid = validity.reshape(-1, len(log_shares)).all(axis=0)
             batch = batch[(*[slice(None)] * len(distribution.shape), is_valid)]
             log_shares = log_shares[is_valid]
         return Mixture.from_logs(batch, log_shares)
@@ -217,13 +208,11 @@ class Average:
                 return np.where(batch.valid(), logs, -np.inf)
 
             edges = np.broadcast_to(marginal.support(), (len(counts), 2))
-            return integrate(
-                joint, edges, centre=centre, scale=scale, tol=1e-8, noise=1e-8
-            ).log_total
+            panels = integrate(joint, edges, centre=centre, scale=scale, tol=1e-8, noise=1e-8)
+            return panels.log_total
 
-        return Series(
-            log_f, *self.quantity.range, start=float(self.moments.mean), head=32, tol=1e-7
-        )
+        start = float(self.moments.mean)
+        return Series(log_f, *self.quantity.range, start=start, head=32, tol=1e-7)
 
     def from_members(self, is_discrete: bool) -> Resolved:
         """The distribution, from a rule for each member at each of the core's nodes."""
@@ -231,32 +220,25 @@ class Average:
         if distribution is not None:
             size = distribution.shape[0] if distribution.shape else 1
             draw, each = variable_for("draw", distribution, (size,)), Owners(np.arange(size), size)
-            limits = support_of(distribution)
-            terms = MemberTerms(
-                draw, [(LogDensity(distribution, draw), each)], distribution, *limits
-            )
+            rows: Any = [(LogDensity(distribution, draw), each)]
+            terms = MemberTerms(draw, rows, distribution, *support_of(distribution))
             source = MemberMoments(terms, draw, each)
-        if not is_discrete:
-            return smoothed(
-                core,
-                source,
-                source.cloud,
-                self.quantity.range,
-                self.quantity.shape if distribution is None else distribution.shape,
-            )
-        nodes, tables = core.nodes(core.rule, source.variables), {}  # type: ignore[var-annotated]
-        for block in blocks(len(nodes.log_shares), work_of([source])):
-            values, shares = np.broadcast_arrays(*source.cloud(nodes.points(block)))
-            shares = shares * np.exp(nodes.log_shares[block])
-            for value in set(values.ravel().tolist()):
-                tables[value] = tables.get(value, 0.0) + (shares * (values == value)).sum(
-                    axis=(1, 2)
-                )
-        order = [label for label in source.terms.variable.categories or () if label in tables]
-        listed = np.array(
-            order + [value for value in tables if value not in order], dtype=values.dtype
-        )
-        members: list[Pmf] = [
-            table_of_values(listed, row) for row in np.log([tables[value] for value in listed]).T
-        ]
-        return Batch(members) if self.quantity.shape else members[0], core.error
+        if is_discrete:
+            tables = _tables_of_members(core, source)
+            return Batch(tables) if self.quantity.shape else tables[0], core.error
+        shape = self.quantity.shape if distribution is None else distribution.shape
+        return smoothed(core, source, source.cloud, self.quantity.range, shape)
+
+
+def _tables_of_members(core: Core, source: MemberMoments) -> list[Pmf]:
+    nodes = core.nodes(core.rule, source.variables)
+    # For each value, its probability in each member.
+    chances: dict[Any, Any] = {}
+    for block in blocks(len(nodes.log_shares), work_of([source])):
+        values, shares = np.broadcast_arrays(*source.cloud(nodes.points(block)))
+        shares = shares * np.exp(nodes.log_shares[block])
+        for value in set(values.ravel().tolist()):
+            chances[value] = chances.get(value, 0.0) + (shares * (values == value)).sum(axis=(1, 2))
+    labels = [label for label in source.terms.variable.categories or () if label in chances]
+    listed = np.array(list(dict.fromkeys([*labels, *chances])), dtype=values.dtype)
+    return [table_of_values(listed, row) for row in np.log([chances[x] for x in listed]).T]

@@ -9,7 +9,6 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions import Distribution, Mixture
-from plainbayes.distributions.parametric.family import Family
 from plainbayes.numerics import Array
 
 
@@ -38,15 +37,13 @@ class Batch(Distribution):
         if isinstance(index, tuple) and len(index) > 1:
             return self[index[0]][index[1:]]
         positions = np.arange(len(self.members))[index]
-        return (
-            Batch([self.members[i] for i in positions])
-            if np.ndim(positions)
-            else self.members[positions]
-        )
+        if np.ndim(positions):
+            return Batch([self.members[i] for i in positions])
+        return self.members[positions]
 
     @property
     def error(self) -> float:
-        return max(getattr(member, "error", 0.0) for member in self.members)
+        return max(member.error for member in self.members)
 
     def _each(self, answer: Callable[[Any], Any]) -> Any:
         return np.array([answer(member) for member in self.members]).T
@@ -80,15 +77,6 @@ class Batch(Distribution):
 
     log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
     _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))
-
-
-def batch_of(members: list[Distribution]) -> Distribution:
-    """One batch, which is of a family if the members are all of it."""
-    first: Any = members[0]
-    if isinstance(first, Family) and all(type(member) is type(first) for member in members):
-        columns = zip(*[member.parameters for member in members], strict=True)
-        return first.unchecked(*map(np.array, columns))
-    return Batch(members)
 
 
 def spread_to(distribution: Distribution, shape: tuple[int, ...]) -> Distribution:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import operator
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.derived import comparison
+from plainbayes.distributions.derived.comparison import prob_eq, prob_gt
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import Call, Constant, Expression
-from plainbayes.expressions.core import COMPARISONS
+from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import is_call, limits_on, normalised
+from plainbayes.expressions.solving import conjuncts, limits_on, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.direct import continuous_density, from_nodes
 from plainbayes.inference.statement import never_tie
@@ -34,13 +36,9 @@ def chance(query: Query, event: Expression) -> Any:
     if event.shape:
         rows = [chance(query.aside(), take(event, row)) for row in range(np.prod(event.shape))]
         return np.reshape(rows, event.shape)
-    is_discrete = event.is_all_discrete
-    if is_call(event, np.logical_or) and not is_discrete:
-        first, second = event.children
-        query.say(narration.either, first, second)
-        return min(
-            chance(query, first) + chance(query, second) - chance(query, first & second), 1.0
-        )
+    if cases := _separate_cases(event):
+        query.say(narration.either, about, *cases)
+        return min(sum(chance(query, case) for case in cases), 1.0)
     if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
         return float(is_call(event, np.not_equal))
     try:
@@ -51,6 +49,18 @@ def chance(query: Query, event: Expression) -> Any:
         if found is None:
             raise
         return found
+
+
+def _separate_cases(event: Expression) -> list[Expression]:
+    """Two events with no overlap, if it has an `or`, which could not become a limit."""
+    parts = conjuncts(event)
+    for part in parts:
+        if is_call(part, np.logical_or) and not part.is_all_discrete:
+            # A chain of `or` grows on its left, and its opposite is then a plain chain of `and`.
+            earlier, last = part.children
+            rest = [other for other in parts if other is not part]
+            return [reduce(operator.and_, rest, case) for case in (earlier, ~earlier & last)]
+    return []
 
 
 def _as_evidence(query: Query, event: Expression, about: Expression) -> float:
@@ -90,39 +100,25 @@ def _by_comparison(
     if not isinstance(event, Call) or event.function not in COMPARISONS:
         return None
     solution, (left, right) = query.solution, event.children
-    is_order = event.function not in (np.equal, np.not_equal)
-    if (
-        left.variables
-        and right.variables
-        and (event.shape or solution.sources(left) & solution.sources(right))
-    ):
-        if not is_order or event.is_all_discrete:
+    is_order, is_discrete = event.function in ORDERINGS, event.is_all_discrete
+    are_unknown = bool(left.variables and right.variables)
+    if are_unknown and (event.shape or solution.sources(left) & solution.sources(right)):
+        if not is_order or is_discrete:
             return None
         left, right = left - right, Constant(0.0)
     cores = {solution.core_of.get(variable) for variable in event.variables}
-    if (
-        not event.shape
-        and event.is_all_discrete
-        and None not in cores
-        and left.children + right.children
-    ):
+    is_in_cores, is_derived = None not in cores, bool(left.children or right.children)
+    if not event.shape and is_discrete and is_in_cores and is_derived:
         return None
     inner = query.aside()
-    a, b = (
-        side.value[()] if isinstance(side, Constant) else inner.marginal(side)
-        for side in (left, right)
-    )
+    a, b = (x.value[()] if isinstance(x, Constant) else inner.marginal(x) for x in (left, right))
     if not (event.shape or inner.is_exact or is_last_resort):
-        is_within_core = (
-            is_order and len(cores) == 1 and None not in cores and not event.is_all_discrete
-        )
-        return _from_nodes(query, event, about) if is_within_core else None
+        is_smooth_gap = is_order and is_in_cores and len(cores) == 1 and not is_discrete
+        return _from_nodes(query, event, about) if is_smooth_gap else None
     if is_order:
         a, b = (a, b) if event.function in (np.greater, np.less_equal) else (b, a)
         is_strict = event.function in (np.greater, np.less)
-        probability = (
-            comparison.prob_gt(a, b) if is_strict else comparison.prob_gt(b, a) + _tie(a, b)
-        )
+        probability = prob_gt(a, b) if is_strict else prob_gt(b, a) + _tie(a, b)
     else:
         probability = _tie(a, b) if event.function is np.equal else 1 - _tie(a, b)
     errors = (getattr(side, "quantile_error", 0.0) for side in (a, b))
@@ -134,7 +130,7 @@ def _by_comparison(
 
 
 def _tie(a: Any, b: Any) -> Any:
-    return comparison.prob_eq(*((a, b) if isinstance(a, Distribution) else (b, a)))
+    return prob_eq(*((a, b) if isinstance(a, Distribution) else (b, a)))
 
 
 def _from_nodes(query: Query, event: Any, about: Expression) -> float | None:
@@ -151,12 +147,10 @@ def _from_nodes(query: Query, event: Any, about: Expression) -> float | None:
     found = from_nodes(core, gap) if is_solvable else continuous_density(core, gap)
     if found is None:
         return None
-    chance = found[0].sf(0) if event.function in (np.greater, np.greater_equal) else found[0].cdf(0)
-    if is_solvable and (
-        found[1] > 3 * core.good_enough or min(chance, 1 - chance) < 100 * found[1]
-    ):
+    density, error = found
+    chance = density.sf(0) if event.function in (np.greater, np.greater_equal) else density.cdf(0)
+    if is_solvable and (error > 3 * core.good_enough or min(chance, 1 - chance) < 100 * error):
         return None
-    query.say(
-        narration.compared, about, (gap, Constant(0.0)), (found[0], 0.0), event.function, chance
-    )
+    sides = gap, Constant(0.0)
+    query.say(narration.compared, about, sides, (density, 0.0), event.function, chance)
     return chance

@@ -22,11 +22,12 @@ from plainbayes.expressions import (
     in_order,
 )
 from plainbayes.expressions.vectors import Position
+from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
 from plainbayes.inference.answers.chances import chance
 from plainbayes.inference.answers.marginal import Resolved
-from plainbayes.inference.conditionals.base import Closed
-from plainbayes.inference.traits import is_step, without_corners
+from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.traits import without_corners
 
 if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
@@ -130,10 +131,9 @@ def _mixed(
     """The mixture over some events, each with the parts of the expression that it makes known."""
     parts, log_weights = [], []
     for event, known in cases:
+        simpler = expression.substitute(known)
         try:
-            solution, (moved,), log_chance = query.solution.given(
-                event, [expression.substitute(known)]
-            )
+            solution, (moved,), log_chance = query.solution.given(event, [simpler])
         except ImpossibleDataError:
             continue
         parts.append(query.aside(solution).marginal(moved))

@@ -14,15 +14,16 @@ from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.distributions.numerical.series import Series
 from plainbayes.errors import AccuracyError, LimitError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
-from plainbayes.expressions.solving import is_call
+from plainbayes.expressions.core import is_call
+from plainbayes.expressions.whole import has_separate_values
+from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.answers.draws import proposal_for
 from plainbayes.inference.answers.marginal import Marginal, Resolved, table_of_values
 from plainbayes.inference.answers.slices import density_of, values_at
 from plainbayes.inference.answers.smoothing import smoothed
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.moments import moments
-from plainbayes.inference.terms import blocks, work_of
-from plainbayes.inference.traits import Traits, has_separate_values, is_rough
+from plainbayes.inference.traits import Traits, is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule, weighted_quantiles
 

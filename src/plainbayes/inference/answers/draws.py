@@ -9,9 +9,9 @@ import numpy as np
 from plainbayes.display.formulas import listed
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points
+from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.terms import blocks
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import HERMITE, LATTICE
 from plainbayes.numerics.proposals import Proposal

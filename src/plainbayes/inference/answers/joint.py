@@ -69,12 +69,7 @@ class Joint:
     def probs(self) -> Array:
         if self._is_independent:
             pairs = zip(self.marginals, self._cells, strict=True)
-            table = np.outer(
-                *[
-                    d.pmf(values) if edges is None else np.diff(d.cdf(edges))
-                    for d, (values, edges) in pairs
-                ]
-            )
+            table = np.outer(*[_chances(marginal, *cells) for marginal, cells in pairs])
         else:
             with np.errstate(all="ignore"):
                 table = self._tabulated()
@@ -95,9 +90,8 @@ class Joint:
         shape = tuple(len(values) for values in self.values)
         is_inside = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
         cells = (rows * shape[1] + columns)[is_inside]
-        return np.bincount(
-            cells, np.exp(logs - logs.max())[is_inside], shape[0] * shape[1]
-        ).reshape(shape)
+        weights = np.exp(logs - logs.max())[is_inside]
+        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
 
     def plot(self, ax: Any = None, **style: Any) -> Any:
         """Draw the table as a heat map, with the first quantity across, and return the axes."""
@@ -108,20 +102,15 @@ class Joint:
         (across, down), (first, second) = self.values, self.names
         if max(len(across), len(down)) <= _MOST_PRINTED:
             heads = [f"{second} = {value}" for value in down]
-            return Table(
-                {
-                    f"{first} = {x}": dict(zip(heads, row, strict=True))
-                    for x, row in zip(across, self.probs, strict=True)
-                }
-            )
+            rows = zip(across, self.probs, strict=True)
+            return Table({f"{first} = {x}": dict(zip(heads, row, strict=True)) for x, row in rows})
         numeric = {
             name: d for name, d in zip(self.names, self.marginals, strict=True) if not d.labels
         }
         notes = [f"A table of {len(across)} × {len(down)} cells."]
         notes += [f"The correlation is {self.corr():.3f}."] if len(numeric) == 2 else []
-        return Table(
-            {name: {"mean": d.mean(), "sd": d.std()} for name, d in numeric.items()}, notes=notes
-        )
+        figures = {name: {"mean": d.mean(), "sd": d.std()} for name, d in numeric.items()}
+        return Table(figures, notes=notes)
 
     def __repr__(self) -> str:
         return repr(self._table())
@@ -145,12 +134,15 @@ def _cells(marginal: Distribution) -> tuple[Array, Array | None]:
     return (edges[:-1] + edges[1:]) / 2, edges
 
 
+def _chances(marginal: Distribution, values: Array, edges: Array | None) -> Array:
+    return marginal.pmf(values) if edges is None else np.diff(marginal.cdf(edges))
+
+
 def _cell_of(x: Array, values: Array, edges: Array | None) -> Array:
     if values.dtype == object:
         places = {value: place for place, value in enumerate(values)}
         return np.array([places[value] for value in x])
     if edges is None:
-        edges = np.concatenate(
-            [[values[0] - 1e-6], (values[:-1] + values[1:]) / 2, [values[-1] + 1e-6]]
-        )
+        middles = (values[:-1] + values[1:]) / 2
+        edges = np.concatenate([[values[0] - 1e-6], middles, [values[-1] + 1e-6]])
     return edges.searchsorted(x) - 1

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import listed
-from plainbayes.distributions import Distribution
+from plainbayes.distributions import Distribution, Uniform
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Points, Variable
-from plainbayes.expressions.core import boxed
+from plainbayes.expressions.labels import boxed
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.plan import Plan, connected
-from plainbayes.inference.rules import split_vectors
-from plainbayes.inference.rules.gaussian import compress_normal_rows
-from plainbayes.inference.rules.reduction import reduce_rows, use_logits
+from plainbayes.inference.rules import shorten_terms, split_vectors
 from plainbayes.inference.statement import state
+from plainbayes.inference.terms import Indicator, variables_of
+from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_IN_JOINT_MODE
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import climb
 
 _WIDEST_SEARCH = 200_000
+# A whole number with more likely values than this is first taken as continuous.
+_MOST_LISTED, _NEARBY = 2000, 12
+
+Window = tuple[float, float]
 
 
 def joint_mode(
@@ -47,42 +49,67 @@ def joint_mode(
             continue
         part = plan.copy()
         part.unknowns, part.terms = dict.fromkeys(variables), list(terms)
-        count = sum(math.prod(v.shape) for v in variables if not v.is_discrete)
-        if count > MAX_IN_JOINT_MODE:
+        try:
+            split_vectors(part)
+            part.terms = [part.expand(term) for term in terms]
+            shorten_terms(part)
+            counts = [v for v in part.unknowns if v.is_discrete and v.table is None]
+            likely = {v: _likely_values(marginal(v)) for v in counts if v in graph.priors}
+            found = _highest(part, likely | _narrowed(part, likely))
+        except LimitError:
             raise LimitError(
-                f"A joint mode takes at most {MAX_IN_JOINT_MODE} coupled unknowns, and "
-                f'{listed(variables)} make {count:,}. Ask for post["name"].mode().'
-            )
-        split_vectors(part)
-        part.terms = [part.expand(term) for term in terms]
-        reduce_rows(part)
-        compress_normal_rows(part)
-        use_logits(part)
-        found = _highest(part, lambda v: marginal(v) if v in graph.priors else None)
+                f"{listed(variables)} are too many, or have too many values, for a joint mode, "
+                f'which takes at most {MAX_IN_JOINT_MODE} numbers. Ask for post["name"].mode().'
+            ) from None
         values |= {variable: found[part.expand(variable)] for variable in variables}
     return Points(values | {v: Points(values, 0)[e] for v, e in plan.definitions.items()}, 0)
 
 
-def _highest(plan: Plan, marginal: Callable[[Variable], Any]) -> Points:
+def _likely_values(marginal: Distribution) -> Window:
+    first, last = marginal.quantile(np.array([1e-9, 1 - 1e-4])).tolist()
+    return float(first), float(last)
+
+
+def _narrowed(plan: Plan, likely: dict[Variable, Window]) -> dict[Variable, Window]:
+    """Short windows for the widely spread whole numbers in which the density is smooth."""
+    tied = variables_of(t for t in plan.terms if isinstance(t, Indicator) and len(t.variables) > 1)
+    stand_ins = {
+        variable: Variable(variable.name, within=(first, last))
+        for variable, (first, last) in likely.items()
+        if last - first > _MOST_LISTED
+        and variable not in tied
+        and not plan.traits[variable] & (Traits.ROUGH | Traits.OPAQUE)
+    }
+    if not stand_ins:
+        return {}
+    relaxed = plan.copy()
+    for variable, stand_in in stand_ins.items():
+        relaxed.define(variable, stand_in)
+        relaxed.unknowns[stand_in], relaxed.guides[stand_in] = None, Uniform(*stand_in.range)
+    found = _highest(relaxed, likely)
+    centres = {variable: np.rint(found[stand_in]) for variable, stand_in in stand_ins.items()}
+    return {v: np.clip([x - _NEARBY, x + _NEARBY], *likely[v]) for v, x in centres.items()}
+
+
+def _highest(plan: Plan, likely: dict[Variable, Window]) -> Points:
     unsummed = Integrand(plan, list(plan.unknowns), plan.terms)
     ranges = Domains(unsummed)
     domains = dict(ranges.listed)
     for variable, window in ranges.windows.items():
-        known = marginal(variable)
-        first, last = window if known is None else known.quantile(np.array([1e-9, 1 - 1e-4]))
-        domains[variable] = Domain(np.arange(first, min(last, first + _WIDEST_SEARCH) + 1.0))
+        first, last = likely.get(variable, window)
+        if last - first > _WIDEST_SEARCH:
+            raise LimitError
+        domains[variable] = Domain(np.arange(first, last + 1.0))
     integrand = unsummed.over(domains)
     u = np.zeros((0, 1))
     if integrand.dims:
 
         def log_f(u: Array) -> Array:
-            return integrand.tables(u, frozenset(), reduce=np.max)
+            return integrand.tables(u, frozenset(), for_mode=True)
 
         # With the Jacobian every peak is inside the limits, and so is a sound place to start.
         peaks = integrand.peaks()
-        starts, axes = (
-            np.array([getattr(peak, name) for peak in peaks]) for name in ("centre", "axes")
-        )
+        starts, axes, _ = map(np.array, zip(*peaks, strict=True))
         rough = max(climb(log_f, starts, axes), key=lambda peak: peak.height)
         best = climb(log_f, rough.centre[None], rough.axes[None], spacing=3e-4, gap=1e-15)[0]
         u = (best if best.height >= rough.height else rough).centre[:, None]

@@ -10,18 +10,15 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution, Pmf
-from plainbayes.distributions.arguments import as_whole, plain, whole_edge
+from plainbayes.distributions.core import forwarded
+from plainbayes.distributions.tables.keys import whole_if_all
 from plainbayes.expressions import Expression
+from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.cores.moments import Moments
-from plainbayes.inference.traits import has_separate_values
 from plainbayes.numerics import Array
 
 Resolved = tuple[Distribution, float]
-
-
-def _from_density(hook: str) -> Any:
-    return lambda self, *arguments: getattr(self.resolved, hook)(*arguments)
 
 
 class Marginal(Distribution):
@@ -93,10 +90,11 @@ class Marginal(Distribution):
         return self.resolved.parameters if self.shape else ()
 
     def support(self) -> tuple[Any, Any]:
-        lower, upper = map(
-            whole_edge if self._is_whole and self.is_discrete else plain, self._within
-        )
-        return lower, upper
+        return self._as_support(*self._within)
+
+    @property
+    def _has_atoms(self) -> bool:  # type: ignore[override]
+        return self.resolved._has_atoms
 
     @property
     def _is_whole(self) -> bool:
@@ -122,16 +120,12 @@ class Marginal(Distribution):
         is_light = np.all(np.isfinite(self._moments.variance))
         return (self._mean(), self._std()) if is_light else self.resolved._bulk()
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        return self.resolved.expect(fn)
-
-    log_density, kinks, _logpmf = map(_from_density, ("log_density", "kinks", "_logpmf"))
-    _cdf, _sf, _logcdf, _logsf = map(_from_density, ("_cdf", "_sf", "_logcdf", "_logsf"))
-    _quantile, _mode, _hdi, _hdr = map(_from_density, ("_quantile", "_mode", "_hdi", "_hdr"))
-    _landmarks, _sample = map(_from_density, ("_landmarks", "_sample"))
+    log_density, kinks, _logpmf = forwarded("resolved", "log_density", "kinks", "_logpmf")
+    _cdf, _sf, _logcdf, _logsf = forwarded("resolved", "_cdf", "_sf", "_logcdf", "_logsf")
+    _quantile, _mode, _hdi, _hdr = forwarded("resolved", "_quantile", "_mode", "_hdi", "_hdr")
+    _landmarks, _sample, expect = forwarded("resolved", "_landmarks", "_sample", "expect")
 
 
 def table_of_values(values: Array, log_weights: Array) -> Pmf:
     """A table, of integers if the values are all whole."""
-    is_whole = values.dtype == float and np.all(values == np.floor(values))
-    return Pmf.from_logs(as_whole(values) if is_whole else values, log_weights)
+    return Pmf.from_logs(whole_if_all(values), log_weights)

@@ -10,8 +10,8 @@ from plainbayes.display import plots
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Expression
-from plainbayes.inference.conditionals.base import components
+from plainbayes.inference.conditionals.base import member_names
+from plainbayes.inference.conditionals.closed import components
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
@@ -21,11 +21,6 @@ _MOST_PANELS = 12
 _MOST_ROWS = 20
 _MOST_POINTS = 500
 _TURNBULL_ROUNDS = 500
-
-
-def member_names(name: str, quantity: Expression) -> list[str]:
-    labels = quantity.labels or range(quantity.shape[0])
-    return [f"{name}[{label}]" for label in labels]
 
 
 def plot(posterior: Posterior, names: list[Any], ax: Any, options: dict[str, Any]) -> Any:

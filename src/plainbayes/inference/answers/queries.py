@@ -11,6 +11,7 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, as_expression
 from plainbayes.expressions.rows import take
+from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
 from plainbayes.inference.answers.averaging import Average, compounded, over_outer_groups
 from plainbayes.inference.answers.batches import Batch, spread_to
@@ -18,12 +19,13 @@ from plainbayes.inference.answers.composition import by_cases, by_parts, by_valu
 from plainbayes.inference.answers.direct import continuous_density, discrete_marginal
 from plainbayes.inference.answers.marginal import Marginal, Resolved
 from plainbayes.inference.answers.resolution import resolve, resolve_members
-from plainbayes.inference.conditionals.base import Closed, Law, components
+from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.closed import Closed, components
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.moments import Moments, moments
 from plainbayes.inference.graph import table_of, variable_for
+from plainbayes.inference.rules.subtotals import is_wide
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.traits import is_step
 
 _ZERO = as_expression(0)
 
@@ -124,7 +126,8 @@ class Query:
         def find_moments() -> Moments:
             continuous = (node for node in expression.nodes() if not node.is_all_discrete)
             has_jumps = any(node.is_event or is_step(node) for node in continuous)
-            if not has_jumps and not any(variable.shape for variable in expression.variables):
+            has_groups = any(variable.shape for variable in expression.variables)
+            if not (has_jumps or has_groups or is_wide(expression)):
                 core, (moved,) = self.solution.core_for([expression])
                 return moments(core, moved, _ZERO, about)
             members = Batch([member(position) for position in range(size)])

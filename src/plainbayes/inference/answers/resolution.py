@@ -9,15 +9,15 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.distributions.symbolic import concrete, parents, stacked
 from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.expressions import Index
+from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference.answers.averaging import Average
-from plainbayes.inference.answers.batches import batch_of, spread_to
+from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.marginal import Marginal, Resolved
 from plainbayes.inference.conditionals.base import Law
 from plainbayes.inference.conditionals.members import Members
-from plainbayes.inference.traits import has_separate_values
 from plainbayes.limits import MAX_GROUP_DENSITIES
 
 if TYPE_CHECKING:
@@ -51,7 +51,8 @@ def resolve(query: Query, average: Average, member: Member) -> Resolved:
 
 def resolve_members(member: Member, size: int) -> Resolved:
     members = [member(position) for position in range(size)]
-    return batch_of(members), max(getattr(each, "quantile_error", 0.0) for each in members)
+    error = max(each.quantile_error for each in members)
+    return stacked(members) or Batch(members), error
 
 
 def _from_nodes(average: Average) -> Iterator[Resolved]:

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions.numerical.density import Density
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
-from plainbayes.expressions import Constant, Expression, Points
-from plainbayes.expressions.linear import Piece, linear_pieces, offset_of
+from plainbayes.expressions import Constant, Expression, Points, as_expression
+from plainbayes.expressions.linear import Piece, linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.terms import blocks, work_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import NESTED, Integral, Rule, methods_for, weighted_quantiles
 from plainbayes.numerics.links import to_line
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import Frame, LogFunction
 from plainbayes.numerics.nested import Nested, OverBudgetError
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.rules import stretch
-
-LogDensity = Callable[[Array], Array]
 
 _TEST_LEVELS = np.array([0.002, 0.03, 0.2, 0.5, 0.8, 0.97, 0.998])
 _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1e6, 1e12]])
@@ -87,9 +85,8 @@ class AlongLines(Slices):
         low, middle, high = weighted_quantiles(values, rule.shares, [0.2, 0.5, 0.8])
         self._unit = high - low or 1.0
         tamed = np.arcsinh((values - middle) / self._unit).clip(-9, 9)
-        direction = np.arcsinh(whole.whiten(rule.points)) @ (
-            rule.shares * (tamed - tamed @ rule.shares)
-        )
+        pulls = rule.shares * (tamed - tamed @ rule.shares)
+        direction = np.arcsinh(whole.whiten(rule.points)) @ pulls
         turn, _ = np.linalg.qr(np.column_stack([direction + 1e-9, np.eye(core.dims)]))
         self.frame = whole._replace(axes=whole.axes @ turn)
 
@@ -103,17 +100,14 @@ class AlongLines(Slices):
         return self
 
     def _on_line(self, u: Array) -> Array:
-        return to_line(np.clip(values_at(self.core, self.quantity, u), *self.within), *self.within)[
-            0
-        ]
+        values = np.clip(values_at(self.core, self.quantity, u), *self.within)
+        return to_line(values, *self.within)[0]
 
     def log_f(self, t: Array, across: Array) -> Array:
         (w, log_slope), lines = to_line(t, *self.within), across.shape[2]
         table = self._on_line(self._position(_ALONG[None, None], across[..., None]))
         is_above, is_defined = table > w[:, :, None], ~np.isnan(table)
-        crosses = (
-            (is_above[..., 1:] != is_above[..., :-1]) & is_defined[..., 1:] & is_defined[..., :-1]
-        )
+        crosses = np.diff(is_above) & is_defined[..., 1:] & is_defined[..., :-1]
         row, line, cell = np.nonzero(crosses)
         if not len(row):
             return np.full((len(t), lines), -np.inf)
@@ -125,15 +119,13 @@ class AlongLines(Slices):
         is_rising = is_above[row, line, cell + 1]
         ends = [cell + ~is_rising, cell + is_rising]
         gaps = [table[row % len(table), line, end] - targets for end in ends]
-        root = find_root(
-            excess, Bracket(*[_ALONG[end] for end in ends], *gaps), 1e-10 * self._unit
-        ).above
+        bracket = Bracket(*[_ALONG[end] for end in ends], *gaps)
+        root = find_root(excess, bracket, 1e-10 * self._unit).above
         nudge = _NUDGE * np.maximum(np.abs(root) / 3, 1)
         slope = np.abs(excess(root + nudge) - excess(root - nudge)) / (2 * nudge)
         logs = self._integrand(self._position(root, own)) - np.log(slope)
-        logs = log_sum_by_group(
-            np.where(logs < np.inf, logs, -np.inf), row * lines + line, len(t) * lines
-        )
+        logs = np.where(logs < np.inf, logs, -np.inf)
+        logs = log_sum_by_group(logs, row * lines + line, len(t) * lines)
         return logs.reshape(len(t), lines) + (self.frame.log_volume - log_slope)
 
 
@@ -148,17 +140,14 @@ class AlongUnknown(Slices):
         self.frame = Frame(whole.centre, np.roll(triangle.axes[np.argsort(order)], 1, axis=1))
         self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
         self._offset = offset_of(pieces)
-        self._slope = offset_of(
-            [p._replace(variable=None) for p in pieces if p.variable is not None]
-        )
+        self._slope = as_expression(sum(piece.coefficient for piece in slopes_of(pieces)))
 
     def log_f(self, t: Array, across: Array) -> Array:
         coordinates, u = self.core.integrand.coordinates, self._position(0 * t, across)
         points, _ = coordinates.place(u.reshape(len(u), -1))
         slope, values = points[self._slope], np.broadcast_to(t, u.shape[1:]).ravel()
-        own, log_slope = coordinates.axes[self.own].locate(
-            (values - points[self._offset]) / slope, points
-        )
+        solved = (values - points[self._offset]) / slope
+        own, log_slope = coordinates.axes[self.own].locate(solved, points)
         u[self.own] = own.reshape(u.shape[1:])
         logs = self._integrand(u).ravel() - log_slope - np.log(np.abs(slope)) + self._log_area
         return np.where(logs < np.inf, logs, -np.inf).reshape(u.shape[1:])
@@ -169,9 +158,8 @@ def density_of(
 ) -> tuple[Density, float] | None:
     """The distribution of a function of the core's continuous unknowns, and its error."""
     coordinates = core.integrand.coordinates
-    tests = weighted_quantiles(
-        values_at(core, quantity, core.rule.points), core.rule.shares, _TEST_LEVELS
-    )
+    values = values_at(core, quantity, core.rule.points)
+    tests = weighted_quantiles(values, core.rule.shares, _TEST_LEVELS)
     scale, breaks = (tests[4] - tests[2]) / 1.7 or 1.0, [np.zeros(0)]
     own = [
         i for i, axis in enumerate(coordinates.axes) if axis.variable is quantity and axis.is_fixed
@@ -184,10 +172,8 @@ def density_of(
             np.ravel(s.value) for s in coordinates.switches(own[0]) if isinstance(s, Constant)
         ]
     if len(core.frames) > 1:
-        star = np.kron(np.eye(core.dims), [-3, 3])
-        breaks.append(
-            values_at(core, quantity, np.hstack([peak.place(star) for peak in core.frames]))
-        )
+        around_peaks = np.hstack([peak.star([-3, 3]) for peak in core.frames])
+        breaks.append(values_at(core, quantity, around_peaks))
     places = np.concatenate(breaks)
     options: Any = {"centre": tests[3], "scale": scale, "max_panels": 400 if core.dims == 1 else 40}
     options["breaks"] = places[(places > within[0]) & (places < within[1])]
@@ -214,7 +200,7 @@ def values_at(core: Core, quantity: Expression, u: Array) -> Array:
     return np.concatenate(parts).reshape(u.shape[1:])
 
 
-def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[LogDensity, float]]:
+def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[LogFunction, float]]:
     """Functions for the log density at many values, the cheapest first, with their errors."""
     core, dims = slices.core, slices.core.dims - 1
     if not dims:
@@ -222,13 +208,10 @@ def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[L
         return
     unit = Frame(np.zeros(dims), np.eye(dims))
     budget = core.integrand.most_points // (5 * slices.cost)
-    shared = (
-        _shared_rule(slices, unit, tests, scale, budget // 200)
-        if core.rule.method != NESTED
-        else None
-    )
-    if shared is not None and (shared[1] <= core.good_enough or dims > 2):
-        yield shared
+    if core.rule.method != NESTED:
+        shared = _shared_rule(slices, unit, tests, scale, budget // 200)
+        if shared is not None and (shared[1] <= core.good_enough or dims > 2):
+            yield shared
     slices = slices.straightened()
     if dims == 1 or (dims == 2 and slices.cost == 1):
         peaks = [_across(slices.frame, peak) for peak in core.frames[: 8 * (len(core.frames) > 1)]]
@@ -237,13 +220,8 @@ def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[L
         def at_rows(rows: Array) -> Array:
             return slices.log_f(rows[0][:, None], rows[1:, :, None])[:, 0]
 
-        nested = Nested(
-            at_rows,
-            [unit, *peaks],
-            tol,
-            given=1,
-            most_points=core.integrand.most_points // (5 * slices.cost),
-        )
+        budget = core.integrand.most_points // (5 * slices.cost)
+        nested = Nested(at_rows, [unit, *peaks], tol, given=1, most_points=budget)
         yield lambda t: nested.log_totals(t[None]), 0.0
 
 
@@ -255,7 +233,7 @@ def _across(frame: Frame, peak: Frame) -> Frame:
 
 def _shared_rule(
     slices: Slices, unit: Frame, tests: Array, scale: float, most_points: int
-) -> tuple[LogDensity, float] | None:
+) -> tuple[LogFunction, float] | None:
     """One rule for all slices, made finer until the density at some test values settles."""
     core, weights = slices.core, {}
 

@@ -10,8 +10,8 @@ import numpy as np
 from plainbayes.distributions.numerical.gridded import Gridded, Scale
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points
+from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.terms import blocks, work_of
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import HERMITE, Rule
@@ -78,9 +78,8 @@ def smoothed(
             closeness = min(closeness * _CLOSER, 4)
     assert best is not None
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
-    return Gridded(flat, STEP / fineness, best.reshape(*shape, -1)), max(
-        _IN_SPREADS * least, core.error
-    )
+    density = Gridded(flat, STEP / fineness, best.reshape(*shape, -1))
+    return density, max(_IN_SPREADS * least, core.error)
 
 
 def _rough_scale(
@@ -88,9 +87,7 @@ def _rough_scale(
 ) -> Scale:
     nodes = core.nodes(core.rule, source.variables)
     picks = np.exp(nodes.log_shares).cumsum().searchsorted(_PILOT)
-    values, shares = cloud(
-        Points({variable: x[picks] for variable, x in nodes.values.items()}), 0.5
-    )
+    values, shares = cloud(nodes.points(picks), 0.5)
     w, shares = np.broadcast_arrays(np.clip(to_line(values, *within)[0], -1e150, 1e150), shares)
     w, shares = np.nan_to_num(w), shares / shares.sum(axis=(1, 2), keepdims=True)
     centre = (w * shares).sum(axis=(1, 2), keepdims=True)

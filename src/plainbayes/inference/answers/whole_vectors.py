@@ -8,6 +8,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.core import forwarded
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Variable
 from plainbayes.inference.answers.draws import draw
@@ -17,10 +18,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from plainbayes.inference.posterior import Posterior
-
-
-def _of_components(hook: str) -> Any:
-    return lambda self, *arguments: getattr(self.components, hook)(*arguments)
 
 
 class WholeVector(Distribution):
@@ -40,7 +37,7 @@ class WholeVector(Distribution):
 
     @property
     def error(self) -> float:
-        return getattr(self.components, "error", 0.0)
+        return self.components.error
 
     @property
     def finite_moments(self) -> Any:
@@ -74,9 +71,9 @@ class WholeVector(Distribution):
 
     @property
     def quantile_error(self) -> float:
-        return getattr(self.components, "quantile_error", 0.0)
+        return self.components.quantile_error
 
     _logpmf = log_density
-    __getitem__, support, _bulk = map(_of_components, ("__getitem__", "support", "_bulk"))
-    _mean, _var, _quantile, _hdi = map(_of_components, ("_mean", "_var", "_quantile", "_hdi"))
-    _cdf, _sf, _logcdf, _logsf = map(_of_components, ("_cdf", "_sf", "_logcdf", "_logsf"))
+    __getitem__, support, _bulk = forwarded("components", "__getitem__", "support", "_bulk")
+    _mean, _var, _quantile, _hdi = forwarded("components", "_mean", "_var", "_quantile", "_hdi")
+    _cdf, _sf, _logcdf, _logsf = forwarded("components", "_cdf", "_sf", "_logcdf", "_logsf")

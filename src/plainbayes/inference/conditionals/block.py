@@ -10,14 +10,15 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call, listed
 from plainbayes.distributions import Normal
 from plainbayes.errors import ImproperError
-from plainbayes.expressions import Expression, Points, Stack, Variable
+from plainbayes.expressions import Expression, Points, Stack, Variable, in_order
 from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, pieces_of, slopes_of
 from plainbayes.expressions.rows import take
+from plainbayes.expressions.workload import flattened
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional, Law
 from plainbayes.inference.conditionals.block_rows import Layout, Part, Residual
 from plainbayes.inference.graph import variable_for
-from plainbayes.inference.terms import Sealed, flattened
+from plainbayes.inference.terms import Sealed
 from plainbayes.numerics import Array
 from plainbayes.numerics.least_squares import Arrow, triangle
 
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class Block(Conditional):
+    """Unknowns that are jointly Normal, given those in the scales and factors of their rows."""
+
     def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
         self.variables, self.layout = tuple(variables), Layout(variables, residuals)
         self.parts = [Part(residual, self.layout) for residual in residuals]
@@ -50,31 +53,18 @@ class Block(Conditional):
     def check_identified(self) -> None:
         """Only flat priors can leave a direction free, and then they do so whatever the scales."""
         layout, inputs = self.layout, self.factorised.children
-        generic = [
-            1.5
-            + np.sin(
-                min((v.serial for v in e.variables), default=0) + np.arange(math.prod(e.shape))
-            ).reshape(*e.shape, 1)
-            for e in inputs
-        ]
-        arrow, _ = self.factorise(generic)
+        arrow, _ = self.factorise([_arbitrary_values(each) for each in inputs])
         pivots = zip(layout.local, arrow.pivots, strict=False)
-        free = [v for j, (v, rows) in enumerate(pivots) if not rows[:, j].all()] + layout.local[
-            len(arrow.pivots) :
-        ]
+        free = [v for j, (v, rows) in enumerate(pivots) if not rows[:, j].all()]
+        free += layout.local[len(arrow.pivots) :]
         factor = arrow.shared[0, :-1, :-1]
-        sizes = (factor**2).sum(axis=0) + sum(
-            (p[:, len(layout.local) : -1, 0] ** 2).sum(0) for p in arrow.pivots
-        )
-        factor = factor / np.sqrt(np.maximum(sizes, 1e-300))
+        above = sum((p[:, len(layout.local) : -1, 0] ** 2).sum(axis=0) for p in arrow.pivots)
+        factor = factor / np.sqrt(np.maximum((factor**2).sum(axis=0) + above, 1e-300))
         if layout.shared and np.abs(factor.diagonal()).min() < 1e-13:
             _, strengths, directions = np.linalg.svd(factor)
-            involved = (
-                np.abs(directions[strengths < max(1e-13, 2 * strengths[-1])]).max(axis=0) > 1e-6
-            )
-            free += [
-                v for v, own in layout.columns.items() if v is not None and involved[own].any()
-            ]
+            weakest = directions[strengths < max(1e-13, 2 * strengths[-1])]
+            moves = np.abs(weakest).max(axis=0) > 1e-6
+            free += [v for v, own in layout.columns.items() if v is not None and moves[own].any()]
         if free:
             raise ImproperError(narration.not_pinned_down(free))
 
@@ -98,22 +88,15 @@ class Block(Conditional):
         own = set(self.variables)
         parts = _linear_parts(expressions, own)
         sizes = [math.prod(part.shape) for part in parts]
-        used = [
-            variable for variable in self.variables if any(variable in p.variables for p in parts)
-        ]
+        used = [v for v in self.variables if any(v in part.variables for part in parts)]
         if sum(sizes) > sum(math.prod(variable.shape) for variable in used):
             parts, sizes = list(used), [math.prod(variable.shape) for variable in used]
         into.check_size(used, sum(sizes))
-        singles = [
-            take(p, i) if p.shape else p
-            for p, size in zip(parts, sizes, strict=True)
-            for i in range(size)
-        ]
+        singles = [take(part, i) for part in parts for i in range(math.prod(part.shape))]
         pieces = linear_pieces(Stack(*singles), own)
         assert pieces is not None
-        joint = _Combinations(
-            plan.expand(self.factorised), pieces, len(singles), is_joint=True
-        ).folded()
+        factorised = plan.expand(self.factorised)
+        joint = _Combinations(factorised, pieces, len(singles), is_joint=True).folded()
         noises, values = [], []
         for i, single in enumerate(singles):
             noises.append(variable_for(f"noise of {single}", Normal(0, 1)))
@@ -135,6 +118,12 @@ class Block(Conditional):
             draws[v] if v in draws else shared[self.layout.columns[v]].reshape(*v.shape, size)
             for v in self.variables
         ]
+
+
+def _arbitrary_values(expression: Expression) -> Array:
+    """Positive numbers at one point, between which no relation holds by chance."""
+    seed = min((variable.serial for variable in expression.variables), default=0)
+    return 1.5 + np.sin(seed + np.arange(math.prod(expression.shape))).reshape(*expression.shape, 1)
 
 
 def _linear_parts(expressions: list[Expression], unknowns: set[Variable]) -> list[Expression]:
@@ -161,13 +150,7 @@ class _Factorised(Expression):
     def __init__(self, block: Block, *inputs: Expression) -> None:
         super().__init__(inputs, ())
         self.block = block
-        rows = sum(
-            len(part.matrix)
-            if part.reduced is None
-            else len(part.reduced.shared) + sum(map(len, part.reduced.per_member))
-            for part in block.parts
-        )
-        self.workspace = rows * block.parts[0].width
+        self.workspace = sum(part.rows * part.width for part in block.parts)
 
     def compute(self, points: Points, *values: Any) -> Any:
         flat, grid = flattened(self.children, values, points.rank)
@@ -180,7 +163,7 @@ class _Factorised(Expression):
         return self
 
     def write(self, *parts: Formula) -> Formula:
-        return listed(sorted(self.variables, key=lambda variable: variable.serial))
+        return listed(in_order(self.variables))
 
 
 class _LogIntegral(Expression):

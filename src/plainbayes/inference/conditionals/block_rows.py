@@ -33,11 +33,8 @@ class Residual(NamedTuple):
         parts = linear_pieces(scale, set()) or []
         if len(parts) == 1 and np.all(parts[0].weights > 0):
             known, scale = parts[0].weights, parts[0].factor
-            pieces = (
-                [piece.times(Constant(1 / known)) for piece in pieces]
-                if np.any(known != 1)
-                else pieces
-            )
+            if np.any(known != 1):
+                pieces = [piece.times(Constant(1 / known)) for piece in pieces]
             log_constant -= float(np.sum(counts * np.log(known)))
         return cls(pieces, scale, counts, log_constant - counts.sum() * math.log(2 * math.pi) / 2)
 
@@ -54,12 +51,9 @@ class Layout:
         self.local: list[Variable] = []
         for variable in sorted(variables, key=lambda v: -math.prod(v.shape)):
             is_like = variable.shape == (self.local[0].shape if self.local else variable.shape)
-            if (
-                variable.shape
-                and is_like
-                and all(_is_local([*self.local, variable], r) for r in residuals)
-            ):
-                self.local.append(variable)
+            more = [*self.local, variable]
+            if variable.shape and is_like and all(_is_local(more, r) for r in residuals):
+                self.local = more
         self.members = self.local[0].shape[0] if self.local else 0
         self.columns: dict[Variable | None, slice] = {}
         start = 0
@@ -116,9 +110,11 @@ class Part:
         matrix *= np.sqrt(residual.counts)[:, None]
         self.matrix = matrix[:, :, None]
         self.scale, self.counts, self.total = residual.scale, residual.counts, residual.counts.sum()
-        self.reduced = (
-            self._without_rounding(self._compress(self.matrix)) if residual.is_separable else None
-        )
+        # How many rows there are to factorise at each point.
+        self.rows, self.reduced = rows, None
+        if residual.is_separable:
+            self.reduced = self._without_rounding(self._compress(self.matrix))
+            self.rows = len(self.reduced.shared) + sum(map(len, self.reduced.per_member))
 
     def _compress(self, matrix: Array) -> Rows:
         if self.owners is None:
@@ -142,9 +138,8 @@ class Part:
             for (source, target), factor in zip(self.targets, factors, strict=True):
                 if target is not None:
                     extra = matrix[:, source.start - skipped : source.stop - skipped]
-                    rows[:, target.start - skipped : target.stop - skipped] += extra * (
-                        factor[..., None, :] * inverse
-                    )
+                    columns = slice(target.start - skipped, target.stop - skipped)
+                    rows[:, columns] += extra * (factor[..., None, :] * inverse)
                 elif not skipped:
                     rows[:, source] *= factor[..., None, :]
             return rows

@@ -10,9 +10,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import merged_owners, owners_of
+from plainbayes.expressions.workload import blocks, flattened, without_repeats
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import MemberTerms
-from plainbayes.inference.terms import blocks, flattened, without_repeats
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 
@@ -38,9 +38,8 @@ class _OverMembers(Expression):
         flat, grid = flattened(self.children, values, points.rank)
         flat, which = without_repeats(flat, int(np.prod(grid)))
         result = self.result(dict(zip(self.inputs, flat, strict=True)), int(which[-1]) + 1)
-        return (result if result.shape[-1] == len(which) else result[..., which]).reshape(
-            self.shape + grid
-        )
+        result = result if result.shape[-1] == len(which) else result[..., which]
+        return result.reshape(self.shape + grid)
 
     def result(self, values: dict[Any, Array], count: int) -> Array:
         raise NotImplementedError
@@ -52,21 +51,24 @@ class _OverMembers(Expression):
 
     def owners_in(self, group: Variable) -> Array | None:
         """The member of an outer group that each of these members depends on, if it is only one."""
-        if any(group in c.variables and c is not group for c in self.children) or group not in set(
-            self.inputs
-        ):
+        is_indirect = any(group in c.variables and c is not group for c in self.children)
+        if is_indirect or group not in set(self.inputs):
             return None
-        rows = [(owners_of(t, group), own) for t, own in self.terms.rows if group in t.variables]
+        rows: Any = [
+            (owners_of(t, group), own) for t, own in self.terms.rows if group in t.variables
+        ]
         if any(outer is None for outer, _ in rows):
             return None
         inner = Owners(np.concatenate([own.index for _, own in rows]), self.terms.size)
-        return merged_owners(inner, np.concatenate([outer.index for outer, _ in rows]))  # type: ignore[union-attr]
+        return merged_owners(inner, np.concatenate([outer.index for outer, _ in rows]))
 
     def write(self, *parts: Formula) -> Formula:
         return narration.chance_of_data(self.terms.variable, self.variables)
 
 
 class LogIntegrals(_OverMembers):
+    """The log of the integral over each member."""
+
     def __init__(self, terms: MemberTerms) -> None:
         super().__init__(terms, terms.inputs, (terms.size,))
 
@@ -119,20 +121,15 @@ class MemberMoments(_OverMembers):
 
     def owners_in(self, group: Variable) -> Array | None:
         outer = None if group in self.expression.variables else super().owners_in(group)
-        return (
-            None
-            if outer is None
-            else np.array([outer[self.owners.index].reshape(self.expression.shape)] * 2)
-        )
+        if outer is None:
+            return None
+        return np.array([outer[self.owners.index].reshape(self.expression.shape)] * 2)
 
     def cloud(self, points: Points, closeness: float = 1.0) -> tuple[Array, Array]:
         """The expression's values at the nodes of finer rules, and their shares."""
         flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
-        return self._at_nodes(
-            self.terms.finer(min(_CLOUD_STEP / closeness / self.terms.step, 1)),
-            dict(zip(self.inputs, flat, strict=True)),
-            count,
-        )
+        terms = self.terms.finer(min(_CLOUD_STEP / closeness / self.terms.step, 1))
+        return self._at_nodes(terms, dict(zip(self.inputs, flat, strict=True)), count)
 
     def _at_nodes(
         self, terms: MemberTerms, values: dict[Any, Array], count: int, power: int = 0
@@ -156,6 +153,5 @@ class MemberMoments(_OverMembers):
         ends = (shares * x)[:, [0, -1]]
         spread = (shares * np.abs(x)).sum(axis=1, keepdims=True)
         mean = mean + np.where(np.abs(ends) > 1e-4 * spread, ends * np.inf, 0).sum(axis=1)
-        return np.stack(
-            [mean, np.where(squares[:, [0, -1]].max(axis=1) > 1e-4 * variance, np.inf, variance)]
-        )
+        diverges = squares[:, [0, -1]].max(axis=1) > 1e-4 * variance
+        return np.stack([mean, np.where(diverges, np.inf, variance)])

@@ -13,7 +13,8 @@ from plainbayes.distributions.symbolic import at_points, members_of
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
-from plainbayes.inference.terms import rough_bulk, variables_of, work_of
+from plainbayes.expressions.workload import work_of
+from plainbayes.inference.terms import rough_bulk, variables_of
 from plainbayes.numerics import Array, many
 from plainbayes.numerics.effects import Effects
 from plainbayes.numerics.owners import Owners
@@ -65,9 +66,8 @@ class MemberTerms:
         other.step *= ratio
         changes = {node: node.with_terms(node.terms.finer(ratio)) for node in self.inner}
         other.inner = list(changes.values())
-        other.rows = (
-            [(term.substitute(changes), own) for term, own in self.rows] if changes else self.rows
-        )
+        if changes:
+            other.rows = [(term.substitute(changes), own) for term, own in self.rows]
         return other
 
     def shorten_step(self) -> None:
@@ -88,10 +88,8 @@ class MemberTerms:
 
     def at(self, x: Array, given: Points) -> Points:
         """The points at which the members are `x`. For a group of one, every member is."""
-        return Points(
-            {**given.values, self.variable: np.broadcast_to(x, self.variable.shape + x.shape[1:])},
-            given.rank,
-        )
+        members = np.broadcast_to(x, self.variable.shape + x.shape[1:])
+        return Points(given.values | {self.variable: members}, given.rank)
 
     def log_f(self, x: Array, given: Points, with_prior: bool = True) -> Array:
         """The log of each member's terms."""
@@ -141,17 +139,12 @@ class MemberTerms:
         edges = [lower, upper]
         if self.kinks:
             places = [
-                np.broadcast_to(given[at], (len(own.index), 1, count))[:, 0]
+                own.padded(np.broadcast_to(given[at], (len(own.index), 1, count))[:, 0], np.inf)
                 for at, own in self.kinks
             ]
-            table = np.concatenate(
-                [own.padded(x, np.inf) for x, (_, own) in zip(places, self.kinks, strict=True)],
-                axis=1,
-            )
-            table = np.sort(np.clip(table, lower, upper), axis=1)
-            edges[1:1] = (
-                np.split(table, table.shape[1], axis=1) if table.shape[1] <= _MOST_KINKS else []
-            )
+            table = np.sort(np.clip(np.concatenate(places, axis=1), lower, upper), axis=1)
+            if table.shape[1] <= _MOST_KINKS:
+                edges[1:1] = np.split(table, table.shape[1], axis=1)
 
         def log_f(x: Array, with_prior: bool) -> Array:
             return self.log_f(x, given, with_prior)

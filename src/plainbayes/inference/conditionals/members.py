@@ -12,10 +12,10 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import points_last
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import owners_of
+from plainbayes.expressions.workload import flattened
 from plainbayes.inference.conditionals.base import Law, Memberwise
 from plainbayes.inference.conditionals.member_integrals import LogIntegrals, MemberMoments
 from plainbayes.inference.conditionals.member_terms import MemberTerms
-from plainbayes.inference.terms import flattened
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
@@ -27,6 +27,8 @@ _ONE_ROW = Owners(np.zeros(1, np.intp), 1)
 
 
 class Members(Memberwise):
+    """A group that was integrated out, each member by a rule of its own."""
+
     def __init__(self, terms: MemberTerms) -> None:
         self.terms, self.variable, self.variables = terms, terms.variable, (terms.variable,)
         self.log_integrals, self.work = LogIntegrals(terms), terms.work
@@ -43,7 +45,7 @@ class Members(Memberwise):
 
     def law(self, expression: Expression, plan: Plan) -> Law | None:
         owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
-        is_rough = Traits.ROUGH in traits_of(expression).get(self.variable, Traits.NONE)
+        is_rough = Traits.ROUGH in traits_of(expression)[self.variable]
         if owners is None or (is_rough and not self.variable.is_discrete):
             return None
         terms = self.terms if expression.shape else self.terms.only(int(owners.index[0]))
@@ -70,9 +72,7 @@ class MemberPosterior(Distribution):
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         axes = [0] * 5 + [variable.ndim for variable in self.terms.inputs]
-        return type(self)(
-            self.terms, [fn(part, n) for part, n in zip(self.parts, axes, strict=True)]
-        )
+        return type(self)(self.terms, list(map(fn, self.parts, axes)))
 
     def support(self) -> tuple[Any, Any]:
         return self.parts[3], self.parts[4]
@@ -82,9 +82,8 @@ class MemberPosterior(Distribution):
 
         def lifted(value: Any, own: int) -> Array:
             value = np.asarray(value)
-            return points_last(
-                value.reshape((1,) * (rank + own - value.ndim) + value.shape), own, rank
-            )
+            padded = value.reshape((1,) * (rank + own - value.ndim) + value.shape)
+            return points_last(padded, own, rank)
 
         pairs = zip(self.terms.inputs, self.parts[5:], strict=True)
         given = Points({variable: lifted(value, variable.ndim) for variable, value in pairs}, rank)
@@ -93,14 +92,10 @@ class MemberPosterior(Distribution):
     def _log_between(self, lower: Any, upper: Any) -> Array:
         inputs = self.terms.inputs
         grid = np.broadcast_shapes(np.shape(lower), np.shape(upper), self.shape)
-        values = {
-            variable: points_last(
-                np.broadcast_to(value, grid + variable.shape).reshape(-1, *variable.shape),
-                variable.ndim,
-                1,
-            )
-            for variable, value in zip(inputs, self.parts[5:], strict=True)
-        }
+        values = {}
+        for variable, value in zip(inputs, self.parts[5:], strict=True):
+            flat = np.broadcast_to(value, grid + variable.shape).reshape(-1, *variable.shape)
+            values[variable] = points_last(flat, variable.ndim, 1)
         within = [np.broadcast_to(end, grid).reshape(1, 1, -1) for end in (lower, upper)]
         rules = self.terms.finer(0.5).rules(values, within[0].size, within=within)
         return np.fmax(np.minimum(rules.log_totals.reshape(grid) - self.parts[0], 0), -np.inf)

@@ -8,7 +8,7 @@ import numpy as np
 
 from plainbayes.distributions import Beta, Cauchy, Distribution, Gamma, StudentT
 from plainbayes.distributions.symbolic import at_points, parents
-from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
+from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.plan import Plan
@@ -67,11 +67,8 @@ class Axis(NamedTuple):
         )
         if self.guide is None:
             return lower, upper, self.centre, self.scale
-        return (
-            lower,
-            upper,
-            *guess_on_line(*rough_bulk(at_points(self.guide, points)), lower, upper),
-        )
+        bulk = rough_bulk(at_points(self.guide, points))
+        return lower, upper, *guess_on_line(*bulk, lower, upper)
 
     def place(self, u: Array, points: Points) -> tuple[Array, Any]:
         """The unknown's values, and log dx/du."""
@@ -79,15 +76,9 @@ class Axis(NamedTuple):
         z, log_stretch = stretch(u, self.bend) if self.bend else (u, 0.0)
         w, log_scale = centre + scale * z, np.log(scale) + log_stretch
         if self.edge_powers:
-            inside = (
-                np.clip(w, *_POWER_LAW_FROM)
-                if upper < np.inf
-                else np.maximum(w, _POWER_LAW_FROM[0])
-            )
-            w, log_scale = (
-                inside,
-                log_scale - np.abs(w - inside) * np.where(w < 0, *self.edge_powers),
-            )
+            inside = np.clip(w, _POWER_LAW_FROM[0], _POWER_LAW_FROM[1] if upper < np.inf else None)
+            log_scale = log_scale - np.abs(w - inside) * np.where(w < 0, *self.edge_powers)
+            w = inside
         x, log_slope = from_line(w, lower, upper)
         return x, log_slope + log_scale
 
@@ -114,9 +105,7 @@ class Coordinates:
             if Traits.FOLLOWS in plan.traits[v] and v in own and parents(own[v])
             if parents(own[v]) <= set(variables)
         }
-        self._needs = {
-            v: set(parents(followers[v])) if v in followers else set() for v in variables
-        }
+        self._needs = {v: set(parents(own[v]) if v in followers else ()) for v in variables}
         self._limits: dict[Variable, list[Limit]] = {variable: [] for variable in variables}
         self._outermost = {v for v in variables if Traits.OUTERMOST in plan.traits[v]}
         for edge in plan.edges:
@@ -136,7 +125,7 @@ class Coordinates:
     def _with_needs(self, variable: Variable) -> list[Variable]:
         """The unknowns that this one's axis depends on, and then itself."""
         order: dict[Variable, None] = {}
-        for need in sorted(self._needs[variable], key=lambda v: v.serial):
+        for need in in_order(self._needs[variable]):
             order |= dict.fromkeys(self._with_needs(need))
         return [*order, variable]
 
@@ -191,24 +180,16 @@ class Coordinates:
             return None
         places = np.vstack(rows)
         places = np.unique(places, axis=0) if count == 1 else places
-        return (
-            axis.locate(places, points)[0].T
-            if len(places) * min(count, 16) <= _MOST_BREAKS
-            else None
-        )
+        if len(places) * min(count, 16) > _MOST_BREAKS:
+            return None
+        return axis.locate(places, points)[0].T
 
     def switches(self, level: int) -> list[Expression]:
         """The values of an axis's unknown at which the terms are not smooth, given earlier ones."""
         if level not in self._switches:
-            known = {axis.variable for axis in self.axes[: level + 1]}
-            events = [
-                e for term in self.terms if term not in self.absorbed for e in switches_of(term)
-            ]
-            limits = (
-                limits_on(self.axes[level].variable, e)
-                for e in events
-                if e.variables <= known and self.axes[level].variable in e.variables
-            )
+            own, known = self.axes[level].variable, {a.variable for a in self.axes[: level + 1]}
+            events = (e for t in self.terms if t not in self.absorbed for e in switches_of(t))
+            limits = (limits_on(own, e) for e in events if {own} <= e.variables <= known)
             self._switches[level] = [limit.bound for each in limits for limit in each or ()]
         return self._switches[level]
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import integrals_in
 from plainbayes.inference.cores.divergence import check_nodes, check_peak
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import blocks, work_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
@@ -42,7 +42,7 @@ class Nodes:
         self.values, self.log_shares = values, log_shares
         self._shared: dict[Any, Any] = {}
 
-    def points(self, block: slice = slice(None)) -> Points:
+    def points(self, block: Any = slice(None)) -> Points:
         return Points({variable: value[block] for variable, value in self.values.items()})
 
     def blocks(self, expressions: list[Expression]) -> Iterator[tuple[slice, Points]]:
@@ -59,9 +59,7 @@ class Nodes:
     def where(self, mask: Array) -> Nodes:
         if mask.all():
             return self
-        return Nodes(
-            {variable: x[mask] for variable, x in self.values.items()}, self.log_shares[mask]
-        )
+        return Nodes({v: x[mask] for v, x in self.values.items()}, self.log_shares[mask])
 
 
 def default_aim(dims: int) -> float:
@@ -116,14 +114,11 @@ class Core:
             return False
         check_peak(integrand, self.frames[0])
         if self._inner:
-            star = self.frames[0].place(
-                np.kron(np.eye(self.dims), [-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
-            )
+            star = self.frames[0].star([-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
             self._calibrate(star, integrand.log_f(star))
+        count = int(min(max(2e5 / integrand.sums.work(), 8), 200))
         while self._settle():
-            if not self._inner or not self._calibrate(
-                *self.rule.thinned(int(np.clip(2e5 / integrand.sums.work(), 8, 200)))
-            ):
+            if not self._inner or not self._calibrate(*self.rule.thinned(count)):
                 return True
         return False
 
@@ -142,6 +137,8 @@ class Core:
             estimate = self.integral.settle(self._overall, self.aim)
         except DivergesError:
             raise ImproperError(narration.not_normalisable(integrand.continuous)) from None
+        if estimate is None and self.integral.ran_out:
+            self.checked(np.inf, self.variables)
         if estimate is None or estimate.rule.log_total == -np.inf:
             return False
         _, self.error, self.rule = estimate
@@ -155,9 +152,8 @@ class Core:
         z = np.arcsinh((rule.points - frame.centre[:, None]) / (8 * frame.spread[:, None]))
         mean = z @ shares
         spread = np.sqrt((z - mean[:, None]) ** 2 @ shares)
-        return np.concatenate([[rule.log_total], mean, spread]), np.concatenate(
-            [[1], spread, spread]
-        )
+        figures = np.concatenate([[rule.log_total], mean, spread])
+        return figures, np.concatenate([[1], spread, spread])
 
     def _calibrate(self, u: Array, log_weights: Array) -> bool:
         """Make the members' rules fine enough at these points; say if any had to change."""
@@ -166,10 +162,8 @@ class Core:
         if inner and is_live.any():
             points, _ = self.integrand.coordinates.place(u[:, is_live])
             sums, shares = self.integrand.sums, np.exp(log_weights[is_live] - log_sum(log_weights))
-            for variable, positions in sums.choose(
-                points, len(shares), np.random.default_rng(0)
-            ).items():
-                points.values[variable] = sums.domains[variable].values[positions]
+            chosen = sums.choose(points, len(shares), np.random.default_rng(0))
+            points.values |= {v: sums.domains[v].values[at] for v, at in chosen.items()}
             self.floor = sum(node.calibrate(points, shares, self.aim / 2) for node in inner)
         return steps != [node.terms.step for node in inner]
 

@@ -20,9 +20,8 @@ def check_peak(integrand: Integrand, peak: Frame) -> None:
     if integrand.dims > 1 and np.isfinite(peak.axes).all():
         directions, strengths, _ = np.linalg.svd(peak.axes / peak.spread[:, None])
         if strengths[-1] < 1e-11:
-            raise ImproperError(
-                narration.not_pinned_down(_on_axes(integrand, np.abs(directions[:, -1]) > 1e-3))
-            )
+            along_ridge = _on_axes(integrand, np.abs(directions[:, -1]) > 1e-3)
+            raise ImproperError(narration.not_pinned_down(along_ridge))
     refuse(integrand, ~(np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest))
     if integrand.plan.may_diverge and integrand.dims:
         refuse(integrand, _stays_level(integrand, peak) | _is_at_overflow(integrand, peak))
@@ -70,9 +69,8 @@ def _is_at_overflow(integrand: Integrand, peak: Frame) -> Array:
     if not integrand.is_analytic or np.abs(peak.centre).max() < 20:
         return np.zeros(integrand.dims, bool)
     nudges = np.diag(peak.centre * 1e-3)
-    before, beyond = integrand.log_f(peak.centre[:, None] + np.hstack([-nudges, nudges])).reshape(
-        2, -1
-    )
+    points = peak.centre[:, None] + np.hstack([-nudges, nudges])
+    before, beyond = integrand.log_f(points).reshape(2, -1)
     return (beyond == -np.inf) & (before > peak.height - 100)
 
 

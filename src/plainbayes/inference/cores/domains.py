@@ -11,13 +11,14 @@ import numpy as np
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import ImproperError, LimitError
 from plainbayes.expressions import Variable, as_expression
-from plainbayes.expressions.solving import limits_on
+from plainbayes.expressions.solving import Limit, limits_on
+from plainbayes.expressions.workload import work_of
 from plainbayes.inference import narration
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.rules.leaves import tightest
-from plainbayes.inference.terms import Indicator, work_of
+from plainbayes.inference.terms import Indicator
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
@@ -82,10 +83,8 @@ class Domains:
         if not is_doubtful or prior.has_unknowns or not prior.is_proper:
             return False
         first, last = np.clip(prior.quantile([_NEGLIGIBLE, 1 - _NEGLIGIBLE]), lower, upper)
-        work = work_of(self.integrand.terms) * math.prod(
-            len(d.values) for d in self.listed.values()
-        )
-        if (last - first) * work > _LONGEST_WINDOW / 5:
+        cells = (last - first) * math.prod(len(d.values) for d in self.listed.values())
+        if cells * work_of(self.integrand.terms) > _LONGEST_WINDOW / 5:
             return False
         self.windows[variable] = float(first), float(last)
         return True
@@ -93,15 +92,7 @@ class Domains:
     def _limits(self, variable: Variable) -> tuple[float, float]:
         events = [term.event for term in self.integrand.terms if isinstance(term, Indicator)]
         events = [e for e in events + self.integrand.plan.edges if variable in e.variables]
-        limits = [
-            limit._replace(
-                bound=limit.bound
-                if not limit.bound.variables
-                else as_expression(limit.bound.range[not limit.is_lower])
-            )
-            for event in events
-            for limit in limits_on(variable, event) or ()
-        ]
+        limits = [_loosest(limit) for event in events for limit in limits_on(variable, event) or ()]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
         return lower.range[0], upper.range[1]
 
@@ -118,26 +109,20 @@ class Domains:
             if isinstance(term, Indicator) and variable in term.variables:
                 is_limit = len(term.variables) == 1 and limits_on(variable, term.event)
                 traits |= Traits.NONE if is_limit else Traits.ROUGH
-        others = [
-            e
-            for e in self.integrand.plan.edges
-            if variable in e.variables and len(e.variables.intersection(self.windows)) > 1
-        ]
-        if Traits.ROUGH in traits or others:
+        edges = (edge.variables for edge in self.integrand.plan.edges if variable in edge.variables)
+        if Traits.ROUGH in traits or any(len(held & self.windows.keys()) > 1 for held in edges):
             return False
         if Traits.OPAQUE not in traits:
             return True
         k = (self._starts[variable] + np.array([200.0, 3000.0, 1e5])[:, None] + [0, 0.5, 1]).ravel()
         integrand = self.integrand.over(self._window_domains(variable))
         try:
-            left, middle, right = (
-                integrand.log_f(np.zeros((integrand.dims, len(k))), {variable: k}).reshape(3, 3).T
-            )
+            logs = integrand.log_f(np.zeros((integrand.dims, len(k))), {variable: k})
         except (TypeError, ValueError, IndexError):  # the user's function wants whole numbers
             return False
-        return bool(
-            np.isfinite(middle).any() and not np.any(np.abs(left + right - 2 * middle) > 0.01)
-        )
+        left, middle, right = logs.reshape(3, 3).T
+        is_bent = np.abs(left + right - 2 * middle) > 0.01
+        return bool(np.isfinite(middle).any() and not is_bent.any())
 
     def current(self) -> dict[Variable, Domain]:
         if self._long is None:
@@ -150,22 +135,13 @@ class Domains:
         rule = summation_rule(log_f, lower, upper, **options)
         if rule.diverges:
             raise ImproperError(narration.not_normalisable([variable]))
-        self.long_sum = LongSum(
-            variable,
-            log_f,
-            lower,
-            upper,
-            options,
-            rule.error,
-            len(rule.log_terms),
-            rule.rest is not None,
-        )
+        facts = rule.error, len(rule.log_terms), rule.rest is not None
+        self.long_sum = LongSum(variable, log_f, lower, upper, options, *facts)
         kept = rule.log_weights >= rule.log_total - (40 if self.integrand.dims else 700)
         order = np.argsort(rule.nodes[kept])
         nodes, log_weights = rule.nodes[kept][order], rule.log_weights[kept][order]
-        return others | {
-            variable: Domain(nodes, np.nan_to_num(log_weights - log_f(nodes), nan=0.0))
-        }
+        log_widths = np.nan_to_num(log_weights - log_f(nodes), nan=0.0)
+        return others | {variable: Domain(nodes, log_widths)}
 
     def _log_marginal(
         self, variable: Variable, others: dict[Variable, Domain]
@@ -174,9 +150,8 @@ class Domains:
         if not integrand.dims:
             return lambda k: integrand.log_f(np.zeros((0, len(k))), {variable: k})
         steps = np.round(1.5 ** np.arange(40))
-        coarse = np.unique(
-            np.clip(self._starts[variable] + np.append(steps - 1, -steps), *self.limits[variable])
-        )
+        around = self._starts[variable] + np.append(steps - 1, -steps)
+        coarse = np.unique(np.clip(around, *self.limits[variable]))
         frames = self.integrand.over(others | {variable: Domain(coarse)}).peaks()[:1]
         if not frames:
             return lambda k: np.full(len(k), -np.inf)
@@ -208,3 +183,10 @@ class Domains:
             changed |= wider != (first, last)
             self.windows[variable] = wider
         return changed
+
+
+def _loosest(limit: Limit) -> Limit:
+    """The limit at its widest, whatever the other unknowns are."""
+    if not limit.bound.variables:
+        return limit
+    return limit._replace(bound=as_expression(limit.bound.range[not limit.is_lower]))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +14,14 @@ from plainbayes.display.formulas import as_formula
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
-from plainbayes.inference.terms import log_total, work_of
+from plainbayes.expressions.workload import work_of
+from plainbayes.inference.cores.factors import Cells, Factor, product, without
+from plainbayes.inference.terms import log_total
 from plainbayes.limits import MAX_JOINT_CELLS
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 
-Scope = tuple[Variable, ...]
+Variables = frozenset[Variable]
 
 _MOST_AT_ONCE = 1 << 22
 
@@ -29,40 +33,44 @@ class Domain(NamedTuple):
     log_weights: Array | None = None
 
 
-class Factor(NamedTuple):
-    """A table of logs with an axis for each unknown in `scope`, and a last one for the points."""
-
-    scope: Scope
-    logs: Array
-
-    def spread_over(self, scope: Scope) -> Array:
-        """The logs, with an axis of length one for each further unknown."""
-        sizes = dict(zip(self.scope, self.logs.shape, strict=False))
-        return self.logs.reshape(*[sizes.get(variable, 1) for variable in scope], -1)
-
-
 class Sums:
     """The terms of a log density, with its discrete unknowns summed over their domains."""
 
     def __init__(self, terms: list[Expression], domains: dict[Variable, Domain]) -> None:
         self.domains = domains
-        self._by_scope: dict[frozenset[Variable], list[Expression]] = {}
+        self._sizes = {variable: len(domain.values) for variable, domain in domains.items()}
+        # By their discrete unknowns: the terms that hold no others, and those that do.
+        self._fixed: dict[Variables, list[Expression]] = {}
+        self._moving: dict[Variables, list[Expression]] = {}
         for term in terms:
             scope = term.variables.intersection(domains)
-            self._by_scope.setdefault(scope, []).extend(_in_chunks(term, self._cells(scope)))
-        # With no continuous unknowns there is only one set of factors, which is kept.
-        self._fixed_factors: list[Factor] | None = None
-        self._orders: dict[frozenset[Variable], tuple[list[Variable], int]] = {}
-        self._term_work = max(
-            (work_of(t) * self._cells(s) for s, t in self._by_scope.items()), default=1
-        )
+            table = self._fixed if scope == term.variables else self._moving
+            table.setdefault(scope, []).extend(_in_chunks(term, self._cells(scope)))
+        self._orders: dict[Variables, tuple[list[Variable], int]] = {}
+        self._term_work = work_of(itertools.chain(*self._moving.values()), self._sizes)
 
-    def work(self, keep: frozenset[Variable] = frozenset()) -> int:
+    def work(self, keep: Variables = frozenset()) -> int:
         """About how many numbers one point takes."""
         return max(self._term_work, self._order(keep)[1])
 
-    def _cells(self, scope: Any) -> int:
-        cells = math.prod(len(self.domains[variable].values) for variable in scope)
+    def table(self, given: Points, keep: Variables = frozenset(), reduce: Any = log_sum) -> Array:
+        """The log density with an axis for each kept unknown, in order, and one for points."""
+        if not self.domains and not self._fixed:
+            return self._factor(frozenset(), self._moving.get(frozenset(), []), given).logs
+        return self._eliminate(given, keep, reduce)[0]
+
+    def choose(self, given: Points, count: int, rng: np.random.Generator | None) -> Cells:
+        """A position in each domain at each point: drawn, or with no `rng` the likeliest."""
+        chosen: Cells = {}
+        _, buckets = self._eliminate(given, frozenset(), log_sum if rng else np.max)
+        for variable, factors in reversed(buckets):
+            chosen[variable] = np.arange(self._sizes[variable])[:, None]
+            logs: Any = sum(f.at(chosen, np.arange(f.logs.shape[-1])) for f in factors)
+            chosen[variable] = logs.argmax(axis=0) if rng is None else _draw(logs, count, rng)
+        return chosen
+
+    def _cells(self, scope: Iterable[Variable]) -> int:
+        cells = math.prod(self._sizes[variable] for variable in scope)
         if cells > MAX_JOINT_CELLS:
             size = f"{cells:,}" if cells < 10**15 else f"about 1e{math.log10(cells):.0f}"
             raise LimitError(
@@ -72,129 +80,94 @@ class Sums:
             )
         return cells
 
-    def _order(self, keep: frozenset[Variable]) -> tuple[list[Variable], int]:
-        """The unknown whose table is smallest goes next. Also gives the largest table's size."""
+    def _order(self, keep: Variables) -> tuple[list[Variable], int]:
+        """The order in which to take the unknowns out, and the size of the largest table."""
         if keep not in self._orders:
-            near: dict[Variable, set[Variable]] = {
-                variable: {variable} for variable in self.domains
-            }
-            for scope in self._by_scope:
-                for variable in scope:
-                    near[variable] |= scope
-            logs = {
-                variable: math.log(len(domain.values)) for variable, domain in self.domains.items()
-            }
-            sizes = {
-                v: sum(logs[other] for other in near[v]) for v in self.domains if v not in keep
-            }
-            order, largest = [], self._cells(keep)
-            while sizes:
-                order.append(min(sizes, key=sizes.__getitem__))
-                bucket = near[order[-1]] - {order[-1]}
-                largest = max(largest, self._cells(near[order[-1]]))
-                del sizes[order[-1]]
-                for variable in bucket:
-                    near[variable] = (near[variable] | bucket) - {order[-1]}
-                    if variable in sizes:
-                        sizes[variable] = sum(logs[other] for other in near[variable])
-            self._orders[keep] = order, largest
+            steps = _cheapest_first([*self._fixed, *self._moving], self._sizes, keep)
+            cells = {scope: self._cells(scope) for _, scope in steps} | {keep: self._cells(keep)}
+            for factor in self._fixed_factors:
+                if factor.possible and factor.variables in cells:
+                    cells[factor.variables] //= min(factor.logs.shape[:-1])
+            self._orders[keep] = [variable for variable, _ in steps], max(cells.values())
         return self._orders[keep]
 
-    def _factors(self, given: Points) -> Iterator[Factor]:
-        for variables, terms in self._by_scope.items():
-            scope = tuple(in_order(variables))
-            points = given
-            if scope:
-                lifted = {
-                    v: x.reshape((1,) * len(scope) + x.shape)
-                    for v, x in given.values.items()
-                    if isinstance(v, Variable)
-                }
-                for axis, variable in enumerate(scope):
-                    lifted[variable] = self.domains[variable].values.reshape(
-                        *(1,) * axis, -1, *(1,) * (len(scope) - axis)
-                    )
-                points = Points(lifted, len(scope) + 1)
-            logs: Any = 0.0
-            for term in terms:
-                # Chunks of rows share nothing, and keeping their parts would defeat the chunking.
-                logs = logs + log_total(
-                    term, Points(lifted, points.rank) if scope and term.shape else points
-                )
-            yield Factor(scope, np.where(logs < np.inf, logs, -np.inf))
-        for variable, domain in self.domains.items():
-            weights = (
-                np.zeros(len(domain.values)) if domain.log_weights is None else domain.log_weights
-            )
-            yield Factor((variable,), weights[:, None])
+    @cached_property
+    def _fixed_factors(self) -> list[Factor]:
+        factors = [self._factor(*pair, Points({})) for pair in self._fixed.items()]
+        for variable, (values, log_weights) in self.domains.items():
+            logs = np.zeros(len(values)) if log_weights is None else log_weights
+            factors.append(Factor((variable,), logs[:, None]))
+        return [f.noting_possible() if len(f.scope) > 1 else f for f in factors]
+
+    def _factor(self, variables: Variables, terms: list[Expression], given: Points) -> Factor:
+        scope, points = tuple(in_order(variables)), given
+        if scope:
+            values = {v: x for v, x in given.values.items() if isinstance(v, Variable)}
+            lifted = {v: x.reshape((1,) * len(scope) + x.shape) for v, x in values.items()}
+            for axis, variable in enumerate(scope):
+                shape = *(1,) * axis, -1, *(1,) * (len(scope) - axis)
+                lifted[variable] = self.domains[variable].values.reshape(shape)
+            points = Points(lifted, len(scope) + 1)
+        logs: Any = np.zeros(1)
+        for term in terms:
+            # Chunks of rows share nothing, and keeping their parts would defeat the chunking.
+            own = Points(lifted, points.rank) if scope and term.shape else points
+            logs = logs + log_total(term, own)
+        logs = np.where(logs < np.inf, logs, -np.inf)
+        if scope:
+            logs = np.broadcast_to(logs, (*[self._sizes[v] for v in scope], logs.shape[-1]))
+        return Factor(scope, logs)
 
     def _eliminate(
-        self, given: Points, keep: frozenset[Variable], reduce: Callable[..., Array]
-    ) -> tuple[Array, list[tuple[Variable, Factor]]]:
-        if not given.values and self._fixed_factors is None:
-            self._fixed_factors = list(self._factors(given))
-        factors = list(self._factors(given) if given.values else self._fixed_factors or ())
-        buckets = []
-        for variable in self._order(keep)[0]:
-            holders = [factor for factor in factors if variable in set(factor.scope)]
-            factors = [factor for factor in factors if variable not in set(factor.scope)]
-            bucket = _product(holders)
-            axis = next(i for i, each in enumerate(bucket.scope) if each is variable)
-            factors.append(
-                Factor(
-                    bucket.scope[:axis] + bucket.scope[axis + 1 :], reduce(bucket.logs, axis=axis)
-                )
-            )
-            buckets.append((variable, bucket))
-        return _product(factors).logs, buckets
-
-    def table(
-        self, given: Points, keep: frozenset[Variable] = frozenset(), reduce: Any = log_sum
-    ) -> Array:
-        """The log density with an axis for each kept unknown, in order, and one for points."""
-        if not self.domains:
-            return next(self._factors(given)).logs if self._by_scope else np.zeros(1)
-        return self._eliminate(given, keep, reduce)[0]
-
-    def choose(
-        self, given: Points, count: int, rng: np.random.Generator | None
-    ) -> dict[Variable, Array]:
-        """A position in each domain at each point: drawn, or with no `rng` the likeliest."""
-        chosen: dict[Variable, Array] = {}
-        for variable, bucket in reversed(
-            self._eliminate(given, frozenset(), log_sum if rng else np.max)[1]
-        ):
-            is_shared = len(bucket.scope) == 1 and bucket.logs.shape[1] == 1
-            axis = next(i for i, each in enumerate(bucket.scope) if each is variable)
-            index = [chosen[each] for each in bucket.scope if each is not variable]
-            columns = np.arange(1 if is_shared else count) % bucket.logs.shape[-1]
-            where: tuple[Any, ...] = (slice(None), *index, columns)
-            logs = np.moveaxis(bucket.logs, axis, 0)[where]
-            if rng is None:
-                chosen[variable] = logs.argmax(axis=0)
-                continue
-            ends = np.exp(logs - logs.max(axis=0)).cumsum(axis=0)
-            levels = rng.random(count) * ends[-1]
-            chosen[variable] = (
-                ends[:, 0].searchsorted(levels, "right")
-                if is_shared
-                else (ends <= levels).sum(axis=0)
-            )
-        return chosen
+        self, given: Points, keep: Variables, reduce: Callable[..., Array]
+    ) -> tuple[Array, list[tuple[Variable, list[Factor]]]]:
+        """The table that is left, and the factors that held each unknown when it was taken out."""
+        order, buckets = self._order(keep)[0], []
+        factors = [self._factor(*pair, given) for pair in self._moving.items()]
+        factors += self._fixed_factors
+        for variable in order:
+            holders = [factor for factor in factors if variable in factor.variables]
+            factors = [factor for factor in factors if variable not in factor.variables]
+            factors.append(without(variable, holders, reduce))
+            buckets.append((variable, holders))
+        return product(factors).logs, buckets
 
 
-def _product(factors: list[Factor]) -> Factor:
-    scope = tuple(in_order({variable for factor in factors for variable in factor.scope}))
-    smallest_first = sorted(factors, key=lambda factor: factor.logs.size)
-    return Factor(scope, sum(factor.spread_over(scope) for factor in smallest_first))  # type: ignore[arg-type]
+def _cheapest_first(
+    scopes: list[Variables], sizes: dict[Variable, int], keep: Variables
+) -> list[tuple[Variable, Variables]]:
+    """Each unknown but those kept, with the unknowns of the table that it is summed out of."""
+    near = {variable: frozenset([variable]) for variable in sizes}
+    for scope in scopes:
+        near |= {variable: near[variable] | scope for variable in scope}
+
+    def cost(variable: Variable) -> int:
+        return math.prod(sizes[other] for other in near[variable])
+
+    costs, steps = {variable: cost(variable) for variable in sizes if variable not in keep}, []
+    while costs:
+        gone = min(costs, key=costs.__getitem__)
+        del costs[gone]
+        steps.append((gone, near[gone]))
+        for variable in near[gone] - {gone}:
+            near[variable] = (near[variable] | near[gone]) - {gone}
+            if variable in costs:
+                costs[variable] = cost(variable)
+    return steps
+
+
+def _draw(logs: Array, count: int, rng: np.random.Generator) -> Array:
+    """A row for each of `count` columns, which may all be one."""
+    ends = np.exp(logs - logs.max(axis=0)).cumsum(axis=0)
+    levels = rng.random(count) * ends[-1]
+    if ends.shape[1] == 1:
+        return ends[:, 0].searchsorted(levels, "right")
+    return (ends <= levels).sum(axis=0)
 
 
 def _in_chunks(term: Expression, cells: int) -> list[Expression]:
     """The term, in pieces of few enough rows to evaluate over a whole table."""
     if term.ndim != 1 or cells == 1 or term.shape[0] * cells <= _MOST_AT_ONCE:
         return [term]
-    step = max(_MOST_AT_ONCE // cells, 1)
-    return [
-        take(term, np.arange(i, min(i + step, term.shape[0])))
-        for i in range(0, term.shape[0], step)
-    ]
+    rows, step = np.arange(term.shape[0]), max(_MOST_AT_ONCE // cells, 1)
+    return [take(term, rows[first : first + step]) for first in rows[::step]]

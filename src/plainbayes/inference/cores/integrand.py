@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import listed
 from plainbayes.display.progress import Progress
 from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.coordinates import Coordinates
 from plainbayes.inference.cores.elimination import Domain, Sums
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import Indicator, blocks
+from plainbayes.inference.terms import Indicator
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, find_modes
 
 # How many numbers one attempt at an integral may take, which is some seconds' work.
@@ -25,6 +26,8 @@ _POINTS = (400, 20_000_000)
 
 
 class Integrand:
+    """It can be evaluated once `over` has given its discrete unknowns their values."""
+
     def __init__(self, plan: Plan, variables: list[Variable], terms: list[Expression]) -> None:
         self.plan, self.variables = plan, variables
         self.continuous = [variable for variable in variables if not variable.is_discrete]
@@ -33,11 +36,8 @@ class Integrand:
         self.terms = [term for term in terms if term not in self.coordinates.absorbed]
         self.dims = len(self.continuous)
         self.progress = Progress(f"Integrating over {listed(variables)}")
-        self.fences = [
-            t
-            for t in self.terms
-            if isinstance(t, Indicator) and not t.variables.isdisjoint(self.continuous)
-        ]
+        # Events that did not become limits, and so are jumps in the density.
+        self.fences = {t for t in self.terms if isinstance(t, Indicator) and not t.is_all_discrete}
         self.traits = Traits.ROUGH if self.fences else Traits.NONE
         for variable in self.continuous:
             self.traits |= plan.traits[variable]
@@ -71,44 +71,31 @@ class Integrand:
         u: Array,
         keep: frozenset[Variable],
         fixed: dict[Variable, Array] | None = None,
-        **options: Any,
+        for_mode: bool = False,
     ) -> Array:
-        """The same, with an axis for each discrete unknown in `keep` before that of the points."""
+        """The same, with an axis for each discrete unknown in `keep` before that of the points.
+
+        `for_mode` takes the best of the other values, not their sum, and leaves out dx/du.
+        """
         parts = []
         for block in blocks(u.shape[1], self.sums.work(keep)):
             points, log_slope = self.coordinates.place(u[:, block])
             points.values.update({variable: x[block] for variable, x in (fixed or {}).items()})
-            logs = self.sums.table(points, keep, **options)
-            parts.append(
-                logs
-                + (log_slope if not options else 0 * log_slope)
-                + np.zeros(u[:, block].shape[1])
-            )
+            logs = self.sums.table(points, keep, np.max if for_mode else log_sum)
+            parts.append(logs + log_slope * (not for_mode) + np.zeros(u[:, block].shape[1]))
             self.progress.advance(logs.shape[-1])
         logs = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
         is_near = (np.abs(u) < self.coordinates.farthest[:, None]).all(axis=0)
         return np.where(is_near & (logs < np.inf), logs, -np.inf)
 
-    def peaks(self, log_f: Any = None) -> list[Frame]:
+    def peaks(self) -> list[Frame]:
         """The peaks of the density, sought with no fences, on which a climb would stall."""
         if not self.dims:
             return [Frame(np.zeros(0), np.zeros((0, 0)))]
-        if log_f is None:
-            fences = set(self.fences)
-            unfenced = (
-                self.over(self.sums.domains, [t for t in self.terms if t not in fences])
-                if fences
-                else self
-            )
-            log_f = unfenced.log_f
-        effort = 0
+        unfenced, work, effort = self, self.sums.work(), 0
+        if self.fences:
+            unfenced = self.over(self.sums.domains, [t for t in self.terms if t not in self.fences])
         if Traits.PEAKED in self.traits:
-            effort = int(
-                np.clip(2e6 / self.sums.work(), 32 * self.dims, 2048 if self.dims == 1 else 1024)
-            )
-        return find_modes(
-            log_f,
-            np.minimum(self.coordinates.farthest / 4, 1e12),
-            effort,
-            self.sums.work() > _VERY_COSTLY,
-        )
+            effort = int(np.clip(2e6 / work, 32 * self.dims, 2048 if self.dims == 1 else 1024))
+        reach = np.minimum(self.coordinates.farthest / 4, 1e12)
+        return find_modes(unfenced.log_f, reach, effort, work > _VERY_COSTLY)

@@ -8,12 +8,14 @@ import numpy as np
 
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import is_call
+from plainbayes.expressions.whole import has_separate_values
+from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core, Nodes
-from plainbayes.inference.terms import Sealed, blocks, work_of
-from plainbayes.inference.traits import has_separate_values, is_rough
+from plainbayes.inference.terms import Sealed
+from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
 from plainbayes.numerics.logsums import log_sum
@@ -40,6 +42,8 @@ def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> M
     for row in np.flatnonzero(is_heavy):
         one = _heavy_moments(core, take(mean, row, shape), take(variance, row, shape), about)
         centre.flat[row], spread.flat[row], error.flat[row] = one
+    # A mean this large is led by the last nodes before floats overflow.
+    centre = np.where(np.isinf(spread) & (np.abs(centre) > 1e100), centre * np.inf, centre)
     worst = core.checked(float(np.max(np.where(np.isfinite(spread) | is_heavy, error, 0))), about)
     return Moments(centre[()], (spread**2)[()], max(worst, core.error))
 
@@ -51,9 +55,8 @@ def _crosses_a_pole(core: Core, quantity: Expression) -> bool:
         if below is None or below.is_all_discrete or not below.range[0] < 0 < below.range[1]:
             continue
         ratio, values = Variable("ratio"), core.nodes(core.rule, below.variables).points()[below]
-        if values.min() < 0 < values.max() and linear_pieces(
-            quantity.substitute({node: ratio}), {ratio}
-        ):
+        is_linear = linear_pieces(quantity.substitute({node: ratio}), {ratio})
+        if values.min() < 0 < values.max() and is_linear:
             return True
     return False
 
@@ -108,11 +111,8 @@ def weighted_moments(
         first, second = first + x @ own[:, 0], second + squares @ own
     total, inner, outer = (second[..., band] for band in range(3))
     beyond = np.where(outer > 0, outer**2 / np.maximum(inner - outer, outer / 1e6), 0.0)
-    return (
-        origin + first,
-        np.where(np.isinf(first), np.inf, np.maximum(total - first**2, 0)),
-        beyond,
-    )
+    square = np.where(np.isinf(first**2), np.inf, np.maximum(total - first**2, 0))
+    return origin + first, square, beyond
 
 
 def _untilted_logs(nodes: Nodes, tilt: Expression) -> Array:
@@ -145,11 +145,8 @@ def _heavy_moments(
     points, shares = nodes.points(), np.exp(nodes.log_shares)
     centres, widths = (np.broadcast_to(points[e], shares.shape) for e in (mean, np.sqrt(variance)))
     low, middle, high = weighted_quantiles(centres, shares, [0.16, 0.5, 0.84])
-    unit = (
-        (high - low) / 2 + weighted_quantiles(widths, shares, 0.5)
-        or np.abs(centres - middle) @ shares
-        or 1.0
-    )
+    unit = (high - low) / 2 + weighted_quantiles(widths, shares, 0.5)
+    unit = unit or np.abs(centres - middle) @ shares or 1.0
     offset, width = (mean - middle) / unit, np.sqrt(variance) / unit
     square = np.log1p(offset**2 + width**2)
     for tilt, has_variance in ((square, True), (square / 2, False)):
@@ -172,11 +169,9 @@ def _heavy_moments(
         and _tilted(core, np.log1p(np.maximum(sign * offset, 0) + width), True) is None
         for sign, edge in ((1, upper), (-1, lower))
     )
-    return (
-        (np.nan, np.nan, core.error)
-        if rises == falls
-        else (np.inf if rises else -np.inf, np.inf, core.error)
-    )
+    if rises == falls:
+        return np.nan, np.nan, core.error
+    return np.inf if rises else -np.inf, np.inf, core.error
 
 
 def _untilted(

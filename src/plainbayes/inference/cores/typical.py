@@ -16,7 +16,8 @@ class TypicalValues:
     """A centre and a spread for any unknown: its prior's, with its parents at their centres."""
 
     def __init__(self, plan: Plan) -> None:
-        self._guides, self._values = plan.guides, {}  # type: ignore[var-annotated]
+        self._guides = plan.guides
+        self._values: dict[Variable, Any] = {}
         self._bulks: dict[Variable, tuple[Any, Any]] = {}
 
     def of(self, expression: Expression) -> Any:
@@ -35,10 +36,12 @@ class TypicalValues:
         for each in ancestors if len(ancestors) > 1 else ():
             self._note(each, 0.0, 1.0)
         for each in in_order(ancestors):
-            guide = (
-                None if each.categories else at_points(self._guides[each], Points(self._values, 0))
-            )
-            self._note(each, *((0.0, 1.0) if guide is None else rough_bulk(guide)))
+            if each.categories:
+                self._note(each, 0.0, 1.0)
+            else:
+                self._note(
+                    each, *rough_bulk(at_points(self._guides[each], Points(self._values, 0)))
+                )
         return self._bulks[variable]
 
     def _note(self, variable: Variable, centre: Any, spread: Any) -> None:
@@ -46,9 +49,8 @@ class TypicalValues:
         spread = np.where((spread > 0) & (spread < np.inf), spread, 1.0)
         margin = np.minimum(spread, upper - lower) / 2
         centre = np.where(np.isfinite(centre), centre, 0.0)
-        centre = np.where(
-            centre > lower, np.where(centre < upper, centre, upper - margin), lower + margin
-        )
+        centre = np.where(centre < upper, centre, upper - margin)
+        centre = np.where(centre > lower, centre, lower + margin)
         value = np.round(centre) if variable.is_discrete else centre
         value = value if table is None else table[[len(table) // 2]].reshape(())
         self._bulks[variable] = centre, spread

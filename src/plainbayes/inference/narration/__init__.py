@@ -32,6 +32,7 @@ from plainbayes.inference.narration.steps import (
     reduced,
     solved_for,
     stretched,
+    subtotalled,
     thinned,
 )
 from plainbayes.inference.narration.updates import (
@@ -71,6 +72,7 @@ __all__ = [
     "results",
     "solved_for",
     "stretched",
+    "subtotalled",
     "thinned",
     "unmixed",
     "updated",

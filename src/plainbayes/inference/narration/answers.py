@@ -58,7 +58,7 @@ def result(about: Any, marginal: Any) -> Step:
         return Step(f"So the posterior of {about} is", line("{} ~ {}", given(about), marginal))
     formulas = [moments_of(about, marginal)]
     if not marginal.shape:
-        ends = [figure(end, getattr(marginal, "error", 0.0)) for end in marginal.interval(0.9)]
+        ends = [figure(end, marginal.error) for end in marginal.interval(0.9)]
         formulas.append(line("{}: {} to {}", words("90% interval"), *ends))
     return Step(f"So, for {about}", *formulas)
 
@@ -187,7 +187,7 @@ def over_core(about: Any, expression: Any, find_core: Any, marginal: Any) -> Ste
         return Step(f"Those weights are the posterior of {about}.")
     formulas = []
     if _has_moments(marginal):
-        mean = figure(marginal.mean(), getattr(marginal, "error", core.error))
+        mean = figure(marginal.mean(), marginal.error or core.error)
         term = density(symbols(over)) * expression.formula().within(Binding.PRODUCT)
         total = averaged_over(symbols(over), term, is_sum=not core.dims)
         formulas.append(equal(line("E[{}]", about), total, mean))
@@ -197,12 +197,9 @@ def over_core(about: Any, expression: Any, find_core: Any, marginal: Any) -> Ste
     )
 
 
-def either(first: Any, second: Any) -> Step:
-    chances = [call("P", event) for event in (first | second, first, second, first & second)]
-    return Step(
-        "The chance of either event is the sum of theirs, less the overlap",
-        line("{} = {} + {} − {}", *chances),
-    )
+def either(event: Any, first: Any, second: Any) -> Step:
+    chances = [call("P", each) for each in (event, first, second)]
+    return Step("Split the event into two that cannot both happen", line("{} = {} + {}", *chances))
 
 
 def compared(

@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template, words
 from plainbayes.distributions import Pmf, SpeciesCounts, WithoutReplacement
 from plainbayes.distributions.symbolic import parents
-from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.core import is_constant
 from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import MOST_NAMED, density, given, line, name_of
@@ -41,6 +41,8 @@ def factored(
 def _named(term: Any, legend: Legend) -> tuple[Formula, list[Formula]]:
     # A term that was only rewritten for speed is shown by the original's own method.
     term = getattr(getattr(term, "shown", None), "__self__", term)
+    if isinstance(term, Constant):
+        return as_formula(np.exp(term.value)), []
     if not isinstance(term, LogDensity | LogMass):
         return term.formula(), []
     family = legend.distribution(term.distribution)

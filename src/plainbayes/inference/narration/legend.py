@@ -54,7 +54,7 @@ class Legend:
         if expression in self._known:
             return self._known[expression]
         index: Any = next(iter(expression.variables), None)
-        if len(expression.variables) == 1 and is_component(index) and not expression.shape:
+        if len(expression.variables) == 1 and _is_component(index) and not expression.shape:
             if index is expression:
                 self._known[index] = self._define("ijkl", index.formula())
             else:
@@ -83,7 +83,7 @@ class Legend:
         return self._meanings[-1][0]
 
 
-def is_component(variable: Any) -> bool:
+def _is_component(variable: Any) -> bool:
     """Whether this is the unknown that the engine adds to pick a component of a mixed prior."""
     return variable.name.startswith("component of ") and variable.table is not None
 

@@ -99,7 +99,7 @@ def figure(value: Any, error: float = 0.0) -> Formula:
 
 
 def moments_of(about: Any, marginal: Any) -> Formula:
-    error = getattr(marginal, "error", 0.0)
+    error = marginal.error
     centre, spread = marginal.mean(), marginal.std()
     is_rounding = np.isfinite(spread) & (np.abs(centre) < 1e-12 * spread)
     mean, sd = figure(np.where(is_rounding, 0, centre), error), figure(spread, error)

@@ -33,10 +33,11 @@ def impossible(variables: Any, terms: list[Expression]) -> str:
         for node in term.nodes():
             if isinstance(node, Constant) and node.name:
                 facts[f"{node.name} = {Constant(node.value)}"] = None
+    which = f" ({names(facts)})" if facts else ""
+    about = f" about {names(variables)}" if variables else ""
     return (
-        f"The evidence{f' ({names(facts)})' if facts else ''} is impossible: it has zero "
-        f"probability under every hypothesis about {names(variables)}. Check the data, or widen "
-        "the priors."
+        f"The evidence{which} is impossible: it has zero probability under every hypothesis"
+        f"{about}. Check the data, or widen the priors."
     )
 
 

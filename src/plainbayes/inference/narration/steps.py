@@ -44,7 +44,8 @@ _MOST_LINES = 30
 
 
 def declarations(graph: Any) -> list[Formula]:
-    lines = [_declaration(graph, name, quantity) for name, quantity in graph.names.items()]
+    unnamed = {v.name: v for v in graph.priors if v.name not in graph.names}
+    lines = [_declaration(graph, *pair) for pair in (graph.names | unnamed).items()]
     if len(lines) > _MOST_LINES:
         return [*lines[:10], words(f"and {len(lines) - 10:,} more")]
     return lines
@@ -70,7 +71,7 @@ def model(graph: Any, evidence: Any, set_aside: list[Variable], terms: list[Any]
     for variable, batches in evidence.data.items():
         for data in batches:
             facts.append(_fact(variable, data))
-            sentences += _how_data_count(variable, data, in_order(parents(graph.priors[variable])))
+            sentences += _how_data_count(variable, data, graph.priors[variable])
     facts += [event.formula() for event in evidence.events]
     facts += [line("log likelihood = {}", each) for each in evidence.log_likelihoods]
     facts += [line("{} = {}", *reading) for reading in evidence.readings]
@@ -93,9 +94,10 @@ def _row_count(data: Any, rows: Any = True) -> float:
     return float(np.sum(np.ones(data.lower.shape) * counts * rows))
 
 
-def _how_data_count(variable: Variable, data: Any, causes: list[Variable]) -> list[str]:
+def _how_data_count(variable: Variable, data: Any, prior: Any) -> list[str]:
+    causes, is_group = in_order(parents(prior)), variable.ndim > len(prior.event_shape)
     shared = [cause for cause in causes if not cause.shape]
-    own = [cause for cause in causes if cause.shape == variable.shape != ()]
+    own = [cause for cause in causes if cause.shape == variable.shape != () and is_group]
     sentences = []
     if data.is_repeated and shared:
         count = len(data.lower) if data.counts is None else data.counts.sum()
@@ -156,6 +158,13 @@ def stretched(variable: Variable, stretch: Variable, edges: Any) -> Step:
         f"level on each of the {len(edges) - 1:,} stretches between them. What is left is a sum "
         f"over the {stretch}, each weighted by its prior mass",
         line("{} = {}", symbol("ends"), edges),
+    )
+
+
+def subtotalled(expression: Any, count: int) -> Step:
+    return Step(
+        f"A table over all of {names(in_order(expression.variables))} would be large. So combine "
+        f"them a few at a time, in {count:,} subtotals, each of which needs only a small table."
     )
 
 

@@ -11,8 +11,10 @@ from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_
 from plainbayes.inference.rules.groups import integrate_members
 from plainbayes.inference.rules.leaves import release, release_within_limits, thin
 from plainbayes.inference.rules.margins import take_margin
+from plainbayes.inference.rules.mixtures import unmix_vector
 from plainbayes.inference.rules.reduction import reduce_rows, use_logits
 from plainbayes.inference.rules.stretches import sum_over_stretches
+from plainbayes.inference.rules.subtotals import narrow_tables
 from plainbayes.inference.rules.vectors import decorrelate, split_if_used_singly, split_vector
 
 
@@ -24,35 +26,42 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
             return False
         # Children before parents, so that a chain unravels in one pass.
         candidates = [variable for variable in reversed(plan.unknowns) if variable not in keep]
-        return (
-            sum(variable in plan.unknowns and rule(plan, variable) for variable in candidates) > 0
-        )
+        results = [rule(plan, variable) for variable in candidates if variable in plan.unknowns]
+        return any(results)
 
-    def whole(rule: Callable[..., bool], *arguments: object) -> bool:
-        return rule.__name__ not in plan.skipped and rule(plan, *arguments)
+    def whole(rule: Callable[[Plan, frozenset[Variable]], bool]) -> bool:
+        return rule.__name__ not in plan.skipped and rule(plan, keep)
 
+    each(unmix_vector)
     each(decorrelate)
     each(split_if_used_singly)
     while plan.unknowns and (
         each(release)
         or each(thin)
         or each(sum_over_stretches)
-        or whole(integrate_gaussian_blocks, keep)
+        or whole(integrate_gaussian_blocks)
         or each(update)
         or each(take_margin)
-        or whole(release_within_limits, keep)
-        or whole(integrate_members, keep)
+        or whole(release_within_limits)
+        or whole(integrate_members)
         or each(split_vector)
     ):
         pass
     split_vectors(plan)
-    whole(reduce_rows)
-    whole(compress_normal_rows)
-    whole(use_logits)
+    shorten_terms(plan)
+
+
+def shorten_terms(plan: Plan) -> None:
+    """Make the terms cheaper to evaluate, without removing any unknown."""
+    for rule in (narrow_tables, reduce_rows, compress_normal_rows, use_logits):
+        if rule.__name__ not in plan.skipped:
+            rule(plan)
 
 
 def split_vectors(plan: Plan) -> None:
     """Leave only single numbers as unknowns."""
     while vectors := [variable for variable in plan.unknowns if variable.shape]:
         for variable in vectors:
-            decorrelate(plan, variable) or split_vector(plan, variable)
+            unmix_vector(plan, variable)
+            if not decorrelate(plan, variable):
+                split_vector(plan, variable)

@@ -13,27 +13,24 @@ from plainbayes.distributions import (
     Flat,
     Kde,
     Mixture,
-    Pmf,
     Truncated,
     Uniform,
 )
-from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import (
     concrete,
-    members_of,
     parents,
     support_of,
     uncut,
 )
 from plainbayes.expressions import Expression, Variable, as_expression
-from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
-from plainbayes.expressions.solving import greater, is_call, lesser, may_vanish
+from plainbayes.expressions.solving import greater, lesser, may_vanish
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
-from plainbayes.inference.graph import variable_for
-from plainbayes.inference.plan import Plan
+from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan
 from plainbayes.inference.rules.kernels import KERNELS, Kernel, compound
+from plainbayes.inference.rules.mixtures import family_of, unmix
 from plainbayes.inference.rules.pairs import (
     by_bayes_rule,
     finish,
@@ -51,9 +48,6 @@ from plainbayes.inference.terms import (
     weighted,
 )
 from plainbayes.numerics.owners import Owners
-
-# Removing an unknown ties its neighbours together, and discrete ones then share one table.
-_MOST_DISCRETE = 3
 
 
 class Match(NamedTuple):
@@ -82,7 +76,7 @@ def update(plan: Plan, variable: Variable) -> bool:
     cases = [case for term in likelihoods for case in _cases(term)]
     for kernel in KERNELS if not variable.is_discrete else ():
         matches = [match(kernel, variable, case) for case in cases if variable in case.variables]
-        if None not in matches and _prior_statistics(kernel, _first_part(own.distribution)):
+        if None not in matches and _prior_statistics(kernel, family_of(own.distribution)):
             bystanders = [case for case in cases if variable not in case.variables]
             return _update_kernel(plan, variable, own, likelihoods, bystanders, kernel, matches)
     return False
@@ -92,7 +86,7 @@ def _stays_simple(variable: Variable, likelihoods: list[Expression]) -> bool:
     neighbours = variables_of(likelihoods) - {variable}
     if any(other.shape and other.shape != variable.shape for other in neighbours):
         return False
-    return len(likelihoods) == 1 or sum(v.is_discrete for v in neighbours) <= _MOST_DISCRETE
+    return len(likelihoods) == 1 or sum(v.is_discrete for v in neighbours) <= MOST_TIED_DISCRETE
 
 
 def _cases(term: Expression) -> list[Expression]:
@@ -129,11 +123,10 @@ def match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None:
     offset = offset_of(pieces)
     if not kernel.allows(slope, offset):
         return None
-    a, b = (
-        (0, slope * np.maximum(value, 0))
-        if is_survival
-        else statistics(family, value, slope, offset)
-    )
+    if is_survival:
+        a, b = 0, slope * np.maximum(value, 0)
+    else:
+        a, b = statistics(family, value, slope, offset)
     owners = None
     if variable.shape:
         owners = Owners(np.broadcast_to(slopes[0].positions, term.shape or 1), variable.shape[0])
@@ -146,24 +139,8 @@ def _summed(rows: Expression, found: Match) -> Expression:
         return rows
     if found.owners is None:
         return rows.sum() if rows.shape else rows * float(np.prod(found.term.shape))
-    return Segments(
-        rows if rows.shape else rows + np.zeros(len(found.owners.index)), found.owners
-    ).folded()
-
-
-def _first_part(prior: Any) -> Any:
-    """The family of a prior, under any cut and any mixing."""
-    prior = uncut(prior)
-    if not isinstance(prior, Mixture | Kde) or parents(prior):
-        return prior
-    parts = prior.components
-    if isinstance(parts, Distribution):
-        return parts
-    is_one_family = len({type(part) for part in parts}) == 1 and isinstance(parts[0], Family)
-    if not is_one_family or prior.shape or isinstance(parts[0], Uniform):
-        return prior
-    columns = zip(*[concrete(part).parameters for part in parts], strict=True)
-    return parts[0].unchecked(*map(np.array, columns))
+    rows = rows if rows.shape else rows + np.zeros(len(found.owners.index))
+    return Segments(rows, found.owners).folded()
 
 
 def _prior_statistics(kernel: Kernel, family: Any) -> tuple[Any, Any] | None:
@@ -183,9 +160,9 @@ def _update_kernel(
 ) -> bool:
     prior = own.distribution
     if isinstance(uncut(prior), Mixture | Kde):
-        return not variable.shape and _unmix(plan, variable, own)
+        return not variable.shape and unmix(plan, variable, own)
     sums = [sum(_summed(found.statistics[i], found) for found in matches) for i in (0, 1)]
-    start: Any = _prior_statistics(kernel, _first_part(prior))
+    start: Any = _prior_statistics(kernel, family_of(prior))
     a, b = (as_expression(first + total) for first, total in zip(start, sums, strict=True))
     posterior = _posterior(kernel, prior, a, b, is_flat=start is kernel.flat)
     if posterior is None:
@@ -238,26 +215,3 @@ def _named_marginal(
         return None
     named = compound(prior, family, slope, offset) if owners is None or owners.is_one_each else None
     return None if named is None else LogDensity(named, term.value)
-
-
-def _unmix(plan: Plan, variable: Variable, own: LogDensity) -> bool:
-    """Name the component of a mixed prior, so that each component is updated on its own."""
-    prior = concrete(own.distribution)
-    mixture: Any = uncut(prior)
-    parts, (lower, upper) = _first_part(prior), prior.support()
-    log_weights = np.log(mixture.weights)
-    if np.any(lower > parts.support()[0]) or np.any(upper < parts.support()[1]):
-        parts = Truncated(parts, lower, upper)
-        log_weights = log_weights + parts.log_mass
-    count = len(log_weights)
-    chooser = Pmf.from_logs(np.arange(count), log_weights)
-    component = variable_for(f"component of {variable}", chooser)
-    plan.declare(component, chooser)
-
-    def chosen(value: Any, _: int) -> Expression:
-        value = as_expression(value)
-        return value.at(component) if value.shape else value
-
-    plan.replace([own], LogDensity(parts.map_parameters(chosen), variable))
-    plan.say(narration.unmixed, variable, prior, members_of(parts, 0, (count,)), count)
-    return True

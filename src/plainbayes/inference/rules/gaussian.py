@@ -8,16 +8,15 @@ import numpy as np
 
 from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Uniform
 from plainbayes.distributions.symbolic import concrete, parents, uncut
-from plainbayes.expressions import Constant, Expression, Variable, as_expression
+from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.conditionals.block_rows import Residual
-from plainbayes.inference.plan import Plan, connected
+from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan, connected
 from plainbayes.inference.terms import LogDensity, unweighted, variables_of
 
-_MOST_DISCRETE = 3
 _MANY_ROWS = 64
 
 
@@ -57,14 +56,13 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
     return found
 
 
-def compress_normal_rows(plan: Plan) -> bool:
+def compress_normal_rows(plan: Plan) -> None:
     """Many Normal rows, whose means are linear in a few unknown numbers, reduce to a few rows."""
     for term in plan.terms[:]:
         parts = _normal_parts(term) if term.ndim == 1 and term.shape[0] > _MANY_ROWS else None
         residual = _residual(term, set()) if parts else None
         if residual is not None and residual.is_separable:
             plan.replace([term], Block([], [residual]).log_integral)
-    return False
 
 
 def _is_candidate(term: LogDensity) -> bool:
@@ -133,14 +131,10 @@ def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> 
         for variable in ranked:
             chosen |= {variable} if is_linear(chosen | {variable}) else set()
     # With a flat prior, a coefficient that can be zero would leave its unknown with no Normal.
-    for _, difference in (
-        normal if any(not isinstance(priors[v].distribution, Normal) for v in chosen) else ()
-    ):
-        for piece in linear_pieces(difference, chosen) or ():
-            is_flat = piece.variable is not None and not isinstance(
-                priors[piece.variable].distribution, Normal
-            )
-            if is_flat and piece.factor.variables and may_vanish(piece.factor):
+    flat = {v for v in chosen if not isinstance(priors[v].distribution, Normal)}
+    for _, difference in normal if flat else ():
+        for piece in slopes_of(linear_pieces(difference, chosen)):
+            if piece.variable in flat and piece.factor.variables and may_vanish(piece.factor):
                 chosen = chosen - {piece.variable}
     # Group effects that are left out must stay independent of one another, and so must many labels.
     while tied := [
@@ -150,7 +144,7 @@ def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> 
     ]:
         chosen -= variables_of(tied)
     touched = variables_of(term for term, _ in normal if not term.variables.isdisjoint(chosen))
-    return chosen if sum(v.is_discrete for v in touched) <= _MOST_DISCRETE else set()
+    return chosen if sum(v.is_discrete for v in touched) <= MOST_TIED_DISCRETE else set()
 
 
 def _is_one_update(variables: list[Variable], terms: list[Expression], is_bounded: bool) -> bool:
@@ -158,17 +152,12 @@ def _is_one_update(variables: list[Variable], terms: list[Expression], is_bounde
     densities: list[Any] = [unweighted(term)[1] for term in terms]
     if len(variables) > 1 or not all(isinstance(each.distribution, Normal) for each in densities):
         return False
-    rows = sum(int(np.prod(term.shape)) for term in terms)
-    if len(variables_of(terms)) > 1 and (variables[0].shape or rows > (2000 if is_bounded else 2)):
+    (variable,), rows = variables, sum(int(np.prod(term.shape)) for term in terms)
+    if len(variables_of(terms)) > 1 and (variable.shape or rows > (2000 if is_bounded else 2)):
         return False
-    for term in terms:
-        pieces = linear_pieces(as_expression(_normal_parts(term)[0]), set(variables)) or []  # type: ignore[index]
-        slopes = slopes_of(pieces)
-        drawn = unweighted(term)[1].children[0]
-        if (
-            len(slopes) != 1
-            or slopes[0].is_matrix
-            or (variables[0] in drawn.variables and drawn is not variables[0])
-        ):
+    for density in densities:
+        slopes = slopes_of(linear_pieces(density.distribution.loc - density.value, {variable}))
+        is_in_value = variable in density.value.variables and density.value is not variable
+        if len(slopes) != 1 or slopes[0].is_matrix or is_in_value:
             return False
     return True

@@ -40,39 +40,37 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
             continue
         if any(term.ndim > 1 or owners_of(term, variable) is None for term in others):
             continue
-        traits = plan.traits[variable]
         terms = [own, *(with_logits(reduced(plan, term)) for term in others)]
         events = [term.event for term in others if isinstance(term, Indicator)]
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
         rows = [(term, owners_of(term, variable)) for term in terms]
-        switches = [
-            event
-            for term in terms
-            if not variable.is_discrete
-            for event in switches_of(term, with_edges=False)
-        ]
-        kinks = [
-            (limit.bound, own) for event in switches for limit, own in _row_limits(variable, event)
-        ]
-        members = Members(
-            MemberTerms(
-                variable, rows, own.distribution, lower, upper, kinks, Traits.PEAKED in traits
-            )
-        )
-        members.terms.distinct = _one_of_each_kind(members.terms)
+        kinks = [] if variable.is_discrete else _kinks(variable, terms)
+        is_peaked = Traits.PEAKED in plan.traits[variable]
+        whole = MemberTerms(variable, rows, own.distribution, lower, upper, kinks, is_peaked)
+        whole.distinct = _one_of_each_kind(whole)
+        members = Members(whole)
         if not members.log_integrals.variables and not variable.is_discrete:
-            error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
-            if error > (plan.tol or WORST_ERROR):
-                raise AccuracyError(
-                    narration.inaccurate([variable], [variable], error, plan.tol or WORST_ERROR)
-                )
-            plan.inner_error = max(plan.inner_error, error)
+            _calibrate_now(plan, members)
         plan.replace([own, *others], members.log_integrals)
         plan.remove(members)
         plan.say(narration.members_integrated, variable, [own, *others])
         return True
     return False
+
+
+def _kinks(variable: Variable, terms: list[Expression]) -> list[tuple[Expression, Owners]]:
+    switches = [event for term in terms for event in switches_of(term, with_edges=False)]
+    return [(limit.bound, own) for event in switches for limit, own in _row_limits(variable, event)]
+
+
+def _calibrate_now(plan: Plan, members: Members) -> None:
+    """Integrals with no unknown left in them belong to no core, which would do this."""
+    error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
+    variables, limit = list(members.variables), plan.tol or WORST_ERROR
+    if error > limit:
+        raise AccuracyError(narration.inaccurate(variables, variables, error, limit))
+    plan.inner_error = max(plan.inner_error, error)
 
 
 def _one_of_each_kind(terms: MemberTerms) -> tuple[MemberTerms, Any] | None:

@@ -25,6 +25,7 @@ from plainbayes.distributions import (
     Normal,
     Poisson,
 )
+from plainbayes.expressions import as_expression
 from plainbayes.expressions.core import is_constant
 
 
@@ -41,18 +42,27 @@ class Kernel(NamedTuple):
     allows: Callable[[Any, Any], bool]
 
 
+# The ranges of the slope and the offset in x, and in 1 − x.
+_CHANCE_OR_COMPLEMENT = (((1, 1), (0, 0)), ((-1, -1), (1, 1)))
+
+
+def _either_way(slope: Any, successes: Any, failures: Any) -> tuple[Any, Any]:
+    """A success with chance 1 − x is a failure with chance x."""
+    return (successes, failures) if as_expression(slope).range[0] > 0 else (failures, successes)
+
+
 BETA = Kernel(
     likelihoods={
-        Bernoulli: ("p", lambda d, y, *_: (y, 1 - y)),
-        Binomial: ("p", lambda d, y, *_: (y, d.n - y)),
-        Geometric: ("p", lambda d, y, *_: (1, y - 1)),
-        NegativeBinomial: ("p", lambda d, y, *_: (d.n, y)),
+        Bernoulli: ("p", lambda d, y, slope, _: _either_way(slope, y, 1 - y)),
+        Binomial: ("p", lambda d, y, slope, _: _either_way(slope, y, d.n - y)),
+        Geometric: ("p", lambda d, y, slope, _: _either_way(slope, 1, y - 1)),
+        NegativeBinomial: ("p", lambda d, y, slope, _: _either_way(slope, d.n, y)),
     },
     priors={Beta: lambda d: (d.alpha, d.beta)},
     flat=(1, 1),
     posterior=Beta.unchecked,
     centre=lambda a, b: a / (a + b),
-    allows=lambda slope, offset: slope.range == (1, 1) and is_constant(offset, 0),
+    allows=lambda slope, offset: (slope.range, offset.range) in _CHANCE_OR_COMPLEMENT,
 )
 
 GAMMA = Kernel(
@@ -91,9 +101,9 @@ KERNELS = (BETA, GAMMA, NORMAL)
 def compound(prior: Any, family: Any, slope: Any, offset: Any) -> Distribution | None:
     """The distribution of one draw from `family`, averaged over the prior, if it has a name."""
     if isinstance(prior, Beta) and isinstance(family, Binomial):
-        return BetaBinomial.unchecked(family.n, prior.alpha, prior.beta)
+        return BetaBinomial.unchecked(family.n, *_either_way(slope, prior.alpha, prior.beta))
     if isinstance(prior, Beta) and isinstance(family, Bernoulli):
-        return Bernoulli.unchecked(prior.alpha / (prior.alpha + prior.beta))
+        return Bernoulli.unchecked(offset + slope * prior.alpha / (prior.alpha + prior.beta))
     if isinstance(prior, Gamma | Exponential) and isinstance(family, Poisson):
         shape, rate = GAMMA.priors[type(prior)](prior)
         return NegativeBinomial.unchecked(shape, rate / (rate + slope))

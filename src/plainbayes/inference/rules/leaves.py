@@ -11,7 +11,7 @@ from plainbayes.distributions.symbolic import support_of, uncut
 from plainbayes.expressions import Expression, Total, Variable, as_expression
 from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Closed
+from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.conditionals.members import MemberPosterior
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
@@ -51,14 +51,11 @@ def release_within_limits(plan: Plan, keep: frozenset[Variable]) -> bool:
             variable, [x for limits in found for x in limits or ()], *everywhere
         )
         is_few = variable.is_discrete and variable.range[1] - variable.range[0] < _FEW_VALUES
-        if (is_few and lower.variables | upper.variables) or {lower.shape, upper.shape} - {
-            (),
-            variable.shape,
-        }:
+        are_alike = {lower.shape, upper.shape} <= {(), variable.shape}
+        if (is_few and lower.variables | upper.variables) or not are_alike:
             continue
         least, greatest = support_of(distribution)
-        base = uncut(distribution)
-        cut = Truncated(base, greater(least, lower), lesser(greatest, upper))
+        cut = Truncated(uncut(distribution), greater(least, lower), lesser(greatest, upper))
         mass: Expression = LogMass(distribution, lower, upper)
         if mass.shape != variable.shape:
             mass = mass + np.zeros(variable.shape)

@@ -11,7 +11,7 @@ from plainbayes.expressions import Constant, Expression, Stack, Variable, as_exp
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import LogDensity, Sealed
+from plainbayes.inference.terms import LogDensity, Sealed, is_density_of
 
 
 def take_margin(plan: Plan, variable: Variable) -> bool:
@@ -22,7 +22,7 @@ def take_margin(plan: Plan, variable: Variable) -> bool:
     if own is None or not isinstance(own.distribution, Beta | Uniform) or len(others) != 1:
         return False
     term: Any = others[0]
-    if not isinstance(term, LogDensity) or not isinstance(term.distribution, Multinomial):
+    if not is_density_of(term, Multinomial):
         return False
     trials, has_p = term.distribution.n, _cells_with(variable, term.distribution.probs)
     if has_p is None or term.shape or not isinstance(term.value, Constant):

@@ -32,11 +32,9 @@ from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.spans import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import (
-    LogDensity,
-    Sealed,
-    unweighted,
-)
+from plainbayes.inference.terms import LogDensity, Sealed, is_density_of, unweighted
+
+_SYMMETRIC = StudentT | Cauchy | Laplace
 
 
 def by_bayes_rule(
@@ -62,24 +60,13 @@ def finish(
 def mirror(plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]) -> bool:
     """With a flat prior and one reading from a symmetric family, the two can change places."""
     reading = likelihoods[0]
-    if (
-        not isinstance(own.distribution, Flat)
-        or variable.range != EVERYWHERE
-        or len(likelihoods) > 1
-    ):
-        return False
-    if not isinstance(reading, LogDensity) or not isinstance(
-        reading.distribution, StudentT | Cauchy | Laplace
-    ):
+    is_flat = isinstance(own.distribution, Flat) and variable.range == EVERYWHERE
+    if not (is_flat and len(likelihoods) == 1 and is_density_of(reading, _SYMMETRIC)):
         return False
     family = reading.distribution
     holders = [child for child in reading.children if variable in child.variables]
-    if (
-        family.loc is not variable
-        or len(holders) > 1
-        or reading.shape != variable.shape
-        or reading.may_be_invalid
-    ):
+    is_only_centre = family.loc is variable and len(holders) == 1
+    if not is_only_centre or reading.shape != variable.shape or reading.may_be_invalid:
         return False
     posterior = substituted(family, {variable: reading.value})
     finish(plan, variable, [own, reading], posterior)
@@ -95,18 +82,17 @@ def update_shares(
     totals, kinds = np.zeros(variable.shape), variable.shape[-1]
     for term in likelihoods:
         counts, density = unweighted(term)
-        family = getattr(density, "distribution", None)
-        if not isinstance(density, LogDensity) or not isinstance(family, Categorical | Multinomial):
+        if not is_density_of(density, Categorical | Multinomial):
             return False
+        family = density.distribution
         if family.probs is not variable or not isinstance(counts, Constant):
             return False
         if not isinstance(density.value, Constant) or np.isnan(density.value.value).any():
             return False
         seen = density.value.value
         if isinstance(family, Categorical) and variable.ndim == 1:
-            totals += np.bincount(
-                np.ravel(seen).astype(int), np.ravel(counts.value * np.ones(seen.shape)), kinds
-            )
+            weights = np.ravel(counts.value * np.ones(seen.shape))
+            totals += np.bincount(np.ravel(seen).astype(int), weights, kinds)
         else:
             seen = seen[..., None] == np.arange(kinds) if isinstance(family, Categorical) else seen
             totals += (counts.value[..., None] * seen).reshape(-1, *variable.shape).sum(axis=0)
@@ -132,20 +118,17 @@ def update_largest(
     """Values drawn evenly from below an unknown x have likelihood x^−m, for x over the largest."""
     prior = concrete(own.distribution)
     family = uncut(prior)
-    allowed: Any = (PowerLaw, DiscreteUniform) if variable.is_discrete else (Pareto, Uniform, Flat)
-    if variable.shape or prior.has_unknowns or not isinstance(family, allowed):
+    power, even = (PowerLaw, DiscreteUniform) if variable.is_discrete else (Pareto, Uniform)
+    if variable.shape or prior.has_unknowns or not isinstance(family, power | even | Flat):
         return False
     seen, largest = 0.0, -np.inf
     for term in likelihoods:
         counts, density = unweighted(term)
-        even: Any = getattr(density, "distribution", None)
-        if (
-            not isinstance(density, LogDensity)
-            or type(even) is not allowed[1]
-            or even.upper is not variable
-        ):
+        if not is_density_of(density, even) or len(term.variables) > 1:
             return False
-        if len(term.variables) > 1 or not is_constant(even.lower, int(variable.is_discrete)):
+        if density.distribution.upper is not variable:
+            return False
+        if not is_constant(density.distribution.lower, int(variable.is_discrete)):
             return False
         seen += float((counts + np.zeros(term.shape)).sum().range[0])
         largest = max(largest, density.value.range[1])

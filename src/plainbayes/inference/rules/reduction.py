@@ -18,11 +18,11 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.symbolic import members_of
 from plainbayes.expressions import Call, Constant, Expression, as_expression
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.rows import row_constants, take
-from plainbayes.expressions.solving import is_call
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import LogDensity, Sealed, unweighted, weighted
+from plainbayes.inference.terms import LogDensity, Sealed, is_density_of, unweighted, weighted
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 from plainbayes.numerics.special import log_choose
@@ -30,12 +30,8 @@ from plainbayes.numerics.special import log_choose
 _FEW_ROWS = 16
 
 
-def reduce_rows(plan: Plan) -> bool:
-    for term in plan.terms[:]:
-        shorter = reduced(plan, term)
-        if shorter is not term:
-            plan.replace([term], shorter)
-    return False
+def reduce_rows(plan: Plan) -> None:
+    plan.terms = [reduced(plan, term) for term in plan.terms]
 
 
 def reduced(plan: Plan, term: Expression) -> Expression:
@@ -141,20 +137,14 @@ _STAND_INS: dict[Any, Any] = {
 }
 
 
-def use_logits(plan: Plan) -> bool:
-    for term in plan.terms[:]:
-        direct = with_logits(term)
-        if direct is not term:
-            plan.replace([term], direct)
-    return False
+def use_logits(plan: Plan) -> None:
+    plan.terms = [with_logits(term) for term in plan.terms]
 
 
 def with_logits(term: Expression) -> Expression:
     """Successes with chance expit(x), computed from x: that is faster, and does not round to 1."""
     counts, density = unweighted(term)
-    if not isinstance(density, LogDensity) or not isinstance(
-        density.distribution, Bernoulli | Binomial
-    ):
+    if not is_density_of(density, Bernoulli | Binomial):
         return term
     family, successes = density.distribution, density.value
     trials = family.n if isinstance(family, Binomial) else as_expression(1)

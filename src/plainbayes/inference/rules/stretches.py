@@ -11,7 +11,7 @@ from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.solving import limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Closed
+from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator, LogMass
@@ -41,6 +41,7 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     )
     plan.replace([own], LogMass(prior, lower, upper))
     plan.unknowns[stretch], plan.guides[stretch] = None, counter
+    plan.traits[stretch] |= Traits.ROUGH
     plan.replace(others, *[term.substitute({variable: middle}) for term in others])
     base = uncut(prior)
     plan.remove(Closed(variable, Truncated(base, lower, upper)))

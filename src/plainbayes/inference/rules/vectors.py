@@ -18,7 +18,7 @@ from plainbayes.distributions.symbolic import members_of, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Call, Expression, Stack, Variable, as_expression
 from plainbayes.expressions.rows import owners_of, take
-from plainbayes.inference.conditionals.base import member_name, picks_of
+from plainbayes.inference.conditionals.base import member_names, picks_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator
@@ -58,14 +58,9 @@ def split_if_used_singly(plan: Plan, variable: Variable) -> bool:
         return False
     own, others = plan.uses(variable)
     picks = picks_of(variable, others)
-    if (
-        own is None
-        or own.distribution.event_shape
-        or not picks
-        or any(pick.shape for pick in picks)
-    ):
+    if own is None or own.distribution.event_shape or not picks:
         return False
-    return split_vector(plan, variable)
+    return not any(pick.shape for pick in picks) and split_vector(plan, variable)
 
 
 def split_vector(plan: Plan, variable: Variable) -> bool:
@@ -77,7 +72,7 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
     size, distribution = variable.shape[0], own.distribution
     plan.check_size([variable], size)
     plan.replace([own])
-    names = [member_name(variable, position) for position in range(size)]
+    names = member_names(variable.name, variable)
     if variable.ndim > len(distribution.event_shape):
         rows = variable.shape[: variable.ndim - len(distribution.event_shape)]
         members: list[Expression] = [
@@ -90,31 +85,27 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
         members = _counts_in_turn(plan, names, distribution.n, distribution.probs)
     else:
         raise PlainBayesError(f"{variable} ~ {distribution!r} cannot be unknown. Give it as data.")
-    # A table over one row's members is far smaller than a table over all of them, and an event
-    # about one member can be a limit.
-    divisible = [
-        t for t in others if _has_few_rows(t) and (variable.is_discrete or isinstance(t, Indicator))
-    ]
-    plan.replace(divisible, *_rows_of(divisible))
-    for term in [t for t in others if t not in set(divisible)] if variable.ndim == 1 else ():
-        owners = owners_of(term, variable) if term.ndim == 1 and len(term.variables) == 1 else None
-        if owners is not None:
-            plan.replace(
-                [term],
-                *[take(term, np.flatnonzero(owners.index == i)) for i in np.unique(owners.index)],
-            )
-    edges = [
-        edge
-        for edge in plan.edges
-        if variable in edge.variables and edge.shape == variable.shape[:1]
-    ]
-    plan.edges = [edge for edge in plan.edges if edge not in set(edges)] + _rows_of(edges)
+    _split_terms(plan, variable, others)
     plan.define(variable, Stack(*members))
     return True
 
 
-def _has_few_rows(term: Expression) -> bool:
-    return term.ndim == 1 and term.shape[0] <= MAX_COEFFICIENTS
+def _split_terms(plan: Plan, variable: Variable, terms: list[Expression]) -> None:
+    """Give rows terms of their own, so that each holds as few of the members as it can."""
+    for term in (term for term in terms if term.ndim == 1):
+        # A table over one row's members is far smaller than a table over all of them, and an
+        # event about one member can be a limit.
+        is_worth_it = variable.is_discrete or isinstance(term, Indicator)
+        is_alone = variable.ndim == 1 and len(term.variables) == 1
+        if is_worth_it and term.shape[0] <= MAX_COEFFICIENTS:
+            plan.replace([term], *_rows_of([term]))
+        elif is_alone and (owners := owners_of(term, variable)):
+            rows = (np.flatnonzero(owners.index == i) for i in np.unique(owners.index))
+            plan.replace([term], *[take(term, own) for own in rows])
+    edges = {
+        e: None for e in plan.edges if variable in e.variables and e.shape == variable.shape[:1]
+    }
+    plan.edges = [edge for edge in plan.edges if edge not in edges] + _rows_of(list(edges))
 
 
 def _rows_of(expressions: list[Expression]) -> list[Expression]:

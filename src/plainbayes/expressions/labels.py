@@ -1,0 +1,74 @@
+"""Values that are not numbers, such as names and dates, and the order of a group's labels."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions.node import Node
+from plainbayes.numerics import Array
+
+
+def as_objects(items: Any) -> Array:
+    """A flat array of the items themselves, even if they are tuples."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def boxed(label: Any) -> Array:
+    """An array with no axes that holds the label, even if that is a tuple."""
+    return as_objects([label]).reshape(())
+
+
+def as_labels(x: Any) -> Array:
+    """One label, or a list or an array of them, as an array of objects."""
+    if isinstance(x, list):
+        return as_objects(x)
+    if not hasattr(x, "__array__"):
+        return boxed(x)
+    x = np.asarray(x)
+    # NumPy's own conversion would turn dates in nanoseconds into ints.
+    return as_objects(x.ravel()).reshape(x.shape) if x.dtype.kind in "Mm" else x.astype(object)
+
+
+def lookup_key(label: Any) -> Any:
+    """The label, but for a time one form, whether it comes from Python, NumPy or pandas."""
+    if isinstance(label, np.datetime64) or (
+        isinstance(label, datetime.date) and getattr(label, "tzinfo", None) is None
+    ):
+        time = np.datetime64(label.isoformat() if isinstance(label, datetime.date) else label)
+        return np.datetime64, np.datetime_as_string(time, unit="auto")
+    return label
+
+
+def is_shuffled(first: Any, second: Any) -> bool:
+    """Whether these are the same labels, in different orders."""
+    if first is None or second is None or len(first) != len(second):
+        return False
+    if tuple(first) == tuple(second):
+        return False
+    first, second = (list(map(lookup_key, labels)) for labels in (first, second))
+    return first != second and set(first) == set(second)
+
+
+def order_of(value: Any) -> Any:
+    """The labels of a group's members, or a series' index, or None."""
+    if isinstance(value, Node):
+        return value.labels
+    index: Any = getattr(value, "index", None)
+    return index if hasattr(index, "is_unique") else None
+
+
+def check_order(parts: Sequence[Any]) -> None:
+    """Members pair up by position, so refuse a group beside its own labels in another order."""
+    for group in parts:
+        if isinstance(group, Node) and group.labels:
+            orders = (order_of(part) for part in parts)
+            if any(x is not group.labels and is_shuffled(group.labels, x) for x in orders):
+                raise PlainBayesError(
+                    f"`{group}` is used with a group or a series that has the same labels in a "
+                    "different order, but members pair up by position. Put both in one order, as "
+                    "with series.loc[labels], or mean that by passing series.to_numpy()."
+                )
+            return

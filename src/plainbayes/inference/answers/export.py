@@ -1,0 +1,38 @@
+"""Joint draws in the forms that users and other tools take."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression
+from plainbayes.numerics import Array
+
+
+def as_result(quantity: Expression, values: Array) -> Array:
+    """A fresh array, of integers if the quantity is a whole number."""
+    is_discrete = values.dtype == float and quantity.is_all_discrete
+    is_whole = is_discrete and np.all((values % 1 == 0) & (np.abs(values) < 2**62))
+    return values.astype(np.int64 if is_whole else values.dtype)
+
+
+def for_arviz(sample: dict[str, Array], quantities: dict[str, Expression]) -> Any:
+    """ArviZ's container for draws of shape (chains, draws, members)."""
+    try:
+        import arviz
+    except ImportError:
+        raise PlainBayesError("to_arviz needs ArviZ. Install it with: pip install arviz") from None
+    coords, dims = {}, {}
+    for name, values in sample.items():
+        quantity = quantities[name]
+        if values.dtype == object:
+            # ArviZ's summaries take numbers alone, so labels go as their positions.
+            order = getattr(quantity, "categories", None) or dict.fromkeys(values.flat)
+            sample[name] = np.vectorize({label: i for i, label in enumerate(order)}.get)(values)
+        if quantity.labels and values.ndim == 3:
+            dims[name], coords[f"{name}_member"] = [f"{name}_member"], list(quantity.labels)
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(posterior=sample, coords=coords, dims=dims)
+    return arviz.from_dict({"posterior": sample}, coords=coords, dims=dims)

@@ -1,0 +1,122 @@
+"""An unknown whose distribution, given the others, is known in closed form."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainbayes.distributions import Bernoulli, Binomial, Distribution, Gamma, Normal, Poisson
+from plainbayes.distributions.symbolic import at_points, members_of, parents, points_last, symbolic
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression, Index, Points, Variable, as_expression
+from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.solving import may_vanish, sign_of
+from plainbayes.inference.conditionals.base import Law, Memberwise
+from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from plainbayes.inference.plan import Plan
+
+
+class Closed(Memberwise):
+    """A variable whose conditional distribution is known in closed form."""
+
+    def __init__(self, variable: Variable, distribution: Distribution) -> None:
+        self.variable, self.variables = variable, (variable,)
+        self.distribution, self.work = symbolic(distribution), math.prod(variable.shape)
+        self.shape = variable.shape[: variable.ndim - len(distribution.event_shape)]
+
+    def is_group(self) -> bool:
+        return bool(self.shape)
+
+    def givens_of(self, positions: Array, plan: Plan) -> list[Expression]:
+        if len(positions) == 1 and self.parents(plan):
+            return list(self.member(positions[0], plan).parameters)
+        return super().givens_of(positions, plan)
+
+    def parents(self, plan: Plan) -> frozenset[Variable]:
+        return parents(self.member(None, plan))
+
+    def member(self, position: Any, plan: Plan) -> Distribution:
+        distribution = plan.expand_distribution(self.distribution)
+        return distribution if position is None else members_of(distribution, position, self.shape)
+
+    def law(self, expression: Expression, plan: Plan) -> Law | None:
+        if expression is self.variable:
+            return Law.of(self.member(None, plan))
+        if isinstance(expression, Index) and expression.positions is not None:
+            vector, positions = expression.children[0], expression.positions
+            if vector is self.variable and self.shape:
+                return Law.of(self.member(positions, plan))
+            whole = self.law(vector, plan) if vector.ndim == 1 else None
+            parts = components(whole.distribution) if whole and whole.distribution else None
+            if parts is not None:
+                return Law.of(members_of(parts, positions, vector.shape))
+        is_scalable = isinstance(self.distribution, Normal | Gamma)
+        law = self._linear_law(expression, plan) if is_scalable else None
+        return law or self._law_of_sum(expression, plan)
+
+    def _law_of_sum(self, expression: Expression, plan: Plan) -> Law | None:
+        """A weighted sum of members, whose means and variances add once their parents are given."""
+        is_sum_of_members = self.shape == self.variable.shape != () and not expression.shape
+        if not is_sum_of_members or self.variable.categories or not self.parents(plan):
+            return None
+        pieces = linear_pieces(expression, {self.variable}) or []
+        slopes = slopes_of(pieces)
+        if not slopes or any(piece.factor.variables for piece in slopes):
+            return None
+        weights = sum(piece.times(piece.factor).matrix(1)[0] for piece in slopes) + np.zeros(1)
+        positions = np.flatnonzero(weights)
+        if len(positions) < 2:
+            return None
+        each, weights = Law.of(self.member(positions, plan)), weights[positions]
+        mean = offset_of(pieces) + (weights * each.mean).sum()
+        variance = (weights**2 * each.variance).sum()
+        if isinstance(each.distribution, Normal):
+            return Law.of(Normal.unchecked(mean, variance**0.5))
+        member = each.distribution
+        if np.all(weights == 1) and is_constant(offset_of(pieces), 0):
+            if isinstance(member, Poisson):
+                return Law.of(Poisson.unchecked(mean))
+            if isinstance(member, Bernoulli | Binomial) and not member.p.shape:
+                trials = as_expression(weights * getattr(member, "n", 1)).sum()
+                return Law.of(Binomial.unchecked(trials, member.p))
+        # A few counts are better tabulated.
+        is_few = self.variable.is_discrete and len(positions) < 3
+        return None if is_few else Law(None, mean, variance)
+
+    def _linear_law(self, expression: Expression, plan: Plan) -> Law | None:
+        pieces = linear_pieces(expression, {self.variable}) or []
+        slopes = slopes_of(pieces)
+        if len(slopes) != 1 or slopes[0].is_matrix:
+            return None
+        own: Any = self.member(slopes[0].positions if self.shape else None, plan)
+        slope = slopes[0].coefficient
+        offset = offset_of(pieces)
+        if isinstance(own, Normal) and not may_vanish(slope):
+            return Law.of(Normal.unchecked(offset + slope * own.loc, abs(slope) * own.scale))
+        if isinstance(own, Gamma) and sign_of(slope) > 0 and is_constant(offset, 0):
+            return Law.of(Gamma.unchecked(own.alpha, own.rate / slope))
+        return None
+
+    def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
+        batch = at_points(self.member(None, plan), points)
+        if not np.all(batch.valid()):
+            raise PlainBayesError(
+                f"Some draws make a parameter of {self.variable} invalid, and nothing observed "
+                "rules them out. Give its parameters priors that keep them valid."
+            )
+        batch._require("sample", numeric=False)
+        draws = np.asarray(batch._sample((*self.shape, size), rng))
+        draws = draws if draws.dtype == object or self.variable.categories else draws.astype(float)
+        return [points_last(draws, len(batch.event_shape), 1)]
+
+
+def components(distribution: Distribution) -> Distribution | None:
+    """The marginals of a single multivariate distribution, as a batch."""
+    if hasattr(distribution, "marginals") and not distribution.shape:
+        return symbolic(distribution.marginals())
+    return None
