@@ -170,7 +170,7 @@ def test_a_scaled_count_is_a_prior(step):
         (lambda: pb.Normal(np.zeros(2), 1) + np.zeros(3), "broadcast"),
         (lambda: pb.Normal().sum_of(1.5), "whole number"),
         (lambda: pb.Normal().map(np.log), "NaN"),
-        (lambda: pb.PowerLaw(2).map(np.log), "Truncate"),
+        (lambda: pb.PowerLaw(2).map(np.cos), "Truncate"),
     ],
 )
 def test_what_cannot_be_done_says_why(ask, message):

@@ -111,7 +111,11 @@ class Affine(Distribution):
         if everywhere(self.factor > 0):
             return self._values(self.base._quantile(q))
         mirror = Affine(self.base, 0.0, np.sign(self.factor))
-        return self._values(searches.quantile(mirror, q) * mirror.factor)
+        found = searches.quantile(mirror, q) * mirror.factor
+        if self.is_discrete and not self.base._is_whole:
+            # The search ends just beside a value of the base.
+            found = self.base._quantile(self.base._cdf(found))
+        return self._values(found)
 
     def _values(self, x: Any) -> Any:
         values = self.shift + self.factor * x

@@ -14,9 +14,10 @@ from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.closed_forms import by_pair_rule, by_rule
 from plainbayes.distributions.derived.extreme import Extreme
 from plainbayes.distributions.derived.known import is_infinite, is_positive, is_same
-from plainbayes.distributions.derived.mapped import mapped
+from plainbayes.distributions.derived.maps import mapped, mapped_count
 from plainbayes.distributions.derived.reciprocal import Reciprocal
-from plainbayes.distributions.derived.sum_and_product import Product, Sum
+from plainbayes.distributions.derived.sum_and_product import Product, Sum, is_beta_difference
+from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.parametric.family import Family
@@ -91,10 +92,8 @@ def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
         return closed
     d._require_single("map")
     d._require("map", numeric=d.labels is None)
-    if d.is_discrete:
-        return table_for(d, "map").map(fn)
     with np.errstate(all="ignore"):
-        return mapped(d, fn)
+        return mapped_count(d, fn) if d.is_discrete else mapped(d, fn)
 
 
 def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
@@ -157,6 +156,9 @@ def _add(a: Any, b: Any) -> Distribution:
     if closed := by_pair_rule(rules.SUMS, a, b) or _mixture_of_sums(a, b) or _mixture_of_sums(b, a):
         return closed
     _require_combinable(a, b)
+    for one, other in () if is_beta_difference(a, b) else ((a, b), (b, a)):
+        if near := _from_its_pole(one):
+            return affine(_add(Affine(near.base, 0.0, near.factor), other), near.shift, 1.0)
     if a.is_discrete and b.is_discrete:
         is_short = _is_plain(a) and _is_plain(b) and _is_short(a) and _is_short(b)
         if is_short or not (a._is_whole and b._is_whole):
@@ -186,6 +188,8 @@ def _divide(a: Any, b: Any) -> Distribution:
     if not b.is_discrete:
         inverse = b.base if isinstance(b, Reciprocal) else by_rule(rules.RECIPROCALS, b)
         return _multiply(a, inverse or Reciprocal(b))
+    if _is_number(a) and _is_plain(b) and b.finite_moments < np.inf and b.pmf(0) == 0:
+        return b.map(lambda k: a / k)
     if isinstance(a, Distribution) and a.is_discrete:
         return _in_tables(np.divide, a, b)
     return _multiply(a, _in_tables(np.divide, Pmf([1]), b))
@@ -214,6 +218,14 @@ def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
         return Mixture.from_logs(affine(b, a.values * 1.0, 1.0), a.log_probs)
     if isinstance(a, Mixture) and (parts := by_pair_rule(rules.SUMS, a.components, b)):
         return Mixture.from_logs(parts, a.log_weights)
+    return None
+
+
+def _from_its_pole(d: Distribution) -> Affine | None:
+    """A Beta that is infinite at 1, where floats are sparse, in terms of its distance from 1."""
+    base, shift, factor = (d.base, d.shift, d.factor) if isinstance(d, Affine) else (d, 0.0, 1.0)
+    if type(base) is Beta and _is_plain(d) and base.beta < 1 <= base.alpha:
+        return Affine(Beta(base.beta, base.alpha), shift + factor, -factor)
     return None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, Self
 
@@ -11,7 +11,9 @@ import numpy as np
 
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.known import is_infinite
+from plainbayes.distributions.derived.quick_quantile import quick_quantile
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.mixtures.kde import Kde
 from plainbayes.distributions.mixtures.mixture import Mixture
@@ -129,19 +131,31 @@ class Combined(Distribution):
         lower, greatest = self.support()
         is_below, is_above = x < lower, x >= greatest
         x = np.where(is_below | is_above, self._bulk()[0], x)
-        logs = self._average(x, upper)
-        if not everywhere(logs < WORST_ERROR):
-            # Mass that is too close to a pole for floats follows a power law in only one tail.
-            other = self._average(x, not upper)
-            if not everywhere(np.minimum(logs, other) < WORST_ERROR):
-                raise AccuracyError(f"{self!r} has too much mass at its poles. Truncate its parts.")
-            logs = np.where(logs < WORST_ERROR, logs, log_complement(other))
+        logs = self._log_inner_tail(x, upper)
         logs = np.where(is_below, 0.0 if upper else -np.inf, np.minimum(logs, 0))
         return np.where(is_above, -np.inf if upper else 0.0, logs)
+
+    def _log_inner_tail(self, x: Array, upper: bool) -> Array:
+        """The log tail at points within the support."""
+        if self._rates:
+            return rates.log_tail(*self._rates, x, upper, is_ratio=self._operation is np.multiply)
+        logs = self._average(x, upper)
+        if everywhere(logs < WORST_ERROR):
+            return logs
+        # Mass that is too close to a pole for floats follows a power law in only one tail.
+        other = self._average(x, not upper)
+        if not everywhere(np.minimum(logs, other) < WORST_ERROR):
+            raise AccuracyError(f"{self!r} has too much mass at its poles. Truncate its parts.")
+        return np.where(logs < WORST_ERROR, logs, log_complement(other))
 
     def _quantile(self, q: Array) -> Any:
         if self.is_discrete or self._has_atoms or not everywhere((q > 0) & (q < 1)):
             return super()._quantile(q)
+        if self._rates:
+            return rates.quantile(self, q)
+        outer, inner = self._operands
+        if (found := quick_quantile(self, q, outer, partial(self._given, inner))) is not None:
+            return found
         tails = self._cdf, self._sf, lambda x: np.exp(self.log_density(x))
         found, settled = newton_quantile(*tails, q, self._bulk(), self.support(), bool(self.shape))
         return found if settled.all() else super()._quantile(q)
@@ -165,6 +179,11 @@ class Combined(Distribution):
             places,
             _SEAMS if Density in (type(outer), type(inner)) else TOLERANCE,
         )
+
+    @cached_property
+    def _rates(self) -> tuple[Any, Any] | None:
+        """The two rates, if this is a difference or a ratio that `rates` has a way for."""
+        raise NotImplementedError
 
     def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
         """The answer of `_average` where the outer draw is `y`."""

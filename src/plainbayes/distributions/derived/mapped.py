@@ -1,72 +1,25 @@
-"""Any function of a continuous distribution."""
+"""Any function of a continuous distribution, or of whole numbers that are too many to list."""
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
+from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.functions import Function, applied, values_of
-from plainbayes.distributions.numerical.density import interpolated
-from plainbayes.distributions.tables import keys
-from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.roots import Bracket, find_peaks, find_root
 
-_LEVELS = ndtr(np.linspace(-8, 8, 2000))
-_MOST_STEPS, _MOST_TURNS = 200_000, 200
-
-
-def mapped(base: Distribution, fn: Function) -> Distribution:
-    """The distribution of `fn(x)`: a table if `fn` is a step function."""
-    cheap = interpolated(base)
-    x = np.unique(cheap._quantile(_LEVELS))
-    # Quantiles are far apart in a valley, where the function may still turn.
-    first, last = cheap._quantile(np.array([1e-4, 1 - 1e-4]))
-    x = np.union1d(x, np.linspace(first, last, 500))
-    lower, upper = base.support()
-    x = x[(x > lower) & (x < upper)]
-    gaps = np.diff(x)
-    here, beside = applied(fn, x[:-1] + gaps * 0.4), applied(fn, x[:-1] + gaps * 0.4001)
-    masses = np.diff(cheap._cdf(x))
-    flat = masses[(here == beside) & (gaps > 1e-11 * abs(x[1:]))].sum()
-    if flat > 0.9 * masses.sum() and (here != applied(fn, x[:-1] + gaps * 0.400001)).mean() < 1e-3:
-        return _steps(base, fn, x)
-    return Mapped(base, fn, x, has_atoms=bool(flat > 1e-6))
-
-
-def _steps(base: Distribution, fn: Function, x: Array) -> Pmf:
-    """The table of a step function, whose jumps are found by halving wherever it changes."""
-    y = applied(fn, x)
-    left, right, at_left, at_right = x[:-1], x[1:], y[:-1], y[1:]
-    for _ in range(64):
-        differ = at_left != at_right
-        left, right, at_left, at_right = (v[differ] for v in (left, right, at_left, at_right))
-        if len(left) > _MOST_STEPS:
-            raise LimitError(
-                f"The function has over {_MOST_STEPS:,} steps. Truncate {base!r} first."
-            )
-        if not len(left):
-            return Pmf(y[:1])
-        middle = left / 2 + right / 2
-        at_middle = applied(fn, middle)
-        left, right = np.append(left, middle), np.append(middle, right)
-        at_left, at_right = np.append(at_left, at_middle), np.append(at_middle, at_right)
-    jumps = np.sort(right[at_left != at_right])
-    # A value that is taken at a single point, such as sign(0), has no probability.
-    jumps = jumps[np.append(np.diff(jumps) > 1e-14 * (abs(jumps[1:]) + np.diff(x).min()), True)]
-    ends = np.concatenate([x[:1], jumps, x[-1:]])
-    values = applied(fn, ends[:-1] / 2 + ends[1:] / 2)
-    logs = log_between(base, np.append(-np.inf, jumps), np.append(jumps, np.inf))
-    return Pmf.from_logs(keys.whole_if_all(keys.as_values(values)), logs)
+_MOST_TURNS = 200
 
 
 class Mapped(Distribution):
@@ -88,6 +41,8 @@ class Mapped(Distribution):
             )
         self._middle = searches.bulk_of(y, np.diff(base._cdf(x), prepend=0.0))
         self._stretches = self._split(*self._extended(x))
+        turns = [points[0] for points, _, _ in self._stretches[1:]]
+        self._ranges = list(pairwise(np.array([-np.inf, *turns, np.inf])))
 
     def _at(self, x: Any) -> Array:
         return values_of(self.fn, x)
@@ -148,23 +103,17 @@ class Mapped(Distribution):
                 return np.where(gap == 0, -1e-300, gap)
 
             root = find_root(excess, Bracket(below, above, excess(below), excess(above))).below
-            found.append(
-                (
-                    np.where(passes, root, np.where(step == 0, -np.inf, np.inf)),
-                    passes,
-                    abs(above - below),
-                )
-            )
+            root = np.where(passes, root, np.where(step == 0, -np.inf, np.inf))
+            found.append((root, passes, abs(above - below)))
         return found
 
     def _log_tail(self, x: Array, upper: bool) -> Any:
-        turns = [-np.inf, *(points[0] for points, _, _ in self._stretches[1:]), np.inf]
         logs = []
         for (start, stop), (_, _, way), (root, _, _) in zip(
-            pairwise(turns), self._stretches, self._crossings(x), strict=True
+            self._ranges, self._stretches, self._crossings(x), strict=True
         ):
             root = root.clip(start, stop)
-            a, b = (root, np.float64(stop)) if upper == (way > 0) else (np.float64(start), root)
+            a, b = (root, stop) if upper == (way > 0) else (start, root)
             logs.append(log_between(self.base, a, b))
         return np.minimum(log_sum(logs, axis=0), 0)
 
@@ -208,9 +157,13 @@ class Mapped(Distribution):
         owner = self.base.formula().within(Binding.ATOM)
         return template("{}.{}", None, owner, call("map", words(name)))
 
-    @property
+    @cached_property
     def finite_moments(self) -> Any:
         return np.inf if np.isfinite(self.var()) else 2.0 if np.isfinite(self.mean()) else 1.0
+
+    def map(self, fn: Function) -> Any:
+        """The distribution of `fn(x)`."""
+        return self.base.map(lambda x: applied(fn, self._at(np.atleast_1d(x))))
 
     def expect(self, fn: Function) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
@@ -227,3 +180,63 @@ class Mapped(Distribution):
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         return self._at(self.base._sample(shape, rng))
+
+
+class MappedCount(Mapped):
+    """`fn(base)` for whole numbers. Between them the function is that of the nearest one."""
+
+    is_discrete, _is_whole = True, False
+
+    def _at(self, x: Any) -> Array:
+        return values_of(self.fn, as_whole(np.round(x)))
+
+    def _log_tail(self, x: Array, upper: bool) -> Any:
+        return super()._log_tail(x + _rounding(x), upper)
+
+    def log_density(self, x: Any) -> Any:
+        before, after = self._crossings(x - _rounding(x)), self._crossings(x + _rounding(x))
+        logs = []
+        for (start, stop), (a, _, _), (b, _, _) in zip(self._ranges, before, after, strict=True):
+            first, last = np.minimum(a, b).clip(start, stop), np.maximum(a, b).clip(start, stop)
+            # For a single value the difference of two tails would cancel.
+            is_one = np.floor(last) - np.floor(first) == 1
+            logs.append(
+                np.where(
+                    is_one, self.base._logpmf(np.floor(last)), log_between(self.base, first, last)
+                )
+            )
+        return log_sum(logs, axis=0)
+
+    _logpmf = log_density
+
+    def _quantile(self, q: Array) -> Any:
+        if len(self._stretches) == 1 and self._stretches[0][2] > 0 and np.all(q < 1):
+            return self._at(self.base._quantile(q))
+        near = searches.quantile(self, q)
+        # The search ends within rounding of a value, which is on one side of a crossing.
+        crossings = self._crossings(near + 2 * _rounding(near))
+        values = [
+            self._at(np.clip(root, x[0], x[-1]))
+            for (x, _, _), (root, _, _) in zip(self._stretches, crossings, strict=True)
+        ]
+        best = np.take_along_axis(np.array(values), abs(values - near).argmin(axis=0)[None], 0)[0]
+        return np.where((abs(best - near) <= 4 * _rounding(near)) & (q > 0), best, near)
+
+    @cached_property
+    def _likeliest(self) -> Array:
+        """The values at the quantiles of the base, which include any that has a fair share."""
+        k = self.base._quantile(np.arange(1, 1000) / 1000)
+        return np.unique(self._at(np.append(k, self.base._mode())))
+
+    def _mode(self) -> Any:
+        return self._likeliest[self.log_density(self._likeliest).argmax()]
+
+    def _hdi(self, mass: float) -> Any:
+        raise LimitError(f"{self!r} has too many values to rank. Use interval, or truncate first.")
+
+    _hdr = _hdi
+
+
+def _rounding(x: Any) -> Any:
+    """How far a number can be from a value of the function, and still be that value."""
+    return np.where(np.isfinite(x), 1e-15 * abs(x) + 1e-300, 0.0)

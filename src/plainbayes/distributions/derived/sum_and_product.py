@@ -12,13 +12,19 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived import rates
+from plainbayes.distributions.derived.affine import Affine
+from plainbayes.distributions.derived.closed_forms import RECIPROCALS, by_rule
 from plainbayes.distributions.derived.combined import Combined
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.distributions.derived.reciprocal import Reciprocal
+from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.tables.conversion import table_for
+from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
+from plainbayes.numerics.special import repair
 
 
 class Sum(Combined):
@@ -38,8 +44,16 @@ class Sum(Combined):
     def log_density(self, x: Any) -> Any:
         outer, inner = self._operands
         if outer.is_discrete:
-            return super().log_density(x)
-        # Each operand is integrated on its own side, since far out x − y has too few digits.
+            logs = super().log_density(x)
+            if inner.is_discrete or self.shape or isinstance(outer, Pmf):
+                return logs
+            # Far enough out floats hold no fractions, and the sum is as smooth as an integral.
+            return repair(logs, abs(x) > 1e14, self._by_halves, x)
+        return self._by_halves(x)
+
+    def _by_halves(self, x: Any) -> Array:
+        """Each operand is integrated on its own side, since far out x − y has too few digits."""
+        outer, inner = self._operands
         z, centres = np.asarray(x), (outer._bulk()[0], inner._bulk()[0])
         excess = (z - centres[0] - centres[1]) / 2
 
@@ -50,6 +64,11 @@ class Sum(Combined):
 
         first = half(False)
         return np.logaddexp(first, first if outer is inner else half(True))
+
+    @cached_property
+    def _rates(self) -> tuple[Any, Any] | None:
+        b: Any = self.second
+        return rates.with_poles(self.first, b.base) if is_beta_difference(self.first, b) else None
 
     def _mean(self) -> Any:
         return self.first._mean() + self.second._mean()
@@ -119,6 +138,12 @@ class Product(Combined):
         )
         return sum(terms)
 
+    @cached_property
+    def _rates(self) -> tuple[Any, Any] | None:
+        b = self.second
+        divisor = b.base if isinstance(b, Reciprocal) else by_rule(RECIPROCALS, b)
+        return rates.with_poles(self.first, divisor)
+
     def _quantile(self, q: Array) -> Any:
         found = super()._quantile(q)
         return np.where(abs(found) < 1e-300, 0.0, found)
@@ -152,3 +177,10 @@ class Product(Combined):
 
     def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
         return (-np.inf, np.inf), [0.0, *(z / mark for mark in marks)]
+
+
+def is_beta_difference(a: Distribution, b: Distribution) -> bool:
+    """Whether a + b is one Beta less another."""
+    if type(a) is not Beta or not isinstance(b, Affine) or type(b.base) is not Beta:
+        return False
+    return not b.has_unknowns and everywhere((b.shift == 0) & (b.factor == -1))

@@ -139,7 +139,7 @@ def _edges(shape: tuple[int, ...], lower: Array, upper: Array, places: list[Any]
     edges = np.empty((*shape, len(places) + 2))
     for column, place in enumerate([*places, -np.inf, np.inf]):
         edges[..., column] = place
-    edges = edges.reshape(len(lower), -1)
+    edges = edges.reshape(-1, len(places) + 2)
     return np.sort(np.fmin(np.fmax(edges, lower[:, None]), np.maximum(lower, upper)[:, None]))
 
 

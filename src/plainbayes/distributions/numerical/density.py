@@ -134,4 +134,8 @@ def cuts(d: Distribution) -> Array:
 def edges_of(lower: float, upper: float, breaks: Any) -> Array:
     """The limits, and in order between them the breaks that lie there."""
     breaks = np.unique(np.asarray(breaks, dtype=float))
-    return np.concatenate([[lower], breaks[(breaks > lower) & (breaks < upper)], [upper]])
+    # A break that floats can hardly tell from a limit would hide the power law of a pole there.
+    room = 1e-9 * np.minimum(abs(breaks), upper - lower) + 1e-200
+    return np.concatenate(
+        [[lower], breaks[(breaks - room > lower) & (breaks + room < upper)], [upper]]
+    )

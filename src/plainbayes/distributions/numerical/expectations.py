@@ -16,8 +16,9 @@ from plainbayes.distributions.numerical.density import (
     cuts,
     edges_of,
 )
+from plainbayes.distributions.numerical.growth import Growth
 from plainbayes.distributions.numerical.series import Series
-from plainbayes.distributions.tables.conversion import as_table
+from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
@@ -50,28 +51,30 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
 def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
     """A table of `d`, unless `fn` grows fast enough for the tails that it leaves out to matter."""
     table = as_table(d, most=2 * _HEAD, exact=True) if d.is_discrete and d.is_proper else None
-    if table is None:
-        return None
-    terms = abs(values_of(fn, table.values)) * table.probs
-    share = 1e-30 if d._is_whole else 1e-12
-    is_cut = table.values[[0, -1]] != d.support()
-    return table if np.all(terms[[0, -1]][is_cut] < share * terms.sum() + 1e-320) else None
+    return (
+        table if table and leaves_out_little(d, table, abs(values_of(fn, table.values))) else None
+    )
 
 
 def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> float:
     """The mean of `fn(x)`, or +inf if that of |fn(x)| diverges."""
     lower, upper = d.support()
-    centre, scale = d._bulk()
+    (centre, scale), growth = d._bulk(), Growth(d, fn)
 
     def log_f(x: Array) -> tuple[Array, Array]:
         logs = d.log_density(x)
-        values = _where_possible(d, fn, x, logs)
-        return logs + np.log(np.minimum(abs(values), 1e308)), np.where(values < 0, -1, 1)
+        sizes, signs = growth.logs_and_signs(x, _where_possible(d, fn, x, logs))
+        return logs + sizes, signs
 
     def in_rows(x: Array, _: Array) -> tuple[Array, Array]:
         logs, signs = log_f(x.ravel())
         return logs.reshape(x.shape), signs.reshape(x.shape)
 
+    # The integrand may fade, and rise again far out.
+    far = growth.probes
+    heights = log_f(far)[0] + np.log(abs(far - centre))
+    if heights.max(initial=0) > 1000:
+        return np.inf
     if d.is_discrete:
         _require_whole(d, "expect")
         rule = summation_rule(log_f, lower, upper, start=centre, head=_HEAD, tol=tol)
@@ -80,7 +83,7 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
         known = centre + scale * _CLOSE_LOOK if breaks is None else breaks
         panels = integrate(
             in_rows,
-            edges_of(lower, upper, np.append(cuts(d), known)),
+            edges_of(lower, upper, np.concatenate([cuts(d), known, far[1:][np.diff(heights) > 0]])),
             centre=centre,
             scale=scale,
             tol=tol,
@@ -95,8 +98,8 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
         return float(np.exp(log_total))
     shares = np.exp(log_weights - log_total)
     # If values near overflow still count, then only overflow has ended the integral.
-    counts = shares > 1e-9
-    if abs(values_of(fn, np.round(x[counts]) if d.is_discrete else x[counts])).max() > 1e280:
+    counted = np.round(x[shares > 1e-9]) if d.is_discrete else x[shares > 1e-9]
+    if growth.is_lost(counted, values_of(fn, counted)):
         return np.inf
     if not error < max(WORST_ERROR, 100 * tol):
         raise _inaccurate(f"The mean of this function under {d!r}", error)

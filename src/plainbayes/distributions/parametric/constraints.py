@@ -52,9 +52,7 @@ class Constraint(NamedTuple):
         if not everywhere(good):
             index = tuple(np.argwhere(~good)[0].tolist())
             place = f" (at position {', '.join(map(str, index))})" if index else ""
-            shown = np.array2string(
-                value[index], separator=", ", formatter={"all": "{:.12g}".format}
-            )
+            shown = np.array2string(value[index], separator=", ", formatter={"all": _in_full})
             raise PlainBayesError(f"{name} must be {self.words}, not {shown}{place}.")
         if self.sums_to_one and not everywhere(abs(value.sum(-1) - 1) < 1e-14):
             value = value / value.sum(-1, keepdims=True)
@@ -66,6 +64,10 @@ class Constraint(NamedTuple):
     def _check_axes(self, shape: tuple[int, ...], name: str) -> None:
         if self.event_ndim and (len(shape) < self.event_ndim or not shape[-1]):
             raise PlainBayesError(f"{name} must be {self.words}, but its shape is {shape}.")
+
+
+def _in_full(number: Any) -> str:
+    return repr(float(number)).removesuffix(".0")
 
 
 def real(**options: Any) -> Any:

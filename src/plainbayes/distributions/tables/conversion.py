@@ -11,6 +11,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.tables.keys import as_values
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.numerics import Array
 
 _MOST_VALUES = 2_000_000
 # The logs of the tails that a table may leave out: what floats cannot hold, or else cannot add.
@@ -28,6 +29,10 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
         return d._as_table(most, exact)
     if getattr(d, "_table", None) is not None:
         return d._table  # type: ignore[attr-defined]
+    if hasattr(d, "resolved"):
+        return as_table(d.resolved, most, exact)
+    if not d._is_whole:
+        return None
     with np.errstate(all="ignore"):
         first, last = (float(edge) for edge in d.support())
         if last - first > min(most, 5000):
@@ -49,6 +54,14 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
         if abs(np.exp(logs).sum() - 1) > 1e-6:
             return None
         return Pmf.from_logs(as_whole(values), logs)
+
+
+def leaves_out_little(d: Distribution, table: Pmf, sizes: Array) -> bool:
+    """Whether the tails of `d` beyond its table add next to nothing to the mean of `sizes`."""
+    terms = sizes * table.probs
+    # A power tail holds about as much as its first term times its distance.
+    beyond = terms[[0, -1]][table.values[[0, -1]] != d.support()] * len(terms)
+    return bool(np.all(beyond < 1e-13 * terms.sum() + 1e-320))
 
 
 def table_for(d: Distribution, question: str) -> Pmf:

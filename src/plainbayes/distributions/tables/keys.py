@@ -49,7 +49,10 @@ def as_values(values: Any) -> Array:
     items = list(values) if kind in "Mm" else values.tolist()
     if all(isinstance(x, (Number, np.bool_)) and not isinstance(x, complex) for x in items):
         numbers = np.array(items)
-        return as_values(numbers.astype(float) if numbers.dtype == object else numbers)
+        if numbers.dtype == object:
+            # A Python int can be too large for a float.
+            numbers = np.array([x if abs(x) < 1e308 else np.inf for x in items], dtype=float)
+        return as_values(numbers)
     return as_objects(items)
 
 
@@ -77,7 +80,8 @@ def _as_array(values: Any) -> Array:
 def _finite(values: Array) -> Array:
     if not np.isfinite(values).all():
         bad = values[~np.isfinite(values)][0]
-        raise PlainBayesError(f"A table's values must be finite, not {bad}. Drop the missing ones.")
+        advice = "Drop the missing ones" if np.isnan(bad) else "Leave out those that overflow"
+        raise PlainBayesError(f"A table's values must be finite, not {bad}. {advice}.")
     return values
 
 
