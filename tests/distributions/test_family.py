@@ -72,7 +72,7 @@ def test_a_batch_answers_as_its_members_do(make):
 
 @every_family
 def test_unknown_parameters_give_expressions(make):
-    t = Variable("t")
+    t = Variable("t", is_discrete=True)
     d, points = make(t), Points({t: np.array([2.0, 3.0])})
     assert d.has_unknowns and d.shape == ()
     assert isinstance(d.sf(2), Expression)
@@ -86,7 +86,7 @@ def test_unknown_parameters_give_expressions(make):
 
 @every_family
 def test_invalid_points_are_flagged_and_break_nothing(make):
-    t = Variable("t")
+    t = Variable("t", is_discrete=True)
     points = Points({t: np.array([2.0, np.nan, -np.inf, -50, 0, 1e300])})
     with np.errstate(all="ignore"):
         batch = make(t).map_parameters(lambda v, _: points[v] if isinstance(v, Expression) else v)

@@ -286,3 +286,11 @@ def test_dates_are_labels_in_any_of_their_forms(unit):
     assert table[datetime.datetime(2020, 1, 2, 12)] == 0
     assert table.mode() == days[1]
     assert table.sample(rng=0) in days
+
+
+def test_durations_are_labels_and_missing_labels_are_refused():
+    waits = np.array([1, 2, 2], "timedelta64[ns]")
+    assert pb.Pmf(waits).pmf(waits[:2]) == approx([1 / 3, 2 / 3])
+    for labels in (np.array(["2020-01-01", "NaT"], "M8[D]"), pd.array(["a", None], "string")):
+        with pytest.raises(pb.PlainBayesError, match="missing"):
+            pb.Pmf(labels)

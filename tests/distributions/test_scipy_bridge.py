@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import plainbayes as pb
 
@@ -38,3 +38,19 @@ def test_the_newer_discrete_distributions_are_discrete():
 
 def test_zipf_becomes_a_power_law():
     assert pb.from_scipy(stats.zipf(2.5)) == pb.from_scipy(stats.zipf(a=2.5)) == pb.PowerLaw(2.5)
+
+
+@pytest.mark.parametrize(
+    ("source", "mean", "var"),
+    [
+        (stats.invweibull(0.7), np.inf, np.inf),
+        (stats.invweibull(1.5), special.gamma(1 / 3), np.inf),
+        (stats.fisk(0.9), np.inf, np.inf),
+        (stats.levy_l(), -np.inf, np.inf),
+        (stats.t(1), np.nan, np.nan),
+        (stats.lognorm(5), np.exp(12.5), np.exp(25) * np.expm1(25)),
+    ],
+)
+def test_the_tails_decide_which_moments_exist(source, mean, var):
+    d = pb.from_scipy(source)
+    assert (d.mean(), d.var()) == pytest.approx((mean, var), nan_ok=True)

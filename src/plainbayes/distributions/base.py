@@ -38,8 +38,9 @@ class Distribution(IndependentDraws):
     error: Any = 0.0
     # Whether the density has at most one peak or valley between the ends of its support.
     _turns_once = False
-    # Whether it is not discrete, and still gives some single value a probability.
-    _has_atoms = False
+    # Whether it is not discrete, and still gives some single values a probability. Those are among
+    # its kinks or at its edges, and `log_density` is the density of the rest.
+    _has_atoms: Any = False
 
     @property
     def quantile_error(self) -> float:
@@ -81,6 +82,7 @@ class Distribution(IndependentDraws):
         """The log of the density at `x`."""
         if self.is_discrete:
             raise PlainBayesError(f"{self!r} is discrete, so it has no density. Use pmf or logpmf.")
+        self._require_density()
         return self._evaluate("logpdf", self.log_density, x, ordered=False)
 
     def pdf(self, x: Any) -> Any:
@@ -133,6 +135,7 @@ class Distribution(IndependentDraws):
     def hdi(self, mass: float = 0.9) -> tuple[Any, Any]:
         """The shortest interval that holds `mass`."""
         self._require("hdi")
+        self._require_density()
         if self.shape:
             lower, upper = np.moveaxis(self._each_member(lambda one: one.hdi(mass)), -1, 0)
             return lower, upper
@@ -143,6 +146,7 @@ class Distribution(IndependentDraws):
     def hdr(self, mass: float = 0.9) -> list[Any]:
         """The most probable values that together hold `mass`, as intervals from left to right."""
         self._require("hdr")
+        self._require_density()
         if self.shape:
             return [member.hdr(mass) for member in self]
         with np.errstate(all="ignore"):
@@ -308,6 +312,7 @@ class Distribution(IndependentDraws):
         return np.sqrt(self._var())
 
     def _mode(self) -> Any:
+        self._require_density()
         return self._each_member(Distribution.mode) if self.shape else searches.mode(self)
 
     def _hdi(self, mass: float) -> tuple[Any, Any]:

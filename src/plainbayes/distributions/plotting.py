@@ -85,6 +85,8 @@ def _plot_numbers(
     y = _heights(d, x)
     has_bars = d.is_discrete and len(x) <= plots.MOST_BARS
     (plots.bars if has_bars else plots.curve)(x, y, ax, label=label, shade=shade, **style)
+    if d._has_atoms:
+        _mark_atoms(d, ax, lower, upper)
     if prior is None:
         return
     x = _values_to_show(prior, lower, upper, ()) if prior.is_proper else x
@@ -96,6 +98,15 @@ def _plot_numbers(
         plots.bars(x, heights, ax, label=name, **_OUTLINE)
     elif len(x):
         plots.curve(x, heights, ax, label=name, color=plots.GREY, linestyle="--", zorder=1)
+
+
+def _mark_atoms(d: Any, ax: Any, lower: float, upper: float) -> None:
+    """A probability has no height among densities, so the likeliest get a line in the legend."""
+    x = np.unique([place for place in (*d.support(), *d.kinks()) if lower <= place <= upper])
+    probs = np.atleast_1d(d.prob_eq(x))
+    for i in np.argsort(-probs)[: min(np.count_nonzero(probs > 0.005), _MOST_CURVES)]:
+        label = f"{probs[i]:.0%} at exactly {x[i]:.4g}"
+        ax.axvline(x[i], color=plots.GREY, linestyle=":", label=label)
 
 
 def window(d: Any) -> tuple[float, float]:
@@ -122,6 +133,7 @@ def _values_to_show(d: Any, lower: float, upper: float, marks: Any) -> Array:
     else:
         edges = np.array([*d.support(), *d.kinks()], float)
         step = 1e-9 * (upper - lower)
+        x = x[~np.isin(x, edges)] if d._has_atoms else x
         x = _with_steep_parts_filled(d, np.concatenate([x, edges - step, edges + step]))
     return np.unique(x[(lower <= x) & (x <= upper)])
 
@@ -139,14 +151,19 @@ def _with_steep_parts_filled(d: Any, x: Array) -> Array:
 def _heights(d: Any, x: Array) -> Array:
     """The density, with a pole cut off where it would flatten the rest of the picture."""
     if not d.is_proper:
-        with np.errstate(all="ignore"):
-            return np.nan_to_num(np.exp(d.log_density(x)), posinf=0.0)
+        return np.nan_to_num(_density(d, x), posinf=0.0)
     if d.is_discrete or not len(x):
         return np.asarray(d.pmf(x), float)
-    y = d.pdf(x)
-    if np.isinf(d.pdf(np.array(d.support(), float))).any():
-        return np.minimum(y, 3 * d.pdf(d.quantile(np.array([0.1, 0.5, 0.9]))).max())
+    y = _density(d, x)
+    if np.isinf(_density(d, np.array(d.support(), float))).any():
+        bulk = _density(d, d.quantile(np.array([0.1, 0.5, 0.9])))
+        return np.minimum(y, 3 * bulk.max())
     return y
+
+
+def _density(d: Any, x: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.exp(d.log_density(x))
 
 
 def _plot_batch(

@@ -16,6 +16,7 @@ from plainbayes.numerics.special import within
 
 # What the newer generation of SciPy's distributions calls the older one's methods.
 _RENAMED = {"sf": "ccdf", "logsf": "logccdf", "ppf": "icdf", "var": "variance"}
+_FAR = np.array([1e30, 1e60, 1e90])
 
 
 def from_scipy(distribution: Any) -> Distribution:
@@ -50,6 +51,8 @@ def from_scipy(distribution: Any) -> Distribution:
     if getattr(family, "name", None) == "zipf" and edges[0] == 1:
         # SciPy's cdf adds the terms one by one, which never ends in so heavy a tail.
         return PowerLaw(distribution.args[0] if distribution.args else distribution.kwds["a"])
+    if getattr(family, "name", None) == "vonmises":
+        raise PlainBayesError("SciPy's vonmises repeats for ever. Use vonmises_line for one turn.")
     wrapped = FromScipy(distribution, *edges.tolist())
     if wrapped.is_discrete and distribution.median() % 1:
         raise PlainBayesError("A discrete distribution must have whole values. Use a Pmf instead.")
@@ -91,7 +94,21 @@ class FromScipy(Distribution):
         # SciPy does not say which moments exist, but the first two are the ones that matter.
         with np.errstate(all="ignore"):
             finite = [np.isfinite(self._ask(moment)) for moment in ("mean", "var")]
-        return np.inf if all(finite) else 1.0 + finite[0]
+        return min(np.inf if all(finite) else 1.0 + finite[0], *self._tail_powers)
+
+    @cached_property
+    def _tail_powers(self) -> list[float]:
+        """The power at which each tail falls, or inf if it is not a power law.
+
+        For a moment that diverges, SciPy's formulas can give NaN, or any number at all.
+        """
+        powers = []
+        for side, edge in zip((-1, 1), self._edges, strict=True):
+            with np.errstate(all="ignore"):
+                logs = self.log_density(side * _FAR) if np.isinf(edge) else np.nan * _FAR
+                inner, outer = -np.diff(logs) / np.diff(np.log(_FAR)) - 1
+                powers.append(round(outer, 3) if abs(inner - outer) < 1e-3 < outer else np.inf)
+        return powers
 
     def _ask(self, method: str, *arguments: Any) -> Any:
         name = method if hasattr(self.source, method) else _RENAMED[method]
@@ -111,8 +128,11 @@ class FromScipy(Distribution):
         return super()._quantile(q) if self.is_discrete else self._ask("ppf", q)
 
     def _mean(self) -> Any:
-        two_tails = np.isinf(self._edges).all()
-        return np.nan if two_tails and self.finite_moments <= 1 else self._ask("mean")
+        if self.finite_moments > 1:
+            return self._ask("mean")
+        is_heavy = np.array(self._tail_powers) <= 1
+        falls, rises = is_heavy if is_heavy.any() else np.isinf(self._edges)
+        return np.nan if falls == rises else np.inf if rises else -np.inf
 
     def _var(self) -> Any:
         if self.finite_moments > 2:

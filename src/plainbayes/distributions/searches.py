@@ -58,6 +58,10 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         bracket = find_bracket(score, start, step, lower, upper)
         found = find_root(score, bracket, ftol=1e-13).above
     found = np.where(abs(found) == np.finfo(float).max, found * np.inf, found)
+    if d._has_atoms:
+        # A search ends just past a jump.
+        for place in (lower, *d.kinks()):
+            found = np.where((place < found) & (surplus(place + 0 * level) >= 0), place, found)
     if d.is_discrete and np.any(q == 1):
         # All the mass may be on one value, as for a chance of 0.
         upper = np.where(d._logsf(found) == -np.inf, found, upper)

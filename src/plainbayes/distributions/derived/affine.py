@@ -33,7 +33,6 @@ class Affine(Distribution):
     def __init__(self, base: Distribution, shift: Any = 0.0, factor: Any = 1.0) -> None:
         self.base, self.shift, self.factor = base, shift, factor
         self.is_discrete, self.is_proper = base.is_discrete, base.is_proper
-        self._has_atoms = base._has_atoms
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         return type(self)(self.base.map_parameters(fn), fn(self.shift, 0), fn(self.factor, 0))
@@ -49,6 +48,10 @@ class Affine(Distribution):
     def _is_whole(self) -> bool:
         known = (v for v in (self.shift, self.factor) if not isinstance(v, Expression))
         return self.base._is_whole and all(everywhere(v == np.round(v)) for v in known)
+
+    @property
+    def _has_atoms(self) -> bool:
+        return self.base._has_atoms
 
     def formula(self) -> Formula:
         factor, shift = as_formula(plain(self.factor)), as_formula(plain(self.shift))

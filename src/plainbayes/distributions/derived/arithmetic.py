@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ from plainbayes.distributions.derived.maps import mapped, mapped_count
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.derived.sum_and_product import Product, Sum, is_beta_difference
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.mixtures.atoms import part_by_part
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.parametric.family import Family
@@ -92,6 +94,8 @@ def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
         return closed
     d._require_single("map")
     d._require("map", numeric=d.labels is None)
+    if d._has_atoms:
+        return part_by_part(d, lambda part: part.map(fn))
     with np.errstate(all="ignore"):
         return mapped_count(d, fn) if d.is_discrete else mapped(d, fn)
 
@@ -150,12 +154,16 @@ def _add(a: Any, b: Any) -> Distribution:
         a, b = b, a
     if not isinstance(b, Distribution):
         return affine(a, b * 1.0, 1.0)
+    if a._has_atoms or b._has_atoms:
+        return _with_atoms(operator.add, a, b)
     for one, other in ((a, b), (b, a)):
+        if isinstance(one, Pmf) and len(one) == 1 and not other.is_discrete:
+            return affine(other, one.values[0] * 1.0, 1.0)
         if isinstance(one, Affine) and is_same(one.factor, 1) and not isinstance(one.base, Pmf):
             return affine(_add(one.base, other), one.shift, 1.0)
     if closed := by_pair_rule(rules.SUMS, a, b) or _mixture_of_sums(a, b) or _mixture_of_sums(b, a):
         return closed
-    _require_combinable(a, b)
+    _require_proper(a, b)
     for one, other in () if is_beta_difference(a, b) else ((a, b), (b, a)):
         if near := _from_its_pole(one):
             return affine(_add(Affine(near.base, 0.0, near.factor), other), near.shift, 1.0)
@@ -171,11 +179,19 @@ def _multiply(a: Any, b: Any) -> Any:
         a, b = b, a
     if not isinstance(b, Distribution):
         return affine(a, 0.0, b * 1.0) if isinstance(a, Distribution) else a * b
+    if a._has_atoms or b._has_atoms:
+        return _with_atoms(operator.mul, a, b)
     if closed := by_pair_rule(rules.PRODUCTS, a, b):
         return closed
-    _require_combinable(a, b)
+    _require_proper(a, b)
     if a.is_discrete and b.is_discrete:
         return _in_tables(np.multiply, a, b)
+    if (
+        any(isinstance(d, Pmf) and d.support() == (0, 0) for d in (a, b))
+        and _is_plain(a)
+        and _is_plain(b)
+    ):
+        return Pmf([0])
     return Product(_with_table(a, b), _with_table(b, a))
 
 
@@ -184,7 +200,9 @@ def _divide(a: Any, b: Any) -> Distribution:
         if not isinstance(b, Expression) and np.any(b == 0):
             raise PlainBayesError("A distribution cannot be divided by 0.")
         return _multiply(a, 1 / b)
-    _require_combinable(b)
+    _require_proper(b)
+    if b._has_atoms:
+        return _multiply(a, part_by_part(b, lambda part: 1 / part))
     if not b.is_discrete:
         inverse = b.base if isinstance(b, Reciprocal) else by_rule(rules.RECIPROCALS, b)
         return _multiply(a, inverse or Reciprocal(b))
@@ -193,6 +211,13 @@ def _divide(a: Any, b: Any) -> Distribution:
     if isinstance(a, Distribution) and a.is_discrete:
         return _in_tables(np.divide, a, b)
     return _multiply(a, _in_tables(np.divide, Pmf([1]), b))
+
+
+def _with_atoms(operation: Any, a: Distribution, b: Distribution) -> Distribution:
+    a, b = (a, b) if a._has_atoms else (b, a)
+    if not _is_plain(b):
+        a._require_density()
+    return part_by_part(a, lambda part: operation(part, b))
 
 
 def _extreme(d: Distribution, n: Any, greatest: bool) -> Distribution:
@@ -241,11 +266,10 @@ def _with_table(d: Distribution, other: Distribution) -> Distribution:
     return table_for(d, "This arithmetic")
 
 
-def _require_combinable(*operands: Distribution) -> None:
+def _require_proper(*operands: Distribution) -> None:
     for d in operands:
         if not d.is_proper:
             d._require("sum or product with another draw")
-        d._require_density()
 
 
 def _is_number(value: Any) -> bool:

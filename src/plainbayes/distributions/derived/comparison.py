@@ -12,6 +12,7 @@ from plainbayes.distributions.contest import contest
 from plainbayes.distributions.derived import arithmetic
 from plainbayes.distributions.derived.ranges import just_below
 from plainbayes.distributions.families.normal import Normal
+from plainbayes.distributions.mixtures.atoms import separated
 from plainbayes.expressions import has_unknowns
 
 
@@ -24,6 +25,10 @@ def prob_gt(a: Any, b: Any) -> Any:
             return b.cdf(np.ceil(a) - 1 if b.is_discrete else a)
         b._require("prob_lt")
         return b.cdf(just_below(b, as_points(a, "prob_lt", b.shape)))
+    if a._has_atoms:
+        return separated(a).average(lambda part: part.prob_gt(b))
+    if b._has_atoms:
+        return separated(b).average(a.prob_gt)
     if a.is_discrete or b.is_discrete or a.has_unknowns or b.has_unknowns or _are_normal(a, b):
         return _difference(a, b).sf(0)
     return plain(contest([a, b], with_losses=False)[0][0])
@@ -31,10 +36,14 @@ def prob_gt(a: Any, b: Any) -> Any:
 
 def prob_eq(a: Distribution, b: Any) -> Any:
     """P(a = b), where `b` is a distribution or a value."""
+    if a._has_atoms and not a.shape:
+        return separated(a).average(lambda part: part.prob_eq(b))
     if not isinstance(b, Distribution):
         if a.is_discrete:
             return a.pmf(b)
         return a.cdf(b) - prob_gt(b, a) if a._has_atoms else 0.0 * a.cdf(b)
+    if b._has_atoms:
+        return separated(b).average(a.prob_eq)
     if a.labels is not None or b.labels is not None:
         table, other = (a, b) if a.labels is not None else (b, a)
         labels = list(table.labels or ())

@@ -21,13 +21,17 @@ class Extreme(Distribution):
 
     def __init__(self, base: Distribution, n: float, greatest: bool) -> None:
         self.base, self.n, self.greatest = base, float(n), greatest
-        self.is_discrete, self._has_atoms = base.is_discrete, base._has_atoms
+        self.is_discrete = base.is_discrete
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         return type(self)(self.base.map_parameters(fn), self.n, self.greatest)
 
     def valid(self) -> Any:
         return self.base.valid()
+
+    @property
+    def _has_atoms(self) -> bool:
+        return self.base._has_atoms
 
     def formula(self) -> Formula:
         method = call("max_of" if self.greatest else "min_of", self.n)

@@ -39,7 +39,9 @@ class Mapped(Distribution):
                 f"The function gives NaN at {x[np.isnan(y)][-1]:g}, which {base!r} can take. "
                 "Truncate the distribution first."
             )
-        self._middle = searches.bulk_of(y, np.diff(base._cdf(x), prepend=0.0))
+        masses = np.diff(base._cdf(x), prepend=0.0)
+        self._middle = searches.bulk_of(y, masses)
+        self._flats = np.unique(y[1:][(y[1:] == y[:-1]) & (masses[1:] > 1e-12) & has_atoms])
         self._stretches = self._split(*self._extended(x))
         turns = [points[0] for points, _, _ in self._stretches[1:]]
         self._ranges = list(pairwise(np.array([-np.inf, *turns, np.inf])))
@@ -107,6 +109,14 @@ class Mapped(Distribution):
             found.append((root, passes, abs(above - below)))
         return found
 
+    @cached_property
+    def _flat_ends(self) -> Array:
+        """Where the function starts or stops being constant: no slope is taken across these."""
+        if not self._flats.size:
+            return self._flats
+        crossings = self._crossings(np.append(self._flats, np.nextafter(self._flats, -np.inf)))
+        return np.concatenate([root[passes] for root, passes, _ in crossings])
+
     def _log_tail(self, x: Array, upper: bool) -> Any:
         logs = []
         for (start, stop), (_, _, way), (root, _, _) in zip(
@@ -118,13 +128,13 @@ class Mapped(Distribution):
         return np.minimum(log_sum(logs, axis=0), 0)
 
     def log_density(self, x: Any) -> Any:
-        self._require_density()
         logs = []
         for (points, _, _), (root, passes, gap) in zip(
             self._stretches, self._crossings(np.asarray(x)), strict=True
         ):
             root = np.where(passes, root, points[len(points) // 2])
-            h = np.minimum(gap, np.minimum(root - points[0], points[-1] - root)) / 64
+            corners = np.append(points[[0, -1]], self._flat_ends)
+            h = np.minimum(gap, abs(root[..., None] - corners).min(axis=-1)) / 64
             h = np.minimum(h, abs(root) / 1000 + 1e-3 * self.base._bulk()[1])
             a, b, c, d = (self._at(root + k * h) for k in (-2, -1, 1, 2))
             # Where the function jumps over x, there is no density.
@@ -139,7 +149,7 @@ class Mapped(Distribution):
         return self._as_support(ends.min(), ends.max())
 
     def kinks(self) -> tuple[Any, ...]:
-        return tuple(np.unique(self._ends())[1:-1].tolist())
+        return tuple(np.union1d(self._ends(), self._flats)[1:-1].tolist())
 
     def _ends(self) -> Array:
         ends = np.concatenate([way * y[[0, -1]] for _, y, way in self._stretches])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -20,7 +19,6 @@ from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.families.beta import Beta
-from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
@@ -117,36 +115,16 @@ class Product(Combined):
         return (0.0, *super().kinks())
 
     @cached_property
-    def _has_atoms(self) -> bool:  # type: ignore[override]
+    def _has_atoms(self) -> bool:
         factors = (d for d in (self.first, self.second) if d.is_discrete)
         with np.errstate(all="ignore"):
             return any(d.has_unknowns or np.any(d._logpmf(np.zeros(())) > -np.inf) for d in factors)
-
-    def log_density(self, x: Any) -> Any:
-        self._require_density()
-        return super().log_density(x)
-
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array of values."""
-        if not self._has_atoms or self._is_variable:
-            return super().expect(fn)
-        outer, inner = self._operands
-        terms = (
-            p * inner.expect(lambda x, y=y: fn(x * y))  # type: ignore[misc]
-            for y, p in table_for(outer, "expect").items()
-            if p > 1e-30
-        )
-        return sum(terms)
 
     @cached_property
     def _rates(self) -> tuple[Any, Any] | None:
         b = self.second
         divisor = b.base if isinstance(b, Reciprocal) else by_rule(RECIPROCALS, b)
         return rates.with_poles(self.first, divisor)
-
-    def _quantile(self, q: Array) -> Any:
-        found = super()._quantile(q)
-        return np.where(abs(found) < 1e-300, 0.0, found)
 
     def _mean(self) -> Any:
         mean = self.first._mean() * self.second._mean()

@@ -180,6 +180,16 @@ def as_bounds(lower: Any, upper: Any) -> tuple[Any, Any]:
 
 def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
     """`base` cut to the range, or `base` itself if that removes nothing."""
+    if base._has_atoms:
+        from plainbayes.distributions.mixtures.atoms import part_by_part
+
+        if has_unknowns([lower, upper]) or np.ndim(lower) or np.ndim(upper):
+            base._require_density()
+        return part_by_part(
+            base,
+            lambda part: part._truncate(lower, upper),
+            lambda part: np.exp(log_between(part, just_below(part, lower), upper)),
+        )
     if base.is_discrete and not base._is_whole:
         from plainbayes.distributions.tables.conversion import table_for
 

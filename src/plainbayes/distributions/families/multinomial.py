@@ -9,6 +9,7 @@ from plainbayes.distributions.families.binomial import Binomial
 from plainbayes.distributions.parametric.constraints import Parameter, count, simplex
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import element, factorial, product
+from plainbayes.errors import LimitError
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_binomial, log_poisson, within
 
@@ -64,4 +65,6 @@ class Multinomial(Multivariate):
         return as_whole(counts)
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        if np.max(self.n, initial=0) >= 2.0**63:
+            raise LimitError("A Multinomial of over 9e18 trials cannot be drawn from.")
         return rng.multinomial(as_whole(self.n), self.probs, shape)

@@ -56,6 +56,6 @@ class NegativeBinomial(Discrete):
         return np.maximum(np.ceil((self.n - 1) * (1 - self.p) / self.p) - 1, 0)
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
-        if np.max(self._mean() + 20 * self._std()) > 1e14:
+        if np.max(self._mean() + 20 * self._std(), initial=0) > 1e14:
             return super()._sample(shape, rng)
         return rng.negative_binomial(self.n, self.p, shape)

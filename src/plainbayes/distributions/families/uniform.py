@@ -22,10 +22,10 @@ class Uniform(Continuous):
 
     lower: Parameter = real(default=0.0)
     upper: Parameter = real(default=1.0)
-    _relation = "lower must be less than upper"
+    _relation = "lower must be less than upper, by a distance that a float can hold"
 
     def _related(self) -> Any:
-        return self.lower < self.upper
+        return (self.lower < self.upper) & (self.upper / 2 - self.lower / 2 < 8.9e307)
 
     def support(self) -> tuple[Any, Any]:
         return plain(self.lower), plain(self.upper)

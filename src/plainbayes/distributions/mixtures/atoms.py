@@ -1,17 +1,28 @@
-"""Mixtures that have both point masses and a density."""
+"""Distributions that have both point masses and a density.
+
+Whatever is done to one is done to each of those parts, and the results are mixed.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
+from plainbayes.distributions.numerical.density import WORST_ERROR, Density, cuts, interpolated
+from plainbayes.distributions.tables.conversion import as_table
+from plainbayes.distributions.tables.pmf import Pmf
+from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
+
+_MOST_ATOMS = 2000
 
 
 class WithAtoms(Distribution):
@@ -22,34 +33,55 @@ class WithAtoms(Distribution):
     def __init__(self, parts: list[Distribution], weights: Array) -> None:
         self.parts, self.weights = parts, weights
 
-    def _average(self, answer: Callable[[Distribution], Any]) -> Any:
-        return sum(
-            weight * answer(part) for weight, part in zip(self.weights, self.parts, strict=True)
+    def average(self, answer: Callable[[Any], Any]) -> Any:
+        """The weighted average of each part's answer."""
+        return plain(
+            sum(w * answer(part) for w, part in zip(self.weights, self.parts, strict=True))
         )
 
     def support(self) -> tuple[Any, Any]:
         lowers, uppers = zip(*[part.support() for part in self.parts], strict=True)
         return float(min(lowers)), float(max(uppers))
 
+    def kinks(self) -> tuple[Any, ...]:
+        places: list[Any] = []
+        for part in self.parts:
+            table = as_table(part, _MOST_ATOMS) if part.is_discrete else None
+            places += table.values.tolist() if table else [*part.kinks(), *part.support()]
+        return tuple(sorted({float(x) for x in places if abs(x) < np.inf}))
+
     def formula(self) -> Formula:
         return call("Mixture", self.parts, self.weights)
 
     def log_density(self, x: Any) -> Any:
         return np.log(
-            self._average(lambda part: 0.0 if part.is_discrete else np.exp(part.log_density(x)))
+            self.average(lambda part: 0.0 if part.is_discrete else np.exp(part.log_density(x)))
         )
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:
-        return self._average(lambda part: part.expect(fn))
+        return self.average(lambda part: part.expect(fn))
 
     def _tail(self, x: Array, upper: bool) -> Any:
-        return self._average(lambda part: part._sf(x) if upper else part._cdf(x))
+        return self.average(lambda part: part._sf(x) if upper else part._cdf(x))
 
     def _mean(self) -> Any:
-        return self._average(lambda part: part._mean())
+        return self.average(lambda part: part._mean())
 
     def _var(self) -> Any:
-        return self._average(lambda part: part._var() + (part._mean() - self._mean()) ** 2)
+        mean = self._mean()
+        if not np.isfinite(mean):
+            return abs(mean)
+        return self.average(lambda part: part._var() + (part._mean() - mean) ** 2)
+
+    @property
+    def finite_moments(self) -> Any:
+        return min(part.finite_moments for part in self.parts)
+
+    def _bulk(self) -> tuple[Any, Any]:
+        return min(self.parts, key=lambda part: part.is_discrete)._bulk()
+
+    def _landmarks(self) -> Any:
+        return np.concatenate([np.ravel(part._landmarks()) for part in self.parts])
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         chosen = rng.choice(len(self.parts), shape, p=self.weights)
@@ -59,10 +91,71 @@ class WithAtoms(Distribution):
         )
 
 
-def mixture_of(parts: list[Distribution], log_weights: list[float]) -> Distribution:
+def mixture_of(parts: list[Distribution], log_weights: Any) -> Distribution:
     """The mixture of single distributions, which may be of any kinds."""
-    if len({part.is_discrete for part in parts}) == 1 and not any(
-        part._has_atoms for part in parts
-    ):
-        return Mixture.from_logs(parts, log_weights)
+    if len({part.is_discrete for part in parts}) == 1 and not any(p._has_atoms for p in parts):
+        return Mixture.from_logs(parts, log_weights) if len(parts) > 1 else parts[0]
     return WithAtoms(parts, np.exp(log_weights - log_sum(log_weights)))
+
+
+def separated(d: Distribution) -> WithAtoms:
+    """A single distribution with atoms, as a table of them and an interpolated density."""
+    if isinstance(d, WithAtoms):
+        return d
+    if d.shape or d.has_unknowns:
+        d._require_density()
+    with np.errstate(all="ignore"):
+        x = np.unique([place for place in (*d.support(), *d.kinks()) if abs(place) < np.inf])
+        centre, width = d._bulk()
+        rest = _density_of(d)
+        share = np.exp(rest.log_total) if rest else 0.0
+        # A shift may have rounded the atoms' places, but a wide margin takes in part of a pole.
+        for margin in (1e-300, 1e-14 * (abs(centre) + width)):
+            near = margin + 1e-15 * abs(x)
+            masses = d._cdf(x + near) - d._cdf(x - near)
+            if abs(masses.sum() + share - 1) < WORST_ERROR and (masses > 1e-12).any():
+                table = Pmf(x[masses > 1e-12], masses[masses > 1e-12])
+                weights = np.array([masses.sum(), 1 - masses.sum()])
+                return WithAtoms([table, rest], weights) if rest else WithAtoms([table], np.ones(1))
+    raise AccuracyError(
+        f"{d!r} is partly piled on single values, which could not be told from the rest of it. "
+        "Use its cdf, quantiles or draws."
+    )
+
+
+def _density_of(d: Distribution) -> Density | None:
+    centre, scale = d._bulk()
+    options: Any = {"centre": centre, "scale": scale, "breaks": cuts(d), "depth": 1e-30}
+    with suppress(AccuracyError, ImpossibleDataError, ImproperError):
+        return Density(d.log_density, *d.support(), **options)
+    return None
+
+
+def part_by_part(
+    d: Distribution,
+    operation: Callable[[Any], Distribution],
+    weight: Callable[[Any], Any] = lambda _: 1.0,
+) -> Distribution:
+    """The mixture of `operation(part)`, with each part's weight multiplied by `weight(part)`."""
+    whole = separated(d)
+    pieces: dict[bool, list[tuple[Distribution, float]]] = {True: [], False: []}
+    for part, share in zip(whole.parts, whole.weights * [*map(weight, whole.parts)], strict=True):
+        if share > 0:
+            result = operation(part)
+            result = separated(result) if result._has_atoms else WithAtoms([result], np.ones(1))
+            for piece, own in zip(result.parts, result.weights, strict=True):
+                pieces[piece.is_discrete].append((piece, share * own))
+    # Pieces of a kind are joined, or their number would double with each operation.
+    kinds = [(*zip(*kind, strict=True),) for kind in pieces.values() if kind]
+    if not kinds:
+        raise ImpossibleDataError(f"No part of {d!r} is left with any probability.")
+    joined = [_joined(list(parts), np.log(shares)) for parts, shares in kinds]
+    return mixture_of(joined, np.log([sum(shares) for _, shares in kinds]))
+
+
+def _joined(parts: list[Distribution], log_weights: Array) -> Distribution:
+    """The mixture of parts of one kind, in a form that is cheap to use again."""
+    if len(parts) == 1:
+        return parts[0]
+    mixture = Mixture.from_logs(parts, log_weights)
+    return as_table(mixture) or mixture if mixture.is_discrete else interpolated(mixture)

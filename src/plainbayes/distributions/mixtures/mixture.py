@@ -174,7 +174,7 @@ class Mixture(Weighted):
                 if inner.all()
                 else np.select([inner, q == 0, q == 1], [found, *self.support()])
             )
-        if self.is_discrete or not inner.any():
+        if self.is_discrete or self._has_atoms or not inner.any():
             return searches.quantile(self, q)
         if q.shape[-1:] in ((), (1,)) and (repeats := self._repeats):
             return repeats[0]._quantile(q)[..., repeats[1]]

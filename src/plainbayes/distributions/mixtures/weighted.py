@@ -93,6 +93,10 @@ class Weighted(Distribution):
     def _is_whole(self) -> bool:
         return all(member._is_whole for member in self._parts.members)
 
+    @property
+    def _has_atoms(self) -> bool:
+        return any(member._has_atoms for member in self._parts.members)
+
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         mixture = object.__new__(type(self))
         mixture._set(self._parts.map_parameters(fn), fn(self._given, 1), self._in_logs)

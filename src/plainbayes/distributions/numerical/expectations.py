@@ -8,6 +8,7 @@ import numpy as np
 
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.functions import Function, values_of
+from plainbayes.distributions.mixtures.atoms import part_by_part, separated
 from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.distributions.numerical.density import (
     TOLERANCE,
@@ -38,6 +39,8 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
     d._require_order("expect")
     if d.shape:
         return d._each_member(lambda one: one.expect(fn))
+    if d._has_atoms:
+        return separated(d).expect(fn)
     with np.errstate(all="ignore"):
         if table := _sufficient_table(d, fn):
             return table.expect(fn)
@@ -110,6 +113,10 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
     """The distribution in proportion to `d` times `fn(x)`."""
     d._require_order("reweight")
     d._require_single("reweight")
+    if d._has_atoms:
+        return part_by_part(
+            d, lambda part: part.reweight(fn), lambda part: part.expect(lambda x: abs(fn(x)))
+        )
 
     def log_f(x: Array) -> Array:
         logs = d.log_density(x)

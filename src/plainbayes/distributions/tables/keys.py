@@ -46,7 +46,9 @@ def as_values(values: Any) -> Array:
         values = distinct.astype(str).astype(float)[places]
     if kind in "uf":
         return _finite(values.astype(float, copy=False))
-    items = list(values) if kind in "Mm" else values.tolist()
+    if kind in "Mm":
+        return as_objects(values)
+    items = values.tolist()
     if all(isinstance(x, (Number, np.bool_)) and not isinstance(x, complex) for x in items):
         numbers = np.array(items)
         if numbers.dtype == object:
@@ -124,8 +126,8 @@ def _distinct_labels(labels: Array) -> tuple[Array, Array | None]:
         places = [index.setdefault(label, len(index)) for label in labels]
     except TypeError as error:
         raise PlainBayesError(f"A label must be hashable ({error}). Use a tuple.") from None
-    if any(isinstance(label, float) and label != label for label in index):
-        raise PlainBayesError("The table's values hold NaN. Drop the missing values.")
+    if any(type(label).__name__ == "NAType" or label != label for label in index):
+        raise PlainBayesError("The table's values hold NaN or NaT. Drop the missing values.")
     return as_objects(index), None if len(index) == len(labels) else np.array(places)
 
 

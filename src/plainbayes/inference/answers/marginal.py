@@ -93,7 +93,7 @@ class Marginal(Distribution):
         return self._as_support(*self._within)
 
     @property
-    def _has_atoms(self) -> bool:  # type: ignore[override]
+    def _has_atoms(self) -> bool:
         return self.resolved._has_atoms
 
     @property
