@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Request, Rule
+from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Options, Request, Rule
+from plainbayes.data.scans import with_frame
+from plainbayes.data.sources import Source, located
 from plainbayes.data.totals import read_totals
 from plainbayes.errors import PlainBayesError
 
@@ -15,6 +17,13 @@ COUNTS = Request(["arm"], {"wins": ("won", COUNT), "tries": ("times shown", COUN
 VALUES = Request(["arm"], {"x": ("x", MEASUREMENT)})
 CLEAN = "arm,won,times shown\nNA,3,10\n007,4,1200\nNA,1,5\n1.10,0,7\n1.1,2,2\n#é,1,1\n"
 TOTALS = {"#é": (1, 1), "007": (4, 1200), "1.1": (2, 2), "1.10": (0, 7), "NA": (4, 15)}
+
+
+@pytest.fixture(autouse=True, params=["shortcut", "engine"])
+def each_way(request, monkeypatch):
+    """Every test runs with the shortcut for short files, and without it."""
+    if request.param == "engine":
+        monkeypatch.setattr("plainbayes.data.short_files._MOST_ROWS", 0)
 
 
 @pytest.fixture
@@ -173,17 +182,14 @@ def test_headers_and_labels_never_become_sql(read):
 
 
 def test_the_engine_may_fetch_no_extension(tmp_path):
-    from plainbayes.data.request import Options
-    from plainbayes.data.sources import opened
-
     (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
     query = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
 
-    def settings(source):
-        return source.frame.to_native().query("t", query).fetchall()
+    def settings(frame):
+        return frame.to_native().query("t", query).fetchall()
 
-    with opened(tmp_path / "a.csv") as use:
-        assert use(["arm"], Options(), settings) == [("false",)] * 2
+    with located(tmp_path / "a.csv") as files:
+        assert with_frame(Source(files, ["arm"], Options()), settings) == [("false",)] * 2
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -8,9 +8,9 @@ import numpy as np
 
 from plainbayes import limits
 from plainbayes.analyses.arguments import checked
-from plainbayes.analyses.reading import read
 from plainbayes.analyses.result import Result, Rows
 from plainbayes.data.request import AMOUNT, Ceiling, Request
+from plainbayes.data.totals import read_totals
 from plainbayes.decisions import Between, decide
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation, Step
@@ -113,7 +113,7 @@ def _rounds(
     refusal = f"bid takes at most {limits.MAX_ROUNDS:,} rounds. Give the latest ones."
     # With room for flawed rows, which may yet be skipped.
     ceiling = Ceiling(10 * limits.MAX_ROUNDS, refusal)
-    totals = read(data, Request([], numbers, ceiling=ceiling), reading)
+    totals = read_totals(data, Request([], numbers, ceiling=ceiling), **reading)
     sizes = totals.sums["rows"].astype(int)
     if sizes.sum() > limits.MAX_ROUNDS:
         raise LimitError(refusal)

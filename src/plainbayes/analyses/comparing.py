@@ -11,8 +11,9 @@ import numpy as np
 from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given
 from plainbayes.analyses.comparison import TOO_MANY_ARMS, Comparison, Questions
 from plainbayes.analyses.outcomes import Events, Measurements, Outcome, Revenue, Sums, YesNo
-from plainbayes.analyses.reading import read, refuse_table_options
+from plainbayes.analyses.reading import refuse_table_options
 from plainbayes.data.request import AMOUNT, COUNT, Ceiling, Request, option
+from plainbayes.data.totals import read_totals
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.limits import MAX_ARMS
 
@@ -94,7 +95,7 @@ def compare(
         if by is None:
             # With room for totals, and for labels that differ only in spaces.
             request = request._replace(ceiling=Ceiling(100 * MAX_ARMS, TOO_MANY_ARMS))
-        cells, sums, found = read(data, request, reading)
+        cells, sums, found = read_totals(data, request, **reading)
         notes += found
         cells, sums = _with_enough_data(kind, cells, sums, notes)
     arms = {cell[-1] for cell in cells}

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.analyses.arguments import CHANCE, checked
+from plainbayes.analyses.arguments import CHANCE, if_given
 from plainbayes.analyses.outcomes import YesNo
-from plainbayes.analyses.reading import read
 from plainbayes.analyses.result import Result, Rows, draw_rows
+from plainbayes.data.totals import read_totals
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Beta, Binomial, LogNormal
@@ -30,7 +30,7 @@ def pool(
     group: str,
     successes: str,
     trials: str | None = None,
-    tol: float = 1e-3,
+    tol: float | None = None,
     interval: float = 0.9,
     **reading: Any,
 ) -> Pooled:
@@ -43,7 +43,7 @@ def pool(
     group, successes, trials
         Its columns. Without `trials`, a row is one trial.
     tol
-        The error allowed, in standard deviations. The default is about what the table shows.
+        The error allowed, in standard deviations. See `Model`.
     reading
         See `plainbayes.data.request.Options`.
 
@@ -51,19 +51,19 @@ def pool(
     --------
     >>> pool("wards.csv", group="ward", successes="infected", trials="patients")  # doctest: +SKIP
     """
-    totals = read(data, YesNo.request([group], successes, trials), reading)
+    totals = read_totals(data, YesNo.request([group], successes, trials), **reading)
     labels = [label for (label,) in totals.labels]
     wins, tries = YesNo.counts(totals.sums)
     if len(labels) < 2:
         raise PlainBayesError(
             f"Pooling needs at least two groups, but {group!r} has only {labels[0]!r}."
         )
-    m = Model(tol=checked(tol, "The tolerance", CHANCE))
+    m = Model(tol=if_given(tol, "The tolerance", CHANCE))
     m.mean = Beta(1, 1)
     m.strength = LogNormal(4, 3)
     m.rate = Beta(m.mean * m.strength, (1 - m.mean) * m.strength).each(labels)
     m.successes = Binomial(tries, m.rate)
-    return Pooled(m.given(successes=wins), labels, wins, tries, interval, totals.notes)
+    return Pooled(m.given(successes=wins), m.rate, labels, wins, tries, interval, totals.notes)
 
 
 class Pooled(Result):
@@ -76,6 +76,7 @@ class Pooled(Result):
     def __init__(
         self,
         posterior: Any,
+        rate: Any,
         labels: list[str],
         wins: Array,
         tries: Array,
@@ -83,7 +84,7 @@ class Pooled(Result):
         notes: tuple[str, ...],
     ) -> None:
         super().__init__(posterior, _ASSUMED, interval, notes)
-        self._labels, self._wins, self._tries = labels, wins, tries
+        self._rate, self._labels, self._wins, self._tries = rate, labels, wins, tries
         self._raw = np.divide(wins, tries, out=np.full(len(wins), np.nan), where=tries > 0)
 
     @cached_property
@@ -104,12 +105,14 @@ class Pooled(Result):
         )
 
     def _rows(self) -> Rows:
-        data = {
-            "raw": np.where(self._tries > 0, self._raw, None),
-            "successes": self._wins.astype(int),
-            "trials": self._tries.astype(int),
-        }
-        return self._describe(self._labels, self.posterior["rate"], **data)
+        # Groups with the same counts have one posterior between them.
+        counts = np.column_stack([self._wins, self._tries]).astype(int)
+        _, first, which = np.unique(counts, axis=0, return_index=True, return_inverse=True)
+        labels = [self._labels[i] for i in first]
+        raw = np.where(self._tries > 0, self._raw, None)
+        data = {"raw": raw[first], "successes": counts[first, 0], "trials": counts[first, 1]}
+        distinct = self._describe(labels, self.posterior[self._rate[labels]], **data)
+        return {name: distinct[labels[i]] for name, i in zip(self._labels, which, strict=True)}
 
     def _facts(self) -> dict[str, Any]:
         return {"population": self.population.rows}

@@ -9,17 +9,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from plainbayes.analyses.arguments import checked
-from plainbayes.data.request import Kind, Request, Totals, option, simplified
+from plainbayes.data.request import Kind, Request, option, simplified
+from plainbayes.data.totals import read_totals
 from plainbayes.errors import PlainBayesError
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
-
-
-def read(data: Any, request: Any, reading: dict[str, Any]) -> Totals:
-    """The totals of a table. The engines load only now, so that typed numbers need none."""
-    from plainbayes.data.totals import read_totals
-
-    return read_totals(data, request, **reading)
 
 
 def is_table(data: Any) -> bool:
@@ -54,7 +48,7 @@ def tally(
     def request(header: list[str]) -> Request:
         return Request([], {"number": (_only_column(header) if column is None else column, kind)})
 
-    totals = read(data, request if column is None else request([]), reading)
+    totals = read_totals(data, request if column is None else request([]), **reading)
     pairs = zip(totals.labels, totals.sums["rows"].tolist(), strict=True)
     return {int(number): int(times) for (number,), times in pairs}, totals.notes
 

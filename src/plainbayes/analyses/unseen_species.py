@@ -15,11 +15,11 @@ from plainbayes.analyses.reading import (
     as_several,
     is_table,
     named_columns,
-    read,
     refuse_table_options,
 )
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.data.request import COUNT, Request, option, simplified
+from plainbayes.data.totals import read_totals
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.tables import Table
@@ -115,7 +115,9 @@ def _read_counts(
         numbers = {} if count is None else {"count": (count, COUNT)}
         return Request([] if label is None else [label], numbers)
 
-    totals = read(data, request if label is None and count is None else request([]), reading)
+    totals = read_totals(
+        data, request if label is None and count is None else request([]), **reading
+    )
     sizes = totals.sums["rows"]
     counts = totals.sums.get("count", sizes)
     if label is None:

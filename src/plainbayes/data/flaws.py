@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import narwhals as nw
 
 from plainbayes.data import cells
 from plainbayes.data.engines import fetch
+from plainbayes.data.notation import Notation
 from plainbayes.data.request import option
 from plainbayes.data.rows import Rows
 from plainbayes.data.sheets import as_text
@@ -28,9 +29,9 @@ class Flaw(NamedTuple):
     sums: list[float]
 
 
-def find_flaws(source: Source, rows: Rows) -> list[Flaw]:
+def find_flaws(table: Any, rows: Rows) -> list[Flaw]:
     """What is wrong with the rows that are neither sound nor blank. Missing values come last."""
-    frame = rows.read(source.frame.filter(~rows.is_blank()).select(rows.cells))
+    frame = rows.read(table.filter(~rows.is_blank()).select(rows.cells))
     checks = rows.checks()
     # A number's check is excused by a gap in that number, and a rule by a gap in any.
     gaps = [rows.is_missing(cell) for cell in rows.cell_of.values()]
@@ -64,7 +65,7 @@ def error_for(flaws: list[Flaw], source: Source, rows: Rows) -> PlainBayesError:
     more = sum(flaw.rows for flaw in flaws if flaw.breach) - 1
     others = f" {more:,} more cannot be right either." if more else ""
     is_doubtful = any(
-        cells.Notation(mark, True).reads(text) and not rows.notation.reads(text)
+        Notation(mark, True).reads(text) and not rows.notation.reads(text)
         for mark in ".,"
         for text in flaw.example[len(rows.keys) :]
     )

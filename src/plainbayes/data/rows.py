@@ -8,11 +8,10 @@ import narwhals as nw
 
 from plainbayes.data import cells
 from plainbayes.data.engines import fetch
+from plainbayes.data.notation import ROWS_SAMPLED, choose_notation
 from plainbayes.data.request import Options, Request
 from plainbayes.data.sources import Source
 from plainbayes.errors import PlainBayesError
-
-_ROWS_SAMPLED_FOR_NOTATION = 2000
 
 
 class Rows:
@@ -26,22 +25,20 @@ class Rows:
         For each role, the column of its cells as they were given.
     """
 
-    def __init__(self, source: Source, request: Request, options: Options) -> None:
+    def __init__(self, frame: Any, source: Source, request: Request, options: Options) -> None:
         self.request, self.cells = request, source.cells
         self.keys = self.cells[: len(request.labels)]
         self.cell_of = dict(zip(request.numbers, self.cells[len(self.keys) :], strict=True))
-        self.dtypes = dict(source.frame.collect_schema())
+        self.dtypes = dict(frame.collect_schema())
         for name, cell in zip(request.columns, self.cells, strict=True):
             if self.dtypes[cell].is_nested():
                 raise PlainBayesError(f"{name!r} holds lists or records. Give one value a cell.")
             if self.dtypes[cell] == nw.Duration:
                 raise PlainBayesError(f"{name!r} holds durations. Give numbers, such as seconds.")
-        self._is_duckdb = source.frame.implementation.is_duckdb()
+        self._is_duckdb = frame.implementation.is_duckdb()
         self._kinds = {role: kind for role, (_, kind) in request.numbers.items()}
         self._texts = {r: c for r, c in self.cell_of.items() if cells.is_text(self.dtypes[c])}
-        self.notation = cells.choose_notation(
-            self._sample(source), source.separator, options.decimal
-        )
+        self.notation = choose_notation(self._sample(frame), source.separator, options.decimal)
 
     def read(self, frame: Any) -> Any:
         """The cells, with a column of floats named for each role."""
@@ -98,10 +95,10 @@ class Rows:
         cell = self.cell_of[role]
         return nw.col(cell if self.dtypes[cell].is_integer() else role)
 
-    def _sample(self, source: Source) -> list[tuple[Any, Any]]:
+    def _sample(self, frame: Any) -> list[tuple[Any, Any]]:
         """The first cells that are numbers written as text, each with its kind."""
         if not self._texts:
             return []
         kinds = [self._kinds[role] for role in self._texts]
-        first = fetch(source.frame.select(*self._texts.values()).head(_ROWS_SAMPLED_FOR_NOTATION))
+        first = fetch(frame.select(*self._texts.values()).head(ROWS_SAMPLED))
         return [pair for row in first for pair in zip(row, kinds, strict=True)]

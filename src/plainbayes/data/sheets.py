@@ -31,27 +31,37 @@ class Sheet(NamedTuple):
     separator: str | None
     header_line: int
     header: list[str]
+    encoding: str | None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether DuckDB can scan it in place. It counts the lines of a title in its own way."""
+        return self.separator is not None and self.encoding is None and self.header_line == 1
 
     def body(self) -> Lines:
         """The rows under the header."""
         return (row for row in self.rows() if row[0] > self.header_line)
 
-    def tidy_copy(self, path: Path) -> Sheet:
-        """The table as plain UTF-8 CSV, whatever its encoding, line ends and blank rows."""
+    def even_rows(self) -> Iterator[list[str]]:
+        """The rows under the header, each as wide as it is."""
         width = len(self.header)
         named = max(i for i, cell in enumerate(self.header, 1) if cell.strip())
+        for line, cells in self.body():
+            if len(cells) < named or any(cell.strip() for cell in cells[width:]):
+                raise PlainBayesError(
+                    f"Line {line} of {self.name} has {len(cells)} cell(s), but the header has "
+                    f"{width}: {str(self.separator).join(cells)[:80]!r}. Mend or delete it. "
+                    f"A value that holds {self.separator!r} needs double quotes around it."
+                )
+            yield (cells + [""] * width)[:width]
+
+    def tidy_copy(self, path: Path) -> Sheet:
+        """The table as plain UTF-8 CSV, whatever its encoding, line ends and blank rows."""
         with path.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-            writer.writerow(range(width))
-            for line, cells in self.body():
-                if len(cells) < named or any(cell.strip() for cell in cells[width:]):
-                    raise PlainBayesError(
-                        f"Line {line} of {self.name} has {len(cells)} cell(s), but the header has "
-                        f"{width}: {str(self.separator).join(cells)[:80]!r}. Mend or delete it. "
-                        f"A value that holds {self.separator!r} needs double quotes around it."
-                    )
-                writer.writerow((cells + [""] * width)[:width])
-        return self._replace(path=path, separator=",", header_line=1)
+            writer.writerow(range(len(self.header)))
+            writer.writerows(self.even_rows())
+        return self._replace(path=path, separator=",", header_line=1, encoding=None)
 
 
 def signature(path: Path) -> bytes:
@@ -82,7 +92,8 @@ def find_table(path: Path, name: str, wanted: Sequence[str], options: Options) -
             # A title may be the very name of the one column wanted, so the widest row wins.
             score = (held, len(filled), -line)
             if score > best_score:
-                best, best_score = Sheet(path, name, rows, separator, line, cells), score
+                best = Sheet(path, name, rows, separator, line, cells, options.encoding)
+                best_score = score
             if is_complete and len(filled) > 1:
                 break
     if best is None:

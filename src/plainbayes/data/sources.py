@@ -1,4 +1,4 @@
-"""Any dataframe, path or glob, as one kind of lazy frame."""
+"""Where the data is: a dataframe, or the files that a path names; and where a row is in them."""
 
 from __future__ import annotations
 
@@ -9,44 +9,48 @@ import shutil
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-import narwhals as nw
+from typing import Any, NamedTuple
 
 from plainbayes.data.request import Options, find_columns
-from plainbayes.data.sheets import Sheet, as_text, find_table, is_gzipped, refuse_sheet, signature
+from plainbayes.data.sheets import as_text, find_table, refuse_sheet, signature
 from plainbayes.errors import PlainBayesError
 
 _ROWS_SEARCHED_FOR_LINE = 1_000_000
 _PARQUET_SIGNATURE = b"PAR1"
-_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_PARQUET = "union_by_name = true, hive_partitioning = false"
-# DuckDB's guesses lose rows in silence, so it is told everything, and reads every cell as text.
-_CSV = """auto_detect = false, header = true, quote = '"', escape = '"', comment = '',
-    strict_mode = true, hive_partitioning = false"""
-
-T = TypeVar("T")
 
 
-class Source(NamedTuple):
-    """A lazy `frame`, in which the `wanted` columns are called `cell0`, `cell1`…
+class Files(NamedTuple):
+    """What the user's `pattern` matches, each with its name in messages; and a scratch `folder`."""
 
-    `header` has the names that the user knows, and `sheets` the text files that lie behind it.
+    pattern: str
+    names: dict[Path, str]
+    folder: Path
+
+
+class Source:
+    """The `wanted` columns of a `table`, which is a dataframe or `Files`.
+
+    Attributes
+    ----------
+    sheets
+        One for each text file or workbook. A dataframe and Parquet have none.
+    cells
+        What the wanted columns are called in queries.
     """
 
-    frame: Any
-    wanted: Sequence[str]
-    header: list[str]
-    sheets: Sequence[Sheet] = ()
-
-    @property
-    def cells(self) -> list[str]:
-        return _cell_names(self.wanted)
+    def __init__(self, table: Any, wanted: Sequence[str], options: Options) -> None:
+        self.table, self.wanted = table, wanted
+        self.cells = [f"cell{i}" for i in range(len(wanted))]
+        self.name = table.pattern if isinstance(table, Files) else "the table"
+        files = table.names if isinstance(table, Files) else {}
+        if all(signature(path) == _PARQUET_SIGNATURE for path in files):
+            refuse_sheet(self.name, options)
+            files = {}
+        self.sheets = [find_table(path, name, wanted, options) for path, name in files.items()]
 
     @property
     def separator(self) -> str | None:
@@ -78,83 +82,18 @@ class Source(NamedTuple):
         return "A row"
 
 
-def _cell_names(wanted: Sequence[str]) -> list[str]:
-    return [f"cell{i}" for i in range(len(wanted))]
-
-
 @contextmanager
-def opened(data: Any) -> Iterator[Callable[..., Any]]:
-    """A function `(wanted columns, options, use)` that gives `use(source)` for this data."""
+def located(data: Any) -> Iterator[Any]:
+    """The `Files` of a path or a glob, for as long as they are read. Other data stays as it is."""
     if not isinstance(data, str | os.PathLike):
-        yield partial(_use_frame, data)
+        yield data
         return
-    import duckdb
-
     pattern = os.fspath(data)
     try:
-        with (
-            tempfile.TemporaryDirectory(prefix="plainbayes-") as folder,
-            duckdb.connect(config={**_OFFLINE, "temp_directory": folder}) as engine,
-        ):
-            engine.execute("SET enable_progress_bar = false")
-            yield partial(_use_files, engine, Path(folder), _find_files(pattern, Path(folder)))
-    except (duckdb.Error, OSError) as error:
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
-        raise PlainBayesError(f"Cannot read {pattern}: {cause}") from None
-
-
-def _use_frame(data: Any, wanted: Sequence[str], options: Options, use: Callable[[Source], T]) -> T:
-    try:
-        frame = nw.from_native(data, pass_through=True)
-    except nw.exceptions.DuplicateError:
-        raise PlainBayesError("Two columns of the table have one name. Rename one.") from None
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        raise PlainBayesError(
-            f"The data must be a dataframe or the path of a file, not a {type(data).__name__}."
-        )
-    if frame.implementation.is_pyarrow():
-        # It cannot group by a column whose chunks each have their own categories.
-        frame = nw.from_native(frame.to_native().unify_dictionaries())
-    return use(_source_of(frame.lazy(), wanted, "the table", options))
-
-
-def _source_of(frame: Any, wanted: Sequence[str], name: str, options: Options) -> Source:
-    refuse_sheet(name, options)
-    header = frame.collect_schema().names()
-    positions = find_columns(wanted, header, name)
-    cells = dict(zip(_cell_names(wanted), positions, strict=True))
-    # Renaming, unlike selecting under new names, lets Dask read each file once.
-    names = {old: f"other{i}" for i, old in enumerate(header)}
-    names |= {header[i]: cell for cell, i in cells.items()}
-    frame = frame.rename(names)
-    twins = {
-        cell: nw.col(names[header[i]]) for cell, i in cells.items() if names[header[i]] != cell
-    }
-    return Source(frame.with_columns(**twins) if twins else frame, wanted, header)
-
-
-def _use_files(
-    engine: Any,
-    folder: Path,
-    files: dict[Path, str],
-    wanted: Sequence[str],
-    options: Options,
-    use: Callable[[Source], T],
-) -> T:
-    import duckdb
-
-    if all(signature(path) == _PARQUET_SIGNATURE for path in files):
-        query = f"FROM read_parquet([{', '.join(map(_path_in_sql, files))}], {_PARQUET})"
-        frame, name = nw.from_native(engine.sql(query)), next(iter(files.values()))
-        return use(_source_of(frame, wanted, name, options))
-    sheets = [find_table(path, name, wanted, options) for path, name in files.items()]
-    # DuckDB counts the lines of a title in its own way, so files with one are copied too.
-    if options.encoding is None and all(s.separator and s.header_line == 1 for s in sheets):
-        # The copy then either mends the flaw, or names its line.
-        with suppress(duckdb.Error):
-            return use(_source_of_text(engine, sheets, sheets, wanted))
-    copies = [sheet.tidy_copy(folder / f"{i}.csv") for i, sheet in enumerate(sheets)]
-    return use(_source_of_text(engine, copies, sheets, wanted))
+        with tempfile.TemporaryDirectory(prefix="plainbayes-") as folder:
+            yield Files(pattern, _find_files(pattern, Path(folder)), Path(folder))
+    except OSError as error:
+        raise PlainBayesError(f"Cannot read {pattern}: {error.strerror or error}.") from None
 
 
 def _find_files(pattern: str, folder: Path) -> dict[Path, str]:
@@ -175,28 +114,3 @@ def _find_files(pattern: str, folder: Path) -> dict[Path, str]:
     if not names:
         raise PlainBayesError(f"There is no file {pattern}. Check the name and the folder.")
     return {Path(name): name for name in names}
-
-
-def _source_of_text(
-    engine: Any, sheets: Sequence[Sheet], originals: Sequence[Sheet], wanted: Sequence[str]
-) -> Source:
-    """The SQL names columns by position, so no header ever enters it."""
-    queries = []
-    for sheet in sheets:
-        cells = [f"c{i}" for i in range(len(sheet.header))]
-        positions = find_columns(wanted, sheet.header, sheet.name)
-        picks = [f"c{position} AS cell{i}" for i, position in enumerate(positions)]
-        queries.append(
-            f"""SELECT {", ".join([*picks, f"concat({', '.join(cells)}) AS whole_row"])}
-            FROM read_csv({_path_in_sql(sheet.path)}, {_CSV},
-                delim = '{sheet.separator}',
-                compression = '{"gzip" if is_gzipped(sheet.path) else "none"}',
-                columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})"""
-        )
-    frame = nw.from_native(engine.sql(" UNION ALL ".join(queries)))
-    return Source(frame, wanted, originals[0].header, originals)
-
-
-def _path_in_sql(path: Path) -> str:
-    """DuckDB takes every path for a glob, so the signs of one are escaped."""
-    return "'" + glob.escape(str(path.absolute())).replace("'", "''") + "'"

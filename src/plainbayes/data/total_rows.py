@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plainbayes.data.flaws import Flaw
 from plainbayes.data.request import Request, Totals, option, simplified
 from plainbayes.data.sheets import as_text
 from plainbayes.data.sources import Source
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from plainbayes.data.flaws import Flaw
 
 LEFT_OUT = "is the total of the others, and is left out."
 _SURELY_A_TOTAL = {"total", "totals", "grandtotal", "subtotal"}

@@ -1,0 +1,44 @@
+"""Sums over parts of groups, gathered under labels as people would type and sort them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plainbayes.data.sheets import as_text
+from plainbayes.numerics import Array
+
+
+class Groups:
+    """The groups of some parts, given each part's keys. Spaces around a key do not matter."""
+
+    def __init__(self, keys: Sequence[Sequence[Any]]) -> None:
+        names = [tuple(as_text(cell).strip() for cell in row) for row in keys]
+        order = {word: _natural(word) for word in {word for name in names for word in name}}
+        self.labels = sorted(set(names), key=lambda name: [order[word] for word in name])
+        place = {label: i for i, label in enumerate(self.labels)}
+        self._group_of = np.array([place[name] for name in names], int)
+
+    def sum(self, values: Array) -> Array:
+        """For each group, the sum of its parts' values."""
+        return np.bincount(self._group_of, values, len(self.labels))
+
+    def spread(self, size: Array, centre: Array, gap: Any, square: Any) -> dict[str, Array]:
+        """Each group's "mean", and "squares" about it, which keep their digits for 1.7e9 ± 1.
+
+        A part of `size` values has the sums `gap` and `square` of their deviations from `centre`.
+        """
+        index = self._group_of
+        origin = centre[np.unique(index, return_index=True)[1]]
+        offset = centre - origin[index] + gap / size
+        shift = self.sum(size * offset) / self.sum(size)
+        squares = np.maximum(square - gap**2 / size, 0) + size * (offset - shift[index]) ** 2
+        return {"mean": origin + shift, "squares": self.sum(squares)}
+
+
+def _natural(word: str) -> tuple[str, str]:
+    """The order in which "arm 2" comes before "arm 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), word.casefold()), word
