@@ -115,9 +115,8 @@ def _read_counts(
         numbers = {} if count is None else {"count": (count, COUNT)}
         return Request([] if label is None else [label], numbers)
 
-    totals = read_totals(
-        data, request if label is None and count is None else request([]), **reading
-    )
+    is_guessed = label is None and count is None
+    totals = read_totals(data, request if is_guessed else request([]), **reading)
     sizes = totals.sums["rows"]
     counts = totals.sums.get("count", sizes)
     if label is None:

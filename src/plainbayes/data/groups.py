@@ -22,6 +22,11 @@ class Groups:
         place = {label: i for i, label in enumerate(self.labels)}
         self._group_of = np.array([place[name] for name in names], int)
 
+    @property
+    def are_named(self) -> bool:
+        """Whether no label is blank."""
+        return all(map(all, self.labels))
+
     def sum(self, values: Array) -> Array:
         """For each group, the sum of its parts' values."""
         return np.bincount(self._group_of, values, len(self.labels))

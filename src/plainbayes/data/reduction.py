@@ -56,10 +56,8 @@ def _add_up(table: Any, rows: Rows, read: Callable[[Any], Any]) -> tuple[Totals,
     groups, (*columns, flawed) = _gathered(found, len(keys), len(summed) + 2)
     sums = dict(zip(["rows", *summed], map(groups.sum, columns), strict=True))
     # A NaN in a Parquet file can pass DuckDB's checks, but it shows in the sums.
-    is_clean = (
-        all(map(all, groups.labels)) and not flawed.any() and bool(np.isfinite(columns).all())
-    )
-    return Totals(groups.labels, sums), is_clean
+    is_sound = not flawed.any() and bool(np.isfinite(columns).all())
+    return Totals(groups.labels, sums), is_sound and groups.are_named
 
 
 def _spread(frame: Any, rows: Rows, role: str) -> dict[str, Array]:

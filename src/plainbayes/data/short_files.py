@@ -35,7 +35,7 @@ def totals_if_short(source: Source, request: Request, options: Options) -> Total
         return None
     keys = [row[:count] for row in rows] if count else np.transpose([*numbers.values()]).tolist()
     groups, ones = Groups(keys), np.ones(len(rows))
-    if not all(map(all, groups.labels)):
+    if not groups.are_named:
         return None
     tallies = {name: holds(column) for name, holds in request.tallies.items()}
     sums = {name: groups.sum(x) for name, x in {"rows": ones, **numbers, **tallies}.items()}
