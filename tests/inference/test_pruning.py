@@ -1,0 +1,17 @@
+import numpy as np
+from scipy import special
+
+import plainbayes as pb
+from plainbayes.inference.answers.pruning import pruned
+
+
+def test_a_pruned_batch_of_mixtures_keeps_its_quantiles():
+    rng = np.random.default_rng(0)
+    prior, wins = rng.uniform(1, 5, (2, 800)), np.arange(150.0)[:, None]
+    a, b, weights = prior[0] + wins, prior[1] + 200 - wins, rng.dirichlet(np.ones(800))
+    few, error = pruned(pb.Mixture(pb.Beta(a, b), weights))
+    assert len(few.weights) < 80
+    assert error < 1e-6
+    for q in (0.05, 0.5, 0.95):
+        reached = special.betainc(a, b, few.quantile(q)[:, None]) @ weights
+        assert np.abs(reached - q).max() < 1e-6
