@@ -107,3 +107,18 @@ def test_a_product_has_a_density_where_its_logs_are_mostly_rounding():
     product = pb.Exponential(rate=3) * pb.Normal(1e6, 1e-3)
     assert product.pdf(-1) == 0
     assert product.hdi(0.9)[1] == pytest.approx(1e6 * np.log(10) / 3, rel=1e-6)
+
+
+def test_a_ratio_is_found_when_one_side_is_all_but_certain():
+    assert (pb.Normal(1, 1) / pb.Normal(1e6, 1)).cdf(2e-6) == pytest.approx(stats.norm.cdf(1))
+    assert (pb.Normal(1e6, 1) / pb.Normal()).sf(1e6) == pytest.approx(stats.norm.cdf(1) - 0.5)
+
+
+def test_a_count_plus_a_bounded_draw_is_integrated_across_its_kinks():
+    total = pb.DiscreteUniform(-3, 9) + pb.Beta(2, 5)
+    assert total.expect(np.square) == pytest.approx(total.var() + total.mean() ** 2, rel=1e-8)
+
+
+def test_draws_from_a_cut_sum_follow_its_cdf():
+    cut = (pb.Gamma(2, rate=1) + pb.Normal()).truncate(1, 3)
+    assert stats.kstest(cut.sample(500, rng=0), cut.cdf).pvalue > 0.01

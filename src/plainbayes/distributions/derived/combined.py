@@ -26,7 +26,7 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
 from plainbayes.numerics.newton import newton_quantile
 
-_MOST_KINKS, _MOST_VALUES = 25, 20_000
+_MOST_KINKS, _MOST_STEPS, _MOST_VALUES = 25, 200, 20_000
 # How far the panels of an interpolated operand may disagree, in its tails.
 _SEAMS = 1e-7
 
@@ -65,8 +65,10 @@ class Combined(Distribution):
         if self.is_discrete:
             return ()
         pairs = list(product(_breaks(self.first), _breaks(self.second)))
-        # Many kinks come from many terms, which leave each one too slight to matter.
-        return tuple(self._operation(*pair) for pair in pairs) if len(pairs) <= _MOST_KINKS else ()
+        # Many kinks from many continuous terms leave each one too slight to matter.
+        is_sharp = self.first.is_discrete or self.second.is_discrete
+        pairs = pairs if is_sharp or len(pairs) <= _MOST_KINKS else []
+        return tuple(self._operation(*pair) for pair in pairs[:_MOST_STEPS])
 
     def _landmarks(self) -> Any:
         tables = [as_table(d, _MOST_VALUES) if d.is_discrete else None for d in self._operands]
@@ -85,8 +87,8 @@ class Combined(Distribution):
         """The outer operand (the one with steps or poles, or the narrower), and the inner."""
 
         def rank(d: Distribution) -> tuple[Any, ...]:
-            kinds = isinstance(d, Pmf), d.is_discrete, isinstance(d, Reciprocal)
-            return *(not kind for kind in kinds), np.mean(self._spread(d))
+            spread = np.mean(self._spread(d)) * (1e-3 if isinstance(d, Reciprocal) else 1)
+            return not isinstance(d, Pmf), not d.is_discrete, spread
 
         first = _cheap(self.first)
         second = first if self.second is self.first else _cheap(self.second)
@@ -116,6 +118,18 @@ class Combined(Distribution):
         if self.is_discrete or self._stand_in is self:
             return super()._hdr(mass)
         return self._stand_in._hdr(mass)
+
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`, where `fn` takes an array of values."""
+        if not (self._is_variable or self.is_discrete or self._has_atoms or self._is_integrable):
+            raise AccuracyError(
+                f"The density of {self!r} is too irregular to integrate. Use its cdf or draws."
+            )
+        return super().expect(fn)
+
+    @cached_property
+    def _is_integrable(self) -> bool:
+        return abs(super().expect(np.ones_like) - 1) < 10 * WORST_ERROR
 
     def log_density(self, x: Any) -> Any:
         return self._average(np.asarray(x), None)
@@ -211,6 +225,9 @@ def _cheap(d: Distribution) -> Distribution:
 
 
 def _breaks(d: Distribution) -> list[Any]:
-    if isinstance(d, Pmf):
-        return d.values[:_MOST_KINKS].tolist()
+    """Where the density is not smooth, or the likeliest values."""
+    is_single = not d.shape and not d.has_unknowns
+    if d.is_discrete and is_single and (table := as_table(d, _MOST_VALUES)):
+        likeliest = np.argsort(-table.probs)[:_MOST_STEPS]
+        return table.values[likeliest[table.probs[likeliest] > 1e-10]].tolist()
     return [place for place in (*d.support(), *d.kinks()) if not is_infinite(place)]

@@ -14,6 +14,8 @@ from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.functions import Function, applied, values_of
+from plainbayes.distributions.tables.conversion import as_table, table_for
+from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
@@ -241,10 +243,15 @@ class MappedCount(Mapped):
     def _mode(self) -> Any:
         return self._likeliest[self.log_density(self._likeliest).argmax()]
 
-    def _hdi(self, mass: float) -> Any:
-        raise LimitError(f"{self!r} has too many values to rank. Use interval, or truncate first.")
+    def _as_table(self, most: int, exact: bool) -> Pmf | None:
+        table = as_table(self.base, most, exact)
+        return table and table.map(self.fn)
 
-    _hdr = _hdi
+    def _hdi(self, mass: float) -> Any:
+        return table_for(self, "hdi")._hdi(mass)
+
+    def _hdr(self, mass: float) -> Any:
+        return table_for(self, "hdr")._hdr(mass)
 
 
 def _rounding(x: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
@@ -165,6 +166,17 @@ class Truncated(Distribution):
 
     def _landmarks(self) -> Any:
         return self.base._landmarks()
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        mass, size = np.exp(self.log_mass), math.prod(shape)
+        if self.shape or self.base._turns_once or mass < 0.02:
+            return super()._sample(shape, rng)
+        # The base's quantiles may each take a search, and drawing from it is far cheaper.
+        parts: list[Array] = []
+        while not parts or sum(map(len, parts)) < size:
+            x = self.base._sample((int(min(1.1 * size / mass, 1e6)) + 20,), rng)
+            parts.append(x[(x >= self.lower) & (x <= self.upper)])
+        return np.concatenate(parts)[:size].reshape(shape)
 
     def _truncate(self, lower: Any, upper: Any) -> Distribution:
         return self.base._truncate(*narrowed(self, lower, upper))

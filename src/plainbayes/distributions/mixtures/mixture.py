@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.mixtures.components import Question
+from plainbayes.distributions.mixtures.components import Batched, Question
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.tables import keys
@@ -118,6 +119,13 @@ class Mixture(Weighted):
 
     def _mean(self) -> Any:
         return self._weighted(self._means)
+
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`, where `fn` takes an array of values."""
+        if isinstance(self._parts, Batched) or self.shape or self.has_unknowns or self.labels:
+            return super().expect(fn)
+        parts = (part for part in zip(self.weights, self._parts.members, strict=True) if part[0])
+        return sum(float(weight) * member.expect(fn) for weight, member in parts)
 
     def _var(self) -> Any:
         return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]

@@ -13,8 +13,8 @@ from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, c
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_sum, log_sum_by_group
-from plainbayes.numerics.quadrature import integrate
+from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.quadrature import Panels, integrate
 from plainbayes.numerics.series import Rule, summation_rule
 
 # A function of points, of shape (rows, k), and of the flat index of the member for each row.
@@ -22,7 +22,6 @@ RowFunction = Callable[[Array, Array], Array]
 
 _BLOCK = 1 << 18
 _WIDEST_WINDOW = 1 << 14
-_REFUSED = 100 * WORST_ERROR
 
 
 def flat(values: Any, shape: tuple[int, ...]) -> Array:
@@ -61,18 +60,23 @@ def log_integral(
     """log ∫ exp(log_f) between the limits, for each member; `places` are where it is not smooth."""
     lower, upper, centre, scale = (flat(value, shape) for value in (*limits, *bulk))
     edges = _edges(shape, lower, upper, places)
-    # The far tails of an interpolated function are rough, and seldom worth a long chase.
-    for budget in (400,) if noise <= TOLERANCE else (30, 400):
+
+    def attempt(log_f: RowFunction, budget: int) -> Panels:
         aims: Any = {"tol": TOLERANCE, "noise": noise, "max_panels": budget + 10 * len(places)}
-        panels = integrate(log_f, edges, centre=centre, scale=scale, **aims)
-        if _worst(panels.log_total, panels.error) <= _REFUSED:
-            break
-    _check(panels.log_total, panels.error)
-    logs = panels.log_total
-    if panels.diverges.any():
-        # Among logs so low that they are mostly rounding, a pole is only noise.
-        seen = log_sum_by_group(log_sum(panels.log_weights, axis=1), panels.owner, len(logs))
-        logs = np.where(seen < -1e4, seen, logs)
+        return integrate(log_f, edges, centre=centre, scale=scale, **aims)
+
+    def without_noise(x: Array, rows: Array) -> Array:
+        """Among logs so low that they are mostly rounding, a tail may seem not to fall."""
+        logs = log_f(x, rows)
+        return np.where(logs > -1e6, logs, -np.inf)
+
+    # The far tails of an interpolated function are rough, and seldom worth a long chase.
+    panels = attempt(log_f, 400 if noise <= TOLERANCE else 30)
+    logs, errors = panels.log_total, panels.error
+    if (is_doubtful := ~(logs < np.inf) | _is_refused(logs, errors)).any():
+        panels = attempt(without_noise, 400)
+        logs, errors = np.where(is_doubtful, [panels.log_total, panels.error], [logs, errors])
+    _check(logs, errors)
     return logs.reshape(shape)
 
 
@@ -193,12 +197,12 @@ def _blocks(rows: Array, width: int) -> list[Array]:
     return [rows[first : first + step] for first in range(0, len(rows), step)]
 
 
-def _worst(log_totals: Array, errors: Array) -> float:
-    return errors[(log_totals > -50) & (log_totals < np.inf)].max(initial=0)
+def _is_refused(log_totals: Array, errors: Array) -> Array:
+    return (log_totals > -50) & (log_totals < np.inf) & (errors > 100 * WORST_ERROR)
 
 
 def _check(log_totals: Array, errors: Array) -> None:
-    if (worst := _worst(log_totals, errors)) > _REFUSED:
+    if worst := errors[_is_refused(log_totals, errors)].max(initial=0):
         raise AccuracyError(
             f"These distributions are too irregular to combine: the error is about {worst:.1g}. "
             "Truncate them, or use tables, from on_grid."

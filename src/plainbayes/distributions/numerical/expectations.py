@@ -47,6 +47,9 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
         mean = _signed_mean(d, fn, breaks, tol)
         if abs(mean) < np.inf:
             return mean
+        if not abs(_signed_mean(d, np.ones_like, breaks, tol) - 1) < 10 * WORST_ERROR:
+            # It is the integral of the density itself that has failed.
+            raise _inaccurate(f"The density of {d!r}", 1.0)
         gains = _signed_mean(d, lambda x: np.maximum(values_of(fn, x), 0), breaks, tol)
         return gains - _signed_mean(d, lambda x: np.maximum(-values_of(fn, x), 0), breaks, tol)
 
