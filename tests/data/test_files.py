@@ -235,3 +235,12 @@ def test_a_total_is_known_by_a_column_that_was_not_asked_for(read):
     totals = read("day,x\nMon,3\nTue,4\nTotal,7\n", Request([], {"x": ("x", COUNT)}))
     assert totals.sums["x"].tolist() == [3, 4]
     assert "Line 4" in totals.notes[0]
+
+
+@pytest.mark.parametrize(
+    "slip", ["BRÛLÉ 1", "Brûlé 1.", "Brûlé1", "Bru\u0302le\u0301 1", "Ｂrûlé 1"]
+)
+def test_labels_that_look_alike_are_kept_apart_with_a_note(read, slip):
+    totals = read(f"arm,x\nBrûlé 1,1\n{slip},2\n", VALUES)
+    assert len(totals.labels) == 2
+    assert "look alike" in totals.notes[0]

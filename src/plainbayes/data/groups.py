@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,6 +43,20 @@ class Groups:
         shift = self.sum(size * offset) / self.sum(size)
         squares = np.maximum(square - gap**2 / size, 0) + size * (offset - shift[index]) ** 2
         return {"mean": origin + shift, "squares": self.sum(squares)}
+
+
+def note_look_alikes(labels: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    """A note if two labels in a column differ only as a slip in typing would make them."""
+    for column in zip(*labels, strict=True):
+        first_like: dict[str, str] = {}
+        for word in column:
+            plain = "".join(unicodedata.normalize("NFKC", word).casefold().split()).rstrip(".")
+            if (other := first_like.setdefault(plain, word)) != word:
+                return (
+                    f"{other!r} and {word!r} look alike, but are spelled differently, and are "
+                    "taken as two groups. If they are one, spell them the same way.",
+                )
+    return ()
 
 
 def _natural(word: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from plainbayes.data.groups import note_look_alikes
 from plainbayes.data.request import Options, Request, Totals
 from plainbayes.data.short_files import totals_if_short
 from plainbayes.data.sources import Source, located
@@ -25,7 +26,9 @@ def read_totals(
             request = request(_header(Source(table, [], settings)))
         source = Source(table, request.columns, settings)
         totals = totals_if_short(source, request, settings) or _in_engine(source, request, settings)
-        return totals if settings.keep_totals else without_total(totals, source, request)
+        if not settings.keep_totals:
+            totals = without_total(totals, source, request)
+    return totals._replace(notes=totals.notes + note_look_alikes(totals.labels))
 
 
 def _as_options(options: dict[str, Any]) -> Options:
