@@ -17,7 +17,7 @@ from plainbayes.distributions.arguments import (
     plain,
 )
 from plainbayes.distributions.operators import IndependentDraws
-from plainbayes.errors import ImproperError, PlainBayesError
+from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_tail
@@ -38,9 +38,6 @@ class Distribution(IndependentDraws):
     error: Any = 0.0
     # Whether the density has at most one peak or valley between the ends of its support.
     _turns_once = False
-    # Whether it is not discrete, and still gives some single values a probability. Those are among
-    # its kinks or at its edges, and `log_density` is the density of the rest.
-    _has_atoms: Any = False
 
     @property
     def quantile_error(self) -> float:
@@ -193,7 +190,7 @@ class Distribution(IndependentDraws):
 
         return plotting.plot_distribution(self, ax, **options)
 
-    # The checks that all questions share
+    # The steps that all questions share
 
     @np.errstate(all="ignore")
     def _summarise(self, question: str, hook: Callable[[], Any], numeric: bool = True) -> Any:
@@ -221,49 +218,6 @@ class Distribution(IndependentDraws):
         from plainbayes.distributions.symbolic import Answer
 
         return Answer(self, question, arguments)
-
-    def _require(self, question: str, numeric: bool = True) -> None:
-        """Raise unless this is a proper, fully known distribution (of numbers, if `numeric`)."""
-        if self.has_unknowns:
-            raise PlainBayesError(
-                f"{self!r} has unknown parameters, so it has no {question} of its own. "
-                "Ask post.predict(distribution) for it."
-            )
-        if not self.is_proper:
-            raise ImproperError(
-                f"{self!r} is improper (its total is infinite), so it has no {question}. "
-                "Give it bounds, or use it as a prior and ask the posterior."
-            )
-        if numeric:
-            self._require_order(question)
-
-    def _require_single(self, question: str) -> None:
-        if self.has_unknowns:
-            self._require(question)
-        if self.shape:
-            raise PlainBayesError(
-                f"{question} takes one distribution, not a batch of shape {self.shape}. "
-                "Use batch[i]."
-            )
-
-    def _require_density(self) -> None:
-        if self._has_atoms:
-            raise PlainBayesError(
-                f"{self!r} is partly continuous, and partly piled on single values, so it has no "
-                "density. Use its cdf, quantiles, moments or draws."
-            )
-
-    def _require_order(self, question: str) -> None:
-        if self.labels is not None:
-            raise PlainBayesError(
-                f"{question} needs numbers, but the values are labels, such as "
-                f"{self.labels[0]!r}. Use pmf or mode, or map the labels to numbers."
-            )
-        if self.event_shape:
-            raise PlainBayesError(
-                f"{question} needs single numbers, but a value of {self!r} is a vector. "
-                "Ask about one component."
-            )
 
     # Hooks
 
@@ -313,13 +267,22 @@ class Distribution(IndependentDraws):
 
     def _mode(self) -> Any:
         self._require_density()
-        return self._each_member(Distribution.mode) if self.shape else searches.mode(self)
+        if self.shape:
+            return self._each_member(Distribution.mode)
+        return self._stand_in._mode() if self._stand_in else searches.mode(self)
 
     def _hdi(self, mass: float) -> tuple[Any, Any]:
+        if mass < 1 and self._stand_in:
+            return self._stand_in._hdi(mass)
         return searches.shortest_interval(self, mass)
 
     def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
-        return searches.densest_region(self, mass)
+        return self._stand_in._hdr(mass) if self._stand_in else searches.densest_region(self, mass)
+
+    @property
+    def _stand_in(self) -> Distribution | None:
+        """The same distribution in a form that is easier to search, if there is one."""
+        return None
 
     def _bulk(self) -> tuple[Any, Any]:
         """A cheap, rough centre and width, from which searches start."""

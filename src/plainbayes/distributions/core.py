@@ -10,12 +10,12 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, symbol
 from plainbayes.distributions.arguments import plain, select, whole_edge
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
 
 
-class Core:
+class Parameterised:
     """A density with parameters, which may be arrays (a batch) or unknowns of a model."""
 
     is_discrete: bool = False
@@ -24,6 +24,9 @@ class Core:
     event_shape: tuple[int, ...] = ()
     # The moment of order j exists if and only if j is less than this.
     finite_moments: Any = np.inf
+    # Whether it is not discrete, and still gives some single values a probability. Those are among
+    # its kinks or at its edges, and `log_density` is the density of the rest.
+    _has_atoms: Any = False
 
     def log_density(self, x: Any) -> Any:
         """The log density or probability, with no checks, and −inf outside the support.
@@ -117,6 +120,11 @@ class Core:
         return True
 
     @property
+    def _is_single(self) -> bool:
+        """Whether this is one proper distribution, with known parameters."""
+        return not self.shape and not self.has_unknowns and self.is_proper
+
+    @property
     def _is_whole(self) -> bool:
         """Whether every value is a whole number."""
         return self.is_discrete
@@ -125,6 +133,49 @@ class Core:
         """The two edges as users get them: Python numbers, and ints where the values are whole."""
         convert = whole_edge if self._is_whole else plain
         return convert(lower), convert(upper)
+
+    def _require(self, question: str, numeric: bool = True) -> None:
+        """Raise unless this is a proper, fully known distribution (of numbers, if `numeric`)."""
+        if self.has_unknowns:
+            raise PlainBayesError(
+                f"{self!r} has unknown parameters, so it has no {question} of its own. "
+                "Ask post.predict(distribution) for it."
+            )
+        if not self.is_proper:
+            raise ImproperError(
+                f"{self!r} is improper (its total is infinite), so it has no {question}. "
+                "Give it bounds, or use it as a prior and ask the posterior."
+            )
+        if numeric:
+            self._require_order(question)
+
+    def _require_single(self, question: str) -> None:
+        if self.has_unknowns:
+            self._require(question)
+        if self.shape:
+            raise PlainBayesError(
+                f"{question} takes one distribution, not a batch of shape {self.shape}. "
+                "Use batch[i]."
+            )
+
+    def _require_density(self) -> None:
+        if self._has_atoms:
+            raise PlainBayesError(
+                f"{self!r} is partly continuous, and partly piled on single values, so it has no "
+                "density. Use its cdf, quantiles, moments or draws."
+            )
+
+    def _require_order(self, question: str) -> None:
+        if self.labels is not None:
+            raise PlainBayesError(
+                f"{question} needs numbers, but the values are labels, such as "
+                f"{self.labels[0]!r}. Use pmf or mode, or map the labels to numbers."
+            )
+        if self.event_shape:
+            raise PlainBayesError(
+                f"{question} needs single numbers, but a value of {self!r} is a vector. "
+                "Ask about one component."
+            )
 
     def _where(self, mask: Array) -> Self:
         """The members where `mask` holds, as a flat batch. The parameters must be scalars."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.core import Core
+from plainbayes.distributions.core import Parameterised
 
 
 def _arithmetic() -> Any:
@@ -23,36 +23,25 @@ def _comparison() -> Any:
     return comparison
 
 
-class IndependentDraws(Core):
+def _operators(ufunc: np.ufunc) -> tuple[Any, Any]:
+    """An operator's method, and its reflection."""
+    return (
+        lambda self, other: _arithmetic().combine(ufunc, self, other),
+        lambda self, other: _arithmetic().combine(ufunc, other, self),
+    )
+
+
+class IndependentDraws(Parameterised):
     """The operators of a distribution: `a + a` is the sum of two independent draws."""
 
     # NumPy and pandas then leave `array + distribution` to us.
     __array_ufunc__ = None
     __pandas_priority__ = 5000
 
-    def __add__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.add, self, other)
-
-    def __radd__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.add, other, self)
-
-    def __sub__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.subtract, self, other)
-
-    def __rsub__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.subtract, other, self)
-
-    def __mul__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.multiply, self, other)
-
-    def __rmul__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.multiply, other, self)
-
-    def __truediv__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.divide, self, other)
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return _arithmetic().combine(np.divide, other, self)
+    __add__, __radd__ = _operators(np.add)
+    __sub__, __rsub__ = _operators(np.subtract)
+    __mul__, __rmul__ = _operators(np.multiply)
+    __truediv__, __rtruediv__ = _operators(np.divide)
 
     def __neg__(self) -> Any:
         return self * -1
@@ -63,11 +52,11 @@ class IndependentDraws(Core):
 
     def max_of(self, n: int) -> Any:
         """The distribution of the greatest of `n` independent draws."""
-        return _arithmetic().max_of(self, n)
+        return _arithmetic().extreme_of(self, n, greatest=True)
 
     def min_of(self, n: int) -> Any:
         """The distribution of the least of `n` independent draws."""
-        return _arithmetic().min_of(self, n)
+        return _arithmetic().extreme_of(self, n, greatest=False)
 
     def map(self, fn: Callable[[Any], Any]) -> Any:
         """The distribution of `fn(x)`."""

@@ -167,6 +167,6 @@ class Affine(Distribution):
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
-        if self.shape or self.has_unknowns:
+        if not self._is_single:
             return super().expect(fn)
         return self.base.expect(lambda x: fn(self.shift + self.factor * x))

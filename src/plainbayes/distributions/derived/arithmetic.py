@@ -76,14 +76,20 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
         return repeated(lambda a, b: interpolated(_add(a, b)), d, n)
 
 
-def max_of(d: Distribution, n: Any) -> Distribution:
-    """The greatest of `n` independent draws."""
-    return _extreme(d, n, greatest=True)
-
-
-def min_of(d: Distribution, n: Any) -> Distribution:
-    """The least of `n` independent draws."""
-    return _extreme(d, n, greatest=False)
+def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
+    """The greatest, or else the least, of `n` independent draws."""
+    question = "max_of" if greatest else "min_of"
+    n = as_count(n, question, least=1)
+    d._require_order(question)
+    if not d.is_proper:
+        d._require(question)
+    if n == 1:
+        return d
+    if not greatest and (closed := by_rule(rules.MINIMA, d, n)):
+        return closed
+    if d.is_discrete and not d._is_whole:
+        return getattr(table_for(d, question), question)(n)
+    return Extreme(d, n, greatest)
 
 
 def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
@@ -118,7 +124,7 @@ def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
     if closed:
         return closed
     result = Affine(d, shift, factor)
-    if not (d.is_discrete and _is_plain(result)):
+    if not (d.is_discrete and result._is_single):
         return result
     # Sums run over whole numbers, and would miss values that lie between them or far apart.
     needs_table = isinstance(d, Pmf) or not result._is_whole or abs(factor) > _WIDEST_STEP
@@ -168,7 +174,7 @@ def _add(a: Any, b: Any) -> Distribution:
         if near := _from_its_pole(one):
             return affine(_add(Affine(near.base, 0.0, near.factor), other), near.shift, 1.0)
     if a.is_discrete and b.is_discrete:
-        is_short = _is_plain(a) and _is_plain(b) and _is_short(a) and _is_short(b)
+        is_short = a._is_single and b._is_single and _is_short(a) and _is_short(b)
         if is_short or not (a._is_whole and b._is_whole):
             return _in_tables(np.add, a, b)
     return Sum(_with_table(a, b), _with_table(b, a))
@@ -188,8 +194,8 @@ def _multiply(a: Any, b: Any) -> Any:
         return _in_tables(np.multiply, a, b)
     if (
         any(isinstance(d, Pmf) and d.support() == (0, 0) for d in (a, b))
-        and _is_plain(a)
-        and _is_plain(b)
+        and a._is_single
+        and b._is_single
     ):
         return Pmf([0])
     return Product(_with_table(a, b), _with_table(b, a))
@@ -206,7 +212,7 @@ def _divide(a: Any, b: Any) -> Distribution:
     if not b.is_discrete:
         inverse = b.base if isinstance(b, Reciprocal) else by_rule(rules.RECIPROCALS, b)
         return _multiply(a, inverse or Reciprocal(b))
-    if _is_number(a) and _is_plain(b) and b.finite_moments < np.inf and b.pmf(0) == 0:
+    if _is_number(a) and b._is_single and b.finite_moments < np.inf and b.pmf(0) == 0:
         return b.map(lambda k: a / k)
     if isinstance(a, Distribution) and a.is_discrete:
         return _in_tables(np.divide, a, b)
@@ -215,29 +221,14 @@ def _divide(a: Any, b: Any) -> Distribution:
 
 def _with_atoms(operation: Any, a: Distribution, b: Distribution) -> Distribution:
     a, b = (a, b) if a._has_atoms else (b, a)
-    if not _is_plain(b):
+    if not b._is_single:
         a._require_density()
     return part_by_part(a, lambda part: operation(part, b))
 
 
-def _extreme(d: Distribution, n: Any, greatest: bool) -> Distribution:
-    question = "max_of" if greatest else "min_of"
-    n = as_count(n, question, least=1)
-    d._require_order(question)
-    if not d.is_proper:
-        d._require(question)
-    if n == 1:
-        return d
-    if not greatest and (closed := by_rule(rules.MINIMA, d, n)):
-        return closed
-    if d.is_discrete and not d._is_whole:
-        return getattr(table_for(d, question), question)(n)
-    return Extreme(d, n, greatest)
-
-
 def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
     """A mixture of closed forms, if `a` is a table or a mixture whose parts each give one."""
-    if not (_is_plain(a) and _is_plain(b) and isinstance(b, Family)):
+    if not (a._is_single and b._is_single and isinstance(b, Family)):
         return None
     if isinstance(a, Pmf) and not b.is_discrete and 1 < len(a) <= _MOST_COMPONENTS:
         return Mixture.from_logs(affine(b, a.values * 1.0, 1.0), a.log_probs)
@@ -249,7 +240,7 @@ def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
 def _from_its_pole(d: Distribution) -> Affine | None:
     """A Beta that is infinite at 1, where floats are sparse, in terms of its distance from 1."""
     base, shift, factor = (d.base, d.shift, d.factor) if isinstance(d, Affine) else (d, 0.0, 1.0)
-    if type(base) is Beta and _is_plain(d) and base.beta < 1 <= base.alpha:
+    if type(base) is Beta and d._is_single and base.beta < 1 <= base.alpha:
         return Affine(Beta(base.beta, base.alpha), shift + factor, -factor)
     return None
 
@@ -274,10 +265,6 @@ def _require_proper(*operands: Distribution) -> None:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, (int, float, np.number))
-
-
-def _is_plain(d: Distribution) -> bool:
-    return not d.shape and not d.has_unknowns and d.is_proper
 
 
 def _is_short(d: Distribution) -> bool:

@@ -45,14 +45,10 @@ class Combined(Distribution):
         self.is_discrete = first.is_discrete and second.is_discrete
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
-        if not self._is_variable:
+        if self.first._is_single and self.second._is_single:
+            # Then the copy can share its tables.
             return self
         return type(self)(self.first.map_parameters(fn), self.second.map_parameters(fn))
-
-    @cached_property
-    def _is_variable(self) -> bool:
-        """Whether this is a batch or has unknowns. If not, a copy can share its tables."""
-        return any(d.shape or d.has_unknowns for d in (self.first, self.second))
 
     def valid(self) -> Any:
         return self.first.valid() & self.second.valid()
@@ -96,32 +92,20 @@ class Combined(Distribution):
         return outer, inner
 
     @cached_property
-    def _stand_in(self) -> Distribution:
-        """A cheap stand-in, for searches that ask for the density many times."""
-        if not self.is_discrete:
-            return interpolated(self)
-        first, last = np.asarray(self._quantile(np.array([1e-3, 1 - 1e-3])), dtype=float)
-        if last - first > _MOST_VALUES:
-            return self
-        values = np.arange(first, last + 1)
-        return Pmf.from_logs(as_whole(values), self.log_density(values))
+    def _stand_in(self) -> Distribution | None:
+        return cheap if (cheap := interpolated(self)) is not self else None
 
     def _mode(self) -> Any:
-        return super()._mode() if self.shape or self._stand_in is self else self._stand_in._mode()
-
-    def _hdi(self, mass: float) -> tuple[Any, Any]:
-        if self.is_discrete or self._stand_in is self:
-            return super()._hdi(mass)
-        return self._stand_in._hdi(mass)
-
-    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
-        if self.is_discrete or self._stand_in is self:
-            return super()._hdr(mass)
-        return self._stand_in._hdr(mass)
+        if self.is_discrete and not self.shape:
+            # Each probability is a sum, so the tails are not listed as far out as usual.
+            first, last = np.asarray(self._quantile(np.array([1e-3, 1 - 1e-3])), dtype=float)
+            if last - first <= _MOST_VALUES:
+                return as_whole(first + self.log_density(np.arange(first, last + 1)).argmax())
+        return super()._mode()
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
-        if not (self._is_variable or self.is_discrete or self._has_atoms or self._is_integrable):
+        if self._is_single and not (self.is_discrete or self._has_atoms or self._is_integrable):
             raise AccuracyError(
                 f"The density of {self!r} is too irregular to integrate. Use its cdf or draws."
             )
@@ -226,8 +210,7 @@ def _cheap(d: Distribution) -> Distribution:
 
 def _breaks(d: Distribution) -> list[Any]:
     """Where the density is not smooth, or the likeliest values."""
-    is_single = not d.shape and not d.has_unknowns
-    if d.is_discrete and is_single and (table := as_table(d, _MOST_VALUES)):
+    if d.is_discrete and d._is_single and (table := as_table(d, _MOST_VALUES)):
         likeliest = np.argsort(-table.probs)[:_MOST_STEPS]
         return table.values[likeliest[table.probs[likeliest] > 1e-10]].tolist()
     return [place for place in (*d.support(), *d.kinks()) if not is_infinite(place)]

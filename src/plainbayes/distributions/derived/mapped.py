@@ -247,11 +247,9 @@ class MappedCount(Mapped):
         table = as_table(self.base, most, exact)
         return table and table.map(self.fn)
 
-    def _hdi(self, mass: float) -> Any:
-        return table_for(self, "hdi")._hdi(mass)
-
-    def _hdr(self, mass: float) -> Any:
-        return table_for(self, "hdr")._hdr(mass)
+    @cached_property
+    def _stand_in(self) -> Pmf:
+        return table_for(self, "Ranking the values")
 
 
 def _rounding(x: Any) -> Any:

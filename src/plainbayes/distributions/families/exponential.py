@@ -4,13 +4,13 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.parametric.constraints import Parameter, positive, rate_or_scale
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Positive
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import within
 
 
-class Exponential(Continuous):
+class Exponential(Positive):
     """The wait for an event, with density rate · exp(−rate · x).
 
     Give `rate=` or its inverse, `scale=`, by name.
@@ -30,9 +30,6 @@ class Exponential(Continuous):
     @property
     def scale(self) -> Parameter:
         return 1 / self.rate
-
-    def support(self) -> tuple[Any, Any]:
-        return 0.0, np.inf
 
     def log_density(self, x: Array) -> Array:
         return within(x >= 0, np.log(self.rate) - self.rate * x)

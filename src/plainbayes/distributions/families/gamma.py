@@ -6,13 +6,13 @@ from scipy.special import gammaincinv
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.parametric.constraints import Parameter, positive, rate_or_scale
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Positive
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_gamma_density, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
-class Gamma(Continuous):
+class Gamma(Positive):
     """A positive amount, with density ∝ x^(α−1) · exp(−rate · x).
 
     Give `rate=` or its inverse, `scale=`, by name. The first parameter is kept as `alpha`, because
@@ -34,9 +34,6 @@ class Gamma(Continuous):
     @property
     def scale(self) -> Parameter:
         return 1 / self.rate
-
-    def support(self) -> tuple[Any, Any]:
-        return 0.0, np.inf
 
     def log_density(self, x: Array) -> Array:
         events = self.rate * x

@@ -4,13 +4,13 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.parametric.constraints import Parameter, positive
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log1p_square, within
 
 
-class HalfCauchy(Continuous):
+class HalfCauchy(Positive):
     """The size of a Cauchy(0, scale), without its sign: a prior for a spread that may be huge.
 
     Examples
@@ -21,9 +21,6 @@ class HalfCauchy(Continuous):
 
     scale: Parameter = positive(default=1.0)
     finite_moments = 1.0
-
-    def support(self) -> tuple[Any, Any]:
-        return 0.0, np.inf
 
     def log_density(self, x: Array) -> Array:
         return within(x >= 0, -log1p_square(x / self.scale) - np.log(np.pi / 2 * self.scale))

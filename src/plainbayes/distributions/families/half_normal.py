@@ -1,18 +1,16 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import erf, erfc, erfinv, log_ndtr
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.parametric.constraints import Parameter, positive
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import repair, within
 from plainbayes.numerics.tails import FAR
 
 
-class HalfNormal(Continuous):
+class HalfNormal(Positive):
     """The size of a Normal(0, scale), without its sign: a usual prior for a spread.
 
     Examples
@@ -22,9 +20,6 @@ class HalfNormal(Continuous):
     """
 
     scale: Parameter = positive(default=1.0)
-
-    def support(self) -> tuple[Any, Any]:
-        return 0.0, np.inf
 
     def log_density(self, x: Array) -> Array:
         z = x / self.scale

@@ -7,13 +7,13 @@ from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.parametric.constraints import Parameter, positive
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Positive
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log_poisson, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
-class InverseGamma(Continuous):
+class InverseGamma(Positive):
     """The inverse of a Gamma(shape, rate=scale): density ∝ x^(−α−1) · exp(−scale / x).
 
     The first parameter is kept as `alpha`, because `shape` is the shape of a batch.
@@ -30,9 +30,6 @@ class InverseGamma(Continuous):
     @property
     def finite_moments(self) -> Any:
         return plain(self.alpha)
-
-    def support(self) -> tuple[Any, Any]:
-        return 0.0, np.inf
 
     def log_density(self, x: Array) -> Array:
         events = self.scale / x

@@ -5,13 +5,13 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.parametric.constraints import Parameter, positive, real
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI, within
 
 
-class LogNormal(Continuous):
+class LogNormal(Positive):
     """A positive amount whose log is Normal(mu, sigma).
 
     Examples
@@ -22,9 +22,6 @@ class LogNormal(Continuous):
 
     mu: Parameter = real(default=0.0)
     sigma: Parameter = positive(default=1.0)
-
-    def support(self) -> tuple[Any, Any]:
-        return 0.0, np.inf
 
     def log_density(self, x: Array) -> Array:
         z = self._score(x)

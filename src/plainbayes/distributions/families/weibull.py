@@ -1,18 +1,16 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import gammaln, zeta
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.parametric.constraints import Parameter, positive
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Positive
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import times, within
 from plainbayes.numerics.tails import FAR
 
 
-class Weibull(Continuous):
+class Weibull(Positive):
     """A lifetime, with P(X > x) = exp(−(x / scale)^α).
 
     The first parameter is kept as `alpha`, because `shape` is the shape of a batch.
@@ -25,9 +23,6 @@ class Weibull(Continuous):
 
     alpha: Parameter = positive(alias="shape")
     scale: Parameter = positive(default=1.0)
-
-    def support(self) -> tuple[Any, Any]:
-        return 0.0, np.inf
 
     def log_density(self, x: Array) -> Array:
         z = np.log(x) - np.log(self.scale)

@@ -102,7 +102,7 @@ def separated(d: Distribution) -> WithAtoms:
     """A single distribution with atoms, as a table of them and an interpolated density."""
     if isinstance(d, WithAtoms):
         return d
-    if d.shape or d.has_unknowns:
+    if not d._is_single:
         d._require_density()
     with np.errstate(all="ignore"):
         x = np.unique([place for place in (*d.support(), *d.kinks()) if abs(place) < np.inf])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.mixtures.components import Batched, Question
+from plainbayes.distributions.mixtures.components import Question
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.tables import keys
@@ -120,13 +119,6 @@ class Mixture(Weighted):
     def _mean(self) -> Any:
         return self._weighted(self._means)
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array of values."""
-        if isinstance(self._parts, Batched) or self.shape or self.has_unknowns or self.labels:
-            return super().expect(fn)
-        parts = (part for part in zip(self.weights, self._parts.members, strict=True) if part[0])
-        return sum(float(weight) * member.expect(fn) for weight, member in parts)
-
     def _var(self) -> Any:
         return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]
 
@@ -159,7 +151,7 @@ class Mixture(Weighted):
     def _table(self) -> Pmf | None:
         """The same as a table, where searches and sums over the whole numbers would not do."""
         members = self._parts.members
-        if self.shape or self.has_unknowns or not self.is_discrete:
+        if not (self._is_single and self.is_discrete):
             return None
         if self._is_whole and not any(isinstance(getattr(m, "_table", m), Pmf) for m in members):
             return None
@@ -175,13 +167,9 @@ class Mixture(Weighted):
 
     def _quantile(self, q: Array) -> Any:
         inner = (q > 0) & (q < 1)
-        if self._table is not None:
+        if self._table:
             found = self._table._quantile(q)
-            return (
-                found
-                if inner.all()
-                else np.select([inner, q == 0, q == 1], [found, *self.support()])
-            )
+            return found if inner.all() else np.select([q == 0, q == 1], self.support(), found)
         if self.is_discrete or self._has_atoms or not inner.any():
             return searches.quantile(self, q)
         if q.shape[-1:] in ((), (1,)) and (repeats := self._repeats):
@@ -226,13 +214,11 @@ class Mixture(Weighted):
     def _mode(self) -> Any:
         if self.event_shape:
             self._require_order("The mode of a mixture")
-        return super()._mode() if self._table is None else self._table._mode()
+        return super()._mode()
 
-    def _hdi(self, mass: float) -> tuple[Any, Any]:
-        return super()._hdi(mass) if self._table is None or mass == 1 else self._table._hdi(mass)
-
-    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
-        return super()._hdr(mass) if self._table is None else self._table._hdr(mass)
+    @property
+    def _stand_in(self) -> Pmf | None:
+        return self._table
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         ends = self.weights.cumsum(axis=-1)

@@ -78,7 +78,7 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
 
     # The integrand may fade, and rise again far out.
     far = growth.probes
-    heights = log_f(far)[0] + np.log(abs(far - centre))
+    heights = log_f(far)[0] + np.log(abs(far - centre)) if far.size else far
     if heights.max(initial=0) > 1000:
         return np.inf
     if d.is_discrete:

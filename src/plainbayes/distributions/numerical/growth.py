@@ -11,7 +11,7 @@ from plainbayes.numerics import Array
 
 # How far from the centre a function is tried, in widths of the distribution.
 _DISTANCES = 2.0 ** np.arange(3, 22)
-_LARGEST, _NEAR_OVERFLOW = 1e308, 1e250
+_FAST, _NEAR_OVERFLOW, _LARGEST = 1e50, 1e250, 1e308
 
 
 class _Line(NamedTuple):
@@ -30,7 +30,7 @@ class Growth:
     Attributes
     ----------
     probes
-        The far places that were tried.
+        The far places that were tried, on each side where the function grows fast.
     """
 
     def __init__(self, d: Distribution, fn: Function) -> None:
@@ -45,7 +45,10 @@ class Growth:
             x = x[(side * x < side * edge) & (d.log_density(x) > -1e6)]
             # A function need not be defined where there is next to no probability.
             with suppress(ArithmeticError, LookupError, ValueError):
-                overflows = x[np.isinf(values_of(fn, x))]
+                sizes = abs(values_of(fn, x))
+                if not (sizes > _FAST).any():
+                    continue
+                overflows = x[sizes == np.inf]
                 if overflows.size and (line := _line(fn, centre, overflows[0], d.is_discrete)):
                     self._lines.append(line)
                 self.probes = np.append(self.probes, x)

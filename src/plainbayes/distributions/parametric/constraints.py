@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainbayes.distributions.arguments import as_floats, everywhere
-from plainbayes.distributions.core import Core
+from plainbayes.distributions.core import Parameterised
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression, has_unknowns
 from plainbayes.expressions.whole import as_count
@@ -39,7 +39,7 @@ class Constraint(NamedTuple):
         return as_count(value, name) if self.whole else value
 
     def _accept_constant(self, value: Any, name: str) -> Parameter:
-        if isinstance(value, Core):
+        if isinstance(value, Parameterised):
             raise PlainBayesError(
                 f"{name} is a distribution, {value!r}. Name it in a model first, as in "
                 "m.x = distribution, and pass m.x."

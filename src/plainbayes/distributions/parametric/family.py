@@ -167,6 +167,13 @@ class Continuous(Family):
     """A family of real numbers."""
 
 
+class Positive(Continuous):
+    """A family of amounts from 0 up."""
+
+    def support(self) -> tuple[Any, Any]:
+        return 0.0, np.inf
+
+
 class Discrete(Family):
     """A family of whole numbers."""
 

@@ -2,14 +2,13 @@
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.numerical.series import Series
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement
-from plainbayes.numerics.series import summation_rule
 from plainbayes.numerics.special import repair
 
 _MOST_CELLS = 1_000_000
@@ -45,6 +44,8 @@ class Summed(Discrete):
         return logs
 
     def _far_tail(self, x: float, upper: bool) -> float:
+        from plainbayes.numerics.series import summation_rule
+
         least, greatest = self._support()
         first, last = (x + 1, greatest) if upper else (least, x)
         if first > last:
@@ -67,11 +68,13 @@ class Summed(Discrete):
         above[:-1] = np.logaddexp.accumulate(logs[:0:-1])[::-1]
         below, above = below - below[-1], above - below[-1]
         left = below < above
-        return np.where(left, below, log_complement(above)), np.where(
-            left, log_complement(below), above
-        )
+        log_cdf = np.where(left, below, log_complement(above))
+        return log_cdf, np.where(left, log_complement(below), above)
 
     @cached_property
-    def _series(self) -> Series:
+    def _series(self) -> Any:
+        # Few programs come here, and the rest need not wait for the import.
+        from plainbayes.distributions.numerical.series import Series
+
         lower, upper = self._support()
         return Series(self.log_density, lower, upper, start=np.round(self._mean()))

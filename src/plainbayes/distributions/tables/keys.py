@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.core import Core
+from plainbayes.distributions.core import Parameterised
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions.labels import as_objects
 from plainbayes.limits import MAX_TABLE_VALUES
@@ -66,8 +66,10 @@ def whole_if_all(values: Array) -> Array:
 
 
 def _as_array(values: Any) -> Array:
-    if isinstance(values, (str, bytes, Core)) or not isinstance(values, Iterable):
-        advice = "Use .on_grid(points)." if isinstance(values, Core) else "Put it in a list."
+    if isinstance(values, (str, bytes, Parameterised)) or not isinstance(values, Iterable):
+        advice = (
+            "Use .on_grid(points)." if isinstance(values, Parameterised) else "Put it in a list."
+        )
         raise PlainBayesError(
             f"A table takes a list or a dict, not {reprlib.repr(values)}. {advice}"
         )
