@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.choice import MixedChoice
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
 from plainbayes.inference import narration
@@ -59,9 +58,6 @@ class Model:
                 "Use another name, or a new Model."
             )
         graph = self._graph
-        if isinstance(value, MixedChoice):
-            graph.owned(value.selector)
-            value = value.as_expression(lambda key, prior: graph.declare(f"{name}[{key}]", prior))
         if has_unknowns(value):
             graph.names[name] = graph.owned(as_expression(value))
         else:

@@ -10,16 +10,21 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.parametric.constraints import Parameter, real
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import Group
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import (
     Expression,
+    Index,
     Variable,
     as_expression,
     has_unknowns,
     where,
 )
 from plainbayes.expressions.core import as_one_value
+from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array
 
 _MOST_CHECKED = 10_000
@@ -39,56 +44,87 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
     """
     if not isinstance(selector, Expression) or not isinstance(options, Mapping) or not options:
         raise PlainBayesError("choose takes an unknown and a dict, as in choose(m.kind, {'a': 1}).")
-    _check_covered(selector, options)
+    if any(isinstance(option, Group) for option in options.values()):
+        raise PlainBayesError("An option cannot be a group. Put .each() after the choice itself.")
+    is_covered = _is_covered(selector, options)
     cases = [selector == as_one_value(key) for key in options]
     if any(isinstance(option, Distribution) for option in options.values()):
-        if any(map(has_unknowns, options.values())):
-            return MixedChoice(selector, options)
-        kinds = [x if isinstance(x, Distribution) else Pmf([x]) for x in options.values()]
-        is_one_kind = len({kind.is_discrete for kind in kinds}) == 1
-        return Choice(cases, kinds) if is_one_kind else MixedChoice(selector, options)
-    *others, (_, result) = pairs = list(zip(cases, options.values(), strict=True))
-    if not isinstance(selector, Variable) and not selector.is_event:
-        others, result = pairs, np.nan
-    for case, option in reversed(others):
-        result = where(case, option, result)
+        return Choice.of(cases, [_as_distribution(option) for option in options.values()])
+    return by_case(cases, list(options.values()), is_covered)
+
+
+def by_case(cases: Sequence[Expression], values: Sequence[Any], is_covered: bool) -> Expression:
+    """The value whose case holds. Where none does, it is NaN, which has no mass."""
+    pairs = list(zip(cases, values, strict=True))
+    result = pairs.pop()[1] if is_covered else np.nan
+    for case, value in reversed(pairs):
+        result = where(case, value, result)
     return as_expression(result)
 
 
-class MixedChoice:
-    """Options that make no one distribution, such as a point and a density.
+class Point(Family):
+    """The option of being exactly this value."""
 
-    It is an expression, once a model has given each distribution an unknown of its own.
-    """
+    value: Parameter = real()
+    is_discrete, _is_whole = True, False
 
-    def __init__(self, selector: Expression, options: Mapping[Any, Any]) -> None:
-        self.selector, self.options = selector, options
+    def support(self) -> tuple[Any, Any]:
+        return self.value, self.value
 
-    def as_expression(self, declare: Callable[[Any, Any], Expression]) -> Expression:
-        """`declare(key, prior)` gives the unknown for an option."""
+    def log_density(self, x: Array) -> Array:
+        return np.where(x == self.value, 0.0, -np.inf)
 
-        def drawn(key: Any, prior: Distribution) -> Expression:
-            members = self.selector.labels or sum(self.selector.shape)
-            return declare(key, prior.each(members) if members else prior)
+    def formula(self) -> Formula:
+        return as_formula(self.value)
 
-        options = self.options.items()
-        named = {key: drawn(key, x) if isinstance(x, Distribution) else x for key, x in options}
-        return choose(self.selector, named)
+    def _mean(self) -> Any:
+        return self.value
 
-    def __repr__(self) -> str:
-        return "an unnamed choice"
+    def _tail(self, x: Array, upper: bool) -> Any:
+        return 0 * self.value
+
+    def _var(self) -> Any:
+        return 0 * self.value
+
+    def _quantile(self, q: Array) -> Any:
+        return self.value + 0 * q
+
+    _logpmf = log_density
 
 
 class Choice(Distribution):
-    """The option whose case holds."""
+    """The option whose case holds.
+
+    If the options are not all densities, all tables or all whole numbers, it `is_mixed`.
+    """
 
     def __init__(self, cases: Sequence[Any], options: Sequence[Distribution]) -> None:
-        self.cases, self.options = cases, options
-        self.is_discrete, self.event_shape = options[0].is_discrete, options[0].event_shape
+        self.cases, self.options, self.event_shape = cases, options, options[0].event_shape
         self.is_proper = all(option.is_proper for option in options)
+        are_tables = all(isinstance(option, Pmf) for option in options)
+        self.is_discrete = are_tables or self._is_whole
+        self.is_mixed = not self.is_discrete and any(option.is_discrete for option in options)
+        self._has_atoms = self.is_mixed or any(option._has_atoms for option in options)
         if any(option.labels for option in options):
+            if not are_tables:
+                raise PlainBayesError("choose cannot mix labels with numbers that have no table.")
             values = (getattr(option, "values", ()) for option in options)
             self.labels = tuple(dict.fromkeys(value for each in values for value in each))
+
+    @classmethod
+    def of(cls, cases: Sequence[Expression], options: Sequence[Distribution]) -> Choice:
+        """The choice, with any choices among its options opened out."""
+        pairs: list[tuple[Expression, Distribution]] = []
+        for case, option in zip(cases, options, strict=True):
+            if isinstance(option, Choice):
+                pairs += zip([case & inner for inner in option.cases], option.options, strict=True)
+            else:
+                pairs.append((case, option))
+        return cls([case for case, _ in pairs], [option for _, option in pairs])
+
+    @property
+    def _is_whole(self) -> bool:
+        return all(option._is_whole for option in self.options)
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         cases = [fn(case, 0) for case in self.cases]
@@ -103,7 +139,13 @@ class Choice(Distribution):
         return self._chosen(lambda option: option.valid(), False)
 
     def log_density(self, x: Any) -> Any:
-        return self._chosen(lambda option: option.log_density(x), -np.inf)
+        def continuous_part(option: Distribution) -> Any:
+            return -np.inf if self.is_mixed and option.is_discrete else option.log_density(x)
+
+        return self._chosen(continuous_part, -np.inf)
+
+    def _logpmf(self, x: Array) -> Any:
+        return self._chosen(lambda option: option._logpmf(x), -np.inf)
 
     def support(self) -> tuple[Any, Any]:
         if self.labels:
@@ -147,22 +189,49 @@ class Choice(Distribution):
         return draws
 
 
-def _check_covered(selector: Expression, options: Mapping[Any, Any]) -> None:
-    if selector.is_event:
+class ObservedChoice(Choice):
+    """A mixed choice as a likelihood: a value that a discrete option can give came from one."""
+
+    def _require_density(self) -> None:
+        for option in self.options:
+            option._require_density()
+
+    def log_density(self, x: Any) -> Any:
+        masses = {option: option._logpmf(x) for option in self.options if option.is_discrete}
+        is_atom = reduce(np.maximum, masses.values()) > -np.inf
+        mass = self._chosen(lambda option: masses.get(option, -np.inf), -np.inf)
+        return np.where(is_atom, mass, super().log_density(x))
+
+
+def _as_distribution(option: Any) -> Distribution:
+    if isinstance(option, Distribution):
+        return option
+    return Point(option) if has_unknowns(option) or isinstance(option, list) else Pmf([option])
+
+
+def _is_covered(selector: Expression, options: Mapping[Any, Any]) -> bool:
+    """Whether every value has an option. It raises if one that is known to be possible has none."""
+    source = selector.children[0] if isinstance(selector, Index) else selector
+    lower, upper = source.range
+    if source.is_event:
         possible: Any = [False, True]
-    elif not isinstance(selector, Variable):
-        return
-    elif selector.table is not None:
-        possible = selector.table.tolist()
-    elif selector.is_discrete and selector.range[1] - selector.range[0] < _MOST_CHECKED:
-        possible = range(int(selector.range[0]), int(selector.range[1]) + 1)
-    else:
+    elif isinstance(source, Variable) and source.table is not None:
+        possible = source.table.tolist()
+    elif is_always_whole(source) and upper - lower < _MOST_CHECKED:
+        possible = range(int(lower), int(upper) + 1)
+    elif isinstance(source, Variable):
         raise PlainBayesError(f"{selector} has too many values to choose by. Use pb.where.")
+    else:
+        return False
     numbers = np.array([key for key in options if isinstance(key, int | float)], dtype=float)
     for value in possible:
         is_near = isinstance(value, float) and np.isclose(numbers, value, 1e-12, 0).any()
-        if value not in options and not is_near:
-            raise PlainBayesError(
-                f"{selector} can be {as_formula(value)}, but choose has no option for that. "
-                "Give one for every value."
-            )
+        if value in options or is_near:
+            continue
+        if source.children and not source.is_event:
+            return False
+        raise PlainBayesError(
+            f"{selector} can be {as_formula(value)}, but choose has no option for that. "
+            "Give one for every value."
+        )
+    return True

@@ -144,6 +144,7 @@ class Answer(OfDistribution):
     def __init__(self, distribution: Distribution, method: str, arguments: Any = ()) -> None:
         super().__init__(distribution, *[as_expression(argument) for argument in arguments])
         self.method = method
+        self.labels = next((c.labels for c in self.children if c.shape == self.shape), None)
         if distribution.event_shape and not self.arguments:
             self.shape, self.row_axes = self.shape + distribution.event_shape, None
 

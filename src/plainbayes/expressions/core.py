@@ -87,10 +87,11 @@ class Expression(Node):
             np.argmin: Expression.argmin,
             np.shape: lambda value: value.shape,
             np.ndim: lambda value: value.ndim,
-            np.clip: lambda value, lower, upper: np.minimum(np.maximum(value, lower), upper),
+            np.clip: _clipped,
             np.stack: as_expression,
         }
-        if function not in translations or options:
+        takes_axis = function.__name__ in vars(Expression) and len(arguments) > 1
+        if function not in translations or options or takes_axis:
             raise PlainBayesError(
                 f"np.{function.__name__} cannot take the unknown `{self}`. "
                 "Wrap the call in pb.apply(fn, ...)."
@@ -120,10 +121,20 @@ class Expression(Node):
     def __matmul__(self, other: Any) -> Expression:
         from plainbayes.expressions.vectors import MatMul
 
+        check_order([self, other])
         return MatMul(self, as_expression(other))
 
     def __rmatmul__(self, other: Any) -> Expression:
+        check_order([self, other])
         return as_expression(other) @ self
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        if self.shape:
+            raise PlainBayesError(
+                f"`{self}` is unknown, so it is no array. For a dataframe X, write "
+                f"X.to_numpy() @ {self}; for a function of your own, use pb.apply(fn, ...)."
+            )
+        return boxed(self)
 
     def _reduced(self, operation: Any) -> Expression:
         from plainbayes.expressions.vectors import Total
@@ -245,6 +256,8 @@ class Call(Expression):
         super().__init__(children, broadcast_shape(children))
         self.function, self.row_axes = function, (0,) * len(children)
         self.is_event = function in COMPARISONS or function in CONNECTIVES
+        if function is np.where:
+            self.is_event = children[1].is_event and children[2].is_event
         self.labels = next((c.labels for c in children if c.labels and c.shape == self.shape), None)
         # NumPy adds booleans as `or`, and refuses to subtract them.
         self._counts_events = not self.is_event and function is not np.where
@@ -364,7 +377,13 @@ def as_one_value(key: Any) -> Any:
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Expression:
     """`if_true` where the event holds, and `if_false` where it does not."""
-    return Call.of(np.where, condition, if_true, if_false)
+    condition = as_expression(condition)
+    return Call.of(np.where, condition if condition.is_event else condition != 0, if_true, if_false)
+
+
+def _clipped(value: Any, lower: Any, upper: Any) -> Expression:
+    value = value if lower is None else np.maximum(value, lower)
+    return value if upper is None else np.minimum(value, upper)
 
 
 def in_order(variables: Iterable[Variable]) -> list[Variable]:

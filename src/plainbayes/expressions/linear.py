@@ -14,6 +14,7 @@ from plainbayes.expressions.core import (
     Stack,
     Variable,
     as_expression,
+    where,
 )
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.vectors import Index, MatMul, Total
@@ -127,7 +128,10 @@ def _split_call(node: Call, parts: tuple[Any, ...], unknowns: Set[Variable]) -> 
     if function is np.divide:
         return scaled(0, 1 / children[1])
     if function is np.where:
-        return joined(scaled(1, children[0] * 1.0), scaled(2, 1.0 - children[0]))
+        case = children[0]
+        if not case.variables.isdisjoint(unknowns):
+            return None
+        return joined(_only_where(case, parts[1]), _only_where(~case, parts[2]))
     if function is not np.multiply:
         return None
 
@@ -136,6 +140,23 @@ def _split_call(node: Call, parts: tuple[Any, ...], unknowns: Set[Variable]) -> 
 
     multiplier = int(simplicity(children[1]) > simplicity(children[0]))
     return scaled(1 - multiplier, children[multiplier])
+
+
+def _only_where(case: Expression, pieces: Pieces) -> Pieces:
+    """The pieces, and 0 where the case fails, even if they are infinite or undefined there."""
+    kept = []
+    for piece in pieces or ():
+        weights, factor = piece.weights, piece.factor
+        if isinstance(case, Constant):
+            weights = np.where(case.value[..., None] if piece.is_matrix else case.value, weights, 0)
+        elif not np.isfinite(weights).all():
+            if piece.is_matrix:
+                return None
+            weights, factor = np.ones(()), piece.coefficient
+        if case.variables or factor.shape:
+            factor = where(case, factor, 0)
+        kept.append(piece._replace(weights=weights, factor=factor))
+    return None if pieces is None else kept
 
 
 def _split_product(node: MatMul, parts: tuple[Any, ...], unknowns: Set[Variable]) -> Pieces:
@@ -175,7 +196,7 @@ def _mixed(mixer: Array, pieces: list[Piece]) -> Pieces:
             mixed.append(Piece(None, None, np.ones(()), offset))
         elif variable is None or not variable.shape:
             mixed.append(piece._replace(weights=mixer @ np.broadcast_to(piece.weights, size)))
-        elif np.array_equal(piece.positions, np.arange(variable.shape[0])):
+        elif size == variable.shape[0] and np.array_equal(piece.positions, np.arange(size)):
             weights = mixer if np.all(piece.weights == 1) else mixer * piece.weights
             mixed.append(Piece(variable, None, weights, piece.factor))
         elif size * variable.shape[0] <= _LARGEST_MATRIX:

@@ -12,7 +12,7 @@ from plainbayes.expressions.core import Expression, Stack
 from plainbayes.expressions.labels import as_labels, lookup_key
 from plainbayes.expressions.points import Points
 from plainbayes.expressions.spans import Span
-from plainbayes.expressions.vectors import Index
+from plainbayes.expressions.vectors import Index, Position
 from plainbayes.numerics import Array
 
 
@@ -20,37 +20,53 @@ def pick(vector: Expression, key: Any) -> Expression:
     """`vector[key]`: by label where the vector has labels, else by position."""
     if not vector.shape:
         raise PlainBayesError(f"`{vector}` is a single unknown. Declare a group with .each(n).")
-    if isinstance(key, Expression):
-        return Index.of(vector, key if vector.labels is None else _PositionOf(key, vector))
+    if not isinstance(key, Expression):
+        if isinstance(key, tuple) and not (vector.labels and key in vector.labels):
+            return _pick_cells(vector, key)
+        return vector.at(_positions(vector, key))
+    if key.is_event and key.shape == vector.shape[:1]:
+        raise PlainBayesError(
+            f"An unknown mask would pick an unknown number of members of `{vector}`. "
+            f"Use pb.where({key}, {vector}, 0)."
+        )
+    is_position = vector.labels is None or isinstance(key, Position)
+    return Index.of(vector, key if is_position else _PositionOf(key, vector))
+
+
+def _positions(vector: Expression, key: Any) -> Array:
+    size = vector.shape[0]
     if isinstance(key, slice):
-        return vector.at(np.arange(vector.shape[0])[key])
-    if isinstance(key, tuple) and not (vector.labels and key in vector.labels):
-        return _pick_cells(vector, key)
-    return vector.at(positions_of(key, vector.labels, vector.shape[0], f"`{vector}`"))
+        positions = np.arange(size)[key]
+    else:
+        positions = positions_of(key, vector.labels, size, f"`{vector}`")
+    if not positions.size:
+        raise PlainBayesError(f"{key} picks no member of `{vector}`. Pick at least one.")
+    return positions
 
 
 def _pick_cells(table: Expression, key: tuple[Any, ...]) -> Expression:
     """`table[rows, columns]`, as NumPy means it."""
-    if not 0 < len(key) <= table.ndim:
+    if len(key) != 2 or table.ndim < 2:
         raise PlainBayesError(f"`{table}` has shape {table.shape}, so {key} is no index of it.")
-    rows, rest = table[key[0]], key[1] if len(key) == 2 else key[1:]
-    if len(key) == 1:
-        return rows
-    if rows.ndim < table.ndim:
-        return rows[rest]
-    if len(key) > 2 or any(isinstance(each, Expression) and each.shape for each in key):
+    rows, columns = key
+    if table[rows].ndim < table.ndim:
+        return table[rows][columns]
+    if isinstance(rows, Expression):
         raise PlainBayesError(f"`{table}` cannot be indexed so. Pick one row at a time.")
-    places: Any = getattr(rows, "positions", None)
-    if isinstance(key[0], slice) or isinstance(rest, slice | Expression) or not np.ndim(rest):
+    places = _positions(table, rows)
+    # Two lists pair up; anything else takes the same columns from every row.
+    if isinstance(rows, slice) or isinstance(columns, slice | Expression) or not np.ndim(columns):
         used, which = np.unique(places, return_inverse=True)
-        return Stack(*[table.at(row)[rest] for row in used]).at(which)
-    pairs = np.stack(np.broadcast_arrays(places, positions_of(rest, None, table.shape[1], "A row")))
+        return Stack(*[table.at(row)[columns] for row in used]).at(which)
+    pairs = np.stack(np.broadcast_arrays(places, _positions(table.at(0), columns)))
     used, which = np.unique(pairs, axis=1, return_inverse=True)
     return Stack(*[table.at(row).at(column) for row, column in used.T]).at(which.ravel())
 
 
 def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str) -> Array:
     """The positions that one key, or an array of keys, stands for."""
+    if _is_mask(key, size) and not (labels and isinstance(labels[0], bool)):
+        return np.flatnonzero(key)
     if labels is not None:
         keys = as_labels(list(key) if isinstance(key, range) else key)
         items = keys.ravel().tolist()
@@ -65,8 +81,6 @@ def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str
                 "Check the spelling, or add the label to .each()."
             ) from None
     positions = np.asarray(key)
-    if positions.dtype == bool and positions.shape == (size,):
-        return np.flatnonzero(positions)
     is_whole = positions.dtype.kind in "iuf" and np.all(positions == np.floor(positions))
     if not is_whole or np.any((positions < -size) | (positions >= size)):
         raise PlainBayesError(
@@ -74,6 +88,11 @@ def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str
             f"{as_formula(positions)}. To pick by label, declare it with .each(labels)."
         )
     return positions.astype(np.intp) % size
+
+
+def _is_mask(key: Any, size: int) -> bool:
+    is_list = isinstance(key, list) or np.ndim(key) == 1
+    return is_list and len(key) == size and all(isinstance(x, bool | np.bool_) for x in key)
 
 
 class _PositionOf(Expression):

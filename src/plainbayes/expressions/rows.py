@@ -91,7 +91,7 @@ def row_constants(expression: Expression) -> list[Array] | None:
         seen.add(node)
         if isinstance(node, Constant):
             found.append(node.value)
-        elif isinstance(node, Index):
+        elif isinstance(node, Index) and node.children[0].ndim == 1 + inner:
             pending.append((node.children[1], 0))
         elif isinstance(node, MatMul) and node.children[0].ndim == 2:
             pending.append((node.children[0], 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ from plainbayes.expressions.core import (
     Call,
     Constant,
     Expression,
+    Stack,
     Variable,
     as_expression,
     is_call,
 )
 from plainbayes.expressions.functions import Apply
-from plainbayes.expressions.vectors import Index, Segments, Total
+from plainbayes.expressions.vectors import Index
 from plainbayes.expressions.whole import is_step
 
 _OPPOSITE = {
@@ -45,6 +47,22 @@ _INVERSES = {
     expit: (logit, 0, 1),
     logit: (expit, -np.inf, np.inf),
     ndtr: (ndtri, 0, 1),
+}
+# The slopes of a function in each of its arguments.
+_SLOPES: dict[Any, Callable[..., tuple[Any, ...]]] = {
+    np.exp: lambda x: (np.exp(x),),
+    np.log: lambda x: (1 / x,),
+    np.log1p: lambda x: (1 / (1 + x),),
+    np.sqrt: lambda x: (0.5 / np.sqrt(x),),
+    expit: lambda x: (expit(x) * expit(-x),),
+    logit: lambda x: (1 / (x * (1 - x)),),
+    ndtr: lambda x: (np.exp(-x * x / 2) / np.sqrt(2 * np.pi),),
+    np.negative: lambda x: (-1,),
+    np.add: lambda x, y: (1, 1),
+    np.subtract: lambda x, y: (1, -1),
+    np.multiply: lambda x, y: (y, x),
+    np.divide: lambda x, y: (1 / y, -x / y**2),
+    np.power: lambda x, y: (y * x ** (y - 1),),
 }
 # Each way of rounding, as floor(x + shift).
 _SHIFTS = {np.floor: 0.0, np.rint: 0.5}
@@ -179,6 +197,16 @@ def _undo(
     return None
 
 
+def derivative(expression: Expression, variable: Variable) -> Expression:
+    """The slope in the variable, for an expression that `limits_on` can solve for it."""
+    slope, node = as_expression(1), expression
+    while isinstance(node, Call):
+        place = int(variable not in node.children[0].variables)
+        slope = slope * _SLOPES[node.function](*node.children)[place]
+        node = node.children[place]
+    return slope
+
+
 def sign_of(expression: Expression) -> int:
     """+1 or −1 if the expression always has that sign, and 0 otherwise."""
     lower, upper = expression.range
@@ -190,22 +218,34 @@ def sign_of(expression: Expression) -> int:
 
 def may_vanish(expression: Expression) -> bool:
     """Whether the expression may be exactly zero with a chance above zero."""
-    return expression.range[0] <= 0 <= expression.range[1] and expression.fold(_is_often_zero)
+    return _spans_zero(expression) and expression.fold(_has_atoms)
 
 
-def _is_often_zero(node: Expression, *children: bool) -> bool:
-    if isinstance(node, Constant):
-        return not node.value.all()
+def _spans_zero(expression: Expression) -> bool:
+    if isinstance(expression, Constant) and expression.value.dtype != object:
+        return not expression.value.all()
+    return expression.range[0] <= 0 <= expression.range[1]
+
+
+def _has_atoms(node: Expression, *parts: bool) -> bool:
+    """Whether some one value may have a chance above zero."""
     if isinstance(node, Variable):
         return node.is_discrete
-    if node.is_event or isinstance(node, Apply) or is_step(node):
+    if node.is_event or isinstance(node, Apply | Constant) or is_step(node):
         return True
-    if is_call(node, np.add, np.subtract):
-        return all(children) or node.is_all_discrete
-    if isinstance(node, Call | Index | Total | Segments):
-        is_zero = any(children[:1] if isinstance(node, Index) else children)
-        return is_zero and not is_call(node, np.exp)
-    return any(zero for part, zero in zip(node.children, children, strict=True) if part.variables)
+    if is_call(node, np.multiply, np.divide, np.power):
+        zeros = [
+            has and _spans_zero(child) for child, has in zip(node.children, parts, strict=True)
+        ]
+        return all(parts) or zeros[0] or (zeros[1] and not is_call(node, np.divide))
+    if is_call(node, np.where):
+        return any(parts[1:])
+    if isinstance(node, Index):
+        return parts[0]
+    if isinstance(node, Call) and not is_call(node, np.maximum, np.minimum):
+        return all(parts)
+    is_picked = isinstance(node, Call | Stack)
+    return any(has for x, has in zip(node.children, parts, strict=True) if x.variables or is_picked)
 
 
 def _clipped(expression: Expression, least: float, greatest: float) -> Expression:

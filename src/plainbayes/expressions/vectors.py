@@ -92,6 +92,8 @@ class MatMul(Expression):
 
     def compute(self, points: Points, *values: Any) -> Any:
         left, right = self.children
+        # NumPy's product of booleans is `any`, and not a count.
+        values = tuple(x * 1.0 if x.dtype == bool else x for x in values)
         if isinstance(left, Constant):
             return np.tensordot(left.value, values[1], axes=1)
         rows, columns = "i" * (left.ndim - 1), "k" * (right.ndim - 1)
@@ -144,7 +146,7 @@ class Position(Expression):
             raise PlainBayesError(
                 f"`{self}` is a position, from 0, and not a label like {other!r}."
             )
-        if not isinstance(other, Integral) or not 0 <= int(other) < len(members) > 1:
+        if not isinstance(other, Integral) or len(members) < 2 or other not in range(len(members)):
             return super().__eq__(other)
         best, before, after = members[other], members[:other], members[int(other) + 1 :]
         return reduce(operator.and_, [best > x for x in before] + [best >= x for x in after])

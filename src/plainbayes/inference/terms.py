@@ -21,8 +21,10 @@ from plainbayes.distributions.symbolic import (
 )
 from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.whole import whole
 from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_difference
 
 
 class _OfChecked(OfDistribution):
@@ -66,14 +68,16 @@ class LogDensity(_OfChecked):
 
 
 class LogMass(_OfChecked):
-    """log P(lower ≤ value ≤ upper)."""
+    """log P(lower < value ≤ upper); a whole number may equal `lower` too."""
 
     def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
         lower, upper = values
         if is_constant(self.arguments[0], -np.inf):
             return batch._logcdf(upper)
         if is_constant(self.arguments[1], np.inf):
-            return batch._logsf(np.ceil(lower) - 1 if batch.is_discrete else lower)
+            return batch._logsf(np.ceil(lower) - 1 if batch._is_whole else lower)
+        if batch.is_discrete and not batch._is_whole:
+            return log_difference(batch._logcdf(upper), batch._logcdf(lower))
         return Truncated(batch, lower, upper).log_mass
 
     def write(self, *parts: Formula) -> Formula:
@@ -162,8 +166,9 @@ def may_be_invalid(distribution: Distribution) -> bool:
     for constraint, value in zip(constraints.values(), values, strict=True):
         if value.variables:
             lower, upper = value.range
-            is_open = not value.is_all_discrete
-            ends = np.clip([lower + 1e-300 * is_open, upper], -1e300, 1e300)
+            if lower == 0 and not may_vanish(value):
+                lower = 1e-300
+            ends = np.clip([lower, upper], -1e300, 1e300)
             if constraint.event_ndim or is_call(value, whole) or not constraint.holds(ends).all():
                 return True
     return False

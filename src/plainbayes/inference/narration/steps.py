@@ -44,8 +44,7 @@ _MOST_LINES = 30
 
 
 def declarations(graph: Any) -> list[Formula]:
-    unnamed = {v.name: v for v in graph.priors if v.name not in graph.names}
-    lines = [_declaration(graph, *pair) for pair in (graph.names | unnamed).items()]
+    lines = [_declaration(graph, name, quantity) for name, quantity in graph.names.items()]
     if len(lines) > _MOST_LINES:
         return [*lines[:10], words(f"and {len(lines) - 10:,} more")]
     return lines
@@ -118,6 +117,14 @@ def _fact(variable: Variable, data: Any) -> Formula:
         return line("{} = {}, with counts {}", variable, data.lower, data.counts)
     counts = _row_count(data), _row_count(data, data.lower != data.upper)
     return line("{1} values of {0}, with {2} censored", variable, *counts)
+
+
+def options_named(variable: Variable, chosen: Any, priors: dict[Variable, Any]) -> Step:
+    return Step(
+        f"The options of {variable} are not of one kind, so give each its own unknown",
+        line("{} = {}", variable, chosen),
+        *[line("{} ~ {}", *pair) for pair in priors.items()],
+    )
 
 
 def solved_for(variable: Variable, expression: Any, value: float, solution: Any) -> Step:

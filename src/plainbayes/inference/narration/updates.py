@@ -63,7 +63,8 @@ def updated(
     conditions = [*legend.unknowns(parents(posterior)), DATA]
     if isinstance(family, Beta | Gamma):
         sentence += ", since powers add)"
-        formulas = _powers(x, _STATISTICS[kinds[0]], sums, family, is_flat, legend)
+        meanings = _STATISTICS[kinds[0]][:: -1 if matches[0].slope.range[1] < 0 else 1]
+        formulas = _powers(x, meanings, sums, family, is_flat, legend)
     else:
         sentence += ", since precisions add)"
         formulas = _precisions(

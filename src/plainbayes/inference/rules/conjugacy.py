@@ -22,7 +22,7 @@ from plainbayes.distributions.symbolic import (
     support_of,
     uncut,
 )
-from plainbayes.expressions import Expression, Variable, as_expression
+from plainbayes.expressions import Expression, Variable, as_expression, where
 from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import greater, lesser, may_vanish
@@ -130,7 +130,17 @@ def match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None:
     owners = None
     if variable.shape:
         owners = Owners(np.broadcast_to(slopes[0].positions, term.shape or 1), variable.shape[0])
-    return Match(term, family, slope, offset, owners, (counts * a, counts * b))
+    return Match(term, family, slope, offset, owners, (_counted(term, a), _counted(term, b)))
+
+
+def _counted(term: Expression, statistic: Any) -> Expression:
+    """What each row adds. One that counts for nothing adds nothing, even if it is undefined."""
+    counts, statistic = unweighted(term)[0], as_expression(statistic)
+    if statistic.shape not in ((), term.shape):
+        statistic = statistic + np.zeros(term.shape)
+    if counts.range[0] > 0 or np.isfinite(statistic.range).all():
+        return counts * statistic
+    return where(counts == 0, 0, counts * statistic)
 
 
 def _summed(rows: Expression, found: Match) -> Expression:
@@ -167,7 +177,7 @@ def _update_kernel(
     posterior = _posterior(kernel, prior, a, b, is_flat=start is kernel.flat)
     if posterior is None:
         return False
-    marginal = _named_marginal(variable, prior, matches)
+    marginal = None if own.may_be_invalid else _named_marginal(variable, prior, matches)
     if marginal is None:
         drawn = [unweighted(term)[1].children[0] for term in likelihoods]
         if any(value.variables and value.shape for value in drawn):
@@ -212,6 +222,8 @@ def _named_marginal(
     """The density of the data as that of a family, where each member has just one observation."""
     term, family, slope, offset, owners, _ = matches[0]
     if len(matches) > 1 or not isinstance(term, LogDensity) or term.shape != variable.shape:
+        return None
+    if term.may_be_invalid:
         return None
     named = compound(prior, family, slope, offset) if owners is None or owners.is_one_each else None
     return None if named is None else LogDensity(named, term.value)

@@ -9,7 +9,7 @@ import numpy as np
 from plainbayes.distributions import Binomial, Poisson, Truncated
 from plainbayes.distributions.symbolic import support_of, uncut
 from plainbayes.expressions import Expression, Total, Variable, as_expression
-from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
+from plainbayes.expressions.solving import Limit, greater, lesser, limits_on, may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.conditionals.members import MemberPosterior
@@ -100,6 +100,9 @@ def thin(plan: Plan, variable: Variable) -> bool:
     if noticing.n is not variable or seen.shape != variable.shape or variable in chance.variables:
         return False
     if chance.range[0] < 0 or chance.range[1] > 1:
+        return False
+    # Thinning keeps a negative rate negative, but could bring a chance above 1 back under it.
+    if own.may_be_invalid and (isinstance(total, Binomial) or may_vanish(chance)):
         return False
     noticed: Any
     missed: Any

@@ -132,7 +132,8 @@ def update_largest(
             return False
         seen += float((counts + np.zeros(term.shape)).sum().range[0])
         largest = max(largest, density.value.range[1])
-    before = family.exponent if isinstance(family, PowerLaw) else getattr(family, "alpha", -1) + 1
+    # The power with which the prior falls.
+    before = family.alpha + 1 if isinstance(family, Pareto) else getattr(family, "exponent", 0)
     lower, upper = max(prior.support()[0], largest), prior.support()[1]
     if lower > upper - 1e-300 * (not variable.is_discrete) or lower <= 0:
         return False

@@ -16,6 +16,7 @@ from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator, LogMass
 from plainbayes.inference.traits import Traits
+from plainbayes.numerics import Array
 
 _MOST_STRETCHES = 5000
 
@@ -35,9 +36,8 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
         return False
     counter = DiscreteUniform(0, len(edges) - 2)
     stretch = variable_for(f"stretch of {variable}", counter)
-    ends = np.clip(edges, -1e300, 1e300)
     lower, upper, middle = (
-        Constant(x).at(stretch) for x in (edges[:-1], edges[1:], (ends[:-1] + ends[1:]) / 2)
+        Constant(x).at(stretch) for x in (edges[:-1], edges[1:], _inside(edges))
     )
     plan.replace([own], LogMass(prior, lower, upper))
     plan.unknowns[stretch], plan.guides[stretch] = None, counter
@@ -47,6 +47,14 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     plan.remove(Closed(variable, Truncated(base, lower, upper)))
     plan.say(narration.stretched, variable, stretch, edges)
     return True
+
+
+def _inside(edges: Array) -> Array:
+    """A point in each stretch. Far out, a log or a root in a comparison may be undefined."""
+    inner = edges[1:-1] if len(edges) > 2 else np.clip([0.0], *edges)
+    nudges = 1e-6 * np.where(inner == 0, 1, np.abs(inner))
+    ends = np.clip([inner[0] - nudges[0], *edges[1:-1], inner[-1] + nudges[-1]], *edges[[0, -1]])
+    return (ends[:-1] + ends[1:]) / 2
 
 
 def _edges(variable: Variable, terms: list[Expression]) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions import DiscreteUniform
-from plainbayes.expressions import Call, Expression, Total, Variable
+from plainbayes.expressions import Call, Expression, MatMul, Total, Variable
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.inference import narration
@@ -64,6 +64,8 @@ def with_subtotals(plan: Plan, expression: Expression) -> Expression:
     def visit(node: Expression, *children: Expression) -> Expression:
         if any(new is not old for new, old in zip(children, node.children, strict=True)):
             node = node.rebuilt(*children)
+        if isinstance(node, MatMul) and not node.shape:
+            node = (node.children[0] * node.children[1]).sum()
         if isinstance(node, Total) and is_wide(node) and node.is_all_discrete:
             (vector,) = node.children
             return by_halves(

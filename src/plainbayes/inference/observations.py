@@ -1,0 +1,136 @@
+"""The terms for the data of one variable, once the data are seen to be possible."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import as_formula
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.choice import Choice, ObservedChoice, Point
+from plainbayes.distributions.symbolic import concrete, members_of, support_of
+from plainbayes.errors import ImpossibleDataError, PlainBayesError
+from plainbayes.expressions import Constant, Expression, Points, Variable
+from plainbayes.expressions.whole import has_separate_values
+from plainbayes.inference.evidence import Data
+from plainbayes.inference.terms import (
+    LogDensity,
+    LogMass,
+    weighted,
+)
+from plainbayes.numerics import Array
+
+
+def data_terms(variable: Variable, distribution: Distribution, data: Data) -> list[Expression]:
+    """The log likelihood of the data, as a term for each kind of censoring."""
+    if isinstance(distribution, Choice) and distribution.is_mixed:
+        distribution = _as_likelihood(variable, distribution)
+    inner = len(distribution.event_shape)
+    rows = data.lower.shape[: data.lower.ndim - inner]
+    try:
+        shape = np.broadcast_shapes(rows, distribution.shape)
+    except ValueError:
+        shape = None
+    if shape != rows:
+        raise PlainBayesError(
+            f"The data for {variable} have shape {rows}, but its parameters have shape "
+            f"{distribution.shape}. Give one value for each."
+        )
+    if not math.prod(rows):
+        return []
+    _check_possible(variable, distribution, data)
+    if data.is_exact and data.counts is None and len(rows) < 2:
+        return [_checked(variable, LogDensity(distribution, Constant(data.lower, variable.name)))]
+    counts = np.ones(rows).ravel() if data.counts is None else data.counts.ravel()
+    lower, upper = (a.reshape(len(counts), *a.shape[len(rows) :]) for a in (data.lower, data.upper))
+    kinds = np.zeros(len(counts)) if data.is_exact else _kinds(lower, upper)
+    terms = []
+    for kind in np.unique(kinds[counts > 0]):
+        chosen = np.flatnonzero((kinds == kind) & (counts > 0))
+        members = members_of(distribution, chosen, rows)
+        if kind:
+            least = np.floor(lower[chosen]) + 1 if distribution._is_whole else lower[chosen]
+            bounds = _bound(least, variable), _bound(upper[chosen], variable)
+            term: Expression = LogMass(members, *bounds)
+        else:
+            term = LogDensity(members, Constant(lower[chosen], variable.name))
+        is_counted = np.any(counts[chosen] != 1)
+        terms.append(weighted(_checked(variable, term), counts[chosen] if is_counted else 1))
+    return terms
+
+
+def _as_likelihood(variable: Variable, choice: Choice) -> Choice:
+    points = [option.value for option in choice.options if isinstance(option, Point)]
+    if not all(map(has_separate_values, points)):
+        raise PlainBayesError(
+            f"{variable} cannot be observed, since one of its options is exactly a continuous "
+            "unknown. Give that option some noise, as in pb.Normal(m.x, 0.01)."
+        )
+    return ObservedChoice(choice.cases, choice.options)
+
+
+def _kinds(lower: Array, upper: Array) -> Array:
+    """0 for exact rows, and 1 to 4 for the kinds of censoring."""
+    return (lower != upper) * (1 + (lower == -np.inf) + 2 * (upper == np.inf))
+
+
+def _bound(values: Array, variable: Variable) -> Expression:
+    return Constant(values[0] if np.isinf(values).all() else values, variable.name)
+
+
+def _check_possible(variable: Variable, distribution: Distribution, data: Data) -> None:
+    """Refuse data that no value of the unknowns could explain."""
+    if variable.categories:
+        known = set(variable.categories)
+        is_wrong = np.reshape([label not in known for label in data.lower.flat], data.lower.shape)
+        why = f"it can be {as_formula(variable.categories)}"
+        _refuse_rows(variable, distribution, data, is_wrong, why)
+        return
+    lower, upper = (
+        edge.value
+        if isinstance(edge, Constant) and not distribution.event_shape
+        else edge.range[side]
+        for side, edge in enumerate(support_of(distribution))
+    )
+    slack = 1e-12 * np.abs(data.lower) if variable.table is not None else 0
+    is_exact = data.lower == data.upper
+    is_wrong = (data.upper + slack < lower) | (data.lower - slack > upper)
+    is_wrong |= np.where(is_exact, np.isinf(data.lower), data.lower >= upper)
+    if variable.is_discrete and variable.table is None:
+        is_wrong |= is_exact & (data.lower != np.floor(data.lower))
+    if is_wrong.any():
+        first = np.flatnonzero(is_wrong)[0]
+        ends = [
+            as_formula(np.broadcast_to(end, is_wrong.shape).flat[first]) for end in (lower, upper)
+        ]
+        kind = "a whole number from " if variable.is_discrete and variable.table is None else ""
+        why = f"it can be {kind}{ends[0]} to {ends[1]}"
+        _refuse_rows(variable, distribution, data, is_wrong, why)
+
+
+def _refuse_rows(
+    variable: Variable, distribution: Distribution, data: Data, is_wrong: Array, why: str
+) -> None:
+    if data.counts is not None and data.counts.shape == is_wrong.shape:
+        is_wrong = is_wrong & (data.counts > 0)
+    if is_wrong.any():
+        first = np.flatnonzero(is_wrong)[0]
+        lower, upper = as_formula(data.lower.flat[first]), as_formula(data.upper.flat[first])
+        is_exact = lower.text == upper.text
+        fact = f"{variable} = {lower}" if is_exact else f"{lower} < {variable} ≤ {upper}"
+        place = f" (at position {first})" if is_wrong.ndim else ""
+        raise ImpossibleDataError(
+            f"{fact}{place} is impossible under {variable} ~ {concrete(distribution)!r}: {why}. "
+            "Check the data, or the model."
+        )
+
+
+def _checked(variable: Variable, term: Any) -> Expression:
+    if not term.variables and not np.all(Points({}, 0)[term] > -np.inf):
+        raise ImpossibleDataError(
+            f"The data for {variable} are impossible under {concrete(term.distribution)!r}. "
+            "Check the data, or the model."
+        )
+    return term

@@ -1,0 +1,50 @@
+"""Conditioning on the exact value of a continuous expression, by solving it for one unknown."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import as_formula
+from plainbayes.errors import ImpossibleDataError, PlainBayesError
+from plainbayes.expressions import Expression, Variable, as_expression, in_order
+from plainbayes.expressions.linear import linear_pieces, slopes_of
+from plainbayes.expressions.solving import derivative, limits_on, may_vanish
+from plainbayes.inference import narration
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import (
+    Sealed,
+)
+
+
+def pin(plan: Plan, expression: Expression, value: float) -> None:
+    """Put the solution in the place of that unknown, whose density is divided by the slope."""
+    expression = plan.expand(expression)
+    if not expression.range[0] <= value <= expression.range[1]:
+        raise ImpossibleDataError(f"`{expression}` cannot be {as_formula(value)}. Check the data.")
+    candidates = [v for v in in_order(expression.variables) if not v.is_discrete and not v.shape]
+    for variable in reversed(candidates):
+        slopes = slopes_of(linear_pieces(expression, {variable}))
+        slope: Any = sum(piece.coefficient for piece in slopes)
+        if slopes and not may_vanish(slope):
+            rest = expression.substitute({variable: as_expression(0)})
+            return _solved(plan, expression, value, variable, (value - rest) / slope, slope)
+    for variable in reversed(candidates):
+        limits = limits_on(variable, expression > value) or []
+        if len(limits) == 1:
+            slope = derivative(expression, variable).substitute({variable: limits[0].bound})
+            return _solved(plan, expression, value, variable, limits[0].bound, slope)
+    raise PlainBayesError(
+        f"`{expression}` = {as_formula(value)} cannot be solved for one of its unknowns. Give it "
+        "some noise, as in m.y = pb.Normal(expression, 0.01), and observe that; or, if it has "
+        "cases, make it a pb.choose between distributions."
+    )
+
+
+def _solved(
+    plan: Plan, expression: Expression, value: float, variable: Variable, solution: Any, slope: Any
+) -> None:
+    plan.define(variable, solution)
+    plan.learn(Sealed(-np.log(abs(slope))))
+    plan.say(narration.solved_for, variable, expression, value, solution)

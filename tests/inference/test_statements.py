@@ -1,0 +1,176 @@
+"""Cases, readings, labels and repeats mean what they say, whichever rule meets them."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import plainbayes as pb
+
+norm = stats.norm
+
+
+@pytest.fixture
+def m():
+    return pb.Model()
+
+
+def test_an_option_that_is_not_chosen_may_be_undefined(m):
+    x, y = np.array([np.nan, 1, 2, 3]), np.array([1, 2, 0, 3])
+    m.a, m.b = pb.Normal(0, 1), pb.Normal(0, 1)
+    m.y = pb.Normal(m.a + pb.where(x > 0, m.b * x, 0), 1)
+    design = np.column_stack([np.ones(4), np.nan_to_num(x)])
+    truth = np.linalg.solve(design.T @ design + np.eye(2), design.T @ y)
+    assert m.given(y=y)["b"].mean() == pytest.approx(truth[1])
+
+
+def test_a_guarded_division_keeps_the_case_of_zero(m):
+    m.n, m.a, m.b = pb.DiscreteUniform(0, 2), pb.Normal(0, 1), pb.Normal(0, 1)
+    m.y = pb.Normal(m.b + pb.where(m.n, m.a / m.n, 0), 1)
+    truth = special.softmax(norm.logpdf(1, 0, np.sqrt([2, 3, 2.25])))
+    assert m.given(y=1)["n"].probs == pytest.approx(truth)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_choice_by_an_expression_keeps_every_option(m, step):
+    m.z, m.a, m.b = pb.Bernoulli(0.5).each(2), pb.Normal(0, 1), pb.Normal(0, 1)
+    count = step * (m.z[0] + m.z[1])
+    m.y = pb.Normal(m.b + pb.choose(count, {0: 0, step: m.a, 2 * step: 2 * m.a}), 1)
+    truth = special.softmax(np.log([1, 2, 1]) + norm.logpdf(3, 0, np.sqrt([2, 3, 6])))
+    assert m.given(y=3)[count].probs == pytest.approx(truth)
+
+
+def test_an_option_needs_valid_parameters_only_where_it_is_chosen(m):
+    m.claims = pb.Poisson(1)
+    m.total = pb.choose(m.claims > 0, {True: pb.Gamma(m.claims, rate=1), False: 0})
+    assert m.given()["total"].mean() == pytest.approx(1)
+
+
+def test_zeros_among_continuous_data_come_from_the_point(m):
+    m.p, m.rate = pb.Beta(1, 1), pb.Gamma(2, rate=1)
+    m.buys = pb.Bernoulli(m.p).each(5)
+    m.spent = pb.choose(m.buys, {0: 0, 1: pb.Exponential(rate=m.rate)})
+    post = m.given(spent=[0, 1.5, 0, 2, 0])
+    assert (post["p"].mean(), post["rate"].mean()) == pytest.approx((3 / 7, 4 / 4.5))
+
+
+def test_each_repeat_of_a_selector_draws_its_own_option(m):
+    m.z = pb.Bernoulli(0.5)
+    m.effect = pb.choose(m.z, {0: 0, 1: pb.Normal(0, 1)})
+    m.y = pb.Normal(m.effect, 1)
+    assert m.given(z=[1, 1, 0], y=[4, -4, 0])["effect"].mean() == pytest.approx([2, -2, 0])
+
+
+def test_a_fraction_can_stand_beside_a_count(m):
+    m.z = pb.Bernoulli(0.5)
+    m.x = pb.choose(m.z, {0: 0.5, 1: pb.Poisson(2)})
+    assert m.given()["x"].mean() == pytest.approx(1.25)
+    assert m.given(x=0.5)["z"].mean() == 0
+    with pytest.raises(pb.PlainBayesError, match="not whole"):
+        m.w = pb.Mixture([pb.Pmf([0.5]), pb.Poisson(2)])
+
+
+def test_a_table_of_fractions_can_be_censored(m):
+    m.h = pb.Bernoulli(0.5)
+    m.y = pb.choose(m.h, {0: pb.Pmf([0.5, 1.5]), 1: pb.Pmf([1.5, 2.5])})
+    assert m.given(y=pb.Censored(0.5, right=True))["h"].mean() == pytest.approx(2 / 3)
+    assert m.given(y=pb.Censored.between(1.5, 2.5))["h"].mean() == pytest.approx(1)
+
+
+def test_a_reading_is_solved_for_an_unknown_that_always_moves_it(m):
+    m.a, m.k, m.b = pb.Normal(0, 1), pb.Bernoulli(0.5), pb.Normal(3, 1)
+    m.y, m.either = m.a + m.k * m.b, pb.where(m.k, m.a, m.b)
+    both = norm.pdf(1, 3, 2**0.5)
+    assert m.given(y=1)["k"].mean() == pytest.approx(both / (both + norm.pdf(1)))
+    with pytest.raises(pb.PlainBayesError, match="cannot be solved"):
+        m.given(either=1)
+
+
+@pytest.mark.parametrize("value", [0, 1e-17, 1e-9, 3])
+def test_a_reading_has_its_density_however_small_it_is(m, value):
+    m.x = pb.LogNormal(0, 1)
+    m.y = np.log(m.x)
+    assert m.given(y=value).log_evidence == pytest.approx(norm.logpdf(value), abs=1e-12)
+
+
+def test_rows_that_an_unknown_picks_are_not_merged(m):
+    x = np.linspace(0, 3, 40)
+    y = np.random.default_rng(1).poisson(np.exp(x / 2))
+    m.k, m.a = pb.Bernoulli(0.5), pb.Normal(0, 1)
+    m.curves = [m.a * x, m.a * x**2]
+    m.y = pb.Poisson(np.exp(m.curves[m.k]))
+    a = np.linspace(-1, 1.5, 2001)
+    logs = [stats.poisson.logpmf(y, np.exp(np.outer(a, v))).sum(axis=1) for v in (x, x**2)]
+    truth = special.softmax(logs + norm.logpdf(a)).sum(axis=0) @ a
+    assert m.given(y=y)["a"].mean() == pytest.approx(truth)
+
+
+def test_a_stretch_is_judged_where_its_comparison_is_defined(m):
+    m.x = pb.Normal(10, 1)
+    m.y = pb.Bernoulli(pb.where(np.log(m.x) < np.log(10), 0.9, 0.1))
+    assert m.given(y=1).prob(m.x < 10) == pytest.approx(0.9)
+
+
+def test_repeats_under_labels_go_to_their_own_members(m):
+    pd = pytest.importorskip("pandas")
+    m.rate = pb.Gamma(1, rate=1).each(["a", "b"])
+    m.y = pb.Poisson(m.rate)
+    data = {"b": [30, 40], "a": [1, 2]}
+    for given in (data, pd.DataFrame(data)):
+        assert m.given(y=given)["rate"].mean() == pytest.approx([4 / 3, 71 / 3])
+    shuffled, ordered = pd.Series({"b": 1, "a": 0}), pd.Series({"a": 1, "b": 2})
+    for attempt in (
+        lambda: m.given(y=pb.Repeated(shuffled, [9, 1])),
+        lambda: pb.Censored(ordered, right=shuffled),
+        lambda: m.rate @ shuffled,
+    ):
+        with pytest.raises(pb.PlainBayesError, match="order"):
+            attempt()
+    with pytest.raises(pb.PlainBayesError, match="to_numpy"):
+        pd.DataFrame(data) @ m.rate
+
+
+def test_repeats_of_a_parent_are_refused_where_they_cannot_pair_up(m):
+    m.b, m.x, m.pair = pb.Normal(0, 1), pb.Normal(0, 1), pb.Poisson(2).each(2)
+    m.y, m.w = pb.Normal(m.b * m.x, 1), pb.Normal(m.b * m.pair.sum(), 1)
+    assert m.given(x=[1, 3], y=[1, 3])["b"].mean() == pytest.approx(10 / 11)
+    with pytest.raises(pb.PlainBayesError, match="many values"):
+        m.given(pair=[[1, 2], [3, 4]], w=[3, 7])
+    with pytest.raises(pb.PlainBayesError, match="share one x"):
+        m.given(x=1, y=[2, 2]).given(x=5)
+
+
+def test_a_product_of_events_counts_them(m):
+    m.z = pb.Bernoulli(0.5).each(3)
+    rows = np.array([[True, True, False], [True, True, True]])
+    assert m.given()[rows @ (m.z == 1)].mean() == pytest.approx([1, 1.5])
+
+
+def test_masks_and_positions_are_not_taken_for_labels(m):
+    m.t = pb.Normal([0, 10, 5], 1).each([2, 0, 1])
+    post = m.given()
+    assert post[m.t[[True, False, True]]].mean() == pytest.approx([0, 5])
+    assert post[pb.Normal(m.t, 1).mean()[0]].mean() == pytest.approx(10)
+    assert post.prob(m.t.argmax() == 1) > 0.99
+    with pytest.raises(pb.PlainBayesError, match="mask"):
+        m.t[m.t > 0]
+
+
+def test_a_parameter_of_length_one_counts_for_every_row(m):
+    m.rate = pb.Gamma(2, rate=1)
+    m.y = pb.Poisson(m.rate * np.array([2.0])).each(4)
+    assert m.given(y=[1, 2, 3, 4])["rate"] == pb.Gamma(12, rate=9)
+
+
+def test_closed_forms_give_no_mass_to_invalid_parameters(m):
+    m.p, m.scale, m.mu = pb.Pmf([0.5, 1.5]), pb.Pmf([-1, 1, 2]), pb.Normal(0, 1)
+    m.n, m.y = pb.Binomial(10, m.p), pb.Normal(m.mu, m.scale)
+    m.k = pb.Binomial(m.n, 0.5)
+    post = m.given(k=6, y=1)
+    assert (post["p"].mean(), post.prob(m.scale < 0)) == (0.5, 0)
+
+
+def test_a_parameter_in_two_unknowns_is_kept_valid_with_no_data(m):
+    m.a, m.b = pb.Uniform(0, 1), pb.Uniform(0, 1)
+    m.k = pb.Poisson(m.a - m.b)
+    post = m.given()
+    assert (post["a"].mean(), post["k"].mean()) == pytest.approx((2 / 3, 1 / 3))
