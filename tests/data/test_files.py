@@ -76,6 +76,7 @@ def test_each_form_gives_the_clean_totals(read, form):
 REFUSED = {
     CLEAN + "B,-1,5\n": r"Line 8 of .*won = '-1'.*whole number, 0 or more",
     CLEAN + "NA,3,2\n": r"Line 8 of .*won is more than times shown",
+    CLEAN + '"B" ,1,2\nC,3,2\n': r"Line 9 of .*won is more than times shown",
     CLEAN + "B,1,inf\n": r"Line 8 of .*'inf'",
     CLEAN + "B,x,\n": r"Line 8 of .*won must be",
     CLEAN + "B,1,2,3\n": r"Line 8 of .* has 4 cell",

@@ -154,3 +154,29 @@ def test_chunks_may_each_have_their_own_categories():
     arm = arrow.chunked_array([arrow.array(list(x)).dictionary_encode() for x in ("ab", "cb")])
     totals = read_totals(arrow.table({"arm": arm, "won": [1, 1, 0, 1]}), OUTCOMES)
     assert sums(totals, "wins") == {"a": 1, "b": 2, "c": 0}
+
+
+def test_huge_integers_are_measurements_but_not_counts(as_frame):
+    frame = as_frame(arm=list("aab"), won=[0, 0, 0], shown=[2**62] * 3, x=[2**60, 3 * 2**60, 1])
+    assert read_totals(frame, SPREAD).sums["mean"].tolist() == [2**61, 1]
+    with pytest.raises(LimitError, match="'shown' adds up to"):
+        read_totals(frame, COUNTS)
+
+
+def test_a_relation_with_one_name_twice_is_refused():
+    import duckdb
+
+    with pytest.raises(PlainBayesError, match="Two columns"):
+        read_totals(duckdb.sql("SELECT 'a' AS arm, 1 AS won, 0 AS won"), OUTCOMES)
+
+
+def test_labels_stored_as_bytes_are_read_as_text():
+    table = arrow.table({"arm": ["é".encode()], "won": [1]})
+    assert read_totals(table, OUTCOMES).labels == [("é",)]
+
+
+def test_rows_are_counted_where_no_number_is_asked_for(as_frame):
+    assert sums(read_totals(as_frame(arm=list("aba")), Request(["arm"])), "rows") == {
+        "a": 2,
+        "b": 1,
+    }

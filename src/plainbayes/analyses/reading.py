@@ -27,7 +27,7 @@ def is_table(data: Any) -> bool:
 def as_several(data: Any) -> Iterable[Any]:
     """Typed numbers, of which there may be just one."""
     is_several = isinstance(data, Iterable) and getattr(data, "shape", None) != ()
-    return data if is_several and not isinstance(data, str) else [data]
+    return data if is_several and not isinstance(data, str | bytes | dict) else [data]
 
 
 def refuse_table_options(**options: Any) -> None:

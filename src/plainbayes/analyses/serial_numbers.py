@@ -72,7 +72,7 @@ def serials(
 def _check(seen: dict[int, int], prior: str, cap: int | None, without_replacement: bool) -> None:
     if not seen:
         raise PlainBayesError("Give at least one serial number.")
-    if prior not in _EXPONENTS:
+    if str(prior) not in _EXPONENTS:
         raise PlainBayesError(f"The prior must be 'uniform' or 'power', not {prior!r}.")
     if cap is not None and max(seen) > cap:
         raise ImpossibleDataError(

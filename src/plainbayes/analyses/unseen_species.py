@@ -69,7 +69,7 @@ def species(
     counts = np.array(list(seen.values()), float)
     cap = if_given(max, "The most species that could exist", POSITIVE_COUNT)
     evenness = None
-    if concentration != "learn":
+    if str(concentration) != "learn":
         evenness = checked(concentration, "The concentration, unless it is 'learn',", POSITIVE)
     _check(len(seen), counts.sum(), cap)
 

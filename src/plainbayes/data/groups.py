@@ -18,8 +18,9 @@ class Groups:
 
     def __init__(self, keys: Sequence[Sequence[Any]]) -> None:
         names = [tuple(as_text(cell).strip() for cell in row) for row in keys]
-        order = {word: _natural(word) for word in {word for name in names for word in name}}
-        self.labels = sorted(set(names), key=lambda name: [order[word] for word in name])
+        words = sorted(dict.fromkeys(word for name in names for word in name), key=_natural)
+        rank = {word: i for i, word in enumerate(words)}
+        self.labels = sorted(dict.fromkeys(names), key=lambda name: [rank[word] for word in name])
         place = {label: i for i, label in enumerate(self.labels)}
         self._group_of = np.array([place[name] for name in names], int)
 
@@ -50,7 +51,11 @@ def note_look_alikes(labels: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     for column in zip(*labels, strict=True):
         first_like: dict[str, str] = {}
         for word in column:
-            plain = "".join(unicodedata.normalize("NFKC", word).casefold().split()).rstrip(".")
+            plain = (
+                "".join(unicodedata.normalize("NFKC", word).casefold().split())
+                .strip('"')
+                .rstrip(".")
+            )
             if (other := first_like.setdefault(plain, word)) != word:
                 return (
                     f"{other!r} and {word!r} look alike, but are spelled differently, and are "

@@ -35,7 +35,7 @@ class Rows:
                 raise PlainBayesError(f"{name!r} holds lists or records. Give one value a cell.")
             if self.dtypes[cell] == nw.Duration:
                 raise PlainBayesError(f"{name!r} holds durations. Give numbers, such as seconds.")
-        self._is_duckdb = frame.implementation.is_duckdb()
+        self._engine = frame.implementation
         self._kinds = {role: kind for role, (_, kind) in request.numbers.items()}
         self._texts = {r: c for r, c in self.cell_of.items() if cells.is_text(self.dtypes[c])}
         self.notation = choose_notation(self._sample(frame), source.separator, options.decimal)
@@ -48,13 +48,7 @@ class Rows:
         if self._texts:
             words = {role: cells.as_words(nw.col(cell)) for role, cell in self._texts.items()}
             frame = frame.with_columns(**words)
-        # Floats, since sums of small integers wrap and Spark cannot sum booleans.
-        numbers = {
-            role: cells.parsed(nw.col(role), kind, self.notation)
-            if role in self._texts
-            else nw.col(self.cell_of[role]).cast(nw.Float64)
-            for role, kind in self._kinds.items()
-        }
+        numbers = {role: self._as_float(role) for role in self.cell_of}
         return frame.with_columns(**numbers) if numbers else frame
 
     def read_sound(self, frame: Any) -> Any:
@@ -87,13 +81,23 @@ class Rows:
         return cells.every(self._is_empty(column, is_label=True) for column in self.dtypes)
 
     def _is_empty(self, column: str, is_label: bool) -> Any:
-        dtype = self.dtypes[column]
-        return cells.is_missing(nw.col(column), dtype, is_label=is_label, is_duckdb=self._is_duckdb)
+        dtype, is_duckdb = self.dtypes[column], self._engine.is_duckdb()
+        return cells.is_missing(nw.col(column), dtype, is_label=is_label, is_duckdb=is_duckdb)
+
+    def _as_float(self, role: str) -> Any:
+        """Floats, since sums of small integers wrap and Spark cannot sum booleans."""
+        if role in self._texts:
+            return cells.parsed(nw.col(role), self._kinds[role], self.notation)
+        cell = self.cell_of[role]
+        # PyArrow refuses to cast an integer past 2^53, but it will divide one.
+        must_divide = self._engine.is_pyarrow() and self.dtypes[cell].is_integer()
+        return (nw.col(cell) / 1 if must_divide else nw.col(cell)).cast(nw.Float64)
 
     def _number(self, role: str) -> Any:
-        """Integers are compared as they are, which is quicker than as floats."""
+        """Counts that are integers are compared as they are, which is quicker than as floats."""
         cell = self.cell_of[role]
-        return nw.col(cell if self.dtypes[cell].is_integer() else role)
+        is_integer_count = self._kinds[role].is_whole and self.dtypes[cell].is_integer()
+        return nw.col(cell if is_integer_count else role)
 
     def _sample(self, frame: Any) -> list[tuple[Any, Any]]:
         """The first cells that are numbers written as text, each with its kind."""

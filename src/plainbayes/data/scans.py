@@ -26,21 +26,28 @@ T = TypeVar("T")
 
 def with_frame(source: Source, use: Callable[[Any], T]) -> T:
     """`use(frame)`. If no column is wanted, the frame keeps its own names."""
-    if not isinstance(source.table, Files):
+    if isinstance(source.table, Files):
+        return _with_files(source, source.table, use)
+    try:
         return use(_with_cells(_lazy(source.table), source))
+    except nw.exceptions.DuplicateError:
+        raise PlainBayesError("Two columns of the table have one name. Rename one.") from None
+
+
+def _with_files(source: Source, files: Files, use: Callable[[Any], T]) -> T:
     import duckdb
 
-    settings: dict[str, Any] = {**_OFFLINE, "temp_directory": str(source.table.folder)}
+    settings: dict[str, Any] = {**_OFFLINE, "temp_directory": str(files.folder)}
     try:
         with duckdb.connect(config=settings) as engine:
             engine.execute("SET enable_progress_bar = false")
             if not source.sheets:
-                return use(_with_cells(_parquet(engine, source.table), source))
+                return use(_with_cells(_parquet(engine, files), source))
             if all(sheet.is_plain for sheet in source.sheets):
                 # The copy then either mends the flaw, or names its line.
                 with suppress(duckdb.Error):
                     return use(_text(engine, source.sheets, source))
-            folder = source.table.folder
+            folder = files.folder
             copies = [sheet.tidy_copy(folder / f"{i}.csv") for i, sheet in enumerate(source.sheets)]
             return use(_text(engine, copies, source))
     except duckdb.Error as error:
@@ -48,10 +55,7 @@ def with_frame(source: Source, use: Callable[[Any], T]) -> T:
 
 
 def _lazy(data: Any) -> Any:
-    try:
-        frame = nw.from_native(data, pass_through=True)
-    except nw.exceptions.DuplicateError:
-        raise PlainBayesError("Two columns of the table have one name. Rename one.") from None
+    frame = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise PlainBayesError(
             f"The data must be a dataframe or the path of a file, not a {type(data).__name__}."

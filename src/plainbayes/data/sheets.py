@@ -27,7 +27,7 @@ class Sheet(NamedTuple):
 
     path: Path
     name: str
-    rows: Callable[[], Lines]
+    rows: Callable[..., Lines]
     separator: str | None
     header_line: int
     header: list[str]
@@ -38,9 +38,9 @@ class Sheet(NamedTuple):
         """Whether DuckDB can scan it in place. It counts the lines of a title in its own way."""
         return self.separator is not None and self.encoding is None and self.header_line == 1
 
-    def body(self) -> Lines:
-        """The rows under the header."""
-        return (row for row in self.rows() if row[0] > self.header_line)
+    def body(self, is_strict: bool = True) -> Lines:
+        """The rows under the header. Unless `is_strict`, stray quotes are let pass."""
+        return (row for row in self.rows(is_strict=is_strict) if row[0] > self.header_line)
 
     def even_rows(self) -> Iterator[list[str]]:
         """The rows under the header, each as wide as it is."""
@@ -184,4 +184,4 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
-    return str(value)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

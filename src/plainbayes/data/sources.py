@@ -67,8 +67,8 @@ class Source:
         """The last row of a text file, if its wanted cells start with these, punctuation aside."""
         for sheet in self.sheets[-1:]:
             positions = find_columns(self.wanted[: len(texts)], sheet.header, sheet.name)
-            for _, row in deque(sheet.body(), 1):
-                last = "".join(row[i] for i in positions)
+            for _, row in deque(sheet.body(is_strict=False), 1):
+                last = "".join(_picked(row, positions))
                 if re.sub(r"\W", "", last) == re.sub(r"\W", "", "".join(texts)):
                     return row
         return []
@@ -76,10 +76,14 @@ class Source:
     def _find_line(self, texts: list[str]) -> str:
         for sheet in self.sheets:
             positions = find_columns(self.wanted, sheet.header, sheet.name)
-            for line, row in islice(sheet.body(), _ROWS_SEARCHED_FOR_LINE):
-                if [cell.strip() for i in positions for cell in row[i : i + 1]] == texts:
+            for line, row in islice(sheet.body(is_strict=False), _ROWS_SEARCHED_FOR_LINE):
+                if _picked(row, positions) == texts:
                     return f"Line {line} of {sheet.name}"
         return "A row"
+
+
+def _picked(row: list[str], positions: list[int]) -> list[str]:
+    return [row[i].strip() for i in positions if i < len(row)]
 
 
 @contextmanager

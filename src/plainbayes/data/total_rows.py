@@ -60,10 +60,9 @@ def without_total(totals: Totals, source: Source, request: Request) -> Totals:
             if last_row:
                 raise PlainBayesError(f"{remark} {_ADVICE}")
             totals = totals._replace(notes=(*totals.notes, f"{remark} It is taken as data."))
-    for word in sorted({word for labels in totals.labels for word in labels}):
-        if _is_called([word], _SURELY_A_TOTAL) or (
-            _is_called([word], _PERHAPS_A_TOTAL) and _is_subtotal(word, totals, table)
-        ):
+    words = {word for labels in totals.labels for word in labels[: len(request.labels)]}
+    for word in sorted(word for word in words if _is_called([word], _NAMES)):
+        if _is_called([word], _SURELY_A_TOTAL) or _is_subtotal(word, totals, table):
             raise PlainBayesError(f"The row called {word!r} looks like a total. {_ADVICE}")
     return totals
 

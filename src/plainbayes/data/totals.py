@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from plainbayes.data.groups import note_look_alikes
-from plainbayes.data.request import Options, Request, Totals
+from plainbayes.data.request import LARGEST_COUNT, Options, Request, Totals
 from plainbayes.data.short_files import totals_if_short
 from plainbayes.data.sources import Source, located
 from plainbayes.data.total_rows import without_total
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import LimitError, PlainBayesError
 
 
 def read_totals(
@@ -26,6 +26,7 @@ def read_totals(
             request = request(_header(Source(table, [], settings)))
         source = Source(table, request.columns, settings)
         totals = totals_if_short(source, request, settings) or _in_engine(source, request, settings)
+        _check_counts(totals, request)
         if not settings.keep_totals:
             totals = without_total(totals, source, request)
     return totals._replace(notes=totals.notes + note_look_alikes(totals.labels))
@@ -37,6 +38,15 @@ def _as_options(options: dict[str, Any]) -> Options:
             f"There is no option {name!r}. Those for reading are {', '.join(Options._fields)}."
         )
     return Options(**options)
+
+
+def _check_counts(totals: Totals, request: Request) -> None:
+    for role, (name, kind) in request.numbers.items():
+        if kind.is_whole and totals.sums[role].max() > LARGEST_COUNT:
+            raise LimitError(
+                f"{name!r} adds up to {totals.sums[role].max():.4g} in one group, and a count may "
+                f"be at most {LARGEST_COUNT:.4g}. Check that the column holds counts."
+            )
 
 
 def _header(source: Source) -> list[str]:
