@@ -73,3 +73,13 @@ def test_a_table_becomes_any_kind_of_frame(kind):
 def test_an_unknown_kind_of_frame_is_refused():
     with pytest.raises(PlainBayesError, match="'pandas', 'polars'"):
         Table(ROWS).to_frame("excel")
+
+
+def test_a_very_narrow_interval_lends_its_digits_only_to_what_is_near_it():
+    rows = {
+        "pole": {"mean": 1e-5 / 3, "sd": 1e-3 / 3, "lower": 0.0, "upper": 3e-25},
+        "far": {"mean": 1.7e9 + 1 / 3, "sd": 1.0, "lower": 1.7e9 - 1, "upper": 1.7e9 + 2},
+    }
+    _, pole, far = Table(rows).cells()
+    assert [float(cell) for cell in pole[1:]] == [3.333333e-6, 3.333333e-4, 0, 3e-25]
+    assert far[1:3] == ["1700000000.33", "1.00"]

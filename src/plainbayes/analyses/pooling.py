@@ -22,6 +22,7 @@ _ASSUMED = (
     "the groups' rates come from one Beta distribution, whose mean is uniform from 0 to 1 and "
     "whose strength, in trials, is LogNormal(4, 3): likely anywhere from 0.4 to 7,600."
 )
+_POPULATION = ("mean", "strength")
 
 
 def pool(
@@ -30,7 +31,7 @@ def pool(
     group: str,
     successes: str,
     trials: str | None = None,
-    tol: float | None = None,
+    tol: float | None = 1e-3,
     interval: float = 0.9,
     **reading: Any,
 ) -> Pooled:
@@ -43,7 +44,8 @@ def pool(
     group, successes, trials
         Its columns. Without `trials`, a row is one trial.
     tol
-        The error allowed, in standard deviations. See `Model`.
+        The error allowed, in standard deviations. The default is about what the table shows;
+        None aims as a `Model` does by default.
     reading
         See `plainbayes.data.request.Options`.
 
@@ -90,7 +92,7 @@ class Pooled(Result):
     @cached_property
     def population(self) -> Table:
         """The "mean" of all groups' rates, and the "strength" of the pull toward it, in trials."""
-        mean, strength = (self._describe([x], self.posterior[x]) for x in ("mean", "strength"))
+        mean, strength = (self._describe([x], self.posterior[x]) for x in _POPULATION)
         return self._table(mean | strength)
 
     @property
@@ -104,15 +106,30 @@ class Pooled(Result):
             f"{self.population['strength']['median']:,.0f} more trials."
         )
 
-    def _rows(self) -> Rows:
-        # Groups with the same counts have one posterior between them.
-        counts = np.column_stack([self._wins, self._tries]).astype(int)
+    @cached_property
+    def _distinct(self) -> tuple[Any, Any, Any]:
+        """Groups with the same counts share a posterior.
+
+        This gives the first of each such set, their posteriors, and which set each group is in.
+        """
+        counts = np.column_stack([self._wins, self._tries])
         _, first, which = np.unique(counts, axis=0, return_index=True, return_inverse=True)
-        labels = [self._labels[i] for i in first]
-        raw = np.where(self._tries > 0, self._raw, None)
-        data = {"raw": raw[first], "successes": counts[first, 0], "trials": counts[first, 1]}
-        distinct = self._describe(labels, self.posterior[self._rate[labels]], **data)
-        return {name: distinct[labels[i]] for name, i in zip(self._labels, which, strict=True)}
+        return first, self.posterior[self._rate[[self._labels[i] for i in first]]], which
+
+    @cached_property
+    def _error(self) -> float:
+        _, rates, _ = self._distinct
+        return max(rates.quantile_error, *(self.posterior[x].error for x in _POPULATION))
+
+    def _rows(self) -> Rows:
+        first, rates, which = self._distinct
+        data = {
+            "raw": np.where(self._tries > 0, self._raw, None)[first],
+            "successes": self._wins[first].astype(int),
+            "trials": self._tries[first].astype(int),
+        }
+        rows = list(self._describe([str(i) for i in first], rates, **data).values())
+        return {label: rows[i] for label, i in zip(self._labels, which, strict=True)}
 
     def _facts(self) -> dict[str, Any]:
         return {"population": self.population.rows}

@@ -138,7 +138,7 @@ def compare(data: tuple[str, ...], **options: Any) -> analyses.Result:
 @_column("--group", "The name of the group.", required=True)
 @_column("--successes", "Yes or no, or a number of successes.", required=True)
 @_column("--trials", "The number of trials. Without it, a row is one trial.")
-@click.option("--tol", metavar="E", help="The error allowed, in sd. [default: aim at 1e-6]")
+@click.option("--tol", metavar="E", help="The error allowed, in sd. [default: 0.001]")
 @_reads_a_file
 @answers
 def pool(**options: Any) -> analyses.Result:

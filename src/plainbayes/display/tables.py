@@ -12,6 +12,7 @@ from plainbayes.display.text import last_place, printable, rounded, width
 _MOST_ROWS = 40
 _ROWS_AT_EACH_END = 10
 _DIGITS_OF_SPREAD = 3
+_MOST_DIGITS = 7
 _GAP = "…"
 
 
@@ -128,8 +129,14 @@ class Table(Mapping):
 
     def shown(self, label: Any, column: str) -> str:
         """One number as the table prints it."""
+        row = self.rows[label]
         place = None if column in self.unscaled else self._last_sure_place(label)
-        return rounded(self.rows[label].get(column), place)
+        # A number far outside a very narrow interval has no use for that interval's digits.
+        value = _as_float(row.get(column))
+        distance = min(abs(value - _as_float(row.get("lower"))), abs(value))
+        if place is not None and 0 < distance < math.inf:
+            place = max(place, min(last_place(distance, _MOST_DIGITS), 0))
+        return rounded(row.get(column), place)
 
     def _cells_of(self, label: Any, columns: list[str]) -> list[str]:
         return [printable(label), *(self.shown(label, column) for column in columns)]
