@@ -170,6 +170,8 @@ def test_a_scaled_count_is_a_prior(step):
         (lambda: pb.Normal(np.zeros(2), 1) + np.zeros(3), "broadcast"),
         (lambda: pb.Normal().sum_of(1.5), "whole number"),
         (lambda: pb.Normal().map(np.log), "NaN"),
+        (lambda: POISSON.map(np.log), "not finite at 0"),
+        (lambda: POISSON.map(3), "function"),
         (lambda: pb.PowerLaw(2).map(np.cos), "Truncate"),
     ],
 )
@@ -211,3 +213,24 @@ def test_counts_too_wide_to_list_are_not_off_by_half_a_step():
 def test_a_sum_of_many_draws_keeps_its_tails():
     x = np.array([12.0, 20, 33])
     assert_allclose(pb.Uniform(0, 1).sum_of(64).cdf(x), stats.irwinhall(64).cdf(x), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda t: pb.Poisson(t) * (t - 1),
+        lambda t: t - pb.PowerLaw(t + 2),
+        lambda t: (pb.Pmf([0.5, 2]) + t) * (t - 1),
+        lambda t: pb.Mixture([pb.Poisson(t) / 2, pb.Poisson(1)]),
+        lambda t: pb.StudentT(t) + pb.Beta(2, 3),
+    ],
+)
+def test_a_batch_of_results_agrees_with_its_members(make):
+    t = np.array([0.4, 1.5, 3.0])
+    for ask in (lambda d: d.prob_lt(1), lambda d: d.quantile(0.9995), lambda d: d.cdf(1)):
+        assert_allclose(ask(make(t)), [ask(make(one)) for one in t.tolist()], rtol=1e-7, atol=1e-12)
+
+
+def test_less_than_leaves_out_a_value_that_is_not_whole():
+    count = pb.PowerLaw(2.5)
+    assert (count / 3).prob_lt(1) == pytest.approx(count.cdf(2))

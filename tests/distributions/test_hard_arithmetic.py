@@ -122,3 +122,12 @@ def test_a_count_plus_a_bounded_draw_is_integrated_across_its_kinks():
 def test_draws_from_a_cut_sum_follow_its_cdf():
     cut = (pb.Gamma(2, rate=1) + pb.Normal()).truncate(1, 3)
     assert stats.kstest(cut.sample(500, rng=0), cut.cdf).pvalue > 0.01
+
+
+def test_a_weight_that_overflows_is_followed_or_refused():
+    assert pb.Normal().reweight(lambda x: np.exp(50 * x)).mean() == pytest.approx(50)
+    assert pb.Poisson(3).reweight(lambda k: 1000.0**k).mean() == pytest.approx(3000)
+    with pytest.raises(pb.ImproperError):
+        pb.StudentT(300).reweight(np.exp)
+    with pytest.raises(pb.PlainBayesError, match="overflows"):
+        pb.Kde([0.0, 1.0], bandwidth=1).reweight(lambda x: np.exp(50 * x))

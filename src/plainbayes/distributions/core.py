@@ -129,6 +129,12 @@ class Parameterised:
         """Whether every value is a whole number."""
         return self.is_discrete
 
+    def _just_below(self, x: Any) -> Any:
+        """A point whose cdf is the probability of less than `x`."""
+        if not self.is_discrete:
+            return np.nextafter(x, -np.inf) if self._has_atoms else x
+        return np.ceil(x) - 1 if self._is_whole else x * (1 - 1e-10 * np.sign(x)) - 1e-300
+
     def _as_support(self, lower: Any, upper: Any) -> tuple[Any, Any]:
         """The two edges as users get them: Python numbers, and ints where the values are whole."""
         convert = whole_edge if self._is_whole else plain

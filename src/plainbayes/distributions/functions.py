@@ -15,6 +15,8 @@ Function = Callable[[Any], Any]
 
 def applied(fn: Function, values: Array) -> Array:
     """`fn` of each value, whether `fn` takes the whole array or one value at a time."""
+    if not callable(fn):
+        raise PlainBayesError(f"A function is needed here, not {fn!r}.")
 
     def on_array(array: Array) -> Array | None:
         results = fn(array)

@@ -13,7 +13,6 @@ from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.known import is_infinite, is_positive
-from plainbayes.distributions.derived.ranges import just_below
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import Expression
@@ -87,9 +86,17 @@ class Affine(Distribution):
 
     def _backward(self, x: Array) -> Array:
         k = (x - self.shift) / self.factor
-        if not self.is_discrete or self._is_whole:
+        if self._is_whole or not self.base._is_whole:
             return k
         return np.where(abs(k - np.round(k)) < 1e-9, np.round(k), k)
+
+    def _just_below(self, x: Any) -> Any:
+        if self._is_whole or not self.is_discrete:
+            return super()._just_below(x)
+        # Further than rounding, which `_backward` and a table both forgive.
+        step = 1e-8 * abs(self.factor) if self.base._is_whole else 1e-10 * abs(x - self.shift)
+        below = x - step - 1e-15 * (abs(x) + abs(self.shift)) - 1e-300
+        return np.where(np.isinf(x), x, below)
 
     def log_density(self, x: Any) -> Any:
         if not self.is_discrete:
@@ -105,7 +112,7 @@ class Affine(Distribution):
         k, base, rising = self._backward(x), self.base, self.factor > 0
         if everywhere(rising):
             return base._logsf(k) if upper else base._logcdf(k)
-        mirrored = (base._logcdf if upper else base._logsf)(just_below(base, k))
+        mirrored = (base._logcdf if upper else base._logsf)(base._just_below(k))
         if not np.any(rising):
             return mirrored
         return np.where(rising, base._logsf(k) if upper else base._logcdf(k), mirrored)

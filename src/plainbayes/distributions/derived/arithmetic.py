@@ -94,8 +94,6 @@ def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
 
 def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
     """The distribution of `fn(x)`."""
-    if not callable(fn):
-        raise PlainBayesError(f"map takes a function, not {fn!r}.")
     if isinstance(fn, np.ufunc) and (closed := by_rule(rules.MAPS.get(fn, {}), d)):
         return closed
     d._require_single("map")

@@ -10,7 +10,6 @@ from plainbayes.distributions.arguments import as_points, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.contest import contest
 from plainbayes.distributions.derived import arithmetic
-from plainbayes.distributions.derived.ranges import just_below
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.mixtures.atoms import separated
 from plainbayes.expressions import has_unknowns
@@ -24,7 +23,7 @@ def prob_gt(a: Any, b: Any) -> Any:
         if has_unknowns(a) or b.has_unknowns:
             return b.cdf(np.ceil(a) - 1 if b.is_discrete else a)
         b._require("prob_lt")
-        return b.cdf(just_below(b, as_points(a, "prob_lt", b.shape)))
+        return b.cdf(b._just_below(as_points(a, "prob_lt", b.shape)))
     if a._has_atoms:
         return separated(a).average(lambda part: part.prob_gt(b))
     if b._has_atoms:

@@ -58,6 +58,11 @@ def mapped_count(base: Distribution, fn: Function) -> Distribution:
     k = k[(k >= lower) & (k <= upper) & (abs(k) < np.inf)]
     y = of_nearest(k)
     is_number = isinstance(y[0], Real)
+    if y.dtype == float and (bad := k[~np.isfinite(y) & (base._logpmf(k) > -25)]).size:
+        raise PlainBayesError(
+            f"The function is not finite at {bad[0]:g}, which {base!r} can take. "
+            "Truncate the distribution first."
+        )
     changes = np.flatnonzero(y[1:] != y[:-1])
     has_settled = np.all(base._sf(k[changes]) > 1e-12) and np.all(base._cdf(k[changes]) > 1e-12)
     if len(changes) <= _FEW_STEPS and (has_settled or not is_number):
@@ -77,7 +82,7 @@ def _holds_the_variance(base: Distribution, table: Pmf, fn: Function) -> bool:
         y = values_of(fn, table.values)
     except PlainBayesError:  # The results are labels.
         return True
-    return bool(np.isnan(y).any()) or leaves_out_little(base, table, (y - table.probs @ y) ** 2)
+    return leaves_out_little(base, table, (y - table.probs @ y) ** 2)
 
 
 def _steps(base: Distribution, fn: Function, x: Array) -> Pmf:

@@ -32,6 +32,7 @@ def quick_quantile(
     `log_given(z, y, upper)` is the log tail at z, or the log density if `upper` is None, given
     that the draw from `outer` is y.
     """
+    q = np.broadcast_to(q, np.broadcast_shapes(q.shape, d.shape))
     y = _nodes(outer, _LEVELS.reshape(-1, *[1] * len(d.shape)))
     if y is None or not everywhere(q < 0.9999):
         return None

@@ -31,13 +31,6 @@ def log_between(d: Distribution, a: Any, b: Any) -> Array:
     return np.where(cancels & (np.ptp(heights, axis=0) < 0.01), integral, logs)
 
 
-def just_below(d: Distribution, x: Any) -> Any:
-    """A point whose cdf under `d` is the probability of less than `x`."""
-    if not d.is_discrete:
-        return np.nextafter(x, -np.inf) if d._has_atoms else x
-    return np.ceil(x) - 1 if d._is_whole else x * (1 - 1e-10 * np.sign(x)) - 1e-300
-
-
 def smooth_log_tail(d: Distribution, x: Any, upper: bool) -> Any:
     """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
     log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)

@@ -15,7 +15,7 @@ from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import cut_moments
 from plainbayes.distributions.derived.known import is_same
-from plainbayes.distributions.derived.ranges import just_below, log_between
+from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.parametric.constraints import bound
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
@@ -100,7 +100,7 @@ class Truncated(Distribution):
     @property
     def _start(self) -> Array:
         """The point whose cdf is the mass cut off on the left."""
-        return just_below(self.base, self.lower)
+        return self.base._just_below(self.lower)
 
     def _log_share(self, x: Array, upper: bool) -> Array:
         x = np.minimum(np.maximum(x, self._start), self.upper)
@@ -131,6 +131,8 @@ class Truncated(Distribution):
             mean, var, lost = cut_moments.moments(self.base, self.lower, self.upper, self.log_mass)
             if everywhere(~lost):
                 return mean, var
+            if everywhere(lost):
+                return self._moments_by_sums()
             mean, var = np.array(mean), np.array(var)
             mean[lost], var[lost] = self._where(lost)._moments_by_sums()
             return mean, var
@@ -200,7 +202,7 @@ def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
         return part_by_part(
             base,
             lambda part: part._truncate(lower, upper),
-            lambda part: np.exp(log_between(part, just_below(part, lower), upper)),
+            lambda part: np.exp(log_between(part, part._just_below(lower), upper)),
         )
     if base.is_discrete and not base._is_whole:
         from plainbayes.distributions.tables.conversion import table_for

@@ -97,6 +97,13 @@ class Weighted(Distribution):
     def _has_atoms(self) -> bool:
         return any(member._has_atoms for member in self._parts.members)
 
+    def _just_below(self, x: Any) -> Any:
+        if self._is_whole or not self.is_discrete:
+            return super()._just_below(x)
+        # A whole part's own answer would step past the values of the others.
+        places = self._parts.answers(lambda d, x: x - 1e-8 if d._is_whole else d._just_below(x), x)
+        return places.min(axis=-1)
+
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         mixture = object.__new__(type(self))
         mixture._set(self._parts.map_parameters(fn), fn(self._given, 1), self._in_logs)

@@ -65,7 +65,8 @@ def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
 def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> float:
     """The mean of `fn(x)`, or +inf if that of |fn(x)| diverges."""
     lower, upper = d.support()
-    (centre, scale), growth = d._bulk(), Growth(d, fn)
+    centre, scale = d._bulk()
+    growth = Growth(d, fn, centre, scale)
 
     def log_f(x: Array) -> tuple[Array, Array]:
         logs = d.log_density(x)
@@ -76,11 +77,6 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
         logs, signs = log_f(x.ravel())
         return logs.reshape(x.shape), signs.reshape(x.shape)
 
-    # The integrand may fade, and rise again far out.
-    far = growth.probes
-    heights = log_f(far)[0] + np.log(abs(far - centre)) if far.size else far
-    if heights.max(initial=0) > 1000:
-        return np.inf
     if d.is_discrete:
         _require_whole(d, "expect")
         rule = summation_rule(log_f, lower, upper, start=centre, head=_HEAD, tol=tol)
@@ -89,7 +85,9 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
         known = centre + scale * _CLOSE_LOOK if breaks is None else breaks
         panels = integrate(
             in_rows,
-            edges_of(lower, upper, np.concatenate([cuts(d), known, far[1:][np.diff(heights) > 0]])),
+            edges_of(
+                lower, upper, np.concatenate([cuts(d), known, growth.rises(lambda x: log_f(x)[0])])
+            ),
             centre=centre,
             scale=scale,
             tol=tol,
@@ -128,20 +126,27 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
             raise PlainBayesError(
                 f"The weight is negative at {x[weights < 0][0]:g}. It must be at least 0."
             )
-        return logs + np.log(np.minimum(weights, 1e308))
+        return logs + growth.logs_and_signs(x, weights)[0]
 
     with np.errstate(all="ignore"):
         lower, upper = d.support()
         centre, scale = d._bulk() if d.is_proper else (0.0, 1.0)
+        growth = Growth(d, fn, centre, scale)
         if d.is_discrete:
             if table := _sufficient_table(d, fn):
                 return table.reweight(fn)
             _require_whole(d, "reweight")
             result: Numerical = Series(log_f, lower, upper, start=centre, head=_HEAD)
         else:
-            breaks = np.append(cuts(d), centre + scale * _CLOSE_LOOK)
+            breaks = np.concatenate([cuts(d), centre + scale * _CLOSE_LOOK, growth.rises(log_f)])
             options: Any = {"centre": centre, "scale": scale, "max_panels": _MOST_PANELS}
             result = Density(log_f, lower, upper, breaks=breaks, depth=1e-12, **options)
+        ends = np.asarray(result._quantile(np.array([1e-9, 1 - 1e-9])), dtype=float)
+        if growth.is_lost(ends, values_of(fn, ends)):
+            raise PlainBayesError(
+                f"The weight overflows where {d!r} times it still has mass. Divide it by a "
+                "constant inside the function, as in exp(x − 700) for exp(x), or truncate first."
+            )
     if result.error > WORST_ERROR:
         raise _inaccurate(f"{d!r} times this weight", result.error)
     return result

@@ -10,7 +10,7 @@ from plainbayes.distributions.functions import Function, values_of
 from plainbayes.numerics import Array
 
 # How far from the centre a function is tried, in widths of the distribution.
-_DISTANCES = 2.0 ** np.arange(3, 22)
+_DISTANCES = np.outer([-1, 1], 2.0 ** np.arange(3, 22)).ravel()
 _FAST, _NEAR_OVERFLOW, _LARGEST = 1e50, 1e250, 1e308
 
 
@@ -25,33 +25,31 @@ class _Line(NamedTuple):
 
 
 class Growth:
-    """The size of a function far out in the tails of `d`. The caller silences NumPy's warnings.
+    """The size of a function far out in the tails of `d`. The caller silences NumPy's warnings."""
 
-    Attributes
-    ----------
-    probes
-        The far places that were tried, on each side where the function grows fast.
-    """
-
-    def __init__(self, d: Distribution, fn: Function) -> None:
-        self.probes, self._lines = np.empty(0), []
+    def __init__(self, d: Distribution, fn: Function, centre: float, width: float) -> None:
+        self._probes, self._lines = np.empty(0), []
         # The far tails of other distributions are costly, or only extrapolated.
-        if not (d._turns_once or d.finite_moments < np.inf):
+        if not d.is_proper or not (d._turns_once or d.finite_moments < np.inf):
             return
-        (centre, width), (lower, upper) = d._bulk(), d.support()
-        for side, edge in ((-1, lower), (1, upper)):
-            x = centre + side * max(width, d.is_discrete) * _DISTANCES
-            x = np.round(x) if d.is_discrete else x
-            x = x[(side * x < side * edge) & (d.log_density(x) > -1e6)]
+        lower, upper = d.support()
+        x = centre + max(width, d.is_discrete) * _DISTANCES
+        x = np.round(x) if d.is_discrete else x
+        x = x[(x > lower) & (x < upper)]
+        x = x[d.log_density(x) > -1e6]
+        for side in (x[x < centre], x[x > centre]):
             # A function need not be defined where there is next to no probability.
             with suppress(ArithmeticError, LookupError, ValueError):
-                sizes = abs(values_of(fn, x))
-                if not (sizes > _FAST).any():
-                    continue
-                overflows = x[sizes == np.inf]
-                if overflows.size and (line := _line(fn, centre, overflows[0], d.is_discrete)):
-                    self._lines.append(line)
-                self.probes = np.append(self.probes, x)
+                if side.size and ((sizes := abs(values_of(fn, side))) > _FAST).any():
+                    self._probes = np.append(self._probes, side)
+                    overflows = side[sizes == np.inf]
+                    if overflows.size and (line := _line(fn, centre, overflows[0], d.is_discrete)):
+                        self._lines.append(line)
+
+    def rises(self, log_f: Function) -> Array:
+        """The far places where an integrand that may have faded rises again."""
+        x = self._probes
+        return x[1:][np.diff(log_f(x)) > 0] if x.size else x
 
     def logs_and_signs(self, x: Array, values: Array) -> tuple[Array, Array]:
         """log |values| and their signs, carried on past overflow where the growth is known."""
