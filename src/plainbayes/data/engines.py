@@ -43,7 +43,10 @@ def fetch_sums(
         return _under(ceiling, sums).to_native()
 
     if frame.implementation.is_dask():
-        whole = frame.to_native().reduction(on_block, merge).compute()
+        import pandas as pd
+
+        # Without `meta`, Dask would run the query on made-up rows to learn what is not needed.
+        whole = frame.to_native().reduction(on_block, merge, meta=pd.DataFrame()).compute()
         return fetch(nw.from_native(whole).lazy())
     if not (frame.implementation.is_pandas_like() or frame.implementation.is_pyarrow()):
         return fetch(query(frame), ceiling)

@@ -45,12 +45,16 @@ def _add_up(table: Any, rows: Rows, read: Callable[[Any], Any]) -> tuple[Totals,
 
     def query(frame: Any) -> Any:
         # Not every engine can aggregate an expression, so each becomes a column first.
-        columns = {name: holds(nw.col).cast(nw.Float64) for name, holds in request.tallies.items()}
-        columns["flawed"] = ~rows.meets_checks() if request.numbers else nw.lit(False)
-        parts = [*(nw.col(name).sum() for name in summed), nw.col("flawed").max()]
-        groups = read(frame).with_columns(**columns, **copies).group_by(keys)
-        sums = groups.agg(nw.len().alias("rows"), *parts)
-        return sums.with_columns(nw.col("flawed").cast(nw.Int64))
+        tallies = {name: holds(nw.col).cast(nw.Float64) for name, holds in request.tallies.items()}
+        flawed = ~rows.meets_checks() if request.numbers else nw.lit(False)
+        frame = read(frame).with_columns(**tallies, **copies, flawed=flawed)
+        parts = [nw.len().alias("rows"), *(nw.col(name).sum() for name in summed)]
+        if isinstance(frame, nw.LazyFrame):
+            return frame.group_by(keys).agg(*parts, nw.col("flawed").max())
+        # For a block in memory, one answer for all its groups is cheaper.
+        return (
+            frame.group_by(keys).agg(parts).with_columns(flawed=nw.lit(int(frame["flawed"].any())))
+        )
 
     found = fetch_sums(table, query, keys, request.ceiling)
     groups, (*columns, flawed) = _gathered(found, len(keys), len(summed) + 2)
