@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import duckdb
 import numpy as np
 from scipy import integrate, stats
 from timing import best_time, cpu_so_far, markdown, optional, python
@@ -19,6 +20,9 @@ COMMANDS = (
     "compare A=8/10 B=6/10",
     "compare arms.csv --group group --successes won --trials tried",
     "pool groups.csv --group group --successes won --trials tried",
+    "pool alike.csv --group group --successes won --trials tried",
+    "compare arms.parquet --group group --successes won --trials tried",
+    "pool groups.parquet --group group --successes won --trials tried",
     "bid rounds.csv --guess 20000 --price price --bid bid",
 )
 
@@ -90,6 +94,9 @@ def start_up(folder, rng, only, runs=7):
     write_csv(
         folder / "rounds.csv", price=prices, bid=(prices * rng.uniform(0.5, 1.2, 300)).round()
     )
+    write_csv(folder / "alike.csv", group=range(20), won=rng.binomial(tried, 0.13), tried=tried)
+    for name in ("arms", "groups"):
+        duckdb.read_csv(str(folder / f"{name}.csv")).to_parquet(str(folder / f"{name}.parquet"))
     for command in (command for command in COMMANDS if only in command):
         calls = ["-c", "import numpy, scipy.special"], ["-m", "plainbayes", *command.split()]
         bare, ours = np.min([[cpu_time(call, folder) for call in calls] for _ in range(runs)], 0)

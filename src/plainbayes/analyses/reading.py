@@ -10,7 +10,7 @@ from typing import Any
 
 from plainbayes.analyses.arguments import checked
 from plainbayes.data.request import Kind, Request, option, simplified
-from plainbayes.data.totals import read_totals
+from plainbayes.data.totals import ReadHeader, read_totals
 from plainbayes.errors import PlainBayesError
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
@@ -45,10 +45,11 @@ def tally(
         refuse_table_options(column=column, **reading)
         return Counter(checked(number, name, kind) for number in as_several(data)), ()
 
-    def request(header: list[str]) -> Request:
-        return Request([], {"number": (_only_column(header) if column is None else column, kind)})
+    def request(read_header: ReadHeader) -> Request:
+        wanted = _only_column(read_header()) if column is None else column
+        return Request([], {"number": (wanted, kind)})
 
-    totals = read_totals(data, request if column is None else request([]), **reading)
+    totals = read_totals(data, request, **reading)
     pairs = zip(totals.labels, totals.sums["rows"].tolist(), strict=True)
     return {int(number): int(times) for (number,), times in pairs}, totals.notes
 

@@ -19,7 +19,7 @@ from plainbayes.analyses.reading import (
 )
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.data.request import COUNT, Request, option, simplified
-from plainbayes.data.totals import read_totals
+from plainbayes.data.totals import ReadHeader, read_totals
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.tables import Table
@@ -108,15 +108,14 @@ def _read_counts(
 ) -> tuple[Iterable[tuple[Any, Any]], tuple[str, ...]]:
     """The name and the count of each species in a table, the commonest first."""
 
-    def request(header: list[str]) -> Request:
+    def request(read_header: ReadHeader) -> Request:
         nonlocal label, count
-        if header:
-            label, count = _guess_columns(header)
+        if label is None and count is None:
+            label, count = _guess_columns(read_header())
         numbers = {} if count is None else {"count": (count, COUNT)}
         return Request([] if label is None else [label], numbers)
 
-    is_guessed = label is None and count is None
-    totals = read_totals(data, request if is_guessed else request([]), **reading)
+    totals = read_totals(data, request, **reading)
     sizes = totals.sums["rows"]
     counts = totals.sums.get("count", sizes)
     if label is None:

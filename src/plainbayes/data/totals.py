@@ -12,18 +12,20 @@ from plainbayes.data.sources import Source, located
 from plainbayes.data.total_rows import without_total
 from plainbayes.errors import LimitError, PlainBayesError
 
+ReadHeader = Callable[[], list[str]]
+
 
 def read_totals(
-    data: Any, request: Request | Callable[[list[str]], Request], **options: Any
+    data: Any, request: Request | Callable[[ReadHeader], Request], **options: Any
 ) -> Totals:
     """Check every row of a dataframe or file, and total each group. See `Options`.
 
-    `request` may be a function that chooses one, given the table's header.
+    `request` may be a function that chooses one, and that may ask for the table's header.
     """
     settings = _as_options(options)
     with located(data) as table:
         if not isinstance(request, Request):
-            request = request(_header(Source(table, [], settings)))
+            request = request(lambda: _header(Source(table, [], settings)))
         source = Source(table, request.columns, settings)
         totals = totals_if_short(source, request, settings) or _in_engine(source, request, settings)
         _check_counts(totals, request)
