@@ -272,12 +272,12 @@ def test_a_tuple_is_one_label():
     assert m.given().prob(m.pair == ("b", 2)) == pytest.approx(0.75)
 
 
-def test_a_function_of_an_endless_count_owns_up_to_its_coarse_tail():
+def test_a_function_of_an_endless_count_is_right_in_its_tail():
     m = pb.Model()
     m.n = pb.PowerLaw(1)
     m.y = pb.DiscreteUniform(1, m.n)
     post = m.given(y=30)
     root, truth = post[np.sqrt(m.n)], 1 - special.zeta(2, 2501) / special.zeta(2, 30)
-    assert abs(root.cdf(50) - truth) <= root.quantile_error < 0.02
-    with pytest.raises(pb.LimitError, match="Cap its prior"):
-        post[m.n % 2]
+    assert root.cdf(50) == pytest.approx(truth, abs=1e-9)
+    odd = special.zeta(2, 15.5) / 4 / special.zeta(2, 30)
+    assert abs(post[m.n % 2].mean() - odd) <= post[m.n % 2].error < 1e-4

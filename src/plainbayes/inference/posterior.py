@@ -13,10 +13,12 @@ from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_mass, as_size, plain
-from plainbayes.distributions.symbolic import Group, parents
+from plainbayes.distributions.numerical.gridded import Gridded
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import Group, concrete, parents
 from plainbayes.errors import AccuracyError, ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.whole import has_separate_values
+from plainbayes.expressions.whole import has_separate_values, is_always_whole
 from plainbayes.inference import narration
 from plainbayes.inference.answers import plotting, summary
 from plainbayes.inference.answers.batches import spread_to
@@ -57,6 +59,12 @@ class Posterior:
         self, graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()
     ) -> None:
         self.graph, self.evidence, self._skipped = graph, evidence, skipped
+        for variable, prior in graph.priors.items():
+            if isinstance(prior, WholeVector):
+                raise PlainBayesError(
+                    f"The prior of {variable} is the numerical posterior of a vector, which cannot "
+                    "be a prior. Give that posterior the new data instead, with post.given(...)."
+                )
         self.solution = solve(graph, evidence, skipped)
         self._marginals: dict[Expression, Distribution] = {}
         self._check_numerical_priors()
@@ -91,9 +99,10 @@ class Posterior:
 
     def _check_numerical_priors(self) -> None:
         for variable, prior in self.graph.priors.items():
-            if isinstance(prior, Marginal) and self.evidence and variable not in self.evidence.data:
-                middle = self[variable].median()
-                if np.min([prior.cdf(middle), prior.sf(middle) + prior.is_discrete]) < 1e-9:
+            is_updated = self.evidence and variable not in self.evidence.data
+            if is_updated and _holds_a_marginal(prior) and not parents(prior):
+                middle, known = self[variable].median(), concrete(prior)
+                if np.min([known.cdf(middle), known.sf(middle) + known.is_discrete]) < 1e-9:
                     raise AccuracyError(
                         f"The data put {variable} far out in the tail of its prior, a numerical "
                         "posterior that is not accurate there. Give that posterior the new data "
@@ -141,7 +150,7 @@ class Posterior:
 
     def _event(self, event: Any) -> Expression:
         quantity = self.quantity(event)
-        is_flag = isinstance(quantity, Variable) and quantity.is_discrete
+        is_flag = isinstance(quantity, Variable) and is_always_whole(quantity)
         if not (quantity.is_event or (is_flag and quantity.range == (0, 1))):
             raise PlainBayesError(f"prob takes an event, such as m.x > 0, and not `{quantity}`.")
         return quantity if quantity.is_event else quantity == 1
@@ -263,6 +272,15 @@ class Posterior:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def _holds_a_marginal(part: Any) -> bool:
+    """Whether it is a numerical posterior, or was made from one by arithmetic, cuts or mixing."""
+    if isinstance(part, Marginal | Gridded):
+        return True
+    if isinstance(part, Distribution) and not isinstance(part, Family | Pmf):
+        return any(_holds_a_marginal(each) for each in vars(part).values() if each is not part)
+    return isinstance(part, list | tuple) and any(map(_holds_a_marginal, part))
 
 
 def _is_whole_vector(prior: Distribution | None, found: Distribution) -> bool:

@@ -97,7 +97,7 @@ class Integral:
         for ladder in self._ladders:
             is_last = ladder is self._ladders[-1]
             is_slow = ladder.method == SOBOL or (ladder.method == NESTED and self.dims == 3)
-            if is_slow and best is not None and best.error < _WORTH_A_SLOW_RULE:
+            if is_slow and best and best.error < max(_WORTH_A_SLOW_RULE, 10 / most_nodes):
                 break
             if ladder.method == HERMITE and not is_smooth:
                 continue
@@ -137,8 +137,7 @@ class Integral:
             if ladder.method == EXACT:
                 return Estimate(value, 0.0, rule)
             if previous is not None:
-                changes = np.abs(value - previous) / units
-                gaps.append(float(np.fmax.reduce(changes, axis=None, initial=0)))
+                gaps.append(largest_gap(value, previous, units))
                 estimate = Estimate(value, self._error(rule, gaps), rule)
                 # Past three dimensions the next kind of rule starts large, so small ones go on.
                 may_stop = not is_last and (self.dims <= 3 or len(rule.shares) > _FEWEST_SOBOL / 2)
@@ -245,6 +244,11 @@ class _Ladder:
 
     def drop_before(self, position: int) -> None:
         del self.rules[:position]
+
+
+def largest_gap(figures: Array, others: Array, units: Any) -> float:
+    """How far apart two results of a measure are, leaving out figures that are not finite."""
+    return float(np.fmax.reduce(np.abs(figures - others) / units, axis=None, initial=0))
 
 
 def _lattice_error(gap: float, earlier: float, least: float, is_smooth: bool) -> float:

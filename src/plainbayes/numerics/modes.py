@@ -140,6 +140,35 @@ def climb(
     return [Frame(*parts) for parts in zip(centres, axes, heights.tolist(), strict=True)]
 
 
+def evolve(log_f: LogFunction, frame: Frame) -> Frame:
+    """The highest point of a density with kinks, jumps or walls, on which `climb` would stall.
+
+    A cloud of points, the same on every call, moves to its highest few and takes their shape.
+    """
+    (centre, axes, _), rng = frame, np.random.default_rng(0)
+    dims = len(centre)
+    best = frame._replace(height=float(log_f(centre[:, None])[0]))
+    count = 200 + 30 * dims
+    for _ in range(200 + 30 * dims):
+        points = centre[:, None] + axes @ rng.standard_normal((dims, count))
+        heights = log_f(points)
+        top = np.argsort(-heights)[: min(count // 6, np.isfinite(heights).sum())]
+        if not len(top):
+            centre, axes = best.centre, axes * (0.5 if best.height > -np.inf else 1.5)
+            continue
+        if heights[top[0]] > best.height:
+            best = Frame(points[:, top[0]], axes, float(heights[top[0]]))
+        if len(top) > dims and np.ptp(heights[top]) < 1e-12 + 1e-15 * abs(best.height):
+            break
+        # Taken about the old centre, the shape stretches along the way, so it does not stop short.
+        moves = (points[:, top] - centre[:, None]) / np.sqrt(len(top))
+        centre, axes = (
+            points[:, top].mean(axis=1),
+            triangle(np.hstack([axes / 2, moves * 0.87]).T).T,
+        )
+    return best
+
+
 def _at(log_f: LogFunction, points: Array) -> Array:
     """`log_f` on an array of shape (starts, dims, points)."""
     count, dims, each = points.shape

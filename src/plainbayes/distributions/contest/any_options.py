@@ -9,17 +9,18 @@ import numpy as np
 
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.contest.shared import checked, sum_of_others
+from plainbayes.distributions.mixtures.atoms import WithAtoms, separated
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.averages import corners, log_average, log_integral, members
 from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_complement
+from plainbayes.numerics.logsums import log_complement, log_sum
 
 
 def of_any_options(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
     """The chances and losses. A batch of tables goes one member at a time."""
-    if not (shape and any(option.is_discrete for option in options)):
+    if not (shape and any(option.is_discrete or option._has_atoms for option in options)):
         return _at_once(options, shape, with_losses)
     results = np.empty((2, len(options), *shape))
     for index in np.ndindex(shape):
@@ -35,36 +36,61 @@ def _member(d: Distribution, index: tuple[int, ...]) -> Distribution:
 
 def _at_once(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
     options = [getattr(d, "resolved", d) for d in options]
-    options = [
-        table_for(d, "A contest") if d.is_discrete else interpolated(d) if type(d) is Mixture else d
-        for d in options
-    ]
+    options = [_prepared(d) for d in options]
     columns = [members(d, shape) for d in options]
     places = [
-        x for d in options for x in (d.values if d.is_discrete else [*corners(d), d._bulk()[0]])
+        x
+        for option in options
+        for _, d in _parts(option)
+        for x in (d.values if d.is_discrete else [*corners(d), d._bulk()[0]])
     ]
     results = np.zeros((2, len(options), *shape))
     for i, option in enumerate(options):
         others = columns[:i] + columns[i + 1 :]
+        for weight, part in _parts(option):
 
-        def log_wins(x: Array, rows: Array, others: Any = others, option: Any = option) -> Array:
-            return _log_wins([other(rows) for other in others], x, option.is_discrete)
+            def log_wins(x: Array, rows: Array, others: Any = others, part: Any = part) -> Array:
+                return _log_wins([other(rows) for other in others], x, part.is_discrete)
 
-        results[0, i] = np.exp(log_average(option, log_wins, shape, places=places))
+            results[0, i] += weight * np.exp(log_average(part, log_wins, shape, places=places))
     if with_losses:
         results[1] = _losses(options, shape, places)
     return checked(results)
 
 
+def _prepared(d: Distribution) -> Distribution:
+    """A table, a density that is cheap to evaluate, or a mixture of those two kinds."""
+    if d._has_atoms:
+        whole = separated(d)
+        return WithAtoms([_prepared(part) for part in whole.parts], whole.weights)
+    if d.is_discrete:
+        return table_for(d, "A contest")
+    return interpolated(d) if type(d) is Mixture else d
+
+
+def _parts(d: Distribution) -> list[tuple[float, Any]]:
+    """The tables and densities that make up an option, each with its weight."""
+    if not isinstance(d, WithAtoms):
+        return [(1.0, d)]
+    pairs = zip(d.weights, d.parts, strict=True)
+    return [(weight * own, each) for weight, part in pairs for own, each in _parts(part)]
+
+
+def _share_at(d: Distribution, x: Array) -> Array:
+    """The chance that a draw is `x`, given that it is no greater."""
+    logs = [np.log(weight) + part._logpmf(x) for weight, part in _parts(d) if part.is_discrete]
+    return np.exp(np.fmin(log_sum(np.array(logs), axis=0) - d._logcdf(x), 0))
+
+
 def _log_wins(others: list[Any], x: Array, may_tie: bool) -> Any:
     """The log chance that a draw of `x` is the one picked as best."""
     logs = sum(other._logcdf(x) for other in others)
-    tables = [other for other in others if other.is_discrete and may_tie]
+    tables = [other for other in others if may_tie and (other.is_discrete or other._has_atoms)]
     if not tables:
         return logs
     # Ties are broken by a uniform draw u for each option; the mean over u is of a polynomial.
     u, weights = np.polynomial.legendre.leggauss(len(tables) // 2 + 1)
-    ties = [np.exp(np.fmin(table._logpmf(x) - table._logcdf(x), 0)) for table in tables]
+    ties = [_share_at(table, x) for table in tables]
     return logs + np.log(math.prod(1 - tie[..., None] * (1 + u) / 2 for tie in ties) @ weights / 2)
 
 

@@ -64,10 +64,6 @@ def _grid(points: int) -> tuple[Array, Array]:
     return k / (points - 1), weights / (points - 1)
 
 
-# The rule errs by the size of waves half as long as those, which is at most about their square.
-_ROUGHNESS = np.array([-1e-5, 1, 1, 1])
-
-
 def _on_grid(score: Score, points: int) -> tuple[Array, Array]:
     """The stretched trapezoid rule, and the members for which it can be trusted."""
     steps, weights = _grid(points)
@@ -81,7 +77,9 @@ def _on_grid(score: Score, points: int) -> tuple[Array, Array]:
     v = start[..., None] + length[..., None] * steps
     t = middle[..., None] + unit[..., None] * np.sinh(v)
     sums = _integrands(score, t, (unit * length)[..., None] * np.cosh(v)) @ weights
-    totals, is_smooth = sums[..., 0], abs(sums) @ _ROUGHNESS <= 1e-290
+    # The rule errs by the size of waves half as long as those, which is at most about their square.
+    totals = sums[..., 0]
+    is_smooth = np.add.reduce(abs(sums[..., 1:]), -1) <= 1e-5 * totals + 1e-290
     if not is_smooth.all():
         _use_favourite(score.mean, totals, is_smooth)
     # Steps that are many widths long could pass over an option and see nothing but zeros.

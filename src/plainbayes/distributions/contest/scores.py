@@ -34,7 +34,7 @@ class Score:
 
     @property
     def mean(self) -> Array:
-        """The mean of x."""
+        """The mean of x, up to a shift that all the options share."""
         raise NotImplementedError
 
     def evaluate(self, t: Array) -> tuple[Array, Array, Array, Any]:
@@ -102,10 +102,11 @@ class GammaScore(Score):
 
 
 class NormalScore(Score):
-    """t = x."""
+    """t = x, measured from the narrowest option, where floats must be closest together."""
 
     def __init__(self, parameters: Array) -> None:
-        self.centre, self.width = parameters
+        means, self.width = parameters
+        self.centre = means - np.take_along_axis(means, self.width.argmin(axis=0)[None], 0)
 
     @property
     def mean(self) -> Array:

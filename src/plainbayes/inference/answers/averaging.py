@@ -17,7 +17,9 @@ from plainbayes.distributions import (
     Pmf,
     Poisson,
 )
+from plainbayes.distributions.mixtures.atoms import mixture_of, separated
 from plainbayes.distributions.numerical.series import Series
+from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.distributions.symbolic import (
     at_points,
     members_of,
@@ -26,6 +28,7 @@ from plainbayes.distributions.symbolic import (
     support_of,
     symbolic,
 )
+from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.workload import blocks, flattened, work_of
@@ -55,6 +58,7 @@ _COMPOUNDED = {Normal: "loc", Poisson: "rate", Binomial: "p", Bernoulli: "p"}
 _TEST_POINTS = np.array([-1.7, -0.6, 0.13, 0.9, 1.9])
 _MOST_TESTED = 32
 _LIGHTEST = -30.0
+_LONGEST_TABLE = 2000
 
 
 def compounded(query: Query, distribution: Any, about: Any) -> Distribution:
@@ -120,7 +124,7 @@ class Average:
         distribution = self.law.distribution
         if distribution is None or not all(parent.is_discrete for parent in parents(distribution)):
             return False
-        return not self.core.dims and not self.core.has_long_tail
+        return not self.core.dims and not self.core.long_sum_in(self.core.variables)
 
     @property
     def has_point_mass(self) -> bool:
@@ -189,17 +193,41 @@ class Average:
         x = centre + np.multiply.outer(_TEST_POINTS, spread)
 
         def measure(rule: Rule) -> tuple[Array, Any]:
-            return self.mixture(rule, tested)._cdf(x), 0.2
+            mixture = self.mixture(rule, tested)
+            if self._has_costly_cdf:
+                return np.exp(mixture.log_density(np.round(x))), 0.2 / max(spread, 1)
+            return mixture._cdf(x), 0.2
 
-        estimate = core.refine(measure, most_nodes)
-        return self.mixture(estimate.rule), max(estimate.error, core.error)
+        _, error, rule = core.refine(measure, tested.parameters, most_nodes)
+        mixture: Any = self.mixture(rule)
+        if self._has_costly_cdf:
+            mixture = Series(mixture.log_density, *mixture.support(), start=centre, tol=1e-8)
+        return mixture, max(error, mixture.error, core.error)
 
-    def through(self, parameter: Expression, marginal: Distribution) -> Series:
-        """For a count with one unknown parameter, an integral over that for each value."""
-        distribution, (centre, scale) = self.law.distribution, marginal._bulk()
-        assert distribution is not None
-        single = Variable("parameter")
-        given_single = substituted(distribution, {parameter: single})
+    @cached_property
+    def _has_costly_cdf(self) -> bool:
+        """Whether each component would sum a long table, where the mixture need sum only one."""
+        distribution = self._unfolded[1].distribution
+        if not isinstance(distribution, Summed) or distribution.shape or distribution._is_table:
+            return False
+        lower, upper = self.quantity.range
+        return upper - lower > _LONGEST_TABLE
+
+    def through(self, parameter: Expression, marginal: Distribution) -> Resolved:
+        """For a count with one unknown parameter, a sum or integral over that for each value."""
+        assert self.law.distribution is not None
+        single, marginal = Variable("parameter"), getattr(marginal, "resolved", marginal)
+        given_single = substituted(self.law.distribution, {parameter: single})
+        if marginal._has_atoms:
+            whole = separated(marginal)
+            parts, errors = zip(*[self.through(parameter, p) for p in whole.parts], strict=True)
+            return mixture_of(list(parts), np.log(whole.weights)), max(errors)
+        if marginal.is_discrete:
+            table = table_for(marginal, "A prediction")
+            batch = at_points(given_single, Points({single: table.values * 1.0}))
+            is_valid = np.broadcast_to(batch.valid(), batch.shape)
+            return Mixture.from_logs(batch[is_valid], table.log_probs[is_valid]), 0.0
+        (centre, scale), ends = marginal._bulk(), np.sort([*marginal.support(), *marginal.kinks()])
 
         def log_f(counts: Array) -> Array:
             def joint(x: Array, owner: Array) -> Array:
@@ -207,12 +235,15 @@ class Average:
                 logs = batch.log_density(counts[owner, None]) + marginal.log_density(x)
                 return np.where(batch.valid(), logs, -np.inf)
 
-            edges = np.broadcast_to(marginal.support(), (len(counts), 2))
+            edges = np.broadcast_to(ends, (len(counts), len(ends)))
             panels = integrate(joint, edges, centre=centre, scale=scale, tol=1e-8, noise=1e-8)
             return panels.log_total
 
-        start = float(self.moments.mean)
-        return Series(log_f, *self.quantity.range, start=start, head=32, tol=1e-7)
+        start = float(at_points(given_single, Points({single: np.asarray(centre)}, 0))._mean())
+        series = Series(log_f, *self.quantity.range, start=start, head=32, tol=1e-7)
+        # Where no parameter is invalid, the probabilities must add up to 1 as they are.
+        lost = 0.0 if may_be_invalid(self.law.distribution) else abs(series.log_total)
+        return series, max(series.error, lost)
 
     def from_members(self, is_discrete: bool) -> Resolved:
         """The distribution, from a rule for each member at each of the core's nodes."""

@@ -86,7 +86,7 @@ def _by_share_of_nodes(query: Query, event: Expression, about: Expression) -> fl
         nodes = core.nodes(rule, event.variables)
         return nodes.points()[event] @ np.exp(nodes.log_shares), 1.0
 
-    chance, error, _ = core.refine(measure, is_smooth=False)
+    chance, error, _ = core.refine(measure, [event], is_smooth=False)
     if chance < 10 * error or error > core.limit:
         return None
     query.say(narration.counted, about, core, chance, error)
@@ -115,18 +115,22 @@ def _by_comparison(
     if not (event.shape or inner.is_exact or is_last_resort):
         is_smooth_gap = is_order and is_in_cores and len(cores) == 1 and not is_discrete
         return _from_nodes(query, event, about) if is_smooth_gap else None
-    if is_order:
-        a, b = (a, b) if event.function in (np.greater, np.less_equal) else (b, a)
-        is_strict = event.function in (np.greater, np.less)
-        probability = prob_gt(a, b) if is_strict else prob_gt(b, a) + _tie(a, b)
-    else:
-        probability = _tie(a, b) if event.function is np.equal else 1 - _tie(a, b)
+    probability = _compared(a, event.function, b)
     errors = (getattr(side, "quantile_error", 0.0) for side in (a, b))
     if is_last_resort and probability < 10 * max(errors):
         return None
     query.adopt(inner)
-    query.say(narration.compared, about, (left, right), (a, b), event.function, probability)
+    pair = (b, a) if event.function in (np.less, np.greater_equal) else (a, b)
+    query.say(narration.compared, about, (left, right), pair, event.function, probability)
     return probability
+
+
+def _compared(a: Any, comparison: Any, b: Any) -> Any:
+    """The chance that independent draws, or a draw and a number, compare in this way."""
+    if comparison not in ORDERINGS:
+        return _tie(a, b) if comparison is np.equal else 1 - _tie(a, b)
+    a, b = (a, b) if comparison in (np.greater, np.greater_equal) else (b, a)
+    return prob_gt(a, b) + (0.0 if comparison in (np.greater, np.less) else _tie(a, b))
 
 
 def _tie(a: Any, b: Any) -> Any:
@@ -148,7 +152,7 @@ def _from_nodes(query: Query, event: Any, about: Expression) -> float | None:
     if found is None:
         return None
     density, error = found
-    chance = density.sf(0) if event.function in (np.greater, np.greater_equal) else density.cdf(0)
+    chance = _compared(density, event.function, 0.0)
     if is_solvable and (error > 3 * core.good_enough or min(chance, 1 - chance) < 100 * error):
         return None
     sides = gap, Constant(0.0)

@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.distributions import Bernoulli, Distribution, Pmf
 from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.distributions.symbolic import concrete
-from plainbayes.errors import ImpossibleDataError, LimitError
+from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import (
     Call,
     Constant,
@@ -72,13 +72,25 @@ def _of_arguments(query: Query, call: Call, about: Any) -> Distribution | None:
     own = next(part for part in parts if isinstance(part, Distribution))
     if prefers_nodes and (not inner.is_exact or (own.is_discrete and own.finite_moments < np.inf)):
         return None
-    if is_arithmetic:
-        result = _ARITHMETIC[function](*parts)
-    else:
-        result = own.map(lambda x: function(*[x if part is own else part for part in parts]))
+    try:
+        if is_arithmetic:
+            result = _ARITHMETIC[function](*parts)
+        else:
+            inside = _within(own, *first.range)
+            result = inside.map(lambda x: function(*[x if part is own else part for part in parts]))
+    except (AccuracyError, LimitError):  # cases, or a core's nodes, may still serve
+        return None
     query.adopt(inner)
     query.say(narration.combined, about, call, parts, result)
     return result
+
+
+def _within(marginal: Distribution, lower: float, upper: float) -> Distribution:
+    """The marginal, with any bounds put back that were dropped since they hold next to no mass."""
+    if marginal.is_discrete:
+        return marginal
+    least, greatest = marginal.support()
+    return marginal.truncate(lower, upper) if least < lower or greatest > upper else marginal
 
 
 def _of_independent_members(query: Query, total: Total) -> Distribution | None:
@@ -113,10 +125,10 @@ def by_values(query: Query, expression: Expression) -> Resolved:
     nodes = nodes.where(nodes.log_shares > -25)
     settings = zip(*[nodes.values[variable].tolist() for variable in discrete], strict=True)
     rows = {setting: row for row, setting in enumerate(settings)}.values()
-    if len(rows) > _MOST_CASES:
+    if len(rows) > _MOST_CASES or core.long_sum_in([expression]):
         raise LimitError(
-            f"`{expression}` mixes continuous unknowns with {len(rows):,} settings of discrete "
-            "ones. Its mean and sd are available; for quantiles, use post.sample()."
+            f"`{expression}` mixes continuous unknowns with too many settings of discrete "
+            "ones. Its mean and sd are available; for more, use post.prob or post.sample()."
         )
     cases = []
     for row in rows:

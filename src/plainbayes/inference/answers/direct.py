@@ -11,9 +11,8 @@ from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
 from plainbayes.distributions.mixtures.atoms import mixture_of
-from plainbayes.distributions.numerical.series import Series
-from plainbayes.errors import AccuracyError, LimitError
-from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
+from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
+from plainbayes.expressions import Apply, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.whole import has_separate_values
 from plainbayes.expressions.workload import blocks, work_of
@@ -33,44 +32,49 @@ _CLOUD, _BARS = 1 << 19, 500
 
 def discrete_marginal(core: Core, quantity: Expression, about: Any) -> Distribution:
     """For an expression in discrete unknowns alone."""
-    long_sum = core.domains.long_sum
-    if long_sum is None or not core.has_long_tail or long_sum.variable not in quantity.variables:
-        return _table(core, quantity, about)[0]
+    long_sum = core.long_sum_in([quantity])
+    if long_sum is None:
+        return _table(core, quantity, about)
     if long_sum.variable is quantity:
-        return Series(long_sum.log_f, long_sum.lower, long_sum.upper, **long_sum.options)
-    values = core.integrand.sums.domains[long_sum.variable].values
-    lumps = np.exp(core.log_shares_of(long_sum.variable))[values % 1 != 0]
-    if lumps.sum() > core.aim and any(is_call(node, np.mod) for node in quantity.nodes()):
-        raise LimitError(
-            f"`{about}` needs every value of {long_sum.variable}, whose tail is too long to list. "
-            "Cap its prior."
-        )
+        return long_sum.marginal
 
     def resolve() -> Resolved:
-        # Each node in the tail stands for many values, so the cdf is only as fine as they are.
-        table, error = _table(core, quantity, about)
-        return table, max(error, lumps.max(initial=0.0))
+        if len(quantity.variables) == 1 and not long_sum.is_rough_in([quantity]):
+            with suppress(LimitError):
+                return _mapped(long_sum.marginal, quantity), core.error
+        size = long_sum.most_values(core.rule)
+        lumps = long_sum.lumps(size)
+        # A quantity that goes up and down gathers an error from each lump, and not only from one.
+        is_uneven = any(
+            isinstance(node, Apply) or is_call(node, np.mod) for node in quantity.nodes()
+        )
+        error = 3 * np.linalg.norm(lumps) if is_uneven else lumps.max(initial=0)
+        table = _table_of_nodes(core, core.resummed(core.rule, size), quantity)
+        return table, core.checked(max(float(error), core.error), about)
 
     return Marginal(quantity, lambda: moments(core, quantity, as_expression(0), about), resolve)
 
 
-def _table(core: Core, quantity: Expression, about: Any) -> tuple[Pmf, float]:
+def _table(core: Core, quantity: Expression, about: Any) -> Pmf:
     rule, error, first = core.rule, 0.0, in_order(quantity.variables)[0]
     if core.dims:
 
         def measure(rule: Rule) -> tuple[Array, Any]:
             return np.exp(core.log_shares_of(first, rule)).cumsum(), 0.5
 
-        _, error, rule = core.refine(measure)
-    if isinstance(quantity, Variable):
-        values = core.integrand.sums.domains[quantity].values
-        logs = core.log_shares_of(quantity, rule)
-    else:
-        nodes = core.nodes(rule, quantity.variables)
-        parts = blocks(len(nodes.log_shares), work_of([quantity]))
-        values = np.concatenate([nodes.points(block)[quantity] for block in parts])
-        logs = nodes.log_shares
-    return table_of_values(values, logs), core.checked(error, about)
+        _, error, rule = core.refine(measure, [])
+    core.checked(error, about)
+    if not isinstance(quantity, Variable):
+        return _table_of_nodes(core, rule, quantity)
+    values = core.integrand.sums.domains[quantity].values
+    return table_of_values(values, core.log_shares_of(quantity, rule))
+
+
+def _table_of_nodes(core: Core, rule: Rule, quantity: Expression) -> Pmf:
+    nodes = core.nodes(rule, quantity.variables)
+    parts = blocks(len(nodes.log_shares), work_of([quantity]))
+    values = np.concatenate([nodes.points(block)[quantity] for block in parts])
+    return table_of_values(values, nodes.log_shares)
 
 
 def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
@@ -90,12 +94,31 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
         return found
     options = [found]
     if not has_discrete:
+        options.append(mapped := _by_mapping(core, quantity))
+        if mapped is not None and mapped[1] <= core.good_enough:
+            return mapped
         sliced = _with_outermost(core, quantity)
         options.append(density_of(sliced, quantity, _limits(sliced, quantity)))
     best: Any = min(filter(None, options), key=itemgetter(1), default=(None, np.inf))
     if best[1] > _COARSE and core.dims > 1 and not has_discrete:
         best = min(best, _histogram(core, quantity), key=itemgetter(1))
     return None if has_discrete else (best[0], core.checked(best[1], quantity))
+
+
+def _by_mapping(core: Core, quantity: Expression) -> Resolved | None:
+    """For a function of one unknown, which may turn or be flat: from that unknown's density."""
+    variable, *others = quantity.variables
+    if quantity.children and not others:
+        with suppress(PlainBayesError):
+            if found := continuous_density(core, variable):
+                return _mapped(found[0], quantity), found[1]
+    return None
+
+
+def _mapped(distribution: Distribution, quantity: Expression) -> Distribution:
+    """The distribution of an expression, from that of its only unknown."""
+    (variable,) = quantity.variables
+    return distribution.map(lambda x: Points({variable: x * 1.0}, np.ndim(x))[quantity])
 
 
 def _histogram(core: Core, quantity: Expression) -> Resolved:

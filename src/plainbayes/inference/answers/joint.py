@@ -21,6 +21,7 @@ from plainbayes.numerics.cubature import SOBOL, Rule
 
 _CELLS = 80
 _MOST_VALUES = 1000
+_MOST_COUNTS = 4000
 _MOST_PRINTED = 12
 _MOST_WORK = 10_000_000
 _CLOUD = 1 << 18
@@ -78,11 +79,16 @@ class Joint:
     def _tabulated(self) -> Array:
         core, quantities = self._query.solution.core_for(self._quantities)
         rule, variables = core.rule, quantities[0].variables | quantities[1].variables
-        if not all(variable.is_discrete for variable in variables):
+        long_sum, size = core.long_sum_in(quantities), 0
+        if all(variable.is_discrete for variable in variables):
+            size = long_sum.most_values(rule) if long_sum else 0
+        else:
             work = core.integrand.sums.work(frozenset(v for v in variables if v.is_discrete))
+            if long_sum:
+                size, work = _MOST_COUNTS, work * _MOST_COUNTS // len(long_sum.domain.values)
             u, logs = proposal_for(core).cloud(_CLOUD, max(_MOST_WORK // work, 1024))
             rule = Rule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
-        nodes = core.nodes(rule, variables)
+        nodes = core.nodes(core.resummed(rule, size) if size else rule, variables)
         points, logs = nodes.points(), nodes.log_shares
         rows, columns = (
             _cell_of(points[q], *cells) for q, cells in zip(quantities, self._cells, strict=True)
@@ -131,6 +137,8 @@ def _cells(marginal: Distribution) -> tuple[Array, Array | None]:
         edges = lower - 0.5 + np.ceil((upper - lower + 1) / _CELLS) * np.arange(_CELLS + 1)
     else:
         edges = np.linspace(lower, upper, _CELLS + 1)
+        # A cell holds its upper edge alone, and there may be a point mass on the lowest.
+        edges[0] -= 1e-9 * (upper - lower)
     return (edges[:-1] + edges[1:]) / 2, edges
 
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import listed
 from plainbayes.distributions import Distribution, Uniform
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.distributions.symbolic import concrete, uncut
+from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.expressions import Points, Variable
 from plainbayes.expressions.labels import boxed
+from plainbayes.expressions.rows import take
+from plainbayes.inference.conditionals.closed import components
 from plainbayes.inference.cores.domains import Domains
-from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
@@ -24,11 +29,13 @@ from plainbayes.inference.terms import Indicator, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_IN_JOINT_MODE
 from plainbayes.numerics import Array
-from plainbayes.numerics.modes import climb
+from plainbayes.numerics.modes import Frame, climb, evolve
 
 _WIDEST_SEARCH = 200_000
 # A whole number with more likely values than this is first taken as continuous.
 _MOST_LISTED, _NEARBY = 2000, 12
+_MOST_CLOUDS = 3
+_HEIGHT = attrgetter("height")
 
 Window = tuple[float, float]
 
@@ -53,9 +60,9 @@ def joint_mode(
             split_vectors(part)
             part.terms = [part.expand(term) for term in terms]
             shorten_terms(part)
-            counts = [v for v in part.unknowns if v.is_discrete and v.table is None]
-            likely = {v: _likely_values(marginal(v)) for v in counts if v in graph.priors}
-            found = _highest(part, likely | _narrowed(part, likely))
+            priors = {v: graph.priors[v] for v in variables if v in graph.priors}
+            likely = _likely_values(part, list(priors), marginal)
+            found = _highest(part, likely | _narrowed(part, likely), _hints(priors, marginal))
         except LimitError:
             raise LimitError(
                 f"{listed(variables)} are too many, or have too many values, for a joint mode, "
@@ -65,9 +72,32 @@ def joint_mode(
     return Points(values | {v: Points(values, 0)[e] for v, e in plan.definitions.items()}, 0)
 
 
-def _likely_values(marginal: Distribution) -> Window:
-    first, last = marginal.quantile(np.array([1e-9, 1 - 1e-4])).tolist()
-    return float(first), float(last)
+def _likely_values(
+    plan: Plan, variables: list[Variable], marginal: Callable[[Variable], Distribution]
+) -> dict[Variable, Window]:
+    """Where the posterior is, for each whole number or member of a group that has a long range."""
+    windows: dict[Any, Window] = {}
+    for variable in variables:
+        lower, upper = variable.range
+        if variable.is_discrete and variable.table is None and upper - lower > _MOST_LISTED:
+            found = marginal(variable)
+            found = concrete(components(found) or found) if found.event_shape else found
+            ends = [np.ravel(found.quantile(level)) * 1.0 for level in (1e-9, 1 - 1e-4)]
+            for row, (first, last) in enumerate(zip(*ends, strict=True)):
+                windows[take(plan.expand(variable), row)] = first, last
+    return {member: window for member, window in windows.items() if member in plan.unknowns}
+
+
+def _hints(
+    priors: dict[Variable, Distribution], marginal: Callable[[Variable], Distribution]
+) -> dict[Variable, float]:
+    """The modes of unknowns whose priors are no families, and so may have very narrow peaks."""
+    hints = {}
+    for variable, prior in priors.items():
+        if not (variable.shape or variable.is_discrete or isinstance(uncut(prior), Family)):
+            with suppress(PlainBayesError):
+                hints[variable] = marginal(variable).mode()
+    return hints
 
 
 def _narrowed(plan: Plan, likely: dict[Variable, Window]) -> dict[Variable, Window]:
@@ -86,39 +116,63 @@ def _narrowed(plan: Plan, likely: dict[Variable, Window]) -> dict[Variable, Wind
     for variable, stand_in in stand_ins.items():
         relaxed.define(variable, stand_in)
         relaxed.unknowns[stand_in], relaxed.guides[stand_in] = None, Uniform(*stand_in.range)
-    found = _highest(relaxed, likely)
+    found = _highest(relaxed, likely, {})
     centres = {variable: np.rint(found[stand_in]) for variable, stand_in in stand_ins.items()}
     return {v: np.clip([x - _NEARBY, x + _NEARBY], *likely[v]) for v, x in centres.items()}
 
 
-def _highest(plan: Plan, likely: dict[Variable, Window]) -> Points:
+def _highest(plan: Plan, likely: dict[Variable, Window], hints: dict[Variable, float]) -> Points:
+    """The mode. The search starts in the `likely` windows, which widen if it ends on a rim."""
     unsummed = Integrand(plan, list(plan.unknowns), plan.terms)
-    ranges = Domains(unsummed)
-    domains = dict(ranges.listed)
-    for variable, window in ranges.windows.items():
-        first, last = likely.get(variable, window)
-        if last - first > _WIDEST_SEARCH:
+    ranges = Domains(unsummed, may_integrate=False)
+    ranges.windows |= {v: likely[v] for v in ranges.windows if v in likely}
+    while True:
+        if any(last - first > _WIDEST_SEARCH for first, last in ranges.windows.values()):
             raise LimitError
-        domains[variable] = Domain(np.arange(first, last + 1.0))
-    integrand = unsummed.over(domains)
-    u = np.zeros((0, 1))
-    if integrand.dims:
+        domains = ranges.current()
+        integrand = unsummed.over(domains)
+        u = _highest_point(integrand, hints) if integrand.dims else np.zeros(0)
+        points, _ = integrand.coordinates.place(u[:, None])
+        chosen = integrand.sums.choose(points, 1, None) if domains else {}
+        values = {v: domains[v].values[at].reshape(()) for v, at in chosen.items()}
+        is_on_rim = {v: np.equal(values[v], window) for v, window in ranges.windows.items()}
+        if not ranges.widen(is_on_rim):
+            return Points(values | {v: points.values[v][0] for v in integrand.continuous}, 0)
 
-        def log_f(u: Array) -> Array:
-            return integrand.tables(u, frozenset(), for_mode=True)
 
-        # With the Jacobian every peak is inside the limits, and so is a sound place to start.
-        peaks = integrand.peaks()
-        starts, axes, _ = map(np.array, zip(*peaks, strict=True))
-        rough = max(climb(log_f, starts, axes), key=lambda peak: peak.height)
-        best = climb(log_f, rough.centre[None], rough.axes[None], spacing=3e-4, gap=1e-15)[0]
-        u = (best if best.height >= rough.height else rough).centre[:, None]
-        if best.height > log_f(peaks[0].centre[:, None])[0] + 20 + 3 * integrand.dims:
-            raise PlainBayesError(
-                f"{listed(integrand.continuous)} have no joint mode: their density grows without "
-                'limit, as it does when a scale shrinks to zero. Ask for post["name"].mode().'
-            )
-    points, _ = integrand.coordinates.place(u)
-    values = {variable: points.values[variable][0] for variable in integrand.continuous}
-    chosen = integrand.sums.choose(points, 1, None) if domains else {}
-    return Points(values | {v: domains[v].values[at].reshape(()) for v, at in chosen.items()}, 0)
+def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
+    def log_f(u: Array) -> Array:
+        return integrand.tables(u, frozenset(), for_mode=True)
+
+    # With the Jacobian every peak is inside the limits, and so is a sound place to start.
+    peaks = integrand.peaks()
+    peaks += [_moved(integrand, peaks[0], *hint) for hint in hints.items()]
+    starts, axes = (np.array([peak[part] for peak in peaks]) for part in (0, 1))
+    rough = max(climb(log_f, starts, axes), key=_HEIGHT)
+    found = [rough, *climb(log_f, rough.centre[None], rough.axes[None], spacing=3e-4, gap=1e-15)]
+    if not integrand.is_analytic:
+        found += [evolve(log_f, peak._replace(axes=2 * peak.axes)) for peak in peaks[:_MOST_CLOUDS]]
+        found += [evolve(log_f, max(found, key=_HEIGHT)._replace(axes=peaks[0].axes / 10))]
+    best, names = max(reversed(found), key=_HEIGHT), listed(integrand.continuous)
+    if best.height == -np.inf:
+        raise AccuracyError(
+            f'The evidence leaves {names} too little room to search. Ask for post["name"].mode().'
+        )
+    start = integrand.unfenced().tables(starts.T, frozenset(), for_mode=True).max()
+    if best.height > start + 20 + 3 * integrand.dims:
+        raise PlainBayesError(
+            f"{names} have no joint mode: their density grows without "
+            'limit, as it does when a scale shrinks to zero. Ask for post["name"].mode().'
+        )
+    return best.centre
+
+
+def _moved(integrand: Integrand, peak: Frame, variable: Variable, value: float) -> Frame:
+    """The peak with one unknown moved to a value, and far narrower in it."""
+    points, _ = integrand.coordinates.place(peak.centre[:, None])
+    centre, axes = peak.centre.copy(), peak.axes.copy()
+    for row, axis in enumerate(integrand.coordinates.axes):
+        place = axis.locate(np.array([value]), points)[0][0]
+        if axis.variable is variable and np.isfinite(place):
+            centre[row], axes[row] = place, axes[row] / 1000
+    return Frame(centre, axes)

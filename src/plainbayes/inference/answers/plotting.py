@@ -10,6 +10,7 @@ from plainbayes.display import plots
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import PlainBayesError
+from plainbayes.inference.answers.whole_vectors import WholeVector
 from plainbayes.inference.conditionals.base import member_names
 from plainbayes.inference.conditionals.closed import components
 from plainbayes.numerics import Array
@@ -52,6 +53,8 @@ def _plot_one(posterior: Posterior, key: Any, ax: Any, options: dict[str, Any]) 
 
 def _members(distribution: Distribution) -> Distribution:
     """A batch of a vector's members, where they have distributions of their own."""
+    if isinstance(distribution, WholeVector):
+        return distribution.components
     if not distribution.event_shape:
         return distribution
     return concrete(components(distribution) or distribution)

@@ -12,7 +12,7 @@ import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, parents, stacked
-from plainbayes.errors import AccuracyError, ImproperError
+from plainbayes.errors import AccuracyError, ImproperError, LimitError
 from plainbayes.expressions import Index
 from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference.answers.averaging import Average
@@ -50,7 +50,7 @@ def resolve(query: Query, average: Average, member: Member) -> Resolved:
         return _by_new_integrals(query, average, member)
     if best[1] > fair and math.prod(shape) <= _MANY_MEMBERS:
         # New integrals can fail on densities that a mixture takes in its stride, such as poles.
-        with suppress(ImproperError, AccuracyError):
+        with suppress(ImproperError, AccuracyError, LimitError):
             best = min(best, _by_new_integrals(query, average, member), key=itemgetter(1))
     return spread_to(best[0], shape), core.checked(best[1], average.about)
 
@@ -69,7 +69,7 @@ def _from_nodes(average: Average, fair: float) -> Iterator[Resolved]:
     elif average.law.distribution is not None:
         mixture: Any
         mixture, error = average.fine_mixture(_FEW_NODES)
-        is_large = size * len(mixture.weights) > _MANY_COMPONENTS
+        is_large = size * len(getattr(mixture, "weights", ())) > _MANY_COMPONENTS
         if is_large and not is_discrete and len(mixture.shape) == 1 and size > _MANY_MEMBERS:
             few, loss = pruned(mixture)
             if loss <= max(error, fair / 5):
@@ -103,7 +103,8 @@ def _by_new_integrals(query: Query, average: Average, member: Member) -> Resolve
         return Average(solution, Law.of(own), expression, average.about).fine_mixture(_FEW_NODES)
     unknown = [value for value in closed.parameters if value.variables] if closed else []
     if has_separate_values(expression) and len(unknown) == 1 and not unknown[0].shape:
-        series = average.through(unknown[0], query.marginal(unknown[0]))
-        return series, series.error
+        parameter = query.marginal(unknown[0])
+        counts, error = average.through(unknown[0], parameter)
+        return counts, max(error, parameter.quantile_error)
     found = query.over_core(expression, average.about)
     return found.resolution if isinstance(found, Marginal) else (found, solution.error)

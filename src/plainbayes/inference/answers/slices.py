@@ -37,6 +37,10 @@ class Slices:
     def __init__(self, core: Core) -> None:
         self.core = core
 
+    @property
+    def most_points(self) -> int:
+        return self.core.integrand.most_points // (5 * self.cost)
+
     def log_f(self, t: Array, across: Array) -> Array:
         """The density at values t, of shape (T, 1), and other coordinates (dims − 1, 1 or T, L)."""
         raise NotImplementedError
@@ -59,9 +63,7 @@ class AlongAxis(Slices):
 
     def __init__(self, core: Core, own: int) -> None:
         super().__init__(core)
-        whole, order = core.whole_frame(), [own, *(i for i in range(core.dims) if i != own)]
-        triangle = Frame(whole.centre[order], whole.axes[order]).triangular()
-        self.own, self.frame = own, Frame(whole.centre, triangle.axes[np.argsort(order)])
+        self.own, self.frame = own, _frame_in_order(core, own, is_first=True)
         self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
 
     def log_f(self, t: Array, across: Array) -> Array:
@@ -134,10 +136,7 @@ class AlongUnknown(Slices):
 
     def __init__(self, core: Core, own: int, pieces: list[Piece]) -> None:
         super().__init__(core)
-        whole, order = core.whole_frame(), [*(i for i in range(core.dims) if i != own), own]
-        triangle = Frame(whole.centre[order], whole.axes[order]).triangular()
-        self.own = own
-        self.frame = Frame(whole.centre, np.roll(triangle.axes[np.argsort(order)], 1, axis=1))
+        self.own, self.frame = own, _frame_in_order(core, own, is_first=False)
         self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
         self._offset = offset_of(pieces)
         self._slope = as_expression(sum(piece.coefficient for piece in slopes_of(pieces)))
@@ -151,6 +150,15 @@ class AlongUnknown(Slices):
         u[self.own] = own.reshape(u.shape[1:])
         logs = self._integrand(u).ravel() - log_slope - np.log(np.abs(slope)) + self._log_area
         return np.where(logs < np.inf, logs, -np.inf).reshape(u.shape[1:])
+
+
+def _frame_in_order(core: Core, own: int, is_first: bool) -> Frame:
+    """The core's bell, turned so that only its first axis moves coordinate `own` (`is_first`), or
+    so that its first axis moves only that one."""
+    whole, others = core.whole_frame(), [i for i in range(core.dims) if i != own]
+    order = [own, *others] if is_first else [*others, own]
+    axes = Frame(whole.centre[order], whole.axes[order]).triangular().axes[np.argsort(order)]
+    return Frame(whole.centre, axes if is_first else np.roll(axes, 1, axis=1))
 
 
 def density_of(
@@ -207,9 +215,8 @@ def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[L
         yield lambda t: slices.log_f(t[:, None], np.zeros((0, 1, 1)))[:, 0], 0.0
         return
     unit = Frame(np.zeros(dims), np.eye(dims))
-    budget = core.integrand.most_points // (5 * slices.cost)
     if core.rule.method != NESTED:
-        shared = _shared_rule(slices, unit, tests, scale, budget // 200)
+        shared = _shared_rule(slices, unit, tests, scale, slices.most_points // 200)
         if shared is not None and (shared[1] <= core.good_enough or dims > 2):
             yield shared
     slices = slices.straightened()
@@ -220,8 +227,7 @@ def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[L
         def at_rows(rows: Array) -> Array:
             return slices.log_f(rows[0][:, None], rows[1:, :, None])[:, 0]
 
-        budget = core.integrand.most_points // (5 * slices.cost)
-        nested = Nested(at_rows, [unit, *peaks], tol, given=1, most_points=budget)
+        nested = Nested(at_rows, [unit, *peaks], tol, given=1, most_points=slices.most_points)
         yield lambda t: nested.log_totals(t[None]), 0.0
 
 

@@ -12,6 +12,7 @@ from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import ImproperError
+from plainbayes.inference.answers.whole_vectors import WholeVector
 from plainbayes.inference.conditionals.base import member_names
 from plainbayes.inference.conditionals.closed import components
 
@@ -67,6 +68,7 @@ def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
         quantity = posterior.quantity(name)
         try:
             marginal = posterior[name]
+            marginal = marginal.components if isinstance(marginal, WholeVector) else marginal
             add(name, marginal, member_names(name, quantity) if quantity.shape else None)
         except ImproperError:
             notes.append(f"{name} is improper, so it has no summary.")

@@ -21,6 +21,8 @@ _MANY_MEMBERS = 300
 _WHOLE_ERROR_UP_TO = 1000
 # A density needs closer nodes than a total does.
 _CLOUD_STEP = 0.2
+# Rules reach as far as a square needs, or failing that, as far as steeper functions do.
+_POWERS = (2, 12, 200)
 
 
 class _OverMembers(Expression):
@@ -142,16 +144,17 @@ class MemberMoments(_OverMembers):
     def result(self, values: dict[Any, Array], count: int) -> Array:
         # The step suits the members' total, which for many members asks more than one's moments do.
         terms = self.terms if self.terms.size > _MANY_MEMBERS else self.terms.finer()
-        x, shares = self._at_nodes(terms, values, count, power=2)
-        x = np.zeros(shares.shape) if x.dtype == object else np.where(shares > 0, x, 0.0)
-        mean = (shares * x).sum(axis=1)
-        squares = shares * (x - mean[:, None]) ** 2
-        variance = squares.sum(axis=1)
-        if self.terms.variable.is_discrete:
-            return np.stack([mean, variance])
-        # The rules go out as far as a variance needs, so what is left at their ends diverges.
+        for power in _POWERS:
+            x, shares = self._at_nodes(terms, values, count, power)
+            x = np.zeros(shares.shape) if x.dtype == object else np.where(shares > 0, x, 0.0)
+            mean = (shares * x).sum(axis=1)
+            squares = shares * (x - mean[:, None]) ** 2
+            variance, last = squares.sum(axis=1), squares[:, [0, -1]].max(axis=1)
+            if terms.variable.is_discrete or not np.any(last > 1e-6 * variance + 1e-28 * mean**2):
+                return np.stack([mean, variance])
+            terms = terms.finer(0.5)
+        # The rules have gone as far as they can, so what is left at their ends diverges.
         ends = (shares * x)[:, [0, -1]]
         spread = (shares * np.abs(x)).sum(axis=1, keepdims=True)
         mean = mean + np.where(np.abs(ends) > 1e-4 * spread, ends * np.inf, 0).sum(axis=1)
-        diverges = squares[:, [0, -1]].max(axis=1) > 1e-4 * variance
-        return np.stack([mean, np.where(diverges, np.inf, variance)])
+        return np.stack([mean, np.where(last > 1e-4 * variance, np.inf, variance)])

@@ -10,6 +10,7 @@ from plainbayes.distributions import Beta, Cauchy, Distribution, Gamma, StudentT
 from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.solving import Limit, limits_on
+from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
@@ -23,6 +24,7 @@ _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
 _POWER_LAW_FROM = (-200.0, 20.0)
 _MOST_BREAKS = 4000
+_PASSES_A_GUIDE = 100
 
 
 class Axis(NamedTuple):
@@ -121,6 +123,12 @@ class Coordinates:
             self.axes = [_with_short_tails(axis, plan.guides[axis.variable]) for axis in self.axes]
         self._switches: dict[int, list[Expression]] = {}
         self.farthest = np.array([axis.farthest for axis in self.axes])
+
+    @property
+    def work(self) -> int:
+        """About how many numbers it takes to place a point, where guides hold members' rules."""
+        parameters = [value for axis in self.axes if axis.guide for value in axis.guide.parameters]
+        return _PASSES_A_GUIDE * (work_of(parameters) - 1)
 
     def _with_needs(self, variable: Variable) -> list[Variable]:
         """The unknowns that this one's axis depends on, and then itself."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from plainbayes.inference.conditionals.member_terms import integrals_in
 from plainbayes.inference.cores.divergence import check_nodes, check_peak
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import WORST_ERROR
@@ -93,12 +96,16 @@ class Core:
         self.dims, self.progress = unsummed.dims, unsummed.progress
         self.aim = plan.tol or aim or default_aim(self.dims)
         self.domains = Domains(unsummed)
+        # Rules with another domain for the long sum, and the integrand that goes with each.
+        self._resummed: dict[tuple[Rule, int], Rule] = {}
+        self._integrands: dict[Rule, Integrand] = {}
         with self.progress:
             while True:
                 self.integrand = unsummed.over(self.domains.current())
                 self._nodes: dict[Any, Nodes] = {}
                 is_possible = self._integrate()
-                if not self.domains.widen(self.log_shares_of if is_possible else None):
+                rims = self.domains.rims_with_mass(self.log_shares_of) if is_possible else None
+                if not self.domains.widen(rims):
                     break
             if not is_possible:
                 raise ImpossibleDataError(narration.impossible(variables, terms))
@@ -160,30 +167,56 @@ class Core:
         inner = self._inner
         steps, is_live = [node.terms.step for node in inner], log_weights > -np.inf
         if inner and is_live.any():
-            points, _ = self.integrand.coordinates.place(u[:, is_live])
-            sums, shares = self.integrand.sums, np.exp(log_weights[is_live] - log_sum(log_weights))
-            chosen = sums.choose(points, len(shares), np.random.default_rng(0))
-            points.values |= {v: sums.domains[v].values[at] for v, at in chosen.items()}
+            points = self.points_at(u[:, is_live])
+            shares = np.exp(log_weights[is_live] - log_sum(log_weights))
             self.floor = sum(node.calibrate(points, shares, self.aim / 2) for node in inner)
         return steps != [node.terms.step for node in inner]
 
+    def points_at(self, u: Array) -> Points:
+        """The continuous unknowns at the columns of `u`, with a draw of the discrete ones."""
+        sums, (points, _) = self.integrand.sums, self.integrand.coordinates.place(u)
+        chosen = sums.choose(points, u.shape[1], np.random.default_rng(0))
+        points.values |= {v: sums.domains[v].values[at] for v, at in chosen.items()}
+        return points
+
     def refine(
-        self, measure: Measure, most_nodes: float = np.inf, is_smooth: bool = True
+        self,
+        measure: Measure,
+        of: Sequence[Expression],
+        most_nodes: float = np.inf,
+        is_smooth: bool = True,
     ) -> Estimate:
-        """A measure of the posterior, under rules that are made finer until it settles."""
+        """A measure `of` some expressions, under rules that are made finer until it settles."""
         with self.progress:
             estimate = self.integral.refine(measure, self._within_reach, most_nodes, is_smooth)
-        assert estimate is not None
-        return estimate
+            assert estimate is not None
+            long_sum = self.long_sum_in(of)
+            if long_sum is None:
+                return estimate
+            rule = estimate.rule
+            return long_sum.refine(
+                measure, of, estimate, partial(self.resummed, rule), self.aim, most_nodes
+            )
+
+    def long_sum_in(self, expressions: Iterable[Expression]) -> LongSum | None:
+        """The whole number among their unknowns whose nodes stand for the values around them."""
+        long_sum = self.domains.long_sum
+        if long_sum is None or not long_sum.has_tail:
+            return None
+        return long_sum if any(long_sum.variable in e.variables for e in expressions) else None
+
+    def resummed(self, rule: Rule, size: int) -> Rule:
+        """The same points, with about `size` values for the long sum."""
+        long_sum = self.domains.long_sum
+        if long_sum is not None and (rule, size) not in self._resummed:
+            other = self._resummed[rule, size] = copy.copy(rule)
+            domains = self.integrand.sums.domains | {long_sum.variable: long_sum.other_domain(size)}
+            self._integrands[other] = self.integrand.over(domains)
+        return self._resummed.get((rule, size), rule)
 
     def finer_rules(self) -> Iterator[Rule]:
         """The rule that settled the total, then finer ones of its kind or the next smooth kind."""
         return self.integral.rules_from(self.rule)
-
-    @property
-    def has_long_tail(self) -> bool:
-        """Whether some of a whole number's nodes stand for the many values around them."""
-        return self.domains.long_sum is not None and self.domains.long_sum.has_tail
 
     @property
     def _within_reach(self) -> float:
@@ -206,14 +239,15 @@ class Core:
         """The rule's points, each split among the values of whichever `variables` are discrete."""
         keep = frozenset(variable for variable in variables if variable.is_discrete)
         if (rule, keep) not in self._nodes:
-            points, _ = self.integrand.coordinates.place(rule.points)
-            values, logs = {v: points.values[v] for v in self.integrand.continuous}, rule.log_shares
+            integrand = self._integrands.get(rule, self.integrand)
+            points, _ = integrand.coordinates.place(rule.points)
+            values, logs = {v: points.values[v] for v in integrand.continuous}, rule.log_shares
             if keep:
-                tables = self.integrand.tables(rule.points, keep)
+                tables = integrand.tables(rule.points, keep)
                 tables += logs - log_sum(tables, axis=tuple(range(len(keep))))
                 *cells, columns = np.nonzero(tables > (_NEGLIGIBLE if self.dims else -np.inf))
                 values, logs = {v: x[columns] for v, x in values.items()}, tables[(*cells, columns)]
-                domains = self.integrand.sums.domains
+                domains = integrand.sums.domains
                 values |= {
                     v: domains[v].values[cell]
                     for v, cell in zip(in_order(keep), cells, strict=True)

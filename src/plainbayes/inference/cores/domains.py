@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions.symbolic import concrete
-from plainbayes.errors import ImproperError, LimitError
+from plainbayes.errors import LimitError
 from plainbayes.expressions import Variable, as_expression
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.workload import work_of
-from plainbayes.inference import narration
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.terms import Indicator
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
-from plainbayes.numerics.series import summation_rule
 
 # Ranges up to this long are listed, with no continuous unknowns and with some.
 _SHORT = (20_000, 2_000)
@@ -30,24 +29,11 @@ _LONGEST_WINDOW = 5_000_000
 _NEGLIGIBLE = 1e-14
 
 
-class LongSum(NamedTuple):
-    """A whole number whose marginal is summed at its head and integrated in its tail."""
-
-    variable: Variable
-    log_f: Callable[[Array], Array]
-    lower: float
-    upper: float
-    options: dict[str, Any]
-    error: float
-    exact_terms: int
-    has_tail: bool
-
-
 class Domains:
     """Tables and short ranges are listed, one long range may be a `LongSum`, and any others are
     windows that widen until their ends hold no mass."""
 
-    def __init__(self, integrand: Integrand) -> None:
+    def __init__(self, integrand: Integrand, may_integrate: bool = True) -> None:
         self.integrand = integrand
         self.long_sum: LongSum | None = None
         self.listed: dict[Variable, Domain] = {}
@@ -70,7 +56,7 @@ class Domains:
                 self.windows[variable] = max(start - half, lower), min(start + half, upper)
         if not integrand.dims and len(self.windows) == 1 and self._cover_prior(*self.windows):
             return
-        for variable in self.windows if integrand.dims <= 2 else ():
+        for variable in self.windows if may_integrate and integrand.dims <= 2 else ():
             if self._is_smooth_in(variable):
                 self._long = variable
                 break
@@ -128,20 +114,11 @@ class Domains:
         if self._long is None:
             return self._window_domains()
         variable, others = self._long, self._window_domains(self._long)
-        (lower, upper), start = self.limits[variable], self._starts[variable]
-        log_f = self._log_marginal(variable, others)
-        options: dict[str, Any] = {"tol": 1e-7, "head": 32} if self.integrand.dims else {}
-        options["start"] = start
-        rule = summation_rule(log_f, lower, upper, **options)
-        if rule.diverges:
-            raise ImproperError(narration.not_normalisable([variable]))
-        facts = rule.error, len(rule.log_terms), rule.rest is not None
-        self.long_sum = LongSum(variable, log_f, lower, upper, options, *facts)
-        kept = rule.log_weights >= rule.log_total - (40 if self.integrand.dims else 700)
-        order = np.argsort(rule.nodes[kept])
-        nodes, log_weights = rule.nodes[kept][order], rule.log_weights[kept][order]
-        log_widths = np.nan_to_num(log_weights - log_f(nodes), nan=0.0)
-        return others | {variable: Domain(nodes, log_widths)}
+        log_f, is_costly = self._log_marginal(variable, others), self.integrand.dims > 0
+        self.long_sum = LongSum(
+            variable, log_f, self.limits[variable], self._starts[variable], is_costly
+        )
+        return others | {variable: self.long_sum.domain}
 
     def _log_marginal(
         self, variable: Variable, others: dict[Variable, Domain]
@@ -160,21 +137,32 @@ class Domains:
         )
         return lambda k: nested.log_totals(k[None])
 
-    def widen(self, log_shares: Callable[[Variable], Array] | None) -> bool:
-        """Widen the windows that cut off mass (all, if none was found); say if there were any."""
+    def rims_with_mass(self, log_shares: Callable[[Variable], Array]) -> dict[Variable, Any]:
+        """For each window, whether its lower and its upper end hold some of the posterior."""
+        rims = {}
+        for variable in self.windows.keys() - {self._long}:
+            shares = np.exp(log_shares(variable))
+            rim = (len(shares) - 1) // 10 + 1
+            rims[variable] = shares[:rim].sum() > _NEGLIGIBLE, shares[-rim:].sum() > _NEGLIGIBLE
+        return rims
+
+    def widen(self, ends: dict[Variable, Any] | None) -> bool:
+        """Widen windows at these ends (at all, if no mass was found); say if any could be."""
         changed = False
         for variable, (first, last) in self.windows.items():
             if variable is self._long:
                 continue
-            width, rim = last - first + 1, int(last - first) // 10 + 1
-            shares = np.ones(2 * rim) if log_shares is None else np.exp(log_shares(variable))
+            width, (below, above) = (
+                last - first + 1,
+                (True, True) if ends is None else ends[variable],
+            )
             lower, upper = self.limits[variable]
             wider = (
-                max(first - 2 * width, lower) if shares[:rim].sum() > _NEGLIGIBLE else first,
-                min(last + 2 * width, upper) if shares[-rim:].sum() > _NEGLIGIBLE else last,
+                max(first - 2 * width, lower) if below else first,
+                min(last + 2 * width, upper) if above else last,
             )
             if wider[1] - wider[0] > _LONGEST_WINDOW:
-                if log_shares is None:
+                if ends is None:
                     return False
                 raise LimitError(
                     f"{variable} spreads over more than {_LONGEST_WINDOW:,} whole numbers, and the "

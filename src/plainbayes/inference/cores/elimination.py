@@ -87,6 +87,7 @@ class Sums:
             cells = {scope: self._cells(scope) for _, scope in steps} | {keep: self._cells(keep)}
             for factor in self._fixed_factors:
                 if factor.possible and factor.variables in cells:
+                    # Only its possible cells are visited: in a + b = c, one for each a and b.
                     cells[factor.variables] //= min(factor.logs.shape[:-1])
             self._orders[keep] = [variable for variable, _ in steps], max(cells.values())
         return self._orders[keep]

@@ -60,7 +60,7 @@ class Integrand:
 
     @property
     def most_points(self) -> int:
-        return int(np.clip(_WORK / (self.sums.work() + 20), *_POINTS))
+        return int(np.clip(_WORK / (self.sums.work() + self.coordinates.work + 20), *_POINTS))
 
     def log_f(self, u: Array, fixed: dict[Variable, Array] | None = None) -> Array:
         """The log density at the columns of `u`. `fixed` holds unknowns with no domain."""
@@ -88,14 +88,17 @@ class Integrand:
         is_near = (np.abs(u) < self.coordinates.farthest[:, None]).all(axis=0)
         return np.where(is_near & (logs < np.inf), logs, -np.inf)
 
+    def unfenced(self) -> Integrand:
+        """The integrand without its fences, on which a climb would stall."""
+        terms = [term for term in self.terms if term not in self.fences]
+        return self.over(self.sums.domains, terms) if self.fences else self
+
     def peaks(self) -> list[Frame]:
-        """The peaks of the density, sought with no fences, on which a climb would stall."""
+        """The peaks of the density, sought with no fences."""
         if not self.dims:
             return [Frame(np.zeros(0), np.zeros((0, 0)))]
-        unfenced, work, effort = self, self.sums.work(), 0
-        if self.fences:
-            unfenced = self.over(self.sums.domains, [t for t in self.terms if t not in self.fences])
+        work, effort = self.sums.work(), 0
         if Traits.PEAKED in self.traits:
             effort = int(np.clip(2e6 / work, 32 * self.dims, 2048 if self.dims == 1 else 1024))
         reach = np.minimum(self.coordinates.farthest / 4, 1e12)
-        return find_modes(unfenced.log_f, reach, effort, work > _VERY_COSTLY)
+        return find_modes(self.unfenced().log_f, reach, effort, work > _VERY_COSTLY)

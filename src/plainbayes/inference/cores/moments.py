@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plainbayes.errors import ImproperError, PlainBayesError
-from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions import Expression, Points, Variable, as_expression
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.whole import has_separate_values
-from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import LATTICE, NESTED, Estimate, Rule, weighted_quantiles
-from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.cubature import LATTICE, NESTED, Rule, weighted_quantiles
 from plainbayes.numerics.rules import DEPTH
 
 _DEEPEST = 100.0
+_NEAR_OVERFLOW = 650.0
+_PATHS = 32
 
 
 class Moments(NamedTuple):
@@ -56,9 +57,39 @@ def _crosses_a_pole(core: Core, quantity: Expression) -> bool:
             continue
         ratio, values = Variable("ratio"), core.nodes(core.rule, below.variables).points()[below]
         is_linear = linear_pieces(quantity.substitute({node: ratio}), {ratio})
-        if values.min() < 0 < values.max() and is_linear:
+        if values.min() < 0 < values.max() and is_linear and _grows_at_root(core, quantity, below):
             return True
     return False
+
+
+def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
+    """Whether quantity times density has a pole on the way between nodes at which `below` differs
+    in sign. That of sin(x) / x has none, nor has that of 1 / x where x keeps clear of zero."""
+    u = core.rule.points[:, np.argsort(-core.rule.shares)]
+    drawn = core.points_at(u)
+    sides = [np.flatnonzero(sign * drawn[below] > 0)[:_PATHS] for sign in (1, -1)]
+    if not all(map(len, sides)):
+        return False
+    starts, ends = (np.resize(side, _PATHS) for side in sides)
+    discrete = {v: drawn[v][starts] for v in core.variables if v.is_discrete}
+
+    def at(expression: Expression, along: Array) -> tuple[Array, Array]:
+        place = u[:, starts] + along * (u[:, ends] - u[:, starts])
+        values = core.integrand.coordinates.place(place)[0].values
+        return Points(values | discrete)[expression], place
+
+    root = np.zeros(_PATHS)
+    for step in 0.5 ** np.arange(1, 45):
+        root += step * (at(below, root + step)[0] > 0)
+
+    def log_size(distance: float) -> tuple[Array, Array]:
+        values, place = at(quantity, root - distance)
+        heights = core.integrand.log_f(place)
+        return np.log(np.abs(values)) + heights, heights
+
+    (far, _), (near, heights) = log_size(1e-5), log_size(1e-9)
+    is_reached = heights > core.integrand.log_f(u[:, :1]) - DEPTH - 5
+    return bool(np.any(is_reached & (near - far > np.log(5000)) & (far > -np.inf)))
 
 
 def _settled(
@@ -71,26 +102,23 @@ def _settled(
 
     def measure(rule: Rule) -> tuple[Array, Any]:
         centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
-        has_tails = rule.method in (LATTICE, NESTED) or core.has_long_tail
+        has_tails = rule.method in (LATTICE, NESTED) or core.long_sum_in([mean, variance])
         units = np.maximum(np.sqrt(square), 1e-9 * np.abs(centre) + 1e-300 + least)
         share = np.fmax(rest / np.maximum(square, least**2) / 2, 0)
         beyond[rule] = share if has_tails else np.zeros(np.shape(square))
         # Where the tail counts, finer rules would only chase it.
         return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > core.aim, np.inf, units)
 
-    figures, error, rule = core.refine(measure, is_smooth=not is_rough(mean))
+    figures, error, rule = core.refine(measure, [mean, variance], is_smooth=not is_rough(mean))
     is_doubtful = (beyond[rule] > core.aim) | (error > core.limit and figures.ndim == 1)
     return figures, error + beyond[rule], is_doubtful & np.isfinite(figures).all(axis=0)
 
 
 def weighted_moments(
-    nodes: Nodes, mean: Expression, variance: Expression, about: Any, tilt: Any = None
+    nodes: Nodes, mean: Expression, variance: Expression, about: Any
 ) -> tuple[Array, Array, Array]:
     """Σ share · mean, the variance about that, and how much more of it lies beyond the nodes."""
     logs, shape = nodes.log_shares, np.broadcast_shapes(mean.shape, variance.shape)
-    if tilt is not None:
-        logs = _untilted_logs(nodes, tilt)
-        logs = logs - log_sum(logs)
     shares, depths = np.exp(logs), logs.max() - logs
     # The two lightest bands of nodes show how fast the tail's part in the variance is falling.
     bands = depths * (5 / min(max(depths.max(), DEPTH), _DEEPEST))
@@ -113,11 +141,6 @@ def weighted_moments(
     beyond = np.where(outer > 0, outer**2 / np.maximum(inner - outer, outer / 1e6), 0.0)
     square = np.where(np.isinf(first**2), np.inf, np.maximum(total - first**2, 0))
     return origin + first, square, beyond
-
-
-def _untilted_logs(nodes: Nodes, tilt: Expression) -> Array:
-    parts = blocks(len(nodes.log_shares), work_of([tilt]))
-    return nodes.log_shares - np.concatenate([nodes.points(block)[tilt] for block in parts])
 
 
 def _without_overflow(
@@ -143,30 +166,27 @@ def _heavy_moments(
     """
     nodes = core.nodes(core.rule, mean.variables | variance.variables)
     points, shares = nodes.points(), np.exp(nodes.log_shares)
-    centres, widths = (np.broadcast_to(points[e], shares.shape) for e in (mean, np.sqrt(variance)))
+    centres, widths = (np.broadcast_to(points[e], shares.shape) for e in (mean, variance**0.5))
     low, middle, high = weighted_quantiles(centres, shares, [0.16, 0.5, 0.84])
     unit = (high - low) / 2 + weighted_quantiles(widths, shares, 0.5)
     unit = unit or np.abs(centres - middle) @ shares or 1.0
     offset, width = (mean - middle) / unit, np.sqrt(variance) / unit
-    square = np.log1p(offset**2 + width**2)
-    for tilt, has_variance in ((square, True), (square / 2, False)):
-        tilted = _tilted(core, tilt)
-        if tilted is not None:
-            (centre, spread), error, rule = _untilted(
-                tilted, mean, variance, tilt, None if has_variance else unit, about
-            )
-            # A steep tilt leaves the bulk too light to get nodes; there the quantity is `middle`.
-            logs = _untilted_logs(tilted.nodes(rule, tilt.variables), tilt)
-            seen = np.exp(rule.log_total + log_sum(logs) - core.log_total)
-            if seen < 1 - 100 * core.aim:
-                gap = centre - middle
-                centre = middle + seen * gap
-                spread = np.sqrt(seen * (spread**2 + (1 - seen) * gap**2))
-            return centre, spread if has_variance else np.inf, error
+    # The mean and the variance follow from the totals with 1 + offset² + width², or its root.
+    log_square = np.log1p(offset**2 + width**2)
+    if (by_size := _tilted(core, log_square, 0.5)) is not None:
+        size, sign = np.exp(by_size.log_total - core.log_total), offset * np.exp(-log_square / 2)
+        lean, error, _ = by_size.refine(partial(_mean_of, by_size, sign), [sign])
+        shift, error = size * lean, size * max(error, by_size.error)
+        if (by_square := _tilted(core, log_square, 1)) is None:
+            return middle + unit * shift, np.inf, error / size
+        square = np.exp(by_square.log_total - core.log_total)
+        spread = np.sqrt(max(square - 1 - shift**2, 1e-300))
+        error = max(error / spread, by_square.error * square / spread**2 / 2)
+        return middle + unit * shift, unit * spread, error
     lower, upper = about.range
     rises, falls = (
         abs(edge) == np.inf
-        and _tilted(core, np.log1p(np.maximum(sign * offset, 0) + width), True) is None
+        and _tilted(core, np.log1p(np.maximum(sign * offset, 0) ** 2 + width**2), 0.5, True) is None
         for sign, edge in ((1, upper), (-1, lower))
     )
     if rises == falls:
@@ -174,31 +194,22 @@ def _heavy_moments(
     return np.inf if rises else -np.inf, np.inf, core.error
 
 
-def _untilted(
-    tilted: Core,
-    mean: Expression,
-    variance: Expression,
-    tilt: Expression,
-    unit: float | None,
-    about: Any,
-) -> Estimate:
-    """The mean and spread, from a tilted core. A `unit` stands in for a spread that is infinite."""
-
-    def measure(rule: Rule) -> tuple[Array, Any]:
-        nodes = tilted.nodes(rule, tilt.variables)
-        centre, square, _ = weighted_moments(nodes, mean, variance, about, tilt)
-        spread = unit or np.sqrt(square)
-        return np.array([centre, spread]), spread
-
-    return tilted.refine(measure)
+def _mean_of(core: Core, quantity: Expression, rule: Rule) -> tuple[Array, Any]:
+    nodes = core.nodes(rule, quantity.variables)
+    return weighted_moments(nodes, quantity, as_expression(0), quantity)[0], 1.0
 
 
-def _tilted(core: Core, tilt: Expression, is_rough: bool = False) -> Core | None:
-    plan = core.plan.copy()
+def _tilted(
+    core: Core, log_square: Expression, power: float, is_rough: bool = False
+) -> Core | None:
+    """The core times a power of a square; None if its total is infinite, or would overflow."""
+    plan, terms = core.plan.copy(), [*core.terms, Sealed(power * log_square)]
     plan.may_diverge = True
     if is_rough:
         plan.tol = 0.1
     try:
-        return Core(plan, core.variables, [*core.terms, Sealed(tilt)], core.aim, core.frames)
+        tilted = Core(plan, core.variables, terms, core.aim, core.frames)
     except ImproperError:
         return None
+    overflows = _mean_of(tilted, (log_square > _NEAR_OVERFLOW) * 1.0, tilted.rule)[0] > 1e-9
+    return None if overflows else tilted
