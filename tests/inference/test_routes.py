@@ -185,7 +185,8 @@ def test_a_ratio_has_no_mean_only_where_it_really_has_a_pole():
     post, x = m.given(y=0), np.linspace(-3, 3, 2000)
     shares = normalised(stats.norm(0.1, 0.3).logpdf(x) + stats.t(4).logpdf(x))
     assert post[(100**m.x - 1) / m.x].mean() == pytest.approx(shares @ ((100**x - 1) / x))
-    assert np.isnan(post[100**m.x / m.x].mean())
+    for ratio in (100**m.x / m.x, m.x**-1, np.array([1, 2]) / m.x):
+        assert np.isnan(post[ratio].mean()).all()
 
     m = pb.Model()
     m.b = pb.Normal(0, 5)
@@ -204,7 +205,7 @@ def test_a_steep_function_of_a_member_has_its_finite_moments(spread):
     assert (odds.mean(), odds.std()) == pytest.approx(moments_of(np.exp(t), shares), rel=1e-5)
 
 
-def test_a_function_of_a_member_may_turn():
+def test_a_function_of_a_member_may_turn_or_have_a_pole():
     m = pb.Model()
     m.t = pb.Normal(0, 1).each(3)
     m.k = pb.Binomial(10, special.expit(m.t))
@@ -212,7 +213,9 @@ def test_a_function_of_a_member_may_turn():
     def mass(edge):
         return integrate.quad(lambda t: np.exp(-t * t / 2) / np.cosh(t / 2) ** 10, 0, edge)[0]
 
-    assert m.given(k=[2, 5, 9])[m.t[1] ** 2].cdf(0.25) == pytest.approx(mass(0.5) / mass(12))
+    post = m.given(k=[2, 5, 9])
+    assert post[m.t[1] ** 2].cdf(0.25) == pytest.approx(mass(0.5) / mass(12))
+    assert np.isnan(post[1 / m.t[1]].mean())
 
 
 def test_moments_that_lie_far_out_in_a_tail():

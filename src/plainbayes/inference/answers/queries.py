@@ -19,10 +19,10 @@ from plainbayes.inference.answers.composition import by_cases, by_parts, by_valu
 from plainbayes.inference.answers.direct import continuous_density, discrete_marginal
 from plainbayes.inference.answers.marginal import Marginal, Resolved
 from plainbayes.inference.answers.resolution import resolve, resolve_members
-from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.base import Law, poles_in
 from plainbayes.inference.conditionals.closed import Closed, components
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.cores.moments import Moments, moments
+from plainbayes.inference.cores.moments import Moments, changes_sign, moments
 from plainbayes.inference.graph import table_of, variable_for
 from plainbayes.inference.rules.subtotals import is_wide
 from plainbayes.inference.solution import Solution
@@ -129,7 +129,8 @@ class Query:
             has_groups = any(variable.shape for variable in expression.variables)
             if not (has_jumps or has_groups or is_wide(expression)):
                 core, (moved,) = self.solution.core_for([expression])
-                return moments(core, moved, _ZERO, about)
+                if not any(changes_sign(core, below) for _, below in poles_in(moved)):
+                    return moments(core, moved, _ZERO, about)
             members = Batch([member(position) for position in range(size)])
             return Moments(members.mean(), members.var(), members.error)
 

@@ -7,17 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from plainbayes.distributions import Distribution, Normal
-from plainbayes.distributions.symbolic import (
-    Answer,
-)
-from plainbayes.expressions import (
-    Constant,
-    Expression,
-    Index,
-    Points,
-    Stack,
-    Variable,
-)
+from plainbayes.distributions.symbolic import Answer
+from plainbayes.expressions import Constant, Expression, Index, Points, Stack, Variable
+from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
@@ -144,6 +136,17 @@ def picks_of(variable: Variable, expressions: list[Expression]) -> list[Index] |
                     return None
                 picks[node] = None
     return list(picks)
+
+
+def poles_in(expression: Expression) -> list[tuple[Expression, Expression]]:
+    """The ratios and reciprocals whose continuous denominators may pass through 0, with those."""
+    found = []
+    for node in expression.nodes():
+        if is_call(node, np.divide):
+            found.append((node, node.children[1]))
+        elif is_call(node, np.power) and is_constant(node.children[1], -1):
+            found.append((node, node.children[0]))
+    return [(n, b) for n, b in found if not b.is_all_discrete and b.range[0] < 0 < b.range[1]]
 
 
 def member_names(name: str, group: Expression, positions: Any = None) -> list[str]:

@@ -13,7 +13,7 @@ from plainbayes.distributions.symbolic import points_last
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.workload import flattened
-from plainbayes.inference.conditionals.base import Law, Memberwise
+from plainbayes.inference.conditionals.base import Law, Memberwise, poles_in
 from plainbayes.inference.conditionals.member_integrals import LogIntegrals, MemberMoments
 from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.inference.traits import Traits, traits_of
@@ -46,6 +46,7 @@ class Members(Memberwise):
     def law(self, expression: Expression, plan: Plan) -> Law | None:
         owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
         is_rough = Traits.ROUGH in traits_of(expression)[self.variable]
+        is_rough |= any(self.variable in below.variables for _, below in poles_in(expression))
         if owners is None or (is_rough and not self.variable.is_discrete):
             return None
         terms = self.terms if expression.shape else self.terms.only(int(owners.index[0]))

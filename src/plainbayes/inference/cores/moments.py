@@ -9,10 +9,10 @@ import numpy as np
 
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression, Points, Variable, as_expression
-from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.whole import has_separate_values
+from plainbayes.inference.conditionals.base import poles_in
 from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import is_rough
@@ -51,15 +51,20 @@ def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> M
 
 def _crosses_a_pole(core: Core, quantity: Expression) -> bool:
     """Whether it grows with a ratio whose denominator passes through zero, and so has no mean."""
-    for node in quantity.nodes() if not quantity.shape else ():
-        below = node.children[1] if is_call(node, np.divide) else None
-        if below is None or below.is_all_discrete or not below.range[0] < 0 < below.range[1]:
-            continue
-        ratio, values = Variable("ratio"), core.nodes(core.rule, below.variables).points()[below]
+    for node, below in poles_in(quantity) if not quantity.shape else ():
+        ratio = Variable("ratio")
         is_linear = linear_pieces(quantity.substitute({node: ratio}), {ratio})
-        if values.min() < 0 < values.max() and is_linear and _grows_at_root(core, quantity, below):
+        if is_linear and changes_sign(core, below) and _grows_at_root(core, quantity, below):
             return True
     return False
+
+
+def changes_sign(core: Core, quantity: Expression) -> bool:
+    """Whether it, or one of its rows, has both signs among the nodes."""
+    signs = np.zeros((2, *quantity.shape), bool)
+    for _, points in core.nodes(core.rule, quantity.variables).blocks([quantity]):
+        signs |= [(points[quantity] < 0).any(axis=-1), (points[quantity] > 0).any(axis=-1)]
+    return bool(signs.all(axis=0).any())
 
 
 def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
