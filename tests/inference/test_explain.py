@@ -172,7 +172,7 @@ SAYS = {
     logit_groups: ["member by member", "p(effect | mu) · p(k | effect)", "∏ Z[effect](mu)"],
     regression: ["Integrate out a and b exactly", "A·w = z + noise", "p(s) · Z[a, b](s)"],
     logistic: ["∏ p(y | a, b)", "c = [0, 0.344828, 0.689655, …, 30 in all]", "P(b > 1) = "],
-    survival: ["50 values of t, with 48 censored", "P(Weibull(shape, scale) ≥ t)^count"],
+    survival: ["50 values of t, with 48 censored", "P(Weibull(shape, scale) > t)^count"],
     change_point: ["Z[late](day)", "Z[early](day)", "exactly a mixture of 9"],
 }
 ODD_NAMES = ["α", "a", "s", "1", "0", "-x", "a_b^c", "50% {off} & #1", "<b>$x$</b>", "\\end", "{0}"]

@@ -174,3 +174,93 @@ def test_a_parameter_in_two_unknowns_is_kept_valid_with_no_data(m):
     m.k = pb.Poisson(m.a - m.b)
     post = m.given()
     assert (post["a"].mean(), post["k"].mean()) == pytest.approx((2 / 3, 1 / 3))
+
+
+def test_a_missing_value_can_be_filled_by_an_unknown(m):
+    x = np.array([3, np.nan])
+    m.fill, m.b, m.t = pb.Uniform(0, 1), pb.Normal(0, 10), pb.Uniform(1, 5).each(2)
+    filled = pb.where(np.isnan(x), m.fill, x)
+    m.a = pb.Normal(0, 0.1)
+    m.y = pb.Normal((m.a + m.b * filled)[0], 1)
+    assert m.given(y=6)["b"].mean() == pytest.approx(300 * 6 / 901.01)
+    assert m.given(m.t > filled)["t"].mean() == pytest.approx([4, 3])
+
+
+def test_the_rows_of_a_table_of_counts_are_its_members(m):
+    pd = pytest.importorskip("pandas")
+    states = ["a", "b", "c"]
+    moves = pd.DataFrame([[1, 8, 1], [1, 1, 8], [8, 1, 1]], index=states, columns=states)
+    m.chances = pb.Dirichlet([1, 1, 1]).each(states)
+    m.moves = pb.Multinomial(10, m.chances)
+    for given in (moves, moves.iloc[::-1]):
+        assert m.given(moves=given)["chances"].mean() == pytest.approx((moves.to_numpy() + 1) / 13)
+
+
+def test_a_change_point_is_found_among_large_time_stamps(m):
+    m.lag = pb.Uniform(0, 400)
+    m.y = pb.Normal(pb.where(1.7e9 + np.array([100, 200, 300]) < 1.7e9 + m.lag, 0, 9), 1)
+    assert m.given(y=[0, 0, 0])["lag"].mean() == pytest.approx(350)
+
+
+def test_a_censored_range_leaves_out_a_point_at_its_lower_end(m):
+    m.z = pb.Bernoulli(0.5)
+    m.y = pb.choose(m.z, {0: 0, 1: pb.Exponential(rate=1)})
+    assert m.given(y=pb.Censored.between(0, 2))["z"].mean() == 1
+
+
+def test_a_whole_datum_comes_from_the_count_under_every_hypothesis(m):
+    m.z, m.n = pb.Bernoulli(0.5), pb.DiscreteUniform(1, 5)
+    m.y = pb.choose(m.z, {0: pb.Binomial(m.n, 0.5), 1: pb.Normal(4, 1)})
+    assert (m.given(y=4)["z"].mean(), m.given(y=4.5)["z"].mean()) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("prior", "child", "mean"),
+    [
+        (pb.Normal(0, 1), lambda x: pb.Uniform(x, 1), -norm.pdf(1) / norm.cdf(1)),
+        (pb.Normal(1, 1), lambda x: pb.Normal(0, x).truncate(0), 1 + norm.pdf(1) / norm.cdf(1)),
+        (pb.Poisson(1), lambda x: pb.Gamma(x, rate=1), 1 / (1 - np.exp(-1))),
+    ],
+)
+def test_an_unobserved_child_rules_out_what_would_make_it_invalid(m, prior, child, mean):
+    m.x = prior
+    m.child = child(m.x)
+    assert m.given()["x"].mean() == pytest.approx(mean)
+
+
+def test_an_unobserved_child_that_is_always_valid_changes_nothing(m):
+    m.p = pb.Beta(1, 1).each(30)
+    m.k = pb.Binomial(10, m.p)
+    m.average, m.wins = pb.Binomial(10, m.p.mean()), pb.Bernoulli(m.p[0] / (m.p[0] + m.p[1]))
+    assert m.given(k=np.full(30, 3))["p"][0] == pb.Beta(4, 8)
+
+
+def test_an_observed_parameter_must_be_valid(m):
+    m.scale, m.mu = pb.Normal(1, 1), pb.Normal(0, 1)
+    m.y = pb.Normal(m.mu, m.scale)
+    with pytest.raises(pb.ImpossibleDataError):
+        m.given(scale=-1, y=2)
+
+
+def test_observed_classes_pick_their_own_rows(m):
+    m.c, m.words = pb.Categorical([0.5, 0.5]), pb.Dirichlet([1, 1, 1]).each(2)
+    m.w = pb.Categorical(m.words[m.c])
+    post = m.given(c=[0, 0, 1, 1], w=[0, 0, 2, 1])
+    assert post["words"].mean() == pytest.approx(np.array([[3, 1, 1], [1, 2, 2]]) / 5, abs=2e-4)
+
+
+def test_many_rows_of_chances_with_a_shared_part_are_kept_apart(m):
+    rng, base = np.random.default_rng(0), np.array([0.2, 0.3, 0.5])
+    table, y = rng.dirichlet([1, 1, 1], 20), rng.integers(0, 3, 20)
+    m.lapse = pb.Beta(1, 1)
+    m.y = pb.Categorical((1 - m.lapse) * table + m.lapse * base)
+    x, weights = special.roots_sh_legendre(20)
+    weights *= (np.outer(1 - x, table[np.arange(20), y]) + np.outer(x, base[y])).prod(axis=1)
+    assert m.given(y=y)["lapse"].mean() == pytest.approx(weights @ x / weights.sum())
+
+
+def test_a_reading_rounded_to_a_digit_is_a_range(m):
+    m.x = pb.Normal(0, 10)
+    m.shown = round(m.x, 1)
+    truth = np.log(norm.cdf(0.235) - norm.cdf(0.225))
+    assert m.given(shown=2.3).log_evidence == pytest.approx(truth)

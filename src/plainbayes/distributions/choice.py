@@ -190,17 +190,22 @@ class Choice(Distribution):
 
 
 class ObservedChoice(Choice):
-    """A mixed choice as a likelihood: a value that a discrete option can give came from one."""
+    """A mixed choice as a likelihood: a value that `is_atom` came from a discrete option."""
+
+    is_atom: Any
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+        other = super().map_parameters(fn)
+        other.is_atom = fn(self.is_atom, 0)
+        return other
 
     def _require_density(self) -> None:
         for option in self.options:
             option._require_density()
 
     def log_density(self, x: Any) -> Any:
-        masses = {option: option._logpmf(x) for option in self.options if option.is_discrete}
-        is_atom = reduce(np.maximum, masses.values()) > -np.inf
-        mass = self._chosen(lambda option: masses.get(option, -np.inf), -np.inf)
-        return np.where(is_atom, mass, super().log_density(x))
+        mass = self._chosen(lambda one: one._logpmf(x) if one.is_discrete else -np.inf, -np.inf)
+        return np.where(self.is_atom, mass, super().log_density(x))
 
 
 def _as_distribution(option: Any) -> Distribution:

@@ -12,7 +12,7 @@ from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
-from plainbayes.expressions.labels import as_labels, is_shuffled
+from plainbayes.expressions.labels import as_labels, check_order, is_shuffled
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.limits import MAX_MEMBERS
@@ -142,6 +142,7 @@ class Answer(OfDistribution):
     """What a method of a distribution gives, as in `pb.Weibull(m.k, m.s).sf(200)`."""
 
     def __init__(self, distribution: Distribution, method: str, arguments: Any = ()) -> None:
+        check_order([*arguments, *distribution.parameters])
         super().__init__(distribution, *[as_expression(argument) for argument in arguments])
         self.method = method
         self.labels = next((c.labels for c in self.children if c.shape == self.shape), None)

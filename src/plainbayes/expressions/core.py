@@ -71,6 +71,7 @@ class Expression(Node):
         if method != "__call__" or options or ufunc.nout != 1:
             return NotImplemented
         if ufunc is np.matmul:
+            check_order(inputs)
             return as_expression(inputs[0]) @ inputs[1]
         return Call.of(_LOGICAL.get(ufunc, ufunc), *inputs)
 
@@ -193,7 +194,8 @@ class Variable(Expression):
     """A named unknown.
 
     `labels` name the members of a group. Its values lie `within` two numbers, and are those in
-    `table` if it has one; else a discrete unknown is a whole number.
+    `table` if it has one; else a discrete unknown is a whole number. `order` is the labels that
+    its data may come under: its own, or else those of its parameters.
     """
 
     def __init__(
@@ -207,6 +209,7 @@ class Variable(Expression):
         within: Span = EVERYWHERE,
     ) -> None:
         self.within = within
+        self.order: Any = labels
         self.name, self.shape, self.children = name, shape, ()
         self.is_discrete, self.labels, self.table = is_discrete, labels, table
         self.categories = tuple(table) if table is not None and table.dtype == object else None
@@ -244,9 +247,9 @@ class Constant(Expression):
     def span(self, *spans: Span) -> Span:
         if self.value.dtype == object or not self.value.size:
             return EVERYWHERE
-        if self.shape:
-            return float(self.value.min()), float(self.value.max())
-        return float(self.value), float(self.value)
+        ends = (self.value.min(), self.value.max()) if self.shape else (self.value, self.value)
+        lower, upper = map(float, ends)
+        return (lower, upper) if lower <= upper else EVERYWHERE
 
 
 class Call(Expression):
@@ -377,6 +380,7 @@ def as_one_value(key: Any) -> Any:
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Expression:
     """`if_true` where the event holds, and `if_false` where it does not."""
+    check_order([condition, if_true, if_false])
     condition = as_expression(condition)
     return Call.of(np.where, condition if condition.is_event else condition != 0, if_true, if_false)
 

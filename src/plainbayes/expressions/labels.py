@@ -46,25 +46,27 @@ def is_shuffled(first: Any, second: Any) -> bool:
     """Whether these are the same labels, in different orders."""
     if first is None or second is None or len(first) != len(second):
         return False
-    if tuple(first) == tuple(second):
+    are_indexes = hasattr(first, "equals") and hasattr(second, "equals")
+    if first.equals(second) if are_indexes else tuple(first) == tuple(second):
         return False
     first, second = (list(map(lookup_key, labels)) for labels in (first, second))
     return first != second and set(first) == set(second)
 
 
-def order_of(value: Any) -> Any:
-    """The labels of a group's members, or a series' index, or None."""
+def orders_of(value: Any) -> list[Any]:
+    """The labels of a group's members, a series' index, or a dataframe's index and columns."""
     if isinstance(value, Node):
-        return value.labels
-    index: Any = getattr(value, "index", None)
-    return index if hasattr(index, "is_unique") else None
+        order = getattr(value, "order", value.labels)
+        return [] if order is None else [order]
+    axes = getattr(value, "axes", None)
+    return axes if isinstance(axes, list) else []
 
 
 def check_order(parts: Sequence[Any]) -> None:
     """Members pair up by position, so refuse a group beside its own labels in another order."""
     for group in parts:
         if isinstance(group, Node) and group.labels:
-            orders = (order_of(part) for part in parts)
+            orders = (order for part in parts for order in orders_of(part))
             if any(x is not group.labels and is_shuffled(group.labels, x) for x in orders):
                 raise PlainBayesError(
                     f"`{group}` is used with a group or a series that has the same labels in a "

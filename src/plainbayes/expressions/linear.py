@@ -181,7 +181,7 @@ def _taken(piece: Piece, rows: Array, size: int) -> Piece:
     positions = piece.positions
     if np.ndim(positions):
         positions = np.broadcast_to(positions, size)[rows]
-    return Piece(piece.variable, positions, weights, take(piece.factor, rows, (size,)))
+    return Piece(piece.variable, positions, weights, ONE).times(take(piece.factor, rows, (size,)))
 
 
 def _mixed(mixer: Array, pieces: list[Piece]) -> Pieces:

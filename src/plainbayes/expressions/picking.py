@@ -9,7 +9,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Expression, Stack
-from plainbayes.expressions.labels import as_labels, lookup_key
+from plainbayes.expressions.labels import as_labels, check_order, lookup_key
 from plainbayes.expressions.points import Points
 from plainbayes.expressions.spans import Span
 from plainbayes.expressions.vectors import Index, Position
@@ -20,6 +20,9 @@ def pick(vector: Expression, key: Any) -> Expression:
     """`vector[key]`: by label where the vector has labels, else by position."""
     if not vector.shape:
         raise PlainBayesError(f"`{vector}` is a single unknown. Declare a group with .each(n).")
+    is_position = isinstance(key, Position)
+    if is_position or _is_mask(key, vector.shape[0]):
+        check_order([vector, key.children[0] if is_position else key])
     if not isinstance(key, Expression):
         if isinstance(key, tuple) and not (vector.labels and key in vector.labels):
             return _pick_cells(vector, key)
@@ -29,8 +32,7 @@ def pick(vector: Expression, key: Any) -> Expression:
             f"An unknown mask would pick an unknown number of members of `{vector}`. "
             f"Use pb.where({key}, {vector}, 0)."
         )
-    is_position = vector.labels is None or isinstance(key, Position)
-    return Index.of(vector, key if is_position else _PositionOf(key, vector))
+    return Index.of(vector, key if is_position or not vector.labels else _PositionOf(key, vector))
 
 
 def _positions(vector: Expression, key: Any) -> Array:
@@ -91,7 +93,7 @@ def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str
 
 
 def _is_mask(key: Any, size: int) -> bool:
-    is_list = isinstance(key, list) or np.ndim(key) == 1
+    is_list = isinstance(key, list) or (hasattr(key, "dtype") and np.ndim(key) == 1)
     return is_list and len(key) == size and all(isinstance(x, bool | np.bool_) for x in key)
 
 

@@ -95,7 +95,7 @@ def row_constants(expression: Expression) -> list[Array] | None:
             pending.append((node.children[1], 0))
         elif isinstance(node, MatMul) and node.children[0].ndim == 2:
             pending.append((node.children[0], 1))
-        elif node.row_axes is not None:
+        elif node.row_axes is not None and not inner:
             pending += zip(node.children, node.row_axes, strict=True)
         else:
             return None

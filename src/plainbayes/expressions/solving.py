@@ -87,6 +87,10 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     left, right = event.children
     if function in (np.logical_and, np.logical_or):
         return Call.of(function, normalised(left, negate), normalised(right, negate))
+    if _is_rounded_to_digits(left) and isinstance(right, Constant):
+        steps: Any = right.value * left.children[1].range[0]
+        steps = np.where(np.isclose(steps, np.rint(steps), 1e-12, 0), np.rint(steps), steps)
+        return normalised(Call.of(function, left.children[0], steps))
     is_rounded = is_call(left, np.ceil, *_SHIFTS) and not any(v.is_discrete for v in left.variables)
     if is_rounded and isinstance(right, Constant):
         return _unrounded(function, left, right.value)
@@ -95,6 +99,13 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
         inner = left.children[0]
         return Call.of(join, Call.of(function, inner, right), Call.of(function, -inner, right))
     return Call.of(function, left, right) if negate else event
+
+
+def _is_rounded_to_digits(side: Expression) -> bool:
+    if not is_call(side, np.divide) or not is_call(side.children[0], np.rint):
+        return False
+    lower, upper = side.children[1].range
+    return 0 < lower == upper
 
 
 def _unrounded(function: Any, rounded: Any, k: Any) -> Expression:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ from plainbayes.distributions import Distribution, Multinomial
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Variable, as_expression, has_unknowns
-from plainbayes.expressions.labels import as_labels, as_objects, is_shuffled, lookup_key, order_of
-from plainbayes.expressions.picking import positions_of
+from plainbayes.expressions.labels import as_labels, as_objects, lookup_key
 from plainbayes.expressions.whole import has_separate_values
+from plainbayes.inference.alignment import common_orders, in_label_order, require_order
 from plainbayes.inference.graph import Graph
 from plainbayes.numerics import Array
 
@@ -34,7 +34,7 @@ class Censored:
     """
 
     def __init__(self, values: Any, right: Any = False, left: Any = False) -> None:
-        self.index = _common_index(values, right, left)
+        self.orders = common_orders(values, right, left)
         values = _numbers(values, "The censored data")
         right, left = _mask(right, "right", values), _mask(left, "left", values)
         if np.any(right & left):
@@ -46,14 +46,14 @@ class Censored:
     @classmethod
     def between(cls, lower: Any, upper: Any) -> Censored:
         """Values above `lower` and at most `upper`, or exact where those are equal."""
-        index = _common_index(lower, upper)
+        orders = common_orders(lower, upper)
         lower, upper = _numbers(lower, "The lower bounds"), _numbers(upper, "The upper bounds")
         if lower.shape and upper.shape and lower.shape != upper.shape:
             raise PlainBayesError(f"There are {lower.size} lower bounds, but {upper.size} upper.")
         if np.any(lower > upper):
             raise PlainBayesError("A lower bound is above its upper bound. Check their order.")
         censored = cls(0)
-        censored.index = index
+        censored.orders = orders
         censored.lower, censored.upper = np.broadcast_arrays(lower, upper)
         return censored
 
@@ -62,7 +62,7 @@ class Repeated:
     """Values, censored or not, with the number of times that each was seen."""
 
     def __init__(self, values: Any, counts: Any) -> None:
-        self.index = _common_index(values, counts)
+        self.orders = common_orders(values, counts) if np.ndim(counts) else []
         self.values, self.counts = values, _numbers(counts, "The counts")
         if not np.all((self.counts >= 0) & (self.counts < np.inf)):
             raise PlainBayesError("The counts of Repeated must be finite, and not negative.")
@@ -147,7 +147,7 @@ def with_more(
             prior, earlier = graph.priors[quantity], data.get(quantity, [])
             later = _read_data(quantity, prior, given)
             if earlier and prior.event_shape != (-1,):
-                _check_pairing(quantity, graph, evidence)
+                _check_pairing(quantity, graph, evidence.data)
                 data[quantity] = [earlier[0].joined(later, quantity.ndim - len(prior.event_shape))]
             elif later.lower.size or prior.event_shape == (-1,):
                 data[quantity] = [*earlier, later]
@@ -174,21 +174,19 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     """The user's data for a variable, checked for form but not yet against the model."""
     name, counts, event_shape = variable.name, None, prior.event_shape
     allow_gaps = isinstance(prior, Multinomial)
-    if isinstance(given, Censored | Repeated) and is_shuffled(given.index, variable.labels):
-        _refuse_order(variable)
     if isinstance(given, Repeated):
+        require_order(variable, given.orders)
         given, counts = given.values, given.counts
-        if counts.shape and isinstance(given, Mapping) and is_shuffled(given, variable.labels):
-            _refuse_order(variable)
     if isinstance(given, Censored):
+        require_order(variable, given.orders)
         if variable.categories or event_shape:
             raise PlainBayesError(f"{name} is not a single number, so it cannot be censored.")
         lower, upper = given.lower, given.upper
     elif variable.categories:
-        lower = upper = _labels(_in_label_order(variable, prior, given), variable.categories)
+        lower = upper = _labels(in_label_order(variable, prior, given), variable.categories)
     else:
         what = f"The data for {name}"
-        lower = upper = _numbers(_in_label_order(variable, prior, given), what, allow_gaps)
+        lower = upper = _numbers(in_label_order(variable, prior, given), what, allow_gaps)
     shape = lower.shape[-1:] if event_shape == (-1,) else variable.shape
     is_repeated = lower.shape != shape
     if (is_repeated and lower.shape[1:] != shape) or lower.ndim < len(event_shape):
@@ -204,67 +202,19 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     return Data(lower, upper, counts, is_repeated)
 
 
-def _check_pairing(variable: Variable, graph: Graph, evidence: Evidence) -> None:
+def _check_pairing(variable: Variable, graph: Graph, known: dict[Variable, list[Data]]) -> None:
     """Repeats of a child that shared one value of the variable would come to pair with several."""
-    descendants = {variable} if not evidence.data[variable][0].is_repeated else set()
+    if any(data.is_repeated and len(data.lower) > 1 for data in known.get(variable, ())):
+        return
+    descendants = {variable}
     for other, prior in graph.priors.items():
         if not parents(prior).isdisjoint(descendants):
             descendants.add(other)
-            if any(data.is_repeated for data in evidence.data.get(other, ())):
+            if any(data.is_repeated and len(data.lower) > 1 for data in known.get(other, ())):
                 raise PlainBayesError(
                     f"The values of {other} so far share one {variable}, so a second {variable} "
                     f"cannot be added. Give them all again, with one {variable} for each {other}."
                 )
-
-
-def _common_index(*columns: Any) -> Any:
-    """The index of any series among columns that pair up by position."""
-    first, *others = [x for x in map(order_of, columns) if x is not None] or [None]
-    if any(is_shuffled(first, other) for other in others):
-        raise PlainBayesError(
-            "These series have the same labels in different orders, but they pair up by position. "
-            "Put them in one order, as with .loc[labels]."
-        )
-    return first
-
-
-def _refuse_order(variable: Variable) -> None:
-    raise PlainBayesError(
-        f"The data for {variable} are not in the order of its labels, and the arrays that go with "
-        "them pair up by position. Put them all in that order, as with .loc[labels], or pass "
-        "series.to_numpy() if the index holds only row numbers."
-    )
-
-
-def _in_label_order(variable: Variable, prior: Distribution, given: Any) -> Any:
-    """Data under the group's labels, in a dict, a series or a dataframe, in the group's order."""
-    labels = variable.labels
-    if labels and set(getattr(given, "columns", ())) == set(labels):
-        given = {label: given[label] for label in labels}
-    elif labels and is_shuffled(order_of(given), labels):
-        parts = [node for value in prior.parameters for node in value.nodes()]
-        # An index of whole numbers with no name may be mere row numbers.
-        is_doubtful = given.index.dtype.kind in "iu" and not given.index.name
-        if is_doubtful or any(not p.variables and p.shape == variable.shape for p in parts):
-            _refuse_order(variable)
-        given = dict(zip(given.index, given.to_numpy(), strict=True))
-    if not isinstance(given, Mapping):
-        return given
-    if not labels or len(given) != len(labels):
-        raise PlainBayesError(f"A dict for {variable.name} needs one value for each of its labels.")
-    order = np.argsort(positions_of(list(given), labels, len(labels), variable.name))
-    values = list(given.values())
-    members = [values[position] for position in order]
-    if np.ndim(members[0]) < variable.ndim or (
-        variable.categories and isinstance(members[0], tuple)
-    ):
-        return members
-    if len(set(map(np.shape, members))) > 1:
-        raise PlainBayesError(
-            f"The members of {variable} have unequal numbers of values. Put them in one list, and "
-            "index the group by the label of each, as in pb.Poisson(m.rate[labels])."
-        )
-    return np.stack(members, axis=1)
 
 
 def _labels(given: Any, categories: tuple[Any, ...]) -> Array:

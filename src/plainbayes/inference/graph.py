@@ -38,13 +38,15 @@ class Graph(NamedTuple):
                 f"{name} must be a distribution or an expression, "
                 f"and not {type(prior).__name__}. {hint}"
             )
-        prior = symbolic(prior)
+        order, prior = getattr(prior, "order", None), symbolic(prior)
         for parent in parents(prior):
             self.owned(parent)
         if shape is None and prior.shape:
             alike = (value for value in prior.parameters if value.shape == prior.shape)
             labels = next((value.labels for value in alike if value.labels), None)
         variable = variable_for(name, prior, shape, labels)
+        if not labels and order is not None and prior.shape == (len(order),):
+            variable.order = order
         self.priors[variable] = prior
         return variable
 

@@ -10,10 +10,10 @@ import numpy as np
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.choice import Choice, ObservedChoice, Point
-from plainbayes.distributions.symbolic import concrete, members_of, support_of
+from plainbayes.distributions.symbolic import concrete, members_of, parents, support_of
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable
-from plainbayes.expressions.whole import has_separate_values
+from plainbayes.expressions.whole import is_always_whole
 from plainbayes.inference.evidence import Data
 from plainbayes.inference.terms import (
     LogDensity,
@@ -25,8 +25,6 @@ from plainbayes.numerics import Array
 
 def data_terms(variable: Variable, distribution: Distribution, data: Data) -> list[Expression]:
     """The log likelihood of the data, as a term for each kind of censoring."""
-    if isinstance(distribution, Choice) and distribution.is_mixed:
-        distribution = _as_likelihood(variable, distribution)
     inner = len(distribution.event_shape)
     rows = data.lower.shape[: data.lower.ndim - inner]
     try:
@@ -41,6 +39,8 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
     if not math.prod(rows):
         return []
     _check_possible(variable, distribution, data)
+    if isinstance(distribution, Choice) and distribution.is_mixed:
+        distribution = _as_likelihood(variable, distribution, data.lower)
     if data.is_exact and data.counts is None and len(rows) < 2:
         return [_checked(variable, LogDensity(distribution, Constant(data.lower, variable.name)))]
     counts = np.ones(rows).ravel() if data.counts is None else data.counts.ravel()
@@ -61,14 +61,26 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
     return terms
 
 
-def _as_likelihood(variable: Variable, choice: Choice) -> Choice:
-    points = [option.value for option in choice.options if isinstance(option, Point)]
-    if not all(map(has_separate_values, points)):
-        raise PlainBayesError(
-            f"{variable} cannot be observed, since one of its options is exactly a continuous "
-            "unknown. Give that option some noise, as in pb.Normal(m.x, 0.01)."
-        )
-    return ObservedChoice(choice.cases, choice.options)
+def _as_likelihood(variable: Variable, choice: Choice, x: Array) -> Choice:
+    """A value that a discrete option could give, under any hypothesis, is taken to be from one."""
+    is_atom = np.zeros(x.shape, bool)
+    for case, option in zip(choice.cases, choice.options, strict=True):
+        if not option.is_discrete:
+            continue
+        if not parents(option):
+            could_give = concrete(option)._logpmf(x) > -np.inf
+        elif is_always_whole(option.value) if isinstance(option, Point) else option._is_whole:
+            lower, upper = support_of(option)
+            could_give = (x % 1 == 0) & (x >= lower.range[0]) & (x <= upper.range[1])
+        else:
+            raise PlainBayesError(
+                f"{variable} cannot be observed, since one of its options is exactly an unknown. "
+                "Give that option some noise, as in pb.Normal(m.x, 0.01)."
+            )
+        is_atom |= could_give & (case.value if isinstance(case, Constant) else True)
+    observed = ObservedChoice(choice.cases, choice.options)
+    observed.is_atom = Constant(is_atom)
+    return observed
 
 
 def _kinds(lower: Array, upper: Array) -> Array:

@@ -10,10 +10,10 @@ import numpy as np
 
 from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import substituted, symbolic
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.solving import conjuncts
+from plainbayes.inference.repeats import check_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
 from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED
@@ -50,6 +50,8 @@ class Plan:
         self.first_priors: dict[Variable, Distribution] = {}
         self.traits = no_traits()
         self.definitions: dict[Any, Expression] = {}
+        # Those that were seen many times, and what follows from them, with one value each time.
+        self.repeated: frozenset[Variable] = frozenset()
         # Bounds that were ignored in the hope that they hold no mass, and those found to hold some.
         self.assumed_within: dict[Any, tuple[Any, Any]] = {}
         self.binding_bounds: frozenset[str] = frozenset()
@@ -142,12 +144,12 @@ class Plan:
         """The expression, in terms of the unknowns that have not been defined away."""
         if expression.variables.isdisjoint(self.definitions):
             return expression
+        if not expression.variables.isdisjoint(self.repeated):
+            check_repeats(expression, self.repeated)
         return expression.substitute(self.definitions)
 
     def expand_distribution(self, distribution: Distribution) -> Distribution:
-        if not self.definitions:
-            return symbolic(distribution)
-        return substituted(distribution, self.definitions)
+        return distribution.map_parameters(lambda value, _: self.expand(as_expression(value)))
 
     def check_size(self, variables: list[Variable], count: int) -> None:
         """Refuse to integrate over more coupled unknowns than can be done."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
-from plainbayes.expressions import Expression, Variable, as_expression, in_order
+from plainbayes.expressions import Expression, Variable, as_expression, in_order, where
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import derivative, limits_on, may_vanish
 from plainbayes.inference import narration
@@ -21,13 +22,14 @@ from plainbayes.inference.terms import (
 def pin(plan: Plan, expression: Expression, value: float) -> None:
     """Put the solution in the place of that unknown, whose density is divided by the slope."""
     expression = plan.expand(expression)
+    if expression.shape:
+        raise PlainBayesError(f"`{expression}` has many values, so it cannot be one reading.")
     if not expression.range[0] <= value <= expression.range[1]:
         raise ImpossibleDataError(f"`{expression}` cannot be {as_formula(value)}. Check the data.")
     candidates = [v for v in in_order(expression.variables) if not v.is_discrete and not v.shape]
     for variable in reversed(candidates):
-        slopes = slopes_of(linear_pieces(expression, {variable}))
-        slope: Any = sum(piece.coefficient for piece in slopes)
-        if slopes and not may_vanish(slope):
+        slope = _linear_slope(expression, variable)
+        if slope is not None and not may_vanish(slope):
             rest = expression.substitute({variable: as_expression(0)})
             return _solved(plan, expression, value, variable, (value - rest) / slope, slope)
     for variable in reversed(candidates):
@@ -40,6 +42,14 @@ def pin(plan: Plan, expression: Expression, value: float) -> None:
         "some noise, as in m.y = pb.Normal(expression, 0.01), and observe that; or, if it has "
         "cases, make it a pb.choose between distributions."
     )
+
+
+def _linear_slope(expression: Expression, variable: Variable) -> Expression | None:
+    if is_call(expression, np.where) and variable not in expression.children[0].variables:
+        slopes = [_linear_slope(option, variable) for option in expression.children[1:]]
+        return None if any(x is None for x in slopes) else where(expression.children[0], *slopes)
+    pieces = slopes_of(linear_pieces(expression, {variable}))
+    return as_expression(sum(piece.coefficient for piece in pieces)) if pieces else None
 
 
 def _solved(

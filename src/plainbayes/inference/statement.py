@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesErro
 from plainbayes.expressions import (
     Constant,
     Expression,
-    Index,
     Variable,
     in_order,
 )
@@ -32,26 +30,26 @@ from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.observations import data_terms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.readings import pin
+from plainbayes.inference.repeats import check_repeats
 from plainbayes.inference.terms import (
     LogDensity,
     Sealed,
     may_be_invalid,
-    parameter_edges,
     variables_of,
 )
+from plainbayes.inference.validity import validity_events
 
 
 def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) -> None:
     """Fill an empty plan. Unknowns that no evidence depends on are set aside, unless `keep_all`."""
-    priors, observations = _apply_data(graph, evidence, plan)
+    priors, observations, cuts = _apply_data(graph, evidence, plan)
     likelihoods = [Sealed(plan.expand(each)) for each in evidence.log_likelihoods]
     events = [_checked_event(plan.expand(event), event) for event in evidence.events]
     readings = [(plan.expand(expression), value) for expression, value in evidence.readings]
-    needed = set(variables_of([*observations, *likelihoods, *events, *(e for e, _ in readings)]))
+    needed = set(variables_of([*observations, *likelihoods, *events, *cuts, *dict(readings)]))
     for variable, distribution in reversed(priors.items()):
-        if variable not in needed and distribution.has_unknowns:
-            cuts = parameter_edges(distribution)
-            events += cuts
+        if variable not in needed:
+            cuts += validity_events(distribution, priors)
             needed |= variables_of(cuts)
         if keep_all or variable in needed:
             needed |= {variable, *parents(distribution)}
@@ -68,30 +66,31 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
             plan.conditionals.insert(0, Closed(variable, distribution))
     for term in observations + likelihoods:
         plan.learn(term)
-    for event in events:
+    for event in events + cuts:
         plan.require(event)
     for expression, value in readings:
         pin(plan, expression, value)
     set_aside = [variable for variable in priors if variable not in needed]
-    plan.say(narration.model, graph, evidence, set_aside, list(plan.terms))
-    plan.steps.insert(0, plan.steps.pop())
+    plan.say(narration.model, graph, evidence, set_aside, list(plan.terms), cuts)
+    plan.steps.insert(0, plan.steps.pop())  # It is known last, but told first.
 
 
 def _apply_data(
     graph: Graph, evidence: Evidence, plan: Plan
-) -> tuple[dict[Variable, Distribution], list[Expression]]:
-    """Put the data in the place of their variables; give the other priors, and the data's terms."""
+) -> tuple[dict[Variable, Distribution], list[Expression], list[Expression]]:
+    """Put the data in the place of their variables.
+
+    Returns the other priors, the data's terms, and what mixed choices need in order to be valid.
+    """
     priors: dict[Variable, Distribution] = {}
-    terms = []
+    terms, cuts = [], []
     inexact: set[Variable] = set()
-    # Those that were seen many times, and what follows from them, which has one value each time.
-    repeated: set[Variable] = set()
     for variable, distribution in graph.priors.items():
         given, own = parents(distribution), variable
         if not given.isdisjoint(inexact):
             _refuse_inexact(given & inexact)
-        if is_repeated := not given.isdisjoint(repeated):
-            _check_repeats(repeated, [LogDensity(distribution, variable)])
+        if is_repeated := not given.isdisjoint(plan.repeated):
+            check_repeats(LogDensity(distribution, variable), plan.repeated)
         if not given.isdisjoint(plan.definitions):
             distribution = substituted(distribution, plan.definitions)
         if variable in evidence.data:
@@ -106,17 +105,17 @@ def _apply_data(
             if is_repeated:
                 own = plan.definitions[variable] = variable_for(variable.name, distribution)
             if isinstance(distribution, Choice) and distribution.is_mixed:
+                cuts += validity_events(distribution, priors)
                 plan.definitions[variable], options = _by_option(plan, own, distribution)
                 priors |= options
             else:
                 priors[own] = distribution
         if is_repeated:
-            repeated.add(variable)
+            plan.repeated |= {variable}
     others = [*evidence.events, *evidence.log_likelihoods, *(e for e, _ in evidence.readings)]
     if not variables_of(others).isdisjoint(inexact):
         _refuse_inexact(variables_of(others) & inexact)
-    _check_repeats(repeated, evidence.events)
-    return priors, terms
+    return priors, terms, cuts
 
 
 def _by_option(
@@ -138,21 +137,6 @@ def _by_option(
     chosen = chosen if chosen.shape == variable.shape else chosen + np.zeros(variable.shape)
     plan.say(narration.options_named, variable, chosen, priors)
     return chosen, priors
-
-
-def _check_repeats(repeated: set[Variable], expressions: Iterable[Expression]) -> None:
-    """Repeats come as one more axis, which only work that goes member by member can carry."""
-    for node in (node for expression in expressions for node in expression.nodes()):
-        for variable in in_order(node.variables & repeated) if node.children else ():
-            is_position = isinstance(node, Index) and variable not in node.children[0].variables
-            is_rowwise = node.row_axes is not None or is_position
-            if isinstance(node, LogDensity) and variable.ndim > node.ndim:
-                continue  # a whole vector as a parameter
-            if node.shape != variable.shape or not is_rowwise:
-                raise PlainBayesError(
-                    f"{variable} has many values, and what depends on it cannot take them in turn. "
-                    "Declare it with .each(n), or put its values in the model as plain numbers."
-                )
 
 
 def _refuse_inexact(variables: Any) -> None:

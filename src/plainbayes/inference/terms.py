@@ -76,7 +76,7 @@ class LogMass(_OfChecked):
             return batch._logcdf(upper)
         if is_constant(self.arguments[1], np.inf):
             return batch._logsf(np.ceil(lower) - 1 if batch._is_whole else lower)
-        if batch.is_discrete and not batch._is_whole:
+        if (batch.is_discrete or batch._has_atoms) and not batch._is_whole:
             return log_difference(batch._logcdf(upper), batch._logcdf(lower))
         return Truncated(batch, lower, upper).log_mass
 
@@ -84,9 +84,10 @@ class LogMass(_OfChecked):
         draw = concrete(self.distribution).formula().within(Binding.ATOM)
         if is_constant(self.arguments[0], -np.inf):
             return template("P({} ≤ {})", None, draw, parts[1])
+        above, below = "≥≤" if self.distribution._is_whole else "><"
         if is_constant(self.arguments[1], np.inf):
-            return template("P({} ≥ {})", None, draw, parts[0])
-        return template("P({} ≤ {} ≤ {})", None, parts[0], draw, parts[1])
+            return template(f"P({{}} {above} {{}})", None, draw, parts[0])
+        return template(f"P({{}} {below} {{}} ≤ {{}})", None, parts[0], draw, parts[1])
 
 
 class Indicator(Expression):
@@ -164,12 +165,14 @@ def may_be_invalid(distribution: Distribution) -> bool:
     if constraints is None or distribution._relation:  # type: ignore[attr-defined]
         return not all(isinstance(value, Constant) for value in values)
     for constraint, value in zip(constraints.values(), values, strict=True):
-        if value.variables:
+        # A constant may be invalid too, if it took the place of an unknown.
+        if value.variables or not constraint.event_ndim:
             lower, upper = value.range
-            if lower == 0 and not may_vanish(value):
+            if lower == 0 and value.variables and not may_vanish(value):
                 lower = 1e-300
-            ends = np.clip([lower, upper], -1e300, 1e300)
-            if constraint.event_ndim or is_call(value, whole) or not constraint.holds(ends).all():
+            if constraint.event_ndim or is_call(value, whole):
+                return True
+            if not (constraint.holds(max(lower, -1e300)) and constraint.holds(min(upper, 1e300))):
                 return True
     return False
 

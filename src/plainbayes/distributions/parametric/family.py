@@ -14,7 +14,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.parametric.constraints import Constraint
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
-from plainbayes.expressions.labels import check_order, order_of
+from plainbayes.expressions.labels import check_order, orders_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_tail
 
@@ -52,7 +52,7 @@ class Family(Distribution):
         state["has_unknowns"] = unknown
         if batch:
             check_order(args)
-            state["order"] = next((x for x in map(order_of, args) if x is not None), None)
+            state["order"] = next((order for value in args for order in orders_of(value)), None)
         try:
             state["shape"] = self.shape if batch else ()
         except ValueError:

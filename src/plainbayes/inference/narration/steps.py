@@ -60,7 +60,9 @@ def _declaration(graph: Any, name: str, quantity: Any) -> Formula:
     return line("{} ~ {}", quantity, prior)
 
 
-def model(graph: Any, evidence: Any, set_aside: list[Variable], terms: list[Any]) -> Step:
+def model(
+    graph: Any, evidence: Any, set_aside: list[Variable], terms: list[Any], cuts: list[Any]
+) -> Step:
     sentences = [
         "Start from the model and the evidence."
         if evidence
@@ -75,7 +77,8 @@ def model(graph: Any, evidence: Any, set_aside: list[Variable], terms: list[Any]
     facts += [line("log likelihood = {}", each) for each in evidence.log_likelihoods]
     facts += [line("{} = {}", *reading) for reading in evidence.readings]
     families = [getattr(unweighted(term)[1], "distribution", None) for term in terms]
-    edges = dict.fromkeys(str(edge) for family in families for edge in parameter_edges(family))  # type: ignore[arg-type]
+    limits = [edge for family in families for edge in parameter_edges(family)]  # type: ignore[arg-type]
+    edges = dict.fromkeys(map(str, limits + cuts))
     if edges:
         sentences.append(
             f"The model has no mass where a parameter would be invalid, so it needs {names(edges)}."

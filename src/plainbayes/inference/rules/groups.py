@@ -38,7 +38,7 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
         own, others = plan.uses(variable)
         if own is None or own.distribution.event_shape:
             continue
-        if any(term.ndim > 1 or owners_of(term, variable) is None for term in others):
+        if any(term.ndim > 1 or owners_of(term, variable) is None for term in [own, *others]):
             continue
         terms = [own, *(with_logits(reduced(plan, term)) for term in others)]
         events = [term.event for term in others if isinstance(term, Indicator)]

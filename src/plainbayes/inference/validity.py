@@ -1,0 +1,85 @@
+"""Where unknowns make a parameter invalid there is no mass, even if nothing is observed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions import Dirichlet, Distribution
+from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents
+from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions.spans import Span
+from plainbayes.expressions.workload import work_of
+from plainbayes.inference.terms import may_be_invalid, parameter_edges
+from plainbayes.numerics import Array
+
+_MOST_TRIALS, _MOST_WORK = 512, 2_000_000
+
+
+def validity_events(
+    distribution: Distribution, priors: Mapping[Variable, Distribution]
+) -> list[Expression]:
+    """What must hold for the parameters to be valid.
+
+    Ranges alone cannot show that a / (a + b) is at most 1, and a needless event would tie its
+    unknowns together. So an event is kept only if it fails for some trial values.
+    """
+    if not distribution.has_unknowns or not may_be_invalid(distribution):
+        return []
+    is_valid, rng = _IsValid(distribution), np.random.default_rng(0)
+    count = int(np.clip(_MOST_WORK / work_of([is_valid]), 16, _MOST_TRIALS))
+    unknowns = in_order(parents(distribution))
+    points = Points({v: _trial_values(v, priors.get(v), count, rng) for v in unknowns})
+
+    def holds(test: Array) -> Any:
+        return np.broadcast_to(test, (*test.shape[:-1], count)).reshape(-1, count).all(axis=0)
+
+    # What overflows or underflows says nothing.
+    is_open = np.ones(count, bool)
+    for node in is_valid.nodes():
+        if node.variables and points[node].dtype == float:
+            size = np.abs(points[node])
+            is_open &= holds(~((size > 1e100) | (size > 0) & (size < 1e-100)))
+    events = []
+    for event in [*parameter_edges(distribution), is_valid]:
+        if np.any(is_open & ~holds(points[event])):
+            events.append(event)
+            is_open &= holds(points[event])
+    return events
+
+
+class _IsValid(OfDistribution):
+    is_event = True
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        batch = at_points(self.distribution, points)
+        return np.broadcast_to(batch.valid(), batch.shape)
+
+    def span(self, *spans: Span) -> Span:
+        return 0.0, 1.0
+
+    def write(self, *parts: Formula) -> Formula:
+        return call("valid", concrete(self.distribution))
+
+
+def _trial_values(
+    variable: Variable, prior: Distribution | None, count: int, rng: np.random.Generator
+) -> Array:
+    """Values from all over the range, of every size, and not only where the prior is."""
+    shape, (lower, upper) = (*variable.shape, count), variable.range
+    if variable.table is not None:
+        return rng.choice(variable.table, shape)
+    # Members share a size, or some one of many would nearly always overflow.
+    sizes = np.exp(rng.normal(0, 8, count) * rng.random(count) + rng.normal(0, 1, shape))
+    if isinstance(prior, Dirichlet):
+        return sizes / sizes.sum(axis=-2, keepdims=True)
+    if np.isfinite([lower, upper]).all():
+        values = lower + (upper - lower) / (1 + sizes)
+    elif lower == -np.inf and upper == np.inf:
+        values = sizes * rng.choice([-1, 1], shape)
+    else:
+        values = lower + sizes if upper == np.inf else upper - sizes
+    return np.rint(values) if variable.is_discrete else values
