@@ -24,6 +24,7 @@ from plainbayes.expressions import (
     where,
 )
 from plainbayes.expressions.core import as_one_value
+from plainbayes.expressions.labels import check_order
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array
 
@@ -46,6 +47,7 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
         raise PlainBayesError("choose takes an unknown and a dict, as in choose(m.kind, {'a': 1}).")
     if any(isinstance(option, Group) for option in options.values()):
         raise PlainBayesError("An option cannot be a group. Put .each() after the choice itself.")
+    check_order([selector, *options.values()])
     is_covered = _is_covered(selector, options)
     cases = [selector == as_one_value(key) for key in options]
     if any(isinstance(option, Distribution) for option in options.values()):

@@ -55,11 +55,10 @@ def is_shuffled(first: Any, second: Any) -> bool:
 
 def orders_of(value: Any) -> list[Any]:
     """The labels of a group's members, a series' index, or a dataframe's index and columns."""
-    if isinstance(value, Node):
-        order = getattr(value, "order", value.labels)
-        return [] if order is None else [order]
-    axes = getattr(value, "axes", None)
-    return axes if isinstance(axes, list) else []
+    if isinstance(axes := getattr(value, "axes", None), list):
+        return axes
+    order = getattr(value, "order", value.labels if isinstance(value, Node) else None)
+    return [] if order is None else [order]
 
 
 def check_order(parts: Sequence[Any]) -> None:
