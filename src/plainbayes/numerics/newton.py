@@ -9,7 +9,8 @@ from scipy.special import ndtri
 Function = Callable[[Any], Any]
 Pair = tuple[Any, Any]
 
-_MOST_STEPS = 10
+_MOST_STEPS = 14
+_TINY = 1e-300
 _ROOT_2PI = 2.5066282746310002
 
 
@@ -26,6 +27,8 @@ def newton_quantile(
     goal, far = ndtri(q), q > 0.9999
     is_bounded = np.isfinite(lower).any() or np.isfinite(upper).any()
 
+    inmost = np.maximum(np.nextafter(lower, upper), lower + _TINY), np.nextafter(upper, lower)
+
     def scores(x: Any, far: Any) -> Any:
         if not far.any():
             return ndtri(cdf(x))
@@ -39,16 +42,24 @@ def newton_quantile(
         if not is_bounded:
             return x + step
         # A step towards an edge shrinks the distance by a factor, so it never crosses.
-        room = np.where(step < 0, lower, upper) - x
-        return x + np.where(np.isfinite(room), -room * np.expm1(-step / room), step)
+        edge = np.where(step < 0, lower, upper)
+        room = edge - x
+        # Measured from the nearer of x and the edge, so that 1e-75 is not lost to rounding.
+        shrunk = np.where(
+            step / room < 1, x - room * np.expm1(-step / room), edge - room * np.exp(-step / room)
+        )
+        return np.where(np.isfinite(room), np.clip(shrunk, *inmost), x + step)
 
     def advanced(x: Any, goal: Any, far: Any) -> Pair:
         score = scores(x, far)
         miss = goal - score
         step = miss * np.exp(-0.5 * score * score) / (_ROOT_2PI * pdf(x))
-        x = moved(x, step)
         # The error after a step is about the square of the step.
-        return x, (abs(miss) < 1e-7) & (abs(step) < 1e-6 * width) & np.isfinite(x)
+        is_near = (abs(miss) < 1e-7) & (abs(step) < 1e-6 * width)
+        # Beside a pole, the quantile can be nearer to the edge than any float is.
+        is_at_edge = np.where(miss > 0, x == inmost[1], x == inmost[0]) & is_bounded
+        x = np.where(is_at_edge, x, moved(x, step))
+        return x, (is_near | is_at_edge) & np.isfinite(x)
 
     x, settled = advanced(moved(centre, width * goal), goal, far)
     for _ in range(_MOST_STEPS - 1):
@@ -59,4 +70,4 @@ def newton_quantile(
             x, settled = advanced(x, goal, far)
         else:
             x[going], settled[going] = advanced(x[going], goal[going], far[going])
-    return x, settled
+    return np.where(x == inmost[1], upper, x)[()], settled
