@@ -136,3 +136,16 @@ def test_gains_can_be_drawn_on_a_log_scale():
     ax = Figure().add_subplot(xscale="log")
     pb.decide(pb.Normal(9, 1), pb.Between(1, 100), squared_error).plot(ax)
     assert ax.texts[0].get_text() == "best: 9"
+
+
+def test_breaks_find_a_narrow_prize_in_hindsight_among_atoms_and_in_a_long_count():
+    def prize(action, x):
+        return 1e4 * (abs(x - action) < 1e-4)
+
+    def choice(dist, actions):
+        return pb.decide(dist, actions, prize, breaks=lambda a: [a - 1e-4, a + 1e-4])
+
+    informed = choice(pb.Normal(), [0.3, 0.7]).value_of_information
+    assert informed == pytest.approx(2 * stats.norm.pdf(0.7))
+    assert choice(pb.Bernoulli(0.5) * pb.Normal(), [0.3]).gain == pytest.approx(stats.norm.pdf(0.3))
+    assert choice(pb.DiscreteUniform(1, 10**6), [200_000]).gain == pytest.approx(0.01)

@@ -87,9 +87,10 @@ class Decision:
         with np.errstate(all="ignore"):
             if isinstance(self.actions, Between):
                 best = partial(best_in_range, gains, np.array(list(self._curve)))
-                informed = gains.mean(best, (), tol=1e-8)
+                informed = gains.mean(best, None if gains.dist.is_discrete else (), tol=1e-8)
             else:
-                informed = gains.mean(partial(best_in_list, gains, self.actions), None)
+                best = partial(best_in_list, gains, self.actions)
+                informed = gains.mean(best, gains.breaks_of_any(self.actions))
         return max(informed - self.gain, 0.0)
 
     def explain(self) -> Derivation:

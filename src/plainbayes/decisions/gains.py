@@ -36,11 +36,16 @@ class Gains:
 
     def breaks(self, action: Any) -> Array | None:
         """Where the gain of an action jumps, if the user said."""
-        if self._breaks is None or self.dist.is_discrete:
+        if self._breaks is None or isinstance(self.dist, Pmf):
             return None
         places = self._breaks(action)
         places = list(places) if isinstance(places, (set, range)) else places
         return np.ravel(as_floats(places, "What breaks returns"))
+
+    def breaks_of_any(self, actions: list[Any]) -> Array | None:
+        """The same for several actions, and enough other cuts to find where the best changes."""
+        places = [found for found in map(self.breaks, actions) if found is not None]
+        return np.concatenate([*places, self._cuts]) if places else None
 
     def found_jumps(self, action: Any) -> Array:
         """Where the gain is seen to jump. Cutting there is much faster than refining panels."""
@@ -48,7 +53,8 @@ class Gains:
 
     def mean(self, fn: Callable, breaks: Any, tol: float = density.TOLERANCE) -> float:
         """The mean of any function of the unknown."""
-        if self.dist.is_discrete or self.dist._has_atoms:
+        is_whole = self.dist._is_whole and not isinstance(self.dist, Pmf)
+        if self.dist.is_discrete and (breaks is None or not is_whole):
             return self.dist.expect(fn)
         try:
             return expectations.expect(self.dist, fn, breaks, tol)
@@ -75,6 +81,8 @@ class Gains:
             return self.exact(action)
         cuts, levels, breaks = self.quantiles, _LEVELS, self.breaks(action)
         if breaks is not None:
+            if self.dist._is_whole:
+                breaks = np.append(np.ceil(breaks) - 1, np.floor(breaks))
             cuts = np.sort(np.append(cuts, breaks[(breaks > cuts[0]) & (breaks < cuts[-1])]))
             levels = np.interp(cuts, self.quantiles, _LEVELS)
         x = cuts[1:] if self.dist.is_discrete else cuts[:-1] / 2 + cuts[1:] / 2

@@ -3,11 +3,13 @@
 import math
 import operator
 import reprlib
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.expressions.labels import is_shuffled, orders_of
 from plainbayes.limits import MAX_DRAWS
 
 
@@ -88,6 +90,21 @@ def as_generator(rng: Any) -> "np.random.Generator":
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise PlainBayesError(f"rng must be a NumPy generator or a seed, not {rng!r}.") from None
+
+
+def require_one_order(*parts: Any) -> None:
+    """Refuse series, or batches made from them, that have the same labels in different orders."""
+    orders = [
+        order
+        for part in parts
+        for order in orders_of(part) or [getattr(part, "order", None)]
+        if hasattr(order, "is_unique")
+    ]
+    if any(is_shuffled(first, second) for first, second in combinations(orders, 2)):
+        raise PlainBayesError(
+            "These series have the same labels in different orders, but they pair up by position. "
+            "Put them in one order, as with .loc[labels], or mean that by passing .to_numpy()."
+        )
 
 
 def everywhere(mask: Any) -> bool:

@@ -15,6 +15,7 @@ from plainbayes.distributions.arguments import (
     as_points,
     as_size,
     plain,
+    require_one_order,
 )
 from plainbayes.distributions.operators import IndependentDraws
 from plainbayes.errors import PlainBayesError
@@ -38,6 +39,11 @@ class Distribution(IndependentDraws):
     error: Any = 0.0
     # Whether the density has at most one peak or valley between the ends of its support.
     _turns_once = False
+
+    @property
+    def _is_worked_out(self) -> bool:
+        """Whether the density is itself found numerically, so that an integral may miss some."""
+        return getattr(vars(self).get("base"), "_is_worked_out", False)
 
     @property
     def quantile_error(self) -> float:
@@ -209,6 +215,8 @@ class Distribution(IndependentDraws):
             return self._defer(question, x)
         if ordered:
             self._require(question)
+        if self.order is not None:
+            require_one_order(self, x)
         x = self._points(x, question)
         if getattr(x, "size", 1) == 0 and not self.event_shape:
             return np.empty(np.broadcast_shapes(x.shape, self.shape))

@@ -22,6 +22,8 @@ class Parameterised:
     is_proper: bool = True
     labels: tuple[Any, ...] | None = None
     event_shape: tuple[int, ...] = ()
+    # The labels of a batch's members or a vector's components, where a parameter came with some.
+    order: Any = None
     # The moment of order j exists if and only if j is less than this.
     finite_moments: Any = np.inf
     # Whether it is not discrete, and still gives some single values a probability. Those are among
@@ -131,9 +133,12 @@ class Parameterised:
 
     def _just_below(self, x: Any) -> Any:
         """A point whose cdf is the probability of less than `x`."""
-        if not self.is_discrete:
-            return np.nextafter(x, -np.inf) if self._has_atoms else x
-        return np.ceil(x) - 1 if self._is_whole else x * (1 - 1e-10 * np.sign(x)) - 1e-300
+        if not (self.is_discrete or self._has_atoms):
+            return x
+        if self._is_whole:
+            return np.ceil(x) - 1
+        # Further than rounding, which a table forgives.
+        return x * (1 - (1e-10 if self.is_discrete else 2e-15) * np.sign(x)) - 1e-300
 
     def _as_support(self, lower: Any, upper: Any) -> tuple[Any, Any]:
         """The two edges as users get them: Python numbers, and ints where the values are whole."""

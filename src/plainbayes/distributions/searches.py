@@ -126,14 +126,18 @@ def checked_quantile(d: Distribution, q: Array, guess: Array, cdf: Any = None) -
 
 def mode(d: Distribution) -> Any:
     """The most probable value."""
-    # The likeliest of the values listed is likelier than a whole tail.
-    values = _likely_values(d, 0.2 / _MOST_VALUES)
-    if values is None:
-        values, logs = _outline(d)
-        if not d.is_discrete:
-            return values[np.argmax(logs)]
-        values = np.floor(values[np.argmax(logs)]) + np.arange(2)
-    return as_whole(values[np.argmax(d._logpmf(values))])
+    tail = 1e-3
+    while (values := _likely_values(d, tail)) is not None:
+        logs = d._logpmf(values)
+        # No value in a tail can be likelier than the whole tail.
+        if np.exp(logs.max()) >= tail:
+            return as_whole(values[logs.argmax()])
+        tail = np.exp(logs.max()) / 2
+    values, logs = _outline(d)
+    if not d.is_discrete:
+        return values[logs.argmax()]
+    values = np.floor(values[logs.argmax()]) + np.arange(2)
+    return as_whole(values[d._logpmf(values).argmax()])
 
 
 def shortest_interval(d: Distribution, mass: float) -> Interval:
@@ -156,13 +160,15 @@ def shortest_interval(d: Distribution, mass: float) -> Interval:
         left, right = d.log_density(lower_and_upper)
         return np.tanh(np.nan_to_num(left - right) / 2)
 
-    below = np.linspace(0, spare, 17)
+    # Steps of at most half the mass cannot pass over a peak that holds it.
+    steps = 16 * (1 if d._turns_once else int(np.clip(np.ceil(spare / mass / 8), 1, 128)))
+    below = np.linspace(0, spare, steps + 1)
     options = ends(below)
     slope = growth(options)
     i = np.flatnonzero((slope[:-1] < 0) & (slope[1:] >= 0))
     turns = Bracket(below[i], below[i + 1], slope[i], slope[i + 1])
     turns = find_root(lambda p: growth(ends(p)), turns, ftol=1e-12)
-    options = np.hstack([ends(np.concatenate(turns[:2])), options[:, [8]], options])
+    options = np.hstack([ends(np.concatenate(turns[:2])), options[:, [steps // 2]], options])
     widths = options[1] - options[0]
     lower, upper = options[:, np.argmax(widths <= widths.min() * (1 + 1e-13))]
     return (as_whole(lower), as_whole(upper)) if d.is_discrete else (lower, upper)
@@ -230,7 +236,12 @@ def likeliest_runs(probs: Array, mass: float) -> list[tuple[int, int]]:
 def bulk_of(points: Array, shares: Array) -> tuple[float, float]:
     """The rough centre and width of weighted points."""
     order = np.argsort(points)
-    low, middle, high = np.interp([0.16, 0.5, 0.84], shares[order].cumsum(), points[order])
+    levels = shares[order].cumsum()
+    # Most of the mass may be on one point.
+    for tail in (0.16, 1e-2, 1e-4, 1e-8, 0.0):
+        low, middle, high = np.interp([tail, 0.5, 1 - tail], levels, points[order])
+        if high > low:
+            break
     return middle, (high - low) / 2
 
 

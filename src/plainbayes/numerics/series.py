@@ -56,12 +56,14 @@ def summation_rule(
     start: float | None = None,
     head: int = 128,
     tol: float = 1e-11,
+    marks: Any = (),
 ) -> Rule:
     """A rule for Σ exp(log_f(k)), over the whole numbers k from `lower` to `upper`.
 
     `log_f` takes a 1-D array, is smooth between whole numbers but for a few jumps, and may return
     (logs, signs). `start` is a guess of where the mass is, and the `head` terms on each side of it
-    are always added exactly. It never raises for a sum that is zero or diverges.
+    are always added exactly, as are those around the `marks`, which are known spikes or jumps. It
+    never raises for a sum that is zero or diverges.
     """
     with np.errstate(all="ignore"):
         lower, upper = float(np.ceil(lower)), float(np.floor(upper))
@@ -73,7 +75,8 @@ def summation_rule(
 
         first, last = max(start - head, lower), min(start + head, upper)
         k = first + np.arange(last - first + 1)
-        probes = np.concatenate([first - _PROBES, last + _PROBES, [lower, upper]])
+        marks = np.concatenate([np.floor(marks), np.ceil(marks), [lower, upper]])
+        probes = np.concatenate([first - _PROBES, last + _PROBES, marks])
         probes = probes[(probes >= lower) & (probes <= upper) & (abs(probes) < np.inf)]
         probes = probes[(probes < first) | (probes > last)]
         logs, signs = _terms(log_f, np.concatenate([k, probes]))
@@ -87,7 +90,7 @@ def summation_rule(
         centre = np.concatenate([k, probes])[logs.argmax()]
         centre = start if abs(centre - start) >= _PROBES[-1] else centre
         scale = max(abs(centre - start), 4.0)
-        return _with_tails(log_f, lower, upper, (first, last), centre, scale, tol)
+        return _with_tails(log_f, lower, upper, (first, last), marks, centre, scale, tol)
 
 
 def _with_gaps(log_f: Callable, lower: float, upper: float, start: float, reach: int) -> Rule:
@@ -108,6 +111,7 @@ def _with_tails(
     lower: float,
     upper: float,
     head: tuple[float, float],
+    marks: Array,
     centre: float,
     scale: float,
     tol: float,
@@ -131,8 +135,8 @@ def _with_tails(
         edges = np.unique(np.concatenate([[lower, upper], windows.ravel(), cuts]))
         return integrate(masked, edges, centre=centre, scale=scale, tol=tol, noise=noise, **aims)
 
-    ends = [(edge, edge) for edge in (lower, upper) if abs(edge) < _LARGEST_WHOLE]
-    windows = _merged(np.array([head, *ends]), lower, upper)
+    marks = marks[(marks >= lower) & (marks <= upper) & (abs(marks) < _LARGEST_WHOLE)]
+    windows = _merged(np.vstack([head, np.column_stack([marks, marks])]), lower, upper)
     rest = outside(windows, np.empty(0), depth=1.0)
     if rest.diverges[0]:
         none = np.empty(0)

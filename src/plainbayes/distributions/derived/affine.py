@@ -13,9 +13,12 @@ from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.known import is_infinite, is_positive
+from plainbayes.distributions.functions import applied
+from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import Expression
+from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array
 
 
@@ -45,8 +48,10 @@ class Affine(Distribution):
 
     @cached_property
     def _is_whole(self) -> bool:
-        known = (v for v in (self.shift, self.factor) if not isinstance(v, Expression))
-        return self.base._is_whole and all(everywhere(v == np.round(v)) for v in known)
+        return self.base._is_whole and all(
+            is_always_whole(v) if isinstance(v, Expression) else everywhere(v == np.round(v))
+            for v in (self.shift, self.factor)
+        )
 
     @property
     def _has_atoms(self) -> bool:
@@ -81,22 +86,43 @@ class Affine(Distribution):
         return tuple(plain(self._forward(place)) for place in places)
 
     def _forward(self, x: Any) -> Any:
-        scaled = x * self.factor
+        scaled = self._scaled(x)
         return scaled if is_infinite(scaled) else scaled + self.shift
+
+    def _scaled(self, x: Any) -> Any:
+        if self.is_discrete and not self._is_whole and not isinstance(self.factor, Expression):
+            # 3 / 10 is the 0.3 that a user types, and 3 · 0.1 is not.
+            divisor = np.maximum(np.round(1 / abs(self.factor)), 1) * np.sign(self.factor)
+            if everywhere(1 / divisor == self.factor):
+                return x / divisor
+        return x * self.factor
 
     def _backward(self, x: Array) -> Array:
         k = (x - self.shift) / self.factor
-        if self._is_whole or not self.base._is_whole:
+        if self._has_atoms and self.base._is_single:
+            near, slack = keys.nearest(self._base_places, k), 0.0
+        elif self.base._is_whole and not self._is_whole:
+            near, slack = np.round(k), 1e-9
+        else:
             return k
-        return np.where(abs(k - np.round(k)) < 1e-9, np.round(k), k)
+        return np.where(abs(k - near) < slack + self._rounding(x) / abs(self.factor), near, k)
+
+    def _rounding(self, x: Any) -> Any:
+        return 3e-16 * (abs(x) + abs(self.shift))
+
+    @cached_property
+    def _base_places(self) -> Array:
+        """Where the base may have atoms."""
+        places = np.unique([0.0, *self.base.support(), *self.base.kinks()])
+        return places[np.isfinite(places)]
 
     def _just_below(self, x: Any) -> Any:
-        if self._is_whole or not self.is_discrete:
+        if self._is_whole or not (self.is_discrete or self._has_atoms):
             return super()._just_below(x)
         # Further than rounding, which `_backward` and a table both forgive.
-        step = 1e-8 * abs(self.factor) if self.base._is_whole else 1e-10 * abs(x - self.shift)
-        below = x - step - 1e-15 * (abs(x) + abs(self.shift)) - 1e-300
-        return np.where(np.isinf(x), x, below)
+        k = self._backward(x)
+        step = 1e-8 if self.base._is_whole else k - self.base._just_below(k)
+        return np.where(np.isinf(x), x, x - step * abs(self.factor) - 3 * self._rounding(x))
 
     def log_density(self, x: Any) -> Any:
         if not self.is_discrete:
@@ -128,7 +154,7 @@ class Affine(Distribution):
         return self._values(found)
 
     def _values(self, x: Any) -> Any:
-        values = self.shift + self.factor * x
+        values = self.shift + self._scaled(x)
         return as_whole(values) if self._is_whole else values
 
     def _mean(self) -> Any:
@@ -167,7 +193,8 @@ class Affine(Distribution):
 
     def _truncate(self, lower: Any, upper: Any) -> Distribution:
         rising, falling = is_positive(self.factor), is_positive(-self.factor)
-        if not self.is_discrete or self.has_unknowns or not (rising or falling):
+        is_plain = self.is_proper and not self.is_discrete
+        if is_plain or self.has_unknowns or not (rising or falling):
             return super()._truncate(lower, upper)
         ends = (self._backward(lower), self._backward(upper))[:: 1 if rising else -1]
         return Affine(self.base._truncate(*ends), self.shift, self.factor)
@@ -176,4 +203,13 @@ class Affine(Distribution):
         """The mean of `fn(x)`, where `fn` takes an array of values."""
         if not self._is_single:
             return super().expect(fn)
-        return self.base.expect(lambda x: fn(self.shift + self.factor * x))
+        return self.base.expect(self._of_base(fn))
+
+    def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
+        """The distribution in proportion to this one times `fn(x)`."""
+        if not self.is_discrete or self.shape or self.has_unknowns:
+            return super().reweight(fn)
+        return self.shift + self.factor * self.base.reweight(self._of_base(fn))
+
+    def _of_base(self, fn: Callable[[Array], Any]) -> Callable[[Array], Any]:
+        return lambda x: applied(fn, self._values(np.atleast_1d(x)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.arguments import as_count, as_floats
+from plainbayes.distributions.arguments import as_count, as_floats, require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import closed_forms as rules
 from plainbayes.distributions.derived.affine import Affine
@@ -36,6 +36,7 @@ _WIDEST_STEP, _MOST_TERMS = 10, 32
 
 def combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
     """`ufunc(a, b)` for + − · /, where each is a distribution, a number, an array or an unknown."""
+    require_one_order(a, b)
     a, b = as_operand(a), as_operand(b)
     if isinstance(a, Pmf) and (isinstance(b, Pmf) or _is_number(b)):
         return a.combine(ufunc, b)
@@ -87,6 +88,8 @@ def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
         return d
     if not greatest and (closed := by_rule(rules.MINIMA, d, n)):
         return closed
+    if isinstance(d, Affine) and (is_positive(d.factor) or is_positive(-d.factor)):
+        return affine(extreme_of(d.base, n, greatest == is_positive(d.factor)), d.shift, d.factor)
     if d.is_discrete and not d._is_whole:
         return getattr(table_for(d, question), question)(n)
     return Extreme(d, n, greatest)
@@ -250,7 +253,8 @@ def _in_tables(ufunc: np.ufunc, a: Distribution, b: Distribution) -> Pmf:
 
 def _with_table(d: Distribution, other: Distribution) -> Distribution:
     """`d`, as a table if its values are not the whole numbers that a sum would run over."""
-    if not d.is_discrete or other.is_discrete or d._is_whole:
+    base = d.base if isinstance(d, Affine) else d
+    if not d.is_discrete or other.is_discrete or base._is_whole:
         return d
     return table_for(d, "This arithmetic")
 

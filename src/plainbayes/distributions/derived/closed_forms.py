@@ -121,7 +121,8 @@ def by_rule(rules: Rules, d: Any, *arguments: Any) -> Any:
 def by_pair_rule(rules: Rules, a: Any, b: Any) -> Any:
     """The same, for a rule on two members of one family."""
     a, b = _widened(a), _widened(b)
-    return by_rule(rules, a, b) if type(a) is type(b) else None
+    is_pair = type(a) is type(b) and type(a) in rules and a.event_shape == b.event_shape
+    return rules[type(a)](a, b) if is_pair else None
 
 
 def _widened(d: Any) -> Any:

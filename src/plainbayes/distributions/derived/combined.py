@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plainbayes.distributions.arguments import as_whole, everywhere
+from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.known import is_infinite
@@ -39,6 +39,7 @@ class Combined(Distribution):
     """
 
     _operation: Any
+    _is_worked_out = True
 
     def __init__(self, first: Distribution, second: Distribution) -> None:
         self.first, self.second = first, second
@@ -94,26 +95,6 @@ class Combined(Distribution):
     @cached_property
     def _stand_in(self) -> Distribution | None:
         return cheap if (cheap := interpolated(self)) is not self else None
-
-    def _mode(self) -> Any:
-        if self.is_discrete and not self.shape:
-            # Each probability is a sum, so the tails are not listed as far out as usual.
-            first, last = np.asarray(self._quantile(np.array([1e-3, 1 - 1e-3])), dtype=float)
-            if last - first <= _MOST_VALUES:
-                return as_whole(first + self.log_density(np.arange(first, last + 1)).argmax())
-        return super()._mode()
-
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array of values."""
-        if self._is_single and not (self.is_discrete or self._has_atoms or self._is_integrable):
-            raise AccuracyError(
-                f"The density of {self!r} is too irregular to integrate. Use its cdf or draws."
-            )
-        return super().expect(fn)
-
-    @cached_property
-    def _is_integrable(self) -> bool:
-        return abs(super().expect(np.ones_like) - 1) < 10 * WORST_ERROR
 
     def log_density(self, x: Any) -> Any:
         return self._average(np.asarray(x), None)

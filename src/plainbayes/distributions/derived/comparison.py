@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.arguments import as_points, plain
+from plainbayes.distributions.arguments import as_points, plain, require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.contest import contest
 from plainbayes.distributions.derived import arithmetic
@@ -17,6 +18,7 @@ from plainbayes.expressions import has_unknowns
 
 def prob_gt(a: Any, b: Any) -> Any:
     """P(a > b), where each is a distribution or a number."""
+    require_one_order(a, b)
     if not isinstance(b, Distribution):
         return a.sf(b)
     if not isinstance(a, Distribution):
@@ -45,8 +47,8 @@ def prob_eq(a: Distribution, b: Any) -> Any:
         return separated(b).average(a.prob_eq)
     if a.labels is not None or b.labels is not None:
         table, other = (a, b) if a.labels is not None else (b, a)
-        labels = list(table.labels or ())
-        return float(table.pmf(labels) @ other.pmf(labels)) if other.labels is not None else 0.0
+        labels = [x for x in table.labels or () if other.labels or isinstance(x, Real)]
+        return float(table.pmf(labels) @ other.prob_eq(labels)) if labels else 0.0
     difference = _difference(a, b)
     if difference.is_discrete:
         return difference.pmf(0)

@@ -33,6 +33,9 @@ class Extreme(Distribution):
     def _has_atoms(self) -> bool:
         return self.base._has_atoms
 
+    def _just_below(self, x: Any) -> Any:
+        return self.base._just_below(x)
+
     def formula(self) -> Formula:
         method = call("max_of" if self.greatest else "min_of", self.n)
         return template("{}.{}", None, self.base.formula().within(Binding.ATOM), method)

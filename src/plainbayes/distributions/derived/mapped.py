@@ -18,6 +18,7 @@ from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
+from plainbayes.numerics.jumps import find_jumps
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.roots import Bracket, find_peaks, find_root
 
@@ -32,10 +33,11 @@ class Mapped(Distribution):
 
     has_unknowns = False
     shape = ()
+    _is_worked_out = True
 
     def __init__(self, base: Distribution, fn: Function, x: Array, has_atoms: bool) -> None:
         self.base, self.fn, self._has_atoms = base, fn, has_atoms
-        y = self._at(x)
+        self._grid, y = x, self._at(x)
         if np.isnan(y).any():
             raise PlainBayesError(
                 f"The function gives NaN at {x[np.isnan(y)][-1]:g}, which {base!r} can take. "
@@ -151,7 +153,19 @@ class Mapped(Distribution):
         return self._as_support(ends.min(), ends.max())
 
     def kinks(self) -> tuple[Any, ...]:
-        return tuple(np.union1d(self._ends(), self._flats)[1:-1].tolist())
+        return tuple(np.unique([*self._ends(), *self._flats, *self._corners])[1:-1].tolist())
+
+    @cached_property
+    def _corners(self) -> Array:
+        """The values on both sides of each jump, and those at the kinks of the base."""
+        if self.is_discrete:
+            return np.empty(0)
+        with np.errstate(all="ignore"):
+            x = find_jumps(self._at, self._grid)[:_MOST_TURNS]
+            step = 1e-10 * np.interp(x, self._grid[1:], np.diff(self._grid)) + 1e-15 * abs(x)
+            y = self._at(np.concatenate([x - step, x + step, self.base.kinks()[:_MOST_TURNS]]))
+        lower, upper = self.support()
+        return y[(y > lower) & (y < upper)]
 
     def _ends(self) -> Array:
         ends = np.concatenate([way * y[[0, -1]] for _, y, way in self._stretches])

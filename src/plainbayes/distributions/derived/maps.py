@@ -21,6 +21,7 @@ from plainbayes.numerics import Array
 
 _LEVELS = ndtr(np.linspace(-8, 8, 2000))
 _MOST_STEPS, _FEW_STEPS = 200_000, 200
+_FRACTIONS = np.sqrt([[0.07], [0.29], [0.61]])
 # This many whole numbers on each side of the centre are all tried.
 _HEAD = 20_000
 
@@ -86,26 +87,38 @@ def _holds_the_variance(base: Distribution, table: Pmf, fn: Function) -> bool:
 
 
 def _steps(base: Distribution, fn: Function, x: Array) -> Pmf:
-    """The table of a step function, whose jumps are found by halving wherever it changes."""
+    """The table of a step function, on a grid that is refined until fresh points bear it out."""
+    while len(x) < 50 * _MOST_STEPS:
+        jumps = _jumps(fn, x)
+        if jumps is None:
+            break
+        ends = np.concatenate([x[:1], jumps, x[-1:]])
+        values = applied(fn, ends[:-1] / 2 + ends[1:] / 2)
+        # Between two points the function may leave a value and come back to it.
+        fresh = (x[:-1] + np.diff(x) * _FRACTIONS).ravel()
+        is_wrong = applied(fn, fresh) != values[jumps.searchsorted(fresh, "right")]
+        if not (is_wrong & (fresh != np.tile(x[:-1], 3)) & (fresh != np.tile(x[1:], 3))).any():
+            logs = log_between(base, np.append(-np.inf, jumps), np.append(jumps, np.inf))
+            return Pmf.from_logs(keys.whole_if_all(keys.as_values(values)), logs)
+        x = np.union1d(x, fresh)
+    raise LimitError(f"The function has over {_MOST_STEPS:,} steps. Truncate {base!r} first.")
+
+
+def _jumps(fn: Function, x: Array) -> Array | None:
+    """The jumps, found by halving wherever the function changes; None if they are too many."""
     y = applied(fn, x)
     left, right, at_left, at_right = x[:-1], x[1:], y[:-1], y[1:]
     for _ in range(64):
         differ = at_left != at_right
         left, right, at_left, at_right = (v[differ] for v in (left, right, at_left, at_right))
         if len(left) > _MOST_STEPS:
-            raise LimitError(
-                f"The function has over {_MOST_STEPS:,} steps. Truncate {base!r} first."
-            )
+            return None
         if not len(left):
-            return Pmf(y[:1])
+            return left
         middle = left / 2 + right / 2
         at_middle = applied(fn, middle)
         left, right = np.append(left, middle), np.append(middle, right)
         at_left, at_right = np.append(at_left, at_middle), np.append(at_middle, at_right)
     jumps = np.sort(right[at_left != at_right])
     # A value that is taken at a single point, such as sign(0), has no probability.
-    jumps = jumps[np.append(np.diff(jumps) > 1e-14 * (abs(jumps[1:]) + np.diff(x).min()), True)]
-    ends = np.concatenate([x[:1], jumps, x[-1:]])
-    values = applied(fn, ends[:-1] / 2 + ends[1:] / 2)
-    logs = log_between(base, np.append(-np.inf, jumps), np.append(jumps, np.inf))
-    return Pmf.from_logs(keys.whole_if_all(keys.as_values(values)), logs)
+    return jumps[np.append(np.diff(jumps) > 1e-14 * (abs(jumps[1:]) + np.diff(x).min()), True)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,15 +35,28 @@ class Reciprocal(Distribution):
 
     @property
     def finite_moments(self) -> Any:
-        """A density like x^(a−1) near 0 leaves 1/x the moments below a."""
         if self.has_unknowns:
             return 0.0
         if isinstance(self.base, Beta):
             return self.base.alpha
-        with np.errstate(all="ignore"):
-            side = np.where(self.base.support()[1] > 0, 1.0, -1.0) * self.base._bulk()[1]
-            rise = self.base.log_density(side * 1e-40) - self.base.log_density(side * 1e-41)
-            return np.where(np.isfinite(rise), np.round(1 + rise / np.log(10), 6), np.inf)[()]
+        return np.minimum(*self._tail_powers)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _tail_powers(self) -> list[Any]:
+        """On each side, a density like x^(a−1) near 0 leaves 1/x the moments below a."""
+        (lower, upper), width = self.base.support(), self.base._bulk()[1]
+        powers = []
+        for side in (-1, 1):
+            power: Any = np.inf
+            # The closer look wins where the density is known there: a LogNormal steepens slowly.
+            for depth in (1e-40, 1e-200):
+                x = side * np.maximum(depth * width, 1e-300)
+                rise = self.base.log_density(10 * x) - self.base.log_density(x)
+                power = np.where(np.isfinite(rise), np.round(1 + rise / np.log(10), 6), power)
+            reaches_zero = (lower <= 0) & (upper > 0) if side > 0 else (lower < 0) & (upper >= 0)
+            powers.append(np.where(reaches_zero, power, np.inf))
+        return powers
 
     def support(self) -> tuple[Any, Any]:
         lower, upper = self.base.support()
@@ -77,8 +91,8 @@ class Reciprocal(Distribution):
             return np.where(a > 1, (a + b - 1) / (a - 1), np.inf)
         if self.shape or self.finite_moments > 1:
             return super()._mean()
-        lower, upper = self.support()
-        return (np.inf if upper > 0 else 0.0) - (np.inf if lower < 0 else 0.0)
+        below, above = (np.inf if power <= 1 else 0.0 for power in self._tail_powers)
+        return above - below
 
     def _var(self) -> Any:
         if isinstance(self.base, Beta):

@@ -127,10 +127,10 @@ class Product(Combined):
         return rates.with_poles(self.first, divisor)
 
     def _mean(self) -> Any:
-        mean = self.first._mean() * self.second._mean()
-        lower, upper = self.support()
+        a, b = self.first._mean(), self.second._mean()
         # An infinite mean times a factor of either sign leaves both tails infinite.
-        return np.where(np.isinf(mean) & (lower < 0) & (upper > 0), np.nan, mean)
+        is_undefined = np.isinf(a) & _has_both_signs(self.second)
+        return np.where(is_undefined | np.isinf(b) & _has_both_signs(self.first), np.nan, a * b)
 
     def _var(self) -> Any:
         a, b = self.first, self.second
@@ -154,7 +154,18 @@ class Product(Combined):
         return same(x) if everywhere(y >= 0) else np.where(y >= 0, same(x), other(x))
 
     def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
-        return (-np.inf, np.inf), [0.0, *(z / mark for mark in marks)]
+        places = [0.0, *(z / mark for mark in marks)]
+        outer_size, inner_size = (np.hypot(*d._bulk()) for d in self._operands)
+        depth = abs(z) / outer_size / inner_size
+        if upper is None and np.any((depth > 0) & (depth < 1e-40)):
+            # Over so many powers of ten, the integrand would be taken for a pole.
+            places += [s * outer_size * depth ** (k / 40) for k in range(1, 41) for s in (-1, 1)]
+        return (-np.inf, np.inf), places
+
+
+def _has_both_signs(d: Distribution) -> Any:
+    lower, upper = d.support()
+    return np.logical_and(lower < 0, upper > 0)
 
 
 def is_beta_difference(a: Distribution, b: Distribution) -> bool:

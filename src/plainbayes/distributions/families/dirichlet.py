@@ -43,6 +43,8 @@ class Dirichlet(Multivariate):
         strength = self.alphas.sum(-1)
         parts = log_gamma_density(self.alphas, strength[..., None] * x).sum(-1)
         logs = parts - log_gamma_density(strength, strength) + (x.shape[-1] - 1) * np.log(strength)
+        # In a corner where a pole meets a zero, the zero wins.
+        logs = np.fmax(logs, -np.inf)
         return within((x >= 0).all(-1) & (abs(x.sum(-1) - 1) <= SUM_TOLERANCE), logs)
 
     def density_formula(self, x: Formula) -> Formula:

@@ -15,6 +15,7 @@ from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
+from plainbayes.distributions.mixtures.weighted import barely_below
 from plainbayes.distributions.numerical.density import WORST_ERROR, Density, cuts, interpolated
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
@@ -49,6 +50,9 @@ class WithAtoms(Distribution):
             table = as_table(part, _MOST_ATOMS) if part.is_discrete else None
             places += table.values.tolist() if table else [*part.kinks(), *part.support()]
         return tuple(sorted({float(x) for x in places if abs(x) < np.inf}))
+
+    def _just_below(self, x: Any) -> Any:
+        return np.min([barely_below(part, x) for part in self.parts], axis=0)
 
     def formula(self) -> Formula:
         return call("Mixture", self.parts, self.weights)
@@ -112,7 +116,7 @@ def separated(d: Distribution) -> WithAtoms:
         # A shift may have rounded the atoms' places, but a wide margin takes in part of a pole.
         for margin in (1e-300, 1e-14 * (abs(centre) + width)):
             near = margin + 1e-15 * abs(x)
-            masses = d._cdf(x + near) - d._cdf(x - near)
+            masses = d._cdf(x + near) - d._cdf(d._just_below(x - near))
             if abs(masses.sum() + share - 1) < WORST_ERROR and (masses > 1e-12).any():
                 table = Pmf(x[masses > 1e-12], masses[masses > 1e-12])
                 weights = np.array([masses.sum(), 1 - masses.sum()])

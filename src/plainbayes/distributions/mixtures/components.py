@@ -34,6 +34,9 @@ class Batched:
     def bulks(self) -> tuple[Any, Any]:
         return self.given._bulk()
 
+    def one_by_one(self) -> Iterable[Distribution]:
+        return (self.given[..., k] for k in range(self.shape[-1]))
+
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
         def with_component_axis(value: Any, event_ndim: int) -> Any:
             if len(getattr(value, "shape", ())) == event_ndim:
@@ -64,6 +67,9 @@ class Listed:
 
     def bulks(self) -> tuple[Any, Any]:
         return self.answers(lambda d, _: d._bulk()[0]), self.answers(lambda d, _: d._bulk()[1])
+
+    def one_by_one(self) -> Iterable[Distribution]:
+        return self.members
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
         return [member.map_parameters(fn) for member in self.members]

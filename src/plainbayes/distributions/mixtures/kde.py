@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template, words
+from plainbayes.distributions.arguments import require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import forwarded
 from plainbayes.distributions.derived.truncated import Truncated
@@ -69,6 +70,7 @@ class Kde(Distribution):
     ) -> None:
         if has_unknowns([samples, bandwidth, weights, lower, upper]):
             raise PlainBayesError("A Kde is built from known numbers, not a model's variables.")
+        require_one_order(samples, weights)
         x = vector(real()).accept(samples, "A Kde's samples")
         w = vector(non_negative()).accept(
             np.ones(x.shape) if weights is None else weights, "weights"

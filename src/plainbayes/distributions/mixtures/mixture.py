@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.mixtures.components import Question
+from plainbayes.distributions.mixtures.components import Listed, Question
 from plainbayes.distributions.mixtures.weighted import Weighted
-from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.parametric.family import Continuous, Family
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
@@ -119,6 +120,18 @@ class Mixture(Weighted):
     def _mean(self) -> Any:
         return self._weighted(self._means)
 
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`, where `fn` takes an array of values."""
+        members = self._parts.members
+        is_plain = all(isinstance(d, Continuous) for d in members)
+        if self._is_single and isinstance(self._parts, Listed) and not is_plain:
+            # Each kind of component knows best how to average.
+            pairs = zip(members, self.log_weights, strict=True)
+            means = np.array([d.expect(fn) if log > -np.inf else 0.0 for d, log in pairs])
+            with np.errstate(invalid="ignore"):
+                return float(self._weighted(means))
+        return super().expect(fn)
+
     def _var(self) -> Any:
         return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]
 
@@ -139,13 +152,14 @@ class Mixture(Weighted):
 
     def _landmarks(self) -> Any:
         centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
+        widths = np.fmax(widths, 1e-15 * abs(centres) + 1e-300)
         # Points on grids of powers of two coincide, so components that are alike share theirs.
         cells = 2.0 ** np.floor(np.log2(widths))
-        tallest = np.argsort(np.log(widths) - logs)
         places = (np.round(2 * centres / cells)[:, None] + np.arange(-3, 4)) * cells[:, None] / 2
-        places, first = np.unique(places[tallest], return_index=True)
+        places, which = np.unique(places.ravel(), return_inverse=True)
+        heights = np.bincount(which, (np.exp(logs) / widths).repeat(7))
         nested = [np.ravel(member._landmarks()) for member in self._parts.members]
-        return np.concatenate([places[first.argsort()[:_MOST_LANDMARKS]], *nested])
+        return np.concatenate([places[np.argsort(-heights)[:_MOST_LANDMARKS]], *nested])
 
     @cached_property
     def _table(self) -> Pmf | None:

@@ -10,16 +10,24 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template, words
-from plainbayes.distributions.arguments import everywhere, plain, whole_edge
+from plainbayes.distributions.arguments import everywhere, plain, require_one_order, whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.components import as_components, gathered
 from plainbayes.distributions.parametric.constraints import Constraint, non_negative, vector
+from plainbayes.distributions.tables import keys
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
 
 _WEIGHTS = vector(non_negative())
 _LOG_WEIGHTS = vector(Constraint("finite or -inf", lambda x: x < np.inf))
+
+
+def barely_below(part: Distribution, x: Any) -> Any:
+    """`_just_below`, but not so far for a whole part that it passes the values of the others."""
+    if not part._is_whole:
+        return part._just_below(x)
+    return keys.just_below(getattr(part, "values", np.zeros(1)), x)
 
 
 class Weighted(Distribution):
@@ -36,6 +44,7 @@ class Weighted(Distribution):
         return mixture
 
     def _build(self, components: Any, weights: Any, constraint: Constraint) -> None:
+        require_one_order(components, weights)
         components = as_components(components)
         count = components.shape[-1] if isinstance(components, Distribution) else len(components)
         given = np.ones(count) if weights is None else weights
@@ -98,11 +107,9 @@ class Weighted(Distribution):
         return any(member._has_atoms for member in self._parts.members)
 
     def _just_below(self, x: Any) -> Any:
-        if self._is_whole or not self.is_discrete:
+        if self._is_whole or not (self.is_discrete or self._has_atoms):
             return super()._just_below(x)
-        # A whole part's own answer would step past the values of the others.
-        places = self._parts.answers(lambda d, x: x - 1e-8 if d._is_whole else d._just_below(x), x)
-        return places.min(axis=-1)
+        return self._parts.answers(barely_below, x).min(axis=-1)
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         mixture = object.__new__(type(self))

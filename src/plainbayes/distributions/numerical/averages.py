@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.affine import Affine
+from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, cuts
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
@@ -22,6 +24,9 @@ RowFunction = Callable[[Array, Array], Array]
 
 _BLOCK = 1 << 18
 _WIDEST_WINDOW = 1 << 14
+# Up to this many values are all added, if they may have several peaks.
+_SHORT = 4000
+_FEW_COMPONENTS = 8
 
 
 def flat(values: Any, shape: tuple[int, ...]) -> Array:
@@ -97,6 +102,18 @@ def log_average(
             for rows in _blocks(np.arange(math.prod(shape)), len(values))
         ]
         return np.concatenate([np.empty(0), *sums]).reshape(shape)
+    if d.is_discrete and isinstance(d, Affine):
+        # Sums run over neighbouring whole numbers, so they go over the base.
+        moved: Any = members(d, shape)
+        first, last = (d._backward(limit) for limit in limits)
+        limits = np.where(d.factor > 0, first, last), np.where(d.factor > 0, last, first)
+        return log_average(
+            d.base, lambda k, rows: log_g(moved(rows)._forward(k), rows), shape, limits
+        )
+    if d.is_discrete and isinstance(d, Mixture) and d._count <= _FEW_COMPONENTS:
+        # A sum ends where its terms fade, which may be in the valley between two components.
+        parts = [log_average(part, log_g, shape, limits) for part in d._parts.one_by_one()]
+        return log_sum(np.stack(parts, axis=-1) + d.log_weights, axis=-1)
     member, (least, greatest) = members(d, shape), d.support()
     lower, upper = np.maximum(least, limits[0]), np.minimum(greatest, limits[1])
 
@@ -104,7 +121,9 @@ def log_average(
         return member(rows).log_density(x) + log_g(x, rows)
 
     if d.is_discrete:
-        arguments = (flat(v, shape) for v in (np.ceil(lower), np.floor(upper), *d._bulk()))
+        centre, width = d._bulk()
+        width = width if d._turns_once else np.where(greatest - least < _SHORT, np.inf, width)
+        arguments = (flat(v, shape) for v in (np.ceil(lower), np.floor(upper), centre, width))
         return _log_sums(log_f, *arguments).reshape(shape)
     places = [*corners(d)[2:], *places]
     return log_integral(log_f, shape, (lower, upper), places, d._bulk(), noise)

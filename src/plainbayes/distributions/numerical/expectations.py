@@ -17,7 +17,7 @@ from plainbayes.distributions.numerical.density import (
     cuts,
     edges_of,
 )
-from plainbayes.distributions.numerical.growth import Growth
+from plainbayes.distributions.numerical.growth import NEAR_OVERFLOW, Growth
 from plainbayes.distributions.numerical.series import Series
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.distributions.tables.pmf import Pmf
@@ -40,26 +40,40 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
     if d.shape:
         return d._each_member(lambda one: one.expect(fn))
     if d._has_atoms:
-        return separated(d).expect(fn)
+        whole = separated(d)
+        return (
+            whole.expect(fn)
+            if breaks is None
+            else whole.average(lambda p: expect(p, fn, breaks, tol))
+        )
     with np.errstate(all="ignore"):
         if table := _sufficient_table(d, fn):
             return table.expect(fn)
         mean = _signed_mean(d, fn, breaks, tol)
+        if d._is_worked_out or not abs(mean) < np.inf:
+            _require_integrable(d)
         if abs(mean) < np.inf:
             return mean
-        if not abs(_signed_mean(d, np.ones_like, breaks, tol) - 1) < 10 * WORST_ERROR:
-            # It is the integral of the density itself that has failed.
-            raise _inaccurate(f"The density of {d!r}", 1.0)
         gains = _signed_mean(d, lambda x: np.maximum(values_of(fn, x), 0), breaks, tol)
         return gains - _signed_mean(d, lambda x: np.maximum(-values_of(fn, x), 0), breaks, tol)
+
+
+def _require_integrable(d: Distribution) -> None:
+    """Refuse a density whose own integral is not 1."""
+    if "_total_found" not in vars(d):
+        vars(d)["_total_found"] = _signed_mean(d, np.ones_like, None, TOLERANCE)
+    if not (error := abs(vars(d)["_total_found"] - 1)) < 10 * WORST_ERROR:
+        raise _inaccurate(f"The density of {d!r}", min(error, 1.0))
 
 
 def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
     """A table of `d`, unless `fn` grows fast enough for the tails that it leaves out to matter."""
     table = as_table(d, most=2 * _HEAD, exact=True) if d.is_discrete and d.is_proper else None
-    return (
-        table if table and leaves_out_little(d, table, abs(values_of(fn, table.values))) else None
-    )
+    if table is None or table is d:
+        return table
+    sizes = abs(values_of(fn, table.values))
+    overflows = np.isinf(sizes).any() and (sizes[sizes < np.inf] > NEAR_OVERFLOW).any()
+    return table if leaves_out_little(d, table, sizes) and not overflows else None
 
 
 def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> float:
@@ -79,7 +93,8 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
 
     if d.is_discrete:
         _require_whole(d, "expect")
-        rule = summation_rule(log_f, lower, upper, start=centre, head=_HEAD, tol=tol)
+        marks = np.append(cuts(d), () if breaks is None else breaks)
+        rule = summation_rule(log_f, lower, upper, start=centre, head=_HEAD, tol=tol, marks=marks)
         x, log_weights, signs, log_total, error = rule[:5]
     else:
         known = centre + scale * _CLOSE_LOOK if breaks is None else breaks
@@ -136,8 +151,10 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
             if table := _sufficient_table(d, fn):
                 return table.reweight(fn)
             _require_whole(d, "reweight")
-            result: Numerical = Series(log_f, lower, upper, start=centre, head=_HEAD)
+            result: Numerical = Series(log_f, lower, upper, start=centre, head=_HEAD, marks=cuts(d))
         else:
+            if d._is_worked_out:
+                _require_integrable(d)
             breaks = np.concatenate([cuts(d), centre + scale * _CLOSE_LOOK, growth.rises(log_f)])
             options: Any = {"centre": centre, "scale": scale, "max_panels": _MOST_PANELS}
             result = Density(log_f, lower, upper, breaks=breaks, depth=1e-12, **options)

@@ -11,7 +11,7 @@ from plainbayes.numerics import Array
 
 # How far from the centre a function is tried, in widths of the distribution.
 _DISTANCES = np.outer([-1, 1], 2.0 ** np.arange(3, 22)).ravel()
-_FAST, _NEAR_OVERFLOW, _LARGEST = 1e50, 1e250, 1e308
+_FAST, NEAR_OVERFLOW, _LARGEST = 1e50, 1e250, 1e308
 
 
 class _Line(NamedTuple):
@@ -78,7 +78,7 @@ def _line(fn: Function, centre: float, overflow: float, is_whole: bool) -> _Line
     x = np.round(x) if is_whole else x
     values = values_of(fn, x)
     before, slope = np.diff(np.log(abs(values))) / np.diff(x)
-    if not (abs(values[-1]) > _NEAR_OVERFLOW and 0.99 < slope / before < np.inf):
+    if not (abs(values[-1]) > NEAR_OVERFLOW and 0.99 < slope / before < np.inf):
         return None
     height, is_exact = np.log(abs(values[-1])), abs(slope / before - 1) < 1e-10
     return _Line(x[-1], height, slope, is_exact)

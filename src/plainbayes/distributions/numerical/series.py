@@ -39,8 +39,9 @@ class Series(Numerical):
         start: float | None = None,
         head: int = 128,
         tol: float = 1e-11,
+        marks: Any = (),
     ) -> None:
-        rule = summation_rule(log_f, lower, upper, start=start, head=head, tol=tol)
+        rule = summation_rule(log_f, lower, upper, start=start, head=head, tol=tol, marks=marks)
         super().__init__(lower, upper, rule.log_total, rule.error)
         self.finite_moments = rule.finite_moments
         count = len(rule.log_terms)

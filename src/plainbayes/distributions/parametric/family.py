@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call
-from plainbayes.distributions.arguments import as_whole, everywhere, plain
+from plainbayes.distributions.arguments import as_whole, everywhere, plain, require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.parametric.constraints import Constraint
 from plainbayes.errors import PlainBayesError
@@ -31,8 +31,6 @@ class Family(Distribution):
     # Parameters that print with their keyword.
     _named: ClassVar[tuple[str, ...]] = ()
     _turns_once = True
-    # The labels of the batch's members, where a parameter came with some.
-    order: Any = None
 
     def __init_subclass__(cls) -> None:
         declared = {name: c for name, c in vars(cls).items() if isinstance(c, Constraint)}
@@ -44,17 +42,19 @@ class Family(Distribution):
         family = type(self).__name__
         if kwargs or len(args) != len(self.constraints):
             args = self._bind(args, kwargs)
-        state, unknown, batch = vars(self), False, False
+        state, unknown, has_axes = vars(self), False, False
         for (name, constraint), value in zip(self.constraints.items(), args, strict=True):
             state[name] = value = constraint.accept(value, f"{family}'s {constraint.alias or name}")
             unknown = unknown or isinstance(value, Expression)
-            batch = batch or len(value.shape) > constraint.event_ndim
+            has_axes = has_axes or bool(value.shape)
         state["has_unknowns"] = unknown
-        if batch:
+        if has_axes:
             check_order(args)
-            state["order"] = next((order for value in args for order in orders_of(value)), None)
+            if orders := [order for value in args for order in orders_of(value)]:
+                require_one_order(*args)
+                state["order"] = orders[0]
         try:
-            state["shape"] = self.shape if batch else ()
+            state["shape"] = self.shape if has_axes else ()
         except ValueError:
             shapes = " and ".join(str(value.shape) for value in self.parameters)
             raise PlainBayesError(

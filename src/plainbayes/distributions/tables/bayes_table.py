@@ -42,7 +42,7 @@ def bayes_table(prior: Any, likelihood: Any) -> BayesTable:
     prior
         A `Pmf`, or anything that makes one, such as a list of equally likely hypotheses.
     likelihood
-        An array in the order of the prior's values, a dict, or a function of the values.
+        An array in the order of the hypotheses, a dict, or a function of the values.
 
     Examples
     --------
@@ -50,4 +50,11 @@ def bayes_table(prior: Any, likelihood: Any) -> BayesTable:
     >>> table["first"]["product"], round(table.posterior["first"], 3)
     (0.375, 0.6)
     """
-    return BayesTable(Pmf(prior), likelihood)
+    table = Pmf(prior)
+    # A table sorts its numbers, but likelihoods typed beside the hypotheses follow their order.
+    is_paired = isinstance(prior, (list, tuple, range, dict, np.ndarray)) and isinstance(
+        likelihood, (list, tuple, np.ndarray)
+    )
+    if is_paired and len(table) == len(prior) == len(likelihood):
+        likelihood = dict(zip(prior, likelihood, strict=True))
+    return BayesTable(table, likelihood)

@@ -179,12 +179,23 @@ def snapped(values: Array, x: Any) -> Any:
     """`x`, with each number that is one of the sorted `values` but for rounding replaced by it."""
     if values.dtype.kind == np.asarray(x).dtype.kind == "i":
         return x
-    right = np.minimum(values.searchsorted(x), len(values) - 1)
-    above, below = values[right], values[right - (right > 0)]
-    nearest = np.where(above - x <= x - below, above, below)
-    miss, noise = abs(nearest - x), _noise(values)
-    doubtful = (miss > 0) & (miss <= noise + 4 * EPSILON * abs(nearest))
+    near = nearest(values, x)
+    miss, noise = abs(near - x), _noise(values)
+    doubtful = (miss > 0) & (miss <= noise + 4 * EPSILON * abs(near))
     if not doubtful.any():
         return x
-    slack = np.where(nearest == 0, noise * (abs(x) > 1e-6 * noise), _slack(nearest, noise))
-    return np.where(miss <= slack, nearest, x)
+    slack = np.where(near == 0, noise * (abs(x) > 1e-6 * noise), _slack(near, noise))
+    return np.where(miss <= slack, near, x)
+
+
+def nearest(values: Array, x: Any) -> Any:
+    """The one of the sorted `values` that is closest to each `x`."""
+    right = np.minimum(values.searchsorted(x), len(values) - 1)
+    above, below = values[right], values[right - (right > 0)]
+    return np.where(above - x <= x - below, above, below)
+
+
+def just_below(values: Array, x: Any) -> Any:
+    """A number that is only so far below `x` that the table does not take it for `x`."""
+    x = snapped(values, x)
+    return np.where(np.isinf(x), x, x - 1.5 * _slack(x, _noise(values)) - 1e-300)

@@ -44,12 +44,11 @@ def checked(numbers: Array, values: Array, name: str, least: float = 0.0) -> Arr
 
 def _is_indexed_by(given: Any, table: Tabulated) -> bool:
     """Whether this is a pandas Series whose index holds the values, so that it acts as a dict."""
-    if (
-        not hasattr(given, "to_dict")
-        or type(getattr(given, "index", None)).__name__ == "RangeIndex"
-    ):
+    index: Any = getattr(given, "index", None)
+    if not hasattr(index, "is_unique") or getattr(index, "step", None) == 1:
         return False
-    return all(key in table for key in getattr(given, "index", [None]))
+    # Numbers may be those of rows, but a few labels in common are no accident.
+    return (any if table.labels and index.dtype.kind != "i" else all)(key in table for key in index)
 
 
 def _looked_up(table: Tabulated, given: dict[Any, Any], name: str) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.arguments import as_floats
+from plainbayes.distributions.arguments import as_floats, require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.functions import applied, values_of
 from plainbayes.distributions.tables import arithmetic, display, keys
@@ -17,6 +17,7 @@ from plainbayes.distributions.tables.likelihoods import checked, per_value
 from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import has_unknowns
+from plainbayes.expressions.labels import is_shuffled
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum_by_group
 
@@ -49,6 +50,8 @@ class Pmf(Tabulated):
                 vars(self).update(vars(values))
                 return
             values, weights = list(values), list(values.values())
+        if hasattr(weights, "axes"):
+            require_one_order(values, weights)
         values = keys.as_values(values)
         if weights is None:
             self._values, counts = keys.tally(values)
@@ -231,6 +234,8 @@ def _as_weights(weights: Any, values: Array, least: float = 0.0) -> Array:
     name = "The weight" if least == 0 else "The log weight"
     if has_unknowns(weights):
         raise PlainBayesError("A Pmf's weights must be known numbers. Use pb.Categorical(probs).")
+    if values.dtype == object and hasattr(weights, "axes") and is_shuffled(values, weights.index):
+        weights = weights.loc[values]
     weights = as_floats(weights, name)
     if weights.shape != values.shape:
         raise PlainBayesError(

@@ -19,6 +19,7 @@ from plainbayes.numerics.logsums import log_tail
 
 # Probabilities below this are too close to underflow to be trusted without their logs.
 SMALLEST = 1e-290
+_MOST_LANDMARKS = 500
 
 
 class Tabulated(Distribution):
@@ -161,6 +162,12 @@ class Tabulated(Distribution):
 
     def _count_up_to(self, x: Any, side: Any = "right") -> Array:
         return self._values.searchsorted(keys.snapped(self._values, x), side)
+
+    def _just_below(self, x: Any) -> Any:
+        return super()._just_below(x) if self._is_whole else keys.just_below(self._values, x)
+
+    def _landmarks(self) -> Any:
+        return self._values[np.argsort(-self._probs)[:_MOST_LANDMARKS]]
 
     def log_density(self, x: Any) -> Any:
         places = self._places(x)
