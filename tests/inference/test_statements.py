@@ -264,3 +264,31 @@ def test_a_reading_rounded_to_a_digit_is_a_range(m):
     m.shown = round(m.x, 1)
     truth = np.log(norm.cdf(0.235) - norm.cdf(0.225))
     assert m.given(shown=2.3).log_evidence == pytest.approx(truth)
+
+
+def test_events_about_the_extreme_member_are_events_about_each(m):
+    m.rate = pb.Gamma(2, rate=1)
+    m.t, m.p = pb.Exponential(rate=m.rate).each(3), pb.Beta([4, 6, 7], [8, 6, 5])
+    post = m.given()
+    assert m.given(m.t.min() > 1)["rate"].mean() == pytest.approx(2 / 4)
+    assert post.prob(m.t.min() < 1) == pytest.approx(1 - 1 / 4**2)
+    assert post.prob(m.t.max() > 1) == pytest.approx(3 / 2**2 - 3 / 3**2 + 1 / 4**2)
+    assert post.prob(m.p == m.p.max()) == pytest.approx(pb.prob_best(post["p"]), abs=1e-6)
+
+
+def test_members_that_only_events_bear_on_go_before_their_mean(m):
+    m.mu = pb.Normal(0, 1)
+    m.x = pb.Normal(m.mu, 1).each(4)
+    assert m.given().prob(m.x.min() > 0) == pytest.approx(1 / 5, abs=1e-8)
+
+
+def test_the_chance_that_one_of_many_pooled_means_is_best(m):
+    y, scales = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    m.mu = pb.Normal(0, 5)
+    m.t = pb.Normal(m.mu, 6).each(8)
+    m.y = pb.Normal(m.t, scales)
+    cov = np.linalg.inv(np.linalg.inv(25 + 36 * np.eye(8)) + np.diag(scales**-2.0))
+    gaps = np.eye(8)[1:] - np.eye(8)[0]
+    truth = stats.multivariate_normal(gaps @ cov @ (y / scales**2), gaps @ cov @ gaps.T, seed=0)
+    post, is_best = m.given(y=y), m.t.argmax() == 0
+    assert post.prob(is_best) == pytest.approx(truth.cdf(np.zeros(7)), abs=1.5e-3)

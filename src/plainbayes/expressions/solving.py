@@ -32,7 +32,7 @@ _OPPOSITE = {
     np.logical_and: np.logical_or,
     np.logical_or: np.logical_and,
 }
-_MIRRORED = {
+MIRRORED = {
     np.less: np.greater,
     np.less_equal: np.greater_equal,
     np.greater: np.less,
@@ -111,7 +111,7 @@ def _is_rounded_to_digits(side: Expression) -> bool:
 def _unrounded(function: Any, rounded: Any, k: Any) -> Expression:
     """A comparison of a rounded continuous quantity with k, as one of the quantity itself."""
     if rounded.function is np.ceil:
-        return _unrounded(_MIRRORED.get(function, function), np.floor(-rounded.children[0]), -k)
+        return _unrounded(MIRRORED.get(function, function), np.floor(-rounded.children[0]), -k)
     x, shift = rounded.children[0], _SHIFTS[rounded.function]
     start, stop = np.ceil(k) - shift, np.floor(k) + 1 - shift
     return {

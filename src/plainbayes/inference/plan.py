@@ -12,6 +12,7 @@ from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions.extremes import for_all_members
 from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference.repeats import check_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
@@ -85,7 +86,8 @@ class Plan:
 
     def require(self, event: Expression) -> None:
         for part in conjuncts(event):
-            self.learn(Indicator(part))
+            rows = for_all_members(part)
+            self.learn(Indicator(part if rows is None else rows))
 
     def add(self, term: Expression) -> None:
         """Add a term that stands in for others."""

@@ -21,11 +21,11 @@ from plainbayes.inference.terms import (
 
 def pin(plan: Plan, expression: Expression, value: float) -> None:
     """Put the solution in the place of that unknown, whose density is divided by the slope."""
-    expression = plan.expand(expression)
+    written, expression = expression, plan.expand(expression)
     if expression.shape:
         raise PlainBayesError(f"`{expression}` has many values, so it cannot be one reading.")
     if not expression.range[0] <= value <= expression.range[1]:
-        raise ImpossibleDataError(f"`{expression}` cannot be {as_formula(value)}. Check the data.")
+        raise ImpossibleDataError(f"`{written}` cannot be {as_formula(value)}. Check the data.")
     candidates = [v for v in in_order(expression.variables) if not v.is_discrete and not v.shape]
     for variable in reversed(candidates):
         slope = _linear_slope(expression, variable)

@@ -45,8 +45,8 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
     priors, observations, cuts = _apply_data(graph, evidence, plan)
     likelihoods = [Sealed(plan.expand(each)) for each in evidence.log_likelihoods]
     events = [_checked_event(plan.expand(event), event) for event in evidence.events]
-    readings = [(plan.expand(expression), value) for expression, value in evidence.readings]
-    needed = set(variables_of([*observations, *likelihoods, *events, *cuts, *dict(readings)]))
+    readings = [plan.expand(expression) for expression, _ in evidence.readings]
+    needed = set(variables_of([*observations, *likelihoods, *events, *cuts, *readings]))
     for variable, distribution in reversed(priors.items()):
         if variable not in needed:
             cuts += validity_events(distribution, priors)
@@ -68,7 +68,7 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
         plan.learn(term)
     for event in events + cuts:
         plan.require(event)
-    for expression, value in readings:
+    for expression, value in evidence.readings:
         pin(plan, expression, value)
     set_aside = [variable for variable in priors if variable not in needed]
     plan.say(narration.model, graph, evidence, set_aside, list(plan.terms), cuts)

@@ -70,4 +70,5 @@ def newton_quantile(
             x, settled = advanced(x, goal, far)
         else:
             x[going], settled[going] = advanced(x[going], goal[going], far[going])
-    return np.where(x == inmost[1], upper, x)[()], settled
+    found: Any = np.where(x == inmost[1], upper, x)
+    return found[()], settled

@@ -155,7 +155,10 @@ class Average:
         """The mixture with one component at each of the rule's nodes."""
         distribution = distribution or self._unfolded[1].distribution
         nodes = self.core.nodes(rule, parents(distribution))
-        nodes = nodes.where(nodes.log_shares > _LIGHTEST) if self.core.dims else nodes
+        if self.core.dims:
+            # Every member of a group pays for every node, so those that are too light to matter go.
+            spared = np.log(self.core.aim / 100 / len(nodes.log_shares))
+            nodes = nodes.where(nodes.log_shares > (spared if distribution.shape else _LIGHTEST))
         unknown = [value for value in distribution.parameters if value.variables]
         parts = []
         for block in blocks(len(nodes.log_shares), work_of(unknown)):

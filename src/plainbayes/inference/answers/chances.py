@@ -13,10 +13,14 @@ from plainbayes.distributions.derived.comparison import prob_eq, prob_gt
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import Call, Constant, Expression
 from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
+from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import conjuncts, limits_on, normalised
+from plainbayes.expressions.workload import work_of
 from plainbayes.inference import narration
 from plainbayes.inference.answers.direct import continuous_density, from_nodes
+from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.statement import never_tie
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
@@ -24,18 +28,23 @@ from plainbayes.numerics.cubature import Rule
 if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
 
+_MOST_SIDES, _WORK_OF_DRAWS, _FEWEST_HITS = 4, 1e8, 1000
+
 
 def chance(query: Query, event: Expression) -> Any:
     """The probability of the event, or of each in a vector of them."""
     about, event = event, normalised(query.solution.plan.expand(event))
     if isinstance(event, Constant):
         return event.value * 1.0 if event.shape else float(event.value)
+    event = member_by_member(event)
     found = _by_comparison(query, event, about)
     if found is not None:
         return found
     if event.shape:
         rows = [chance(query.aside(), take(event, row)) for row in range(np.prod(event.shape))]
         return np.reshape(rows, event.shape)
+    if _is_many_sided(query, event) and (found := _by_draws(query, event, about)):
+        return found
     if cases := _separate_cases(event):
         query.say(narration.either, about, *cases)
         return min(sum(chance(query, case) for case in cases), 1.0)
@@ -46,9 +55,31 @@ def chance(query: Query, event: Expression) -> Any:
     except (AccuracyError, LimitError):
         # As evidence, an event keeps every unknown that it holds; a marginal may need far fewer.
         found = _by_comparison(query, event, about, is_last_resort=True)
+        found = _by_draws(query, event, about) if found is None else found
         if found is None:
             raise
         return found
+
+
+def _is_many_sided(query: Query, event: Expression) -> bool:
+    """Whether it compares many members of a Gaussian block, which no rule takes one by one."""
+    sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
+    return sides > _MOST_SIDES and isinstance(query.solution.youngest(event.variables), Block)
+
+
+def _by_draws(query: Query, event: Expression, about: Expression) -> float | None:
+    """The last resort, for a middling chance: its share of independent draws with a fixed seed."""
+    solution = query.solution
+    work = work_of([event]) + sum(each.work for each in solution.plan.conditionals)
+    count, rng = int(np.clip(_WORK_OF_DRAWS / work, 40_000, 1_000_000)), np.random.default_rng(0)
+    if solution.plan.tol or count * work > 20 * _WORK_OF_DRAWS:
+        return None
+    hits = sum(draw(solution, [event], count // 20, rng)[0].sum() for _ in range(20))
+    if min(hits, count - hits) < _FEWEST_HITS:
+        return None
+    share = float(hits / (count // 20 * 20))
+    query.say(narration.drawn, about, count, share, 2 * (share * (1 - share) / count) ** 0.5)
+    return share
 
 
 def _separate_cases(event: Expression) -> list[Expression]:

@@ -261,3 +261,11 @@ def counted(event: Any, core: Any, probability: float, error: float) -> Step:
         f"Add up the weights of the quasi-random nodes ({core.dims} dimensions) at which {event}",
         line("{} = {}", call("P", event), figure(probability, error)),
     )
+
+
+def drawn(event: Any, count: int, probability: float, error: float) -> Step:
+    return Step(
+        f"No integral for {event} is within reach, so count it among {count:,} independent draws "
+        f"with a fixed seed. The error is about {error:.0e}",
+        line("{} = {}", call("P", event), figure(probability, 1e-3)),
+    )

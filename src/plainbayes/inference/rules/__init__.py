@@ -9,7 +9,12 @@ from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_gaussian_blocks
 from plainbayes.inference.rules.groups import integrate_members
-from plainbayes.inference.rules.leaves import release, release_within_limits, thin
+from plainbayes.inference.rules.leaves import (
+    are_many_confined,
+    release,
+    release_within_limits,
+    thin,
+)
 from plainbayes.inference.rules.margins import take_margin
 from plainbayes.inference.rules.mixtures import unmix_vector
 from plainbayes.inference.rules.reduction import reduce_rows, use_logits
@@ -37,6 +42,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     each(split_if_used_singly)
     while plan.unknowns and (
         each(release)
+        or (are_many_confined(plan) and whole(release_within_limits))
         or each(thin)
         or each(sum_over_stretches)
         or whole(integrate_gaussian_blocks)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions import Binomial, Poisson, Truncated
-from plainbayes.distributions.symbolic import support_of, uncut
+from plainbayes.distributions.symbolic import parents, support_of, uncut
 from plainbayes.expressions import Expression, Total, Variable, as_expression
 from plainbayes.expressions.solving import Limit, greater, lesser, limits_on, may_vanish
 from plainbayes.inference import narration
@@ -15,7 +16,7 @@ from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.conditionals.members import MemberPosterior
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import Indicator, LogDensity, LogMass
+from plainbayes.inference.terms import Indicator, LogDensity, LogMass, variables_of
 
 # A whole number with more values than this is not enumerated if its cdf can be used.
 _FEW_VALUES = 2000
@@ -66,6 +67,17 @@ def release_within_limits(plan: Plan, keep: frozenset[Variable]) -> bool:
         plan.say(narration.confined, variable, [term.children[0] for term in others], cut, mass)
         return True
     return False
+
+
+def are_many_confined(plan: Plan) -> bool:
+    """Whether more unknowns are only confined than they have parents, which should then stay."""
+    confined = set()
+    for variable in variables_of(term for term in plan.terms if isinstance(term, Indicator)):
+        own, others = plan.uses(variable)
+        if own is not None and all(isinstance(term, Indicator) for term in others):
+            confined.add(own)
+    above = frozenset().union(*[parents(own.distribution) for own in confined])
+    return len(confined) > sum(math.prod(variable.shape) for variable in above) > 0
 
 
 def tightest(

@@ -1,0 +1,48 @@
+"""An event about the greatest or least member of a vector, as events about its members."""
+
+from __future__ import annotations
+
+import operator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from plainbayes.expressions.core import COMPARISONS, Call, Expression, is_call
+from plainbayes.expressions.rows import take
+from plainbayes.expressions.solving import MIRRORED, normalised
+from plainbayes.expressions.vectors import Index, Total
+from plainbayes.limits import MAX_COUPLED
+
+# The comparisons of the greatest, and of the least, that hold only if they do for every member.
+_FOR_ALL = {np.maximum: (np.less_equal, np.less), np.minimum: (np.greater_equal, np.greater)}
+
+
+def for_all_members(event: Any) -> Expression | None:
+    """The vector of events that must all hold, as `x > 0` must for `x.min() > 0`."""
+    if event.shape or event.is_all_discrete or not is_call(event, *COMPARISONS):
+        return None
+    (left, right), function = event.children, event.function
+    for total, sign, other in ((left, function, right), (right, MIRRORED.get(function), left)):
+        signs = _FOR_ALL.get(total.operation, ()) if isinstance(total, Total) else ()
+        if not signs or total.children[0].ndim != 1:
+            continue
+        (vector,) = total.children
+        is_member = isinstance(other, Index) and other.children[0] is vector
+        if not is_member or other.positions is None:
+            if sign in signs:
+                return Call.of(sign, vector, other)
+        elif (function is np.equal or sign is signs[0]) and vector.shape[0] > 1:
+            rivals = np.delete(np.arange(vector.shape[0]), other.positions)
+            return Call.of(signs[0], vector.at(rivals), other)
+    return None
+
+
+def member_by_member(event: Expression) -> Expression:
+    """The event as a chain of `and`, or of `or`, if it is about the extreme of a short vector."""
+    for is_negated in (False, True):
+        rows = for_all_members(normalised(event, is_negated))
+        if rows is not None and rows.shape[0] <= MAX_COUPLED:
+            chain = reduce(operator.and_, [take(rows, i) for i in range(rows.shape[0])])
+            return normalised(chain, is_negated)
+    return event
