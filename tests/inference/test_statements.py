@@ -292,3 +292,10 @@ def test_the_chance_that_one_of_many_pooled_means_is_best(m):
     truth = stats.multivariate_normal(gaps @ cov @ (y / scales**2), gaps @ cov @ gaps.T, seed=0)
     post, is_best = m.given(y=y), m.t.argmax() == 0
     assert post.prob(is_best) == pytest.approx(truth.cdf(np.zeros(7)), abs=1.5e-3)
+
+
+def test_a_covariance_in_unknowns_must_be_symmetric(m):
+    m.r = pb.Pmf([0, 0.5])
+    m.x = pb.MultivariateNormal([0, 0], [[1, m.r], [0, 1]])
+    m.y = pb.Normal(m.x.sum(), 1)
+    assert m.given(y=1)["r"].mean() == 0

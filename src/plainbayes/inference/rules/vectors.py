@@ -43,9 +43,12 @@ def decorrelate(plan: Plan, variable: Variable) -> bool:
 
 
 def cholesky(matrices: Array) -> Array:
-    """The lower factor of each matrix, or NaN for one that is not positive definite."""
+    """The lower factor of each matrix, or NaN for one that is not a covariance."""
+    # NumPy reads only the lower triangle.
+    size = np.abs(matrices).max(axis=(1, 2))
+    is_symmetric = np.abs(matrices - matrices.swapaxes(1, 2)).max(axis=(1, 2)) <= 1e-8 * size
     try:
-        return np.linalg.cholesky(matrices)
+        return np.where(is_symmetric[:, None, None], np.linalg.cholesky(matrices), np.nan)
     except np.linalg.LinAlgError:
         if len(matrices) == 1:
             return np.full(matrices.shape, np.nan)
