@@ -149,3 +149,15 @@ def test_breaks_find_a_narrow_prize_in_hindsight_among_atoms_and_in_a_long_count
     assert informed == pytest.approx(2 * stats.norm.pdf(0.7))
     assert choice(pb.Bernoulli(0.5) * pb.Normal(), [0.3]).gain == pytest.approx(stats.norm.pdf(0.3))
     assert choice(pb.DiscreteUniform(1, 10**6), [200_000]).gain == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(
+    ("dist", "rate", "mean"),
+    [
+        (pb.Poisson(3), 5, np.exp(3 * np.expm1(5))),
+        (pb.Geometric(0.5), np.log(1.98), 99),
+        (pb.Normal().truncate(0), 15, 2 * np.exp(112.5)),
+    ],
+)
+def test_a_gain_may_come_from_far_out_in_a_tail(dist, rate, mean):
+    assert pb.decide(dist, [rate], lambda a, x: np.exp(a * x)).gain == pytest.approx(mean)

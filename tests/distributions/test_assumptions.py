@@ -9,6 +9,7 @@ from pytest import approx
 from scipy import special, stats
 
 import plainbayes as pb
+from plainbayes.numerics.series import summation_rule
 
 K = np.arange(1.0, 2001)
 
@@ -180,3 +181,65 @@ def test_a_bayes_table_pairs_likelihoods_with_hypotheses_as_typed():
 def test_vectors_of_different_lengths_do_not_add():
     with pytest.raises(pb.PlainBayesError):
         pb.MultivariateNormal([0], [[1]]) + pb.MultivariateNormal([0, 0], np.eye(2))
+
+
+def test_a_point_where_two_pieces_meet_is_not_a_peak():
+    bins = pb.Mixture(pb.Uniform([0, 1, 5], [1, 2, 6]), [2, 2, 3])
+    assert 5 <= bins.mode() <= 6
+    assert bins.hdr(0.4) == [approx((5, 6))]
+
+
+def test_a_map_is_exact_at_a_sharp_turn_and_at_the_end_of_its_range():
+    assert pb.Normal(0.3, 1).map(abs).support() == (0, np.inf)
+    near_edge = 1 + np.array([1e-15, 1e-13, 1e-10, 1e-7])
+    assert pb.Pareto(3).map(np.square).pdf(near_edge) == approx(1.5, rel=1e-5)
+
+
+def test_a_mean_far_from_zero_is_accurate_beside_the_spread():
+    mean = (2**24 + pb.Weibull(2)).truncate(upper=2**24 + 1.6).mean() - 2**24
+    assert mean == approx(stats.weibull_min(2).expect(ub=1.6, conditional=True))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_std_holds_where_the_variance_is_out_of_range(unit):
+    families = pb.Laplace(), pb.StudentT(5), pb.Pareto(3), pb.Weibull(2), pb.HalfNormal()
+    for d in (*families, pb.InverseGamma(4), pb.Uniform()):
+        assert (unit * d).std() / unit == approx(d.std())
+
+
+def test_a_quantile_within_an_atom_is_that_atom():
+    d = pb.Gamma(0.5, rate=2).map(lambda x: np.maximum(x, 1)) * pb.Pmf([-6, 0, 1])
+    assert d.quantile(0.45) == 0
+
+
+def test_a_sum_may_start_where_floats_hold_no_fractions():
+    far = (pb.PowerLaw(2.5) - pb.Pareto(1.5)).logpdf(1e20)
+    assert far == approx(-2.5 * np.log(1e20) - np.log(special.zeta(2.5)))
+    rule = summation_rule(lambda k: -2 * np.log(k), 1e20, np.inf)
+    assert rule.log_total == approx(np.log(1e-20))
+
+
+def test_the_densest_region_of_a_long_count_includes_a_spike():
+    spike, bulk = pb.Mixture([pb.Pmf([0]), pb.Poisson(1e10)]).hdr(0.7)
+    assert spike == (0, 0)
+    assert np.diff(stats.poisson.cdf(bulk, 1e10)) == approx(0.4, abs=1e-4)
+
+
+def test_a_single_precision_value_is_found_in_its_own_table():
+    values = np.float32([0.2, 0.7])
+    assert pb.Pmf(values).cdf(values).tolist() == [0.5, 1]
+
+
+def test_a_grid_as_fine_as_rounding_does_not_collapse():
+    assert len(pb.Pmf(1.7e9 + np.arange(1000) * 1e-6)) == 1000
+
+
+def test_a_set_cannot_be_given_weights():
+    with pytest.raises(pb.PlainBayesError, match="no order"):
+        pb.Pmf({"a", "b"}, [1, 2])
+
+
+def test_an_integral_that_misses_lone_kernels_is_refused():
+    samples = np.random.default_rng(1).standard_cauchy(1000) * 1e3
+    with pytest.raises(pb.PlainBayesError, match="could not be integrated"):
+        pb.Kde(samples, bandwidth=0.1).expect(lambda x: x)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.functions import applied
 from plainbayes.distributions.numerical import density, expectations
-from plainbayes.distributions.tables.conversion import as_table
+from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.jumps import find_jumps
@@ -53,14 +54,23 @@ class Gains:
 
     def mean(self, fn: Callable, breaks: Any, tol: float = density.TOLERANCE) -> float:
         """The mean of any function of the unknown."""
-        is_whole = self.dist._is_whole and not isinstance(self.dist, Pmf)
-        if self.dist.is_discrete and (breaks is None or not is_whole):
-            return self.dist.expect(fn)
-        try:
-            return expectations.expect(self.dist, fn, breaks, tol)
-        except AccuracyError:
-            # Near a pole, the interpolated density can fail where the given one does not.
-            return expectations.expect(self._given, fn, breaks, tol)
+        # A table or an interpolation is quicker, but may fail near a pole or far out in a tail.
+        if self.dist is not self._given:
+            with suppress(AccuracyError):
+                mean = _mean(self.dist, fn, breaks, tol)
+                if np.isfinite(mean) and self._reaches_far_enough(fn):
+                    return mean
+        return _mean(self._given, fn, breaks, tol)
+
+    def _reaches_far_enough(self, fn: Callable) -> bool:
+        table = self.dist
+        if not isinstance(table, Pmf) or self._is_whole_table:
+            return True
+        return leaves_out_little(self._given, table, abs(fn(table.values)))
+
+    @cached_property
+    def _is_whole_table(self) -> bool:
+        return self.dist.labels is not None or self.dist.support() == self._given.support()
 
     def exact(self, action: Any) -> float:
         """The expected gain of an action."""
@@ -78,7 +88,8 @@ class Gains:
     def rough(self, action: Any) -> float:
         """The expected gain to about three digits, from the middles of thin slices of the mass."""
         if isinstance(self.dist, Pmf):
-            return self.exact(action)
+            mean = self.dist.expect(partial(self.of, action))
+            return mean if np.isfinite(mean) else self.exact(action)
         cuts, levels, breaks = self.quantiles, _LEVELS, self.breaks(action)
         if breaks is not None:
             if self.dist._is_whole:
@@ -100,3 +111,9 @@ class Gains:
     def quantiles(self) -> Array:
         """Values that slice the distribution thinly."""
         return self.dist._quantile(_LEVELS) * 1.0
+
+
+def _mean(d: Distribution, fn: Callable, breaks: Any, tol: float) -> float:
+    if isinstance(d, Pmf) or (d.is_discrete and (breaks is None or not d._is_whole)):
+        return d.expect(fn)
+    return expectations.expect(d, fn, breaks, tol)

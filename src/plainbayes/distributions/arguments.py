@@ -3,7 +3,7 @@
 import math
 import operator
 import reprlib
-from itertools import combinations
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -92,15 +92,13 @@ def as_generator(rng: Any) -> "np.random.Generator":
         raise PlainBayesError(f"rng must be a NumPy generator or a seed, not {rng!r}.") from None
 
 
-def require_one_order(*parts: Any) -> None:
+def require_one_order(a: Any, b: Any) -> None:
     """Refuse series, or batches made from them, that have the same labels in different orders."""
-    orders = [
-        order
-        for part in parts
-        for order in orders_of(part) or [getattr(part, "order", None)]
-        if hasattr(order, "is_unique")
-    ]
-    if any(is_shuffled(first, second) for first, second in combinations(orders, 2)):
+    if getattr(a, "order", None) is None and not hasattr(a, "axes"):
+        return
+    orders = (orders_of(part) or [getattr(part, "order", None)] for part in (a, b))
+    pairs = (pair for pair in product(*orders) if all(hasattr(x, "is_unique") for x in pair))
+    if any(is_shuffled(*pair) for pair in pairs):
         raise PlainBayesError(
             "These series have the same labels in different orders, but they pair up by position. "
             "Put them in one order, as with .loc[labels], or mean that by passing .to_numpy()."

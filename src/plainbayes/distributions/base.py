@@ -41,9 +41,9 @@ class Distribution(IndependentDraws):
     _turns_once = False
 
     @property
-    def _is_worked_out(self) -> bool:
-        """Whether the density is itself found numerically, so that an integral may miss some."""
-        return getattr(vars(self).get("base"), "_is_worked_out", False)
+    def _may_hide_mass(self) -> bool:
+        """Whether an integral could miss part of the density, so its total is checked first."""
+        return getattr(vars(self).get("base"), "_may_hide_mass", False)
 
     @property
     def quantile_error(self) -> float:
@@ -262,7 +262,10 @@ class Distribution(IndependentDraws):
     def _mean(self) -> Any:
         if self.shape:
             return self._each_member(Distribution.mean)
-        return self.expect(lambda x: x)
+        # Far from 0, an integral's relative error would be large beside the spread.
+        centre, width = self._bulk()
+        origin = centre if abs(centre) > 100 * width else 0.0
+        return origin + self.expect(lambda x: x - origin)
 
     def _var(self) -> Any:
         if self.shape:

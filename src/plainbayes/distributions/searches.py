@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from plainbayes.distributions.arguments import as_whole, everywhere, select
+from plainbayes.distributions.tables.keys import nearest
 from plainbayes.numerics import Array
 from plainbayes.numerics.roots import Bracket, find_bracket, find_peaks, find_root, first_whole
 
@@ -59,9 +60,13 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
         found = find_root(score, bracket, ftol=1e-13).above
     found = np.where(abs(found) == np.finfo(float).max, found * np.inf, found)
     if d._has_atoms:
-        # A search ends just past a jump.
-        for place in (lower, *d.kinks()):
-            found = np.where((place < found) & (surplus(place + 0 * level) >= 0), place, found)
+        # A search ends only close to a jump.
+        near = found + np.inf
+        for place in (lower, upper, *d.kinks()):
+            near = np.where(abs(place - found) < abs(near - found), place, near)
+        near = np.where(np.isfinite(near), near, found)
+        is_atom = (surplus(d._just_below(near)) < 0) & (surplus(near) >= 0)
+        found = np.where(is_atom, near, found)
     if d.is_discrete and np.any(q == 1):
         # All the mass may be on one value, as for a chance of 0.
         upper = np.where(d._logsf(found) == -np.inf, found, upper)
@@ -195,7 +200,8 @@ def densest_region(d: Distribution, mass: float) -> list[Interval]:
         return np.concatenate([x[:1][inside[:1]], found, x[-1:][inside[-1:]]]).reshape(-1, 2)
 
     def surplus(height: Any) -> Any:
-        return np.diff(d._cdf(region(height))).sum() - mass
+        starts, stops = region(height).T
+        return np.diff(d._cdf(np.column_stack([d._just_below(starts), stops]))).sum() - mass
 
     heights = np.unique(np.append(logs, logs.max() + 1))[::-1]
     start = Bracket(np.float64(0), np.float64(len(heights) - 1), -1, 1)
@@ -265,8 +271,18 @@ def _outline(d: Distribution) -> tuple[Array, Array]:
     # A valley that is nearly empty holds no quantile.
     x = np.unique(np.concatenate([x, x[:-1] / 2 + x[1:] / 2]))
 
+    kinks = np.array(() if d.is_discrete else d.kinks(), dtype=float)
+    kinks = np.sort(kinks[(kinks > lower) & (kinks < upper)])
+
     def log_density(x: Array) -> Array:
         logs = d.log_density(x.ravel()).reshape(x.shape)
+        if kinks.size:
+            # Where one piece ends and another starts, both count at that very point.
+            near, step = nearest(kinks, x), 1e-15 * abs(kinks).max() + 1e-300
+            if (is_at := (abs(x - near) < step) & (logs < np.inf)).any():
+                sides = (d.log_density(near[is_at] + side * step) for side in (-2, 2))
+                logs = logs.copy()
+                logs[is_at] = np.fmin(logs[is_at], np.fmax(*sides) + 1e-6)
         return np.where(np.isnan(logs), -np.inf, logs)
 
     logs = log_density(x)

@@ -113,10 +113,11 @@ def _halfway(a: Array, b: Array) -> Array:
     return np.where(large > 100 * small, geometric, a / 2 + b / 2)
 
 
-def find_peaks(log_f: Function, left: Array, best: Array, right: Array) -> Array:
+def find_peaks(log_f: Function, left: Array, best: Array, right: Array, flat: Any = 1e-4) -> Array:
     """The highest point between each `left` and `right`, where `best` is the highest known.
 
-    `log_f` takes an array of shape (peaks, points).
+    `log_f` takes an array of shape (peaks, points). Where it varies by only `flat`, a parabola
+    finishes the search.
     """
     rows, fractions = np.arange(len(best)), np.linspace(0, 1, 9)
     for _ in range(MAX_ROUNDS):
@@ -131,7 +132,7 @@ def find_peaks(log_f: Function, left: Array, best: Array, right: Array) -> Array
         best, height = x[rows, top], logs[rows, top]
         left = np.where(x < best[:, None], x, x[:, :1]).max(axis=1)
         right = np.where(x > best[:, None], x, x[:, -1:]).min(axis=1)
-        steep = (height - logs.min(axis=1) > 1e-4) & (height < np.inf)
+        steep = (height - logs.min(axis=1) > flat) & (height < np.inf)
         if not (steep & (right - left > 1e-15 * abs(best) + 1e-100)).any():
             break
     return _polish(log_f, best, height, (right - left) / 2)

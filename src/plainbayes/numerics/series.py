@@ -150,6 +150,8 @@ def _with_tails(
     weights = np.ones(len(k))
     stops = np.cumsum(windows[:, 1] - windows[:, 0] + 1).astype(int)
     for (first, last), stop in zip(windows, stops, strict=True):
+        if last - first < len(GREGORY):
+            continue  # So far out, floats cannot tell whole numbers apart.
         if last < upper:
             weights[stop - len(GREGORY) : stop] -= GREGORY[::-1]
         if first > lower:

@@ -39,7 +39,7 @@ class Combined(Distribution):
     """
 
     _operation: Any
-    _is_worked_out = True
+    _may_hide_mass = True
 
     def __init__(self, first: Distribution, second: Distribution) -> None:
         self.first, self.second = first, second

@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import as_whole
+from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.functions import Function, applied, values_of
@@ -33,7 +33,7 @@ class Mapped(Distribution):
 
     has_unknowns = False
     shape = ()
-    _is_worked_out = True
+    _may_hide_mass = True
 
     def __init__(self, base: Distribution, fn: Function, x: Array, has_atoms: bool) -> None:
         self.base, self.fn, self._has_atoms = base, fn, has_atoms
@@ -83,7 +83,9 @@ class Mapped(Distribution):
         turns = moves[flips] + 1
         if turns.size:
             way = signs[flips][:, None]
-            x[turns] = find_peaks(lambda t: way * self._at(t), x[turns - 1], x[turns], x[turns + 1])
+            flat = 1e-16 * np.fmin(abs(y[turns - 1]), abs(y[turns + 1]))
+            around = x[turns - 1], x[turns], x[turns + 1]
+            x[turns] = find_peaks(lambda t: way * self._at(t), *around, flat)
             x = np.maximum.accumulate(x)
             y = self._at(x)
         bounds = pairwise([0, *turns, len(x) - 1])
@@ -131,19 +133,29 @@ class Mapped(Distribution):
             logs.append(log_between(self.base, a, b))
         return np.minimum(log_sum(logs, axis=0), 0)
 
+    def _slope(self, x: Array, h: Array) -> Array:
+        a, b, c, d = (self._at(x + k * h) for k in (-2, -1, 1, 2))
+        return abs(8 * (c - b) - (d - a)) / (12 * h)
+
     def log_density(self, x: Any) -> Any:
-        logs = []
+        logs, width = [], self.base._bulk()[1]
         for (points, _, _), (root, passes, gap) in zip(
             self._stretches, self._crossings(np.asarray(x)), strict=True
         ):
             root = np.where(passes, root, points[len(points) // 2])
             corners = np.append(points[[0, -1]], self._flat_ends)
             h = np.minimum(gap, abs(root[..., None] - corners).min(axis=-1)) / 64
-            h = np.minimum(h, abs(root) / 1000 + 1e-3 * self.base._bulk()[1])
-            a, b, c, d = (self._at(root + k * h) for k in (-2, -1, 1, 2))
+            h = np.minimum(h, abs(root) / 1000 + 1e-3 * width)
+            slope = self._slope(root, h)
             # Where the function jumps over x, there is no density.
-            passes = passes & (abs(self._at(root) - x) <= abs(d - a) / 1000 + 1e-14 * abs(x))
-            slope = abs(8 * (c - b) - (d - a)) / (12 * h)
+            passes = passes & (abs(self._at(root) - x) <= slope * h / 250 + 1e-14 * abs(x))
+            # Close to an end the steps drown in rounding, and a slope from further in is better.
+            noise = 1e-15 * (abs(x) + slope * abs(root)) / h
+            if not everywhere(noise < 1e-8 * slope):
+                h = np.sqrt(1e-13 * width * (abs(root) + width))
+                inner = self._slope(np.clip(root, points[0] + 2 * h, points[-1] - 2 * h), h)
+                is_better = ~(noise < 1e-8 * slope) & ~(abs(inner - slope) > noise) & (inner > 0)
+                slope = np.where(is_better, inner, slope)
             own = self.base.log_density(root) - np.log(slope)
             logs.append(np.where(passes & (slope > 0), own, -np.inf))
         return log_sum(logs, axis=0)
@@ -170,12 +182,12 @@ class Mapped(Distribution):
     def _ends(self) -> Array:
         ends = np.concatenate([way * y[[0, -1]] for _, y, way in self._stretches])
         # The search for a turning point stops just short of a zero or a pole.
-        size = abs(ends) / self._middle[1]
+        beside = np.concatenate([abs(y[[1, -2]]) for _, y, _ in self._stretches])
+        is_zero, is_pole = abs(ends) < 1e-15 * beside, abs(ends) > 1e12 * self._middle[1]
         is_turn = np.isin(np.arange(len(ends)), [0, len(ends) - 1], invert=True)
+        is_zero &= beside < 1e12 * self._middle[1]
         return np.select(
-            [is_turn & (size < 1e-25), is_turn & (size > 1e12)],
-            [0, np.copysign(np.inf, ends)],
-            ends,
+            [is_turn & is_zero, is_turn & is_pole], [0, np.copysign(np.inf, ends)], ends
         )
 
     def formula(self) -> Formula:
@@ -234,6 +246,9 @@ class MappedCount(Mapped):
         return log_sum(logs, axis=0)
 
     _logpmf = log_density
+
+    def _just_below(self, x: Any) -> Any:
+        return x - 3 * _rounding(x)
 
     def _quantile(self, q: Array) -> Any:
         if len(self._stretches) == 1 and self._stretches[0][2] > 0 and np.all(q < 1):

@@ -50,6 +50,9 @@ class Uniform(Continuous):
     def _var(self) -> Array:
         return (self.upper - self.lower) ** 2 / 12
 
+    def _std(self) -> Array:
+        return (self.upper - self.lower) / np.sqrt(12)
+
     def _mode(self) -> Array:
         return self._mean()
 

@@ -126,6 +126,10 @@ class Kde(Distribution):
     _bulk, _sketch, _landmarks = forwarded("_kernels", "_bulk", "_sketch", "_landmarks")
     _mean, _var = forwarded("_pieces", "_mean", "_var")
 
+    @property
+    def _may_hide_mass(self) -> bool:
+        return self._kernels._may_hide_mass
+
     def formula(self) -> Formula:
         bounds = {"lower": self.lower, "upper": self.upper}
         named = {name: edge for name, edge in bounds.items() if math.isfinite(edge)}

@@ -162,6 +162,12 @@ class Mixture(Weighted):
         return np.concatenate([places[np.argsort(-heights)[:_MOST_LANDMARKS]], *nested])
 
     @cached_property
+    def _may_hide_mass(self) -> bool:
+        if any(member._may_hide_mass for member in self._parts.members):
+            return True
+        return self._count > 200 and len(self._landmarks()) >= _MOST_LANDMARKS
+
+    @cached_property
     def _table(self) -> Pmf | None:
         """The same as a table, where searches and sums over the whole numbers would not do."""
         members = self._parts.members

@@ -50,7 +50,7 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
         if table := _sufficient_table(d, fn):
             return table.expect(fn)
         mean = _signed_mean(d, fn, breaks, tol)
-        if d._is_worked_out or not abs(mean) < np.inf:
+        if d._may_hide_mass or not abs(mean) < np.inf:
             _require_integrable(d)
         if abs(mean) < np.inf:
             return mean
@@ -153,7 +153,7 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
             _require_whole(d, "reweight")
             result: Numerical = Series(log_f, lower, upper, start=centre, head=_HEAD, marks=cuts(d))
         else:
-            if d._is_worked_out:
+            if d._may_hide_mass:
                 _require_integrable(d)
             breaks = np.concatenate([cuts(d), centre + scale * _CLOSE_LOOK, growth.rises(log_f)])
             options: Any = {"centre": centre, "scale": scale, "max_panels": _MOST_PANELS}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -42,19 +43,21 @@ class Family(Distribution):
         family = type(self).__name__
         if kwargs or len(args) != len(self.constraints):
             args = self._bind(args, kwargs)
-        state, unknown, has_axes = vars(self), False, False
+        state, unknown, batch = vars(self), False, False
         for (name, constraint), value in zip(self.constraints.items(), args, strict=True):
             state[name] = value = constraint.accept(value, f"{family}'s {constraint.alias or name}")
             unknown = unknown or isinstance(value, Expression)
-            has_axes = has_axes or bool(value.shape)
+            batch = batch or len(value.shape) > constraint.event_ndim
         state["has_unknowns"] = unknown
-        if has_axes:
+        # Vectors are always the last parameter.
+        if batch or (constraint.event_ndim and any(hasattr(value, "axes") for value in args)):
             check_order(args)
             if orders := [order for value in args for order in orders_of(value)]:
-                require_one_order(*args)
+                for pair in combinations(args, 2):
+                    require_one_order(*pair)
                 state["order"] = orders[0]
         try:
-            state["shape"] = self.shape if has_axes else ()
+            state["shape"] = self.shape if batch else ()
         except ValueError:
             shapes = " and ".join(str(value.shape) for value in self.parameters)
             raise PlainBayesError(
@@ -165,6 +168,16 @@ class Family(Distribution):
 
 class Continuous(Family):
     """A family of real numbers."""
+
+    def _std(self) -> Any:
+        var = self._var()
+        if "scale" not in self.constraints or everywhere((var > 1e-290) & (var < np.inf)):
+            return np.sqrt(var)
+        # The square of the scale may be out of a float's range.
+        unit = {**vars(self), "scale": 1.0}
+        return vars(self)["scale"] * np.sqrt(
+            self.unchecked(*map(unit.get, self.constraints))._var()
+        )
 
 
 class Positive(Continuous):

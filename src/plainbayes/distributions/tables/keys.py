@@ -16,6 +16,7 @@ from plainbayes.numerics import Array
 EPSILON = 2.0**-52
 # Without this cap, one huge value would make the small ones beside it look like rounding.
 _MOST_NOISE = 1e-9
+_LONGEST_CHAIN = 16
 
 
 def check_size(size: float, what: str = "The table") -> None:
@@ -40,12 +41,8 @@ def as_values(values: Any) -> Array:
     kind = values.dtype.kind
     if kind in "ib" or (kind == "u" and values.max() < 2**63):
         return values.astype(np.int64, copy=False)
-    if kind == "f" and values.itemsize < 8:
-        # Through text, so that the single-precision 0.3 is the 0.3 that a user types.
-        distinct, places = np.unique(values, return_inverse=True)
-        values = distinct.astype(str).astype(float)[places]
     if kind in "uf":
-        return _finite(values.astype(float, copy=False))
+        return _finite(as_typed(values).astype(float, copy=False))
     if kind in "Mm":
         return as_objects(values)
     items = values.tolist()
@@ -56,6 +53,14 @@ def as_values(values: Any) -> Array:
             numbers = np.array([x if abs(x) < 1e308 else np.inf for x in items], dtype=float)
         return as_values(numbers)
     return as_objects(items)
+
+
+def as_typed(x: Array) -> Array:
+    """Short floats go through text, so that the single-precision 0.3 is the 0.3 a user types."""
+    if x.dtype.kind != "f" or x.itemsize >= 8:
+        return x
+    distinct, places = np.unique(x, return_inverse=True)
+    return distinct.astype(str).astype(float)[places].reshape(x.shape)
 
 
 def whole_if_all(values: Array) -> Array:
@@ -146,6 +151,11 @@ def _differ(ordered: Array, scale: float) -> Array:
     if not differ.all():
         close = np.flatnonzero(~differ & (gaps > 0))
         differ[close] = gaps[close] > _slack(ordered[close], noise)
+        if len(close) > _LONGEST_CHAIN:
+            # Close neighbours that together reach much further than rounding are a fine grid.
+            firsts, lasts = ordered[np.append(True, differ)], ordered[np.append(differ, True)]
+            is_grid = lasts - firsts > _LONGEST_CHAIN * _slack(firsts, noise)
+            differ |= is_grid[differ.cumsum()] & (gaps > 0)
     return differ
 
 

@@ -50,8 +50,12 @@ class Pmf(Tabulated):
                 vars(self).update(vars(values))
                 return
             values, weights = list(values), list(values.values())
-        if hasattr(weights, "axes"):
+        if weights is not None:
             require_one_order(values, weights)
+            if isinstance(values, (set, frozenset)):
+                raise PlainBayesError(
+                    "A set has no order to match the weights. Use a list or dict."
+                )
         values = keys.as_values(values)
         if weights is None:
             self._values, counts = keys.tally(values)

@@ -147,8 +147,9 @@ class Tabulated(Distribution):
     def _points(self, x: Any, question: str) -> Any:
         if self.labels is None:
             points = super()._points(x, question)
+            given = keys.as_typed(np.asarray(x))
             # Whole numbers past 2^53 would lose digits as floats.
-            return np.asarray(x) if np.asarray(x).dtype.kind == "i" else points
+            return given[()] if given.dtype.kind in "if" else points
         return as_labels(x)
 
     def _places(self, x: Any) -> Array:
