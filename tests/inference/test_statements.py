@@ -299,3 +299,110 @@ def test_a_covariance_in_unknowns_must_be_symmetric(m):
     m.x = pb.MultivariateNormal([0, 0], [[1, m.r], [0, 1]])
     m.y = pb.Normal(m.x.sum(), 1)
     assert m.given(y=1)["r"].mean() == 0
+
+
+def test_a_question_keeps_the_bounds_of_a_prior(m):
+    m.a = pb.Uniform(0, 1)
+    m.b = pb.Normal(m.a, 1)
+    m.c = pb.Normal(m.a + m.b, 1)
+    truth = stats.uniform.expect(lambda a: np.diff(norm.cdf([1, 2], 2 * a, 2**0.5))[0])
+    assert m.given().prob((m.c > 1) & (m.c < 2)) == pytest.approx(truth)
+
+
+def test_a_parent_and_its_child_can_both_be_confined(m):
+    m.a = pb.Normal(0, 1)
+    m.b = pb.Normal(m.a, 1)
+    assert m.given(m.a > 0, m.b > 0).log_evidence == pytest.approx(np.log(3 / 8))
+
+
+@pytest.mark.parametrize("gap", [np.nan, -np.inf])
+def test_a_gap_in_a_predictor_is_named(m, gap):
+    x = np.array([1, gap, 3])
+    m.a, m.b = pb.Normal(0, 1), pb.Normal(0, 1)
+    m.y, m.effect = pb.Normal(m.a + m.b * x, 1), pb.Normal(m.b * x, 1)
+    m.z = pb.Normal(m.effect, 1)
+    for name in "yz":
+        with pytest.raises(pb.PlainBayesError, match="position 1"):
+            m.given(**{name: [1, 2, 3]})
+
+
+def test_an_update_leaves_the_other_case_with_only_its_own_rows(m):
+    x = np.tile([np.nan, 2], 50)
+    m.b, m.a = pb.Gamma(1, rate=1), pb.HalfNormal(1)
+    m.y = pb.Normal(pb.where(np.isnan(x), m.a, m.b * x), 1)
+    assert m.given(y=np.tile([0, 4], 50))["b"].mean() == pytest.approx(399 / 200)
+
+
+def test_repeats_of_a_number_pair_up_with_the_members_of_a_vector(m):
+    m.rate, m.p = pb.Gamma(1, rate=1), pb.Beta(1, 1).each(2)
+    m.n = pb.Poisson(m.rate)
+    m.k, m.later = pb.Binomial(m.n, m.p), pb.Poisson(m.n + 1).each(3)
+    post = m.given(n=[10, 8], k=[2, 3])
+    assert post["p"].mean() == pytest.approx([3 / 12, 4 / 10])
+    for attempt in (lambda: post["later"], lambda: m.given(n=[10, 8], k=[[2, 3], [1, 1]])):
+        with pytest.raises(pb.PlainBayesError, match="n has many values"):
+            attempt()
+    with pytest.raises(pb.PlainBayesError, match="share one n"):
+        m.given(n=10, k=[2, 3]).given(n=8)
+
+
+def test_a_reading_may_be_flat_where_it_cannot_fit(m):
+    m.n, m.price = pb.DiscreteUniform(0, 2), pb.Exponential(rate=1)
+    m.total = m.n * m.price
+    post, weights = m.given(total=3), stats.expon.pdf(3, scale=[1, 2])
+    assert post.prob(m.n == 1) == pytest.approx(weights[0] / weights.sum())
+    with pytest.raises(pb.PlainBayesError, match="cannot be solved"):
+        m.given(total=0)
+
+
+@pytest.mark.parametrize("function", [np.log2, np.log10, np.tanh, lambda x: 10**x])
+def test_a_reading_is_divided_by_its_slope(m, function):
+    m.x = pb.Exponential(rate=1)
+    m.y = function(m.x)
+    slope = (function(1 + 1e-6) - function(1 - 1e-6)) / 2e-6
+    assert m.given(y=function(1.0)).log_evidence == pytest.approx(-1 - np.log(slope))
+
+
+def test_the_sum_of_a_group_can_be_read(m):
+    m.t = pb.Normal(0, [1, 2, 3])
+    m.total = m.t.sum()
+    post = m.given(total=14)
+    assert post["t"].mean() == pytest.approx([1, 4, 9])
+    assert post.log_evidence == pytest.approx(norm.logpdf(14, 0, 14**0.5))
+
+
+def test_a_choice_by_one_member_needs_only_its_values(m):
+    m.z = pb.Binomial([1, 5], 0.5)
+    assert m.given()[pb.choose(m.z[0], {0: 0, 1: 3})].mean() == pytest.approx(1.5)
+
+
+def test_a_choice_of_vectors_has_the_mean_of_the_chosen_one(m):
+    m.k = pb.Bernoulli(0.3)
+    shares = pb.choose(m.k, {0: pb.Dirichlet([1, 3]), 1: pb.Dirichlet([9, 1])})
+    assert m.given()[shares.mean()].mean() == pytest.approx([0.445, 0.555])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda n: n**20, lambda n: n**20 if n else 0, lambda n: (np.arange(100.0) ** 20)[n]],
+)
+def test_whole_numbers_do_not_overflow_in_a_function(m, function):
+    m.n = pb.DiscreteUniform(0, 99)
+    truth = np.mean(np.arange(100.0) ** 20)
+    assert m.given()[pb.apply(function, m.n)].mean() == pytest.approx(truth)
+
+
+def test_vectors_take_len_axis_and_round(m):
+    m.t, m.shares, m.k = pb.Normal([1, 2, 3], 1), pb.Dirichlet([1, 3]).each(3), pb.Bernoulli(0.5)
+    post = m.given()
+    assert post[m.t.sum(axis=0) / len(m.t)].mean() == pytest.approx(2)
+    assert post[np.mean(m.shares, axis=0)].mean() == pytest.approx([0.25, 0.75])
+    assert post[m.shares.max(1)].shape == (3,)
+    assert post[np.round(m.k / 3, 1)].mean() == pytest.approx(0.15)
+    for attempt in (
+        lambda: m.t[: m.k],
+        lambda: m.t.sum(axis=1),
+        lambda: np.sum(m.t, keepdims=True),
+    ):
+        with pytest.raises(pb.PlainBayesError):
+            attempt()

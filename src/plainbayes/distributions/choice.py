@@ -132,8 +132,11 @@ class Choice(Distribution):
         cases = [fn(case, 0) for case in self.cases]
         return type(self)(cases, [option.map_parameters(fn) for option in self.options])
 
-    def _chosen(self, answer: Callable[[Distribution], Any], otherwise: Any = np.nan) -> Any:
+    def _chosen(
+        self, answer: Callable[[Distribution], Any], otherwise: Any = np.nan, event_ndim: int = 0
+    ) -> Any:
         for case, option in zip(self.cases, self.options, strict=True):
+            case = np.reshape(case, np.shape(case) + (1,) * event_ndim) if event_ndim else case
             otherwise = np.where(case, answer(option), otherwise)
         return otherwise
 
@@ -173,10 +176,10 @@ class Choice(Distribution):
         return self._chosen(lambda option: option._sf(x))
 
     def _mean(self) -> Any:
-        return self._chosen(lambda option: option._mean())
+        return self._chosen(lambda option: option._mean(), event_ndim=len(self.event_shape))
 
     def _var(self) -> Any:
-        return self._chosen(lambda option: option._var())
+        return self._chosen(lambda option: option._var(), event_ndim=len(self.event_shape))
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         draws = np.zeros(shape + self.event_shape, object if self.labels else float)
@@ -235,7 +238,8 @@ def _is_covered(selector: Expression, options: Mapping[Any, Any]) -> bool:
         is_near = isinstance(value, float) and np.isclose(numbers, value, 1e-12, 0).any()
         if value in options or is_near:
             continue
-        if source.children and not source.is_event:
+        # The range of a sum, or of a whole group, may hold values that this selector never takes.
+        if selector.children and isinstance(possible, range):
             return False
         raise PlainBayesError(
             f"{selector} can be {as_formula(value)}, but choose has no option for that. "

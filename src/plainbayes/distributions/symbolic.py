@@ -184,7 +184,7 @@ class Group:
         self.labels: tuple[Any, ...] | None = None
         if isinstance(members, Integral):
             self.size = int(members)
-        elif hasattr(members, "__len__") and not isinstance(members, str):
+        elif hasattr(members, "__len__") and not isinstance(members, str | Expression):
             items = (
                 members
                 if isinstance(members, list | tuple | dict | range)

@@ -40,6 +40,16 @@ def _operator(function: Any, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+def _reduction(operation: Any) -> Callable[..., Expression]:
+    def method(self: Expression, axis: int | None = None) -> Expression:
+        """The same of all the members, or of those along one axis of a table."""
+        from plainbayes.expressions.vectors import total_of
+
+        return total_of(self, operation, axis)
+
+    return method
+
+
 class Expression(Node):
     """A quantity that depends on unknowns. An event is one whose value is true or false."""
 
@@ -76,37 +86,21 @@ class Expression(Node):
         return Call.of(_LOGICAL.get(ufunc, ufunc), *inputs)
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
-        translations: dict[Any, Callable[..., Any]] = {
-            np.where: where,
-            np.dot: np.matmul,
-            np.sum: Expression.sum,
-            np.mean: Expression.mean,
-            np.prod: Expression.prod,
-            np.min: Expression.min,
-            np.max: Expression.max,
-            np.argmax: Expression.argmax,
-            np.argmin: Expression.argmin,
-            np.shape: lambda value: value.shape,
-            np.ndim: lambda value: value.ndim,
-            np.clip: _clipped,
-            np.stack: as_expression,
-        }
-        takes_axis = function.__name__ in vars(Expression) and len(arguments) > 1
-        if function not in translations or options or takes_axis:
-            raise PlainBayesError(
-                f"np.{function.__name__} cannot take the unknown `{self}`. "
-                "Wrap the call in pb.apply(fn, ...)."
-            )
-        return translations[function](*arguments)
+        from plainbayes.expressions.translations import translated
+
+        return translated(function, self, arguments, options)
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
-    def __iter__(self) -> Iterator[Expression]:
+    def __len__(self) -> int:
         if not self.shape:
             raise TypeError(f"`{self}` is a single unknown, not a vector")
-        return (self.at(position) for position in range(self.shape[0]))
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Expression]:
+        return map(self.at, range(len(self)))
 
     def __getitem__(self, key: Any) -> Expression:
         from plainbayes.expressions.picking import pick
@@ -137,29 +131,8 @@ class Expression(Node):
             )
         return boxed(self)
 
-    def _reduced(self, operation: Any) -> Expression:
-        from plainbayes.expressions.vectors import Total
-
-        return Total(self, operation).folded() if self.shape else self
-
     def __round__(self, digits: int = 0) -> Expression:
         return Call.of(np.rint, self * 10.0**digits) / 10.0**digits
-
-    def sum(self) -> Expression:
-        """The total of the members."""
-        return self._reduced(np.add)
-
-    def prod(self) -> Expression:
-        """The product of the members."""
-        return self._reduced(np.multiply)
-
-    def min(self) -> Expression:
-        """The least member."""
-        return self._reduced(np.minimum)
-
-    def max(self) -> Expression:
-        """The greatest member."""
-        return self._reduced(np.maximum)
 
     def argmax(self) -> Expression:
         """The position of the greatest member, or of the first if several tie."""
@@ -170,10 +143,13 @@ class Expression(Node):
     def argmin(self) -> Expression:
         return (-self).argmax()
 
-    def mean(self) -> Expression:
+    def mean(self, axis: int | None = None) -> Expression:
         """The average of the members (not the posterior mean)."""
-        return self.sum() / np.prod(self.shape)
+        total = self.sum(axis)
+        return total / (np.prod(self.shape) / np.prod(total.shape))
 
+    sum, prod = _reduction(np.add), _reduction(np.multiply)
+    min, max = _reduction(np.minimum), _reduction(np.maximum)
     __add__, __radd__ = _operator(np.add), _operator(np.add, True)
     __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
     __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
@@ -383,11 +359,6 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Expression:
     check_order([condition, if_true, if_false])
     condition = as_expression(condition)
     return Call.of(np.where, condition if condition.is_event else condition != 0, if_true, if_false)
-
-
-def _clipped(value: Any, lower: Any, upper: Any) -> Expression:
-    value = value if lower is None else np.maximum(value, lower)
-    return value if upper is None else np.minimum(value, upper)
 
 
 def in_order(variables: Iterable[Variable]) -> list[Variable]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,8 @@ class Apply(Expression):
         arguments = []
         for child, value in zip(self.children, values, strict=True):
             flat = np.broadcast_to(value, child.shape + grid).reshape(*child.shape, count)
-            arguments.append(_as_argument(child, np.moveaxis(flat, -1, 0)))
-        result = _call_at_points(self.function, arguments)
+            arguments.append(np.moveaxis(flat, -1, 0))
+        result = _call_at_points(self.function, self.children, arguments)
         if result.shape != (count, *self.shape):
             raise PlainBayesError(
                 f"`{self}` returned shape {result.shape} for {count} points, not "
@@ -70,11 +70,7 @@ def _trial_result(function: Callable[..., Any], children: list[Expression]) -> A
     try:
         with np.errstate(all="ignore"):
             values = [np.broadcast_to(points[c], (*c.shape, _TRIAL_POINTS)) for c in children]
-            arguments = [
-                _as_argument(child, np.moveaxis(value, -1, 0))
-                for child, value in zip(children, values, strict=True)
-            ]
-            return _call_at_points(function, arguments)
+            return _call_at_points(function, children, [np.moveaxis(x, -1, 0) for x in values])
     except Exception:  # made-up values may be outside its domain; a real fault shows again later
         return np.zeros(_TRIAL_POINTS)
 
@@ -86,24 +82,42 @@ def _trial_value(variable: Variable) -> Array:
     return value
 
 
-def _as_argument(child: Expression, value: Array) -> Array:
-    """Whole numbers go in as integers, so that the function can index with them."""
-    if (
-        child.is_all_discrete
-        and value.dtype == float
-        and np.all((value % 1 == 0) & (abs(value) < 2**31))
-    ):
-        return value.astype(np.int64)
-    return np.array(value)
-
-
-def _call_at_points(function: Callable[..., Any], arguments: list[Array]) -> Array:
-    try:
-        result = np.asarray(function(*arguments))
-    except (TypeError, ValueError):  # it takes single numbers
-        result = np.asarray(None)
-    if result.shape[:1] != arguments[0].shape[:1]:
-        result = np.array([function(*point) for point in zip(*arguments, strict=True)])
+def _call_at_points(
+    function: Callable[..., Any], children: Sequence[Expression], values: list[Array]
+) -> Array:
+    """Floats go first, since a power of NumPy's integers overflows; an index needs integers."""
+    as_integers = [_as_integers(child, x) for child, x in zip(children, values, strict=True)]
+    has_integers = any(x is not y for x, y in zip(values, as_integers, strict=True))
+    result = _all_at_once(function, values, Exception) if has_integers else None
+    if result is None:
+        result = _all_at_once(function, as_integers, (TypeError, ValueError))
+    if result is None:
+        result = np.array([_at_one(function, point) for point in zip(*as_integers, strict=True)])
     if result.dtype.kind in "iu":
         return result.astype(float)
     return result if result.dtype.kind in "fb" else result.astype(object)
+
+
+def _as_integers(child: Expression, value: Array) -> Array:
+    is_whole = child.is_all_discrete and value.dtype == float
+    is_whole = is_whole and bool(np.all((value % 1 == 0) & (abs(value) < 2**31)))
+    return value.astype(np.int64) if is_whole else value
+
+
+def _all_at_once(function: Callable[..., Any], values: list[Array], excuses: Any) -> Array | None:
+    """The function's results, unless it cannot take these arrays."""
+    try:
+        result = np.asarray(function(*[np.array(value) for value in values]))
+    except excuses:
+        return None
+    return result if result.shape[:1] == values[0].shape[:1] else None
+
+
+def _at_one(function: Callable[..., Any], point: tuple[Any, ...]) -> Any:
+    """Python's integers never overflow, but they raise where NumPy's give inf or NaN."""
+    point = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in point)
+    try:
+        result = function(*[int(x) if isinstance(x, np.integer) else x for x in point])
+        return float(result) if type(result) is int else result
+    except (ArithmeticError, TypeError, AttributeError):
+        return function(*point)

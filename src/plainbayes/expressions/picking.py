@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,11 @@ def pick(vector: Expression, key: Any) -> Expression:
 def _positions(vector: Expression, key: Any) -> Array:
     size = vector.shape[0]
     if isinstance(key, slice):
+        if not all(x is None or isinstance(x, Integral) for x in (key.start, key.stop, key.step)):
+            raise PlainBayesError(
+                f"A slice of `{vector}` needs known whole positions. For an unknown end k, use "
+                f"pb.where(np.arange({size}) < k, {vector}, 0); for labels, use a list of them."
+            )
         positions = np.arange(size)[key]
     else:
         positions = positions_of(key, vector.labels, size, f"`{vector}`")

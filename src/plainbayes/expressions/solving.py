@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import exp10, expit, logit, ndtr, ndtri
 
 from plainbayes.expressions.core import (
     ORDERINGS,
@@ -42,6 +42,9 @@ MIRRORED = {
 _INVERSES = {
     np.exp: (np.log, 0, np.inf),
     np.log: (np.exp, -np.inf, np.inf),
+    np.log2: (np.exp2, -np.inf, np.inf),
+    np.log10: (exp10, -np.inf, np.inf),
+    np.tanh: (np.arctanh, -1, 1),
     np.log1p: (np.expm1, -np.inf, np.inf),
     np.sqrt: (np.square, 0, np.inf),
     expit: (logit, 0, 1),
@@ -52,6 +55,9 @@ _INVERSES = {
 _SLOPES: dict[Any, Callable[..., tuple[Any, ...]]] = {
     np.exp: lambda x: (np.exp(x),),
     np.log: lambda x: (1 / x,),
+    np.log2: lambda x: (1 / (x * np.log(2)),),
+    np.log10: lambda x: (1 / (x * np.log(10)),),
+    np.tanh: lambda x: (np.cosh(x) ** -2,),
     np.log1p: lambda x: (1 / (1 + x),),
     np.sqrt: lambda x: (0.5 / np.sqrt(x),),
     expit: lambda x: (expit(x) * expit(-x),),
@@ -62,7 +68,7 @@ _SLOPES: dict[Any, Callable[..., tuple[Any, ...]]] = {
     np.subtract: lambda x, y: (1, -1),
     np.multiply: lambda x, y: (y, x),
     np.divide: lambda x, y: (1 / y, -x / y**2),
-    np.power: lambda x, y: (y * x ** (y - 1),),
+    np.power: lambda x, y: (y * x ** (y - 1), x**y * np.log(x)),
 }
 # Each way of rounding, as floor(x + shift).
 _SHIFTS = {np.floor: 0.0, np.rint: 0.5}
@@ -205,6 +211,8 @@ def _undo(
         return inner, other / _clipped(bound, 0, np.inf), False
     if function is np.power and is_first and sign and inner.range[0] >= 0:
         return inner, _clipped(bound, 0, np.inf) ** (1 / other), sign > 0
+    if function is np.power and not is_first and other.range[0] > 1:
+        return inner, Call.of(np.log, _clipped(bound, 0, np.inf)) / np.log(other), True
     return None
 
 

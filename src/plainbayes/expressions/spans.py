@@ -11,7 +11,7 @@ EVERYWHERE: Span = (-math.inf, math.inf)
 _RISING = frozenset(
     {"add", "positive", "exp", "expm1", "exp2", "log", "log1p", "log2", "log10", "sqrt", "cbrt"}
     | {"expit", "logit", "ndtr", "tanh", "arctan", "sinh", "floor", "ceil", "rint", "sign"}
-    | {"maximum", "minimum", "logaddexp"}
+    | {"exp10", "maximum", "minimum", "logaddexp"}
 )
 
 

@@ -130,6 +130,17 @@ class Total(Expression):
         return (0.0, np.inf) if spans[0][0] >= 0 else EVERYWHERE
 
 
+def total_of(vector: Expression, operation: Any, axis: int | None) -> Expression:
+    """The total of all the members, or the totals along one axis of a table."""
+    if axis is None or (vector.ndim == 1 and axis in (0, -1)):
+        return Total(vector, operation).folded() if vector.shape else vector
+    if vector.ndim != 2 or axis not in range(-2, 2):
+        raise PlainBayesError(f"`{vector}` has shape {vector.shape}, so leave out axis={axis}.")
+    if axis % 2:
+        return Stack(*[total_of(row, operation, None) for row in vector])
+    return reduce(operation, vector)
+
+
 class Position(Expression):
     """Where a vector's greatest member is. To equal a position is an event about the members."""
 

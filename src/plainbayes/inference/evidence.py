@@ -203,14 +203,19 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
 
 
 def _check_pairing(variable: Variable, graph: Graph, known: dict[Variable, list[Data]]) -> None:
-    """Repeats of a child that shared one value of the variable would come to pair with several."""
-    if any(data.is_repeated and len(data.lower) > 1 for data in known.get(variable, ())):
+    """Values of a child that shared one value of the variable would come to pair with several."""
+
+    def was_repeated(each: Variable) -> bool:
+        return any(data.is_repeated and len(data.lower) > 1 for data in known.get(each, ()))
+
+    if was_repeated(variable):
         return
     descendants = {variable}
     for other, prior in graph.priors.items():
         if not parents(prior).isdisjoint(descendants):
             descendants.add(other)
-            if any(data.is_repeated and len(data.lower) > 1 for data in known.get(other, ())):
+            has_members = other in known and other.ndim - len(prior.event_shape) > variable.ndim
+            if has_members or was_repeated(other):
                 raise PlainBayesError(
                     f"The values of {other} so far share one {variable}, so a second {variable} "
                     f"cannot be added. Give them all again, with one {variable} for each {other}."

@@ -15,11 +15,8 @@ from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.inference.evidence import Data
-from plainbayes.inference.terms import (
-    LogDensity,
-    LogMass,
-    weighted,
-)
+from plainbayes.inference.terms import LogDensity, LogMass, weighted
+from plainbayes.inference.validity import require_known_numbers
 from plainbayes.numerics import Array
 
 
@@ -140,6 +137,7 @@ def _refuse_rows(
 
 
 def _checked(variable: Variable, term: Any) -> Expression:
+    require_known_numbers(variable, term.distribution)
     if not term.variables and not np.all(Points({}, 0)[term] > -np.inf):
         raise ImpossibleDataError(
             f"The data for {variable} are impossible under {concrete(term.distribution)!r}. "

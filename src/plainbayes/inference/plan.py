@@ -14,7 +14,7 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.extremes import for_all_members
 from plainbayes.expressions.solving import conjuncts
-from plainbayes.inference.repeats import check_repeats
+from plainbayes.inference.repeats import Repeats, count_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
 from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED
@@ -49,13 +49,14 @@ class Plan:
         # The latest distribution of every variable that there has been, as a guide to its scale.
         self.guides: dict[Variable, Distribution] = {}
         self.first_priors: dict[Variable, Distribution] = {}
+        self.updated: frozenset[Variable] = frozenset()
         self.traits = no_traits()
         self.definitions: dict[Any, Expression] = {}
-        # Those that were seen many times, and what follows from them, with one value each time.
-        self.repeated: frozenset[Variable] = frozenset()
+        self.repeated: Repeats = {}
         # Bounds that were ignored in the hope that they hold no mass, and those found to hold some.
         self.assumed_within: dict[Any, tuple[Any, Any]] = {}
-        self.binding_bounds: frozenset[str] = frozenset()
+        # The latter is None where nobody will check, and then no bound may be ignored.
+        self.binding_bounds: frozenset[str] | None = None
         self.conditionals: list[Conditional] = []
         self.steps: list[Callable[[], Step]] = []
 
@@ -144,10 +145,10 @@ class Plan:
 
     def expand(self, expression: Expression) -> Expression:
         """The expression, in terms of the unknowns that have not been defined away."""
+        if not expression.variables.isdisjoint(self.repeated):
+            count_repeats(expression, self.repeated)
         if expression.variables.isdisjoint(self.definitions):
             return expression
-        if not expression.variables.isdisjoint(self.repeated):
-            check_repeats(expression, self.repeated)
         return expression.substitute(self.definitions)
 
     def expand_distribution(self, distribution: Distribution) -> Distribution:

@@ -14,9 +14,8 @@ from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import derivative, limits_on, may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import (
-    Sealed,
-)
+from plainbayes.inference.rules.vectors import decorrelate, split_vector
+from plainbayes.inference.terms import Sealed
 
 
 def pin(plan: Plan, expression: Expression, value: float) -> None:
@@ -29,16 +28,24 @@ def pin(plan: Plan, expression: Expression, value: float) -> None:
     candidates = [v for v in in_order(expression.variables) if not v.is_discrete and not v.shape]
     for variable in reversed(candidates):
         slope = _linear_slope(expression, variable)
-        if slope is not None and not may_vanish(slope):
-            rest = expression.substitute({variable: as_expression(0)})
+        if slope is None:
+            continue
+        rest = expression.substitute({variable: as_expression(0)})
+        # Where the slope is 0 the expression is just the rest, which may be unable to fit.
+        if not may_vanish(slope) or not rest.range[0] <= value <= rest.range[1]:
             return _solved(plan, expression, value, variable, (value - rest) / slope, slope)
     for variable in reversed(candidates):
         limits = limits_on(variable, expression > value) or []
         if len(limits) == 1:
             slope = derivative(expression, variable).substitute({variable: limits[0].bound})
             return _solved(plan, expression, value, variable, limits[0].bound, slope)
+    for vector in in_order(expression.variables):
+        if vector.shape and not vector.is_discrete:
+            if not decorrelate(plan, vector):
+                split_vector(plan, vector)
+            return pin(plan, written, value)
     raise PlainBayesError(
-        f"`{expression}` = {as_formula(value)} cannot be solved for one of its unknowns. Give it "
+        f"`{written}` = {as_formula(value)} cannot be solved for one of its unknowns. Give it "
         "some noise, as in m.y = pb.Normal(expression, 0.01), and observe that; or, if it has "
         "cases, make it a pb.choose between distributions."
     )
@@ -57,4 +64,6 @@ def _solved(
 ) -> None:
     plan.define(variable, solution)
     plan.learn(Sealed(-np.log(abs(slope))))
+    if may_vanish(slope):
+        plan.require(slope != 0)
     plan.say(narration.solved_for, variable, expression, value, solution)

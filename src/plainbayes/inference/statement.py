@@ -8,36 +8,22 @@ import numpy as np
 
 from plainbayes.distributions import DiscreteUniform, Distribution, Exponential, Pmf
 from plainbayes.distributions.choice import Choice, Point, by_case
-from plainbayes.distributions.symbolic import (
-    parents,
-    substituted,
-    symbolic,
-)
+from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
-from plainbayes.expressions import (
-    Constant,
-    Expression,
-    Variable,
-    in_order,
-)
+from plainbayes.expressions import Constant, Expression, Variable, in_order
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.closed import Closed
-from plainbayes.inference.evidence import Evidence
+from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.observations import data_terms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.readings import pin
-from plainbayes.inference.repeats import check_repeats
-from plainbayes.inference.terms import (
-    LogDensity,
-    Sealed,
-    may_be_invalid,
-    variables_of,
-)
-from plainbayes.inference.validity import validity_events
+from plainbayes.inference.repeats import count_repeats, refuse_repeats
+from plainbayes.inference.terms import LogDensity, Sealed, may_be_invalid, variables_of
+from plainbayes.inference.validity import require_known_numbers, validity_events
 
 
 def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) -> None:
@@ -55,6 +41,7 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
             needed |= {variable, *parents(distribution)}
     for variable, distribution in priors.items():
         if variable in needed:
+            require_known_numbers(variable, distribution)
             plan.declare(variable, distribution)
         elif evidence and not distribution.is_proper:
             raise ImproperError(
@@ -89,20 +76,24 @@ def _apply_data(
         given, own = parents(distribution), variable
         if not given.isdisjoint(inexact):
             _refuse_inexact(given & inexact)
-        if is_repeated := not given.isdisjoint(plan.repeated):
-            check_repeats(LogDensity(distribution, variable), plan.repeated)
+        if not given.isdisjoint(plan.repeated):
+            _inherit_repeats(plan, variable, distribution, evidence.data.get(variable))
+            if plan.repeated[variable] is None:
+                continue
         if not given.isdisjoint(plan.definitions):
             distribution = substituted(distribution, plan.definitions)
         if variable in evidence.data:
             for data in evidence.data[variable]:
                 terms += data_terms(variable, distribution, data)
-            is_repeated = data.is_repeated
+            plan.repeated.pop(variable, None)
+            if data.is_repeated:
+                plan.repeated[variable] = len(data.lower)
             if data.is_exact and data.counts is None:
                 plan.definitions[variable] = Constant(data.lower, variable.name)
             else:
                 inexact.add(variable)
         else:
-            if is_repeated:
+            if plan.repeated.get(variable):
                 own = plan.definitions[variable] = variable_for(variable.name, distribution)
             if isinstance(distribution, Choice) and distribution.is_mixed:
                 cuts += validity_events(distribution, priors)
@@ -110,12 +101,24 @@ def _apply_data(
                 priors |= options
             else:
                 priors[own] = distribution
-        if is_repeated:
-            plan.repeated |= {variable}
     others = [*evidence.events, *evidence.log_likelihoods, *(e for e, _ in evidence.readings)]
     if not variables_of(others).isdisjoint(inexact):
         _refuse_inexact(variables_of(others) & inexact)
     return priors, terms, cuts
+
+
+def _inherit_repeats(
+    plan: Plan, variable: Variable, distribution: Distribution, data: list[Data] | None
+) -> None:
+    try:
+        plan.repeated[variable] = count_repeats(LogDensity(distribution, variable), plan.repeated)
+    except PlainBayesError:
+        if data:
+            raise
+        plan.repeated[variable] = None  # It matters only if someone asks about it.
+    # Its parent's repeats could be meant for its own repeats, and not for its members.
+    if data and data[0].is_repeated and not plan.repeated[variable]:
+        refuse_repeats(plan.repeated, parents(distribution))
 
 
 def _by_option(
@@ -168,6 +171,7 @@ def never_tie(left: Expression, right: Expression) -> bool:
         slopes = slopes_of(linear_pieces(gap, {variable}))
         if slopes and not any(piece.factor.variables for piece in slopes):
             rows = gap.shape[0] if gap.shape else 1
-            if len(slopes) == 1 or np.any(sum(p.times(p.factor).matrix(rows) for p in slopes)):
+            scaled = [piece.times(piece.factor) for piece in slopes]
+            if np.any(sum(p.matrix(rows) for p in scaled) if scaled[1:] else scaled[0].weights):
                 return True
     return False

@@ -9,8 +9,10 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import Dirichlet, Distribution
-from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents
-from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents, uncut
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
 from plainbayes.expressions.spans import Span
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import may_be_invalid, parameter_edges
@@ -49,6 +51,28 @@ def validity_events(
             events.append(event)
             is_open &= holds(points[event])
     return events
+
+
+def require_known_numbers(name: Variable, distribution: Distribution) -> None:
+    """Refuse a missing or infinite number, as in a predictor, that no `where` keeps out."""
+    family = uncut(distribution)
+    for value in family.parameters if isinstance(family, Family) else ():
+        if not (value.variables and value.shape and any(map(_has_gaps, value.nodes()))):
+            continue
+        rng = np.random.default_rng(0)
+        points = Points({v: _trial_values(v, None, 32, rng) for v in in_order(value.variables)})
+        is_lost = ~np.isfinite(points[value] * 1.0).any(axis=-1)
+        if is_lost.any():
+            raise PlainBayesError(
+                f"{name} depends on `{value}`, which is NaN or infinite in {is_lost.sum()} of its "
+                f"rows (the first at position {np.argwhere(is_lost)[0, 0]}), whatever the unknowns "
+                "are. Drop or fill the rows with missing values, or guard them with pb.where."
+            )
+
+
+def _has_gaps(node: Expression) -> bool:
+    is_numbers = isinstance(node, Constant) and node.shape and node.value.dtype == float
+    return bool(is_numbers) and not np.isfinite(node.range).all()
 
 
 class _IsValid(OfDistribution):

@@ -16,15 +16,11 @@ from plainbayes.distributions import (
     Truncated,
     Uniform,
 )
-from plainbayes.distributions.symbolic import (
-    concrete,
-    parents,
-    support_of,
-    uncut,
-)
-from plainbayes.expressions import Expression, Variable, as_expression, where
+from plainbayes.distributions.symbolic import concrete, parents, support_of, uncut
+from plainbayes.expressions import Constant, Expression, Variable, as_expression, where
 from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import greater, lesser, may_vanish
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
@@ -67,6 +63,9 @@ def update(plan: Plan, variable: Variable) -> bool:
     likelihoods = [term for term in others if not isinstance(term, Indicator)]
     if own is None or not likelihoods or not _stays_simple(variable, likelihoods):
         return False
+    # Two unknowns that events hold in place would otherwise update each other for ever.
+    if any(isinstance(term, LogDensity) and term.value in plan.updated for term in likelihoods):
+        return False
     if isinstance(own.distribution, Dirichlet):
         return update_shares(plan, variable, own, likelihoods)
     if variable.ndim > 1 or variable.table is not None:
@@ -77,7 +76,7 @@ def update(plan: Plan, variable: Variable) -> bool:
     for kernel in KERNELS if not variable.is_discrete else ():
         matches = [match(kernel, variable, case) for case in cases if variable in case.variables]
         if None not in matches and _prior_statistics(kernel, family_of(own.distribution)):
-            bystanders = [case for case in cases if variable not in case.variables]
+            bystanders = [_counted_rows(case) for case in cases if variable not in case.variables]
             return _update_kernel(plan, variable, own, likelihoods, bystanders, kernel, matches)
     return False
 
@@ -99,6 +98,15 @@ def _cases(term: Expression) -> list[Expression]:
             shares = counts * (case * 1.0), counts * (1.0 - case)
             return [x for pair in zip(parts, shares, strict=True) for x in _cases(weighted(*pair))]
     return [term]
+
+
+def _counted_rows(term: Expression) -> Expression:
+    """The term without the rows that count for nothing, since those may be undefined."""
+    counts = unweighted(term)[0]
+    if not isinstance(counts, Constant) or counts.value.all():
+        return term
+    rows = np.flatnonzero(np.broadcast_to(counts.value, term.shape))
+    return take(term, rows) if len(rows) else as_expression(0)
 
 
 def match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None:

@@ -11,6 +11,7 @@ from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import may_vanish
+from plainbayes.expressions.spans import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.conditionals.block_rows import Residual
@@ -27,7 +28,7 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
         for term in plan.terms
         if isinstance(term, LogDensity) and _is_candidate(term) and term.value not in keep
     }
-    priors = {v: term for v, term in priors.items() if v.name not in plan.binding_bounds}
+    priors = {v: term for v, term in priors.items() if _may_ignore_bounds(plan, v)}
     bounded = {term for term in priors.values() if not isinstance(term.distribution, Normal)}
     others = [term for term in plan.terms if term not in bounded]
     chosen = _linear_unknowns(priors, others) if priors else set()
@@ -75,14 +76,21 @@ def _is_candidate(term: LogDensity) -> bool:
     return isinstance(base, Normal | HalfNormal | Flat | Uniform) and not parents(distribution)
 
 
+def _may_ignore_bounds(plan: Plan, variable: Variable) -> bool:
+    if plan.binding_bounds is None:
+        return variable.range == EVERYWHERE
+    return variable.name not in plan.binding_bounds
+
+
 def _without_bounds(term: LogDensity) -> tuple[Expression | None, float]:
     """A bounded or flat prior as a Normal or as nothing, and the log of the factor left."""
     prior: Any = concrete(term.distribution)
     base: Any = uncut(prior)
-    inside = np.clip(np.zeros(term.shape), *prior.support())
+    centre = getattr(base, "loc", 0.0)
+    inside = np.clip(centre + np.zeros(term.shape), *prior.support())
     if isinstance(base, Flat | Uniform):
         return None, float(np.sum(prior.log_density(inside)))
-    normal = Normal.unchecked(getattr(base, "loc", 0.0), base.scale)
+    normal = Normal.unchecked(centre, base.scale)
     log_factor = np.sum(prior.log_density(inside) - normal.log_density(inside))
     return LogDensity(normal, term.value), float(log_factor)
 

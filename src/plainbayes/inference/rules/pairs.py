@@ -55,6 +55,7 @@ def finish(
     own = LogDensity(posterior, variable)
     plan.replace(old, own, *terms)
     plan.guides[variable] = own.distribution
+    plan.updated |= {variable}
 
 
 def mirror(plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]) -> bool:
