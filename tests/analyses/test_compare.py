@@ -185,3 +185,29 @@ def test_every_kind_of_frame_gives_the_same_answer(as_frame):
 def test_bad_input_is_named(arms, options, message):
     with pytest.raises(pb.PlainBayesError, match=message):
         compare(arms, **options)
+
+
+def test_a_segments_revenue_does_not_hang_on_the_prices_of_another():
+    rng = np.random.default_rng(0)
+    spent = (rng.random(400) < 0.2) * rng.gamma(4, 8, 400) * np.repeat([1, 150], 200)
+    visits = pd.DataFrame({"shop": np.repeat(["us", "jp"], 200), "arm": list("AB") * 200})
+    visits["spent"] = spent
+    both = compare(visits, group="arm", revenue="spent", by="shop").summary()
+    alone = compare(visits[:200], group="arm", revenue="spent").summary()
+    assert both["us / A"] == pytest.approx(alone["A"], rel=1e-6)
+
+
+def test_the_lowest_arm_does_not_hang_on_the_units():
+    faults = pd.DataFrame({"arm": ["A", "B"], "seen": [5, 9], "bits": 1e18})
+    result = compare(faults, group="arm", events="seen", exposure="bits", lower_is_better=True)
+    assert column(result, "prob_best")[0] == pytest.approx(stats.beta(6, 10).cdf(0.5), rel=1e-9)
+
+
+def test_an_arm_with_no_rival_is_no_winner_and_no_baseline():
+    rows = pd.DataFrame({"shop": list("abb"), "arm": list("CAB"), "won": [1, 2, 9], "shown": 10})
+    result = compare(rows, by="shop", **COUNTS)
+    assert result.answer.startswith("Of 1 segments, the best choice is B in 1. ")
+    assert "In 1 more there is only one arm" in result.answer
+    assert list(result.differences) == ["b / B"]
+    with pytest.raises(pb.PlainBayesError, match="No segment has two arms"):
+        compare(rows[:2], by="shop", **COUNTS)

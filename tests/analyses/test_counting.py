@@ -124,3 +124,12 @@ def test_a_series_of_counts_keeps_its_labels():
     counts = pd.Series([2, 2, 1, 1], ["lion", "columns", "bear", "lion"])
     expected = species({"lion": 3, "columns": 2, "bear": 1}, max=30).to_dict()
     assert species(counts, max=30).to_dict() == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "named"), [("Species,n", {"count": "n"}), ("name,Count", {"species": "name"})]
+)
+def test_naming_one_column_leaves_the_other_its_default(tmp_path, header, named):
+    (tmp_path / "a.csv").write_text(f"Birds, seen, in May\n{header}\na,3\na,4\nb,2\nc,1\n")
+    expected = species({"a": 7, "b": 2, "c": 1}).to_dict()
+    assert species(tmp_path / "a.csv", **named).to_dict() == expected

@@ -56,6 +56,8 @@ SAME = {
     "headers": CLEAN.replace("arm,won,times shown", " ARM , Won,Times_Shown"),
     "spaces": CLEAN.replace(",", " , "),
     "quoted after a space": CLEAN.replace("4,1200", '4, "1200"'),
+    "quoted after spaces": CLEAN.replace("4,1200", '4,   "1200"').replace("007", '  "007"'),
+    "wide spaces": CLEAN + "\u3000,,\u3000\n",
     "trailing separators": CLEAN.replace("\n", ",\n").replace("shown,", "shown"),
     "thousands": CLEAN.replace("1200", '"1,200"'),
     "thousands after semicolons": CLEAN.replace(",", ";").replace("1200", "1.200"),

@@ -97,6 +97,8 @@ def compare(
             request = request._replace(ceiling=Ceiling(100 * MAX_ARMS, TOO_MANY_ARMS))
         cells, sums, found = read_totals(data, request, **reading)
         notes += found
+        segments: dict[Cell, int] = {}
+        sums["segment"] = np.array([segments.setdefault(c[:-1], len(segments)) for c in cells])
         cells, sums = _with_enough_data(kind, cells, sums, notes)
     arms = {cell[-1] for cell in cells}
     if len(arms) < 2:

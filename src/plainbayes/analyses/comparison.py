@@ -11,7 +11,7 @@ import numpy as np
 
 from plainbayes import limits
 from plainbayes.analyses.arguments import MASS, checked
-from plainbayes.analyses.outcomes import Outcome
+from plainbayes.analyses.outcomes import Measurements, Outcome
 from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.decisions import best_and_loss
 from plainbayes.display import plots
@@ -19,10 +19,12 @@ from plainbayes.display.derivation import Derivation, Step
 from plainbayes.display.formulas import listed, number, template, words
 from plainbayes.display.tables import Table
 from plainbayes.display.text import percent, rounded
-from plainbayes.errors import AccuracyError, LimitError
+from plainbayes.distributions import Beta
+from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.numerics import Array
 
 _SURE = 0.95
+_SLIGHT = 1e-6
 _ARMS_NAMED = 6
 
 TOO_MANY_ARMS = (
@@ -68,13 +70,15 @@ class Comparison(Result):
         for i, cell in enumerate(cells):
             self._segments.setdefault(cell[0] if self._is_segmented else "", []).append(i)
         controls = (arm for arm in self._arms if arm.casefold() == "control")
-        self.baseline = questions.baseline or next(controls, self._arms[0])
-        self._has_differences = len(cells) - len(self._segments) <= limits.MAX_DIFFERENCES
-        self._check_size()
-
-    def _check_size(self) -> None:
-        if max(map(len, self._segments.values())) > limits.MAX_ARMS:
+        fullest = max(self._segments.values(), key=len)
+        if len(fullest) > limits.MAX_ARMS:
             raise LimitError(TOO_MANY_ARMS)
+        if len(fullest) < 2:
+            raise PlainBayesError(
+                "No segment has two arms to compare. Check the column of segments."
+            )
+        self.baseline = questions.baseline or next(controls, self._arms[fullest[0]])
+        self._has_differences = len(cells) - len(self._segments) <= limits.MAX_DIFFERENCES
         if not self._has_differences:
             rule = (
                 "Differences, lifts, margins and the worth of more trials are given for at most "
@@ -121,9 +125,10 @@ class Comparison(Result):
         def rows(label: str, value: Any, base: Any) -> Rows:
             return self._describe([label], value / base - 1) if base.cdf(0) < 1e-3 else {}
 
-        return self._table_of_pairs(
-            f"lift over {self.baseline}", rows, "A lift of 0.1 is 10% more."
-        )
+        note = "A lift of 0.1 is 10% more."
+        if isinstance(self._outcome, Measurements):
+            note += " It has no mean or sd, since the baseline could just be 0."
+        return self._table_of_pairs(f"lift over {self.baseline}", rows, note)
 
     @cached_property
     def worth_of_more(self) -> Any:
@@ -147,14 +152,15 @@ class Comparison(Result):
     def answer(self) -> str:
         chances, losses = self._standings
         if self._is_segmented:
-            wins = Counter(self.best.values()).most_common(_ARMS_NAMED)
-            rivalled = (i for name, i in self._choices.items() if len(self._segments[name]) > 1)
+            winners = [i for name, i in self._choices.items() if len(self._segments[name]) > 1]
+            wins = Counter(self._arms[i] for i in winners).most_common(_ARMS_NAMED)
+            alone = len(self._segments) - len(winners)
             return (
-                f"Of {len(self._segments):,} segments, the best choice is "
+                f"Of {len(winners):,} segments, the best choice is "
                 f"{', '.join(f'{arm} in {count:,}' for arm, count in wins)}. "
                 f"The choice is at least {_SURE:.0%} sure in "
-                f"{sum(chances[i] >= _SURE for i in rivalled):,} of them."
-            )
+                f"{np.count_nonzero(chances[winners] >= _SURE):,} of them."
+            ) + f" In {alone:,} more there is only one arm, and so no choice." * bool(alone)
         choice, quantity = self._choices[""], self._outcome.quantity
         lead = "is best" if chances[choice] >= _SURE else "is the best choice so far"
         if np.count_nonzero(np.isclose(losses, losses[choice], 1e-9, 0)) > 1:
@@ -166,9 +172,15 @@ class Comparison(Result):
             f"{rounded(losses[choice], digits=2)} in the {quantity}."
         )
         if self._asked.more:
+            worth = self.worth_of_more
+            cut = (
+                rounded(worth, digits=2)
+                if worth > _SLIGHT * losses[choice] > 0
+                else "almost nothing"
+            )
             text += (
                 f" Another {self._asked.more:,} {self._outcome.unit} in each arm should cut that "
-                f"loss by {rounded(self.worth_of_more, digits=2)}."
+                f"loss by {cut}."
             )
         return text
 
@@ -220,8 +232,9 @@ class Comparison(Result):
     def _contest(self, options: Any) -> tuple[Any, Any]:
         """The chances and losses of a list or a batch."""
         if self._asked.lower_is_better:
-            # 1 − x orders the arms as −x does, and keeps a Beta a Beta.
-            options = [1 - x for x in options] if isinstance(options, list) else 1 - options
+            options = (
+                [*map(_reversed, options)] if isinstance(options, list) else _reversed(options)
+            )
         return best_and_loss(options)
 
     @cached_property
@@ -289,3 +302,8 @@ class Comparison(Result):
             ax.axvline(0, color=plots.GREY, linewidth=1, linestyle="--")
             plots.finish(ax, f"{label} less {self.baseline}")
         return left
+
+
+def _reversed(value: Any) -> Any:
+    """1 − x keeps a Beta a Beta, but would round away the digits of any other small value."""
+    return 1 - value if isinstance(value, Beta) else -value

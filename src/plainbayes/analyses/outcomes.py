@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +25,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.model import Model
 from plainbayes.numerics import Array
 
-Sums = Mapping[str, Array]
+Sums = dict[str, Array]
 
 
 class Outcome:
@@ -200,7 +200,11 @@ class Revenue(Outcome):
         self.sizes, buyers, spent = sums["rows"], sums["buyers"], sums["spent"]
         if not buyers.any():
             raise PlainBayesError("No visitor spent anything, so there is no revenue to compare.")
-        typical, shape = spent.sum() / buyers.sum(), self._shape_of_orders(sums)
+        overall, shape = spent.sum() / buyers.sum(), self._shape_of_orders(sums)
+        # Each segment has its own typical order, since it may have its own prices or currency.
+        segment = sums["segment"]
+        takings, orders = (np.bincount(segment, x)[segment] for x in (spent, buyers))
+        typical = np.divide(takings, orders, out=np.full(len(labels), overall), where=orders > 0)
         prior = _as_prior(Beta, (1, 1) if prior is None else prior)
         bought = [label for label, count in zip(labels, buyers, strict=True) if count]
         m = Model()
@@ -213,9 +217,10 @@ class Revenue(Outcome):
         self.posterior = m.given(buyers=buyers, spent=spent[some])
         self.values = self.posterior["buys"] / self.posterior["thrift"]
         self.shown = {"buyers": buyers.astype(int), "visitors": self.sizes.astype(int)}
+        centre = "that of its segment" if segment.any() else f"the overall {rounded(overall)}"
         self.assumed = (
-            f"each chance of buying is {prior!r}, and each mean order is near the overall "
-            f"{rounded(typical)}, with the weight of {self._ORDERS} orders. Orders are Gamma, "
+            f"each chance of buying is {prior!r}, and each mean order is near "
+            f"{centre}, with the weight of {self._ORDERS} orders. Orders are Gamma, "
             "with a shape that matches their spread in that arm."
         )
 

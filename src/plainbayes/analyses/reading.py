@@ -46,7 +46,7 @@ def tally(
         return Counter(checked(number, name, kind) for number in as_several(data)), ()
 
     def request(read_header: ReadHeader) -> Request:
-        wanted = _only_column(read_header()) if column is None else column
+        wanted = _only_column(read_header([])) if column is None else column
         return Request([], {"number": (wanted, kind)})
 
     totals = read_totals(data, request, **reading)

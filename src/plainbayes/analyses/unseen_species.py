@@ -49,8 +49,8 @@ def species(
     data
         The number seen of each species, as a list, a dict or a Series; or a dataframe or a path.
     species, count
-        The columns of a table. Without `count`, a row is one sighting. If neither is given, they
-        are the columns of those names.
+        The columns of a table. By default they are the columns of those names, if it has them.
+        With no counts, a row is one sighting.
     max
         The most species that could exist. By default there is no cap.
     concentration
@@ -110,8 +110,9 @@ def _read_counts(
 
     def request(read_header: ReadHeader) -> Request:
         nonlocal label, count
-        if label is None and count is None:
-            label, count = _guess_columns(read_header())
+        if label is None or count is None:
+            header = read_header([name for name in (label, count) if name is not None])
+            label, count = _guess_columns(header, label, count)
         numbers = {} if count is None else {"count": (count, COUNT)}
         return Request([] if label is None else [label], numbers)
 
@@ -125,11 +126,15 @@ def _read_counts(
     return [(totals.labels[i][0], counts[i]) for i in order], totals.notes
 
 
-def _guess_columns(header: list[str]) -> tuple[str | None, str | None]:
-    names = {simplified(name): name for name in named_columns(header)}
-    label, count = names.get("species"), names.get("count", names.get("counts"))
+def _guess_columns(header: list[str], label: Any, count: Any) -> tuple[str | None, str | None]:
+    """The columns that were named, and for the others, those called "species" and "count"."""
+    given = {simplified(name) for name in (label, count) if name is not None}
+    free = header if given else named_columns(header)
+    names = {simplified(name): name for name in free if simplified(name) not in given}
+    label = names.get("species") if label is None else label
+    count = names.get("count", names.get("counts")) if count is None else count
     others = [name for name in names.values() if name not in (label, count)]
-    if (label and count) or (not others and (label or count)):
+    if given or (label and count) or (not others and (label or count)):
         return label, count
     if len(names) == 2 and count:
         return others[0], count
@@ -237,4 +242,6 @@ class Species(Result):
         draw_rows({name: self.summary()[f"share {name}"] for name in names}, middle, xlabel=title)
         efforts = np.unique(np.ceil(np.linspace(0.01, 1, 25) ** 2 * max(self.curve)))
         plots.curve([0, *efforts], [0, *self.new_species(efforts)], right)
+        for ax in (left, right):
+            ax.locator_params(axis="x", nbins=4)
         return plots.finish(right, "more sightings", "new species to expect")

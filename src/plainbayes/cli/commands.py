@@ -83,7 +83,7 @@ def detect(data: tuple[str, ...], **options: Any) -> analyses.Result:
 @main.command(short_help=analyses.unseen_species.Species.question)
 @click.argument("data", nargs=-1, required=True, metavar="COUNTS... | FILE")
 @_column("--species", "The name of the species. [default: species]")
-@_column("--count", "How many were seen. Without it, a row is one sighting.")
+@_column("--count", "How many were seen. [default: count, or else one a row]")
 @click.option("--max", metavar="N", help="The most that could exist. [default: no cap]")
 @click.option("--concentration", metavar="C|learn", help="How even the shares are. [default: 1]")
 @click.option(

@@ -13,7 +13,7 @@ ROWS_SAMPLED = 2000
 YES = ["yes", "y", "true", "t"]
 NO = ["no", "n", "false", "f"]
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-"]
-SPACES = " \t\r\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+SPACES = " \t\r\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
 _OTHER_MARK = {".": ",", ",": "."}
 
 

@@ -20,6 +20,9 @@ _PARQUET = "union_by_name = true, hive_partitioning = false"
 # DuckDB's guesses lose rows in silence, so it is told everything, and reads every cell as text.
 _CSV = """auto_detect = false, header = true, quote = '"', escape = '"', comment = '',
     strict_mode = true, hive_partitioning = false"""
+# DuckDB takes a quote after two spaces for text. The error hands such a file to the tidy copy.
+_CHECKED_CELL = """CASE WHEN NOT prefix(c{0}, '  ') THEN c{0}
+    WHEN prefix(ltrim(c{0}), '"') THEN error('an indented quote') ELSE c{0} END"""
 
 T = TypeVar("T")
 
@@ -46,10 +49,10 @@ def _with_files(source: Source, files: Files, use: Callable[[Any], T]) -> T:
             if all(sheet.is_plain for sheet in source.sheets):
                 # The copy then either mends the flaw, or names its line.
                 with suppress(duckdb.Error):
-                    return use(_text(engine, source.sheets, source))
+                    return use(_text(engine, source.sheets, source, _CHECKED_CELL))
             folder = files.folder
             copies = [sheet.tidy_copy(folder / f"{i}.csv") for i, sheet in enumerate(source.sheets)]
-            return use(_text(engine, copies, source))
+            return use(_text(engine, copies, source, "c{0}"))
     except duckdb.Error as error:
         raise PlainBayesError(f"Cannot read {source.name}: {str(error).splitlines()[0]}") from None
 
@@ -84,13 +87,13 @@ def _parquet(engine: Any, files: Files) -> Any:
     return nw.from_native(engine.sql(f"FROM read_parquet([{paths}], {_PARQUET})"))
 
 
-def _text(engine: Any, sheets: Sequence[Sheet], source: Source) -> Any:
+def _text(engine: Any, sheets: Sequence[Sheet], source: Source, pick: str) -> Any:
     """The SQL names columns by position, so no header ever enters it."""
     queries = []
     for sheet in sheets:
         columns = [f"c{i}" for i in range(len(sheet.header))]
         positions = find_columns(source.wanted, sheet.header, sheet.name)
-        picks = [f"c{i} AS {cell}" for i, cell in zip(positions, source.cells, strict=True)]
+        picks = [f"{pick.format(i)} AS {c}" for i, c in zip(positions, source.cells, strict=True)]
         queries.append(
             f"""SELECT {", ".join([*picks, f"concat({', '.join(columns)}) AS whole_row"])}
             FROM read_csv({_path_in_sql(sheet.path)}, {_CSV},

@@ -12,7 +12,7 @@ from plainbayes.data.sources import Source, located
 from plainbayes.data.total_rows import without_total
 from plainbayes.errors import LimitError, PlainBayesError
 
-ReadHeader = Callable[[], list[str]]
+ReadHeader = Callable[[list[str]], list[str]]
 
 
 def read_totals(
@@ -20,12 +20,13 @@ def read_totals(
 ) -> Totals:
     """Check every row of a dataframe or file, and total each group. See `Options`.
 
-    `request` may be a function that chooses one, and that may ask for the table's header.
+    `request` may be a function that chooses one, and that may ask for the header that holds the
+    columns that it knows of.
     """
     settings = _as_options(options)
     with located(data) as table:
         if not isinstance(request, Request):
-            request = request(lambda: _header(Source(table, [], settings)))
+            request = request(lambda known: _header(table, known, settings))
         source = Source(table, request.columns, settings)
         totals = totals_if_short(source, request, settings) or _in_engine(source, request, settings)
         _check_counts(totals, request)
@@ -51,12 +52,12 @@ def _check_counts(totals: Totals, request: Request) -> None:
             )
 
 
-def _header(source: Source) -> list[str]:
-    if source.sheets:
-        return source.sheets[0].header
+def _header(table: Any, known: list[str], options: Options) -> list[str]:
+    if sheets := Source(table, known, options).sheets:
+        return sheets[0].header
     from plainbayes.data.scans import with_frame
 
-    return with_frame(source, lambda frame: frame.collect_schema().names())
+    return with_frame(Source(table, [], options), lambda frame: frame.collect_schema().names())
 
 
 def _in_engine(source: Source, request: Request, options: Options) -> Totals:
