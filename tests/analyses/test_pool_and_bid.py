@@ -71,3 +71,9 @@ def test_a_guess_far_from_the_past_prices_gets_a_note(guess, is_far):
     table = pd.DataFrame({"p": [80, 95, 100, 110, 130], "b": [70, 99, 85, 100, 110]})
     notes = bid(table, guess=guess, price="p", bid="b").notes
     assert any("far from every past price, which run from 80 to 130" in x for x in notes) == is_far
+
+
+def test_misses_that_differ_only_by_rounding_are_refused():
+    rounds = pd.DataFrame({"price": [1.3, 27.9, 45.38], "bid": [1.2, 27.8, 45.28]})
+    with pytest.raises(pb.PlainBayesError, match="must both vary"):
+        pb.analyses.bid(rounds, guess=25, price="price", bid="bid")

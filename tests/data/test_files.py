@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from plainbayes.analyses.outcomes import Events
 from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Options, Request, Rule
 from plainbayes.data.scans import with_frame
 from plainbayes.data.sources import Source, located
@@ -161,6 +162,9 @@ def test_a_workbook_is_read_from_the_sheet_with_the_columns(tmp_path):
     sheet = workbook.create_sheet("May")
     for row in [["Report"], [], ["arm", "won", "times shown"], ["007", 4, 12], [7, 1, 5.0]]:
         sheet.append(row)
+    wider = workbook.create_sheet("April")
+    for row in [["arm", "won", "times shown", "note"], ["A", 1, 2]]:
+        wider.append(row)
     workbook.save(tmp_path / "a.xlsx")
     assert as_dict(read_totals(tmp_path / "a.xlsx", COUNTS)) == {"007": (4, 12), "7": (1, 5)}
     with pytest.raises(PlainBayesError, match="'Sheet', 'May'"):
@@ -247,3 +251,31 @@ def test_labels_that_look_alike_are_kept_apart_with_a_note(read, slip):
     totals = read(f"arm,x\nBrûlé 1,1\n{slip},2\n", VALUES)
     assert len(totals.labels) == 2
     assert "look alike" in totals.notes[0]
+
+
+def test_a_total_of_rounded_fractions_is_left_out(tmp_path):
+    (tmp_path / "a.csv").write_text("arm,n,hours\nA,3,10.3\nB,4,20.4\nC,1,30.4\nSum,8,61.2\n")
+    totals = read_totals(tmp_path / "a.csv", Events.request(["arm"], "n", "hours"))
+    assert totals.labels == [("A",), ("B",), ("C",)]
+    assert "is the total of the others" in totals.notes[0]
+
+
+def test_a_name_that_mentions_a_total_is_one_only_if_it_adds_up(tmp_path):
+    text = "shop,arm,n\nus,A,3\nus,B,4\nus,All arms,{}\njp,A,5\njp,Total recall,9\n"
+    request = Events.request(["shop", "arm"], "n", None)
+    (tmp_path / "a.csv").write_text(text.format(6))
+    assert len(read_totals(tmp_path / "a.csv", request).labels) == 5
+    (tmp_path / "a.csv").write_text(text.format(7))
+    with pytest.raises(PlainBayesError, match="'All arms' looks like a total"):
+        read_totals(tmp_path / "a.csv", request)
+
+
+def test_text_with_commas_does_not_make_thousands_of_a_workbooks_numbers(tmp_path):
+    workbook = pytest.importorskip("openpyxl").Workbook()
+    for row in [["arm", "n", "hours"], ["A", 1, "1,5"], ["A", 1, "2,5"], ["A", 1, 1.125]]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    request = Events.request(["arm"], "n", "hours")
+    with pytest.raises(PlainBayesError, match="--decimal"):
+        read_totals(tmp_path / "a.xlsx", request)
+    assert read_totals(tmp_path / "a.xlsx", request, decimal=",").sums["exposure"] == [5.125]

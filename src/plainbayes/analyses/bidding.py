@@ -68,7 +68,8 @@ def bid(
     past, notes = _rounds(data, {k: v for k, v in columns.items() if v is not None}, reading)
     misses = past["price"] - past["bid"]
     rival_misses = np.sort(past["their_price"] - past["their_bid"] if rival_bid else misses)
-    if not (np.ptp(past["price"]) and np.ptp(misses)):
+    # Misses that are all 0.10 still differ by the rounding of the subtraction.
+    if min(np.ptp(past["price"]), np.ptp(misses)) <= 1e-12 * past["price"].max():
         raise PlainBayesError(
             "The past prices, and the amounts by which the bids missed, must both vary. "
             "Give more rounds, and check the columns."

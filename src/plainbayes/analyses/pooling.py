@@ -13,6 +13,7 @@ from plainbayes.analyses.result import Result, Rows, draw_rows
 from plainbayes.data.totals import read_totals
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
+from plainbayes.display.text import rounded
 from plainbayes.distributions import Beta, Binomial, LogNormal
 from plainbayes.errors import PlainBayesError
 from plainbayes.model import Model
@@ -103,7 +104,7 @@ class Pooled(Result):
             f"Pooled, the rates of the {len(means):,} groups run from {table.shown(low, 'mean')} "
             f"({low}) to {table.shown(high, 'mean')} ({high}). Each is drawn toward the typical "
             f"rate of {self.population.shown('mean', 'mean')}, as if by about "
-            f"{self.population['strength']['median']:,.0f} more trials."
+            f"{rounded(self.population['strength']['median'], digits=2)} more trials."
         )
 
     @cached_property

@@ -61,6 +61,9 @@ def choose_notation(
         mark = _mark_by_custom(sorted(c for c in point if re.search("[.,]", c[0])), separator)
     else:
         mark = "." if len(point) >= len(comma) else ","
+        # The true numbers of a workbook come with a point, whatever its text cells have.
+        if separator == "" and mark == "," and (pointed := [x for x, _ in point if "." in x]):
+            raise _doubt(min(pointed))
     plain = Notation(mark, False)
     return Notation(mark, any(not plain.reads(text) for text, _ in point | comma))
 
@@ -75,7 +78,11 @@ def _mark_by_custom(doubtful: list[tuple[str, bool]], separator: str | None) -> 
             return "." if counts and "," in counts[0] else ","
     elif separator == "," or "," in "".join(counts) or all("." in text for text, _ in doubtful):
         return "."
-    raise PlainBayesError(
-        f"It is not clear whether the mark in {doubtful[0][0]!r} sets off decimals or "
+    raise _doubt(doubtful[0][0])
+
+
+def _doubt(text: str) -> PlainBayesError:
+    return PlainBayesError(
+        f"It is not clear whether the mark in {text!r} sets off decimals or "
         f"thousands. Give the decimal mark: {option('decimal', ',')}, or '.'."
     )

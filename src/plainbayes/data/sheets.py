@@ -96,6 +96,8 @@ def find_table(path: Path, name: str, wanted: Sequence[str], options: Options) -
                 best_score = score
             if is_complete and len(filled) > 1:
                 break
+        if is_workbook and names and best_score[0] == len(names):
+            break
     if best is None:
         raise PlainBayesError(f"{name} is empty. It needs a header and at least one row.")
     find_columns(wanted, best.header, name)

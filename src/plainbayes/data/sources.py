@@ -54,7 +54,8 @@ class Source:
 
     @property
     def separator(self) -> str | None:
-        return self.sheets[0].separator if self.sheets else None
+        """That of a text file, or "" for a workbook."""
+        return (self.sheets[0].separator or "") if self.sheets else None
 
     def describe(self, values: Sequence[Any]) -> str:
         """A row by its wanted values, and by its line if it is in a text file."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -21,6 +22,9 @@ LEFT_OUT = "is the total of the others, and is left out."
 _SURELY_A_TOTAL = {"total", "totals", "grandtotal", "subtotal"}
 _PERHAPS_A_TOTAL = {"sum", "all", "overall", "combined", "gesamt", "summe", "totaal", "totale"}
 _NAMES = _SURELY_A_TOTAL | _PERHAPS_A_TOTAL
+# Such as "All arms" or "US total", which are totals only if their numbers say so.
+_MENTION = re.compile(rf"(?<![a-z])(?:{'|'.join(_NAMES)})(?![a-z])", re.IGNORECASE)
+_ROUNDING = 2e-3
 _ADVICE = f"Delete it or, if it is real data, give {option('keep_totals')}."
 
 
@@ -34,7 +38,7 @@ def is_total(flaw: Flaw, sound: Totals, request: Request) -> bool:
         flaw.rows == 1
         and sound.sums["rows"].sum() > 1
         and any(others)
-        and _are_equal(np.array(flaw.sums, float), np.array(others)).all()
+        and _are_equal(np.array(flaw.sums, float), np.array(others), request)
         and _is_called(flaw.example[: len(request.labels)], names)
     )
 
@@ -43,7 +47,7 @@ def without_total(totals: Totals, source: Source, request: Request) -> Totals:
     """Leave out a row that is a total by name and by its numbers; point out one that may be."""
     roles, sizes = list(request.numbers), totals.sums["rows"]
     table = np.array([totals.sums[role] for role in roles]).reshape(len(roles), len(sizes))
-    is_half = _are_equal(2 * table, table.sum(1, keepdims=True)).all(0)
+    is_half = _are_equal(2 * table.T, table.sum(1), request)
     for i in np.flatnonzero(is_half & (sizes == 1) & table.any(0)):
         labels = totals.labels[i][: len(request.labels)]
         values = [*labels, *map(as_text, table[:, i].tolist())]
@@ -61,32 +65,39 @@ def without_total(totals: Totals, source: Source, request: Request) -> Totals:
                 raise PlainBayesError(f"{remark} {_ADVICE}")
             totals = totals._replace(notes=(*totals.notes, f"{remark} It is taken as data."))
     words = {word for labels in totals.labels for word in labels[: len(request.labels)]}
-    for word in sorted(word for word in words if _is_called([word], _NAMES)):
-        if _is_called([word], _SURELY_A_TOTAL) or _is_subtotal(word, totals, table):
-            raise PlainBayesError(f"The row called {word!r} looks like a total. {_ADVICE}")
+    suspects = set(filter(_MENTION.search, words))
+    found = [word for word in suspects if _is_called([word], _SURELY_A_TOTAL)]
+    if suspects and (found := found or _subtotals(suspects, totals, table, request)):
+        raise PlainBayesError(f"The row called {min(found)!r} looks like a total. {_ADVICE}")
     return totals
 
 
-def _is_subtotal(word: str, totals: Totals, table: Array) -> bool:
-    """Whether a row with this label adds up the groups that share its other labels."""
+def _subtotals(words: set[str], totals: Totals, table: Array, request: Request) -> list[str]:
+    """Those of the labels whose row adds up the groups that share its other labels."""
+    found = []
     for k in range(len(totals.labels[0])):
         segments = defaultdict(list)
         for i, labels in enumerate(totals.labels):
             segments[labels[:k] + labels[k + 1 :]].append(i)
-        for i, labels in enumerate(totals.labels):
-            peers = segments[labels[:k] + labels[k + 1 :]]
-            if labels[k] == word and totals.sums["rows"][i] == 1 and len(peers) > 2:
-                twice, whole = 2 * table[:, i], table[:, peers].sum(1)
-                # A total also counts the rows that were skipped.
-                fits = _are_equal(twice, whole) | (bool(totals.notes) & (twice > whole))
-                if fits.all() and twice.any():
-                    return True
-    return False
+        for peers in filter(lambda peers: len(peers) > 2, segments.values()):
+            whole = table[:, peers].sum(1)
+            for i in peers:
+                word, twice = totals.labels[i][k], 2 * table[:, i]
+                if word in words and totals.sums["rows"][i] == 1 and twice.any():
+                    # A total also counts the rows that were skipped.
+                    may_exceed = totals.notes and _is_called([word], _NAMES)
+                    if _are_equal(
+                        np.minimum(twice, whole) if may_exceed else twice, whole, request
+                    ):
+                        found.append(word)
+    return found
 
 
 def _is_called(labels: Sequence[str], words: set[str]) -> bool:
     return any(simplified(label).strip(":.*") in words for label in labels)
 
 
-def _are_equal(first: Array, second: Array) -> Array:
-    return np.isclose(first, second, rtol=1e-9, atol=0)
+def _are_equal(first: Array, second: Array, request: Request) -> Array:
+    """Whether rows of numbers agree. A spreadsheet adds up fractions before it rounds them."""
+    slack = np.array([1e-9 if kind.is_whole else _ROUNDING for _, kind in request.numbers.values()])
+    return (np.abs(first - second) <= slack * np.abs(second)).all(-1)
