@@ -406,3 +406,26 @@ def test_vectors_take_len_axis_and_round(m):
     ):
         with pytest.raises(pb.PlainBayesError):
             attempt()
+
+
+def test_a_bound_on_the_greater_of_two_is_a_bound_on_each(m):
+    m.k, m.b = pb.Poisson(2), pb.Normal(1, 1)
+    m.c = pb.Normal(m.k, 1)
+    truth = norm.cdf(2) * stats.poisson(2).expect(lambda k: norm.cdf(3 - k))
+    assert m.given(np.maximum(m.c, m.b) <= 3).log_evidence == pytest.approx(np.log(truth))
+    assert m.given(np.minimum(m.c, m.b) > 0).error < 1e-9
+
+
+def test_a_matrix_of_objects_is_taken_as_numbers_if_it_can_be(m):
+    table = np.array([[0.5, True], [-1, False]], dtype=object)
+    m.b = pb.Normal(0, 1).each(2)
+    m.y, m.z = (pb.Bernoulli(special.expit(x @ m.b)) for x in (table, table.astype(float)))
+    assert m.given(y=[1, 0]).log_evidence == pytest.approx(m.given(z=[1, 0]).log_evidence)
+    with pytest.raises(pb.PlainBayesError, match="needs numbers"):
+        m.b * [1, None]
+
+
+def test_a_gap_in_a_forecast_leaves_the_rest_alone(m):
+    m.a = pb.Normal(0, 1)
+    m.y, m.later = pb.Normal(m.a, 1), pb.Normal(m.a * [1, np.nan], 1).truncate(0)
+    assert m.given(y=2)["a"].mean() == pytest.approx(1)

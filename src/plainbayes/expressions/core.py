@@ -10,13 +10,14 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, symbol
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.labels import as_labels, boxed, check_order
+from plainbayes.expressions.labels import are_boxed_numbers, as_labels, boxed, check_order
 from plainbayes.expressions.node import Node, Shape
 from plainbayes.expressions.notation import write_call
 from plainbayes.expressions.points import Points, compare_loosely
 from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
 
+ARITHMETIC = frozenset({np.add, np.subtract, np.negative, np.multiply, np.divide})
 ORDERINGS = frozenset({np.less, np.less_equal, np.greater, np.greater_equal})
 COMPARISONS = ORDERINGS | {np.equal, np.not_equal}
 CONNECTIVES = frozenset({np.logical_and, np.logical_or, np.logical_xor, np.logical_not})
@@ -251,6 +252,8 @@ class Call(Expression):
             with np.errstate(all="ignore"):
                 return Constant(function(*[child.value for child in children]))  # type: ignore[attr-defined]
         check_order(arguments)
+        if function in ARITHMETIC:
+            _check_numbers(children)
         if len(children) == 2:
             left, right = children
             if function in (np.equal, np.not_equal):
@@ -344,7 +347,7 @@ def as_expression(value: Any) -> Expression:
             f"{value} is a distribution, not an unknown. Name it first, as in m.x = {value}."
         )
     array = np.array(value)
-    if array.dtype.kind in "iuf":
+    if array.dtype.kind in "iuf" or are_boxed_numbers(array):
         return Constant(array.astype(float, copy=False))
     return Constant(array if array.dtype == bool else as_labels(array))
 
@@ -375,6 +378,15 @@ def broadcast_shape(children: Sequence[Expression]) -> Shape:
     except ValueError:
         sizes = " and ".join(f"`{child}` has shape {child.shape}" for child in children)
         raise PlainBayesError(f"These do not line up: {sizes}. Check their lengths.") from None
+
+
+def _check_numbers(operands: Sequence[Expression]) -> None:
+    for operand in operands:
+        if isinstance(operand, Constant) and operand.value.dtype == object:
+            raise PlainBayesError(
+                f"Arithmetic needs numbers, and not `{operand}`. Convert text and dates, drop "
+                "missing values, or use labels to index a group, as in m.effect[labels]."
+            )
 
 
 def _check_category(variable: Expression, label: Expression) -> None:

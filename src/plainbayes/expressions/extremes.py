@@ -10,12 +10,9 @@ import numpy as np
 
 from plainbayes.expressions.core import COMPARISONS, Call, Expression, is_call
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import MIRRORED, normalised
+from plainbayes.expressions.solving import FOR_ALL, MIRRORED, normalised
 from plainbayes.expressions.vectors import Index, Total
 from plainbayes.limits import MAX_COUPLED
-
-# The comparisons of the greatest, and of the least, that hold only if they do for every member.
-_FOR_ALL = {np.maximum: (np.less_equal, np.less), np.minimum: (np.greater_equal, np.greater)}
 
 
 def for_all_members(event: Any) -> Expression | None:
@@ -24,7 +21,7 @@ def for_all_members(event: Any) -> Expression | None:
         return None
     (left, right), function = event.children, event.function
     for total, sign, other in ((left, function, right), (right, MIRRORED.get(function), left)):
-        signs = _FOR_ALL.get(total.operation, ()) if isinstance(total, Total) else ()
+        signs = FOR_ALL.get(total.operation, ()) if isinstance(total, Total) else ()
         if not signs or total.children[0].ndim != 1:
             continue
         (vector,) = total.children

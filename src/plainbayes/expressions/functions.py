@@ -89,7 +89,7 @@ def _call_at_points(
     as_integers = [_as_integers(child, x) for child, x in zip(children, values, strict=True)]
     has_integers = any(x is not y for x, y in zip(values, as_integers, strict=True))
     result = _all_at_once(function, values, Exception) if has_integers else None
-    if result is None:
+    if result is None or result.dtype.kind not in "iufb":
         result = _all_at_once(function, as_integers, (TypeError, ValueError))
     if result is None:
         result = np.array([_at_one(function, point) for point in zip(*as_integers, strict=True)])

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ def as_labels(x: Any) -> Array:
     x = np.asarray(x)
     # NumPy's own conversion would turn dates in nanoseconds into ints.
     return as_objects(x.ravel()).reshape(x.shape) if x.dtype.kind in "Mm" else x.astype(object)
+
+
+def are_boxed_numbers(array: Array) -> bool:
+    """Whether the objects are all numbers, as from a dataframe with columns of True and False."""
+    return array.dtype == object and all(isinstance(x, Number | np.bool_) for x in array.flat)
 
 
 def lookup_key(label: Any) -> Any:

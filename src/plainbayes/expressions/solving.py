@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import exp10, expit, logit, ndtr, ndtri
 
 from plainbayes.expressions.core import (
+    ARITHMETIC,
     ORDERINGS,
     Call,
     Constant,
@@ -38,6 +39,8 @@ MIRRORED = {
     np.greater: np.less,
     np.greater_equal: np.less_equal,
 }
+# The comparisons of the greatest, and of the least, that hold only if they do for every member.
+FOR_ALL = {np.maximum: (np.less_equal, np.less), np.minimum: (np.greater_equal, np.greater)}
 # Each rising function's inverse, and the values that the function can take.
 _INVERSES = {
     np.exp: (np.log, 0, np.inf),
@@ -72,7 +75,6 @@ _SLOPES: dict[Any, Callable[..., tuple[Any, ...]]] = {
 }
 # Each way of rounding, as floor(x + shift).
 _SHIFTS = {np.floor: 0.0, np.rint: 0.5}
-_ARITHMETIC = (np.add, np.subtract, np.negative, np.multiply, np.divide)
 
 
 class Limit(NamedTuple):
@@ -137,9 +139,21 @@ def conjuncts(event: Expression) -> list[Expression]:
         part = pending.pop()
         if is_call(part, np.logical_and):
             pending += reversed(part.children)
+        elif both := _for_both(part):
+            pending += map(normalised, reversed(both))
         else:
             parts.append(part)
     return parts
+
+
+def _for_both(event: Any) -> list[Expression]:
+    """`max(a, b) < c` as `a < c` and `b < c`, which can each be a limit; else nothing."""
+    if is_call(event, *ORDERINGS):
+        (left, right), sign = event.children, event.function
+        for side, comparison, other in ((left, sign, right), (right, MIRRORED[sign], left)):
+            if is_call(side, *FOR_ALL) and comparison in FOR_ALL[side.function]:
+                return [Call.of(comparison, each, other) for each in side.children]
+    return []
 
 
 def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
@@ -160,7 +174,7 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
         return None
     while side is not variable:
         # A whole number can sit exactly on a limit, which only plain arithmetic keeps exact.
-        if variable.is_discrete and not is_call(side, *_ARITHMETIC):
+        if variable.is_discrete and not is_call(side, *ARITHMETIC):
             return None
         if _is_even(side) and not is_lower and side.children[0].range[0] < 0:
             is_power = is_call(side, np.power)

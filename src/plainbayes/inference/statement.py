@@ -29,6 +29,8 @@ from plainbayes.inference.validity import require_known_numbers, validity_events
 def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) -> None:
     """Fill an empty plan. Unknowns that no evidence depends on are set aside, unless `keep_all`."""
     priors, observations, cuts = _apply_data(graph, evidence, plan)
+    if keep_all and None in plan.repeated.values():
+        refuse_repeats(plan.repeated, frozenset())
     likelihoods = [Sealed(plan.expand(each)) for each in evidence.log_likelihoods]
     events = [_checked_event(plan.expand(event), event) for event in evidence.events]
     readings = [plan.expand(expression) for expression, _ in evidence.readings]

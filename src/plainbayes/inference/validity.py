@@ -13,6 +13,7 @@ from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents, uncut
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
+from plainbayes.expressions.core import ARITHMETIC, is_call
 from plainbayes.expressions.spans import Span
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import may_be_invalid, parameter_edges
@@ -47,7 +48,9 @@ def validity_events(
             is_open &= holds(~((size > 1e100) | (size > 0) & (size < 1e-100)))
     events = []
     for event in [*parameter_edges(distribution), is_valid]:
-        if np.any(is_open & ~holds(points[event])):
+        # A row with a missing predictor is never valid, which says nothing about the unknowns.
+        is_void = _has_gaps(event) and not holds(points[event]).any()
+        if np.any(is_open & ~holds(points[event])) and not is_void:
             events.append(event)
             is_open &= holds(points[event])
     return events
@@ -57,11 +60,11 @@ def require_known_numbers(name: Variable, distribution: Distribution) -> None:
     """Refuse a missing or infinite number, as in a predictor, that no `where` keeps out."""
     family = uncut(distribution)
     for value in family.parameters if isinstance(family, Family) else ():
-        if not (value.variables and value.shape and any(map(_has_gaps, value.nodes()))):
+        if not value.children or not _has_gaps(value):
             continue
         rng = np.random.default_rng(0)
         points = Points({v: _trial_values(v, None, 32, rng) for v in in_order(value.variables)})
-        is_lost = ~np.isfinite(points[value] * 1.0).any(axis=-1)
+        is_lost = np.atleast_1d(~np.isfinite(points[value] * 1.0).any(axis=-1))
         if is_lost.any():
             raise PlainBayesError(
                 f"{name} depends on `{value}`, which is NaN or infinite in {is_lost.sum()} of its "
@@ -70,9 +73,14 @@ def require_known_numbers(name: Variable, distribution: Distribution) -> None:
             )
 
 
-def _has_gaps(node: Expression) -> bool:
-    is_numbers = isinstance(node, Constant) and node.shape and node.value.dtype == float
-    return bool(is_numbers) and not np.isfinite(node.range).all()
+def _has_gaps(expression: Expression) -> bool:
+    """Whether a NaN or an infinity is in one of its arrays, or in its arithmetic."""
+    return any(
+        part.value.dtype == float and not np.isfinite(part.range).all()
+        for node in expression.nodes()
+        for part in node.children
+        if isinstance(part, Constant) and (part.shape or is_call(node, *ARITHMETIC))
+    )
 
 
 class _IsValid(OfDistribution):

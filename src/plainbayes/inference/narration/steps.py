@@ -68,11 +68,11 @@ def model(
         if evidence
         else "Start from the model. There is no evidence, so the posterior is the prior."
     ]
-    facts = []
+    facts, repeated = [], {v for v, batches in evidence.data.items() if batches[0].is_repeated}
     for variable, batches in evidence.data.items():
         for data in batches:
             facts.append(_fact(variable, data))
-            sentences += _how_data_count(variable, data, graph.priors[variable])
+            sentences += _how_data_count(variable, data, graph.priors[variable], repeated)
     facts += [event.formula() for event in evidence.events]
     facts += [line("log likelihood = {}", each) for each in evidence.log_likelihoods]
     facts += [line("{} = {}", *reading) for reading in evidence.readings]
@@ -96,9 +96,9 @@ def _row_count(data: Any, rows: Any = True) -> float:
     return float(np.sum(np.ones(data.lower.shape) * counts * rows))
 
 
-def _how_data_count(variable: Variable, data: Any, prior: Any) -> list[str]:
+def _how_data_count(variable: Variable, data: Any, prior: Any, repeated: set[Any]) -> list[str]:
     causes, is_group = in_order(parents(prior)), variable.ndim > len(prior.event_shape)
-    shared = [cause for cause in causes if not cause.shape]
+    shared = [cause for cause in causes if not cause.shape and cause not in repeated]
     own = [cause for cause in causes if cause.shape == variable.shape != () and is_group]
     sentences = []
     if data.is_repeated and shared:

@@ -21,7 +21,7 @@ from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import greater, lesser, may_vanish
+from plainbayes.expressions.solving import greater, lesser, limits_on, may_vanish
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan
@@ -63,8 +63,7 @@ def update(plan: Plan, variable: Variable) -> bool:
     likelihoods = [term for term in others if not isinstance(term, Indicator)]
     if own is None or not likelihoods or not _stays_simple(variable, likelihoods):
         return False
-    # Two unknowns that events hold in place would otherwise update each other for ever.
-    if any(isinstance(term, LogDensity) and term.value in plan.updated for term in likelihoods):
+    if _gains_nothing(plan, variable, others):
         return False
     if isinstance(own.distribution, Dirichlet):
         return update_shares(plan, variable, own, likelihoods)
@@ -86,6 +85,18 @@ def _stays_simple(variable: Variable, likelihoods: list[Expression]) -> bool:
     if any(other.shape and other.shape != variable.shape for other in neighbours):
         return False
     return len(likelihoods) == 1 or sum(v.is_discrete for v in neighbours) <= MOST_TIED_DISCRETE
+
+
+def _gains_nothing(plan: Plan, variable: Variable, terms: list[Expression]) -> bool:
+    # Two unknowns that events hold in place would update each other for ever.
+    if any(isinstance(term, LogDensity) and term.value in plan.updated for term in terms):
+        return True
+    # An event that is no limit keeps this one in, and its update would seal the others in too.
+    events = [term.event for term in terms if isinstance(term, Indicator)]
+    neighbours = variables_of(term for term in terms if not isinstance(term, Indicator))
+    return not variable.shape and any(
+        len(event.variables & neighbours) > 1 and not limits_on(variable, event) for event in events
+    )
 
 
 def _cases(term: Expression) -> list[Expression]:
