@@ -271,3 +271,91 @@ def test_a_contest_takes_point_masses_and_far_away_normals():
     assert pb.expected_loss(options) == pytest.approx([0, 1.9])
     chances = pb.prob_best([pb.Normal(1e6, 0.0147), pb.Normal(1e6 + 3, 12.4)])
     assert chances[1] == pytest.approx(stats.norm.cdf(3 / np.hypot(0.0147, 12.4)))
+
+
+@pytest.mark.parametrize("noise", [1.0, pb.Gamma(8, rate=8)])
+def test_a_row_of_a_linear_model_with_no_spread_is_a_point(noise):
+    m = pb.Model()
+    m.a, m.b = pb.Normal(1, 1), pb.Normal(1, 1)
+    if not isinstance(noise, float):
+        m.s = noise
+        noise = m.s
+    m.y = pb.Normal(m.a + m.b * np.arange(4), noise)
+    post, grid = m.given(y=[0.1, 1.2, 0.7, 1.4]), np.array([0.0, 1.0])
+    rises = post.prob(m.b > 0)
+    assert post[m.b * grid].cdf(0) == pytest.approx([1, 1 - rises], abs=1e-5)
+    assert post.prob(m.a + m.b * grid >= m.a) == pytest.approx([1, rises], abs=1e-5)
+    assert post.prob(m.a + m.b * 0 >= m.a) == 1
+
+
+def test_members_are_compared_with_one_of_themselves():
+    m = pb.Model()
+    m.t = pb.Gamma([3, 4], rate=2).each(2)
+    post, above = m.given(), stats.beta(4, 3).sf(0.5)
+    assert post[m.t - m.t[0]].cdf(0) == pytest.approx([1, 1 - above])
+    assert post.prob(m.t > m.t[0]) == pytest.approx([0, above])
+    assert post.prob(m.t >= m.t[0]) == pytest.approx([1, above])
+    assert post.prob(m.t / m.t[0] - 1 >= 0) == pytest.approx([1, above], abs=1e-5)
+
+
+def test_a_batch_knows_its_members_point_masses_and_fractions():
+    m = pb.Model()
+    m.t, m.k = pb.Normal(0, 1).each(2), pb.Poisson(2).each(2)
+    post = m.given()
+    capped = post[np.minimum(m.t, 0)]
+    assert [*capped.prob_lt(0), *capped.prob_eq(0)] == pytest.approx([0.5] * 4)
+    assert post[m.k / 2].prob_lt(1) == pytest.approx([stats.poisson(2).cdf(1)] * 2)
+
+
+@pytest.mark.parametrize(
+    ("prior", "twin"),
+    [(pb.Gamma(4, rate=2), stats.gamma(4, scale=0.5)), (pb.LogNormal(0, 1), stats.lognorm(1))],
+)
+def test_future_counts_that_share_a_rate_add_up(prior, twin):
+    m = pb.Model()
+    m.rate = prior
+    m.week = pb.Poisson(m.rate).each(5)
+    for day in range(5):
+        m[f"day{day}"] = pb.Poisson(m.rate)
+    post, truth = m.given(), twin.expect(lambda rate: stats.poisson.cdf(10, 5 * rate))
+    total = sum(m[f"day{day}"] for day in range(5))
+    for quantity, cut in [(total, 10), (m.week.mean(), 2), (m.week.sum() + 3, 13)]:
+        found = post[quantity].cdf(cut), post.prob(quantity <= cut)
+        assert found == pytest.approx((truth, truth), abs=1e-5)
+
+
+def test_a_count_that_drives_another_is_not_added_as_independent():
+    m = pb.Model()
+    m.first = pb.Poisson(2)
+    m.second = pb.Poisson(m.first + 1)
+    assert m.given()[m.first + m.second].pmf(0) == pytest.approx(np.exp(-3))
+
+
+def test_a_prediction_has_no_mass_where_its_parameter_is_invalid():
+    m = pb.Model()
+    m.a = pb.Normal(1, 1)
+    post, valid = m.given(), stats.truncnorm(-1, np.inf, 1, 1)
+    assert post.predict(pb.Poisson(m.a)).mean() == pytest.approx(valid.mean())
+    assert post.predict(pb.Normal(0, m.a)).var() == pytest.approx(valid.moment(2))
+    assert post.predict(pb.Uniform(0, m.a)).mean() == pytest.approx(valid.mean() / 2)
+    rows = post.predict(pb.Poisson(m.a + np.array([0, 9])))
+    assert rows.mean() == pytest.approx([valid.mean(), 10])
+
+
+def test_a_count_with_a_light_tail_mixes_with_a_continuous_unknown():
+    m = pb.Model()
+    m.n, m.p = pb.Poisson(6), pb.Beta(2, 2)
+    m.k = pb.Binomial(m.n, m.p)
+    n = np.arange(3, 80)
+    logs = stats.poisson(6).logpmf(n) + np.log(special.comb(n, 2) * special.comb(n, 3))
+    shares = normalised(logs + special.betaln(7, 2 * n - 3))
+    truth = shares @ stats.beta(7, 2 * n - 3).cdf(2.5 / n)
+    assert m.given(k=[2, 3])[m.n * m.p].cdf(2.5) == pytest.approx(truth, abs=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_a_pole_at_a_moving_limit_makes_the_mean_infinite(size):
+    m = pb.Model()
+    m.arrivals, m.service = pb.Gamma(3 * size, rate=size), pb.Gamma(4 * size, rate=size)
+    post = m.given(m.arrivals < m.service)
+    assert post[1 / (m.service - m.arrivals)].mean() == np.inf

@@ -69,6 +69,9 @@ def _integrated(
 class Solution:
     """The posterior of a plan, solved when it is made. No rule removes the unknowns in `keep`."""
 
+    # Unknowns that were added afterwards, so that nothing yet keeps their parameters valid.
+    new_draws: frozenset[Variable] = frozenset()
+
     def __init__(
         self, plan: Plan, aim: float | None = None, keep: frozenset[Variable] = frozenset()
     ) -> None:
@@ -93,6 +96,7 @@ class Solution:
         solution.plan = self.plan.copy()
         solution.plan.conditionals.insert(0, leaf)
         solution.plan.guides[leaf.variable] = leaf.distribution
+        solution.new_draws = frozenset(leaf.variables)
         solution._adopt(self.cores)
         return solution
 

@@ -22,7 +22,7 @@ from plainbayes.numerics.panels import (
 
 # A tail is followed for this many e-folds of the scale before its power law is trusted.
 _LONG_WAY = 60.0
-_LOWEST = -1e300
+_LOWEST, _HIGHEST_REST = -1e300, 300.0
 
 
 class Aims(NamedTuple):
@@ -131,7 +131,8 @@ def _beyond(mesh: Mesh, x: Array, logs: Array, top: Array, scale: Array) -> tupl
     can_grow = mesh.opening * np.log(limit / distance) > 1
     is_far = mesh.opening * np.log(distance / scale) > _LONG_WAY
     decays, is_zero = decay > LEAST_DECAY, height == -np.inf
-    rest = np.exp(height - top) / np.where(decays, decay, 1.0)
+    # Among logs that are mostly rounding, the height can seem far above the panel's top.
+    rest = np.exp(np.minimum(height - top, _HIGHEST_REST)) / np.where(decays, decay, 1.0)
     doubt = np.where(is_far | (mesh.opening < 0), np.fmin(10 * abs(drift) / decay, 1), 1.0)
     error = np.where(decays | is_zero, rest * doubt, np.where(can_grow, np.inf, rest))
     settled = ~can_grow | (is_far & (drift < LEAST_DECAY))

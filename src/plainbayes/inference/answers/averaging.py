@@ -19,6 +19,7 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.mixtures.atoms import mixture_of, separated
 from plainbayes.distributions.numerical.series import Series
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.distributions.symbolic import (
     at_points,
@@ -46,6 +47,7 @@ from plainbayes.inference.graph import variable_for
 from plainbayes.inference.rules.kernels import compound
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import LogDensity, may_be_invalid, variables_of
+from plainbayes.inference.validity import validity_events
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
 from plainbayes.numerics.owners import Owners
@@ -57,7 +59,7 @@ if TYPE_CHECKING:
 _COMPOUNDED = {Normal: "loc", Poisson: "rate", Binomial: "p", Bernoulli: "p"}
 _TEST_POINTS = np.array([-1.7, -0.6, 0.13, 0.9, 1.9])
 _MOST_TESTED = 32
-_LIGHTEST = -30.0
+_LIGHTEST, _LIGHTEST_INVALID = -30.0, -21.0
 _LONGEST_TABLE = 2000
 
 
@@ -131,10 +133,24 @@ class Average:
         """Whether a Normal law has no spread at some nodes, as that of z·b has where z is 0."""
         if not isinstance(self.law.distribution, Normal) or not self.quantity.children:
             return False
-        core, law = self._unfolded
-        nodes = core.nodes(core.rule, law.variance.variables)
-        nodes = nodes.where(nodes.log_shares > _LIGHTEST)
-        return any(not np.all(at[law.variance]) for _, at in nodes.blocks([law.variance]))
+        return self._fails(self._unfolded[1].variance > 0, _LIGHTEST)
+
+    def broken_conditions(self) -> list[Expression]:
+        """What a prediction's parameters need in order to be valid, if some nodes lack it."""
+        distribution, guides = self.law.distribution, self.solution.plan.guides
+        is_new = self.quantity.variables & self.solution.new_draws
+        if not is_new or not isinstance(distribution, Family) or self.is_finite_sum:
+            return []
+        if not (conditions := validity_events(distribution, guides)):
+            return []
+        unfolded: Any = self._unfolded[1].distribution
+        events = validity_events(unfolded, self.core.plan.guides)
+        return conditions if any(self._fails(e, _LIGHTEST_INVALID) for e in events) else []
+
+    def _fails(self, event: Expression, lightest: float) -> bool:
+        nodes = self.core.nodes(self.core.rule, event.variables)
+        nodes = nodes.where(nodes.log_shares > lightest)
+        return any(not np.all(at[event]) for _, at in nodes.blocks([event]))
 
     @property
     def is_below_rounding(self) -> bool:

@@ -29,7 +29,16 @@ class Batch(Distribution):
 
     def __init__(self, members: Sequence[Distribution]) -> None:
         self.members, self.shape = members, (len(members), *members[0].shape)
-        self.is_discrete, self.labels = members[0].is_discrete, members[0].labels
+        self.is_discrete, self.labels = all(each.is_discrete for each in members), members[0].labels
+
+    def prob_eq(self, other: Any) -> Any:
+        if self.is_discrete or isinstance(other, Distribution):
+            return super().prob_eq(other)
+        return self.cdf(other) - self.prob_lt(other)  # some members may have point masses
+
+    @property
+    def _is_whole(self) -> bool:
+        return all(member._is_whole for member in self.members)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, str):
@@ -77,6 +86,7 @@ class Batch(Distribution):
 
     log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
     _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))
+    _just_below = _memberwise("_just_below")
 
 
 def spread_to(distribution: Distribution, shape: tuple[int, ...]) -> Distribution:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.derived.comparison import prob_eq, prob_gt
+from plainbayes.distributions.derived.comparison import prob_gt
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import Call, Constant, Expression
 from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
@@ -143,12 +144,16 @@ def _by_comparison(
         return None
     inner = query.aside()
     a, b = (x.value[()] if isinstance(x, Constant) else inner.marginal(x) for x in (left, right))
-    if not (event.shape or inner.is_exact or is_last_resort):
+    # As evidence, a sum of many counts with no cap would need a table over all of them.
+    endless = sum(math.prod(v.shape) for v in event.variables if v.range[1] == np.inf)
+    is_long_sum = is_discrete and is_derived and endless > 2
+    if not (event.shape or inner.is_exact or is_last_resort or is_long_sum):
         is_smooth_gap = is_order and is_in_cores and len(cores) == 1 and not is_discrete
         return _from_nodes(query, event, about) if is_smooth_gap else None
     probability = _compared(a, event.function, b)
     errors = (getattr(side, "quantile_error", 0.0) for side in (a, b))
-    if is_last_resort and probability < 10 * max(errors):
+    margin = 10 if is_last_resort else 100 if is_long_sum and not event.shape else 0
+    if margin and probability < margin * max(errors):
         return None
     query.adopt(inner)
     pair = (b, a) if event.function in (np.less, np.greater_equal) else (a, b)
@@ -165,7 +170,7 @@ def _compared(a: Any, comparison: Any, b: Any) -> Any:
 
 
 def _tie(a: Any, b: Any) -> Any:
-    return prob_eq(*((a, b) if isinstance(a, Distribution) else (b, a)))
+    return a.prob_eq(b) if isinstance(a, Distribution) else b.prob_eq(a)
 
 
 def _from_nodes(query: Query, event: Any, about: Expression) -> float | None:

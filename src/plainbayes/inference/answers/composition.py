@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainbayes.distributions import Bernoulli, Distribution, Pmf
+from plainbayes.distributions import Bernoulli, Distribution, Pmf, Poisson
 from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
@@ -21,6 +21,9 @@ from plainbayes.expressions import (
     as_expression,
     in_order,
 )
+from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.vectors import Position
 from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
@@ -28,6 +31,7 @@ from plainbayes.inference.answers.chances import chance
 from plainbayes.inference.answers.marginal import Resolved
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.traits import without_corners
+from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
@@ -105,6 +109,42 @@ def _of_independent_members(query: Query, total: Total) -> Distribution | None:
     return reduce(operator.add, each) if each.shape else getattr(each, name)(vector.shape[0])
 
 
+def by_terms(query: Query, expression: Expression, about: Any) -> Distribution | None:
+    """For dependent terms that cancel, as in t[0] - t[0] or t[0] / t[0], or are Poisson counts."""
+    solution = query.solution
+    if is_call(expression, np.divide) and not may_vanish(expression.children[1]):
+        weights, offset = _as_sum(operator.sub(*expression.children))
+        if weights == {} and is_constant(offset, 0):
+            return Pmf([1])
+    weights, offset = _as_sum(expression)
+    if weights is None or not expression.children:
+        return None
+    if not weights:
+        return query.marginal(offset, about)
+    counts: list[Any] = [solution.youngest([variable]) for variable in weights]
+    are_single = all(isinstance(each, Closed) and not each.shape for each in counts)
+    if not (are_single and all(np.all(own == 1) for own in weights.values())):
+        return None
+    laws = [each.member(None, solution.plan) for each in counts]
+    if not (all(isinstance(law, Poisson) for law in laws) and is_constant(offset, 0)):
+        return None
+    rate = as_expression(sum(law.rate for law in laws))
+    is_apart = solution.sources(rate).isdisjoint(counts)
+    return query.predict(Poisson.unchecked(rate), str(about)) if is_apart else None
+
+
+def _as_sum(expression: Expression) -> tuple[dict[Any, Array] | None, Expression]:
+    """If it is linear, the weights of the unknowns that do not cancel, and the offset."""
+    pieces = linear_pieces(expression, expression.variables)
+    if pieces is None or any(piece.factor.variables for piece in pieces):
+        return None, expression
+    weights: dict[Any, Any] = {}
+    for piece in slopes_of(pieces):
+        own = piece.times(piece.factor).matrix(1)[0]
+        weights[piece.variable] = weights.get(piece.variable, 0) + own
+    return {variable: own for variable, own in weights.items() if own.any()}, offset_of(pieces)
+
+
 def by_cases(query: Query, expression: Expression, about: Any) -> Distribution | None:
     """Where an event about continuous unknowns switches the expression, take each side in turn."""
     expression = without_corners(expression)
@@ -121,11 +161,12 @@ def by_values(query: Query, expression: Expression) -> Resolved:
     """A mixture over the values of the discrete unknowns in an expression over one core."""
     (core,) = query.solution.cores
     discrete = in_order(variable for variable in expression.variables if variable.is_discrete)
-    nodes = core.nodes(core.rule, discrete)
+    long_sum, size = core.long_sum_in([expression]), 4 * _MOST_CASES
+    nodes = core.nodes(core.resummed(core.rule, size) if long_sum else core.rule, discrete)
     nodes = nodes.where(nodes.log_shares > -25)
     settings = zip(*[nodes.values[variable].tolist() for variable in discrete], strict=True)
     rows = {setting: row for row, setting in enumerate(settings)}.values()
-    if len(rows) > _MOST_CASES or core.long_sum_in([expression]):
+    if len(rows) > _MOST_CASES or (long_sum and long_sum.lumps(size).sum() > core.aim):
         raise LimitError(
             f"`{expression}` mixes continuous unknowns with too many settings of discrete "
             "ones. Its mean and sd are available; for more, use post.prob or post.sample()."

@@ -82,6 +82,8 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
 
     None if that will not do and the quantity holds discrete unknowns, which slices cannot take.
     """
+    if not quantity.variables:
+        return Pmf([quantity.range[0]]), 0.0
     has_discrete = any(variable.is_discrete for variable in quantity.variables)
     if core.dims and quantity.children and not has_discrete:
         values = values_at(core, quantity, core.rule.thinned(256)[0])

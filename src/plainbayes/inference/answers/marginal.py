@@ -124,6 +124,7 @@ class Marginal(Distribution):
     _cdf, _sf, _logcdf, _logsf = forwarded("resolved", "_cdf", "_sf", "_logcdf", "_logsf")
     _quantile, _mode, _hdi, _hdr = forwarded("resolved", "_quantile", "_mode", "_hdi", "_hdr")
     _landmarks, _sample, expect = forwarded("resolved", "_landmarks", "_sample", "expect")
+    _just_below, prob_eq = forwarded("resolved", "_just_below", "prob_eq")
 
 
 def table_of_values(values: Array, log_weights: Array) -> Pmf:

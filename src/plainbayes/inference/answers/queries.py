@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
+import numpy as np
+
 from plainbayes.display.derivation import Step
-from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions import Distribution, Normal, Pmf
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, as_expression
 from plainbayes.expressions.rows import take
@@ -15,7 +18,7 @@ from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
 from plainbayes.inference.answers.averaging import Average, compounded, over_outer_groups
 from plainbayes.inference.answers.batches import Batch, spread_to
-from plainbayes.inference.answers.composition import by_cases, by_parts, by_values
+from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
 from plainbayes.inference.answers.direct import continuous_density, discrete_marginal
 from plainbayes.inference.answers.marginal import Marginal, Resolved
 from plainbayes.inference.answers.resolution import resolve, resolve_members
@@ -61,7 +64,8 @@ class Query:
         found = self._by_law(expression, about)
         if expression.shape:
             return found or self._member_by_member(expression, about)
-        found = found or by_parts(self, expression, about) or by_cases(self, expression, about)
+        for route in (by_parts, by_terms, by_cases):
+            found = found or route(self, expression, about)
         return found or self.over_core(expression, about)
 
     def predict(self, distribution: Distribution, name: str = "prediction") -> Distribution:
@@ -70,7 +74,10 @@ class Query:
         if not parents(distribution):
             return concrete(distribution)
         leaf = Closed(variable_for(name, distribution), distribution)
-        return Query(self.solution.with_leaf(leaf), self.steps).marginal(leaf.variable)
+        inner = self.aside(self.solution.with_leaf(leaf))
+        found = inner.marginal(leaf.variable)
+        self.adopt(inner)
+        return found
 
     def _by_law(self, expression: Expression, about: Any) -> Distribution | None:
         """Average the distribution that the expression has, given other unknowns."""
@@ -79,13 +86,29 @@ class Query:
         if law is not None and law.distribution is not None:
             closed = compounded(self, law.distribution, about)
             if not parents(closed):
-                return spread_to(concrete(closed), expression.shape)
+                known = concrete(closed)
+                is_point = isinstance(known, Normal) and not np.all(known.scale)
+                return None if is_point else spread_to(known, expression.shape)
             single = components(closed) if closed.event_shape else closed
             law = None if single is None or table_of(single) is not None else Law.of(single)
         if law is not None and expression.shape:
             law = over_outer_groups(self.solution, law)
         average = None if law is None else Average(self.solution, law, expression, about)
-        return None if average is None or average.has_point_mass else self._averaged(average)
+        if average is None or average.has_point_mass:
+            return None
+        if conditions := average.broken_conditions():
+            return None if expression.shape else self._where_valid(average, conditions)
+        return self._averaged(average)
+
+    def _where_valid(self, average: Average, conditions: list[Expression]) -> Distribution:
+        """A prediction with no mass where a parameter is invalid, as if it were in the model."""
+        distribution: Any = average.law.distribution
+        event = reduce(operator.and_, conditions)
+        solution, parameters, _ = self.solution.given(event, list(distribution.parameters))
+        remaining = iter(parameters)
+        moved = distribution.map_parameters(lambda *_: next(remaining))
+        self.is_exact = False
+        return Query(solution, self.steps).predict(moved, str(average.about))
 
     def _averaged(self, average: Average) -> Distribution:
         law, expression, about = average.law, average.quantity, average.about

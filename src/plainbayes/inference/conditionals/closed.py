@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.distributions import Bernoulli, Binomial, Distribution, Gamma, Normal, Poisson
 from plainbayes.distributions.symbolic import at_points, members_of, parents, points_last, symbolic
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Expression, Index, Points, Variable, as_expression
+from plainbayes.expressions import Call, Expression, Index, Points, Variable, as_expression
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import may_vanish, sign_of
@@ -84,17 +84,20 @@ class Closed(Memberwise):
             if isinstance(member, Bernoulli | Binomial) and not member.p.shape:
                 trials = as_expression(weights * getattr(member, "n", 1)).sum()
                 return Law.of(Binomial.unchecked(trials, member.p))
-        # A few counts are better tabulated.
-        is_few = self.variable.is_discrete and len(positions) < 3
-        return None if is_few else Law(None, mean, variance)
+        # A few counts are better tabulated, and a total is better found first and then rescaled.
+        is_rescaled = isinstance(expression, Call) and not all(
+            child.variables for child in expression.children
+        )
+        is_left = self.variable.is_discrete and (len(positions) < 3 or is_rescaled)
+        return None if is_left else Law(None, mean, variance)
 
     def _linear_law(self, expression: Expression, plan: Plan) -> Law | None:
         pieces = linear_pieces(expression, {self.variable}) or []
         slopes = slopes_of(pieces)
-        if len(slopes) != 1 or slopes[0].is_matrix:
+        if not slopes or slopes[0].is_matrix or (self.variable.shape and slopes[1:]):
             return None
         own: Any = self.member(slopes[0].positions if self.shape else None, plan)
-        slope = slopes[0].coefficient
+        slope = sum((piece.coefficient for piece in slopes[1:]), slopes[0].coefficient)
         offset = offset_of(pieces)
         if isinstance(own, Normal) and not may_vanish(slope):
             return Law.of(Normal.unchecked(offset + slope * own.loc, abs(slope) * own.scale))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from plainbayes.errors import ImproperError
-from plainbayes.expressions import Variable, in_order
+from plainbayes.expressions import Points, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.cores.coordinates import Axis
 from plainbayes.inference.cores.integrand import Integrand
@@ -42,12 +42,14 @@ def refuse(integrand: Integrand, is_endless: Array) -> None:
 def _stays_level(integrand: Integrand, peak: Frame) -> Array:
     """For each axis, whether the mass fails to fall with distance, as far as can be computed."""
     axes, dims = integrand.coordinates.axes, integrand.dims
-    distances = np.array([_distances(*pair) for pair in zip(axes, peak.spread, strict=True)])
+    at_peak, _ = integrand.coordinates.place(peak.centre[:, None])
+    pairs = list(zip(axes, peak.spread, strict=True))
+    distances = np.array([_distances(*pair, at_peak, sign) for sign in (1, -1) for pair in pairs])
     rays = np.hstack([np.eye(dims), -np.eye(dims)])
-    points = peak.centre[:, None, None] + rays[:, :, None] * distances[:, None, :]
+    points = peak.centre[:, None, None] + rays[:, :, None] * distances
     logs = integrand.log_f(points.reshape(dims, -1)).reshape(2 * dims, -1)
     is_plain = np.tile([not axis.is_bounded for axis in axes], 2)
-    logs += is_plain[:, None] * np.log(np.tile(distances, (2, 1)))
+    logs += is_plain[:, None] * np.log(distances)
     # A plain axis may be the log of a scale, which overflows long before the farthest point.
     finite = np.isfinite(logs).cumprod(axis=1).sum(axis=1)
     last = np.where(is_plain & integrand.is_analytic, np.maximum(finite - 1, 3), -1)
@@ -55,11 +57,14 @@ def _stays_level(integrand: Integrand, peak: Frame) -> Array:
     return ((far > near - 1e-3) & (near > -np.inf)).reshape(2, dims).any(axis=0)
 
 
-def _distances(axis: Axis, spread: float) -> Array:
+def _distances(axis: Axis, spread: float, at_peak: Points, sign: int) -> Array:
     """How far out to look: to 60 e-folds on a bounded axis, and 1e14 widths on a plain one."""
     if axis.is_bounded:
-        # Near an upper limit, floats run out of digits much sooner than they run out of range.
-        return (20 if axis.is_boxed else 60) / axis.scale * 0.5 ** np.arange(_STEPS)[::-1]
+        # Near a limit other than 0, floats run out of digits much sooner than out of range.
+        limit = axis.upper if sign > 0 else axis.lower
+        is_blurred = axis.is_boxed or limit.range not in ((0, 0), (sign * np.inf,) * 2)
+        reach = (20 if is_blurred else 60) / np.max(axis.setting(at_peak)[3])
+        return min(reach, 0.9 * axis.farthest) * 0.5 ** np.arange(_STEPS)[::-1]
     doublings = 4 * min(spread, 1) * 2.0 ** np.arange(_STEPS - 4)
     return np.append(doublings, np.geomspace(4 * doublings[-1], 1e14 * min(spread, 1e20), 4))
 
