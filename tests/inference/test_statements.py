@@ -429,3 +429,16 @@ def test_a_gap_in_a_forecast_leaves_the_rest_alone(m):
     m.a = pb.Normal(0, 1)
     m.y, m.later = pb.Normal(m.a, 1), pb.Normal(m.a * [1, np.nan], 1).truncate(0)
     assert m.given(y=2)["a"].mean() == pytest.approx(1)
+
+
+def test_a_forecast_that_is_all_but_surely_valid_keeps_a_block_exact(m):
+    m.b = pb.Normal(1, 0.1).each(30)
+    m.y, m.sales = pb.Normal(m.b, 0.1), pb.Poisson(m.b.sum())
+    post = m.given(y=np.full(30, 2))
+    assert (post["sales"].mean(), post.error) == pytest.approx((45, 0))
+
+
+def test_a_forecast_that_may_be_invalid_cuts_a_block(m):
+    m.a, m.b = pb.Normal(0, 1), pb.Normal(0, 1)
+    m.y, m.sales = pb.Normal(m.a - m.b, 1), pb.Poisson(m.a + m.b)
+    assert m.given(y=0)["a"].mean() == pytest.approx(np.pi**-0.5)

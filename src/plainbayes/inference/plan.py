@@ -85,10 +85,10 @@ class Plan:
         for variable, traits in traits_of(term).items():
             self.traits[variable] |= traits
 
-    def require(self, event: Expression) -> None:
+    def require(self, event: Expression, kind: type[Indicator] = Indicator) -> None:
         for part in conjuncts(event):
             rows = for_all_members(part)
-            self.learn(Indicator(part if rows is None else rows))
+            self.learn(kind(part if rows is None else rows))
 
     def add(self, term: Expression) -> None:
         """Add a term that stands in for others."""

@@ -41,10 +41,10 @@ def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset(
         except ImproperError:
             if not plan.assumed_within:
                 raise
-            binding |= {variable.name for variable in plan.assumed_within}
+            binding |= set(map(str, plan.assumed_within))
             continue
         assumed = plan.assumed_within.items()
-        found = {v.name for v, bounds in assumed if _reaches(solution, v, *bounds)}
+        found = {str(v) for v, bounds in assumed if _reaches(solution, v, *bounds)}
         if not found:
             return solution
         binding |= found
@@ -203,17 +203,17 @@ class Solution:
             ) from None
 
 
-def _reaches(solution: Solution, variable: Variable, lower: Any, upper: Any) -> bool:
-    """Whether a linear coefficient has enough mass past its bounds to move its moments."""
-    block: Any = solution.youngest([variable])
-    normal = block.law(variable, solution.plan).distribution
+def _reaches(solution: Solution, linear: Expression, lower: Any, upper: Any) -> bool:
+    """Whether a sum of coefficients has enough mass past its bounds to move its moments."""
+    block: Any = solution.youngest(linear.variables)
+    normal = block.law(linear, solution.plan).distribution
     mean, spread = normal.loc, normal.scale
     gaps = [np.minimum(gap, 1e100) for gap in (mean - lower, upper - mean)]
     mass: Any = sum(ndtr(-gap / spread) for gap in gaps)
     leverage: Any = sum(ndtr(-gap / spread) * (gap**2 + spread**2) for gap in gaps)
     core, (mean, variance, mass, leverage) = solution.core_for([mean, spread**2, mass, leverage])
     nodes = core.nodes(core.rule, mean.variables | variance.variables)
-    _, square, rest = weighted_moments(nodes, mean, variance, variable)
-    outside, moved = (weighted_moments(nodes, x, x * 0, variable)[0] for x in (mass, leverage))
+    _, square, rest = weighted_moments(nodes, mean, variance, linear)
+    outside, moved = (weighted_moments(nodes, x, x * 0, linear)[0] for x in (mass, leverage))
     effect = outside + (moved + rest * (core.rule.method != HERMITE)) / square
     return not np.all(effect < (solution.plan.tol or 1e-6) / 30)

@@ -22,7 +22,7 @@ from plainbayes.inference.observations import data_terms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.readings import pin
 from plainbayes.inference.repeats import count_repeats, refuse_repeats
-from plainbayes.inference.terms import LogDensity, Sealed, may_be_invalid, variables_of
+from plainbayes.inference.terms import LogDensity, Sealed, Validity, may_be_invalid, variables_of
 from plainbayes.inference.validity import require_known_numbers, validity_events
 
 
@@ -55,8 +55,10 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
             plan.conditionals.insert(0, Closed(variable, distribution))
     for term in observations + likelihoods:
         plan.learn(term)
-    for event in events + cuts:
+    for event in events:
         plan.require(event)
+    for event in cuts:
+        plan.require(event, Validity)
     for expression, value in evidence.readings:
         pin(plan, expression, value)
     set_aside = [variable for variable in priors if variable not in needed]

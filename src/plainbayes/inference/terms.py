@@ -103,10 +103,14 @@ class Indicator(Expression):
         return np.where(values[0], 0.0, -np.inf)
 
     def rebuilt(self, *children: Expression) -> Expression:
-        return Indicator(*children)
+        return type(self)(*children)
 
     def write(self, *parts: Formula) -> Formula:
         return template("[{}]", None, parts[0])
+
+
+class Validity(Indicator):
+    """An event that only keeps a parameter valid, and so seldom cuts off any mass."""
 
 
 class Sealed(Expression):

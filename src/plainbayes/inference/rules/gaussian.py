@@ -9,14 +9,15 @@ import numpy as np
 from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Uniform
 from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
-from plainbayes.expressions.solving import may_vanish
+from plainbayes.expressions.solving import limits_on, may_vanish
 from plainbayes.expressions.spans import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.conditionals.block_rows import Residual
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan, connected
-from plainbayes.inference.terms import LogDensity, unweighted, variables_of
+from plainbayes.inference.terms import LogDensity, Validity, unweighted, variables_of
 
 _MANY_ROWS = 64
 
@@ -31,11 +32,19 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
     priors = {v: term for v, term in priors.items() if _may_ignore_bounds(plan, v)}
     bounded = {term for term in priors.values() if not isinstance(term.distribution, Normal)}
     others = [term for term in plan.terms if term not in bounded]
-    chosen = _linear_unknowns(priors, others) if priors else set()
+    cuts = {term for term in others if _is_linear_bound(plan, term)}
+    while True:
+        chosen = _linear_unknowns(priors, [t for t in others if t not in cuts]) if priors else set()
+        if variables_of(cuts) <= chosen:
+            break
+        cuts = {cut for cut in cuts if cut.variables <= chosen}
     found = False
-    for variables, terms in connected(others, [v for v in plan.unknowns if v in chosen]):
+    for variables, held in connected(others, [v for v in plan.unknowns if v in chosen]):
         own = [priors[variable] for variable in variables if priors[variable] in bounded]
-        if not terms or _is_one_update(variables, terms, bool(own)):
+        terms = [term for term in held if term not in cuts]
+        bounds = [term.children[0] for term in held if term in cuts]
+        are_limits = all(limits_on(variables[0], event) for event in bounds)
+        if not terms or (are_limits and _is_one_update(variables, terms, bool(own))):
             continue
         residuals = [_residual(term, chosen) for term in terms]
         log_constant = 0.0
@@ -46,10 +55,12 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
         for term in own:
             if np.isfinite(term.value.range).any():
                 plan.assumed_within[term.value] = concrete(term.distribution).support()
+        for event in bounds:
+            _assume(plan, event)
         block = Block(variables, residuals)
         if own:
             block.check_identified()
-        plan.replace(terms + own, block.log_integral)
+        plan.replace(held + own, block.log_integral)
         plan.log_constant += log_constant
         plan.remove(block)
         plan.say(narration.gaussian_block, block, [term.value for term in own])
@@ -76,10 +87,30 @@ def _is_candidate(term: LogDensity) -> bool:
     return isinstance(base, Normal | HalfNormal | Flat | Uniform) and not parents(distribution)
 
 
-def _may_ignore_bounds(plan: Plan, variable: Variable) -> bool:
+def _may_ignore_bounds(plan: Plan, bounded: Expression) -> bool:
     if plan.binding_bounds is None:
-        return variable.range == EVERYWHERE
-    return variable.name not in plan.binding_bounds
+        return bounded.range == EVERYWHERE
+    return not plan.binding_bounds or str(bounded) not in plan.binding_bounds
+
+
+def _is_linear_bound(plan: Plan, term: Expression) -> bool:
+    """Whether the term only bounds a linear parameter, such as the rate of a count yet to come."""
+    if not isinstance(term, Validity) or plan.binding_bounds is None:
+        return False
+    if not is_call(term.event, np.greater_equal, np.less_equal):
+        return False
+    value, edge = term.event.children
+    is_linear = not edge.variables and linear_pieces(value, value.variables) is not None
+    return is_linear and _may_ignore_bounds(plan, value)
+
+
+def _assume(plan: Plan, event: Expression) -> None:
+    value, edge = event.children
+    lower, upper = plan.assumed_within.get(value, EVERYWHERE)
+    if is_call(event, np.greater_equal):
+        plan.assumed_within[value] = np.maximum(lower, edge.range[1]), upper
+    else:
+        plan.assumed_within[value] = lower, np.minimum(upper, edge.range[0])
 
 
 def _without_bounds(term: LogDensity) -> tuple[Expression | None, float]:
