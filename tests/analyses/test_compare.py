@@ -207,7 +207,8 @@ def test_an_arm_with_no_rival_is_no_winner_and_no_baseline():
     rows = pd.DataFrame({"shop": list("abb"), "arm": list("CAB"), "won": [1, 2, 9], "shown": 10})
     result = compare(rows, by="shop", **COUNTS)
     assert result.answer.startswith("Of 1 segments, the best choice is B in 1. ")
-    assert "In 1 more there is only one arm" in result.answer
+    assert "In 1 more there is a tie, or only one arm" in result.answer
+    assert compare(rows.assign(won=2), by="shop", **COUNTS).answer.startswith("No arm is ahead")
     assert list(result.differences) == ["b / B"]
     with pytest.raises(pb.PlainBayesError, match="No segment has two arms"):
         compare(rows[:2], by="shop", **COUNTS)

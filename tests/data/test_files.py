@@ -279,3 +279,13 @@ def test_text_with_commas_does_not_make_thousands_of_a_workbooks_numbers(tmp_pat
     with pytest.raises(PlainBayesError, match="--decimal"):
         read_totals(tmp_path / "a.xlsx", request)
     assert read_totals(tmp_path / "a.xlsx", request, decimal=",").sums["exposure"] == [5.125]
+
+
+def test_a_sum_is_found_beside_an_average(read):
+    with pytest.raises(PlainBayesError, match="'Sum' looks like a total"):
+        read("arm,won,times shown\nA,1,10\nB,3,10\nSum,4,20\nAverage,2,10\n")
+
+
+def test_a_count_with_a_point_between_tabs_is_not_guessed(read):
+    with pytest.raises(PlainBayesError, match="--decimal"):
+        read("arm\twon\ttimes shown\nA\t0\t1.000\nB\t3\t950\n")

@@ -152,18 +152,20 @@ class Comparison(Result):
     def answer(self) -> str:
         chances, losses = self._standings
         if self._is_segmented:
-            winners = [i for name, i in self._choices.items() if len(self._segments[name]) > 1]
+            winners = [i for name, i in self._choices.items() if self._is_ahead(name)]
             wins = Counter(self._arms[i] for i in winners).most_common(_ARMS_NAMED)
-            alone = len(self._segments) - len(winners)
+            level = len(self._segments) - len(winners)
+            if not winners:
+                return "No arm is ahead of the others in any segment."
             return (
                 f"Of {len(winners):,} segments, the best choice is "
                 f"{', '.join(f'{arm} in {count:,}' for arm, count in wins)}. "
                 f"The choice is at least {_SURE:.0%} sure in "
                 f"{np.count_nonzero(chances[winners] >= _SURE):,} of them."
-            ) + f" In {alone:,} more there is only one arm, and so no choice." * bool(alone)
+            ) + f" In {level:,} more there is a tie, or only one arm." * bool(level)
         choice, quantity = self._choices[""], self._outcome.quantity
         lead = "is best" if chances[choice] >= _SURE else "is the best choice so far"
-        if np.count_nonzero(np.isclose(losses, losses[choice], 1e-9, 0)) > 1:
+        if not self._is_ahead(""):
             lead = "is tied for best"
         text = (
             f"{self.best} {lead}: the chance that its {quantity} is the "
@@ -241,6 +243,11 @@ class Comparison(Result):
     def _choices(self) -> dict[str, int]:
         losses = self._standings[1].tolist()
         return {name: min(arms, key=losses.__getitem__) for name, arms in self._segments.items()}
+
+    def _is_ahead(self, segment: str) -> bool:
+        """Whether the choice has a rival, and is not tied with it."""
+        least, *rest = sorted(self._standings[1][self._segments[segment]].tolist())
+        return bool(rest) and rest[0] > least * (1 + 1e-9)
 
     @cached_property
     def _pairs(self) -> list[tuple[str, Any, Any]]:

@@ -76,8 +76,10 @@ def _mark_by_custom(doubtful: list[tuple[str, bool]], separator: str | None) -> 
         counts = [text for text in counts if not text.endswith("000")]
         if counts or not doubtful:
             return "." if counts and "," in counts[0] else ","
-    elif separator == "," or "," in "".join(counts) or all("." in text for text, _ in doubtful):
+    elif separator == "," or "," in "".join(counts):
         return "."
+    elif all("." in text for text, _ in doubtful) and not (separator and counts):
+        return "."  # But between tabs, the count 1.000 may be one or a thousand.
     raise _doubt(doubtful[0][0])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +24,7 @@ _PERHAPS_A_TOTAL = {"sum", "all", "overall", "combined", "gesamt", "summe", "tot
 _NAMES = _SURELY_A_TOTAL | _PERHAPS_A_TOTAL
 # Such as "All arms" or "US total", which are totals only if their numbers say so.
 _MENTION = re.compile(rf"(?<![a-z])(?:{'|'.join(_NAMES)})(?![a-z])", re.IGNORECASE)
+_AVERAGES = {"average", "avg", "mean"}
 _ROUNDING = 2e-3
 _ADVICE = f"Delete it or, if it is real data, give {option('keep_totals')}."
 
@@ -67,30 +68,30 @@ def without_total(totals: Totals, source: Source, request: Request) -> Totals:
     words = {word for labels in totals.labels for word in labels[: len(request.labels)]}
     suspects = set(filter(_MENTION.search, words))
     found = [word for word in suspects if _is_called([word], _SURELY_A_TOTAL)]
-    if suspects and (found := found or _subtotals(suspects, totals, table, request)):
+    if suspects:
+        found += _subtotals(suspects, totals, table, request)
+    if found:
         raise PlainBayesError(f"The row called {min(found)!r} looks like a total. {_ADVICE}")
     return totals
 
 
-def _subtotals(words: set[str], totals: Totals, table: Array, request: Request) -> list[str]:
+def _subtotals(words: set[str], totals: Totals, table: Array, request: Request) -> Iterator[str]:
     """Those of the labels whose row adds up the groups that share its other labels."""
-    found = []
     for k in range(len(totals.labels[0])):
         segments = defaultdict(list)
         for i, labels in enumerate(totals.labels):
-            segments[labels[:k] + labels[k + 1 :]].append(i)
-        for peers in filter(lambda peers: len(peers) > 2, segments.values()):
+            if not _is_called([labels[k]], _AVERAGES):
+                segments[labels[:k] + labels[k + 1 :]].append(i)
+        for peers in segments.values():
             whole = table[:, peers].sum(1)
             for i in peers:
                 word, twice = totals.labels[i][k], 2 * table[:, i]
-                if word in words and totals.sums["rows"][i] == 1 and twice.any():
+                if word in words and totals.sums["rows"][i] == 1 and len(peers) > 2:
                     # A total also counts the rows that were skipped.
-                    may_exceed = totals.notes and _is_called([word], _NAMES)
-                    if _are_equal(
-                        np.minimum(twice, whole) if may_exceed else twice, whole, request
-                    ):
-                        found.append(word)
-    return found
+                    if totals.notes and _is_called([word], _NAMES):
+                        twice = np.minimum(twice, whole)
+                    if twice.any() and _are_equal(twice, whole, request):
+                        yield word
 
 
 def _is_called(labels: Sequence[str], words: set[str]) -> bool:
