@@ -180,3 +180,9 @@ def test_rows_are_counted_where_no_number_is_asked_for(as_frame):
         "a": 2,
         "b": 1,
     }
+
+
+def test_numbers_among_decimal_commas_are_not_read_as_thousands():
+    frame = pd.DataFrame({"arm": list("AAABBB"), "x": [1.125, "1,5", "2,5", "1,0", "2,0", "4,0"]})
+    with pytest.raises(pb.PlainBayesError, match="mixes numbers with text"):
+        pb.analyses.compare(frame, group="arm", values="x", decimal=",")

@@ -100,3 +100,9 @@ def test_a_thousand_options_share_their_chances():
     chances = pb.prob_best(pb.Beta(np.arange(1000) % 50 + 1.0, 500)).reshape(20, 50)
     assert_allclose(chances.sum(axis=1), 1 / 20, rtol=1e-9)
     assert (np.diff(chances) > 0).all()
+
+
+def test_rates_from_a_trillion_trials_compare_as_normals_do():
+    half = 5e11
+    chances = pb.prob_best([pb.Beta(half, half), pb.Beta(half + 5e5, half - 5e5)])
+    assert chances[1] == pytest.approx(stats.norm.cdf(0.5**0.5), abs=1e-8)

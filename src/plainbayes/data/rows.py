@@ -38,7 +38,13 @@ class Rows:
         self._engine = frame.implementation
         self._kinds = {role: kind for role, (_, kind) in request.numbers.items()}
         self._texts = {r: c for r, c in self.cell_of.items() if cells.is_text(self.dtypes[c])}
-        self.notation = choose_notation(self._sample(frame), source.separator, options.decimal)
+        sample = self._sample(frame)
+        self.notation = choose_notation(sample, source.separator, options.decimal)
+        if self.notation.mark != "." and any(isinstance(cell, float) for cell, _ in sample):
+            raise PlainBayesError(
+                "A column mixes numbers with text that has decimal commas, so 1.125 could be read "
+                "as 1125. Convert the whole column to numbers first."
+            )
 
     def read(self, frame: Any) -> Any:
         """The cells, with a column of floats named for each role."""

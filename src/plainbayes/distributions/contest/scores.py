@@ -7,6 +7,7 @@ runs over the options.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from plainbayes.distributions.families.gamma import Gamma
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI, log_beta, log_poisson, log_poisson_peak
+from plainbayes.numerics.tails import HUGE_SHAPE, beta_tail
 
 # Past this, exp(−t) nears underflow, and the first term of a tail's series is exact.
 _FAR = 600.0
@@ -58,7 +60,8 @@ class BetaScore(Score):
         both, gap = self.parameters[..., None], t - self.centre[..., None]
         a, b, high, x, y = both[0], both[1], gap > 0, expit(t), expit(-t)
         swapped, slope, total = np.where(high, both[::-1], both), x * y, a + b
-        tail = betainc(swapped[0], swapped[1], np.where(high, y, x))
+        lower_tail = betainc if total.max() < HUGE_SHAPE else partial(beta_tail, upper=False)
+        tail = lower_tail(swapped[0], swapped[1], np.where(high, y, x))
         # Measured from the peak, the log density does not cancel, however large a and b are.
         fall = a * np.log1p(b / total * np.expm1(-gap)) + b * np.log1p(a / total * np.expm1(gap))
         peaks = log_poisson_peak(np.array([a, b, total]))
