@@ -359,3 +359,40 @@ def test_a_pole_at_a_moving_limit_makes_the_mean_infinite(size):
     m.arrivals, m.service = pb.Gamma(3 * size, rate=size), pb.Gamma(4 * size, rate=size)
     post = m.given(m.arrivals < m.service)
     assert post[1 / (m.service - m.arrivals)].mean() == np.inf
+
+
+@pytest.mark.parametrize(("spread", "gap"), [(1, 20), (0.01, 100), (1, 1e4)])
+def test_a_peak_is_found_for_each_value_of_a_switch(spread, gap):
+    m = pb.Model()
+    m.z = pb.Bernoulli(0.5)
+    m.a = pb.Normal(gap * m.z, spread)
+    m.b = pb.Normal(m.a, 1)
+    post = m.given()
+    assert post[m.a * m.b].mean() == pytest.approx(gap**2 / 2 + spread**2)
+    assert post.joint("a", "b").probs[:40].sum() == pytest.approx(0.5, abs=2e-3)
+
+
+def test_a_peak_that_is_missed_is_never_dropped_in_silence():
+    m = pb.Model()
+    m.z = pb.DiscreteUniform(0, 39)
+    m.a = pb.Normal(1000 * (m.z > 19), 1)
+    m.b = pb.Normal(m.a, 1)
+    with pytest.raises(pb.AccuracyError, match="50% of it was not found"):
+        m.given()[m.a * m.b].mean()
+
+
+def test_a_joint_table_keeps_the_lowest_of_huge_values():
+    m = pb.Model()
+    m.size = pb.Pmf(1e17 + 1e3 * np.arange(4))
+    m.k = pb.Bernoulli(pb.where(m.size > 1e17, 0.9, 0.1))
+    assert m.given().joint("size", "k").probs[0] == pytest.approx([0.225, 0.025])
+
+
+def test_a_small_far_part_of_a_mixture_prior_is_found():
+    m = pb.Model()
+    m.a = pb.Mixture([pb.Normal(0, 0.3), pb.Normal(30, 0.3)], [0.98, 0.02])
+    m.b = pb.Gamma(2, rate=1)
+    m.y = pb.StudentT(5, m.a, 30 * m.b)
+    # The datum is halfway between the parts, so it leaves their weights as they were.
+    assert m.given(y=15).prob(m.a > 15) == pytest.approx(0.02, rel=1e-4)
+    assert m.given(y=15)["a"].mean() == pytest.approx(0.6, abs=5e-3)

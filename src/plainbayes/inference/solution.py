@@ -26,6 +26,7 @@ from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.rules.subtotals import is_wide, narrow_tables, with_subtotals
 from plainbayes.inference.statement import state
 from plainbayes.inference.terms import Indicator, is_density_of, variables_of
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.cubature import HERMITE
 
 
@@ -165,8 +166,7 @@ class Solution:
         """The solution given an event too, the expressions in its terms, and the log chance."""
         plan, (event, *expressions), cores = self.unfolded([self._as_gaps(event), *expressions])
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
-        own: set[Any] = set(plan.terms).difference(*[core.terms for core in cores])
-        if any(is_density_of(term, Family) and term.may_be_invalid for term in own):
+        if _may_lose_mass(plan, cores):
             log_before = Solution(plan.copy(), aim).log_total
         plan.require(event)
         solution = Solution(plan, aim, variables_of(expressions))
@@ -192,7 +192,7 @@ class Solution:
         plan, expressions, cores = self.unfolded(expressions)
         variables = list(plan.unknowns)
         try:
-            return Core(plan, variables, plan.terms, self.aim_within(cores, plan)), expressions
+            core = Core(plan, variables, plan.terms, self.aim_within(cores, plan))
         except ImproperError:
             if plan.may_diverge or self.plan.may_diverge:
                 raise
@@ -201,6 +201,20 @@ class Solution:
                 f"Some of the posterior of {listed(variables)} is nearer to an edge, or further "
                 "out, than floats can reach. Ask about each unknown alone, or use post.sample()."
             ) from None
+        # Conditionals integrate to 1, so a smaller total shows that a peak was missed.
+        lost = -np.expm1(plan.log_constant + core.log_total - sum(x.log_total for x in cores))
+        if lost > WORST_ERROR + 3 * (core.error + self.error) and not _may_lose_mass(plan, cores):
+            raise AccuracyError(
+                f"The posterior of {listed(variables)} has peaks so far apart that {lost:.0%} of "
+                "it was not found. Ask about each unknown alone, or use post.sample()."
+            )
+        return core, expressions
+
+
+def _may_lose_mass(plan: Plan, cores: list[Core]) -> bool:
+    """Whether the conditionals that were unfolded beside these cores can be invalid."""
+    own: set[Any] = set(plan.terms).difference(*[core.terms for core in cores])
+    return any(is_density_of(term, Family) and term.may_be_invalid for term in own)
 
 
 def _reaches(solution: Solution, linear: Expression, lower: Any, upper: Any) -> bool:

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -64,12 +64,17 @@ def fit_frame(points: Array, weights: Array) -> Frame:
 
 
 def find_modes(
-    log_f: LogFunction, reach: Array, effort: int, is_costly: bool = False
+    log_f: LogFunction,
+    reach: Array,
+    effort: int,
+    is_costly: bool = False,
+    hints: Sequence[Frame] = (),
 ) -> list[Frame]:
     """The peaks that matter, heaviest first; none if the density is zero wherever it was tried.
 
     Coordinates are scaled so that the search is mostly within a few units of zero, but goes out
-    to ±`reach`. With `effort` 0 there is taken to be one peak; else that many points are scanned.
+    to ±`reach`. With `effort` 0 there is taken to be one peak; else that many points are scanned,
+    and climbs start from the `hints` too.
     """
     dims = len(reach)
     points = _scan(reach, effort or (1 if is_costly else 48), is_wide=bool(effort))
@@ -84,7 +89,9 @@ def find_modes(
     starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
     axes = np.eye(dims) * np.reshape(widths, (-1, 1, 1))
     lengths = _FEW_LENGTHS if is_costly else _STEP_LENGTHS
-    return _distinct(climb(log_f, points[:, starts].T, axes, lengths=lengths))
+    centres = np.array([*points[:, starts].T, *[hint.centre for hint in hints]])
+    axes = np.array([*axes, *[hint.axes for hint in hints]])
+    return _distinct(climb(log_f, centres, axes, lengths=lengths))
 
 
 def climb(

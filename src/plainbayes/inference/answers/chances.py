@@ -15,6 +15,7 @@ from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import Call, Constant, Expression
 from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
 from plainbayes.expressions.extremes import member_by_member
+from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import conjuncts, limits_on, normalised
 from plainbayes.expressions.workload import work_of
@@ -144,21 +145,40 @@ def _by_comparison(
         return None
     inner = query.aside()
     a, b = (x.value[()] if isinstance(x, Constant) else inner.marginal(x) for x in (left, right))
-    # As evidence, a sum of many counts with no cap would need a table over all of them.
-    endless = sum(math.prod(v.shape) for v in event.variables if v.range[1] == np.inf)
-    is_long_sum = is_discrete and is_derived and endless > 2
+    is_long_sum = not (event.shape or inner.is_exact) and _sums_many_counts(event)
     if not (event.shape or inner.is_exact or is_last_resort or is_long_sum):
         is_smooth_gap = is_order and is_in_cores and len(cores) == 1 and not is_discrete
         return _from_nodes(query, event, about) if is_smooth_gap else None
     probability = _compared(a, event.function, b)
     errors = (getattr(side, "quantile_error", 0.0) for side in (a, b))
-    margin = 10 if is_last_resort else 100 if is_long_sum and not event.shape else 0
+    margin = 10 if is_last_resort else 100 if is_long_sum else 0
     if margin and probability < margin * max(errors):
         return None
     query.adopt(inner)
     pair = (b, a) if event.function in (np.less, np.greater_equal) else (a, b)
     query.say(narration.compared, about, (left, right), pair, event.function, probability)
     return probability
+
+
+def _sums_many_counts(event: Call) -> bool:
+    """Whether, as evidence, the comparison would need one table over many counts with no cap."""
+    endless = sum(math.prod(v.shape) for v in event.variables if v.range[1] == np.inf)
+    if not event.is_all_discrete or endless <= 2:
+        return False
+    weights, _ = as_sum(operator.sub(*event.children))
+    return weights is not None and len({w for own in weights.values() for w in own if w}) == 1
+
+
+def as_sum(expression: Expression) -> tuple[dict[Any, Array] | None, Expression]:
+    """If it is linear, the weights of the unknowns that do not cancel, and the offset."""
+    pieces = linear_pieces(expression, expression.variables)
+    if pieces is None or any(piece.factor.variables for piece in pieces):
+        return None, expression
+    weights: dict[Any, Any] = {}
+    for piece in slopes_of(pieces):
+        own = piece.times(piece.factor).matrix(1)[0]
+        weights[piece.variable] = weights.get(piece.variable, 0) + own
+    return {variable: own for variable, own in weights.items() if own.any()}, offset_of(pieces)
 
 
 def _compared(a: Any, comparison: Any, b: Any) -> Any:

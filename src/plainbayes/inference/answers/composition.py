@@ -22,16 +22,14 @@ from plainbayes.expressions import (
     in_order,
 )
 from plainbayes.expressions.core import is_call, is_constant
-from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.vectors import Position
 from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
-from plainbayes.inference.answers.chances import chance
+from plainbayes.inference.answers.chances import as_sum, chance
 from plainbayes.inference.answers.marginal import Resolved
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.traits import without_corners
-from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
@@ -113,10 +111,10 @@ def by_terms(query: Query, expression: Expression, about: Any) -> Distribution |
     """For dependent terms that cancel, as in t[0] - t[0] or t[0] / t[0], or are Poisson counts."""
     solution = query.solution
     if is_call(expression, np.divide) and not may_vanish(expression.children[1]):
-        weights, offset = _as_sum(operator.sub(*expression.children))
+        weights, offset = as_sum(operator.sub(*expression.children))
         if weights == {} and is_constant(offset, 0):
             return Pmf([1])
-    weights, offset = _as_sum(expression)
+    weights, offset = as_sum(expression)
     if weights is None or not expression.children:
         return None
     if not weights:
@@ -131,18 +129,6 @@ def by_terms(query: Query, expression: Expression, about: Any) -> Distribution |
     rate = as_expression(sum(law.rate for law in laws))
     is_apart = solution.sources(rate).isdisjoint(counts)
     return query.predict(Poisson.unchecked(rate), str(about)) if is_apart else None
-
-
-def _as_sum(expression: Expression) -> tuple[dict[Any, Array] | None, Expression]:
-    """If it is linear, the weights of the unknowns that do not cancel, and the offset."""
-    pieces = linear_pieces(expression, expression.variables)
-    if pieces is None or any(piece.factor.variables for piece in pieces):
-        return None, expression
-    weights: dict[Any, Any] = {}
-    for piece in slopes_of(pieces):
-        own = piece.times(piece.factor).matrix(1)[0]
-        weights[piece.variable] = weights.get(piece.variable, 0) + own
-    return {variable: own for variable, own in weights.items() if own.any()}, offset_of(pieces)
 
 
 def by_cases(query: Query, expression: Expression, about: Any) -> Distribution | None:

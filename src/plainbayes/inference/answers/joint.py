@@ -152,5 +152,6 @@ def _cell_of(x: Array, values: Array, edges: Array | None) -> Array:
         return np.array([places[value] for value in x])
     if edges is None:
         middles = (values[:-1] + values[1:]) / 2
-        edges = np.concatenate([[values[0] - 1e-6], middles, [values[-1] + 1e-6]])
+        rounding = 1e-12 * np.abs(values).max() + 1e-300
+        edges = np.concatenate([[values[0] - rounding], middles, [values[-1] + rounding]])
     return edges.searchsorted(x) - 1

@@ -12,6 +12,7 @@ import numpy as np
 from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution, Normal, Pmf
 from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, as_expression
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.whole import is_step
@@ -104,7 +105,13 @@ class Query:
         """A prediction with no mass where a parameter is invalid, as if it were in the model."""
         distribution: Any = average.law.distribution
         event = reduce(operator.and_, conditions)
-        solution, parameters, _ = self.solution.given(event, list(distribution.parameters))
+        try:
+            solution, parameters, _ = self.solution.given(event, list(distribution.parameters))
+        except ImpossibleDataError:
+            raise PlainBayesError(
+                f"{average.about} needs `{event}`, which the posterior never allows. Check its "
+                "parameters for a scale of 0 or a negative rate."
+            ) from None
         remaining = iter(parameters)
         moved = distribution.map_parameters(lambda *_: next(remaining))
         self.is_exact = False

@@ -80,7 +80,7 @@ class Closed(Memberwise):
         member = each.distribution
         if np.all(weights == 1) and is_constant(offset_of(pieces), 0):
             if isinstance(member, Poisson):
-                return Law.of(Poisson.unchecked(mean))
+                return Law.of(Poisson.unchecked((weights * member.rate).sum()))
             if isinstance(member, Bernoulli | Binomial) and not member.p.shape:
                 trials = as_expression(weights * getattr(member, "n", 1)).sum()
                 return Law.of(Binomial.unchecked(trials, member.p))
