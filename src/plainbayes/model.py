@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from plainbayes.display.formulas import Formula
+from plainbayes.distributions.symbolic import is_fraction_of_count
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
 from plainbayes.inference import narration
@@ -58,6 +59,9 @@ class Model:
                 "Use another name, or a new Model."
             )
         graph = self._graph
+        if is_fraction_of_count(value):
+            self[f"{name}_count"] = value.base
+            value = value.scaled(self[f"{name}_count"])
         if has_unknowns(value):
             graph.names[name] = graph.owned(as_expression(value))
         else:

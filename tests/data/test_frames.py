@@ -183,6 +183,6 @@ def test_rows_are_counted_where_no_number_is_asked_for(as_frame):
 
 
 def test_numbers_among_decimal_commas_are_not_read_as_thousands():
-    frame = pd.DataFrame({"arm": list("AAABBB"), "x": [1.125, "1,5", "2,5", "1,0", "2,0", "4,0"]})
-    with pytest.raises(pb.PlainBayesError, match="mixes numbers with text"):
-        pb.analyses.compare(frame, group="arm", values="x", decimal=",")
+    frame = pytest.importorskip("pandas").DataFrame({"arm": ["A", "B"], "x": [1.125, "1,5"]})
+    with pytest.raises(PlainBayesError, match="mixes numbers with text"):
+        read_totals(frame, Request(["arm"], {"x": ("x", MEASUREMENT)}), decimal=",")

@@ -91,8 +91,11 @@ def test_a_shifted_improper_prior_can_be_cut():
 def test_a_fraction_of_a_count_is_not_taken_for_a_count_in_a_model():
     m = pb.Model()
     m.p = pb.Beta(2, 2)
-    with pytest.raises(pb.PlainBayesError, match="Declare the count itself"):
-        m.share = pb.Binomial(10, m.p) / 10
+    m.share = pb.Binomial(10, m.p) / 10
+    chance = pb.BetaBinomial(10, 2, 2).sf(3)
+    assert m.given().prob(m.share > 0.3) == approx(chance)
+    assert m.given().predict(pb.Binomial(10, m.p) / 10).sf(0.3) == approx(chance)
+    assert m.given(share=0.3)["p"].mean() == approx(5 / 14)
 
 
 def test_a_number_among_labels_can_equal_a_count():

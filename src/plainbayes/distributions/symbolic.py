@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
+from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
@@ -66,6 +67,12 @@ def concrete(distribution: Distribution) -> Distribution:
 def uncut(distribution: Distribution) -> Any:
     """The distribution that this one is a truncation of, or else itself."""
     return distribution.base if isinstance(distribution, Truncated) else distribution
+
+
+def is_fraction_of_count(distribution: Any) -> TypeGuard[Affine]:
+    """Whether it is like `Binomial(10, m.p) / 10`, for which a model needs the count itself."""
+    is_scaled = isinstance(distribution, Affine) and distribution.is_discrete
+    return is_scaled and not distribution._is_whole
 
 
 def stacked(members: list[Any]) -> Distribution | None:

@@ -89,6 +89,10 @@ class Affine(Distribution):
         scaled = self._scaled(x)
         return scaled if is_infinite(scaled) else scaled + self.shift
 
+    def scaled(self, x: Any) -> Any:
+        """The value that goes with a value of the base."""
+        return self.shift + self._scaled(x)
+
     def _scaled(self, x: Any) -> Any:
         if self.is_discrete and not self._is_whole and not isinstance(self.factor, Expression):
             # 3 / 10 is the 0.3 that a user types, and 3 · 0.1 is not.
@@ -154,7 +158,7 @@ class Affine(Distribution):
         return self._values(found)
 
     def _values(self, x: Any) -> Any:
-        values = self.shift + self._scaled(x)
+        values = self.scaled(x)
         return as_whole(values) if self._is_whole else values
 
     def _mean(self) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution, Normal, Pmf
-from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, as_expression
 from plainbayes.expressions.rows import take
@@ -74,9 +74,13 @@ class Query:
         distribution = self.solution.plan.expand_distribution(distribution)
         if not parents(distribution):
             return concrete(distribution)
-        leaf = Closed(variable_for(name, distribution), distribution)
+        if is_fraction_of_count(distribution):
+            own, scaled = distribution.base, concrete(distribution).scaled  # type: ignore[attr-defined]
+        else:
+            own, scaled = distribution, as_expression
+        leaf = Closed(variable_for(name, own), own)
         inner = self.aside(self.solution.with_leaf(leaf))
-        found = inner.marginal(leaf.variable)
+        found = inner.marginal(scaled(leaf.variable))
         self.adopt(inner)
         return found
 
