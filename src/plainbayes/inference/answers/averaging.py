@@ -58,7 +58,9 @@ if TYPE_CHECKING:
 
 _COMPOUNDED = {Normal: "loc", Poisson: "rate", Binomial: "p", Bernoulli: "p"}
 _TEST_POINTS = np.array([-1.7, -0.6, 0.13, 0.9, 1.9])
-_MOST_TESTED = 32
+_RANKS_TESTED = 5
+# The share of the aim that a group's mixtures may lose with their lightest nodes.
+_SPARED = 0.01
 _LIGHTEST, _LIGHTEST_INVALID = -30.0, -21.0
 _LONGEST_TABLE = 2000
 
@@ -173,7 +175,7 @@ class Average:
         nodes = self.core.nodes(rule, parents(distribution))
         if self.core.dims:
             # Every member of a group pays for every node, so those that are too light to matter go.
-            spared = np.log(self.core.aim / 100 / len(nodes.log_shares))
+            spared = np.log(self.core.aim * _SPARED / len(nodes.log_shares))
             nodes = nodes.where(nodes.log_shares > (spared if distribution.shape else _LIGHTEST))
         unknown = [value for value in distribution.parameters if value.variables]
         parts = []
@@ -200,7 +202,7 @@ class Average:
         assert tested is not None
         rows: Any = (0,) * self.quantity.ndim
         if tested.shape:
-            rows = np.unique(np.linspace(0, tested.shape[0] - 1, _MOST_TESTED).astype(int))
+            rows = self._telling_members(tested.shape[0])
             tested = members_of(tested, rows, tested.shape)
         centre, spread = np.nan, np.nan
         with suppress(AccuracyError):  # moments can be out of reach where probabilities are not
@@ -211,17 +213,33 @@ class Average:
             centre, spread = rough.components[heaviest]._bulk()
         x = centre + np.multiply.outer(_TEST_POINTS, spread)
 
+        cdfs: dict[Rule, Array] = {}
+
         def measure(rule: Rule) -> tuple[Array, Any]:
             mixture = self.mixture(rule, tested)
             if self._has_costly_cdf:
                 return np.exp(mixture.log_density(np.round(x))), 0.2 / max(spread, 1)
-            return mixture._cdf(x), 0.2
+            return cdfs.setdefault(rule, mixture._cdf(x)), 0.2
 
-        _, error, rule = core.refine(measure, tested.parameters, most_nodes)
+        best, error, rule = core.refine(measure, tested.parameters, most_nodes)
+        # A group's quantiles are costly, so they take the first rule that proved good enough.
+        for earlier, cdf in cdfs.items() if tested.shape else ():
+            if (gap := error + float(np.abs(cdf - best).max()) / 0.2) <= core.aim / 2:
+                rule, error = earlier, gap
+                break
         mixture: Any = self.mixture(rule)
         if self._has_costly_cdf:
             mixture = Series(mixture.log_density, *mixture.support(), start=centre, tol=1e-8)
-        return mixture, max(error, mixture.error, core.error)
+        spared = core.aim * _SPARED if tested.shape and core.dims else 0.0
+        return mixture, max(error, mixture.error, core.error, spared)
+
+    def _telling_members(self, size: int) -> Array:
+        """A few members to test: those with the least, middling and greatest mean, and variance."""
+        ranks = np.linspace(0, size - 1, _RANKS_TESTED).astype(int)
+        with suppress(AccuracyError):
+            if self.quantity.shape == (size,):
+                ranks = np.argsort(self.moments[:2])[:, ranks]
+        return np.unique(ranks)
 
     @cached_property
     def _has_costly_cdf(self) -> bool:
