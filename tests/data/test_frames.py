@@ -186,3 +186,12 @@ def test_numbers_among_decimal_commas_are_not_read_as_thousands():
     frame = pytest.importorskip("pandas").DataFrame({"arm": ["A", "B"], "x": [1.125, "1,5"]})
     with pytest.raises(PlainBayesError, match="mixes numbers with text"):
         read_totals(frame, Request(["arm"], {"x": ("x", MEASUREMENT)}), decimal=",")
+
+
+def test_only_the_categories_in_use_count_toward_the_limit():
+    pd = pytest.importorskip("pandas")
+    arms = pd.Categorical(list("abcab"), categories=list("abcdefg"))
+    frame = pd.DataFrame({"arm": arms, "won": 1, "shown": 2})
+    assert len(read_totals(frame, COUNTS._replace(ceiling=Ceiling(3, "Too many."))).labels) == 3
+    with pytest.raises(LimitError, match="Too many"):
+        read_totals(frame, COUNTS._replace(ceiling=Ceiling(2, "Too many.")))

@@ -51,6 +51,10 @@ def fetch_sums(
     if not (frame.implementation.is_pandas_like() or frame.implementation.is_pyarrow()):
         return fetch(query(frame), ceiling)
     table, parts = frame.collect(), []
+    if frame.implementation.is_pandas_like() and len(table) > ceiling.rows:
+        # Every block would carry all of a column's categories, so those in use are counted first.
+        for key in (key for key in keys if table.schema.get(key) == nw.Categorical):
+            _under(ceiling, range(table[key].n_unique()))
     for start in range(0, max(len(table), 1), _ROWS_IN_A_BLOCK):
         parts.append(query(table[start : start + _ROWS_IN_A_BLOCK]))
         if sum(map(len, parts)) > ceiling.rows:
