@@ -15,3 +15,14 @@ def test_a_pruned_batch_of_mixtures_keeps_its_quantiles():
     for q in (0.05, 0.5, 0.95):
         reached = special.betainc(a, b, few.quantile(q)[:, None]) @ weights
         assert np.abs(reached - q).max() < 1e-6
+
+
+def test_a_fit_that_does_not_settle_prunes_nothing(monkeypatch):
+    def unsettled(*_, **__):
+        raise RuntimeError("Maximum number of iterations reached.")
+
+    monkeypatch.setattr("scipy.optimize.nnls", unsettled)
+    mixture = pb.Mixture(pb.Beta(np.arange(1.0, 7).reshape(2, 3), 4), np.ones(3) / 3)
+    same, error = pruned(mixture)
+    assert same is mixture
+    assert error == np.inf

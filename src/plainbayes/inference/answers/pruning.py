@@ -39,7 +39,10 @@ def pruned(mixture: Any) -> tuple[Mixture, float]:
     root = np.sqrt(mixture.weights)
     _, sizes, directions = np.linalg.svd(fitted * root, full_matrices=False)
     directions = directions[sizes > _NEGLIGIBLE * sizes[0]]
-    weights = root * nnls(directions, directions @ root, maxiter=50 * len(root))[0]
+    try:
+        weights = root * nnls(directions, directions @ root, maxiter=50 * len(root))[0]
+    except RuntimeError:  # The fit did not settle.
+        return mixture, np.inf
     checked = cdfs(np.unique([*picks[1::2], picks[0], picks[-1]]), _SPREADS_CHECKED)
     error = np.abs(checked @ (weights - mixture.weights)).max()
     kept = np.flatnonzero(weights)
