@@ -246,3 +246,10 @@ def test_an_integral_that_misses_lone_kernels_is_refused():
     samples = np.random.default_rng(1).standard_cauchy(1000) * 1e3
     with pytest.raises(pb.PlainBayesError, match="could not be integrated"):
         pb.Kde(samples, bandwidth=0.1).expect(lambda x: x)
+
+
+def test_a_factor_that_is_surely_zero_outweighs_infinite_moments():
+    for heavy in (pb.Pareto(0.5), pb.Cauchy(0, 1)):
+        nothing = pb.Bernoulli(0) * heavy
+        assert (nothing.mean(), nothing.var()) == (0, 0)
+    assert (pb.Bernoulli(0.1) * pb.Pareto(0.5)).mean() == np.inf

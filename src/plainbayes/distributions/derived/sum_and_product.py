@@ -130,13 +130,19 @@ class Product(Combined):
         a, b = self.first._mean(), self.second._mean()
         # An infinite mean times a factor of either sign leaves both tails infinite.
         is_undefined = np.isinf(a) & _has_both_signs(self.second)
-        return np.where(is_undefined | np.isinf(b) & _has_both_signs(self.first), np.nan, a * b)
+        mean = np.where(is_undefined | np.isinf(b) & _has_both_signs(self.first), np.nan, a * b)
+        return np.where(self._is_zero(), 0.0, mean)
 
     def _var(self) -> Any:
         a, b = self.first, self.second
         a_var, b_var, mean = a._var(), b._var(), self._mean()
         var = a_var * b_var + a_var * b._mean() ** 2 + b_var * a._mean() ** 2
-        return np.where(np.isfinite(var), var, abs(mean) + np.inf)
+        return np.where(self._is_zero(), 0.0, np.where(np.isfinite(var), var, abs(mean) + np.inf))
+
+    def _is_zero(self) -> Any:
+        """Whether a factor is surely 0, which outweighs any infinite moment of the other."""
+        counts = [d for d in (self.first, self.second) if d.is_discrete]
+        return np.any([(d._mean() == 0) & (d._var() == 0) for d in counts], axis=0)
 
     def _bulk(self) -> tuple[Any, Any]:
         (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
