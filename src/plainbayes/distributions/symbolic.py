@@ -13,7 +13,7 @@ from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
-from plainbayes.expressions.labels import as_labels, check_order, is_shuffled
+from plainbayes.expressions.labels import as_labels, check_order, is_nan, is_shuffled
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.limits import MAX_MEMBERS
@@ -178,11 +178,6 @@ class Answer(OfDistribution):
         return template("{}.{}", None, owner, call(self.method, *parts[: len(self.arguments)]))
 
 
-def _is_missing(label: Any) -> bool:
-    # NaN and NaT differ from themselves, and pandas' NA cannot say.
-    return label is None or type(label).__name__ == "NAType" or label != label
-
-
 class Group:
     """Independent draws from one distribution, one for each member: what `.each()` returns."""
 
@@ -199,7 +194,7 @@ class Group:
             )
             self.labels = tuple(dict.fromkeys(items))
             self.size = len(self.labels)
-            if any(map(_is_missing, self.labels)):
+            if any(label is None or is_nan(label) for label in self.labels):
                 raise PlainBayesError("A label in .each() is missing. Drop or fill those rows.")
         else:
             raise PlainBayesError(f".each() takes a count or a list of labels, not {members!r}.")

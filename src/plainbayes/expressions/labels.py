@@ -38,6 +38,11 @@ def are_boxed_numbers(array: Array) -> bool:
     return array.dtype == object and all(isinstance(x, Number | np.bool_) for x in array.flat)
 
 
+def is_nan(label: Any) -> bool:
+    """NaN and NaT differ from themselves, and pandas' NA cannot say."""
+    return type(label).__name__ == "NAType" or label != label
+
+
 def lookup_key(label: Any) -> Any:
     """The label, but for a time one form, whether it comes from Python, NumPy or pandas."""
     if isinstance(label, np.datetime64) or (

@@ -73,6 +73,11 @@ def slopes_of(pieces: Pieces) -> list[Piece]:
     return [piece for piece in pieces or () if piece.variable is not None]
 
 
+def total_slope(pieces: Pieces) -> Expression:
+    """The sum of the coefficients of the pieces that hold one of the unknowns."""
+    return as_expression(sum(piece.coefficient for piece in slopes_of(pieces)))
+
+
 def offset_of(pieces: list[Piece]) -> Expression:
     """The sum of the pieces that hold none of the unknowns."""
     return as_expression(sum(p.coefficient for p in pieces if p.variable is None))

@@ -10,7 +10,7 @@ from plainbayes.display.formulas import as_formula
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Expression, Variable, as_expression, in_order, where
 from plainbayes.expressions.core import is_call
-from plainbayes.expressions.linear import linear_pieces, slopes_of
+from plainbayes.expressions.linear import linear_pieces, slopes_of, total_slope
 from plainbayes.expressions.solving import derivative, limits_on, may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
@@ -56,7 +56,7 @@ def _linear_slope(expression: Expression, variable: Variable) -> Expression | No
         slopes = [_linear_slope(option, variable) for option in expression.children[1:]]
         return None if any(x is None for x in slopes) else where(expression.children[0], *slopes)
     pieces = slopes_of(linear_pieces(expression, {variable}))
-    return as_expression(sum(piece.coefficient for piece in pieces)) if pieces else None
+    return total_slope(pieces) if pieces else None
 
 
 def _solved(

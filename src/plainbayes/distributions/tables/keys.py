@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.distributions.core import Parameterised
 from plainbayes.errors import LimitError, PlainBayesError
-from plainbayes.expressions.labels import as_objects
+from plainbayes.expressions.labels import as_objects, is_nan
 from plainbayes.limits import MAX_TABLE_VALUES
 from plainbayes.numerics import Array
 
@@ -133,7 +133,7 @@ def _distinct_labels(labels: Array) -> tuple[Array, Array | None]:
         places = [index.setdefault(label, len(index)) for label in labels]
     except TypeError as error:
         raise PlainBayesError(f"A label must be hashable ({error}). Use a tuple.") from None
-    if any(type(label).__name__ == "NAType" or label != label for label in index):
+    if any(map(is_nan, index)):
         raise PlainBayesError("The table's values hold NaN or NaT. Drop the missing values.")
     return as_objects(index), None if len(index) == len(labels) else np.array(places)
 

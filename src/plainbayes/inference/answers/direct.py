@@ -141,7 +141,7 @@ def _histogram(core: Core, quantity: Expression) -> Resolved:
     gaps = np.bincount(places, np.concatenate([first, -second]))
     error = max(3 * np.abs(gaps.cumsum()).max(), core.error)
     pieces, log_weights = map(list, zip(*parts, strict=True))
-    return (pieces[0] if len(pieces) == 1 else mixture_of(pieces, log_weights)), error
+    return mixture_of(pieces, log_weights), error
 
 
 def _bars(values: Array, weights: Array) -> Distribution:

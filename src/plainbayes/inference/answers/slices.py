@@ -9,8 +9,8 @@ import numpy as np
 
 from plainbayes.distributions.numerical.density import Density
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
-from plainbayes.expressions import Constant, Expression, Points, as_expression
-from plainbayes.expressions.linear import Piece, linear_pieces, offset_of, slopes_of
+from plainbayes.expressions import Constant, Expression, Points
+from plainbayes.expressions.linear import Piece, linear_pieces, offset_of, total_slope
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core
 from plainbayes.numerics import Array
@@ -139,7 +139,7 @@ class AlongUnknown(Slices):
         self.own, self.frame = own, _frame_in_order(core, own, is_first=False)
         self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
         self._offset = offset_of(pieces)
-        self._slope = as_expression(sum(piece.coefficient for piece in slopes_of(pieces)))
+        self._slope = total_slope(pieces)
 
     def log_f(self, t: Array, across: Array) -> Array:
         coordinates, u = self.core.integrand.coordinates, self._position(0 * t, across)
