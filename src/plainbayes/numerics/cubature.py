@@ -38,7 +38,7 @@ class Rule:
         return self.points[:, chosen], self.log_shares[chosen] / 2
 
 
-class Estimate(NamedTuple):
+class Measured(NamedTuple):
     """What a measure gave under the best rule, and its error in the measure's own units."""
 
     value: Any
@@ -74,7 +74,7 @@ class Integral:
         # Whether some rule was given up for the points that it would take.
         self.ran_out = False
 
-    def settle(self, measure: Measure, tol: float) -> Estimate | None:
+    def settle(self, measure: Measure, tol: float) -> Measured | None:
         """As `refine`, and later refinements start from the rule that this one ends on."""
         estimate = self.refine(measure, tol)
         if estimate is not None:
@@ -87,7 +87,7 @@ class Integral:
 
     def refine(
         self, measure: Measure, tol: float, most_nodes: float = np.inf, is_smooth: bool = True
-    ) -> Estimate | None:
+    ) -> Measured | None:
         """The measure under ever finer rules, until two agree to `tol` or none is left.
 
         It leaves a kind of rule after one with `most_nodes` nodes, and skips kinds that need more.
@@ -129,16 +129,16 @@ class Integral:
 
     def _climb(
         self, ladder: _Ladder, measure: Measure, tol: float, is_last: bool, most_nodes: float
-    ) -> Estimate | None:
+    ) -> Measured | None:
         """The estimate under the last rule of one kind that was worth trying."""
         estimate, previous, gaps = None, None, []
         for rule in ladder:
             value, units = measure(rule)
             if ladder.method == EXACT:
-                return Estimate(value, 0.0, rule)
+                return Measured(value, 0.0, rule)
             if previous is not None:
                 gaps.append(largest_gap(value, previous, units))
-                estimate = Estimate(value, self._error(rule, gaps), rule)
+                estimate = Measured(value, self._error(rule, gaps), rule)
                 # Past three dimensions the next kind of rule starts large, so small ones go on.
                 may_stop = not is_last and (self.dims <= 3 or len(rule.shares) > _FEWEST_SOBOL / 2)
                 is_hopeless = may_stop and _is_hopeless(ladder.method, gaps, tol)

@@ -25,7 +25,7 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (
     NESTED,
     DivergesError,
-    Estimate,
+    Measured,
     Integral,
     Measure,
     Rule,
@@ -185,7 +185,7 @@ class Core:
         of: Sequence[Expression],
         most_nodes: float = np.inf,
         is_smooth: bool = True,
-    ) -> Estimate:
+    ) -> Measured:
         """A measure `of` some expressions, under rules that are made finer until it settles."""
         with self.progress:
             estimate = self.integral.refine(measure, self._within_reach, most_nodes, is_smooth)

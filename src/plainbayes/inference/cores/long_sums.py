@@ -15,7 +15,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array, series
-from plainbayes.numerics.cubature import Estimate, Measure, Rule, largest_gap
+from plainbayes.numerics.cubature import Measured, Measure, Rule, largest_gap
 
 # The most values in a finer domain, and the most cells at all of a rule's points together.
 _MOST_VALUES, _MOST_CELLS = 1 << 20, 1 << 22
@@ -100,16 +100,16 @@ class LongSum:
         self,
         measure: Measure,
         of: Sequence[Expression],
-        first: Estimate,
+        first: Measured,
         resummed: Callable[[int], Rule],
         aim: float,
         most_nodes: float,
-    ) -> Estimate:
+    ) -> Measured:
         """Check a measure `of` some expressions on another domain, and if need be on finer ones."""
 
-        def against(previous: Estimate, size: int) -> Estimate:
+        def against(previous: Measured, size: int) -> Measured:
             value, units = measure(resummed(size))
-            return Estimate(value, largest_gap(value, previous.value, units), resummed(size))
+            return Measured(value, largest_gap(value, previous.value, units), resummed(size))
 
         is_rough = self.is_rough_in(of)
         best = last = first._replace(error=np.inf if is_rough else against(first, 0).error)
