@@ -25,9 +25,9 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (
     NESTED,
     DivergesError,
-    Measured,
     Integral,
     Measure,
+    Measured,
     Rule,
     methods_for,
 )

@@ -15,7 +15,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array, series
-from plainbayes.numerics.cubature import Measured, Measure, Rule, largest_gap
+from plainbayes.numerics.cubature import Measure, Measured, Rule, largest_gap
 
 # The most values in a finer domain, and the most cells at all of a rule's points together.
 _MOST_VALUES, _MOST_CELLS = 1 << 20, 1 << 22
