@@ -30,7 +30,12 @@ from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.cubature import HERMITE
 
 
-def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()) -> Solution:
+def solve(
+    graph: Graph,
+    evidence: Evidence,
+    skipped: frozenset[str] = frozenset(),
+    keep: frozenset[Variable] = frozenset(),
+) -> Solution:
     """The posterior. Bounds on linear coefficients are ignored at first, and kept if they bind."""
     binding: frozenset[str] = frozenset()
     while True:
@@ -38,7 +43,7 @@ def solve(graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset(
         plan.binding_bounds = binding
         state(graph, evidence, plan)
         try:
-            solution = Solution(plan)
+            solution = Solution(plan, keep=keep)
         except ImproperError:
             if not plan.assumed_within:
                 raise
