@@ -134,6 +134,18 @@ def log_binomial(k: Any, rest: Any, p: Any) -> Any:
     return repair(plain, (k > LARGE) & (rest > LARGE), _log_binomial_large, k, rest, p)
 
 
+def log_binomial_by_odds(k: Any, rest: Any, odds: Any) -> Any:
+    """The same where p / (1 − p) is given, which loses the digits of neither."""
+
+    def large(k: Any, rest: Any, odds: Any) -> Any:
+        own, other = np.where(odds < 1, [k, rest], [rest, k])
+        return _log_binomial_large(own, other, np.minimum(odds, 1) / (1 + odds))
+
+    powers = times(k, np.log1p(np.divide(1, odds))) + rest * np.log1p(odds)
+    plain = log_choose(k + rest, np.minimum(k, rest)) - powers
+    return repair(plain, (k > LARGE) & (rest > LARGE), large, k, rest, odds)
+
+
 def _log_binomial_large(k: Any, rest: Any, p: Any) -> Any:
     # The saddle-point form (Loader, 2000), in which every term is small near the peak.
     n, gap = k + rest, k * (1 - p) - rest * p

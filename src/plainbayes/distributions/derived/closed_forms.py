@@ -33,7 +33,10 @@ from plainbayes.distributions import (
     Uniform,
     Weibull,
 )
+from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.derived.known import is_positive, is_same
+from plainbayes.distributions.families.negative_binomial import ByMean
+from plainbayes.expressions import has_unknowns
 
 Rules = dict[type, Callable[..., Any]]
 
@@ -49,7 +52,7 @@ SUMS: Rules = {
     Poisson: lambda a, b: Poisson(a.rate + b.rate),
     Gamma: lambda a, b: Gamma(a.alpha + b.alpha, rate=a.rate) if is_same(a.rate, b.rate) else None,
     Binomial: lambda a, b: Binomial(a.n + b.n, a.p) if is_same(a.p, b.p) else None,
-    NegativeBinomial: lambda a, b: NegativeBinomial(a.n + b.n, a.p) if is_same(a.p, b.p) else None,
+    NegativeBinomial: lambda a, b: a.with_successes(a.n + b.n) if _share_p(a, b) else None,
     MultivariateNormal: lambda a, b: MultivariateNormal(a.loc + b.loc, a.cov + b.cov),
 }
 
@@ -61,7 +64,7 @@ REPEATED_SUMS: Rules = {
     Poisson: lambda d, n: Poisson(n * d.rate),
     Gamma: lambda d, n: Gamma(n * d.alpha, rate=d.rate),
     Binomial: lambda d, n: Binomial(n * d.n, d.p),
-    NegativeBinomial: lambda d, n: NegativeBinomial(n * d.n, d.p),
+    NegativeBinomial: lambda d, n: d.with_successes(n * d.n),
     Geometric: lambda d, n: n + NegativeBinomial(n, d.p),
 }
 
@@ -97,7 +100,7 @@ RECIPROCALS: Rules = {
 
 COMPLEMENTS: Rules = {
     Beta: lambda d: Beta(d.beta, d.alpha),
-    Bernoulli: lambda d: Bernoulli(1 - d.p),
+    Bernoulli: lambda d: None if _is_lost_beside_one(d.p) else Bernoulli(1 - d.p),
 }
 
 MINIMA: Rules = {
@@ -115,14 +118,32 @@ MAPS: dict[Any, Rules] = {
 def by_rule(rules: Rules, d: Any, *arguments: Any) -> Any:
     """What the rule for the family of `d` gives, or None."""
     d = d if type(d) in rules else _widened(d)
-    return rules[type(d)](d, *arguments) if type(d) in rules else None
+    rule = rules.get(_family(d))
+    return rule and rule(d, *arguments)
 
 
 def by_pair_rule(rules: Rules, a: Any, b: Any) -> Any:
     """The same, for a rule on two members of one family."""
     a, b = _widened(a), _widened(b)
-    is_pair = type(a) is type(b) and type(a) in rules and a.event_shape == b.event_shape
-    return rules[type(a)](a, b) if is_pair else None
+    family = _family(a)
+    is_pair = family is _family(b) and family in rules and a.event_shape == b.event_shape
+    return rules[family](a, b) if is_pair else None
+
+
+def _family(d: Any) -> type:
+    return NegativeBinomial if type(d) is ByMean else type(d)
+
+
+def _share_p(a: NegativeBinomial, b: NegativeBinomial) -> bool:
+    """Judged by the odds, since two chances can both round to 1."""
+    if has_unknowns([a.p, b.p]) or type(a) is type(b) is NegativeBinomial:
+        return is_same(a.p, b.p)
+    first, second = (d.mu / d.n if isinstance(d, ByMean) else (1 - d.p) / d.p for d in (a, b))
+    return everywhere(abs(first - second) <= 1e-15 * first)
+
+
+def _is_lost_beside_one(p: Any) -> bool:
+    return not has_unknowns(p) and not everywhere(abs(1 - (1 - p) - p) <= 1e-12 * p)
 
 
 def _widened(d: Any) -> Any:

@@ -1,33 +1,54 @@
-from typing import Any
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.parametric.constraints import (
+    Constraint,
     Parameter,
+    non_negative,
     positive,
     positive_probability,
 )
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.distributions.parametric.notation import choose
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import as_expression
 from plainbayes.numerics import Array
-from plainbayes.numerics.special import log_binomial, within
+from plainbayes.numerics.special import log_binomial, log_binomial_by_odds, repair, within
 from plainbayes.numerics.tails import beta_tail, log_beta_tail
+
+# Up to this, a float's p holds thirteen digits of 1 − p, and a printed one three.
+_LARGEST_CLEAR = 0.999
 
 
 class NegativeBinomial(Discrete):
     """The failures before the n-th success: P(k) = C(k+n−1, k) · p^n · (1−p)^k.
 
-    `n` need not be whole.
+    `n` need not be whole. Or give `mean=` and `shape=`, for a count whose variance is
+    mean + mean² / shape. Then n is the shape, and p is shape / (shape + mean).
 
     Examples
     --------
     >>> NegativeBinomial(3, 0.25).mean()
     9.0
+    >>> NegativeBinomial(mean=9, shape=3).p.item()
+    0.25
     """
 
     n: Parameter = positive()
     p: Parameter = positive_probability()
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        return object.__new__(ByMean if kwargs.keys() & {"mean", "shape"} else cls)
+
+    def with_successes(self, n: Parameter) -> NegativeBinomial:
+        """The member with another n and the same p."""
+        return NegativeBinomial(n, self.p)
 
     def log_density(self, x: Array) -> Array:
         logs = log_binomial(self.n, x, self.p) - np.log1p(x / self.n)
@@ -58,4 +79,78 @@ class NegativeBinomial(Discrete):
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         if np.max(self._mean() + 20 * self._std(), initial=0) > 1e14:
             return super()._sample(shape, rng)
+        return self._draw(shape, rng)
+
+    def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
         return rng.negative_binomial(self.n, self.p, shape)
+
+
+class ByMean(NegativeBinomial):
+    """The form with a mean, which keeps the digits of 1 − p however close to a Poisson it is."""
+
+    constraints: ClassVar[dict[str, Constraint]] = {}
+    n: Parameter = positive(alias="shape")
+    mu: Parameter = non_negative(alias="mean")
+
+    def __init__(self, *unnamed: Any, mean: Any = None, shape: Any = None, **others: Any) -> None:
+        if unnamed or others or mean is None or shape is None:
+            raise PlainBayesError("NegativeBinomial takes either n and p, or mean= and shape=.")
+        super().__init__(shape, mean)
+
+    @cached_property
+    def p(self) -> Parameter:
+        return self.n / (self.n + self.mu)
+
+    @property
+    def alpha(self) -> Parameter:
+        return self.n
+
+    def with_successes(self, n: Parameter) -> NegativeBinomial:
+        return ByMean(mean=self.mu * (n / self.n), shape=n)
+
+    def formula(self) -> Formula:
+        shape, mean = self._formulas()
+        return call("NegativeBinomial", mean=mean, shape=shape)
+
+    def density_formula(self, x: Formula) -> Formula:
+        n, mean = self._formulas()
+        return choose(x + n - 1, x) * (n / (n + mean)) ** n * (mean / (n + mean)) ** x
+
+    def log_density(self, x: Array) -> Array:
+        logs = log_binomial_by_odds(x, self.n, self.mu / self.n) - np.log1p(x / self.n)
+        return within((x >= 0) & (x < np.inf), logs)
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        return self._from_nearer_end(beta_tail, x, upper)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return self._from_nearer_end(log_beta_tail, x, upper)
+
+    def _from_nearer_end(self, tail: Any, x: Array, upper: bool) -> Array:
+        """A tail of the Beta that gives this one's, at whichever of p and 1 − p is smaller."""
+        n, is_high = self.n, self.p > 0.5
+        mirrored = partial(tail, upper=not upper), x + 1, n, self.mu / (n + self.mu)
+        if everywhere(is_high):
+            return mirrored[0](*mirrored[1:])
+        return repair(tail(n, x + 1, self.p, upper), is_high, *mirrored)
+
+    def _mean(self) -> Array:
+        return self.mu
+
+    def _mode(self) -> Array:
+        return np.maximum(np.ceil(self.mu - self.mu / self.n) - 1, 0)
+
+    def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return rng.poisson(rng.gamma(self.n, self.mu / self.n, shape))
+
+
+# Messages and derivations name a family by its class, and to users the two forms are one.
+ByMean.__name__ = NegativeBinomial.__name__
+
+
+def gamma_poisson(shape: Parameter, rate: Parameter, exposure: Parameter) -> NegativeBinomial:
+    """The events in an exposure, at a Gamma(shape, rate) rate. Nothing is checked."""
+    p = rate / (rate + exposure)
+    if as_expression(p).range[1] <= _LARGEST_CLEAR:
+        return NegativeBinomial.unchecked(shape, p)
+    return ByMean.unchecked(shape, shape * exposure / rate)

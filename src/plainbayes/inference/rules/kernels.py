@@ -25,6 +25,7 @@ from plainbayes.distributions import (
     Normal,
     Poisson,
 )
+from plainbayes.distributions.families.negative_binomial import gamma_poisson
 from plainbayes.expressions import as_expression
 from plainbayes.expressions.core import is_constant
 
@@ -106,7 +107,7 @@ def compound(prior: Any, family: Any, slope: Any, offset: Any) -> Distribution |
         return Bernoulli.unchecked(offset + slope * prior.alpha / (prior.alpha + prior.beta))
     if isinstance(prior, Gamma | Exponential) and isinstance(family, Poisson):
         shape, rate = GAMMA.priors[type(prior)](prior)
-        return NegativeBinomial.unchecked(shape, rate / (rate + slope))
+        return gamma_poisson(shape, rate, slope)
     if isinstance(prior, Normal) and isinstance(family, Normal):
         return Normal.unchecked(
             slope * prior.loc + offset, np.hypot(slope * prior.scale, family.scale)
