@@ -62,6 +62,12 @@ class Decision:
                 "Use a loss that grows more slowly, or truncate the distribution."
             )
 
+    @cached_property
+    def error(self) -> float:
+        """The estimated error of `gain`, in its own units, with that of the distribution."""
+        with np.errstate(all="ignore"):
+            return self._gains.error(self.best)
+
     def gain_at(self, action: Any) -> float:
         """The expected gain of any action."""
         with np.errstate(all="ignore"):

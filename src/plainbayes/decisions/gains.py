@@ -14,6 +14,7 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.functions import applied
 from plainbayes.distributions.numerical import density, expectations
+from plainbayes.distributions.sensitivity import error_of, mean_with_error
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
@@ -85,10 +86,17 @@ class Gains:
             )
         return mean
 
+    def error(self, action: Any) -> float:
+        """The error of `exact`: its integral's, an interpolation's, and the distribution's own."""
+        mean = self.exact(action)
+        for dist in (self.dist, self._given):
+            mean = mean_with_error(mean, dist, partial(self.of, action))
+        return error_of(mean)
+
     def rough(self, action: Any) -> float:
         """The expected gain to about three digits, from the middles of thin slices of the mass."""
         if isinstance(self.dist, Pmf):
-            mean = self.dist.expect(partial(self.of, action))
+            mean = self.dist._expect(partial(self.of, action))
             return mean if np.isfinite(mean) else self.exact(action)
         cuts, levels, breaks = self.quantiles, _LEVELS, self.breaks(action)
         if breaks is not None:
@@ -114,6 +122,8 @@ class Gains:
 
 
 def _mean(d: Distribution, fn: Callable, breaks: Any, tol: float) -> float:
-    if isinstance(d, Pmf) or (d.is_discrete and (breaks is None or not d._is_whole)):
+    if isinstance(d, Pmf):
+        return d._expect(fn)
+    if d.is_discrete and (breaks is None or not d._is_whole):
         return d.expect(fn)
     return expectations.expect(d, fn, breaks, tol)

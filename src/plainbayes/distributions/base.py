@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainbayes.distributions import searches
+from plainbayes.distributions import searches, sensitivity
+from plainbayes.distributions.accuracy import inherit_density
 from plainbayes.distributions.arguments import (
     as_generator,
     as_levels,
@@ -18,13 +20,18 @@ from plainbayes.distributions.arguments import (
     require_one_order,
 )
 from plainbayes.distributions.operators import IndependentDraws
+from plainbayes.distributions.sensitivity import error_of
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.logsums import log_tail
 
 if TYPE_CHECKING:
     from plainbayes.distributions.tables.pmf import Pmf
+
+# The relative error that integrals aim for.
+TOLERANCE = 1e-10
 
 
 class Distribution(IndependentDraws):
@@ -35,8 +42,6 @@ class Distribution(IndependentDraws):
     with NumPy's warnings off, and is never called while a parameter is unknown.
     """
 
-    # The estimated error of the mean and sd, where they were found numerically.
-    error: Any = 0.0
     # Whether the density has at most one peak or valley between the ends of its support.
     _turns_once = False
 
@@ -44,11 +49,6 @@ class Distribution(IndependentDraws):
     def _may_hide_mass(self) -> bool:
         """Whether an integral could miss part of the density, so its total is checked first."""
         return getattr(vars(self).get("base"), "_may_hide_mass", False)
-
-    @property
-    def quantile_error(self) -> float:
-        """The estimated error of probabilities and quantiles."""
-        return self.error
 
     # Summaries
 
@@ -74,10 +74,8 @@ class Distribution(IndependentDraws):
 
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
-        from plainbayes.distributions.numerical import expectations
-
         self._require("expect", numeric=False)
-        return expectations.expect(self, fn)
+        return sensitivity.mean_with_error(self._expect(fn), self, fn)
 
     # Probabilities
 
@@ -162,14 +160,18 @@ class Distribution(IndependentDraws):
         from plainbayes.distributions.derived.truncated import as_bounds
 
         self._require_order("truncate")
+        bounds = as_bounds(lower, upper)
+        magnification = 1.0 if self._is_exact else sensitivity.narrowing_of_cut(self, *bounds)
+        sensitivity.require_enough_mass(self, magnification)
         with np.errstate(all="ignore"):
-            return self._truncate(*as_bounds(lower, upper))
+            return inherit_density(self._truncate(*bounds), self, magnification=magnification)
 
     def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
         """The distribution in proportion to this one times `fn(x)`."""
-        from plainbayes.distributions.numerical import expectations
-
-        return expectations.reweight(self, fn)
+        result = self._reweight(fn)
+        magnification = sensitivity.narrowing(result, self, fn)
+        sensitivity.require_enough_mass(self, magnification)
+        return inherit_density(result, self, magnification=magnification)
 
     def on_grid(self, points: Any) -> Pmf:
         """A table on `points`, in proportion to the density there."""
@@ -259,19 +261,35 @@ class Distribution(IndependentDraws):
     def _quantile(self, q: Array) -> Any:
         return searches.quantile(self, q)
 
+    def _expect(self, fn: Callable[[Array], Any]) -> Any:
+        from plainbayes.distributions.numerical import expectations
+
+        return expectations.expect(self, fn)
+
+    def _reweight(self, fn: Callable[[Array], Any]) -> Distribution:
+        from plainbayes.distributions.numerical import expectations
+
+        return expectations.reweight(self, fn)
+
     def _mean(self) -> Any:
-        if self.shape:
-            return self._each_member(Distribution.mean)
+        return self._each_member(Distribution.mean) if self.shape else float(self._integrated_mean)
+
+    def _var(self) -> Any:
+        return self._each_member(Distribution.var) if self.shape else float(self._integrated_var)
+
+    @cached_property
+    def _integrated_mean(self) -> Estimate:
         # Far from 0, an integral's relative error would be large beside the spread.
         centre, width = self._bulk()
         origin = centre if abs(centre) > 100 * width else 0.0
-        return origin + self.expect(lambda x: x - origin)
+        shift = self._expect(lambda x: x - origin)
+        return Estimate(origin + shift, error_of(shift))
 
-    def _var(self) -> Any:
-        if self.shape:
-            return self._each_member(Distribution.var)
+    @cached_property
+    def _integrated_var(self) -> Estimate:
         mean = self._mean()
-        return self.expect(lambda x: (x - mean) ** 2) if np.isfinite(mean) else abs(mean)
+        var = self._expect(lambda x: (x - mean) ** 2) if np.isfinite(mean) else abs(mean)
+        return Estimate(var, error_of(var))
 
     def _std(self) -> Any:
         return np.sqrt(self._var())

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.core import Parameterised
+from plainbayes.distributions.accuracy import Approximate, inherit_density
+from plainbayes.distributions.sensitivity import chance_with_error
 
 
 def _arithmetic() -> Any:
@@ -31,7 +32,7 @@ def _operators(ufunc: np.ufunc) -> tuple[Any, Any]:
     )
 
 
-class IndependentDraws(Parameterised):
+class IndependentDraws(Approximate):
     """The operators of a distribution: `a + a` is the sum of two independent draws."""
 
     # NumPy and pandas then leave `array + distribution` to us.
@@ -48,28 +49,38 @@ class IndependentDraws(Parameterised):
 
     def sum_of(self, n: int) -> Any:
         """The distribution of the sum of `n` independent draws."""
-        return _arithmetic().sum_of(self, n)
+        total = self._sum_of(n)
+        return total if self._is_exact else _arithmetic().with_errors_of_terms(total, self, n)
 
     def max_of(self, n: int) -> Any:
         """The distribution of the greatest of `n` independent draws."""
-        return _arithmetic().extreme_of(self, n, greatest=True)
+        return inherit_density(self._extreme_of(n, greatest=True), self, magnification=n)
 
     def min_of(self, n: int) -> Any:
         """The distribution of the least of `n` independent draws."""
-        return _arithmetic().extreme_of(self, n, greatest=False)
+        return inherit_density(self._extreme_of(n, greatest=False), self, magnification=n)
 
     def map(self, fn: Callable[[Any], Any]) -> Any:
         """The distribution of `fn(x)`."""
-        return _arithmetic().transform(self, fn)
+        return inherit_density(self._map(fn), self)
 
     def prob_gt(self, other: Any) -> Any:
         """The probability that a draw exceeds `other`, a number or an independent draw."""
-        return _comparison().prob_gt(self, other)
+        return chance_with_error(_comparison().prob_gt(self, other), self, other)
 
     def prob_lt(self, other: Any) -> Any:
         """The probability that a draw is below `other`, a number or an independent draw."""
-        return _comparison().prob_gt(other, self)
+        return chance_with_error(_comparison().prob_gt(other, self), self, other)
 
     def prob_eq(self, other: Any) -> Any:
         """The probability that a draw equals `other`, a number or an independent draw."""
-        return _comparison().prob_eq(self, other)
+        return chance_with_error(_comparison().prob_eq(self, other), self, other)
+
+    def _sum_of(self, n: int) -> Any:
+        return _arithmetic().sum_of(self, n)
+
+    def _extreme_of(self, n: int, greatest: bool) -> Any:
+        return _arithmetic().extreme_of(self, n, greatest)
+
+    def _map(self, fn: Callable[[Any], Any]) -> Any:
+        return _arithmetic().transform(self, fn)

@@ -203,16 +203,14 @@ class Affine(Distribution):
         ends = (self._backward(lower), self._backward(upper))[:: 1 if rising else -1]
         return Affine(self.base._truncate(*ends), self.shift, self.factor)
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array of values."""
+    def _expect(self, fn: Callable[[Array], Any]) -> Any:
         if not self._is_single:
-            return super().expect(fn)
+            return super()._expect(fn)
         return self.base.expect(self._of_base(fn))
 
-    def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
-        """The distribution in proportion to this one times `fn(x)`."""
+    def _reweight(self, fn: Callable[[Array], Any]) -> Distribution:
         if not self.is_discrete or self.shape or self.has_unknowns:
-            return super().reweight(fn)
+            return super()._reweight(fn)
         return self.shift + self.factor * self.base.reweight(self._of_base(fn))
 
     def _of_base(self, fn: Callable[[Array], Any]) -> Callable[[Array], Any]:

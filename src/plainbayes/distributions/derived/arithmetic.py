@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from plainbayes.distributions.accuracy import errors_of, inherit, inherit_density
 from plainbayes.distributions.arguments import as_count, as_floats, require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import closed_forms as rules
@@ -19,6 +20,7 @@ from plainbayes.distributions.derived.maps import mapped, mapped_count
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.derived.sum_and_product import Product, Sum, is_beta_difference
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.families.discrete_uniform import DiscreteUniform
 from plainbayes.distributions.mixtures.atoms import part_by_part
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import interpolated
@@ -38,6 +40,28 @@ def combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
     """`ufunc(a, b)` for + − · /, where each is a distribution, a number, an array or an unknown."""
     require_one_order(a, b)
     a, b = as_operand(a), as_operand(b)
+    result = _combine(ufunc, a, b)
+    if getattr(a, "_is_exact", True) and getattr(b, "_is_exact", True):
+        return result
+    is_ratio = ufunc is np.divide and isinstance(b, Distribution)
+    carry = inherit if _keeps_moments(result) and not is_ratio else inherit_density
+    return carry(result, *[d for d in (a, b) if isinstance(d, Distribution)])
+
+
+def with_errors_of_terms(total: Distribution, d: Distribution, n: int) -> Distribution:
+    """The sum of `n` draws: the error of its mean grows as n, and its sd only as √n."""
+    errors = errors_of(d)
+    if errors is None or total is d or not n:
+        return total
+    return (inherit if _keeps_moments(total) else inherit_density)(total, errors.times(n**0.5))
+
+
+def _keeps_moments(result: Distribution) -> bool:
+    """Whether its moments come from those of its operands, and not from their probabilities."""
+    return isinstance(result, (Family, Affine, Sum, Product))
+
+
+def _combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
     if isinstance(a, Pmf) and (isinstance(b, Pmf) or _is_number(b)):
         return a.combine(ufunc, b)
     if isinstance(b, Pmf) and _is_number(a):
@@ -61,20 +85,21 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
     d._require_order("sum_of")
     n = as_count(n, "sum_of", least=0)
     if n < 2:
-        return d if n else Pmf([0])
+        zeros = np.zeros(d.shape)
+        return d if n else DiscreteUniform(zeros, zeros) if d.shape else Pmf([0])
     if isinstance(d, Affine):
-        return affine(d.base.sum_of(n), n * d.shift, d.factor)
+        return affine(d.base._sum_of(n), n * d.shift, d.factor)
     if closed := by_rule(rules.REPEATED_SUMS, d, n):
         return closed
     d._require_single("This sum_of")
     d._require("sum_of")
     if d.is_discrete:
-        return table_for(d, "sum_of").sum_of(n)
+        return table_for(d, "sum_of")._sum_of(n)
     if n <= _MOST_TERMS:
         return repeated(_add, d, n)
     # A long sum is interpolated as it grows, since every question would visit all of its terms.
     with np.errstate(all="ignore"):
-        return repeated(lambda a, b: interpolated(_add(a, b)), d, n)
+        return repeated(lambda a, b: inherit(interpolated(_add(a, b)), a, b), d, n)
 
 
 def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
@@ -91,7 +116,7 @@ def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
     if isinstance(d, Affine) and (is_positive(d.factor) or is_positive(-d.factor)):
         return affine(extreme_of(d.base, n, greatest == is_positive(d.factor)), d.shift, d.factor)
     if d.is_discrete and not d._is_whole:
-        return getattr(table_for(d, question), question)(n)
+        return table_for(d, question)._extreme_of(n, greatest)
     return Extreme(d, n, greatest)
 
 

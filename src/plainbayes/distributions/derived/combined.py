@@ -29,6 +29,7 @@ from plainbayes.numerics.newton import newton_quantile
 _MOST_KINKS, _MOST_STEPS, _MOST_VALUES = 25, 200, 20_000
 # How far the panels of an interpolated operand may disagree, in its tails.
 _SEAMS = 1e-7
+_CHECKED = np.array([-0.9, 0.6])
 
 
 class Combined(Distribution):
@@ -57,6 +58,24 @@ class Combined(Distribution):
     @property
     def finite_moments(self) -> Any:
         return np.minimum(self.first.finite_moments, self.second.finite_moments)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _integration_error(self) -> float:
+        """How far the two tails, which are separate integrals, are from adding up to 1."""
+        centre, width = self._bulk()
+        x = centre + width * _CHECKED.reshape(-1, *[1] * len(self.shape))
+        miss = abs(self._cdf(x) + self._sf(x) - 1).max(initial=0)
+        interpolants = [d.error for d in self._operands if isinstance(d, Density)]
+        return max(TOLERANCE, 3 * miss, *interpolants)
+
+    @property
+    def quantile_error(self) -> float:
+        return 0.0 if self.has_unknowns else max(self._integration_error, self.error)
+
+    @property
+    def _tail_error(self) -> float:
+        return 0.0
 
     def kinks(self) -> tuple[Any, ...]:
         if self.is_discrete:

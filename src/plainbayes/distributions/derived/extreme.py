@@ -10,13 +10,14 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.integrated import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_any
 
 
-class Extreme(Distribution):
+class Extreme(Integrated):
     """The greatest, or else the least, of `n` independent draws from `base`."""
 
     def __init__(self, base: Distribution, n: float, greatest: bool) -> None:

@@ -12,6 +12,7 @@ from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.integrated import Integrated
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.functions import Function, applied, values_of
 from plainbayes.distributions.tables.conversion import as_table, table_for
@@ -25,7 +26,7 @@ from plainbayes.numerics.roots import Bracket, find_peaks, find_root
 _MOST_TURNS = 200
 
 
-class Mapped(Distribution):
+class Mapped(Integrated):
     """`fn(base)`, worked out on each stretch where `fn` only rises or only falls.
 
     The stretches are found on a fine grid `x`, which is extended far into the tails.
@@ -199,12 +200,10 @@ class Mapped(Distribution):
     def finite_moments(self) -> Any:
         return np.inf if np.isfinite(self.var()) else 2.0 if np.isfinite(self.mean()) else 1.0
 
-    def map(self, fn: Function) -> Any:
-        """The distribution of `fn(x)`."""
+    def _map(self, fn: Function) -> Any:
         return self.base.map(lambda x: applied(fn, self._at(np.atleast_1d(x))))
 
-    def expect(self, fn: Function) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array of values."""
+    def _expect(self, fn: Function) -> Any:
         return self.base.expect(lambda x: applied(fn, self._at(x)))
 
     def _quantile(self, q: Array) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.integrated import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.families.beta import Beta
@@ -18,7 +19,7 @@ from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
 
 
-class Reciprocal(Distribution):
+class Reciprocal(Integrated):
     """`1 / base`, for a continuous base."""
 
     def __init__(self, base: Distribution) -> None:
@@ -84,6 +85,10 @@ class Reciprocal(Distribution):
         a, b = np.minimum(y, 0), np.maximum(y, 0)
         rest = np.logaddexp(self.base._logcdf(a), self.base._logsf(b))
         return np.where((x >= 0) == upper, log_between(self.base, a, b), rest)
+
+    @property
+    def _integrates_moments(self) -> bool:
+        return not isinstance(self.base, Beta) and bool(np.all(self.finite_moments > 2))
 
     def _mean(self) -> Any:
         if isinstance(self.base, Beta):

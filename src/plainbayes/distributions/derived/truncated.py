@@ -14,6 +14,7 @@ from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import cut_moments
+from plainbayes.distributions.derived.integrated import Integrated
 from plainbayes.distributions.derived.known import is_same
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.parametric.constraints import bound
@@ -24,7 +25,7 @@ from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.special import repair, within
 
 
-class Truncated(Distribution):
+class Truncated(Integrated):
     """`base`, given that its value is from `lower` to `upper`.
 
     Make one with `truncate`: the constructor trusts that the bounds lie within the support.
@@ -143,6 +144,10 @@ class Truncated(Distribution):
         from plainbayes.distributions.numerical.averages import batch_moments
 
         return batch_moments(self)
+
+    @property
+    def _integrates_moments(self) -> bool:
+        return not hasattr(self.base, "_stein_kernel")
 
     def _mean(self) -> Any:
         return self._moments[0] if self._moments else super()._mean()

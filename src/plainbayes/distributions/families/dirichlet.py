@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.accuracy import keeps_errors
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.parametric.constraints import (
     SUM_TOLERANCE,
@@ -35,6 +36,7 @@ class Dirichlet(Multivariate):
     def support(self) -> tuple[Any, Any]:
         return 0.0, 1.0
 
+    @keeps_errors
     def marginals(self) -> Beta:
         return Beta.unchecked(self.alphas, sum_of_others(self.alphas))
 

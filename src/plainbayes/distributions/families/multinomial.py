@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
+from plainbayes.distributions.accuracy import keeps_errors
 from plainbayes.distributions.arguments import as_whole, whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.families.binomial import Binomial
@@ -36,6 +37,7 @@ class Multinomial(Multivariate):
     def parameter_floor(self, x: Any) -> dict[str, Any]:
         return {"n": np.nansum(x, axis=-1).max()}
 
+    @keeps_errors
     def marginals(self) -> Binomial:
         return Binomial.unchecked(self.n[..., None] if self.n.shape else self.n, self.probs)
 

@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
+from plainbayes.distributions.accuracy import keeps_errors
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.parametric.constraints import Parameter, covariance, real, vector
 from plainbayes.distributions.parametric.multivariate import Multivariate
@@ -29,6 +30,7 @@ class MultivariateNormal(Multivariate):
     def _related(self) -> Any:
         return self.cov.shape[-2:] == self.loc.shape[-1:] * 2
 
+    @keeps_errors
     def marginals(self) -> Normal:
         if has_unknowns(self.cov):
             return Normal(self.loc, [np.sqrt(row[i]) for i, row in enumerate(self.cov)])

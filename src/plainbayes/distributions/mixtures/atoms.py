@@ -12,15 +12,18 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.mixtures.weighted import barely_below
 from plainbayes.distributions.numerical.density import WORST_ERROR, Density, cuts, interpolated
+from plainbayes.distributions.sensitivity import error_of
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.logsums import log_sum
 
 _MOST_ATOMS = 2000
@@ -33,12 +36,15 @@ class WithAtoms(Distribution):
 
     def __init__(self, parts: list[Distribution], weights: Array) -> None:
         self.parts, self.weights = parts, weights
+        if not all(part._is_exact for part in parts):
+            self._inherit(worst(parts))
 
     def average(self, answer: Callable[[Any], Any]) -> Any:
         """The weighted average of each part's answer."""
-        return plain(
-            sum(w * answer(part) for w, part in zip(self.weights, self.parts, strict=True))
-        )
+        answers = [answer(part) for part in self.parts]
+        mean = plain(sum(w * own for w, own in zip(self.weights, answers, strict=True)))
+        error = self.weights @ [error_of(own) for own in answers]
+        return estimate(mean, error) if error else mean
 
     def support(self) -> tuple[Any, Any]:
         lowers, uppers = zip(*[part.support() for part in self.parts], strict=True)
@@ -62,7 +68,7 @@ class WithAtoms(Distribution):
             self.average(lambda part: 0.0 if part.is_discrete else np.exp(part.log_density(x)))
         )
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
+    def _expect(self, fn: Callable[[Array], Any]) -> Any:
         return self.average(lambda part: part.expect(fn))
 
     def _tail(self, x: Array, upper: bool) -> Any:

@@ -15,11 +15,13 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.components import Listed, Question
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.parametric.family import Continuous, Family
+from plainbayes.distributions.sensitivity import error_of
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.distributions.tables.storage import SMALLEST
 from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.logsums import log_sum, log_tail
 from plainbayes.numerics.newton import newton_quantile
 
@@ -120,17 +122,17 @@ class Mixture(Weighted):
     def _mean(self) -> Any:
         return self._weighted(self._means)
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array of values."""
+    def _expect(self, fn: Callable[[Array], Any]) -> Any:
         members = self._parts.members
         is_plain = all(isinstance(d, Continuous) for d in members)
         if self._is_single and isinstance(self._parts, Listed) and not is_plain:
             # Each kind of component knows best how to average.
             pairs = zip(members, self.log_weights, strict=True)
-            means = np.array([d.expect(fn) if log > -np.inf else 0.0 for d, log in pairs])
+            means = [d.expect(fn) if log > -np.inf else 0.0 for d, log in pairs]
             with np.errstate(invalid="ignore"):
-                return float(self._weighted(means))
-        return super().expect(fn)
+                error = self.weights @ [error_of(mean) for mean in means]
+                return Estimate(self._weighted(np.array(means)), error)
+        return super()._expect(fn)
 
     def _var(self) -> Any:
         return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template, words
+from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import everywhere, plain, require_one_order, whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.components import as_components, gathered
@@ -62,6 +63,9 @@ class Weighted(Distribution):
         zero = -np.inf if self._in_logs else 0
         if not isinstance(given, Expression) and not everywhere(given.max(axis=-1) > zero):
             raise PlainBayesError("Every weight of the mixture is zero. Give one some weight.")
+        members = [components] if isinstance(components, Distribution) else components
+        if not all(member._is_exact for member in members):
+            self._inherit(worst(members))
 
     def _set(self, components: Any, given: Any, in_logs: bool) -> None:
         self._components, self._parts = components, gathered(components)

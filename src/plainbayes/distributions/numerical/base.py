@@ -26,7 +26,7 @@ class Numerical(Distribution):
 
     def __init__(self, lower: float, upper: float, log_total: float, error: float) -> None:
         self.lower, self.upper = float(lower), float(upper)
-        self.log_total, self.error = float(log_total), float(error)
+        self.log_total, self._error = float(log_total), float(error)
         where = f"from {self.lower:g} to {self.upper:g}"
         if log_total == np.inf:
             raise ImproperError(
@@ -42,6 +42,10 @@ class Numerical(Distribution):
                 f"The weights {where} are too irregular to add up: the error is about {error:.1g}. "
                 "Use a table, from on_grid, instead."
             )
+
+    @property
+    def error(self) -> float:
+        return self._error
 
     def support(self) -> tuple[Any, Any]:
         return self._as_support(self.lower, self.upper)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.base import TOLERANCE, Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.distributions.parametric.family import Family
@@ -17,7 +17,6 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.quadrature import integrate
 
-TOLERANCE = 1e-10
 # An answer whose estimated relative error is above this is refused.
 WORST_ERROR = 1e-6
 
@@ -73,10 +72,14 @@ class Density(Numerical):
             max_panels=max_panels,
         )
         super().__init__(lower, upper, panels.log_total[0], panels.error[0])
-        self._breaks = edges[1:-1]
+        self._breaks, self._depth = edges[1:-1], depth
         with np.errstate(all="ignore"):
             self._curve = Interpolant(panels)
             self.finite_moments = self._curve.finite_moments()
+
+    @property
+    def _tail_error(self) -> float:
+        return self._error if self._depth == 1 else self._depth
 
     def kinks(self) -> tuple[Any, ...]:
         return tuple(self._breaks.tolist())
@@ -119,6 +122,7 @@ def interpolated(d: Distribution) -> Distribution:
                 d.log_density, *d.support(), breaks=breaks, max_panels=budget, **options
             )
             if max(abs(table.log_total), table.error) < WORST_ERROR:
+                table._error = max(abs(table.log_total), table.error)
                 return table
     return d
 

@@ -19,10 +19,12 @@ from plainbayes.distributions.numerical.density import (
 )
 from plainbayes.distributions.numerical.growth import NEAR_OVERFLOW, Growth
 from plainbayes.distributions.numerical.series import Series
+from plainbayes.distributions.sensitivity import error_of
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import Estimate, estimate
 from plainbayes.numerics.quadrature import integrate
 from plainbayes.numerics.series import summation_rule
 
@@ -38,7 +40,8 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
     """The mean of `fn(x)`. If given, `breaks` are the places where `fn` jumps."""
     d._require_order("expect")
     if d.shape:
-        return d._each_member(lambda one: one.expect(fn))
+        means = [d[index].expect(fn) for index in np.ndindex(d.shape)]
+        return estimate(np.reshape(means, d.shape), [error_of(mean) for mean in means])
     if d._has_atoms:
         whole = separated(d)
         return (
@@ -122,7 +125,7 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
         return np.inf
     if not error < max(WORST_ERROR, 100 * tol):
         raise _inaccurate(f"The mean of this function under {d!r}", error)
-    return float((shares * signs).sum() * np.exp(log_total))
+    return Estimate((shares * signs).sum() * np.exp(log_total), error * np.exp(log_total))
 
 
 def reweight(d: Distribution, fn: Function) -> Distribution:

@@ -51,6 +51,10 @@ class Series(Numerical):
             self._rest = rule.rest and Interpolant(rule.rest)
         self._log_rest = rule.rest.log_total[0] - rule.log_total if rule.rest else -np.inf
 
+    @property
+    def _tail_error(self) -> float:
+        return max(self._error * np.exp(self._log_rest), 1e-30)
+
     def log_density(self, x: Any) -> Any:
         logs = np.interp(x, self._values, np.maximum(self._logs, -1e300))
         logs = np.where(logs > -1e200, logs, -np.inf)

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from plainbayes.distributions.accuracy import inherit_density
 from plainbayes.distributions.arguments import as_points, as_whole
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.sensitivity import narrowing_of_cut
 from plainbayes.distributions.tables.keys import as_values
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
@@ -93,4 +95,6 @@ def on_grid(d: Distribution, points: Any) -> Pmf:
     if logs.max() == -np.inf:
         raise PlainBayesError(f"No point of the grid is a possible value of {d!r}. Move the grid.")
     given = np.asarray(points)
-    return Pmf.from_logs(given.astype(np.int64) if given.dtype.kind in "iu" else x, logs)
+    table = Pmf.from_logs(given.astype(np.int64) if given.dtype.kind in "iu" else x, logs)
+    magnification = 1.0 if d._is_exact else narrowing_of_cut(d, x.min(), x.max())
+    return inherit_density(table, d, magnification=magnification)

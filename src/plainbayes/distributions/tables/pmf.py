@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula
+from plainbayes.distributions.accuracy import inherit, inherit_density
 from plainbayes.distributions.arguments import as_floats, require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.functions import applied, values_of
+from plainbayes.distributions.sensitivity import chance_with_error
 from plainbayes.distributions.tables import arithmetic, display, keys
 from plainbayes.distributions.tables.likelihoods import checked, per_value
 from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
@@ -39,6 +41,9 @@ class Pmf(Tabulated):
     >>> round(bowls["first"], 3)
     0.6
     """
+
+    # The inexact table that this one came from by updates.
+    _prior: Pmf | None = None
 
     def __init__(self, values: Any, weights: Any = None) -> None:
         if hasattr(values, "to_plainbayes"):
@@ -97,15 +102,28 @@ class Pmf(Tabulated):
         if (likelihood is None) == (log_likelihood is None):
             raise PlainBayesError("update takes either a likelihood or log_likelihood=.")
         if likelihood is not None:
-            return self._times(likelihood, "The likelihood")
-        logs = per_value(self, log_likelihood, "The log likelihood")
-        return self._times_exp(checked(logs, self._values, "The log likelihood", -np.inf))
+            table = self._times(likelihood, "The likelihood")
+        else:
+            logs = per_value(self, log_likelihood, "The log likelihood")
+            table = self._times_exp(checked(logs, self._values, "The log likelihood", -np.inf))
+        return table if self._is_exact else self._with_errors(table)
 
     def reweight(self, fn: Callable[[Array], Any]) -> Self:
         """The table in proportion to this one times `fn(values)`, which does not count as data."""
         table = self._times(fn, "The weight")
         table._log_evidence = self._log_evidence
-        return table
+        return table if self._is_exact else self._with_errors(table)
+
+    def _with_errors(self, table: Self) -> Self:
+        """A reweighting of this table, whose error grows as it moves into the prior's tails.
+
+        That is measured from the first prior, since a product over many updates would overstate it.
+        """
+        table._prior = prior = self._prior or self
+        possible = table._possible()
+        with np.errstate(over="ignore"):
+            narrowing = np.exp(2 * table._logs[possible] - prior._logs[possible]).sum()
+        return inherit(inherit_density(table, prior, magnification=narrowing), self)
 
     def _times(self, given: Any, name: str) -> Self:
         factors = per_value(self, given, name)
@@ -156,34 +174,28 @@ class Pmf(Tabulated):
         `other` is a number or an independent table.
         """
         other = other if isinstance(other, Pmf) else _certain(other)
-        return arithmetic.combine(ufunc, *((other, self) if reflected else (self, other)))
+        table = arithmetic.combine(ufunc, *((other, self) if reflected else (self, other)))
+        return inherit_density(table, self, other)
 
     def __add__(self, other: Any) -> Any:
-        if type(other) is Pmf:
+        if type(other) is Pmf and self._is_exact and other._is_exact:
             return arithmetic.combine(np.add, self, other)
         return super().__add__(other)
 
-    def sum_of(self, n: int) -> Pmf:
-        """The table of the sum of `n` independent draws."""
+    def _sum_of(self, n: int) -> Pmf:
         return arithmetic.sum_of(self, n)
 
-    def max_of(self, n: int) -> Pmf:
-        """The table of the greatest of `n` independent draws."""
-        return arithmetic.extreme_of(self, n, greatest=True)
+    def _extreme_of(self, n: int, greatest: bool) -> Pmf:
+        return arithmetic.extreme_of(self, n, greatest)
 
-    def min_of(self, n: int) -> Pmf:
-        """The table of the least of `n` independent draws."""
-        return arithmetic.extreme_of(self, n, greatest=False)
-
-    def map(self, fn: Callable[[Any], Any]) -> Pmf:
+    def _map(self, fn: Callable[[Any], Any]) -> Pmf:
         """The table of `fn(x)`, where `fn` takes an array or one value, and may return labels."""
         values, weights = arithmetic.possible_part(self, self._in_logs)
         results = keys.as_values(applied(fn, values))
         results = keys.whole_if_all(results) if self._is_whole else results
         return self._merged(results, weights, self._in_logs)
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
-        """The mean of `fn(x)`, where `fn` takes an array or one value."""
+    def _expect(self, fn: Callable[[Array], Any]) -> Any:
         values, probs = arithmetic.possible_part(self, in_logs=False)
         results = values_of(fn, values)
         if np.isnan(results).any():
@@ -196,20 +208,23 @@ class Pmf(Tabulated):
     def prob_gt(self, other: Any) -> Any:
         """The probability that a draw exceeds `other`, a number or an independent draw."""
         if isinstance(other, Pmf):
-            return arithmetic.prob_gt(self, other)
-        return super().prob_gt(other) if isinstance(other, Distribution) else self.sf(other)
+            return chance_with_error(arithmetic.prob_gt(self, other), self, other)
+        return super().prob_gt(other)
 
     def prob_lt(self, other: Any) -> Any:
         """The probability that a draw is below `other`, a number or an independent draw."""
         if isinstance(other, Distribution):
             return other.prob_gt(self)
-        return self._evaluate("prob_lt", lambda x: self._below[self._count_up_to(x, "left")], other)
+        return chance_with_error(self._evaluate("prob_lt", self._less_than, other), self)
+
+    def _less_than(self, x: Array) -> Array:
+        return self._below[self._count_up_to(x, "left")]
 
     def prob_eq(self, other: Any) -> Any:
         """The probability that a draw equals `other`: a value, or an independent draw."""
         if isinstance(other, Pmf):
-            return arithmetic.prob_eq(self, other)
-        return super().prob_eq(other) if isinstance(other, Distribution) else self.pmf(other)
+            return chance_with_error(arithmetic.prob_eq(self, other), self, other)
+        return super().prob_eq(other)
 
     # Display
 

@@ -1,0 +1,187 @@
+"""The errors of a distribution, and how they pass to what is made from it.
+
+All are in standard deviations, and none is worked out before it is read, since a posterior's may
+take an integral. There are three kinds:
+
+    error            of the mean and the sd
+    quantile_error   of probabilities and quantiles
+    _tail_error      the part of that which does not shrink with the probability, so that a cut to a
+                     tail magnifies it
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, Self, SupportsIndex, TypeVar
+
+from plainbayes.distributions.core import Parameterised
+
+_KINDS = ("error", "quantile_error", "_tail_error")
+# A chain of unread errors is cut at this length, or a loop of sums would overflow the stack.
+_LONGEST_CHAIN = 30
+
+
+class Errors:
+    """The error of each kind, which `find` gives from those of the `sources` when first asked."""
+
+    def __init__(self, find: Callable[[str], float], sources: Iterable[Errors] = ()) -> None:
+        self._find, self._found = find, dict[str, float]()
+        self._length: int = 1 + max((source._length for source in sources), default=0)
+        if self._length > _LONGEST_CHAIN:
+            self._find, self._length = {kind: self[kind] for kind in _KINDS}.__getitem__, 1
+
+    def __getitem__(self, kind: str) -> float:
+        if kind not in self._found:
+            self._found[kind] = float(self._find(kind))
+        return self._found[kind]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Errors, ({kind: self[kind] for kind in _KINDS}.__getitem__,)
+
+    def times(self, factor: float) -> Errors:
+        """These errors, all multiplied."""
+        return Errors(lambda kind: factor * self[kind], [self])
+
+    def through_density(self, magnification: float = 1.0) -> Errors:
+        """The errors of a result whose moments, too, come from the probabilities."""
+
+        def find(kind: str) -> float:
+            tail = self["_tail_error"] and self["_tail_error"] * magnification
+            return tail if kind == "_tail_error" else max(tail, self["quantile_error"])
+
+        return Errors(find, [self])
+
+
+def _stated(own: Callable[[Any], float], kind: str) -> property:
+    def error(self: Approximate) -> float:
+        return own(self) if self._inherited is None else max(own(self), self._inherited[kind])
+
+    return property(error, doc=own.__doc__)
+
+
+def keeps_errors(method: Callable[..., Any]) -> Any:
+    """For a method that gives a part or a copy of a distribution, with what that inherited."""
+
+    @wraps(method)
+    def keeping(self: Approximate, *arguments: Any) -> Any:
+        part = method(self, *arguments)
+        if self._inherited is None or part is self or not isinstance(part, Approximate):
+            return part
+        return inherit(part, self._inherited)
+
+    return keeping
+
+
+class Approximate(Parameterised):
+    """A distribution that states its errors.
+
+    A subclass that is found numerically gives its own errors as properties. What it inherits is
+    added to those here, and is passed on by its `__getitem__` and `map_parameters`.
+    """
+
+    # Whether the errors are known to be 0 without reading them.
+    _is_exact = True
+    _inherited: Errors | None = None
+
+    def __init_subclass__(cls) -> None:
+        for kind in vars(cls).keys() & _KINDS:
+            setattr(cls, kind, _stated(vars(cls)[kind].__get__, kind))
+            cls._is_exact = False
+        for name in vars(cls).keys() & {"__getitem__", "map_parameters"}:
+            setattr(cls, name, keeps_errors(vars(cls)[name]))
+
+    def _inherited_error(self, kind: str) -> float:
+        return 0.0 if self._inherited is None else self._inherited[kind]
+
+    @property
+    def error(self) -> float:
+        """The estimated error of the mean and the standard deviation, in standard deviations."""
+        return self._inherited_error("error")
+
+    @property
+    def quantile_error(self) -> float:
+        """The estimated error of probabilities, and of quantiles in standard deviations."""
+        return max(self.error, self._inherited_error("quantile_error"))
+
+    @property
+    def _tail_error(self) -> float:
+        own = 0.0 if type(self)._is_exact else self.quantile_error
+        return max(own, self._inherited_error("_tail_error"))
+
+    def _inherit(self, errors: Errors) -> Self:
+        """Take on these errors, in a distribution that is still being built."""
+        earlier = self._inherited
+        merged = errors if earlier in (None, errors) else worst([earlier, errors])
+        vars(self).update(_inherited=merged, _is_exact=False)
+        return self
+
+    def _copy(self) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if self._inherited is None:
+            return super().__reduce_ex__(protocol)
+        # Apart from the state, since a subclass may choose which of that it keeps.
+        bare = self._copy()
+        del vars(bare)["_inherited"], vars(bare)["_is_exact"]
+        return inherit, (bare, self._inherited)
+
+
+Source = Approximate | Errors | float
+Result = TypeVar("Result", bound=Approximate)
+
+
+def inherit(result: Result, *sources: Source) -> Result:
+    """`result`, or a copy of it whose errors include those of what it was made from.
+
+    A source is a distribution, or an error in standard deviations. The errors of several add in
+    squares, which bounds that of a sum or a product. Inheriting the same twice changes nothing.
+
+    Examples
+    --------
+    >>> from plainbayes import Normal
+    >>> rough = inherit(Normal(0, 1), 1e-3)
+    >>> (2 * rough + 1).error
+    0.001
+    """
+    errors = errors_of(*sources, apart_from=result)
+    return result if errors is None else result._copy()._inherit(errors)
+
+
+def inherit_density(result: Result, *sources: Source, magnification: float = 1.0) -> Result:
+    """The same for a result that is worked out from the probabilities of its sources."""
+    errors = errors_of(*sources, apart_from=result)
+    return result if errors is None else inherit(result, errors.through_density(magnification))
+
+
+def errors_of(*sources: Source, apart_from: object = None) -> Errors | None:
+    """The errors of the sources, added in squares, or None if all are exact."""
+    parts = []
+    for source in sources:
+        is_new = not getattr(source, "_is_exact", False) and source is not apart_from
+        if is_new and (errors := _errors(source)) is not None:
+            parts.append(errors)
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    return Errors(lambda kind: math.hypot(*[part[kind] for part in parts]), parts)
+
+
+def worst(sources: Iterable[Source | None]) -> Errors:
+    """The greatest errors of any source, which bound those of their mixture."""
+    parts = [errors for source in sources if (errors := _errors(source)) is not None]
+    return Errors(lambda kind: max((part[kind] for part in parts), default=0.0), parts)
+
+
+def _errors(source: Source | None) -> Errors | None:
+    if isinstance(source, Approximate):
+        if type(source)._is_exact:
+            return source._inherited
+        return Errors(source.__getattribute__, filter(None, [source._inherited]))
+    if source is None or isinstance(source, Errors):
+        return source
+    size = float(source)
+    return Errors(lambda _: size) if size else None

@@ -1,0 +1,97 @@
+"""How far the error of a distribution moves a probability, an expectation or a conditional."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from plainbayes.distributions.accuracy import Approximate, errors_of
+from plainbayes.distributions.functions import Function, values_of
+from plainbayes.errors import AccuracyError
+from plainbayes.expressions import has_unknowns
+from plainbayes.limits import WORST_ERROR
+from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import estimate
+
+if TYPE_CHECKING:
+    from plainbayes.distributions.base import Distribution
+
+_SCORES = np.linspace(-4.5, 4.5, 37)
+_SHARES = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
+
+
+def error_of(number: Any) -> float:
+    """The absolute error that a number or an array states, or 0."""
+    return getattr(number, "error", 0.0)
+
+
+def chance_with_error(chance: Any, a: Approximate, b: object = None) -> Any:
+    """A probability about `a` and `b`, which may be a value, with its error if one is inexact."""
+    if a._is_exact and getattr(b, "_is_exact", True):
+        return chance
+    errors = errors_of(a, b) if isinstance(b, Approximate) else errors_of(a)
+    if errors is None or has_unknowns(chance):
+        return chance
+    return estimate(chance, np.maximum(errors["_tail_error"], errors["quantile_error"] * chance))
+
+
+@np.errstate(all="ignore")
+def mean_with_error(mean: Any, d: Distribution, fn: Function) -> Any:
+    """The mean of `fn(x)`, with an error that includes that of `d`, in proportion to fn's sd."""
+    if d._is_exact:
+        return mean
+    error = d.quantile_error * abs(mean)
+    if d._tail_error:
+        values, shares = _values(d, fn)
+        gaps = np.nan_to_num(abs(values - mean), nan=0.0, posinf=0.0) * np.sqrt(shares)
+        error = d.quantile_error * np.hypot.reduce(gaps, axis=0)
+    error = np.where(np.isfinite(mean), error, 0.0)
+    return estimate(mean, np.maximum(error, error_of(mean)))
+
+
+@np.errstate(all="ignore")
+def narrowing(result: Distribution, d: Distribution, weight: Function) -> float:
+    """E[w²] / E[w]² under `d`, where `result` is `d` times w. For a cut to a mass p it is 1/p."""
+    if not d.is_proper or not d._tail_error:
+        return 1.0
+    weights, shares = _values(result, weight)
+    return float(np.nan_to_num(shares @ weights / d._expect(weight), nan=np.inf, posinf=np.inf))
+
+
+@np.errstate(all="ignore")
+def narrowing_of_cut(d: Distribution, lower: Any, upper: Any) -> float:
+    """The same for a cut. One that the support rules out has no error to magnify."""
+    from plainbayes.distributions.derived.ranges import log_between
+
+    if d.has_unknowns or has_unknowns([lower, upper]) or not d.is_proper:
+        return 1.0
+    least, greatest = d.support()
+    first, last = np.maximum(lower, least), np.minimum(upper, greatest)
+    if np.any(first > last if d.is_discrete or d._has_atoms else first >= last):
+        return 1.0
+    return float(np.exp(-np.min(log_between(d, d._just_below(lower), upper))))
+
+
+def require_enough_mass(d: Distribution, magnification: float) -> None:
+    """Refuse to condition on so little of `d` that its error would swamp the result."""
+    # Keeping half or more cannot spoil an error that was accepted, and so need not read it.
+    if magnification > 2 and d._tail_error * magnification > WORST_ERROR:
+        raise AccuracyError(
+            f"This keeps about {1 / magnification:.1g} of the probability of {d!r}, which is known "
+            f"only to within {d._tail_error:.1g}. For a posterior, give the condition as evidence "
+            "instead, with post.given(event)."
+        )
+
+
+def _values(d: Distribution, fn: Function) -> tuple[Array, Array]:
+    """`fn` at points that stand for `d`, along a first axis, and the share of each."""
+    from plainbayes.distributions.tables.pmf import Pmf
+
+    table = getattr(d, "resolved", d)
+    if isinstance(table, Pmf):
+        possible = table.probs > 0
+        return values_of(fn, table.values[possible]), table.probs[possible]
+    column = (-1, *[1] * len(d.shape))
+    return values_of(fn, d._quantile(ndtr(_SCORES).reshape(column))), _SHARES.reshape(column)
