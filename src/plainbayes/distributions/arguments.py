@@ -3,13 +3,13 @@
 import math
 import operator
 import reprlib
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from plainbayes.errors import LimitError, PlainBayesError
-from plainbayes.expressions.labels import is_shuffled, orders_of
+from plainbayes.expressions.missing import is_masked
+from plainbayes.expressions.order import require_one_order as require_one_order
 from plainbayes.limits import MAX_DRAWS
 
 
@@ -18,11 +18,12 @@ def as_floats(value: Any, name: str) -> Any:
     try:
         if isinstance(value, (float, int)):
             return np.float64(value)
-        array = np.asarray(value)
-        if array.dtype.kind in "biufO" and not np.ma.is_masked(value):
+        if not is_masked(value) and (array := np.asarray(value)).dtype.kind in "biufO":
             return array.astype(float, copy=False)[()]
     except (TypeError, ValueError, OverflowError):
         pass
+    if is_masked(value):
+        raise PlainBayesError(f"{name} must be known, but has masked values. Drop or fill them.")
     raise PlainBayesError(
         f"{name} must be a number or an array of numbers, not {reprlib.repr(value)}."
     )
@@ -90,19 +91,6 @@ def as_generator(rng: Any) -> "np.random.Generator":
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise PlainBayesError(f"rng must be a NumPy generator or a seed, not {rng!r}.") from None
-
-
-def require_one_order(a: Any, b: Any) -> None:
-    """Refuse series, or batches made from them, that have the same labels in different orders."""
-    if getattr(a, "order", None) is None and not hasattr(a, "axes"):
-        return
-    orders = (orders_of(part) or [getattr(part, "order", None)] for part in (a, b))
-    pairs = (pair for pair in product(*orders) if all(hasattr(x, "is_unique") for x in pair))
-    if any(is_shuffled(*pair) for pair in pairs):
-        raise PlainBayesError(
-            "These series have the same labels in different orders, but they pair up by position. "
-            "Put them in one order, as with .loc[labels], or mean that by passing .to_numpy()."
-        )
 
 
 def everywhere(mask: Any) -> bool:

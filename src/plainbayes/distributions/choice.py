@@ -12,7 +12,7 @@ from plainbayes.display.formulas import Formula, as_formula, call, template
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.parametric.constraints import Parameter, real
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import Group
+from plainbayes.distributions.symbolic import Group, order_of_values
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import (
@@ -24,7 +24,7 @@ from plainbayes.expressions import (
     where,
 )
 from plainbayes.expressions.core import as_one_value
-from plainbayes.expressions.labels import check_order
+from plainbayes.expressions.order import broadcast_orders
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array
 
@@ -47,7 +47,6 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
         raise PlainBayesError("choose takes an unknown and a dict, as in choose(m.kind, {'a': 1}).")
     if any(isinstance(option, Group) for option in options.values()):
         raise PlainBayesError("An option cannot be a group. Put .each() after the choice itself.")
-    check_order([selector, *options.values()])
     is_covered = _is_covered(selector, options)
     cases = [selector == as_one_value(key) for key in options]
     if any(isinstance(option, Distribution) for option in options.values()):
@@ -122,7 +121,9 @@ class Choice(Distribution):
                 pairs += zip([case & inner for inner in option.cases], option.options, strict=True)
             else:
                 pairs.append((case, option))
-        return cls([case for case, _ in pairs], [option for _, option in pairs])
+        choice = cls([case for case, _ in pairs], [option for _, option in pairs])
+        choice.order = broadcast_orders(map(order_of_values, [choice, *options])) or None
+        return choice
 
     @property
     def _is_whole(self) -> bool:
@@ -216,7 +217,8 @@ class ObservedChoice(Choice):
 def _as_distribution(option: Any) -> Distribution:
     if isinstance(option, Distribution):
         return option
-    return Point(option) if has_unknowns(option) or isinstance(option, list) else Pmf([option])
+    is_array = isinstance(option, list) or (hasattr(option, "shape") and option.shape)
+    return Point(option) if has_unknowns(option) or is_array else Pmf([option])
 
 
 def _is_covered(selector: Expression, options: Mapping[Any, Any]) -> bool:

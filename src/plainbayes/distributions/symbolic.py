@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -13,7 +14,16 @@ from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
-from plainbayes.expressions.labels import as_labels, check_order, is_nan, is_shuffled
+from plainbayes.expressions.labels import as_labels, is_shuffled
+from plainbayes.expressions.missing import CODE_OF_MISSING, is_masked, is_missing, may_be_codes
+from plainbayes.expressions.order import (
+    Axis,
+    Labels,
+    Order,
+    broadcast_orders,
+    order_of,
+    order_of_draws,
+)
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.limits import MAX_MEMBERS
@@ -96,6 +106,13 @@ def parents(distribution: Distribution) -> frozenset[Variable]:
     return frozenset().union(*found)
 
 
+def order_of_values(distribution: Distribution) -> Order:
+    """The order of a draw. It raises if the parts of the distribution disagree about it."""
+    parameters = [(order_of(value), ndim) for value, ndim in distribution._parameters_with_ndim()]
+    own = order_of(distribution)
+    return broadcast_orders([own, order_of_draws(parameters, distribution.event_shape)])
+
+
 def substituted(distribution: Distribution, replacements: dict[Any, Expression]) -> Distribution:
     """The distribution with parts of its parameters replaced."""
     return distribution.map_parameters(
@@ -149,12 +166,14 @@ class Answer(OfDistribution):
     """What a method of a distribution gives, as in `pb.Weibull(m.k, m.s).sf(200)`."""
 
     def __init__(self, distribution: Distribution, method: str, arguments: Any = ()) -> None:
-        check_order([*arguments, *distribution.parameters])
         super().__init__(distribution, *[as_expression(argument) for argument in arguments])
         self.method = method
         self.labels = next((c.labels for c in self.children if c.shape == self.shape), None)
         if distribution.event_shape and not self.arguments:
             self.shape, self.row_axes = self.shape + distribution.event_shape, None
+        order = broadcast_orders([order_of_values(distribution), *map(order_of, self.arguments)])
+        cut = len(order) - len(distribution.event_shape) * bool(self.arguments)
+        self.order, self.inner_order = order[:cut], order[cut:]
 
     def compute(self, points: Points, *values: Any) -> Any:
         batch = at_points(self.distribution, points)
@@ -181,21 +200,16 @@ class Answer(OfDistribution):
 class Group:
     """Independent draws from one distribution, one for each member: what `.each()` returns."""
 
+    order: Order = ()
+
     def __init__(self, distribution: Distribution, members: Any) -> None:
         self.distribution = distribution
         self.labels: tuple[Any, ...] | None = None
         if isinstance(members, Integral):
             self.size = int(members)
         elif hasattr(members, "__len__") and not isinstance(members, str | Expression):
-            items = (
-                members
-                if isinstance(members, list | tuple | dict | range)
-                else as_labels(members).tolist()
-            )
-            self.labels = tuple(dict.fromkeys(items))
+            self.labels = _distinct_labels(members)
             self.size = len(self.labels)
-            if any(label is None or is_nan(label) for label in self.labels):
-                raise PlainBayesError("A label in .each() is missing. Drop or fill those rows.")
         else:
             raise PlainBayesError(f".each() takes a count or a list of labels, not {members!r}.")
         if self.size < 1:
@@ -210,11 +224,27 @@ class Group:
                 f"{distribution} has parameters of shape {distribution.shape}, but the group has "
                 f"{self.size} members. Give one value of each parameter, or one a member."
             )
-        if is_shuffled(self.labels, getattr(uncut(distribution), "order", None)):
-            raise PlainBayesError(
-                f"The parameters of {distribution} have the group's labels in a different order, "
-                "but members pair up by position. Put both in one order, as with .loc[labels]."
-            )
+        axis = Axis.of(self.labels, "the group")
+        # A column with one row a member says which row that is.
+        is_column = hasattr(members, "axes") and len(members) == self.size
+        if axis and is_column and not is_shuffled(self.labels, members.index):
+            axis = replace(axis, labels=(*axis.labels, Labels(members.index, "the group", True)))
+        own = (axis, *[None] * len(distribution.event_shape))
+        self.order = broadcast_orders([own, order_of_values(distribution)])
 
     def __repr__(self) -> str:
         return f"{self.distribution}.each({as_formula(self.labels or self.size)})"
+
+
+def _distinct_labels(members: Any) -> tuple[Any, ...]:
+    is_plain = isinstance(members, list | tuple | dict | range)
+    items = members if is_plain or is_masked(members) else as_labels(members).tolist()
+    if is_masked(items) or any(map(is_missing, labels := tuple(dict.fromkeys(items)))):
+        raise PlainBayesError("A label in .each() is missing. Drop or fill those rows.")
+    are_codes = -1 in labels and all(isinstance(x, Integral) and int(x) >= -1 for x in labels)
+    if are_codes and set(labels) != {-1, 1} and may_be_codes(members, labels):
+        raise PlainBayesError(
+            f"A label in .each() is −1, and {CODE_OF_MISSING}. Drop or fill those rows. If −1 is "
+            "a label like the others, list each label once, as in .each([-1, 0, 1])."
+        )
+    return labels

@@ -10,9 +10,11 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, symbol
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.labels import are_boxed_numbers, as_labels, boxed, check_order
+from plainbayes.expressions.labels import as_labels, boxed
+from plainbayes.expressions.missing import as_array, is_masked, missing_in
 from plainbayes.expressions.node import Node, Shape
 from plainbayes.expressions.notation import write_call
+from plainbayes.expressions.order import Axis, Labels, broadcast_orders, order_of, require_one_order
 from plainbayes.expressions.points import Points, compare_loosely
 from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
@@ -51,6 +53,16 @@ def _reduction(operation: Any) -> Callable[..., Expression]:
     return method
 
 
+class _OnClassOnly:
+    """A method that instances see as None."""
+
+    def __init__(self, method: Callable[..., object]) -> None:
+        self.method = method
+
+    def __get__(self, instance: object, owner: type) -> Callable[..., object] | None:
+        return self.method if instance is None else None
+
+
 class Expression(Node):
     """A quantity that depends on unknowns. An event is one whose value is true or false."""
 
@@ -62,7 +74,7 @@ class Expression(Node):
         if self.variables:
             return self
         with np.errstate(all="ignore"):
-            return Constant(Points({}, 0)[self])
+            return Constant(Points({}, 0)[self]).ordered(self.order)
 
     def __bool__(self) -> bool:
         raise PlainBayesError(
@@ -78,11 +90,13 @@ class Expression(Node):
 
     __hash__ = object.__hash__
 
+    # Ufuncs look this up on the class. A masked array asks the instance, and only on finding None
+    # does it leave `masked * unknown` to us.
+    @_OnClassOnly
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or options or ufunc.nout != 1:
             return NotImplemented
         if ufunc is np.matmul:
-            check_order(inputs)
             return as_expression(inputs[0]) @ inputs[1]
         return Call.of(_LOGICAL.get(ufunc, ufunc), *inputs)
 
@@ -90,6 +104,14 @@ class Expression(Node):
         from plainbayes.expressions.translations import translated
 
         return translated(function, self, arguments, options)
+
+    @property
+    def _data(self) -> Array:
+        """What the other masked operations ask for, before they drop the mask."""
+        raise PlainBayesError(
+            f"NumPy's masked operations cannot take the unknown `{self}`. In a comparison put the "
+            f"unknown first, as in {self} > masked; and use np.exp and pb.where, not np.ma's."
+        )
 
     @property
     def ndim(self) -> int:
@@ -117,18 +139,17 @@ class Expression(Node):
     def __matmul__(self, other: Any) -> Expression:
         from plainbayes.expressions.vectors import MatMul
 
-        check_order([self, other])
-        return MatMul(self, as_expression(other))
+        return MatMul.of(self, as_expression(other))
 
     def __rmatmul__(self, other: Any) -> Expression:
-        check_order([self, other])
         return as_expression(other) @ self
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         if self.shape:
             raise PlainBayesError(
                 f"`{self}` is unknown, so it is no array. For a dataframe X, write "
-                f"X.to_numpy() @ {self}; for a function of your own, use pb.apply(fn, ...)."
+                f"np.dot(X, {self}), which checks its labels, or X.to_numpy() @ {self}. For a "
+                "function of your own, use pb.apply(fn, ...)."
             )
         return boxed(self)
 
@@ -171,8 +192,7 @@ class Variable(Expression):
     """A named unknown.
 
     `labels` name the members of a group. Its values lie `within` two numbers, and are those in
-    `table` if it has one; else a discrete unknown is a whole number. `order` is the labels that
-    its data may come under: its own, or else those of its parameters.
+    `table` if it has one; else a discrete unknown is a whole number.
     """
 
     def __init__(
@@ -186,7 +206,12 @@ class Variable(Expression):
         within: Span = EVERYWHERE,
     ) -> None:
         self.within = within
-        self.order: Any = labels
+        if shape:
+            named = (Labels(labels, f"`{name}`"),) if labels else ()
+            self.order = tuple(
+                Axis(size, () if axis else named, frozenset([object()]))
+                for axis, size in enumerate(shape)
+            )
         self.name, self.shape, self.children = name, shape, ()
         self.is_discrete, self.labels, self.table = is_discrete, labels, table
         self.categories = tuple(table) if table is not None and table.dtype == object else None
@@ -247,11 +272,12 @@ class Call(Expression):
     def of(function: Any, *arguments: Any) -> Expression:
         """The call, simplified where an argument is a plain 0 or 1."""
         children = [as_expression(argument) for argument in arguments]
+        order = broadcast_orders([child.order for child in children])
         if all(type(child) is Constant and child.value.dtype == float for child in children):
             broadcast_shape(children)
             with np.errstate(all="ignore"):
-                return Constant(function(*[child.value for child in children]))  # type: ignore[attr-defined]
-        check_order(arguments)
+                value = function(*[child.value for child in children])  # type: ignore[attr-defined]
+            return Constant(value).ordered(order)
         if function in ARITHMETIC:
             _check_numbers(children)
         if len(children) == 2:
@@ -266,7 +292,7 @@ class Call(Expression):
             commutes = function is np.add or function is np.multiply
             if commutes and is_constant(left, neutral) and not right.is_event:
                 return right
-        return Call(function, *children).folded()
+        return Call(function, *children).ordered(order).folded()
 
     def compute(self, points: Points, *values: Any) -> Any:
         if self._counts_events:
@@ -341,15 +367,20 @@ def as_expression(value: Any) -> Expression:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Constant(float(value))
     if has_unknowns(value):
-        return Stack(*[as_expression(item) for item in value])
+        members = [as_expression(item) for item in value]
+        return Stack(*members).ordered(require_one_order(*members))
     if hasattr(value, "log_density"):
         raise PlainBayesError(
             f"{value} is a distribution, not an unknown. Name it first, as in m.x = {value}."
         )
-    array = np.array(value)
-    if array.dtype.kind in "iuf" or are_boxed_numbers(array):
-        return Constant(array.astype(float, copy=False))
-    return Constant(array if array.dtype == bool else as_labels(array))
+    array = as_array(value)
+    if not array.ndim and is_masked(value):
+        raise PlainBayesError("A masked value is missing, so it is no number. Drop it, or fill it.")
+    if array.dtype.kind in "iuf":
+        array = array.astype(float, copy=False)
+    elif array.dtype != bool:
+        array = as_labels(array)
+    return Constant(array).ordered(order_of(value))
 
 
 def as_one_value(key: Any) -> Any:
@@ -359,8 +390,11 @@ def as_one_value(key: Any) -> Any:
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Expression:
     """`if_true` where the event holds, and `if_false` where it does not."""
-    check_order([condition, if_true, if_false])
     condition = as_expression(condition)
+    if isinstance(condition, Constant) and missing_in(condition.value).any():
+        raise PlainBayesError(
+            "The condition of pb.where is missing in some rows. Drop them, or fill it."
+        )
     return Call.of(np.where, condition if condition.is_event else condition != 0, if_true, if_false)
 
 

@@ -11,7 +11,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Expression, Variable, as_expression
+from plainbayes.expressions.missing import is_masked
 from plainbayes.expressions.node import Shape
+from plainbayes.expressions.order import paired_by_size
 from plainbayes.expressions.points import Points
 from plainbayes.numerics import Array
 
@@ -24,6 +26,13 @@ class Apply(Expression):
     def __init__(self, function: Callable[..., Any], shape: Shape, *children: Expression) -> None:
         super().__init__(children, shape)
         self.function = function
+
+    @staticmethod
+    def of(function: Callable[..., Any], shape: Shape, children: list[Expression]) -> Expression:
+        """The call. The function may pair up any two axes that have one length."""
+        axes = paired_by_size(axis for child in children for axis in child.order)
+        order = tuple(axes.get(size) for size in shape)
+        return Apply(function, shape, *children).ordered(order, tuple(axes.values()))
 
     def compute(self, points: Points, *values: Any) -> Any:
         grid = np.broadcast_shapes(*[value.shape[value.ndim - points.rank :] for value in values])
@@ -57,11 +66,21 @@ def apply(function: Callable[..., Any], *arguments: Any, shape: Shape | None = N
     returns one value (or one array of `shape`) a point. A function of single numbers
     works too, but more slowly. `shape` is found by a trial call unless it is given.
     """
-    children = [as_expression(argument) for argument in arguments]
+    children = as_arguments(arguments)
     trial = _trial_result(function, children)
-    expression = Apply(function, trial.shape[1:] if shape is None else shape, *children)
+    expression = Apply.of(function, trial.shape[1:] if shape is None else shape, children)
     expression.is_event = trial.dtype == bool
     return expression
+
+
+def as_arguments(arguments: Sequence[object]) -> list[Expression]:
+    """What a user's function is to be called on."""
+    if is_masked(arguments):
+        raise PlainBayesError(
+            "Your function gets plain arrays, so it would not see which values are masked. Drop "
+            "those rows, or pass x.filled(...) and x.mask as two arguments."
+        )
+    return [as_expression(argument) for argument in arguments]
 
 
 def _trial_result(function: Callable[..., Any], children: list[Expression]) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from plainbayes.limits import MAX_DEPTH
 
 if TYPE_CHECKING:
     from plainbayes.expressions.core import Expression, Variable
+    from plainbayes.expressions.order import Order
     from plainbayes.expressions.points import Points
 
 T = TypeVar("T")
@@ -27,6 +28,10 @@ class Node:
 
     # What the members of a group are called.
     labels: tuple[Any, ...] | None = None
+    # The labels of its axes, and of any along which its children paired up and that it has lost.
+    # They are for checking what users write, and nodes that the engine builds may have none.
+    order: Order = ()
+    inner_order: Order = ()
     # For an operation that works row by row: how many axes of each child belong to one row.
     row_axes: tuple[int, ...] | None = None
     # How many numbers it takes to compute the value at one point, beyond the value itself.
@@ -46,6 +51,11 @@ class Node:
                 f"An expression may be {MAX_DEPTH:,} operations deep. In place of a loop, use "
                 "arrays (`X @ m.beta`, `.sum()`), or put the loop in a function for pb.apply."
             )
+
+    def ordered(self, order: Order, inner_order: Order = ()) -> Self:
+        """This node, which must be new, with its axes labelled."""
+        self.order, self.inner_order = order, inner_order
+        return self
 
     def compute(self, points: Points, *values: Any) -> Any:
         """This node's value, from its children's."""

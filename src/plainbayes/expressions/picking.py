@@ -9,8 +9,16 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Expression, Stack
-from plainbayes.expressions.labels import as_labels, check_order, lookup_key
+from plainbayes.expressions.core import Constant, Expression, Stack, as_expression
+from plainbayes.expressions.labels import as_labels, lookup_key
+from plainbayes.expressions.missing import (
+    CODE_OF_MISSING,
+    is_masked,
+    is_missing,
+    may_be_codes,
+    missing_in,
+)
+from plainbayes.expressions.order import Order, order_of, padded, paired, require_one_order
 from plainbayes.expressions.points import Points
 from plainbayes.expressions.spans import Span
 from plainbayes.expressions.vectors import Index, Position
@@ -21,19 +29,31 @@ def pick(vector: Expression, key: Any) -> Expression:
     """`vector[key]`: by label where the vector has labels, else by position."""
     if not vector.shape:
         raise PlainBayesError(f"`{vector}` is a single unknown. Declare a group with .each(n).")
-    is_position = isinstance(key, Position)
-    if is_position or _is_mask(key, vector.shape[0]):
-        check_order([vector, key.children[0] if is_position else key])
+    if isinstance(key, tuple) and not (vector.labels and key in vector.labels):
+        return _pick_cells(vector, key)
+    members = padded(vector.order, vector.ndim)[0]
     if not isinstance(key, Expression):
-        if isinstance(key, tuple) and not (vector.labels and key in vector.labels):
-            return _pick_cells(vector, key)
-        return vector.at(_positions(vector, key))
+        positions = Constant(_positions(vector, key))
+        if _is_mask(key, vector.shape[0]) and (marks := order_of(key)):
+            kept = order_of(key[np.asarray(key, bool)])
+            return vector.at(positions.ordered(kept, (paired([members, *marks]),)))
+        return vector.at(positions.ordered(_order_picked(vector, key)))
     if key.is_event and key.shape == vector.shape[:1]:
         raise PlainBayesError(
             f"An unknown mask would pick an unknown number of members of `{vector}`. "
             f"Use pb.where({key}, {vector}, 0)."
         )
-    return Index.of(vector, key if is_position or not vector.labels else _PositionOf(key, vector))
+    if isinstance(key, Position):
+        paired([members, *key.children[0].order])
+    elif vector.labels:
+        key = _PositionOf(key, vector).ordered(key.order)
+    return Index.of(vector, key)
+
+
+def _order_picked(vector: Expression, key: object) -> Order:
+    """A slice loses the labels, so that lags can pair up, unless it takes every row."""
+    is_all = isinstance(key, slice) and key == slice(None)
+    return padded(vector.order, vector.ndim)[:1] if is_all else order_of(key)
 
 
 def _positions(vector: Expression, key: Any) -> Array:
@@ -65,14 +85,18 @@ def _pick_cells(table: Expression, key: tuple[Any, ...]) -> Expression:
     # Two lists pair up; anything else takes the same columns from every row.
     if isinstance(rows, slice) or isinstance(columns, slice | Expression) or not np.ndim(columns):
         used, which = np.unique(places, return_inverse=True)
-        return Stack(*[table.at(row)[columns] for row in used]).at(which)
+        cells = as_expression([table.at(row)[columns] for row in used])
+        return cells.at(Constant(which).ordered(_order_picked(table, rows)))
     pairs = np.stack(np.broadcast_arrays(places, _positions(table.at(0), columns)))
     used, which = np.unique(pairs, axis=1, return_inverse=True)
-    return Stack(*[table.at(row).at(column) for row, column in used.T]).at(which.ravel())
+    cells = Stack(*[table.at(row).at(column) for row, column in used.T])
+    return cells.at(Constant(which.ravel()).ordered(require_one_order(rows, columns)))
 
 
 def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str) -> Array:
     """The positions that one key, or an array of keys, stands for."""
+    if is_masked(key):
+        raise PlainBayesError(f"The index of {owner} has masked, missing rows. Drop or fill them.")
     if _is_mask(key, size) and not (labels and isinstance(labels[0], bool)):
         return np.flatnonzero(key)
     if labels is not None:
@@ -84,18 +108,34 @@ def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str
         try:
             return np.array([table[item] for item in items], np.intp).reshape(keys.shape)
         except KeyError as missing:
+            if is_missing(missing.args[0]) or missing.args[0] == -1:
+                raise _missing_label(owner, missing.args[0]) from None
             raise PlainBayesError(
                 f"{owner} has no member {missing}: its labels are {as_formula(labels)}. "
                 "Check the spelling, or add the label to .each()."
             ) from None
     positions = np.asarray(key)
+    if missing_in(positions).any():
+        raise _missing_label(owner, None)
     is_whole = positions.dtype.kind in "iuf" and np.all(positions == np.floor(positions))
     if not is_whole or np.any((positions < -size) | (positions >= size)):
         raise PlainBayesError(
             f"{owner} has positions 0 to {size - 1}, so it cannot be indexed by "
             f"{as_formula(positions)}. To pick by label, declare it with .each(labels)."
         )
-    return positions.astype(np.intp) % size
+    wrapped = positions.astype(np.intp) % size
+    if positions.ndim and np.any(positions < 0) and may_be_codes(key, np.unique(wrapped)):
+        raise PlainBayesError(
+            f"The index of {owner} has negative positions (the first in row "
+            f"{np.argwhere(positions < 0)[0, 0]}), and {CODE_OF_MISSING}. Drop or fill those rows. "
+            f"To count from the end, write positions % {size}."
+        )
+    return wrapped
+
+
+def _missing_label(owner: str, label: object) -> PlainBayesError:
+    why = "" if is_missing(label) else f" ({CODE_OF_MISSING})"
+    return PlainBayesError(f"The index of {owner} is missing in some rows{why}. Drop or fill them.")
 
 
 def _is_mask(key: Any, size: int) -> bool:

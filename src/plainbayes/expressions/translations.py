@@ -20,7 +20,7 @@ _METHODS = ("sum", "mean", "prod", "min", "max", "argmax", "argmin")
 _TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): getattr(Expression, name) for name in _METHODS},
     np.where: where,
-    np.dot: lambda left, right: np.matmul(left, right),
+    np.dot: lambda left, right: as_expression(left) @ right,
     np.shape: lambda value: value.shape,
     np.ndim: lambda value: value.ndim,
     np.round: lambda value, decimals=0: round(value, decimals),

@@ -12,6 +12,7 @@ import numpy as np
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Constant, Expression, Stack
+from plainbayes.expressions.order import padded, paired
 from plainbayes.expressions.points import Points
 from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.numerics import Array
@@ -34,12 +35,13 @@ class Index(Expression):
             member = vector.children[int(positions.value)]
             if member.shape == vector.shape[1:]:
                 return member
+        order = positions.order + padded(vector.order, vector.ndim)[1:]
         if isinstance(vector, Stack) and isinstance(positions, Constant):
             used, places = np.unique(positions.value.astype(np.intp), return_inverse=True)
             kept = Stack(*[vector.children[i] for i in used]) if len(used) else vector
             if len(used) < len(vector.children) and kept.shape[1:] == vector.shape[1:]:
                 vector, positions = kept, Constant(places.reshape(positions.shape))
-        return Index(vector, positions).folded()
+        return Index(vector, positions).ordered(order if any(order) else ()).folded()
 
     def compute(self, points: Points, *values: Any) -> Any:
         vector, positions = values
@@ -90,6 +92,12 @@ class MatMul(Expression):
             )
         super().__init__((left, right), left.shape[:-1] + right.shape[1:])
 
+    @staticmethod
+    def of(left: Expression, right: Expression) -> Expression:
+        product = MatMul(left, right)
+        rows, columns = padded(left.order, left.ndim), padded(right.order, right.ndim)
+        return product.ordered(rows[:-1] + columns[1:], (paired([rows[-1], columns[0]]),))
+
     def compute(self, points: Points, *values: Any) -> Any:
         left, right = self.children
         # NumPy's product of booleans is `any`, and not a count.
@@ -137,7 +145,8 @@ def total_of(vector: Expression, operation: Any, axis: int | None) -> Expression
     if vector.ndim != 2 or axis not in range(-2, 2):
         raise PlainBayesError(f"`{vector}` has shape {vector.shape}, so leave out axis={axis}.")
     if axis % 2:
-        return Stack(*[total_of(row, operation, None) for row in vector])
+        totals = Stack(*[total_of(row, operation, None) for row in vector])
+        return totals.ordered(padded(vector.order, 2)[:1])
     return reduce(operation, vector)
 
 

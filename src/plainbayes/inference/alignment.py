@@ -1,57 +1,74 @@
-"""Data that come under a group's labels, in a dict, a series or a dataframe."""
+"""Lining data up with a model: by label where they have a group's labels, else by position."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Variable
-from plainbayes.expressions.labels import is_shuffled, lookup_key, orders_of
+from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.missing import is_masked
+from plainbayes.expressions.order import Axis, Labels, Order, column_names, order_of, paired
 from plainbayes.expressions.picking import positions_of
 
 
-def common_orders(*columns: Any) -> list[Any]:
-    """The labels of any series, frames or dicts among columns that pair up by position."""
-    orders = [order for x in columns for order in ([x] if isinstance(x, dict) else orders_of(x))]
-    if any(is_shuffled(first, second) for first, second in itertools.combinations(orders, 2)):
-        raise PlainBayesError(
-            "These series have the same labels in different orders, but they pair up by position. "
-            "Put them in one order, as with .loc[labels]."
-        )
-    return orders
+def in_label_order(variable: Variable, prior: Distribution, given: Any) -> tuple[Any, Order]:
+    """The data with the members in the group's order, and the order of what goes by position."""
+    order, members = order_of(given), variable.order[0] if variable.order else None
+    known = members.labels if members else ()
+    if isinstance(given, Mapping):
+        # The vectors of a group's members pair up component by component.
+        components = order_of(list(given.values())) if prior.event_shape else ()
+        return _from_dict(variable, known, given), components
+    if not known or not order or isinstance(given, list | tuple):
+        return given, order
+    index = order[0].labels[0] if order[0] else None
+    if index and not index.are_numbers and (same := _with_keys(known, index)):
+        is_sorted = index.equals(same)
+        if not is_sorted and (_has_arrays(variable, prior) or not index.values.is_unique):
+            paired([members, order[0]])
+        rows = np.asarray(given) if is_sorted else np.asarray(given)[_places(index, same)]
+        # A dataframe with a row for each member holds that member's repeats.
+        return (rows.T, ()) if rows.ndim > variable.ndim else (rows, (None, *order[1:]))
+    names = column_names(given) if variable.ndim == 1 else None
+    if names and (same := _with_keys(known, Labels(tuple(names), "columns"))):
+        return _from_dict(variable, [same], {name: given[name] for name in names}), (order[0], None)
+    return given, order
 
 
-def require_order(variable: Variable, orders: list[Any]) -> None:
-    """For data that can only go by position."""
-    if any(is_shuffled(order, variable.order) for order in orders):
-        raise PlainBayesError(
-            f"The data for {variable} are not in the order of its labels, and the arrays that go "
-            "with them pair up by position. Put them all in that order, as with .loc[labels], or "
-            "pass series.to_numpy() if the index holds only row numbers."
-        )
+def _has_arrays(variable: Variable, prior: Distribution) -> bool:
+    """Whether its parameters hold an array with a value a member, which may follow the data."""
+    parts = (node for value in prior.parameters for node in value.nodes())
+    return any(not part.variables and part.shape == variable.shape for part in parts)
 
 
-def in_label_order(variable: Variable, prior: Distribution, given: Any) -> Any:
-    """The data as plain rows, with the members in the group's order."""
-    if variable.order is not None:
-        if isinstance(given, list):
-            require_order(variable, common_orders(*given[:1]))
-        given = _by_member(variable, prior, given)
-    if not isinstance(given, Mapping):
-        return given
-    labels = () if variable.order is None else tuple(variable.order)
-    if not labels or len(given) != len(labels):
+def _with_keys(known: Iterable[Labels], given: Labels) -> Labels | None:
+    """The member labels that are the given ones, in any order."""
+    for labels in known:
+        is_alike = len(labels.values) == len(given.values)
+        if is_alike and (labels.equals(given) or set(labels.keys) == set(given.keys)):
+            return labels
+    return None
+
+
+def _places(given: Labels, wanted: Labels) -> list[int]:
+    places = {key: place for place, key in enumerate(given.keys)}
+    return [places[key] for key in wanted.keys]
+
+
+def _from_dict(variable: Variable, known: Sequence[Labels], given: Mapping[Any, Any]) -> Any:
+    if not known or len(given) != variable.shape[0]:
         raise PlainBayesError(f"A dict for {variable.name} needs one value for each of its labels.")
+    labels = tuple((_with_keys(known, Labels(tuple(given), "a dict")) or known[0]).values)
     order = np.argsort(positions_of(list(given), labels, len(labels), variable.name))
     values = list(given.values())
     members = [values[position] for position in order]
     is_label = variable.categories and isinstance(members[0], tuple)
-    if is_label or np.ndim(members[0]) < variable.ndim:
+    if is_label or np.ndim(members[0]) < variable.ndim or is_masked(members):
         return members
     if len(set(map(np.shape, members))) > 1:
         raise PlainBayesError(
@@ -61,27 +78,34 @@ def in_label_order(variable: Variable, prior: Distribution, given: Any) -> Any:
     return np.stack(members, axis=1)
 
 
-def _by_member(variable: Variable, prior: Distribution, given: Any) -> Any:
-    """A series or a dataframe as a dict, if its index, or else its columns, are the labels."""
+def axes_in(expressions: Iterable[Expression]) -> list[Axis | None]:
+    """Every axis along which the parts of these expressions pair up."""
+    nodes = (node for expression in expressions for node in expression.nodes())
+    return [axis for node in nodes for axis in node.order + node.inner_order]
 
-    def are_labels(axis: Any) -> bool:
-        return len(axis) == variable.shape[0] and (
-            set(map(lookup_key, axis)) == set(map(lookup_key, variable.order))
-        )
 
-    index: Any = getattr(given, "index", None)
-    columns = getattr(given, "columns", ())
-    has_index = hasattr(index, "is_unique")
-    if has_index and given.ndim == 1 and not is_shuffled(index, variable.order):
-        return given
-    if has_index and index.is_unique and are_labels(index):
-        # Whole numbers with no name may be mere row numbers.
-        is_doubtful = index.dtype.kind in "iu" and not index.name
-        parts = [node for value in prior.parameters for node in value.nodes()]
-        if is_doubtful or any(not p.variables and p.shape == variable.shape for p in parts):
-            require_order(variable, [index])
-        if not is_doubtful:
-            return dict(zip(index, given.to_numpy(), strict=True))
-    if variable.ndim == 1 and are_labels(columns):
-        return {label: given[label] for label in columns}
-    return given
+def require_one_order_a_group(axes: Iterable[Axis | None]) -> None:
+    """Axes that hold the same group pair up through it, though no one expression has both."""
+    distinct = [axis for axis in dict.fromkeys(axes) if axis and axis.groups]
+    if len({labels for axis in distinct for labels in axis.labels}) < 2:
+        return
+    merged: dict[object, Axis | None] = {}
+    for axis in distinct:
+        if whole := paired([*map(merged.get, axis.groups), axis]):
+            merged |= dict.fromkeys(whole.groups, whole)
+
+
+def axes_of_repeats(
+    priors: Mapping[Variable, Distribution], orders: Mapping[Variable, Order]
+) -> list[Axis | None]:
+    """A parent's repeats pair up with its descendants' repeats, or else with their members.
+
+    `orders` are those of the data, with one more axis where a variable was seen repeatedly.
+    """
+    repeats: dict[Variable, Axis | None] = {}
+    for variable, prior in priors.items():
+        order = orders.get(variable, variable.order)
+        inherited = [repeats[parent] for parent in parents(prior) if parent in repeats]
+        if inherited or len(order) > variable.ndim:
+            repeats[variable] = paired([*inherited, *order[:1]])
+    return list(repeats.values())

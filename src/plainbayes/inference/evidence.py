@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,25 @@ import numpy as np
 from plainbayes.distributions import Distribution, Multinomial
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Apply, Expression, Variable, as_expression, has_unknowns
+from plainbayes.expressions import Apply, Expression, Variable, has_unknowns
+from plainbayes.expressions.functions import as_arguments
 from plainbayes.expressions.labels import as_labels, as_objects, lookup_key
+from plainbayes.expressions.missing import is_masked, missing_in
+from plainbayes.expressions.order import (
+    Order,
+    broadcast_orders,
+    order_of,
+    padded,
+    paired,
+    require_one_order,
+)
 from plainbayes.expressions.whole import has_separate_values
-from plainbayes.inference.alignment import common_orders, in_label_order, require_order
+from plainbayes.inference.alignment import (
+    axes_in,
+    axes_of_repeats,
+    in_label_order,
+    require_one_order_a_group,
+)
 from plainbayes.inference.graph import Graph
 from plainbayes.numerics import Array
 
@@ -33,8 +48,10 @@ class Censored:
     Gamma(3, rate=10)
     """
 
+    order: Order = ()
+
     def __init__(self, values: Any, right: Any = False, left: Any = False) -> None:
-        self.orders = common_orders(values, right, left)
+        self.order = require_one_order(values, right, left)
         values = _numbers(values, "The censored data")
         right, left = _mask(right, "right", values), _mask(left, "left", values)
         if np.any(right & left):
@@ -46,14 +63,14 @@ class Censored:
     @classmethod
     def between(cls, lower: Any, upper: Any) -> Censored:
         """Values above `lower` and at most `upper`, or exact where those are equal."""
-        orders = common_orders(lower, upper)
+        order = require_one_order(lower, upper)
         lower, upper = _numbers(lower, "The lower bounds"), _numbers(upper, "The upper bounds")
         if lower.shape and upper.shape and lower.shape != upper.shape:
             raise PlainBayesError(f"There are {lower.size} lower bounds, but {upper.size} upper.")
         if np.any(lower > upper):
             raise PlainBayesError("A lower bound is above its upper bound. Check their order.")
         censored = cls(0)
-        censored.orders = orders
+        censored.order = order
         censored.lower, censored.upper = np.broadcast_arrays(lower, upper)
         return censored
 
@@ -62,8 +79,10 @@ class Repeated:
     """Values, censored or not, with the number of times that each was seen."""
 
     def __init__(self, values: Any, counts: Any) -> None:
-        self.orders = common_orders(values, counts) if np.ndim(counts) else []
         self.values, self.counts = values, _numbers(counts, "The counts")
+        # The counts go with the first axes of the values, since the last may be those of a vector.
+        self.rows = padded(order_of(counts), self.counts.ndim)
+        paired([*order_of(values)[:1], *self.rows[:1]])
         if not np.all((self.counts >= 0) & (self.counts < np.inf)):
             raise PlainBayesError("The counts of Repeated must be finite, and not negative.")
 
@@ -80,7 +99,7 @@ class LogLikelihood:
             raise PlainBayesError(
                 "LogLikelihood takes a function and then its unknowns: LogLikelihood(fn, m.a, m.b)."
             )
-        self.expression = Apply(function, (), *[as_expression(each) for each in variables])
+        self.expression = Apply.of(function, (), as_arguments(variables))
 
 
 class Data(NamedTuple):
@@ -93,6 +112,7 @@ class Data(NamedTuple):
     upper: Array
     counts: Array | None
     is_repeated: bool
+    order: Order
 
     @property
     def is_exact(self) -> bool:
@@ -104,7 +124,11 @@ class Data(NamedTuple):
         lower, upper, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         is_counted = self.counts is not None or later.counts is not None
         is_exact = self.is_exact and later.is_exact
-        return Data(lower, lower if is_exact else upper, counts if is_counted else None, True)
+        # The earlier repeats have been paired already.
+        order = broadcast_orders([padded(later.order, lower.ndim), self.order[self.is_repeated :]])
+        return Data(
+            lower, lower if is_exact else upper, counts if is_counted else None, True, order
+        )
 
     def _as_repeats(self, row_axes: int) -> list[Array]:
         rows = self.lower.shape[: row_axes + self.is_repeated]
@@ -133,9 +157,9 @@ def with_more(
     log_likelihoods, readings = list(evidence.log_likelihoods), list(evidence.readings)
     for fact in facts:
         if isinstance(fact, LogLikelihood):
-            log_likelihoods.append(graph.owned(fact.expression))
+            log_likelihoods.append(graph.find(fact.expression))
         elif isinstance(fact, Expression) and fact.is_event:
-            events.append(graph.owned(fact))
+            events.append(graph.find(fact))
         else:
             raise PlainBayesError(
                 f"`{fact!r}` is not an event or a LogLikelihood. Give data by name, as in "
@@ -152,6 +176,7 @@ def with_more(
             elif later.lower.size or prior.event_shape == (-1,):
                 data[quantity] = [*earlier, later]
             continue
+        require_one_order(quantity, given)
         value = given if isinstance(given, str) else _numbers(given, f"The value of {name}")
         if np.shape(value) != quantity.shape:
             raise PlainBayesError(
@@ -167,26 +192,43 @@ def with_more(
         else:
             rows = list(quantity) if quantity.shape else [quantity]
             readings += zip(rows, np.ravel(value).tolist(), strict=True)
-    return Evidence(data, tuple(events), tuple(log_likelihoods), tuple(readings))
+    evidence = Evidence(data, tuple(events), tuple(log_likelihoods), tuple(readings))
+    require_aligned(graph, evidence)
+    return evidence
+
+
+def require_aligned(graph: Graph, evidence: Evidence) -> None:
+    """Refuse rows in two orders that meet only through the model, in a group or as repeats."""
+    orders = {variable: parts[-1].order for variable, parts in evidence.data.items()}
+    axes = [axis for order in orders.values() for axis in order]
+    if any(axis and axis.labels for axis in axes):
+        axes += axes_of_repeats(graph.priors, orders)
+    parameters = [value for prior in graph.priors.values() for value in prior.parameters]
+    facts = [*evidence.events, *evidence.log_likelihoods]
+    require_one_order_a_group(axes + axes_in([*graph.names.values(), *parameters, *facts]))
 
 
 def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     """The user's data for a variable, checked for form but not yet against the model."""
     name, counts, event_shape = variable.name, None, prior.event_shape
     allow_gaps = isinstance(prior, Multinomial)
+    counted: Order = ()
     if isinstance(given, Repeated):
-        require_order(variable, given.orders)
-        given, counts = given.values, given.counts
+        given, counts, counted = given.values, given.counts, given.rows
+    if counted and (members := order_of(given)):
+        # Values cannot be sorted by label while their counts go by position.
+        is_dict = isinstance(given, Mapping)
+        broadcast_orders([variable.order, members + (None,) * len(event_shape) * is_dict])
     if isinstance(given, Censored):
-        require_order(variable, given.orders)
         if variable.categories or event_shape:
             raise PlainBayesError(f"{name} is not a single number, so it cannot be censored.")
-        lower, upper = given.lower, given.upper
-    elif variable.categories:
-        lower = upper = _labels(in_label_order(variable, prior, given), variable.categories)
+        lower, upper, order = given.lower, given.upper, given.order
     else:
-        what = f"The data for {name}"
-        lower = upper = _numbers(in_label_order(variable, prior, given), what, allow_gaps)
+        (given, order), what = in_label_order(variable, prior, given), f"The data for {name}"
+        if variable.categories:
+            lower = upper = _labels(given, what, variable.categories)
+        else:
+            lower = upper = _numbers(given, what, allow_gaps)
     shape = lower.shape[-1:] if event_shape == (-1,) else variable.shape
     is_repeated = lower.shape != shape
     if (is_repeated and lower.shape[1:] != shape) or lower.ndim < len(event_shape):
@@ -199,7 +241,9 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
         if counts.shape not in ((), rows):
             raise PlainBayesError(f"{name} has values of shape {rows}, but {counts.size} counts.")
         counts = np.broadcast_to(counts, rows)
-    return Data(lower, upper, counts, is_repeated)
+    counted += (None,) * len(event_shape)
+    orders = [variable.order + (None,) * event_shape.count(-1), order, counted]
+    return Data(lower, upper, counts, is_repeated, padded(broadcast_orders(orders), lower.ndim))
 
 
 def _check_pairing(variable: Variable, graph: Graph, known: dict[Variable, list[Data]]) -> None:
@@ -222,10 +266,11 @@ def _check_pairing(variable: Variable, graph: Graph, known: dict[Variable, list[
                 )
 
 
-def _labels(given: Any, categories: tuple[Any, ...]) -> Array:
+def _labels(given: Any, what: str, categories: tuple[Any, ...]) -> Array:
     """The data as the categories spell them, which matters for dates."""
     is_list = isinstance(given, tuple | range) and given not in categories
     labels, spellings = as_labels(list(given) if is_list else given), map(lookup_key, categories)
+    _require_present(missing_in(labels), what)
     known = dict(zip(spellings, categories, strict=True))
     return as_objects([known.get(lookup_key(x), x) for x in labels.flat]).reshape(labels.shape)
 
@@ -233,9 +278,11 @@ def _labels(given: Any, categories: tuple[Any, ...]) -> Array:
 def _numbers(given: Any, what: str, allow_gaps: bool = False) -> Array:
     if has_unknowns(given) if not isinstance(given, list) else has_unknowns(given[:1]):
         raise PlainBayesError(f"{what} must be known. To equate unknowns, write given(m.a == m.b).")
+    if is_masked(given):
+        raise PlainBayesError(f"{what} have masked, missing values. Drop those rows, or fill them.")
     try:
         raw = np.asarray(given)
-        if raw.dtype.kind not in "biufO" or np.ma.is_masked(given):
+        if raw.dtype.kind not in "biufO":
             raise ValueError
         values = raw.astype(float)
     except (TypeError, ValueError):
@@ -245,12 +292,17 @@ def _numbers(given: Any, what: str, allow_gaps: bool = False) -> Array:
     is_missing = np.isnan(values)
     if allow_gaps and raw.dtype == object:
         is_missing &= np.not_equal(raw, np.array(None))
+    _require_present(is_missing, what)
+    return values
+
+
+def _require_present(is_missing: Array, what: str) -> None:
     if is_missing.any():
-        place = f" (the first at position {np.flatnonzero(is_missing)[0]})" if values.ndim else ""
+        first = np.flatnonzero(is_missing)[0]
+        place = f" (the first at position {first})" if is_missing.ndim else ""
         raise PlainBayesError(
             f"{what} have {is_missing.sum()} missing or NaN{place}. Drop those rows, or fill them."
         )
-    return values
 
 
 def _mask(given: Any, name: str, values: Array) -> Array:

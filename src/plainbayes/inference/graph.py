@@ -10,9 +10,11 @@ import numpy as np
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import Group, concrete, parents, symbolic
+from plainbayes.distributions.symbolic import Group, concrete, order_of_values, parents, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable, as_expression, in_order
+from plainbayes.expressions.gaps import HIDDEN, require_no_gaps
+from plainbayes.expressions.order import broadcast_orders, order_of
 from plainbayes.numerics import Array
 
 
@@ -28,7 +30,7 @@ class Graph(NamedTuple):
 
     def declare(self, name: str, prior: Any) -> Variable:
         """Add an unknown that has this distribution, or a group of them."""
-        shape, labels = None, None
+        shape, labels, order = None, None, order_of(prior)
         if isinstance(prior, Group):
             shape, labels, prior = (prior.size,), prior.labels, prior.distribution
         if not isinstance(prior, Distribution):
@@ -38,25 +40,28 @@ class Graph(NamedTuple):
                 f"{name} must be a distribution or an expression, "
                 f"and not {type(prior).__name__}. {hint}"
             )
-        order, prior = getattr(prior, "order", None), symbolic(prior)
+        order, prior = broadcast_orders([order, order_of_values(prior)]), symbolic(prior)
         for parent in parents(prior):
             self.owned(parent)
+        for value in prior.parameters:
+            require_no_gaps(value, HIDDEN)
         if shape is None and prior.shape:
             alike = (value for value in prior.parameters if value.shape == prior.shape)
             labels = next((value.labels for value in alike if value.labels), None)
         variable = variable_for(name, prior, shape, labels)
-        if not labels and order is not None and prior.shape == (len(order),):
-            variable.order = order
+        if variable.shape:
+            own = order[: len(order) - prior.event_shape.count(-1)]
+            variable.order = broadcast_orders([own, variable.order])
         self.priors[variable] = prior
         return variable
 
     def find(self, key: Any) -> Expression:
         """The expression for a name, checked to be of this model."""
-        if not isinstance(key, str):
-            return self.owned(as_expression(key))
-        if key not in self.names:
+        if isinstance(key, str) and key not in self.names:
             raise PlainBayesError(no_such_name(key, self.names))
-        return self.names[key]
+        expression = self.names[key] if isinstance(key, str) else self.owned(as_expression(key))
+        require_no_gaps(expression, HIDDEN)
+        return expression
 
     def owned(self, expression: Expression) -> Expression:
         for variable in in_order(expression.variables.difference(self.priors)):

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import as_formula
-from plainbayes.distributions import Distribution
+from plainbayes.distributions import Bernoulli, Categorical, Distribution
 from plainbayes.distributions.choice import Choice, ObservedChoice, Point
 from plainbayes.distributions.symbolic import concrete, members_of, parents, support_of
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable
+from plainbayes.expressions.missing import CODE_OF_MISSING
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.inference.evidence import Data
 from plainbayes.inference.terms import LogDensity, LogMass, weighted
@@ -116,6 +117,8 @@ def _check_possible(variable: Variable, distribution: Distribution, data: Data) 
         ]
         kind = "a whole number from " if variable.is_discrete and variable.table is None else ""
         why = f"it can be {kind}{ends[0]} to {ends[1]}"
+        if isinstance(distribution, Categorical | Bernoulli) and data.lower.flat[first] == -1:
+            why += f", and {CODE_OF_MISSING}"
         _refuse_rows(variable, distribution, data, is_wrong, why)
 
 

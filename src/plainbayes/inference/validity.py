@@ -9,11 +9,13 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import Dirichlet, Distribution
+from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents, uncut
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
 from plainbayes.expressions.core import ARITHMETIC, is_call
+from plainbayes.expressions.gaps import SHOWN, may_be, require_no_gaps
 from plainbayes.expressions.spans import Span
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import may_be_invalid, parameter_edges
@@ -58,6 +60,7 @@ def validity_events(
 
 def require_known_numbers(name: Variable, distribution: Distribution) -> None:
     """Refuse a missing or infinite number, as in a predictor, that no `where` keeps out."""
+    _require_no_gaps(distribution)
     family = uncut(distribution)
     for value in family.parameters if isinstance(family, Family) else ():
         if not value.children or not _has_gaps(value):
@@ -71,6 +74,17 @@ def require_known_numbers(name: Variable, distribution: Distribution) -> None:
                 f"rows (the first at position {np.argwhere(is_lost)[0, 0]}), whatever the unknowns "
                 "are. Drop or fill the rows with missing values, or guard them with pb.where."
             )
+
+
+def _require_no_gaps(distribution: Distribution, rows: Array | bool = True) -> None:
+    if isinstance(distribution, Choice):
+        for case, option in zip(distribution.cases, distribution.options, strict=True):
+            _require_no_gaps(option, may_be(case, True))
+        return
+    for value, event_ndim in distribution._parameters_with_ndim():
+        if isinstance(value, Expression) and (value.variables or value.shape):
+            chosen = np.reshape(rows, np.shape(rows) + (1,) * event_ndim) if event_ndim else rows
+            require_no_gaps(value, SHOWN, chosen)
 
 
 def _has_gaps(expression: Expression) -> bool:

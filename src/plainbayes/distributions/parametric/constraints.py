@@ -138,4 +138,8 @@ def rate_or_scale(family: str, unnamed: tuple[Any, ...], rate: Any, scale: Any) 
         raise PlainBayesError(
             f"{family} needs either rate= or scale=, by name. The scale is 1 / rate."
         )
-    return rate if scale is None else 1 / positive().accept(scale, f"{family}'s scale")
+    if scale is None:
+        return rate
+    checked = positive().accept(scale, f"{family}'s scale")
+    # A series stays one, so that its order is checked.
+    return 1 / (scale if hasattr(scale, "axes") else checked)

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call
-from plainbayes.distributions.arguments import as_whole, everywhere, plain, require_one_order
+from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.parametric.constraints import Constraint
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
-from plainbayes.expressions.labels import check_order, orders_of
+from plainbayes.expressions.order import order_of, order_of_draws
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_tail
 
@@ -49,13 +48,6 @@ class Family(Distribution):
             unknown = unknown or isinstance(value, Expression)
             batch = batch or len(value.shape) > constraint.event_ndim
         state["has_unknowns"] = unknown
-        # Vectors are always the last parameter.
-        if batch or (constraint.event_ndim and any(hasattr(value, "axes") for value in args)):
-            check_order(args)
-            if orders := [order for value in args for order in orders_of(value)]:
-                for pair in combinations(args, 2):
-                    require_one_order(*pair)
-                state["order"] = orders[0]
         try:
             state["shape"] = self.shape if batch else ()
         except ValueError:
@@ -63,6 +55,11 @@ class Family(Distribution):
             raise PlainBayesError(
                 f"{family}'s parameters have shapes {shapes}, which do not broadcast together."
             ) from None
+        # Vectors are always the last parameter.
+        if (batch or constraint.event_ndim) and any(orders := list(map(order_of, args))):
+            ndims = [constraint.event_ndim for constraint in self.constraints.values()]
+            order = order_of_draws(zip(orders, ndims, strict=True), self.event_shape)
+            state["order"] = order or None
         if self._relation and not unknown and not everywhere(self._related()):
             raise PlainBayesError(f"{self!r} is not valid: {self._relation}.")
 

@@ -1,0 +1,63 @@
+"""Missing values in what users pass: masks, None, NaN, pandas' NA, and its code −1."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from plainbayes.numerics import Array
+
+CODE_OF_MISSING = "pandas gives the code −1 to a label that is missing or unknown"
+_NESTED = (list, tuple, np.ma.MaskedArray)
+
+
+def is_nan(label: Any) -> bool:
+    """NaN and NaT differ from themselves, and pandas' NA cannot say."""
+    return type(label).__name__ == "NAType" or label != label
+
+
+def is_missing(label: object) -> bool:
+    return label is None or is_nan(label)
+
+
+def missing_in(array: Array) -> Array:
+    """Which entries are missing."""
+    if array.dtype != object:
+        return array != array
+    return np.fromiter(map(is_missing, array.flat), bool, array.size).reshape(array.shape)
+
+
+def is_masked(value: object) -> bool:
+    """Whether a mask hides any entry, here or in the rows of a list. `np.array` would show it."""
+    if isinstance(value, list | tuple):
+        is_nested = any(issubclass(kind, _NESTED) for kind in set(map(type, value)))
+        return is_nested and any(map(is_masked, value))
+    return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
+
+
+def as_array(value: Any) -> Array:
+    """A new array, in which a masked number is NaN and a masked label is None."""
+    value = _unmasked(value)
+    array = np.array(value)
+    if array.dtype.kind == "U":
+        return np.array(value, object)  # or a NaN in a list of names would become "nan"
+    # As from a dataframe with columns of True and False.
+    are_boxed = array.dtype == object and all(isinstance(x, Number | np.bool_) for x in array.flat)
+    return array.astype(float) if are_boxed else array
+
+
+def _unmasked(value: Any) -> Any:
+    if not is_masked(value):
+        return value
+    if isinstance(value, list | tuple):
+        return [_unmasked(item) for item in value]
+    gap: Any = np.nan if value.dtype.kind in "biuf" else None
+    return np.where(value.mask, gap, value.data)
+
+
+def may_be_codes(given: object, distinct: Collection[object]) -> bool:
+    """Whether this could be a column of codes. A list that repeats nothing was written by hand."""
+    return not isinstance(given, list | tuple | range | dict) or len(distinct) < len(given)
