@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from functools import reduce
 from numbers import Integral
@@ -11,10 +12,11 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Constant, Expression, Stack
+from plainbayes.expressions.core import Constant, Expression, Stack, is_call
+from plainbayes.expressions.node import Shape
 from plainbayes.expressions.order import padded, paired
 from plainbayes.expressions.points import Points
-from plainbayes.expressions.spans import EVERYWHERE, Span
+from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 
@@ -113,6 +115,14 @@ class MatMul(Expression):
     def write(self, *parts: Formula) -> Formula:
         return parts[0] * parts[1]
 
+    def span(self, *spans: Span) -> Span:
+        left, right = self.children
+        if isinstance(left, Constant) and right.ndim == 1:
+            return _span_of_sum(right, left.value)
+        if isinstance(right, Constant) and left.ndim == 1:
+            return _span_of_sum(left, right.value.T)
+        return _sum_of_spans(*span_of_call(np.multiply, spans), left.shape[-1:])
+
 
 class Total(Expression):
     """The sum (or product, or greatest, or least) of all the members."""
@@ -135,7 +145,51 @@ class Total(Expression):
     def span(self, *spans: Span) -> Span:
         if self.operation in (np.minimum, np.maximum):
             return spans[0]
-        return (0.0, np.inf) if spans[0][0] >= 0 else EVERYWHERE
+        (vector,) = self.children
+        if self.operation is np.multiply:
+            return _span_of_product(spans[0], math.prod(vector.shape))
+        if is_call(vector, np.multiply) and vector.ndim == 1:
+            for weights, other in (vector.children, vector.children[::-1]):
+                if isinstance(weights, Constant):
+                    return _span_of_sum(other, np.broadcast_to(weights.value, vector.shape))
+        if vector.ndim == 1:
+            return _span_of_sum(vector, np.ones(vector.shape))
+        return _sum_of_spans(*spans[0], (math.prod(vector.shape),))
+
+
+def _span_of_sum(vector: Expression, weights: Array) -> Span:
+    """Limits on `weights @ vector`, where each item of a list has its own."""
+    ranges = [x.range for x in vector.children] if isinstance(vector, Stack) else [vector.range]
+    if weights.dtype == object or np.isinf(ranges).all():
+        return EVERYWHERE
+    first, second = (np.where(weights == 0, 0, weights * end) for end in np.transpose(ranges))
+    return _sum_of_spans(np.minimum(first, second), np.maximum(first, second), weights.shape)
+
+
+def _sum_of_spans(lowers: Array | float, uppers: Array | float, shape: Shape) -> Span:
+    """Limits on the sums along the last axis of a table, from those on its entries."""
+    ends = []
+    for sign, terms in ((-1, lowers), (1, uppers)):
+        terms = np.broadcast_to(terms, shape)
+        sizes = np.abs(terms).sum(axis=-1)
+        # Added in another order, they may round further out, unless they are whole.
+        is_exact = np.all(terms == np.rint(terms), axis=-1) & (sizes < 2**53)
+        slack = np.where(is_exact | np.isinf(sizes), 0, shape[-1] * 2.0**-52 * sizes)
+        furthest = np.max(sign * terms.sum(axis=-1) + slack, initial=-np.inf)
+        ends.append(sign * (math.inf if np.isnan(furthest) else float(furthest)) + 0.0)
+    return ends[0], ends[1]
+
+
+def _span_of_product(span: Span, count: int) -> Span:
+    """The extremes have every factor at one end, or all but one."""
+    ends = np.array(span, float)
+    corners = [a ** (count - 1) * b if a and b else 0.0 for a in ends for b in ends]
+    is_whole, slack = np.all(ends == np.rint(ends)), count * 2.0**-52
+    lower, upper = (
+        end if is_whole and abs(end) < 2**53 else end * (1 + side * np.sign(end) * slack)
+        for side, end in ((-1, min(corners)), (1, max(corners)))
+    )
+    return float(lower), float(upper)
 
 
 def total_of(vector: Expression, operation: Any, axis: int | None) -> Expression:
