@@ -31,8 +31,17 @@ def for_arviz(sample: dict[str, Array], quantities: dict[str, Expression]) -> An
             # ArviZ's summaries take numbers alone, so labels go as their positions.
             order = getattr(quantity, "categories", None) or dict.fromkeys(values.flat)
             sample[name] = np.vectorize({label: i for i, label in enumerate(order)}.get)(values)
-        if quantity.labels and values.ndim == 3:
-            dims[name], coords[f"{name}_member"] = [f"{name}_member"], list(quantity.labels)
+        dims[name] = [f"{name}_dim_{axis}" for axis in range(values.ndim - 2)]
+        if quantity.labels and dims[name]:
+            dims[name][0] = f"{name}_member"
+            # ArviZ would take tuples for the rows of a table.
+            labels = quantity.labels
+            coords[dims[name][0]] = [str(x) if isinstance(x, tuple) else x for x in labels]
+    for name in sample.keys() & {"chain", "draw"}.union(*dims.values()):
+        raise PlainBayesError(
+            f"ArviZ has a dimension called {name}, and would drop the unknown of that name. "
+            "Declare it under another name, or use post.sample()."
+        )
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(posterior=sample, coords=coords, dims=dims)
     return arviz.from_dict({"posterior": sample}, coords=coords, dims=dims)
