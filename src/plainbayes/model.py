@@ -12,6 +12,7 @@ from plainbayes.expressions import Expression, as_expression, has_unknowns
 from plainbayes.inference import narration
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph, no_such_name
+from plainbayes.inference.point_masses import with_most_point_masses
 from plainbayes.inference.posterior import Posterior
 
 
@@ -48,7 +49,8 @@ class Model:
     def given(self, /, *facts: Any, **data: Any) -> Posterior:
         """The posterior given events, `LogLikelihood`s and data by name; with none, the prior."""
         graph = self._graph.copy()
-        return Posterior(graph, with_more(Evidence({}), graph, facts, data))
+        evidence = with_more(Evidence({}), graph, facts, data)
+        return with_most_point_masses(Posterior, graph, evidence)
 
     def __setitem__(self, name: str, value: Any) -> None:
         if not isinstance(name, str) or not name:

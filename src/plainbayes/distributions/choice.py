@@ -25,6 +25,7 @@ from plainbayes.expressions import (
 )
 from plainbayes.expressions.core import as_one_value
 from plainbayes.expressions.order import broadcast_orders
+from plainbayes.expressions.points import compare_loosely
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array
 
@@ -73,7 +74,8 @@ class Point(Family):
         return self.value, self.value
 
     def log_density(self, x: Array) -> Array:
-        return np.where(x == self.value, 0.0, -np.inf)
+        is_equal = compare_loosely(np.equal, np.asarray(x), np.asarray(self.value))
+        return np.where(is_equal, 0.0, -np.inf)
 
     def formula(self) -> Formula:
         return as_formula(self.value)
@@ -196,13 +198,16 @@ class Choice(Distribution):
 
 
 class ObservedChoice(Choice):
-    """A mixed choice as a likelihood: a value that `is_atom` came from a discrete option."""
+    """A mixed choice as a likelihood, in which each row's density counts by `log_weight`.
 
-    is_atom: Any
+    That is −inf where the row came from a discrete option, and else 0.
+    """
+
+    log_weight: Any
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         other = super().map_parameters(fn)
-        other.is_atom = fn(self.is_atom, 0)
+        other.log_weight = fn(self.log_weight, 0)
         return other
 
     def _require_density(self) -> None:
@@ -211,7 +216,8 @@ class ObservedChoice(Choice):
 
     def log_density(self, x: Any) -> Any:
         mass = self._chosen(lambda one: one._logpmf(x) if one.is_discrete else -np.inf, -np.inf)
-        return np.where(self.is_atom, mass, super().log_density(x))
+        density = np.where(self.log_weight > -np.inf, super().log_density(x), -np.inf)
+        return np.maximum(mass, density + self.log_weight)
 
 
 def _as_distribution(option: Any) -> Distribution:

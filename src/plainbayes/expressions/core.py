@@ -68,13 +68,17 @@ class Expression(Node):
 
     __pandas_priority__ = 5000
     is_event = False
+    # Whether rounding can take its value all the way to 0, 1 or infinity, as in expit(40).
+    is_rounded = False
 
     def folded(self) -> Expression:
         """A constant, if no unknown is left in this expression."""
         if self.variables:
             return self
         with np.errstate(all="ignore"):
-            return Constant(Points({}, 0)[self]).ordered(self.order)
+            constant = Constant(Points({}, 0)[self]).ordered(self.order)
+        constant.is_rounded = self.is_rounded or any(child.is_rounded for child in self.children)
+        return constant
 
     def __bool__(self) -> bool:
         raise PlainBayesError(
@@ -294,6 +298,10 @@ class Call(Expression):
                 return right
         return Call(function, *children).ordered(order).folded()
 
+    @property
+    def is_rounded(self) -> bool:  # type: ignore[override]
+        return not (self.is_event or self.function in _EXACT)
+
     def compute(self, points: Points, *values: Any) -> Any:
         if self._counts_events:
             values = tuple(value * 1.0 for value in values)
@@ -338,6 +346,7 @@ class Stack(Expression):
         return span_of_call(np.where, (EVERYWHERE, *spans))
 
 
+_EXACT = ARITHMETIC | {np.where, np.abs, np.maximum, np.minimum, np.floor, np.ceil, np.rint, np.mod}
 _NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1}
 
 

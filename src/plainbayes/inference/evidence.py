@@ -113,6 +113,8 @@ class Data(NamedTuple):
     counts: Array | None
     is_repeated: bool
     order: Order
+    # For a mixed choice: the log weight of a density, in rows that equal one of its point masses.
+    beside_atoms: Array | float = -np.inf
 
     @property
     def is_exact(self) -> bool:

@@ -10,8 +10,9 @@ import numpy as np
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Bernoulli, Categorical, Distribution
 from plainbayes.distributions.choice import Choice, ObservedChoice, Point
-from plainbayes.distributions.symbolic import concrete, members_of, parents, support_of
-from plainbayes.errors import ImpossibleDataError, PlainBayesError
+from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.symbolic import concrete, members_of, parents, support_of, uncut
+from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable
 from plainbayes.expressions.missing import CODE_OF_MISSING
 from plainbayes.expressions.whole import is_always_whole
@@ -38,9 +39,11 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
         return []
     _check_possible(variable, distribution, data)
     if isinstance(distribution, Choice) and distribution.is_mixed:
-        distribution = _as_likelihood(variable, distribution, data.lower)
+        distribution = _as_likelihood(variable, distribution, data)
+    is_rounded = any(isinstance(x, Constant) and x.is_rounded for x in distribution.parameters)
     if data.is_exact and data.counts is None and len(rows) < 2:
-        return [_checked(variable, LogDensity(distribution, Constant(data.lower, variable.name)))]
+        term: Expression = LogDensity(distribution, Constant(data.lower, variable.name))
+        return [_checked(variable, term, is_rounded)]
     counts = np.ones(rows).ravel() if data.counts is None else data.counts.ravel()
     lower, upper = (a.reshape(len(counts), *a.shape[len(rows) :]) for a in (data.lower, data.upper))
     kinds = np.zeros(len(counts)) if data.is_exact else _kinds(lower, upper)
@@ -51,17 +54,18 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
         if kind:
             least = np.floor(lower[chosen]) + 1 if distribution._is_whole else lower[chosen]
             bounds = _bound(least, variable), _bound(upper[chosen], variable)
-            term: Expression = LogMass(members, *bounds)
+            term = LogMass(members, *bounds)
         else:
             term = LogDensity(members, Constant(lower[chosen], variable.name))
         is_counted = np.any(counts[chosen] != 1)
-        terms.append(weighted(_checked(variable, term), counts[chosen] if is_counted else 1))
+        term = _checked(variable, term, is_rounded)
+        terms.append(weighted(term, counts[chosen] if is_counted else 1))
     return terms
 
 
-def _as_likelihood(variable: Variable, choice: Choice, x: Array) -> Choice:
-    """A value that a discrete option could give, under any hypothesis, is taken to be from one."""
-    is_atom = np.zeros(x.shape, bool)
+def _as_likelihood(variable: Variable, choice: Choice, data: Data) -> Choice:
+    """A value that a discrete option may give is from one, until `point_masses.py` finds not."""
+    x, is_atom = data.lower, np.zeros(data.lower.shape, bool)
     for case, option in zip(choice.cases, choice.options, strict=True):
         if not option.is_discrete:
             continue
@@ -77,7 +81,7 @@ def _as_likelihood(variable: Variable, choice: Choice, x: Array) -> Choice:
             )
         is_atom |= could_give & (case.value if isinstance(case, Constant) else True)
     observed = ObservedChoice(choice.cases, choice.options)
-    observed.is_atom = Constant(is_atom)
+    observed.log_weight = Constant(np.where(is_atom, data.beside_atoms, 0.0))
     return observed
 
 
@@ -104,7 +108,8 @@ def _check_possible(variable: Variable, distribution: Distribution, data: Data) 
         else edge.range[side]
         for side, edge in enumerate(support_of(distribution))
     )
-    slack = 1e-12 * np.abs(data.lower) if variable.table is not None else 0
+    forgives_rounding = variable.table is not None or distribution._has_atoms
+    slack = 1e-12 * np.abs(np.nan_to_num(data.lower)) if forgives_rounding else 0
     is_exact = data.lower == data.upper
     is_wrong = (data.upper + slack < lower) | (data.lower - slack > upper)
     is_wrong |= np.where(is_exact, np.isinf(data.lower), data.lower >= upper)
@@ -139,11 +144,32 @@ def _refuse_rows(
         )
 
 
-def _checked(variable: Variable, term: Any) -> Expression:
+def _checked(variable: Variable, term: Any, is_rounded: bool) -> Expression:
+    """The term, unless it is a constant with no mass. That may be a proof, or only rounding."""
     require_known_numbers(variable, term.distribution)
-    if not term.variables and not np.all(Points({}, 0)[term] > -np.inf):
-        raise ImpossibleDataError(
-            f"The data for {variable} are impossible under {concrete(term.distribution)!r}. "
-            "Check the data, or the model."
+    if term.variables or np.all(Points({}, 0)[term] > -np.inf):
+        return term
+    known = concrete(term.distribution)
+    if is_rounded or _leaves_the_floats(term):
+        raise AccuracyError(
+            f"The data for {variable} have a probability under {known!r} that is 0 or too small "
+            "for a float. Check the data, their units, and the model."
         )
-    return term
+    raise ImpossibleDataError(
+        f"The data for {variable} are impossible under {known!r}. Check the data, or the model."
+    )
+
+
+def _leaves_the_floats(term: Any) -> bool:
+    """Whether a number on the way overflows or underflows, or the term is surely finite."""
+    family = uncut(concrete(term.distribution))
+    if isinstance(family, Continuous) and np.all(family.valid()):
+        least, greatest = concrete(term.distribution).support()
+        if np.all((term.arguments[0].value < greatest) & (term.arguments[-1].value > least)):
+            return True
+    try:
+        with np.errstate(over="raise", under="raise"):
+            Points({}, 0)[term]
+    except FloatingPointError:
+        return True
+    return False
