@@ -242,6 +242,16 @@ def test_a_series_that_names_a_stranger_is_not_data_for_a_group():
         m.given(k=pd.Series({"a": 1, "b": 2, "d": 3}))
 
 
+def test_other_containers_of_labels_are_not_paired_by_position():
+    m = pb.Model()
+    m.rate = pb.Gamma(1, rate=1).each(["a", "b", "c"])
+    m.k = pb.Poisson(m.rate)
+    counts = pd.DataFrame(COLUMNS).value_counts(["site"])
+    assert m.given(k=counts)["rate"].mean() == pytest.approx([1.5, 1, 2])
+    with pytest.raises(pb.PlainBayesError, match="different orders"):
+        m.given(k=next(pd.DataFrame({"c": [3], "a": [2], "b": [1]}).itertuples(index=False)))
+
+
 def test_numbered_members_go_with_the_rows_of_their_frame():
     frame, m = pd.DataFrame({"id": [1, 2, 3], "n": [5, 6, 7], "k": [1, 2, 3]}), pb.Model()
     m.p = pb.Beta(1, 1).each(frame.id)

@@ -165,6 +165,8 @@ class OfDistribution(Expression):
 class Answer(OfDistribution):
     """What a method of a distribution gives, as in `pb.Weibull(m.k, m.s).sf(200)`."""
 
+    is_rounded = True
+
     def __init__(self, distribution: Distribution, method: str, arguments: Any = ()) -> None:
         super().__init__(distribution, *[as_expression(argument) for argument in arguments])
         self.method = method
@@ -238,6 +240,8 @@ class Group:
 
 def _distinct_labels(members: Any) -> tuple[Any, ...]:
     is_plain = isinstance(members, list | tuple | dict | range)
+    if len(getattr(members, "shape", ())) > 1:
+        raise PlainBayesError(".each() takes one column of labels, not a table. Pick the column.")
     items = members if is_plain or is_masked(members) else as_labels(members).tolist()
     if is_masked(items) or any(map(is_missing, labels := tuple(dict.fromkeys(items)))):
         raise PlainBayesError("A label in .each() is missing. Drop or fill those rows.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Collection
 from numbers import Number
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from plainbayes.numerics import Array
 
 CODE_OF_MISSING = "pandas gives the code −1 to a label that is missing or unknown"
-_NESTED = (list, tuple, np.ma.MaskedArray)
+_LISTS = (list, tuple, deque)
 
 
 def is_nan(label: Any) -> bool:
@@ -32,8 +33,9 @@ def missing_in(array: Array) -> Array:
 
 def is_masked(value: object) -> bool:
     """Whether a mask hides any entry, here or in the rows of a list. `np.array` would show it."""
-    if isinstance(value, list | tuple):
-        is_nested = any(issubclass(kind, _NESTED) for kind in set(map(type, value)))
+    if isinstance(value, _LISTS):
+        kinds = set(map(type, value))
+        is_nested = any(issubclass(kind, (*_LISTS, np.ma.MaskedArray)) for kind in kinds)
         return is_nested and any(map(is_masked, value))
     return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
 
@@ -52,7 +54,7 @@ def as_array(value: Any) -> Array:
 def _unmasked(value: Any) -> Any:
     if not is_masked(value):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         return [_unmasked(item) for item in value]
     gap: Any = np.nan if value.dtype.kind in "biuf" else None
     return np.where(value.mask, gap, value.data)

@@ -71,6 +71,8 @@ class Axis:
     def of(values: Any, owner: str, are_rows: bool = False) -> Axis | None:
         if values is None or not len(values):
             return None
+        if len(getattr(values, "levels", ())) == 1:
+            values = values.get_level_values(0)  # as from frame.value_counts([column])
         values = values if are_rows else tuple(values)
         return Axis(len(values), (Labels(values, owner, are_rows),))
 

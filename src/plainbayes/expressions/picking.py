@@ -139,8 +139,10 @@ def _missing_label(owner: str, label: object) -> PlainBayesError:
 
 
 def _is_mask(key: Any, size: int) -> bool:
-    is_list = isinstance(key, list) or (hasattr(key, "dtype") and np.ndim(key) == 1)
-    return is_list and len(key) == size and all(isinstance(x, bool | np.bool_) for x in key)
+    if isinstance(key, list):
+        return len(key) == size and all(isinstance(x, bool | np.bool_) for x in key)
+    is_column = hasattr(key, "__array__") and np.shape(key) == (size,)
+    return is_column and not is_masked(key) and _is_mask(np.asarray(key).tolist(), size)
 
 
 class _PositionOf(Expression):

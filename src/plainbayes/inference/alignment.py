@@ -24,6 +24,8 @@ def in_label_order(variable: Variable, prior: Distribution, given: Any) -> tuple
         # The vectors of a group's members pair up component by component.
         components = order_of(list(given.values())) if prior.event_shape else ()
         return _from_dict(variable, known, given), components
+    if known and hasattr(given, "_fields"):
+        return given, (Axis.of(given._fields, "a named tuple"),)
     if not known or not order or isinstance(given, list | tuple):
         return given, order
     index = order[0].labels[0] if order[0] else None
@@ -35,7 +37,9 @@ def in_label_order(variable: Variable, prior: Distribution, given: Any) -> tuple
         # A dataframe with a row for each member holds that member's repeats.
         return (rows.T, ()) if rows.ndim > variable.ndim else (rows, (None, *order[1:]))
     names = column_names(given) if variable.ndim == 1 else None
-    if names and (same := _with_keys(known, Labels(tuple(names), "columns"))):
+    columns = Labels(tuple(names or ()), "columns")
+    # Numbered columns may be a group's labels, but those of rows only by chance.
+    if names and (same := _with_keys(known, columns)) and not (same.are_rows and same.are_numbers):
         return _from_dict(variable, [same], {name: given[name] for name in names}), (order[0], None)
     return given, order
 
