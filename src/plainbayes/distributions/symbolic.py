@@ -108,6 +108,8 @@ def parents(distribution: Distribution) -> frozenset[Variable]:
 
 def order_of_values(distribution: Distribution) -> Order:
     """The order of a draw. It raises if the parts of the distribution disagree about it."""
+    if not distribution.shape and not distribution.event_shape:
+        return ()
     parameters = [(order_of(value), ndim) for value, ndim in distribution._parameters_with_ndim()]
     own = order_of(distribution)
     return broadcast_orders([own, order_of_draws(parameters, distribution.event_shape)])

@@ -75,7 +75,7 @@ def apply(function: Callable[..., Any], *arguments: Any, shape: Shape | None = N
 
 def as_arguments(arguments: Sequence[object]) -> list[Expression]:
     """What a user's function is to be called on."""
-    if is_masked(arguments):
+    if any(map(is_masked, arguments)):
         raise PlainBayesError(
             "Your function gets plain arrays, so it would not see which values are masked. Drop "
             "those rows, or pass x.filled(...) and x.mask as two arguments."

@@ -9,7 +9,7 @@ import numpy as np
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Constant, Expression, Stack, is_call
 from plainbayes.expressions.functions import Apply
-from plainbayes.expressions.missing import missing_in
+from plainbayes.expressions.missing import is_missing, missing_in
 from plainbayes.expressions.vectors import Index, MatMul, Position
 from plainbayes.numerics import Array
 
@@ -19,8 +19,9 @@ SHOWN, HIDDEN = 1, 2
 
 def require_no_gaps(expression: Expression, level: int, rows: Array | bool = True) -> None:
     """Refuse a gap that is at least so bad, in any of these rows."""
-    parts = (node.value for node in expression.nodes() if isinstance(node, Constant))
-    if not any(missing_in(value).any() for value in parts):
+    if level == HIDDEN and not expression.children:
+        return
+    if not any(map(_holds_a_gap, expression.nodes())):
         return
     is_lost = np.atleast_1d((expression.fold(_gaps) >= level) & rows)
     if is_lost.any():
@@ -40,6 +41,12 @@ def may_be(event: Expression, truth: bool) -> Array | bool:
     if is_call(event, np.logical_and if truth else np.logical_or):
         return may_be(event.children[0], truth) & may_be(event.children[1], truth)
     return True
+
+
+def _holds_a_gap(node: Expression) -> bool:
+    if not isinstance(node, Constant):
+        return False
+    return bool(missing_in(node.value).any()) if node.shape else is_missing(node.value.item())
 
 
 def _gaps(node: Expression, *parts: Array) -> Array:

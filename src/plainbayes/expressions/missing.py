@@ -34,6 +34,8 @@ def missing_in(array: Array) -> Array:
 def is_masked(value: object) -> bool:
     """Whether a mask hides any entry, here or in the rows of a list. `np.array` would show it."""
     if isinstance(value, _LISTS):
+        if not value or type(value[0]) in (int, float):
+            return False  # among plain numbers, NumPy makes it NaN
         kinds = set(map(type, value))
         is_nested = any(issubclass(kind, (*_LISTS, np.ma.MaskedArray)) for kind in kinds)
         return is_nested and any(map(is_masked, value))

@@ -13,7 +13,6 @@ import numpy as np
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Constant, Expression, Stack, is_call
-from plainbayes.expressions.node import Shape
 from plainbayes.expressions.order import padded, paired
 from plainbayes.expressions.points import Points
 from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
@@ -118,10 +117,10 @@ class MatMul(Expression):
     def span(self, *spans: Span) -> Span:
         left, right = self.children
         if isinstance(left, Constant) and right.ndim == 1:
-            return _span_of_sum(right, left.value)
+            return _span_of_sum(left.value, _spans_of(right))
         if isinstance(right, Constant) and left.ndim == 1:
-            return _span_of_sum(left, right.value.T)
-        return _sum_of_spans(*span_of_call(np.multiply, spans), left.shape[-1:])
+            return _span_of_sum(right.value.T, _spans_of(left))
+        return _span_of_sum(np.ones(left.shape[-1]), [span_of_call(np.multiply, spans)])
 
 
 class Total(Expression):
@@ -151,33 +150,38 @@ class Total(Expression):
         if is_call(vector, np.multiply) and vector.ndim == 1:
             for weights, other in (vector.children, vector.children[::-1]):
                 if isinstance(weights, Constant):
-                    return _span_of_sum(other, np.broadcast_to(weights.value, vector.shape))
-        if vector.ndim == 1:
-            return _span_of_sum(vector, np.ones(vector.shape))
-        return _sum_of_spans(*spans[0], (math.prod(vector.shape),))
+                    return _span_of_sum(weights.value + np.zeros(vector.shape), _spans_of(other))
+        return _span_of_sum(np.ones(math.prod(vector.shape)), _spans_of(vector))
 
 
-def _span_of_sum(vector: Expression, weights: Array) -> Span:
-    """Limits on `weights @ vector`, where each item of a list has its own."""
-    ranges = [x.range for x in vector.children] if isinstance(vector, Stack) else [vector.range]
-    if weights.dtype == object or np.isinf(ranges).all():
+def _spans_of(vector: Expression) -> list[Span]:
+    """A range for each item of a list, or else one for all the members."""
+    is_list = isinstance(vector, Stack) and vector.ndim == 1
+    return [part.range for part in (vector.children if is_list else [vector])]
+
+
+def _span_of_sum(weights: Array, spans: list[Span]) -> Span:
+    """Limits on `weights @ x`, from those on the members of x."""
+    if weights.dtype == object or all(span == EVERYWHERE for span in spans):
         return EVERYWHERE
-    first, second = (np.where(weights == 0, 0, weights * end) for end in np.transpose(ranges))
-    return _sum_of_spans(np.minimum(first, second), np.maximum(first, second), weights.shape)
+    ends = np.broadcast_to(spans, (weights.shape[-1], 2))
+    is_open = np.isinf(ends)
+    ends = np.where(is_open, 0.0, ends)
+    rising, falling = np.maximum(weights, 0.0), np.maximum(-1.0 * weights, 0.0)
+    are_whole = np.all(ends == np.rint(ends)) and np.all(weights == np.rint(weights * 1.0))
 
+    def furthest(side: int) -> float:
+        sign, near, far = 2 * side - 1, ends[:, side], ends[:, 1 - side]
+        sizes = rising @ abs(near) + falling @ abs(far)
+        has_no_limit = np.any(rising @ is_open[:, side]) or np.any(falling @ is_open[:, 1 - side])
+        if has_no_limit or not np.all(sizes < np.inf):
+            return sign * math.inf
+        # Added in another order, the terms may round further out, unless they are whole.
+        slack = 0 if are_whole and np.all(sizes < 2**53) else (len(ends) + 1) * 2.0**-52
+        sums = sign * (rising @ near - falling @ far) + slack * sizes
+        return sign * float(np.max(sums, initial=-np.inf)) + 0.0
 
-def _sum_of_spans(lowers: Array | float, uppers: Array | float, shape: Shape) -> Span:
-    """Limits on the sums along the last axis of a table, from those on its entries."""
-    ends = []
-    for sign, terms in ((-1, lowers), (1, uppers)):
-        terms = np.broadcast_to(terms, shape)
-        sizes = np.abs(terms).sum(axis=-1)
-        # Added in another order, they may round further out, unless they are whole.
-        is_exact = np.all(terms == np.rint(terms), axis=-1) & (sizes < 2**53)
-        slack = np.where(is_exact | np.isinf(sizes), 0, shape[-1] * 2.0**-52 * sizes)
-        furthest = np.max(sign * terms.sum(axis=-1) + slack, initial=-np.inf)
-        ends.append(sign * (math.inf if np.isnan(furthest) else float(furthest)) + 0.0)
-    return ends[0], ends[1]
+    return furthest(0), furthest(1)
 
 
 def _span_of_product(span: Span, count: int) -> Span:

@@ -201,6 +201,8 @@ def with_more(
 
 def require_aligned(graph: Graph, evidence: Evidence) -> None:
     """Refuse rows in two orders that meet only through the model, in a group or as repeats."""
+    if not any(variable.shape for variable in graph.priors) and len(evidence.data) < 2:
+        return
     orders = {variable: parts[-1].order for variable, parts in evidence.data.items()}
     axes = [axis for order in orders.values() for axis in order]
     if any(axis and axis.labels for axis in axes):

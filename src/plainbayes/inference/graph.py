@@ -14,7 +14,7 @@ from plainbayes.distributions.symbolic import Group, concrete, order_of_values, 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable, as_expression, in_order
 from plainbayes.expressions.gaps import HIDDEN, require_no_gaps
-from plainbayes.expressions.order import broadcast_orders, order_of
+from plainbayes.expressions.order import broadcast_orders
 from plainbayes.numerics import Array
 
 
@@ -30,9 +30,9 @@ class Graph(NamedTuple):
 
     def declare(self, name: str, prior: Any) -> Variable:
         """Add an unknown that has this distribution, or a group of them."""
-        shape, labels, order = None, None, order_of(prior)
+        shape, labels, group = None, None, None
         if isinstance(prior, Group):
-            shape, labels, prior = (prior.size,), prior.labels, prior.distribution
+            shape, labels, group, prior = (prior.size,), prior.labels, prior, prior.distribution
         if not isinstance(prior, Distribution):
             hint = "Data go in given(), and a known number needs no name."
             hint = "Wrap it in pb.from_scipy." if hasattr(prior, "cdf") else hint
@@ -40,7 +40,7 @@ class Graph(NamedTuple):
                 f"{name} must be a distribution or an expression, "
                 f"and not {type(prior).__name__}. {hint}"
             )
-        order, prior = broadcast_orders([order, order_of_values(prior)]), symbolic(prior)
+        order, prior = group.order if group else order_of_values(prior), symbolic(prior)
         for parent in parents(prior):
             self.owned(parent)
         for value in prior.parameters:
