@@ -2,34 +2,85 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions import Distribution, Mixture
+from plainbayes.expressions import Constant
 from plainbayes.numerics import Array
 
 
 def _memberwise(hook: str) -> Any:
     def answer(self: Batch, x: Any) -> Array:
-        x = np.broadcast_to(x, np.broadcast_shapes(np.shape(x), self.shape))
-        axis = -len(self.shape)
-        pairs = zip(self.members, np.moveaxis(x, axis, 0), strict=True)
-        return np.stack([getattr(each, hook)(own) for each, own in pairs], axis=axis)
+        shape = np.broadcast_shapes(np.shape(x), self.shape)
+        rows = np.broadcast_to(x, shape).reshape(-1, *self.members[0].shape)
+        return self._gathered(shape, lambda member, own: getattr(member, hook)(rows[own]))
 
     return answer
 
 
 class Batch(Distribution):
-    """A batch of single distributions, which need not be of one kind."""
+    """A batch of distributions, which need not be of one kind.
 
-    has_unknowns = False
+    `positions` say which of the `members` is at each place. They are the batch's one parameter, so
+    that it can be indexed and broadcast like any other.
+    """
 
-    def __init__(self, members: Sequence[Distribution]) -> None:
-        self.members, self.shape = members, (len(members), *members[0].shape)
+    def __init__(self, members: Sequence[Distribution], positions: Any = None) -> None:
+        self.members = members
+        self.positions: Any = np.arange(len(members)) if positions is None else positions
+        self.shape = self.positions.shape + members[0].shape
         self.is_discrete, self.labels = all(each.is_discrete for each in members), members[0].labels
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+        if self.members[0].shape:
+            return self
+        positions = fn(self.positions, 0)
+        is_single = isinstance(positions, np.ndarray | np.generic) and not positions.ndim
+        return self.members[int(positions)] if is_single else Batch(self.members, positions)
+
+    def __getitem__(self, index: Any) -> Any:
+        if not self.members[0].shape or isinstance(index, str):
+            return super().__getitem__(index)
+        if not isinstance(index, tuple) or len(index) == 1:
+            rows = self.positions[index]
+            return Batch(self.members, rows) if rows.ndim else self.members[rows]
+        cells = np.arange(math.prod(self.shape)).reshape(self.shape)[index]
+        places = zip(*np.unravel_index(cells.ravel(), self.shape), strict=True)
+        split = self.positions.ndim
+        singles = [self.members[self.positions[at[:split]]][at[split:]] for at in places]
+        return (
+            Batch(singles, np.arange(cells.size).reshape(cells.shape)) if cells.ndim else singles[0]
+        )
+
+    @cached_property
+    def _places(self) -> Array:
+        is_symbolic = isinstance(self.positions, Constant)
+        return np.asarray(self.positions.value if is_symbolic else self.positions, np.intp)
+
+    @cached_property
+    def _used(self) -> list[Distribution]:
+        return [self.members[i] for i in np.unique(self._places)]
+
+    def _gathered(self, shape: tuple[int, ...], answer: Callable[[Any, Array], Any]) -> Array:
+        """An array of this shape, from each member's `answer` for the flat indices that are its."""
+        outer = shape[: len(shape) - len(self.members[0].shape)]
+        places = np.broadcast_to(self._places, outer).ravel()
+        order = np.argsort(places, kind="stable")
+        runs = np.split(order, np.flatnonzero(np.diff(places[order])) + 1)
+        answers = np.concatenate([answer(self.members[places[own[0]]], own) for own in runs])
+        return answers[np.argsort(order)].reshape(shape)
+
+    def _each(self, question: Callable[[Any], Any]) -> Array:
+        def answer(member: Distribution, own: Array) -> Array:
+            return np.broadcast_to(question(member), own.shape + member.shape)
+
+        return self._gathered(self.shape, answer)
 
     def prob_eq(self, other: Any) -> Any:
         if self.is_discrete or isinstance(other, Distribution):
@@ -38,51 +89,42 @@ class Batch(Distribution):
 
     @property
     def _is_whole(self) -> bool:
-        return all(member._is_whole for member in self.members)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, str):
-            return super().__getitem__(index)
-        if isinstance(index, tuple) and len(index) > 1:
-            return self[index[0]][index[1:]]
-        positions = np.arange(len(self.members))[index]
-        if np.ndim(positions):
-            return Batch([self.members[i] for i in positions])
-        return self.members[positions]
+        return all(member._is_whole for member in self._used)
 
     @property
     def error(self) -> float:
-        return max(member.error for member in self.members)
+        return max(member.error for member in self._used)
 
-    def _each(self, answer: Callable[[Any], Any]) -> Any:
-        return np.array([answer(member) for member in self.members]).T
+    @property
+    def quantile_error(self) -> float:
+        return max(member.quantile_error for member in self._used)
 
     def support(self) -> tuple[Any, Any]:
-        return tuple(self._each(lambda member: member.support()))
+        return self._each(lambda each: each.support()[0]), self._each(
+            lambda each: each.support()[1]
+        )
 
     @property
     def finite_moments(self) -> Any:
         return self._each(lambda member: member.finite_moments)
 
     def formula(self) -> Formula:
-        return as_formula(list(self.members))
+        return as_formula([self.members[i] for i in self._places.ravel()])
 
     def _points(self, x: Any, question: str) -> Any:
         return self.members[0]._points(x, question)
 
     def _bulk(self) -> tuple[Any, Any]:
-        return tuple(self._each(lambda member: member._bulk()))
+        return self._each(lambda each: each._bulk()[0]), self._each(lambda each: each._bulk()[1])
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
-        axis = len(shape) - len(self.shape)
-        own = shape[:axis] + shape[axis + 1 :]
-        return np.stack([member._sample(own, rng) for member in self.members], axis=axis)
+        return self._gathered(shape, lambda each, own: each._sample(own.shape + each.shape, rng))
 
     def _mean(self) -> Any:
-        return np.array([member.mean() for member in self.members])
+        return self._each(lambda member: member.mean())
 
     def _var(self) -> Any:
-        return np.array([member.var() for member in self.members])
+        return self._each(lambda member: member.var())
 
     log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
     _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))
@@ -95,7 +137,7 @@ def spread_to(distribution: Distribution, shape: tuple[int, ...]) -> Distributio
     if distribution.shape == shape:
         return distribution
     if not distribution.parameters or isinstance(distribution, Mixture):
-        return Batch([distribution] * shape[0])
+        return Batch([distribution], np.zeros(shape[0], np.intp))
     return distribution.map_parameters(
         lambda x, n: np.broadcast_to(x, shape + np.shape(x)[np.ndim(x) - n :])
     )
