@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,14 @@ from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import HERMITE, LATTICE
+from plainbayes.numerics.cubature import HERMITE, LATTICE, weighted_quantiles
 from plainbayes.numerics.proposals import Proposal
 
 _TRIES_A_DRAW = 3000
+# About how much of a core's mass its draws may leave out.
+UNCOVERED = 2e-4
+# A Normal score that a few of the first thousand proposals pass.
+_OFTEN = 2.0
 
 
 def draw(
@@ -41,10 +46,22 @@ def draw(
 
 
 def proposal_for(core: Core) -> Proposal:
-    whole = core.whole_frame()
     has_long_tails = core.rule.method != HERMITE or core.dims > 3
+    proposal = Proposal(_log_density(core), core.frames, core.whole_frame(), has_long_tails)
+    # The rule has followed the tails, and the widest bell must often reach as far as they do.
+    distances = np.abs(proposal.frames[-1].whiten(core.rule.points)).max(axis=0)
+    reach = weighted_quantiles(distances, core.rule.shares, 1 - UNCOVERED / 10)
+    bends = proposal.bends[-1] * 0.9 ** np.arange(20)
+    if has_long_tails and (too_short := np.sum((bends * np.sinh(_OFTEN / bends))[:-1] < reach)):
+        proposal.frames.append(proposal.frames[-1])
+        proposal.bends.append(float(bends[too_short]))
+        proposal.weights = np.append(0.8 * proposal.weights, 0.2)
+    return proposal
+
+
+def _log_density(core: Core) -> Callable[[Array], Array]:
     if core.rule.method != LATTICE:
-        return Proposal(core.integrand.log_f, core.frames, whole, has_long_tails)
+        return core.integrand.log_f
     # A lattice reaches as far as the mass does, and sums at points beyond it can be very long.
     lower, upper = core.rule.points.min(axis=1)[:, None], core.rule.points.max(axis=1)[:, None]
 
@@ -52,7 +69,7 @@ def proposal_for(core: Core) -> Proposal:
         inside = np.clip(u, lower, upper)
         return np.where((inside == u).all(axis=0), core.integrand.log_f(inside), -np.inf)
 
-    return Proposal(log_f, core.frames, whole, has_long_tails)
+    return log_f
 
 
 def _from_core(core: Core, size: int, rng: np.random.Generator) -> dict[Any, Array]:
