@@ -12,7 +12,7 @@ from plainbayes.display.text import last_place, printable, rounded, width
 _MOST_ROWS = 40
 _ROWS_AT_EACH_END = 10
 _DIGITS_OF_SPREAD = 3
-_MOST_DIGITS = 7
+_USUAL_DIGITS, _MOST_DIGITS = 4, 7
 _GAP = "…"
 
 
@@ -24,7 +24,7 @@ class Table(Mapping):
     Parameters
     ----------
     rows
-        For each label, its value in each column.
+        For each label, its value in each column. One with an `error` shows no digit below that.
     errors
         For each label, the absolute error of that row's numbers. No digit below it is shown, nor
         any below the third digit of the row's spread (its "sd", or "upper" less "lower").
@@ -136,6 +136,10 @@ class Table(Mapping):
         distance = min(abs(value - _as_float(row.get("lower"))), abs(value))
         if place is not None and 0 < distance < math.inf:
             place = max(place, min(last_place(distance, _MOST_DIGITS), 0))
+        error = getattr(row.get(column), "error", 0.0)
+        if 0 < error < math.inf and 0 < abs(value) < math.inf:
+            usual = last_place(value, _USUAL_DIGITS) if place is None else place
+            place = sure if (sure := math.ceil(math.log10(error))) > usual else place
         return rounded(row.get(column), place)
 
     def _cells_of(self, label: Any, columns: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -9,15 +10,17 @@ import numpy as np
 
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
+from plainbayes.display.text import rounded
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.plotting import window
 from plainbayes.distributions.tables.conversion import as_table
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.inference.answers.draws import proposal_for
 from plainbayes.inference.answers.queries import Query
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import SOBOL, Rule
+from plainbayes.numerics.estimates import estimate
 
 _CELLS = 80
 _MOST_VALUES = 1000
@@ -25,6 +28,7 @@ _MOST_COUNTS = 4000
 _MOST_PRINTED = 12
 _MOST_WORK = 10_000_000
 _CLOUD = 1 << 18
+_ROUNDING = 1e-15
 
 
 class Joint:
@@ -50,13 +54,24 @@ class Joint:
         self._is_independent = not sources[0] & sources[1]
 
     def corr(self) -> float:
-        """The correlation of the two."""
-        (first, second), (a, b) = self._quantities, (each.std() for each in self.marginals)
-        if not (0 < a < np.inf and 0 < b < np.inf):
-            return np.nan
+        """The correlation of the two, with its `error`; nan if either is fixed or has no sd."""
+        a, b = (marginal.std() for marginal in self.marginals)
+        for name, marginal, sd in zip(self.names, self.marginals, (a, b), strict=True):
+            if marginal.finite_moments <= 2 or (sd == 0 and _is_fixed(marginal)):
+                return estimate(np.nan, 0.0)
+            if not (0 < sd < np.inf or self._is_independent):
+                raise AccuracyError(
+                    f"The sd of {name} is too {'small' if sd == 0 else 'large'} for floats, so its "
+                    "correlation cannot be found. Change its units, or take its log."
+                )
         if self._is_independent:
-            return 0.0
-        return float(np.clip(self._query.marginal(first / a + second / b).var() / 2 - 1, -1, 1))
+            return estimate(0.0, 0.0)
+        first, second = self._quantities
+        total = self._query.marginal(first / a + second / b)
+        # The variance is 2 + 2·corr, and it errs by twice the relative error of each sd.
+        variance, of_parts = total.var(), sum(marginal.error for marginal in self.marginals)
+        error = variance * (total.error + of_parts / 2) + _ROUNDING
+        return estimate(np.clip(variance / 2 - 1, -1, 1), error)
 
     @cached_property
     def _cells(self) -> list[tuple[Array, Array | None]]:
@@ -114,15 +129,25 @@ class Joint:
             name: d for name, d in zip(self.names, self.marginals, strict=True) if not d.labels
         }
         notes = [f"A table of {len(across)} × {len(down)} cells."]
-        notes += [f"The correlation is {self.corr():.3f}."] if len(numeric) == 2 else []
+        if len(numeric) == 2:
+            corr: Any = self.corr()
+            place = math.ceil(math.log10(max(corr.error, 1e-3)))
+            notes.append(f"The correlation is {rounded(corr, place)}.")
         figures = {name: {"mean": d.mean(), "sd": d.std()} for name, d in numeric.items()}
-        return Table(figures, notes=notes)
+        errors = {name: d.error * figures[name]["sd"] for name, d in numeric.items()}
+        return Table(figures, errors, notes)
 
     def __repr__(self) -> str:
         return repr(self._table())
 
     def _repr_html_(self) -> str:
         return self._table()._repr_html_()
+
+
+def _is_fixed(marginal: Distribution) -> bool:
+    """Whether it has only one value: by its range, or since that value holds all the mass."""
+    lower, upper = marginal.support()
+    return lower == upper or (marginal.is_discrete and marginal.pmf(marginal.mean()) == 1)
 
 
 def _cells(marginal: Distribution) -> tuple[Array, Array | None]:
