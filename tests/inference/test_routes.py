@@ -258,7 +258,8 @@ def test_a_whole_vector_does_not_pass_for_independent_components():
     assert shares.sample(5, rng=0).sum(axis=1) == pytest.approx(1)
     assert shares.median()[1] == pytest.approx(post[m.p[1]].median(), abs=1e-4)
     later.p = shares
-    for question in (shares.mode, lambda: 2 * shares, lambda: pb.prob_best(shares), later.given):
+    assert (2 * shares).sample(5, rng=0).sum(axis=1) == pytest.approx(2)
+    for question in (shares.mode, later.given):
         with pytest.raises(pb.PlainBayesError):
             question()
 

@@ -22,6 +22,7 @@ from plainbayes.distributions import (
     StudentT,
 )
 from plainbayes.errors import PlainBayesError
+from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.model import Model
 from plainbayes.numerics import Array
 
@@ -141,7 +142,7 @@ class Events(Outcome):
         m.rate = belief.each(labels)
         m.events = Poisson(m.rate * self.sizes)
         self.posterior = m.given(events=sums["events"])
-        self.values = self.posterior["rate"]
+        self.values = marginals_of(self.posterior["rate"])
         self.shown = {"events": sums["events"].astype(int), "exposure": self.sizes}
         words = "flat from 0 up" if prior is None else repr(belief)
         self.assumed = f"each rate is {words}, independently, and the counts are Poisson."
@@ -179,7 +180,7 @@ class Measurements(Outcome):
         # With the spread integrated out, the average misses the mean by a Student t.
         m.average = StudentT(n - 1, m.mean, np.sqrt(sums["squares"] / (n - 1) / n))
         self.posterior = m.given(average=sums["mean"])
-        self.values = self.posterior["mean"]
+        self.values = marginals_of(self.posterior["mean"])
         self.shown = {"rows": n.astype(int)}
 
 
@@ -215,7 +216,7 @@ class Revenue(Outcome):
         some = buyers > 0
         m.spent = Gamma((shape * buyers)[some], rate=shape[some] * m.thrift[bought])
         self.posterior = m.given(buyers=buyers, spent=spent[some])
-        self.values = self.posterior["buys"] / self.posterior["thrift"]
+        self.values = marginals_of(self.posterior["buys"]) / marginals_of(self.posterior["thrift"])
         self.shown = {"buyers": buyers.astype(int), "visitors": self.sizes.astype(int)}
         centre = "that of its segment" if segment.any() else f"the overall {rounded(overall)}"
         self.assumed = (

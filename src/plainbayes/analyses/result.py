@@ -15,7 +15,7 @@ from plainbayes.display import page, plots
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.tables import Table
 from plainbayes.display.text import printable
-from plainbayes.inference.answers.summary import Rows, describe, errors_of
+from plainbayes.inference.answers.summary import Rows, describe, errors_of, note_on_error
 
 _LINE_WIDTH = 100
 _MOST_ROWS_IN_REPORT = 2000
@@ -132,7 +132,8 @@ class Result:
 
     @cached_property
     def _summary(self) -> Table:
-        return self._table(self._rows(), f"From lower to upper is a {self._percent} interval.")
+        rows, interval = self._rows(), f"From lower to upper is a {self._percent} interval."
+        return self._table(rows, interval, *note_on_error(self._error))
 
     @property
     def _error(self) -> float:

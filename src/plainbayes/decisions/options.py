@@ -5,13 +5,18 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.limits import MAX_OPTIONS
+from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import estimate
+
+if TYPE_CHECKING:
+    from plainbayes.distributions.contest import Standings
 
 
 def prob_best(options: Any) -> Any:
@@ -20,13 +25,14 @@ def prob_best(options: Any) -> Any:
     Parameters
     ----------
     options
-        A list or dict of independent distributions, or one batch whose last axis runs over the
-        options. A number stands for an option that is certain. Options that are batches give an
-        answer for each member.
+        A list or dict of distributions, or one batch whose last axis runs over the options. Those
+        from one posterior keep their dependence, and others are independent. A number stands for
+        an option that is certain. Options that are batches give an answer for each member.
 
     Returns
     -------
-    A list, dict or array, in the same shape as `options`.
+    A list, dict or array, in the same shape as `options`. Where the options or the answer
+    were found numerically, each number or array has an absolute `error`.
 
     Examples
     --------
@@ -34,7 +40,8 @@ def prob_best(options: Any) -> Any:
     >>> round(prob_best({"A": Beta(10, 4), "B": Beta(8, 6)})["A"], 4)
     0.7945
     """
-    return _in_shape_of(options, _contest(options, with_losses=False)[0])
+    found = _standings(options, with_losses=False)
+    return _in_shape_of(options, found.chances, found.chance_error)
 
 
 def expected_loss(options: Any) -> Any:
@@ -47,22 +54,26 @@ def expected_loss(options: Any) -> Any:
 
 def best_and_loss(options: Any) -> tuple[Any, Any]:
     """`prob_best` and `expected_loss` together, for the price of one."""
-    results = _contest(options, with_losses=True)
-    return _in_shape_of(options, results[0]), _in_shape_of(options, results[1])
+    found = _standings(options, with_losses=True)
+    chances = _in_shape_of(options, found.chances, found.chance_error)
+    return chances, _in_shape_of(options, found.losses, found.loss_error)
 
 
-def _contest(options: Any, with_losses: bool) -> Any:
+def _standings(options: Any, with_losses: bool) -> Standings:
     # Imported here to keep `import plainbayes` quick.
-    from plainbayes.distributions.contest import contest
+    from plainbayes.distributions.contest import standings_of
 
-    if isinstance(options, Distribution) and options.shape and options.shape[-1]:
-        given, count = options, options.shape[-1]
-    else:
-        given = _listed(options)
-        count = len(given)
-    if count > MAX_OPTIONS:
+    shape: tuple[int, ...] = ()
+    if isinstance(options, Distribution):
+        shape = options._origin.expression.shape if options._origin else options.shape
+    given = options if shape and shape[-1] else _listed(options)
+    if (shape[-1] if shape else len(given)) > MAX_OPTIONS:
         raise LimitError(f"At most {MAX_OPTIONS:,} options can be compared. Drop the hopeless.")
-    return contest(given, with_losses)
+    if not any(option._origin for option in ([given] if shape else given)):
+        return standings_of(given, with_losses)
+    from plainbayes.inference.answers.options import standings
+
+    return standings(given, with_losses)
 
 
 def _listed(options: Any) -> Any:
@@ -78,8 +89,10 @@ def _listed(options: Any) -> Any:
     return [d if isinstance(d, Distribution) else Pmf([d]) for d in items]
 
 
-def _in_shape_of(options: Any, answers: Any) -> Any:
+def _in_shape_of(options: Any, answers: Array, error: float) -> Any:
     if isinstance(options, Distribution):
-        return answers if answers.ndim == 1 else np.moveaxis(answers, 0, -1)
+        answers = answers if answers.ndim == 1 else np.moveaxis(answers, 0, -1)
+        return estimate(answers, error) if error else answers
     items = answers.tolist() if answers.ndim == 1 else list(answers)
+    items = [estimate(item, error) for item in items] if error else items
     return dict(zip(options, items, strict=True)) if isinstance(options, Mapping) else items

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, reduce
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -12,7 +13,22 @@ from plainbayes.display.formulas import Formula, call, symbol
 from plainbayes.distributions.arguments import plain, select, whole_edge
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
+from plainbayes.expressions.order import Order
 from plainbayes.numerics import Array
+
+
+class Origin(Protocol):
+    """Where in a posterior a distribution came from, which knows its labels and its dependence."""
+
+    expression: Expression
+
+    def pick(self, vector: Any, key: Any) -> Any: ...
+
+    def members(self, vector: Any) -> Iterator[Any]: ...
+
+    def total(self, vector: Any, axis: int | None) -> Any: ...
+
+    def apply(self, function: Callable, independently: Callable, *operands: Any) -> Any: ...
 
 
 class Parameterised:
@@ -29,6 +45,7 @@ class Parameterised:
     # Whether it is not discrete, and still gives some single values a probability. Those are among
     # its kinks or at its edges, and `log_density` is the density of the rest.
     _has_atoms: Any = False
+    _origin: Origin | None = None
 
     def log_density(self, x: Any) -> Any:
         """The log density or probability, with no checks, and −inf outside the support.
@@ -90,12 +107,12 @@ class Parameterised:
         return np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
 
     def __getitem__(self, index: Any) -> Any:
+        if self._origin is not None and self._origin.expression.shape:
+            return self._origin.pick(self, index)
         if not self.shape:
             raise PlainBayesError(f"{self!r} is a single distribution, so it cannot be indexed.")
         if isinstance(index, str):
-            raise PlainBayesError(
-                f"A batch is indexed by position. For a label, ask for post[m.name[{index!r}]]."
-            )
+            raise PlainBayesError(f"This batch has no labels, such as {index!r}. Give a position.")
         index = index if isinstance(index, tuple) else (index,)
 
         def pick(value: Any, ndim: int) -> Any:
@@ -116,7 +133,27 @@ class Parameterised:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return (self[i] for i in range(len(self)))
+        positions = range(len(self))
+        return self._origin.members(self) if self._origin else (self[i] for i in positions)
+
+    def sum(self, axis: int | None = None, out: None = None) -> Any:
+        """The distribution of the total of the members, or of the totals along an axis."""
+        if self._origin is not None and self._origin.expression.shape and self.labels is None:
+            return self._origin.total(self, axis)
+        self._require_order("sum")
+        if not self.shape:
+            return self
+        before = (slice(None),) * ((axis or 0) % len(self.shape))
+        parts = [self[(*before, i)] for i in range(self.shape[axis or 0])]
+        while len(parts) > 1:  # in pairs, which keeps a long sum shallow
+            parts = [reduce(operator.add, parts[i : i + 2]) for i in range(0, len(parts), 2)]
+        return parts[0].sum() if axis is None else parts[0]
+
+    def _with_origin(self, origin: Origin | None, order: Order = ()) -> Self:
+        """A copy with this origin, and perhaps order. It keeps what has been worked out so far."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), _origin=origin, order=order or self.order)
+        return copy
 
     def __bool__(self) -> bool:
         return True

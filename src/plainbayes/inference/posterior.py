@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +13,8 @@ from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_mass, as_size, plain
-from plainbayes.distributions.numerical.gridded import Gridded
-from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import Group, concrete, parents
-from plainbayes.errors import AccuracyError, ImproperError, PlainBayesError
+from plainbayes.distributions.symbolic import Group, parents
+from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.whole import has_separate_values, is_always_whole
 from plainbayes.inference import narration
@@ -27,13 +25,13 @@ from plainbayes.inference.answers.draws import draw
 from plainbayes.inference.answers.export import as_result, for_arviz
 from plainbayes.inference.answers.joint import Joint
 from plainbayes.inference.answers.joint_mode import joint_mode
-from plainbayes.inference.answers.marginal import Marginal
+from plainbayes.inference.answers.origins import Fit, Origin
 from plainbayes.inference.answers.queries import Query
-from plainbayes.inference.answers.whole_vectors import WholeVector
+from plainbayes.inference.answers.vectors import MultivariateVector, Vector
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.solution import solve
 from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import estimate
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -58,16 +56,11 @@ class Posterior:
     def __init__(
         self, graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()
     ) -> None:
-        self.graph, self.evidence, self._skipped = graph, evidence, skipped
-        for variable, prior in graph.priors.items():
-            if isinstance(prior, WholeVector):
-                raise PlainBayesError(
-                    f"The prior of {variable} is the numerical posterior of a vector, which cannot "
-                    "be a prior. Give that posterior the new data instead, with post.given(...)."
-                )
-        self.solution = solve(graph, evidence, skipped)
+        priors = {variable: _as_prior(variable, prior) for variable, prior in graph.priors.items()}
+        self.graph, self.evidence, self._skipped = graph._replace(priors=priors), evidence, skipped
+        self._fit = Fit(self.graph, evidence, skipped)
+        self.solution = self._fit.solution
         self._marginals: dict[Expression, Distribution] = {}
-        self._check_numerical_priors()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Posterior, (self.graph, self.evidence)
@@ -97,21 +90,11 @@ class Posterior:
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name in self.names
 
-    def _check_numerical_priors(self) -> None:
-        for variable, prior in self.graph.priors.items():
-            is_updated = self.evidence and variable not in self.evidence.data
-            if is_updated and _holds_a_marginal(prior) and not parents(prior):
-                middle, known = self[variable].median(), concrete(prior)
-                if np.min([known.cdf(middle), known.sf(middle) + known.is_discrete]) < 1e-9:
-                    raise AccuracyError(
-                        f"The data put {variable} far out in the tail of its prior, a numerical "
-                        "posterior that is not accurate there. Give that posterior the new data "
-                        "instead, with post.given(...)."
-                    )
-
     def quantity(self, key: Any) -> Expression:
         """The expression for a name or an expression, with the data put in."""
-        quantity = self.graph.find(key)
+        return self.solution.plan.expand(self._with_readings(self.graph.find(key)))
+
+    def _with_readings(self, quantity: Expression) -> Expression:
         observed = quantity.variables.intersection(self.evidence.data)
         for variable in observed.difference(self.solution.plan.definitions):
             raise PlainBayesError(
@@ -120,21 +103,27 @@ class Posterior:
             )
         if self.evidence.readings:
             quantity = quantity.substitute({e: Constant(x) for e, x in self.evidence.readings})
-        return self.solution.plan.expand(quantity)
+        return quantity
 
     @_quietly
     def __getitem__(self, key: Any) -> Any:
-        """The distribution of an unknown or of any expression; a batch for a group."""
+        """The distribution of an unknown or of any expression; for a vector, a joint batch."""
         written: Any = self.graph.find(key)
         if written not in self._marginals:
-            title = self._titled(key, written)
-            marginal = Query(self.solution).marginal(self.quantity(written), title)
+            origin, title = self._origin_of(written), self._titled(key, written)
+            marginal = Query(self.solution).marginal(origin.expression, title)
+            marginal = _attached(marginal, origin, self.graph.priors.get(written))
             if not isinstance(key, str) and not isinstance(written, Variable):
                 return marginal
-            if _is_whole_vector(self.graph.priors.get(written), marginal):
-                marginal = WholeVector(marginal, written, lambda: self)
             self._marginals[written] = marginal
         return self._marginals[written]
+
+    def _origin_of(self, written: Expression) -> Origin:
+        expression = self._with_readings(written)
+        quantity = self.solution.plan.expand(expression)
+        if quantity.shape != written.shape:  # it has a member for each repeat of a parent
+            return Origin(self._fit, quantity)
+        return Origin(self._fit, expression, written.labels)
 
     def _titled(self, key: Any, written: Expression) -> Expression:
         """What to call a quantity in steps and messages."""
@@ -146,7 +135,10 @@ class Posterior:
     @_quietly
     def prob(self, event: Any) -> Any:
         """The probability of an event, such as `m.a > m.b`; an array for a vector of events."""
-        return plain(chance(Query(self.solution), self._event(event)))
+        found = chance(Query(self.solution), self._event(event))
+        if self._fit.prior_error:
+            return estimate(found, getattr(found, "error", 0.0) + self._fit.prior_error)
+        return plain(found)
 
     def _event(self, event: Any) -> Expression:
         quantity = self.quantity(event)
@@ -161,23 +153,27 @@ class Posterior:
         return self._predict(Query(self.solution), distribution)
 
     def _predict(self, query: Query, distribution: Any) -> Distribution:
-        shape, name = None, "prediction"
+        shape, labels, name = None, None, "prediction"
         if isinstance(distribution, Group):
-            shape, distribution = (distribution.size,), distribution.distribution
+            shape, labels = (distribution.size,), distribution.labels
+            distribution = distribution.distribution
         elif not isinstance(distribution, Distribution):
             variable: Any = self.graph.find(distribution)
             if variable not in self.graph.priors:
-                return query.marginal(self.quantity(variable), variable)
+                marginal = query.marginal(self.quantity(variable), variable)
+                return self._origin_of(variable).attached(marginal)
             name, distribution = f"new {variable}", self.graph.priors[variable]
             shape = variable.shape[: variable.ndim - len(distribution.event_shape)] or None
+            labels = variable.labels
         for parent in parents(distribution):
             self.quantity(parent)
         predicted = query.predict(distribution, name)
-        if shape is None and _is_whole_vector(distribution, predicted):
-            graph = self.graph.copy()
-            leaf = graph.names[name] = graph.declare(name, distribution)
-            return WholeVector(predicted, leaf, cache(lambda: Posterior(graph, self.evidence)))
-        return predicted if shape is None else spread_to(predicted, shape + predicted.event_shape)
+        if shape is not None:
+            predicted = spread_to(predicted, shape + predicted.event_shape)
+        if not parents(distribution) and not labels:
+            return predicted
+        origin = self._fit.new_draw(name, distribution, shape, labels)
+        return _attached(predicted, origin, distribution)
 
     @_quietly
     def joint(self, first: Any, second: Any) -> Joint:
@@ -197,7 +193,7 @@ class Posterior:
                 f"The evidence is not defined, since the prior of {listed(improper)} is improper. "
                 "Give a proper prior, for example by bounding it."
             )
-        return self.solution.log_total
+        return estimate(self.solution.log_total, self.solution.error + self._fit.prior_error)
 
     @cached_property
     def error(self) -> float:
@@ -274,18 +270,22 @@ class Posterior:
         return self.summary()._repr_html_()
 
 
-def _holds_a_marginal(part: Any) -> bool:
-    """Whether it is a numerical posterior, or was made from one by arithmetic, cuts or mixing."""
-    if isinstance(part, Marginal | Gridded):
-        return True
-    if isinstance(part, Distribution) and not isinstance(part, Family | Pmf):
-        return any(_holds_a_marginal(each) for each in vars(part).values() if each is not part)
-    return isinstance(part, list | tuple) and any(map(_holds_a_marginal, part))
+def _as_prior(variable: Variable, prior: Distribution) -> Distribution:
+    """A prior is a fresh draw, with no ties to the posterior that it may have come from."""
+    if isinstance(prior, Vector):
+        raise PlainBayesError(
+            f"The prior of {variable} is a vector from a posterior, whose members depend on one "
+            "another. Give that posterior the new data instead, with post.given(...); or, to take "
+            "the members as independent, use the vector's .marginals."
+        )
+    return prior if prior._origin is None else prior._with_origin(None)
 
 
-def _is_whole_vector(prior: Distribution | None, found: Distribution) -> bool:
-    """Whether one multivariate distribution has come back as the batch of its components."""
-    return prior is not None and bool(prior.event_shape) and found.shape == prior.event_shape
+def _attached(found: Distribution, origin: Origin, family: Distribution | None) -> Distribution:
+    """What was found, with its origin. One draw of a multivariate `family` keeps its density."""
+    is_one_draw = family is not None and family.event_shape and found.shape == family.event_shape
+    is_one_draw = is_one_draw and origin.expression.shape == found.shape
+    return origin.attached(found, MultivariateVector if is_one_draw else Vector)
 
 
 def bayes_factor(first: Posterior | Pmf, second: Posterior | Pmf) -> float:

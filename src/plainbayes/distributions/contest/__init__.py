@@ -9,7 +9,7 @@ Neither subtracts nearly equal numbers, so small answers keep their relative acc
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,27 @@ from plainbayes.distributions.contest.one_family import of_one_family
 from plainbayes.distributions.contest.scores import SCORES
 from plainbayes.distributions.derived.arithmetic import require_broadcast
 from plainbayes.numerics import Array
+
+
+class Standings(NamedTuple):
+    """Each option's chance of being best and its expected loss, and their absolute errors."""
+
+    chances: Array
+    losses: Array
+    chance_error: float
+    loss_error: float
+
+
+def standings_of(options: Any, with_losses: bool) -> Standings:
+    """The `contest`, with the errors that it takes on from the options."""
+    chances, losses = contest(options, with_losses)
+    inexact = [d for d in (options if isinstance(options, list) else [options]) if d.quantile_error]
+    if not inexact:
+        return Standings(chances, losses, 0.0, 0.0)
+    # An option's chance rests on its own distribution, and on that of the best of the others.
+    errors = 2 * np.array([d.quantile_error for d in inexact])
+    widths = [np.max(d._bulk()[1]) for d in inexact] if with_losses else 0.0
+    return Standings(chances, losses, float(errors.max()), float(np.max(errors * widths)))
 
 
 @np.errstate(all="ignore")

@@ -10,9 +10,8 @@ from plainbayes.display import plots
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import PlainBayesError
-from plainbayes.inference.answers.whole_vectors import WholeVector
+from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.conditionals.base import member_names
-from plainbayes.inference.conditionals.closed import components
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
@@ -42,22 +41,13 @@ def _plot_one(posterior: Posterior, key: Any, ax: Any, options: dict[str, Any]) 
         return _plot_fit(posterior, quantity, ax, options)
     marginal, defaults = posterior[key], dict[str, Any](xlabel=str(key))
     if quantity.shape:
-        marginal = _members(marginal)
+        marginal = marginals_of(marginal)
         defaults["label"] = quantity.labels or member_names(str(key), quantity)
         if len(marginal.shape) > 1:
             defaults["label"] = str(key)
     elif posterior.evidence and "prior" not in options:
         defaults["prior"] = _prior(posterior, quantity)
     return marginal.plot(ax, **(defaults | options))
-
-
-def _members(distribution: Distribution) -> Distribution:
-    """A batch of a vector's members, where they have distributions of their own."""
-    if isinstance(distribution, WholeVector):
-        return distribution.components
-    if not distribution.event_shape:
-        return distribution
-    return concrete(components(distribution) or distribution)
 
 
 def _prior(posterior: Posterior, quantity: Any) -> Distribution | None:
@@ -80,7 +70,7 @@ def _plot_fit(posterior: Posterior, variable: Any, ax: Any, options: dict[str, A
     options = {"label": "predicted", "xlabel": variable.name} | options
     if variable.shape:
         seen = np.where(is_exact, data.lower, np.nan).reshape(-1, variable.shape[0]).mean(axis=0)
-        return _plot_rows(_members(predicted), seen, variable.labels, ax, **options)
+        return _plot_rows(marginals_of(predicted), seen, variable.labels, ax, **options)
     counts = (np.ones(data.lower.shape) if data.counts is None else data.counts).ravel()
     if not is_exact.all():
         times, above = _turnbull(data.lower.ravel(), data.upper.ravel(), counts)

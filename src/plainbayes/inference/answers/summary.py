@@ -10,17 +10,18 @@ import numpy as np
 
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
-from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import ImproperError
-from plainbayes.inference.answers.whole_vectors import WholeVector
+from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.conditionals.base import member_names
-from plainbayes.inference.conditionals.closed import components
+from plainbayes.numerics.estimates import estimate
 
 if TYPE_CHECKING:
     from plainbayes.inference.posterior import Posterior
 
 
 Rows = dict[str, dict[str, Any]]
+
+_WORTH_A_NOTE = 1e-3
 
 
 def describe(labels: Sequence[str], distribution: Distribution, mass: float, **more: Any) -> Rows:
@@ -43,39 +44,44 @@ def errors_of(rows: Rows, error: float) -> dict[str, float]:
     }
 
 
+def note_on_error(error: float) -> list[str]:
+    """What to print under a table whose error, in standard deviations, is large enough to say."""
+    note = f"The numbers may be off by about {error:.1g} of a standard deviation."
+    return [note] if error > _WORTH_A_NOTE else []
+
+
 def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
     rows: Rows = {}
     errors: dict[str, float] = {}
-    notes = []
+    notes, worst = [], 0.0
 
     def add(name: str, marginal: Distribution, labels: list[str] | None) -> None:
-        if marginal.labels is not None and labels is None:
-            for label in marginal.labels:
-                rows[f"{name} = {label}"] = {"probability": marginal.pmf([label])[0]}
-            return
-        if marginal.labels is not None or len(marginal.shape + marginal.event_shape) > 1:
-            for label, member in zip(labels or (), marginal, strict=True):
+        nonlocal worst
+        if labels and (marginal.labels or len(marginal.shape + marginal.event_shape) > 1):
+            for label, member in zip(labels, marginal, strict=True):
                 size = (member.shape + member.event_shape or (0,))[0]
-                add(label, member, [f"{label}[{i}]" for i in range(size)] or None)
+                add(label, marginals_of(member), [f"{label}[{i}]" for i in range(size)] or None)
             return
-        marginal = concrete(components(marginal) or marginal) if marginal.event_shape else marginal
-        described = describe(labels or [name], marginal, mass)
         error = marginal.quantile_error or posterior.solution.error
-        rows.update(described)
-        errors.update(errors_of(described, error))
+        worst = max(worst, error)
+        for label in marginal.labels or ():
+            chance = marginal.pmf([label])[0]
+            rows[f"{name} = {label}"] = {"probability": estimate(chance, error * chance**0.5)}
+        if marginal.labels is None:
+            rows.update(described := describe(labels or [name], marginal, mass))
+            errors.update(errors_of(described, error))
 
     for name in names:
-        quantity = posterior.quantity(name)
+        quantity, written = posterior.quantity(name), posterior.graph.find(name)
+        group = written if written.shape == quantity.shape else quantity
         try:
-            marginal = posterior[name]
-            marginal = marginal.components if isinstance(marginal, WholeVector) else marginal
-            add(name, marginal, member_names(name, quantity) if quantity.shape else None)
+            marginal: Any = marginals_of(posterior[name])
+            add(name, marginal, member_names(name, group) if group.shape else None)
         except ImproperError:
             notes.append(f"{name} is improper, so it has no summary.")
             continue
         is_on_grid = isinstance(marginal, Pmf) and getattr(quantity, "table", None) is not None
         if is_on_grid and (warning := marginal.grid_warning()):
             notes.append(f"{name}: {warning}")
-    if errors:
-        notes.insert(0, f"lower and upper bound the central {100 * mass:g}% of each.")
-    return Table(rows, errors, notes, unscaled=["probability"])
+    interval = [f"lower and upper bound the central {100 * mass:g}% of each."] if errors else []
+    return Table(rows, errors, [*interval, *note_on_error(worst), *notes], unscaled=["probability"])

@@ -1,0 +1,132 @@
+"""A contest between options that are independent, given the few unknowns that they share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.contest import contest
+from plainbayes.distributions.contest.scores import SCORES
+from plainbayes.distributions.symbolic import at_points
+from plainbayes.distributions.tables.conversion import table_for
+from plainbayes.expressions import Expression
+from plainbayes.expressions.rows import take
+from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.inference.answers.dependence import Source, members_share
+from plainbayes.inference.answers.member_laws import ever_closer, inputs_of, law_given, on_one_core
+from plainbayes.inference.answers.origins import Origin
+from plainbayes.inference.answers.queries import Query
+from plainbayes.inference.conditionals.block import Block
+from plainbayes.inference.cores.core import Core, Nodes
+from plainbayes.inference.solution import Solution
+from plainbayes.inference.terms import variables_of
+from plainbayes.numerics import Array
+
+_MOST_DIMS = 3
+# About how many numbers can be worked out in half a second, and the work at one node: for each of
+# several like members of a family that has a fast contest, and else for each pair of options.
+_FAIR_WORK, _WORK_OF_ONE, _WORK_OF_PAIR = 5e6, 100, 2000
+# How many times as much is worth it where draws will not do.
+_PATIENCE = 40
+# Options are alike if their spreads differ by less than this factor.
+_ALIKE = 10
+_LIGHTEST = -30.0
+
+
+class Conditioned(NamedTuple):
+    """The standings `at` some of a core's nodes, which depend `on` these of its expressions."""
+
+    core: Core
+    on: list[Expression]
+    at: Callable[[Nodes], Array]
+    most_nodes: float
+
+
+def contest_given_parents(origin: Origin, with_losses: bool) -> Conditioned | None:
+    """None unless each option's distribution given what they share is known, and quick to use."""
+    solution, shared = _with_parents_kept(origin)
+    vector = solution.plan.expand(origin.expression)
+    options, laws = [take(vector, i) for i in range(vector.shape[0])], []
+    for option in options:
+        if (law := law_given(solution, shared, option)) is None:
+            return None
+        laws.append(law)
+    are_counts = all(law.distribution.is_discrete for law in laws)
+    has_sources = any(law.source is not None for law in laws)
+    if not are_counts and (has_sources or _dims_of(solution, inputs_of(laws)) > _MOST_DIMS):
+        return None
+    core, laws = on_one_core(solution, laws)
+    moved, closenesses = inputs_of(laws), ever_closer()
+    nodes = core.nodes(core.rule, variables_of(moved))
+    if are_counts:
+        values = _likely_values([Query(solution).marginal(option) for option in options])
+        work = len(laws) * len(values) * (1 + len(laws) / 20 + 50 * has_sources)
+    else:
+        work = _work_of_densities([law.distribution for law in laws], nodes)
+    fair = _FAIR_WORK / work * (_PATIENCE if solution.plan.tol else 1)
+    if len(nodes.log_shares) > fair * (_PATIENCE if are_counts else 1):
+        return None
+
+    def at(nodes: Nodes) -> Array:
+        nodes, closeness = nodes.where(nodes.log_shares > _LIGHTEST), next(closenesses)
+        total = np.zeros((2, len(laws)))
+        for block in blocks(len(nodes.log_shares), int(work if are_counts else work_of(moved))):
+            points, shares = nodes.points(block), np.exp(nodes.log_shares[block])
+            if are_counts:
+                probs = [law.probs(values, points, closeness) for law in laws]
+                found = _of_tables(np.array(np.broadcast_arrays(*probs)), values)
+            else:
+                found = contest([at_points(law.distribution, points) for law in laws], with_losses)
+            total += (found.reshape(2, len(laws), -1) * shares).sum(axis=-1)
+        return total
+
+    return Conditioned(core, moved, at, fair / 4)
+
+
+def _work_of_densities(laws: list[Distribution], nodes: Nodes) -> float:
+    """The work of one contest, on average over the nodes."""
+    unlike = 1.0
+    if type(laws[0]) in SCORES and len({type(law) for law in laws}) == 1:
+        points = nodes.points(slice(None, None, len(nodes.log_shares) // 64 + 1))
+        widths = np.broadcast_arrays(*[at_points(law, points)._bulk()[1] for law in laws])
+        unlike = float(np.mean(np.max(widths, axis=0) > _ALIKE * np.min(widths, axis=0)))
+    return len(laws) * (_WORK_OF_ONE + unlike * len(laws) * _WORK_OF_PAIR)
+
+
+def _with_parents_kept(origin: Origin) -> tuple[Solution, set[Source]]:
+    """The solution and what the options share, with no group's mean inside the group's block."""
+    solution, fit = origin.solution, origin.required_fit()
+    shared = members_share(solution, origin.expression)
+    layouts = [each.layout for each in shared if isinstance(each, Block) and each.layout.local]
+    keep = frozenset(v for layout in layouts for v in layout.columns if v is not None)
+    is_as_written = origin.expression.variables <= {*fit.graph.priors, *origin.new}
+    dims = sum(math.prod(variable.shape) for variable in keep)
+    dims += sum(each.dims for each in shared if isinstance(each, Core))
+    if keep and is_as_written and dims <= _MOST_DIMS:
+        solution = fit.solution_with(origin.new, keep)
+    return solution, members_share(solution, origin.expression)
+
+
+def _dims_of(solution: Solution, expressions: list[Expression]) -> int:
+    plan, _, _ = solution.unfolded(expressions)
+    return sum(not variable.is_discrete for variable in plan.unknowns)
+
+
+def _likely_values(marginals: list[Distribution]) -> Array:
+    tables = [table_for(marginal, "A contest") for marginal in marginals]
+    return np.unique(np.concatenate([t.values[t.log_probs > _LIGHTEST] * 1.0 for t in tables]))
+
+
+def _of_tables(probs: Array, values: Array) -> Array:
+    """The chances and losses of options whose probabilities have the axes: option, value, node."""
+    cdfs, chances = probs.cumsum(axis=1), np.zeros(probs[:, 0].shape)
+    # Ties are broken by a uniform draw u for each option; the mean over u is of a polynomial.
+    for u, weight in zip(*np.polynomial.legendre.leggauss(len(probs) // 2 + 1), strict=True):
+        beaten = np.maximum(cdfs - probs * (1 + u) / 2, 1e-300)
+        chances += weight / 2 * (probs / beaten * beaten.prod(axis=0)).sum(axis=1)
+    shortfalls = np.maximum(cdfs - cdfs.prod(axis=0), 0)[:, :-1]
+    return np.array([chances, np.diff(values) @ shortfalls])

@@ -1,0 +1,106 @@
+"""The distribution of a member of a vector, given the unknowns that all members share."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.derived.arithmetic import combine
+from plainbayes.distributions.symbolic import at_points, parents, substituted, symbolic
+from plainbayes.expressions import Constant, Expression, Points, Variable
+from plainbayes.expressions.core import is_call
+from plainbayes.inference.answers.dependence import Source
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.rules.kernels import compound
+from plainbayes.inference.solution import Solution
+from plainbayes.numerics import Array
+
+
+class MemberLaw(NamedTuple):
+    """A member's distribution. Its `parameter` may be a stand-in for a member of a group with no
+    closed form, whose quadrature rule is the `source`."""
+
+    distribution: Distribution
+    parameter: Variable | None = None
+    source: Any = None
+
+    @property
+    def inputs(self) -> list[Expression]:
+        own = [x for x in self.distribution.parameters if x.variables and x is not self.parameter]
+        return own if self.source is None else [*own, self.source]
+
+    def moved(self, changes: dict[Expression, Expression]) -> MemberLaw:
+        distribution = self.distribution.map_parameters(lambda x, _: changes.get(x, x))
+        return MemberLaw(distribution, self.parameter, changes.get(self.source))
+
+    def probs(self, values: Array, points: Points, closeness: float) -> Array:
+        """The probability of each value at each point."""
+        if self.source is None:
+            return np.exp(at_points(self.distribution, points)._logpmf(values[:, None]))
+        (x,), (shares,) = self.source.cloud(points, closeness)
+        given = {variable: points[variable][None] for variable in self.source.variables}
+        given |= {each: points[each][None] for each in self.inputs[:-1]}
+        batch = at_points(self.distribution, Points(given | {self.parameter: x}, 2))
+        return np.nansum(np.exp(batch._logpmf(values[:, None, None])) * shares, axis=1)
+
+
+def law_given(solution: Solution, shared: set[Source], member: Expression) -> MemberLaw | None:
+    """The distribution of one member, given the `shared` sources."""
+    own = solution.youngest(member.variables)
+    if own is None or own in shared:
+        return None
+    law = own.law(member, solution.plan)
+    if law is None or law.distribution is None:
+        return _rescaled(solution, shared, member)
+    distribution = symbolic(law.distribution)
+    # Parents that are this member's alone are averaged out.
+    while (own := solution.youngest(parents(distribution))) and own not in shared:
+        holder, *others = [x for x in distribution.parameters if x.variables & {*own.variables}]
+        if others or (prior := own.law(holder, solution.plan)) is None:
+            return None
+        if prior.source is not None:
+            stand_in = Variable("parameter")
+            return MemberLaw(substituted(distribution, {holder: stand_in}), stand_in, prior.source)
+        is_centre = any(getattr(distribution, x, None) is holder for x in ("loc", "rate", "p"))
+        if not (is_centre and (named := compound(prior.distribution, distribution, 1.0, 0.0))):
+            return None
+        distribution = symbolic(named)
+    return MemberLaw(distribution)
+
+
+def rescaled_part(expression: Expression) -> Expression | None:
+    """The one unknown operand, if the expression only shifts or scales it by a constant."""
+    if not is_call(expression, np.add, np.subtract, np.multiply, np.divide):
+        return None
+    part, *others = [child for child in expression.children if child.variables]
+    is_reciprocal = is_call(expression, np.divide) and part is expression.children[1]
+    return None if others or is_reciprocal else part
+
+
+def _rescaled(solution: Solution, shared: set[Source], member: Any) -> MemberLaw | None:
+    part = rescaled_part(member)
+    if part is None or (law := law_given(solution, shared, part)) is None:
+        return None
+    parts = [x.value[()] if isinstance(x, Constant) else law.distribution for x in member.children]
+    return law._replace(distribution=symbolic(combine(member.function, *parts)))
+
+
+def on_one_core(solution: Solution, laws: list[MemberLaw]) -> tuple[Core, list[MemberLaw]]:
+    """A core over all that the laws are given, and the laws in its unknowns."""
+    inputs = inputs_of(laws)
+    core, moved = solution.core_for(inputs)
+    changes = dict(zip(inputs, moved, strict=True))
+    return core, [law.moved(changes) for law in laws]
+
+
+def inputs_of(laws: list[MemberLaw]) -> list[Expression]:
+    return [each for law in laws for each in law.inputs]
+
+
+def ever_closer() -> Iterator[float]:
+    """A `closeness` for each finer rule of a core, so that its error covers the members' rules."""
+    return itertools.count(1, 0.25)

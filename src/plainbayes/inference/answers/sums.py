@@ -1,0 +1,162 @@
+"""Sums of members that are independent, given the few unknowns that they share."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import concrete
+from plainbayes.expressions import Expression, Total, as_expression
+from plainbayes.expressions.core import is_call
+from plainbayes.expressions.rows import take
+from plainbayes.expressions.workload import blocks
+from plainbayes.inference.answers.averaging import over_outer_groups
+from plainbayes.inference.answers.dependence import Source, shared_sources
+from plainbayes.inference.answers.marginal import Marginal, Resolved, table_of_values
+from plainbayes.inference.answers.member_laws import (
+    ever_closer,
+    inputs_of,
+    law_given,
+    on_one_core,
+    rescaled_part,
+)
+from plainbayes.inference.answers.queries import Query
+from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.cores.moments import Moments, moments
+from plainbayes.inference.solution import Solution
+from plainbayes.inference.terms import variables_of
+from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import Rule
+
+_MOST_TERMS, _FEW_VALUES, _MOST_WORK = 2000, 200, 2e7
+_TAILS = np.array([1e-11, 1 - 1e-11])
+
+
+def marginal_of(solution: Solution, expression: Expression) -> Distribution:
+    """The distribution of an expression, by way of its terms if it is a sum with no closed form."""
+    expression = solution.plan.expand(expression)
+    own = solution.youngest(expression.variables)
+    is_sum = is_call(expression, np.add, np.subtract) or _is_total(expression)
+    if own is not None and is_sum and not expression.shape:
+        law = own.law(expression, solution.plan)
+        if law is None or law.distribution is None:
+            total = _Sum(solution, expression)
+            return Marginal(expression, total.moments, total.resolve)
+    return Query(solution).marginal(expression)
+
+
+class _Sum:
+    """Given what the terms share, their means and variances add, and their tables convolve."""
+
+    def __init__(self, solution: Solution, expression: Expression) -> None:
+        self.solution, self.expression = solution, expression
+
+    @cached_property
+    def terms(self) -> list[Expression]:
+        """Single terms, and vectors whose members are all terms."""
+        terms, pending = [], [(1, self.expression)]
+        while pending:
+            sign, part = pending.pop()
+            if is_call(part, np.add, np.subtract) and not part.shape:
+                signs = sign, sign if is_call(part, np.add) else -sign
+                pending += zip(signs, part.children, strict=True)
+            else:
+                terms.append(sign * (part.children[0] if _is_total(part) else part))
+        return terms
+
+    @cached_property
+    def shared(self) -> set[Source]:
+        numbered, count = [], 0.0
+        for term in self.terms:
+            numbered.append((term, count + np.arange(math.prod(term.shape)).reshape(term.shape)))
+            count += math.prod(term.shape)
+        return shared_sources(self.solution, numbered)
+
+    @cached_property
+    def otherwise(self) -> Distribution:
+        return Query(self.solution).marginal(self.expression)
+
+    def moments(self) -> Moments:
+        means, variances = [], []
+        for term in self.terms:
+            if (law := self._law_of(term)) is None:
+                return Moments(self.otherwise.mean(), self.otherwise.var(), self.otherwise.error)
+            means.append((law.mean + np.zeros(term.shape)).sum())
+            variances.append((law.variance + np.zeros(term.shape)).sum())
+        sums = [as_expression(each).sum() for each in (means, variances)]
+        core, (mean, variance) = self.solution.core_for(sums)
+        return moments(core, mean, variance, self.expression)
+
+    def _law_of(self, term: Expression) -> Law | None:
+        solution, own = self.solution, self.solution.youngest(term.variables)
+        if own is None or own in self.shared:
+            return Law(None, term, as_expression(0))
+        if (part := rescaled_part(term)) is not None and (inner := self._law_of(part)):
+            is_scaled = is_call(term, np.multiply, np.divide)
+            slope = term.substitute({part: as_expression(1)}) if is_scaled else 1
+            return Law(None, term.substitute({part: inner.mean}), slope**2 * inner.variance)
+        if (named := law_given(solution, self.shared, term)) and named.source is None:
+            return Law.of(named.distribution)
+        law = own.law(term, solution.plan)
+        groups = {solution.youngest([x]) for x in law.parents if x.shape} if law else set()
+        return over_outer_groups(solution, law) if law and not groups & self.shared else None
+
+    def resolve(self) -> Resolved:
+        if self.expression.is_all_discrete and (found := self._convolved()):
+            return found
+        return getattr(self.otherwise, "resolved", self.otherwise), self.otherwise.quantile_error
+
+    def _convolved(self) -> Resolved | None:
+        """The table of a sum of whole numbers."""
+        unknown = [term for term in self.terms if term.variables]
+        if sum(math.prod(term.shape) for term in unknown) > _MOST_TERMS:
+            return None
+        singles, laws = [take(x, i) for x in unknown for i in range(math.prod(x.shape))], []
+        for single in singles:
+            law = law_given(self.solution, self.shared, single)
+            if law is None or not concrete(law.distribution)._is_whole:
+                return None
+            laws.append(law)
+        core, laws = on_one_core(self.solution, laws)
+        values = [self._values_of(single) for single in singles]
+        inputs, closenesses = inputs_of(laws), ever_closer()
+        work = sum(map(len, values)) * (50 if any(law.source is not None for law in laws) else 10)
+
+        def measure(rule: Rule) -> tuple[Array, float]:
+            nodes, closeness, probs = core.nodes(rule, variables_of(inputs)), next(closenesses), 0
+            for block in blocks(len(nodes.log_shares), work // 10):
+                points, shares = nodes.points(block), np.exp(nodes.log_shares[block])
+                pairs = zip(laws, values, strict=True)
+                tables = [law.probs(x, points, closeness) for law, x in pairs]
+                probs = probs + (_convolution(tables) * shares).sum(axis=1)
+            return np.cumsum(probs), 1.0
+
+        cdf, error, _ = core.refine(measure, inputs, _MOST_WORK / work)
+        known = sum(term.sum().folded().range[0] for term in self.terms if not term.variables)
+        totals = known + sum(x[0] for x in values) + np.arange(len(cdf))
+        error = core.checked(max(error, core.error, abs(1 - cdf[-1]), _TAILS[0]), self.expression)
+        return table_of_values(totals, np.log(np.maximum(np.diff(cdf, prepend=0), 1e-300))), error
+
+    def _values_of(self, single: Expression) -> Array:
+        lower, upper = single.range
+        if upper - lower > _FEW_VALUES:
+            lower, upper = Query(self.solution).marginal(single).quantile(_TAILS)
+        return np.arange(lower, upper + 1.0)
+
+
+def _is_total(expression: Expression) -> bool:
+    return isinstance(expression, Total) and expression.operation is np.add
+
+
+def _convolution(tables: list[Array]) -> Array:
+    """Of probabilities that run along the first axis, by FFT and in pairs."""
+    if len(tables) == 1:
+        return tables[0]
+    halves = _convolution(tables[::2]), _convolution(tables[1::2])
+    length = sum(map(len, halves)) - 1
+    size = 1 << length.bit_length()
+    first, second = (np.fft.rfft(half, size, axis=0) for half in halves)
+    return np.fft.irfft(first * second, size, axis=0)[:length]

@@ -1,0 +1,141 @@
+"""A vector from a posterior: the marginals of its members, and their joint distribution."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.accuracy import Errors, inherit, inherit_density
+from plainbayes.distributions.arguments import as_generator, as_size
+from plainbayes.distributions.derived.arithmetic import combine
+from plainbayes.distributions.symbolic import concrete
+from plainbayes.errors import PlainBayesError
+from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.answers.export import as_result
+from plainbayes.inference.conditionals.closed import components
+from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from plainbayes.inference.answers.origins import Origin
+
+
+def _without_joint(method: str) -> Callable[..., Distribution]:
+    def derive(self: Vector, *arguments: Any, **options: Any) -> Distribution:
+        return self._origin.detached(getattr(self.marginals, method)(*arguments, **options))
+
+    return derive
+
+
+def _operators(ufunc: np.ufunc) -> tuple[Any, Any]:
+    independently = partial(combine, ufunc)
+    return (
+        lambda self, other: self._origin.apply(ufunc, independently, self, other),
+        lambda self, other: self._origin.apply(ufunc, independently, other, self),
+    )
+
+
+class Vector(Distribution):
+    """A batch whose draws, sums and contests are joint. Other questions are about each member.
+
+    Attributes
+    ----------
+    marginals
+        The members as a plain batch: independent, and indexed by position.
+    """
+
+    _origin: Origin
+    _is_exact = False
+
+    def __init__(self, marginals: Distribution, origin: Origin) -> None:
+        self.marginals, self._origin = marginals._with_origin(None, origin.order), origin
+
+    def __getattr__(self, name: str) -> Any:
+        """What only the marginals' own class has, such as a Normal's `loc`."""
+        if name.startswith("_") or name == "marginals":
+            raise AttributeError(name)
+        return getattr(self.marginals, name)
+
+    def __len__(self) -> int:
+        return len(self.marginals)
+
+    def sample(self, size: Any = None, rng: Any = None) -> Array:
+        """Independent draws of the whole vector, along the first axes."""
+        origin, each = self._origin, self._origin.expression.shape
+        if origin.is_independent:
+            return self.marginals.sample(size, rng)
+        shape = as_size(size, each)
+        count = math.prod(shape)
+        with np.errstate(all="ignore"):
+            (draws,) = draw(origin.solution, [origin.expression], max(count, 1), as_generator(rng))
+        return as_result(origin.quantity, np.moveaxis(draws, -1, 0)[:count].reshape(shape + each))
+
+    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+        mapped = inherit_density(self.marginals.map_parameters(fn), self.marginals)
+        return mapped if self._origin.is_independent else self._origin.detached(mapped)
+
+    def _inherit(self, errors: Errors) -> Self:
+        self.marginals = inherit(self.marginals, errors)
+        return self
+
+    def map(self, fn: Callable[[Any], Any]) -> Distribution:
+        return self._origin.apply(fn, lambda marginals: marginals.map(fn), self)
+
+    __add__, __radd__ = _operators(np.add)
+    __sub__, __rsub__ = _operators(np.subtract)
+    __mul__, __rmul__ = _operators(np.multiply)
+    __truediv__, __rtruediv__ = _operators(np.divide)
+
+    truncate, sum_of = _without_joint("truncate"), _without_joint("sum_of")
+    max_of, min_of = _without_joint("max_of"), _without_joint("min_of")
+
+
+# All else that a distribution has, hooks included, is left to the marginals.
+_OF_THE_WHOLE = {"each", "sum", "_origin", "_copy", "_inherited", *vars(Vector)}
+for _name in dir(Distribution):
+    if not _name.startswith("__") and _name not in _OF_THE_WHOLE:
+        setattr(Vector, _name, property(attrgetter(f"marginals.{_name}")))
+
+
+class MultivariateVector(Vector):
+    """One draw of a multivariate family, so its density too is that of the whole vector."""
+
+    shape = ()
+
+    @property
+    def event_shape(self) -> tuple[int, ...]:  # type: ignore[override]
+        return self.marginals.shape
+
+    def log_density(self, x: Array) -> Array:
+        if np.shape(x)[-1:] != self.event_shape:
+            raise PlainBayesError(
+                f"A value of {self._origin.expression} is a list of {len(self)} numbers. "
+                "For one component, pick it first, as in d[0]."
+            )
+        return np.apply_along_axis(self._origin.log_density, -1, x)
+
+    def mode(self) -> Any:
+        raise PlainBayesError(
+            f"{self._origin.expression} has no closed form, and the modes of its components need "
+            "not fit together. Ask for post.mode(), or for one component's, as in d[0].mode()."
+        )
+
+    _logpmf = log_density
+    pdf, logpdf = Distribution.pdf, Distribution.logpdf
+    pmf, logpmf = Distribution.pmf, Distribution.logpmf
+    _evaluate, _points = Distribution._evaluate, Distribution._points
+
+
+def marginals_of(distribution: Distribution) -> Distribution:
+    """The members of a vector as a plain batch: independent, and indexed by position."""
+    if isinstance(distribution, Vector):
+        return distribution.marginals
+    if distribution.event_shape and (parts := components(distribution)):
+        return concrete(parts)
+    is_vector = distribution._origin is not None and distribution._origin.expression.shape
+    return distribution._with_origin(None) if is_vector else distribution

@@ -1,0 +1,107 @@
+"""Tables, correlations, draws and reused marginals are as accurate as they say."""
+
+import numpy as np
+import pytest
+from scipy.special import expit, ndtr
+
+import plainbayes as pb
+from plainbayes.display.tables import Table
+from plainbayes.distributions.accuracy import inherit
+from plainbayes.numerics.estimates import estimate
+
+
+def dose_response():
+    m = pb.Model()
+    m.a, m.b = pb.Normal(0, 5), pb.Normal(0, 5)
+    m.k = pb.Binomial(20, expit(m.a + m.b * np.arange(4)))
+    return m, {"k": [3, 6, 12, 15]}
+
+
+@pytest.mark.parametrize(("place", "width"), [(0, 1), (3.5, 0.2), (5, 0.2), (6, 1)])
+def test_the_error_of_a_numerical_prior_grows_as_the_data_move_into_its_tail(place, width):
+    m, data = dose_response()
+    prior, later = m.given(**data)["b"], pb.Model()
+    reading, noise = prior.mean() + place * prior.std(), width * prior.std()
+    later.b = prior
+    later.new, m.new = pb.Normal(later.b, noise), pb.Normal(m.b, noise)
+    post, truth = later.given(new=reading), m.given(**data, new=reading)["b"]
+    assert post.error >= prior.quantile_error
+    assert post["b"].mean() == pytest.approx(truth.mean(), abs=post["b"].error * truth.std())
+    assert post["b"].std() == pytest.approx(truth.std(), rel=post.error)
+    assert post.prob(later.b > reading).error >= prior.quantile_error
+
+
+def test_a_numerical_prior_is_refused_where_its_error_would_swamp_the_answer():
+    m, data = dose_response()
+    later = pb.Model()
+    later.b = prior = m.given(**data)["b"]
+    later.new = pb.Normal(later.b, 0.2 * prior.std())
+    with pytest.raises(pb.AccuracyError, match="far out in the tail"):
+        later.given(new=prior.mean() + 6.5 * prior.std())
+
+
+def test_the_evidence_states_its_error():
+    m, data = dose_response()
+    assert 0 < m.given(**data).log_evidence.error < 1e-5
+    assert m.given().log_evidence.error == 0
+
+
+def test_a_summary_shows_a_large_error_and_drops_the_digits_under_it():
+    m = pb.Model()
+    m.x = pb.Normal(0.123456, 1)
+    m.rough = inherit(pb.Normal(0.123456, 9), 8e-3)
+    post = m.given()
+    assert "off by" not in str(post.summary("x"))
+    assert "off by about 0.008 of a standard deviation" in str(post)
+    assert [post.summary().shown(name, "mean") for name in ("x", "rough")] == ["0.12", "0.1"]
+
+
+def test_a_number_in_a_table_shows_no_digit_under_its_own_error():
+    rows = {"a": {"p": estimate(0.123456, 4e-3)}, "b": {"p": estimate(0.123456, 1e-9)}}
+    table = Table(rows, unscaled=["p"])
+    assert [table.shown(label, "p") for label in rows] == ["0.12", "0.1235"]
+
+
+def test_a_correlation_states_its_error():
+    m = pb.Model()
+    m.rate = pb.HalfCauchy(1)
+    m.k, m.noisy = pb.Poisson(m.rate), pb.Normal(m.rate, 1)
+    post = m.given(k=[2, 3])
+    corr, sd = post.joint("rate", "noisy").corr(), post["rate"].std()
+    assert corr == pytest.approx(sd / np.hypot(sd, 1), abs=corr.error) and 0 < corr.error < 1e-6
+
+
+def test_a_correlation_is_nan_only_where_there_is_none():
+    m = pb.Model()
+    m.x, m.wide, m.other = pb.Normal(0, 1), pb.Cauchy(0, 1), pb.LogNormal(0, 30)
+    post = m.given()
+    assert np.isnan(post.joint(m.x, m.x + m.wide).corr())
+    assert np.isnan(post.joint(m.x, 0 * m.x).corr())
+    assert post.joint(m.x, m.other).corr() == 0  # its sd overflows, but it is finite
+    with pytest.raises(pb.AccuracyError, match="too large"):
+        post.joint(m.other, 2 * m.other).corr()
+
+
+def heavy_tails(m):
+    m.x = pb.StudentT(0.5, 0, 1)
+    m.y = pb.Bernoulli(0.25 + ndtr(m.x) / 2)
+    return m.given(y=1)
+
+
+def two_peaks(m):
+    m.x = pb.Cauchy(0, 1)
+    m.y = pb.Cauchy(m.x, 1)
+    return m.given(y=40)
+
+
+def a_long_sum(m):
+    m.x = pb.DiscreteUniform(1, 10**7)
+    m.y = pb.Normal(m.x, 1e6)
+    return m.given(y=3e6)
+
+
+@pytest.mark.parametrize("model", [heavy_tails, two_peaks, a_long_sum])
+def test_draws_reach_every_part_of_the_posterior(model):
+    post, levels = model(pb.Model()), np.array([1e-4, 1e-3, 0.1, 0.5, 0.9, 0.999, 0.9999])
+    shares = (post.sample(200_000, rng=0)["x"][:, None] <= post["x"].quantile(levels)).mean(axis=0)
+    assert np.all(abs(shares - levels) < 4 * np.sqrt(levels * (1 - levels) / 200_000))
