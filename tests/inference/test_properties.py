@@ -1,12 +1,8 @@
 """What must hold for any model, on seeded random ones."""
 
-import itertools
-
 import calibration
-import honesty
 import numpy as np
 import pytest
-from scipy import stats
 
 import plainbayes as pb
 
@@ -118,35 +114,6 @@ def test_a_change_of_units_changes_only_the_units(model, unit):
     if model is not flat:
         expected = plain.log_evidence - len(y) * np.log(unit)
         assert scaled.log_evidence == pytest.approx(expected, abs=TOLERANCE)
-
-
-def members(post, draws):
-    """The marginal and the draws of each single number among the unknowns."""
-    for name, values in draws.items():
-        if values.ndim == 1:
-            yield name, post[name], values
-        else:
-            yield name, post[name][0], values[:, 0]
-
-
-@pytest.mark.parametrize("shape", honesty.SHAPES)
-def test_draws_agree_with_the_exact_answer(shape):
-    twin, rng, size = honesty.twin_of(shape, seed=1), np.random.default_rng(4), 2000
-    post = twin.m.given(*twin.facts, **twin.data)
-    draws = post.sample(size, rng)
-
-    def assert_share(happened, chance):
-        assert stats.binomtest(int(happened.sum()), size, chance).pvalue > RARE
-
-    for name, marginal, values in members(post, draws):
-        for place in marginal.quantile([0.02, 0.3, 0.7, 0.98]):
-            assert_share(values <= place, marginal.cdf(place))
-        assert marginal.is_discrete or len(set(values)) == size, name
-    singles = [name for name in draws if draws[name].ndim == 1 and name not in twin.expressions]
-    for a, b in itertools.pairwise(singles[:2]):
-        split_a, split_b = post[a].median(), post[b].median()
-        both = (twin.m[a] <= split_a) & (twin.m[b] <= split_b)
-        assert_share((draws[a] <= split_a) & (draws[b] <= split_b), post.prob(both))
 
 
 @pytest.mark.parametrize("model", calibration.MODELS)

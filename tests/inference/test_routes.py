@@ -373,13 +373,12 @@ def test_a_peak_is_found_for_each_value_of_a_switch(spread, gap):
     assert post.joint("a", "b").probs[:40].sum() == pytest.approx(0.5, abs=2e-3)
 
 
-def test_a_peak_that_is_missed_is_never_dropped_in_silence():
+def test_a_far_peak_is_found_when_conditionals_are_unfolded():
     m = pb.Model()
     m.z = pb.DiscreteUniform(0, 39)
     m.a = pb.Normal(1000 * (m.z > 19), 1)
     m.b = pb.Normal(m.a, 1)
-    with pytest.raises(pb.AccuracyError, match="50% of it was not found"):
-        m.given()[m.a * m.b].mean()
+    assert m.given()[m.a * m.b].mean() == pytest.approx(1 + 1000**2 / 2)
 
 
 def test_a_joint_table_keeps_the_lowest_of_huge_values():

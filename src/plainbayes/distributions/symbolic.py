@@ -171,7 +171,7 @@ class Answer(OfDistribution):
 
     def __init__(self, distribution: Distribution, method: str, arguments: Any = ()) -> None:
         super().__init__(distribution, *[as_expression(argument) for argument in arguments])
-        self.method = method
+        self.method, self.has_logs = method, method in ("cdf", "sf")
         self.labels = next((c.labels for c in self.children if c.shape == self.shape), None)
         if distribution.event_shape and not self.arguments:
             self.shape, self.row_axes = self.shape + distribution.event_shape, None
@@ -187,6 +187,10 @@ class Answer(OfDistribution):
         if event_ndim and not self.arguments:
             return points_last(result, event_ndim, points.rank)
         return np.where(batch.valid(), result, np.nan)
+
+    def log(self, is_complement: bool) -> Expression:
+        method = "logcdf" if (self.method == "cdf") != is_complement else "logsf"
+        return Answer(self.distribution, method, self.arguments)
 
     def with_parts(self, distribution: Distribution, *arguments: Expression) -> Expression:
         return Answer(distribution, self.method, arguments)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -247,6 +247,10 @@ class Constant(Expression):
     def folded(self) -> Expression:
         return self
 
+    @property
+    def kind(self) -> Hashable:
+        return id(self) if self.value.dtype == object else (self.shape, self.value.tobytes())
+
     def write(self, *parts: Formula) -> Formula:
         return symbol(self.name) if self.name and self.shape else as_formula(self.value)
 
@@ -274,7 +278,7 @@ class Call(Expression):
 
     @staticmethod
     def of(function: Any, *arguments: Any) -> Expression:
-        """The call, simplified where an argument is a plain 0 or 1."""
+        """The call, simplified where an argument is a plain 0 or 1, or makes a square."""
         children = [as_expression(argument) for argument in arguments]
         order = broadcast_orders([child.order for child in children])
         if all(type(child) is Constant and child.value.dtype == float for child in children):
@@ -284,12 +288,16 @@ class Call(Expression):
             return Constant(value).ordered(order)
         if function in ARITHMETIC:
             _check_numbers(children)
+        if function is np.sqrt and _is_square(children[0]):
+            return Call.of(np.abs, children[0].children[0])
         if len(children) == 2:
             left, right = children
             if function in (np.equal, np.not_equal):
                 _check_category(left, right)
             if function is np.divide and is_constant(left, 1) and is_call(right, np.divide):
                 return Call.of(np.divide, *reversed(right.children))
+            if function is np.multiply and _are_alike(left, right) and not left.is_event:
+                return Call.of(np.power, left, 2)
             neutral = _NEUTRAL.get(function)
             if neutral is not None and is_constant(right, neutral) and not left.is_event:
                 return left
@@ -297,6 +305,10 @@ class Call(Expression):
             if commutes and is_constant(left, neutral) and not right.is_event:
                 return right
         return Call(function, *children).ordered(order).folded()
+
+    @property
+    def kind(self) -> Hashable:
+        return self.function
 
     @property
     def is_rounded(self) -> bool:  # type: ignore[override]
@@ -329,6 +341,8 @@ class Call(Expression):
 class Stack(Expression):
     """A list of expressions, as a vector."""
 
+    kind = "stack"
+
     def __init__(self, *children: Expression) -> None:
         super().__init__(children, (len(children), *broadcast_shape(children)))
         self.is_event = all(child.is_event for child in children)
@@ -353,6 +367,16 @@ _NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1
 def is_call(expression: Expression, *functions: Any) -> bool:
     """Whether the expression's last operation is one of these."""
     return isinstance(expression, Call) and expression.function in functions
+
+
+def _are_alike(a: Expression, b: Expression) -> bool:
+    may_be = bool(a.variables) and a.depth == b.depth < 20 and a.variables == b.variables
+    return may_be and a.signature == b.signature
+
+
+def _is_square(expression: Expression) -> bool:
+    is_power = is_call(expression, np.power) and is_constant(expression.children[1], 2)
+    return is_power or is_call(expression, np.square)
 
 
 def is_constant(expression: Expression, value: Any) -> bool:

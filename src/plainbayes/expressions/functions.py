@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,14 @@ def as_arguments(arguments: Sequence[object]) -> list[Expression]:
             "those rows, or pass x.filled(...) and x.mask as two arguments."
         )
     return [as_expression(argument) for argument in arguments]
+
+
+def traced(function: Callable[..., Any], argument: Expression) -> Expression:
+    """`function(argument)`: as a formula if NumPy's ufuncs spell it, so that its form is known."""
+    with suppress(Exception):  # whatever stopped it, arrays may not
+        if isinstance(result := function(argument), Expression) and result.shape == argument.shape:
+            return result * 1.0 if result.is_event else result
+    return apply(function, argument) * 1.0
 
 
 def _trial_result(function: Callable[..., Any], children: list[Expression]) -> Array:

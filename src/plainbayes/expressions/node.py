@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
@@ -38,6 +38,7 @@ class Node:
     workspace = 0
     # Whether many questions need this costly value, so that it is worth keeping.
     is_shared = False
+    has_logs = False
     depth = 0
     _nodes: list[Expression] | None = None
     _range: Span | None = None
@@ -68,6 +69,20 @@ class Node:
     def write(self, *parts: Formula) -> Formula:
         """This node's formula, from its children's."""
         raise NotImplementedError
+
+    def log(self, is_complement: bool) -> Expression:
+        """For a node that `has_logs`: the log of its value, or of 1 less its value."""
+        raise NotImplementedError
+
+    @property
+    def kind(self) -> Hashable:
+        """What two nodes share if they do the same to their children."""
+        return id(self)
+
+    @property
+    def signature(self) -> int:
+        """What is equal for two expressions that were written alike."""
+        return self.fold(lambda node, *parts: hash((node.kind, parts)))
 
     def span(self, *spans: Span) -> Span:
         """Limits on this node's value, from those on its children's."""

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import exp10, expit, logit, ndtr, ndtri
 
 from plainbayes.expressions.core import (
     ARITHMETIC,
@@ -20,6 +18,7 @@ from plainbayes.expressions.core import (
     is_call,
 )
 from plainbayes.expressions.functions import Apply
+from plainbayes.expressions.operations import EVERYWHERE, Smoothness, operation_of, span_of_call
 from plainbayes.expressions.vectors import Index
 from plainbayes.expressions.whole import is_step
 
@@ -41,38 +40,6 @@ MIRRORED = {
 }
 # The comparisons of the greatest, and of the least, that hold only if they do for every member.
 FOR_ALL = {np.maximum: (np.less_equal, np.less), np.minimum: (np.greater_equal, np.greater)}
-# Each rising function's inverse, and the values that the function can take.
-_INVERSES = {
-    np.exp: (np.log, 0, np.inf),
-    np.log: (np.exp, -np.inf, np.inf),
-    np.log2: (np.exp2, -np.inf, np.inf),
-    np.log10: (exp10, -np.inf, np.inf),
-    np.tanh: (np.arctanh, -1, 1),
-    np.log1p: (np.expm1, -np.inf, np.inf),
-    np.sqrt: (np.square, 0, np.inf),
-    expit: (logit, 0, 1),
-    logit: (expit, -np.inf, np.inf),
-    ndtr: (ndtri, 0, 1),
-}
-# The slopes of a function in each of its arguments.
-_SLOPES: dict[Any, Callable[..., tuple[Any, ...]]] = {
-    np.exp: lambda x: (np.exp(x),),
-    np.log: lambda x: (1 / x,),
-    np.log2: lambda x: (1 / (x * np.log(2)),),
-    np.log10: lambda x: (1 / (x * np.log(10)),),
-    np.tanh: lambda x: (np.cosh(x) ** -2,),
-    np.log1p: lambda x: (1 / (1 + x),),
-    np.sqrt: lambda x: (0.5 / np.sqrt(x),),
-    expit: lambda x: (expit(x) * expit(-x),),
-    logit: lambda x: (1 / (x * (1 - x)),),
-    ndtr: lambda x: (np.exp(-x * x / 2) / np.sqrt(2 * np.pi),),
-    np.negative: lambda x: (-1,),
-    np.add: lambda x, y: (1, 1),
-    np.subtract: lambda x, y: (1, -1),
-    np.multiply: lambda x, y: (y, x),
-    np.divide: lambda x, y: (1 / y, -x / y**2),
-    np.power: lambda x, y: (y * x ** (y - 1), x**y * np.log(x)),
-}
 # Each way of rounding, as floor(x + shift).
 _SHIFTS = {np.floor: 0.0, np.rint: 0.5}
 
@@ -177,8 +144,8 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
         if variable.is_discrete and not is_call(side, *ARITHMETIC):
             return None
         if _is_even(side) and not is_lower and side.children[0].range[0] < 0:
-            is_power = is_call(side, np.power)
-            reach = _clipped(bound, 0, np.inf) ** (1 / side.children[1]) if is_power else bound
+            power = side.children[1] if side.children[1:] else 2 - is_call(side, np.abs)
+            reach = _clipped(bound, 0, np.inf) ** (1 / power)
             ends = [limits_on(variable, sign * side.children[0] < reach) for sign in (1, -1)]
             return None if None in ends else [limit for end in ends for limit in end or ()]
         undone = _undo(side, bound, variable)
@@ -192,7 +159,7 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
 def _is_even(side: Expression) -> bool:
     exponent = side.children[1] if is_call(side, np.power) else None
     is_square = isinstance(exponent, Constant) and not exponent.shape and exponent.value in (2, 4)
-    return is_square or is_call(side, np.abs)
+    return is_square or is_call(side, np.abs, np.square)
 
 
 def _undo(
@@ -203,11 +170,10 @@ def _undo(
     if not isinstance(side, Call) or len(holders) != 1:
         return None
     function, inner = side.function, holders[0]
-    if function in _INVERSES:
-        inverse, least, greatest = _INVERSES[function]
-        return inner, Call.of(inverse, _clipped(bound, least, greatest)), True
-    if function is np.negative:
-        return inner, -bound, False
+    if (row := operation_of(function)).inverse:
+        with np.errstate(all="ignore"):
+            reached = _clipped(bound, *span_of_call(function, (EVERYWHERE,)))
+        return inner, Call.of(row.inverse, reached), row.trends[0] > 0
     if len(side.children) != 2:
         return None
     is_first = inner is side.children[0]
@@ -235,7 +201,9 @@ def derivative(expression: Expression, variable: Variable) -> Expression:
     slope, node = as_expression(1), expression
     while isinstance(node, Call):
         place = int(variable not in node.children[0].variables)
-        slope = slope * _SLOPES[node.function](*node.children)[place]
+        slopes = operation_of(node.function).slopes
+        assert slopes is not None
+        slope = slope * slopes(*node.children)[place]
         node = node.children[place]
     return slope
 
@@ -276,6 +244,8 @@ def _has_atoms(node: Expression, *parts: bool) -> bool:
     if isinstance(node, Index):
         return parts[0]
     if isinstance(node, Call) and not is_call(node, np.maximum, np.minimum):
+        if operation_of(node.function).smoothness is Smoothness.UNKNOWN:
+            return True
         return all(parts)
     is_picked = isinstance(node, Call | Stack)
     return any(has for x, has in zip(node.children, parts, strict=True) if x.variables or is_picked)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Hashable
 from functools import reduce
 from numbers import Integral
 from typing import Any
@@ -23,6 +24,8 @@ from plainbayes.numerics.owners import Owners
 class Index(Expression):
     """The members of a vector at some positions, which may be unknown."""
 
+    kind = "index"
+
     def __init__(self, vector: Expression, positions: Expression) -> None:
         super().__init__((vector, positions), positions.shape + vector.shape[1:])
         self.is_event = vector.is_event
@@ -39,6 +42,8 @@ class Index(Expression):
         order = positions.order + padded(vector.order, vector.ndim)[1:]
         if isinstance(vector, Stack) and isinstance(positions, Constant):
             used, places = np.unique(positions.value.astype(np.intp), return_inverse=True)
+            if len(used) == 1 and vector.ndim == 1 and not vector.children[used[0]].is_all_discrete:
+                return vector.children[used[0]] + Constant(np.zeros(positions.shape))
             kept = Stack(*[vector.children[i] for i in used]) if len(used) else vector
             if len(used) < len(vector.children) and kept.shape[1:] == vector.shape[1:]:
                 vector, positions = kept, Constant(places.reshape(positions.shape))
@@ -85,6 +90,8 @@ def _check_positions(vector: Expression, positions: Expression, values: Array) -
 class MatMul(Expression):
     """The product of matrices or vectors."""
 
+    kind = "matrix product"
+
     def __init__(self, left: Expression, right: Expression) -> None:
         if not (0 < left.ndim < 3 and 0 < right.ndim < 3 and left.shape[-1] == right.shape[0]):
             raise PlainBayesError(
@@ -129,6 +136,10 @@ class Total(Expression):
     def __init__(self, vector: Expression, operation: Any = np.add) -> None:
         super().__init__((vector,), ())
         self.operation = operation
+
+    @property
+    def kind(self) -> Hashable:
+        return "total", self.operation
 
     def compute(self, points: Points, *values: Any) -> Any:
         shape = self.children[0].shape

@@ -6,19 +6,19 @@ import numpy as np
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Call, Constant, Expression, Stack, Variable, is_call
+from plainbayes.expressions.operations import OPERATIONS, Operation, Smoothness, operation_of
 from plainbayes.expressions.vectors import Index, MatMul, Position, Total
 from plainbayes.numerics import Array
 
-_ROUNDINGS = (np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide)
-_KEEP_WHOLE = (
-    *(np.add, np.subtract, np.multiply, np.negative, np.positive),
-    *(np.abs, np.maximum, np.minimum, np.mod, np.square),
-)
+
+def row_of(node: Expression) -> Operation:
+    """What the table of operations says of the node's own."""
+    return operation_of(node.function if isinstance(node, Call) else None)
 
 
 def is_step(node: Expression) -> bool:
     """Whether the operation gives whole numbers, whatever it is given."""
-    return isinstance(node, Position) or is_call(node, whole, *_ROUNDINGS)
+    return isinstance(node, Position) or row_of(node).smoothness is Smoothness.STEPPED
 
 
 def has_separate_values(expression: Expression) -> bool:
@@ -44,7 +44,7 @@ def is_always_whole(expression: Expression) -> bool:
             return all(parts[1:])
         if isinstance(node, Index):
             return parts[0]
-        keeps = is_call(node, *_KEEP_WHOLE) or isinstance(node, Stack | Total | MatMul)
+        keeps = row_of(node).keeps_whole or isinstance(node, Stack | Total | MatMul)
         return node.is_event or is_step(node) or (keeps and all(parts))
 
     return expression.fold(visit)
@@ -70,3 +70,6 @@ def whole(x: Array) -> Array:
     """x where it is a whole number, but for rounding, and NaN elsewhere."""
     nearest = np.rint(x)
     return np.where(np.abs(x - nearest) <= 1e-12 * np.abs(x), nearest, np.nan)
+
+
+OPERATIONS[whole] = Operation(span=lambda x: x, smoothness=Smoothness.STEPPED)

@@ -10,10 +10,14 @@ import numpy as np
 
 from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution
-from plainbayes.errors import LimitError
+from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError, PlainBayesError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions.curvature import AFFINE, curvature_of
 from plainbayes.expressions.extremes import for_all_members
+from plainbayes.expressions.feasibility import are_contradictory
 from plainbayes.expressions.solving import conjuncts
+from plainbayes.inference import narration
+from plainbayes.inference.concavity import is_log_concave
 from plainbayes.inference.repeats import Repeats, count_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
@@ -46,6 +50,8 @@ class Plan:
         self.may_diverge = False
         # Events that the terms already enforce, and that may serve as limits of integration.
         self.edges: list[Expression] = []
+        # Every event that is known to hold, even of unknowns that have been removed.
+        self.constraints: list[Expression] = []
         # The latest distribution of every variable that there has been, as a guide to its scale.
         self.guides: dict[Variable, Distribution] = {}
         self.first_priors: dict[Variable, Distribution] = {}
@@ -77,13 +83,21 @@ class Plan:
     def learn(self, term: Expression) -> None:
         """Add a term that says something new, noting its edges and how it is shaped."""
         if term.variables:
-            self.edges += edges_of(term)
+            edges = edges_of(term)
+            self.edges += edges
+            self.constraints += [term.event] if isinstance(term, Indicator) else edges
             self.note_traits(term)
         self.add(term)
 
     def note_traits(self, term: Expression) -> None:
         for variable, traits in traits_of(term).items():
             self.traits[variable] |= traits
+        if not is_log_concave(term, term.variables):
+            self._doubt_one_peak(term.variables)
+
+    def _doubt_one_peak(self, variables: Iterable[Variable]) -> None:
+        for variable in variables:
+            self.traits[variable] |= Traits.MULTIMODAL
 
     def require(self, event: Expression, kind: type[Indicator] = Indicator) -> None:
         for part in conjuncts(event):
@@ -100,6 +114,9 @@ class Plan:
     def replace(self, old: Iterable[Expression], *new: Expression) -> None:
         gone = set(old)
         self.terms = [term for term in self.terms if term not in gone]
+        # An integral of log-concave terms is log-concave (Prékopa), but others taint their result.
+        if any(Traits.MULTIMODAL in self.traits[variable] for variable in variables_of(gone)):
+            self._doubt_one_peak(variables_of(new))
         for term in new:
             self.add(term)
 
@@ -142,6 +159,8 @@ class Plan:
         for part, expression in changes.items():
             for variable, heir in itertools.product(part.variables, expression.variables):
                 self.traits[heir] |= self.traits[variable] & ~Traits.FOLLOWS
+            if curvature_of(expression, expression.variables) is not AFFINE:
+                self._doubt_one_peak(expression.variables)
 
     def expand(self, expression: Expression) -> Expression:
         """The expression, in terms of the unknowns that have not been defined away."""
@@ -153,6 +172,15 @@ class Plan:
 
     def expand_distribution(self, distribution: Distribution) -> Distribution:
         return distribution.map_parameters(lambda value, _: self.expand(as_expression(value)))
+
+    def no_mass(
+        self, variables: list[Variable], terms: list[Expression], ran_out: bool = False
+    ) -> PlainBayesError:
+        """The error for a search that found nothing: the evidence is impossible only if proved so."""
+        known = [event.substitute(self.definitions) for event in self.constraints]
+        if are_contradictory(known):
+            return ImpossibleDataError(narration.impossible(variables, terms))
+        return AccuracyError((narration.too_costly if ran_out else narration.not_found)(variables))
 
     def check_size(self, variables: list[Variable], count: int) -> None:
         """Refuse to integrate over more coupled unknowns than can be done."""

@@ -169,11 +169,13 @@ class Solution:
         self, event: Expression, expressions: list[Expression]
     ) -> tuple[Solution, list[Expression], float]:
         """The solution given an event too, the expressions in its terms, and the log chance."""
+        written = event
         plan, (event, *expressions), cores = self.unfolded([self._as_gaps(event), *expressions])
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
         if _may_lose_mass(plan, cores):
             log_before = Solution(plan.copy(), aim).log_total
         plan.require(event)
+        plan.constraints += [written, *self.plan.constraints]
         solution = Solution(plan, aim, variables_of(expressions))
         return solution, expressions, solution.log_total - log_before
 

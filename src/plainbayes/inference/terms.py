@@ -9,22 +9,27 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
-from plainbayes.distributions import Distribution
+from plainbayes.distributions import Distribution, Mixture
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.symbolic import (
     OfDistribution,
     at_points,
     concrete,
     event_last,
+    members_of,
     support_of,
     uncut,
 )
 from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.whole import whole
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_difference
+
+# A search starts from each of up to this many components.
+MOST_COMPONENTS = 12
 
 
 class _OfChecked(OfDistribution):
@@ -137,9 +142,29 @@ def is_density_of(term: Any, families: Any) -> TypeGuard[Any]:
     return isinstance(term, LogDensity) and isinstance(term.distribution, families)
 
 
+def summands_of(term: Expression) -> list[Expression]:
+    """For the log density of a mixture of a few components, the log of each one's part in it."""
+    if not isinstance(term, LogDensity):
+        return []
+    whole = uncut(term.distribution)
+    if not isinstance(whole, Mixture) or whole._count > MOST_COMPONENTS:
+        return []
+    parts, weights = whole.components, whole.parameters[-1]
+    if isinstance(parts, Distribution):
+        count = whole._count * (len(parts.shape) == 1)
+        parts = [members_of(parts, k, parts.shape) for k in range(count)]
+    if weights.ndim > 1:
+        return [LogDensity(part, term.value) for part in parts]
+    logs = weights if whole._in_logs else np.log(weights / weights.sum())
+    return [LogDensity(part, term.value) + logs.at(k) for k, part in enumerate(parts)]
+
+
 def repeated(counts: Array, logs: Array) -> Array:
     """counts · logs, where a row that counts for nothing may be impossible."""
     return counts * logs if counts.all() else np.where(counts == 0, 0.0, counts * logs)
+
+
+OPERATIONS[repeated] = Operation()
 
 
 def weighted(term: Expression, counts: Any) -> Expression:

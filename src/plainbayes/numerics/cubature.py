@@ -63,7 +63,7 @@ class Integral:
         frames: list[Frame],
         methods: list[str],
         most_points: int,
-        breaks: Breaks = lambda _: None,
+        breaks: Breaks = lambda *_: None,
         is_smooth: bool = False,
     ) -> None:
         self.log_f, self.breaks = log_f, breaks
@@ -201,13 +201,14 @@ class Integral:
         log_volume = frame.log_volume
         for z, log_weights in rules:
             yield frame.place(z), log_weights + log_volume
+        self.ran_out = True
 
     def _nested_rules(self) -> Iterator[Rule]:
         exponents = {1: (8, 10, 11, 12), 2: (4, 6, 8, 9)}.get(self.dims, (2, 4, 6, 8))
         marks = np.zeros((1, 0))
 
-        def breaks(outer: Array) -> Array | None:
-            known = self.breaks(outer)
+        def breaks(outer: Array, centre: Array, scale: float) -> Array | None:
+            known = self.breaks(outer, centre, scale)
             return known if len(outer) else marks if known is None else np.hstack([known, marks])
 
         for level, exponent in enumerate(exponents):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ _NARROWEST = 1e-9
 class Effects:
     """`log_f(x, with_prior)` takes x as (members, nodes, points); it is smooth between `edges`.
 
-    `bulk` is the prior's rough centre and width, and `shape` is (members, points).
+    `bulk` is the prior's rough centre and width, and `shape` is (members, points). If it may be
+    multimodal, `parts` are its summands, such as a mixture's components, that have their own peaks.
     """
 
     def __init__(
@@ -27,10 +29,11 @@ class Effects:
         edges: list[Array],
         bulk: Any,
         shape: tuple[int, int],
-        may_have_two_peaks: bool,
+        is_multimodal: bool,
+        parts: list[many.LogFunction],
     ) -> None:
-        self.log_f, self.bulk, self.shape = log_f, bulk, shape
-        self.pieces, self.may_have_two_peaks = list(itertools.pairwise(edges)), may_have_two_peaks
+        self.log_f, self.bulk, self.shape, self.parts = log_f, bulk, shape, parts
+        self.pieces, self.is_multimodal = list(itertools.pairwise(edges)), is_multimodal
 
     def rules(self, step: float, power: int = 0) -> many.Rules:
         parts = [self._on_line(*piece, step, power) for piece in self.pieces]
@@ -57,6 +60,10 @@ class Effects:
         scale, has_points = np.maximum(scale, _NARROWEST * np.abs(centre)), is_point.any()
         is_empty = ~(lower < upper)
 
+        def on_line(part: many.LogFunction, w: Array) -> Array:
+            x, log_slope = from_line(w, lower, upper)
+            return np.fmax(part(x) + log_slope, -np.inf)
+
         def log_f(w: Array, with_prior: bool = True) -> Array:
             x, log_slope = from_line(w, lower, upper)
             logs = self.log_f(x, with_prior)
@@ -68,7 +75,7 @@ class Effects:
                 return np.where(is_point & ~is_empty, self.log_f(x, False) + bell, logs)
             return logs
 
-        if not self.may_have_two_peaks:
+        if not self.is_multimodal:
             return many.line_rules(log_f, *many.peaks(log_f, centre, scale), step, power)
         # With heavy tails, the prior and the data may each keep a peak of their own.
         wide = np.maximum(scale, np.abs(centre) * 1e-3 + 1)
@@ -76,6 +83,7 @@ class Effects:
         def data_alone(w: Array) -> Array:
             return log_f(w, False) - np.hypot(1, (w - centre[:, None]) / wide[:, None]) / 30
 
-        return many.around_several(
-            log_f, [(centre, scale), many.peaks(data_alone, centre, wide)], step, power
-        )
+        places = [(centre, scale), *many.local_peaks(data_alone, centre, wide)]
+        for part in self.parts:
+            places.append(many.peaks(partial(on_line, part), centre, scale))
+        return many.around_several(log_f, places, step, power)

@@ -23,7 +23,8 @@ _MANY_POINTS = 4
 _FARTHEST = 72.0
 # The log of the height, relative to the peak, at which a tail may be cut.
 _RIM = -17.0
-_MOST_WHOLE_NUMBERS = 1 << 14
+FIRST_WINDOW, _MOST_WHOLE_NUMBERS = 64, 1 << 14
+_SCAN, _MOST_PEAKS = np.sinh(np.linspace(-7, 7, 57))[:, None], 4
 _STENCIL = np.array([-3.0, -1.0, 0.0, 1.0, 3.0])
 
 
@@ -56,6 +57,20 @@ def peaks(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Array
     if np.all((bend > 0.5) & (bend < 2) & (np.abs(right - left) < 2 * bend)):
         return centre, scale / np.sqrt(np.maximum(bend.max(axis=1, keepdims=True), 1))
     return _climb(log_f, *np.broadcast_arrays(centre, scale, here)[:2])
+
+
+def local_peaks(log_f: LogFunction, centre: Array, scale: Array) -> list[tuple[Array, Array]]:
+    """Each integrand's few highest peaks, from a wide scan. One with fewer repeats its highest."""
+    nodes = centre[:, None] + scale[:, None] * _SCAN
+    logs = np.pad(log_f(nodes), [(0, 0), (1, 1), (0, 0)], constant_values=-np.inf)
+    middle = logs[:, 1:-1]
+    tops = np.where((middle > logs[:, :-2]) & (middle >= logs[:, 2:]), middle, -np.inf)
+    count = np.clip((tops > -np.inf).sum(axis=1).max(), 1, _MOST_PEAKS)
+    order = np.argsort(-tops, axis=1)[:, :count]
+    order = np.where(np.take_along_axis(tops, order, 1) > -np.inf, order, order[:, :1])
+    starts = centre[:, None] + scale[:, None] * _SCAN[order, 0]
+    widths = scale[:, None] * np.gradient(_SCAN[:, 0])[order] / 3
+    return [_climb(log_f, starts[:, i], widths[:, i]) for i in range(count)]
 
 
 def _climb(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Array]:
@@ -162,13 +177,17 @@ def whole_number_rules(
     log_f: LogFunction, lower: Array, upper: Array, centre: Array
 ) -> Rules | None:
     """Sums over windows of whole numbers that hold the mass; None if those would be too long."""
-    width = int(min((upper - lower).max() + 1, 64))
+    width = int(min((upper - lower).max() + 1, FIRST_WINDOW))
     while width <= _MOST_WHOLE_NUMBERS:
         first = np.maximum(np.minimum(np.round(centre) - width // 2, upper - width + 1), lower)
         nodes = first[:, None] + np.arange(width)[:, None]
         rules = listed_rules(log_f, nodes, nodes <= upper[:, None])
         is_cut = (first > lower) * rules.shares[:, 0] + (nodes[:, -1] < upper) * rules.shares[:, -1]
-        if not is_cut.max() > 1e-15:
+        # A window with no mass in it says nothing of the values beyond it.
+        is_lost = (rules.log_totals == -np.inf) & (upper - lower >= width)
+        if not is_cut.max() > 1e-15 and not (
+            is_lost.all(axis=-1).any() and width < _MOST_WHOLE_NUMBERS
+        ):
             return rules
         best = np.take_along_axis(nodes + 0 * rules.shares, rules.shares.argmax(axis=1)[:, None], 1)
         centre, width = best[:, 0], 2 * width

@@ -22,6 +22,8 @@ _STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
 _FEW_LENGTHS = np.array([0.1, 0.4, 1, 2.5])
 # A peak with less than exp(−this) of the main one's mass is dropped.
 _NEGLIGIBLE = 36.0
+# A rule for one peak does not resolve another that is narrower by this factor.
+_NARROW = 1 / 4
 
 
 class Frame(NamedTuple):
@@ -34,6 +36,11 @@ class Frame(NamedTuple):
     @property
     def log_volume(self) -> float:
         return float(np.linalg.slogdet(self.axes)[1])
+
+    @property
+    def log_mass(self) -> float:
+        """Laplace's approximation to the log of the peak's mass, but for a constant."""
+        return self.height + self.log_volume
 
     @property
     def spread(self) -> Array:
@@ -83,40 +90,48 @@ def find_modes(
         points = _scan(reach, 1 << 14, is_wide=True)
         heights = log_f(points)
     if not np.isfinite(heights).any():
-        return []
+        return distinct(climb(log_f, hints)) if hints else []
     if dims == 1 and not effort and (frame := _resolved_peak(points[0], heights)):
         return [frame]
     starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
-    axes = np.eye(dims) * np.reshape(widths, (-1, 1, 1))
+    bests = [
+        Frame(points[:, i], np.eye(dims) * width) for i, width in zip(starts, widths, strict=True)
+    ]
     lengths = _FEW_LENGTHS if is_costly else _STEP_LENGTHS
-    centres = np.array([*points[:, starts].T, *[hint.centre for hint in hints]])
-    axes = np.array([*axes, *[hint.axes for hint in hints]])
-    return _distinct(climb(log_f, centres, axes, lengths=lengths))
+    return distinct(climb(log_f, [*bests, *hints], lengths=lengths))
 
 
 def climb(
-    log_f: LogFunction,
-    starts: Array,
-    axes: Array,
+    log_f: Callable[..., Array],
+    starts: Sequence[Frame],
     spacing: float = 0.25,
     gap: float = 0.3,
     lengths: Array = _STEP_LENGTHS,
+    steps: int = _MOST_STEPS,
+    are_distinct: bool = False,
 ) -> list[Frame]:
     """Newton's method from each start at once, until within √`gap` standard deviations of a peak.
 
     Derivatives are differences over `spacing` standard deviations, so no scale need be known.
+    If the starts `are_distinct` problems, `log_f` also gets the start that each point belongs to.
     """
-    centres, axes = starts.copy(), axes.copy()
+
+    def at(points: Array, own: Array) -> Array:
+        count, dims, each = points.shape
+        which = [own.repeat(each)] if are_distinct else []
+        return log_f(points.transpose(1, 0, 2).reshape(dims, -1), *which).reshape(count, each)
+
+    centres, axes = (np.array([start[part] for start in starts], float) for part in (0, 1))
     count, dims = centres.shape
     heights, setbacks = np.full(count, -np.inf), np.zeros(count)
     active = np.arange(count)
     stencil, to_slopes, to_bends = _stencil(dims)
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         x, frame = centres[active], axes[active]
         # Far from a peak the heights are huge, and differences need room to rise above rounding.
         depth = np.abs(np.where(np.isfinite(heights[active]), heights[active], 0.0))
         h = (spacing * np.maximum(1, 1e-5 * np.sqrt(depth)))[:, None, None]
-        values = _at(log_f, x[:, :, None] + h * (frame @ stencil))
+        values = at(x[:, :, None] + h * (frame @ stencil), active)
         heights[active] = here = values[:, 0]
         is_clear: Any = np.isfinite(values).all(axis=1)
         rises = np.where(is_clear[:, None], values - here[:, None], 0.0)
@@ -133,7 +148,7 @@ def climb(
         is_stuck = ~is_clear
         wary = np.flatnonzero(is_clear & ((gain > 4) | (bends.min(axis=1) < 0.25)))
         if len(wary):
-            tried = _at(log_f, x[wary, :, None] + move[wary, :, None] * lengths)
+            tried = at(x[wary, :, None] + move[wary, :, None] * lengths, active[wary])
             is_higher = tried.max(axis=1) > here[wary]
             move[wary] *= (lengths[tried.argmax(axis=1)] * is_higher)[:, None]
             is_stuck[wary] = ~is_higher & (gain[wary] > gap)
@@ -141,7 +156,8 @@ def climb(
         centres[active] = x + move
         axes[active] = frame / np.sqrt(np.minimum(shrink, 1e10))[:, None, :]
         setbacks[active] += is_stuck
-        active = active[~(is_fitted & (gain < gap)) & (setbacks[active] < 12)]
+        is_done = is_fitted & (gain < gap)
+        active = active[~is_done & (setbacks[active] < 12)]
         if not len(active):
             break
     return [Frame(*parts) for parts in zip(centres, axes, heights.tolist(), strict=True)]
@@ -174,12 +190,6 @@ def evolve(log_f: LogFunction, frame: Frame) -> Frame:
             triangle(np.hstack([axes / 2, moves * 0.87]).T).T,
         )
     return best
-
-
-def _at(log_f: LogFunction, points: Array) -> Array:
-    """`log_f` on an array of shape (starts, dims, points)."""
-    count, dims, each = points.shape
-    return log_f(points.transpose(1, 0, 2).reshape(dims, -1)).reshape(count, each)
 
 
 @cache
@@ -255,18 +265,44 @@ def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
     return bests[kept], widths[kept]
 
 
-def _distinct(frames: list[Frame]) -> list[Frame]:
-    if len(frames) == 1:
-        return frames
+def covered(frame: Frame, others: Sequence[Frame], distance: float = 1.0) -> bool:
+    """Whether it is within so many standard deviations of another, and not far narrower."""
+    if not others:
+        return False
+    axes = np.array([other.axes for other in others])
+    offsets = frame.centre - np.array([other.centre for other in others])
+    own = np.concatenate([offsets[:, :, None], np.broadcast_to(frame.axes, axes.shape)], axis=2)
+    whitened = np.nan_to_num(np.linalg.solve(axes, own), nan=np.inf)
+    near = whitened[(whitened[:, :, 0] ** 2).sum(axis=1) < distance**2, :, 1:]
+    return bool(len(near)) and bool(np.linalg.svd(near, compute_uv=False)[:, -1].max() > _NARROW)
+
+
+def distinct(
+    frames: Sequence[Frame], parts: Sequence[Frame] = (), depth: float = _NEGLIGIBLE
+) -> list[Frame]:
+    """One frame for each peak that matters, heaviest first.
+
+    `parts` are the peaks of some summands of the density. Those are kept that are so narrow that
+    the rules for the others would miss them.
+    """
+    if len(frames) == 1 and not parts:
+        return [frame for frame in frames if frame.height > -np.inf]
     # Highest first, so that a climb that stalled on a slope does not hide the peak above it.
-    frames.sort(key=lambda frame: -frame.height)
-    centres = np.array([frame.centre for frame in frames]).T
-    is_covered = np.zeros(len(frames), bool)
-    kept: list[tuple[float, Frame]] = []
-    for i, frame in enumerate(frames):
-        mass = frame.height + frame.log_volume
-        if not is_covered[i] and (np.isfinite(mass) or not kept):
-            kept.append((mass, frame))
-            is_covered |= (frame.whiten(centres) ** 2).sum(axis=0) < 1
-    kept.sort(key=lambda pair: -pair[0])
-    return [frame for mass, frame in kept if not mass < kept[0][0] - _NEGLIGIBLE]
+    ranked = sorted((frame for frame in frames if frame.height > -np.inf), key=lambda f: -f.height)
+    if not ranked:
+        return []
+    centres, axes = (np.array([frame[part] for frame in ranked]) for part in (0, 1))
+    volumes = np.linalg.slogdet(axes)[1]
+    masses = volumes + [frame.height for frame in ranked]
+    is_open, kept, top = np.isfinite(masses), [], -np.inf
+    for i, frame in enumerate(ranked):
+        if is_open[i] and not masses[i] < top - depth:
+            kept.append(frame)
+            top = max(top, masses[i])
+            is_open &= ~((frame.whiten(centres.T) ** 2).sum(axis=0) < 1)
+    widest = max(kept, key=lambda frame: frame.log_volume, default=ranked[0])
+    for part in sorted(parts, key=lambda part: -part.log_mass) if kept else ():
+        if part.log_mass > top - _NEGLIGIBLE / 2 and not covered(part, [widest], np.inf):
+            kept += [] if covered(part, kept, 2) else [part]
+    kept.sort(key=lambda frame: -frame.log_mass)
+    return [frame for frame in kept if not frame.log_mass < top - depth] or ranked[:1]

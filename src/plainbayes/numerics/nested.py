@@ -14,11 +14,12 @@ from plainbayes.numerics.modes import Frame, LogFunction
 from plainbayes.numerics.quadrature import Panels, integrate
 from plainbayes.numerics.rules import DEPTH, Nodes
 
-# Given the outer coordinates as columns, where the next coordinate is known to have kinks.
-Breaks = Callable[[Array], Array | None]
+# Given the outer coordinates as columns, and a centre and width in the next: where that has kinks.
+Breaks = Callable[[Array, Array, float], Array | None]
 
 _MOST_AT_ONCE = 2048
-_MOST_INNER_PEAKS = 8
+# Peaks that are this many standard deviations from a slice hold none of its mass.
+_FAR = 8
 
 
 class OverBudgetError(Exception):
@@ -35,7 +36,7 @@ class Nested:
         tol: float,
         *,
         given: int = 0,
-        breaks: Breaks = lambda _: None,
+        breaks: Breaks = lambda *_: None,
         most_points: float = np.inf,
         widen: float = 1.0,
     ) -> None:
@@ -80,22 +81,29 @@ class Nested:
     def _panels(self, outer: Array) -> Panels:
         level, count = len(outer) - self.given, outer.shape[1]
         guesses = [_conditional(frame, outer[self.given :]) for frame in self.frames]
-        cuts = [np.full((count, 2), [-np.inf, np.inf])]
+        cuts, (centre, scale) = [np.full((count, 2), [-np.inf, np.inf])], guesses[0]
         if len(guesses) > 1:
-            for centre, scale in guesses[: _MOST_INNER_PEAKS if len(outer) else None]:
-                cuts.append(centre[:, None] + scale * self.widen * np.array([-4.0, 4.0]))
-        known = self.breaks(outer)
+            centres, scales = self._nearest(guesses, outer[self.given :])
+            cuts += [centres + side * scales * self.widen for side in (-4, 4)]
+        known = self.breaks(outer, centre, scale)
         if known is not None:
-            cuts.append(np.where(np.isfinite(known), known, guesses[0][0][:, None]))
+            cuts.append(np.where(np.isfinite(known), known, centre[:, None]))
 
         def log_f(x: Array, owner: Array) -> Array:
             return self.log_totals(_extended(outer, owner, x)).reshape(x.shape)
 
         edges = np.sort(np.hstack(cuts), axis=1)
-        centre, scale = guesses[0]
         return integrate(
             log_f, edges, centre=centre, scale=scale * self.widen, tol=self.tol / 5**level
         )
+
+    def _nearest(self, guesses: list[tuple[Array, float]], outer: Array) -> tuple[Array, Array]:
+        """For each slice, the centres and widths of the peaks that are nearest to it."""
+        distances = np.array([(_whitened(frame, outer) ** 2).sum(axis=0) for frame in self.frames])
+        count = max((distances < _FAR**2).sum(axis=0).max(), 2)
+        order = np.argsort(distances, axis=0, kind="stable")[:count]
+        centres, scales = map(np.array, zip(*guesses, strict=True))
+        return np.take_along_axis(centres, order, 0).T, scales[order].T
 
 
 def _log_totals(panels: Panels) -> Array:
@@ -110,8 +118,13 @@ def _log_totals(panels: Panels) -> Array:
 def _conditional(frame: Frame, outer: Array) -> tuple[Array, float]:
     """The bell's centre and width in the next coordinate, given the outer ones."""
     level = len(outer)
-    z = Frame(frame.centre[:level], frame.axes[:level, :level]).whiten(outer) if level else outer
-    return frame.centre[level] + frame.axes[level, :level] @ z, frame.axes[level, level]
+    shift = frame.axes[level, :level] @ _whitened(frame, outer)
+    return frame.centre[level] + shift, frame.axes[level, level]
+
+
+def _whitened(frame: Frame, outer: Array) -> Array:
+    level = len(outer)
+    return Frame(frame.centre[:level], frame.axes[:level, :level]).whiten(outer) if level else outer
 
 
 def _extended(outer: Array, owner: Array, x: Array) -> Array:

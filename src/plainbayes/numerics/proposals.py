@@ -18,7 +18,7 @@ from plainbayes.numerics.rules import (
 )
 
 # The share of the mass that may lie above the envelope, and so be under-sampled.
-_UNCOVERED = 2e-4
+UNCOVERED = 2e-4
 
 
 class Proposal:
@@ -77,5 +77,5 @@ def _ceiling(logs: Array) -> float:
     """The lowest envelope, in logs, that leaves almost no mass above it."""
     weights = np.sort(np.exp(logs - logs.max()))[::-1]
     excess = weights.cumsum() - weights * np.arange(1, len(weights) + 1)
-    level = weights[excess <= _UNCOVERED * weights.sum()][-1]
+    level = weights[excess <= UNCOVERED * weights.sum()][-1]
     return float(logs.max() + np.log(level) + 0.1)

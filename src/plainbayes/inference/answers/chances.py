@@ -17,78 +17,192 @@ from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
 from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import conjuncts, limits_on, normalised
+from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference import narration
-from plainbayes.inference.answers.direct import continuous_density, from_nodes
+from plainbayes.inference.answers.direct import from_nodes
 from plainbayes.inference.answers.draws import draw
 from plainbayes.inference.conditionals.block import Block
+from plainbayes.inference.cores.core import Core
 from plainbayes.inference.statement import never_tie
+from plainbayes.inference.traits import is_rough
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.estimates import Estimate, estimate
+from plainbayes.numerics.proposals import UNCOVERED
 
 if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
 
 _MOST_SIDES, _WORK_OF_DRAWS, _FEWEST_HITS = 4, 1e8, 1000
+# A rare event keeps about three digits where that is cheap, and is refused with under one.
+_GOOD_SHARE, _WORST_SHARE = 1e-3, 0.1
 
 
 def chance(query: Query, event: Expression) -> Any:
-    """The probability of the event, or of each in a vector of them."""
-    about, event = event, normalised(query.solution.plan.expand(event))
+    """The probability of the event, or of each in a vector of them, with its error."""
+    solution, about = query.solution, event
+    event = normalised(solution.plan.expand(event))
     if isinstance(event, Constant):
-        return event.value * 1.0 if event.shape else float(event.value)
+        return estimate(event.value * 1.0, 0.0)
     event = member_by_member(event)
-    found = _by_comparison(query, event, about)
-    if found is not None:
-        return found
     if event.shape:
-        rows = [chance(query.aside(), take(event, row)) for row in range(np.prod(event.shape))]
-        return np.reshape(rows, event.shape)
-    if _is_many_sided(query, event) and (found := _by_draws(query, event, about)):
-        return found
-    if cases := _separate_cases(event):
-        query.say(narration.either, about, *cases)
-        return min(sum(chance(query, case) for case in cases), 1.0)
+        return _of_each(query, event, about)
     if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
-        return float(is_call(event, np.not_equal))
-    try:
-        return _by_share_of_nodes(query, event, about) or _as_evidence(query, event, about)
-    except (AccuracyError, LimitError):
-        # As evidence, an event keeps every unknown that it holds; a marginal may need far fewer.
-        found = _by_comparison(query, event, about, is_last_resort=True)
-        found = _by_draws(query, event, about) if found is None else found
-        if found is None:
-            raise
+        return Estimate(is_call(event, np.not_equal), 0.0)
+    aim = max([core.good_enough for core in solution.cores], default=solution.plan.tol or 1e-6)
+    limit = solution.plan.tol or WORST_ERROR
+    best: tuple[Estimate, Query] | None = None
+    refusal: Exception | None = None
+    for route in _SHORTCUTS + _THOROUGH:
+        inner = query.aside()
+        try:
+            found = None if route.__name__ in solution.plan.skipped else route(inner, event, about)
+        except (AccuracyError, LimitError) as reason:
+            found, refusal = None, refusal if route in _SHORTCUTS else refusal or reason
+        if found is not None and (best is None or found.error < best[0].error):
+            best = found, inner
+        is_good = best and _is_within(best[0], 3 * aim, max(_GOOD_SHARE, 10 * aim))
+        if best and (is_good or (route in _THOROUGH and _is_within(best[0], limit, _WORST_SHARE))):
+            query.adopt(best[1])
+            return Estimate(min(max(best[0], 0.0), 1.0), best[0].error)
+    raise refusal or AccuracyError(narration.chance_out_of_reach(about))
+
+
+def _is_within(found: Estimate, error: float, share: float) -> bool:
+    return found.error <= min(error, share * found)
+
+
+def _of_each(query: Query, events: Expression, about: Expression) -> Any:
+    inner = query.aside()
+    found = _compare_marginals(inner, events, about, must_be_exact=False)
+    if found is not None:
+        query.adopt(inner)
         return found
+    rows = [chance(query.aside(), take(events, row)) for row in range(np.prod(events.shape))]
+    return estimate(np.reshape(rows, events.shape), [row.error for row in rows])
 
 
-def _is_many_sided(query: Query, event: Expression) -> bool:
-    """Whether it compares many members of a Gaussian block, which no rule takes one by one."""
-    sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
-    return sides > _MOST_SIDES and isinstance(query.solution.youngest(event.variables), Block)
+# Each route gives a chance with its error, or None where it does not apply.
 
 
-def _by_draws(query: Query, event: Expression, about: Expression) -> float | None:
-    """The last resort, for a middling chance: its share of independent draws with a fixed seed."""
+def by_closed_forms(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """Compare exact marginals; or numerical ones, if the event would need a huge table."""
+    return _compare_marginals(query, event, about, must_be_exact=not _sums_many_counts(event))
+
+
+def by_marginals(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """As evidence, an event keeps every unknown that it holds; a marginal may need far fewer."""
+    return _compare_marginals(query, event, about, must_be_exact=False)
+
+
+def by_density_of_gap(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """Read the chance from the density of the gap between the sides, which takes no new integral."""
+    core = _only_core(query, event)
+    if core is None or core.dims < 2 or event.is_all_discrete or not is_call(event, *ORDERINGS):
+        return None
+    assert isinstance(event, Call)
+    gap = event.children[0] - event.children[1]
+    if is_rough(gap):
+        return None
+    density, error = from_nodes(core, gap)
+    probability = _compared(density, event.function, 0.0)
+    query.say(
+        narration.compared, about, (gap, Constant(0.0)), (density, 0.0), event.function, probability
+    )
+    return Estimate(probability, error / 2)
+
+
+def by_share_of_nodes(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """In many dimensions, a middling chance is best found by counting quasi-random nodes."""
+    core = _only_core(query, event)
+    if core is None or core.dims <= 3 or event.is_all_discrete:
+        return None
+
+    def measure(rule: Rule) -> tuple[Array, Any]:
+        nodes = core.nodes(rule, event.variables)
+        return nodes.points()[event] @ np.exp(nodes.log_shares), 1.0
+
+    probability, error, _ = core.refine(measure, [event], is_smooth=False)
+    query.say(narration.counted, about, core, probability, error)
+    return Estimate(probability, max(error, core.error * probability)) if probability else None
+
+
+def by_separate_cases(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """An `or` could not become a limit, but the two cases of it can."""
+    cases = _separate_cases(event, with_discrete=False)
+    return _sum_of_cases(query, about, cases) if cases else None
+
+
+def as_evidence(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """The share of the total that is left given the event; a tiny one keeps its digits."""
+    try:
+        solution, _, log_chance = query.solution.given(event, [])
+    except ImpossibleDataError:
+        query.say(narration.chance_by_evidence, about, None, 0.0)
+        return Estimate(0.0, 0.0)
+    probability = min(float(np.exp(log_chance)), 1.0)
+    query.say(narration.chance_by_evidence, about, solution, probability)
+    return Estimate(probability, probability * (solution.error + query.solution.error))
+
+
+def by_discrete_cases(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """Where one table would be too large, each case of an `or` may have a smaller one."""
+    cases = _separate_cases(event, with_discrete=True) if event.is_all_discrete else []
+    return _sum_of_cases(query, about, cases) if cases else None
+
+
+def by_draws(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """The last resort for continuous unknowns: a share of independent draws with a fixed seed."""
     solution = query.solution
     work = work_of([event]) + sum(each.work for each in solution.plan.conditionals)
     count, rng = int(np.clip(_WORK_OF_DRAWS / work, 40_000, 1_000_000)), np.random.default_rng(0)
-    if solution.plan.tol or count * work > 20 * _WORK_OF_DRAWS:
+    if solution.plan.tol or event.is_all_discrete or count * work > 20 * _WORK_OF_DRAWS:
         return None
     hits = sum(draw(solution, [event], count // 20, rng)[0].sum() for _ in range(20))
     if min(hits, count - hits) < _FEWEST_HITS:
         return None
     share = float(hits / (count // 20 * 20))
-    query.say(narration.drawn, about, count, share, 2 * (share * (1 - share) / count) ** 0.5)
-    return share
+    error = 3 * (share * (1 - share) / count) ** 0.5 + UNCOVERED * bool(solution.cores)
+    query.say(narration.drawn, about, count, share, error)
+    return Estimate(share, error)
 
 
-def _separate_cases(event: Expression) -> list[Expression]:
-    """Two events with no overlap, if it has an `or`, which could not become a limit."""
+def by_draws_of_block(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """No rule takes many comparisons among the members of a Gaussian block one by one."""
+    sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
+    is_block = isinstance(query.solution.youngest(event.variables), Block)
+    return by_draws(query, event, about) if sides > _MOST_SIDES and is_block else None
+
+
+_SHORTCUTS = (by_closed_forms, by_density_of_gap, by_share_of_nodes)
+_THOROUGH = (
+    by_draws_of_block,
+    by_separate_cases,
+    as_evidence,
+    by_discrete_cases,
+    by_marginals,
+    by_draws,
+)
+
+
+def _only_core(query: Query, event: Expression) -> Core | None:
+    cores = {query.solution.core_of.get(variable) for variable in event.variables}
+    return cores.pop() if len(cores) == 1 else None
+
+
+def _sum_of_cases(query: Query, about: Expression, cases: list[Expression]) -> Estimate:
+    query.say(narration.either, about, *cases)
+    chances = [chance(query, case) for case in cases]
+    return Estimate(sum(chances), sum(each.error for each in chances))
+
+
+def _separate_cases(event: Expression, with_discrete: bool) -> list[Expression]:
+    """Two events with no overlap, if it has an `or`."""
     parts = conjuncts(event)
     for part in parts:
-        if is_call(part, np.logical_or) and not part.is_all_discrete:
+        if is_call(part, np.logical_or) and (with_discrete or not part.is_all_discrete):
             # A chain of `or` grows on its left, and its opposite is then a plain chain of `and`.
             earlier, last = part.children
             rest = [other for other in parts if other is not part]
@@ -96,74 +210,39 @@ def _separate_cases(event: Expression) -> list[Expression]:
     return []
 
 
-def _as_evidence(query: Query, event: Expression, about: Expression) -> float:
-    """The share of the total that is left given the event; a tiny one keeps its digits."""
-    try:
-        solution, _, log_chance = query.solution.given(event, [])
-    except ImpossibleDataError:
-        query.say(narration.chance_by_evidence, about, None, 0.0)
-        return 0.0
-    probability = min(float(np.exp(log_chance)), 1.0)
-    query.say(narration.chance_by_evidence, about, solution, probability)
-    return probability
-
-
-def _by_share_of_nodes(query: Query, event: Expression, about: Expression) -> float | None:
-    """In many dimensions, a middling chance is best found by counting quasi-random nodes."""
-    cores = {query.solution.core_of.get(variable) for variable in event.variables}
-    core = cores.pop()
-    if cores or core is None or core.dims <= 3 or event.is_all_discrete:
-        return None
-
-    def measure(rule: Rule) -> tuple[Array, Any]:
-        nodes = core.nodes(rule, event.variables)
-        return nodes.points()[event] @ np.exp(nodes.log_shares), 1.0
-
-    chance, error, _ = core.refine(measure, [event], is_smooth=False)
-    if chance < 10 * error or error > core.limit:
-        return None
-    query.say(narration.counted, about, core, chance, error)
-    return min(float(chance), 1.0)
-
-
-def _by_comparison(
-    query: Query, event: Expression, about: Expression, is_last_resort: bool = False
+def _compare_marginals(
+    query: Query, event: Expression, about: Expression, must_be_exact: bool
 ) -> Any:
-    """Compare two independent marginals, or one with a number, where that is as good as any way."""
+    """Compare two independent marginals, or one with a number."""
     if not isinstance(event, Call) or event.function not in COMPARISONS:
         return None
     solution, (left, right) = query.solution, event.children
-    is_order, is_discrete = event.function in ORDERINGS, event.is_all_discrete
-    are_unknown = bool(left.variables and right.variables)
+    are_unknown, is_discrete = bool(left.variables and right.variables), event.is_all_discrete
     if are_unknown and (event.shape or solution.sources(left) & solution.sources(right)):
-        if not is_order or is_discrete:
+        if event.function not in ORDERINGS or is_discrete:
             return None
         left, right = left - right, Constant(0.0)
-    cores = {solution.core_of.get(variable) for variable in event.variables}
-    is_in_cores, is_derived = None not in cores, bool(left.children or right.children)
+    is_in_cores, is_derived = (
+        event.variables <= solution.core_of.keys(),
+        left.children or right.children,
+    )
     if not event.shape and is_discrete and is_in_cores and is_derived:
         return None
-    inner = query.aside()
-    a, b = (x.value[()] if isinstance(x, Constant) else inner.marginal(x) for x in (left, right))
-    is_long_sum = not (event.shape or inner.is_exact) and _sums_many_counts(event)
-    if not (event.shape or inner.is_exact or is_last_resort or is_long_sum):
-        is_smooth_gap = is_order and is_in_cores and len(cores) == 1 and not is_discrete
-        return _from_nodes(query, event, about) if is_smooth_gap else None
-    probability = _compared(a, event.function, b)
-    errors = (getattr(side, "quantile_error", 0.0) for side in (a, b))
-    margin = 10 if is_last_resort else 100 if is_long_sum else 0
-    if margin and probability < margin * max(errors):
+    a, b = (x.value[()] if isinstance(x, Constant) else query.marginal(x) for x in (left, right))
+    if must_be_exact and not query.is_exact:
         return None
-    query.adopt(inner)
+    probability = _compared(a, event.function, b)
     pair = (b, a) if event.function in (np.less, np.greater_equal) else (a, b)
     query.say(narration.compared, about, (left, right), pair, event.function, probability)
-    return probability
+    error = sum(side.quantile_error for side in (a, b) if isinstance(side, Distribution))
+    # An exact form keeps its digits far out in a tail, and a numerical density does not.
+    return estimate(probability, error * (probability if query.is_exact else 1))
 
 
-def _sums_many_counts(event: Call) -> bool:
+def _sums_many_counts(event: Expression) -> bool:
     """Whether, as evidence, the comparison would need one table over many counts with no cap."""
     endless = sum(math.prod(v.shape) for v in event.variables if v.range[1] == np.inf)
-    if not event.is_all_discrete or endless <= 2:
+    if not event.is_all_discrete or endless <= 2 or not is_call(event, *COMPARISONS):
         return False
     weights, _ = as_sum(operator.sub(*event.children))
     return weights is not None and len({w for own in weights.values() for w in own if w}) == 1
@@ -191,26 +270,3 @@ def _compared(a: Any, comparison: Any, b: Any) -> Any:
 
 def _tie(a: Any, b: Any) -> Any:
     return a.prob_eq(b) if isinstance(a, Distribution) else b.prob_eq(a)
-
-
-def _from_nodes(query: Query, event: Any, about: Expression) -> float | None:
-    """Read a middling chance from the density of the gap between the sides: no new integral.
-
-    An event that cannot be solved for any unknown would be a jump in that integral, so it is read
-    from this density however small its chance.
-    """
-    core = query.solution.core_of[next(iter(event.variables))]
-    if core.dims < 2:
-        return None
-    gap = event.children[0] - event.children[1]
-    is_solvable = any(limits_on(variable, event) for variable in event.variables)
-    found = from_nodes(core, gap) if is_solvable else continuous_density(core, gap)
-    if found is None:
-        return None
-    density, error = found
-    chance = _compared(density, event.function, 0.0)
-    if is_solvable and (error > 3 * core.good_enough or min(chance, 1 - chance) < 100 * error):
-        return None
-    sides = gap, Constant(0.0)
-    query.say(narration.compared, about, sides, (density, 0.0), event.function, chance)
-    return chance

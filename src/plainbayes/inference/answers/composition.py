@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainbayes.distributions import Bernoulli, Distribution, Pmf, Poisson
+from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
@@ -30,6 +31,7 @@ from plainbayes.inference.answers.chances import as_sum, chance
 from plainbayes.inference.answers.marginal import Resolved
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.traits import without_corners
+from plainbayes.numerics.estimates import Estimate
 
 if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
@@ -47,13 +49,20 @@ _MOST_CASES = 1000
 def by_parts(query: Query, expression: Expression, about: Any) -> Distribution | None:
     """Combine the marginals of independent parts, as distributions combine."""
     if expression.is_event:
-        return Bernoulli(chance(query, expression))
+        found = chance(query, expression)
+        return inherit(Bernoulli(found), _in_spreads([found]))
     if isinstance(expression, Position):
         positions = range(expression.children[0].shape[0])
-        return Pmf(positions, [chance(query.aside(), expression == i) for i in positions])
+        chances = [chance(query.aside(), expression == i) for i in positions]
+        return inherit(Pmf(positions, chances), _in_spreads(chances))
     if isinstance(expression, Total):
         return _of_independent_members(query, expression)
     return _of_arguments(query, expression, about) if isinstance(expression, Call) else None
+
+
+def _in_spreads(chances: list[Estimate]) -> float:
+    """Their errors in standard deviations. What is all but certain has no spread to go by."""
+    return sum(p.error / max(p * (1 - p), 1e-6) ** 0.5 for p in chances)
 
 
 def _of_arguments(query: Query, call: Call, about: Any) -> Distribution | None:
@@ -161,14 +170,15 @@ def by_values(query: Query, expression: Expression) -> Resolved:
     for row in rows:
         known = {variable: Constant(nodes.values[variable][row, ...]) for variable in discrete}
         cases.append((as_expression([v == value for v, value in known.items()]), known))
-    return _mixed(query, cases, expression), core.error
+    mixed = _mixed(query, cases, expression)
+    return mixed, max(core.error, mixed.quantile_error)
 
 
 def _mixed(
     query: Query, cases: list[tuple[Expression, Any]], expression: Expression
 ) -> Distribution:
     """The mixture over some events, each with the parts of the expression that it makes known."""
-    parts, log_weights = [], []
+    parts, log_weights, error = [], [], query.solution.error
     for event, known in cases:
         simpler = expression.substitute(known)
         try:
@@ -177,4 +187,5 @@ def _mixed(
             continue
         parts.append(query.aside(solution).marginal(moved))
         log_weights.append(log_chance)
-    return parts[0] if len(parts) == 1 else mixture_of(parts, log_weights)
+        error += solution.error * np.exp(log_chance / 2)
+    return parts[0] if len(parts) == 1 else inherit(mixture_of(parts, log_weights), error)

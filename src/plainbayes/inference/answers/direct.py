@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
+from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.expressions import Apply, Expression, Points, Variable, as_expression, in_order
@@ -36,7 +37,7 @@ def discrete_marginal(core: Core, quantity: Expression, about: Any) -> Distribut
     if long_sum is None:
         return _table(core, quantity, about)
     if long_sum.variable is quantity:
-        return long_sum.marginal
+        return inherit(long_sum.marginal, core.error)
 
     def resolve() -> Resolved:
         if len(quantity.variables) == 1 and not long_sum.is_rough_in([quantity]):
@@ -63,11 +64,11 @@ def _table(core: Core, quantity: Expression, about: Any) -> Pmf:
             return np.exp(core.log_shares_of(first, rule)).cumsum(), 0.5
 
         _, error, rule = core.refine(measure, [])
-    core.checked(error, about)
+    error = core.checked(max(error, core.error), about)
     if not isinstance(quantity, Variable):
-        return _table_of_nodes(core, rule, quantity)
+        return inherit(_table_of_nodes(core, rule, quantity), error)
     values = core.integrand.sums.domains[quantity].values
-    return table_of_values(values, core.log_shares_of(quantity, rule))
+    return inherit(table_of_values(values, core.log_shares_of(quantity, rule)), error)
 
 
 def _table_of_nodes(core: Core, rule: Rule, quantity: Expression) -> Pmf:
@@ -89,7 +90,8 @@ def continuous_density(core: Core, quantity: Expression) -> Resolved | None:
         values = values_at(core, quantity, core.rule.thinned(256)[0])
         if np.all(values == values[0]) and not is_rough(quantity):
             return Pmf(values[:1]), 0.0
-    found = from_nodes(core, quantity) if core.dims > 1 or has_discrete else None
+    may_smooth = core.dims > 1 and "from_nodes" not in core.plan.skipped
+    found = from_nodes(core, quantity) if may_smooth or has_discrete else None
     # Slices cost far more through a derived quantity, and in many dimensions.
     slack = 4 if core.dims > 3 else 1 if isinstance(quantity, Variable) or core.dims == 2 else 20
     if found is not None and found[1] <= min(core.good_enough * slack, core.limit):

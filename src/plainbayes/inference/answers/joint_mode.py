@@ -20,6 +20,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.inference.conditionals.closed import components
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.cores.search import find_peaks
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.plan import Plan, connected
@@ -145,11 +146,11 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
         return integrand.tables(u, frozenset(), for_mode=True)
 
     # With the Jacobian every peak is inside the limits, and so is a sound place to start.
-    peaks = integrand.peaks()
+    peaks = find_peaks(integrand)
     peaks += [_moved(integrand, peaks[0], *hint) for hint in hints.items()]
-    starts, axes = (np.array([peak[part] for peak in peaks]) for part in (0, 1))
-    rough = max(climb(log_f, starts, axes), key=_HEIGHT)
-    found = [rough, *climb(log_f, rough.centre[None], rough.axes[None], spacing=3e-4, gap=1e-15)]
+    starts = np.array([peak.centre for peak in peaks])
+    rough = max(climb(log_f, peaks), key=_HEIGHT)
+    found = [rough, *climb(log_f, [rough], spacing=3e-4, gap=1e-15)]
     if not integrand.is_analytic:
         found += [evolve(log_f, peak._replace(axes=2 * peak.axes)) for peak in peaks[:_MOST_CLOUDS]]
         found += [evolve(log_f, max(found, key=_HEIGHT)._replace(axes=peaks[0].axes / 10))]

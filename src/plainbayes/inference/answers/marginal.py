@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.core import forwarded
+from plainbayes.distributions.functions import values_of
 from plainbayes.distributions.tables.keys import whole_if_all
 from plainbayes.expressions import Expression
+from plainbayes.expressions.functions import traced
 from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.cores.moments import Moments
 from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import estimate
+from plainbayes.numerics.links import from_line, guess_on_line
 
 Resolved = tuple[Distribution, float]
 
@@ -31,6 +36,8 @@ class Marginal(Distribution):
     """
 
     has_unknowns = False
+    # Gives the posterior of a function of the quantity, while the posterior is at hand.
+    transformed: Callable[[Callable[[Expression], Expression]], Distribution] | None = None
 
     def __init__(
         self,
@@ -120,10 +127,33 @@ class Marginal(Distribution):
         is_light = np.all(np.isfinite(self._moments.variance))
         return (self._mean(), self._std()) if is_light else self.resolved._bulk()
 
+    def expect(self, fn: Callable[[Array], Any]) -> Any:
+        """The mean of `fn(x)`. A function that grows is averaged over the posterior itself, since
+        the density knows its tails only to within its error."""
+        if self.transformed is None or self.is_discrete or self._is_bounded(fn):
+            return inherit(self.resolved, self.quantile_error).expect(fn)
+        found = self.transformed(partial(traced, fn))
+        mean, spread = found.mean(), found.std()
+        return estimate(mean, found.error * (spread if spread < np.inf else abs(mean)))
+
+    @np.errstate(all="ignore")
+    def _is_bounded(self, fn: Callable[[Array], Any]) -> bool:
+        """Whether it is little larger far out, and near the edges, than where the mass is."""
+        centre, width = guess_on_line(*self._bulk(), *self._within)
+        near, far = (
+            centre + width * np.array(z) for z in ([-2, -1, 0.1, 1, 2], [-1e6, -30, 30, 1e6])
+        )
+        if np.isfinite(self._within).any():
+            far = far.clip(-30, 30)
+        inner, outer = (np.abs(values_of(fn, from_line(w, *self._within)[0])) for w in (near, far))
+        return bool(
+            outer.max() <= max(3 * inner.max(), outer[1:3].max() * (np.ptp(far) > 60)) < np.inf
+        )
+
     log_density, kinks, _logpmf = forwarded("resolved", "log_density", "kinks", "_logpmf")
     _cdf, _sf, _logcdf, _logsf = forwarded("resolved", "_cdf", "_sf", "_logcdf", "_logsf")
     _quantile, _mode, _hdi, _hdr = forwarded("resolved", "_quantile", "_mode", "_hdi", "_hdr")
-    _landmarks, _sample, expect = forwarded("resolved", "_landmarks", "_sample", "expect")
+    _landmarks, _sample = forwarded("resolved", "_landmarks", "_sample")
     _just_below, prob_eq = forwarded("resolved", "_just_below", "prob_eq")
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution, Normal, Pmf
+from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, as_expression
@@ -66,8 +67,12 @@ class Query:
         if expression.shape:
             return found or self._member_by_member(expression, about)
         for route in (by_parts, by_terms, by_cases):
-            found = found or route(self, expression, about)
-        return found or self.over_core(expression, about)
+            if not found and route.__name__ not in self.solution.plan.skipped:
+                found = route(self, expression, about)
+        found = found or self.over_core(expression, about)
+        if isinstance(found, Marginal) and found.transformed is None:
+            found.transformed = lambda function: self.aside().marginal(function(expression))
+        return found
 
     def predict(self, distribution: Distribution, name: str = "prediction") -> Distribution:
         """The distribution of a new draw, which is an unknown that nothing depends on."""
@@ -128,9 +133,10 @@ class Query:
             mixture = average.mixture(core.rule)
             self.say(narration.mixed, about, law.distribution, mixture, core, plan)
             is_single = mixture.weights.shape == (1,) and not mixture.shape
-            return spread_to(mixture.components[0] if is_single else mixture, expression.shape)
+            whole = spread_to(mixture.components[0] if is_single else mixture, expression.shape)
+            return inherit(whole, core.error)
         if law.source is not None and law.source.terms.variable.categories:
-            return average.from_members(is_discrete=True)[0]
+            return inherit(*average.from_members(is_discrete=True))
         member = self._member_finder(expression, about)
         marginal = Marginal(
             expression,
@@ -161,7 +167,11 @@ class Query:
             continuous = (node for node in expression.nodes() if not node.is_all_discrete)
             has_jumps = any(node.is_event or is_step(node) for node in continuous)
             has_groups = any(variable.shape for variable in expression.variables)
-            if not (has_jumps or has_groups or is_wide(expression)):
+            # One core for all would couple members that are each on a smaller one.
+            are_apart = self.solution.sources(take(expression, 0)) < self.solution.sources(
+                expression
+            )
+            if not (has_jumps or has_groups or is_wide(expression) or are_apart):
                 core, (moved,) = self.solution.core_for([expression])
                 if not any(changes_sign(core, below) for _, below in poles_in(moved)):
                     return moments(core, moved, _ZERO, about)

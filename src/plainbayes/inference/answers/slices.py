@@ -12,6 +12,7 @@ from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Constant, Expression, Points
 from plainbayes.expressions.linear import Piece, linear_pieces, offset_of, total_slope
 from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.inference.cores.breaks import Breaks
 from plainbayes.inference.cores.core import Core
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import NESTED, Integral, Rule, methods_for, weighted_quantiles
@@ -176,9 +177,8 @@ def density_of(
     if not own:
         breaks.append(np.zeros(1))  # where a product has its pole
     else:
-        breaks += [
-            np.ravel(s.value) for s in coordinates.switches(own[0]) if isinstance(s, Constant)
-        ]
+        known = Breaks(core.integrand).places(own[0])
+        breaks += [np.ravel(place.value) for place in known if isinstance(place, Constant)]
     if len(core.frames) > 1:
         around_peaks = np.hstack([peak.star([-3, 3]) for peak in core.frames])
         breaks.append(values_at(core, quantity, around_peaks))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import Distribution, Normal
+from plainbayes.distributions import Distribution, LogNormal, Normal
 from plainbayes.distributions.symbolic import Answer
 from plainbayes.expressions import Constant, Expression, Index, Points, Stack, Variable
 from plainbayes.expressions.core import is_call, is_constant
@@ -38,6 +38,9 @@ class Law(NamedTuple):
     def of(cls, distribution: Distribution) -> Law:
         if isinstance(distribution, Normal):
             return cls(distribution, distribution.loc, distribution.scale**2)
+        if isinstance(distribution, LogNormal):
+            # As formulas, whose logs can be followed past overflow.
+            return cls(distribution, distribution._mean(), distribution._var())
         return cls(distribution, Answer(distribution, "mean"), Answer(distribution, "var"))
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import merged_owners, owners_of
+from plainbayes.expressions.vectors import Segments
 from plainbayes.expressions.workload import blocks, flattened, without_repeats
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import MemberTerms
@@ -76,6 +77,23 @@ class LogIntegrals(_OverMembers):
 
     def result(self, values: dict[Any, Array], count: int) -> Array:
         return self.terms.log_totals(values, count)
+
+    def by_value(self, most: int) -> list[Expression]:
+        """For members with few values, the log of each one's terms at each value."""
+        variable, (lower, upper) = self.terms.variable, self.terms.variable.range
+        if not variable.is_discrete or (variable.table is None and upper - lower >= most):
+            return []
+        values = np.arange(lower, upper + 1) if variable.table is None else variable.table[:most]
+        inputs, found = dict(zip(self.inputs, self.children, strict=True)), []
+        for value in values:
+            known = inputs | {
+                variable: Constant(np.broadcast_to(np.array([value]), variable.shape))
+            }
+            # The prior goes last, as a mixture's weight does.
+            rows = [(term.substitute(known), own) for term, own in reversed(self.terms.rows)]
+            sums = [Segments(term + np.zeros(len(own.index)), own).folded() for term, own in rows]
+            found.append(sum(sums[1:], sums[0]))
+        return found
 
     def with_terms(self, terms: MemberTerms) -> LogIntegrals:
         other = copy.copy(self)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
-from plainbayes.inference.terms import rough_bulk, variables_of
+from plainbayes.inference.terms import rough_bulk, summands_of, variables_of
 from plainbayes.numerics import Array, many
 from plainbayes.numerics.effects import Effects
 from plainbayes.numerics.owners import Owners
@@ -36,7 +37,7 @@ class MemberTerms:
         lower: Expression,
         upper: Expression,
         kinks: Sequence[tuple[Expression, Owners]] = (),
-        may_have_two_peaks: bool = False,
+        is_multimodal: bool = False,
     ) -> None:
         self.variable, self.rows, self.prior = variable, rows, prior
         self.lower, self.upper, self.size = lower, upper, variable.shape[0]
@@ -44,7 +45,7 @@ class MemberTerms:
         self.step, self.inner = _FIRST_STEP, integrals_in(term for term, _ in rows)
         # Places where the terms are not smooth, with the member that each belongs to.
         self.kinks = kinks
-        self.may_have_two_peaks = may_have_two_peaks and len(rows) > 1
+        self.is_multimodal = is_multimodal
         # Where many members have the same data: one of each kind, and the kind of each member.
         self.distinct: tuple[MemberTerms, Array] | None = None
         self.inputs = in_order(
@@ -54,7 +55,7 @@ class MemberTerms:
     @property
     def work(self) -> int:
         table = self.variable.table
-        nodes = int(12 / self.step) * (1 + self.may_have_two_peaks + 3 * bool(self.kinks))
+        nodes = int(12 / self.step) * (1 + self.is_multimodal + 3 * bool(self.kinks))
         if self.variable.is_discrete:
             lower, upper = self.variable.range
             nodes = int(min(upper - lower + 1, _USUAL_WINDOW)) if table is None else len(table)
@@ -149,7 +150,18 @@ class MemberTerms:
         def log_f(x: Array, with_prior: bool) -> Array:
             return self.log_f(x, given, with_prior)
 
-        return Effects(log_f, edges, bulk, (self.size, count), self.may_have_two_peaks)
+        parts = [partial(part.log_f, given=given) for part in self._parts()]
+        return Effects(log_f, edges, bulk, (self.size, count), self.is_multimodal, parts)
+
+    def _parts(self) -> Iterator[MemberTerms]:
+        """The same terms, with each component of a mixture in the place of the whole in turn."""
+        for i, (term, owners) in enumerate(self.rows if self.is_multimodal else ()):
+            for node in term.nodes():
+                for summand in summands_of(node) if self.variable in node.variables else ():
+                    part = copy.copy(self)
+                    part.rows = [*self.rows]
+                    part.rows[i] = term.substitute({node: summand + np.zeros(node.shape)}), owners
+                    yield part
 
     def _sums(self, values: dict[Any, Array], count: int) -> many.Rules:
         given, setting = self._setting(values)

@@ -15,15 +15,15 @@ from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
-from plainbayes.inference.traits import Traits, switches_of
+from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.links import from_line, guess_on_line, to_line
+from plainbayes.numerics.modes import Frame
 from plainbayes.numerics.rules import stretch, unstretch
 
 _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
 _POWER_LAW_FROM = (-200.0, 20.0)
-_MOST_BREAKS = 4000
 _PASSES_A_GUIDE = 100
 
 
@@ -121,7 +121,6 @@ class Coordinates:
         self.axes = [self._axis(v, own.get(v), followers.get(v)) for v in order]
         if plan.shortens_tails:
             self.axes = [_with_short_tails(axis, plan.guides[axis.variable]) for axis in self.axes]
-        self._switches: dict[int, list[Expression]] = {}
         self.farthest = np.array([axis.farthest for axis in self.axes])
 
     @property
@@ -176,30 +175,20 @@ class Coordinates:
             log_slope = log_slope + own_slope
         return points, log_slope
 
-    def breaks(self, outer: Array) -> Array | None:
-        """For each column of `outer`, where the next coordinate has a kink or a jump."""
-        axis, count = self.axes[len(outer)], outer.shape[1]
-        points, _ = self.place(outer)
-        rows = [
-            np.broadcast_to(points[p], (*p.shape, count)).reshape(-1, count)
-            for p in self.switches(len(outer))
-        ]
-        if not rows:
-            return None
-        places = np.vstack(rows)
-        places = np.unique(places, axis=0) if count == 1 else places
-        if len(places) * min(count, 16) > _MOST_BREAKS:
-            return None
-        return axis.locate(places, points)[0].T
-
-    def switches(self, level: int) -> list[Expression]:
-        """The values of an axis's unknown at which the terms are not smooth, given earlier ones."""
-        if level not in self._switches:
-            own, known = self.axes[level].variable, {a.variable for a in self.axes[: level + 1]}
-            events = (e for t in self.terms if t not in self.absorbed for e in switches_of(t))
-            limits = (limits_on(own, e) for e in events if {own} <= e.variables <= known)
-            self._switches[level] = [limit.bound for each in limits for limit in each or ()]
-        return self._switches[level]
+    def mirrored(self, peaks: list[Frame], swaps: list[dict[Variable, Any]]) -> list[Frame]:
+        """The image of each peak under each swap, which gives an unknown another's signed value."""
+        dims, nudge = len(self.axes), 1e-2
+        u = np.hstack([peak.place(nudge * np.eye(dims, dims + 1, 1)) for peak in peaks])
+        before, after, rows = self.place(u)[0].values, Points({}, snaps_ties=False), []
+        for axis in self.axes:
+            sources = (swap.get(axis.variable, (axis.variable, 1)) for swap in swaps)
+            x = np.array([sign * before[source] for source, sign in sources])
+            x = after.values[axis.variable] = (
+                x.reshape(len(swaps), -1, dims + 1).swapaxes(0, 1).ravel()
+            )
+            rows.append(axis.locate(x, after)[0])
+        images = np.array(rows).reshape(dims, -1, dims + 1).swapaxes(0, 1)
+        return [Frame(x[:, 0], (x[:, 1:] - x[:, :1]) / nudge) for x in images]
 
 
 def has_power_tails(prior: Distribution) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import integrals_in
-from plainbayes.inference.cores.divergence import check_nodes, check_peak
+from plainbayes.inference.cores.breaks import Breaks
+from plainbayes.inference.cores.divergence import Tails, check_nodes, check_peak
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
+from plainbayes.inference.cores.search import find_peaks
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import WORST_ERROR
@@ -108,7 +110,9 @@ class Core:
                 if not self.domains.widen(rims):
                     break
             if not is_possible:
-                raise ImpossibleDataError(narration.impossible(variables, terms))
+                if self.domains.are_complete and self.integrand.sums.rule_out_every_setting:
+                    raise ImpossibleDataError(narration.impossible(variables, terms))
+                raise plan.no_mass(variables, terms)
         self.floor += self.domains.long_sum.error if self.domains.long_sum else 0.0
         self.error = self.checked(self.error, variables)
 
@@ -116,7 +120,7 @@ class Core:
         integrand = self.integrand
         if not all(len(domain.values) for domain in integrand.sums.domains.values()):
             return False
-        self.frames = self._known_frames or integrand.peaks()
+        self.frames = self._known_frames or find_peaks(integrand)
         if not self.frames:
             return False
         check_peak(integrand, self.frames[0])
@@ -132,12 +136,13 @@ class Core:
     def _settle(self) -> bool:
         integrand = self.integrand
         is_smooth, is_costly = Traits.ROUGH not in integrand.traits, integrand.sums.work() > _COSTLY
+        *methods, last = methods_for(self.dims, is_smooth, is_costly, len(self.frames))
         self.integral = Integral(
             integrand.log_f,
             self.frames,
-            methods_for(self.dims, is_smooth, is_costly, len(self.frames)),
+            [method for method in methods if method not in self.plan.skipped] + [last],
             integrand.most_points,
-            integrand.coordinates.breaks,
+            Breaks(integrand),
             integrand.is_analytic,
         )
         try:
@@ -145,7 +150,7 @@ class Core:
         except DivergesError:
             raise ImproperError(narration.not_normalisable(integrand.continuous)) from None
         if estimate is None and self.integral.ran_out:
-            self.checked(np.inf, self.variables)
+            raise self.plan.no_mass(self.variables, self.terms, ran_out=True)
         if estimate is None or estimate.rule.log_total == -np.inf:
             return False
         _, self.error, self.rule = estimate
@@ -170,7 +175,11 @@ class Core:
             points = self.points_at(u[:, is_live])
             shares = np.exp(log_weights[is_live] - log_sum(log_weights))
             self.floor = sum(node.calibrate(points, shares, self.aim / 2) for node in inner)
-        return steps != [node.terms.step for node in inner]
+        has_changed = steps != [node.terms.step for node in inner]
+        if has_changed:
+            # The tables that it has kept are from the coarser rules.
+            self.integrand = self.integrand.over(self.integrand.sums.domains)
+        return has_changed
 
     def points_at(self, u: Array) -> Points:
         """The continuous unknowns at the columns of `u`, with a draw of the discrete ones."""
@@ -260,6 +269,10 @@ class Core:
         rule = rule or self.rule
         table = self.integrand.tables(rule.points, frozenset([variable]))
         return log_sum(np.fmax(table + (rule.log_shares - log_sum(table, axis=0)), -np.inf), axis=1)
+
+    @cached_property
+    def tails(self) -> Tails:
+        return Tails(self.integrand, self.frames[0])
 
     def whole_frame(self) -> Frame:
         """A bell with the posterior's mean and covariance, unless heavy tails spoil those."""

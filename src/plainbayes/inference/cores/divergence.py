@@ -1,4 +1,4 @@
-"""Telling a density that cannot be normalised from one that can."""
+"""Telling from its tails whether a density has a finite total, and finite moments."""
 
 from __future__ import annotations
 
@@ -55,6 +55,38 @@ def _stays_level(integrand: Integrand, peak: Frame) -> Array:
     last = np.where(is_plain & integrand.is_analytic, np.maximum(finite - 1, 3), -1)
     near, far = logs[np.arange(2 * dims), last - 1], logs[np.arange(2 * dims), last]
     return ((far > near - 1e-3) & (near > -np.inf)).reshape(2, dims).any(axis=0)
+
+
+class Tails:
+    """The density far out along each axis, where it has taken its asymptotic form."""
+
+    def __init__(self, integrand: Integrand, peak: Frame) -> None:
+        axes, dims = integrand.coordinates.axes, integrand.dims
+        # Off the peak, where a quantity may vanish by symmetry.
+        start = peak.centre + peak.spread * np.linspace(0.3, 0.6, dims)
+        at_peak, _ = integrand.coordinates.place(start[:, None])
+        pairs = list(zip(axes, peak.spread, strict=True))
+        distances = np.array([_distances(*x, at_peak, sign) for sign in (1, -1) for x in pairs])
+        is_plain = np.tile([not axis.is_bounded for axis in axes], 2)[:, None]
+        distances = np.where(is_plain, distances, distances[:, -1:] * np.linspace(0.3, 1, _STEPS))
+        u = start[:, None, None] + np.hstack([np.eye(dims), -np.eye(dims)])[:, :, None] * distances
+        logs = integrand.log_f(u.reshape(dims, -1)).reshape(distances.shape)
+        # A smooth density ends only by overflow, so its last three values show its form.
+        finite = np.isfinite(logs).cumprod(axis=1).sum(axis=1)
+        rays = np.flatnonzero(finite >= (_STEPS - 6 if integrand.is_analytic else _STEPS))[:, None]
+        last = finite[rays] - np.arange(3, 0, -1)
+        self.points = u[:, rays, last].reshape(dims, -1)
+        self._folds = np.where(is_plain, np.log(distances), distances)[rays, last]
+        self._logs = logs[rays, last] + is_plain[rays, 0] * self._folds
+
+    def outrun_by(self, log_sizes: Array) -> Array:
+        """For each ray, whether density times size fails to fall and shows no sign of turning."""
+        logs = self._logs + log_sizes.reshape(*log_sizes.shape[:-1], -1, 3)
+        before, last = np.moveaxis(np.diff(logs) / np.diff(self._folds), -1, 0)
+        is_steady = last > before - 1e-2 * np.abs(before) - 1e-4
+        # The density has a finite total, so where it does not fall, that is only rounding.
+        is_sound = (np.diff(self._logs) < 0).all(axis=-1)
+        return (np.minimum(before, last) > -1e-4) & (last < np.inf) & is_steady & is_sound
 
 
 def _distances(axis: Axis, spread: float, at_peak: Points, sign: int) -> Array:

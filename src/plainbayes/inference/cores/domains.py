@@ -8,17 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.symbolic import concrete
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import concrete, uncut
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Variable, as_expression
+from plainbayes.expressions import Expression, Variable, as_expression
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
+from plainbayes.inference.cores.search import find_peaks
 from plainbayes.inference.cores.typical import TypicalValues
 from plainbayes.inference.rules.leaves import tightest
-from plainbayes.inference.terms import Indicator
+from plainbayes.inference.terms import Indicator, LogDensity
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
@@ -61,11 +64,18 @@ class Domains:
                 self._long = variable
                 break
 
+    @property
+    def are_complete(self) -> bool:
+        """Whether every value that the limits allow is listed."""
+        return self._long is None and all(w == self.limits[v] for v, w in self.windows.items())
+
     def _cover_prior(self, variable: Variable) -> bool:
         """Where a search could miss a peak, take all that the prior allows, if that is cheap."""
         plan, (lower, upper) = self.integrand.plan, self.limits[variable]
         prior = concrete(plan.guides[variable])
-        is_doubtful = plan.traits[variable] & (Traits.PEAKED | Traits.ROUGH)
+        is_doubtful = plan.traits[variable] & (Traits.ROUGH | Traits.OPAQUE) or any(
+            _may_be_narrow(node) for term in self.integrand.terms for node in term.nodes()
+        )
         if not is_doubtful or prior.has_unknowns or not prior.is_proper:
             return False
         first, last = np.clip(prior.quantile([_NEGLIGIBLE, 1 - _NEGLIGIBLE]), lower, upper)
@@ -129,7 +139,7 @@ class Domains:
         steps = np.round(1.5 ** np.arange(40))
         around = self._starts[variable] + np.append(steps - 1, -steps)
         coarse = np.unique(np.clip(around, *self.limits[variable]))
-        frames = self.integrand.over(others | {variable: Domain(coarse)}).peaks()[:1]
+        frames = find_peaks(self.integrand.over(others | {variable: Domain(coarse)}))[:1]
         if not frames:
             return lambda k: np.full(len(k), -np.inf)
         nested = Nested(
@@ -171,6 +181,13 @@ class Domains:
             changed |= wider != (first, last)
             self.windows[variable] = wider
         return changed
+
+
+def _may_be_narrow(node: Expression) -> bool:
+    """Whether it can make a peak whose slopes do not lead to it from afar, as a mixture can."""
+    if isinstance(node, LogDensity):
+        return not isinstance(uncut(node.distribution), Family)
+    return is_call(node, np.sin, np.cos)
 
 
 def _loosest(limit: Limit) -> Limit:

@@ -59,6 +59,12 @@ class Sums:
             return self._factor(frozenset(), self._moving.get(frozenset(), []), given).logs
         return self._eliminate(given, keep, reduce)[0]
 
+    @property
+    def rule_out_every_setting(self) -> bool:
+        """Whether the terms that hold only discrete unknowns do."""
+        fixed = Sums([term for terms in self._fixed.values() for term in terms], self.domains)
+        return bool(self.domains) and bool(np.all(fixed.table(Points({})) == -np.inf))
+
     def choose(self, given: Points, count: int, rng: np.random.Generator | None) -> Cells:
         """A position in each domain at each point: drawn, or with no `rng` the likeliest."""
         chosen: Cells = {}

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import copy
-import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from plainbayes.display.formulas import listed
 from plainbayes.display.progress import Progress
-from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.coordinates import Coordinates
@@ -20,12 +17,10 @@ from plainbayes.inference.terms import Indicator
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame, LogFunction, find_modes
 
 # How many numbers one attempt at an integral may take, which is some seconds' work.
 _WORK = 4e8
 _VERY_COSTLY = 5000
-_MOST_CASES = 32
 _POINTS = (400, 20_000_000)
 
 
@@ -41,12 +36,14 @@ class Integrand:
         self.dims = len(self.continuous)
         self.progress = Progress(f"Integrating over {listed(variables)}")
         # Events that did not become limits, and so are jumps in the density.
-        self.fences = {t for t in self.terms if isinstance(t, Indicator) and not t.is_all_discrete}
+        self.fences = {
+            t: None for t in self.terms if isinstance(t, Indicator) and not t.is_all_discrete
+        }
         self.traits = Traits.ROUGH if self.fences else Traits.NONE
         for variable in self.continuous:
             self.traits |= plan.traits[variable]
         if self.dims < len(variables):
-            self.traits |= Traits.PEAKED
+            self.traits |= Traits.MULTIMODAL
         self.sums: Sums
 
     def over(
@@ -54,13 +51,23 @@ class Integrand:
     ) -> Integrand:
         """The integrand with these values for its discrete unknowns."""
         other = copy.copy(self)
-        other.sums = Sums(self.terms if terms is None else terms, domains)
+        other.terms = self.terms if terms is None else terms
+        other.sums = Sums(other.terms, domains)
         return other
 
     @property
     def is_analytic(self) -> bool:
         """Whether its form shows it to be smooth everywhere."""
         return not self.traits & (Traits.ROUGH | Traits.OPAQUE)
+
+    @property
+    def is_costly(self) -> bool:
+        return self.sums.work() > _VERY_COSTLY
+
+    @property
+    def reach(self) -> Array:
+        """How far out along each axis a search goes."""
+        return np.minimum(self.coordinates.farthest / 4, 1e12)
 
     @property
     def most_points(self) -> int:
@@ -96,45 +103,3 @@ class Integrand:
         """The integrand without its fences, on which a climb would stall."""
         terms = [term for term in self.terms if term not in self.fences]
         return self.over(self.sums.domains, terms) if self.fences else self
-
-    def peaks(self) -> list[Frame]:
-        """The peaks of the density, sought with no fences."""
-        if not self.dims:
-            return [Frame(np.zeros(0), np.zeros((0, 0)))]
-        work, effort = self.sums.work(), 0
-        if Traits.PEAKED in self.traits:
-            effort = int(np.clip(2e6 / work, 32 * self.dims, 2048 if self.dims == 1 else 1024))
-        reach = np.minimum(self.coordinates.farthest / 4, 1e12)
-        is_costly = work > _VERY_COSTLY
-        hints = [peak for case in self._cases() for peak in find_modes(case, reach, 0, is_costly)]
-        hints = [peak for peak in hints if np.isfinite(peak.height + peak.log_volume)]
-        hints += self._peaks_of_priors() if effort else []
-        return find_modes(self.unfenced().log_f, reach, effort, is_costly, hints)
-
-    def _peaks_of_priors(self) -> Iterator[Frame]:
-        """For a prior with several peaks, such as a mixture, a start at each."""
-        for axis, unit in zip(self.coordinates.axes, np.eye(self.dims), strict=True):
-            prior = concrete(self.plan.guides[axis.variable])
-            x = np.unique(prior._landmarks() if prior._is_single else ())
-            if len(x) < 3:
-                continue
-            typical, _ = self.coordinates.place(np.zeros((self.dims, 1)))
-            logs, u = prior.log_density(x), axis.locate(x, typical)[0]
-            tops = 1 + np.flatnonzero((logs[1:-1] > logs[:-2]) & (logs[1:-1] >= logs[2:]))
-            for top in tops[np.argsort(-logs[tops])][: _MOST_CASES * (len(tops) > 1)]:
-                width = np.fmin(np.abs(u[[top - 1, top + 1]] - u[top]).min(), 0.1)
-                if np.isfinite(u[top]) and width > 0:
-                    yield Frame(u[top] * unit, np.diag(np.where(unit, width, 0.1)))
-
-    def _cases(self) -> Iterator[LogFunction]:
-        """The density at each setting of the few discrete unknowns that can move its peak far,
-        where a scan might not look: those in the priors of continuous ones, or else all."""
-        domains = self.sums.domains
-        moving = {v for each in self.continuous for v in parents(self.plan.guides[each])}
-        switches = [v for v in domains if v in moving] or list(domains)
-        sizes = [len(domains[v].values) for v in switches]
-        if 1 < math.prod(sizes) <= _MOST_CASES:
-            for rows in np.ndindex(*sizes):
-                pairs = zip(switches, rows, strict=True)
-                setting = {v: Domain(domains[v].values[row : row + 1]) for v, row in pairs}
-                yield self.over(domains | setting).unfenced().log_f

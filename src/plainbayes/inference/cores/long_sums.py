@@ -11,6 +11,7 @@ import numpy as np
 from plainbayes.distributions.numerical.series import Series
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.operations import Span
 from plainbayes.inference import narration
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.traits import Traits, traits_of
@@ -21,6 +22,16 @@ from plainbayes.numerics.cubature import Measure, Measured, Rule, largest_gap
 _MOST_VALUES, _MOST_CELLS = 1 << 20, 1 << 22
 _FEWEST_VALUES = 2000
 _NEGLIGIBLE = 1e-13
+
+
+def _peaks(log_f: Callable[[Array], Array], limits: Span, start: float, count: int) -> Array:
+    """Where a wide scan finds peaks, if there are several, as when prior and data disagree."""
+    steps = np.geomspace(1, min(limits[1] - limits[0], 1e3 * (abs(start) + 1e3)), count)
+    k = np.unique(np.round(np.clip([start - steps, start + steps, limits[0] + steps], *limits)))
+    k = k[np.isfinite(k)]
+    logs = np.pad(log_f(k), 1, constant_values=-np.inf)
+    tops = k[(logs[1:-1] > logs[:-2]) & (logs[1:-1] >= logs[2:])]
+    return tops if len(tops) > 1 else tops[:0]
 
 
 class LongSum:
@@ -40,6 +51,7 @@ class LongSum:
         self.variable, self._log_f, self._limits = variable, log_f, limits
         self._options: dict[str, Any] = {"tol": 1e-7, "head": 32} if is_costly else {}
         self._options["start"], self._depth = start, 40 if is_costly else 700
+        self._options["marks"] = _peaks(log_f, limits, start, 40 if is_costly else 400)
         rule = series.summation_rule(log_f, *limits, **self._options)
         if rule.diverges:
             raise ImproperError(narration.not_normalisable([variable]))

@@ -7,15 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainbayes.distributions import Beta, Exponential, Gamma, HalfNormal, Normal, Uniform
+from plainbayes.distributions.symbolic import Answer, concrete, parents
 from plainbayes.errors import ImproperError, PlainBayesError
-from plainbayes.expressions import Expression, Points, Variable, as_expression
+from plainbayes.expressions import Apply, Call, Expression, Points, Variable, as_expression
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces
+from plainbayes.expressions.logarithms import log_size_of, without_overflow
+from plainbayes.expressions.operations import EVERYWHERE, Span
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.whole import has_separate_values
+from plainbayes.expressions.whole import has_separate_values, row_of
 from plainbayes.inference.conditionals.base import poles_in
+from plainbayes.inference.conditionals.member_integrals import MemberMoments
 from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.terms import Sealed
-from plainbayes.inference.traits import is_rough
+from plainbayes.inference.traits import Traits, is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import LATTICE, NESTED, Rule, weighted_quantiles
 from plainbayes.numerics.rules import DEPTH
@@ -23,6 +29,7 @@ from plainbayes.numerics.rules import DEPTH
 _DEEPEST = 100.0
 _NEAR_OVERFLOW = 650.0
 _PATHS = 32
+_LIGHT_TAILED = {Normal, HalfNormal, Exponential, Gamma, Beta, Uniform}
 
 
 class Moments(NamedTuple):
@@ -38,15 +45,74 @@ def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> M
     shape = np.broadcast_shapes(mean.shape, variance.shape)
     if _crosses_a_pole(core, mean):
         return Moments(np.nan, np.nan, core.error)
+    mean = without_overflow(mean)
+    rises, falls, spreads = _divergences(core, mean, variance, about.range)
+    limits = np.where(rises, np.where(falls, np.nan, np.inf), -np.inf)
+    if np.all(rises | falls):
+        return Moments(limits[()], np.abs(limits)[()], core.error)
     figures, error, is_heavy = _settled(core, mean, variance, about)
     centre, spread, error = map(np.array, (*figures, error))
-    for row in np.flatnonzero(is_heavy):
-        one = _heavy_moments(core, take(mean, row, shape), take(variance, row, shape), about)
-        centre.flat[row], spread.flat[row], error.flat[row] = one
-    # A mean this large is led by the last nodes before floats overflow.
-    centre = np.where(np.isinf(spread) & (np.abs(centre) > 1e100), centre * np.inf, centre)
-    worst = core.checked(float(np.max(np.where(np.isfinite(spread) | is_heavy, error, 0))), about)
-    return Moments(centre[()], (spread**2)[()], max(worst, core.error))
+    for row in np.flatnonzero(is_heavy & ~(rises | falls)):
+        own = take(mean, row, shape), take(variance, row, shape)
+        found = _heavy_moments(core, *own, about, bool(spreads.flat[row]))
+        centre.flat[row], spread.flat[row], error.flat[row] = found
+    is_judged = (np.isfinite(spread) | is_heavy) & ~(rises | falls)
+    worst = core.checked(float(np.max(np.where(is_judged, error, 0))), about)
+    centre = np.where(rises | falls, limits, centre)
+    square = np.where(np.isnan(centre), np.nan, np.where(spreads, np.inf, spread**2))
+    return Moments(centre[()], square[()], max(worst, core.error))
+
+
+def _divergences(core: Core, mean: Expression, variance: Expression, within: Span) -> Array:
+    """By the form of the tails: whether the mean diverges upward, or downward, and the variance."""
+    shape = np.broadcast_shapes(mean.shape, variance.shape)
+    is_bounded = np.isfinite(within).all()
+    is_safe = not core.dims or is_bounded or _has_all_moments(core, [mean, variance])
+    if is_safe or not (tails := core.tails).points.size:
+        return np.zeros((3, *shape), bool)
+    points, zeros = core.points_at(tails.points), np.zeros((*shape, tails.points.shape[1]))
+
+    def log_size(expression: Expression) -> Array:
+        logs = np.log(np.abs(points[expression] + zeros))
+        return (
+            logs
+            if np.all(logs < np.inf)
+            else np.where(logs < np.inf, logs, points[log_size_of(expression)])
+        )
+
+    centres, widths = log_size(mean), log_size(variance) / 2
+    by_centre, by_width = tails.outrun_by(centres), tails.outrun_by(widths).any(axis=-1)
+    signs = (points[mean] + zeros)[..., 2::3]
+    # A width that diverges takes the mean with it, unless the values all lie to one side.
+    by_width &= within == EVERYWHERE
+    rises, falls = (by_width | (by_centre & (side * signs > 0)).any(axis=-1) for side in (1, -1))
+    spreads = tails.outrun_by(2 * np.logaddexp(centres, widths)).any(axis=-1)
+    return np.array([rises, falls, spreads | rises | falls])
+
+
+def _has_all_moments(core: Core, expressions: list[Expression]) -> bool:
+    """Whether the tails are light, and the expressions grow no faster than polynomials."""
+    priors = (concrete(core.plan.guides[variable]) for variable in core.variables)
+    are_light = Traits.MULTIMODAL not in core.integrand.traits or all(
+        type(prior) in _LIGHT_TAILED and not parents(prior) for prior in priors
+    )
+    return are_light and all(map(_is_polynomial, expressions))
+
+
+def _is_polynomial(expression: Expression) -> bool:
+    """Whether it is at most one. Members' moments are taken to grow as their quantity does."""
+    for node in expression.nodes():
+        if isinstance(node, MemberMoments) and not _is_polynomial(node.expression):
+            return False
+        if not node.variables or is_call(node, np.sqrt, np.hypot) or row_of(node).keeps_whole:
+            continue
+        if is_call(node, np.divide, np.power):
+            last = node.children[1]
+            if last.variables or (is_call(node, np.power) and last.range[0] < 0):
+                return False
+        elif isinstance(node, Call | Apply | Answer):
+            return False
+    return True
 
 
 def _crosses_a_pole(core: Core, quantity: Expression) -> bool:
@@ -163,7 +229,7 @@ def _without_overflow(
 
 
 def _heavy_moments(
-    core: Core, mean: Expression, variance: Expression, about: Any
+    core: Core, mean: Expression, variance: Expression, about: Any, has_no_variance: bool
 ) -> tuple[float, float, float]:
     """Integrate the density times the quantity's size, so that the rule goes where the moment is.
 
@@ -182,7 +248,7 @@ def _heavy_moments(
         size, sign = np.exp(by_size.log_total - core.log_total), offset * np.exp(-log_square / 2)
         lean, error, _ = by_size.refine(partial(_mean_of, by_size, sign), [sign])
         shift, error = size * lean, size * max(error, by_size.error)
-        if (by_square := _tilted(core, log_square, 1)) is None:
+        if has_no_variance or (by_square := _tilted(core, log_square, 1)) is None:
             return middle + unit * shift, np.inf, error / size
         square = np.exp(by_square.log_total - core.log_total)
         spread = np.sqrt(max(square - 1 - shift**2, 1e-300))

@@ -17,10 +17,14 @@ from plainbayes.inference.narration.answers import (
 )
 from plainbayes.inference.narration.notation import chance_of_data
 from plainbayes.inference.narration.refusals import (
+    chance_out_of_reach,
     impossible,
     inaccurate,
+    not_found,
     not_normalisable,
     not_pinned_down,
+    too_costly,
+    too_many_peaks,
 )
 from plainbayes.inference.narration.steps import (
     confined,
@@ -50,6 +54,7 @@ __all__ = [
     "by_cases",
     "chance_by_evidence",
     "chance_of_data",
+    "chance_out_of_reach",
     "combined",
     "compared",
     "compounded",
@@ -67,6 +72,7 @@ __all__ = [
     "mirrored",
     "mixed",
     "model",
+    "not_found",
     "not_normalisable",
     "not_pinned_down",
     "options_named",
@@ -78,6 +84,8 @@ __all__ = [
     "stretched",
     "subtotalled",
     "thinned",
+    "too_costly",
+    "too_many_peaks",
     "unmixed",
     "updated",
     "updated_largest",

@@ -50,3 +50,32 @@ def inaccurate(about: Any, variables: Any, error: float, limit: float) -> str:
         "priors, a form in which they are less dependent (such as mu + tau * z for group "
         "effects), a larger Model(tol=...), or else a sampler."
     )
+
+
+def not_found(variables: Any) -> str:
+    return (
+        f"No values of {names(variables)} were found that the evidence allows, and yet it was not "
+        "proved impossible. Check the data. If they are right, they leave too little room for the "
+        "search: put the priors nearer to them, or loosen a very narrow event."
+    )
+
+
+def too_costly(variables: Any) -> str:
+    return (
+        f"The posterior of {names(variables)} is out of reach: with so many rows, no rule for this "
+        "many coupled unknowns can be afforded. Use fewer unknowns or rows, or else a sampler."
+    )
+
+
+def too_many_peaks(variables: Any, limit: int) -> str:
+    return (
+        f"The posterior of {names(variables)} has more than {limit} peaks, since its components "
+        "can swap. Put them in order, as in given(m.mu[0] < m.mu[1], m.mu[1] < m.mu[2], ...)."
+    )
+
+
+def chance_out_of_reach(event: Any) -> str:
+    return (
+        f"The chance of `{event}` cannot be found to one sure digit. Ask about an event in fewer "
+        "unknowns, or count it in post.sample()."
+    )

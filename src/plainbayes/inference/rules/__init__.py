@@ -7,6 +7,7 @@ from collections.abc import Callable
 from plainbayes.expressions import Variable
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.conjugacy import update
+from plainbayes.inference.rules.equations import solve_equation
 from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_gaussian_blocks
 from plainbayes.inference.rules.groups import integrate_members
 from plainbayes.inference.rules.leaves import (
@@ -15,9 +16,10 @@ from plainbayes.inference.rules.leaves import (
     release_within_limits,
     thin,
 )
+from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.margins import take_margin
 from plainbayes.inference.rules.mixtures import unmix_vector
-from plainbayes.inference.rules.reduction import reduce_rows, use_logits
+from plainbayes.inference.rules.reduction import reduce_rows
 from plainbayes.inference.rules.stretches import sum_over_stretches
 from plainbayes.inference.rules.subtotals import narrow_tables
 from plainbayes.inference.rules.vectors import decorrelate, split_if_used_singly, split_vector
@@ -42,6 +44,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     each(split_if_used_singly)
     while plan.unknowns and (
         each(release)
+        or each(solve_equation)
         or (are_many_confined(plan) and whole(release_within_limits))
         or each(thin)
         or each(sum_over_stretches)
@@ -59,9 +62,10 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
 
 def shorten_terms(plan: Plan) -> None:
     """Make the terms cheaper to evaluate, without removing any unknown."""
-    for rule in (narrow_tables, reduce_rows, compress_normal_rows, use_logits):
+    for rule in (narrow_tables, reduce_rows, compress_normal_rows):
         if rule.__name__ not in plan.skipped:
             rule(plan)
+    plan.terms = [in_logs(plan, term) for term in plan.terms]
 
 
 def split_vectors(plan: Plan) -> None:

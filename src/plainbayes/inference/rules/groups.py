@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,21 @@ from plainbayes.expressions.rows import owners_of, row_constants, take
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
+from plainbayes.inference.concavity import has_one_peak
 from plainbayes.inference.conditionals.base import picks_of
 from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.inference.conditionals.members import Members
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
-from plainbayes.inference.rules.reduction import kinds_of_row, reduced, with_logits
-from plainbayes.inference.terms import Indicator
+from plainbayes.inference.rules.links import in_logs
+from plainbayes.inference.rules.reduction import kinds_of_row, reduced
+from plainbayes.inference.terms import Indicator, variables_of
 from plainbayes.inference.traits import Traits, switches_of
 from plainbayes.limits import WORST_ERROR
+from plainbayes.numerics.many import FIRST_WINDOW
 from plainbayes.numerics.owners import Owners
 
-_MANY_MEMBERS = 200
+_MANY_MEMBERS, _FEW_MEMBERS = 200, 40
 
 
 def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
@@ -40,18 +44,23 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
             continue
         if any(term.ndim > 1 or owners_of(term, variable) is None for term in [own, *others]):
             continue
-        terms = [own, *(with_logits(reduced(plan, term)) for term in others)]
+        terms = [own, *(reduced(plan, term) for term in others)]
         events = [term.event for term in others if isinstance(term, Indicator)]
+        switches = [event for term in terms for event in switches_of(term, with_edges=False)]
+        is_proved = variable.is_discrete or Traits.MULTIMODAL not in plan.traits[variable]
+        is_unimodal = is_proved or has_one_peak(terms, variable)
+        if not variable.is_discrete and _needs_a_core(variable, terms, switches, is_unimodal):
+            continue
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
-        rows = [(term, owners_of(term, variable)) for term in terms]
-        kinks = [] if variable.is_discrete else _kinks(variable, terms)
-        is_peaked = Traits.PEAKED in plan.traits[variable]
-        whole = MemberTerms(variable, rows, own.distribution, lower, upper, kinks, is_peaked)
+        kinks = [(x.bound, own) for event in switches for x, own in _row_limits(variable, event)]
+        rows = [(in_logs(plan, term), owners_of(term, variable)) for term in terms]
+        kinks = [] if variable.is_discrete else kinks
+        whole = MemberTerms(variable, rows, own.distribution, lower, upper, kinks, not is_unimodal)
         whole.distinct = _one_of_each_kind(whole)
         members = Members(whole)
-        if not members.log_integrals.variables and not variable.is_discrete:
-            _calibrate_now(plan, members)
+        if not members.log_integrals.variables:
+            _check_now(plan, members, terms)
         plan.replace([own, *others], members.log_integrals)
         plan.remove(members)
         plan.say(narration.members_integrated, variable, [own, *others])
@@ -59,13 +68,30 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
     return False
 
 
-def _kinks(variable: Variable, terms: list[Expression]) -> list[tuple[Expression, Owners]]:
-    switches = [event for term in terms for event in switches_of(term, with_edges=False)]
-    return [(limit.bound, own) for event in switches for limit, own in _row_limits(variable, event)]
+def _needs_a_core(
+    variable: Variable, terms: list[Expression], switches: list[Expression], is_unimodal: bool
+) -> bool:
+    """A core searches and adapts as the members' rules cannot. It takes an event that is no limit,
+    and other doubtful shapes where that leaves it few dimensions."""
+    events = [term.event for term in terms if isinstance(term, Indicator)]
+    if not all(_row_limits(variable, event) for event in events):
+        return True
+    if is_unimodal and all(_row_limits(variable, e) for e in switches if variable in e.variables):
+        return False
+    others = variables_of(terms) - {variable}
+    dims = sum(math.prod(other.shape) for other in others if not other.is_discrete)
+    return variable.shape[0] + dims <= 2 or (not others and variable.shape[0] <= _FEW_MEMBERS)
 
 
-def _calibrate_now(plan: Plan, members: Members) -> None:
+def _check_now(plan: Plan, members: Members, terms: list[Expression]) -> None:
     """Integrals with no unknown left in them belong to no core, which would do this."""
+    variable = members.variable
+    is_short = variable.is_discrete and np.ptp(variable.range) < FIRST_WINDOW
+    is_listed = is_short or variable.table is not None
+    if not is_listed and not np.all(Points({})[members.log_integrals] > -np.inf):
+        raise plan.no_mass([variable], terms)
+    if variable.is_discrete:
+        return
     error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
     variables, limit = list(members.variables), plan.tol or WORST_ERROR
     if error > limit:
@@ -92,7 +118,7 @@ def _one_of_each_kind(terms: MemberTerms) -> tuple[MemberTerms, Any] | None:
     rows = [(take(t.substitute({group: fewer.at(kinds)}), examples), owners) for t, _ in terms.rows]
     prior = members_of(terms.prior, examples, group.shape)
     limits = terms.lower, terms.upper
-    return MemberTerms(fewer, rows, prior, *limits, (), terms.may_have_two_peaks), kinds
+    return MemberTerms(fewer, rows, prior, *limits, (), terms.is_multimodal), kinds
 
 
 def _member_limits(variable: Variable, event: Expression) -> list[Limit]:
@@ -108,17 +134,15 @@ def _member_limits(variable: Variable, event: Expression) -> list[Limit]:
 def _row_limits(variable: Variable, event: Expression) -> list[tuple[Limit, Owners]]:
     """An event as limits, in each of its rows, on the one member that the row holds."""
     picks = picks_of(variable, [event]) if variable in event.variables else []
-    picked: Any = variable if picks is None else picks[0] if len(picks) == 1 else None
-    if picked is None or event.ndim != 1 or picked.shape != event.shape:
+    places: Any = [variable] if picks is None else picks
+    if len({x.signature for x in places}) != 1 or event.ndim > 1 or places[0].shape != event.shape:
         return []
     member = Variable(
         "member", event.shape, is_discrete=variable.is_discrete, within=variable.range
     )
-    owners = Owners(
-        np.arange(event.shape[0]) if picks is None else picked.positions, variable.shape[0]
-    )
-    limits = limits_on(member, event.substitute({picked: member})) or []
-    rows = np.zeros(event.shape)
+    index = np.arange(event.shape[0]) if picks is None else np.atleast_1d(places[0].positions)
+    owners, rows = Owners(index, variable.shape[0]), np.zeros(len(index))
+    limits = limits_on(member, event.substitute(dict.fromkeys(places, member))) or []
     return [
         (x._replace(bound=x.bound if x.bound.shape else x.bound + rows), owners) for x in limits
     ]

@@ -1,15 +1,12 @@
-"""Making terms cheaper without changing them: fewer rows, and log odds kept as log odds."""
+"""Making terms cheaper without changing them: fewer rows that give the same total."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from plainbayes.distributions import (
-    Bernoulli,
-    Binomial,
     Exponential,
     Gamma,
     LogNormal,
@@ -17,15 +14,13 @@ from plainbayes.distributions import (
     Uniform,
 )
 from plainbayes.distributions.symbolic import members_of
-from plainbayes.expressions import Call, Constant, Expression, as_expression
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions import Constant, Expression
 from plainbayes.expressions.rows import row_constants, take
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import LogDensity, Sealed, is_density_of, unweighted, weighted
+from plainbayes.inference.terms import LogDensity, unweighted, weighted
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
-from plainbayes.numerics.special import log_choose
 
 _FEW_ROWS = 16
 
@@ -135,33 +130,3 @@ _STAND_INS: dict[Any, Any] = {
     Exponential: lambda x, average, kinds: (average(x),) * 2,
     Uniform: _same_ends,
 }
-
-
-def use_logits(plan: Plan) -> None:
-    plan.terms = [with_logits(term) for term in plan.terms]
-
-
-def with_logits(term: Expression) -> Expression:
-    """Successes with chance expit(x), computed from x: that is faster, and does not round to 1."""
-    counts, density = unweighted(term)
-    if not is_density_of(density, Bernoulli | Binomial):
-        return term
-    family, successes = density.distribution, density.value
-    trials = family.n if isinstance(family, Binomial) else as_expression(1)
-    if not is_call(family.p, expit) or successes.variables | trials.variables:
-        return term
-    logs: Expression = Call(log_logistic, successes - trials / 2, trials, family.p.children[0])
-    if isinstance(family, Binomial):
-        logs = logs + Call.of(log_choose, trials, successes)
-    return weighted(Sealed(logs, density.formula), counts)
-
-
-def log_logistic(excess: Array, trials: Array, x: Array) -> Array:
-    """k·x − n·log(1 + eˣ), where `excess` is k − n/2."""
-    size = np.abs(x)
-    cost = np.exp(-size)
-    cost += 1
-    np.log(cost, out=cost)
-    size *= 0.5
-    # The large parts cancel first, so that the small part survives far out.
-    return (excess * x - trials * size) - trials * cost

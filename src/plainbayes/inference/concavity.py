@@ -1,0 +1,109 @@
+"""Proving that a term is log-concave. A product of such terms has one peak."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Set
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from plainbayes import distributions as families
+from plainbayes.distributions.symbolic import parents, uncut
+from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.core import ORDERINGS, is_call
+from plainbayes.expressions.curvature import AFFINE, curvature_of
+from plainbayes.expressions.logarithms import log_odds_of, log_of
+from plainbayes.expressions.operations import EVERYWHERE, Curvature
+from plainbayes.inference.terms import Indicator, LogDensity, LogMass, unweighted
+
+Scale = Callable[[Expression], Expression]
+
+
+def _plain(x: Expression) -> Expression:
+    return x
+
+
+def _probit(chance: Expression) -> Expression:
+    return chance.children[0] if is_call(chance, ndtr) else chance
+
+
+_LOCATION = [{"value": _plain, "loc": _plain}, {"scale": log_of}]
+_CHANCE = [{"p": log_odds_of}, {"p": _probit}]
+_BY_RATE = [{"value": log_of, "rate": log_of}, {"rate": _plain}]
+_BY_SCALE = {"value": log_of, "scale": log_of}
+# For each family: sets of arguments in which its log density is concave, each on some scale.
+_CONCAVE_IN: dict[type, list[dict[str, Scale]]] = {
+    families.Normal: _LOCATION,
+    families.Laplace: _LOCATION,
+    families.MultivariateNormal: _LOCATION[:1],
+    families.LogNormal: [{"value": log_of, "mu": _plain}],
+    families.Flat: [{"value": _plain}],
+    families.Uniform: [{"value": _plain}, {"value": log_odds_of}],
+    families.HalfNormal: [{"value": _plain}, _BY_SCALE],
+    families.HalfCauchy: [_BY_SCALE],
+    families.Exponential: [{"value": _plain}, *_BY_RATE],
+    families.Gamma: _BY_RATE,
+    families.InverseGamma: [_BY_SCALE],
+    families.Weibull: [_BY_SCALE],
+    families.Beta: [{"value": log_odds_of}],
+    families.Poisson: [{"rate": _plain}, {"rate": log_of}],
+    **dict.fromkeys(
+        (families.Bernoulli, families.Binomial, families.Geometric, families.NegativeBinomial),
+        _CHANCE,
+    ),
+}
+# These are also log-concave in their plain values, where these shapes are at least 1.
+_BY_SHAPE = {
+    families.Gamma: ["alpha"],
+    families.Weibull: ["alpha"],
+    families.Beta: ["alpha", "beta"],
+}
+
+
+def is_log_concave(term: Expression, unknowns: Set[Variable]) -> bool:
+    """Whether its form shows it to be so in the unknowns together, with any others held fixed."""
+    counts, term = unweighted(term)
+    if any(v.is_discrete for v in unknowns) or not counts.variables.isdisjoint(unknowns):
+        return False
+    if isinstance(term, Indicator):
+        return _is_convex(term.event, unknowns)
+    if not isinstance(term, LogDensity | LogMass):
+        return False
+    family = uncut(term.distribution)
+    is_cut = family is not term.distribution
+    if type(family) not in _CONCAVE_IN or (is_cut and parents(term.distribution) & unknowns):
+        return False
+    arguments = [("value", value) for value in term.arguments]
+    arguments += [(name, getattr(family, name)) for name in family.constraints]
+    moving = [(name, x) for name, x in arguments if not x.variables.isdisjoint(unknowns)]
+    if type(family) in _BY_SHAPE and _is_affine_value(moving, unknowns):
+        return all(getattr(family, name).range[0] >= 1 for name in _BY_SHAPE[type(family)])
+    return any(
+        all(
+            name in scales and curvature_of(scales[name](x), unknowns) is AFFINE
+            for name, x in moving
+        )
+        for scales in _CONCAVE_IN[type(family)]
+    )
+
+
+def has_one_peak(terms: list[Expression], variable: Variable) -> bool:
+    """Whether the terms are log-concave in one unknown, on its own scale or its log or logit."""
+    if all(is_log_concave(term, {variable}) for term in terms):
+        return True
+    line = Variable(variable.name, variable.shape, within=EVERYWHERE)
+    back = {(0, np.inf): np.exp, (0, 1): expit}.get(variable.range)
+    return back is not None and all(
+        is_log_concave(term.substitute({variable: back(line)}), {line}) for term in terms
+    )
+
+
+def _is_affine_value(moving: list[tuple[str, Expression]], unknowns: Set[Variable]) -> bool:
+    return all(name == "value" and curvature_of(x, unknowns) is AFFINE for name, x in moving)
+
+
+def _is_convex(event: Expression, unknowns: Set[Variable]) -> bool:
+    if not is_call(event, *ORDERINGS):
+        return False
+    lesser, greater = event.children[:: 1 if is_call(event, np.less, np.less_equal) else -1]
+    return Curvature.CONVEX in curvature_of(lesser - greater, unknowns)

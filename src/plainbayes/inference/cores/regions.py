@@ -1,0 +1,70 @@
+"""Finding where the mass is within constraints that could not become limits, by a penalty method."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+import numpy as np
+from scipy.special import log_expit
+
+from plainbayes.expressions import Expression, Variable, as_expression
+from plainbayes.expressions.core import ORDERINGS, is_call
+from plainbayes.expressions.solving import normalised
+from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.terms import LogDensity
+from plainbayes.numerics.modes import Frame, climb, distinct, find_modes
+
+_ROUNDS, _SHARPER, _SCANNED = 12, 5.0, 256
+
+
+def peaks_within(integrand: Integrand, peaks: list[Frame]) -> list[Frame]:
+    """Peaks inside the constraints, from those found without them.
+
+    Each constraint is first a gentle slope, which steepens until the peak has moved inside.
+    """
+    domains, dims = integrand.sums.domains, integrand.dims
+    events = [fence.event for fence in integrand.fences]
+    terms = [term for term in integrand.terms if term not in integrand.fences]
+    if not peaks:
+        # The data rule out all that was tried, so their edges are the guide.
+        events += [e for e in integrand.plan.edges if e.variables <= set(integrand.variables)]
+        terms = [t for t in terms if isinstance(t, LogDensity) and isinstance(t.value, Variable)]
+    start = peaks[0] if peaks else Frame(np.zeros(dims), np.eye(dims))
+    steepness = Variable("steepness")
+    slopes = [_softened(normalised(event), steepness, integrand, start) for event in events]
+    soft = integrand.over(domains, terms + [slope for slope in slopes if slope.variables])
+
+    def log_f(u: np.ndarray) -> np.ndarray:
+        return soft.log_f(u, {steepness: np.full(u.shape[1], level)})
+
+    level, inside = 2.0, []
+    outside = find_modes(log_f, integrand.reach, _SCANNED, integrand.is_costly, peaks)
+    for _ in range(_ROUNDS):
+        if not outside:
+            break
+        heights = integrand.log_f(np.array([peak.centre for peak in outside]).T)
+        pairs = list(zip(outside, heights.tolist(), strict=True))
+        inside += [peak._replace(height=height) for peak, height in pairs if height > -np.inf]
+        outside, level = [peak for peak, height in pairs if height == -np.inf], level * _SHARPER
+        outside = distinct(climb(log_f, outside, steps=20)) if outside else []
+    if not (inside := distinct(inside)):
+        return peaks
+    return inside if peaks else distinct(climb(integrand.log_f, inside))
+
+
+def _softened(
+    event: Expression, steepness: Variable, integrand: Integrand, peak: Frame
+) -> Expression:
+    """The log of a smooth step in each comparison, over about its spread at the peak."""
+    if is_call(event, np.logical_and, np.logical_or):
+        parts = [_softened(part, steepness, integrand, peak) for part in event.children]
+        return reduce(np.add if is_call(event, np.logical_and) else np.logaddexp, parts)
+    if event.is_all_discrete or not is_call(event, *ORDERINGS):
+        return as_expression(np.log(event * 1.0) if event.is_all_discrete else 0)
+    lesser, greater = event.children[:: 1 if is_call(event, np.less, np.less_equal) else -1]
+    gap, points = greater - lesser, integrand.coordinates.place(peak.star([-1, 0, 1]))[0]
+    for variable in gap.variables & integrand.sums.domains.keys():
+        values = integrand.sums.domains[variable].values
+        points.values[variable] = values[[len(values) // 2]]
+    spread = np.ptp(points[gap], axis=-1)
+    return log_expit(steepness * gap / np.where((spread > 0) & (spread < np.inf), spread, 1.0))

@@ -1,0 +1,181 @@
+"""Finding the peaks of an integrand, from every start that the model spells out."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainbayes.distributions.symbolic import concrete
+from plainbayes.errors import LimitError
+from plainbayes.expressions import Expression, Variable, in_order, where
+from plainbayes.inference import narration
+from plainbayes.inference.cores.alternatives import components_of, settings_of, swaps_in
+from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.cores.regions import peaks_within
+from plainbayes.inference.terms import LogDensity
+from plainbayes.inference.traits import Traits
+from plainbayes.limits import MAX_MIRRORED_PEAKS
+from plainbayes.numerics import Array
+from plainbayes.numerics.modes import Frame, climb, covered, distinct, find_modes
+
+# How many numbers one round of evaluations may take, over all the starts of one kind.
+_WORK = 2e6
+_FEWEST_STARTS = 32
+# What is left of the priors when the data are heard alone.
+_FAINT = 1e-4
+# A peak this many of its prior's widths out may have a rival that sides with the prior.
+_CONFLICT = 2.5
+
+
+def find_peaks(integrand: Integrand) -> list[Frame]:
+    """The Laplace approximations at the peaks, heaviest first; none if no mass was found."""
+    if not integrand.dims:
+        return [Frame(np.zeros(0), np.zeros((0, 0)))]
+    search = _Search(integrand.unfenced())
+    is_multimodal = Traits.MULTIMODAL in integrand.traits
+    peaks = search.everywhere() if is_multimodal else search.from_scan(0, [])
+    return peaks_within(integrand, peaks) if integrand.fences or not peaks else peaks
+
+
+@dataclass
+class _Search:
+    integrand: Integrand
+
+    @property
+    def most_starts(self) -> int:
+        stencil = 1 + self.integrand.dims * (self.integrand.dims + 1)
+        return max(int(_WORK / stencil / self.integrand.sums.work() / 4), _FEWEST_STARTS)
+
+    def from_scan(self, effort: int, hints: list[Frame]) -> list[Frame]:
+        integrand = self.integrand
+        return find_modes(integrand.log_f, integrand.reach, effort, integrand.is_costly, hints)
+
+    def everywhere(self) -> list[Frame]:
+        dims = self.integrand.dims
+        effort = int(np.clip(_WORK / self.integrand.sums.work(), 32 * dims, 2048 // min(dims, 2)))
+        cases = self._of_cases()
+        peaks = self.from_scan(effort, [*cases, *self._of_priors()])
+        if not peaks:
+            return peaks
+        parts = self._of_components(peaks[0])
+        peaks = self._with_more(peaks, parts + (self._of_conflict(peaks[0]) if dims > 1 else []))
+        # A narrow part counts even where it is only a bump on the slope of a wide one.
+        return self._with_mirror_images(distinct(peaks, parts + cases))
+
+    def _with_more(self, peaks: list[Frame], starts: list[Frame]) -> list[Frame]:
+        starts = distinct([s for s in starts if not covered(s, peaks, 3)], depth=np.inf)
+        return distinct(peaks + climb(self.integrand.log_f, starts)) if starts else peaks
+
+    def _climb(
+        self, integrand: Integrand, start: Frame, fixed: dict[Variable, Array]
+    ) -> list[Frame]:
+        """One climb for each setting of the `fixed` unknowns."""
+        count = len(next(iter(fixed.values())))
+        found = climb(
+            lambda u, which: integrand.log_f(u, {v: x[which] for v, x in fixed.items()}),
+            [start] * count,
+            are_distinct=True,
+        )
+        return [peak for peak in found if np.isfinite(peak.log_mass)]
+
+    def _of_cases(self) -> list[Frame]:
+        """The peak at each setting of the discrete unknowns that can move it."""
+        integrand, dims = self.integrand, self.integrand.dims
+        settings = settings_of(integrand, self.most_starts)
+        if not settings:
+            return []
+        rest = {v: domain for v, domain in integrand.sums.domains.items() if v not in settings}
+        found = self._climb(integrand.over(rest), Frame(np.zeros(dims), np.eye(dims) / 2), settings)
+        return distinct(found)
+
+    def _of_components(self, peak: Frame) -> list[Frame]:
+        """The peak when a mixture's rows, all together or one at a time, come from one component."""
+        integrand, part, row = self.integrand, Variable("part"), Variable("row")
+        changes: dict[Expression, Expression] = {}
+        whole: list[tuple[int, int]] = []
+        single: list[tuple[int, int]] = []
+        for node, components in components_of(integrand.terms):
+            rows = node.shape[0] if node.ndim == 1 else 1
+            changes[node], is_picked = node, (row < 0) | (row == np.arange(rows).squeeze())
+            for component in components:
+                number = len(whole)
+                changes[node] = where((part == number) & is_picked, component, changes[node])
+                whole.append((number, -1))
+                single += [(number, each) for each in range(rows if rows > 1 else 0)]
+        if not changes:
+            return []
+        starts = np.array(whole + single[:: len(single) // self.most_starts + 1], float).T
+        terms = [term.substitute(changes) for term in integrand.terms]
+        forced = integrand.over(integrand.sums.domains, terms)
+        return self._climb(forced, peak, {part: starts[0], row: starts[1]})
+
+    def _of_conflict(self, peak: Frame) -> list[Frame]:
+        """The peak of the data alone, and those with one unknown held where its prior is."""
+        integrand = self.integrand
+        terms = [
+            _FAINT * term if isinstance(term, LogDensity) and term.value.variables else term
+            for term in integrand.terms
+        ]
+        data_alone = integrand.over(integrand.sums.domains, terms)
+        held = np.flatnonzero(np.abs(peak.centre) > _CONFLICT)[: self.most_starts]
+
+        def with_one_held(u: Array, which: Array) -> Array:
+            u = u.copy()
+            free, u[held[which], np.arange(len(which))] = u[held[which], np.arange(len(which))], 0
+            return integrand.log_f(u) - free**2
+
+        starts = [
+            Frame(peak.centre * (np.arange(integrand.dims) != i), np.eye(integrand.dims) / 4)
+            for i in held
+        ]
+        found = climb(data_alone.log_f, [peak], steps=20)
+        return found + (climb(with_one_held, starts, are_distinct=True, steps=20) if starts else [])
+
+    def _of_priors(self) -> Iterator[Frame]:
+        """A start at the priors' centre, and at each peak of a prior that has several."""
+        coordinates, dims = self.integrand.coordinates, self.integrand.dims
+        if dims > 1:
+            yield Frame(np.zeros(dims), np.eye(dims) / 2)
+        for axis, unit in zip(coordinates.axes, np.eye(dims), strict=True):
+            prior = concrete(self.integrand.plan.guides[axis.variable])
+            x = np.unique(marks) if prior._is_single and len(marks := prior._landmarks()) else ()
+            if len(x) < 3:
+                continue
+            typical, _ = coordinates.place(np.zeros((dims, 1)))
+            logs, u = prior.log_density(x), axis.locate(x, typical)[0]
+            tops = 1 + np.flatnonzero((logs[1:-1] > logs[:-2]) & (logs[1:-1] >= logs[2:]))
+            for top in tops[np.argsort(-logs[tops])][: self.most_starts * (len(tops) > 1)]:
+                width = np.fmin(np.abs(u[[top - 1, top + 1]] - u[top]).min(), 0.1)
+                if np.isfinite(u[top]) and width > 0:
+                    yield Frame(u[top] * unit, np.diag(np.where(unit, width, 0.1)))
+
+    def _with_mirror_images(self, peaks: list[Frame]) -> list[Frame]:
+        """Components that can swap, and signs that can flip, make more peaks from each one."""
+        integrand, variables = self.integrand, in_order(self.integrand.continuous)
+        if integrand.dims < 2:
+            return peaks
+        swaps = swaps_in(integrand)
+        pairs = list(itertools.combinations(variables, 2))
+        guesses = [{a: (b, 1), b: (a, 1)} for a, b in pairs]
+        guesses += [{v: (v, -1) for v in own} for own in [*pairs, *zip(variables), variables]]
+        fresh = peaks[:1]
+        while fresh:
+            images = integrand.coordinates.mirrored(fresh, swaps + guesses)
+            centres = np.array([image.centre for image in images]).T
+            # A swap may need the weights to follow, but a guess must be nearly right as it is.
+            is_swap = np.tile(np.arange(len(swaps + guesses)) < len(swaps), len(fresh))
+            lowest = np.where(is_swap, -np.inf, peaks[0].height - 40)
+            heights = integrand.log_f(centres)
+            starts = [
+                x._replace(height=h)
+                for x, h, low in zip(images, heights, lowest, strict=True)
+                if h > low
+            ]
+            before, peaks = peaks, self._with_more(peaks, starts)
+            fresh = [peak for peak in peaks if not covered(peak, before, 3)]
+            if fresh and len(peaks) > MAX_MIRRORED_PEAKS:
+                raise LimitError(narration.too_many_peaks(variables, MAX_MIRRORED_PEAKS))
+        return peaks

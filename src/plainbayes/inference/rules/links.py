@@ -1,0 +1,78 @@
+"""Computing parameters from their logs, so that no spelling of a link overflows or rounds to 1."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from plainbayes.distributions import Bernoulli, Binomial, Distribution, Mixture, Poisson
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import OfDistribution
+from plainbayes.expressions import Call, Expression, as_expression
+from plainbayes.expressions.core import is_call
+from plainbayes.expressions.logarithms import log_odds_of, log_of, may_saturate, without_overflow
+from plainbayes.expressions.operations import OPERATIONS, Operation
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import Sealed, is_density_of, unweighted, weighted
+from plainbayes.numerics import Array
+from plainbayes.numerics.logged import from_log_odds, from_logs
+from plainbayes.numerics.special import log_choose
+
+OPERATIONS[from_logs] = OPERATIONS[np.exp]._replace(inverse=None)
+OPERATIONS[from_log_odds] = Operation(span=lambda x: (0, 1))
+
+
+def in_logs(plan: Plan, term: Expression) -> Expression:
+    """The same term, with each chance found from its log odds and each amount from its log."""
+    counts, density = unweighted(term)
+    if not isinstance(density, OfDistribution) or not any(map(may_saturate, density.children)):
+        return term
+    if is_density_of(density, Bernoulli | Binomial) and "use_logits" not in plan.skipped:
+        family, successes = density.distribution, density.value
+        trials = family.n if isinstance(family, Binomial) else as_expression(1)
+        if not successes.variables | trials.variables:
+            logs: Expression = Call(
+                log_logistic, successes, successes - trials, trials, log_odds_of(family.p)
+            )
+            if isinstance(family, Binomial):
+                logs = logs + Call.of(log_choose, trials, successes)
+            return weighted(Sealed(logs, density.formula), counts)
+    changes = dict(_parameters_in_logs(density.distribution))
+    changes = {old: new for old, new in changes.items() if new is not old}
+    return (
+        weighted(Sealed(density.substitute(changes), density.formula), counts) if changes else term
+    )
+
+
+def _parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
+    if isinstance(part, Family):
+        for constraint, value in zip(part.constraints.values(), part.parameters, strict=True):
+            if not may_saturate(value) or constraint.event_ndim > 1:
+                continue
+            trial = np.ones((1,) * constraint.event_ndim)
+            if constraint.holds(-trial) or constraint.whole:
+                yield value, without_overflow(value)
+            elif not constraint.holds(2 * trial) and not constraint.event_ndim:
+                yield value, Call(from_log_odds, log_odds_of(value))
+            elif isinstance(part, Poisson) or not is_call(value, np.exp):
+                yield value, Call(from_logs, log_of(value))
+    elif isinstance(part, Distribution | list | tuple):
+        if isinstance(part, Mixture) and not part._in_logs and may_saturate(part.weights):
+            yield part.weights, Call(from_logs, log_of(part.weights))
+        for inner in vars(part).values() if isinstance(part, Distribution) else part:
+            yield from _parameters_in_logs(inner)
+
+
+def log_logistic(wins: Array, less_losses: Array, trials: Array, x: Array) -> Array:
+    """wins · log p + losses · log(1 − p), where x is the log odds of p."""
+    cost = np.exp(-np.abs(x))
+    cost += 1
+    np.log(cost, out=cost)
+    slope = np.where(x < 0, wins, less_losses)
+    return (
+        slope * x if np.isfinite(x).all() else np.where(slope == 0, 0.0, slope * x)
+    ) - trials * cost
+
+
+OPERATIONS[log_logistic] = Operation()

@@ -1,0 +1,50 @@
+"""Chances and amounts that carry their logs, which stay exact where the numbers round to 0 or 1."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from plainbayes.numerics import Array
+
+_FLOOR = -690.0
+
+
+class Logged(np.ndarray):
+    """Positive numbers, which never underflow to 0. What is computed from them is a plain array."""
+
+    logs: Array | None = None
+    log_complements: Array | None = None
+    __array_priority__ = -1
+
+    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()]
+
+    def transpose(self, *axes: Any) -> Any:
+        return from_logs(log_of(self).transpose(*axes))
+
+
+def from_logs(logs: Array) -> Logged:
+    values = np.asarray(np.exp(np.maximum(logs, _FLOOR)) * (logs != -np.inf)).view(Logged)
+    values.logs = logs
+    return values
+
+
+def from_log_odds(log_odds: Array) -> Logged:
+    cost = np.log1p(np.exp(-np.abs(log_odds)))
+    chances = from_logs(np.minimum(log_odds, 0) - cost)
+    chances.log_complements = np.minimum(-log_odds, 0) - cost
+    return chances
+
+
+def log_of(x: Any) -> Any:
+    """log x."""
+    logs = getattr(x, "logs", None)
+    return np.log(x) if logs is None else logs
+
+
+def log_complement_of(p: Any) -> Any:
+    """log(1 − p)."""
+    logs = getattr(p, "log_complements", None)
+    return np.log1p(-p) if logs is None else logs
