@@ -40,7 +40,7 @@ def _give_up(*_):
     raise OutOfPatience
 
 
-def draw(seed, simple=frozenset()):
+def draw(seed, simple=frozenset(), effort=1):
     """The choices, the lines of a program that the oracle can solve, and its questions."""
     for attempt in count():
         choose = Choices([seed, attempt] if not np.ndim(seed) else seed, simple)
@@ -52,6 +52,9 @@ def draw(seed, simple=frozenset()):
             program = Program(choose)
             oracle = Oracle(program.lines, program.rows)
             if np.isfinite(oracle.log_total):
+                if effort > 1:  # the same questions, with better answers
+                    rough, oracle = oracle, Oracle(program.lines, program.rows, effort)
+                    oracle.quantiles = rough.quantiles
                 questions = [
                     q
                     for q in draw_questions(program, oracle)
@@ -60,6 +63,13 @@ def draw(seed, simple=frozenset()):
                 return choose, program.lines, questions
         if np.ndim(seed):
             return choose, [], []
+
+
+def program_text(version, program, spelling):
+    model = spell("\n".join(program), spelling)
+    solve = "forced(m, facts, data)" if version == "forced" else "m.given(*facts, **data)"
+    solve += ".given(**later)" * ("later[" in model)
+    return f"m, data, later, facts = pb.Model(), {{}}, {{}}, []\n{model}\npost = {solve}"
 
 
 def answer(version, choose, program, questions):
@@ -73,11 +83,7 @@ def answer(version, choose, program, questions):
             else choose(word + "'" * (version == "respelt"), SPELLINGS[word])
         )
 
-    lines = ["m, data, later, facts = pb.Model(), {}, {}, []", spell("\n".join(program), spelling)]
-    lines += [
-        "post = m.given(*facts, **data)" if version != "forced" else "post = forced(m, facts, data)"
-    ]
-    lines += ["post = post.given(**later)"] * ("later[" in lines[1])
+    text = program_text(version, program, spelling)
     closed = ClosedRoutes()
     closed.choose = choose
 
@@ -90,7 +96,7 @@ def answer(version, choose, program, questions):
     signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE)
     with suppress(OutOfPatience), np.errstate(all="ignore"):
         for question in [None, *questions]:
-            code = spell(question.code, spelling) if question else "\n".join(lines)
+            code = spell(question.code, spelling) if question else text
             try:
                 if question is None:
                     exec(code, names)
@@ -110,12 +116,12 @@ def answer(version, choose, program, questions):
                 if question is None:
                     break
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    return "\n".join(lines), time.process_time() - start, answers
+    return text, time.process_time() - start, answers
 
 
-def judge(seed, simple=frozenset(), versions=("natural", "respelt", "forced")):
+def judge(seed, simple=frozenset(), versions=("natural", "respelt", "forced"), effort=1):
     """A record of one seed. Each verdict has the difference over the sum of the stated errors."""
-    choose, program, questions = draw(seed, simple)
+    choose, program, questions = draw(seed, simple, effort)
     record, natural = {"seed": choose.seed, "choices": choose.made, "verdicts": []}, {}
     for version in versions if program else ():
         text, seconds, answers = answer(version, choose, program, questions)
@@ -153,6 +159,9 @@ def judge(seed, simple=frozenset(), versions=("natural", "respelt", "forced")):
                     )
         if seconds > SLOW:
             break
+    # The oracle can miss things too, so it works harder before it has the last word.
+    if effort == 1 and any(v["ratio"] > 3 and v["rival"] == "oracle" for v in record["verdicts"]):
+        return judge(seed, simple, versions, effort=12)
     return record
 
 

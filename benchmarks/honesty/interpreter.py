@@ -106,7 +106,7 @@ class Mixture(Law):
 
     def support(self):
         lowers, uppers = zip(*[part.support() for part in self.parts], strict=True)
-        return reduce(np.minimum, lowers), reduce(np.maximum, uppers)
+        return reduce(np.fmin, lowers), reduce(np.fmax, uppers)
 
     def log(self, x):
         return self._mixed("log", x)
@@ -174,6 +174,7 @@ WORDS = {
     "larger": np.maximum,
     "case": lambda event, a, b: np.where(event, a, b) * 1.0,
     "near": lambda x, centre, width: np.abs(x - centre) < width,
+    "bump": lambda x, centre, width: 1 / (1 + ((x - centre) / width) ** 2),
     "column": np.array,
     "member": lambda group, index: group[:, np.atleast_1d(index)],
     "total": lambda group: group.sum(axis=1, keepdims=True),

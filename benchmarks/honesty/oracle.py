@@ -19,7 +19,7 @@ _WORK = 4_000_000
 
 
 class Oracle:
-    def __init__(self, lines, rows):
+    def __init__(self, lines, rows, effort=1):
         self.code, self.is_whole, ranges = compile("\n".join(lines), "model", "exec"), [], []
 
         def note(name, law, size):
@@ -37,7 +37,7 @@ class Oracle:
         ]
         self.is_whole, self.budget = (
             np.array(self.is_whole),
-            max(_WORK // (rows * sum(costs) + 8), 4000),
+            max(_WORK // (rows * sum(costs) + 8), 4000) * effort,
         )
         self.dims = int(np.sum(~self.is_whole))
         room = (
@@ -46,7 +46,7 @@ class Oracle:
             else 0
         )
         endless = ranges.count(np.inf)
-        self.cap = int(min(room, self.budget / 10) ** (1 / max(endless, 1)))
+        self.cap = int(min(room, self.budget / effort / 10) ** (1 / max(endless, 1)))
         self.is_sampled = self.cap < (30 if endless else 1)
         if self.is_sampled:
             self.u, self.log_weights = self._sample()
@@ -163,8 +163,8 @@ class Oracle:
             # A steep fall beside the best node may hide a peak as much higher.
             own = logs.reshape(shape)[0]
             steps = [np.diff(own, axis=axis - 1, **{end: np.nan}) for end in ("prepend", "append")]
-            falls = np.fmax(*np.abs(steps)).reshape(len(boxes), -1)
-            hopes.append(np.nan_to_num(falls[np.arange(len(boxes)), best], posinf=0) + 0 * tops)
+            falls = np.fmax(*np.nan_to_num(np.abs(steps), posinf=0)).reshape(len(boxes), -1)
+            hopes.append(falls[np.arange(len(boxes)), best] + 0 * tops)
         return (
             tops,
             terms.sum(axis=2),
@@ -186,7 +186,7 @@ class Oracle:
             size = (unit * sizes).sum(axis=1) + 1e-300
             needs = (unit[..., None] * errors / size[:, None, None]).max(axis=0)
             hope = np.minimum(tops[0, :, None] + hopes[0] - tops[0].max(), 0)
-            hidden = 1e-3 * np.exp(hope) * np.log1p(hopes[0]) * (hopes[0] > 8)
+            hidden = 1e-2 * np.exp(hope) * np.log1p(hopes[0]) * (hopes[0] > 8)
             needs += hidden
             worst = needs.max(axis=1)
             chosen = np.argsort(-worst)[: self.budget // 60 // each + 4]
@@ -221,7 +221,9 @@ class Oracle:
         """Student t kernels on resampled points, tempered from a wide start."""
         rng, dims = np.random.default_rng(0), len(self.is_whole)
         centres, root = np.zeros((1, dims)), 1.5 * np.eye(dims)
-        for count in [min(5000, self.budget // 8)] * 14 + [min(60_000, self.budget)]:
+        for count in [min(5000 * effort, self.budget // 8)] * 14 + [
+            min(60_000 * effort, self.budget)
+        ]:
             noise = rng.normal(size=(count, dims)) / np.sqrt(rng.chisquare(4, (count, 1)) / 4)
             z = centres[rng.integers(len(centres), size=count)] + noise
             squares = (z**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * z @ centres.T

@@ -39,9 +39,11 @@ def _quantity(program, oracle, path):
     return text, float(f"{middle:.5g}"), float(f"{(high - low) / 2 or 1:.3g}")
 
 
-def _chance(oracle, kind, code, text):
-    (_, truth), (_, error) = oracle.averages(text)
-    return Question(kind, code, truth, error if truth else np.inf, truth)
+def _chance(oracle, kind, code, text, *guides):
+    (_, truth, *_), (_, error, *_) = oracle.averages(text, *guides)
+    return Question(
+        kind, code, truth, error if abs(truth) > 1e-12 * bool(guides) else np.inf, truth
+    )
 
 
 def moments(program, oracle, path):
@@ -80,11 +82,14 @@ def event(program, oracle, path):
         forms = [f"{text} > {middle + n * width:.6g}" for n in (0.3, 2.1, 6.1)]
         forms += [f"{text} <= {middle - n * width:.6g}" for n in (1.1, 4.1)]
         forms += [f"near({text}, {middle + n * width:.6g}, {width / 64})" for n in (0, 1)]
-        return program.choose(path + "form", forms)
+        form = program.choose(path + "form", forms)
+        guides.extend([form.replace("near(", "bump(")] * form.startswith("near"))
+        return form
 
-    join = program.choose(path + "join", ("", "", "", "&", "|"))
+    # A smooth bump leads the oracle to every part of a narrow event.
+    guides, join = [], program.choose(path + "join", ("", "", "", "&", "|"))
     text = f"({one(path)}) {join} ({one(path + join)})" if join else one(path)
-    yield _chance(oracle, "probability", f"stated(post.prob({text}))", text)
+    yield _chance(oracle, "probability", f"stated(post.prob({text}))", text, *guides)
 
 
 def prediction(program, oracle, path):
@@ -150,7 +155,7 @@ def mode(program, oracle, path):
 
 def _height(code, value_of):
     names = interpret(code, value_of)
-    return np.nanmax(names["prior"] + names["likelihood"])
+    return np.nan_to_num(names["prior"] + names["likelihood"], nan=-np.inf, posinf=-np.inf).max()
 
 
 def readers(code):

@@ -16,8 +16,8 @@ MAX_GROUPS_READ = 2_000_000
 MAX_DEPTH = 10_000
 # Continuous unknowns that are still coupled after the exact steps.
 MAX_COUPLED = 24
-# Peaks that are mirror images of one another, as where a mixture's components can swap.
-MAX_MIRRORED_PEAKS = 150
+# Peaks in several dimensions, as where a mixture's components can swap.
+MAX_PEAKS = 150
 # Cells in one table over discrete unknowns.
 MAX_JOINT_CELLS = 30_000_000
 # Coefficients in a linear-Gaussian block, apart from one set of group effects.

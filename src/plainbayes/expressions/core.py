@@ -288,7 +288,7 @@ class Call(Expression):
             return Constant(value).ordered(order)
         if function in ARITHMETIC:
             _check_numbers(children)
-        if function is np.sqrt and _is_square(children[0]):
+        if function is np.sqrt and is_square(children[0]):
             return Call.of(np.abs, children[0].children[0])
         if len(children) == 2:
             left, right = children
@@ -374,7 +374,7 @@ def _are_alike(a: Expression, b: Expression) -> bool:
     return may_be and a.signature == b.signature
 
 
-def _is_square(expression: Expression) -> bool:
+def is_square(expression: Expression) -> bool:
     is_power = is_call(expression, np.power) and is_constant(expression.children[1], 2)
     return is_power or is_call(expression, np.square)
 

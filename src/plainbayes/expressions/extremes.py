@@ -1,4 +1,4 @@
-"""An event about the greatest or least member of a vector, as events about its members."""
+"""Totals of a vector, and events about its greatest or least member, in terms of its members."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ import numpy as np
 from plainbayes.expressions.core import COMPARISONS, Call, Expression, is_call
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import FOR_ALL, MIRRORED, normalised
-from plainbayes.expressions.vectors import Index, Total
+from plainbayes.expressions.vectors import Index, MatMul, Total
 from plainbayes.limits import MAX_COUPLED
+
+_TOTALS = (np.add, np.multiply, np.maximum, np.minimum)
 
 
 def for_all_members(event: Any) -> Expression | None:
@@ -33,6 +35,22 @@ def for_all_members(event: Any) -> Expression | None:
             rivals = np.delete(np.arange(vector.shape[0]), other.positions)
             return Call.of(signs[0], vector.at(rivals), other)
     return None
+
+
+def spelt_out(
+    expression: Expression, most: int, operations: tuple[np.ufunc, ...] = _TOTALS
+) -> Expression:
+    """With totals of a few continuous members as chains, which can be solved for each member."""
+    changes = {}
+    for node in expression.nodes():
+        is_dot = isinstance(node, MatMul) and not node.shape
+        total: Any = (node.children[0] * node.children[1]).sum() if is_dot else node
+        if isinstance(total, Total) and total.operation in operations and not node.is_all_discrete:
+            (vector,) = total.children
+            if vector.ndim == 1 and len(vector) <= most:
+                members = [take(vector, i).substitute(changes) for i in range(len(vector))]
+                changes[node] = reduce(total.operation, members)
+    return expression.substitute(changes) if changes else expression
 
 
 def member_by_member(event: Expression) -> Expression:

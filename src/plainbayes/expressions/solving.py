@@ -16,6 +16,8 @@ from plainbayes.expressions.core import (
     Variable,
     as_expression,
     is_call,
+    is_constant,
+    is_square,
 )
 from plainbayes.expressions.functions import Apply
 from plainbayes.expressions.operations import EVERYWHERE, Smoothness, operation_of, span_of_call
@@ -69,11 +71,23 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     is_rounded = is_call(left, np.ceil, *_SHIFTS) and not any(v.is_discrete for v in left.variables)
     if is_rounded and isinstance(right, Constant):
         return _unrounded(function, left, right.value)
+    if (
+        _is_signed_square(left)
+        and function in (np.greater, np.greater_equal)
+        and right.range[0] >= 0
+    ):
+        left, right = abs(left.children[0]), np.sqrt(right)
     if is_call(left, np.abs) and function not in (np.equal, np.not_equal):
         join: Any = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
         inner = left.children[0]
         return Call.of(join, Call.of(function, inner, right), Call.of(function, -inner, right))
     return Call.of(function, left, right) if negate else event
+
+
+def _is_signed_square(side: Expression) -> bool:
+    """Whether it is the square of a continuous quantity that can have either sign."""
+    is_continuous = is_square(side) and not side.is_all_discrete
+    return is_continuous and side.children[0].range[0] < 0 < side.children[0].range[1]
 
 
 def _is_rounded_to_digits(side: Expression) -> bool:
@@ -158,8 +172,8 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
 
 def _is_even(side: Expression) -> bool:
     exponent = side.children[1] if is_call(side, np.power) else None
-    is_square = isinstance(exponent, Constant) and not exponent.shape and exponent.value in (2, 4)
-    return is_square or is_call(side, np.abs, np.square)
+    is_fourth = exponent is not None and is_constant(exponent, 4)
+    return is_fourth or is_square(side) or is_call(side, np.abs)
 
 
 def _undo(

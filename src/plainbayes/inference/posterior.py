@@ -12,7 +12,7 @@ from plainbayes.display.derivation import Derivation
 from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
-from plainbayes.distributions.arguments import as_mass, as_size, plain
+from plainbayes.distributions.arguments import as_mass, as_size
 from plainbayes.distributions.symbolic import Group, parents
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
@@ -136,9 +136,7 @@ class Posterior:
     def prob(self, event: Any) -> Any:
         """The probability of an event, such as `m.a > m.b`; an array for a vector of events."""
         found = chance(Query(self.solution), self._event(event))
-        if self._fit.prior_error:
-            return estimate(found, getattr(found, "error", 0.0) + self._fit.prior_error)
-        return plain(found)
+        return estimate(found, found.error + self._fit.prior_error)
 
     def _event(self, event: Any) -> Expression:
         quantity = self.quantity(event)

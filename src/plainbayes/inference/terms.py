@@ -142,6 +142,13 @@ def is_density_of(term: Any, families: Any) -> TypeGuard[Any]:
     return isinstance(term, LogDensity) and isinstance(term.distribution, families)
 
 
+def is_prior_of_vector(term: Expression) -> bool:
+    """Whether the term must stay whole, until that vector is itself removed or split."""
+    return (
+        isinstance(term, LogDensity) and isinstance(term.value, Variable) and bool(term.value.shape)
+    )
+
+
 def summands_of(term: Expression) -> list[Expression]:
     """For the log density of a mixture of a few components, the log of each one's part in it."""
     if not isinstance(term, LogDensity):

@@ -20,6 +20,7 @@ from plainbayes.expressions import (
     where,
 )
 from plainbayes.expressions.core import COMPARISONS, is_call
+from plainbayes.expressions.extremes import spelt_out
 from plainbayes.expressions.operations import Smoothness, operation_of
 from plainbayes.expressions.vectors import Position
 from plainbayes.expressions.whole import row_of
@@ -30,6 +31,8 @@ class Traits(Flag):
     NONE = 0
     # There may be kinks or jumps.
     ROUGH = auto()
+    # There may be jumps, between which a band can hide from a product rule.
+    JUMPS = auto()
     # One peak has not been proved, so the search for them must be wide.
     MULTIMODAL = auto()
     # Users' own code takes the unknown, so it must be given values that it can really have.
@@ -40,7 +43,11 @@ class Traits(Flag):
     OUTERMOST = auto()
 
 
-_BY_SMOOTHNESS = {Smoothness.SMOOTH: Traits.NONE, Smoothness.UNKNOWN: Traits.OPAQUE}
+_BY_SMOOTHNESS = {
+    Smoothness.SMOOTH: Traits.NONE,
+    Smoothness.KINKED: Traits.ROUGH,
+    Smoothness.UNKNOWN: Traits.OPAQUE,
+}
 
 
 def no_traits() -> dict[Variable, Traits]:
@@ -78,11 +85,11 @@ def _traits(node: Expression) -> Traits:
         base = uncut(node.distribution)
         return Traits.ROUGH if not base.is_discrete and concrete(base).kinks() else Traits.NONE
     if isinstance(node, Position) or (isinstance(node, Call) and node.is_event):
-        return Traits.ROUGH
+        return Traits.ROUGH | Traits.JUMPS
     if not isinstance(node, Apply | Call | Total):
         return Traits.NONE
     row = operation_of(node.operation) if isinstance(node, Total) else row_of(node)
-    return _BY_SMOOTHNESS.get(row.smoothness, Traits.ROUGH)
+    return _BY_SMOOTHNESS.get(row.smoothness, Traits.ROUGH | Traits.JUMPS)
 
 
 def _is_kinked(node: Expression) -> bool:
@@ -91,6 +98,7 @@ def _is_kinked(node: Expression) -> bool:
 
 def without_corners(expression: Expression) -> Expression:
     """The expression with its outermost abs, minimum or maximum written as a `where`."""
+    expression = spelt_out(expression, most=3, operations=(np.maximum, np.minimum))
     for node in reversed(expression.nodes()):
         if _is_kinked(node) and not node.shape and not node.is_all_discrete:
             first, second = (*node.children, -node.children[0])[:2]

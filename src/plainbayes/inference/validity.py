@@ -45,7 +45,7 @@ def validity_events(
     # What overflows or underflows says nothing.
     is_open = np.ones(count, bool)
     for node in is_valid.nodes():
-        if node.variables and points[node].dtype == float:
+        if node.variables and getattr(points[node], "dtype", None) == np.float64:
             size = np.abs(points[node])
             is_open &= holds(~((size > 1e100) | (size > 0) & (size < 1e-100)))
     events = []

@@ -23,6 +23,8 @@ _MANY_POINTS = 4
 _FARTHEST = 72.0
 # The log of the height, relative to the peak, at which a tail may be cut.
 _RIM = -17.0
+# About the share of an integral that this can lose.
+CUT_OFF = float(np.exp(_RIM))
 FIRST_WINDOW, _MOST_WHOLE_NUMBERS = 64, 1 << 14
 _SCAN, _MOST_PEAKS = np.sinh(np.linspace(-7, 7, 57))[:, None], 4
 _STENCIL = np.array([-3.0, -1.0, 0.0, 1.0, 3.0])

@@ -143,6 +143,9 @@ def climb(
         step = slopes / stiffness + push / np.sqrt(stiffness)
         gain = (step * step * stiffness).sum(axis=1)
         frame = frame @ turn
+        # With no curvature to go by, the shortest step that is tried must stay near.
+        shortest = (bends.min(axis=1) < 0.25) * np.abs(step).max(axis=1) * _STEP_LENGTHS[0]
+        step /= np.maximum(2 * shortest, 1)[:, None]
         move = (frame @ step[:, :, None])[:, :, 0]
         is_fitted = is_clear & ((bends > 0.25) & (bends < 4)).all(axis=1)
         is_stuck = ~is_clear
@@ -150,7 +153,9 @@ def climb(
         if len(wary):
             tried = at(x[wary, :, None] + move[wary, :, None] * lengths, active[wary])
             is_higher = tried.max(axis=1) > here[wary]
-            move[wary] *= (lengths[tried.argmax(axis=1)] * is_higher)[:, None]
+            # The first summit on the way, since a higher one beyond belongs to another peak.
+            is_summit = (tried > here[wary, None]) & (np.diff(tried, append=-np.inf) < 0)
+            move[wary] *= (lengths[is_summit.argmax(axis=1)] * is_higher)[:, None]
             is_stuck[wary] = ~is_higher & (gain[wary] > gap)
         shrink = np.where(is_stuck[:, None], np.maximum(stiffness, 16), stiffness)
         centres[active] = x + move
@@ -265,7 +270,9 @@ def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
     return bests[kept], widths[kept]
 
 
-def covered(frame: Frame, others: Sequence[Frame], distance: float = 1.0) -> bool:
+def covered(
+    frame: Frame, others: Sequence[Frame], distance: float = 1.0, narrowest: float = _NARROW
+) -> bool:
     """Whether it is within so many standard deviations of another, and not far narrower."""
     if not others:
         return False
@@ -274,7 +281,7 @@ def covered(frame: Frame, others: Sequence[Frame], distance: float = 1.0) -> boo
     own = np.concatenate([offsets[:, :, None], np.broadcast_to(frame.axes, axes.shape)], axis=2)
     whitened = np.nan_to_num(np.linalg.solve(axes, own), nan=np.inf)
     near = whitened[(whitened[:, :, 0] ** 2).sum(axis=1) < distance**2, :, 1:]
-    return bool(len(near)) and bool(np.linalg.svd(near, compute_uv=False)[:, -1].max() > _NARROW)
+    return bool(len(near)) and bool(np.linalg.svd(near, compute_uv=False)[:, -1].max() >= narrowest)
 
 
 def distinct(

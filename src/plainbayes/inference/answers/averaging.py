@@ -23,15 +23,17 @@ from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.distributions.symbolic import (
     at_points,
+    concrete,
     members_of,
     parents,
     substituted,
     support_of,
     symbolic,
+    uncut,
 )
 from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.errors import AccuracyError
-from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.expressions import Expression, Points, Variable, as_expression
 from plainbayes.expressions.workload import blocks, flattened, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.answers.batches import Batch
@@ -289,7 +291,12 @@ class Average:
             size = distribution.shape[0] if distribution.shape else 1
             draw, each = variable_for("draw", distribution, (size,)), Owners(np.arange(size), size)
             rows: Any = [(LogDensity(distribution, draw), each)]
-            terms = MemberTerms(draw, rows, distribution, *support_of(distribution))
+            places = concrete(distribution).kinks()
+            kinks = [(as_expression(place) + np.zeros(size), each) for place in places]
+            is_multimodal = not isinstance(uncut(distribution), Family)
+            terms = MemberTerms(
+                draw, rows, distribution, *support_of(distribution), kinks, is_multimodal
+            )
             source = MemberMoments(terms, draw, each)
         if is_discrete:
             tables = _tables_of_members(core, source)

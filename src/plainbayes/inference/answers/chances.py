@@ -235,8 +235,7 @@ def _compare_marginals(
     pair = (b, a) if event.function in (np.less, np.greater_equal) else (a, b)
     query.say(narration.compared, about, (left, right), pair, event.function, probability)
     error = sum(side.quantile_error for side in (a, b) if isinstance(side, Distribution))
-    # An exact form keeps its digits far out in a tail, and a numerical density does not.
-    return estimate(probability, error * (probability if query.is_exact else 1))
+    return estimate(probability, error)
 
 
 def _sums_many_counts(event: Expression) -> bool:

@@ -20,7 +20,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.chances import chance
-from plainbayes.inference.answers.draws import UNCOVERED, draw
+from plainbayes.inference.answers.draws import draw
 from plainbayes.inference.answers.given_parents import contest_given_parents
 from plainbayes.inference.answers.origins import Origin
 from plainbayes.inference.answers.queries import Query
@@ -29,6 +29,7 @@ from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.proposals import UNCOVERED
 
 # Draws beat no error that is under this, so they are not tried.
 _ERROR_OF_DRAWS = 2e-3

@@ -15,11 +15,10 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import HERMITE, LATTICE, weighted_quantiles
-from plainbayes.numerics.proposals import Proposal
+from plainbayes.numerics.proposals import UNCOVERED, Proposal
 
 _TRIES_A_DRAW = 3000
 # About how much of a core's mass its draws may leave out.
-UNCOVERED = 2e-4
 # A Normal score that a few of the first thousand proposals pass.
 _OFTEN = 2.0
 

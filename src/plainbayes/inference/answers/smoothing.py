@@ -12,6 +12,7 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import HERMITE, Rule
@@ -70,6 +71,13 @@ def smoothed(
             error, earlier = float(errors.max()), spectra if has_peaks else None
             # Coarse rules all look alike, but once the error falls it must go on falling.
             has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 1500)
+            if is_rough(source):
+                # The rule's own error at a kink does not show in the spectrum.
+                rival = (
+                    under(core.integral.rule_before(core.rule), closeness) if best is None else None
+                )
+                others = best if rival is None else rival.densities(fineness)[0]
+                error += float(np.abs((heights - others).cumsum(axis=1)).max()) * STEP / fineness
             best, least = (heights, error) if best is None or error < least else (best, least)
             work = spectra.count + len(rule.shares) * core.integrand.sums.work()
             is_costly = work > _MOST_WORK * (1 if least < (1e-4 if core.dims <= 3 else 5e-4) else 5)

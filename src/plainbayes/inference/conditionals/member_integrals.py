@@ -15,6 +15,7 @@ from plainbayes.expressions.workload import blocks, flattened, without_repeats
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.numerics import Array
+from plainbayes.numerics.many import CUT_OFF
 from plainbayes.numerics.owners import Owners
 
 _LAST_STEP = 0.03
@@ -126,7 +127,7 @@ class LogIntegrals(_OverMembers):
             error = 2 * float(np.sum((np.abs(sums) + worst) * shares))
             error, earlier = max(error, min(earlier, 1) ** 2), error
             if error <= aim or terms.step < _LAST_STEP:
-                return error
+                return max(error, CUT_OFF)
             totals = finer
             terms.shorten_step()
 

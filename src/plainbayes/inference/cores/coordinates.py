@@ -110,8 +110,8 @@ class Coordinates:
         self._needs = {v: set(parents(own[v]) if v in followers else ()) for v in variables}
         self._limits: dict[Variable, list[Limit]] = {variable: [] for variable in variables}
         self._outermost = {v for v in variables if Traits.OUTERMOST in plan.traits[v]}
-        for edge in plan.edges:
-            self._absorb(edge)
+        edges = [edge for edge in plan.edges if edge.variables and edge.variables <= set(variables)]
+        self.walls = [edge for edge in edges if not self._absorb(edge)]
         # Events that became limits need not be evaluated.
         events = [t for t in terms if isinstance(t, Indicator) and not plan.keeps_fences]
         self.absorbed = {term for term in events if self._absorb(term.event)}

@@ -25,6 +25,7 @@ from plainbayes.inference.traits import Traits
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (
+    LATTICE,
     NESTED,
     DivergesError,
     Integral,
@@ -113,7 +114,7 @@ class Core:
                 if self.domains.are_complete and self.integrand.sums.rule_out_every_setting:
                     raise ImpossibleDataError(narration.impossible(variables, terms))
                 raise plan.no_mass(variables, terms)
-        self.floor += self.domains.long_sum.error if self.domains.long_sum else 0.0
+        self.floor += self.domains.error
         self.error = self.checked(self.error, variables)
 
     def _integrate(self) -> bool:
@@ -137,6 +138,7 @@ class Core:
         integrand = self.integrand
         is_smooth, is_costly = Traits.ROUGH not in integrand.traits, integrand.sums.work() > _COSTLY
         *methods, last = methods_for(self.dims, is_smooth, is_costly, len(self.frames))
+        methods = [x for x in methods if x != LATTICE or Traits.JUMPS not in integrand.traits]
         self.integral = Integral(
             integrand.log_f,
             self.frames,

@@ -44,7 +44,7 @@ class Domains:
         self.windows: dict[Variable, tuple[float, float]] = {}
         self._starts: dict[Variable, float] = {}
         self._long: Variable | None = None
-        typical = TypicalValues(integrand.plan)
+        typical = self._typical = TypicalValues(integrand.plan)
         for variable in integrand.variables:
             if variable.table is not None:
                 self.listed[variable] = Domain(variable.table)
@@ -69,12 +69,19 @@ class Domains:
         """Whether every value that the limits allow is listed."""
         return self._long is None and all(w == self.limits[v] for v, w in self.windows.items())
 
+    @property
+    def error(self) -> float:
+        """About the share of the mass that lies beyond the domains, or is lost in a long sum."""
+        return (self.long_sum.error if self.long_sum else 0.0) + _NEGLIGIBLE * (
+            not self.are_complete
+        )
+
     def _cover_prior(self, variable: Variable) -> bool:
         """Where a search could miss a peak, take all that the prior allows, if that is cheap."""
         plan, (lower, upper) = self.integrand.plan, self.limits[variable]
         prior = concrete(plan.guides[variable])
-        is_doubtful = plan.traits[variable] & (Traits.ROUGH | Traits.OPAQUE) or any(
-            _may_be_narrow(node) for term in self.integrand.terms for node in term.nodes()
+        is_doubtful = (
+            plan.traits[variable] & (Traits.ROUGH | Traits.OPAQUE) or self._has_narrow_parts
         )
         if not is_doubtful or prior.has_unknowns or not prior.is_proper:
             return False
@@ -84,6 +91,10 @@ class Domains:
             return False
         self.windows[variable] = float(first), float(last)
         return True
+
+    @property
+    def _has_narrow_parts(self) -> bool:
+        return any(_may_be_narrow(node) for term in self.integrand.terms for node in term.nodes())
 
     def _limits(self, variable: Variable) -> tuple[float, float]:
         events = [term.event for term in self.integrand.terms if isinstance(term, Indicator)]
@@ -108,7 +119,7 @@ class Domains:
         edges = (edge.variables for edge in self.integrand.plan.edges if variable in edge.variables)
         if Traits.ROUGH in traits or any(len(held & self.windows.keys()) > 1 for held in edges):
             return False
-        if Traits.OPAQUE not in traits:
+        if Traits.OPAQUE not in traits and not self._has_narrow_parts:
             return True
         k = (self._starts[variable] + np.array([200.0, 3000.0, 1e5])[:, None] + [0, 0.5, 1]).ravel()
         integrand = self.integrand.over(self._window_domains(variable))
@@ -153,8 +164,25 @@ class Domains:
         for variable in self.windows.keys() - {self._long}:
             shares = np.exp(log_shares(variable))
             rim = (len(shares) - 1) // 10 + 1
-            rims[variable] = shares[:rim].sum() > _NEGLIGIBLE, shares[-rim:].sum() > _NEGLIGIBLE
+            has_mass = np.array([shares[:rim].sum(), shares[-rim:].sum()]) > _NEGLIGIBLE
+            rims[variable] = has_mass | self._end_in_gaps(variable, rim)
         return rims
+
+    def _end_in_gaps(self, variable: Variable, rim: int) -> Any:
+        """Whether the prior has mass past each end but none at it, so an empty rim says nothing."""
+        prior, (first, last) = self._typical.prior(variable), self.windows[variable]
+        if isinstance(uncut(prior), Family) or not prior.is_proper:
+            return False
+        below, above = (
+            prior._cdf(np.array([first - 1, first + rim])),
+            prior._sf(np.array([last, last - rim])),
+        )
+        return np.array(
+            [
+                outer > _NEGLIGIBLE and inner - outer <= 1e-12 * outer
+                for outer, inner in (below, above)
+            ]
+        )
 
     def widen(self, ends: dict[Variable, Any] | None) -> bool:
         """Widen windows at these ends (at all, if no mass was found); say if any could be."""

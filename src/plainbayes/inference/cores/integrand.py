@@ -17,6 +17,7 @@ from plainbayes.inference.terms import Indicator
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.modes import Frame
 
 # How many numbers one attempt at an integral may take, which is some seconds' work.
 _WORK = 4e8
@@ -39,7 +40,7 @@ class Integrand:
         self.fences = {
             t: None for t in self.terms if isinstance(t, Indicator) and not t.is_all_discrete
         }
-        self.traits = Traits.ROUGH if self.fences else Traits.NONE
+        self.traits = Traits.ROUGH | Traits.JUMPS if self.fences else Traits.NONE
         for variable in self.continuous:
             self.traits |= plan.traits[variable]
         if self.dims < len(variables):
@@ -98,6 +99,13 @@ class Integrand:
         logs = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
         is_near = (np.abs(u) < self.coordinates.farthest[:, None]).all(axis=0)
         return np.where(is_near & (logs < np.inf), logs, -np.inf)
+
+    def note_walls(self, peaks: list[Frame]) -> None:
+        """An edge that did not become a limit is a jump, if it comes near a peak."""
+        if self.coordinates.walls and peaks:
+            points, _ = self.coordinates.place(np.hstack([x.star([-6, -2, 2, 6]) for x in peaks]))
+            if not all(points[wall].all() for wall in self.coordinates.walls):
+                self.traits |= Traits.ROUGH
 
     def unfenced(self) -> Integrand:
         """The integrand without its fences, on which a climb would stall."""

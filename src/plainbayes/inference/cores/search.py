@@ -10,14 +10,14 @@ import numpy as np
 
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Expression, Variable, in_order, where
+from plainbayes.expressions import Expression, Variable, where
 from plainbayes.inference import narration
 from plainbayes.inference.cores.alternatives import components_of, settings_of, swaps_in
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.regions import peaks_within
 from plainbayes.inference.terms import LogDensity
 from plainbayes.inference.traits import Traits
-from plainbayes.limits import MAX_MIRRORED_PEAKS
+from plainbayes.limits import MAX_PEAKS
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame, climb, covered, distinct, find_modes
 
@@ -28,6 +28,7 @@ _FEWEST_STARTS = 32
 _FAINT = 1e-4
 # A peak this many of its prior's widths out may have a rival that sides with the prior.
 _CONFLICT = 2.5
+_DEEP = 40.0
 
 
 def find_peaks(integrand: Integrand) -> list[Frame]:
@@ -37,7 +38,9 @@ def find_peaks(integrand: Integrand) -> list[Frame]:
     search = _Search(integrand.unfenced())
     is_multimodal = Traits.MULTIMODAL in integrand.traits
     peaks = search.everywhere() if is_multimodal else search.from_scan(0, [])
-    return peaks_within(integrand, peaks) if integrand.fences or not peaks else peaks
+    peaks = peaks_within(integrand, peaks) if integrand.fences or not peaks else peaks
+    integrand.note_walls(peaks)
+    return peaks
 
 
 @dataclass
@@ -63,11 +66,14 @@ class _Search:
         parts = self._of_components(peaks[0])
         peaks = self._with_more(peaks, parts + (self._of_conflict(peaks[0]) if dims > 1 else []))
         # A narrow part counts even where it is only a bump on the slope of a wide one.
-        return self._with_mirror_images(distinct(peaks, parts + cases))
+        return self._with_relatives(distinct(peaks, parts + cases))
 
     def _with_more(self, peaks: list[Frame], starts: list[Frame]) -> list[Frame]:
         starts = distinct([s for s in starts if not covered(s, peaks, 3)], depth=np.inf)
-        return distinct(peaks + climb(self.integrand.log_f, starts)) if starts else peaks
+        found = climb(self.integrand.log_f, starts) if starts else []
+        # A climb that stalls on a wall or a kink ends in a sliver, which is no new peak.
+        found = [peak for peak in found if not covered(peak, peaks, narrowest=0)]
+        return distinct(peaks + found) if found else peaks
 
     def _climb(
         self, integrand: Integrand, start: Frame, fixed: dict[Variable, Array]
@@ -152,30 +158,43 @@ class _Search:
                 if np.isfinite(u[top]) and width > 0:
                     yield Frame(u[top] * unit, np.diag(np.where(unit, width, 0.1)))
 
-    def _with_mirror_images(self, peaks: list[Frame]) -> list[Frame]:
-        """Components that can swap, and signs that can flip, make more peaks from each one."""
-        integrand, variables = self.integrand, in_order(self.integrand.continuous)
-        if integrand.dims < 2:
-            return peaks
-        swaps = swaps_in(integrand)
+    def _with_relatives(self, peaks: list[Frame]) -> list[Frame]:
+        """Each peak leads to others, until no new one is found."""
+        fresh = peaks if self.integrand.dims > 1 else []
+        while fresh:
+            starts = self._mirror_images(fresh, peaks[0].height) + self._along_axes(fresh[:4])
+            before, peaks = peaks, self._with_more(peaks, starts)
+            fresh = [peak for peak in peaks if not covered(peak, before, 3, narrowest=0)]
+            # Where the density is not smooth, climbs stall in ever new places.
+            fresh = fresh if self.integrand.is_analytic or swaps_in(self.integrand) else []
+            if fresh and len(peaks) > MAX_PEAKS:
+                raise LimitError(narration.too_many_peaks(self.integrand.continuous, MAX_PEAKS))
+        return peaks
+
+    def _mirror_images(self, peaks: list[Frame], top: float) -> list[Frame]:
+        """Where components are swapped; and where any two unknowns are, or signs are flipped."""
+        swaps, variables = swaps_in(self.integrand), self.integrand.continuous
         pairs = list(itertools.combinations(variables, 2))
         guesses = [{a: (b, 1), b: (a, 1)} for a, b in pairs]
         guesses += [{v: (v, -1) for v in own} for own in [*pairs, *zip(variables), variables]]
-        fresh = peaks[:1]
-        while fresh:
-            images = integrand.coordinates.mirrored(fresh, swaps + guesses)
-            centres = np.array([image.centre for image in images]).T
-            # A swap may need the weights to follow, but a guess must be nearly right as it is.
-            is_swap = np.tile(np.arange(len(swaps + guesses)) < len(swaps), len(fresh))
-            lowest = np.where(is_swap, -np.inf, peaks[0].height - 40)
-            heights = integrand.log_f(centres)
-            starts = [
-                x._replace(height=h)
-                for x, h, low in zip(images, heights, lowest, strict=True)
-                if h > low
-            ]
-            before, peaks = peaks, self._with_more(peaks, starts)
-            fresh = [peak for peak in peaks if not covered(peak, before, 3)]
-            if fresh and len(peaks) > MAX_MIRRORED_PEAKS:
-                raise LimitError(narration.too_many_peaks(variables, MAX_MIRRORED_PEAKS))
-        return peaks
+        images = self.integrand.coordinates.mirrored(peaks, swaps + guesses)
+        heights = self.integrand.log_f(np.array([image.centre for image in images]).T)
+        # A swap may need the weights to follow, but a guess must be nearly right as it is.
+        lowest = np.tile([-np.inf] * len(swaps) + [top - _DEEP] * len(guesses), len(peaks))
+        return [images[i]._replace(height=heights[i]) for i in np.flatnonzero(heights > lowest)]
+
+    def _along_axes(self, peaks: list[Frame]) -> list[Frame]:
+        """The other peaks on each line through these, on which only one unknown moves."""
+        dims, starts = self.integrand.dims, []
+        count = int(np.clip(_WORK / self.integrand.sums.work() / dims / 4, 16, 128))
+        line = np.sinh(np.linspace(-6, 6, count))
+        for peak in peaks:
+            u = np.where(np.eye(dims)[:, :, None], line, peak.centre[:, None, None])
+            logs = self.integrand.log_f(u.reshape(dims, -1)).reshape(dims, count)
+            rises = np.diff(logs)
+            for axis, top in np.argwhere((rises[:, :-1] > 1e-6) & (rises[:, 1:] < -1e-6)):
+                if not line[top] < peak.centre[axis] < line[top + 2]:
+                    cell = (line[top + 1] - line[top]) / 2
+                    widths = np.where(np.arange(dims) == axis, cell, peak.spread)
+                    starts.append(Frame(u[:, axis, top + 1], np.diag(widths), logs[axis, top + 1]))
+        return sorted(starts, key=lambda start: -start.height)[:_FEWEST_STARTS]

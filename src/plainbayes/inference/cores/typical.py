@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.inference.plan import Plan
@@ -24,6 +25,11 @@ class TypicalValues:
         for variable in expression.variables:
             self.bulk(variable)
         return Points(self._values, 0)[expression]
+
+    def prior(self, variable: Variable) -> Distribution:
+        """Its prior, with its parents at their centres."""
+        self.bulk(variable)
+        return at_points(self._guides[variable], Points(self._values, 0))
 
     def bulk(self, variable: Variable) -> tuple[Any, Any]:
         ancestors, pending = set(), [variable]

@@ -69,8 +69,9 @@ def too_costly(variables: Any) -> str:
 
 def too_many_peaks(variables: Any, limit: int) -> str:
     return (
-        f"The posterior of {names(variables)} has more than {limit} peaks, since its components "
-        "can swap. Put them in order, as in given(m.mu[0] < m.mu[1], m.mu[1] < m.mu[2], ...)."
+        f"The posterior of {names(variables)} has more than {limit} peaks. If it has components "
+        "that can swap, put them in order, as in given(m.mu[0] < m.mu[1], m.mu[1] < m.mu[2]); else "
+        "give tighter priors."
     )
 
 

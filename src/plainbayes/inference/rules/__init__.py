@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from plainbayes.expressions import Variable
+from plainbayes.expressions.extremes import spelt_out
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.equations import solve_equation
@@ -23,6 +24,8 @@ from plainbayes.inference.rules.reduction import reduce_rows
 from plainbayes.inference.rules.stretches import sum_over_stretches
 from plainbayes.inference.rules.subtotals import narrow_tables
 from plainbayes.inference.rules.vectors import decorrelate, split_if_used_singly, split_vector
+
+_FEW_TERMS = 4
 
 
 def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
@@ -75,3 +78,5 @@ def split_vectors(plan: Plan) -> None:
             unmix_vector(plan, variable)
             if not decorrelate(plan, variable):
                 split_vector(plan, variable)
+    plan.terms = [spelt_out(term, _FEW_TERMS) for term in plan.terms]
+    plan.edges = [spelt_out(edge, _FEW_TERMS) for edge in plan.edges]

@@ -22,7 +22,7 @@ from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.reduction import kinds_of_row, reduced
-from plainbayes.inference.terms import Indicator, variables_of
+from plainbayes.inference.terms import Indicator, is_prior_of_vector, variables_of
 from plainbayes.inference.traits import Traits, switches_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.many import FIRST_WINDOW
@@ -41,6 +41,8 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
     for variable in sorted(groups, key=lambda group: -group.shape[0]):
         own, others = plan.uses(variable)
         if own is None or own.distribution.event_shape:
+            continue
+        if any(is_prior_of_vector(term) for term in others):
             continue
         if any(term.ndim > 1 or owners_of(term, variable) is None for term in [own, *others]):
             continue

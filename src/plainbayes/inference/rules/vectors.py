@@ -21,7 +21,7 @@ from plainbayes.expressions.rows import owners_of, take
 from plainbayes.inference.conditionals.base import member_names, picks_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import Indicator
+from plainbayes.inference.terms import Indicator, is_prior_of_vector
 from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
 
@@ -95,7 +95,9 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
 
 def _split_terms(plan: Plan, variable: Variable, terms: list[Expression]) -> None:
     """Give rows terms of their own, so that each holds as few of the members as it can."""
-    for term in (term for term in terms if term.ndim == 1):
+    for term in terms:
+        if term.ndim != 1 or is_prior_of_vector(term):
+            continue
         # A table over one row's members is far smaller than a table over all of them, and an
         # event about one member can be a limit.
         is_worth_it = variable.is_discrete or isinstance(term, Indicator)
