@@ -221,9 +221,7 @@ class Oracle:
         """Student t kernels on resampled points, tempered from a wide start."""
         rng, dims = np.random.default_rng(0), len(self.is_whole)
         centres, root = np.zeros((1, dims)), 1.5 * np.eye(dims)
-        for count in [min(5000 * effort, self.budget // 8)] * 14 + [
-            min(60_000 * effort, self.budget)
-        ]:
+        for count in [max(self.budget // 80, 2000)] * 14 + [max(self.budget // 6, 8000)]:
             noise = rng.normal(size=(count, dims)) / np.sqrt(rng.chisquare(4, (count, 1)) / 4)
             z = centres[rng.integers(len(centres), size=count)] + noise
             squares = (z**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * z @ centres.T

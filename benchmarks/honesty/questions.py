@@ -97,6 +97,8 @@ def prediction(program, oracle, path):
     law = program.law(kind, path, 1, False, 0.9)
     cut = float(f"{np.median(program.simulate(law).draw(program.choose.rng(path), 5)):.4g}")
     text = f"np.exp(({law}).log_between(-inf, {cut}))"
+    if not oracle.averages(f"np.exp(({law}).log_between(-inf, inf))")[0][1] > 1 - 1e-12:
+        return  # a cut that some of the posterior leaves empty
     yield _chance(oracle, "prediction", f"share_below(post.predict({law}), {cut})", text)._replace(
         unit=1
     )
@@ -184,8 +186,15 @@ def readers(code):
 
     def height(found):
         """A mode on an edge may round to either side of it."""
+        rng = np.random.default_rng(0)
         return _height(
-            code, lambda name, *_: np.reshape(found[name], (1, -1)) + np.c_[[0, 1e-9, -1e-9]]
+            code,
+            lambda name, *_: (
+                np.reshape(found[name], (1, -1))
+                + rng.integers(-1, 2, (99, np.size(found[name])))
+                * 1e-9
+                * (np.asarray(found[name]).dtype == float)
+            ),
         )
 
     return {

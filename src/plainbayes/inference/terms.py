@@ -137,6 +137,22 @@ class Sealed(Expression):
         return self.shown() if self.shown else call("exp", parts[0])
 
 
+class Marker(Expression):
+    """A term of 0, which only shows where a quantity has its kinks and jumps."""
+
+    def __init__(self, quantity: Expression) -> None:
+        super().__init__((quantity,), ())
+
+    def compute(self, points: Points, *values: Any) -> Any:
+        return points.lift(np.zeros(()))
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Marker(*children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return template("1", None)
+
+
 def is_density_of(term: Any, families: Any) -> TypeGuard[Any]:
     """Whether the term is the log density of one of these families."""
     return isinstance(term, LogDensity) and isinstance(term.distribution, families)

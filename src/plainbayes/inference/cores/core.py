@@ -21,6 +21,7 @@ from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.search import find_peaks
 from plainbayes.inference.plan import Plan
+from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
@@ -271,6 +272,12 @@ class Core:
         rule = rule or self.rule
         table = self.integrand.tables(rule.points, frozenset([variable]))
         return log_sum(np.fmax(table + (rule.log_shares - log_sum(table, axis=0)), -np.inf), axis=1)
+
+    def with_breaks_of(self, quantity: Expression) -> Core:
+        """The same core, with rules whose panels also end where the quantity is not smooth."""
+        plan, marker = self.plan.copy(), Marker(quantity)
+        plan.note_traits(marker)
+        return Core(plan, self.variables, [*self.terms, marker], self.aim, self.frames)
 
     @cached_property
     def tails(self) -> Tails:

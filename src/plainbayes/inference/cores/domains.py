@@ -12,7 +12,7 @@ from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, uncut
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable, as_expression
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.curvature import AFFINE, curvature_of
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.elimination import Domain
@@ -212,10 +212,12 @@ class Domains:
 
 
 def _may_be_narrow(node: Expression) -> bool:
-    """Whether it can make a peak whose slopes do not lead to it from afar, as a mixture can."""
-    if isinstance(node, LogDensity):
-        return not isinstance(uncut(node.distribution), Family)
-    return is_call(node, np.sin, np.cos)
+    """Whether a peak may hide from a scan: all but a family with affine arguments can make one."""
+    if not isinstance(node, LogDensity):
+        return False
+    counts = {variable for variable in node.variables if variable.is_discrete}
+    is_plain = all(curvature_of(child, counts) is AFFINE for child in node.children)
+    return bool(counts) and not (is_plain and isinstance(uncut(node.distribution), Family))
 
 
 def _loosest(limit: Limit) -> Limit:

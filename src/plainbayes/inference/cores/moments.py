@@ -46,6 +46,8 @@ def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> M
     if _crosses_a_pole(core, mean):
         return Moments(np.nan, np.nan, core.error)
     mean = without_overflow(mean)
+    if 0 < core.dims <= 2 and is_rough(mean):
+        core = core.with_breaks_of(mean)
     rises, falls, spreads = _divergences(core, mean, variance, about.range)
     limits = np.where(rises, np.where(falls, np.nan, np.inf), -np.inf)
     if np.all(rises | falls):
