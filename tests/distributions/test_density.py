@@ -53,7 +53,7 @@ def test_a_costly_noisy_density_is_asked_little():
 def test_weights_that_cannot_be_normalised_raise(kind):
     with pytest.raises(pb.ImproperError, match="infinite total"):
         kind(lambda x: -np.log(x), 1, INF)
-    with pytest.raises(pb.ImpossibleDataError, match="No weight"):
+    with pytest.raises(pb.AccuracyError, match="No weight"):
         kind(lambda x: x - INF, 1, INF)
 
 

@@ -129,5 +129,7 @@ def test_a_weight_that_overflows_is_followed_or_refused():
     assert pb.Poisson(3).reweight(lambda k: 1000.0**k).mean() == pytest.approx(3000)
     with pytest.raises(pb.ImproperError):
         pb.StudentT(300).reweight(np.exp)
+    smooth = pb.Kde([0.0, 1.0], bandwidth=1)
+    assert smooth.reweight(lambda x: np.exp(50 * x)).mean() == pytest.approx(51)
     with pytest.raises(pb.PlainBayesError, match="overflows"):
-        pb.Kde([0.0, 1.0], bandwidth=1).reweight(lambda x: np.exp(50 * x))
+        pb.Normal().reweight(lambda x: np.exp(0.49 * x * x))

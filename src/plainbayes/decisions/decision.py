@@ -19,7 +19,7 @@ from plainbayes.distributions.arguments import as_floats, plain
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.limits import MAX_ACTIONS
 from plainbayes.numerics import Array
-from plainbayes.numerics.maximum import maximise
+from plainbayes.numerics.maximum import Maximum, maximise
 
 _EVEN_SCAN, _TABLE_SCAN = 101, 1001
 _MOST_VALUES_SCANNED = 1000
@@ -51,7 +51,11 @@ class Decision:
         if isinstance(actions, Between):
             scan = _scan(actions, gains)
             self._curve = {action: gains.rough(action) for action in scan.tolist()}
-            top = maximise(gains.exact, scan, np.array(list(self._curve.values())))
+            heights = np.array(list(self._curve.values()))
+            top = maximise(gains.exact, scan, heights)
+            for value in _values_near_the_top(gains.dist, scan, heights).tolist():
+                if gains.rough(value) > top.height + 1e-12 * abs(top.height):
+                    top = Maximum(value, gains.exact(value), False)
             self.best, self.gain, self._is_smooth = float(top.place), top.height, top.is_smooth
         else:
             self._curve = {action: gains.exact(action) for action in actions}
@@ -174,6 +178,17 @@ def _is_hashable(value: Any) -> bool:
     except TypeError:
         return False
     return True
+
+
+def _values_near_the_top(dist: Distribution, scan: Array, heights: Array) -> Array:
+    """The values of a table too long to scan whole, where a jump in the gain could be the best."""
+    if not isinstance(dist, Pmf) or dist.labels is not None or len(dist) <= _MOST_VALUES_SCANNED:
+        return np.empty(0)
+    changes = np.pad(abs(np.diff(heights)), 2, mode="edge")
+    swings = np.lib.stride_tricks.sliding_window_view(changes, 5).max(axis=1)
+    is_hopeful = (np.maximum(heights[:-1], heights[1:]) + swings >= heights.max()) & (swings > 0)
+    values = dist.values[(dist.values > scan[0]) & (dist.values < scan[-1]) & (dist.probs > 1e-15)]
+    return values[is_hopeful[scan.searchsorted(values) - 1]] * 1.0
 
 
 def _scan(actions: Between, gains: Gains) -> Array:

@@ -12,15 +12,18 @@ from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats
+from plainbayes.distributions.derived.ranges import outward
 from plainbayes.distributions.functions import applied
 from plainbayes.distributions.numerical import density, expectations
 from plainbayes.distributions.sensitivity import error_of, mean_with_error
+from plainbayes.distributions.tables.arithmetic import possible_part
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.jumps import find_jumps
 
 _LEVELS = ndtr(np.linspace(-6, 6, 2049))
+_ROUGH, _FAR_SLICES = 1e-2, 40
 
 
 class Gains:
@@ -96,7 +99,8 @@ class Gains:
     def rough(self, action: Any) -> float:
         """The expected gain to about three digits, from the middles of thin slices of the mass."""
         if isinstance(self.dist, Pmf):
-            mean = self.dist._expect(partial(self.of, action))
+            values, probs = possible_part(self.dist, in_logs=False)
+            mean = float(self.of(action, values) @ probs)
             return mean if np.isfinite(mean) else self.exact(action)
         cuts, levels, breaks = self.quantiles, _LEVELS, self.breaks(action)
         if breaks is not None:
@@ -105,8 +109,26 @@ class Gains:
             cuts = np.sort(np.append(cuts, breaks[(breaks > cuts[0]) & (breaks < cuts[-1])]))
             levels = np.interp(cuts, self.quantiles, _LEVELS)
         x = cuts[1:] if self.dist.is_discrete else cuts[:-1] / 2 + cuts[1:] / 2
-        mean = float(self.of(action, x) @ np.diff(levels))
-        return self.exact(action) if np.isnan(mean) else mean
+        far, far_masses = self._far_slices
+        gains = self.of(action, np.append(x, far))
+        terms = gains[: len(x)] * np.diff(levels)
+        # The tails are sliced too coarsely to add up, but well enough to show that they count.
+        is_fair = np.nansum(abs(gains[len(x) :]) * far_masses) <= _ROUGH * abs(terms).sum()
+        mean = float(terms.sum())
+        return mean if is_fair and not np.isnan(mean) else self.exact(action)
+
+    @cached_property
+    def _far_slices(self) -> tuple[Array, Array]:
+        """Points in the tails beyond the quantiles, and the mass beyond each."""
+        d, ends = self.dist._shallow, self.quantiles[[0, -1]]
+        step = max(np.ptp(self.quantiles[[512, -512]]) / 30, d.is_discrete)
+        sides = [
+            outward(edge, end, step)[:_FAR_SLICES]
+            for edge, end in zip(d.support(), ends, strict=True)
+        ]
+        below, above = (np.round(side) if d.is_discrete else side for side in sides)
+        x, masses = np.append(below, above), np.append(d._cdf(below), d._sf(above))
+        return x[masses > 1e-300], masses[masses > 1e-300]
 
     @cached_property
     def _cuts(self) -> Array:

@@ -1,12 +1,13 @@
 """The errors of a distribution, and how they pass to what is made from it.
 
-All are in standard deviations, and none is worked out before it is read, since a posterior's may
-take an integral. There are three kinds:
+They are in standard deviations, and none is worked out before it is read, since a posterior's may
+take an integral. There are four kinds:
 
     error            of the mean and the sd
     quantile_error   of probabilities and quantiles
     _tail_error      the part of that which does not shrink with the probability, so that a cut to a
                      tail magnifies it
+    _floor           the probability below which nothing is known, as where a table ends
 """
 
 from __future__ import annotations
@@ -14,27 +15,42 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import wraps
+from itertools import product
 from typing import Any, Self, SupportsIndex, TypeVar
 
 from plainbayes.distributions.core import Parameterised
 
-_KINDS = ("error", "quantile_error", "_tail_error")
-# A chain of unread errors is cut at this length, or a loop of sums would overflow the stack.
-_LONGEST_CHAIN = 30
+_ABSOLUTE = ("_tail_error", "_floor")
+_KINDS = ("error", "quantile_error", *_ABSOLUTE)
 
 
 class Errors:
-    """The error of each kind, which `find` gives from those of the `sources` when first asked."""
+    """The error of each kind, which `find` gives when first asked.
 
-    def __init__(self, find: Callable[[str], float], sources: Iterable[Errors] = ()) -> None:
-        self._find, self._found = find, dict[str, float]()
-        self._length: int = 1 + max((source._length for source in sources), default=0)
-        if self._length > _LONGEST_CHAIN:
-            self._find, self._length = {kind: self[kind] for kind in _KINDS}.__getitem__, 1
+    It `needs` some kinds of the errors of the `sources`: by default, the same kind.
+    """
+
+    def __init__(
+        self,
+        find: Callable[[str], float],
+        sources: Iterable[Errors] = (),
+        needs: Callable[[str], Iterable[str]] = lambda kind: [kind],
+    ) -> None:
+        self._find, self._sources, self._needs = find, tuple(sources), needs
+        self._found: dict[str, float] = {}
 
     def __getitem__(self, kind: str) -> float:
-        if kind not in self._found:
-            self._found[kind] = float(self._find(kind))
+        # Not by recursion, since a loop of sums or updates makes a chain of any length.
+        todo = [(self, kind)]
+        while kind not in self._found:
+            errors, own = todo[-1]
+            needed = product(errors._sources, errors._needs(own))
+            if missing := [(source, each) for source, each in needed if each not in source._found]:
+                todo += missing
+                continue
+            if own not in errors._found:
+                errors._found[own] = float(errors._find(own))
+            todo.pop()
         return self._found[kind]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -47,11 +63,15 @@ class Errors:
     def through_density(self, magnification: float = 1.0) -> Errors:
         """The errors of a result whose moments, too, come from the probabilities."""
 
-        def find(kind: str) -> float:
-            tail = self["_tail_error"] and self["_tail_error"] * magnification
-            return tail if kind == "_tail_error" else max(tail, self["quantile_error"])
+        def needs(kind: str) -> list[str]:
+            return [kind] if kind in _ABSOLUTE else ["quantile_error", "_tail_error"]
 
-        return Errors(find, [self])
+        def find(kind: str) -> float:
+            if kind in _ABSOLUTE:
+                return self[kind] and self[kind] * magnification
+            return max(find("_tail_error"), self["quantile_error"])
+
+        return Errors(find, [self], needs)
 
 
 def _stated(own: Callable[[Any], float], kind: str) -> property:
@@ -110,6 +130,10 @@ class Approximate(Parameterised):
         own = 0.0 if type(self)._is_exact else self.quantile_error
         return max(own, self._inherited_error("_tail_error"))
 
+    @property
+    def _floor(self) -> float:
+        return self._inherited_error("_floor")
+
     def _inherit(self, errors: Errors) -> Self:
         """Take on these errors, in a distribution that is still being built."""
         earlier = self._inherited
@@ -158,6 +182,11 @@ def inherit_density(result: Result, *sources: Source, magnification: float = 1.0
     return result if errors is None else inherit(result, errors.through_density(magnification))
 
 
+def leaving_out(mass: float) -> Errors:
+    """The errors of a result that knows nothing of tails that hold this mass."""
+    return Errors(lambda kind: 0.0 if kind == "error" else mass)
+
+
 def errors_of(*sources: Source, apart_from: object = None) -> Errors | None:
     """The errors of the sources, added in squares, or None if all are exact."""
     parts = []
@@ -184,4 +213,4 @@ def _errors(source: Source | None) -> Errors | None:
     if source is None or isinstance(source, Errors):
         return source
     size = float(source)
-    return Errors(lambda _: size) if size else None
+    return Errors(lambda kind: 0.0 if kind == "_floor" else size) if size else None

@@ -26,6 +26,7 @@ from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.logsums import log_tail
+from plainbayes.numerics.special import unit_for
 
 if TYPE_CHECKING:
     from plainbayes.distributions.tables.pmf import Pmf
@@ -81,26 +82,23 @@ class Distribution(IndependentDraws):
 
     def logpdf(self, x: Any) -> Any:
         """The log of the density at `x`."""
-        if self.is_discrete:
-            raise PlainBayesError(f"{self!r} is discrete, so it has no density. Use pmf or logpmf.")
-        self._require_density()
+        self._require_kind(is_discrete=False)
         return self._evaluate("logpdf", self.log_density, x, ordered=False)
 
     def pdf(self, x: Any) -> Any:
         """The density at `x`."""
-        return _exp(self.logpdf(x))
+        self._require_kind(is_discrete=False)
+        return self._exponentiated("pdf", self.log_density, x)
 
     def logpmf(self, x: Any) -> Any:
         """The log of the probability of exactly `x`."""
-        if not self.is_discrete:
-            raise PlainBayesError(
-                f"{self!r} is continuous, so no single value has a probability. Use pdf or cdf."
-            )
+        self._require_kind(is_discrete=True)
         return self._evaluate("logpmf", self._logpmf, x, ordered=False)
 
     def pmf(self, x: Any) -> Any:
         """The probability of exactly `x`."""
-        return _exp(self.logpmf(x))
+        self._require_kind(is_discrete=True)
+        return self._exponentiated("pmf", self._logpmf, x)
 
     def cdf(self, x: Any) -> Any:
         """The probability of at most `x`."""
@@ -222,7 +220,25 @@ class Distribution(IndependentDraws):
         x = self._points(x, question)
         if getattr(x, "size", 1) == 0 and not self.event_shape:
             return np.empty(np.broadcast_shapes(x.shape, self.shape))
-        return plain(hook(x))
+        answer = hook(x)
+        if not self._is_exact and question != "quantile":
+            sensitivity.require_known(self, question, x, answer)
+        return plain(answer)
+
+    def _exponentiated(self, question: str, hook: Callable, x: Any) -> Any:
+        if self.has_unknowns or has_unknowns(x):
+            return np.exp(getattr(self, "log" + question)(x))
+        return self._evaluate(question, lambda x: np.exp(hook(x)), x, ordered=False)
+
+    def _require_kind(self, is_discrete: bool) -> None:
+        if self.is_discrete and not is_discrete:
+            raise PlainBayesError(f"{self!r} is discrete, so it has no density. Use pmf or logpmf.")
+        if is_discrete and not self.is_discrete:
+            raise PlainBayesError(
+                f"{self!r} is continuous, so no single value has a probability. Use pdf or cdf."
+            )
+        if not is_discrete:
+            self._require_density()
 
     def _defer(self, question: str, *arguments: Any) -> Any:
         from plainbayes.distributions.symbolic import Answer
@@ -275,7 +291,9 @@ class Distribution(IndependentDraws):
         return self._each_member(Distribution.mean) if self.shape else float(self._integrated_mean)
 
     def _var(self) -> Any:
-        return self._each_member(Distribution.var) if self.shape else float(self._integrated_var)
+        if self.shape:
+            return self._each_member(Distribution.var)
+        return np.square(self._integrated_std)
 
     @cached_property
     def _integrated_mean(self) -> Estimate:
@@ -286,10 +304,12 @@ class Distribution(IndependentDraws):
         return Estimate(origin + shift, error_of(shift))
 
     @cached_property
-    def _integrated_var(self) -> Estimate:
-        mean = self._mean()
-        var = self._expect(lambda x: (x - mean) ** 2) if np.isfinite(mean) else abs(mean)
-        return Estimate(var, error_of(var))
+    def _integrated_std(self) -> Estimate:
+        mean, unit = self._mean(), unit_for(self._bulk()[1])
+        if not np.isfinite(mean):
+            return Estimate(abs(mean), 0.0)
+        var = self._expect(lambda x: ((x - mean) / unit) ** 2)
+        return Estimate(unit * np.sqrt(var), unit * error_of(var) / (2 * np.sqrt(var) or 1.0))
 
     def _std(self) -> Any:
         return np.sqrt(self._var())
@@ -312,6 +332,27 @@ class Distribution(IndependentDraws):
     def _stand_in(self) -> Distribution | None:
         """The same distribution in a form that is easier to search, if there is one."""
         return None
+
+    @property
+    def _shallow(self) -> Distribution:
+        """The same distribution with a higher floor, if that makes its far tails cheaper."""
+        base = vars(self).get("base")
+        if base is None or (shallow := base._shallow) is base:
+            return self
+        copy = self._copy()
+        vars(copy)["base"] = shallow
+        return copy
+
+    @cached_property
+    def _nesting(self) -> int:
+        """How many sums and products, one inside another, its far tails come through."""
+        return getattr(vars(self).get("base"), "_nesting", 0)
+
+    def _may_have_left_out(self, x: Array) -> Any:
+        """Where a probability of 0 may be only for want of a lower floor."""
+        lower, upper = self.support()
+        is_inside = (x > lower) & (x < upper)
+        return is_inside & (x == np.floor(x)) if self._is_whole else is_inside
 
     def _bulk(self) -> tuple[Any, Any]:
         """A cheap, rough centre and width, from which searches start."""
@@ -336,8 +377,3 @@ class Distribution(IndependentDraws):
         from plainbayes.distributions.derived.truncated import cut
 
         return cut(self, lower, upper)
-
-
-def _exp(logs: Any) -> Any:
-    with np.errstate(over="ignore"):
-        return plain(np.exp(logs))

@@ -12,6 +12,9 @@ from plainbayes.numerics import Array
 
 Function = Callable[[Any], Any]
 
+# An infinite result beside one this large is an overflow, and not a true infinity.
+NEAR_OVERFLOW = 1e250
+
 
 def applied(fn: Function, values: Array) -> Array:
     """`fn` of each value, whether `fn` takes the whole array or one value at a time."""

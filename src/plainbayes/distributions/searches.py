@@ -26,6 +26,7 @@ Interval = tuple[Any, Any]
 ROUNDING = 1e-14
 # The most whole numbers that a search tabulates.
 _MOST_VALUES = 200_000
+_NEAR = np.arange(-8.0, 9)
 _TAIL_LEVELS = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 4e-3])
 _PROBE_LEVELS = np.concatenate([_TAIL_LEVELS, np.arange(1, 64) / 64, 1 - _TAIL_LEVELS[::-1]])
 
@@ -176,7 +177,19 @@ def shortest_interval(d: Distribution, mass: float) -> Interval:
     options = np.hstack([ends(np.concatenate(turns[:2])), options[:, [steps // 2]], options])
     widths = options[1] - options[0]
     lower, upper = options[:, np.argmax(widths <= widths.min() * (1 + 1e-13))]
-    return (as_whole(lower), as_whole(upper)) if d.is_discrete else (lower, upper)
+    return _best_whole_ends(d, lower, upper, mass) if d.is_discrete else (lower, upper)
+
+
+def _best_whole_ends(d: Distribution, lower: float, upper: float, mass: float) -> Interval:
+    """The shortest run whose ends are within a few steps of these."""
+    if upper - lower > 2 * _NEAR.size and max(abs(lower), abs(upper)) < 2.0**52:
+        firsts, lasts = lower + _NEAR, upper + _NEAR
+        # The values between the two groups are one entry.
+        between = 1 - d._cdf(firsts[-1]) - d._sf(lasts[0] - 1)
+        probs = np.concatenate([np.exp(d._logpmf(firsts)), [between], np.exp(d._logpmf(lasts))])
+        values = np.concatenate([firsts, [(lower + upper) / 2], lasts])
+        lower, upper = values[list(shortest_run(probs, mass, values))]
+    return as_whole(lower), as_whole(upper)
 
 
 def densest_region(d: Distribution, mass: float) -> list[Interval]:
@@ -223,7 +236,9 @@ def shortest_run(probs: Array, mass: float, values: Array | None = None) -> tupl
         return 0, len(probs) - 1
     lasts = np.maximum(stops[firsts] - 1, firsts)
     widths = lasts - firsts if values is None else values[lasts] - values[firsts]
-    held = np.where(widths <= widths.min() * (1 + 1e-9), sums[lasts + 1] - sums[firsts], 0)
+    held = np.where(
+        widths <= widths.min() + min(1e-9 * widths.min(), 0.5), sums[lasts + 1] - sums[firsts], 0
+    )
     best = np.argmax(held >= held.max() * (1 - 100 * ROUNDING))
     return firsts[best], lasts[best]
 

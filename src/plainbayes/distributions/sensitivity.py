@@ -18,6 +18,11 @@ from plainbayes.numerics.estimates import estimate
 if TYPE_CHECKING:
     from plainbayes.distributions.base import Distribution
 
+# Probabilities within this factor of a floor may have lost digits to what lies below it.
+_MARGIN = 100.0
+_LARGEST_FLOOR, _NEGLIGIBLE, _UNDERFLOW = 1e-6, 1e-100, 1e-290
+# A tail that was left out is taken to add no more than the last stretch, this many times its mass.
+FRINGE = 1e4
 _SCORES = np.linspace(-4.5, 4.5, 37)
 _SHARES = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 
@@ -43,18 +48,18 @@ def mean_with_error(mean: Any, d: Distribution, fn: Function) -> Any:
     if d._is_exact:
         return mean
     error = d.quantile_error * abs(mean)
-    if d._tail_error:
+    if d._tail_error > _NEGLIGIBLE:
         values, shares = _values(d, fn)
         gaps = np.nan_to_num(abs(values - mean), nan=0.0, posinf=0.0) * np.sqrt(shares)
         error = d.quantile_error * np.hypot.reduce(gaps, axis=0)
-    error = np.where(np.isfinite(mean), error, 0.0)
+    error = np.where(np.isfinite(mean), error + d._tail_error * (mean == 0), 0.0)
     return estimate(mean, np.maximum(error, error_of(mean)))
 
 
 @np.errstate(all="ignore")
 def narrowing(result: Distribution, d: Distribution, weight: Function) -> float:
     """E[w²] / E[w]² under `d`, where `result` is `d` times w. For a cut to a mass p it is 1/p."""
-    if not d.is_proper or not d._tail_error:
+    if not d.is_proper or d._tail_error < _NEGLIGIBLE:
         return 1.0
     weights, shares = _values(result, weight)
     return float(np.nan_to_num(shares @ weights / d._expect(weight), nan=np.inf, posinf=np.inf))
@@ -83,6 +88,44 @@ def require_enough_mass(d: Distribution, magnification: float) -> None:
             f"only to within {d._tail_error:.1g}. For a posterior, give the condition as evidence "
             "instead, with post.given(event)."
         )
+
+
+def require_known(d: Distribution, question: str, x: Any, answer: Any) -> None:
+    """Refuse a log probability below the floor of `d`, and a 0 that may not be one."""
+    is_log = question.startswith("log")
+    is_small = answer < np.log(_LARGEST_FLOOR) if is_log else answer == 0
+    if not np.any(is_small) or not (floor := d._floor):
+        return
+    if not is_log:
+        is_unknown = is_small & (floor > _UNDERFLOW) & d._may_have_left_out(x)
+    else:
+        width = d._bulk()[1] if question == "logpdf" else 1.0
+        is_low = answer + np.log(width) < np.log(_MARGIN * floor)
+        is_unknown = np.where(answer > -np.inf, is_low, d._may_have_left_out(x))
+    if np.any(is_unknown):
+        raise AccuracyError(
+            f"The probabilities of {d!r} are known only down to about {floor:.1g}, and this "
+            f"{question} is further out. Truncate the distributions that it was made from to the "
+            "range that matters, before combining them."
+        )
+
+
+def require_known_tails(d: Distribution, share: float) -> None:
+    """Refuse a mean of which this share comes from near or below the floor of `d`."""
+    if share > WORST_ERROR:
+        raise AccuracyError(
+            f"The answer depends on the far tail of {d!r}, which is not known well enough. Bound "
+            "the function, or truncate the distributions that this one was made from. For a "
+            "posterior, ask for the expression itself, as in post[np.exp(m.x)]."
+        )
+
+
+def overflows(d: Distribution) -> AccuracyError:
+    """The refusal of a mean that floats cannot follow to its end."""
+    return AccuracyError(
+        f"The function overflows where {d!r} times it still counts, so its mean cannot be found. "
+        "Divide it by a constant inside the function, as in exp(x − 700) for exp(x), or truncate."
+    )
 
 
 def _values(d: Distribution, fn: Function) -> tuple[Array, Array]:

@@ -50,9 +50,14 @@ class Interpolant:
         steepens = (self._decay > 2.5) & (self._drift > self._decay / 500)
         return round(float(self._decay[(self.mesh.opening > 0) & ~steepens].min(initial=np.inf)), 3)
 
-    def moment(self, order: int, about: float) -> float:
-        """The mean of (x − about)^order, which may be infinite or undefined."""
-        terms = (self.shares ** (1 / order) * (self.nodes - about)) ** order
+    def is_heavy_and_curved(self) -> bool:
+        """Whether a tail counts in the first moments, and is not the power law that they assume."""
+        is_heavy = (self.mesh.opening > 0) & (self._decay < 5)
+        return bool((is_heavy & (abs(self._drift) > 1e-7)).any())
+
+    def moment(self, order: int, about: float, unit: float = 1.0) -> float:
+        """The mean of ((x − about) / unit)^order, which may be infinite or undefined."""
+        terms = (self.shares ** (1 / order) * (self.nodes - about) / unit) ** order
         for row in np.flatnonzero((self.mesh.opening > 0) & (self._decay < np.inf)):
             decay = self._decay[row]
             if round(decay, 3) > order:
@@ -75,7 +80,7 @@ class Interpolant:
             cell = np.maximum(cells.left.searchsorted(x, "right") - 1, 0)
             place = self._fractions(cells.panel[cell], x) - cells.start[cell]
             place = np.fmin(np.fmax(place / cells.length[cell], 0), 1)
-            return _polynomial((cells.above if upper else cells.below)[cell], place).clip(0, 1)
+            return polynomial((cells.above if upper else cells.below)[cell], place).clip(0, 1)
 
         return _in_blocks(block, x)
 
@@ -138,7 +143,7 @@ class Interpolant:
     def _log_at(self, panel: Array, fractions: Array) -> Array:
         table, in_logs, top = self._fit
         inside = np.fmin(np.fmax(fractions, 0), 1)
-        logs = np.minimum(_polynomial(table.take(panel, axis=0), inside), self._ceilings[panel])
+        logs = np.minimum(polynomial(table.take(panel, axis=0), inside), self._ceilings[panel])
         if not in_logs.all():
             plain = np.log(np.maximum(logs, 0)) + top[panel] - self._span[panel] * inside
             logs = np.where(in_logs[panel], logs, plain)
@@ -203,7 +208,8 @@ def _basis(fractions: Array) -> Array:
     return terms
 
 
-def _polynomial(rows: Array, fractions: Array) -> Array:
+def polynomial(rows: Array, fractions: Array) -> Array:
+    """The polynomial through each row's values at the nodes, at that row's fraction of a panel."""
     return np.einsum("ij,ij->i", rows, _basis(fractions))
 
 

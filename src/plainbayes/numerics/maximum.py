@@ -8,7 +8,7 @@ import numpy as np
 
 from plainbayes.numerics import Array
 
-_MOST_PEAKS, _MOST_ROUNDS = 8, 80
+_MOST_ROUNDS = 80
 _STEPS = np.linspace(-1, 1, 9)
 
 
@@ -29,10 +29,8 @@ def maximise(f: Callable[[float], float], scan: Array, heights: Array) -> Maximu
     peaks = np.union1d(peaks, [heights.argmax(), *([0] if heights[0] > right[0] else [])])
     # Between two points of the scan, a peak may rise by about as much as it falls beside them.
     hopes = 2 * heights[peaks] - np.minimum(left, right)[peaks]
-    order = np.argsort(-heights[peaks], kind="stable")
-    chosen = peaks[order][~(hopes[order] < heights.max())][:_MOST_PEAKS]
-    climbs = []
-    for i in chosen:
+    hopeful, climbs = peaks[~(hopes < heights.max())], []
+    for i in hopeful[np.argsort(-heights[hopeful], kind="stable")]:
         low, high = scan[max(i - 1, 0)], scan[min(i + 1, len(scan) - 1)]
         climbs += [zoom(f, low, high, scan[0], scan[-1]), Maximum(scan[i], f(scan[i]), False)]
     return max(climbs, key=lambda climb: climb.height)

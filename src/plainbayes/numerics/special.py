@@ -35,6 +35,16 @@ def within(inside: Any, logs: Any) -> Any:
     return np.where(inside, logs, -np.inf)
 
 
+def is_resolved(lower: Any, upper: Any) -> Any:
+    """Whether floats hold the difference of two whole numbers: exactly, or to nine digits."""
+    return (abs(lower) < 2.0**53) | (upper - lower > 1e-7 * abs(lower))
+
+
+def unit_for(width: Any) -> Any:
+    """A power of two near each width, in units of which squares neither overflow nor underflow."""
+    return np.ldexp(0.5, np.frexp(width)[1])
+
+
 def times_log(a: Any, x: Any) -> Any:
     """a · log(x), and 0 where a is 0. On arrays it is several times faster than `xlogy`."""
     return xlogy(a, x) if isinstance(x, float) and isinstance(a, float) else times(a, np.log(x))

@@ -99,7 +99,7 @@ def examine(
         error = np.maximum(error, np.minimum(last, log_error) / 10)
         if aims.depth < 1:
             # Values far below a panel's top are lost in rounding, unless their logs are resolved.
-            is_deep = lowered[:, 1:-1].min(axis=1) < -20
+            is_deep = lowered.min(axis=1) < -20
             error = np.maximum(error, is_deep * log_error / 1000)
     noise = EPS * abs(top) + 8 * mesh.graininess() + aims.noise
 
@@ -165,8 +165,9 @@ def judge(v: Verdict, owner: Array, count: int, aims: Aims) -> tuple[Array, ...]
     log_total[diverges] = np.inf
     unsettled = error > aims.tol
     if aims.depth is not None and aims.depth < 1:
-        boost = np.maximum(1e-3 / np.maximum(share, aims.depth) / leverage, 1)
-        inner, outer = np.fmax(boost * unit * v.error, hidden), boost * outer
+        shares = np.array([share, unit * v.rest / leverage])
+        boost, rest_boost = np.maximum(1e-3 / np.maximum(shares, aims.depth) / leverage, 1)
+        inner, outer = np.fmax(boost * unit * v.error, hidden), rest_boost * outer
         unsettled = np.bincount(owner, inner + outer, count) > aims.tol
     if not unsettled.any():
         return log_total, error, diverges, unsettled[owner], unsettled[owner]

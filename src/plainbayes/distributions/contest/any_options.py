@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import operator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,11 @@ from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.averages import corners, log_average, log_integral, members
 from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.tables.conversion import table_for
+from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement, log_sum
+
+_SMALL = 1e-8
 
 
 def of_any_options(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
@@ -35,8 +40,18 @@ def _member(d: Distribution, index: tuple[int, ...]) -> Distribution:
 
 
 def _at_once(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
-    options = [getattr(d, "resolved", d) for d in options]
-    options = [_prepared(d) for d in options]
+    shallow = [d._shallow for d in options]
+    if any(map(operator.is_not, shallow, options)):
+        # Far tails are costly, and only the smallest answers need them.
+        with suppress(AccuracyError):
+            results = _integrated(shallow, shape, with_losses)
+            if results[: 1 + with_losses].min() > _SMALL:
+                return results
+    return _integrated(options, shape, with_losses)
+
+
+def _integrated(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> Array:
+    given, options = options, [_prepared(getattr(d, "resolved", d)) for d in options]
     columns = [members(d, shape) for d in options]
     places = [
         x
@@ -54,7 +69,13 @@ def _at_once(options: list[Any], shape: tuple[int, ...], with_losses: bool) -> A
 
             results[0, i] += weight * np.exp(log_average(part, log_wins, shape, places=places))
     if with_losses:
-        results[1] = _losses(options, shape, places)
+        is_infinite, losses = _has_infinite_loss(given, shape), _losses(options, shape, places)
+        if not np.all(is_infinite | np.isfinite(losses)):
+            raise AccuracyError(
+                "The expected losses are finite, but the options' tails are too irregular to "
+                "integrate. Truncate them, or use tables, from on_grid."
+            )
+        results[1] = np.where(is_infinite, np.inf, losses)
     return checked(results)
 
 
@@ -92,6 +113,15 @@ def _log_wins(others: list[Any], x: Array, may_tie: bool) -> Any:
     u, weights = np.polynomial.legendre.leggauss(len(tables) // 2 + 1)
     ties = [_share_at(table, x) for table in tables]
     return logs + np.log(math.prod(1 - tie[..., None] * (1 + u) / 2 for tie in ties) @ weights / 2)
+
+
+def _has_infinite_loss(options: list[Any], shape: tuple[int, ...]) -> Array:
+    """Where the option's own mean is −inf, or another's is +inf. An undefined mean is both."""
+    means = np.zeros((len(options), *shape))
+    for i, option in enumerate(options):
+        if not np.all(option.finite_moments > 1):
+            means[i] = option._mean()
+    return ~(means > -np.inf) | (sum_of_others(1.0 * ~(means < np.inf)) > 0)
 
 
 def _losses(options: list[Any], shape: tuple[int, ...], places: list[Any]) -> Array:

@@ -94,7 +94,7 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
     d._require_single("This sum_of")
     d._require("sum_of")
     if d.is_discrete:
-        return table_for(d, "sum_of")._sum_of(n)
+        return table_for(d, "sum_of").sum_of(n)
     if n <= _MOST_TERMS:
         return repeated(_add, d, n)
     # A long sum is interpolated as it grows, since every question would visit all of its terms.
@@ -116,7 +116,7 @@ def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
     if isinstance(d, Affine) and (is_positive(d.factor) or is_positive(-d.factor)):
         return affine(extreme_of(d.base, n, greatest == is_positive(d.factor)), d.shift, d.factor)
     if d.is_discrete and not d._is_whole:
-        return table_for(d, question)._extreme_of(n, greatest)
+        return getattr(table_for(d, question), question)(n)
     return Extreme(d, n, greatest)
 
 
@@ -154,7 +154,8 @@ def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
         return result
     # Sums run over whole numbers, and would miss values that lie between them or far apart.
     needs_table = isinstance(d, Pmf) or not result._is_whole or abs(factor) > _WIDEST_STEP
-    return (needs_table and as_table(result)) or result
+    # A table would cut a power law short, and its moments with it.
+    return (needs_table and d.finite_moments == np.inf and as_table(result)) or result
 
 
 def as_operand(value: Any) -> Any:

@@ -18,18 +18,26 @@ from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.mixtures.kde import Kde
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.averages import corners, flat, log_average, members
-from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, Density, interpolated
+from plainbayes.distributions.numerical.density import (
+    MOST_NESTING,
+    TOLERANCE,
+    WORST_ERROR,
+    Density,
+    interpolated,
+)
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
 from plainbayes.numerics.newton import newton_quantile
+from plainbayes.numerics.special import repair
 
 _MOST_KINKS, _MOST_STEPS, _MOST_VALUES = 25, 200, 20_000
 # How far the panels of an interpolated operand may disagree, in its tails.
 _SEAMS = 1e-7
-_CHECKED = np.array([-0.9, 0.6])
+# An answer must be this many times the floor of the operands.
+_DIGITS_KEPT = 1e9
 
 
 class Combined(Distribution):
@@ -41,10 +49,15 @@ class Combined(Distribution):
 
     _operation: Any
     _may_hide_mass = True
+    # Whether the operands are followed into their far tails, which is slower.
+    _is_deep = False
 
     def __init__(self, first: Distribution, second: Distribution) -> None:
         self.first, self.second = first, second
         self.is_discrete = first.is_discrete and second.is_discrete
+        self._worst_integral: list[float] = []
+        self._cheap_forms: dict[int, Distribution] = {}
+        self._nesting = 1 + max(first._nesting, second._nesting)
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
         if self.first._is_single and self.second._is_single:
@@ -59,19 +72,19 @@ class Combined(Distribution):
     def finite_moments(self) -> Any:
         return np.minimum(self.first.finite_moments, self.second.finite_moments)
 
-    @cached_property
-    @np.errstate(all="ignore")
-    def _integration_error(self) -> float:
-        """How far the two tails, which are separate integrals, are from adding up to 1."""
-        centre, width = self._bulk()
-        x = centre + width * _CHECKED.reshape(-1, *[1] * len(self.shape))
-        miss = abs(self._cdf(x) + self._sf(x) - 1).max(initial=0)
-        interpolants = [d.error for d in self._operands if isinstance(d, Density)]
-        return max(TOLERANCE, 3 * miss, *interpolants)
-
     @property
+    @np.errstate(all="ignore")
     def quantile_error(self) -> float:
-        return 0.0 if self.has_unknowns else max(self._integration_error, self.error)
+        """The worst error of its integrals so far, or of one at its centre if there are none."""
+        if self.has_unknowns:
+            return 0.0
+        if not self._worst_integral:
+            self._cdf(np.asarray(self._bulk()[0]))
+        interpolants = [d.error for d in self._operands if isinstance(d, Density)]
+        return max(TOLERANCE, *self._worst_integral, *interpolants)
+
+    def _note(self, error: float) -> None:
+        self._worst_integral[:] = [max([error, *self._worst_integral])]
 
     @property
     def _tail_error(self) -> float:
@@ -106,17 +119,78 @@ class Combined(Distribution):
             spread = np.mean(self._spread(d)) * (1e-3 if isinstance(d, Reciprocal) else 1)
             return not isinstance(d, Pmf), not d.is_discrete, spread
 
-        first = _cheap(self.first)
-        second = first if self.second is self.first else _cheap(self.second)
+        first = self._cheap(self.first)
+        second = first if self.second is self.first else self._cheap(self.second)
         outer, inner = sorted((first, second), key=rank)
         return outer, inner
+
+    def _cheap(self, d: Distribution) -> Distribution:
+        """An operand, interpolated or listed if it is costly."""
+        if not _is_costly(d) or (self._is_deep and not isinstance(_inside(d), Combined)):
+            return d
+        if d.is_discrete and self._is_deep and (whole := as_table(d, _MOST_VALUES, exact=True)):
+            return whole
+        place = int(d is self.second)
+        if place not in self._cheap_forms:
+            form = as_table(d._shallow, _MOST_VALUES) if d.is_discrete else interpolated(d)
+            self._cheap_forms[place] = form or d
+        return self._cheap_forms[place] if self._is_deep else self._cheap_forms[place]._shallow
 
     @cached_property
     def _stand_in(self) -> Distribution | None:
         return cheap if (cheap := interpolated(self)) is not self else None
 
+    @cached_property
+    def _deeper(self) -> Combined | None:
+        """The same with operands that reach further, if some stand in for the true ones."""
+        is_last = self._is_deep or self._nesting > MOST_NESTING
+        if is_last or not any(map(_is_costly, (self.first, self.second))):
+            return None
+        deeper = type(self)(self.first, self.second)
+        deeper._is_deep, deeper._cheap_forms = True, self._cheap_forms
+        return deeper
+
+    @property
+    def _shallow(self) -> Distribution:
+        if self.has_unknowns or self._deeper is None:
+            return self
+        copy = self._copy()
+        vars(copy).update(_operands=self._operands, _deeper=None)
+        return copy
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _operands_floor(self) -> float:
+        return max(d._floor for d in self._operands)
+
+    @property
+    def _floor(self) -> float:
+        return 0.0 if self.has_unknowns else (self._deeper or self)._operands_floor
+
+    def _deepened(self, answer: Callable[[Any, Array], Array], x: Array, unit: Any = 1.0) -> Array:
+        """A log answer, worked out again where it is too close to the floor of the operands.
+
+        `unit` makes a probability of it, and is 0 where the answer is not needed.
+        """
+        logs = answer(self, x)
+        if self._deeper is None:
+            return logs
+        lower, upper = self.support()
+        is_low = logs + np.log(unit) < np.log(self._operands_floor * _DIGITS_KEPT)
+        is_low &= (x >= lower) & (x <= upper) & (unit > 0)
+        if self.shape:
+            return np.where(is_low, answer(self._deeper, x), logs) if is_low.any() else logs
+        return repair(logs, is_low, partial(answer, self._deeper), x)
+
     def log_density(self, x: Any) -> Any:
-        return self._average(np.asarray(x), None)
+        x, unit = np.asarray(x), 1.0
+        if self._deeper and not self.is_discrete:
+            lower, upper = self.support()
+            unit = np.minimum(self._bulk()[1], np.minimum(x - lower, upper - x))
+        return self._deepened(lambda d, x: d._log_density(x), x, unit)
+
+    def _log_density(self, x: Array) -> Any:
+        return self._average(x, None)
 
     def _tail(self, x: Array, upper: bool) -> Any:
         return np.exp(self._log_share(x, upper))
@@ -129,7 +203,9 @@ class Combined(Distribution):
         lower, greatest = self.support()
         is_below, is_above = x < lower, x >= greatest
         x = np.where(is_below | is_above, self._bulk()[0], x)
-        logs = self._log_inner_tail(x, upper)
+        is_needed = 1.0 * ~(is_below | is_above)
+        logs = self._deepened(lambda d, x: d._log_inner_tail(x, upper), x, is_needed)
+        self._note(0.0)
         logs = np.where(is_below, 0.0 if upper else -np.inf, np.minimum(logs, 0))
         return np.where(is_above, -np.inf if upper else 0.0, logs)
 
@@ -176,6 +252,7 @@ class Combined(Distribution):
             (np.maximum(lower, within[0]), np.minimum(greatest, within[1])),
             places,
             _SEAMS if Density in (type(outer), type(inner)) else TOLERANCE,
+            float if upper is None else self._note,
         )
 
     @cached_property
@@ -196,16 +273,15 @@ class Combined(Distribution):
         raise NotImplementedError
 
 
-def _cheap(d: Distribution) -> Distribution:
-    """An operand, interpolated or listed if each of its own answers is a sum or an integral."""
-    inside = d
-    while hasattr(inside, "base"):
-        inside = inside.base
-    if d.shape or d._has_atoms or not isinstance(inside, (Combined, Kde, Mixture)):
-        return d
-    if d.is_discrete:
-        return as_table(d, most=_MOST_VALUES) or d
-    return interpolated(d)
+def _inside(d: Distribution) -> Distribution:
+    return _inside(d.base) if hasattr(d, "base") else d
+
+
+def _is_costly(d: Distribution) -> bool:
+    """Whether each answer of an operand, or each in its far tails, is a sum or an integral."""
+    if isinstance(d, Density):
+        return d._shallow is not d
+    return isinstance(_inside(d), (Combined, Kde, Mixture)) and not (d.shape or d._has_atoms)
 
 
 def _breaks(d: Distribution) -> list[Any]:

@@ -41,4 +41,6 @@ def moments(base: Any, lower: Array, upper: Array, log_mass: Array) -> tuple[Any
     height, curvature = base._stein_kernel(mean)
     edges = (first - step - centre) * left - (last - centre) * right
     var = (height + edges - shift**2) / (1 - curvature)
-    return mean, var, ~((left + right) ** 2 <= _MOST_CANCELLATION * var) & (log_mass > -np.inf)
+    is_kept = ((left + right) ** 2 <= _MOST_CANCELLATION * var) & (var < np.inf)
+    # The square of a continuous scale may be out of a float's range.
+    return mean, var, ~(is_kept & ((var > 1e-290) | step)) & (log_mass > -np.inf)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from functools import cached_property
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
+from plainbayes.distributions.accuracy import Errors, leaving_out
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.integrated import Integrated
-from plainbayes.distributions.derived.ranges import log_between
+from plainbayes.distributions.derived.ranges import log_between, mass_beyond, outward
 from plainbayes.distributions.functions import Function, applied, values_of
+from plainbayes.distributions.sensitivity import chance_with_error
 from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
@@ -23,7 +26,7 @@ from plainbayes.numerics.jumps import find_jumps
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.roots import Bracket, find_peaks, find_root
 
-_MOST_TURNS = 200
+_MOST_TURNS, _FEW_TURNS = 200, 2
 
 
 class Mapped(Integrated):
@@ -47,6 +50,9 @@ class Mapped(Integrated):
         masses = np.diff(base._cdf(x), prepend=0.0)
         self._middle = searches.bulk_of(y, masses)
         self._flats = np.unique(y[1:][(y[1:] == y[:-1]) & (masses[1:] > 1e-12) & has_atoms])
+        if not (has_atoms or self.is_discrete) and (piled := masses[1:][y[1:] == y[:-1]].sum()):
+            # Too little to give up a density for, which then lacks it.
+            self._inherit(Errors(lambda kind: piled * (kind in ("quantile_error", "_tail_error"))))
         self._stretches = self._split(*self._extended(x))
         turns = [points[0] for points, _, _ in self._stretches[1:]]
         self._ranges = list(pairwise(np.array([-np.inf, *turns, np.inf])))
@@ -55,35 +61,35 @@ class Mapped(Integrated):
         return values_of(self.fn, x)
 
     def _extended(self, x: Array) -> tuple[Array, Array]:
-        """The grid, continued to each end of the support for as long as `fn` does not turn."""
-        lower, upper = self.base.support()
+        """The grid, continued to each end of the support for as long as `fn` is simple there."""
         parts = []
-        for edge, end, inner in ((lower, x[0], x[1]), (upper, x[-1], x[-2])):
-            if np.isfinite(edge):
-                points = edge + (end - edge) * 0.5 ** np.arange(1, 1000)
-            else:
-                points = end + (end - inner) * 2.0 ** np.arange(1000)
-            points = np.append(points[np.isfinite(points) & (points != edge)], edge)
-            y = self._at(np.concatenate([[inner, end], points]))
-            keeps = (y[2:] == y[1:-1]) | (np.sign(y[2:] - y[1:-1]) * np.sign(y[1] - y[0]) > 0)
-            parts.append(points[np.logical_and.accumulate(keeps)])
+        for edge, (inner, end) in zip(self.base.support(), (x[1::-1], x[-2:]), strict=True):
+            points = np.concatenate([[inner, end], outward(edge, end, end - inner), [edge]])
+            y = self._at(points)
+            stop = int(np.logical_and.accumulate(~np.isnan(y)).sum())
+            turns = _turns(y[:stop])[0]
+            if turns.size or stop < len(y) - 1:
+                first = turns[0] if turns.size else stop - 1
+                # The turn itself may be on either side of the point that shows it.
+                mass = mass_beyond(self.base, points[max(first - 1, 1)], upper=end > inner)
+                if not (mass and 0 < len(turns) <= _FEW_TURNS):
+                    stop = max(first + 1, 2)
+                    if mass:
+                        self._inherit(leaving_out(mass))
+            parts.append(points[:stop])
         x = np.unique(np.concatenate([x, *parts]))
         return x, self._at(x)
 
     def _split(self, x: Array, y: Array) -> list[tuple[Array, Array, float]]:
         """Each stretch's points, its values times its direction (so that they rise), and that."""
-        change = np.diff(y)
-        moves = np.flatnonzero(abs(change) > 1e-14 * np.fmin(abs(y[1:]), abs(y[:-1])))
-        signs = np.sign(change[moves])
-        flips = np.flatnonzero(signs[1:] != signs[:-1])
-        if len(flips) > _MOST_TURNS:
+        turns, ways = _turns(y)
+        if len(turns) > _MOST_TURNS:
             raise LimitError(
                 f"The function turns more than {_MOST_TURNS} times over {self.base!r}. "
                 "Truncate the distribution, or use on_grid."
             )
-        turns = moves[flips] + 1
         if turns.size:
-            way = signs[flips][:, None]
+            way = ways[:-1, None]
             flat = 1e-16 * np.fmin(abs(y[turns - 1]), abs(y[turns + 1]))
             around = x[turns - 1], x[turns], x[turns + 1]
             x[turns] = find_peaks(lambda t: way * self._at(t), *around, flat)
@@ -92,7 +98,7 @@ class Mapped(Integrated):
         bounds = pairwise([0, *turns, len(x) - 1])
         return [
             (x[i : j + 1], np.maximum.accumulate(way * y[i : j + 1]), way)
-            for (i, j), way in zip(bounds, signs[np.append(0, flips + 1)], strict=True)
+            for (i, j), way in zip(bounds, ways, strict=True)
         ]
 
     def _crossings(self, z: Array) -> list[tuple[Array, Array, Array]]:
@@ -133,6 +139,33 @@ class Mapped(Integrated):
             a, b = (root, stop) if upper == (way > 0) else (start, root)
             logs.append(log_between(self.base, a, b))
         return np.minimum(log_sum(logs, axis=0), 0)
+
+    def prob_eq(self, other: Any) -> Any:
+        if self._has_atoms or self.is_discrete or not isinstance(other, Real):
+            return super().prob_eq(other)
+        with np.errstate(all="ignore"):
+            return chance_with_error(float(self._flat_mass(np.asarray(other, float))), self)
+
+    def _just_below(self, x: Any) -> Any:
+        if self._has_atoms:
+            return super()._just_below(x)
+        return np.where(np.isin(x, self._plateaus), np.nextafter(x, -np.inf), x)
+
+    def _flat_mass(self, z: Array) -> Array:
+        """The probability of a value at which `fn` is constant, however small; else 0."""
+        pairs = zip(self._crossings(np.nextafter(z, -np.inf)), self._crossings(z), strict=True)
+        masses = [
+            np.exp(
+                log_between(self.base, np.minimum(a, b).clip(*ends), np.maximum(a, b).clip(*ends))
+            )
+            for ends, ((a, _, _), (b, _, _)) in zip(self._ranges, pairs, strict=True)
+        ]
+        return np.where(np.isin(z, self._plateaus), sum(masses), 0.0)
+
+    @cached_property
+    def _plateaus(self) -> Array:
+        """The values that `fn` keeps from one point of the grid to the next."""
+        return np.concatenate([way * y[1:][y[1:] == y[:-1]] for _, y, way in self._stretches])
 
     def _slope(self, x: Array, h: Array) -> Array:
         a, b, c, d = (self._at(x + k * h) for k in (-2, -1, 1, 2))
@@ -197,8 +230,11 @@ class Mapped(Integrated):
         return template("{}.{}", None, owner, call("map", words(name)))
 
     @cached_property
+    @np.errstate(all="ignore")
     def finite_moments(self) -> Any:
-        return np.inf if np.isfinite(self.var()) else 2.0 if np.isfinite(self.mean()) else 1.0
+        if np.isfinite(self._integrated_std):
+            return np.inf
+        return 2.0 if np.isfinite(self.mean()) else 1.0
 
     def _map(self, fn: Function) -> Any:
         return self.base.map(lambda x: applied(fn, self._at(np.atleast_1d(x))))
@@ -278,6 +314,15 @@ class MappedCount(Mapped):
     @cached_property
     def _stand_in(self) -> Pmf:
         return table_for(self, "Ranking the values")
+
+
+def _turns(y: Array) -> tuple[Array, Array]:
+    """Where the values turn by more than rounding, and their direction on each stretch."""
+    change = np.diff(y)
+    moves = np.flatnonzero(abs(change) > 1e-14 * np.fmin(abs(y[1:]), abs(y[:-1])))
+    signs = np.sign(change[moves])
+    flips = np.flatnonzero(signs[1:] != signs[:-1])
+    return moves[flips] + 1, np.append(signs[:1], signs[flips + 1])
 
 
 def _rounding(x: Any) -> Any:

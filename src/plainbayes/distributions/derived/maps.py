@@ -7,10 +7,11 @@ from numbers import Real
 import numpy as np
 from scipy.special import ndtr
 
+from plainbayes.distributions.accuracy import inherit, leaving_out
 from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.mapped import Mapped, MappedCount
-from plainbayes.distributions.derived.ranges import log_between
+from plainbayes.distributions.derived.ranges import log_between, mass_beyond, outward
 from plainbayes.distributions.functions import Function, applied, values_of
 from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.tables import keys
@@ -20,7 +21,7 @@ from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
 
 _LEVELS = ndtr(np.linspace(-8, 8, 2000))
-_MOST_STEPS, _FEW_STEPS = 200_000, 200
+_MOST_STEPS, _FEW_STEPS, _LONE_STEPS = 200_000, 200, 4
 _FRACTIONS = np.sqrt([[0.07], [0.29], [0.61]])
 # This many whole numbers on each side of the centre are all tried.
 _HEAD = 20_000
@@ -88,6 +89,7 @@ def _holds_the_variance(base: Distribution, table: Pmf, fn: Function) -> bool:
 
 def _steps(base: Distribution, fn: Function, x: Array) -> Pmf:
     """The table of a step function, on a grid that is refined until fresh points bear it out."""
+    x, unknown = _with_far_steps(base, fn, x)
     while len(x) < 50 * _MOST_STEPS:
         jumps = _jumps(fn, x)
         if jumps is None:
@@ -99,19 +101,40 @@ def _steps(base: Distribution, fn: Function, x: Array) -> Pmf:
         is_wrong = applied(fn, fresh) != values[jumps.searchsorted(fresh, "right")]
         if not (is_wrong & (fresh != np.tile(x[:-1], 3)) & (fresh != np.tile(x[1:], 3))).any():
             logs = log_between(base, np.append(-np.inf, jumps), np.append(jumps, np.inf))
-            return Pmf.from_logs(keys.whole_if_all(keys.as_values(values)), logs)
+            table = Pmf.from_logs(keys.whole_if_all(keys.as_values(values)), logs)
+            return inherit(table, leaving_out(unknown)) if unknown else table
         x = np.union1d(x, fresh)
     raise LimitError(f"The function has over {_MOST_STEPS:,} steps. Truncate {base!r} first.")
 
 
-def _jumps(fn: Function, x: Array) -> Array | None:
+def _with_far_steps(base: Distribution, fn: Function, x: Array) -> tuple[Array, float]:
+    """The grid with any lone steps in the tails beyond it, and the mass of tails that have more."""
+    parts, unknown = [x], 0.0
+    for edge, (inner, end) in zip(base.support(), (x[1::-1], x[-2:]), strict=True):
+        points = np.append(end, outward(edge, end, end - inner))
+        try:
+            y = applied(fn, points)
+            changes = np.flatnonzero(y[1:] != y[:-1])
+        except (ArithmeticError, LookupError, ValueError):
+            # A function need not be defined where there is next to no probability.
+            changes = np.arange(len(points))
+        if changes.size and (mass := mass_beyond(base, points[changes[0]], upper=end > inner)):
+            points = points[: changes[-1] + 3]
+            if len(changes) <= _LONE_STEPS and _jumps(fn, np.sort(points), _FEW_STEPS) is not None:
+                parts.append(points)
+            else:
+                unknown += mass
+    return np.unique(np.concatenate(parts)), unknown
+
+
+def _jumps(fn: Function, x: Array, most: int = _MOST_STEPS) -> Array | None:
     """The jumps, found by halving wherever the function changes; None if they are too many."""
     y = applied(fn, x)
     left, right, at_left, at_right = x[:-1], x[1:], y[:-1], y[1:]
     for _ in range(64):
         differ = at_left != at_right
         left, right, at_left, at_right = (v[differ] for v in (left, right, at_left, at_right))
-        if len(left) > _MOST_STEPS:
+        if len(left) > most:
             return None
         if not len(left):
             return left

@@ -31,6 +31,20 @@ def log_between(d: Distribution, a: Any, b: Any) -> Array:
     return np.where(cancels & (np.ptp(heights, axis=0) < 0.01), integral, logs)
 
 
+def outward(edge: float, end: float, step: float) -> Array:
+    """Points from beyond `end` to the `edge` of a support, at doubling or halving distances."""
+    if np.isfinite(edge):
+        points = edge + (end - edge) * 0.5 ** np.arange(1, 1000)
+    else:
+        points = end + np.copysign(step, edge) * 2.0 ** np.arange(1000)
+    return points[np.isfinite(points) & (points != edge)]
+
+
+def mass_beyond(d: Distribution, x: float, upper: bool) -> float:
+    """Roughly the mass of a far tail."""
+    return float(d._shallow._sf(np.asarray(x)) if upper else d._shallow._cdf(np.asarray(x)))
+
+
 def smooth_log_tail(d: Distribution, x: Any, upper: bool) -> Any:
     """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
     log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)

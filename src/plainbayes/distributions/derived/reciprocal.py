@@ -109,8 +109,8 @@ class Reciprocal(Integrated):
 
     def _bulk(self) -> tuple[Any, Any]:
         centre, width = self.base._bulk()
-        square = centre**2 + width**2
-        return centre / square, width / square
+        size = np.hypot(centre, width)
+        return centre / size / size, width / size / size
 
     def _landmarks(self) -> Any:
         return 1 / np.ravel(self.base._landmarks())

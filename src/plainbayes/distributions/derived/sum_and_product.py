@@ -39,10 +39,10 @@ class Sum(Combined):
             *(a if is_infinite(a) else b if is_infinite(b) else a + b for a, b in pairs)
         )
 
-    def log_density(self, x: Any) -> Any:
+    def _log_density(self, x: Any) -> Any:
         outer, inner = self._operands
         if outer.is_discrete:
-            logs = super().log_density(x)
+            logs = super()._log_density(x)
             if inner.is_discrete or self.shape or isinstance(outer, Pmf):
                 return logs
             # Far enough out floats hold no fractions, and the sum is as smooth as an integral.
@@ -56,7 +56,7 @@ class Sum(Combined):
         excess = (z - centres[0] - centres[1]) / 2
 
         def half(swap: bool) -> Array:
-            cut = centres[swap] + excess
+            cut = (z + (centres[swap] - centres[not swap])) / 2
             side = np.where(excess < 0, cut, -np.inf), np.where(excess < 0, np.inf, cut)
             return self._average(z, None, swap, side)
 
@@ -73,6 +73,10 @@ class Sum(Combined):
 
     def _var(self) -> Any:
         return np.where(np.isnan(self._mean()), np.nan, self.first._var() + self.second._var())
+
+    def _std(self) -> Any:
+        std = np.hypot(self.first._std(), self.second._std())
+        return np.where(np.isnan(self._mean()), np.nan, std)
 
     def _bulk(self) -> tuple[Any, Any]:
         (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
@@ -134,10 +138,13 @@ class Product(Combined):
         return np.where(self._is_zero(), 0.0, mean)
 
     def _var(self) -> Any:
+        return self._std() ** 2
+
+    def _std(self) -> Any:
         a, b = self.first, self.second
-        a_var, b_var, mean = a._var(), b._var(), self._mean()
-        var = a_var * b_var + a_var * b._mean() ** 2 + b_var * a._mean() ** 2
-        return np.where(self._is_zero(), 0.0, np.where(np.isfinite(var), var, abs(mean) + np.inf))
+        a_std, b_std, mean = a._std(), b._std(), self._mean()
+        std = np.hypot(a_std * np.hypot(b._mean(), b_std), a._mean() * b_std)
+        return np.where(self._is_zero(), 0.0, np.where(np.isfinite(std), std, abs(mean) + np.inf))
 
     def _is_zero(self) -> Any:
         """Whether a factor is surely 0, which outweighs any infinite moment of the other."""

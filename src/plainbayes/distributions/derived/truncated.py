@@ -168,7 +168,8 @@ class Truncated(Integrated):
         inside = np.clip(centre, self.lower, self.upper)
         if hasattr(self.base, "_stein_kernel"):
             # Far out in a tail, the density falls by an e-fold in about this distance.
-            width = np.fmin(width, self.base._stein_kernel(inside)[0] / abs(inside - centre))
+            fall = self.base._stein_kernel(inside)[0] / abs(inside - centre)
+            width = np.where(fall > 0, np.fmin(width, fall), width)[()]
         return inside, np.minimum(width, (self.upper - self.lower) / 2)
 
     def _landmarks(self) -> Any:
@@ -212,7 +213,7 @@ def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
     if base.is_discrete and not base._is_whole:
         from plainbayes.distributions.tables.conversion import table_for
 
-        return table_for(base, "truncate")._truncate(lower, upper)
+        return table_for(base, "truncate").truncate(lower, upper)
     truncated = Truncated(base, *narrowed(base, lower, upper))
     if all(map(is_same, truncated.support(), base.support())):
         return base

@@ -55,6 +55,10 @@ class Beta(Continuous):
         total = self.alpha + self.beta
         return (self.alpha / total) * (self.beta / total) / (total + 1)
 
+    def _std(self) -> Array:
+        total = self.alpha + self.beta
+        return np.sqrt(self.alpha / total) * np.sqrt(self.beta / total) / np.sqrt(total + 1)
+
     def _mode(self) -> Array:
         a, b = self.alpha, self.beta
         edge = np.where((a == 1) & (b == 1), 0.5, a > b)

@@ -58,6 +58,11 @@ class BetaBinomial(Summed):
         strength = self.alpha + self.beta
         return self._mean() * (self.beta / strength) * (strength + self.n) / (strength + 1)
 
+    def _std(self) -> Array:
+        strength = self.alpha + self.beta
+        inflation = (strength + self.n) / (strength + 1)
+        return np.sqrt(self._mean() * (self.beta / strength)) * np.sqrt(inflation)
+
     def _mode(self) -> Array:
         a, b = self.alpha, self.beta
         peak = np.clip(np.ceil((self.n + 1) * (a - 1) / (a + b - 2)) - 1, 0, self.n)

@@ -10,6 +10,7 @@ from plainbayes.distributions.parametric.constraints import Parameter, integer
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
+from plainbayes.numerics.special import is_resolved
 
 
 class DiscreteUniform(Discrete):
@@ -23,10 +24,10 @@ class DiscreteUniform(Discrete):
 
     lower: Parameter = integer()
     upper: Parameter = integer()
-    _relation = "lower must be at most upper"
+    _relation = "lower must be at most upper, and past 2^53 floats must still tell the ends apart"
 
     def _related(self) -> Any:
-        return self.lower <= self.upper
+        return (self.lower <= self.upper) & is_resolved(self.lower, self.upper)
 
     def _support(self) -> tuple[Any, Any]:
         return self.lower, self.upper
@@ -59,6 +60,9 @@ class DiscreteUniform(Discrete):
 
     def _var(self) -> Array:
         return (self._count**2 - 1) / 12
+
+    def _std(self) -> Array:
+        return np.sqrt((self._count - 1) / 12) * np.sqrt(self._count + 1)
 
     def _mode(self) -> Array:
         return self.lower

@@ -46,6 +46,9 @@ class Geometric(Discrete):
     def _var(self) -> Array:
         return (1 - self.p) / self.p**2
 
+    def _std(self) -> Array:
+        return np.sqrt(1 - self.p) / self.p
+
     def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
         return (x - 1) / self.p, 0.0
 

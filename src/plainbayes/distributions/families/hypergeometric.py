@@ -8,7 +8,7 @@ from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
-from plainbayes.numerics.special import log_binomial, within
+from plainbayes.numerics.special import is_resolved, log_binomial, within
 
 
 class Hypergeometric(Summed):
@@ -25,10 +25,14 @@ class Hypergeometric(Summed):
     population: Parameter = count()
     marked: Parameter = count()
     draws: Parameter = count()
-    _relation = "marked and draws must each be at most the population"
+    _relation = (
+        "marked and draws must each be at most the population, "
+        "and past 2^53 floats must still tell them from it"
+    )
 
     def _related(self) -> Any:
-        return (self.marked <= self.population) & (self.draws <= self.population)
+        most = np.maximum(self.marked, self.draws)
+        return (most <= self.population) & is_resolved(most, self.population)
 
     def _support(self) -> tuple[Any, Any]:
         unmarked = self.population - self.marked

@@ -70,6 +70,9 @@ class NegativeBinomial(Discrete):
     def _var(self) -> Array:
         return self._mean() / self.p
 
+    def _std(self) -> Array:
+        return np.sqrt(self._mean()) / np.sqrt(self.p)
+
     def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
         return x / self.p, 0.0
 

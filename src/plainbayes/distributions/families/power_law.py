@@ -15,7 +15,7 @@ from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.power_sums import power_sum
-from plainbayes.numerics.special import within
+from plainbayes.numerics.special import is_resolved, within
 
 
 class PowerLaw(Discrete):
@@ -32,7 +32,10 @@ class PowerLaw(Discrete):
     exponent: Parameter = real()
     lower: Parameter = count(1, default=1)
     upper: Parameter = bound(default=np.inf, whole=True)
-    _relation = "lower must be at most upper, and a batch must be all proper or all improper"
+    _relation = (
+        "lower must be at most upper, past 2^53 floats must still tell them apart, "
+        "and a batch must be all proper or all improper"
+    )
 
     @cached_property
     def is_proper(self) -> bool:  # type: ignore[override]
@@ -50,7 +53,8 @@ class PowerLaw(Discrete):
         return (self.exponent > 1) | (self.upper < np.inf)
 
     def _related(self) -> Any:
-        return (self.lower <= self.upper) & (self._converges() == self.is_proper)
+        is_range = (self.lower <= self.upper) & is_resolved(self.lower, self.upper)
+        return is_range & (self._converges() == self.is_proper)
 
     @property
     def finite_moments(self) -> Any:

@@ -78,10 +78,14 @@ class WithAtoms(Distribution):
         return self.average(lambda part: part._mean())
 
     def _var(self) -> Any:
+        return np.square(self._std())
+
+    def _std(self) -> Any:
         mean = self._mean()
         if not np.isfinite(mean):
             return abs(mean)
-        return self.average(lambda part: part._var() + (part._mean() - mean) ** 2)
+        sizes = [np.hypot(part._std(), part._mean() - mean) for part in self.parts]
+        return np.hypot.reduce(np.sqrt(self.weights) * sizes)
 
     @property
     def finite_moments(self) -> Any:
@@ -136,8 +140,8 @@ def separated(d: Distribution) -> WithAtoms:
 def _density_of(d: Distribution) -> Density | None:
     centre, scale = d._bulk()
     options: Any = {"centre": centre, "scale": scale, "breaks": cuts(d), "depth": 1e-30}
-    with suppress(AccuracyError, ImpossibleDataError, ImproperError):
-        return Density(d.log_density, *d.support(), **options)
+    with suppress(AccuracyError, ImproperError):
+        return Density(d._shallow.log_density, *d.support(), **options).following(d)
     return None
 
 

@@ -124,7 +124,7 @@ class Kde(Distribution):
     log_density, _quantile = forwarded("_cut", "log_density", "_quantile")
     _cdf, _sf, _logcdf, _logsf = forwarded("_cut", "_cdf", "_sf", "_logcdf", "_logsf")
     _bulk, _sketch, _landmarks = forwarded("_kernels", "_bulk", "_sketch", "_landmarks")
-    _mean, _var = forwarded("_pieces", "_mean", "_var")
+    _mean, _var, _std = forwarded("_pieces", "_mean", "_var", "_std")
 
     @property
     def _may_hide_mass(self) -> bool:

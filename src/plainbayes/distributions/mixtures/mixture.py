@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.mixtures.components import Listed, Question
+from plainbayes.distributions.mixtures.components import Batched, Listed, Question
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.parametric.family import Continuous, Family
 from plainbayes.distributions.sensitivity import error_of
@@ -137,6 +138,19 @@ class Mixture(Weighted):
     def _var(self) -> Any:
         return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]
 
+    def _std(self) -> Any:
+        var = self._var()
+        if self.event_shape or everywhere((var > 1e-290) & (var < np.inf)):
+            return np.sqrt(var)
+        return self._wide_spread(self._means, self._parts.answers(lambda d, _: d._std()))
+
+    def _wide_spread(self, means: Any, widths: Any) -> Any:
+        """The standard deviation, where its square may be out of a float's range."""
+        mean = self._weighted(means)
+        sizes = np.hypot(means - np.asarray(mean)[..., None], widths) * np.exp(self.log_weights / 2)
+        sizes = np.where(self.log_weights > -np.inf, sizes, 0.0)
+        return np.where(np.isfinite(mean), np.hypot.reduce(sizes, axis=-1), abs(mean))
+
     def _spread(self, means: Any, variances: Any) -> tuple[Any, Any]:
         mean = self._weighted(means)
         offsets = means - np.asarray(mean)[(..., None, *[slice(None)] * len(self.event_shape))]
@@ -150,7 +164,8 @@ class Mixture(Weighted):
     def _bulk(self) -> tuple[Any, Any]:
         centres, widths = self._bulks
         centre, variance = self._spread(centres, widths**2)
-        return centre, np.sqrt(variance)
+        is_usual = self.event_shape or everywhere((variance > 1e-290) & (variance < np.inf))
+        return centre, np.sqrt(variance) if is_usual else self._wide_spread(centres, widths)
 
     def _landmarks(self) -> Any:
         centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
@@ -225,6 +240,19 @@ class Mixture(Weighted):
         rows = (value for value in self.parameters if np.shape(value)[:-1] == self.shape)
         is_same = all(np.array_equal(value[twins], value) for value in rows)
         return (self[first], which) if is_same else None
+
+    @property
+    def _shallow(self) -> Distribution:
+        members = [member._shallow for member in self._parts.members]
+        if all(map(operator.is_, members, self._parts.members)):
+            return self
+        copy = self._copy()
+        copy._parts = Listed(members) if isinstance(self._parts, Listed) else Batched(members[0])
+        return copy
+
+    @cached_property
+    def _nesting(self) -> int:
+        return max(member._nesting for member in self._parts.members)
 
     def _sketch(self) -> Distribution:
         if self._count <= 2 * _SKETCHED or not isinstance(self._parts.given, Family):

@@ -18,6 +18,7 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.quadrature import Panels, integrate
 from plainbayes.numerics.series import Rule, summation_rule
+from plainbayes.numerics.special import unit_for
 
 # A function of points, of shape (rows, k), and of the flat index of the member for each row.
 RowFunction = Callable[[Array, Array], Array]
@@ -61,8 +62,12 @@ def log_integral(
     places: list[Any],
     bulk: Any,
     noise: float = TOLERANCE,
+    report: Callable[[float], Any] = float,
 ) -> Array:
-    """log ∫ exp(log_f) between the limits, for each member; `places` are where it is not smooth."""
+    """log ∫ exp(log_f) between the limits, for each member; `places` are where it is not smooth.
+
+    `report` is told the worst relative error.
+    """
     lower, upper, centre, scale = (flat(value, shape) for value in (*limits, *bulk))
     edges = _edges(shape, lower, upper, places)
 
@@ -81,7 +86,7 @@ def log_integral(
     if (is_doubtful := ~(logs < np.inf) | _is_refused(logs, errors)).any():
         panels = attempt(without_noise, 400)
         logs, errors = np.where(is_doubtful, [panels.log_total, panels.error], [logs, errors])
-    _check(logs, errors)
+    report(_check(logs, errors))
     return logs.reshape(shape)
 
 
@@ -92,6 +97,7 @@ def log_average(
     limits: tuple[Any, Any] = (-np.inf, np.inf),
     places: Any = (),
     noise: float = TOLERANCE,
+    report: Callable[[float], Any] = float,
 ) -> Array:
     """log E[g(x)] for each member, where g is 0 outside `limits` and not smooth at `places`."""
     if isinstance(d, Pmf):
@@ -126,7 +132,7 @@ def log_average(
         arguments = (flat(v, shape) for v in (np.ceil(lower), np.floor(upper), centre, width))
         return _log_sums(log_f, *arguments).reshape(shape)
     places = [*corners(d)[2:], *places]
-    return log_integral(log_f, shape, (lower, upper), places, d._bulk(), noise)
+    return log_integral(log_f, shape, (lower, upper), places, d._bulk(), noise, report)
 
 
 def batch_moments(d: Distribution) -> tuple[Array, Array]:
@@ -142,7 +148,7 @@ def batch_moments(d: Distribution) -> tuple[Array, Array]:
         return [(shares * (x - centre[rows, None]) ** j).sum(axis=1) for j in range(3)]
 
     if d.is_discrete:
-        totals = np.full((3, len(lower)), np.nan)
+        totals, unit = np.full((3, len(lower)), np.nan), np.ones(1)
         for rows, k, logs in _windows(log_f, lower, upper, centre, width):
             totals[:, rows] = sums(k, np.exp(logs), rows)
         for rows in np.flatnonzero(np.isnan(totals[0]))[:, None]:
@@ -151,10 +157,12 @@ def batch_moments(d: Distribution) -> tuple[Array, Array]:
     else:
         edges = _edges(d.shape, lower, upper, list(d.kinks()))
         panels = integrate(log_f, edges, centre=centre, scale=width, tol=1e-12)
-        offsets = panels.nodes - centre[panels.owner, None]
+        unit = unit_for(width)
+        offsets = (panels.nodes - centre[panels.owner, None]) / unit[panels.owner, None]
         totals = np.array([panels.average(offsets**j) for j in range(3)])
     shift, square = totals[1:] / totals[0]
-    return (centre + shift).reshape(d.shape), (square - shift**2).reshape(d.shape)
+    mean, var = centre + shift * unit, (square - shift**2) * unit * unit
+    return mean.reshape(d.shape), var.reshape(d.shape)
 
 
 def _edges(shape: tuple[int, ...], lower: Array, upper: Array, places: list[Any]) -> Array:
@@ -220,9 +228,11 @@ def _is_refused(log_totals: Array, errors: Array) -> Array:
     return (log_totals > -50) & (log_totals < np.inf) & (errors > 100 * WORST_ERROR)
 
 
-def _check(log_totals: Array, errors: Array) -> None:
+def _check(log_totals: Array, errors: Array) -> float:
+    """The worst error of the totals that are not negligible, unless it is too large."""
     if worst := errors[_is_refused(log_totals, errors)].max(initial=0):
         raise AccuracyError(
             f"These distributions are too irregular to combine: the error is about {worst:.1g}. "
             "Truncate them, or use tables, from on_grid."
         )
+    return errors[(log_totals > -50) & (log_totals < np.inf)].max(initial=0)

@@ -10,9 +10,10 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions import searches
 from plainbayes.distributions.base import Distribution
-from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
+from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
+from plainbayes.numerics.special import unit_for
 
 
 class Numerical(Distribution):
@@ -34,7 +35,7 @@ class Numerical(Distribution):
                 "Give bounds, or weights that fall faster."
             )
         if log_total == -np.inf:
-            raise ImpossibleDataError(
+            raise AccuracyError(
                 f"No weight was found {where}. If it is all in a narrow range, truncate to that."
             )
         if not error < WORST_ERROR:
@@ -60,8 +61,11 @@ class Numerical(Distribution):
         return centre + self._moment(1, centre)
 
     def _var(self) -> Any:
-        mean = self._mean()
-        return self._moment(2, mean) if np.isfinite(mean) else abs(mean)
+        return np.square(self._std())
+
+    def _std(self) -> Any:
+        mean, unit = self._mean(), unit_for(self._middle[1])
+        return unit * np.sqrt(self._moment(2, mean, unit)) if np.isfinite(mean) else abs(mean)
 
     def _bulk(self) -> tuple[Any, Any]:
         return self._middle
@@ -71,7 +75,8 @@ class Numerical(Distribution):
         centre, width = searches.bulk_of(*self._points_and_shares())
         return centre, max(width, float(self.is_discrete))
 
-    def _moment(self, order: int, about: float) -> float:
+    def _moment(self, order: int, about: float, unit: float = 1.0) -> float:
+        """The mean of ((x − about) / unit)^order."""
         raise NotImplementedError
 
     def _points_and_shares(self) -> tuple[Array, Array]:

@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions.base import TOLERANCE, Distribution
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
+from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.numerics import Array
+from plainbayes.numerics.far_tails import FarTail
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.quadrature import integrate
+from plainbayes.numerics.special import repair
 
 # An answer whose estimated relative error is above this is refused.
 WORST_ERROR = 1e-6
+# Tails are far from this probability on. There the log density exceeds its log by less than this.
+_FAR, _STEEPEST = 1e-20, 10.0
+# Far tails are found by recursion through nested sums, which the stack must hold.
+MOST_NESTING = 16
 
 
 class Density(Numerical):
     """The distribution from `lower` to `upper` with a density in proportion to exp(log_f(x)).
 
-    The function is evaluated on adaptive panels, and interpolated after that. Past the last panel,
-    where the mass is negligible or follows a power law, a power law is used.
+    The function is evaluated on adaptive panels, and interpolated after that. Past the last panel a
+    power law is used, unless `following` or `with_far_tails` has given it the true tails.
 
     Parameters
     ----------
@@ -45,6 +53,9 @@ class Density(Numerical):
     >>> round(Density(lambda x: -x, 0, np.inf, centre=1, scale=1).median(), 6)
     0.693147
     """
+
+    # The log density that gives the far tails, when they are first needed.
+    _log_source: Callable[[Array], Array] | None = None
 
     def __init__(
         self,
@@ -73,38 +84,152 @@ class Density(Numerical):
         )
         super().__init__(lower, upper, panels.log_total[0], panels.error[0])
         self._breaks, self._depth = edges[1:-1], depth
+        self._found: dict[float, FarTail] = {}
         with np.errstate(all="ignore"):
             self._curve = Interpolant(panels)
             self.finite_moments = self._curve.finite_moments()
 
     @property
     def _tail_error(self) -> float:
-        return self._error if self._depth == 1 else self._depth
+        if self._depth == 1:
+            return self._error
+        # Far tails that are still to be found are not worth finding for this.
+        return self._depth if self._log_source else self._floor
+
+    @property
+    def _floor(self) -> float:
+        if self._depth == 1:
+            return 0.0
+        floors = [self._depth if tail is None else tail.floor for tail in self._far_tails()]
+        return max([*floors, self._depth * self._has_deep_valley])
+
+    @property
+    def _has_deep_valley(self) -> bool:
+        logs = self._sorted[2]
+        rims = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1])
+        is_low = (logs < np.log(self._depth / self._middle[1])) & (logs > -np.inf)
+        return bool((is_low & (logs < rims - 1)).any())
+
+    def _may_have_left_out(self, x: Array) -> Any:
+        """A density of 0 is the function's own."""
+        return False
+
+    @cached_property
+    def _sorted(self) -> list[Array]:
+        """The nodes from left to right, their shares, and the log density there."""
+        curve, order = self._curve, np.argsort(self._curve.nodes, axis=None)
+        return [table.ravel()[order] for table in (curve.nodes, curve.shares, curve.logs)]
+
+    def following(self, source: Distribution) -> Density:
+        """A copy whose far tails come from the distribution that it stands for, when needed."""
+        copy = self._copy()
+        copy._found, copy._nesting = {}, source._nesting
+        copy._log_source = source.log_density if source._nesting <= MOST_NESTING else None
+        return copy
+
+    def with_far_tails(self, log_f: Callable[[Array], Array]) -> Density:
+        """A copy with the far tails of the same `log_f`, found now, since it is not kept."""
+        copy = self._copy()
+        copy._log_source, copy._found = (lambda x: log_f(x) - self.log_total), {}
+        with suppress(ArithmeticError, LookupError, ValueError):
+            # A function need not be defined where there is next to no probability.
+            copy._far_tails()
+        copy._log_source = None
+        return copy
+
+    @property
+    def _shallow(self) -> Density:
+        if self._log_source is None:
+            return self
+        copy = self._copy()
+        copy._log_source, copy._found = None, {}
+        return copy
+
+    @cached_property
+    def _far_starts(self) -> dict[float, float]:
+        """For each edge towards which the density fades, the point where its far tail starts."""
+        x, shares, logs = self._sorted
+        starts = {}
+        for edge, way in ((self.lower, 1), (self.upper, -1)):
+            last = max(int(shares[::way].cumsum().searchsorted(_FAR)) - 1, 0)
+            start, log = x[::way][last], logs[::way][last]
+            room = abs(start - edge)
+            # The panels end sooner at an edge, or once the tail is a power law.
+            is_faded = not last or log + np.log(min(self._middle[1], room) / _FAR) < _STEEPEST
+            if is_faded and log > -np.inf and room > 1e-5 * abs(start):
+                starts[edge] = start
+        return starts
+
+    @np.errstate(all="ignore")
+    def _far_tails(self, x: Array | None = None) -> list[FarTail | None]:
+        """The tails that hold any of `x`, or all. None stands for one that cannot be had."""
+        tails = []
+        for edge, start in self._far_starts.items():
+            if x is None or np.any((x > min(start, edge)) & (x < max(start, edge))):
+                if edge not in self._found and self._log_source:
+                    self._found[edge] = FarTail(self._log_source, self._middle[0], start, edge)
+                tails.append(self._found.get(edge))
+        return tails
+
+    def _tails_holding(self, x: Array) -> Iterable[FarTail]:
+        return filter(None, self._far_tails(x)) if self._has_far_tails else ()
+
+    @property
+    def _has_far_tails(self) -> bool:
+        return bool(self._found or self._log_source)
 
     def kinks(self) -> tuple[Any, ...]:
         return tuple(self._breaks.tolist())
 
     def log_density(self, x: Any) -> Any:
         inside = (x >= self.lower) & (x <= self.upper) & (abs(x) < np.inf)
-        return np.where(inside, self._curve.log_value(x), -np.inf)
+        logs = np.where(inside, self._curve.log_value(x), -np.inf)
+        for far in self._tails_holding(x):
+            logs = repair(logs, far.holds(x), far.log_value, np.asarray(x))
+        return logs
 
     def _tail(self, x: Array, upper: bool) -> Array:
         share = np.where(x >= self.upper, not upper, self._curve.share(x, upper))
-        return np.where(x <= self.lower, upper, share)
+        share = np.where(x <= self.lower, upper, share)
+        return self._with_far(share, x, upper, np.exp)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return self._with_far(super()._log_tail(x, upper), x, upper, np.positive)
+
+    def _with_far(self, answers: Array, x: Array, upper: bool, from_logs: np.ufunc) -> Array:
+        """The answers, with those of the far tail on this side in their place."""
+        own = np.where((x > self._middle[0]) == upper, x, np.nan) if self._has_far_tails else x
+        for far in self._tails_holding(own):
+            logs = repair(np.zeros(own.shape), far.holds(own), far.log_mass, own)
+            answers = np.where(far.holds(own), from_logs(logs), answers)
+        return answers
 
     def _quantile(self, q: Array) -> Any:
         found = self._curve.quantile(q).clip(self.lower, self.upper)
+        if self._has_far_tails:
+            is_far = (found < self._far_starts.get(self.lower, -np.inf)) & (q > 0)
+            found = repair(found, is_far, super()._quantile, q)
         return np.where(q == 0, self.lower, np.where(q == 1, self.upper, found))
 
-    def _moment(self, order: int, about: float) -> float:
-        return self._curve.moment(order, about)
+    @property
+    def _moments_need_far_tails(self) -> bool:
+        return self._has_far_tails and self._curve.is_heavy_and_curved()
+
+    def formula(self) -> Formula:
+        if self._moments_need_far_tails:
+            return call("Density", median=number(self.median(), 4))
+        return super().formula()
+
+    def _moment(self, order: int, about: float, unit: float = 1.0) -> float:
+        if self._moments_need_far_tails:
+            return float(self._expect(lambda x: ((x - about) / unit) ** order))
+        return self._curve.moment(order, about, unit)
 
     def _points_and_shares(self) -> tuple[Array, Array]:
         return self._curve.nodes.ravel(), self._curve.shares.ravel()
 
     def _landmarks(self) -> Any:
-        order = np.argsort(self._curve.nodes, axis=None)
-        x, logs = self._curve.nodes.ravel()[order], self._curve.logs.ravel()[order]
+        x, _, logs = self._sorted
         is_peak = (logs[1:-1] > logs[:-2] + 1e-9) & (logs[1:-1] >= logs[2:])
         return x[1:-1][is_peak & (logs[1:-1] > logs.max() - 40)]
 
@@ -116,14 +241,14 @@ def interpolated(d: Distribution) -> Distribution:
     centre, scale = d._bulk()
     options: Any = {"centre": centre, "scale": scale, "depth": 1e-30}
     for breaks in (d.kinks(), cuts(d)):
-        with suppress(AccuracyError, ImpossibleDataError, ImproperError):
+        with suppress(AccuracyError, ImproperError):
             budget = 200 + 10 * len(breaks)
             table = Density(
-                d.log_density, *d.support(), breaks=breaks, max_panels=budget, **options
+                d._shallow.log_density, *d.support(), breaks=breaks, max_panels=budget, **options
             )
             if max(abs(table.log_total), table.error) < WORST_ERROR:
                 table._error = max(abs(table.log_total), table.error)
-                return table
+                return table.following(d)
     return d
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from plainbayes.distributions.accuracy import leaving_out
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.functions import Function, values_of
+from plainbayes.distributions.functions import NEAR_OVERFLOW, Function, values_of
 from plainbayes.distributions.mixtures.atoms import part_by_part, separated
 from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.distributions.numerical.density import (
@@ -17,9 +19,9 @@ from plainbayes.distributions.numerical.density import (
     cuts,
     edges_of,
 )
-from plainbayes.distributions.numerical.growth import NEAR_OVERFLOW, Growth
+from plainbayes.distributions.numerical.growth import LOST, Growth, later_peak
 from plainbayes.distributions.numerical.series import Series
-from plainbayes.distributions.sensitivity import error_of
+from plainbayes.distributions.sensitivity import error_of, overflows, require_known_tails
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError, PlainBayesError
@@ -34,6 +36,8 @@ _CLOSE_LOOK = np.sinh(np.linspace(-2.5, 2.5, 33))
 _MOST_PANELS = 40_000
 # This many terms on each side of the centre are added one by one.
 _HEAD = 50_000
+# No floor is higher than this.
+_DEEP = 1e-14
 
 
 def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLERANCE) -> Any:
@@ -51,7 +55,7 @@ def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLER
         )
     with np.errstate(all="ignore"):
         if table := _sufficient_table(d, fn):
-            return table.expect(fn)
+            return table._expect(fn)
         mean = _signed_mean(d, fn, breaks, tol)
         if d._may_hide_mass or not abs(mean) < np.inf:
             _require_integrable(d)
@@ -75,15 +79,25 @@ def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
     if table is None or table is d:
         return table
     sizes = abs(values_of(fn, table.values))
-    overflows = np.isinf(sizes).any() and (sizes[sizes < np.inf] > NEAR_OVERFLOW).any()
-    return table if leaves_out_little(d, table, sizes) and not overflows else None
+    is_lost = np.isinf(sizes).any() and (sizes[sizes < np.inf] > NEAR_OVERFLOW).any()
+    return table if leaves_out_little(d, table, sizes) and not is_lost else None
 
 
 def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> float:
     """The mean of `fn(x)`, or +inf if that of |fn(x)| diverges."""
+    growth = Growth(d, fn, *d._bulk())
+    if not growth.is_fast and (shallow := d._shallow) is not d:
+        # Far tails are costly, and with this floor an integral that needs them is refused.
+        vars(shallow).update(_inherited=leaving_out(_DEEP), _is_exact=False)
+        with suppress(AccuracyError):
+            if 0 < abs(mean := _integral(shallow, fn, growth, breaks, tol)) < np.inf:
+                return mean
+    return _integral(d, fn, growth, breaks, tol)
+
+
+def _integral(d: Distribution, fn: Function, growth: Growth, breaks: Any, tol: float) -> float:
     lower, upper = d.support()
     centre, scale = d._bulk()
-    growth = Growth(d, fn, centre, scale)
 
     def log_f(x: Array) -> tuple[Array, Array]:
         logs = d.log_density(x)
@@ -116,16 +130,50 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
         )
         x, log_weights, signs = panels.nodes, panels.log_weights, panels.signs
         log_total, error = panels.log_total[0], panels.error[0]
-    if not np.isfinite(log_total):
-        return float(np.exp(log_total))
+    x = np.round(x) if d.is_discrete else x
+
+    def peak_beyond_floats(side: int) -> float | None:
+        known = np.sort(x[side * (x - centre) > 0])[::side]
+        known = known[np.logical_and.accumulate(abs(values_of(fn, known)) < LOST)]
+        return later_peak(lambda x: log_f(x)[0], centre, known[-1]) if known.size else np.inf
+
+    if log_total == np.inf:
+        # An integrand that still rises where the floats end may have a finite total.
+        peaks = [peak_beyond_floats(side) for side in (-1, 1) if (side * x > LOST).any()]
+        if np.inf not in peaks and any(peaks):
+            raise overflows(d)
+    if not 0 < np.exp(log_total) < np.inf:
+        return _infinite(d) if log_total > 0 else 0.0
     shares = np.exp(log_weights - log_total)
-    # If values near overflow still count, then only overflow has ended the integral.
-    counted = np.round(x[shares > 1e-9]) if d.is_discrete else x[shares > 1e-9]
-    if growth.is_lost(counted, values_of(fn, counted)):
-        return np.inf
+    counts = shares > 1e-9
+    values = values_of(fn, x[counts])
+    if growth.is_lost(x[counts], values):
+        # Values near overflow still count, so only overflow has ended the integral.
+        if peak_beyond_floats(1 if x[counts][abs(values).argmax()] > centre else -1) != np.inf:
+            raise overflows(d)
+        return _infinite(d)
+    if not d._is_exact:
+        logs = log_weights[counts] - np.log(abs(values))
+        error = max(error, _share_below_floor(d, logs, shares[counts]))
     if not error < max(WORST_ERROR, 100 * tol):
         raise _inaccurate(f"The mean of this function under {d!r}", error)
     return Estimate((shares * signs).sum() * np.exp(log_total), error * np.exp(log_total))
+
+
+def _infinite(d: Distribution) -> float:
+    """Infinity, unless that rests on a tail that is only extrapolated."""
+    is_guess = d._tail_error > _DEEP and d.finite_moments == np.inf
+    require_known_tails(d, float(is_guess))
+    return np.inf
+
+
+def _share_below_floor(d: Distribution, log_masses: Array, shares: Array) -> float:
+    """The share of an integral that is at nodes whose own mass under `d` is hardly known."""
+    if not log_masses.min(initial=0) < np.log(_DEEP) or not d._floor:
+        return 0.0
+    share = float(shares[log_masses < np.log(d._floor)].sum())
+    require_known_tails(d, share)
+    return share
 
 
 def reweight(d: Distribution, fn: Function) -> Distribution:
@@ -160,13 +208,17 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
                 _require_integrable(d)
             breaks = np.concatenate([cuts(d), centre + scale * _CLOSE_LOOK, growth.rises(log_f)])
             options: Any = {"centre": centre, "scale": scale, "max_panels": _MOST_PANELS}
-            result = Density(log_f, lower, upper, breaks=breaks, depth=1e-12, **options)
+            result = Density(log_f, lower, upper, breaks=breaks, depth=1e-24, **options)
+            result = result.with_far_tails(log_f)
         ends = np.asarray(result._quantile(np.array([1e-9, 1 - 1e-9])), dtype=float)
         if growth.is_lost(ends, values_of(fn, ends)):
             raise PlainBayesError(
                 f"The weight overflows where {d!r} times it still has mass. Divide it by a "
                 "constant inside the function, as in exp(x − 700) for exp(x), or truncate first."
             )
+        if not d._is_exact:
+            logs = d.log_density(ends) + np.log(1 if d.is_discrete else result._bulk()[1])
+            _share_below_floor(d, logs, np.ones(2))
     if result.error > WORST_ERROR:
         raise _inaccurate(f"{d!r} times this weight", result.error)
     return result

@@ -6,22 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.functions import Function, values_of
+from plainbayes.distributions.functions import NEAR_OVERFLOW, Function, values_of
 from plainbayes.numerics import Array
 
 # How far from the centre a function is tried, in widths of the distribution.
-_DISTANCES = np.outer([-1, 1], 2.0 ** np.arange(3, 22)).ravel()
-_FAST, NEAR_OVERFLOW, _LARGEST = 1e50, 1e250, 1e308
+_DISTANCES = np.outer([-1, 1], 2.0 ** np.r_[3:22, 24:44:4]).ravel()
+_FAST, _LARGEST, LOST = 1e50, 1e308, 1e280
 
 
 class _Line(NamedTuple):
-    """log |f| = height + slope · (x − start), on the side of `start` where it rises."""
+    """log |f| = height + slope · (x − start) beyond `start`, or a `power` of that below 1."""
 
     start: float
     height: float
     slope: float
-    # If not, the function bends upward, or nearly, and the line is only a rough floor.
+    power: float
+    # How far `start` is from the centre, times the slope.
+    reach: float
+    # If not, the function bends, and this is only a rough floor.
     is_exact: bool
+
+    def at(self, rise: Array) -> Array:
+        """log |f| where the straight line has risen by this much."""
+        if self.power < 1:
+            rise = self.reach * np.expm1(self.power * np.log1p(rise / self.reach)) / self.power
+        return self.height + rise
 
 
 class Growth:
@@ -29,14 +38,12 @@ class Growth:
 
     def __init__(self, d: Distribution, fn: Function, centre: float, width: float) -> None:
         self._probes, self._lines = np.empty(0), []
-        # The far tails of other distributions are costly, or only extrapolated.
-        if not d.is_proper or not (d._turns_once or d.finite_moments < np.inf):
+        if not d.is_proper:
             return
         lower, upper = d.support()
         x = centre + max(width, d.is_discrete) * _DISTANCES
         x = np.round(x) if d.is_discrete else x
         x = x[(x > lower) & (x < upper)]
-        x = x[d.log_density(x) > -1e6]
         for side in (x[x < centre], x[x > centre]):
             # A function need not be defined where there is next to no probability.
             with suppress(ArithmeticError, LookupError, ValueError):
@@ -46,29 +53,50 @@ class Growth:
                     if overflows.size and (line := _line(fn, centre, overflows[0], d.is_discrete)):
                         self._lines.append(line)
 
+    @property
+    def is_fast(self) -> bool:
+        return bool(self._probes.size)
+
     def rises(self, log_f: Function) -> Array:
         """The far places where an integrand that may have faded rises again."""
         x = self._probes
-        return x[1:][np.diff(log_f(x)) > 0] if x.size else x
+        if not x.size:
+            return x
+        logs = log_f(x)
+        return x[1:][(np.diff(logs) > 0) & (logs[1:] > -1e6)]
 
     def logs_and_signs(self, x: Array, values: Array) -> tuple[Array, Array]:
         """log |values| and their signs, carried on past overflow where the growth is known."""
         logs, signs = np.log(np.minimum(abs(values), _LARGEST)), np.where(values < 0, -1, 1)
         for line in self._lines:
             rise = line.slope * (x - line.start)
-            logs = np.where((rise > 0) & np.isinf(values), line.height + rise, logs)
+            logs = np.where((rise > 0) & np.isinf(values), line.at(rise), logs)
         return logs, signs
 
     def is_lost(self, x: Array, values: Array) -> bool:
         """Whether any of the values is near overflow, or past it, with its growth unknown."""
-        is_lost = abs(values) > 1e280
+        is_lost = abs(values) > LOST
         for line in self._lines:
             is_lost &= ~(line.is_exact & (line.slope * (x - line.start) > -100))
         return bool(is_lost.any())
 
 
+def later_peak(log_f: Function, centre: float, last: float) -> float | None:
+    """The height that an integrand would reach beyond `last`, or None if it is falling there.
+
+    In the log of the distance, its log is carried on as a parabola.
+    """
+    distances = (last - centre) * np.array([0.25, 0.5, 1.0])
+    logs = log_f(centre + distances) + np.log(abs(distances))
+    before, rise = np.diff(logs)
+    if not rise > -1e-9:
+        return None
+    bend = before - rise
+    return np.inf if bend < 1e-9 else np.exp(logs[-1] + (rise - bend / 2) ** 2 / (2 * bend))
+
+
 def _line(fn: Function, centre: float, overflow: float, is_whole: bool) -> _Line | None:
-    """How `fn` grows as it nears overflow, if that is at least exponentially."""
+    """How `fn` grows as it nears overflow, if that is faster than any power."""
     inner = centre
     for _ in range(3):
         x = np.linspace(inner, overflow, 33)
@@ -78,7 +106,10 @@ def _line(fn: Function, centre: float, overflow: float, is_whole: bool) -> _Line
     x = np.round(x) if is_whole else x
     values = values_of(fn, x)
     before, slope = np.diff(np.log(abs(values))) / np.diff(x)
-    if not (abs(values[-1]) > NEAR_OVERFLOW and 0.99 < slope / before < np.inf):
+    power = 1 + np.log(slope / before) / np.log(0.95 / 0.85)
+    if not (abs(values[-1]) > NEAR_OVERFLOW and 0.1 < power < np.inf):
         return None
     height, is_exact = np.log(abs(values[-1])), abs(slope / before - 1) < 1e-10
-    return _Line(x[-1], height, slope, is_exact)
+    return _Line(
+        x[-1], height, slope, 1.0 if is_exact else power, slope * (x[-1] - centre), is_exact
+    )

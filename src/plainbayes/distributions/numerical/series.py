@@ -15,12 +15,14 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.series import GREGORY, summation_rule
 
+_FLOOR = 1e-30
+
 
 class Series(Numerical):
     """The whole numbers from `lower` to `upper`, with probabilities in proportion to exp(log_f(k)).
 
     `log_f` takes a 1-D array and is smooth between whole numbers; `start` is a guess of where the
-    mass is. The function is not kept. Probabilities under about 1e-30 may come out as 0.
+    mass is. The function is not kept.
 
     Examples
     --------
@@ -53,7 +55,15 @@ class Series(Numerical):
 
     @property
     def _tail_error(self) -> float:
-        return max(self._error * np.exp(self._log_rest), 1e-30)
+        return max(self._error * np.exp(self._log_rest), self._floor)
+
+    @property
+    def _floor(self) -> float:
+        if self._rest:
+            # The integral goes on as a power law, which is right only for a heavy tail.
+            return _FLOOR if self.finite_moments == np.inf else 0.0
+        cut = self._logs[[0, -1]][self._values[[0, -1]] != (self.lower, self.upper)]
+        return max(np.exp(cut.max()), 1e-320) if (cut > -np.inf).any() else 0.0
 
     def log_density(self, x: Any) -> Any:
         logs = np.interp(x, self._values, np.maximum(self._logs, -1e300))
@@ -112,11 +122,11 @@ class Series(Numerical):
             return as_whole(found)
         return searches.quantile(self, q, found)
 
-    def _moment(self, order: int, about: float) -> float:
-        listed = float(self._weights @ (self._values - about) ** order)
+    def _moment(self, order: int, about: float, unit: float = 1.0) -> float:
+        listed = float(self._weights @ ((self._values - about) / unit) ** order)
         if not self._rest:
             return listed
-        beyond = self._rest.moment(order, about)
+        beyond = self._rest.moment(order, about, unit)
         return listed + np.exp(self._log_rest) * beyond if np.isfinite(beyond) else beyond
 
     def _points_and_shares(self) -> tuple[Array, Array]:

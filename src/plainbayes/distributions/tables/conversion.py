@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.accuracy import inherit_density
+from plainbayes.distributions.accuracy import Errors, inherit_density
 from plainbayes.distributions.arguments import as_points, as_whole
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.sensitivity import narrowing_of_cut
@@ -37,6 +37,7 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
         return None
     with np.errstate(all="ignore"):
         first, last = (float(edge) for edge in d.support())
+        level = -np.inf
         if last - first > min(most, 5000):
             centre, width = d._bulk()
             steps = np.ceil(max(width, 1) * 1.5 ** np.arange(4, 36))
@@ -55,7 +56,25 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
         # Mass that is missing lies between the whole numbers.
         if abs(np.exp(logs).sum() - 1) > 1e-6:
             return None
-        return Pmf.from_logs(as_whole(values), logs)
+        table = Pmf.from_logs(as_whole(values), logs)
+        if (first, last) != d.support():
+            return table._inherit(_of_leaving_out(d, table._copy(), np.exp(level)))
+        return table if d._is_exact else table._inherit(_of_leaving_out(d, None, 0.0))
+
+
+def _of_leaving_out(d: Distribution, table: Pmf | None, mass: float) -> Errors:
+    """The errors of a table of `d` that lacks at most this mass in its tails."""
+
+    @np.errstate(all="ignore")
+    def find(kind: str) -> float:
+        if kind == "_floor":
+            return max(mass, d._floor)
+        if kind == "_tail_error":
+            return mass
+        is_heavy = table is not None and d.finite_moments < np.inf
+        return 2 * abs(d._std() / table._std() - 1) if table and is_heavy else 0.0
+
+    return Errors(find)
 
 
 def leaves_out_little(d: Distribution, table: Pmf, sizes: Array) -> bool:
@@ -87,7 +106,9 @@ def on_grid(d: Distribution, points: Any) -> Pmf:
     x = as_points(points, "on_grid")
     if x.ndim != 1 or not x.size:
         raise PlainBayesError("on_grid takes a list of points, such as np.linspace(0, 1, 101).")
-    logs = d.logpmf(x) if d.is_discrete else d.logpdf(x)
+    d._require_kind(d.is_discrete)
+    with np.errstate(all="ignore"):
+        logs = d._logpmf(d._points(x, "on_grid")) if d.is_discrete else d.log_density(x)
     if logs.max() == np.inf:
         raise PlainBayesError(
             f"The density of {d!r} is infinite at {x[logs.argmax()]:g}. Leave that point out."

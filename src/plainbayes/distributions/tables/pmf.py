@@ -12,10 +12,11 @@ from plainbayes.display.formulas import Formula
 from plainbayes.distributions.accuracy import inherit, inherit_density
 from plainbayes.distributions.arguments import as_floats, require_one_order
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.functions import applied, values_of
+from plainbayes.distributions.functions import applied
 from plainbayes.distributions.sensitivity import chance_with_error
 from plainbayes.distributions.tables import arithmetic, display, keys
 from plainbayes.distributions.tables.likelihoods import checked, per_value
+from plainbayes.distributions.tables.means import mean_of
 from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import has_unknowns
@@ -196,20 +197,15 @@ class Pmf(Tabulated):
         return self._merged(results, weights, self._in_logs)
 
     def _expect(self, fn: Callable[[Array], Any]) -> Any:
-        values, probs = arithmetic.possible_part(self, in_logs=False)
-        results = values_of(fn, values)
-        if np.isnan(results).any():
-            bad = values[np.isnan(results)].tolist()[0]
-            raise PlainBayesError(f"The function gives NaN at {bad!r}, so it has no mean.")
-        infinite = np.isinf(results)
-        with np.errstate(invalid="ignore"):
-            return float(results[infinite].sum() if infinite.any() else probs.dot(results))
+        return mean_of(self, fn)
 
     def prob_gt(self, other: Any) -> Any:
         """The probability that a draw exceeds `other`, a number or an independent draw."""
         if isinstance(other, Pmf):
             return chance_with_error(arithmetic.prob_gt(self, other), self, other)
-        return super().prob_gt(other)
+        if isinstance(other, Distribution):
+            return super().prob_gt(other)
+        return chance_with_error(self.sf(other), self)
 
     def prob_lt(self, other: Any) -> Any:
         """The probability that a draw is below `other`, a number or an independent draw."""

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plainbayes.distributions import searches
+from plainbayes.distributions import searches, sensitivity
 from plainbayes.distributions.arguments import as_mass, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.tables import keys
@@ -166,6 +166,14 @@ class Tabulated(Distribution):
 
     def _just_below(self, x: Any) -> Any:
         return super()._just_below(x) if self._is_whole else keys.just_below(self._values, x)
+
+    def _may_have_left_out(self, x: Array) -> Any:
+        """Beyond an end at which the probabilities have faded."""
+        if self.labels is not None:
+            return False
+        low, high = self._probs[[0, -1]] < sensitivity.FRINGE * self._floor
+        beyond = (low & (x < self._values[0])) | (high & (x >= self._values[-1]))
+        return beyond & (abs(x) < np.inf)
 
     def _landmarks(self) -> Any:
         return self._values[np.argsort(-self._probs)[:_MOST_LANDMARKS]]
