@@ -1,5 +1,7 @@
 """What is interpolated or tabulated is right far out in its tails, or says that it cannot be."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -34,6 +36,21 @@ def test_a_long_chain_of_sums_says_where_it_ends():
     assert total.sf(56) == pytest.approx(ndtr(-8), rel=1e-8, abs=0)
     with pytest.raises(pb.AccuracyError, match="known only down to"):
         total.logsf(140)
+
+
+@pytest.mark.parametrize("n", [3, 6])
+def test_a_sum_keeps_its_digits_at_an_edge_away_from_zero(n):
+    gaps = 10.0 ** -np.arange(1, 8)
+    found = pb.Uniform(1, 3).sum_of(n).sf(3 * n - gaps)
+    # The rounding of the last point alone moves its probability by 1e-7.
+    assert_allclose(found, (gaps / 2) ** n / math.factorial(n), rtol=1e-5)
+
+
+def test_a_sum_of_clipped_draws_is_interpolated_in_spite_of_a_noisy_edge():
+    clipped = pb.Normal(1, 2).map(lambda x: np.maximum(x, 1))
+    total = clipped.sum_of(3)
+    assert repr(total.parts[1]).startswith("Density")
+    assert total.var() == pytest.approx(3 * clipped.var(), rel=1e-8)
 
 
 def test_a_sum_with_exponential_tails_is_interpolated_deeply_enough():

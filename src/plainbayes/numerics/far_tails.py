@@ -21,6 +21,8 @@ _STAGES = np.array([0, 0.25, 0.6, 1.2, 2.2, 4, 8]), 2.0 ** np.arange(3, 11)
 _LOWEST_FOLLOWED, _NO_MASS = -1e3, -700.0
 _RESOLVED, _STEP, _DISTANT = 1e-8, 1e-4, 8.0
 _ROOTS, _WEIGHTS = laggauss(12)
+# A function need not be defined, or accurate, where there is next to no probability.
+_FAILURES = ArithmeticError, LookupError, ValueError
 
 
 class FarTail:
@@ -40,21 +42,28 @@ class FarTail:
         self._anchor, self._way = (centre, 1) if is_distant else (edge, -1)
         self._arm = start - self._anchor
         # Closer to an edge than this, floats are too sparse to follow it.
-        reach = min(abs(edge - centre) / 2, 1e300) if is_distant else max(1e-6 * abs(edge), 1e-290)
+        reach = min(abs(edge - centre) / 2, 1e300) if is_distant else max(1e-6 * abs(edge), 1e-250)
         last = max(self._way * (np.log(reach) - np.log(abs(self._arm))), _STAGES[0][1])
         self._cuts, self._heights = np.zeros(1), np.empty((0, ORDER))
+        is_cut_short = is_distant
         for stage in _STAGES:
             cuts = np.unique(np.minimum(stage, last))
             t = cuts[:-1, None] + np.diff(cuts)[:, None] * NODES
             x = self._anchor + self._arm * np.exp(self._way * t.ravel())
-            g = log_f(x).reshape(t.shape) + self._log_stretch(t)
+            try:
+                g = log_f(x).reshape(t.shape) + self._log_stretch(t)
+            except _FAILURES:
+                if stage is _STAGES[0]:
+                    raise
+                is_cut_short = True
+                break
             self._cuts = np.append(self._cuts, cuts[1:])
             self._heights = np.vstack([self._heights, np.fmax(np.arcsinh(g), _NO_MASS)])
             if cuts[-1] == last or not g[-1, -1] > _LOWEST_FOLLOWED:
                 break
         self._is_smooth = resolution(self._heights)[0] < _RESOLVED
         unknown = self._heights[~np.logical_and.accumulate(self._is_smooth)].ravel()
-        if not unknown.size and is_distant and self._heights[-1, -1] > _NO_MASS:
+        if not unknown.size and is_cut_short and self._heights[-1, -1] > _NO_MASS:
             unknown = self._heights[-1, -1:]
         self.floor = max(float(np.exp(np.sinh(unknown.max()))), 1e-320) if unknown.size else 0.0
 
@@ -101,3 +110,13 @@ class FarTail:
             else:
                 g = np.sinh(found + steps * min(np.diff(ends)[0], 0))
         return np.where(found > _NO_MASS + 1, g, -np.inf).reshape(np.shape(t))
+
+
+def far_tail(
+    log_f: Callable[[Array], Array], centre: float, start: float, edge: float
+) -> FarTail | None:
+    """The tail, or None if `log_f` fails near its start."""
+    try:
+        return FarTail(log_f, centre, start, edge)
+    except _FAILURES:
+        return None

@@ -99,7 +99,10 @@ def examine(
         error = np.maximum(error, np.minimum(last, log_error) / 10)
         if aims.depth < 1:
             # Values far below a panel's top are lost in rounding, unless their logs are resolved.
-            is_deep = lowered.min(axis=1) < -20
+            is_deep = lowered[:, 1:-1].min(axis=1) < -20
+            # A density that fades towards an end is followed there only at 0, where floats allow.
+            is_at_zero = abs(x[:, [0, -1]]) < 1e-8 * abs(mesh.far - mesh.near)[:, None]
+            is_deep |= (is_at_zero & (lowered[:, [0, -1]] < -20)).any(axis=1)
             error = np.maximum(error, is_deep * log_error / 1000)
     noise = EPS * abs(top) + 8 * mesh.graininess() + aims.noise
 
@@ -165,7 +168,8 @@ def judge(v: Verdict, owner: Array, count: int, aims: Aims) -> tuple[Array, ...]
     log_total[diverges] = np.inf
     unsettled = error > aims.tol
     if aims.depth is not None and aims.depth < 1:
-        shares = np.array([share, unit * v.rest / leverage])
+        # An endless tail is followed until what is left of it is that small, too.
+        shares = np.array([share, np.where(v.is_pole, share, unit * v.rest / leverage)])
         boost, rest_boost = np.maximum(1e-3 / np.maximum(shares, aims.depth) / leverage, 1)
         inner, outer = np.fmax(boost * unit * v.error, hidden), rest_boost * outer
         unsettled = np.bincount(owner, inner + outer, count) > aims.tol

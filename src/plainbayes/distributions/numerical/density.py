@@ -16,7 +16,7 @@ from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.numerics import Array
-from plainbayes.numerics.far_tails import FarTail
+from plainbayes.numerics.far_tails import FarTail, far_tail
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.quadrature import integrate
 from plainbayes.numerics.special import repair
@@ -25,6 +25,11 @@ from plainbayes.numerics.special import repair
 WORST_ERROR = 1e-6
 # Tails are far from this probability on. There the log density exceeds its log by less than this.
 _FAR, _STEEPEST = 1e-20, 10.0
+# Without its far tails, a density keeps few digits near an edge below these two.
+_NEAR_EDGE, _FLOOR = 1e-11, 1e-24
+_HIGHEST_FLOOR = 1e-17
+# Relatively closer than this to an edge, floats leave no room for a far tail.
+_LEAST_ROOM = 1e-5
 # Far tails are found by recursion through nested sums, which the stack must hold.
 MOST_NESTING = 16
 
@@ -84,7 +89,7 @@ class Density(Numerical):
         )
         super().__init__(lower, upper, panels.log_total[0], panels.error[0])
         self._breaks, self._depth = edges[1:-1], depth
-        self._found: dict[float, FarTail] = {}
+        self._found: dict[float, FarTail | None] = {}
         with np.errstate(all="ignore"):
             self._curve = Interpolant(panels)
             self.finite_moments = self._curve.finite_moments()
@@ -94,14 +99,14 @@ class Density(Numerical):
         if self._depth == 1:
             return self._error
         # Far tails that are still to be found are not worth finding for this.
-        return self._depth if self._log_source else self._floor
+        return _FLOOR if self._log_source else self._floor
 
     @property
     def _floor(self) -> float:
         if self._depth == 1:
             return 0.0
-        floors = [self._depth if tail is None else tail.floor for tail in self._far_tails()]
-        return max([*floors, self._depth * self._has_deep_valley])
+        floors = [_FLOOR if tail is None else tail.floor for tail in self._far_tails()]
+        return max([*floors, _FLOOR * self._has_deep_valley])
 
     @property
     def _has_deep_valley(self) -> bool:
@@ -131,9 +136,7 @@ class Density(Numerical):
         """A copy with the far tails of the same `log_f`, found now, since it is not kept."""
         copy = self._copy()
         copy._log_source, copy._found = (lambda x: log_f(x) - self.log_total), {}
-        with suppress(ArithmeticError, LookupError, ValueError):
-            # A function need not be defined where there is next to no probability.
-            copy._far_tails()
+        copy._far_tails()
         copy._log_source = None
         return copy
 
@@ -146,6 +149,7 @@ class Density(Numerical):
         return copy
 
     @cached_property
+    @np.errstate(all="ignore")
     def _far_starts(self) -> dict[float, float]:
         """For each edge towards which the density fades, the point where its far tail starts."""
         x, shares, logs = self._sorted
@@ -153,10 +157,15 @@ class Density(Numerical):
         for edge, way in ((self.lower, 1), (self.upper, -1)):
             last = max(int(shares[::way].cumsum().searchsorted(_FAR)) - 1, 0)
             start, log = x[::way][last], logs[::way][last]
+            if not last and edge and abs(edge) < np.inf and log < logs[::way][1] - _STEEPEST:
+                # The panels do not follow a density that fades towards an edge other than 0.
+                start = float(self._curve.quantile(_NEAR_EDGE if way > 0 else 1 - _NEAR_EDGE))
+                least = min(10 * _LEAST_ROOM * abs(edge), self._middle[1] / 100)
+                start = edge + way * max(abs(start - edge), least)
             room = abs(start - edge)
             # The panels end sooner at an edge, or once the tail is a power law.
             is_faded = not last or log + np.log(min(self._middle[1], room) / _FAR) < _STEEPEST
-            if is_faded and log > -np.inf and room > 1e-5 * abs(start):
+            if is_faded and log > -np.inf and room > _LEAST_ROOM * abs(start):
                 starts[edge] = start
         return starts
 
@@ -167,7 +176,9 @@ class Density(Numerical):
         for edge, start in self._far_starts.items():
             if x is None or np.any((x > min(start, edge)) & (x < max(start, edge))):
                 if edge not in self._found and self._log_source:
-                    self._found[edge] = FarTail(self._log_source, self._middle[0], start, edge)
+                    tail = far_tail(self._log_source, self._middle[0], start, edge)
+                    # One that is rough where the panels are still good would only do harm.
+                    self._found[edge] = tail if tail and tail.floor < _HIGHEST_FLOOR else None
                 tails.append(self._found.get(edge))
         return tails
 
