@@ -95,6 +95,16 @@ def test_a_second_weight_may_pull_far_into_the_tail():
     assert (d.mean(), d.var()) == pytest.approx((15, 1 / 3), rel=1e-8)
 
 
+@pytest.mark.parametrize("n", [1, 3])
+def test_a_weight_may_pull_a_count_to_where_its_probabilities_underflow(n):
+    count, k = pb.Poisson(900).max_of(n), np.arange(70)
+    logs = count.logpmf(k) - (k - 2) ** 2 / 8
+    pulled = count.reweight(lambda k: np.exp(-((k - 2) ** 2) / 8))
+    truth = np.average(k, weights=np.exp(logs - logs.max()))
+    assert pulled.expect(lambda k: k) == pytest.approx(truth, rel=1e-9)
+    assert pulled.error < 1e-9
+
+
 GROWING = {
     "light": (lambda: pb.Normal().reweight(np.ones_like), lambda x: np.exp(20 * x), np.exp(200)),
     "barely light": (lambda: pb.Gamma(2, rate=1.1).reweight(np.sqrt), np.exp, 11**2.5),
@@ -107,6 +117,11 @@ GROWING = {
     "kernels": (lambda: pb.Kde([0.0], bandwidth=30), np.exp, np.exp(450)),
     "slow growth": (lambda: pb.LogNormal(0, 0.1), lambda x: np.exp(np.sqrt(x)), np.inf),
     "fast growth": (pb.Normal, lambda x: np.exp(0.6 * x * x), np.inf),
+    "spiky": (
+        lambda: pb.Beta(0.5, 0.7) * pb.Poisson(4),
+        lambda x: np.exp(x / 10),
+        stats.beta(0.5, 0.7).expect(lambda p: np.exp(4 * np.expm1(p / 10))),
+    ),
     "table": (lambda: pb.Poisson(3) / 2, lambda x: np.exp(6.3 * x), np.exp(3 * np.expm1(3.15))),
 }
 

@@ -42,7 +42,7 @@ class FarTail:
         self._anchor, self._way = (centre, 1) if is_distant else (edge, -1)
         self._arm = start - self._anchor
         # Closer to an edge than this, floats are too sparse to follow it.
-        reach = min(abs(edge - centre) / 2, 1e300) if is_distant else max(1e-6 * abs(edge), 1e-250)
+        reach = min(abs(edge - centre) / 2, 1e300) if is_distant else max(1e-6 * abs(edge), 1e-290)
         last = max(self._way * (np.log(reach) - np.log(abs(self._arm))), _STAGES[0][1])
         self._cuts, self._heights = np.zeros(1), np.empty((0, ORDER))
         is_cut_short = is_distant
@@ -57,6 +57,8 @@ class FarTail:
                     raise
                 is_cut_short = True
                 break
+            # A node may happen to hit a pole.
+            g = np.where(g == np.inf, np.median(g, axis=1, keepdims=True), g)
             self._cuts = np.append(self._cuts, cuts[1:])
             self._heights = np.vstack([self._heights, np.fmax(np.arcsinh(g), _NO_MASS)])
             if cuts[-1] == last or not g[-1, -1] > _LOWEST_FOLLOWED:

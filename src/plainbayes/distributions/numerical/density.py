@@ -177,8 +177,9 @@ class Density(Numerical):
             if x is None or np.any((x > min(start, edge)) & (x < max(start, edge))):
                 if edge not in self._found and self._log_source:
                     tail = far_tail(self._log_source, self._middle[0], start, edge)
-                    # One that is rough where the panels are still good would only do harm.
-                    self._found[edge] = tail if tail and tail.floor < _HIGHEST_FLOOR else None
+                    # Near an edge, one that is rough would be worse than the panels.
+                    is_worse = tail and np.isfinite(edge) and tail.floor > _HIGHEST_FLOOR
+                    self._found[edge] = None if is_worse else tail
                 tails.append(self._found.get(edge))
         return tails
 

@@ -38,6 +38,8 @@ _MOST_PANELS = 40_000
 _HEAD = 50_000
 # No floor is higher than this.
 _DEEP = 1e-14
+# A floor above this means that the form of a tail was not found.
+_ROUGH = 1e-30
 
 
 def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLERANCE) -> Any:
@@ -162,7 +164,7 @@ def _integral(d: Distribution, fn: Function, growth: Growth, breaks: Any, tol: f
 
 def _infinite(d: Distribution) -> float:
     """Infinity, unless that rests on a tail that is only extrapolated."""
-    is_guess = d._tail_error > _DEEP and d.finite_moments == np.inf
+    is_guess = d.finite_moments == np.inf and (d._tail_error > _DEEP or d._floor > _ROUGH)
     require_known_tails(d, float(is_guess))
     return np.inf
 

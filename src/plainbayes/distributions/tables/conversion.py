@@ -14,6 +14,7 @@ from plainbayes.distributions.tables.keys import as_values
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum
 
 _MOST_VALUES = 2_000_000
 # The logs of the tails that a table may leave out: what floats cannot hold, or else cannot add.
@@ -79,10 +80,11 @@ def _of_leaving_out(d: Distribution, table: Pmf | None, mass: float) -> Errors:
 
 def leaves_out_little(d: Distribution, table: Pmf, sizes: Array) -> bool:
     """Whether the tails of `d` beyond its table add next to nothing to the mean of `sizes`."""
-    terms = sizes * table.probs
+    with np.errstate(all="ignore"):
+        logs = np.log(sizes) + table.log_probs
     # A power tail holds about as much as its first term times its distance.
-    beyond = terms[[0, -1]][table.values[[0, -1]] != d.support()] * len(terms)
-    return bool(np.all(beyond < 1e-13 * terms.sum() + 1e-320))
+    beyond = logs[[0, -1]][table.values[[0, -1]] != d.support()] + np.log(len(logs))
+    return bool(np.all((beyond < log_sum(logs) - 30) | (beyond == -np.inf)))
 
 
 def table_for(d: Distribution, question: str) -> Pmf:

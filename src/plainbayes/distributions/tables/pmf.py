@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.accuracy import inherit, inherit_density
+from plainbayes.distributions.accuracy import inherit, inherit_density, leaving_out, worst
 from plainbayes.distributions.arguments import as_floats, require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.functions import applied
-from plainbayes.distributions.sensitivity import chance_with_error
+from plainbayes.distributions.sensitivity import FRINGE, chance_with_error
 from plainbayes.distributions.tables import arithmetic, display, keys
 from plainbayes.distributions.tables.likelihoods import checked, per_value
 from plainbayes.distributions.tables.means import mean_of
@@ -121,6 +121,10 @@ class Pmf(Tabulated):
         That is measured from the first prior, since a product over many updates would overstate it.
         """
         table._prior = prior = self._prior or self
+        if 0 < prior._tail_error <= prior._floor:
+            # All that is wrong is what lies beyond the ends, which now weighs as they do.
+            ends = table._probs[[0, -1]][prior._probs[[0, -1]] < FRINGE * prior._floor]
+            return inherit(table, worst([self, leaving_out(ends.sum())]))
         possible = table._possible()
         with np.errstate(over="ignore"):
             narrowing = np.exp(2 * table._logs[possible] - prior._logs[possible]).sum()
