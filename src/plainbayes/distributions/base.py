@@ -19,6 +19,7 @@ from plainbayes.distributions.arguments import (
     plain,
     require_one_order,
 )
+from plainbayes.distributions.core import keeps_labels
 from plainbayes.distributions.operators import IndependentDraws
 from plainbayes.distributions.sensitivity import error_of
 from plainbayes.errors import PlainBayesError
@@ -153,6 +154,7 @@ class Distribution(IndependentDraws):
 
     # New distributions, draws and pictures
 
+    @keeps_labels
     def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
         """This distribution, given that its value is from `lower` to `upper`, both included."""
         from plainbayes.distributions.derived.truncated import as_bounds

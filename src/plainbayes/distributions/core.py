@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from functools import cached_property, reduce
+from functools import cached_property, reduce, wraps
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -25,6 +25,8 @@ class Origin(Protocol):
     def pick(self, vector: Any, key: Any) -> Any: ...
 
     def members(self, vector: Any) -> Iterator[Any]: ...
+
+    def detached(self, marginals: Any) -> Any: ...
 
     def total(self, vector: Any, axis: int | None) -> Any: ...
 
@@ -243,6 +245,19 @@ class Parameterised:
 
         self.map_parameters(note)
         return found
+
+
+def keeps_labels(method: Callable[..., Any]) -> Callable[..., Any]:
+    """For a method that makes a new batch member by member, and so loses any dependence."""
+
+    @wraps(method)
+    def keeping(self: Parameterised, *arguments: Any, **options: Any) -> Any:
+        origin = self._origin
+        if origin is None or not origin.expression.shape:
+            return method(self, *arguments, **options)
+        return origin.detached(method(self._with_origin(None), *arguments, **options))
+
+    return keeping
 
 
 def forwarded(attribute: str, *methods: str) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.accuracy import Approximate, inherit_density
+from plainbayes.distributions.core import keeps_labels
 from plainbayes.distributions.sensitivity import chance_with_error
 
 
@@ -24,11 +25,23 @@ def _comparison() -> Any:
     return comparison
 
 
+def _applied(function: Callable, independently: Callable, *operands: Any) -> Any:
+    """What `independently` gives, unless an operand is from a posterior, which then has its say."""
+    for operand in operands:
+        if isinstance(operand, Approximate) and operand._origin is not None:
+            return operand._origin.apply(function, independently, *operands)
+    return independently(*operands)
+
+
 def _operators(ufunc: np.ufunc) -> tuple[Any, Any]:
     """An operator's method, and its reflection."""
+
+    def independently(a: Any, b: Any) -> Any:
+        return _arithmetic().combine(ufunc, a, b)
+
     return (
-        lambda self, other: _arithmetic().combine(ufunc, self, other),
-        lambda self, other: _arithmetic().combine(ufunc, other, self),
+        lambda self, other: _applied(ufunc, independently, self, other),
+        lambda self, other: _applied(ufunc, independently, other, self),
     )
 
 
@@ -47,22 +60,27 @@ class IndependentDraws(Approximate):
     def __neg__(self) -> Any:
         return self * -1
 
+    @keeps_labels
     def sum_of(self, n: int) -> Any:
         """The distribution of the sum of `n` independent draws."""
         total = self._sum_of(n)
         return total if self._is_exact else _arithmetic().with_errors_of_terms(total, self, n)
 
+    @keeps_labels
     def max_of(self, n: int) -> Any:
         """The distribution of the greatest of `n` independent draws."""
         return inherit_density(self._extreme_of(n, greatest=True), self, magnification=n)
 
+    @keeps_labels
     def min_of(self, n: int) -> Any:
         """The distribution of the least of `n` independent draws."""
         return inherit_density(self._extreme_of(n, greatest=False), self, magnification=n)
 
     def map(self, fn: Callable[[Any], Any]) -> Any:
         """The distribution of `fn(x)`."""
-        return inherit_density(self._map(fn), self)
+        if not isinstance(fn, np.ufunc):
+            return inherit_density(self._map(fn), self)
+        return _applied(fn, lambda d: inherit_density(d._map(fn), d), self)
 
     def prob_gt(self, other: Any) -> Any:
         """The probability that a draw exceeds `other`, a number or an independent draw."""

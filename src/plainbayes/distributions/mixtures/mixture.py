@@ -259,7 +259,7 @@ class Mixture(Weighted):
             return self
         order = np.argsort(np.broadcast_to(self._bulks[0], self._count))
         steps = self.weights[order].cumsum().searchsorted((np.arange(_SKETCHED) + 0.5) / _SKETCHED)
-        return Mixture(self._parts.given[order[steps]])
+        return Mixture(self._parts.given[order[steps],])
 
     def _mode(self) -> Any:
         if self.event_shape:

@@ -49,7 +49,10 @@ class Gridded(Distribution):
         if not self.shape:
             return self
         scale = self.scale._replace(centre=fn(self.scale.centre, 0), width=fn(self.scale.width, 0))
-        return type(self)(scale, self.step, fn(self.heights, 1))
+        # The heights are normalised already, and may now be expressions.
+        other, heights = object.__new__(type(self)), fn(self.heights, 1)
+        vars(other).update(scale=scale, step=self.step, shape=heights.shape[:-1], heights=heights)
+        return other
 
     def support(self) -> tuple[Any, Any]:
         return self.scale.lower, self.scale.upper

@@ -45,7 +45,7 @@ class Multivariate(Vectors):
         raise NotImplementedError
 
     def __getitem__(self, index: Any) -> Any:
-        return super().__getitem__(index) if self.shape else self.marginals()[index]
+        return super().__getitem__(index) if self.shape or self._origin else self.marginals()[index]
 
     def __len__(self) -> int:
         return (self.shape + self.event_shape)[0]

@@ -183,7 +183,7 @@ class Pmf(Tabulated):
         return inherit_density(table, self, other)
 
     def __add__(self, other: Any) -> Any:
-        if type(other) is Pmf and self._is_exact and other._is_exact:
+        if type(other) is Pmf and self._is_exact and other._is_exact and not self._origin:
             return arithmetic.combine(np.add, self, other)
         return super().__add__(other)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +12,6 @@ import numpy as np
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import Errors, inherit, inherit_density
 from plainbayes.distributions.arguments import as_generator, as_size
-from plainbayes.distributions.derived.arithmetic import combine
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import PlainBayesError
 from plainbayes.inference.answers.draws import draw
@@ -23,21 +21,6 @@ from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
     from plainbayes.inference.answers.origins import Origin
-
-
-def _without_joint(method: str) -> Callable[..., Distribution]:
-    def derive(self: Vector, *arguments: Any, **options: Any) -> Distribution:
-        return self._origin.detached(getattr(self.marginals, method)(*arguments, **options))
-
-    return derive
-
-
-def _operators(ufunc: np.ufunc) -> tuple[Any, Any]:
-    independently = partial(combine, ufunc)
-    return (
-        lambda self, other: self._origin.apply(ufunc, independently, self, other),
-        lambda self, other: self._origin.apply(ufunc, independently, other, self),
-    )
 
 
 class Vector(Distribution):
@@ -83,20 +66,10 @@ class Vector(Distribution):
         self.marginals = inherit(self.marginals, errors)
         return self
 
-    def map(self, fn: Callable[[Any], Any]) -> Distribution:
-        return self._origin.apply(fn, lambda marginals: marginals.map(fn), self)
-
-    __add__, __radd__ = _operators(np.add)
-    __sub__, __rsub__ = _operators(np.subtract)
-    __mul__, __rmul__ = _operators(np.multiply)
-    __truediv__, __rtruediv__ = _operators(np.divide)
-
-    truncate, sum_of = _without_joint("truncate"), _without_joint("sum_of")
-    max_of, min_of = _without_joint("max_of"), _without_joint("min_of")
-
 
 # All else that a distribution has, hooks included, is left to the marginals.
-_OF_THE_WHOLE = {"each", "sum", "_origin", "_copy", "_inherited", *vars(Vector)}
+_OF_THE_WHOLE = {*vars(Vector), "_origin", "_copy", "_inherited", "each", "sum"}
+_OF_THE_WHOLE |= {"map", "sum_of", "max_of", "min_of", "truncate"}
 for _name in dir(Distribution):
     if not _name.startswith("__") and _name not in _OF_THE_WHOLE:
         setattr(Vector, _name, property(attrgetter(f"marginals.{_name}")))
