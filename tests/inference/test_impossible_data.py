@@ -28,7 +28,7 @@ def test_repeats_that_share_an_option_may_touch_the_point_of_another(m):
 def test_other_evidence_may_rule_out_a_point(m):
     m.y, m.v = pb.choose(m.z, {0: 0, 1: NORMAL}), pb.choose(m.z, {0: 1, 1: NORMAL})
     assert m.given(m.z == 1, y=0).log_evidence == pytest.approx(np.log(0.3 * stats.norm.pdf(0)))
-    assert m.given(y=0, v=0.5)["z"].mean() == 1
+    assert m.given(y=0, v=0.5)["z"].mean() == m.given(y=0).given(y=1.5)["z"].mean() == 1
 
 
 def test_a_whole_number_that_the_count_skips_comes_from_the_density(m):

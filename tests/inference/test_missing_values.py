@@ -71,6 +71,7 @@ USES = {
     "between": lambda m, x: fit(m, pb.Normal(m.b, 1), pb.Censored.between(-Y, x)),
     "counts": lambda m, x: fit(m, pb.Normal(m.b, 1), pb.Repeated(Y, x)),
     "event": lambda m, x: m.given(~(m.b > x))["b"].mean(),
+    "prediction": lambda m, x: m.given().predict(pb.Normal(pb.where(m.b > x, 1, 0))).mean()[1],
     "chance": lambda m, x: m.given().prob((m.b > x) | (m.b < -5))[1],
 }
 REFUSAL = "missing|masked|NaN|nan|needs numbers"

@@ -105,6 +105,16 @@ MODELS = {
     "mixture": observed(lambda m, p, q: pb.Mixture([pb.Normal(m.b * p.x, 1), pb.Normal(0, 5)])),
     "cut": observed(lambda m, p, q: pb.Normal(m.b * p.x, 1).truncate(0)),
     "affine": observed(lambda m, p, q: m.b * p.x + pb.Laplace(0, 1)),
+    "scale in a cut": observed(lambda m, p, q: pb.Normal(m.b, p.w).truncate(0)),
+    "bound of a cut": observed(lambda m, p, q: pb.Normal(m.b, 1).truncate(p.x - 5)),
+    "scale in a sum": observed(lambda m, p, q: pb.Normal(0, p.w) + m.b),
+    "scale in a mixture": observed(lambda m, p, q: pb.Mixture([pb.Normal(m.b, p.w), pb.Normal()])),
+    "weights": observed(
+        lambda m, p, q: pb.Mixture(
+            [pb.Normal(m.b, 1), pb.Normal(0, 5)],
+            p[["x", "w"]] if isinstance(p, pd.DataFrame) else np.c_[p.x, p.w],
+        )
+    ),
     "choice": observed(
         lambda m, p, q: pb.choose(m.b > 0, {True: pb.Normal(p.x, 1), False: pb.Normal(0, 5)})
     ),
@@ -220,6 +230,20 @@ def test_two_designs_for_one_group_need_their_columns_in_one_order():
     m.forecast = np.dot(frame[["w", "x"]], m.beta)
     with pytest.raises(pb.PlainBayesError, match="different orders"):
         m.given(y=frame.y)
+
+
+def test_a_question_is_checked_against_the_model_and_the_data():
+    frame, m = pd.DataFrame(COLUMNS), pb.Model()
+    m.beta, m.u = pb.Normal(0, 1).each(2), pb.Normal(0, 1).each(6)
+    m.y, m.k = pb.Normal(np.dot(frame[["x", "w"]], m.beta), 1), pb.Normal(m.u, 1)
+    post, swapped = m.given(y=frame.y, k=frame.k), np.dot(frame[["w", "x"]], m.beta)
+    for ask in (
+        lambda: post[swapped],
+        lambda: post.predict(pb.Normal(swapped, 1)),
+        lambda: post.prob(m.u > frame.x[::-1]),
+    ):
+        with pytest.raises(pb.PlainBayesError, match="different orders"):
+            ask()
 
 
 def test_counts_are_checked_against_the_labels_of_their_shares():

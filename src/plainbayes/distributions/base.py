@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from plainbayes.distributions.operators import IndependentDraws
 from plainbayes.distributions.sensitivity import error_of
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
+from plainbayes.expressions.order import Order
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.logsums import log_tail
@@ -164,7 +165,8 @@ class Distribution(IndependentDraws):
         magnification = 1.0 if self._is_exact else sensitivity.narrowing_of_cut(self, *bounds)
         sensitivity.require_enough_mass(self, magnification)
         with np.errstate(all="ignore"):
-            return inherit_density(self._truncate(*bounds), self, magnification=magnification)
+            cut = inherit_density(self._truncate(*bounds), self, magnification=magnification)
+        return cut._in_order(require_one_order(self, lower, upper))
 
     def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
         """The distribution in proportion to this one times `fn(x)`."""
@@ -241,6 +243,14 @@ class Distribution(IndependentDraws):
             )
         if not is_discrete:
             self._require_density()
+
+    def _in_order(self, order: Order) -> Self:
+        """The same, with the order of the rows that it was made from."""
+        if not order:
+            return self
+        copy = self._copy()
+        vars(copy)["order"] = order
+        return copy
 
     def _defer(self, question: str, *arguments: Any) -> Any:
         from plainbayes.distributions.symbolic import Answer

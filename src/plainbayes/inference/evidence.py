@@ -199,7 +199,7 @@ def with_more(
     return evidence
 
 
-def require_aligned(graph: Graph, evidence: Evidence) -> None:
+def require_aligned(graph: Graph, evidence: Evidence, *asked: Expression) -> None:
     """Refuse rows in two orders that meet only through the model, in a group or as repeats."""
     if not any(variable.shape for variable in graph.priors) and len(evidence.data) < 2:
         return
@@ -209,7 +209,7 @@ def require_aligned(graph: Graph, evidence: Evidence) -> None:
         axes += axes_of_repeats(graph.priors, orders)
     parameters = [value for prior in graph.priors.values() for value in prior.parameters]
     facts = [*evidence.events, *evidence.log_likelihoods]
-    require_one_order_a_group(axes + axes_in([*graph.names.values(), *parameters, *facts]))
+    require_one_order_a_group(axes + axes_in([*graph.names.values(), *parameters, *facts, *asked]))
 
 
 def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:

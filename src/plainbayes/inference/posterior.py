@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,8 +28,9 @@ from plainbayes.inference.answers.joint_mode import joint_mode
 from plainbayes.inference.answers.origins import Fit, Origin
 from plainbayes.inference.answers.queries import Query
 from plainbayes.inference.answers.vectors import MultivariateVector, Vector
-from plainbayes.inference.evidence import Evidence, with_more
+from plainbayes.inference.evidence import Evidence, require_aligned, with_more
 from plainbayes.inference.graph import Graph
+from plainbayes.inference.point_masses import with_most_point_masses
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import estimate
 
@@ -68,7 +69,8 @@ class Posterior:
     def given(self, /, *facts: Any, **data: Any) -> Posterior:
         """The posterior after more evidence. More data for a variable are further repeats."""
         evidence = with_more(self.evidence, self.graph, facts, data)
-        return Posterior(self.graph, evidence, self._skipped)
+        find = partial(Posterior, skipped=self._skipped)
+        return with_most_point_masses(find, self.graph, evidence)
 
     def prior(self) -> Posterior:
         """The same model, with no evidence."""
@@ -95,6 +97,8 @@ class Posterior:
         return self.solution.plan.expand(self._with_readings(self.graph.find(key)))
 
     def _with_readings(self, quantity: Expression) -> Expression:
+        if quantity.children:
+            require_aligned(self.graph, self.evidence, quantity)
         observed = quantity.variables.intersection(self.evidence.data)
         for variable in observed.difference(self.solution.plan.definitions):
             raise PlainBayesError(
@@ -163,8 +167,9 @@ class Posterior:
             name, distribution = f"new {variable}", self.graph.priors[variable]
             shape = variable.shape[: variable.ndim - len(distribution.event_shape)] or None
             labels = variable.labels
-        for parent in parents(distribution):
-            self.quantity(parent)
+        for value in distribution.parameters:
+            if isinstance(value, Expression):
+                self.quantity(value)
         predicted = query.predict(distribution, name)
         if shape is not None:
             predicted = spread_to(predicted, shape + predicted.event_shape)

@@ -38,9 +38,9 @@ _WIDEST_STEP, _MOST_TERMS = 10, 32
 
 def combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
     """`ufunc(a, b)` for + − · /, where each is a distribution, a number, an array or an unknown."""
-    require_one_order(a, b)
+    order = require_one_order(a, b)
     a, b = as_operand(a), as_operand(b)
-    result = _combine(ufunc, a, b)
+    result = _combine(ufunc, a, b)._in_order(order)
     if getattr(a, "_is_exact", True) and getattr(b, "_is_exact", True):
         return result
     is_ratio = ufunc is np.divide and isinstance(b, Distribution)

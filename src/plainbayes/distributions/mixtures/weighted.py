@@ -11,13 +11,14 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template, words
 from plainbayes.distributions.accuracy import worst
-from plainbayes.distributions.arguments import everywhere, plain, require_one_order, whole_edge
+from plainbayes.distributions.arguments import everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.mixtures.components import as_components, gathered
 from plainbayes.distributions.parametric.constraints import Constraint, non_negative, vector
 from plainbayes.distributions.tables import keys
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
+from plainbayes.expressions.order import order_of, order_of_draws
 from plainbayes.numerics import Array
 
 _WEIGHTS = vector(non_negative())
@@ -45,8 +46,12 @@ class Weighted(Distribution):
         return mixture
 
     def _build(self, components: Any, weights: Any, constraint: Constraint) -> None:
-        require_one_order(components, weights)
         components = as_components(components)
+        # The last axis of a batch of components, and of the weights, runs over the components.
+        is_batch = isinstance(components, Distribution)
+        parts = [components] if is_batch else components
+        orders = [(order_of(part), len(part.event_shape) + is_batch) for part in parts]
+        self.order = order_of_draws([*orders, (order_of(weights), 1)], parts[0].event_shape) or None
         count = components.shape[-1] if isinstance(components, Distribution) else len(components)
         given = np.ones(count) if weights is None else weights
         given = constraint.accept(given, "A mixture's weights")
