@@ -40,7 +40,7 @@ def _give_up(*_):
     raise OutOfPatience
 
 
-def draw(seed, simple=frozenset(), effort=1):
+def draw(seed, simple=frozenset(), is_thorough=False):
     """The choices, the lines of a program that the oracle can solve, and its questions."""
     for attempt in count():
         choose = Choices([seed, attempt] if not np.ndim(seed) else seed, simple)
@@ -52,9 +52,7 @@ def draw(seed, simple=frozenset(), effort=1):
             program = Program(choose)
             oracle = Oracle(program.lines, program.rows)
             if np.isfinite(oracle.log_total):
-                if effort > 1:  # the same questions, with better answers
-                    rough, oracle = oracle, Oracle(program.lines, program.rows, effort)
-                    oracle.quantiles = rough.quantiles
+                oracle = Oracle(program.lines, program.rows, oracle) if is_thorough else oracle
                 questions = [
                     q
                     for q in draw_questions(program, oracle)
@@ -119,9 +117,9 @@ def answer(version, choose, program, questions):
     return text, time.process_time() - start, answers
 
 
-def judge(seed, simple=frozenset(), versions=("natural", "respelt", "forced"), effort=1):
+def judge(seed, simple=frozenset(), versions=("natural", "respelt", "forced"), is_thorough=False):
     """A record of one seed. Each verdict has the difference over the sum of the stated errors."""
-    choose, program, questions = draw(seed, simple, effort)
+    choose, program, questions = draw(seed, simple, is_thorough)
     record, natural = {"seed": choose.seed, "choices": choose.made, "verdicts": []}, {}
     for version in versions if program else ():
         text, seconds, answers = answer(version, choose, program, questions)
@@ -160,8 +158,10 @@ def judge(seed, simple=frozenset(), versions=("natural", "respelt", "forced"), e
         if seconds > SLOW:
             break
     # The oracle can miss things too, so it works harder before it has the last word.
-    if effort == 1 and any(v["ratio"] > 3 and v["rival"] == "oracle" for v in record["verdicts"]):
-        return judge(seed, simple, versions, effort=12)
+    if not is_thorough and any(
+        v["ratio"] > 3 and v["rival"] == "oracle" for v in record["verdicts"]
+    ):
+        return judge(seed, simple, versions, is_thorough=True)
     return record
 
 

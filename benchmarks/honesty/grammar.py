@@ -31,7 +31,8 @@ PRODUCTIONS = {
     "share law": "pb.Beta(<shape>, <shape>); pb.Uniform(0, 1); pb.Beta(<positive>, <shape>)",
     "whole law": "bernoulli(<share>); pb.Binomial(10, <share>); pb.Poisson(<positive>); pb.Geometric(<share>);"
     "pb.Binomial(<whole>, <share>); pb.NegativeBinomial(<shape>, <share>); pb.DiscreteUniform(0, <whole>);"
-    "pb.BetaBinomial(12, <positive>, <shape>); pb.Hypergeometric(60, 20, 9); pb.PowerLaw(1 + <shape>)",
+    "pb.BetaBinomial(12, <positive>, <shape>); pb.Hypergeometric(60, 20, 9); pb.PowerLaw(1 + <shape>);"
+    "categorical(<one share>)",
 }  # fmt: skip
 # Among these are the vague priors, and those far from the data.
 CONSTANTS = {
@@ -81,7 +82,8 @@ STATEMENTS = {
 }
 SPELLINGS = STATEMENTS | {
     "exponential": ["pb.Exponential(rate={0})", "pb.Exponential(scale=1 / {0})", "pb.Gamma(1, rate={0})"],
-    "bernoulli": ["pb.Bernoulli({0})", "pb.Binomial(1, {0})", "pb.Categorical([1 - {0}, {0}])"],
+    "bernoulli": ["pb.Bernoulli({0})", "pb.Binomial(1, {0})"],
+    "categorical": ["pb.Categorical([1 - {0}, {0}])", "pb.Bernoulli({0})"],
     "mixture": ["pb.Mixture([{0}, {1}], [{2}, 1 - {2}])"],
     "share": ["{0}"],
     "number": ["{0}"],
@@ -160,6 +162,7 @@ class Program:
         return "".join(parts)
 
     def value(self, kind, path, depth, rows, lean):
+        kind, rows = kind.removeprefix("one "), rows and not kind.startswith("one ")
         if kind == "x":
             return "x" if rows else "1.5"
         if kind in PRODUCTIONS and kind not in CONSTANTS:

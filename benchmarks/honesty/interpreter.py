@@ -159,7 +159,7 @@ WORDS = {
     "np": np,
     "pb": FAMILIES,
     "exponential": lambda rate: FAMILIES.Gamma(1, rate),
-    "bernoulli": lambda p: _binomial(1, p),
+    **dict.fromkeys(("bernoulli", "categorical"), lambda p: _binomial(1, p)),
     "mixture": Mixture,
     "share": lambda p: Share(np.asarray(p)),
     "number": np.asarray,

@@ -19,7 +19,9 @@ _WORK = 4_000_000
 
 
 class Oracle:
-    def __init__(self, lines, rows, effort=1):
+    """Given a `rough` one for the same program, it works far harder."""
+
+    def __init__(self, lines, rows, rough=None):
         self.code, self.is_whole, ranges = compile("\n".join(lines), "model", "exec"), [], []
 
         def note(name, law, size):
@@ -37,8 +39,9 @@ class Oracle:
         ]
         self.is_whole, self.budget = (
             np.array(self.is_whole),
-            max(_WORK // (rows * sum(costs) + 8), 4000) * effort,
+            max(_WORK // (rows * sum(costs) + 8), 4000) * (12 if rough else 1),
         )
+        self.rough, self.is_thorough = rough, bool(rough)
         self.dims = int(np.sum(~self.is_whole))
         room = (
             _SETTINGS[self.dims] / np.prod([n for n in ranges if n < np.inf])
@@ -46,7 +49,7 @@ class Oracle:
             else 0
         )
         endless = ranges.count(np.inf)
-        self.cap = int(min(room, self.budget / effort / 10) ** (1 / max(endless, 1)))
+        self.cap = int(min(room, (rough or self).budget / 10) ** (1 / max(endless, 1)))
         self.is_sampled = self.cap < (30 if endless else 1)
         if self.is_sampled:
             self.u, self.log_weights = self._sample()
@@ -89,11 +92,19 @@ class Oracle:
 
     def quantiles(self, text, levels):
         """Rough ones, from which to make up questions."""
+        if self.rough:
+            return self.rough.quantiles(text, levels)
         chosen = self.weights.cumsum().searchsorted((np.arange(2000) + 0.5) / 2000)
         return np.quantile(self.values(text, self.at(self.u[chosen])), levels, method="lower")
 
     def averages(self, *texts):
         """The log of the total and the mean of each expression, and then their errors."""
+        means, errors = self._averages(texts)
+        return means, errors + (
+            abs(means - self.rough.averages(*texts)[0]) / 3 if self.rough else 0
+        )
+
+    def _averages(self, texts):
         if self.is_sampled:
             names, w = self.at(self.u[self.weights > 0]), self.weights[self.weights > 0]
             terms = np.array([w * self.values(text, names) for text in texts]).reshape(-1, len(w))
@@ -180,7 +191,7 @@ class Oracle:
     def _refine(self, boxes, texts, tol):
         parts, spent = self._examine(boxes, texts), 0
         each = len(self.x) ** self.dims
-        while True:
+        for turn in itertools.count():
             tops, sums, sizes, errors, hopes = parts
             unit = np.exp(tops - tops.max(axis=1, keepdims=True))
             size = (unit * sizes).sum(axis=1) + 1e-300
@@ -188,11 +199,15 @@ class Oracle:
             hope = np.minimum(tops[0, :, None] + hopes[0] - tops[0].max(), 0)
             hidden = 1e-2 * np.exp(hope) * np.log1p(hopes[0]) * (hopes[0] > 8)
             needs += hidden
+            if self.is_thorough and self.dims > 1 and turn % 4 == 3:
+                needs[:, 1:] += self._cut_off(boxes, unit * sizes / size[:, None])
             worst = needs.max(axis=1)
             chosen = np.argsort(-worst)[: self.budget // 60 // each + 4]
             chosen = chosen[worst[chosen] > max(worst.max() / 100, tol / 100)]
-            if not len(chosen) or spent > self.budget:
+            if spent > self.budget or not (len(chosen) or turn % 4 < 3 * self.is_thorough):
                 break
+            if not len(chosen):
+                continue
             axes = np.flatnonzero(~self.is_whole)[needs[chosen, 1:].argmax(axis=1)]
             halves, rows = np.array([boxes[chosen]] * 2), np.arange(len(chosen))
             halves[0, rows, axes, 1] = halves[1, rows, axes, 0] = boxes[chosen, axes].mean(axis=1)
@@ -216,6 +231,17 @@ class Oracle:
             (unit * sums).sum(axis=1),
             np.where(error < size / 10, error, np.inf),
         )
+
+    def _cut_off(self, boxes, shares):
+        """A thin region may go on into an empty box that is far wider than the one beside it."""
+        widths, needs = np.ptp(boxes, axis=2)[:, ~self.is_whole], np.zeros((len(boxes), self.dims))
+        for own in shares:
+            empty, full = np.flatnonzero(own == 0)[:4000], np.argsort(-own)[:500]
+            a, b = boxes[empty, None], boxes[full]
+            touch = ((a[..., 0] <= b[..., 1]) & (b[..., 0] <= a[..., 1])).all(axis=2) * own[full]
+            is_wider = widths[empty, None] > 3 * widths[full]
+            needs[empty] += (touch[..., None] * is_wider).max(axis=1)
+        return needs
 
     def _sample(self):
         """Student t kernels on resampled points, tempered from a wide start."""

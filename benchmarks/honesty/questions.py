@@ -42,7 +42,7 @@ def _quantity(program, oracle, path):
 def _chance(oracle, kind, code, text, *guides):
     (_, truth, *_), (_, error, *_) = oracle.averages(text, *guides)
     return Question(
-        kind, code, truth, error if abs(truth) > 1e-12 * bool(guides) else np.inf, truth
+        kind, code, truth, error if abs(truth) > 1e-12 * ("near" in text) else np.inf, truth
     )
 
 
@@ -66,7 +66,13 @@ def tail(program, oracle, path):
     text, middle, width = _quantity(program, oracle, path)
     level = program.choose(path + "level", (0.5, 0.05, 0.95, 0.25, 0.995))
     cut = float(f"{oracle.quantiles(text, level) + width / 777:.6g}")
-    below = _chance(oracle, "cdf", f"share_below(post[{text}], {cut})", f"{text} <= {cut}")
+    below = _chance(
+        oracle,
+        "cdf",
+        f"share_below(post[{text}], {cut})",
+        f"{text} <= {cut}",
+        f"bump({text}, {cut}, {width / 9})",
+    )
     yield below._replace(unit=1)
     if below.error < 1e-3 and 1e-3 < below.truth < 0.999:
         code = f"quantile(post[{text}], {below.truth}, {below.error}, {cut})"
@@ -83,7 +89,11 @@ def event(program, oracle, path):
         forms += [f"{text} <= {middle - n * width:.6g}" for n in (1.1, 4.1)]
         forms += [f"near({text}, {middle + n * width:.6g}, {width / 64})" for n in (0, 1)]
         form = program.choose(path + "form", forms)
-        guides.extend([form.replace("near(", "bump(")] * form.startswith("near"))
+        guides.append(
+            form.replace("near(", "bump(")
+            if form.startswith("near")
+            else f"bump({text}, {form.split()[-1]}, {width / 9})"
+        )
         return form
 
     # A smooth bump leads the oracle to every part of a narrow event.

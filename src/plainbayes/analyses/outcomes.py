@@ -149,7 +149,7 @@ class Events(Outcome):
 
     def mean_after(self, arm: int, more: float) -> Any:
         now = self.values[arm]
-        events = NegativeBinomial(now.alpha, now.rate / (now.rate + more))
+        events = NegativeBinomial(mean=now.mean() * more, shape=now.alpha)
         return (events + now.alpha) / (now.rate + more)
 
 

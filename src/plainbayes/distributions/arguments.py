@@ -9,7 +9,6 @@ import numpy as np
 
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions.missing import is_masked
-from plainbayes.expressions.order import require_one_order as require_one_order
 from plainbayes.limits import MAX_DRAWS
 
 

@@ -17,14 +17,13 @@ from plainbayes.distributions.arguments import (
     as_points,
     as_size,
     plain,
-    require_one_order,
 )
 from plainbayes.distributions.core import keeps_labels
 from plainbayes.distributions.operators import IndependentDraws
 from plainbayes.distributions.sensitivity import error_of
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
-from plainbayes.expressions.order import Order
+from plainbayes.expressions.order import Order, require_one_order
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.logsums import log_tail

@@ -16,6 +16,7 @@ from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.labels import as_labels, is_shuffled
 from plainbayes.expressions.missing import CODE_OF_MISSING, is_masked, is_missing, may_be_codes
+from plainbayes.expressions.operations import EVERYWHERE, Span
 from plainbayes.expressions.order import (
     Axis,
     Labels,
@@ -25,7 +26,6 @@ from plainbayes.expressions.order import (
     order_of_draws,
 )
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.spans import EVERYWHERE, Span
 from plainbayes.limits import MAX_MEMBERS
 from plainbayes.numerics import Array
 

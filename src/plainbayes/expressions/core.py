@@ -14,9 +14,9 @@ from plainbayes.expressions.labels import as_labels, boxed
 from plainbayes.expressions.missing import as_array, is_masked, missing_in
 from plainbayes.expressions.node import Node, Shape
 from plainbayes.expressions.notation import write_call
+from plainbayes.expressions.operations import EVERYWHERE, Span, span_of_call
 from plainbayes.expressions.order import Axis, Labels, broadcast_orders, order_of, require_one_order
 from plainbayes.expressions.points import Points, compare_loosely
-from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
 
 ARITHMETIC = frozenset({np.add, np.subtract, np.negative, np.multiply, np.divide})

@@ -7,7 +7,6 @@ import numpy as np
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.missing import is_masked
-from plainbayes.expressions.missing import is_nan as is_nan
 from plainbayes.numerics import Array
 
 

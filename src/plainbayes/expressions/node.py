@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, template
 from plainbayes.errors import LimitError
-from plainbayes.expressions.spans import EVERYWHERE, Span
+from plainbayes.expressions.operations import EVERYWHERE, Span
 from plainbayes.limits import MAX_DEPTH
 
 if TYPE_CHECKING:

@@ -18,9 +18,9 @@ from plainbayes.expressions.missing import (
     may_be_codes,
     missing_in,
 )
+from plainbayes.expressions.operations import Span
 from plainbayes.expressions.order import Order, order_of, padded, paired, require_one_order
 from plainbayes.expressions.points import Points
-from plainbayes.expressions.spans import Span
 from plainbayes.expressions.vectors import Index, Position
 from plainbayes.numerics import Array
 

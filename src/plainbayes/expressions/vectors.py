@@ -14,9 +14,9 @@ import numpy as np
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.core import Constant, Expression, Stack, is_call
+from plainbayes.expressions.operations import EVERYWHERE, Span, span_of_call
 from plainbayes.expressions.order import padded, paired
 from plainbayes.expressions.points import Points
-from plainbayes.expressions.spans import EVERYWHERE, Span, span_of_call
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 

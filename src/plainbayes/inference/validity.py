@@ -16,7 +16,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
 from plainbayes.expressions.core import ARITHMETIC, is_call
 from plainbayes.expressions.gaps import SHOWN, may_be, require_no_gaps
-from plainbayes.expressions.spans import Span
+from plainbayes.expressions.operations import Span
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import may_be_invalid, parameter_edges
 from plainbayes.numerics import Array

@@ -48,3 +48,9 @@ def log_complement_of(p: Any) -> Any:
     """log(1 − p)."""
     logs = getattr(p, "log_complements", None)
     return np.log1p(-p) if logs is None else logs
+
+
+def shortfall(x: Any) -> Any:
+    """How far the true log is below that of a number which was kept from underflow."""
+    logs = getattr(x, "logs", None)
+    return 0.0 if logs is None else np.where(logs > -np.inf, np.minimum(logs - _FLOOR, 0), 0.0)

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
+from plainbayes.numerics.logged import log_complement_of, log_of
+
 LOG_2PI = float(np.log(2 * np.pi))
 
 # Below this, rounding costs the plain formulas under 1e-10. Above it, Stirling's series is exact.
@@ -47,14 +49,14 @@ def unit_for(width: Any) -> Any:
 
 def times_log(a: Any, x: Any) -> Any:
     """a · log(x), and 0 where a is 0. On arrays it is several times faster than `xlogy`."""
-    return xlogy(a, x) if isinstance(x, float) and isinstance(a, float) else times(a, np.log(x))
+    return xlogy(a, x) if isinstance(x, float) and isinstance(a, float) else times(a, log_of(x))
 
 
-def times_log1p(a: Any, x: Any) -> Any:
-    """a · log(1 + x), and 0 where a is 0."""
+def times_log_complement(a: Any, x: Any) -> Any:
+    """a · log(1 − x), and 0 where a is 0."""
     if isinstance(x, float) and isinstance(a, float):
-        return xlog1py(a, x)
-    return times(a, np.log1p(x))
+        return xlog1py(a, -x)
+    return times(a, log_complement_of(x))
 
 
 def times(a: Any, logs: Any) -> Any:
@@ -140,7 +142,9 @@ def _log_poisson_large(k: Any, rate: Any) -> Any:
 
 def log_binomial(k: Any, rest: Any, p: Any) -> Any:
     """The log probability of k successes and `rest` failures in any order, smooth in both."""
-    plain = log_choose(k + rest, np.minimum(k, rest)) + times_log(k, p) + times_log1p(rest, -p)
+    plain = (
+        log_choose(k + rest, np.minimum(k, rest)) + times_log(k, p) + times_log_complement(rest, p)
+    )
     return repair(plain, (k > LARGE) & (rest > LARGE), _log_binomial_large, k, rest, p)
 
 
@@ -165,7 +169,7 @@ def _log_binomial_large(k: Any, rest: Any, p: Any) -> Any:
 
 def log_beta_density(a: Any, b: Any, x: Any) -> Any:
     """log(x^(a−1) · (1−x)^(b−1) / B(a, b))."""
-    plain = times_log(a - 1, x) + times_log1p(b - 1, -x) - log_beta(a, b)
+    plain = times_log(a - 1, x) + times_log_complement(b - 1, x) - log_beta(a, b)
     return repair(plain, (a > LARGE) & (b > LARGE), _log_beta_density_large, a, b, x)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betainc, betaincc, gammainc, gammaincc, ndtr
 
+from plainbayes.numerics.logged import Logged, from_logs, log_of, shortfall
 from plainbayes.numerics.logsums import log_tail
 from plainbayes.numerics.special import LOG_2PI, deviance, log_beta_density, log_poisson, repair
 
@@ -70,6 +71,12 @@ def log_gamma_tail(a: Any, x: Any, upper: bool) -> Any:
 
 def log_beta_tail(a: Any, b: Any, x: Any, upper: bool) -> Any:
     """The log of `beta_tail`."""
+    if isinstance(x, Logged) and x.log_complements is not None:
+        # From the nearer end, where the tail is a power of the distance.
+        is_high, gap = x > 0.5, from_logs(np.minimum(log_of(x), x.log_complements))
+        a, b = np.where(is_high, b, a), np.where(is_high, a, b)
+        near, far = (log_beta_tail(a, b, np.asarray(gap), side) for side in (False, True))
+        return np.where(is_high == upper, near + a * shortfall(gap), far)
     logs = log_tail(beta_tail(a, b, x, upper), lambda: beta_tail(a, b, x, not upper))
 
     def far_tail(a: Any, b: Any, x: Any) -> Any:

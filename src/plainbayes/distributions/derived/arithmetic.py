@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.accuracy import errors_of, inherit, inherit_density
-from plainbayes.distributions.arguments import as_count, as_floats, require_one_order
+from plainbayes.distributions.arguments import as_count, as_floats
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived import closed_forms as rules
 from plainbayes.distributions.derived.affine import Affine
@@ -30,6 +30,7 @@ from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
+from plainbayes.expressions.order import require_one_order
 
 # Mixtures of up to this many closed forms are kept as such.
 _MOST_COMPONENTS = 20_000

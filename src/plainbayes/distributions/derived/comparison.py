@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions.arguments import as_points, plain, require_one_order
+from plainbayes.distributions.arguments import as_points, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.contest import contest
 from plainbayes.distributions.derived import arithmetic
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.mixtures.atoms import separated
 from plainbayes.expressions import has_unknowns
+from plainbayes.expressions.order import require_one_order
 
 
 def prob_gt(a: Any, b: Any) -> Any:

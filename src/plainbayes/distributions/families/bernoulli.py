@@ -6,6 +6,7 @@ from plainbayes.display.formulas import Formula
 from plainbayes.distributions.parametric.constraints import Parameter, probability
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
+from plainbayes.numerics.logged import log_complement_of, log_of
 from plainbayes.numerics.special import within
 
 
@@ -24,7 +25,9 @@ class Bernoulli(Discrete):
         return 0, 1
 
     def log_density(self, x: Array) -> Array:
-        return within((x >= 0) & (x <= 1), np.log((1 - x) + (2 * x - 1) * self.p))
+        return within(
+            (x >= 0) & (x <= 1), np.where(x > 0.5, log_of(self.p), log_complement_of(self.p))
+        )
 
     def density_formula(self, x: Formula) -> Formula:
         (p,) = self._formulas()
@@ -32,6 +35,9 @@ class Bernoulli(Discrete):
 
     def _tail(self, x: Array, upper: bool) -> Array:
         return (self.p if upper else 1 - self.p) * np.ones_like(x)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return (log_of if upper else log_complement_of)(self.p) + np.zeros_like(x)
 
     def _mean(self) -> Array:
         return self.p

@@ -8,6 +8,7 @@ from plainbayes.distributions.parametric.constraints import Parameter, count, po
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array
+from plainbayes.numerics.logged import Logged, shortfall
 from plainbayes.numerics.special import (
     LARGE,
     log_beta,
@@ -45,6 +46,8 @@ class BetaBinomial(Summed):
         n, a, b, rest = self.n, self.alpha, self.beta, self.n - x
         logs = log_rising(a, x) + log_rising(b, rest) - log_rising(a + b, n) + log_choose(n, x)
         logs = repair(logs, n > LARGE, _of_many_trials, n, x, a, b)
+        if isinstance(a, Logged) or isinstance(b, Logged):
+            logs = logs + (x > 0) * shortfall(a) + (rest > 0) * shortfall(b)
         return within((x >= 0) & (rest >= 0), logs)
 
     def density_formula(self, x: Formula) -> Formula:

@@ -6,6 +6,7 @@ from plainbayes.display.formulas import Binding, Formula, as_formula, template
 from plainbayes.distributions.parametric.constraints import Parameter, simplex
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array
+from plainbayes.numerics.logged import log_of
 from plainbayes.numerics.special import within
 
 
@@ -32,7 +33,7 @@ class Categorical(Summed):
         inside = (x >= 0) & (x <= self.probs.shape[-1] - 1)
         position = np.where(inside, x, 0).astype(np.intp)
         members = np.indices(self.probs.shape[:-1], sparse=True)
-        return within(inside, np.log(self.probs)[(*members, position)])
+        return within(inside, log_of(self.probs)[(*members, position)])
 
     def density_formula(self, x: Formula) -> Formula:
         return template("{}[{}]", None, as_formula(self.probs).within(Binding.ATOM), x)

@@ -8,8 +8,9 @@ from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.parametric.constraints import Parameter, positive_probability
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
+from plainbayes.numerics.logged import log_complement_of, log_of, shortfall
 from plainbayes.numerics.logsums import log_complement
-from plainbayes.numerics.special import times_log1p, within
+from plainbayes.numerics.special import times_log_complement, within
 
 
 class Geometric(Discrete):
@@ -27,15 +28,15 @@ class Geometric(Discrete):
         return 1, np.inf
 
     def log_density(self, x: Array) -> Array:
-        return within(x >= 1, times_log1p(x - 1, -self.p) + np.log(self.p))
+        return within(x >= 1, times_log_complement(x - 1, self.p) + log_of(self.p))
 
     def density_formula(self, x: Formula) -> Formula:
         (p,) = self._formulas()
         return (1 - p) ** (x - 1) * p
 
     def _log_tail(self, x: Array, upper: bool) -> Array:
-        log_sf = x * np.log1p(-self.p)
-        return log_sf if upper else log_complement(log_sf)
+        log_sf = x * log_complement_of(self.p)
+        return log_sf if upper else log_complement(log_sf) + shortfall(self.p)
 
     def _quantile(self, q: Array) -> Array:
         return searches.quantile(self, q, guess=np.log1p(-q) / np.log1p(-self.p))

@@ -12,6 +12,7 @@ from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import element, factorial, product
 from plainbayes.errors import LimitError
 from plainbayes.numerics import Array
+from plainbayes.numerics.logged import shortfall
 from plainbayes.numerics.special import log_binomial, log_poisson, within
 
 
@@ -51,6 +52,7 @@ class Multinomial(Multivariate):
         # This is exactly 1 when every cell was seen.
         chance = chance / (chance + (self.probs * ~seen).sum(-1))
         logs = log_binomial(hits, self.n - hits, chance) + split
+        logs = logs + (counts * shortfall(self.probs)).sum(-1)
         return within((counts >= 0).all(-1) & (hits <= self.n), logs)
 
     def density_formula(self, x: Formula) -> Formula:

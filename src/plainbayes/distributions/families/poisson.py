@@ -7,6 +7,7 @@ from plainbayes.distributions.parametric.constraints import Parameter, non_negat
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.distributions.parametric.notation import factorial
 from plainbayes.numerics import Array
+from plainbayes.numerics.logged import shortfall
 from plainbayes.numerics.special import log_poisson, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
@@ -33,7 +34,7 @@ class Poisson(Discrete):
         return gamma_tail(x + 1, self.rate, not upper)
 
     def _log_tail(self, x: Array, upper: bool) -> Array:
-        return log_gamma_tail(x + 1, self.rate, not upper)
+        return log_gamma_tail(x + 1, self.rate, not upper) + upper * (x + 1) * shortfall(self.rate)
 
     def _mean(self) -> Array:
         return self.rate

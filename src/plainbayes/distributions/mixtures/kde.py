@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template, words
-from plainbayes.distributions.arguments import require_one_order
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import forwarded
 from plainbayes.distributions.derived.truncated import Truncated
@@ -24,6 +23,7 @@ from plainbayes.distributions.parametric.constraints import (
 )
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
+from plainbayes.expressions.order import require_one_order
 from plainbayes.numerics import Array
 from plainbayes.numerics.roots import find_peaks
 

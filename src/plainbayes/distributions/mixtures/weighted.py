@@ -20,6 +20,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.order import order_of, order_of_draws
 from plainbayes.numerics import Array
+from plainbayes.numerics.logged import log_of
 
 _WEIGHTS = vector(non_negative())
 _LOG_WEIGHTS = vector(Constraint("finite or -inf", lambda x: x < np.inf))
@@ -103,7 +104,7 @@ class Weighted(Distribution):
     def log_weights(self) -> Array:
         """The log of each weight, which is exact even where `weights` has underflowed to 0."""
         with np.errstate(divide="ignore"):
-            logs = self._given if self._in_logs else np.log(self._given)
+            logs = self._given if self._in_logs else log_of(self._given)
         logs = logs - logs.max(axis=-1, keepdims=True)
         return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from plainbayes.distributions.core import Parameterised
 from plainbayes.errors import LimitError, PlainBayesError
-from plainbayes.expressions.labels import as_objects, is_nan
+from plainbayes.expressions.labels import as_objects
+from plainbayes.expressions.missing import is_nan
 from plainbayes.limits import MAX_TABLE_VALUES
 from plainbayes.numerics import Array
 

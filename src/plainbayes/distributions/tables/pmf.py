@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.accuracy import inherit, inherit_density, leaving_out, worst
-from plainbayes.distributions.arguments import as_floats, require_one_order
+from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.functions import applied
 from plainbayes.distributions.sensitivity import FRINGE, chance_with_error
@@ -21,6 +21,7 @@ from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.expressions.labels import is_shuffled
+from plainbayes.expressions.order import require_one_order
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum_by_group
 

@@ -29,6 +29,7 @@ from plainbayes.numerics.cubature import Rule, weighted_quantiles
 
 _COARSE = 1e-3
 _CLOUD, _BARS = 1 << 19, 500
+_TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
 def discrete_marginal(core: Core, quantity: Expression, about: Any) -> Distribution:
@@ -143,7 +144,10 @@ def _histogram(core: Core, quantity: Expression) -> Resolved:
     gaps = np.bincount(places, np.concatenate([first, -second]))
     error = max(3 * np.abs(gaps.cumsum()).max(), core.error)
     pieces, log_weights = map(list, zip(*parts, strict=True))
-    return mixture_of(pieces, log_weights), error
+    whole, tests = mixture_of(pieces, log_weights), weighted_quantiles(values, weights, _TESTS)
+    # A bar is level, which the density may be far from, as beside a pole.
+    misfit = whole._cdf(tests) - [weights[values <= x].sum() for x in tests]
+    return whole, max(error, 3 * np.abs(misfit).max())
 
 
 def _bars(values: Array, weights: Array) -> Distribution:

@@ -13,6 +13,7 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.core import forwarded
 from plainbayes.distributions.functions import values_of
+from plainbayes.distributions.mixtures.atoms import WithAtoms
 from plainbayes.distributions.tables.keys import whole_if_all
 from plainbayes.expressions import Expression
 from plainbayes.expressions.functions import traced
@@ -59,7 +60,9 @@ class Marginal(Distribution):
     def resolution(self) -> Resolved:
         """`resolved`, and its error."""
         with np.errstate(all="ignore"):
-            return self._resolve()
+            found, error = self._resolve()
+        is_piled = found.is_discrete and not self.is_discrete and not self.shape
+        return WithAtoms([found], np.ones(1)) if is_piled else found, error
 
     @property
     def resolved(self) -> Distribution:
@@ -127,34 +130,33 @@ class Marginal(Distribution):
         is_light = np.all(np.isfinite(self._moments.variance))
         return (self._mean(), self._std()) if is_light else self.resolved._bulk()
 
+    def prob_eq(self, other: Any) -> Any:
+        return inherit(self.resolved, self).prob_eq(other)
+
     def expect(self, fn: Callable[[Array], Any]) -> Any:
         """The mean of `fn(x)`. A function that grows is averaged over the posterior itself, since
         the density knows its tails only to within its error."""
         if self.transformed is None or self.is_discrete or self._is_bounded(fn):
-            return inherit(self.resolved, self.quantile_error).expect(fn)
-        found = self.transformed(partial(traced, fn))
+            return inherit(self.resolved, self).expect(fn)
+        found = inherit(self.transformed(partial(traced, fn)), self._inherited or 0.0)
         mean, spread = found.mean(), found.std()
-        return estimate(mean, found.error * (spread if spread < np.inf else abs(mean)))
+        return estimate(
+            mean, found.error * (spread if spread < np.inf else np.nan_to_num(abs(mean), posinf=0))
+        )
 
     @np.errstate(all="ignore")
     def _is_bounded(self, fn: Callable[[Array], Any]) -> bool:
         """Whether it is little larger far out, and near the edges, than where the mass is."""
         centre, width = guess_on_line(*self._bulk(), *self._within)
-        near, far = (
-            centre + width * np.array(z) for z in ([-2, -1, 0.1, 1, 2], [-1e6, -30, 30, 1e6])
-        )
-        if np.isfinite(self._within).any():
-            far = far.clip(-30, 30)
-        inner, outer = (np.abs(values_of(fn, from_line(w, *self._within)[0])) for w in (near, far))
-        return bool(
-            outer.max() <= max(3 * inner.max(), outer[1:3].max() * (np.ptp(far) > 60)) < np.inf
-        )
+        farthest = 30 if np.isfinite(self._within).any() else 1e6 * width
+        w = centre + np.array([-farthest, farthest, *(width * np.linspace(-5, 5, 8))])
+        sizes = np.abs(values_of(fn, from_line(w, *self._within)[0]))
+        return bool(sizes[:2].max() <= 2 * sizes[2:].max() < np.inf)
 
     log_density, kinks, _logpmf = forwarded("resolved", "log_density", "kinks", "_logpmf")
     _cdf, _sf, _logcdf, _logsf = forwarded("resolved", "_cdf", "_sf", "_logcdf", "_logsf")
     _quantile, _mode, _hdi, _hdr = forwarded("resolved", "_quantile", "_mode", "_hdi", "_hdr")
-    _landmarks, _sample = forwarded("resolved", "_landmarks", "_sample")
-    _just_below, prob_eq = forwarded("resolved", "_just_below", "prob_eq")
+    _landmarks, _sample, _just_below = forwarded("resolved", "_landmarks", "_sample", "_just_below")
 
 
 def table_of_values(values: Array, log_weights: Array) -> Pmf:

@@ -11,8 +11,8 @@ from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
+from plainbayes.expressions.operations import EVERYWHERE
 from plainbayes.expressions.solving import limits_on, may_vanish
-from plainbayes.expressions.spans import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.conditionals.block_rows import Residual

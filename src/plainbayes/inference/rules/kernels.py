@@ -104,7 +104,10 @@ def compound(prior: Any, family: Any, slope: Any, offset: Any) -> Distribution |
     if isinstance(prior, Beta) and isinstance(family, Binomial):
         return BetaBinomial.unchecked(family.n, *_either_way(slope, prior.alpha, prior.beta))
     if isinstance(prior, Beta) and isinstance(family, Bernoulli):
-        return Bernoulli.unchecked(offset + slope * prior.alpha / (prior.alpha + prior.beta))
+        chance = offset + slope * prior.alpha / (prior.alpha + prior.beta)
+        if as_expression(chance).range[0] > 1 - 1e-6:  # a float would lose the chance of 0
+            return BetaBinomial.unchecked(1, *_either_way(slope, prior.alpha, prior.beta))
+        return Bernoulli.unchecked(chance)
     if isinstance(prior, Gamma | Exponential) and isinstance(family, Poisson):
         shape, rate = GAMMA.priors[type(prior)](prior)
         return gamma_poisson(shape, rate, slope)

@@ -6,7 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plainbayes.distributions import Bernoulli, Binomial, Distribution, Mixture, Poisson
+from plainbayes.distributions import (
+    Bernoulli,
+    BetaBinomial,
+    Binomial,
+    Categorical,
+    Distribution,
+    Mixture,
+    Multinomial,
+    Poisson,
+)
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import OfDistribution
 from plainbayes.expressions import Call, Expression, as_expression
@@ -18,6 +27,9 @@ from plainbayes.inference.terms import Sealed, is_density_of, unweighted, weight
 from plainbayes.numerics import Array
 from plainbayes.numerics.logged import from_log_odds, from_logs
 from plainbayes.numerics.special import log_choose
+
+# The families whose densities go on falling where an amount is too small for a float.
+_READ_LOGS = Poisson, BetaBinomial, Categorical, Multinomial
 
 OPERATIONS[from_logs] = OPERATIONS[np.exp]._replace(inverse=None)
 OPERATIONS[from_log_odds] = Operation(span=lambda x: (0, 1))
@@ -55,8 +67,10 @@ def _parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]
                 yield value, without_overflow(value)
             elif not constraint.holds(2 * trial) and not constraint.event_ndim:
                 yield value, Call(from_log_odds, log_odds_of(value))
-            elif isinstance(part, Poisson) or not is_call(value, np.exp):
+            elif isinstance(part, _READ_LOGS):
                 yield value, Call(from_logs, log_of(value))
+            elif not is_call(value, np.exp):
+                yield value, np.exp(log_of(value))
     elif isinstance(part, Distribution | list | tuple):
         if isinstance(part, Mixture) and not part._in_logs and may_saturate(part.weights):
             yield part.weights, Call(from_logs, log_of(part.weights))
