@@ -41,7 +41,7 @@ def spelt_out(
     expression: Expression, most: int, operations: tuple[np.ufunc, ...] = _TOTALS
 ) -> Expression:
     """With totals of a few continuous members as chains, which can be solved for each member."""
-    changes = {}
+    changes: dict[Expression, Expression] = {}
     for node in expression.nodes():
         is_dot = isinstance(node, MatMul) and not node.shape
         total: Any = (node.children[0] * node.children[1]).sum() if is_dot else node

@@ -92,7 +92,8 @@ class _System:
                 end, (lower, upper) = bound.range[0], spans.get(variable, variable.range)
                 spans[variable] = (max(lower, end), upper) if is_lower else (lower, min(upper, end))
                 if not variable.is_discrete:
-                    self._add(*(variable, bound)[:: 1 if is_lower else -1], is_strict)
+                    greater, lesser = (variable, bound) if is_lower else (bound, variable)
+                    self._add(greater, lesser, is_strict)
         for part in list(self._parts.values()):
             lower, upper = part.fold(lambda node, *own: node.span(*own), spans)
             # A continuous unknown never sits on its limit.

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Hashable
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +83,7 @@ def without_overflow(expression: Expression) -> Expression:
     both = (
         node for node in ratios if all(x.range[0] >= 0 and may_saturate(x) for x in node.children)
     )
-    changes = {node: np.exp(log_of(node)) for node in both}
+    changes = {node: Call.of(np.exp, log_of(node)) for node in both}
     return expression.substitute(changes) if changes else expression
 
 
@@ -164,7 +164,8 @@ class _Factors:
             for sign in (1, -1)
         ]
         gains, losses = (
-            as_expression(reduce(np.logaddexp, logs) if logs else -np.inf) for logs in sides
+            as_expression(reduce(partial(Call.of, np.logaddexp), logs) if logs else -np.inf)
+            for logs in sides
         )
         return Call.of(log_gap, gains, losses) if sides[1] else gains
 
@@ -222,7 +223,8 @@ def _product(a: Polynomial, b: Polynomial) -> Polynomial:
 
 def _bernstein(polynomial: Polynomial, number: int) -> Polynomial:
     """Each term times F + (1 − F), until all are of one degree in the two."""
-    one, degree = {(number,): 1.0, (~number,): 1.0}, max(term.count(number) for term in polynomial)
+    one: Polynomial = {(number,): 1.0, (~number,): 1.0}
+    degree = max(term.count(number) for term in polynomial)
     rows = (
         reduce(_product, [one] * (degree - term.count(number)), {term: size})
         for term, size in polynomial.items()

@@ -24,6 +24,7 @@ class Curvature(Flag):
 
 class Smoothness(Enum):
     SMOOTH = auto()
+    OSCILLATING = auto()
     KINKED = auto()
     # Level between jumps, with whole numbers as its values.
     STEPPED = auto()
@@ -114,7 +115,7 @@ _UP, _DOWN, _BOTH_UP = (1,), (-1,), (1, 1)
 _AFFINE, _CONVEX, _CONCAVE = Curvature.AFFINE, Curvature.CONVEX, Curvature.CONCAVE
 _KINKED: Any = {"smoothness": Smoothness.KINKED, "keeps_whole": True}
 _ROUNDING = Operation(_UP, smoothness=Smoothness.STEPPED)
-_WAVE = Operation(span=lambda x: (-1, 1))
+_WAVE = Operation(span=lambda x: (-1, 1), smoothness=Smoothness.OSCILLATING)
 _ROOT_2 = math.sqrt(2)
 
 OPERATIONS: dict[Any, Operation] = {

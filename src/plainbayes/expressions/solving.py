@@ -76,7 +76,7 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
         and function in (np.greater, np.greater_equal)
         and right.range[0] >= 0
     ):
-        left, right = abs(left.children[0]), np.sqrt(right)
+        left, right = abs(left.children[0]), Call.of(np.sqrt, right)
     if is_call(left, np.abs) and function not in (np.equal, np.not_equal):
         join: Any = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
         inner = left.children[0]

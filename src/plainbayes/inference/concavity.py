@@ -16,7 +16,8 @@ from plainbayes.expressions.logarithms import log_odds_of, log_of
 from plainbayes.expressions.operations import EVERYWHERE, Curvature
 from plainbayes.inference.terms import Indicator, LogDensity, LogMass, unweighted
 
-Scale = Callable[[Expression], Expression]
+# For some arguments of a family, the scale on which each is taken.
+Scales = dict[str, Callable[[Expression], Expression]]
 
 
 def _plain(x: Expression) -> Expression:
@@ -27,12 +28,12 @@ def _probit(chance: Expression) -> Expression:
     return chance.children[0] if is_call(chance, ndtr) else chance
 
 
-_LOCATION = [{"value": _plain, "loc": _plain}, {"scale": log_of}]
-_CHANCE = [{"p": log_odds_of}, {"p": _probit}]
-_BY_RATE = [{"value": log_of, "rate": log_of}, {"rate": _plain}]
-_BY_SCALE = {"value": log_of, "scale": log_of}
+_LOCATION: list[Scales] = [{"value": _plain, "loc": _plain}, {"scale": log_of}]
+_CHANCE: list[Scales] = [{"p": log_odds_of}, {"p": _probit}]
+_BY_RATE: list[Scales] = [{"value": log_of, "rate": log_of}, {"rate": _plain}]
+_BY_SCALE: Scales = {"value": log_of, "scale": log_of}
 # For each family: sets of arguments in which its log density is concave, each on some scale.
-_CONCAVE_IN: dict[type, list[dict[str, Scale]]] = {
+_CONCAVE_IN: dict[type, list[Scales]] = {
     families.Normal: _LOCATION,
     families.Laplace: _LOCATION,
     families.MultivariateNormal: _LOCATION[:1],
@@ -92,7 +93,7 @@ def has_one_peak(terms: list[Expression], variable: Variable) -> bool:
     if all(is_log_concave(term, {variable}) for term in terms):
         return True
     line = Variable(variable.name, variable.shape, within=EVERYWHERE)
-    back = {(0, np.inf): np.exp, (0, 1): expit}.get(variable.range)
+    back = {(0.0, np.inf): np.exp, (0.0, 1.0): expit}.get(variable.range)
     return back is not None and all(
         is_log_concave(term.substitute({variable: back(line)}), {line}) for term in terms
     )

@@ -35,6 +35,8 @@ class Traits(Flag):
     JUMPS = auto()
     # One peak has not been proved, so the search for them must be wide.
     MULTIMODAL = auto()
+    # There may be a great many peaks.
+    OSCILLATING = auto()
     # Users' own code takes the unknown, so it must be given values that it can really have.
     OPAQUE = auto()
     # The unknown is drawn given others, with no data of its own, so it moves with them.
@@ -45,6 +47,7 @@ class Traits(Flag):
 
 _BY_SMOOTHNESS = {
     Smoothness.SMOOTH: Traits.NONE,
+    Smoothness.OSCILLATING: Traits.OSCILLATING,
     Smoothness.KINKED: Traits.ROUGH,
     Smoothness.UNKNOWN: Traits.OPAQUE,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -30,7 +30,7 @@ class Effects:
         bulk: Any,
         shape: tuple[int, int],
         is_multimodal: bool,
-        parts: list[many.LogFunction],
+        parts: Sequence[many.LogFunction],
     ) -> None:
         self.log_f, self.bulk, self.shape, self.parts = log_f, bulk, shape, parts
         self.pieces, self.is_multimodal = list(itertools.pairwise(edges)), is_multimodal

@@ -19,6 +19,7 @@ LogFunction = Callable[[Array], Array]
 
 _MOST_STEPS = 80
 _STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
+_ON_THE_WAY = np.array([0, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
 _FEW_LENGTHS = np.array([0.1, 0.4, 1, 2.5])
 # A peak with less than exp(−this) of the main one's mass is dropped.
 _NEGLIGIBLE = 36.0
@@ -76,12 +77,14 @@ def find_modes(
     effort: int,
     is_costly: bool = False,
     hints: Sequence[Frame] = (),
+    climbs_all: bool = True,
 ) -> list[Frame]:
     """The peaks that matter, heaviest first; none if the density is zero wherever it was tried.
 
     Coordinates are scaled so that the search is mostly within a few units of zero, but goes out
-    to ±`reach`. With `effort` 0 there is taken to be one peak; else that many points are scanned,
-    and climbs start from the `hints` too.
+    to ±`reach`. With `effort` 0 there is known to be one peak; else that many points are scanned.
+    Climbs start from the `hints`, and from each point that beats its neighbours; or, unless it
+    `climbs_all`, from those of them that a valley parts from the highest.
     """
     dims = len(reach)
     points = _scan(reach, effort or (1 if is_costly else 48), is_wide=bool(effort))
@@ -91,14 +94,35 @@ def find_modes(
         heights = log_f(points)
     if not np.isfinite(heights).any():
         return distinct(climb(log_f, hints)) if hints else []
-    if dims == 1 and not effort and (frame := _resolved_peak(points[0], heights)):
-        return [frame]
     starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
-    bests = [
-        Frame(points[:, i], np.eye(dims) * width) for i, width in zip(starts, widths, strict=True)
-    ]
+    if (
+        dims == 1
+        and len(starts) == 1
+        and not hints
+        and (peak := _resolved_peak(points[0], heights))
+    ):
+        return [peak]
+    pairs = zip(starts, widths, strict=True)
+    bests = [Frame(points[:, i], np.eye(dims) * width, heights[i]) for i, width in pairs]
     lengths = _FEW_LENGTHS if is_costly else _STEP_LENGTHS
-    return distinct(climb(log_f, [*bests, *hints], lengths=lengths))
+    if climbs_all or dims == 1:
+        return distinct(climb(log_f, [*bests, *hints], lengths=lengths))
+    found = climb(log_f, [bests[0]._replace(axes=np.eye(dims) / 2), *hints], lengths=lengths)
+    others = _past_a_valley(log_f, bests[1:], found[0])
+    return distinct(found + climb(log_f, others, lengths=lengths) if others else found)
+
+
+def _past_a_valley(log_f: LogFunction, starts: list[Frame], peak: Frame) -> list[Frame]:
+    """The hill-valley test: the starts from which the straight way to the peak leads through a dip."""
+    if not starts:
+        return []
+    centres = np.array([start.centre for start in starts]).T[:, :, None]
+    way = centres + (peak.centre[:, None, None] - centres) * _ON_THE_WAY
+    logs = log_f(way.reshape(len(way), -1)).reshape(len(starts), -1)
+    rims = np.minimum(
+        np.maximum.accumulate(logs, 1), np.maximum.accumulate(logs[:, ::-1], 1)[:, ::-1]
+    )
+    return [starts[i] for i in np.flatnonzero((logs < rims - 0.1).any(axis=1))]
 
 
 def climb(
@@ -235,11 +259,13 @@ def _scan(reach: Array, count: int, is_wide: bool) -> Array:
         return near
     farthest = np.arcsinh(np.minimum(reach, 1e12))[:, None]
     far = np.sinh(farthest * (2 * _even_points(len(reach), count // 2) - 1) * 0.999)
-    return np.hstack([near, far[:, far.any(axis=0)]])
+    return np.hstack([near, far[:, np.abs(far).max(axis=0) > np.abs(near).max()]])
 
 
 def _resolved_peak(x: Array, heights: Array) -> Frame | None:
     """The parabola through the best three points of a scan, if they are close enough."""
+    order = np.argsort(x)
+    x, heights = x[order], heights[order]
     best = int(heights.argmax())
     if not 0 < best < len(x) - 1 or not heights[best] - heights[best - 1 : best + 2].min() < 4:
         return None
@@ -260,7 +286,7 @@ def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
         is_best = (padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:])
         bests, widths, most = order[is_best], np.gradient(points[0, order])[is_best], 256
     else:
-        top = np.argsort(-heights)[: min(256, np.isfinite(heights).sum())]
+        top = np.argsort(-heights)[: min(len(heights) // 6, np.isfinite(heights).sum())]
         near = np.arcsinh(points[:, top])
         apart = ((near[:, :, None] - near[:, None, :]) ** 2).sum(axis=0)
         neighbours = np.argsort(apart, axis=1)[:, : 3 + 4 // len(points)]

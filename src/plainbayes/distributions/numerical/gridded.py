@@ -46,7 +46,7 @@ class Gridded(Distribution):
         self.heights = heights / (self.step * heights.sum(axis=-1, keepdims=True))
 
     def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
-        if not self.shape:
+        if not self.shape and isinstance(self.heights, np.ndarray):
             return self
         scale = self.scale._replace(centre=fn(self.scale.centre, 0), width=fn(self.scale.width, 0))
         # The heights are normalised already, and may now be expressions.

@@ -47,6 +47,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.moments import Moments, moments
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.rules.kernels import compound
+from plainbayes.inference.rules.links import parameters_in_logs
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import LogDensity, may_be_invalid, variables_of
 from plainbayes.inference.validity import validity_events
@@ -59,7 +60,7 @@ if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
 
 _COMPOUNDED = {Normal: "loc", Poisson: "rate", Binomial: "p", Bernoulli: "p"}
-_TEST_POINTS = np.array([-1.7, -0.6, 0.13, 0.9, 1.9])
+_TEST_POINTS = np.array([-2.9, -1.7, -0.6, 0.13, 0.9, 1.9, 3.1])
 _RANKS_TESTED = 5
 # The share of the aim that a group's mixtures may lose with their lightest nodes.
 _SPARED = 0.01
@@ -118,7 +119,8 @@ class Average:
             return core, Law(None, *parts)
         core, parameters = self.solution.core_for(list(distribution.parameters))
         remaining = iter(parameters)
-        return core, Law.of(distribution.map_parameters(lambda *_: next(remaining)))
+        moved = distribution.map_parameters(lambda *_: next(remaining))
+        return core, Law.of(substituted(moved, dict(parameters_in_logs(moved))))
 
     @property
     def core(self) -> Core:
@@ -230,6 +232,12 @@ class Average:
                 rule, error = earlier, gap
                 break
         mixture: Any = self.mixture(rule)
+        if core.long_sum_in(tested.parameters) and not tested.shape:
+            # Other nodes of the long sum give the same density, unless the components are narrow.
+            rival, places = self.mixture(core.resummed(core.rule, 0)), np.round(x)
+            logs = [each.log_density(places) for each in (mixture, rival)]
+            is_whole = not core.integral.dims and len(mixture.weights) > np.ptp(x) * 2
+            mixture.is_lumpy = not (is_whole or np.allclose(*logs, atol=1e-2))
         if self._has_costly_cdf:
             mixture = Series(mixture.log_density, *mixture.support(), start=centre, tol=1e-8)
         spared = core.aim * _SPARED if tested.shape and core.dims else 0.0

@@ -231,7 +231,8 @@ def _compare_marginals(
     a, b = (x.value[()] if isinstance(x, Constant) else query.marginal(x) for x in (left, right))
     if must_be_exact and not query.is_exact:
         return None
-    probability = _compared(a, event.function, b)
+    # A marginal would itself come back here for a far tail.
+    probability = _compared(getattr(a, "resolved", a), event.function, getattr(b, "resolved", b))
     pair = (b, a) if event.function in (np.less, np.greater_equal) else (a, b)
     query.say(narration.compared, about, (left, right), pair, event.function, probability)
     error = sum(side.quantile_error for side in (a, b) if isinstance(side, Distribution))

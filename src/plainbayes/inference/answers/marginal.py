@@ -15,14 +15,21 @@ from plainbayes.distributions.core import forwarded
 from plainbayes.distributions.functions import values_of
 from plainbayes.distributions.mixtures.atoms import WithAtoms
 from plainbayes.distributions.tables.keys import whole_if_all
+from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.functions import traced
 from plainbayes.expressions.whole import has_separate_values
+from plainbayes.inference import narration
 from plainbayes.inference.answers.batches import Batch
+from plainbayes.inference.answers.far_tails import MOST_POINTS, far_quantile
 from plainbayes.inference.cores.moments import Moments
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.links import from_line, guess_on_line
+
+_MARGIN = 10
+# A density is checked at a few places, which vouches for no less than this at all the others.
+_LEAST_ERROR = 2e-7
 
 Resolved = tuple[Distribution, float]
 
@@ -62,7 +69,9 @@ class Marginal(Distribution):
         with np.errstate(all="ignore"):
             found, error = self._resolve()
         is_piled = found.is_discrete and not self.is_discrete and not self.shape
-        return WithAtoms([found], np.ones(1)) if is_piled else found, error
+        return WithAtoms([found], np.ones(1)) if is_piled else found, error and max(
+            error, _LEAST_ERROR
+        )
 
     @property
     def resolved(self) -> Distribution:
@@ -129,6 +138,42 @@ class Marginal(Distribution):
     def _bulk(self) -> tuple[Any, Any]:
         is_light = np.all(np.isfinite(self._moments.variance))
         return (self._mean(), self._std()) if is_light else self.resolved._bulk()
+
+    def _evaluate(self, question: str, hook: Callable, x: Any, ordered: bool = True) -> Any:
+        def checked(x: Array) -> Array:
+            return self._where_known(question, x, np.array(hook(x)))[()]
+
+        return super()._evaluate(question, checked, x, ordered)
+
+    def _where_known(self, question: str, x: Array, answers: Array) -> Array:
+        """The density's error is absolute, so an answer far out in a tail needs an integral."""
+        if question.endswith(("pdf", "pmf")) and getattr(self.resolved, "is_lumpy", False):
+            raise AccuracyError(narration.lumpy(question))
+        if self.shape or question in ("pdf", "pmf", "logpmf") or not self.resolution[1]:
+            return answers
+        is_log, (lower, upper) = question.startswith("log"), self._within
+        if question == "quantile":
+            shares, is_inside = np.minimum(x, 1 - x), (x > 0) & (x < 1)
+        else:
+            shares, is_inside = np.exp(answers) if is_log else answers, (x > lower) & (x < upper)
+        shares = shares * self._bulk()[1] if question == "logpdf" else shares
+        is_far = is_inside & (shares < min(_MARGIN * self.resolution[1], 1e-3))
+        can_integrate = self.transformed and question != "logpdf" and is_far.sum() <= MOST_POINTS
+        if not can_integrate and is_far.any() and (is_log or question == "quantile"):
+            raise AccuracyError(narration.too_far_out(question, self.resolution[1]))
+        for place in map(tuple, np.argwhere(is_far) if can_integrate else ()):
+            if question == "quantile":
+                found = far_quantile(
+                    self._tail_chance, x[place], answers[place], self._bulk()[1], self._within
+                )
+            else:
+                found = self._tail_chance(x[place], question.endswith("sf"))
+            answers[place] = np.log(found) if is_log else found
+        return answers
+
+    def _tail_chance(self, x: float, upper: bool) -> float:
+        assert self.transformed is not None
+        return self.transformed(lambda quantity: quantity > x if upper else quantity <= x).mean()
 
     def prob_eq(self, other: Any) -> Any:
         return inherit(self.resolved, self).prob_eq(other)

@@ -8,7 +8,15 @@ import numpy as np
 
 from plainbayes.distributions import Distribution, LogNormal, Normal
 from plainbayes.distributions.symbolic import Answer
-from plainbayes.expressions import Constant, Expression, Index, Points, Stack, Variable
+from plainbayes.expressions import (
+    Constant,
+    Expression,
+    Index,
+    Points,
+    Stack,
+    Variable,
+    as_expression,
+)
 from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
@@ -40,7 +48,9 @@ class Law(NamedTuple):
             return cls(distribution, distribution.loc, distribution.scale**2)
         if isinstance(distribution, LogNormal):
             # As formulas, whose logs can be followed past overflow.
-            return cls(distribution, distribution._mean(), distribution._var())
+            return cls(
+                distribution, *map(as_expression, (distribution._mean(), distribution._var()))
+            )
         return cls(distribution, Answer(distribution, "mean"), Answer(distribution, "var"))
 
 

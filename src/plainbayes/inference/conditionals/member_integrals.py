@@ -42,7 +42,7 @@ class _OverMembers(Expression):
         flat, grid = flattened(self.children, values, points.rank)
         flat, which = without_repeats(flat, int(np.prod(grid)))
         result = self.result(dict(zip(self.inputs, flat, strict=True)), int(which[-1]) + 1)
-        result = result if result.shape[-1] == len(which) else result[..., which]
+        result = result if result.shape[-1] == len(which) else result.take(which, -1, mode="clip")
         return result.reshape(self.shape + grid)
 
     def result(self, values: dict[Any, Array], count: int) -> Array:

@@ -283,6 +283,11 @@ class Core:
     def tails(self) -> Tails:
         return Tails(self.integrand, self.frames[0])
 
+    @cached_property
+    def far_points(self) -> Points:
+        """The unknowns where the tails were probed."""
+        return self.points_at(self.tails.points)
+
     def whole_frame(self) -> Frame:
         """A bell with the posterior's mean and covariance, unless heavy tails spoil those."""
         peak, fitted = self.frames[0], fit_frame(self.rule.points, self.rule.shares)

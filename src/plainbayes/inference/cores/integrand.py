@@ -67,8 +67,8 @@ class Integrand:
 
     @property
     def reach(self) -> Array:
-        """How far out along each axis a search goes."""
-        return np.minimum(self.coordinates.farthest / 4, 1e12)
+        """How far out along each axis a scan goes. Far points cost the members' rules most."""
+        return np.minimum(self.coordinates.farthest / 4, 6 if self.is_costly else 1e12)
 
     @property
     def most_points(self) -> int:

@@ -72,7 +72,7 @@ def _divergences(core: Core, mean: Expression, variance: Expression, within: Spa
     is_safe = not core.dims or is_bounded or _has_all_moments(core, [mean, variance])
     if is_safe or not (tails := core.tails).points.size:
         return np.zeros((3, *shape), bool)
-    points, zeros = core.points_at(tails.points), np.zeros((*shape, tails.points.shape[1]))
+    points, zeros = core.far_points, np.zeros((*shape, tails.points.shape[1]))
 
     def log_size(expression: Expression) -> Array:
         logs = np.log(np.abs(points[expression] + zeros))

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from functools import reduce
-
 import numpy as np
 from scipy.special import log_expit
 
-from plainbayes.expressions import Expression, Variable, as_expression
+from plainbayes.expressions import Call, Expression, Variable, as_expression
 from plainbayes.expressions.core import ORDERINGS, is_call
 from plainbayes.expressions.solving import normalised
 from plainbayes.inference.cores.integrand import Integrand
@@ -58,7 +56,7 @@ def _softened(
     """The log of a smooth step in each comparison, over about its spread at the peak."""
     if is_call(event, np.logical_and, np.logical_or):
         parts = [_softened(part, steepness, integrand, peak) for part in event.children]
-        return reduce(np.add if is_call(event, np.logical_and) else np.logaddexp, parts)
+        return Call.of(np.add if is_call(event, np.logical_and) else np.logaddexp, *parts)
     if event.is_all_discrete or not is_call(event, *ORDERINGS):
         return as_expression(np.log(event * 1.0) if event.is_all_discrete else 0)
     lesser, greater = event.children[:: 1 if is_call(event, np.less, np.less_equal) else -1]

@@ -12,6 +12,7 @@ from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable, where
 from plainbayes.inference import narration
+from plainbayes.inference.conditionals.member_terms import integrals_in
 from plainbayes.inference.cores.alternatives import components_of, settings_of, swaps_in
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.regions import peaks_within
@@ -35,9 +36,11 @@ def find_peaks(integrand: Integrand) -> list[Frame]:
     """The Laplace approximations at the peaks, heaviest first; none if no mass was found."""
     if not integrand.dims:
         return [Frame(np.zeros(0), np.zeros((0, 0)))]
-    search = _Search(integrand.unfenced())
-    is_multimodal = Traits.MULTIMODAL in integrand.traits
-    peaks = search.everywhere() if is_multimodal else search.from_scan(0, [])
+    free = integrand.unfenced()
+    if Traits.MULTIMODAL in integrand.traits:
+        peaks = _Search(free).everywhere()
+    else:
+        peaks = find_modes(free.log_f, free.reach, 0, free.is_costly)
     peaks = peaks_within(integrand, peaks) if integrand.fences or not peaks else peaks
     integrand.note_walls(peaks)
     return peaks
@@ -52,15 +55,27 @@ class _Search:
         stencil = 1 + self.integrand.dims * (self.integrand.dims + 1)
         return max(int(_WORK / stencil / self.integrand.sums.work() / 4), _FEWEST_STARTS)
 
-    def from_scan(self, effort: int, hints: list[Frame]) -> list[Frame]:
+    @property
+    def is_irregular(self) -> bool:
+        """Whether its peaks may be many and small, so that only a close look finds them."""
+        return not self.integrand.is_analytic or Traits.OSCILLATING in self.integrand.traits
+
+    @property
+    def scans(self) -> bool:
+        """Whether blind scans can be afforded. Scattered points share no members' rules."""
         integrand = self.integrand
-        return find_modes(integrand.log_f, integrand.reach, effort, integrand.is_costly, hints)
+        has_many_members = integrand.is_costly and bool(integrals_in(integrand.terms))
+        return self.is_irregular or integrand.dims == 1 or not has_many_members
 
     def everywhere(self) -> list[Frame]:
-        dims = self.integrand.dims
-        effort = int(np.clip(_WORK / self.integrand.sums.work(), 32 * dims, 2048 // min(dims, 2)))
+        integrand, dims = self.integrand, self.integrand.dims
+        most = 2048 // min(dims, 2) if self.is_irregular else 96 * dims
+        effort = int(np.clip(_WORK / 4 / integrand.sums.work(), 16 * dims, most)) * self.scans
         cases = self._of_cases()
-        peaks = self.from_scan(effort, [*cases, *self._of_priors()])
+        hints = [*cases, *self._of_priors()]
+        peaks = find_modes(
+            integrand.log_f, integrand.reach, effort, integrand.is_costly, hints, self.is_irregular
+        )
         if not peaks:
             return peaks
         parts = self._of_components(peaks[0])
@@ -137,17 +152,15 @@ class _Search:
             Frame(peak.centre * (np.arange(integrand.dims) != i), np.eye(integrand.dims) / 4)
             for i in held
         ]
-        found = climb(data_alone.log_f, [peak], steps=20)
+        found = climb(data_alone.log_f, [peak], steps=6)
         return found + (climb(with_one_held, starts, are_distinct=True, steps=20) if starts else [])
 
     def _of_priors(self) -> Iterator[Frame]:
-        """A start at the priors' centre, and at each peak of a prior that has several."""
+        """A start at each peak of a prior that has several."""
         coordinates, dims = self.integrand.coordinates, self.integrand.dims
-        if dims > 1:
-            yield Frame(np.zeros(dims), np.eye(dims) / 2)
         for axis, unit in zip(coordinates.axes, np.eye(dims), strict=True):
             prior = concrete(self.integrand.plan.guides[axis.variable])
-            x = np.unique(marks) if prior._is_single and len(marks := prior._landmarks()) else ()
+            x = np.unique(prior._landmarks() if prior._is_single else ())
             if len(x) < 3:
                 continue
             typical, _ = coordinates.place(np.zeros((dims, 1)))
@@ -162,7 +175,8 @@ class _Search:
         """Each peak leads to others, until no new one is found."""
         fresh = peaks if self.integrand.dims > 1 else []
         while fresh:
-            starts = self._mirror_images(fresh, peaks[0].height) + self._along_axes(fresh[:4])
+            starts = self._mirror_images(fresh, peaks[0].height)
+            starts += self._along_axes(fresh[:4]) if self.scans else []
             before, peaks = peaks, self._with_more(peaks, starts)
             fresh = [peak for peak in peaks if not covered(peak, before, 3, narrowest=0)]
             # Where the density is not smooth, climbs stall in ever new places.
@@ -174,11 +188,18 @@ class _Search:
     def _mirror_images(self, peaks: list[Frame], top: float) -> list[Frame]:
         """Where components are swapped; and where any two unknowns are, or signs are flipped."""
         swaps, variables = swaps_in(self.integrand), self.integrand.continuous
-        pairs = list(itertools.combinations(variables, 2))
+        pairs = [(a, b) for a, b in itertools.combinations(variables, 2) if a.range == b.range]
         guesses = [{a: (b, 1), b: (a, 1)} for a, b in pairs]
-        guesses += [{v: (v, -1) for v in own} for own in [*pairs, *zip(variables), variables]]
+        signed = [variable for variable in variables if variable.range[0] < 0 < variable.range[1]]
+        flipped = [*itertools.combinations(signed, 2), *zip(signed), *[signed] * (len(signed) > 2)]
+        guesses += [{variable: (variable, -1) for variable in own} for own in flipped]
+        if not swaps + guesses:
+            return []
         images = self.integrand.coordinates.mirrored(peaks, swaps + guesses)
-        heights = self.integrand.log_f(np.array([image.centre for image in images]).T)
+        centres = np.array([image.centre for image in images]).T
+        is_valid, heights = np.isfinite(centres).all(axis=0), np.full(len(images), -np.inf)
+        if is_valid.any():
+            heights[is_valid] = self.integrand.log_f(centres[:, is_valid])
         # A swap may need the weights to follow, but a guess must be nearly right as it is.
         lowest = np.tile([-np.inf] * len(swaps) + [top - _DEEP] * len(guesses), len(peaks))
         return [images[i]._replace(height=heights[i]) for i in np.flatnonzero(heights > lowest)]
@@ -186,8 +207,12 @@ class _Search:
     def _along_axes(self, peaks: list[Frame]) -> list[Frame]:
         """The other peaks on each line through these, on which only one unknown moves."""
         dims, starts = self.integrand.dims, []
-        count = int(np.clip(_WORK / self.integrand.sums.work() / dims / 4, 16, 128))
-        line = np.sinh(np.linspace(-6, 6, count))
+        count = int(
+            np.clip(
+                _WORK / self.integrand.sums.work() / dims / 16, 12, 128 if self.is_irregular else 32
+            )
+        )
+        line = np.sinh(np.arcsinh(min(self.integrand.reach.max(), 200)) * np.linspace(-1, 1, count))
         for peak in peaks:
             u = np.where(np.eye(dims)[:, :, None], line, peak.centre[:, None, None])
             logs = self.integrand.log_f(u.reshape(dims, -1)).reshape(dims, count)

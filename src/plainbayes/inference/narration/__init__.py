@@ -20,10 +20,12 @@ from plainbayes.inference.narration.refusals import (
     chance_out_of_reach,
     impossible,
     inaccurate,
+    lumpy,
     not_found,
     not_normalisable,
     not_pinned_down,
     too_costly,
+    too_far_out,
     too_many_peaks,
 )
 from plainbayes.inference.narration.steps import (
@@ -67,6 +69,7 @@ __all__ = [
     "impossible",
     "inaccurate",
     "integrated",
+    "lumpy",
     "margin_taken",
     "members_integrated",
     "mirrored",
@@ -85,6 +88,7 @@ __all__ = [
     "subtotalled",
     "thinned",
     "too_costly",
+    "too_far_out",
     "too_many_peaks",
     "unmixed",
     "updated",

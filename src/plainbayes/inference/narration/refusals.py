@@ -80,3 +80,17 @@ def chance_out_of_reach(event: Any) -> str:
         f"The chance of `{event}` cannot be found to one sure digit. Ask about an event in fewer "
         "unknowns, or count it in post.sample()."
     )
+
+
+def too_far_out(question: str, error: float) -> str:
+    return (
+        f"This {question} is further out in a tail than a density with an error of {error:.1g} "
+        "can tell. Ask about a few values at a time, or for post.prob of the event."
+    )
+
+
+def lumpy(question: str) -> str:
+    return (
+        f"This distribution is far narrower than the spread of a whole number that it depends on, "
+        f"so its {question} is out of reach. Use differences of its cdf, or post.prob."
+    )

@@ -16,7 +16,7 @@ from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.concavity import has_one_peak
 from plainbayes.inference.conditionals.base import picks_of
-from plainbayes.inference.conditionals.member_terms import MemberTerms
+from plainbayes.inference.conditionals.member_terms import MemberTerms, integrals_in
 from plainbayes.inference.conditionals.members import Members
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
@@ -92,7 +92,7 @@ def _check_now(plan: Plan, members: Members, terms: list[Expression]) -> None:
     is_listed = is_short or variable.table is not None
     if not is_listed and not np.all(Points({})[members.log_integrals] > -np.inf):
         raise plan.no_mass([variable], terms)
-    if variable.is_discrete:
+    if not integrals_in([members.log_integrals]):
         return
     error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
     variables, limit = list(members.variables), plan.tol or WORST_ERROR

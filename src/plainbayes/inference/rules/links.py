@@ -50,14 +50,14 @@ def in_logs(plan: Plan, term: Expression) -> Expression:
             if isinstance(family, Binomial):
                 logs = logs + Call.of(log_choose, trials, successes)
             return weighted(Sealed(logs, density.formula), counts)
-    changes = dict(_parameters_in_logs(density.distribution))
+    changes = dict(parameters_in_logs(density.distribution))
     changes = {old: new for old, new in changes.items() if new is not old}
     return (
         weighted(Sealed(density.substitute(changes), density.formula), counts) if changes else term
     )
 
 
-def _parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
+def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
     if isinstance(part, Family):
         for constraint, value in zip(part.constraints.values(), part.parameters, strict=True):
             if not may_saturate(value) or constraint.event_ndim > 1:
@@ -70,12 +70,12 @@ def _parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]
             elif isinstance(part, _READ_LOGS):
                 yield value, Call(from_logs, log_of(value))
             elif not is_call(value, np.exp):
-                yield value, np.exp(log_of(value))
+                yield value, Call.of(np.exp, log_of(value))
     elif isinstance(part, Distribution | list | tuple):
         if isinstance(part, Mixture) and not part._in_logs and may_saturate(part.weights):
             yield part.weights, Call(from_logs, log_of(part.weights))
         for inner in vars(part).values() if isinstance(part, Distribution) else part:
-            yield from _parameters_in_logs(inner)
+            yield from parameters_in_logs(inner)
 
 
 def log_logistic(wins: Array, less_losses: Array, trials: Array, x: Array) -> Array:
