@@ -74,7 +74,10 @@ class Oracle:
                 return np.nanmin(lower) + t
             scale, width = law.place.get("scale", 1), upper - lower
             if np.all(lower == -np.inf):
-                x, slope = law.place.get("loc", 0) + scale * np.sinh(t), scale * np.cosh(t)
+                # A second opinion is centred where the first was not.
+                loc = law.place.get("loc", 0)
+                loc = 0 if self.rough and np.ndim(loc) and not np.ndim(scale) else loc
+                x, slope = loc + scale * np.sinh(t), scale * np.cosh(t)
             elif np.any(upper == np.inf):
                 x, slope = lower + scale * np.exp(t), scale * np.exp(t)
             else:
@@ -127,6 +130,8 @@ class Oracle:
         names = self.at(np.where(steps, steps, best))
         heights, sizes = names["posterior"], np.log(self.values(text, names))
         near, far = (heights + sizes).reshape(-1, 2).T
+        if np.any(np.diff(heights.reshape(-1, 2)) > 0):
+            return None  # still short of the tail
         if np.any((sizes == np.inf) & (heights > -1e5)) or np.any(
             (far - near > -0.01) & (far < np.inf)
         ):

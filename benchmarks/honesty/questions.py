@@ -117,7 +117,7 @@ def prediction(program, oracle, path):
 def decision(program, oracle, path):
     if not program.groups:
         text, middle, _ = _quantity(program, oracle, path)
-        gain = f"lambda bid, x: np.where(x > bid, 2, -1 / (1 + (x - bid) ** 2))"
+        gain = "lambda bid, x: np.where(x > bid, 2, -1 / (1 + (x - bid) ** 2))"
         code = f"gain_of(pb.decide(post[{text}], [{middle + 1e-3}], {gain}))"
         yield _chance(oracle, "decision", code, f"({gain})({middle + 1e-3}, {text})")._replace(
             unit=1
@@ -197,15 +197,13 @@ def readers(code):
     def height(found):
         """A mode on an edge may round to either side of it."""
         rng = np.random.default_rng(0)
-        return _height(
-            code,
-            lambda name, *_: (
-                np.reshape(found[name], (1, -1))
-                + rng.integers(-1, 2, (99, np.size(found[name])))
-                * 1e-9
-                * (np.asarray(found[name]).dtype == float)
-            ),
-        )
+
+        def around(name, *_):
+            x = np.reshape(found[name], (1, -1))
+            nudges = rng.choice([0, 1e-30, 1e-9, -1e-9], (300, x.size))
+            return x + nudges * (x.dtype == float)
+
+        return _height(code, around)
 
     return {
         "stated": stated,

@@ -131,6 +131,15 @@ class _Factors:
         if same_as := row_of(node).same_as:
             return self.ratio(same_as(*node.children))
         function, children = node.function, node.children
+        if function is np.exp and (opened := _exp_of_logs(children[0])) is not None:
+            return self.ratio(opened)
+        if function is np.power and children[1].range in ((-1, -1), (-2, -2), (2, 2)):
+            base = self.ratio(children[0] if children[1].range[0] > 0 else 1 / children[0])
+            return (
+                Ratio(*[_product(x, x) for x in base])
+                if base and children[1].range[0] != -1
+                else base
+            )
         if function is np.negative:
             function, children = np.subtract, (as_expression(0), *children)
         if function not in (np.add, np.subtract, np.multiply, np.divide):
@@ -175,6 +184,25 @@ class _Factors:
             for number, power in Counter(term).items()
         ]
         return sum(logs, as_expression(math.log(size)))
+
+
+def _exp_of_logs(exponent: Expression) -> Expression | None:
+    """exp of a sum that holds a log, as a product in which the two have cancelled."""
+    if undo := row_of(exponent).exp:
+        return undo(*exponent.children)
+    if not is_call(exponent, np.add, np.subtract, np.negative):
+        return None
+    found = [_exp_of_logs(child) for child in exponent.children]
+    if all(each is None for each in found):
+        return None
+    *first, last = (
+        np.exp(x) if own is None else own for x, own in zip(exponent.children, found, strict=True)
+    )
+    return (
+        (first[0] if first else 1) * last
+        if is_call(exponent, np.add)
+        else (first[0] if first else 1) / last
+    )
 
 
 def _log_of_factor(node: Expression, is_complement: bool) -> Expression:

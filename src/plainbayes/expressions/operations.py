@@ -49,6 +49,8 @@ class Operation(NamedTuple):
         The same value in more basic operations, for taking its log.
     log, log_complement
         The log of its value, and of 1 less its value, where those would be lost to rounding.
+    exp
+        For one that is itself a log, what it is the log of.
     """
 
     trends: tuple[int, ...] = ()
@@ -62,6 +64,7 @@ class Operation(NamedTuple):
     same_as: Callable[..., Any] | None = None
     log: Callable[..., Any] | None = None
     log_complement: Callable[..., Any] | None = None
+    exp: Callable[..., Any] | None = None
 
 
 def _product(left: Span, right: Span) -> Span:
@@ -143,11 +146,13 @@ OPERATIONS: dict[Any, Operation] = {
     np.expm1: Operation(
         _UP, _CONVEX, np.log1p, lambda x: (np.exp(x),), same_as=lambda x: np.exp(x) - 1
     ),
-    np.log: _logarithm(math.e, np.exp),
+    np.log: _logarithm(math.e, np.exp)._replace(exp=lambda x: x),
     np.log2: _logarithm(2, np.exp2),
     np.log10: _logarithm(10, special.exp10),
-    np.log1p: Operation(_UP, _CONCAVE, np.expm1, lambda x: (1 / (1 + x),), (-1, math.inf)),
-    np.logaddexp: Operation(_BOTH_UP, _CONVEX),
+    np.log1p: Operation(
+        _UP, _CONCAVE, np.expm1, lambda x: (1 / (1 + x),), (-1, math.inf), exp=lambda x: 1 + x
+    ),
+    np.logaddexp: Operation(_BOTH_UP, _CONVEX, exp=lambda x, y: np.exp(x) + np.exp(y)),
     special.expit: Operation(
         _UP,
         inverse=special.logit,
@@ -157,7 +162,7 @@ OPERATIONS: dict[Any, Operation] = {
     special.logit: Operation(
         _UP, inverse=special.expit, slopes=lambda x: (1 / (x * (1 - x)),), domain=(0, 1)
     ),
-    special.log_expit: Operation(_UP, _CONCAVE),
+    special.log_expit: Operation(_UP, _CONCAVE, exp=special.expit),
     np.tanh: Operation(
         _UP,
         inverse=np.arctanh,
@@ -172,7 +177,7 @@ OPERATIONS: dict[Any, Operation] = {
         log_complement=lambda x: special.log_ndtr(-x),
     ),
     special.ndtri: Operation(_UP, domain=(0, 1)),
-    special.log_ndtr: Operation(_UP, _CONCAVE),
+    special.log_ndtr: Operation(_UP, _CONCAVE, exp=special.ndtr),
     special.erf: Operation(_UP, same_as=lambda x: 2 * special.ndtr(_ROOT_2 * x) - 1),
     special.erfc: Operation(_DOWN, same_as=lambda x: 2 * special.ndtr(-_ROOT_2 * x)),
     special.gammaln: Operation(),
@@ -181,8 +186,10 @@ OPERATIONS: dict[Any, Operation] = {
     np.arctan: Operation(_UP),
     np.arctanh: Operation(_UP, domain=(-1, 1)),
     np.arcsinh: Operation(_UP),
-    np.sinh: Operation(_UP),
-    np.cosh: Operation((0,), _CONVEX, span=lambda x: (1, math.inf)),
+    np.sinh: Operation(_UP, same_as=lambda x: (np.exp(x) - np.exp(-x)) / 2),
+    np.cosh: Operation(
+        (0,), _CONVEX, span=lambda x: (1, math.inf), same_as=lambda x: (np.exp(x) + np.exp(-x)) / 2
+    ),
     np.abs: Operation((0,), _CONVEX, span=_size, **_KINKED),
     np.maximum: Operation(_BOTH_UP, _CONVEX, **_KINKED),
     np.minimum: Operation(_BOTH_UP, _CONCAVE, **_KINKED),

@@ -21,7 +21,7 @@ from plainbayes.inference.concavity import is_log_concave
 from plainbayes.inference.repeats import Repeats, count_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
-from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED
+from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED, WORST_ERROR
 
 if TYPE_CHECKING:
     from plainbayes.inference.conditionals.base import Conditional
@@ -44,6 +44,8 @@ class Plan:
         # Whether coordinates are stretched where a prior has power tails.
         self.shortens_tails = False
         self.most_coupled = MAX_COUPLED
+        # The error past which an integral is refused.
+        self.limit = tol or WORST_ERROR
         # The error of integrals that had no unknown left in them, and so went into that constant.
         self.inner_error = 0.0
         # Whether a prior is improper, so that even a faint level tail means an infinite total.

@@ -166,14 +166,18 @@ class Solution:
         return max([1e-6, *(core.aim for core in cores)]) if 3 < dims <= 5 else None
 
     def given(
-        self, event: Expression, expressions: list[Expression]
+        self, event: Expression, expressions: list[Expression], limit: float = 0.0
     ) -> tuple[Solution, list[Expression], float]:
-        """The solution given an event too, the expressions in its terms, and the log chance."""
+        """The solution given an event too, the expressions in its terms, and the log chance.
+
+        Its error may be up to `limit`, where that is more than the posterior's may be.
+        """
         written = event
         plan, (event, *expressions), cores = self.unfolded([self._as_gaps(event), *expressions])
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
         if _may_lose_mass(plan, cores):
             log_before = Solution(plan.copy(), aim).log_total
+        plan.limit = max(plan.limit, limit)
         plan.require(event)
         plan.constraints += [written, *self.plan.constraints]
         solution = Solution(plan, aim, variables_of(expressions))

@@ -300,6 +300,7 @@ def covered(
     frame: Frame, others: Sequence[Frame], distance: float = 1.0, narrowest: float = _NARROW
 ) -> bool:
     """Whether it is within so many standard deviations of another, and not far narrower."""
+    others = [other for other in others if np.isfinite(other.log_volume)]
     if not others:
         return False
     axes = np.array([other.axes for other in others])

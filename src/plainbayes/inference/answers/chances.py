@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from plainbayes.inference.answers.queries import Query
 
 _MOST_SIDES, _WORK_OF_DRAWS, _FEWEST_HITS = 4, 1e8, 1000
+_MOST_UNEQUAL = 10
 # A rare event keeps about three digits where that is cheap, and is refused with under one.
 _GOOD_SHARE, _WORST_SHARE = 1e-3, 0.1
 
@@ -138,7 +139,7 @@ def by_separate_cases(query: Query, event: Expression, about: Expression) -> Est
 def as_evidence(query: Query, event: Expression, about: Expression) -> Estimate | None:
     """The share of the total that is left given the event; a tiny one keeps its digits."""
     try:
-        solution, _, log_chance = query.solution.given(event, [])
+        solution, _, log_chance = query.solution.given(event, [], _WORST_SHARE)
     except ImpossibleDataError:
         query.say(narration.chance_by_evidence, about, None, 0.0)
         return Estimate(0.0, 0.0)
@@ -176,12 +177,24 @@ def by_draws_of_block(query: Query, event: Expression, about: Expression) -> Est
     return by_draws(query, event, about) if sides > _MOST_SIDES and is_block else None
 
 
+def by_inclusion_exclusion(query: Query, event: Expression, about: Expression) -> Estimate | None:
+    """P(A and x ≠ y) is P(A) − P(A and x = y), in which an equation removes an unknown."""
+    parts = conjuncts(event)
+    unequal = [part for part in parts if is_call(part, np.not_equal)]
+    if not event.is_all_discrete or not 0 < len(unequal) < _MOST_UNEQUAL or len(parts) < 2:
+        return None
+    rest = reduce(operator.and_, [part for part in parts if part is not unequal[-1]])
+    whole, less = (chance(query, each) for each in (rest, rest & ~unequal[-1]))
+    return Estimate(whole - less, whole.error + less.error + 1e-15 * whole)
+
+
 _SHORTCUTS = (by_closed_forms, by_density_of_gap, by_share_of_nodes)
 _THOROUGH = (
     by_draws_of_block,
     by_separate_cases,
     as_evidence,
     by_discrete_cases,
+    by_inclusion_exclusion,
     by_marginals,
     by_draws,
 )

@@ -23,7 +23,6 @@ from plainbayes.inference.cores.search import find_peaks
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits
-from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import (
     LATTICE,
@@ -93,7 +92,7 @@ class Core:
     ) -> None:
         self._known_frames = frames
         self.plan, self.variables, self.terms = plan, variables, terms
-        self.limit = plan.tol or WORST_ERROR
+        self.limit = plan.limit
         # The error of the sums and integrals inside the integrand.
         self.floor, self._inner = plan.inner_error, integrals_in(terms)
         unsummed = Integrand(plan, variables, terms)

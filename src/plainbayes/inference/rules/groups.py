@@ -24,7 +24,6 @@ from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.reduction import kinds_of_row, reduced
 from plainbayes.inference.terms import Indicator, is_prior_of_vector, variables_of
 from plainbayes.inference.traits import Traits, switches_of
-from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics.many import FIRST_WINDOW
 from plainbayes.numerics.owners import Owners
 
@@ -95,7 +94,7 @@ def _check_now(plan: Plan, members: Members, terms: list[Expression]) -> None:
     if not integrals_in([members.log_integrals]):
         return
     error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
-    variables, limit = list(members.variables), plan.tol or WORST_ERROR
+    variables, limit = list(members.variables), plan.limit
     if error > limit:
         raise AccuracyError(narration.inaccurate(variables, variables, error, limit))
     plan.inner_error = max(plan.inner_error, error)

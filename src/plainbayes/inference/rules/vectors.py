@@ -73,7 +73,11 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
     own, others = plan.uses(variable)
     assert own is not None
     size, distribution = variable.shape[0], own.distribution
-    plan.check_size([variable], size)
+    picks = picks_of(variable, others) if size <= MAX_COEFFICIENTS else None
+    # Members that are never picked go at once.
+    plan.check_size(
+        [variable], len({i for x in picks for i in x.positions.flat}) if picks else size
+    )
     plan.replace([own])
     names = member_names(variable.name, variable)
     if variable.ndim > len(distribution.event_shape):

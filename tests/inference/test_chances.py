@@ -1,0 +1,165 @@
+"""A chance comes with its error, however rare or narrow its event. A chance of 0 is proved."""
+
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+import plainbayes as pb
+
+
+def coupled(dims):
+    """Standard Normals in one numerical core, on which the data say next to nothing."""
+    m = pb.Model()
+    for name in "abcde"[:dims]:
+        m[name] = pb.Normal(0, 1)
+    m.y = pb.Poisson(np.exp(1e-9 * sum(m[name] for name in "abcde"[:dims])))
+    return m, m.given(y=1)
+
+
+def assert_within(found, truth, share=1e-3):
+    assert abs(found - truth) <= 3 * found.error + 1e-7 * truth
+    assert found.error <= share * truth
+
+
+BAND = special.ndtr(1.05) - special.ndtr(0.95)
+WAVES = 2 * np.pi * np.arange(-2, 3) + np.pi / 2
+
+
+@pytest.mark.parametrize("dims", [1, 2])
+@pytest.mark.parametrize(
+    ("event", "truth"),
+    [
+        (lambda a: (a - 1) * (a - 1) < 0.0025, BAND),
+        (lambda a: (a - 0.95) * (a - 1.05) < 0, BAND),
+        (lambda a: a * a - 2 * a + 1 < 0.0025, BAND),
+        (lambda a: np.exp(-((a - 1) ** 2)) > np.exp(-0.0025), BAND),
+        (lambda a: (a - 3) * (3.0002 - a) > 0, special.ndtr(-3) - special.ndtr(-3.0002)),
+        (
+            lambda a: np.sin(a) > np.cos(0.01),
+            (special.ndtr(WAVES + 0.01) - special.ndtr(WAVES - 0.01)).sum(),
+        ),
+        (lambda a: a**3 + a > 520, special.ndtr(-8)),
+    ],
+)
+def test_a_narrow_or_rare_event_is_found_under_any_spelling(dims, event, truth):
+    m, post = coupled(dims)
+    assert_within(post.prob(event(m.a)), truth)
+
+
+def product_above(c):
+    return (
+        2 * integrate.quad(lambda a: stats.norm.pdf(a) * special.ndtr(-c / a), 0, 20, epsabs=0)[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("event", "truth"),
+    [
+        (lambda m: m.a**2 + m.b**2 > 25, np.exp(-12.5)),
+        (lambda m: np.hypot(m.a, m.b) > 7, np.exp(-24.5)),
+        (lambda m: m.a * m.b > 12, product_above(12)),
+        (
+            lambda m: (m.a - 2) * (m.a - 2) + m.b * m.b + 2 * m.b + 1 < 1e-4,
+            stats.ncx2.cdf(1e-4, 2, 5),
+        ),
+    ],
+)
+def test_a_rare_event_in_two_unknowns_keeps_its_digits(event, truth):
+    m, post = coupled(2)
+    assert_within(post.prob(event(m)), truth)
+
+
+@pytest.mark.parametrize("dims", [3, 5])
+def test_a_rare_event_in_many_unknowns_keeps_a_digit(dims):
+    m, post = coupled(dims)
+    assert_within(post.prob(m.a + m.b + m.c > 9), special.ndtr(-9 / 3**0.5), 0.03)
+
+
+@pytest.mark.parametrize("size", [1, 4, 40])
+@pytest.mark.parametrize(
+    ("event", "ends"),
+    [
+        (lambda b: b > 2, (2, np.inf)),
+        (lambda b: b > 60, (60, np.inf)),
+        (lambda b: abs(b - 3) < 0.01, (2.99, 3.01)),
+        (lambda b: b * (b - 2) > 0, (2, np.inf)),
+    ],
+)
+def test_an_event_on_one_member_of_a_group_bears_on_its_parent(size, event, ends):
+    m = pb.Model()
+    m.a = pb.Bernoulli(0.5)
+    m.b = pb.Exponential(scale=1 + m.a).each(size)
+    chances = -np.diff(np.exp(-np.outer([1, 0.5], ends)))[:, 0]
+    assert m.given(event(m.b[0])).prob(m.a == 1) == pytest.approx(
+        chances[1] / chances.sum(), rel=1e-6
+    )
+
+
+@pytest.mark.parametrize("people", [3, 4])
+def test_a_question_on_whole_numbers_is_summed_and_not_counted(people):
+    m = pb.Model()
+    m.day = pb.DiscreteUniform(1, 365).each(people)
+    pairs = [m.day[i] == m.day[j] for i in range(people) for j in range(i)]
+    shared = m.given().prob(any_of(pairs))
+    assert shared == pytest.approx(1 - np.prod(1 - np.arange(people) / 365), rel=1e-9)
+
+
+def any_of(events):
+    return events[0] if len(events) == 1 else any_of(events[:-1]) | events[-1]
+
+
+def test_an_equation_removes_one_of_its_counts():
+    m = pb.Model()
+    m.skilled = pb.DiscreteUniform(0, 500)
+    m.a, m.b = pb.Binomial(m.skilled, 0.8), pb.Binomial(500 - m.skilled, 0.3)
+    k, n = np.arange(301), np.arange(501)[:, None]
+    weights = (stats.binom.pmf(k, n, 0.8) * stats.binom.pmf(300 - k, 500 - n, 0.3)).sum(axis=1)
+    post = m.given(m.a + m.b == 300)
+    assert post["skilled"].mean() == pytest.approx(weights @ n[:, 0] / weights.sum())
+    assert post["a"].mean() + post["b"].mean() == pytest.approx(300)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        lambda m: (m.a > m.b) & (m.b > m.a),
+        lambda m: (m.a > m.b + 1) & (m.b > 2) & (m.a < 3),
+        lambda m: m.a**2 + m.b**2 < -1,
+        lambda m: (np.exp(m.a) > 5) & (m.a < 1),
+        lambda m: (np.sin(m.a * m.b) > 1) | (abs(m.a) < 0),
+    ],
+)
+def test_a_contradiction_has_no_chance(event):
+    m, post = coupled(2)
+    assert (post.prob(event(m)), post.prob(event(m)).error) == (0, 0)
+    with pytest.raises(pb.ImpossibleDataError):
+        post.given(event(m))
+
+
+def test_a_search_that_finds_nothing_is_no_proof():
+    m, post = coupled(2)
+    unprovable = np.sin(m.a) + np.cos(m.a) > 1.5
+    for ask in (post.given, post.prob):
+        with pytest.raises(pb.AccuracyError, match="not proved impossible"):
+            ask(unprovable)
+
+
+def test_a_rare_value_of_a_count_is_not_dropped():
+    m = pb.Model()
+    m.p, m.n = pb.Beta(2, 2), pb.Poisson(2)
+    m.k = pb.Binomial(m.n, m.p**2)
+    n = np.arange(1, 80)
+    p = np.polynomial.legendre.leggauss(200)[0][:, None] / 2 + 0.5
+    terms = p * (1 - p) * stats.binom.pmf(1, n, p**2) * stats.poisson.pmf(n, 2)
+    weights = np.polynomial.legendre.leggauss(200)[1] @ terms
+    assert_within(m.given(k=1).prob(m.n > 40), weights[40:].sum() / weights.sum())
+
+
+def test_the_far_tail_of_a_numerical_marginal_is_integrated_or_refused():
+    _, post = coupled(2)
+    a = post["a"]
+    assert a.sf(7) == pytest.approx(special.ndtr(-7), rel=1e-4)
+    assert a.logcdf(-12) == pytest.approx(special.log_ndtr(-12), abs=1e-4)
+    assert a.quantile(1e-10) == pytest.approx(special.ndtri(1e-10), abs=1e-5)
+    with pytest.raises(pb.AccuracyError, match="further out"):
+        a.logpdf(12)

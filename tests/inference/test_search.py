@@ -1,0 +1,149 @@
+"""Peaks that the model spells out are found, however far or narrow they are."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import plainbayes as pb
+
+
+def scores(n):
+    z = stats.norm.ppf((np.arange(n) + 0.5) / n)
+    return z / z.std()
+
+
+def on_grid(log_density, *axes):
+    """The means of the axes, by brute force."""
+    grids = np.meshgrid(*axes, indexing="ij", sparse=True)
+    weights = special.softmax(log_density(*grids))
+    return [(weights * grid).sum() for grid in grids]
+
+
+@pytest.mark.parametrize("prior", ["normal", "laplace", "student"])
+@pytest.mark.parametrize(("centre", "rows"), [(50, 300), (30, 100), (20, 60), (-80, 40)])
+def test_prior_and_data_in_conflict_each_keep_their_peak(prior, centre, rows):
+    ours, theirs = {
+        "normal": (pb.Normal(0, 1), stats.norm()),
+        "laplace": (pb.Laplace(0, 0.1), stats.laplace(0, 0.1)),
+        "student": (pb.StudentT(200, 0, 1), stats.t(200)),
+    }[prior]
+    m = pb.Model()
+    m.mu, m.sigma = ours, pb.Exponential(rate=1)
+    m.y = pb.Normal(m.mu, m.sigma)
+
+    def log_density(mu, w):
+        squares = rows * (1 + (centre - mu) ** 2)
+        return theirs.logpdf(mu) - np.exp(w) + (1 - rows) * w - squares / 2 * np.exp(-2 * w)
+
+    truth, _ = on_grid(log_density, np.arange(-90, 60, 0.01), np.linspace(-1, 5, 400))
+    assert m.given(y=centre + scores(rows))["mu"].mean() == pytest.approx(truth, abs=2e-3)
+
+
+@pytest.mark.parametrize("settings", [33, 700, 50_000])
+def test_a_far_peak_is_found_at_one_setting_among_many(settings):
+    m = pb.Model()
+    m.k = pb.DiscreteUniform(1, settings)
+    is_odd_one = m.k == settings - 7
+    m.x = pb.Normal(pb.where(is_odd_one, 1000, 0), pb.where(is_odd_one, 0.01, 1))
+    m.y = pb.Cauchy(m.x, 1000)
+    assert m.given(y=1000).prob(is_odd_one) == pytest.approx(2 / (settings + 1), rel=1e-4)
+
+
+@pytest.mark.parametrize("form", ["mixture", "label"])
+@pytest.mark.parametrize("y", [[0.0], [0.0, 0.7, -1.5]])
+def test_each_row_of_a_narrow_component_has_its_peak(form, y):
+    m = pb.Model()
+    m.x = pb.Normal(0, 100)
+    wide, narrow = pb.Cauchy(m.x, 30), pb.Normal(m.x - 237, 1e-3)
+    if form == "mixture":
+        m.y = pb.Mixture([wide, narrow])
+    else:
+        m.z = pb.Bernoulli(0.5).each(len(y))
+        m.y = pb.choose(m.z, {0: wide, 1: narrow})
+    x = np.linspace(-900, 900, 200_001)
+    rows = stats.cauchy.pdf(np.c_[y], x, 30)
+    smooth = stats.norm.pdf(x, 0, 100) * rows.prod(axis=0) * (x[1] - x[0])
+    places = 237 + np.array(y)
+    others = stats.cauchy.pdf(np.c_[y], places, 30)
+    spikes = stats.norm.pdf(places, 0, 100) * others.prod(axis=0) / others.diagonal()
+    truth = (smooth @ x + spikes @ places) / (smooth.sum() + spikes.sum())
+    assert m.given(y=y)["x"].mean() == pytest.approx(truth, rel=1e-5)
+
+
+@pytest.mark.parametrize("form", ["where", "index", "mixture"])
+def test_two_components_that_can_swap_share_the_posterior(form):
+    m = pb.Model()
+    m.w, m.mu = pb.Uniform(), pb.Normal(0, 10).each(2)
+    if form == "mixture":
+        m.y = pb.Mixture([pb.Normal(m.mu[0], 1), pb.Normal(m.mu[1], 1)], [m.w, 1 - m.w])
+    else:
+        m.z = pb.Bernoulli(m.w).each(30)
+        m.y = pb.Normal(pb.where(m.z == 1, m.mu[0], m.mu[1]) if form == "where" else m.mu[m.z], 1)
+    post = m.given(y=np.r_[3 + scores(21), -3 + scores(9)])
+    assert post["w"].mean() == pytest.approx(0.5, abs=1e-4)
+
+
+def test_components_swap_their_scales_and_weights_with_their_means():
+    m = pb.Model()
+    m.w, m.mu, m.s = pb.Beta(2, 2), pb.Normal(0, 20).each(2), pb.LogNormal(0, 1).each(2)
+    m.y = pb.Mixture([pb.Normal(m.mu[i], m.s[i]) for i in (0, 1)], [m.w, 1 - m.w])
+    post = m.given(y=np.r_[15 + 0.3 * scores(60), -10 + 2 * scores(20)])
+    assert post["w"].mean() == pytest.approx(0.5, abs=3e-3)
+    assert np.ptp(post["mu"].mean()) < 0.1
+
+
+def test_unequal_priors_weigh_each_order_of_the_components():
+    centres, sizes, priors = np.array([-20, -5, 10, 30]), np.array([30, 20, 25, 25]), [-9, -3, 3, 9]
+    m = pb.Model()
+    m.mu = pb.Normal(priors, 20)
+    m.y = pb.Mixture([pb.Normal(m.mu[i], 1) for i in range(4)])
+    y = np.concatenate([centre + scores(n) for centre, n in zip(centres, sizes, strict=True)])
+    orders = np.array(list(itertools.permutations(range(4))))
+    x, n = centres[orders], sizes[orders]
+    weights = special.softmax(stats.norm.logpdf(x, priors, np.sqrt(400 + 1 / n)).sum(axis=1))
+    truth = weights @ ((n * x + np.array(priors) / 400) / (n + 1 / 400))
+    assert m.given(y=y)["mu"].mean() == pytest.approx(truth, abs=0.05)
+
+
+def test_too_many_mirror_images_are_refused():
+    m = pb.Model()
+    m.mu = pb.Normal(0, 50).each(6)
+    m.y = pb.Mixture([pb.Normal(m.mu[i], 1) for i in range(6)])
+    with pytest.raises(pb.LimitError, match="put them in order"):
+        m.given(y=np.add.outer(np.arange(-50, 51, 20), scores(4)).ravel())
+
+
+def test_each_member_of_a_large_group_keeps_both_of_its_peaks():
+    y = np.linspace(4, 25, 60)
+    m = pb.Model()
+    m.u = pb.Normal(0.5, 4).each(60)
+    m.y = pb.Normal(m.u**2, 0.2)
+    u = np.linspace(-7, 7, 20_001)
+    weights = special.softmax(
+        stats.norm.logpdf(u, 0.5, 4) + stats.norm.logpdf(y[:, None], u**2, 0.2), axis=1
+    )
+    assert m.given(y=y)["u"].mean() == pytest.approx(weights @ u, abs=1e-5)
+
+
+def test_a_spike_in_the_prior_of_a_large_group_is_kept():
+    y = np.linspace(-2, 6, 60)
+    m = pb.Model()
+    m.u = pb.Mixture([pb.Normal(2, 1e-3), pb.Normal(0, 3)]).each(60)
+    m.y = pb.Normal(m.u, 1)
+    spike, slab = stats.norm.pdf(y, 2, np.hypot(1, 1e-3)), stats.norm.pdf(y, 0, 10**0.5)
+    truth = (2 * spike + 0.9 * y * slab) / (spike + slab)
+    assert m.given(y=y)["u"].mean() == pytest.approx(truth, abs=1e-5)
+
+
+def test_a_count_with_gaps_is_summed_past_them():
+    m = pb.Model()
+    m.rate = pb.Pmf([1.0, 2.0])
+    m.n = 4000 * pb.Poisson(m.rate)
+    m.y = pb.Cauchy(m.n, 5000)
+    k = np.arange(40)
+    weights = (stats.poisson.pmf(k, 1) + stats.poisson.pmf(k, 2)) * stats.cauchy.pdf(
+        9000, 4000 * k, 5000
+    )
+    assert m.given(y=9000)["n"].mean() == pytest.approx(4000 * k @ weights / weights.sum())

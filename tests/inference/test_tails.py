@@ -1,0 +1,74 @@
+"""Whether a moment exists follows from the form of the tails, however little mass is in them."""
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+import plainbayes as pb
+
+
+def power_tailed(rows=20):
+    m = pb.Model()
+    m.mu = pb.Cauchy(0, 1)
+    m.y = pb.Cauchy(m.mu, 1)
+    return m, m.given(y=np.linspace(-1, 1, rows))
+
+
+@pytest.mark.parametrize("rows", [20, 2000])
+@pytest.mark.parametrize(
+    ("function", "mean"),
+    [
+        (np.exp, np.inf),
+        (lambda x: 1 - 2 ** (-x), -np.inf),
+        (np.sinh, np.nan),
+        (np.cosh, np.inf),
+        (lambda x: np.exp(x / 100) + x, np.inf),
+    ],
+)
+def test_an_exponential_outruns_any_power(rows, function, mean):
+    m, post = power_tailed(rows)
+    np.testing.assert_array_equal([post[function(m.mu)].mean(), post["mu"].expect(function)], mean)
+
+
+def test_powers_have_moments_up_to_the_order_of_the_tail():
+    m, post = power_tailed(5)
+    assert np.isfinite([post[m.mu**10].mean(), post[m.mu**4].std()]).all()
+    assert post[m.mu**12].mean() == post[m.mu**6].std() == np.inf
+
+
+@pytest.mark.parametrize("function", [np.exp, lambda x: np.exp(np.asarray(x)), lambda x: x**-3.0])
+def test_a_finite_expectation_is_not_lost_in_an_extrapolated_tail(function):
+    m = pb.Model()
+    m.x = pb.LogNormal(0, 1)
+    m.y = pb.Poisson(m.x)
+
+    def total(f):
+        return integrate.quad(
+            lambda x: f(x) * stats.lognorm.pdf(x, 1) * x**12 * np.exp(-3 * x),
+            0,
+            200,
+            points=[4, 20],
+        )[0]
+
+    found = m.given(y=[3, 4, 5])["x"].expect(function)
+    assert found == pytest.approx(total(function) / total(np.ones_like), rel=1e-6)
+    assert 0 < found.error < 1e-4 * found
+
+
+def test_a_log_normal_with_an_unknown_scale_predicts_an_infinite_mean():
+    m = pb.Model()
+    m.mu, m.sigma = pb.Normal(0, 1), pb.HalfCauchy(1)
+    m.y = pb.LogNormal(m.mu, m.sigma)
+    prediction = m.given(y=np.exp(np.linspace(-1, 1, 300))).predict("y")
+    assert prediction.mean() == np.inf
+    assert prediction.median() == pytest.approx(1, abs=1e-5)
+
+
+def test_a_huge_moment_is_not_called_infinite():
+    m = pb.Model()
+    m.x = pb.LogNormal(0, 6)
+    m.y = pb.Bernoulli(m.x / (1 + m.x))
+    w = np.linspace(-100, 150, 20_001)
+    logs = stats.norm.logpdf(w, 0, 6) - np.logaddexp(0, -w)
+    truth = np.exp(logs + w).sum() / np.exp(logs).sum()
+    assert m.given(y=1)["x"].mean() == pytest.approx(truth, rel=1e-4)
