@@ -32,14 +32,13 @@ SECTIONS = {
 }
 
 
-def tables_of(section, data, only):
+def tables_of(section, data, only, seeds):
     """The section's rows, by the name of the place on the page where they go."""
     if section not in ("samplers", "posteriordb"):
         module = importlib.import_module(section)
         if section != "honesty":
             return {section: module.run(only)}
-        shapes = [name for name in module.SHAPES if only in name]
-        return {section: module.run(shapes) if shapes else []}
+        return module.run(range(*seeds)) if only in section else {}
     import samplers
 
     if section == "posteriordb":
@@ -85,21 +84,24 @@ def main():
     parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--data", type=Path, help="posteriordb's data, one CSV file a data set")
     parser.add_argument("--only", default="", help="print the rows with this text; write nothing")
+    parser.add_argument(
+        "--seeds", type=int, nargs=2, default=(0, 2000), help="for honesty: the first, and the end"
+    )
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
-    os.environ.update(ONE_THREAD)
+    os.environ.update(ONE_THREAD, MPLBACKEND="Agg")
     failed = []
     for section in options.sections or SECTIONS:
         start = time.perf_counter()
         try:
-            tables = tables_of(section, options.data, options.only)
+            tables = tables_of(section, options.data, options.only, options.seeds)
         except Exception:
             # One failure does not cost the other sections their run.
             traceback.print_exc()
             failed.append(section)
             continue
-        took = f"{time.perf_counter() - start:.0f} s" if tables else "skipped: it needs --data"
+        took = f"{time.perf_counter() - start:.0f} s" if tables else "skipped"
         print(f"## {section} ({took})", *map(markdown, tables.values()), "", sep="\n\n", flush=True)
         if not options.only:
             record(section, tables)

@@ -11,29 +11,33 @@ from .interpreter import interpret
 # In a production, <kind> is a value of that kind, and <kind law> a distribution of such values.
 # The first of each list is the simplest, which is what shrinking goes toward.
 PRODUCTIONS = {
-    "real": "<real> + <real> * <x>; <real> + <real>; <real> * <x>; <real> - <positive>; <real> * <real>;"
-    "square(<real>); np.log(<positive>); size(<real>); np.sin(<real>); larger(<real>, <real>);"
-    "case(<event>, <real>, <real>); <real> / <positive>; <whole>; number(<share>)",
-    "positive": "np.exp(<real>); <positive> * <positive>; <positive> + <positive>; 1 / <positive>;"
-    "np.sqrt(<positive>); <positive> * np.exp(<x>); 0.5 + square(<real>); 1 + <whole>;"
-    "<positive> ** 1.5; 8 * number(<share>); case(<event>, <positive>, <positive>)",
-    "share": "logistic(<real>); logistic(<real> + <real> * <x>); probit(<real> + <real> * <x>);"
-    "cloglog(<real> + <real> * <x>); complement(<share>); both(<share>, <share>);"
-    "odds(<positive>, <positive>); complement(both(share(0.8), complement(<share>)))",
+    "real": """<real> + <real> * <x>; <real> + <real>; <real> * <x>; <real> - <positive>;
+        <real> * <real>; square(<real>); np.log(<positive>); size(<real>); np.sin(<real>);
+        larger(<real>, <real>); case(<event>, <real>, <real>); <real> / <positive>; <whole>;
+        number(<share>)""",
+    "positive": """np.exp(<real>); <positive> * <positive>; <positive> + <positive>; 1 / <positive>;
+        np.sqrt(<positive>); <positive> * np.exp(<x>); 0.5 + square(<real>); 1 + <whole>;
+        <positive> ** 1.5; 8 * number(<share>); case(<event>, <positive>, <positive>)""",
+    "share": """logistic(<real>); logistic(<real> + <real> * <x>); probit(<real> + <real> * <x>);
+        cloglog(<real> + <real> * <x>); complement(<share>); both(<share>, <share>);
+        odds(<positive>, <positive>); complement(both(share(0.8), complement(<share>)))""",
     "whole": "<whole> + <whole>; 2 * <whole>; case(<event>, <whole>, 3)",
     "event": "<real> > <real>; <whole> == 1; <x> < <real>; <positive> < 1.3; <whole> > 2",
-    "real law": "pb.Normal(<real>, <positive>); pb.Normal(<real>, <positive>); pb.Normal(<real>, 1);"
-    "pb.StudentT(<shape>, <real>, <positive>); pb.Cauchy(<real>, <positive>);"
-    "pb.Laplace(<real>, <positive>); pb.Uniform(-3, <positive>)",
-    "positive law": "exponential(<positive>); pb.Gamma(<shape>, rate=<positive>); pb.Uniform(0, <positive>);"
-    "pb.HalfNormal(<positive>); pb.HalfCauchy(<positive>); pb.LogNormal(<small>, <spread>);"
-    "pb.InverseGamma(<shape>, <positive>); pb.Weibull(<shape>, <positive>); pb.Pareto(<shape>, <positive>)",
+    "real law": """pb.Normal(<real>, <positive>); pb.Normal(<real>, <positive>);
+        pb.Normal(<real>, 1); pb.StudentT(<shape>, <real>, <positive>);
+        pb.Cauchy(<real>, <positive>); pb.Laplace(<real>, <positive>);
+        pb.Uniform(-3, <positive>)""",
+    "positive law": """exponential(<positive>); pb.Gamma(<shape>, rate=<positive>);
+        pb.Uniform(0, <positive>); pb.HalfNormal(<positive>); pb.HalfCauchy(<positive>);
+        pb.LogNormal(<small>, <spread>); pb.InverseGamma(<shape>, <positive>);
+        pb.Weibull(<shape>, <positive>); pb.Pareto(<shape>, <positive>)""",
     "share law": "pb.Beta(<shape>, <shape>); pb.Uniform(0, 1); pb.Beta(<positive>, <shape>)",
-    "whole law": "bernoulli(<share>); pb.Binomial(10, <share>); pb.Poisson(<positive>); pb.Geometric(<share>);"
-    "pb.Binomial(<whole>, <share>); pb.NegativeBinomial(<shape>, <share>); pb.DiscreteUniform(0, <whole>);"
-    "pb.BetaBinomial(12, <positive>, <shape>); pb.Hypergeometric(60, 20, 9); pb.PowerLaw(1 + <shape>);"
-    "categorical(<one share>)",
-}  # fmt: skip
+    "whole law": """bernoulli(<share>); pb.Binomial(10, <share>); pb.Poisson(<positive>);
+        pb.Geometric(<share>); pb.Binomial(<whole>, <share>); pb.NegativeBinomial(<shape>, <share>);
+        pb.DiscreteUniform(0, <whole>); pb.BetaBinomial(12, <positive>, <shape>);
+        pb.Hypergeometric(60, 20, 9); pb.PowerLaw(1 + <shape>); categorical(<one share>);
+        pb.Pmf([0, 2, 5], [0.2, 0.5, 0.3])""",
+}
 # Among these are the vague priors, and those far from the data.
 CONSTANTS = {
     "real": (0, 1, -2, 0.5, 0, 30),
@@ -53,7 +57,8 @@ STATEMENTS = {
     "declare": ["m[{0}] = {1}", "m[{0} + '_'] = {1} * 1024; m[{0}] = m[{0} + '_'] / 1024"],
     "group": [
         "m[{0}] = {1}.each({2})",
-        "for i in range({2}): m[{0} + str(i)] = {1}\nm[{0}] = [m[{0} + str(i)] for i in range({2})]",
+        "for i in range({2}): m[{0} + str(i)] = {1}\n"
+        "m[{0}] = [m[{0} + str(i)] for i in range({2})]",
         "m[{0} + '_'] = {1}.each(30); m[{0}] = m[{0} + '_'][:{2}]",
         "m[{0} + '_'] = {1}.each(range({2})[::-1]); m[{0}] = m[{0} + '_'][list(range({2}))]",
     ],
@@ -81,14 +86,28 @@ STATEMENTS = {
     "require": ["facts.append({0})"],
 }
 SPELLINGS = STATEMENTS | {
-    "exponential": ["pb.Exponential(rate={0})", "pb.Exponential(scale=1 / {0})", "pb.Gamma(1, rate={0})"],
+    "exponential": [
+        "pb.Exponential(rate={0})",
+        "pb.Exponential(scale=1 / {0})",
+        "pb.Gamma(1, rate={0})",
+    ],
     "bernoulli": ["pb.Bernoulli({0})", "pb.Binomial(1, {0})"],
     "categorical": ["pb.Categorical([1 - {0}, {0}])", "pb.Bernoulli({0})"],
     "mixture": ["pb.Mixture([{0}, {1}], [{2}, 1 - {2}])"],
     "share": ["{0}"],
     "number": ["{0}"],
-    "logistic": ["expit({0})", "1 / (1 + np.exp(-{0}))", "np.exp({0}) / (1 + np.exp({0}))", "(1 + np.tanh({0} / 2)) / 2"],
-    "probit": ["ndtr({0})", "1 - ndtr(-{0})", "(1 + erf({0} / 2**0.5)) / 2", "pb.Normal(0, 1).cdf({0})"],
+    "logistic": [
+        "expit({0})",
+        "1 / (1 + np.exp(-{0}))",
+        "np.exp({0}) / (1 + np.exp({0}))",
+        "(1 + np.tanh({0} / 2)) / 2",
+    ],
+    "probit": [
+        "ndtr({0})",
+        "1 - ndtr(-{0})",
+        "(1 + erf({0} / 2**0.5)) / 2",
+        "pb.Normal(0, 1).cdf({0})",
+    ],
     "cloglog": ["1 - np.exp(-np.exp({0}))", "-np.expm1(-np.exp({0}))"],
     "odds": ["{0} / ({0} + {1})", "1 / (1 + {1} / {0})"],
     "both": ["{0} * {1}"],
@@ -97,13 +116,17 @@ SPELLINGS = STATEMENTS | {
     "size": ["abs({0})", "np.maximum({0}, -{0})", "np.sqrt({0} ** 2)"],
     "larger": ["np.maximum({0}, {1})", "pb.where({0} > {1}, {0}, {1})"],
     "case": ["pb.where({0}, {1}, {2})", "pb.where(np.logical_not({0}), {2}, {1})"],
-    "near": ["abs({0} - {1}) < {2}", "({0} - {1}) * ({0} - {1}) < {2} ** 2", "({0} > {1} - {2}) & ({0} < {1} + {2})"],
+    "near": [
+        "abs({0} - {1}) < {2}",
+        "({0} - {1}) * ({0} - {1}) < {2} ** 2",
+        "({0} > {1} - {2}) & ({0} < {1} + {2})",
+    ],
     "column": ["np.tile({0}, times)", "np.repeat({0}, times)[::-1]"],
     "member": ["{0}[{1}]"],
     "total": ["{0}.sum()", "sum({0})", "np.ones(len({0})) @ {0}"],
     "largest": ["{0}.max()", "-(-{0}).min()"],
     "censored": ["pb.Censored.between({0}, {1})"],
-}  # fmt: skip
+}
 
 
 class Choices:
@@ -139,7 +162,7 @@ def spell(text, spelling):
 
 
 class Program:
-    """A model with its evidence. The data are simulated from values that the priors may not expect."""
+    """A model with its evidence. The data are simulated from values that a prior may not expect."""
 
     def __init__(self, choose):
         self.choose, self.room = choose, choose("unknowns", (1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 6, 9))
@@ -173,7 +196,9 @@ class Program:
         )
         if is_unknown and depth and kind in PRODUCTIONS and self.choose(path + "()", (0, 1)):
             production = self.choose(path, PRODUCTIONS[kind].split(";")).strip()
-            return f"({self.expand(production, path, depth - 1, rows, 0.8)})"
+            text = self.expand(production, path, depth - 1, rows, 0.8)
+            # A link of known numbers is a float, which no engine could keep from rounding.
+            return f"({text})" if "m." in text or kind != "share" else "share(0.9)"
         found = self._unknown(SAME_AS.get(kind, kind), path, rows) if is_unknown else None
         return found or str(self.choose(path + "=", CONSTANTS[kind]))
 
@@ -193,7 +218,9 @@ class Program:
             size = min(self.choose(path + " size", (1, 1, 1, 1, 2, 3, 4)), self.room)
             self.room -= size
             prior = self.law(kind, path + "~", 1, False, 0.6 if size > 1 else 0.15)
-            name = "abcdefgh"[len(self.unknowns)]
+            if kind == "real" and size == 1:
+                prior = self.choose(path + " flat", [prior] * 14 + ["pb.Flat()"])
+            name = "abcdefghi"[len(self.unknowns)]
             joint = {"real": f"correlated('{name}', 0.8)", "share": f"shares('{name}', 2, 0.7)"}
             line = (
                 f"group('{name}', {prior}, {size})" if size > 1 else f"declare('{name}', {prior})"

@@ -119,6 +119,14 @@ class Mixture(Law):
         return np.where(is_first, *[part.draw(rng, size) for part in self.parts])
 
 
+class Flat(Law):
+    def __init__(self):
+        super().__init__(stats.norm)
+
+    def log(self, x):
+        return 0 * x
+
+
 def _cloglog(x):
     return Share(np.where(x < -30, x, np.log(-np.expm1(-np.exp(x)))), -np.exp(x))
 
@@ -152,6 +160,8 @@ FAMILIES = SimpleNamespace(
     BetaBinomial=lambda n, a, b: Law(stats.betabinom, n, a, b),
     Hypergeometric=lambda size, marked, draws: Law(stats.hypergeom, size, marked, draws),
     DiscreteUniform=lambda lower, upper: Law(stats.randint, lower, upper + 1),
+    Pmf=lambda values, chances: Law(stats.rv_discrete(values=(values, chances))),
+    Flat=Flat,
     PowerLaw=lambda exponent: Law(stats.zipf, exponent),
 )
 # The meaning of each word that has several spellings.

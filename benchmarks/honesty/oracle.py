@@ -159,7 +159,7 @@ class Oracle:
         return u.reshape(-1, u.shape[-1]), (volumes[:, None] + np.log(weights)).ravel()
 
     def _examine(self, boxes, texts):
-        """By integrand and box: a log unit, the integral, its size, and each axis's error and hope."""
+        """By integrand and box: a log unit, the integral, its size, and the axes' errors, falls."""
         u, log_weights = self._nodes(boxes)
         names, shape = self.at(u), (1 + len(texts), len(boxes), *[len(self.x)] * self.dims)
         values = np.array([self.values(text, names) for text in ("1", *texts)])
@@ -169,7 +169,7 @@ class Oracle:
         terms = np.exp(heights - tops[..., None]) * np.where(values < 0, -1, 1).reshape(
             heights.shape
         )
-        errors, hopes, best = [0 * tops], [0 * tops], heights[0].argmax(axis=1)
+        errors, falls, best = [0 * tops], [0 * tops], heights[0].argmax(axis=1)
         for axis in range(2, 2 + self.dims):
             series = np.abs(np.moveaxis(terms.reshape(shape), axis, -1) @ self._to_last_terms)
             last, before = (
@@ -179,14 +179,14 @@ class Oracle:
             # A steep fall beside the best node may hide a peak as much higher.
             own = logs.reshape(shape)[0]
             steps = [np.diff(own, axis=axis - 1, **{end: np.nan}) for end in ("prepend", "append")]
-            falls = np.fmax(*np.nan_to_num(np.abs(steps), posinf=0)).reshape(len(boxes), -1)
-            hopes.append(falls[np.arange(len(boxes)), best] + 0 * tops)
+            steepest = np.fmax(*np.nan_to_num(np.abs(steps), posinf=0)).reshape(len(boxes), -1)
+            falls.append(steepest[np.arange(len(boxes)), best] + 0 * tops)
         return (
             tops,
             terms.sum(axis=2),
             np.abs(terms).sum(axis=2),
             np.dstack(errors),
-            np.dstack(hopes),
+            np.dstack(falls),
         )
 
     @property
@@ -197,12 +197,12 @@ class Oracle:
         parts, spent = self._examine(boxes, texts), 0
         each = len(self.x) ** self.dims
         for turn in itertools.count():
-            tops, sums, sizes, errors, hopes = parts
+            tops, sums, sizes, errors, falls = parts
             unit = np.exp(tops - tops.max(axis=1, keepdims=True))
             size = (unit * sizes).sum(axis=1) + 1e-300
             needs = (unit[..., None] * errors / size[:, None, None]).max(axis=0)
-            hope = np.minimum(tops[0, :, None] + hopes[0] - tops[0].max(), 0)
-            hidden = 1e-2 * np.exp(hope) * np.log1p(hopes[0]) * (hopes[0] > 8)
+            hope = np.minimum(tops[0, :, None] + falls[0] - tops[0].max(), 0)
+            hidden = 1e-2 * np.exp(hope) * np.log1p(falls[0]) * (falls[0] > 8)
             needs += hidden
             if self.is_thorough and self.dims > 1 and turn % 4 == 3:
                 needs[:, 1:] += self._cut_off(boxes, unit * sizes / size[:, None])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib import pyplot
 
 from .interpreter import interpret
 
@@ -19,11 +20,26 @@ class Question(NamedTuple):
 
 def draw_questions(program, oracle):
     program.room = 0
-    yield Question("evidence", "stated(post.log_evidence)", *np.ravel(oracle.averages()), 1)
+    if not any("Flat" in line for line in program.lines):
+        yield Question("evidence", "stated(post.log_evidence)", *np.ravel(oracle.averages()), 1)
+    elif oracle.averages()[1][0] > 1e-3:
+        raise ValueError("the posterior may be improper")
     for path in ("first", "second", "third"):
         ask = program.choose(
             path,
-            [*[moments] * 3, tail, tail, event, event, event, prediction, decision, pair, mode],
+            [
+                *[moments] * 3,
+                tail,
+                tail,
+                event,
+                event,
+                event,
+                prediction,
+                decision,
+                pair,
+                mode,
+                shown,
+            ],
         )
         yield from (moments if path == "first" else ask)(program, oracle, path + ".")
 
@@ -34,6 +50,7 @@ def _quantity(program, oracle, path):
     text = program.value(kind, path, 0 if path == "first." else 2, False, 1.1)
     if kind != "share" and program.choose(path + "mixed", (0, 0, 0, 1)):
         text = program.value("real", path + "()", 2, False, 1.1)
+    text = text if "m." in text else program.value(kind, path, 0, False, 1.1)
     text = f"number({text})" if kind == "share" else text
     low, middle, high = oracle.quantiles(text, [0.16, 0.5, 0.84])
     return text, float(f"{middle:.5g}"), float(f"{(high - low) / 2 or 1:.3g}")
@@ -165,6 +182,19 @@ def mode(program, oracle, path):
         yield Question("mode", f"min(height(post.mode()), {best}), 0", best, 1e-5, 1)
 
 
+def shown(program, oracle, path):
+    """A mean as the table has it, beside the derivation and the plots."""
+    name = program.choose(path + "name", program.unknowns)
+    text, row = (
+        (f"member(m.{name}, 0)", f"{name}[0]")
+        if name in dict(program.groups)
+        else (f"m.{name}", name)
+    )
+    if oracle.diverges(f"1 + {text} ** 2") is False:
+        (_, mean), (_, error) = oracle.averages(text)
+        yield Question("table", f"in_table(post, '{name}', '{row}')", mean, error, abs(mean))
+
+
 def _height(code, value_of):
     names = interpret(code, value_of)
     return np.nan_to_num(names["prior"] + names["likelihood"], nan=-np.inf, posinf=-np.inf).max()
@@ -194,6 +224,15 @@ def readers(code):
         low, high = d.quantile([level - slack - 1e-12, level + slack + 1e-12])
         return np.clip(cut, low, high), d.quantile_error * width(d) if not d.is_discrete else np.inf
 
+    def in_table(post, name, row):
+        (
+            str(post.explain(name)),
+            post.plot(name, *{"y"} & {str(v) for v in post.evidence.data}),
+            pyplot.close("all"),
+        )
+        table = post.summary(name)
+        return table[row]["mean"], table.errors[row]
+
     def height(found):
         """A mode on an edge may round to either side of it."""
         rng = np.random.default_rng(0)
@@ -215,4 +254,5 @@ def readers(code):
         "gain_of": lambda choice: (choice.gain, getattr(choice, "error", 1e-6)),
         "correlation": lambda joint: stated(joint.corr() if joint.probs.sum() > 0.99 else np.nan),
         "height": height,
+        "in_table": in_table,
     }

@@ -1,6 +1,6 @@
 """The log of an expression, and its log odds, in forms that neither overflow nor cancel.
 
-However a link is spelt, it is a ratio of polynomials in a few positive factors whose logs are known,
+However a link is spelt, it is a ratio of polynomials in a few positive factors with known logs,
 such as exp(x) and ndtr(x). Terms cancel exactly in those polynomials. Where a negative term is
 left, the Bernstein form, in a factor F and 1 − F, takes it out if anything can.
 """

@@ -178,7 +178,7 @@ class Plan:
     def no_mass(
         self, variables: list[Variable], terms: list[Expression], ran_out: bool = False
     ) -> PlainBayesError:
-        """The error for a search that found nothing: the evidence is impossible only if proved so."""
+        """The error for a search that found nothing: the evidence is impossible only if proved."""
         known = [event.substitute(self.definitions) for event in self.constraints]
         if are_contradictory(known):
             return ImpossibleDataError(narration.impossible(variables, terms))

@@ -153,7 +153,8 @@ class Integral:
         if rule.method == SOBOL:
             count, settled = self._floor
             # A few heavy weights mean that the points missed the shape, whatever the gaps say.
-            lumps = float(rule.shares.max())
+            heaviest = -np.sort(np.partition(-rule.shares, 200)[:201])
+            lumps = float(max(heaviest[0], (heaviest[:20] - 2 * heaviest[-1]).sum()))
             return max(2 * gap, earlier / 2, lumps, settled * count / len(rule.shares))
         # At best each rule doubles the digits of the one before, so any greater gain is luck.
         least = min(earlier, 1) ** 2

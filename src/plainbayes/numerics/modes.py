@@ -113,7 +113,7 @@ def find_modes(
 
 
 def _past_a_valley(log_f: LogFunction, starts: list[Frame], peak: Frame) -> list[Frame]:
-    """The hill-valley test: the starts from which the straight way to the peak leads through a dip."""
+    """The hill-valley test: the starts whose straight way to the peak leads through a dip."""
     if not starts:
         return []
     centres = np.array([start.centre for start in starts]).T[:, :, None]
@@ -157,7 +157,7 @@ def climb(
         h = (spacing * np.maximum(1, 1e-5 * np.sqrt(depth)))[:, None, None]
         values = at(x[:, :, None] + h * (frame @ stencil), active)
         heights[active] = here = values[:, 0]
-        is_clear: Any = np.isfinite(values).all(axis=1)
+        is_clear: Any = (np.abs(values) < 1e150).all(axis=1)
         rises = np.where(is_clear[:, None], values - here[:, None], 0.0)
         bends, turn = np.linalg.eigh((rises @ to_bends).reshape(-1, dims, dims) / (h * h))
         slopes = ((rises @ to_slopes)[:, None, :] @ turn / h)[:, 0]

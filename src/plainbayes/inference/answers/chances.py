@@ -99,7 +99,7 @@ def by_marginals(query: Query, event: Expression, about: Expression) -> Estimate
 
 
 def by_density_of_gap(query: Query, event: Expression, about: Expression) -> Estimate | None:
-    """Read the chance from the density of the gap between the sides, which takes no new integral."""
+    """Read the chance from the density of the gap between the sides: no new integral."""
     core = _only_core(query, event)
     if core is None or core.dims < 2 or event.is_all_discrete or not is_call(event, *ORDERINGS):
         return None

@@ -1,4 +1,4 @@
-"""Tail probabilities and quantiles beyond what a numerical density knows, from integrals of their own."""
+"""Quantiles beyond what a numerical density knows, from integrals of their own."""
 
 from __future__ import annotations
 

@@ -25,6 +25,7 @@ _WHOLE_ERROR_UP_TO = 1000
 _CLOUD_STEP = 0.2
 # Rules reach as far as a square needs, or failing that, as far as steeper functions do.
 _POWERS = (2, 12, 200)
+_LEAST_SHARE = 1e-280
 
 
 class _OverMembers(Expression):
@@ -150,30 +151,52 @@ class MemberMoments(_OverMembers):
         """The expression's values at the nodes of finer rules, and their shares."""
         flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
         terms = self.terms.finer(min(_CLOUD_STEP / closeness / self.terms.step, 1))
-        return self._at_nodes(terms, dict(zip(self.inputs, flat, strict=True)), count)
+        return self._at_nodes(terms, dict(zip(self.inputs, flat, strict=True)), count)[:2]
 
     def _at_nodes(
         self, terms: MemberTerms, values: dict[Any, Array], count: int, power: int = 0
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Array, Array, Array]:
         rules = terms.rules(values, count, power)
         given = Points({variable: value[..., None, :] for variable, value in values.items()}, 2)
         x = terms.at(rules.nodes, given)[self.expression]
-        return x if self.expression.shape else x[None], self.owners.spread(rules.shares)
+        return (
+            x if self.expression.shape else x[None],
+            self.owners.spread(rules.shares),
+            rules.nodes,
+        )
 
     def result(self, values: dict[Any, Array], count: int) -> Array:
         # The step suits the members' total, which for many members asks more than one's moments do.
         terms = self.terms if self.terms.size > _MANY_MEMBERS else self.terms.finer()
         for power in _POWERS:
-            x, shares = self._at_nodes(terms, values, count, power)
-            x = np.zeros(shares.shape) if x.dtype == object else np.where(shares > 0, x, 0.0)
+            x, shares, nodes = self._at_nodes(terms, values, count, power)
+            x = (
+                np.zeros(shares.shape)
+                if x.dtype == object
+                else np.where(shares > _LEAST_SHARE, x, 0.0)
+            )
             mean = (shares * x).sum(axis=1)
             squares = shares * (x - mean[:, None]) ** 2
-            variance, last = squares.sum(axis=1), squares[:, [0, -1]].max(axis=1)
-            if terms.variable.is_discrete or not np.any(last > 1e-6 * variance + 1e-28 * mean**2):
+            if terms.variable.is_discrete:
+                return np.stack([mean, squares.sum(axis=1)])
+            outermost = _outermost(self.owners.spread(nodes), shares)
+            variance, last = (
+                squares.sum(axis=1),
+                np.take_along_axis(squares, outermost, 1).max(axis=1),
+            )
+            if not np.any(last > 1e-6 * variance + 1e-28 * mean**2):
                 return np.stack([mean, variance])
             terms = terms.finer(0.5)
         # The rules have gone as far as they can, so what is left at their ends diverges.
-        ends = (shares * x)[:, [0, -1]]
+        ends = np.take_along_axis(shares * x, outermost, 1)
         spread = (shares * np.abs(x)).sum(axis=1, keepdims=True)
         mean = mean + np.where(np.abs(ends) > 1e-4 * spread, ends * np.inf, 0).sum(axis=1)
         return np.stack([mean, np.where(last > 1e-4 * variance, np.inf, variance)])
+
+
+def _outermost(nodes: Array, shares: Array) -> Array:
+    """Where each rule's least and greatest nodes are, of those that floats can weigh."""
+    is_weighed = shares > _LEAST_SHARE
+    return np.stack(
+        [np.where(is_weighed, side * nodes, -np.inf).argmax(axis=1) for side in (-1, 1)], axis=1
+    )

@@ -1,4 +1,4 @@
-"""Finding where the mass is within constraints that could not become limits, by a penalty method."""
+"""Finding the mass within constraints that could not become limits, by a penalty method."""
 
 from __future__ import annotations
 

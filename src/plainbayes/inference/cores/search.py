@@ -113,7 +113,7 @@ class _Search:
         return distinct(found)
 
     def _of_components(self, peak: Frame) -> list[Frame]:
-        """The peak when a mixture's rows, all together or one at a time, come from one component."""
+        """The peak when a mixture's rows, together or one at a time, come from one component."""
         integrand, part, row = self.integrand, Variable("part"), Variable("row")
         changes: dict[Expression, Expression] = {}
         whole: list[tuple[int, int]] = []
