@@ -103,12 +103,12 @@ def answer(text, names, spelling, questions):
         try:
             return Answer(code, *(run(code, names) or [0]))
         except Exception as error:
-            # The oracle found mass, and proper priors give a proper posterior.
-            claims = pb.ImpossibleDataError, *[pb.ImproperError] * ("Flat" not in text)
+            # The oracle found mass, and may have found that its total is finite.
+            claims = pb.ImpossibleDataError, *[pb.ImproperError] * is_proper
             is_refusal = isinstance(error, pb.PlainBayesError) and not isinstance(error, claims)
             return Answer(f"{code * (run is eval)}  # {error!r}", None if is_refusal else np.nan)
 
-    answers = {}
+    answers, is_proper = {}, any(q.kind == "evidence" and q.error < np.inf for q in questions)
     signal.signal(signal.SIGVTALRM, _give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE)
     with suppress(OutOfPatience):
@@ -147,7 +147,7 @@ def judge(seed, simple=frozenset(), versions=("natural", "respelt", "forced"), i
             rival = natural.get(question, Answer("", None))
             record["verdicts"] += verdicts(question, found, rival, version, text)
         if version == "natural":
-            natural, refusals = answers, [a.code for a in answers.values() if a.value is None]
+            natural, refusals = answers, [a.code for a in answers.values() if "  # " in a.code]
             record |= {"seconds": seconds, "refusals": refusals, "text": text}
         if seconds > SLOW:
             break

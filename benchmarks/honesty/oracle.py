@@ -61,6 +61,14 @@ class Oracle:
             self.log_weights = log_weights + self.at(self.u)["posterior"]
         self.log_total = special.logsumexp(self.log_weights)
         self.weights = np.exp(self.log_weights - self.log_total)
+        self.unweighed = self._unweighed(log_weights) if rough and not self.is_sampled else 0
+
+    def _unweighed(self, log_weights):
+        """The most of the posterior that may lie where scipy cannot give the likelihood."""
+        names = self.at(self.u)
+        priors = (log_weights + names["prior"])[~(names["likelihood"] < np.inf)]
+        best = names["likelihood"][self.weights.argmax()]
+        return np.exp(np.fmax(priors, -np.inf) + best - self.log_total).sum()
 
     def at(self, u):
         """The program's names, at the points that the rows of `u` stand for."""
@@ -97,12 +105,14 @@ class Oracle:
         """Rough ones, from which to make up questions."""
         if self.rough:
             return self.rough.quantiles(text, levels)
-        chosen = self.weights.cumsum().searchsorted((np.arange(2000) + 0.5) / 2000)
+        ends = self.weights.cumsum()
+        chosen = ends.searchsorted(ends[-1] * (np.arange(2000) + 0.5) / 2000)
         return np.quantile(self.values(text, self.at(self.u[chosen])), levels, method="lower")
 
     def averages(self, *texts):
         """The log of the total and the mean of each expression, and then their errors."""
         means, errors = self._averages(texts)
+        errors = np.where(self.unweighed > 1e-9, np.inf, errors)
         return means, errors + (
             abs(means - self.rough.averages(*texts)[0]) / 3 if self.rough else 0
         )
@@ -252,7 +262,8 @@ class Oracle:
         """Student t kernels on resampled points, tempered from a wide start."""
         rng, dims = np.random.default_rng(0), len(self.is_whole)
         centres, root = np.zeros((1, dims)), 1.5 * np.eye(dims)
-        for count in [max(self.budget // 80, 2000)] * 14 + [max(self.budget // 6, 8000)]:
+        few, many = max(self.budget // 80, 2000), max(self.budget // 6, 8000)
+        for count in [many] * 3 * self.is_thorough + [few] * 14 + [many]:
             noise = rng.normal(size=(count, dims)) / np.sqrt(rng.chisquare(4, (count, 1)) / 4)
             z = centres[rng.integers(len(centres), size=count)] + noise
             squares = (z**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * z @ centres.T

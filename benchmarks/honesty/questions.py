@@ -233,6 +233,11 @@ def readers(code):
         table = post.summary(name)
         return table[row]["mean"], table.errors[row]
 
+    def correlation(joint):
+        """One that is said not to exist is taken as infinite."""
+        value, error = stated(joint.corr())
+        return np.nan_to_num(value, nan=np.inf) if joint.probs.sum() > 0.99 else np.nan, error
+
     def height(found):
         """A mode on an edge may round to either side of it."""
         rng = np.random.default_rng(0)
@@ -252,7 +257,7 @@ def readers(code):
         "quantile": quantile,
         "share_of": lambda hits: (hits.mean(), 4 * np.sqrt((hits.var() + 2e-3) / hits.size)),
         "gain_of": lambda choice: (choice.gain, getattr(choice, "error", 1e-6)),
-        "correlation": lambda joint: stated(joint.corr() if joint.probs.sum() > 0.99 else np.nan),
+        "correlation": correlation,
         "height": height,
         "in_table": in_table,
     }

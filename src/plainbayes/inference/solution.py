@@ -208,10 +208,7 @@ class Solution:
             if plan.may_diverge or self.plan.may_diverge:
                 raise
             # The posterior is proper, so it is floats that gave out.
-            raise AccuracyError(
-                f"Some of the posterior of {listed(variables)} is nearer to an edge, or further "
-                "out, than floats can reach. Ask about each unknown alone, or use post.sample()."
-            ) from None
+            raise AccuracyError(narration.beyond_floats(variables)) from None
         # Conditionals integrate to 1, so a smaller total shows that a peak was missed.
         lost = -np.expm1(plan.log_constant + core.log_total - sum(x.log_total for x in cores))
         if lost > WORST_ERROR + 3 * (core.error + self.error) and not _may_lose_mass(plan, cores):

@@ -98,6 +98,8 @@ def _climb(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Arra
         above = np.where(
             best < 4, np.minimum(above, centre + scale * _STENCIL[(best + 1) % 5]), above
         )
+        # With several peaks, the bounds on either side may cross.
+        is_lost |= above <= below
         width = np.where(bend > 0, bend**-0.5, np.inf).clip(np.where(is_inside, 0.03, 1), 4)
         is_settled = is_inside & (width > 0.5) & (width < 2.5) & (np.abs(vertex) < 1.5) | is_lost
         centre = np.where(is_lost, centre, np.clip(centre + scale * vertex, below, above))
@@ -109,9 +111,9 @@ def _climb(log_f: LogFunction, centre: Array, scale: Array) -> tuple[Array, Arra
 
 
 def line_rules(
-    log_f: LogFunction, centre: Array, scale: Array, step: float, power: int = 0
+    log_f: LogFunction, centre: Array, scale: Array, step: float, power: int = 0, reach: float = 0
 ) -> Rules:
-    """Stretched trapezoid rules with this step, as wide as the tails (times |z|^power) need."""
+    """Stretched trapezoid rules, out to |z| = `reach` and as far as tails times |z|^power need."""
 
     def evaluate(cells: Array) -> tuple[Array, Array]:
         z, log_slopes = stretch(step * cells[:, None])
@@ -124,8 +126,9 @@ def line_rules(
     for side, sign in ((0, -1), (-1, 1)):
         more = int(np.ceil(1 / step))
         while abs(ends[side]) * step < _FARTHEST:
-            size = power * np.log(abs(stretch(np.asarray(step * ends[side]))[0]))
-            if not (parts[side][1][:, side] - top).max() + size > _RIM:
+            end = abs(stretch(np.asarray(step * ends[side]))[0])
+            height = (parts[side][1][:, side] - top).max() + power * np.log(end)
+            if end >= reach and not height > _RIM:
                 break
             part = evaluate((ends[side] + sign * np.arange(1, more + 1))[::sign])
             parts = [part, *parts] if sign < 0 else [*parts, part]
@@ -147,22 +150,26 @@ def around_several(
 ) -> Rules:
     """Rules around several centres, for integrands with features of very different widths.
 
-    Each takes the part of the integrand that lies where its own nodes are closest together.
+    Each takes the part of the integrand that lies where its own nodes are closest together, but
+    a centre where there is next to nothing leaves that to the others.
     """
-
-    def closeness(w: Array, centre: Array, scale: Array) -> Array:
-        return -2 * np.log(9 * scale[:, None] ** 2 + (w - centre[:, None]) ** 2)
+    parts = np.broadcast_arrays(*[part for place in places for part in place])
+    centres, scales = np.array(parts[::2]), np.array(parts[1::2])
+    heights = np.fmax(log_f(centres.swapaxes(0, 1)).swapaxes(0, 1), -1e300)
+    masses = heights + np.log(scales)
+    claims = np.fmax(heights - heights.max(axis=0), masses - masses.max(axis=0)).clip(_RIM, 0)
 
     def own_part(w: Array, own: int) -> Array:
-        logs = np.array(np.broadcast_arrays(*[closeness(w, *place) for place in places]))
+        distances = 9 * scales[:, :, None] ** 2 + (w - centres[:, :, None]) ** 2
+        logs = claims[:, :, None] - 2 * np.log(distances)
         return log_f(w) + logs[own] - log_sum(logs, axis=0)
 
-    return joined(
-        [
-            line_rules(partial(own_part, own=i), *place, step, power)
-            for i, place in enumerate(places)
-        ]
-    )
+    def rules(own: int) -> Rules:
+        # Each has some share near the other centres too, perhaps across a valley.
+        reach = (np.abs(centres - centres[own]) + 2 * scales) / scales[own] * (claims[own] > _RIM)
+        return line_rules(partial(own_part, own=own), *places[own], step, power, reach.max())
+
+    return joined([rules(own) for own in range(len(places))])
 
 
 def joined(parts: list[Rules]) -> Rules:

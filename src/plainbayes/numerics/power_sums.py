@@ -40,8 +40,10 @@ def _euler_maclaurin(s: Any, first: Any, last: Any, unit: Any) -> Any:
     at_a, at_b = (a / unit) ** -s, (b / unit) ** -s
     span = np.log1p((b - a) / a)
     area = np.where(b < np.inf, span * exprel(-abs(1 - s) * span), 1 / (s - 1))
-    middle = area * np.where(s < 1, b * at_b, a * at_a) + at_a * (0.5 + _correction(s, a))
-    middle = middle + at_b * (0.5 - _correction(s, b))
+    middle = area * np.where(s < 1, b * at_b, a * at_a)
+    # Where a term has underflowed, its correction may have overflowed.
+    middle = middle + np.where(at_a > 0, at_a * (0.5 + _correction(s, a)), 0)
+    middle = middle + np.where(at_b > 0, at_b * (0.5 - _correction(s, b)), 0)
     return (total + np.where(b >= a, middle, 0))[..., 0]
 
 

@@ -160,10 +160,10 @@ class Coordinates:
     def _axis(self, variable: Variable, own: Any, guide: Distribution | None) -> Axis:
         least, greatest = map(as_expression, variable.range)
         lower, upper = tightest(variable, self._limits[variable], least, greatest)
-        if guide is not None:
-            return Axis(variable, lower, upper, 0.0, 1.0, guide)
         typical = self._typical
         centre, scale = guess_on_line(*typical.bulk(variable), typical.of(lower), typical.of(upper))
+        if guide is not None:
+            return Axis(variable, lower, upper, 0.0, min(float(scale), 1.0), guide)
         powers = _edge_powers(own) if lower is least and upper is greatest else None
         return Axis(variable, lower, upper, float(centre), float(scale), None, powers)
 

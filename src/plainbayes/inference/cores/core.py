@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
+from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import integrals_in
 from plainbayes.inference.cores.breaks import Breaks
-from plainbayes.inference.cores.divergence import Tails, check_nodes, check_peak
+from plainbayes.inference.cores.divergence import Tails, check_nodes, check_peak, refuse_far_mass
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
@@ -150,7 +150,7 @@ class Core:
         try:
             estimate = self.integral.settle(self._overall, self.aim)
         except DivergesError:
-            raise ImproperError(narration.not_normalisable(integrand.continuous)) from None
+            refuse_far_mass(integrand, self.frames[0], np.ones(self.dims, bool))
         if estimate is None and self.integral.ran_out:
             raise self.plan.no_mass(self.variables, self.terms, ran_out=True)
         if estimate is None or estimate.rule.log_total == -np.inf:
@@ -162,7 +162,7 @@ class Core:
     def _overall(self, rule: Rule) -> tuple[Array, Any]:
         """The total, and each coordinate's mean and spread on a scale that tames its tails."""
         frame, shares = self.frames[0], rule.shares
-        check_nodes(self.integrand, rule.points, shares)
+        check_nodes(self.integrand, frame, rule.points, shares)
         z = np.arcsinh((rule.points - frame.centre[:, None]) / (8 * frame.spread[:, None]))
         mean = z @ shares
         spread = np.sqrt((z - mean[:, None]) ** 2 @ shares)

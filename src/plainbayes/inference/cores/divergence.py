@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plainbayes.errors import ImproperError
+from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.expressions import Points, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.cores.coordinates import Axis
@@ -22,19 +22,27 @@ def check_peak(integrand: Integrand, peak: Frame) -> None:
         if strengths[-1] < 1e-11:
             along_ridge = _on_axes(integrand, np.abs(directions[:, -1]) > 1e-3)
             raise ImproperError(narration.not_pinned_down(along_ridge))
-    refuse(integrand, ~(np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest))
+    is_near = np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest
+    _refuse(integrand, ~is_near)
     if integrand.plan.may_diverge and integrand.dims:
-        refuse(integrand, _stays_level(integrand, peak) | _is_at_overflow(integrand, peak))
+        _refuse(integrand, _stays_level(integrand, peak) | _is_at_overflow(integrand, peak))
 
 
-def check_nodes(integrand: Integrand, points: Array, shares: Array) -> None:
+def check_nodes(integrand: Integrand, peak: Frame, points: Array, shares: Array) -> None:
     """Refuse mass that lies near the end of what floats can hold."""
     is_far = np.abs(points) > 0.6 * integrand.coordinates.farthest[:, None]
     if is_far.any():
-        refuse(integrand, is_far @ shares > 1e-9)
+        refuse_far_mass(integrand, peak, is_far @ shares > 1e-9)
 
 
-def refuse(integrand: Integrand, is_endless: Array) -> None:
+def refuse_far_mass(integrand: Integrand, peak: Frame, is_far: Array) -> None:
+    """Under proper priors, a tail that falls has a finite total, even if floats end first."""
+    if is_far.any():
+        _refuse(integrand, is_far & (integrand.plan.may_diverge | _stays_level(integrand, peak)))
+        raise AccuracyError(narration.beyond_floats(_on_axes(integrand, is_far)))
+
+
+def _refuse(integrand: Integrand, is_endless: Array) -> None:
     if is_endless.any():
         raise ImproperError(narration.not_normalisable(_on_axes(integrand, is_endless)))
 

@@ -17,6 +17,7 @@ from plainbayes.inference.narration.answers import (
 )
 from plainbayes.inference.narration.notation import chance_of_data
 from plainbayes.inference.narration.refusals import (
+    beyond_floats,
     chance_out_of_reach,
     impossible,
     inaccurate,
@@ -53,6 +54,7 @@ from plainbayes.inference.narration.updates import (
 
 __all__ = [
     "averaged",
+    "beyond_floats",
     "by_cases",
     "chance_by_evidence",
     "chance_of_data",

@@ -17,6 +17,14 @@ def not_normalisable(variables: Any) -> str:
     )
 
 
+def beyond_floats(variables: Any) -> str:
+    return (
+        f"Some of the posterior of {names(variables)} is nearer to an edge, or further out, than "
+        "floats can reach. Give a prior with less weight on extreme values, or ask about each "
+        "unknown alone."
+    )
+
+
 def not_pinned_down(variables: Any) -> str:
     return (
         f"The data and priors do not pin down {names(variables)}: some change in them leaves the "
