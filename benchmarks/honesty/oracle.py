@@ -133,9 +133,9 @@ class Oracle:
         errors[1:] += np.abs(means[1:]) * errors[0]
         return np.append(tops[0] + np.log(totals[0]), means[1:]), errors
 
-    def diverges(self, text):
+    def diverges(self, text, depth=20):
         """Whether the mean of a positive expression is infinite; None where overflow hides that."""
-        steps = np.kron(np.diag(~self.is_whole)[~self.is_whole], np.c_[[20, 24, -20, -24]])
+        steps = np.kron(np.diag(~self.is_whole)[~self.is_whole], np.c_[[1, 1.2, -1, -1.2]] * depth)
         best = self.u[self.weights.argmax()] + 0.01 * ~self.is_whole
         names = self.at(np.where(steps, steps, best))
         heights, sizes = names["posterior"], np.log(self.values(text, names))
@@ -145,7 +145,7 @@ class Oracle:
         if np.any((sizes == np.inf) & (heights > -1e5)) or np.any(
             (far - near > -0.01) & (far < np.inf)
         ):
-            return True
+            return None if depth == 20 and self.diverges(text, 100) is False else True
         return None if np.any(~(sizes < np.inf)) or np.any(far - near > -2) else False
 
     def _first_boxes(self, counts):

@@ -27,6 +27,7 @@ from plainbayes.inference.answers.joint import Joint
 from plainbayes.inference.answers.joint_mode import joint_mode
 from plainbayes.inference.answers.origins import Fit, Origin
 from plainbayes.inference.answers.queries import Query
+from plainbayes.inference.answers.sums import is_sum_of_drawn_counts, marginal_of
 from plainbayes.inference.answers.vectors import MultivariateVector, Vector
 from plainbayes.inference.evidence import Evidence, require_aligned, with_more
 from plainbayes.inference.graph import Graph
@@ -115,7 +116,10 @@ class Posterior:
         written: Any = self.graph.find(key)
         if written not in self._marginals:
             origin, title = self._origin_of(written), self._titled(key, written)
-            marginal = Query(self.solution).marginal(origin.expression, title)
+            if is_sum_of_drawn_counts(self.solution, origin.expression):
+                marginal = marginal_of(self.solution, origin.expression)
+            else:
+                marginal = Query(self.solution).marginal(origin.expression, title)
             marginal = _attached(marginal, origin, self.graph.priors.get(written))
             if not isinstance(key, str) and not isinstance(written, Variable):
                 return marginal

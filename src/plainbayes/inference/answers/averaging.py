@@ -104,6 +104,9 @@ def over_outer_groups(solution: Solution, law: Law) -> Law | None:
     return law
 
 
+_FAR_LEVELS = [1e-4, 1e-3, 0.01, 0.1, 0.9, 0.99, 0.999, 0.9999]
+
+
 class Average:
     """The law of `quantity`, which the user knows as `about`, and the core to average it over."""
 
@@ -211,11 +214,16 @@ class Average:
         centre, spread = np.nan, np.nan
         with suppress(AccuracyError):  # moments can be out of reach where probabilities are not
             centre, spread = self.moments.mean[rows], np.sqrt(self.moments.variance[rows])
+        far = np.zeros((0, *tested.shape))
         if not np.all(np.isfinite(spread)):
             rough = self.mixture(core.rule, tested)
             heaviest = (*[slice(None)] * len(tested.shape), int(rough.log_weights.argmax()))
             centre, spread = rough.components[heaviest]._bulk()
-        x = centre + np.multiply.outer(_TEST_POINTS, spread)
+            # Tails so heavy hold mass far beyond the heaviest component.
+            centres = np.broadcast_to(rough.components._bulk()[0], rough.components.shape)
+            weights = np.exp(rough.log_weights)
+            far = np.quantile(centres, _FAR_LEVELS, -1, method="inverted_cdf", weights=weights)
+        x = np.concatenate([centre + np.multiply.outer(_TEST_POINTS, spread), far])
 
         cdfs: dict[Rule, Array] = {}
 

@@ -229,10 +229,10 @@ class Origin:
             return np.array(self._places[key])
         if type(key) is int and not self._has_whole_labels:
             return np.array(range(size)[key])
-        is_whole = np.asarray(key).dtype.kind in "iu"
-        if isinstance(key, slice) or (is_whole and not self._has_whole_labels):
+        if isinstance(key, slice):
             return np.arange(size)[key]
-        return positions_of(key, self.labels, size, f"`{self.expression}`")
+        is_position = np.asarray(key).dtype.kind in "iu" and not self._has_whole_labels
+        return positions_of(key, None if is_position else self.labels, size, f"`{self.expression}`")
 
     @cached_property
     def _places(self) -> dict[Hashable, int]:

@@ -25,6 +25,7 @@ from plainbayes.inference.answers.member_laws import (
 )
 from plainbayes.inference.answers.queries import Query
 from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.cores.moments import Moments, moments
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import variables_of
@@ -46,6 +47,16 @@ def marginal_of(solution: Solution, expression: Expression) -> Distribution:
             total = _Sum(solution, expression)
             return Marginal(expression, total.moments, total.resolve)
     return Query(solution).marginal(expression)
+
+
+def is_sum_of_drawn_counts(solution: Solution, expression: Expression) -> bool:
+    """Whether it adds members of a vector of counts, whose joint table would be far too large."""
+    expression = solution.plan.expand(expression)
+    own = solution.youngest(expression.variables)
+    is_sum = is_call(expression, np.add, np.subtract) or _is_total(expression)
+    is_drawn = isinstance(own, Closed) and bool(own.shape) and expression.is_all_discrete
+    is_smooth = any(core.dims for core in solution.cores)
+    return is_sum and is_drawn and is_smooth and not expression.shape
 
 
 class _Sum:

@@ -19,7 +19,7 @@ def check_peak(integrand: Integrand, peak: Frame) -> None:
     """Refuse a peak that is a level ridge, that ran away, or from which the density never falls."""
     if integrand.dims > 1 and np.isfinite(peak.axes).all():
         directions, strengths, _ = np.linalg.svd(peak.axes / peak.spread[:, None])
-        if strengths[-1] < 1e-11:
+        if strengths[-1] < 1e-11 and integrand.plan.may_diverge:
             along_ridge = _on_axes(integrand, np.abs(directions[:, -1]) > 1e-3)
             raise ImproperError(narration.not_pinned_down(along_ridge))
     is_near = np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest
