@@ -196,13 +196,11 @@ def _exp_of_logs(exponent: Expression) -> Expression | None:
     if all(each is None for each in found):
         return None
     *first, last = (
-        np.exp(x) if own is None else own for x, own in zip(exponent.children, found, strict=True)
+        as_expression(np.exp(x)) if own is None else own
+        for x, own in zip(exponent.children, found, strict=True)
     )
-    return (
-        (first[0] if first else 1) * last
-        if is_call(exponent, np.add)
-        else (first[0] if first else 1) / last
-    )
+    left = first[0] if first else 1
+    return left * last if is_call(exponent, np.add) else left / last
 
 
 def _log_of_factor(node: Expression, is_complement: bool) -> Expression:

@@ -243,9 +243,9 @@ class Average:
         if core.long_sum_in(tested.parameters) and not tested.shape:
             # Other nodes of the long sum give the same density, unless the components are narrow.
             rival, places = self.mixture(core.resummed(core.rule, 0)), np.round(x)
-            logs = [each.log_density(places) for each in (mixture, rival)]
+            logs, rival_logs = mixture.log_density(places), rival.log_density(places)
             is_whole = not core.integral.dims and len(mixture.weights) > np.ptp(x) * 2
-            mixture.is_lumpy = not (is_whole or np.allclose(*logs, atol=1e-2))
+            mixture.is_lumpy = not (is_whole or np.allclose(logs, rival_logs, atol=1e-2))
         if self._has_costly_cdf:
             mixture = Series(mixture.log_density, *mixture.support(), start=centre, tol=1e-8)
         spared = core.aim * _SPARED if tested.shape and core.dims else 0.0
