@@ -8,26 +8,32 @@ import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+TESTS = Path(__file__).resolve().parent
+
+
+def records_by_id(path):
+    return {record["id"]: record for record in json.loads(path.read_text(encoding="utf-8"))}
 
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of reference problems and data, which is not part of the repository."""
-    if not SHARED.is_dir():
-        pytest.skip("the reference folder is absent")
-    return SHARED
+    """A folder beside the repository, with the data sets that are not ours to distribute."""
+    folder = TESTS.parents[1] / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs a third-party data set: see tests/reference/README.md")
+    return folder
 
 
 @pytest.fixture(scope="session")
-def reference(shared):
+def reference():
     """`reference("hard_models")` gives that file's records by id."""
+    return lambda name: records_by_id(TESTS / "reference" / f"{name}.json")
 
-    def load(name):
-        records = json.loads((shared / "reference" / f"{name}.json").read_text(encoding="utf-8"))
-        return {record["id"]: record for record in records}
 
-    return load
+@pytest.fixture(scope="session")
+def third_party(shared):
+    """The same for the records that hold other people's data or results."""
+    return lambda name: records_by_id(shared / "reference" / f"{name}.json")
 
 
 @pytest.fixture(scope="session")

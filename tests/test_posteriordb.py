@@ -21,22 +21,22 @@ def assert_agrees_with_stan(post, case):
         assert found.std() == pytest.approx(stan["sd"], rel=0.05), label
 
 
-def test_every_case_has_a_model(reference):
-    assert MODELS.keys() == reference("posteriordb").keys()
+def test_every_case_has_a_model(third_party):
+    assert MODELS.keys() == third_party("posteriordb").keys()
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != MAY_BE_REFUSED])
-def test_the_posterior_agrees_with_stan(name, shared, reference):
+def test_the_posterior_agrees_with_stan(name, shared, third_party):
     post = MODELS[name](shared / "data" / "posteriordb")
-    assert_agrees_with_stan(post, reference("posteriordb")[name])
+    assert_agrees_with_stan(post, third_party("posteriordb")[name])
     assert post.error <= 1e-3
 
 
-def test_thirteen_coupled_unknowns_are_right_or_refused(shared, reference):
+def test_thirteen_coupled_unknowns_are_right_or_refused(shared, third_party):
     try:
         post = MODELS[MAY_BE_REFUSED](shared / "data" / "posteriordb")
     except (pb.AccuracyError, pb.LimitError) as refusal:
         assert "rho" in str(refusal)
         assert "sampler" in str(refusal)
     else:
-        assert_agrees_with_stan(post, reference("posteriordb")[MAY_BE_REFUSED])
+        assert_agrees_with_stan(post, third_party("posteriordb")[MAY_BE_REFUSED])

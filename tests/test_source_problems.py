@@ -31,7 +31,7 @@ def on_grid(prior, inputs):
     return prior.on_grid(points(inputs["grid"])) if "grid" in inputs else prior
 
 
-def serials(inputs, _):
+def serials(inputs):
     m = pb.Model()
     m.N = pb.PowerLaw(inputs["prior_exponent"], upper=inputs["cap"] or math.inf)
     m.seen = (
@@ -89,7 +89,7 @@ def price(inputs, shared):
     }
 
 
-def sat(inputs, _):
+def sat(inputs):
     m, prior = pb.Model(), on_grid(pb.Beta(*inputs["prior"]), inputs)
     m.p1, m.p2 = prior, prior
     m.k1, m.next1 = [pb.Binomial(inputs["questions"], m.p1)] * 2
@@ -105,7 +105,7 @@ def sat(inputs, _):
     }
 
 
-def geiger(inputs, _):
+def geiger(inputs):
     m, is_flat = pb.Model(), inputs.get("r_high", 0) is None
     if "r_values" in inputs:
         m.r = pb.DiscreteUniform(*inputs["r_values"])
@@ -119,7 +119,7 @@ def geiger(inputs, _):
     return found if is_flat else found | evidence(post)
 
 
-def species(inputs, _):
+def species(inputs):
     m, counts = pb.Model(), inputs["counts"]
     m.n = pb.PowerLaw(0, inputs["n_low"], inputs["n_high"] or math.inf)
     m.counts = sample = pb.SpeciesCounts(m.n, inputs["concentration"])
@@ -133,7 +133,7 @@ def species(inputs, _):
     return found | {key: post[sample.new_species(counts, t)].mean() for key, t in draws.items()}
 
 
-def blaster(inputs, _):
+def blaster(inputs):
     m = pb.Model()
     if "weights" in inputs:
         m.x = pb.Pmf(inputs["hit_probabilities"], inputs["weights"])
@@ -174,15 +174,16 @@ def is_right(name, key, found, record):
 
 
 @pytest.mark.parametrize("problem", SOLVERS)
-def test_every_reference_value_is_reproduced(problem, reference, shared):
+def test_every_reference_value_is_reproduced(problem, reference, request):
+    data = [request.getfixturevalue("shared")] if problem == "price" else []
     records = {
         name: record
         for name, record in reference("source_problems").items()
-        if name.startswith(problem) and not name.endswith("sampling_error")
+        if name.startswith(problem)
     }
     wrong = []
     for name, record in records.items():
-        found = SOLVERS[problem](record["inputs"], shared)
+        found = SOLVERS[problem](record["inputs"], *data)
         wrong += [
             f"{name} {key}: {found.get(key, found)} for {value}"
             for key, value in record["expected"].items()

@@ -22,12 +22,10 @@ SUMMARIES = {
 
 
 class Problem:
-    """One problem's priors, data and right answers, either on the grid or in the continuum."""
+    """One problem's priors and right answers, either on the grid or in the continuum."""
 
     def __init__(self, record, setting):
         self.on_grid, self.expected = setting == "grid", record[setting]
-        lists = re.findall(r"\[[-\d., ]+\]", record["problem"])
-        self.lists = [np.array(json.loads(text)) for text in lists]
 
     def prior(self, distribution, lower, upper, points):
         grid = np.linspace(lower, upper, points)
@@ -63,6 +61,13 @@ def m():
 @pytest.fixture
 def record(reference, request):
     return reference("book_cases")[request.node.originalname.removeprefix("test_")]
+
+
+@pytest.fixture
+def data(record, third_party):
+    """The problem's data set, as the lists of numbers in its statement."""
+    statement = third_party("book_cases")[record["id"]]["problem"]
+    return [np.array(json.loads(text)) for text in re.findall(r"\[[-\d., ]+\]", statement)]
 
 
 @pytest.fixture(params=["grid", "continuum"])

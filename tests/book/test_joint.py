@@ -33,14 +33,14 @@ def test_taller_again(m, book):
     book.check(second, evidence=pb.bayes_factor(second, first))
 
 
-def test_reading_two_groups(m, book):
+def test_reading_two_groups(m, book, data):
     m.mu = book.uniform(20, 80, 101).each(["treated", "control"])
     m.sigma = book.uniform(5, 30, 101).each(["treated", "control"])
     m.treated = pb.Normal(m.mu["treated"], m.sigma["treated"])
     m.control = pb.Normal(m.mu["control"], m.sigma["control"])
     m.diff = m.mu["treated"] - m.mu["control"]
     m.sigma_diff = m.sigma["control"] - m.sigma["treated"]
-    post = m.given(treated=book.lists[0], control=book.lists[1])
+    post = m.given(treated=data[0], control=data[1])
     book.check(
         post,
         p_mu_treated_gt_control=post.prob(m.diff > 0),
@@ -64,23 +64,23 @@ def lifetimes(m, lam, k):
     m.mean_life = m.lam * gamma(1 + 1 / m.k)
 
 
-def test_weibull_complete(m, book):
+def test_weibull_complete(m, book, data):
     lifetimes(m, book.uniform(0.1, 10.1, 101), book.uniform(0.1, 5.1, 101))
-    post = m.given(life=book.lists[0])
+    post = m.given(life=data[0])
     book.check(lam=post["lam"], k=post["k"], evidence=evidence(post))
 
 
-def test_weibull_right_censored(m, book):
+def test_weibull_right_censored(m, book, data):
     lifetimes(m, book.uniform(0.1, 10.1, 101), book.uniform(0.1, 5.1, 101))
-    ended, running = book.lists
+    ended, running = data
     post = m.given(life=ended).given(life=pb.Censored(running, right=True))
     book.check(lam=post["lam"], k=post["k"], evidence=evidence(post))
 
 
-def test_bulbs_predictive(m, book):
+def test_bulbs_predictive(m, book, data):
     lifetimes(m, book.uniform(1000, 2000, 51), book.uniform(1, 10, 51))
     m.dead = pb.Binomial(100, pb.Weibull(m.k, m.lam).cdf(1000))
-    post = m.given(life=pb.Repeated(*book.lists))
+    post = m.given(life=pb.Repeated(*data))
     book.check(
         post,
         expected_mean_life=post["mean_life"].mean(),
@@ -89,9 +89,9 @@ def test_bulbs_predictive(m, book):
     )
 
 
-def test_bulbs_interval_censored(m, book):
+def test_bulbs_interval_censored(m, book, data):
     lifetimes(m, book.uniform(1000, 2000, 51), book.uniform(1, 10, 51))
-    hours, counts = book.lists
+    hours, counts = data
     post = m.given(life=pb.Repeated(pb.Censored.between(hours - 12, hours), counts))
     book.check(post, expected_mean_life=post["mean_life"].mean())
 
@@ -128,12 +128,12 @@ def test_lincoln_three_parameters(m, book):
     book.check(post, evidence=evidence(post))
 
 
-def test_shuttle_logistic(m, book):
-    temperatures, which, launches = np.unique(book.lists[0], False, True, True)
+def test_shuttle_logistic(m, book, data):
+    temperatures, which, launches = np.unique(data[0], False, True, True)
     m.a = book.uniform(-5, 1, 101)
     m.b = book.uniform(-0.8, 0.1, 101)
     m.damaged = pb.Binomial(launches, expit(m.a + m.b * (temperatures - 70)))
-    post = m.given(damaged=np.bincount(which, book.lists[1]))
+    post = m.given(damaged=np.bincount(which, data[1]))
     book.check(
         {"a": post["a"], "b": post["b"]} | {f"joint_mode_{k}": v for k, v in post.mode().items()},
         evidence=evidence(post),
@@ -143,12 +143,12 @@ def test_shuttle_logistic(m, book):
     )
 
 
-def test_snowfall_regression(m, book):
+def test_snowfall_regression(m, book, data):
     m.slope = book.uniform(-0.5, 1.5, 51)
     m.intercept = book.uniform(54, 75, 41)
     m.sigma = book.uniform(20, 35, 31)
     m.snow = pb.Normal(m.intercept + m.slope * (np.arange(1968, 2020) - 1994), m.sigma)
-    post = m.given(snow=book.lists[0])
+    post = m.given(snow=data[0])
     book.check(
         post,
         evidence=evidence(post),
@@ -166,8 +166,8 @@ def standardised_columns(rows_below_diagonal, size):
     return np.sqrt(size - 1) * orthonormal @ np.linalg.cholesky(correlations).T
 
 
-def test_happiness_eight_parameters(m, continuum):
-    y, *predictors = standardised_columns(continuum.lists[:6], 153).T
+def test_happiness_eight_parameters(m, continuum, data):
+    y, *predictors = standardised_columns(data[:6], 153).T
     m.b = pb.Uniform(-4, 4).each(7)
     m.sigma = pb.Uniform(0, 2)
     m.y = pb.Normal(np.column_stack([np.ones(153), *predictors]) @ m.b, m.sigma)

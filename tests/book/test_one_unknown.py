@@ -118,8 +118,8 @@ def test_thompson_bandits(m, book):
     )
 
 
-def test_showcase_bidding(m, book):
-    prices, rival = book.lists[0], pb.Pmf(book.lists[1])
+def test_showcase_bidding(m, book, data):
+    prices, rival = data[0], pb.Pmf(data[1])
     m.price = book.prior(pb.Kde(prices).truncate(0, 80_000), 0, 80_000, 81)
     m.guess = pb.Normal(m.price, 6899.909806377117)
     post = m.given(guess=23_000)
@@ -170,8 +170,8 @@ def test_print_run(m, book):
     )
 
 
-def test_tumour_growth(book):
-    rate = book.prior(pb.Kde(book.lists[0]), -2, 6, 201)
+def test_tumour_growth(book, data):
+    rate = book.prior(pb.Kde(data[0]), -2, 6, 201)
     needed = 3 * np.log2(15 / 0.3) * 365 / 245
     total, still_small = rate, [1.0, rate.cdf(needed)]
     while still_small[-1] > (1e-9 if book.on_grid else 1e-6):

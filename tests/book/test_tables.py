@@ -21,8 +21,8 @@ def test_every_problem_has_a_test(reference):
     assert set(re.findall(r"def test_(\w+)", source)) >= reference("book_cases").keys()
 
 
-def test_survey_conditionals(m, grid):
-    m.person = pb.Pmf(range(16), grid.lists[0])
+def test_survey_conditionals(m, grid, data):
+    m.person = pb.Pmf(range(16), data[0])
     female, liberal, democrat, banker = (m.person // bit % 2 == 1 for bit in (8, 4, 2, 1))
     grid.check(
         p_banker=m.given().prob(banker),
@@ -144,7 +144,7 @@ def test_best_three_of_four(m, grid):
     m.dice = die(6).each(4)
     score = m.given()[m.dice.sum() - m.dice.min()]
     grid.check(
-        fixed=pb.Pmf(grid.lists[0]),
+        fixed=pb.Pmf([15, 14, 13, 12, 10, 8]),
         score=score,
         highest=score.max_of(6),
         p_score_lt_8=score.prob_lt(8),
@@ -163,8 +163,8 @@ def test_dice_mixtures(grid):
     )
 
 
-def test_penguin_naive_bayes(m, grid):
-    rows = dict(zip(SPECIES, grid.lists, strict=True))
+def test_penguin_naive_bayes(m, grid, data):
+    rows = dict(zip(SPECIES, data, strict=True))
     m.species = pb.Pmf(SPECIES)
     m.flipper = pb.choose(m.species, {s: pb.Normal(r[0], r[2] ** 0.5) for s, r in rows.items()})
     m.bill = pb.choose(m.species, {s: pb.Normal(r[1], r[4] ** 0.5) for s, r in rows.items()})
@@ -173,8 +173,8 @@ def test_penguin_naive_bayes(m, grid):
     grid.check({f"{by}_{s}": post["species"][s] for by, post in posts.items() for s in SPECIES})
 
 
-def test_penguin_correlated(m, grid):
-    clouds = [pb.MultivariateNormal(row[:2], [row[2:4], row[3:5]]) for row in grid.lists]
+def test_penguin_correlated(m, grid, data):
+    clouds = [pb.MultivariateNormal(row[:2], [row[2:4], row[3:5]]) for row in data]
     m.species = pb.Pmf(SPECIES)
     m.size = pb.choose(m.species, dict(zip(SPECIES, clouds, strict=True)))
     grid.check({f"p_{species}": p for species, p in m.given(size=[193, 48])["species"].items()})
