@@ -12,7 +12,7 @@ from plainbayes.expressions.core import (
     where,
 )
 from plainbayes.expressions.functions import Apply, apply
-from plainbayes.expressions.points import Points
+from plainbayes.expressions.points import Layout, Points
 from plainbayes.expressions.vectors import Index, MatMul, Total
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Constant",
     "Expression",
     "Index",
+    "Layout",
     "MatMul",
     "Points",
     "Stack",

@@ -13,12 +13,19 @@ if TYPE_CHECKING:
     from plainbayes.expressions.node import Node
 
 
-class Points:
-    """Values of the unknowns at many points, from which expressions are evaluated.
+class Layout:
+    """How values at many points are held and compared.
 
     A value's own axes come first and `rank` axes of points come last, so that plain
     broadcasting lines up both. `snaps_ties` makes 0.1 + 0.2 equal 0.3, as a grid needs.
     """
+
+    def __init__(self, rank: int = 1, snaps_ties: bool = True) -> None:
+        self.rank, self.snaps_ties = rank, snaps_ties
+
+
+class Points(Layout):
+    """Values of the unknowns at many points, from which expressions are evaluated."""
 
     def __init__(self, values: Mapping[Any, Any], rank: int = 1, snaps_ties: bool = True) -> None:
         self.values, self.rank, self.snaps_ties = dict(values), rank, snaps_ties

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -30,48 +30,87 @@ if TYPE_CHECKING:
 MOST_TIED_DISCRETE = 3
 
 
+class Settings(NamedTuple):
+    """How a plan is to be solved. Nothing here is part of the problem."""
+
+    # The error that the user asked for, in standard deviations.
+    tol: float | None = None
+    # Rules and routes that are not used, by name, so that tests can check them against the rest.
+    skipped: frozenset[str] = frozenset()
+    # An error that will do for this question, where that is more than a posterior's may be.
+    slack: float = 0.0
+    most_coupled: int = MAX_COUPLED
+    # Whether events stay jumps, rather than become limits, and power tails are stretched.
+    fallback_coordinates: bool = False
+    # The linear bounds that are known to bind. Others are ignored, in the hope that they hold no
+    # mass, unless this is None: then nobody will check, and so none is.
+    binding_bounds: frozenset[str] | None = None
+
+    @property
+    def limit(self) -> float:
+        """The error past which an integral is refused."""
+        return max(self.tol or WORST_ERROR, self.slack)
+
+
 class Plan:
     """A log density as a sum of terms, which rules rewrite in place until little is left."""
 
-    def __init__(self, tol: float | None, skipped: frozenset[str] = frozenset()) -> None:
-        # Rules named in `skipped` are not used, so that tests can check them against the rest.
-        self.tol, self.skipped = tol, skipped
+    def __init__(self, settings: Settings | float | None, skipped: frozenset[str] = frozenset()):
+        self.settings = settings if isinstance(settings, Settings) else Settings(settings, skipped)
+
+        # What is left to integrate.
         self.unknowns: dict[Variable, None] = {}
         self.terms: list[Expression] = []
         self.log_constant = 0.0
-        # Whether events stay as jumps in the integrand, and do not become limits.
-        self.keeps_fences = False
-        # Whether coordinates are stretched where a prior has power tails.
-        self.shortens_tails = False
-        self.most_coupled = MAX_COUPLED
-        # The error past which an integral is refused.
-        self.limit = tol or WORST_ERROR
         # The error of integrals that had no unknown left in them, and so went into that constant.
         self.inner_error = 0.0
+
+        # What is known of its shape.
+        self.traits = no_traits()
         # Whether a prior is improper, so that even a faint level tail means an infinite total.
         self.may_diverge = False
         # Events that the terms already enforce, and that may serve as limits of integration.
         self.edges: list[Expression] = []
         # Every event that is known to hold, even of unknowns that have been removed.
         self.constraints: list[Expression] = []
-        # The latest distribution of every variable that there has been, as a guide to its scale.
+        # The latest distribution of every variable that there has been, for its rough scale.
         self.guides: dict[Variable, Distribution] = {}
-        self.first_priors: dict[Variable, Distribution] = {}
-        self.updated: frozenset[Variable] = frozenset()
-        self.traits = no_traits()
+
+        # How to get back what was removed.
+        self.conditionals: list[Conditional] = []
         self.definitions: dict[Any, Expression] = {}
         self.repeated: Repeats = {}
-        # Bounds that were ignored in the hope that they hold no mass, and those found to hold some.
+        # Bounds that were ignored, which the solution must be checked against.
         self.assumed_within: dict[Any, tuple[Any, Any]] = {}
-        # The latter is None where nobody will check, and then no bound may be ignored.
-        self.binding_bounds: frozenset[str] | None = None
-        self.conditionals: list[Conditional] = []
+
+        # For `explain`.
+        self.first_priors: dict[Variable, Distribution] = {}
         self.steps: list[Callable[[], Step]] = []
 
-    def copy(self) -> Plan:
-        copy = Plan(self.tol, self.skipped)
+    # BEGIN older spellings of the settings
+    def __getattr__(self, name: str) -> Any:
+        if name in ("keeps_fences", "shortens_tails"):
+            return self.settings.fallback_coordinates
+        if name == "settings":
+            raise AttributeError(name)
+        return getattr(self.settings, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("keeps_fences", "shortens_tails"):
+            name, value = "fallback_coordinates", value or self.settings.fallback_coordinates
+        name = "slack" if name == "limit" else name
+        if name in Settings._fields:
+            name, value = "settings", self.settings._replace(**{name: value})
+        vars(self)[name] = value
+
+    # END
+
+    def copy(self, settings: Settings | None = None) -> Plan:
+        """A plan that can be rewritten separately, with other settings if they are given."""
+        copy = Plan(self.settings)
         for name, value in vars(self).items():
             setattr(copy, name, value.copy() if isinstance(value, list | dict) else value)
+        copy.settings = settings or self.settings
         return copy
 
     def declare(self, variable: Variable, distribution: Distribution) -> None:
@@ -187,7 +226,7 @@ class Plan:
     def check_size(self, variables: list[Variable], count: int) -> None:
         """Refuse to integrate over more coupled unknowns than can be done."""
         is_discrete = all(variable.is_discrete for variable in variables)
-        most = MAX_COEFFICIENTS if is_discrete else self.most_coupled
+        most = MAX_COEFFICIENTS if is_discrete else self.settings.most_coupled
         if count > most:
             names = ", ".join(f"{v}{list(v.shape) if v.shape else ''}" for v in variables[:8])
             raise LimitError(

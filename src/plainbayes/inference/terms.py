@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeGuard
 
@@ -70,6 +70,10 @@ class LogDensity(_OfChecked):
         if density.text != call("p", parts[0]).text:
             return density
         return template("{}({})", None, distribution.formula().within(Binding.ATOM), parts[0])
+
+
+class UpdatedPrior(LogDensity):
+    """An unknown's own term, once a conjugate update has taken its likelihoods into it."""
 
 
 class LogMass(_OfChecked):
@@ -202,6 +206,25 @@ def unweighted(term: Expression) -> tuple[Expression, Expression]:
     if is_call(term, repeated):
         return term.children[0], term.children[1]
     return as_expression(1), term
+
+
+class Density:
+    """Some terms, to be evaluated again and again."""
+
+    def __init__(self, terms: Iterable[Expression]) -> None:
+        self.terms = list(terms)
+
+    def rows(self, points: Points) -> Iterator[Array]:
+        """Each term in turn, with its own axes and then those of the points."""
+        for term in self.terms:
+            yield Points(points.values, points.rank, points.snaps_ties)[term]
+
+    def total(self, points: Points) -> Array:
+        """The sum of all the rows of all the terms, at each point."""
+        total = np.zeros((1,) * points.rank)
+        for term, logs in zip(self.terms, self.rows(points), strict=True):
+            total = total + (logs.sum(axis=tuple(range(term.ndim))) if term.shape else logs)
+        return total
 
 
 def log_total(term: Expression, points: Points) -> Array:

@@ -32,7 +32,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     """Apply the rules until none applies. The unknowns in `keep` are not removed."""
 
     def each(rule: Callable[[Plan, Variable], bool]) -> bool:
-        if rule.__name__ in plan.skipped:
+        if rule.__name__ in plan.settings.skipped:
             return False
         # Children before parents, so that a chain unravels in one pass.
         candidates = [variable for variable in reversed(plan.unknowns) if variable not in keep]
@@ -40,7 +40,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         return any(results)
 
     def whole(rule: Callable[[Plan, frozenset[Variable]], bool]) -> bool:
-        return rule.__name__ not in plan.skipped and rule(plan, keep)
+        return rule.__name__ not in plan.settings.skipped and rule(plan, keep)
 
     each(unmix_vector)
     each(decorrelate)
@@ -66,7 +66,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
 def shorten_terms(plan: Plan) -> None:
     """Make the terms cheaper to evaluate, without removing any unknown."""
     for rule in (narrow_tables, reduce_rows, compress_normal_rows):
-        if rule.__name__ not in plan.skipped:
+        if rule.__name__ not in plan.settings.skipped:
             rule(plan)
     plan.terms = [in_logs(plan, term) for term in plan.terms]
 

@@ -39,6 +39,7 @@ from plainbayes.inference.terms import (
     Indicator,
     LogDensity,
     LogMass,
+    UpdatedPrior,
     unweighted,
     variables_of,
     weighted,
@@ -63,7 +64,7 @@ def update(plan: Plan, variable: Variable) -> bool:
     likelihoods = [term for term in others if not isinstance(term, Indicator)]
     if own is None or not likelihoods or not _stays_simple(variable, likelihoods):
         return False
-    if _gains_nothing(plan, variable, others):
+    if _gains_nothing(variable, others):
         return False
     if isinstance(own.distribution, Dirichlet):
         return update_shares(plan, variable, own, likelihoods)
@@ -87,9 +88,9 @@ def _stays_simple(variable: Variable, likelihoods: list[Expression]) -> bool:
     return len(likelihoods) == 1 or sum(v.is_discrete for v in neighbours) <= MOST_TIED_DISCRETE
 
 
-def _gains_nothing(plan: Plan, variable: Variable, terms: list[Expression]) -> bool:
+def _gains_nothing(variable: Variable, terms: list[Expression]) -> bool:
     # Two unknowns that events hold in place would update each other for ever.
-    if any(isinstance(term, LogDensity) and term.value in plan.updated for term in terms):
+    if any(isinstance(term, UpdatedPrior) and isinstance(term.value, Variable) for term in terms):
         return True
     # An event that is no limit keeps this one in, and its update would seal the others in too.
     events = [term.event for term in terms if isinstance(term, Indicator)]

@@ -88,14 +88,14 @@ def _is_candidate(term: LogDensity) -> bool:
 
 
 def _may_ignore_bounds(plan: Plan, bounded: Expression) -> bool:
-    if plan.binding_bounds is None:
+    if plan.settings.binding_bounds is None:
         return bounded.range == EVERYWHERE
-    return not plan.binding_bounds or str(bounded) not in plan.binding_bounds
+    return not plan.settings.binding_bounds or str(bounded) not in plan.settings.binding_bounds
 
 
 def _is_linear_bound(plan: Plan, term: Expression) -> bool:
     """Whether the term only bounds a linear parameter, such as the rate of a count yet to come."""
-    if not isinstance(term, Validity) or plan.binding_bounds is None:
+    if not isinstance(term, Validity) or plan.settings.binding_bounds is None:
         return False
     if not is_call(term.event, np.greater_equal, np.less_equal):
         return False

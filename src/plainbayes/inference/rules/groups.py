@@ -93,8 +93,8 @@ def _check_now(plan: Plan, members: Members, terms: list[Expression]) -> None:
         raise plan.no_mass([variable], terms)
     if not integrals_in([members.log_integrals]):
         return
-    error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.tol or 1e-7) / 4)
-    variables, limit = list(members.variables), plan.limit
+    error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.settings.tol or 1e-7) / 4)
+    variables, limit = list(members.variables), plan.settings.limit
     if error > limit:
         raise AccuracyError(narration.inaccurate(variables, variables, error, limit))
     plan.inner_error = max(plan.inner_error, error)

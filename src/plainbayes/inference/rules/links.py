@@ -40,7 +40,7 @@ def in_logs(plan: Plan, term: Expression) -> Expression:
     counts, density = unweighted(term)
     if not isinstance(density, OfDistribution) or not any(map(may_saturate, density.children)):
         return term
-    if is_density_of(density, Bernoulli | Binomial) and "use_logits" not in plan.skipped:
+    if is_density_of(density, Bernoulli | Binomial) and "use_logits" not in plan.settings.skipped:
         family, successes = density.distribution, density.value
         trials = family.n if isinstance(family, Binomial) else as_expression(1)
         if not successes.variables | trials.variables:

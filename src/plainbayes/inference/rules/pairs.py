@@ -32,7 +32,7 @@ from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.operations import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import LogDensity, Sealed, is_density_of, unweighted
+from plainbayes.inference.terms import LogDensity, Sealed, UpdatedPrior, is_density_of, unweighted
 
 _SYMMETRIC = StudentT | Cauchy | Laplace
 
@@ -52,10 +52,9 @@ def finish(
     posterior: Distribution,
     *terms: Expression,
 ) -> None:
-    own = LogDensity(posterior, variable)
+    own = UpdatedPrior(posterior, variable)
     plan.replace(old, own, *terms)
     plan.guides[variable] = own.distribution
-    plan.updated |= {variable}
 
 
 def mirror(plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]) -> bool:

@@ -34,7 +34,7 @@ def reduced(plan: Plan, term: Expression) -> Expression:
     counts, inner = unweighted(term)
     if term.ndim != 1 or term.shape[0] <= _FEW_ROWS or not isinstance(counts, Constant):
         return term
-    if "reduce_rows" in plan.skipped or inner.shape != term.shape:
+    if "reduce_rows" in plan.settings.skipped or inner.shape != term.shape:
         return term
     weights = np.broadcast_to(counts.value, term.shape)
     shorter = _stand_ins(inner, weights) if isinstance(inner, LogDensity) else None
