@@ -3,8 +3,7 @@
     python benchmarks/classic.py
 
 "loops" is bare Python on dicts. "loops on Pmf" is the same nested loops as classic programs write
-them, with `table[x] += weight`. Each mixture is the first of its tables, and ends with a dict. Both
-loops start from dicts of plain floats.
+them, with `table[x] += weight`. Both loops start from dicts of plain floats.
 """
 
 import json
@@ -15,17 +14,12 @@ from functools import partial
 
 from timing import best_time, markdown, python
 
-from thinkbayes2 import MakeBinomialPmf, MakeMixture, MakeNormalPmf, MakePoissonPmf, Pmf, Suite
+from thinkbayes2 import MakeMixture, MakeNormalPmf, MakePoissonPmf, Pmf, Suite
 
 
 class Coin(Suite):
     def Likelihood(self, data, hypo):
         return hypo if data == "H" else 1 - hypo
-
-
-class Train(Suite):
-    def Likelihood(self, data, hypo):
-        return 1 / hypo if data <= hypo else 0
 
 
 def uneven(values, seed):
@@ -73,19 +67,6 @@ def sums(values):
     return each(work, lambda: [uneven(values, 0), uneven(values, 1)])
 
 
-def updated(i):
-    train = Train(range(1, 1001))
-    train.Update(1 + i)
-    return train
-
-
-def by_hand(i):
-    pmf = Pmf()
-    for x in range(1000):
-        pmf[x] = 1 / (1 + i + x)
-    return pmf
-
-
 def mixtures(make):
     def loops(meta):
         d = {}
@@ -121,14 +102,8 @@ def each(work, setup):
 # How the i-th of a mixture's 100 tables is made. Each has about 1,000 values.
 PARTS = {
     "MakePoissonPmf": lambda i: MakePoissonPmf(300 + 4 * i, 999),
-    "MakeBinomialPmf, n varies": lambda i: MakeBinomialPmf(950 + i, 0.5),
     "MakeNormalPmf, one grid": lambda i: MakeNormalPmf(0, 2 ** (i % 4), 8 / 2 ** (i % 4), 1000),
-    "Pmf(dict)": lambda i: uneven(range(1000), i),
-    "Pmf(dict), shifted values": lambda i: uneven(range(3 * i, 3 * i + 1000), i),
     "Pmf(sample), values in no order": lambda i: Pmf(random.Random(i).sample(range(1500), 1000)),
-    "Suites after Update": updated,
-    "sums": lambda i: uneven(range(450 + i), i) + MakeBinomialPmf(500, 0.5),
-    "filled by hand, not normalised": by_hand,
     "MakeNormalPmf, no values shared": lambda i: MakeNormalPmf(i**0.5, 1, 4, 1000),
 }
 CASES = {

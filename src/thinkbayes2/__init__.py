@@ -1,8 +1,8 @@
 """The classic interface of Think Bayes programs, on top of plainbayes."""
 
-from thinkbayes2.cdf import Cdf
 from thinkbayes2.conjugate import Beta, Dirichlet
 from thinkbayes2.densities import EstimatedPdf, NormalPdf, Pdf
+from thinkbayes2.discrete import Cdf, Hist, Pmf
 from thinkbayes2.families import (
     BinomialCoef,
     EvalBinomialPmf,
@@ -31,7 +31,6 @@ from thinkbayes2.functions import (
     PmfProbLess,
     SampleSum,
 )
-from thinkbayes2.pmf import Pmf
 from thinkbayes2.samples import (
     FitLine,
     FixedWidthVariables,
@@ -44,7 +43,6 @@ from thinkbayes2.samples import (
     TrimmedMeanVar,
 )
 from thinkbayes2.suite import Joint, Suite
-from thinkbayes2.table import Hist
 
 __all__ = [
     "Beta",

@@ -2,17 +2,17 @@
 
 import random
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
 import plainbayes as pb
-from plainbayes.numerics import Array
-from thinkbayes2.cdf import Cdf, as_fraction
+from plainbayes.numerics import Array, Numbers
+from thinkbayes2.combining import V, added_up
+from thinkbayes2.discrete import Cdf, Pmf, as_fraction
 from thinkbayes2.families import tabulated
-from thinkbayes2.pmf import Pmf
-from thinkbayes2.table import Labelled, added_up
+from thinkbayes2.table import Label, Labelled
 from thinkbayes2.weights import from_log
 
 
@@ -20,7 +20,7 @@ class Beta(Labelled):
     """A Beta distribution whose `alpha` and `beta` change in place."""
 
     def __init__(
-        self, alpha: float = 1, beta: float = 1, label: Any = None, *, name: Any = None
+        self, alpha: float = 1, beta: float = 1, label: Label = None, *, name: Label = None
     ) -> None:
         self.alpha, self.beta = alpha, beta
         self._set_label(label, name)
@@ -46,7 +46,7 @@ class Beta(Labelled):
         """The mode."""
         return self.to_plainbayes().mode()
 
-    def Percentile(self, ps: Any) -> Any:
+    def Percentile(self, ps: ArrayLike) -> Numbers:
         """The value at one percent, or an array of those at many."""
         return self.to_plainbayes().quantile(as_fraction(ps))
 
@@ -58,7 +58,7 @@ class Beta(Labelled):
         """An array of `n` draws, from NumPy's global generator."""
         return np.random.beta(self.alpha, self.beta, n)
 
-    def MakePmf(self, steps: int = 101, label: Any = None) -> Pmf:
+    def MakePmf(self, steps: int = 101, label: Label = None) -> Pmf:
         """The density on `steps` even points, normalised.
 
         A density that is infinite at an end gives instead the steps of the CDF on 101 points.
@@ -78,7 +78,9 @@ class Beta(Labelled):
 class Dirichlet(Labelled):
     """The shares of `n` categories, with parameters `params` that start at `conc`."""
 
-    def __init__(self, n: int, conc: Any = 1, label: Any = None, *, name: Any = None) -> None:
+    def __init__(
+        self, n: int, conc: Numbers = 1, label: Label = None, *, name: Label = None
+    ) -> None:
         if n < 2:
             raise pb.PlainBayesError(f"A Dirichlet needs at least 2 categories, not {n}.")
         self.n, self.params = n, np.ones(n) * conc
@@ -102,7 +104,7 @@ class Dirichlet(Labelled):
         """The distribution of share `i`."""
         return Beta(float(self.params[i]), float(np.delete(self.params, i).sum()))
 
-    def PredictivePmf(self, xs: Iterable[Any], label: Any = None) -> Pmf:
+    def PredictivePmf(self, xs: Iterable[V], label: Label = None) -> Pmf[V]:
         """The chance that the next draw is of each category, named by `xs`."""
         return Pmf(added_up(zip(xs, self.Mean().tolist(), strict=False)), label)
 
@@ -127,7 +129,7 @@ def _fractions(steps: int) -> Array:
     return np.arange(steps) / (steps - 1)
 
 
-def _as_counts(data: Any) -> Array:
+def _as_counts(data: Sequence[float]) -> Array:
     counts = np.asarray(data)
     if not (counts >= 0).all():
         raise pb.PlainBayesError(f"Counts cannot be negative or missing, but they are {data}.")

@@ -1,30 +1,26 @@
 """Named distributions, evaluated at a point or tabulated on a grid."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import comb
 
 import plainbayes as pb
-from plainbayes.numerics import Array
-from thinkbayes2.columns import Columns
-from thinkbayes2.normalising import in_proportion
-from thinkbayes2.pmf import Pmf
-from thinkbayes2.table import added_up
-from thinkbayes2.weights import from_log
+from plainbayes.numerics import Array, Numbers
+from thinkbayes2.combining import added_up
+from thinkbayes2.discrete import Pmf
+from thinkbayes2.table import Label
+from thinkbayes2.weights import from_log, normalised_logs
 
 
-def tabulated(distribution: pb.Distribution, xs: Any, label: Any = None) -> Pmf:
+def tabulated(distribution: pb.Distribution, xs: ArrayLike, label: Label = None) -> Pmf:
     """A Pmf in proportion to the density at `xs`, with exactly those keys."""
     xs = np.array(xs)
     logs = distribution.logpmf(xs) if distribution.is_discrete else distribution.logpdf(xs)
     if logs.max(initial=-np.inf) in (np.inf, -np.inf):
         # plainbayes has the words for what is wrong with such a grid.
         distribution.on_grid(xs)
-    weights, _ = in_proportion(logs)
-    if xs.dtype in (np.int64, np.float64) and (xs[1:] > xs[:-1]).all():
-        return Pmf._holding(Columns(xs, weights), label)
-    return Pmf._holding(added_up(zip(xs.tolist(), weights.tolist(), strict=True)), label)
+    weights, _ = normalised_logs(logs)
+    return Pmf._holding(added_up(zip(xs.tolist(), weights, strict=True)), label)
 
 
 def MakeBinomialPmf(n: int, p: float) -> Pmf:
@@ -37,7 +33,7 @@ def MakePoissonPmf(lam: float, high: int, step: int = 1) -> Pmf:
     return tabulated(pb.Poisson(lam), np.arange(0, int(high) + 1, step))
 
 
-def MakeGammaPmf(xs: Any, a: float) -> Pmf:
+def MakeGammaPmf(xs: ArrayLike, a: float) -> Pmf:
     """The Gamma density of shape `a` and scale 1, at `xs`."""
     return tabulated(pb.Gamma(a, scale=1), xs)
 
@@ -58,37 +54,37 @@ def MakeUniformPmf(low: float, high: float, n: int) -> Pmf:
     return Pmf(np.linspace(low, high, n))
 
 
-def EvalBinomialPmf(k: Any, n: Any, p: Any) -> Any:
+def EvalBinomialPmf(k: Numbers, n: Numbers, p: Numbers) -> Numbers:
     """The probability of `k` successes in `n` trials."""
     return _exp(pb.Binomial(n, p).logpmf(k))
 
 
-def EvalPoissonPmf(k: Any, lam: Any) -> Any:
+def EvalPoissonPmf(k: Numbers, lam: Numbers) -> Numbers:
     """The probability of `k` events where `lam` are expected."""
     return _exp(pb.Poisson(lam).logpmf(k))
 
 
-def EvalHypergeomPmf(k: Any, N: Any, K: Any, n: Any) -> Any:
+def EvalHypergeomPmf(k: Numbers, N: Numbers, K: Numbers, n: Numbers) -> Numbers:
     """The probability of `k` marked among `n` drawn from `N`, of which `K` are marked."""
     return _exp(pb.Hypergeometric(N, K, n).logpmf(k))
 
 
-def EvalNormalPdf(x: Any, mu: Any, sigma: Any) -> Any:
+def EvalNormalPdf(x: Numbers, mu: Numbers, sigma: Numbers) -> Numbers:
     """The Normal density."""
     return _exp(pb.Normal(mu, sigma).logpdf(x))
 
 
-def EvalExponentialPdf(x: Any, lam: Any) -> Any:
+def EvalExponentialPdf(x: Numbers, lam: Numbers) -> Numbers:
     """The exponential density of rate `lam`, which may be 0, as at the start of a grid."""
     return lam * _exp(pb.Exponential(rate=1).logpdf(np.multiply(x, _as_rate(lam))))
 
 
-def EvalExponentialCdf(x: Any, lam: Any) -> Any:
+def EvalExponentialCdf(x: Numbers, lam: Numbers) -> Numbers:
     """The exponential CDF of rate `lam`."""
     return pb.Exponential(rate=1).cdf(np.multiply(x, _as_rate(lam)))
 
 
-def StandardNormalCdf(x: Any) -> Any:
+def StandardNormalCdf(x: Numbers) -> Numbers:
     """The CDF of the standard Normal."""
     return pb.Normal(0, 1).cdf(x)
 
@@ -104,14 +100,14 @@ def RenderNormalCdf(
     return xs, pb.Normal(mu, sigma).cdf(xs)
 
 
-def BinomialCoef(n: Any, k: Any) -> Any:
+def BinomialCoef(n: Numbers, k: Numbers) -> Numbers:
     """`n` choose `k`, as a float."""
     return comb(n, k)
 
 
-def _as_rate(lam: Any) -> Any:
+def _as_rate(lam: Numbers) -> Numbers:
     return pb.Poisson(lam).rate
 
 
-def _exp(logs: Any) -> Any:
+def _exp(logs: Numbers) -> Numbers:
     return from_log(logs) if isinstance(logs, float) else np.exp(logs)

@@ -1,18 +1,21 @@
 """Functions that build on tables."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Protocol
 
-from thinkbayes2.cdf import Cdf
-from thinkbayes2.combining import mixed
-from thinkbayes2.pmf import Pmf
+from thinkbayes2.combining import V, mixed
+from thinkbayes2.discrete import Cdf, Pmf
 from thinkbayes2.suite import Joint
-from thinkbayes2.table import Table
+from thinkbayes2.table import Label, Source, Table
 
 
-def MakeMixture(metapmf: Table, label: Any = "mix", *, name: Any = None) -> Pmf:
+class Sampler(Protocol):
+    def Random(self) -> float: ...
+
+
+def MakeMixture(metapmf: Table, label: Label = "mix", *, name: Label = None) -> Pmf:
     """The weighted sum of the Pmfs that are the values of `metapmf`, not renormalised."""
-    tables = [x if isinstance(x, Table) else Table(x) for x in metapmf]
+    tables = [(x if isinstance(x, Table) else Table(x))._weights() for x in metapmf]
     return Pmf._holding(mixed(tables, [share for _, share in metapmf.Items()]), name or label)
 
 
@@ -21,7 +24,7 @@ def MakeJoint(pmf1: Table, pmf2: Table) -> Joint:
     return Joint._holding({(x, y): p * q for x, p in pmf1.Items() for y, q in pmf2.Items()})
 
 
-def MakeCdfFromList(obj: Any, label: Any = None, *, name: Any = None) -> Cdf:
+def MakeCdfFromList(obj: Source[V], label: Label = None, *, name: Label = None) -> Cdf[V]:
     """The same as `Cdf(obj, label=label)`."""
     return Cdf(obj, label=label, name=name)
 
@@ -44,7 +47,7 @@ def PmfProbEqual(pmf1: Pmf, pmf2: Pmf) -> float:
     return pmf1.ProbEqual(pmf2)
 
 
-def SampleSum(dists: Iterable[Any], n: int) -> Pmf:
+def SampleSum(dists: Iterable[Sampler], n: int) -> Pmf[float]:
     """The Pmf of `n` simulated sums of one draw from each distribution."""
     dists = list(dists)
     return Pmf(sum(dist.Random() for dist in dists) for _ in range(n))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Generic, TypeVar
 
 from plainbayes import PlainBayesError
-from thinkbayes2.cdf import as_fraction
-from thinkbayes2.normalising import Weights, normalised
-from thinkbayes2.pmf import Pmf
-from thinkbayes2.table import added_up, by_rank
-from thinkbayes2.weights import SMALL, from_log, log_of
+from thinkbayes2.combining import V, added_up
+from thinkbayes2.discrete import Pmf, as_fraction
+from thinkbayes2.table import Label, by_rank
+from thinkbayes2.weights import SMALL, from_log, log_of, normalised
+
+Data = TypeVar("Data")
 
 
-class Suite(Pmf):
+class Suite(Pmf[V], Generic[V, Data]):
     """Hypotheses and their probabilities. A subclass writes `Likelihood`.
 
     Examples
@@ -26,26 +27,26 @@ class Suite(Pmf):
     (0.0625, 1.0)
     """
 
-    def Likelihood(self, data: Any, hypo: Any) -> Any:
+    def Likelihood(self, data: Data, hypo: V) -> float:
         """The probability of the data under one hypothesis."""
         raise NotImplementedError(f"{type(self).__name__} must define Likelihood(data, hypo).")
 
-    def LogLikelihood(self, data: Any, hypo: Any) -> Any:
+    def LogLikelihood(self, data: Data, hypo: V) -> float:
         """The log of that probability."""
         raise NotImplementedError(f"{type(self).__name__} must define LogLikelihood(data, hypo).")
 
-    def Update(self, data: Any) -> Any:
+    def Update(self, data: Data) -> float:
         """Multiply in the likelihood and normalise; return the total before normalising.
 
         Impossible data raise a ValueError, and leave the table as it was.
         """
-        weights, total = self._updated(self._current(), data)
+        weights, total = self._updated(list(self._weights().values()), data)
         self._store(weights)
         return total
 
-    def UpdateSet(self, dataset: Iterable[Any]) -> Any:
+    def UpdateSet(self, dataset: Iterable[Data]) -> float:
         """`Update` with many observations; the total is that of all of them together."""
-        weights, total = normalised(self._current())
+        weights, total = normalised(list(self._weights().values()))
         for data in dataset:
             weights, factor = self._updated(weights, data)
             product = total * factor
@@ -54,9 +55,9 @@ class Suite(Pmf):
         self._store(weights)
         return total
 
-    def _updated(self, weights: Weights, data: Any) -> tuple[Weights, Any]:
+    def _updated(self, weights: list[float], data: Data) -> tuple[list[float], float]:
         likelihood = self.Likelihood
-        likes = [likelihood(data, hypo) for hypo in self._dict or self._d]
+        likes = [likelihood(data, hypo) for hypo in self.d]
         try:
             return normalised(weights, likes)
         except TypeError as error:
@@ -64,33 +65,35 @@ class Suite(Pmf):
                 f"Likelihood must return a number for every hypothesis ({error})."
             ) from error
 
-    def LogUpdate(self, data: Any) -> None:
+    def LogUpdate(self, data: Data) -> None:
         """Add `LogLikelihood` to weights that are logs."""
-        self._store([log + self.LogLikelihood(data, hypo) for hypo, log in self._d.items()])
+        self._store([log + self.LogLikelihood(data, hypo) for hypo, log in self.d.items()])
 
-    def LogUpdateSet(self, dataset: Iterable[Any]) -> None:
+    def LogUpdateSet(self, dataset: Iterable[Data]) -> None:
         """`LogUpdate` with many observations."""
         for data in dataset:
             self.LogUpdate(data)
 
 
-class Joint(Pmf):
+class Joint(Pmf[tuple[Hashable, ...]]):
     """A Pmf whose values are tuples."""
 
-    def Marginal(self, i: int, label: Any = None, *, name: Any = None) -> Pmf:
+    def Marginal(self, i: int, label: Label = None, *, name: Label = None) -> Pmf:
         """The distribution of coordinate `i`, not renormalised."""
         return Pmf._holding(
-            added_up((value[i], weight) for value, weight in self._d.items()), label or name
+            added_up((value[i], weight) for value, weight in self.d.items()), label or name
         )
 
-    def Conditional(self, i: int, j: int, val: Any, label: Any = None, *, name: Any = None) -> Pmf:
+    def Conditional(
+        self, i: int, j: int, val: Hashable, label: Label = None, *, name: Label = None
+    ) -> Pmf:
         """The distribution of coordinate `i`, where coordinate `j` is exactly `val`."""
-        weights = added_up((x[i], weight) for x, weight in self._d.items() if x[j] == val)
+        weights = added_up((x[i], weight) for x, weight in self.d.items() if x[j] == val)
         if not weights:
             raise PlainBayesError(f"No value has {val!r} as coordinate {j}. Floats match exactly.")
         return Pmf(weights, label, name=name)
 
-    def MaxLikeInterval(self, percentage: float = 90) -> list[Any]:
+    def MaxLikeInterval(self, percentage: float = 90) -> list[tuple[Hashable, ...]]:
         """The heaviest values, in that order, that together hold `percentage` of the mass."""
-        values = sorted(self.Render()[0], key=self._d.__getitem__)[::-1]
+        values = sorted(self.Render()[0], key=self.d.__getitem__)[::-1]
         return values[: by_rank(self.Probs(values)).quantile(as_fraction(percentage)) + 1]

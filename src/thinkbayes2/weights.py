@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+import struct
+from collections.abc import Collection, Sequence
+from operator import mul
+from typing import Literal
 
 import numpy as np
 
-from plainbayes import PlainBayesError
+from plainbayes import ImpossibleDataError, PlainBayesError
 from plainbayes.numerics import Array
 
 # A smaller weight carries its log. The room left below it is for a user's own multiplications.
@@ -22,19 +24,19 @@ class Extreme(float):
     __slots__ = ("log",)
     log: float
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: float) -> float:
         if isinstance(other, Extreme) or (isinstance(other, (int, float)) and other > 0):
             return from_log(self.log + log_of(other))
         return float(self) * other
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Any) -> Any:
+    def __truediv__(self, other: float) -> float:
         if isinstance(other, Extreme) or (isinstance(other, (int, float)) and other > 0):
             return from_log(self.log - log_of(other))
         return float(self) / other
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: float) -> float:
         if isinstance(other, Extreme) or (isinstance(other, (int, float)) and 0 <= other < SMALL):
             return from_log(float(np.logaddexp(self.log, log_of(other))))
         return float(self) + other
@@ -42,7 +44,7 @@ class Extreme(float):
     __radd__ = __add__
 
 
-def log_of(weight: Any) -> float:
+def log_of(weight: float) -> float:
     if isinstance(weight, Extreme):
         return weight.log
     return math.log(weight) if weight else -math.inf
@@ -56,22 +58,97 @@ def from_log(log: float) -> float:
     return weight
 
 
-def as_float(weight: Any) -> Any:
+def from_logs(logs: Array) -> list[float]:
+    """`from_log` of each, where none is large."""
+    weights = np.exp(logs).tolist()
+    (places,) = ((logs <= _LOG_SMALL) & (logs > -np.inf)).nonzero()
+    for place, log in zip(places.tolist(), logs[places].tolist(), strict=True):
+        weights[place] = weight = Extreme(weights[place])
+        weight.log = log
+    return weights
+
+
+def logs_of(weights: Sequence[float], name: str = "weight") -> Array:
+    """The logs of the weights, which must be finite and not negative beyond rounding."""
+    try:
+        floats = packed(weights, "d")
+    except TypeError:
+        weights = list(map(_as_float, weights))
+        floats = packed(weights, "d")
+    is_plain = (floats > 2 * SMALL) & (floats < np.inf)
+    logs = np.log(np.where(is_plain, floats, 1.0))
+    (places,) = (~is_plain).nonzero()
+    logs[places] = [
+        weight.log if type(weight) is Extreme else _checked_log(weight, floats, name)
+        for weight in map(weights.__getitem__, places.tolist())
+    ]
+    return logs
+
+
+def _checked_log(weight: float, all_weights: Array, name: str) -> float:
+    if 0 <= weight < math.inf:
+        return log_of(float(weight))
+    if not -1e-12 * np.fmax.reduce(all_weights) <= weight < 0:
+        raise PlainBayesError(f"A {name} must be finite and not negative, but one is {weight}.")
+    return -math.inf
+
+
+def _as_float(weight: float | Array) -> float:
     """A float for an array of one number, as SciPy's densities return, or for a huge int."""
-    if isinstance(weight, np.ndarray) and weight.size == 1:
-        return weight.item()
+    if isinstance(weight, np.ndarray):
+        return weight.item() if weight.size == 1 else weight.tolist()
     return from_log(math.log(weight)) if isinstance(weight, int) and weight > 2**1000 else weight
 
 
-def logs_of(weights: Sequence[Any] | Array, name: str = "weight") -> Array:
-    """The logs of the weights, which must be finite and not negative beyond rounding."""
-    floats = np.asarray(weights, float)
-    logs = np.log(floats, out=np.full(len(floats), -np.inf), where=floats > 0)
-    lowest = -1e-12 * np.fmax.reduce(floats, initial=0)
-    for place in np.flatnonzero(~((floats > 2 * SMALL) & (floats < np.inf))).tolist():
-        weight = weights[place]
-        if type(weight) is Extreme:
-            logs[place] = weight.log
-        elif weight != 0 and not lowest <= floats[place] < np.inf:
-            raise PlainBayesError(f"A {name} must be finite and not negative, but one is {weight}.")
-    return logs
+def packed(numbers: Collection[object], code: Literal["d", "q"]) -> Array:
+    """An array of float64 or of int64, or a TypeError if some item is not such a number."""
+    # struct reads Python numbers faster than NumPy does, and refuses a float for an int.
+    try:
+        return np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
+    except struct.error as error:
+        raise TypeError(error) from error
+
+
+def normalised(weights: list[float], likes: list[float] | None = None) -> tuple[list[float], float]:
+    """The weights, times any likelihoods, scaled to sum to 1; and their total before that."""
+    if result := _without_logs(weights, likes):
+        return result
+    logs = logs_of(weights) if likes is None else logs_of(weights) + logs_of(likes, "likelihood")
+    if logs.max(initial=-np.inf) == -np.inf:
+        raise ImpossibleDataError(
+            "The total probability is zero, so the table cannot be normalised."
+            if likes is None
+            else "The data are impossible: they have zero probability under every hypothesis. "
+            "Check the data and the hypotheses, and that Likelihood does not underflow to 0."
+        )
+    return normalised_logs(logs)
+
+
+def normalised_logs(logs: Array) -> tuple[list[float], float]:
+    """The weights with these logs, scaled to sum to 1; and their total before that."""
+    top = float(logs.max())
+    logs = logs - top
+    log_total = math.log(np.exp(logs).sum())
+    return from_logs(logs - log_total), from_log(top + log_total)
+
+
+def _without_logs(
+    weights: list[float], likes: list[float] | None
+) -> tuple[list[float], float] | None:
+    """Python's own arithmetic, which keeps Fractions exact; None if a product may underflow."""
+    if Extreme in map(type, weights):
+        return None
+    try:
+        products = weights if likes is None else list(map(mul, weights, likes))
+        total = sum(products)
+    except OverflowError:
+        return None
+    if type(total) is np.ndarray or not 0 < total < math.inf:
+        return None
+    floor = SMALL * max(total, 1.0) if isinstance(total, float) else 0
+    for i, product in enumerate(products):
+        if product < floor:
+            like = likes[i] if likes else 1
+            if type(like) is Extreme or min(weights[i], like) != 0:
+                return None
+    return [product / total for product in products], total

@@ -84,7 +84,7 @@ LONG_TABLES = {
 
 
 @pytest.mark.parametrize("make", LONG_TABLES.values(), ids=LONG_TABLES)
-def test_a_table_made_from_arrays_can_be_mixed_copied_and_edited(make):
+def test_a_long_table_can_be_mixed_copied_and_edited(make):
     parts = [make(i) for i in range(12)]
     parts[1][7] += 2
     parts[2].d[7] = 3.0
