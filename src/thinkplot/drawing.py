@@ -1,21 +1,31 @@
 """Lines, bars, staircases and maps. Keywords that are not named here go to Matplotlib."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes import PlainBayesError
 from plainbayes.display import plots
 from plainbayes.display.fonts import add_fallbacks
+from plainbayes.display.plots import Style
+from plainbayes.numerics import Array
 from thinkbayes2 import Cdf as Cumulative
+from thinkbayes2 import Pdf as Density
+from thinkbayes2.table import Table
+
+# What has a `Render` method.
+Renderable = Table | Cumulative | Density
+# Coordinates, which may be a pandas Series or the view of a dict.
+Points = Collection[float] | Array
 
 # How far a bar's left edge is to the left of its value, in widths.
 _SHIFTS = {"left": 0.0, "center": 0.5, "right": 1.0}
 # What each transform does to a CDF to make its family a straight line, and the scales it needs.
-_TRANSFORMS: dict[str, tuple[Any, str, str]] = {
+_TRANSFORMS: dict[str, tuple[Callable[[Array], Array], str, str]] = {
     "exponential": (lambda p: 1 - p, "linear", "log"),
     "pareto": (lambda p: 1 - p, "log", "log"),
     "weibull": (lambda p: -np.log1p(-p), "log", "log"),
@@ -23,35 +33,37 @@ _TRANSFORMS: dict[str, tuple[Any, str, str]] = {
 }
 
 
-def Plot(obj: Any, ys: Any = None, style: str = "", **options: Any) -> None:
+def Plot(
+    obj: Renderable | Points, ys: Points | None = None, style: str = "", **options: Any
+) -> None:
     """A line from xs and ys, a Series, or anything with `Render`."""
     plt.plot(*_points(obj, ys), style, **_labelled(obj, options))
 
 
-def Scatter(xs: Any, ys: Any = None, **options: Any) -> None:
+def Scatter(xs: Points, ys: Points | None = None, **options: Any) -> None:
     """Points from xs and ys, or from a Series."""
     plt.scatter(*_points(xs, ys), **options)
 
 
-def Text(x: Any, y: Any, s: str, **options: Any) -> None:
+def Text(x: float, y: float, s: str, **options: Any) -> None:
     """Text at a point."""
     add_fallbacks(plt.text(x, y, s, **options))
 
 
-def Pdf(obj: Any, **options: Any) -> None:
+def Pdf(obj: Renderable, **options: Any) -> None:
     """A line through the points of a Pmf, or along a density."""
     grid = {key: options.pop(key) for key in ("xs", "low", "high", "n") if key in options}
     Plot(*obj.Render(**grid), **_labelled(obj, options))
 
 
-def Hist(hist: Any, width: float | None = None, align: str = "center", **options: Any) -> None:
+def Hist(hist: Table, width: float | None = None, align: str = "center", **options: Any) -> None:
     """A bar for each value, by default 0.9 of the least gap wide."""
     xs, heights, gap = _along_axis(hist)
     width = 0.9 * gap if width is None else width
     plt.bar(xs - _shift(align) * width, heights, width, align="edge", **_labelled(hist, options))
 
 
-def Pmf(pmf: Any, width: float | None = None, align: str = "center", **options: Any) -> None:
+def Pmf(pmf: Table, width: float | None = None, align: str = "center", **options: Any) -> None:
     """The outline of the bars, by default as wide as the least gap."""
     xs, heights, gap = _along_axis(pmf)
     width = gap if width is None else width
@@ -65,7 +77,7 @@ def Pmf(pmf: Any, width: float | None = None, align: str = "center", **options: 
 
 
 def Cdf(
-    cdf: Any, complement: bool = False, transform: str | None = None, **options: Any
+    cdf: Cumulative | Table, complement: bool = False, transform: str | None = None, **options: Any
 ) -> dict[str, str]:
     """The staircase of a CDF. Return the `xscale` and `yscale` that suit it, for `Config`."""
     xs, ps = (cdf if isinstance(cdf, Cumulative) else Cumulative(cdf)).Render()
@@ -85,20 +97,23 @@ def Cdf(
     return scales
 
 
-def Pdfs(objs: Iterable[Any], **options: Any) -> None:
+def Pdfs(objs: Iterable[Renderable], **options: Any) -> None:
     """`Pdf` of each."""
     for obj in objs:
         Pdf(obj, **options)
 
 
-def Pmfs(pmfs: Iterable[Any], **options: Any) -> None:
+def Pmfs(pmfs: Iterable[Table], **options: Any) -> None:
     """`Pmf` of each."""
     for pmf in pmfs:
         Pmf(pmf, **options)
 
 
 def Cdfs(
-    cdfs: Iterable[Any], complement: bool = False, transform: str | None = None, **options: Any
+    cdfs: Iterable[Cumulative | Table],
+    complement: bool = False,
+    transform: str | None = None,
+    **options: Any,
 ) -> None:
     """`Cdf` of each."""
     for cdf in cdfs:
@@ -106,7 +121,11 @@ def Cdfs(
 
 
 def Contour(
-    obj: Any, pcolor: bool = False, contour: bool = True, imshow: bool = False, **options: Any
+    obj: Table | Mapping[tuple[float, float], float],
+    pcolor: bool = False,
+    contour: bool = True,
+    imshow: bool = False,
+    **options: Any,
 ) -> None:
     """A map of a Joint, or of a dict keyed by (x, y); absent cells are 0."""
     weights = obj.GetDict() if hasattr(obj, "GetDict") else obj
@@ -126,16 +145,16 @@ def Contour(
         plt.clabel(plt.contour(xs, ys, heights, **options), fontsize=8)
 
 
-def _labelled(obj: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _labelled(obj: object, options: Style) -> Style:
     label = getattr(obj, "label", None)
     return {"label": None if label is None else str(label), **options}
 
 
-def _points(obj: Any, ys: Any) -> tuple[Any, ...]:
+def _points(obj: Any, ys: Points | None) -> tuple[ArrayLike, ArrayLike]:
     if ys is not None:
         return _listed(obj), _listed(ys)
     if hasattr(obj, "Render"):
-        return tuple(obj.Render())
+        return obj.Render()
     if hasattr(obj, "to_numpy"):
         return obj.index, obj.to_numpy()
     return range(len(obj)), obj
@@ -152,7 +171,7 @@ def _shift(align: str) -> float:
     return _SHIFTS[align]
 
 
-def _along_axis(table: Any) -> tuple[Any, Any, float]:
+def _along_axis(table: Table) -> tuple[Array, Array, float]:
     """Where the values go, their weights and the least gap. Labels go one after another."""
     values, weights = table.Render()
     if all(isinstance(value, Real) for value in values):

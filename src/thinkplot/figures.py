@@ -1,10 +1,13 @@
 """Figures, panels and the settings of the current axes."""
 
 from collections.abc import Iterable
+from os import PathLike
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib import figure
+from matplotlib.axes import Axes
 
 from plainbayes.display.fonts import add_fallbacks
 
@@ -25,7 +28,7 @@ _DEFAULT_COLOURS = 10
 _grid = [1, 1]
 
 
-def Figure(**options: Any) -> Any:
+def Figure(**options: Any) -> figure.Figure:
     """Start a new figure."""
     return plt.figure(**options)
 
@@ -35,14 +38,13 @@ def Clf() -> None:
     plt.clf()
 
 
-def PrePlot(num: int | None = None, rows: int | None = None, cols: int | None = None) -> Any:
+def PrePlot(num: int | None = None, rows: int | None = None, cols: int | None = None) -> Axes:
     """Prepare `num` colours; with `rows` or `cols`, start a grid of panels. Return the axes."""
     if rows or cols:
         _grid[:] = rows or 1, cols or 1
-        figure = plt.gcf()
-        figure.clear()
-        figure.set_size_inches(4.8 * _grid[1], 3.6 * _grid[0])
-        figure.set_layout_engine("tight")
+        plt.clf()
+        plt.gcf().set_size_inches(4.8 * _grid[1], 3.6 * _grid[0])
+        plt.gcf().set_layout_engine("tight")
         SubPlot(1)
     if num and num > _DEFAULT_COLOURS:
         plt.gca().set_prop_cycle(color=plt.get_cmap("viridis")(np.linspace(0, 0.9, num)))
@@ -53,7 +55,7 @@ def PrePlot(num: int | None = None, rows: int | None = None, cols: int | None = 
 
 def SubPlot(
     plot_number: int, rows: int | None = None, cols: int | None = None, **options: Any
-) -> Any:
+) -> Axes:
     """Move to a panel, counted from 1, and return its axes."""
     return plt.subplot(rows or _grid[0], cols or _grid[1], plot_number, **options)
 
@@ -89,7 +91,10 @@ def Show(clf: bool = True, **options: Any) -> None:
 
 
 def Save(
-    root: Any = None, formats: Iterable[str] | None = None, clf: bool = True, **options: Any
+    root: str | PathLike[str] | None = None,
+    formats: Iterable[str] | None = None,
+    clf: bool = True,
+    **options: Any,
 ) -> None:
     """Configure the axes, write `root`.pdf and `root`.png or other `formats`, and clear."""
     Config(**options)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from plainbayes.display.formulas import Formula, escape_latex, template
-from plainbayes.display.text import printable
+from plainbayes.display.text import Printer, printable
 
 _LINE_WIDTH = 100
 
@@ -115,7 +114,7 @@ class Derivation:
     def _repr_markdown_(self) -> str:
         return self.markdown()
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: Printer, cycle: bool) -> None:
         printer.text(str(self))
 
 

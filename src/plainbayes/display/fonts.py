@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
 
 from matplotlib import font_manager
+from matplotlib.artist import Artist
 from matplotlib.text import Text
 
 
-def add_fallbacks(artist: Any, to_come: str = "") -> None:
+def add_fallbacks(artist: Artist, to_come: str = "") -> None:
     """Let all the text in an artist fall back on fonts that have its characters, and `to_come`."""
     texts = artist.findobj(Text)
     signs = set(to_come).union(*(text.get_text() for text in texts))
@@ -33,7 +33,7 @@ def _found_in(path: str, signs: set[str]) -> set[str]:
 
 @cache
 def _families_with(signs: frozenset[str]) -> list[str]:
-    def unlikeness(font: Any) -> tuple[bool, ...]:
+    def unlikeness(font: font_manager.FontEntry) -> tuple[bool, ...]:
         return font.style != "normal", font.weight not in (400, "normal"), "Sans" not in font.name
 
     families, missing = [], set(signs)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import IntEnum
 from numbers import Real
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
+
+from plainbayes.numerics import Numbers
 
 _MOST_ITEMS = 8
 _GREEK = {
@@ -92,11 +95,11 @@ class Formula:
             return self
         return Formula(f"({self.text})", rf"\left({self.latex}\right)")
 
-    def __add__(self, other: Any) -> Formula:
+    def __add__(self, other: Formula | Numbers) -> Formula:
         other = as_formula(other)
         return _sum((self.terms or [(1, self)]) + (other.terms or [(1, other)]))
 
-    def __sub__(self, other: Any) -> Formula:
+    def __sub__(self, other: Formula | Numbers) -> Formula:
         return self + -as_formula(other)
 
     def __neg__(self) -> Formula:
@@ -104,7 +107,7 @@ class Formula:
             return number(-self.value)
         return self.terms[0][1] if len(self.terms) == 1 else _signed([(-1, self)])
 
-    def __mul__(self, other: Any) -> Formula:
+    def __mul__(self, other: Formula | Numbers) -> Formula:
         other = as_formula(other)
         if 1 in (self.value, other.value):
             return other if self.value == 1 else self
@@ -113,7 +116,7 @@ class Formula:
         sign = " · " if " " in self.text + other.text else "·"
         return infix(self, sign, other, Binding.PRODUCT)
 
-    def __truediv__(self, other: Any) -> Formula:
+    def __truediv__(self, other: Formula | Numbers) -> Formula:
         other = as_formula(other)
         if other.value == 1:
             return self
@@ -121,7 +124,7 @@ class Formula:
         text = f"{self.within(Binding.PRODUCT)} / {below}"
         return Formula(text, rf"\frac{{{self.latex}}}{{{other.latex}}}", Binding.PRODUCT)
 
-    def __pow__(self, other: Any) -> Formula:
+    def __pow__(self, other: Formula | Numbers) -> Formula:
         other = as_formula(other)
         if other.value in (0, 1) or self.value == 1:
             return number(1) if other.value == 0 else self
@@ -130,19 +133,19 @@ class Formula:
         exponent = other if is_short else other.within(Binding.ATOM)
         return Formula(f"{base}^{exponent}", f"{{{base.latex}}}^{{{other.latex}}}", Binding.POWER)
 
-    def __radd__(self, other: Any) -> Formula:
+    def __radd__(self, other: Formula | Numbers) -> Formula:
         return as_formula(other) + self
 
-    def __rsub__(self, other: Any) -> Formula:
+    def __rsub__(self, other: Formula | Numbers) -> Formula:
         return as_formula(other) - self
 
-    def __rmul__(self, other: Any) -> Formula:
+    def __rmul__(self, other: Formula | Numbers) -> Formula:
         return as_formula(other) * self
 
-    def __rtruediv__(self, other: Any) -> Formula:
+    def __rtruediv__(self, other: Formula | Numbers) -> Formula:
         return as_formula(other) / self
 
-    def __rpow__(self, other: Any) -> Formula:
+    def __rpow__(self, other: Formula | Numbers) -> Formula:
         return as_formula(other) ** self
 
 
@@ -176,7 +179,7 @@ def escape_latex(text: str) -> str:
     return "".join(_ESCAPES.get(character, character) for character in text)
 
 
-def words(text: Any) -> Formula:
+def words(text: object) -> Formula:
     """Upright text inside a formula."""
     return Formula(str(text), rf"\text{{{escape_latex(str(text))}}}")
 
@@ -195,7 +198,7 @@ def symbol(name: str) -> Formula:
     return Formula(name, f"{stem}_{{{subscript}}}" if subscript else stem)
 
 
-def number(value: Any, digits: int = 6) -> Formula:
+def number(value: SupportsFloat, digits: int = 6) -> Formula:
     """A number to `digits` significant digits; whole numbers are given in full."""
     value = float(value)
     if math.isnan(value):
@@ -212,7 +215,7 @@ def number(value: Any, digits: int = 6) -> Formula:
     return result
 
 
-def as_formula(value: Any) -> Formula:
+def as_formula(value: object) -> Formula:
     """A formula for a number, an array, a label, or anything with a `formula()` method."""
     if isinstance(value, Formula):
         return value
@@ -231,20 +234,20 @@ def as_formula(value: Any) -> Formula:
     return template("[{}]", None, listed(value))
 
 
-def listed(items: Any, separator: str = ", ") -> Formula:
+def listed(items: Iterable[object], separator: str = ", ") -> Formula:
     """The items one after another."""
     parts = [as_formula(item) for item in items]
     latex = _translate(separator).join(part.latex for part in parts)
     return Formula(separator.join(part.text for part in parts), latex, Binding.RELATION)
 
 
-def infix(left: Any, sign: str, right: Any, binding: int) -> Formula:
+def infix(left: object, sign: str, right: object, binding: int) -> Formula:
     """Two formulas with a sign between them."""
     left, right = as_formula(left).within(binding), as_formula(right).within(binding)
     return Formula(f"{left}{sign}{right}", left.latex + _translate(sign) + right.latex, binding)
 
 
-def call(name: str, /, *arguments: Any, **named: Any) -> Formula:
+def call(name: str, /, *arguments: object, **named: object) -> Formula:
     """A function or a constructor applied to its arguments."""
     keywords = [template("{}={}", None, words(key), value) for key, value in named.items()]
     inside = listed([*arguments, *keywords])
@@ -252,7 +255,7 @@ def call(name: str, /, *arguments: Any, **named: Any) -> Formula:
     return Formula(f"{name}({inside})", rf"{head}\left({inside.latex}\right)")
 
 
-def template(text: str, latex: str | None, *parts: Any, binding: int = Binding.ATOM) -> Formula:
+def template(text: str, latex: str | None, *parts: object, binding: int = Binding.ATOM) -> Formula:
     """Put `parts` in the `{}` (or `{0}`) of both patterns; `latex=None` translates `text`."""
     formulas = [as_formula(part) for part in parts]
     pattern = _translate(text, "{{", "}}") if latex is None else latex

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 
+from plainbayes.display.text import Cell
 from plainbayes.errors import PlainBayesError
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+    from pyspark.sql import SparkSession
 
-def as_frame(columns: dict[str, list[Any]], kind: Any) -> Any:
+
+def as_frame(columns: dict[str, list[Cell]], kind: Any) -> Any:
     """A dataframe like `kind`: a frame, a column, a library or a library's name."""
     columns = {name: _of_one_type(values) for name, values in columns.items()}
     like = nw.from_native(kind, pass_through=True, allow_series=True)
@@ -37,7 +42,7 @@ def as_frame(columns: dict[str, list[Any]], kind: Any) -> Any:
         ) from error
 
 
-def _relation(columns: dict[str, list[Any]]) -> Any:
+def _relation(columns: dict[str, list[Cell]]) -> DuckDBPyRelation:
     """Built from parameters, since narwhals would need pandas for it."""
     import duckdb
 
@@ -47,16 +52,16 @@ def _relation(columns: dict[str, list[Any]]) -> Any:
     return nw.from_native(relation).rename(names).to_native()
 
 
-def _active_spark_session() -> Any:
+def _active_spark_session() -> SparkSession | None:
     from pyspark.sql import SparkSession
 
     return SparkSession.getActiveSession()
 
 
-def _of_one_type(values: list[Any]) -> list[Any]:
+def _of_one_type(values: list[Cell]) -> list[Cell]:
     """A column that strict dataframes accept: all whole numbers, all floats or all text."""
     present = [value for value in values if value is not None]
     if all(isinstance(value, int) and abs(value) < 2**63 for value in present):
         return values
-    convert = float if all(isinstance(value, Real) for value in present) else str
+    convert: type = float if all(isinstance(value, Real) for value in present) else str
     return [None if value is None else convert(value) for value in values]

@@ -7,9 +7,12 @@ import html
 import io
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from plainbayes.display.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
@@ -37,7 +40,7 @@ def element(tag: str, text: str, attributes: str = "") -> str:
     return f"<{f'{tag} {attributes}'.strip()}>{html.escape(printable(text))}</{tag}>"
 
 
-def figure_bytes(figure: Any, kind: str) -> bytes:
+def figure_bytes(figure: Figure, kind: str) -> bytes:
     """A Matplotlib figure as the content of a file of this kind, such as "png"."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
@@ -46,7 +49,7 @@ def figure_bytes(figure: Any, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def image(figure: Any, description: str) -> str:
+def image(figure: Figure, description: str) -> str:
     """A figure as an element with the picture inside it."""
     content = base64.b64encode(figure_bytes(figure, "svg")).decode()
     return f'<img alt="{html.escape(description)}" src="data:image/svg+xml;base64,{content}">'

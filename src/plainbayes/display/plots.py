@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import as_formula
 from plainbayes.display.text import printable
+from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Keywords that are passed on to Matplotlib.
+Style = dict[str, Any]
+Interval = tuple[float, float]
+# Numbers, or names to be set out one after another.
+Labels = Sequence[Hashable] | Array
 
 MOST_BARS = 60
 _MOST_NAMED_ROWS = 40
@@ -19,13 +30,13 @@ _PANEL_SIZE = (4.8, 3.3)
 GREY = "0.55"
 
 
-def plain(label: Any) -> str:
+def plain(label: Hashable) -> str:
     """A label that Matplotlib shows as typed: no mathtext, and not hidden from the legend."""
     text = printable(label).replace("$", r"\$")
     return "\N{ZERO WIDTH SPACE}" + text if text.startswith("_") else text
 
 
-def axes(ax: Any = None) -> Any:
+def axes(ax: Axes | None = None) -> Axes:
     """`ax`, or else pyplot's current axes."""
     if ax is not None:
         return ax
@@ -34,7 +45,7 @@ def axes(ax: Any = None) -> Any:
     return plt.gca()
 
 
-def panels(count: int, size: tuple[float, float] = _PANEL_SIZE) -> list[Any]:
+def panels(count: int, size: tuple[float, float] = _PANEL_SIZE) -> list[Axes]:
     """The axes of a new figure with `count` panels, each of `size` inches."""
     import matplotlib.pyplot as plt
 
@@ -44,7 +55,9 @@ def panels(count: int, size: tuple[float, float] = _PANEL_SIZE) -> list[Any]:
     return [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
-def finish(ax: Any, xlabel: Any = None, ylabel: Any = None, title: Any = None) -> Any:
+def finish(
+    ax: Axes, xlabel: Hashable = None, ylabel: Hashable = None, title: Hashable = None
+) -> Axes:
     """Name the axes, drop the needless frame, and show a legend if anything has a label."""
     from plainbayes.display.fonts import add_fallbacks
 
@@ -59,8 +72,14 @@ def finish(ax: Any, xlabel: Any = None, ylabel: Any = None, title: Any = None) -
 
 
 def curve(
-    x: Any, y: Any, ax: Any = None, *, label: Any = None, shade: Any = None, **style: Any
-) -> Any:
+    x: ArrayLike,
+    y: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    label: Hashable = None,
+    shade: Interval | None = None,
+    **style: Any,
+) -> Axes:
     """A density as a line, shaded between the two ends of `shade`."""
     ax, x, y = axes(ax), np.asarray(x, float), np.asarray(y, float)
     ax.set_autoscaley_on(True)
@@ -74,8 +93,14 @@ def curve(
 
 
 def bars(
-    values: Any, probs: Any, ax: Any = None, *, label: Any = None, shade: Any = None, **style: Any
-) -> Any:
+    values: ArrayLike,
+    probs: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    label: Hashable = None,
+    shade: Interval | None = None,
+    **style: Any,
+) -> Axes:
     """A bar at each number, paler outside `shade`."""
     ax, values = axes(ax), np.asarray(values, float)
     style.setdefault("width", 0.8 * max(least_gap(values), np.ptp(values) / 200))
@@ -91,14 +116,19 @@ def bars(
     return finish(ax)
 
 
-def least_gap(values: Any) -> float:
+def least_gap(values: Array) -> float:
     """The distance between the two closest values, or 1 if there are not two."""
     return np.diff(np.sort(values)).min() if len(values) > 1 else 1.0
 
 
 def labelled_bars(
-    labels: Sequence[Any], probs: Any, ax: Any = None, *, label: Any = None, **style: Any
-) -> Any:
+    labels: Labels,
+    probs: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    label: Hashable = None,
+    **style: Any,
+) -> Axes:
     """A bar for each label, in the order given, or where the axes have that label already."""
     ax, mine = axes(ax), [_tick(name) for name in labels]
     names = _named_ticks(ax)
@@ -108,14 +138,21 @@ def labelled_bars(
         names += [name] * (places[-1] == len(names))
     bars(places, probs, ax, label=label, **{"width": 0.8, **style})
     is_crowded = len(names) * max(map(len, names)) > 50
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    slant: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     ax.set_xticks(range(len(names)), names, **slant)
     return finish(ax)
 
 
 def band(
-    x: Any, y: Any, lower: Any, upper: Any, ax: Any = None, *, label: Any = None, **style: Any
-) -> Any:
+    x: ArrayLike,
+    y: ArrayLike,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    label: Hashable = None,
+    **style: Any,
+) -> Axes:
     """A line inside its band of uncertainty."""
     ax = axes(ax)
     (line,) = ax.plot(x, y, label=_legend(label), **style)
@@ -124,9 +161,16 @@ def band(
 
 
 def heat_map(
-    x: Any, y: Any, heights: Any, ax: Any = None, *, xlabel: Any = None, ylabel: Any = None,
-    key: str | None = "probability", **style: Any,
-) -> Any:  # fmt: skip
+    x: Labels,
+    y: Labels,
+    heights: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    xlabel: Hashable = None,
+    ylabel: Hashable = None,
+    key: str | None = "probability",
+    **style: Any,
+) -> Axes:
     """`heights[i, j]` at `(x[i], y[j])`, with a colour bar named `key`. Either may be labels."""
     ax = axes(ax)
     places = [_places(x, ax.set_xticks), _places(y, ax.set_yticks)]
@@ -138,19 +182,26 @@ def heat_map(
 
 
 def gain_curve(
-    actions: Sequence[Any], gains: Any, best: Any, best_gain: float, ax: Any = None, *,
-    label: Any = None, xlabel: Any = "action", **style: Any,
-) -> Any:  # fmt: skip
+    actions: Labels,
+    gains: ArrayLike,
+    best: Hashable,
+    best_gain: float,
+    ax: Axes | None = None,
+    *,
+    label: Hashable = None,
+    xlabel: Hashable = "action",
+    **style: Any,
+) -> Axes:
     """The expected gain of each action, with the best one marked. Actions may be labels."""
     ax, gains = axes(ax), np.where(np.isfinite(gains), gains, np.nan)
     if _are_numbers(actions):
-        order = np.argsort(actions)
+        order = np.argsort(np.asarray(actions))
         style.setdefault("marker", "." if len(actions) <= 20 else None)
         x, y = np.asarray(actions)[order], gains[order]
         colour = ax.plot(x, y, label=_legend(label), **style)[0].get_color()
         if ax.get_xscale() == "linear":
             ax.locator_params(axis="x", nbins=6)
-        place = best
+        place = float(np.asarray(best))
     else:
         labelled_bars(actions, gains, ax, label=label, **style)
         place, colour = _named_ticks(ax).index(_tick(best)), "black"
@@ -162,9 +213,17 @@ def gain_curve(
 
 
 def intervals(
-    labels: Sequence[Any], centres: Any, lower: Any, upper: Any, ax: Any = None, *,
-    label: Any = None, raw: Any = None, xlabel: Any = None, **style: Any,
-) -> Any:  # fmt: skip
+    labels: Labels,
+    centres: ArrayLike,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    label: Hashable = None,
+    raw: ArrayLike | None = None,
+    xlabel: Hashable = None,
+    **style: Any,
+) -> Axes:
     """A point and an interval for each group, beside its `raw` estimate if that is given.
 
     Groups too many to name are sorted, and those too many to tell apart are thinned evenly.
@@ -185,7 +244,9 @@ def intervals(
     return finish(ax, xlabel, None if is_named else f"{count:,} groups, in order")
 
 
-def shrinkage(sizes: Any, raw: Any, pooled: Any, centre: float, ax: Any = None) -> Any:
+def shrinkage(
+    sizes: ArrayLike, raw: ArrayLike, pooled: ArrayLike, centre: float, ax: Axes | None = None
+) -> Axes:
     """How far each group's estimate moves toward the `centre`, against the group's size."""
     ax = axes(ax)
     shown = np.flatnonzero(np.asarray(sizes) > 0)
@@ -200,11 +261,17 @@ def shrinkage(sizes: Any, raw: Any, pooled: Any, centre: float, ax: Any = None) 
     return finish(ax, "trials", "rate")
 
 
-def observed(data: Any, ax: Any = None, *, counts: Any = None, is_discrete: bool = False) -> Any:
+def observed(
+    data: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    counts: ArrayLike | None = None,
+    is_discrete: bool = False,
+) -> Axes:
     """Data in grey, on the scale of a density or of probabilities, to draw a prediction over."""
     ax, data = axes(ax), np.ravel(data)
     counts = np.ones(len(data)) if counts is None else np.ravel(counts)
-    style = {"color": "0.8", "label": "data", "zorder": 0}
+    style: Style = {"color": "0.8", "label": "data", "zorder": 0}
     if not _are_numbers(data):
         labels = list(dict.fromkeys(data.tolist()))
         shares = [counts[data == label].sum() / counts.sum() for label in labels]
@@ -215,7 +282,7 @@ def observed(data: Any, ax: Any = None, *, counts: Any = None, is_discrete: bool
     if counts.sum() < 20 or len(values) == 1:
         ax.plot(values, 0 * values, "|", color="black", markersize=18, label="data", clip_on=False)
     else:
-        bins: Any = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
+        bins: int | list[float] = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
         if is_discrete:
             step = math.ceil((values[-1] - values[0] + 1) / bins)
             bins = np.arange(values[0] - 0.5, values[-1] + step, step).tolist()
@@ -223,27 +290,27 @@ def observed(data: Any, ax: Any = None, *, counts: Any = None, is_discrete: bool
     return finish(ax)
 
 
-def _legend(label: Any) -> str | None:
+def _legend(label: Hashable) -> str | None:
     return None if label is None else plain(label)
 
 
-def _tick(label: Any) -> str:
+def _tick(label: Hashable) -> str:
     text = str(label)
     return plain(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…")
 
 
-def _named_ticks(ax: Any) -> list[str]:
+def _named_ticks(ax: Axes) -> list[str]:
     from matplotlib.ticker import FixedLocator
 
     is_fixed = isinstance(ax.xaxis.get_major_locator(), FixedLocator)
     return [tick.get_text() for tick in ax.get_xticklabels()] if is_fixed else []
 
 
-def _are_numbers(values: Any) -> bool:
+def _are_numbers(values: Labels) -> bool:
     return all(isinstance(x, int | float | np.number) and not isinstance(x, bool) for x in values)
 
 
-def _places(values: Any, set_ticks: Any) -> Any:
+def _places(values: Labels, set_ticks: Callable[[range, list[str]], object]) -> Array:
     """Where values go along an axis: numbers at themselves, and labels one after another."""
     if _are_numbers(values):
         return np.asarray(values, float)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any
 
-from plainbayes.display.text import last_place, printable, rounded, width
+from plainbayes.display.text import Cell, last_place, printable, rounded, width
+
+# A row's cells by column. Which are numbers depends on the table.
+Row = Mapping[str, Any]
 
 _MOST_ROWS = 40
 _ROWS_AT_EACH_END = 10
@@ -44,7 +47,7 @@ class Table(Mapping):
 
     def __init__(
         self,
-        rows: Mapping[Any, Mapping[str, Any]],
+        rows: Mapping[Any, Row],
         errors: Mapping[Any, float] | None = None,
         notes: Iterable[str] = (),
         *,
@@ -54,10 +57,10 @@ class Table(Mapping):
         self.rows, self.errors = rows, errors or {}
         self.notes, self.unscaled, self.heading = tuple(notes), unscaled, heading
 
-    def __getitem__(self, label: Any) -> Mapping[str, Any]:
+    def __getitem__(self, label: Hashable) -> Row:
         return self.rows[label]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Hashable]:
         return iter(self.rows)
 
     def __len__(self) -> int:
@@ -68,7 +71,7 @@ class Table(Mapping):
         """The names of the columns, in order."""
         return list(dict.fromkeys(column for row in self.rows.values() for column in row))
 
-    def to_dict(self) -> dict[Any, dict[str, Any]]:
+    def to_dict(self) -> dict[Hashable, Row]:
         """Every number in full, as `{row: {column: value}}`."""
         return {label: dict(row) for label, row in self.rows.items()}
 
@@ -127,7 +130,7 @@ class Table(Mapping):
     def _repr_html_(self) -> str:
         return self.html()
 
-    def shown(self, label: Any, column: str) -> str:
+    def shown(self, label: Hashable, column: str) -> str:
         """One number as the table prints it."""
         row = self.rows[label]
         place = None if column in self.unscaled else self._last_sure_place(label)
@@ -142,10 +145,10 @@ class Table(Mapping):
             place = sure if (sure := math.ceil(math.log10(error))) > usual else place
         return rounded(row.get(column), place)
 
-    def _cells_of(self, label: Any, columns: list[str]) -> list[str]:
+    def _cells_of(self, label: Hashable, columns: list[str]) -> list[str]:
         return [printable(label), *(self.shown(label, column) for column in columns)]
 
-    def _last_sure_place(self, label: Any) -> int | None:
+    def _last_sure_place(self, label: Hashable) -> int | None:
         row = self.rows[label]
         sd, lower, upper = (_as_float(row.get(column)) for column in ("sd", "lower", "upper"))
         # With heavy tails the sd can dwarf the interval, whose ends still need their digits.
@@ -160,5 +163,5 @@ class Table(Mapping):
         return max(places, default=None)
 
 
-def _as_float(value: Any) -> float:
+def _as_float(value: Cell) -> float:
     return float(value) if isinstance(value, Real) else math.nan

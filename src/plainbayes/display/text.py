@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import math
 import unicodedata
+from collections.abc import Hashable
 from numbers import Integral, Real
-from typing import Any
+from typing import Protocol
+
+# What a table holds: mostly numbers, but also labels, and None for a blank.
+Cell = Hashable
 
 _FIXED_POINT_RANGE = (1e-5, 1e15)
 _HIDDEN_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
@@ -13,7 +17,13 @@ _WIDTHLESS_CATEGORIES = ("Mn", "Me", "Cf")
 _DIRECTION_OVERRIDES = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
-def printable(label: Any) -> str:
+class Printer(Protocol):
+    """What IPython hands to `_repr_pretty_`."""
+
+    def text(self, text: str, /) -> None: ...
+
+
+def printable(label: object) -> str:
     """A label on one line, with the characters that would steer a terminal spelled out."""
     text = str(label)
     if text.isprintable():
@@ -41,7 +51,7 @@ def last_place(size: float, digits: int) -> int:
     return math.floor(math.log10(abs(size))) - digits + 1
 
 
-def rounded(value: Any, place: int | None = None, digits: int = 4) -> str:
+def rounded(value: Cell, place: int | None = None, digits: int = 4) -> str:
     """`value` down to the digit worth 10^`place`, or else to `digits` significant digits."""
     if value is None:
         return ""
