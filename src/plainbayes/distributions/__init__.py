@@ -1,5 +1,6 @@
 """Distributions: named families, tables and mixtures, which all answer the same questions."""
 
+from plainbayes.distributions import operations
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.families.bernoulli import Bernoulli

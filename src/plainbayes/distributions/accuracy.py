@@ -16,12 +16,16 @@ import math
 from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import product
-from typing import Any, Self, SupportsIndex, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, SupportsIndex, TypeVar
 
 from plainbayes.distributions.core import Parameterised
 
 _ABSOLUTE = ("_tail_error", "_floor")
 _KINDS = ("error", "quantile_error", *_ABSOLUTE)
+
+D = TypeVar("D", bound="Approximate")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Errors:
@@ -53,7 +57,7 @@ class Errors:
             todo.pop()
         return self._found[kind]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple]:
         return Errors, ({kind: self[kind] for kind in _KINDS}.__getitem__,)
 
     def times(self, factor: float) -> Errors:
@@ -74,19 +78,19 @@ class Errors:
         return Errors(find, [self], needs)
 
 
-def _stated(own: Callable[[Any], float], kind: str) -> property:
+def _stated(own: Callable[[Approximate], float], kind: str) -> property:
     def error(self: Approximate) -> float:
         return own(self) if self._inherited is None else max(own(self), self._inherited[kind])
 
     return property(error, doc=own.__doc__)
 
 
-def keeps_errors(method: Callable[..., Any]) -> Any:
+def keeps_errors(method: Callable[Concatenate[D, P], R]) -> Callable[Concatenate[D, P], R]:
     """For a method that gives a part or a copy of a distribution, with what that inherited."""
 
     @wraps(method)
-    def keeping(self: Approximate, *arguments: Any) -> Any:
-        part = method(self, *arguments)
+    def keeping(self: D, /, *arguments: P.args, **options: P.kwargs) -> R:
+        part: Any = method(self, *arguments, **options)
         if self._inherited is None or part is self or not isinstance(part, Approximate):
             return part
         return inherit(part, self._inherited)
@@ -146,7 +150,7 @@ class Approximate(Parameterised):
         vars(copy).update(vars(self))
         return copy
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple:
         if self._inherited is None:
             return super().__reduce_ex__(protocol)
         # Apart from the state, since a subclass may choose which of that it keeps.
@@ -156,10 +160,9 @@ class Approximate(Parameterised):
 
 
 Source = Approximate | Errors | float
-Result = TypeVar("Result", bound=Approximate)
 
 
-def inherit(result: Result, *sources: Source) -> Result:
+def inherit(result: D, *sources: Source) -> D:
     """`result`, or a copy of it whose errors include those of what it was made from.
 
     A source is a distribution, or an error in standard deviations. The errors of several add in
@@ -176,7 +179,7 @@ def inherit(result: Result, *sources: Source) -> Result:
     return result if errors is None else result._copy()._inherit(errors)
 
 
-def inherit_density(result: Result, *sources: Source, magnification: float = 1.0) -> Result:
+def inherit_density(result: D, *sources: Source, magnification: float = 1.0) -> D:
     """The same for a result that is worked out from the probabilities of its sources."""
     errors = errors_of(*sources, apart_from=result)
     return result if errors is None else inherit(result, errors.through_density(magnification))

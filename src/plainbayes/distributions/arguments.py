@@ -3,20 +3,32 @@
 import math
 import operator
 import reprlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions.missing import is_masked
 from plainbayes.limits import MAX_DRAWS
+from plainbayes.numerics import Array, Numbers
+
+# Where something holds: one truth value, or one for each member of a batch.
+Mask = bool | np.bool_ | Array
+# How many draws, and where they come from.
+Size = int | Sequence[int] | None
+Seed = np.random.Generator | int | None
+
+# A NumPy scalar has the attributes of an array with no axes, and passes for one throughout.
+as_scalar: Callable[[float], Array] = np.float64  # type: ignore[assignment]
 
 
-def as_floats(value: Any, name: str) -> Any:
+def as_floats(value: object, name: str) -> Array:
     """A number, list, array or dataframe column as float64, which cannot overflow as int64 does."""
     try:
         if isinstance(value, (float, int)):
-            return np.float64(value)
+            return as_scalar(value)
         if not is_masked(value) and (array := np.asarray(value)).dtype.kind in "biufO":
             return array.astype(float, copy=False)[()]
     except (TypeError, ValueError, OverflowError):
@@ -28,9 +40,9 @@ def as_floats(value: Any, name: str) -> Any:
     )
 
 
-def as_points(x: Any, question: str, batch_shape: tuple[int, ...] = ()) -> Any:
+def as_points(points: object, question: str, batch_shape: tuple[int, ...] = ()) -> Array:
     """The places at which a question is asked."""
-    x = as_floats(x, f"The argument of {question}")
+    x = as_floats(points, f"The argument of {question}")
     if np.isnan(x).any() if x.ndim else x != x:
         raise PlainBayesError(f"The argument of {question} holds NaN. Drop the missing values.")
     if batch_shape and x.shape[-len(batch_shape) :] not in ((), (1,), batch_shape):
@@ -44,7 +56,7 @@ def as_points(x: Any, question: str, batch_shape: tuple[int, ...] = ()) -> Any:
     return x
 
 
-def as_levels(q: Any) -> Any:
+def as_levels(q: Array) -> Array:
     """The levels of quantiles."""
     if not everywhere((q >= 0) & (q <= 1)):
         worst = np.max(q) if np.max(q) > 1 else np.min(q)
@@ -52,9 +64,9 @@ def as_levels(q: Any) -> Any:
     return q
 
 
-def as_mass(mass: Any) -> float:
+def as_mass(given: float) -> float:
     """The probability that an interval holds."""
-    mass = as_floats(mass, "An interval's mass")
+    mass = as_floats(given, "An interval's mass")
     if mass.ndim or not 0 < mass <= 1:
         raise PlainBayesError(
             f"An interval's mass is one number above 0 and at most 1, not {mass}: 90% is 0.9."
@@ -62,9 +74,9 @@ def as_mass(mass: Any) -> float:
     return float(mass)
 
 
-def as_size(size: Any, each: tuple[int, ...] = ()) -> tuple[int, ...]:
+def as_size(size: Size, each: tuple[int, ...] = ()) -> tuple[int, ...]:
     """The shape of a sample, in which one draw has the shape `each`."""
-    lengths = () if size is None else size if isinstance(size, (tuple, list)) else (size,)
+    lengths: Sequence = size if isinstance(size, (tuple, list)) else () if size is None else [size]
     try:
         shape = tuple(map(operator.index, lengths))
     except TypeError:
@@ -76,7 +88,7 @@ def as_size(size: Any, each: tuple[int, ...] = ()) -> tuple[int, ...]:
     return shape
 
 
-def as_count(n: Any, question: str, least: int) -> int:
+def as_count(n: float, question: str, least: int) -> int:
     """The number of draws that a question is about."""
     number = n if type(n) is int else as_floats(n, f"The argument of {question}")
     if getattr(number, "ndim", 0) or not least <= number < 1e300 or number % 1:
@@ -84,7 +96,7 @@ def as_count(n: Any, question: str, least: int) -> int:
     return int(number)
 
 
-def as_generator(rng: Any) -> "np.random.Generator":
+def as_generator(rng: Seed) -> np.random.Generator:
     """The source of randomness."""
     try:
         return np.random.default_rng(rng)
@@ -92,23 +104,23 @@ def as_generator(rng: Any) -> "np.random.Generator":
         raise PlainBayesError(f"rng must be a NumPy generator or a seed, not {rng!r}.") from None
 
 
-def everywhere(mask: Any) -> bool:
+def everywhere(mask: Mask) -> bool:
     """`np.all`, without its microseconds of overhead on a scalar."""
     return bool(mask.all() if isinstance(mask, np.ndarray) else mask)
 
 
-def select(values: Any, mask: Any) -> Any:
+def select(values: ArrayLike, mask: Array) -> Array:
     """The entries of `values`, spread to the shape of `mask`, where it holds."""
     return np.broadcast_to(values, mask.shape)[mask]
 
 
-def as_whole(values: Any) -> Any:
+def as_whole(values: ArrayLike) -> Array:
     """Whole numbers as int64, unless one is infinite or too large for that."""
     values = np.asarray(values)
     return values.astype(np.int64)[()] if (np.abs(values) < 2.0**63).all() else values[()]
 
 
-def plain(answer: Any) -> Any:
+def plain(answer: object) -> Any:
     """A NumPy scalar as a Python one, and anything else as it is."""
     # A date in nanoseconds would become an int.
     if (
@@ -120,7 +132,7 @@ def plain(answer: Any) -> Any:
     return answer
 
 
-def whole_edge(edge: Any) -> Any:
+def whole_edge(edge: Numbers) -> Numbers:
     """An edge of a discrete support: an int where it can be one, and an unknown as it is."""
     if isinstance(edge, float):
         return int(edge) if abs(edge) < 2.0**63 else float(edge)

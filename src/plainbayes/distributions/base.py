@@ -2,55 +2,97 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Collection
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions import searches, sensitivity
 from plainbayes.distributions.accuracy import inherit_density
 from plainbayes.distributions.arguments import (
+    Seed,
+    Size,
     as_generator,
     as_levels,
     as_mass,
-    as_points,
     as_size,
     plain,
 )
-from plainbayes.distributions.core import keeps_labels
-from plainbayes.distributions.operators import IndependentDraws
-from plainbayes.distributions.sensitivity import error_of
+from plainbayes.distributions.core import Interval, Parameter, keeps_labels
+from plainbayes.distributions.functions import Function
+from plainbayes.distributions.parametric.constraints import Argument, bound
+from plainbayes.distributions.protocol import Primitives
+from plainbayes.distributions.sensitivity import chance_with_error, error_of
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import has_unknowns
+from plainbayes.expressions import Expression, has_unknowns
 from plainbayes.expressions.order import Order, require_one_order
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import Estimate
-from plainbayes.numerics.logsums import log_tail
 from plainbayes.numerics.special import unit_for
 
 if TYPE_CHECKING:
-    from plainbayes.distributions.tables.pmf import Pmf
+    from matplotlib.axes import Axes
 
 # The relative error that integrals aim for.
 TOLERANCE = 1e-10
 
+# What arithmetic takes on either side.
+Operand: TypeAlias = "Distribution | Argument"
 
-class Distribution(IndependentDraws):
-    """An immutable probability distribution, or a batch of them.
 
-    A subclass gives `log_density`, `support`, `formula`, and `_tail` or `_log_tail`. The other
-    hooks, at the end of this class, have general defaults. A hook gets checked float arrays, runs
-    with NumPy's warnings off, and is never called while a parameter is unknown.
+class Operations:
+    """The operations whose results or methods are subclasses of `Distribution`.
+
+    They are declared here and bound in `operations.py`, so that no import runs from the base class
+    to a subclass.
     """
 
-    # Whether the density has at most one peak or valley between the ends of its support.
-    _turns_once = False
+    combine: Callable[[np.ufunc, Operand, Operand], Distribution]
+    sum_of: Callable[[Distribution, int], Distribution]
+    with_errors_of_terms: Callable[[Distribution, Distribution, int], Distribution]
+    extreme_of: Callable[[Distribution, int, bool], Distribution]
+    transform: Callable[[Distribution, Function], Distribution]
+    truncate: Callable[[Distribution, Parameter, Parameter], Distribution]
+    reweight: Callable[[Distribution, Function], Distribution]
+    expect: Callable[[Distribution, Function], Numbers]
+    prob_gt: Callable[[Operand, Operand], Numbers]
+    prob_eq: Callable[[Distribution, object], Numbers]
+    on_grid: Callable[[Distribution, ArrayLike], Distribution]
+    group: Callable[[Distribution, int | Collection], object]
+    defer: Callable[[Distribution, str, tuple], Expression]
+    plot: Callable[..., Axes]
 
-    @property
-    def _may_hide_mass(self) -> bool:
-        """Whether an integral could miss part of the density, so its total is checked first."""
-        return getattr(vars(self).get("base"), "_may_hide_mass", False)
+
+general = Operations()
+
+
+def _applied(function: Callable, independently: Callable, *operands: Operand) -> Distribution:
+    """What `independently` gives, unless an operand is from a posterior, which then has its say."""
+    for operand in operands:
+        if isinstance(operand, Distribution) and operand._origin is not None:
+            return operand._origin.apply(function, independently, *operands)
+    return independently(*operands)
+
+
+def _operator(
+    ufunc: np.ufunc, is_reflected: bool = False
+) -> Callable[[Distribution, Operand], Distribution]:
+    def method(self: Distribution, other: Operand) -> Distribution:
+        operands = (other, self) if is_reflected else (self, other)
+        return _applied(ufunc, partial(general.combine, ufunc), *operands)
+
+    return method
+
+
+class Distribution(Primitives):
+    """An immutable probability distribution, or a batch of them.
+
+    Operators treat distributions as independent draws: `a + a` is the sum of two. An answer is a
+    number, an array for a batch, or an expression while a parameter is unknown. `protocol.py` says
+    what a subclass must supply.
+    """
 
     # Summaries
 
@@ -74,50 +116,50 @@ class Distribution(IndependentDraws):
         """The most probable value, or one of them if several tie."""
         return self._summarise("mode", self._mode, numeric=False)
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
+    def expect(self, fn: Function) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
         self._require("expect", numeric=False)
         return sensitivity.mean_with_error(self._expect(fn), self, fn)
 
     # Probabilities
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: Argument) -> Any:
         """The log of the density at `x`."""
         self._require_kind(is_discrete=False)
         return self._evaluate("logpdf", self.log_density, x, ordered=False)
 
-    def pdf(self, x: Any) -> Any:
+    def pdf(self, x: Argument) -> Any:
         """The density at `x`."""
         self._require_kind(is_discrete=False)
         return self._exponentiated("pdf", self.log_density, x)
 
-    def logpmf(self, x: Any) -> Any:
+    def logpmf(self, x: Argument) -> Any:
         """The log of the probability of exactly `x`."""
         self._require_kind(is_discrete=True)
         return self._evaluate("logpmf", self._logpmf, x, ordered=False)
 
-    def pmf(self, x: Any) -> Any:
+    def pmf(self, x: Argument) -> Any:
         """The probability of exactly `x`."""
         self._require_kind(is_discrete=True)
         return self._exponentiated("pmf", self._logpmf, x)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Argument) -> Any:
         """The probability of at most `x`."""
         return self._evaluate("cdf", self._cdf, x)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Argument) -> Any:
         """The probability of more than `x`."""
         return self._evaluate("sf", self._sf, x)
 
-    def logcdf(self, x: Any) -> Any:
+    def logcdf(self, x: Argument) -> Any:
         """The log of `cdf`, accurate far into both tails."""
         return self._evaluate("logcdf", self._logcdf, x)
 
-    def logsf(self, x: Any) -> Any:
+    def logsf(self, x: Argument) -> Any:
         """The log of `sf`, accurate far into both tails."""
         return self._evaluate("logsf", self._logsf, x)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Argument) -> Any:
         """The smallest value whose cdf reaches `q`."""
         return self._evaluate("quantile", lambda q: self._quantile(as_levels(q)), q)
 
@@ -143,7 +185,7 @@ class Distribution(IndependentDraws):
             lower, upper = self._hdi(as_mass(mass))
         return plain(lower), plain(upper)
 
-    def hdr(self, mass: float = 0.9) -> list[Any]:
+    def hdr(self, mass: float = 0.9) -> list:
         """The most probable values that together hold `mass`, as intervals from left to right."""
         self._require("hdr")
         self._require_density()
@@ -155,56 +197,101 @@ class Distribution(IndependentDraws):
     # New distributions, draws and pictures
 
     @keeps_labels
-    def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
+    def truncate(
+        self, lower: Argument | None = None, upper: Argument | None = None
+    ) -> Distribution:
         """This distribution, given that its value is from `lower` to `upper`, both included."""
-        from plainbayes.distributions.derived.truncated import as_bounds
-
         self._require_order("truncate")
-        bounds = as_bounds(lower, upper)
+        bounds = (
+            bound().accept(-np.inf if lower is None else lower, "The lower bound"),
+            bound().accept(np.inf if upper is None else upper, "The upper bound"),
+        )
         magnification = 1.0 if self._is_exact else sensitivity.narrowing_of_cut(self, *bounds)
         sensitivity.require_enough_mass(self, magnification)
         with np.errstate(all="ignore"):
             cut = inherit_density(self._truncate(*bounds), self, magnification=magnification)
         return cut._in_order(require_one_order(self, lower, upper))
 
-    def reweight(self, fn: Callable[[Array], Any]) -> Distribution:
+    def reweight(self, fn: Function) -> Distribution:
         """The distribution in proportion to this one times `fn(x)`."""
         result = self._reweight(fn)
         magnification = sensitivity.narrowing(result, self, fn)
         sensitivity.require_enough_mass(self, magnification)
         return inherit_density(result, self, magnification=magnification)
 
-    def on_grid(self, points: Any) -> Pmf:
-        """A table on `points`, in proportion to the density there."""
-        from plainbayes.distributions.tables.conversion import on_grid
+    def on_grid(self, points: ArrayLike) -> Any:
+        """A `Pmf` on `points`, in proportion to the density there."""
+        return general.on_grid(self, points)
 
-        return on_grid(self, points)
-
-    def each(self, size: Any) -> Any:
+    def each(self, size: int | Collection) -> Any:
         """A group of independent variables with this distribution: give a number or labels."""
-        from plainbayes.distributions.symbolic import Group
+        return general.group(self, size)
 
-        return Group(self, size)
-
-    def sample(self, size: Any = None, rng: Any = None) -> Any:
+    def sample(self, size: Size = None, rng: Seed = None) -> Any:
         """Independent draws, of shape `size + shape + event_shape`; `rng` may be a seed."""
         self._require("sample", numeric=False)
         shape = as_size(size, self.shape + self.event_shape) + self.shape
         with np.errstate(all="ignore"):
             return plain(self._sample(shape, as_generator(rng)))
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
+    def plot(self, ax: Axes | None = None, **options: object) -> Axes:
         """Draw the distribution, and return the axes."""
-        from plainbayes.distributions import plotting
+        return general.plot(self, ax, **options)
 
-        return plotting.plot_distribution(self, ax, **options)
+    # Arithmetic on independent draws
+
+    # NumPy and pandas then leave `array + distribution` to us.
+    __array_ufunc__ = None
+    __pandas_priority__ = 5000
+
+    __add__, __radd__ = _operator(np.add), _operator(np.add, is_reflected=True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, is_reflected=True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, is_reflected=True)
+    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, is_reflected=True)
+
+    def __neg__(self) -> Distribution:
+        return self * -1
+
+    @keeps_labels
+    def sum_of(self, n: int) -> Distribution:
+        """The distribution of the sum of `n` independent draws."""
+        total = self._sum_of(n)
+        return total if self._is_exact else general.with_errors_of_terms(total, self, n)
+
+    @keeps_labels
+    def max_of(self, n: int) -> Distribution:
+        """The distribution of the greatest of `n` independent draws."""
+        return inherit_density(self._extreme_of(n, greatest=True), self, magnification=n)
+
+    @keeps_labels
+    def min_of(self, n: int) -> Distribution:
+        """The distribution of the least of `n` independent draws."""
+        return inherit_density(self._extreme_of(n, greatest=False), self, magnification=n)
+
+    def map(self, fn: Function) -> Distribution:
+        """The distribution of `fn(x)`."""
+        if not isinstance(fn, np.ufunc):
+            return inherit_density(self._map(fn), self)
+        return _applied(fn, lambda d: inherit_density(d._map(fn), d), self)
+
+    def prob_gt(self, other: Operand) -> Any:
+        """The probability that a draw exceeds `other`, a number or an independent draw."""
+        return chance_with_error(general.prob_gt(self, other), self, other)
+
+    def prob_lt(self, other: Operand) -> Any:
+        """The probability that a draw is below `other`, a number or an independent draw."""
+        return chance_with_error(general.prob_gt(other, self), self, other)
+
+    def prob_eq(self, other: object) -> Any:
+        """The probability that a draw equals `other`, a number or an independent draw."""
+        return chance_with_error(general.prob_eq(self, other), self, other)
 
     # The steps that all questions share
 
     @np.errstate(all="ignore")
-    def _summarise(self, question: str, hook: Callable[[], Any], numeric: bool = True) -> Any:
+    def _summarise(self, question: str, hook: Callable, numeric: bool = True) -> object:
         if self.has_unknowns:
-            return self._defer(question)
+            return general.defer(self, question, ())
         if not self.is_proper or (numeric and self.labels is not None):
             self._require(question)
         answer = hook()
@@ -215,7 +302,7 @@ class Distribution(IndependentDraws):
     @np.errstate(all="ignore")
     def _evaluate(self, question: str, hook: Callable, x: Any, ordered: bool = True) -> Any:
         if self.has_unknowns or has_unknowns(x):
-            return self._defer(question, x)
+            return general.defer(self, question, (x,))
         if ordered:
             self._require(question)
         if self.order is not None:
@@ -228,7 +315,7 @@ class Distribution(IndependentDraws):
             sensitivity.require_known(self, question, x, answer)
         return plain(answer)
 
-    def _exponentiated(self, question: str, hook: Callable, x: Any) -> Any:
+    def _exponentiated(self, question: str, hook: Callable, x: Argument) -> object:
         if self.has_unknowns or has_unknowns(x):
             return np.exp(getattr(self, "log" + question)(x))
         return self._evaluate(question, lambda x: np.exp(hook(x)), x, ordered=False)
@@ -251,57 +338,36 @@ class Distribution(IndependentDraws):
         vars(copy)["order"] = order
         return copy
 
-    def _defer(self, question: str, *arguments: Any) -> Any:
-        from plainbayes.distributions.symbolic import Answer
+    # The primitives that make a new distribution
 
-        return Answer(self, question, arguments)
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+        """The bounds may be unknown, and are infinite where there is none."""
+        return general.truncate(self, lower, upper)
 
-    # Hooks
+    def _reweight(self, fn: Function) -> Distribution:
+        return general.reweight(self, fn)
 
-    def _points(self, x: Any, question: str) -> Any:
-        """The argument of a question, checked and converted."""
-        return as_points(x, question, self.shape)
+    def _map(self, fn: Function) -> Distribution:
+        return general.transform(self, fn)
 
-    def _logpmf(self, x: Array) -> Any:
-        return np.where(x == np.floor(x), self.log_density(x), -np.inf)
+    def _sum_of(self, n: int) -> Distribution:
+        return general.sum_of(self, n)
 
-    def _tail(self, x: Array, upper: bool) -> Any:
-        """P(X > x) if `upper`, else P(X ≤ x)."""
-        return np.exp(self._log_tail(x, upper))
+    def _extreme_of(self, n: int, greatest: bool) -> Distribution:
+        return general.extreme_of(self, n, greatest)
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
-        tail, other = (self._sf, self._cdf) if upper else (self._cdf, self._sf)
-        return log_tail(tail(x), lambda: other(x))
+    # The defaults that take a search or an integral
 
-    def _cdf(self, x: Array) -> Any:
-        return self._tail(x, upper=False)
-
-    def _sf(self, x: Array) -> Any:
-        return self._tail(x, upper=True)
-
-    def _logcdf(self, x: Array) -> Any:
-        return self._log_tail(x, upper=False)
-
-    def _logsf(self, x: Array) -> Any:
-        return self._log_tail(x, upper=True)
-
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         return searches.quantile(self, q)
 
-    def _expect(self, fn: Callable[[Array], Any]) -> Any:
-        from plainbayes.distributions.numerical import expectations
+    def _expect(self, fn: Function) -> Numbers:
+        return general.expect(self, fn)
 
-        return expectations.expect(self, fn)
-
-    def _reweight(self, fn: Callable[[Array], Any]) -> Distribution:
-        from plainbayes.distributions.numerical import expectations
-
-        return expectations.reweight(self, fn)
-
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self._each_member(Distribution.mean) if self.shape else float(self._integrated_mean)
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         if self.shape:
             return self._each_member(Distribution.var)
         return np.square(self._integrated_std)
@@ -322,69 +388,21 @@ class Distribution(IndependentDraws):
         var = self._expect(lambda x: ((x - mean) / unit) ** 2)
         return Estimate(unit * np.sqrt(var), unit * error_of(var) / (2 * np.sqrt(var) or 1.0))
 
-    def _std(self) -> Any:
-        return np.sqrt(self._var())
-
-    def _mode(self) -> Any:
+    def _mode(self) -> Numbers:
         self._require_density()
         if self.shape:
             return self._each_member(Distribution.mode)
         return self._stand_in._mode() if self._stand_in else searches.mode(self)
 
-    def _hdi(self, mass: float) -> tuple[Any, Any]:
+    def _hdi(self, mass: float) -> Interval:
         if mass < 1 and self._stand_in:
             return self._stand_in._hdi(mass)
         return searches.shortest_interval(self, mass)
 
-    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdr(self, mass: float) -> list[Interval]:
         return self._stand_in._hdr(mass) if self._stand_in else searches.densest_region(self, mass)
 
     @property
     def _stand_in(self) -> Distribution | None:
         """The same distribution in a form that is easier to search, if there is one."""
         return None
-
-    @property
-    def _shallow(self) -> Distribution:
-        """The same distribution with a higher floor, if that makes its far tails cheaper."""
-        base = vars(self).get("base")
-        if base is None or (shallow := base._shallow) is base:
-            return self
-        copy = self._copy()
-        vars(copy)["base"] = shallow
-        return copy
-
-    @cached_property
-    def _nesting(self) -> int:
-        """How many sums and products, one inside another, its far tails come through."""
-        return getattr(vars(self).get("base"), "_nesting", 0)
-
-    def _may_have_left_out(self, x: Array) -> Any:
-        """Where a probability of 0 may be only for want of a lower floor."""
-        lower, upper = self.support()
-        is_inside = (x > lower) & (x < upper)
-        return is_inside & (x == np.floor(x)) if self._is_whole else is_inside
-
-    def _bulk(self) -> tuple[Any, Any]:
-        """A cheap, rough centre and width, from which searches start."""
-        if np.all(self.finite_moments > 2):
-            return self._mean(), self._std()
-        return 0.0, 1.0
-
-    def _landmarks(self) -> Any:
-        """Places where a search should look for peaks, such as the centres of a mixture's parts."""
-        return ()
-
-    def _sketch(self) -> Distribution:
-        """A distribution with roughly the same quantiles, and cheaper ones if there can be."""
-        return self
-
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
-        """Draws of shape `shape + event_shape`, where `shape` ends with the batch's."""
-        return self._quantile(rng.random(shape))
-
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
-        """The bounds are float arrays or expressions, and infinite where there is none."""
-        from plainbayes.distributions.derived.truncated import cut
-
-        return cut(self, lower, upper)

@@ -9,8 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template
+from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.parametric.constraints import Parameter, real
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap
+from plainbayes.distributions.parametric.constraints import real
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import Group, order_of_values
 from plainbayes.distributions.tables.pmf import Pmf
@@ -27,7 +29,7 @@ from plainbayes.expressions.core import as_one_value
 from plainbayes.expressions.order import broadcast_orders
 from plainbayes.expressions.points import compare_loosely
 from plainbayes.expressions.whole import is_always_whole
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 _MOST_CHECKED = 10_000
 
@@ -70,7 +72,7 @@ class Point(Family):
     value: Parameter = real()
     is_discrete, _is_whole = True, False
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self.value, self.value
 
     def log_density(self, x: Array) -> Array:
@@ -80,16 +82,16 @@ class Point(Family):
     def formula(self) -> Formula:
         return as_formula(self.value)
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self.value
 
-    def _tail(self, x: Array, upper: bool) -> Any:
+    def _tail(self, x: Array, upper: bool) -> Array:
         return 0 * self.value
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return 0 * self.value
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         return self.value + 0 * q
 
     _logpmf = log_density
@@ -131,7 +133,7 @@ class Choice(Distribution):
     def _is_whole(self) -> bool:
         return all(option._is_whole for option in self.options)
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         cases = [fn(case, 0) for case in self.cases]
         return type(self)(cases, [option.map_parameters(fn) for option in self.options])
 
@@ -143,48 +145,48 @@ class Choice(Distribution):
             otherwise = np.where(case, answer(option), otherwise)
         return otherwise
 
-    def valid(self) -> Any:
+    def valid(self) -> Mask:
         return self._chosen(lambda option: option.valid(), False)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         def continuous_part(option: Distribution) -> Any:
             return -np.inf if self.is_mixed and option.is_discrete else option.log_density(x)
 
         return self._chosen(continuous_part, -np.inf)
 
-    def _logpmf(self, x: Array) -> Any:
+    def _logpmf(self, x: Array) -> Array:
         return self._chosen(lambda option: option._logpmf(x), -np.inf)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         if self.labels:
             return -np.inf, np.inf
         lowers, uppers = zip(*[option.support() for option in self.options], strict=True)
         return reduce(np.minimum, lowers), reduce(np.maximum, uppers)
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         return tuple(x for option in self.options for x in (*option.kinks(), *option.support()))
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         return reduce(np.minimum, [option.finite_moments for option in self.options])
 
     def formula(self) -> Formula:
         pairs = zip(self.options, self.cases, strict=True)
         return call("choose", *[template("{} if {}", None, *pair) for pair in pairs])
 
-    def _cdf(self, x: Array) -> Any:
+    def _cdf(self, x: Array) -> Array:
         return self._chosen(lambda option: option._cdf(x))
 
-    def _sf(self, x: Array) -> Any:
+    def _sf(self, x: Array) -> Array:
         return self._chosen(lambda option: option._sf(x))
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self._chosen(lambda option: option._mean(), event_ndim=len(self.event_shape))
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return self._chosen(lambda option: option._var(), event_ndim=len(self.event_shape))
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         draws = np.zeros(shape + self.event_shape, object if self.labels else float)
         for case, option in zip(self.cases, self.options, strict=True):
             chosen = np.broadcast_to(case, shape).astype(bool)
@@ -205,7 +207,7 @@ class ObservedChoice(Choice):
 
     log_weight: Any
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         other = super().map_parameters(fn)
         other.log_weight = fn(self.log_weight, 0)
         return other
@@ -214,7 +216,7 @@ class ObservedChoice(Choice):
         for option in self.options:
             option._require_density()
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         mass = self._chosen(lambda one: one._logpmf(x) if one.is_discrete else -np.inf, -np.inf)
         density = np.where(self.log_weight > -np.inf, super().log_density(x), -np.inf)
         return np.maximum(mass, density + self.log_weight)

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, reduce, wraps
-from typing import Any, Protocol, Self
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, symbol
-from plainbayes.distributions.arguments import plain, select, whole_edge
+from plainbayes.distributions.arguments import Mask, plain, select, whole_edge
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.order import Order
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
+
+# Floats, of any shape. While a parameter is unknown an `Expression` stands in for them, which
+# takes the same arithmetic and NumPy functions; `as_expression` gives that view of it.
+Parameter = Array
+# Takes a parameter and its `event_ndim`. It may turn arrays into expressions, or back.
+ParameterMap = Callable[[Any, int], Any]
+# The least and the greatest value.
+Interval = tuple[Numbers, Numbers]
 
 
 class Origin(Protocol):
@@ -38,7 +46,7 @@ class Parameterised:
 
     is_discrete: bool = False
     is_proper: bool = True
-    labels: tuple[Any, ...] | None = None
+    labels: tuple[Hashable, ...] | None = None
     event_shape: tuple[int, ...] = ()
     # The labels of a batch's members or a vector's components, where a parameter came with some.
     order: Any = None
@@ -49,7 +57,7 @@ class Parameterised:
     _has_atoms: Any = False
     _origin: Origin | None = None
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         """The log density or probability, with no checks, and −inf outside the support.
 
         It is smooth between whole numbers, so that the tails of infinite sums can be integrated.
@@ -57,19 +65,19 @@ class Parameterised:
         """
         raise NotImplementedError
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         """The least and greatest possible values."""
         return -np.inf, np.inf
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         """The places inside the support where the density is not smooth."""
         return ()
 
-    def valid(self) -> Any:
+    def valid(self) -> Mask:
         """Where the parameters meet their constraints."""
         return True
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         """The least value of each parameter that makes all of the data `x` possible."""
         return {}
 
@@ -84,7 +92,7 @@ class Parameterised:
     def __repr__(self) -> str:
         return self.formula().text
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         """An unchecked copy in which each parameter is `fn(value, event_ndim)`.
 
         `event_ndim` says how many of the value's last axes belong to one distribution.
@@ -92,7 +100,7 @@ class Parameterised:
         return self
 
     @property
-    def parameters(self) -> tuple[Any, ...]:
+    def parameters(self) -> tuple[Parameter, ...]:
         """The values of all the parameters, those of nested distributions too."""
         return tuple(value for value, _ in self._parameters_with_ndim())
 
@@ -117,7 +125,7 @@ class Parameterised:
             raise PlainBayesError(f"This batch has no labels, such as {index!r}. Give a position.")
         index = index if isinstance(index, tuple) else (index,)
 
-        def pick(value: Any, ndim: int) -> Any:
+        def pick(value: Parameter, ndim: int) -> Parameter:
             shape = getattr(value, "shape", ())
             whole = self.shape + shape[len(shape) - ndim :]
             if shape != whole and isinstance(value, Expression):
@@ -170,7 +178,7 @@ class Parameterised:
         """Whether every value is a whole number."""
         return self.is_discrete
 
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         """A point whose cdf is the probability of less than `x`."""
         if not (self.is_discrete or self._has_atoms):
             return x
@@ -179,7 +187,7 @@ class Parameterised:
         # Further than rounding, which a table forgives.
         return x * (1 - (1e-10 if self.is_discrete else 2e-15) * np.sign(x)) - 1e-300
 
-    def _as_support(self, lower: Any, upper: Any) -> tuple[Any, Any]:
+    def _as_support(self, lower: Numbers, upper: Numbers) -> Interval:
         """The two edges as users get them: Python numbers, and ints where the values are whole."""
         convert = whole_edge if self._is_whole else plain
         return convert(lower), convert(upper)
@@ -231,15 +239,15 @@ class Parameterised:
         """The members where `mask` holds, as a flat batch. The parameters must be scalars."""
         return self.map_parameters(lambda value, _: select(value, mask))
 
-    def _each_member(self, fn: Callable[[Any], Any]) -> Array:
+    def _each_member(self, fn: Callable[[Self], object]) -> Array:
         """`fn` of each distribution in the batch, for what cannot be done all at once."""
         answers = np.array([fn(self[index]) for index in np.ndindex(self.shape)])
         return answers.reshape(self.shape + answers.shape[1:])
 
-    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
+    def _parameters_with_ndim(self) -> list[tuple[Parameter, int]]:
         found = []
 
-        def note(value: Any, ndim: int) -> Any:
+        def note(value: Parameter, ndim: int) -> Parameter:
             found.append((value, ndim))
             return value
 
@@ -247,11 +255,16 @@ class Parameterised:
         return found
 
 
-def keeps_labels(method: Callable[..., Any]) -> Callable[..., Any]:
+D = TypeVar("D", bound=Parameterised)
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def keeps_labels(method: Callable[Concatenate[D, P], R]) -> Callable[Concatenate[D, P], R]:
     """For a method that makes a new batch member by member, and so loses any dependence."""
 
     @wraps(method)
-    def keeping(self: Parameterised, *arguments: Any, **options: Any) -> Any:
+    def keeping(self: D, /, *arguments: P.args, **options: P.kwargs) -> R:
         origin = self._origin
         if origin is None or not origin.expression.shape:
             return method(self, *arguments, **options)
@@ -263,12 +276,12 @@ def keeps_labels(method: Callable[..., Any]) -> Callable[..., Any]:
 def forwarded(attribute: str, *methods: str) -> list[Any]:
     """Methods that pass each call on to the distribution held in `attribute`."""
 
-    def forward(method: str) -> Any:
+    def forward(method: str) -> Callable:
         return lambda self, *arguments: getattr(getattr(self, attribute), method)(*arguments)
 
     return [forward(method) for method in methods]
 
 
-def _batch_shape(value: Any, event_ndim: int) -> tuple[int, ...]:
+def _batch_shape(value: Parameter, event_ndim: int) -> tuple[int, ...]:
     shape = getattr(value, "shape", ())
     return shape[: len(shape) - event_ndim]

@@ -8,8 +8,9 @@ import numpy as np
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.labels import as_objects
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
+# A user's function, which may take and give numbers, labels, or arrays of either.
 Function = Callable[[Any], Any]
 
 # An infinite result beside one this large is an overflow, and not a true infinity.
@@ -50,8 +51,8 @@ def applied(fn: Function, values: Array) -> Array:
     )
 
 
-def values_of(fn: Function, x: Any) -> Array:
+def values_of(fn: Function, x: Numbers) -> Array:
     """The same as floats, for an array of any shape."""
     if not np.size(x):
-        return x
+        return np.asarray(x)
     return as_floats(applied(fn, np.ravel(x)), "The function's result").reshape(np.shape(x))

@@ -7,11 +7,13 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, words
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.families.power_law import PowerLaw
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import within
 
 # What the newer generation of SciPy's distributions calls the older one's methods.
@@ -68,7 +70,7 @@ class FromScipy(Distribution):
         self.is_discrete = any("discrete" in kind.__name__.lower() for kind in kinds)
         self._edges = (lower, upper)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self._as_support(*self._edges)
 
     def log_density(self, x: Array) -> Array:
@@ -127,18 +129,18 @@ class FromScipy(Distribution):
         # SciPy's discrete quantile falls outside the support at 0, and past a step by rounding.
         return super()._quantile(q) if self.is_discrete else self._ask("ppf", q)
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         if self.finite_moments > 1:
             return self._ask("mean")
         is_heavy = np.array(self._tail_powers) <= 1
         falls, rises = is_heavy if is_heavy.any() else np.isinf(self._edges)
         return np.nan if falls == rises else np.inf if rises else -np.inf
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         if self.finite_moments > 2:
             return self._ask("var")
         return np.nan if np.isnan(self._mean()) else np.inf
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         left, middle, right = self._ask("ppf", np.array([0.16, 0.5, 0.84]))
         return middle, (right - left) / 2

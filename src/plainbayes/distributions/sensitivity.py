@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
 from plainbayes.distributions.accuracy import Approximate, errors_of
+from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.functions import Function, values_of
+from plainbayes.distributions.protocol import Primitives
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import has_unknowns
 from plainbayes.limits import WORST_ERROR
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
-
-if TYPE_CHECKING:
-    from plainbayes.distributions.base import Distribution
 
 # Probabilities within this factor of a floor may have lost digits to what lies below it.
 _MARGIN = 100.0
@@ -27,12 +26,12 @@ _SCORES = np.linspace(-4.5, 4.5, 37)
 _SHARES = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 
 
-def error_of(number: Any) -> float:
+def error_of(number: Numbers) -> float:
     """The absolute error that a number or an array states, or 0."""
     return getattr(number, "error", 0.0)
 
 
-def chance_with_error(chance: Any, a: Approximate, b: object = None) -> Any:
+def chance_with_error(chance: Numbers, a: Approximate, b: object = None) -> Numbers:
     """A probability about `a` and `b`, which may be a value, with its error if one is inexact."""
     if a._is_exact and getattr(b, "_is_exact", True):
         return chance
@@ -43,7 +42,7 @@ def chance_with_error(chance: Any, a: Approximate, b: object = None) -> Any:
 
 
 @np.errstate(all="ignore")
-def mean_with_error(mean: Any, d: Distribution, fn: Function) -> Any:
+def mean_with_error(mean: Numbers, d: Primitives, fn: Function) -> Numbers:
     """The mean of `fn(x)`, with an error that includes that of `d`, in proportion to fn's sd."""
     if d._is_exact:
         return mean
@@ -57,7 +56,7 @@ def mean_with_error(mean: Any, d: Distribution, fn: Function) -> Any:
 
 
 @np.errstate(all="ignore")
-def narrowing(result: Distribution, d: Distribution, weight: Function) -> float:
+def narrowing(result: Primitives, d: Primitives, weight: Function) -> float:
     """E[w²] / E[w]² under `d`, where `result` is `d` times w. For a cut to a mass p it is 1/p."""
     if not d.is_proper or d._tail_error < _NEGLIGIBLE:
         return 1.0
@@ -66,10 +65,8 @@ def narrowing(result: Distribution, d: Distribution, weight: Function) -> float:
 
 
 @np.errstate(all="ignore")
-def narrowing_of_cut(d: Distribution, lower: Any, upper: Any) -> float:
+def narrowing_of_cut(d: Primitives, lower: Array, upper: Array) -> float:
     """The same for a cut. One that the support rules out has no error to magnify."""
-    from plainbayes.distributions.derived.ranges import log_between
-
     if d.has_unknowns or has_unknowns([lower, upper]) or not d.is_proper:
         return 1.0
     least, greatest = d.support()
@@ -79,7 +76,7 @@ def narrowing_of_cut(d: Distribution, lower: Any, upper: Any) -> float:
     return float(np.exp(-np.min(log_between(d, d._just_below(lower), upper))))
 
 
-def require_enough_mass(d: Distribution, magnification: float) -> None:
+def require_enough_mass(d: Primitives, magnification: float) -> None:
     """Refuse to condition on so little of `d` that its error would swamp the result."""
     # Keeping half or more cannot spoil an error that was accepted, and so need not read it.
     if magnification > 2 and d._tail_error * magnification > WORST_ERROR:
@@ -90,7 +87,7 @@ def require_enough_mass(d: Distribution, magnification: float) -> None:
         )
 
 
-def require_known(d: Distribution, question: str, x: Any, answer: Any) -> None:
+def require_known(d: Primitives, question: str, x: Array, answer: Array) -> None:
     """Refuse a log probability below the floor of `d`, and a 0 that may not be one."""
     is_log = question.startswith("log")
     is_small = answer < np.log(_LARGEST_FLOOR) if is_log else answer == 0
@@ -110,7 +107,7 @@ def require_known(d: Distribution, question: str, x: Any, answer: Any) -> None:
         )
 
 
-def require_known_tails(d: Distribution, share: float) -> None:
+def require_known_tails(d: Primitives, share: float) -> None:
     """Refuse a mean of which this share comes from near or below the floor of `d`."""
     if share > WORST_ERROR:
         raise AccuracyError(
@@ -120,7 +117,7 @@ def require_known_tails(d: Distribution, share: float) -> None:
         )
 
 
-def overflows(d: Distribution) -> AccuracyError:
+def overflows(d: Primitives) -> AccuracyError:
     """The refusal of a mean that floats cannot follow to its end."""
     return AccuracyError(
         f"The function overflows where {d!r} times it still counts, so its mean cannot be found. "
@@ -128,12 +125,10 @@ def overflows(d: Distribution) -> AccuracyError:
     )
 
 
-def _values(d: Distribution, fn: Function) -> tuple[Array, Array]:
+def _values(d: Primitives, fn: Function) -> tuple[Array, Array]:
     """`fn` at points that stand for `d`, along a first axis, and the share of each."""
-    from plainbayes.distributions.tables.pmf import Pmf
-
-    table = getattr(d, "resolved", d)
-    if isinstance(table, Pmf):
+    table: Any = getattr(d, "resolved", d)
+    if hasattr(table, "log_probs"):
         possible = table.probs > 0
         return values_of(fn, table.values[possible]), table.probs[possible]
     column = (-1, *[1] * len(d.shape))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
+from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.parametric.family import Family
@@ -28,9 +29,6 @@ from plainbayes.expressions.order import (
 from plainbayes.expressions.rows import take
 from plainbayes.limits import MAX_MEMBERS
 from plainbayes.numerics import Array
-
-if TYPE_CHECKING:
-    from plainbayes.distributions.base import Distribution
 
 
 def at_points(distribution: Distribution, points: Points) -> Distribution:

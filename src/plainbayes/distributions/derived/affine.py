@@ -7,22 +7,26 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula, template
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import as_whole, everywhere, plain
+from plainbayes.distributions.arguments import Mask, as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap
+from plainbayes.distributions.derived.base import Derived
 from plainbayes.distributions.derived.known import is_infinite, is_positive
-from plainbayes.distributions.functions import applied
+from plainbayes.distributions.functions import Function, applied
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import Expression
 from plainbayes.expressions.whole import is_always_whole
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 
-class Affine(Distribution):
+class Affine(Derived):
     """`shift + factor · base`, where the factor is not 0.
 
     Examples
@@ -33,18 +37,14 @@ class Affine(Distribution):
     """
 
     def __init__(self, base: Distribution, shift: Any = 0.0, factor: Any = 1.0) -> None:
-        self.base, self.shift, self.factor = base, shift, factor
-        self.is_discrete, self.is_proper = base.is_discrete, base.is_proper
+        super().__init__(base)
+        self.shift, self.factor, self.is_proper = shift, factor, base.is_proper
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         return type(self)(self.base.map_parameters(fn), fn(self.shift, 0), fn(self.factor, 0))
 
-    def valid(self) -> Any:
+    def valid(self) -> Mask:
         return self.base.valid() & (self.factor != 0)
-
-    @property
-    def finite_moments(self) -> Any:
-        return self.base.finite_moments
 
     @cached_property
     def _is_whole(self) -> bool:
@@ -52,10 +52,6 @@ class Affine(Distribution):
             is_always_whole(v) if isinstance(v, Expression) else everywhere(v == np.round(v))
             for v in (self.shift, self.factor)
         )
-
-    @property
-    def _has_atoms(self) -> bool:
-        return self.base._has_atoms
 
     def formula(self) -> Formula:
         factor, shift = as_formula(plain(self.factor)), as_formula(plain(self.shift))
@@ -69,7 +65,7 @@ class Affine(Distribution):
         is_plain = self.is_discrete or factor.text in ("1", "−1")
         return density if is_plain else density / template("|{}|", "|{}|", factor)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         if isinstance(self.factor, Expression):
             return -np.inf, np.inf
         lower, upper = self.base.support()
@@ -80,7 +76,7 @@ class Affine(Distribution):
             lower, upper = upper, lower
         return self._as_support(self._forward(lower), self._forward(upper))
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         edges = self.base.support() if isinstance(self.factor, Expression) else ()
         places = (*self.base.kinks(), *(edge for edge in edges if not is_infinite(edge)))
         return tuple(plain(self._forward(place)) for place in places)
@@ -120,7 +116,7 @@ class Affine(Distribution):
         places = np.unique([0.0, *self.base.support(), *self.base.kinks()])
         return places[np.isfinite(places)]
 
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         if self._is_whole or not (self.is_discrete or self._has_atoms):
             return super()._just_below(x)
         # Further than rounding, which `_backward` and a table both forgive.
@@ -128,17 +124,17 @@ class Affine(Distribution):
         step = 1e-8 if self.base._is_whole else k - self.base._just_below(k)
         return np.where(np.isinf(x), x, x - step * abs(self.factor) - 3 * self._rounding(x))
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         if not self.is_discrete:
             return self.base.log_density(self._backward(x)) - np.log(abs(self.factor))
         if everywhere(abs(self.factor) == 1):
             return self.base.log_density(self._backward(x))
         return self._logpmf(x)
 
-    def _logpmf(self, x: Array) -> Any:
+    def _logpmf(self, x: Array) -> Array:
         return self.base._logpmf(self._backward(x))
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         k, base, rising = self._backward(x), self.base, self.factor > 0
         if everywhere(rising):
             return base._logsf(k) if upper else base._logcdf(k)
@@ -147,7 +143,7 @@ class Affine(Distribution):
             return mirrored
         return np.where(rising, base._logsf(k) if upper else base._logcdf(k), mirrored)
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         if everywhere(self.factor > 0):
             return self._values(self.base._quantile(q))
         mirror = Affine(self.base, 0.0, np.sign(self.factor))
@@ -161,41 +157,41 @@ class Affine(Distribution):
         values = self.scaled(x)
         return as_whole(values) if self._is_whole else values
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self.shift + self.factor * self.base._mean()
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return self.factor**2 * self.base._var()
 
-    def _std(self) -> Any:
+    def _std(self) -> Numbers:
         return abs(self.factor) * self.base._std()
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Numbers:
         return self._values(self.base._mode())
 
-    def _hdi(self, mass: float) -> tuple[Any, Any]:
+    def _hdi(self, mass: float) -> Interval:
         lower, upper = np.sort(self._values(np.array(self.base._hdi(mass))))
         return lower, upper
 
-    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdr(self, mass: float) -> list[Interval]:
         ends = np.sort(self._values(np.ravel(self.base._hdr(mass))))
         return list(zip(ends[::2], ends[1::2], strict=True))
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         centre, width = self.base._bulk()
         return self.shift + self.factor * centre, abs(self.factor) * width
 
-    def _landmarks(self) -> Any:
+    def _landmarks(self) -> ArrayLike:
         return () if self.shape else self._values(np.ravel(self.base._landmarks()))
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self._values(self.base._sample(shape, rng))
 
     def _as_table(self, most: int, exact: bool) -> Pmf | None:
         table = as_table(self.base, most, exact)
         return table and table.map(self._values)
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         rising, falling = is_positive(self.factor), is_positive(-self.factor)
         is_plain = self.is_proper and not self.is_discrete
         if is_plain or self.has_unknowns or not (rising or falling):
@@ -203,12 +199,12 @@ class Affine(Distribution):
         ends = (self._backward(lower), self._backward(upper))[:: 1 if rising else -1]
         return Affine(self.base._truncate(*ends), self.shift, self.factor)
 
-    def _expect(self, fn: Callable[[Array], Any]) -> Any:
+    def _expect(self, fn: Function) -> Numbers:
         if not self._is_single:
             return super()._expect(fn)
         return self.base.expect(self._of_base(fn))
 
-    def _reweight(self, fn: Callable[[Array], Any]) -> Distribution:
+    def _reweight(self, fn: Function) -> Distribution:
         if not self.is_discrete or self.shape or self.has_unknowns:
             return super()._reweight(fn)
         return self.shift + self.factor * self.base.reweight(self._of_base(fn))

@@ -10,32 +10,29 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import (
-    Bernoulli,
-    Beta,
-    Binomial,
-    Cauchy,
-    DiscreteUniform,
-    Exponential,
-    Gamma,
-    Geometric,
-    HalfCauchy,
-    HalfNormal,
-    InverseGamma,
-    Laplace,
-    LogNormal,
-    MultivariateNormal,
-    NegativeBinomial,
-    Normal,
-    Pareto,
-    Poisson,
-    StudentT,
-    Uniform,
-    Weibull,
-)
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.derived.known import is_positive, is_same
-from plainbayes.distributions.families.negative_binomial import ByMean
+from plainbayes.distributions.families.bernoulli import Bernoulli
+from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.families.binomial import Binomial
+from plainbayes.distributions.families.cauchy import Cauchy
+from plainbayes.distributions.families.discrete_uniform import DiscreteUniform
+from plainbayes.distributions.families.exponential import Exponential
+from plainbayes.distributions.families.gamma import Gamma
+from plainbayes.distributions.families.geometric import Geometric
+from plainbayes.distributions.families.half_cauchy import HalfCauchy
+from plainbayes.distributions.families.half_normal import HalfNormal
+from plainbayes.distributions.families.inverse_gamma import InverseGamma
+from plainbayes.distributions.families.laplace import Laplace
+from plainbayes.distributions.families.log_normal import LogNormal
+from plainbayes.distributions.families.multivariate_normal import MultivariateNormal
+from plainbayes.distributions.families.negative_binomial import ByMean, NegativeBinomial
+from plainbayes.distributions.families.normal import Normal
+from plainbayes.distributions.families.pareto import Pareto
+from plainbayes.distributions.families.poisson import Poisson
+from plainbayes.distributions.families.student_t import StudentT
+from plainbayes.distributions.families.uniform import Uniform
+from plainbayes.distributions.families.weibull import Weibull
 from plainbayes.expressions import has_unknowns
 
 Rules = dict[type, Callable[..., Any]]

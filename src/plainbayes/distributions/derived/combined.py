@@ -8,9 +8,11 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.arguments import Mask, everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import ParameterMap
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.quick_quantile import quick_quantile
@@ -28,7 +30,7 @@ from plainbayes.distributions.numerical.density import (
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
 from plainbayes.numerics.newton import newton_quantile
 from plainbayes.numerics.special import repair
@@ -59,17 +61,17 @@ class Combined(Distribution):
         self._cheap_forms: dict[int, Distribution] = {}
         self._nesting = 1 + max(first._nesting, second._nesting)
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         if self.first._is_single and self.second._is_single:
             # Then the copy can share its tables.
             return self
         return type(self)(self.first.map_parameters(fn), self.second.map_parameters(fn))
 
-    def valid(self) -> Any:
+    def valid(self) -> Mask:
         return self.first.valid() & self.second.valid()
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         return np.minimum(self.first.finite_moments, self.second.finite_moments)
 
     @property
@@ -90,7 +92,7 @@ class Combined(Distribution):
     def _tail_error(self) -> float:
         return 0.0
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         if self.is_discrete:
             return ()
         pairs = list(product(_breaks(self.first), _breaks(self.second)))
@@ -99,7 +101,7 @@ class Combined(Distribution):
         pairs = pairs if is_sharp or len(pairs) <= _MOST_KINKS else []
         return tuple(self._operation(*pair) for pair in pairs[:_MOST_STEPS])
 
-    def _landmarks(self) -> Any:
+    def _landmarks(self) -> ArrayLike:
         tables = [as_table(d, _MOST_VALUES) if d.is_discrete else None for d in self._operands]
         peaks = [
             np.append(t.values[t.probs > 1e-20] if t else d._landmarks(), d._bulk()[0])
@@ -108,7 +110,7 @@ class Combined(Distribution):
         step = max(len(peaks[0]) * len(peaks[1]) // 2000, 1)
         return np.unique(self._operation.outer(*peaks))[::step]
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self._operation(self.first._sample(shape, rng), self.second._sample(shape, rng))
 
     @cached_property
@@ -182,23 +184,23 @@ class Combined(Distribution):
             return np.where(is_low, answer(self._deeper, x), logs) if is_low.any() else logs
         return repair(logs, is_low, partial(answer, self._deeper), x)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         x, unit = np.asarray(x), 1.0
         if self._deeper and not self.is_discrete:
             lower, upper = self.support()
             unit = np.minimum(self._bulk()[1], np.minimum(x - lower, upper - x))
         return self._deepened(lambda d, x: d._log_density(x), x, unit)
 
-    def _log_density(self, x: Array) -> Any:
+    def _log_density(self, x: Array) -> Array:
         return self._average(x, None)
 
-    def _tail(self, x: Array, upper: bool) -> Any:
+    def _tail(self, x: Array, upper: bool) -> Array:
         return np.exp(self._log_share(x, upper))
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         return sharpen_log_tail(self._log_share(x, upper), lambda: self._log_share(x, not upper))
 
-    def _log_share(self, x: Array, upper: bool) -> Any:
+    def _log_share(self, x: Array, upper: bool) -> Array:
         x = np.floor(x) if self.is_discrete else x
         lower, greatest = self.support()
         is_below, is_above = x < lower, x >= greatest
@@ -222,7 +224,7 @@ class Combined(Distribution):
             raise AccuracyError(f"{self!r} has too much mass at its poles. Truncate its parts.")
         return np.where(logs < WORST_ERROR, logs, log_complement(other))
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         if self.is_discrete or self._has_atoms or not everywhere((q > 0) & (q < 1)):
             return super()._quantile(q)
         if self._rates:

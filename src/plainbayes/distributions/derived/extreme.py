@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,10 +9,12 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.integrated import Integrated
+from plainbayes.distributions.core import Interval, ParameterMap
+from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
-from plainbayes.numerics import Array
+from plainbayes.distributions.protocol import Bulk
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_any
 
 
@@ -21,20 +22,13 @@ class Extreme(Integrated):
     """The greatest, or else the least, of `n` independent draws from `base`."""
 
     def __init__(self, base: Distribution, n: float, greatest: bool) -> None:
-        self.base, self.n, self.greatest = base, float(n), greatest
-        self.is_discrete = base.is_discrete
+        super().__init__(base)
+        self.n, self.greatest = float(n), greatest
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         return type(self)(self.base.map_parameters(fn), self.n, self.greatest)
 
-    def valid(self) -> Any:
-        return self.base.valid()
-
-    @property
-    def _has_atoms(self) -> bool:
-        return self.base._has_atoms
-
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         return self.base._just_below(x)
 
     def formula(self) -> Formula:
@@ -42,21 +36,18 @@ class Extreme(Integrated):
         return template("{}.{}", None, self.base.formula().within(Binding.ATOM), method)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         is_tamed = not is_infinite(self.support()[self.greatest])
         return self.base.finite_moments * (self.n if is_tamed else 1)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self.base.support()
-
-    def kinks(self) -> tuple[Any, ...]:
-        return self.base.kinks()
 
     def _log_inside(self, x: Array) -> Any:
         """The log probability that one draw is on the side of `x` where all must be."""
         return smooth_log_tail(self.base, x, upper=not self.greatest)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         own = self.base.log_density(x)
         if not self.is_discrete:
             return np.fmax(np.log(self.n) + own + (self.n - 1) * self._log_inside(x), -np.inf)
@@ -64,25 +55,22 @@ class Extreme(Integrated):
         reach = self._log_inside(x if self.greatest else x - 1)
         return self.n * reach + log_any(np.fmin(own - reach, 0), self.n)
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         if upper != self.greatest:
             return self.n * self._log_inside(np.floor(x) if self.is_discrete else x)
         return log_any(self.base._logsf(x) if upper else self.base._logcdf(x), self.n)
 
     @cached_property
-    def _middle(self) -> tuple[Any, Any]:
+    def _middle(self) -> Bulk:
         tails = -np.expm1(np.log([0.16, 0.5, 0.84]) / max(self.n, 1)).clip(max=-1e-15)
         levels = (1 - tails if self.greatest else tails).reshape(3, *[1] * len(self.shape))
         low, middle, high = self.base._quantile(levels) * 1.0
         return middle, np.maximum(abs(high - low) / 2, self.is_discrete)
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self._middle
 
-    def _landmarks(self) -> Any:
-        return self.base._landmarks()
-
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if self.n > 1e9:
             return super()._sample(shape, rng)
         log_levels = np.log(rng.random(shape)) / self.n

@@ -8,20 +8,23 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
 from plainbayes.distributions.accuracy import Errors, leaving_out
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.integrated import Integrated
+from plainbayes.distributions.core import Interval
+from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.ranges import log_between, mass_beyond, outward
 from plainbayes.distributions.functions import Function, applied, values_of
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.sensitivity import chance_with_error
 from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import LimitError, PlainBayesError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.jumps import find_jumps
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.roots import Bracket, find_peaks, find_root
@@ -38,9 +41,11 @@ class Mapped(Integrated):
     has_unknowns = False
     shape = ()
     _may_hide_mass = True
+    _has_atoms = False
 
     def __init__(self, base: Distribution, fn: Function, x: Array, has_atoms: bool) -> None:
-        self.base, self.fn, self._has_atoms = base, fn, has_atoms
+        super().__init__(base)
+        self.fn, self._has_atoms = fn, has_atoms
         self._grid, y = x, self._at(x)
         if np.isnan(y).any():
             raise PlainBayesError(
@@ -130,7 +135,7 @@ class Mapped(Integrated):
         crossings = self._crossings(np.append(self._flats, np.nextafter(self._flats, -np.inf)))
         return np.concatenate([root[passes] for root, passes, _ in crossings])
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         logs = []
         for (start, stop), (_, _, way), (root, _, _) in zip(
             self._ranges, self._stretches, self._crossings(x), strict=True
@@ -146,7 +151,7 @@ class Mapped(Integrated):
         with np.errstate(all="ignore"):
             return chance_with_error(float(self._flat_mass(np.asarray(other, float))), self)
 
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         if self._has_atoms:
             return super()._just_below(x)
         return np.where(np.isin(x, self._plateaus), np.nextafter(x, -np.inf), x)
@@ -171,7 +176,7 @@ class Mapped(Integrated):
         a, b, c, d = (self._at(x + k * h) for k in (-2, -1, 1, 2))
         return abs(8 * (c - b) - (d - a)) / (12 * h)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         logs, width = [], self.base._bulk()[1]
         for (points, _, _), (root, passes, gap) in zip(
             self._stretches, self._crossings(np.asarray(x)), strict=True
@@ -194,11 +199,11 @@ class Mapped(Integrated):
             logs.append(np.where(passes & (slope > 0), own, -np.inf))
         return log_sum(logs, axis=0)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         ends = self._ends()
         return self._as_support(ends.min(), ends.max())
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         return tuple(np.unique([*self._ends(), *self._flats, *self._corners])[1:-1].tolist())
 
     @cached_property
@@ -231,42 +236,45 @@ class Mapped(Integrated):
 
     @cached_property
     @np.errstate(all="ignore")
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         if np.isfinite(self._integrated_std):
             return np.inf
         return 2.0 if np.isfinite(self.mean()) else 1.0
 
-    def _map(self, fn: Function) -> Any:
+    def _map(self, fn: Function) -> Distribution:
         return self.base.map(lambda x: applied(fn, self._at(np.atleast_1d(x))))
 
-    def _expect(self, fn: Function) -> Any:
+    def _expect(self, fn: Function) -> Numbers:
         return self.base.expect(lambda x: applied(fn, self._at(x)))
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         if len(self._stretches) > 1 or not np.all((q > 1e-6) & (q < 1)):
             found = super()._quantile(q)
             return np.where(abs(found) < 1e-300, 0.0, found)
         return self._at(self.base._quantile(q if self._stretches[0][2] > 0 else 1 - q))
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self._middle
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _landmarks(self) -> ArrayLike:
+        return ()
+
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self._at(self.base._sample(shape, rng))
 
 
 class MappedCount(Mapped):
     """`fn(base)` for whole numbers. Between them the function is that of the nearest one."""
 
-    is_discrete, _is_whole = True, False
+    _is_whole = False
 
     def _at(self, x: Any) -> Array:
         return values_of(self.fn, as_whole(np.round(x)))
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         return super()._log_tail(x + _rounding(x), upper)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         before, after = self._crossings(x - _rounding(x)), self._crossings(x + _rounding(x))
         logs = []
         for (start, stop), (a, _, _), (b, _, _) in zip(self._ranges, before, after, strict=True):
@@ -282,10 +290,10 @@ class MappedCount(Mapped):
 
     _logpmf = log_density
 
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         return x - 3 * _rounding(x)
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         if len(self._stretches) == 1 and self._stretches[0][2] > 0 and np.all(q < 1):
             return self._at(self.base._quantile(q))
         near = searches.quantile(self, q)
@@ -304,7 +312,7 @@ class MappedCount(Mapped):
         k = self.base._quantile(np.arange(1, 1000) / 1000)
         return np.unique(self._at(np.append(k, self.base._mode())))
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Numbers:
         return self._likeliest[self.log_density(self._likeliest).argmax()]
 
     def _as_table(self, most: int, exact: bool) -> Pmf | None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.arguments import everywhere
-from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.protocol import Primitives
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_difference, log_sum
 
@@ -14,7 +14,7 @@ _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
 
 
-def log_between(d: Distribution, a: Any, b: Any) -> Array:
+def log_between(d: Primitives, a: Any, b: Any) -> Array:
     """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
     outer, inner = d._logcdf(b), d._logcdf(a)
     right = inner > np.log(0.5)
@@ -40,12 +40,12 @@ def outward(edge: float, end: float, step: float) -> Array:
     return points[np.isfinite(points) & (points != edge)]
 
 
-def mass_beyond(d: Distribution, x: float, upper: bool) -> float:
+def mass_beyond(d: Primitives, x: float, upper: bool) -> float:
     """Roughly the mass of a far tail."""
     return float(d._shallow._sf(np.asarray(x)) if upper else d._shallow._cdf(np.asarray(x)))
 
 
-def smooth_log_tail(d: Distribution, x: Any, upper: bool) -> Any:
+def smooth_log_tail(d: Primitives, x: Any, upper: bool) -> Any:
     """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
     log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)
     if not d.is_discrete or np.all(k == x):

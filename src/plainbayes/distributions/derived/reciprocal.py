@@ -2,40 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.derived.integrated import Integrated
+from plainbayes.distributions.core import Interval, ParameterMap
+from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import Expression
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 
 class Reciprocal(Integrated):
     """`1 / base`, for a continuous base."""
 
-    def __init__(self, base: Distribution) -> None:
-        self.base = base
-
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         return type(self)(self.base.map_parameters(fn))
-
-    def valid(self) -> Any:
-        return self.base.valid()
 
     def formula(self) -> Formula:
         return 1 / self.base.formula()
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         if self.has_unknowns:
             return 0.0
         if isinstance(self.base, Beta):
@@ -59,7 +54,7 @@ class Reciprocal(Integrated):
             powers.append(np.where(reaches_zero, power, np.inf))
         return powers
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         lower, upper = self.base.support()
         if isinstance(lower, Expression) or isinstance(upper, Expression):
             return -np.inf, np.inf
@@ -70,16 +65,16 @@ class Reciprocal(Integrated):
                 least, np.where(across | (lower == 0), np.inf, np.divide(1, lower))
             )
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         with np.errstate(divide="ignore"):
             places = [np.divide(1, x) for x in (*self.base.kinks(), *self.base.support())]
         return (0.0, *(plain(place) for place in places if not is_infinite(place)))
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         x = np.where(x == 0, 1e-150, x)
         return np.fmax(self.base.log_density(1 / x) - 2 * np.log(abs(x)), -np.inf)
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         # The tail that faces away from 0 is the base's mass between 0 and 1/x.
         y = 1 / (x + 0.0)
         a, b = np.minimum(y, 0), np.maximum(y, 0)
@@ -90,7 +85,7 @@ class Reciprocal(Integrated):
     def _integrates_moments(self) -> bool:
         return not isinstance(self.base, Beta) and bool(np.all(self.finite_moments > 2))
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         if isinstance(self.base, Beta):
             a, b = self.base.alpha, self.base.beta
             return np.where(a > 1, (a + b - 1) / (a - 1), np.inf)
@@ -99,7 +94,7 @@ class Reciprocal(Integrated):
         below, above = (np.inf if power <= 1 else 0.0 for power in self._tail_powers)
         return above - below
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         if isinstance(self.base, Beta):
             a, b = self.base.alpha, self.base.beta
             return np.where(a > 2, b * (a + b - 1) / ((a - 1) ** 2 * (a - 2)), np.inf)
@@ -107,13 +102,13 @@ class Reciprocal(Integrated):
             return super()._var()
         return abs(self._mean()) + np.inf
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         centre, width = self.base._bulk()
         size = np.hypot(centre, width)
         return centre / size / size, width / size / size
 
-    def _landmarks(self) -> Any:
+    def _landmarks(self) -> ArrayLike:
         return 1 / np.ravel(self.base._landmarks())
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return 1 / self.base._sample(shape, rng)

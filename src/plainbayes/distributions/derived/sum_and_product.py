@@ -11,6 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.closed_forms import RECIPROCALS, by_rule
@@ -19,9 +20,10 @@ from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import repair
 
 
@@ -33,13 +35,13 @@ class Sum(Combined):
     def formula(self) -> Formula:
         return self.first.formula() + self.second.formula()
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         pairs = zip(self.first.support(), self.second.support(), strict=True)
         return self._as_support(
             *(a if is_infinite(a) else b if is_infinite(b) else a + b for a, b in pairs)
         )
 
-    def _log_density(self, x: Any) -> Any:
+    def _log_density(self, x: Array) -> Array:
         outer, inner = self._operands
         if outer.is_discrete:
             logs = super()._log_density(x)
@@ -68,17 +70,17 @@ class Sum(Combined):
         b: Any = self.second
         return rates.with_poles(self.first, b.base) if is_beta_difference(self.first, b) else None
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self.first._mean() + self.second._mean()
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return np.where(np.isnan(self._mean()), np.nan, self.first._var() + self.second._var())
 
-    def _std(self) -> Any:
+    def _std(self) -> Numbers:
         std = np.hypot(self.first._std(), self.second._std())
         return np.where(np.isnan(self._mean()), np.nan, std)
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
         return a + b, np.hypot(a_width, b_width)
 
@@ -106,7 +108,7 @@ class Product(Combined):
             return self.first.formula() / self.second.base.formula()
         return self.first.formula() * self.second.formula()
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         first, second = self.first.support(), self.second.support()
         if has_unknowns([*first, *second]):
             return -np.inf, np.inf
@@ -115,7 +117,7 @@ class Product(Combined):
         products = np.where(np.isnan(ends), 0.0, ends)
         return self._as_support(products.min(axis=0), products.max(axis=0))
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         return (0.0, *super().kinks())
 
     @cached_property
@@ -130,17 +132,17 @@ class Product(Combined):
         divisor = b.base if isinstance(b, Reciprocal) else by_rule(RECIPROCALS, b)
         return rates.with_poles(self.first, divisor)
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         a, b = self.first._mean(), self.second._mean()
         # An infinite mean times a factor of either sign leaves both tails infinite.
         is_undefined = np.isinf(a) & _has_both_signs(self.second)
         mean = np.where(is_undefined | np.isinf(b) & _has_both_signs(self.first), np.nan, a * b)
         return np.where(self._is_zero(), 0.0, mean)
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return self._std() ** 2
 
-    def _std(self) -> Any:
+    def _std(self) -> Numbers:
         a, b = self.first, self.second
         a_std, b_std, mean = a._std(), b._std(), self._mean()
         std = np.hypot(a_std * np.hypot(b._mean(), b_std), a._mean() * b_std)
@@ -151,7 +153,7 @@ class Product(Combined):
         counts = [d for d in (self.first, self.second) if d.is_discrete]
         return np.any([(d._mean() == 0) & (d._var() == 0) for d in counts], axis=0)
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
         return a * b, np.hypot(a_width * np.hypot(b, b_width), a * b_width)
 

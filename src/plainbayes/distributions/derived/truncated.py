@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,16 +10,20 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import as_whole, everywhere
+from plainbayes.distributions.arguments import Mask, as_whole, everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap
 from plainbayes.distributions.derived import cut_moments
-from plainbayes.distributions.derived.integrated import Integrated
+from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_same
 from plainbayes.distributions.derived.ranges import log_between
-from plainbayes.distributions.parametric.constraints import bound
+from plainbayes.distributions.mixtures.atoms import part_by_part
+from plainbayes.distributions.numerical.averages import batch_moments
+from plainbayes.distributions.protocol import Bulk
+from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.special import repair, within
 
@@ -37,13 +40,13 @@ class Truncated(Integrated):
     Gamma(16, rate=0.1), cut to [1, 500]
     """
 
-    base: Distribution
-    lower: Any
-    upper: Any
+    lower: Parameter
+    upper: Parameter
 
     def __init__(self, base: Distribution, lower: Any, upper: Any) -> None:
         lower, upper = (np.float64(e) if type(e) in (int, float) else e for e in (lower, upper))
-        vars(self).update(base=base, lower=lower, upper=upper, is_discrete=base.is_discrete)
+        super().__init__(base)
+        vars(self).update(lower=lower, upper=upper)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -58,23 +61,20 @@ class Truncated(Integrated):
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A truncated distribution cannot be changed. Make a new one.")
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         return type(self)(self.base.map_parameters(fn), fn(self.lower, 0), fn(self.upper, 0))
 
-    def valid(self) -> Any:
+    def valid(self) -> Mask:
         return self.base.valid() & (self.log_mass > -np.inf)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self._as_support(self.lower, self.upper)
 
-    def kinks(self) -> tuple[Any, ...]:
-        return self.base.kinks()
-
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return self.base.parameter_floor(x)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         bounded = all(has_unknowns(e) or everywhere(abs(e) < np.inf) for e in self.support())
         return np.inf if bounded else self.base.finite_moments
 
@@ -141,21 +141,19 @@ class Truncated(Integrated):
         return self._moments_by_sums() if self.shape and is_light else None
 
     def _moments_by_sums(self) -> tuple[Any, Any]:
-        from plainbayes.distributions.numerical.averages import batch_moments
-
         return batch_moments(self)
 
     @property
     def _integrates_moments(self) -> bool:
         return not hasattr(self.base, "_stein_kernel")
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self._moments[0] if self._moments else super()._mean()
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return self._moments[1] if self._moments else super()._var()
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Numbers:
         if not self.base._turns_once:
             return super()._mode()
         peak = np.clip(self.base._mode(), self.lower, self.upper)
@@ -163,7 +161,7 @@ class Truncated(Integrated):
         best = np.take_along_axis(options, self.base.log_density(options).argmax(0)[None], 0)[0]
         return as_whole(best) if self.is_discrete else best
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         centre, width = self.base._bulk()
         inside = np.clip(centre, self.lower, self.upper)
         if hasattr(self.base, "_stein_kernel"):
@@ -172,10 +170,7 @@ class Truncated(Integrated):
             width = np.where(fall > 0, np.fmin(width, fall), width)[()]
         return inside, np.minimum(width, (self.upper - self.lower) / 2)
 
-    def _landmarks(self) -> Any:
-        return self.base._landmarks()
-
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         mass, size = np.exp(self.log_mass), math.prod(shape)
         if self.shape or self.base._turns_once or mass < 0.02:
             return super()._sample(shape, rng)
@@ -186,23 +181,13 @@ class Truncated(Integrated):
             parts.append(x[(x >= self.lower) & (x <= self.upper)])
         return np.concatenate(parts)[:size].reshape(shape)
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         return self.base._truncate(*narrowed(self, lower, upper))
-
-
-def as_bounds(lower: Any, upper: Any) -> tuple[Any, Any]:
-    """The arguments of `truncate`, checked, with infinity in place of None."""
-    return (
-        bound().accept(-np.inf if lower is None else lower, "The lower bound"),
-        bound().accept(np.inf if upper is None else upper, "The upper bound"),
-    )
 
 
 def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
     """`base` cut to the range, or `base` itself if that removes nothing."""
     if base._has_atoms:
-        from plainbayes.distributions.mixtures.atoms import part_by_part
-
         if has_unknowns([lower, upper]) or np.ndim(lower) or np.ndim(upper):
             base._require_density()
         return part_by_part(
@@ -211,8 +196,6 @@ def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
             lambda part: np.exp(log_between(part, part._just_below(lower), upper)),
         )
     if base.is_discrete and not base._is_whole:
-        from plainbayes.distributions.tables.conversion import table_for
-
         return table_for(base, "truncate").truncate(lower, upper)
     truncated = Truncated(base, *narrowed(base, lower, upper))
     if all(map(is_same, truncated.support(), base.support())):

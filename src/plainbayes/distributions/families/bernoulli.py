@@ -1,9 +1,8 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.parametric.constraints import Parameter, probability
+from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parametric.constraints import probability
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.logged import log_complement_of, log_of
@@ -21,7 +20,7 @@ class Bernoulli(Discrete):
 
     p: Parameter = probability()
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         return 0, 1
 
     def log_density(self, x: Array) -> Array:
@@ -48,5 +47,5 @@ class Bernoulli(Discrete):
     def _mode(self) -> Array:
         return self.p > 0.5
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.binomial(1, self.p, shape)

@@ -1,14 +1,13 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import betainc, betaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
-from plainbayes.distributions.parametric.constraints import Parameter, positive
+from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Continuous
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_beta_density, within
 from plainbayes.numerics.tails import HUGE_SHAPE, beta_tail, log_beta_tail
 
@@ -25,7 +24,7 @@ class Beta(Continuous):
     alpha: Parameter = positive()
     beta: Parameter = positive()
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return 0.0, 1.0
 
     def log_density(self, x: Array) -> Array:
@@ -64,8 +63,8 @@ class Beta(Continuous):
         edge = np.where((a == 1) & (b == 1), 0.5, a > b)
         return np.where((a > 1) & (b > 1), (a - 1) / (a + b - 2), edge)
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x * (1 - x) / (self.alpha + self.beta), -1 / (self.alpha + self.beta)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.beta(self.alpha, self.beta, shape)

@@ -1,13 +1,12 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.binomial import Binomial
-from plainbayes.distributions.parametric.constraints import Parameter, count, positive
+from plainbayes.distributions.parametric.constraints import count, positive
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logged import Logged, shortfall
 from plainbayes.numerics.special import (
     LARGE,
@@ -36,10 +35,10 @@ class BetaBinomial(Summed):
     alpha: Parameter = positive()
     beta: Parameter = positive()
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         return 0, self.n
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return {"n": np.max(x)}
 
     def log_density(self, x: Array) -> Array:
@@ -71,7 +70,7 @@ class BetaBinomial(Summed):
         peak = np.clip(np.ceil((self.n + 1) * (a - 1) / (a + b - 2)) - 1, 0, self.n)
         return np.where((a > 1) & (b > 1), peak, self.n * (a > b))
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return Binomial.unchecked(self.n, rng.beta(self.alpha, self.beta, shape))._sample(
             shape, rng
         )

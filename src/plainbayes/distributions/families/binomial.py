@@ -1,13 +1,12 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import as_whole
-from plainbayes.distributions.parametric.constraints import Parameter, count, probability
+from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parametric.constraints import count, probability
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.distributions.parametric.notation import choose
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_binomial, within
 from plainbayes.numerics.tails import beta_tail, log_beta_tail
 
@@ -24,10 +23,10 @@ class Binomial(Discrete):
     n: Parameter = count()
     p: Parameter = probability()
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         return 0, self.n
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return {"n": np.max(x)}
 
     def log_density(self, x: Array) -> Array:
@@ -49,13 +48,13 @@ class Binomial(Discrete):
     def _var(self) -> Array:
         return self.n * self.p * (1 - self.p)
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x * (1 - self.p), 0.0
 
     def _mode(self) -> Array:
         return np.maximum(np.ceil((self.n + 1) * self.p) - 1, 0)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if np.max(self.n, initial=0) > 1e15:
             return super()._sample(shape, rng)
         return rng.binomial(as_whole(self.n), self.p, shape)

@@ -1,9 +1,8 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
-from plainbayes.distributions.parametric.constraints import Parameter, simplex
+from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parametric.constraints import simplex
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array
 from plainbayes.numerics.logged import log_of
@@ -23,7 +22,7 @@ class Categorical(Summed):
     _turns_once = False
     _is_table = True
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         last = self.probs.shape[-1] - 1
         if self.has_unknowns or self.shape:
             return 0, last

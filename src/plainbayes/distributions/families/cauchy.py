@@ -1,11 +1,11 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import PI
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log1p_square
 
@@ -48,5 +48,5 @@ class Cauchy(Continuous):
     def _mode(self) -> Array:
         return self.loc
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self.loc, self.scale

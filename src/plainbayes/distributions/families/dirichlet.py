@@ -1,14 +1,13 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import softmax
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.accuracy import keeps_errors
+from plainbayes.distributions.arguments import Mask
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.parametric.constraints import (
     SUM_TOLERANCE,
-    Parameter,
     positive,
     vector,
 )
@@ -30,10 +29,10 @@ class Dirichlet(Multivariate):
     alphas: Parameter = vector(positive())
     _relation = "it needs at least two shares"
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         return self.alphas.shape[-1] > 1
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return 0.0, 1.0
 
     @keeps_errors
@@ -60,7 +59,7 @@ class Dirichlet(Multivariate):
         weights = np.where(excess.any(-1, keepdims=True), excess, corner | flat)
         return weights / weights.sum(-1, keepdims=True)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         # Gamma(α) is Gamma(α + 1) · U^(1/α), whose log does not underflow for a small α.
         shape += self.event_shape
         logs = np.log(rng.gamma(self.alphas + 1, 1.0, shape))

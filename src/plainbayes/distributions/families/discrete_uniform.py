@@ -1,15 +1,14 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
-from plainbayes.distributions.arguments import as_whole
+from plainbayes.distributions.arguments import Mask, as_whole
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
-from plainbayes.distributions.parametric.constraints import Parameter, integer
+from plainbayes.distributions.parametric.constraints import integer
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.expressions import has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import is_resolved
 
 
@@ -26,13 +25,13 @@ class DiscreteUniform(Discrete):
     upper: Parameter = integer()
     _relation = "lower must be at most upper, and past 2^53 floats must still tell the ends apart"
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         return (self.lower <= self.upper) & is_resolved(self.lower, self.upper)
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         return self.lower, self.upper
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return {"upper": np.max(x)}
 
     @property
@@ -67,7 +66,7 @@ class DiscreteUniform(Discrete):
     def _mode(self) -> Array:
         return self.lower
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         if self.has_unknowns or has_unknowns([lower, upper]):
             return super()._truncate(lower, upper)
         return DiscreteUniform(*narrowed(self, lower, upper))

@@ -3,9 +3,10 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import Parameter, positive, rate_or_scale
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive, rate_or_scale
 from plainbayes.distributions.parametric.family import Positive
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import within
 
@@ -56,5 +57,5 @@ class Exponential(Positive):
     def _mode(self) -> float:
         return 0.0
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x / self.rate, 0.0

@@ -3,11 +3,12 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
-from plainbayes.distributions.arguments import as_floats, plain
+from plainbayes.distributions.arguments import Mask, as_floats, plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
 from plainbayes.distributions.families.uniform import Uniform
-from plainbayes.distributions.parametric.constraints import Parameter, bound
+from plainbayes.distributions.parametric.constraints import bound
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
@@ -36,10 +37,10 @@ class Flat(Continuous):
         )
         return Uniform(lower, upper) if all(finite) else super().__new__(cls)
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         return self.lower < self.upper
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return plain(self.lower), plain(self.upper)
 
     def log_density(self, x: Array) -> Array:
@@ -48,5 +49,5 @@ class Flat(Continuous):
     def density_formula(self, x: Formula) -> Formula:
         return as_formula(1)
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         return Flat(*narrowed(self, lower, upper))

@@ -5,9 +5,10 @@ from scipy.special import gammaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
-from plainbayes.distributions.parametric.constraints import Parameter, positive, rate_or_scale
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive, rate_or_scale
 from plainbayes.distributions.parametric.family import Positive
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_gamma_density, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
@@ -65,8 +66,8 @@ class Gamma(Positive):
     def _mode(self) -> Array:
         return np.maximum(self.alpha - 1, 0) / self.rate
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x / self.rate, 0.0
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.gamma(self.alpha, 1 / self.rate, shape)

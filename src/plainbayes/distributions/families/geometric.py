@@ -1,13 +1,12 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole
-from plainbayes.distributions.parametric.constraints import Parameter, positive_probability
+from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parametric.constraints import positive_probability
 from plainbayes.distributions.parametric.family import Discrete
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logged import log_complement_of, log_of, shortfall
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import times_log_complement, within
@@ -24,7 +23,7 @@ class Geometric(Discrete):
 
     p: Parameter = positive_probability()
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         return 1, np.inf
 
     def log_density(self, x: Array) -> Array:
@@ -50,12 +49,12 @@ class Geometric(Discrete):
     def _std(self) -> Array:
         return np.sqrt(1 - self.p) / self.p
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return (x - 1) / self.p, 0.0
 
     def _mode(self) -> int:
         return 1
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         # NumPy's own generator stops at the largest int64.
         return as_whole(np.floor(rng.standard_exponential(shape) / -np.log1p(-self.p)) + 1)

@@ -1,11 +1,11 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.parametric.constraints import Parameter, positive
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import log1p_square, within
 
@@ -44,5 +44,5 @@ class HalfCauchy(Positive):
     def _mode(self) -> float:
         return 0.0
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self.scale, self.scale

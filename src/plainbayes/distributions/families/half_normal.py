@@ -2,7 +2,8 @@ import numpy as np
 from scipy.special import erf, erfc, erfinv, log_ndtr
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import Parameter, positive
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array

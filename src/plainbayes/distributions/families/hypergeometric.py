@@ -1,13 +1,13 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.parametric.constraints import Parameter, count
+from plainbayes.distributions.arguments import Mask
+from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parametric.constraints import count
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.expressions import has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import is_resolved, log_binomial, within
 
 
@@ -30,15 +30,15 @@ class Hypergeometric(Summed):
         "and past 2^53 floats must still tell them from it"
     )
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         most = np.maximum(self.marked, self.draws)
         return (most <= self.population) & is_resolved(most, self.population)
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         unmarked = self.population - self.marked
         return np.maximum(self.draws - unmarked, 0), np.minimum(self.marked, self.draws)
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         marked, draws = (x if has_unknowns(n) else n for n in (self.marked, self.draws))
         return {"population": np.max(marked + draws - x), "marked": np.max(x), "draws": np.max(x)}
 

@@ -1,14 +1,14 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import gammainccinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.parametric.constraints import Parameter, positive
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Positive
-from plainbayes.numerics import Array
+from plainbayes.distributions.protocol import Bulk
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_poisson, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
@@ -28,7 +28,7 @@ class InverseGamma(Positive):
     scale: Parameter = positive(default=1.0)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         return plain(self.alpha)
 
     def log_density(self, x: Array) -> Array:
@@ -58,8 +58,8 @@ class InverseGamma(Positive):
     def _mode(self) -> Array:
         return self.scale / (self.alpha + 1)
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self.scale / self.alpha, self.scale / self.alpha**1.5
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self.scale / rng.gamma(self.alpha, 1.0, shape)

@@ -1,12 +1,11 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 
 class Laplace(Continuous):
@@ -21,7 +20,7 @@ class Laplace(Continuous):
     loc: Parameter = real(default=0.0)
     scale: Parameter = positive(default=1.0)
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         return (plain(self.loc),)
 
     def log_density(self, x: Array) -> Array:

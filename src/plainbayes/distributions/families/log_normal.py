@@ -1,10 +1,9 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array
@@ -56,5 +55,5 @@ class LogNormal(Positive):
     def _mode(self) -> Array:
         return np.exp(self.mu - self.sigma**2)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.lognormal(self.mu, self.sigma, shape)

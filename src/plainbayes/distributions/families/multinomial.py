@@ -1,17 +1,16 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.accuracy import keeps_errors
 from plainbayes.distributions.arguments import as_whole, whole_edge
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.binomial import Binomial
-from plainbayes.distributions.parametric.constraints import Parameter, count, simplex
+from plainbayes.distributions.parametric.constraints import count, simplex
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import element, factorial, product
 from plainbayes.errors import LimitError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logged import shortfall
 from plainbayes.numerics.special import log_binomial, log_poisson, within
 
@@ -32,10 +31,10 @@ class Multinomial(Multivariate):
     is_discrete = True
     _allows_gaps = True
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return 0, whole_edge(self.n)
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return {"n": np.nansum(x, axis=-1).max()}
 
     @keeps_errors
@@ -68,7 +67,7 @@ class Multinomial(Multivariate):
             counts[np.argmax(self.probs / (counts + 1))] += 1
         return as_whole(counts)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if np.max(self.n, initial=0) >= 2.0**63:
             raise LimitError("A Multinomial of over 9e18 trials cannot be drawn from.")
         return rng.multinomial(as_whole(self.n), self.probs, shape)

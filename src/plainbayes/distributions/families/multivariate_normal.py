@@ -1,12 +1,13 @@
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.accuracy import keeps_errors
+from plainbayes.distributions.arguments import Mask
+from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.families.normal import Normal
-from plainbayes.distributions.parametric.constraints import Parameter, covariance, real, vector
+from plainbayes.distributions.parametric.constraints import covariance, real, vector
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.expressions import has_unknowns
@@ -27,7 +28,7 @@ class MultivariateNormal(Multivariate):
     cov: Parameter = covariance()
     _relation = "cov needs one row and one column for each mean"
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         return self.cov.shape[-2:] == self.loc.shape[-1:] * 2
 
     @keeps_errors
@@ -62,6 +63,6 @@ class MultivariateNormal(Multivariate):
     def _mode(self) -> Array:
         return self.loc
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         z = rng.standard_normal(shape + self.event_shape)
         return self.loc + np.einsum("...ij,...j->...i", self._root, z)

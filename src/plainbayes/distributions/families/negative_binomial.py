@@ -7,9 +7,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.parametric.constraints import (
     Constraint,
-    Parameter,
     non_negative,
     positive,
     positive_probability,
@@ -18,7 +18,7 @@ from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_binomial, log_binomial_by_odds, repair, within
 from plainbayes.numerics.tails import beta_tail, log_beta_tail
 
@@ -73,18 +73,18 @@ class NegativeBinomial(Discrete):
     def _std(self) -> Array:
         return np.sqrt(self._mean()) / np.sqrt(self.p)
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x / self.p, 0.0
 
     def _mode(self) -> Array:
         return np.maximum(np.ceil((self.n - 1) * (1 - self.p) / self.p) - 1, 0)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if np.max(self._mean() + 20 * self._std(), initial=0) > 1e14:
             return super()._sample(shape, rng)
         return self._draw(shape, rng)
 
-    def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.negative_binomial(self.n, self.p, shape)
 
 
@@ -143,7 +143,7 @@ class ByMean(NegativeBinomial):
     def _mode(self) -> Array:
         return np.maximum(np.ceil(self.mu - self.mu / self.n) - 1, 0)
 
-    def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.poisson(rng.gamma(self.n, self.mu / self.n, shape))
 
 

@@ -1,13 +1,12 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import PI, root
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import LOG_2PI
 
 
@@ -52,8 +51,8 @@ class Normal(Continuous):
     def _mode(self) -> Array:
         return self.loc
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return self.scale**2, 0.0
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.normal(self.loc, self.scale, shape)

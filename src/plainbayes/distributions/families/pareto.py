@@ -1,15 +1,15 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import everywhere, plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
-from plainbayes.distributions.parametric.constraints import Parameter, positive
+from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import within
 
@@ -29,10 +29,10 @@ class Pareto(Continuous):
     scale: Parameter = positive(default=1.0)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         return plain(self.alpha)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return plain(self.scale), np.inf
 
     def log_density(self, x: Array) -> Array:
@@ -62,10 +62,10 @@ class Pareto(Continuous):
     def _mode(self) -> Array:
         return self.scale
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self.scale * (1 + 1 / self.alpha), self.scale / self.alpha
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         start, stop = narrowed(self, lower, upper)
         if not has_unknowns(stop) and everywhere(stop == np.inf):
             return Pareto(self.alpha, start)

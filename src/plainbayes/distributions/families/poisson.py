@@ -1,12 +1,11 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.parametric.constraints import Parameter, non_negative
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import non_negative
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.distributions.parametric.notation import factorial
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logged import shortfall
 from plainbayes.numerics.special import log_poisson, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
@@ -42,13 +41,13 @@ class Poisson(Discrete):
     def _var(self) -> Array:
         return self.rate
 
-    def _stein_kernel(self, x: Array) -> tuple[Any, Any]:
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x, 0.0
 
     def _mode(self) -> Array:
         return np.maximum(np.ceil(self.rate) - 1, 0)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if np.max(self.rate, initial=0) > 1e12:
             return super()._sample(shape, rng)
         return rng.poisson(self.rate, shape)

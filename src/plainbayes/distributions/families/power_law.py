@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -6,13 +5,15 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, symbol, template
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import everywhere, plain
+from plainbayes.distributions.arguments import Mask, everywhere, plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap
 from plainbayes.distributions.derived.truncated import narrowed
-from plainbayes.distributions.parametric.constraints import Parameter, bound, count, real
+from plainbayes.distributions.parametric.constraints import bound, count, real
 from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.power_sums import power_sum
 from plainbayes.numerics.special import is_resolved, within
@@ -43,7 +44,7 @@ class PowerLaw(Discrete):
             return True
         return bool(np.any(self._converges()))
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         # An unknown exponent that comes out too low is invalid, rather than an improper prior.
         mapped = super().map_parameters(fn)
         vars(mapped)["is_proper"] = self.is_proper
@@ -52,17 +53,17 @@ class PowerLaw(Discrete):
     def _converges(self) -> Any:
         return (self.exponent > 1) | (self.upper < np.inf)
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         is_range = (self.lower <= self.upper) & is_resolved(self.lower, self.upper)
         return is_range & (self._converges() == self.is_proper)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         if has_unknowns(self.upper) or everywhere(self.upper < np.inf):
             return np.inf
         return plain(self.exponent - 1 + np.where(self.upper < np.inf, np.inf, 0))
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         return self.lower, self.upper
 
     def log_density(self, x: Array) -> Array:
@@ -141,8 +142,8 @@ class PowerLaw(Discrete):
     def _mode(self) -> Array:
         return self._peak
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self._peak, self._peak / np.maximum(abs(self.exponent), 1)
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         return PowerLaw(self.exponent, *narrowed(self, lower, upper))

@@ -5,13 +5,14 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import as_floats, everywhere, plain
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.beta import Beta
-from plainbayes.distributions.parametric.constraints import Parameter, count, positive
+from plainbayes.distributions.parametric.constraints import count, positive
 from plainbayes.distributions.parametric.multivariate import AnyLength
 from plainbayes.distributions.parametric.notation import choose, element, factorial, product, total
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_beta, log_choose, log_rising_ratio, within
 
 
@@ -31,10 +32,10 @@ class SpeciesCounts(AnyLength):
     species: Parameter = count(1)
     concentration: Parameter = positive(default=1.0)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return 0, np.inf
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return {"species": np.max(np.count_nonzero(x, axis=-1), initial=1)}
 
     def log_density(self, x: Array) -> Array:

@@ -1,15 +1,15 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.parametric.constraints import Parameter, positive, real
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import root
-from plainbayes.numerics import Array
+from plainbayes.distributions.protocol import Bulk
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log1p_square, log_beta, repair
 from plainbayes.numerics.tails import FAR, log_beta_tail
 
@@ -28,7 +28,7 @@ class StudentT(Continuous):
     scale: Parameter = positive(default=1.0)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         return plain(self.df)
 
     def log_density(self, x: Array) -> Array:
@@ -63,10 +63,10 @@ class StudentT(Continuous):
     def _mode(self) -> Array:
         return self.loc
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self.loc, self.scale
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self.loc + self.scale * rng.standard_t(self.df, shape)
 
 

@@ -1,12 +1,11 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.arguments import plain
+from plainbayes.distributions.arguments import Mask, plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
-from plainbayes.distributions.parametric.constraints import Parameter, real
+from plainbayes.distributions.parametric.constraints import real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
 
@@ -24,10 +23,10 @@ class Uniform(Continuous):
     upper: Parameter = real(default=1.0)
     _relation = "lower must be less than upper, by a distance that a float can hold"
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         return (self.lower < self.upper) & (self.upper / 2 - self.lower / 2 < 8.9e307)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return plain(self.lower), plain(self.upper)
 
     def log_density(self, x: Array) -> Array:
@@ -56,7 +55,7 @@ class Uniform(Continuous):
     def _mode(self) -> Array:
         return self._mean()
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         if self.has_unknowns:
             # Unknown edges may cross the cut, and the general form keeps the formula readable.
             return super()._truncate(lower, upper)

@@ -1,14 +1,13 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import whole_edge
-from plainbayes.distributions.parametric.constraints import Parameter, count
+from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parametric.constraints import count
 from plainbayes.distributions.parametric.multivariate import AnyLength
 from plainbayes.distributions.parametric.notation import factorial
 from plainbayes.errors import PlainBayesError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_rising
 
 
@@ -25,10 +24,10 @@ class WithoutReplacement(AnyLength):
 
     population: Parameter = count(1)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return 1, whole_edge(self.population)
 
-    def parameter_floor(self, x: Any) -> dict[str, Any]:
+    def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return {"population": np.max(x, initial=1)}
 
     def log_density(self, x: Array) -> Array:
@@ -41,7 +40,7 @@ class WithoutReplacement(AnyLength):
         (population,) = self._formulas()
         return factorial(population - call("len", x)) / factorial(population)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if self.shape or len(shape) != 1 or shape[0] > self.population or self.population >= 2**63:
             raise PlainBayesError(
                 f"{self!r}.sample(m) draws m distinct numbers from one population, so m must be a "

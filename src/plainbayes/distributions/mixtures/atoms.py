@@ -10,19 +10,23 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval
+from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.mixtures.weighted import barely_below
 from plainbayes.distributions.numerical.density import WORST_ERROR, Density, cuts, interpolated
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.sensitivity import error_of
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.logsums import log_sum
 
@@ -46,41 +50,41 @@ class WithAtoms(Distribution):
         error = self.weights @ [error_of(own) for own in answers]
         return estimate(mean, error) if error else mean
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         lowers, uppers = zip(*[part.support() for part in self.parts], strict=True)
         return float(min(lowers)), float(max(uppers))
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         places: list[Any] = []
         for part in self.parts:
             table = as_table(part, _MOST_ATOMS) if part.is_discrete else None
             places += table.values.tolist() if table else [*part.kinks(), *part.support()]
         return tuple(sorted({float(x) for x in places if abs(x) < np.inf}))
 
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         return np.min([barely_below(part, x) for part in self.parts], axis=0)
 
     def formula(self) -> Formula:
         return call("Mixture", self.parts, self.weights)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         return np.log(
             self.average(lambda part: 0.0 if part.is_discrete else np.exp(part.log_density(x)))
         )
 
-    def _expect(self, fn: Callable[[Array], Any]) -> Any:
+    def _expect(self, fn: Function) -> Numbers:
         return self.average(lambda part: part.expect(fn))
 
-    def _tail(self, x: Array, upper: bool) -> Any:
+    def _tail(self, x: Array, upper: bool) -> Array:
         return self.average(lambda part: part._sf(x) if upper else part._cdf(x))
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self.average(lambda part: part._mean())
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return np.square(self._std())
 
-    def _std(self) -> Any:
+    def _std(self) -> Numbers:
         mean = self._mean()
         if not np.isfinite(mean):
             return abs(mean)
@@ -88,16 +92,16 @@ class WithAtoms(Distribution):
         return np.hypot.reduce(np.sqrt(self.weights) * sizes)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         return min(part.finite_moments for part in self.parts)
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return min(self.parts, key=lambda part: part.is_discrete)._bulk()
 
-    def _landmarks(self) -> Any:
+    def _landmarks(self) -> ArrayLike:
         return np.concatenate([np.ravel(part._landmarks()) for part in self.parts])
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         chosen = rng.choice(len(self.parts), shape, p=self.weights)
         return np.select(
             [chosen == i for i in range(len(self.parts))],

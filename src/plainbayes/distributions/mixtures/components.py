@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import ParameterMap
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
@@ -37,7 +38,7 @@ class Batched:
     def one_by_one(self) -> Iterable[Distribution]:
         return (self.given[..., k] for k in range(self.shape[-1]))
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         def with_component_axis(value: Any, event_ndim: int) -> Any:
             if len(getattr(value, "shape", ())) == event_ndim:
                 value = value + np.zeros((1,) * (event_ndim + 1))
@@ -71,7 +72,7 @@ class Listed:
     def one_by_one(self) -> Iterable[Distribution]:
         return self.members
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         return [member.map_parameters(fn) for member in self.members]
 
     def draws(self, chosen: Array, rng: np.random.Generator) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template, words
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import forwarded
+from plainbayes.distributions.core import Interval, forwarded
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.mixtures.mixture import Mixture
@@ -24,7 +24,7 @@ from plainbayes.distributions.parametric.constraints import (
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.expressions.order import require_one_order
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.roots import find_peaks
 
 # A kernel is under 1e-17 of its height at this many bandwidths.
@@ -118,7 +118,7 @@ class Kde(Distribution):
         is_whole = self._mixture is self._kernels
         return self._mixture if is_whole else Truncated(self._mixture, self.lower, self.upper)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self.lower, self.upper
 
     log_density, _quantile = forwarded("_cut", "log_density", "_quantile")
@@ -150,7 +150,7 @@ class Kde(Distribution):
         kept = np.flatnonzero(cut.log_mass > -(_REACH**2) / 2)
         return Mixture.from_logs(cut[kept], (self._mixture.log_weights + cut.log_mass)[kept])
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Numbers:
         # The landmarks are at most half a bandwidth apart, so one is within 4% of any peak.
         x = np.unique(self._landmarks().clip(self.lower, self.upper))
         logs = np.pad(self.log_density(x), 1, constant_values=-np.inf)
@@ -159,7 +159,7 @@ class Kde(Distribution):
         peaks = find_peaks(self.log_density, x[i], x[i + 1], x[i + 2])
         return peaks[self.log_density(peaks).argmax()]
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         x, span = self._kernels._sample(shape, rng), self.upper - self.lower
         if span < np.inf:
             return (self.upper - abs((x - self.lower) % (2 * span) - span)).clip(self.lower)

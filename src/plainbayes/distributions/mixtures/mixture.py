@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.components import Batched, Listed, Question
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.parametric.family import Continuous, Family
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.sensitivity import error_of
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.distributions.tables.storage import SMALLEST
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.logsums import log_sum, log_tail
 from plainbayes.numerics.newton import newton_quantile
@@ -51,19 +53,19 @@ class Mixture(Weighted):
 
     # Probabilities
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         return self._average(lambda d, x: d.log_density(x), x, in_logs=True)
 
-    def _logpmf(self, x: Array) -> Any:
+    def _logpmf(self, x: Array) -> Array:
         return self._average(lambda d, x: d._logpmf(x), x, in_logs=True)
 
-    def _pdf(self, x: Array) -> Any:
+    def _pdf(self, x: Array) -> Array:
         return self._average(lambda d, x: np.exp(d.log_density(x)), x)
 
-    def _tail(self, x: Array, upper: bool) -> Any:
+    def _tail(self, x: Array, upper: bool) -> Array:
         return np.minimum(self._average(lambda d, x: d._sf(x) if upper else d._cdf(x), x), 1.0)
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         share = self._tail(x, upper)
         logs = log_tail(share, lambda: self._tail(x, not upper))
         if everywhere(share > SMALLEST):
@@ -71,7 +73,7 @@ class Mixture(Weighted):
         far = self._average(lambda d, x: d._logsf(x) if upper else d._logcdf(x), x, in_logs=True)
         return np.where(share > SMALLEST, logs, far)
 
-    def _points(self, x: Any, question: str) -> Any:
+    def _points(self, x: ArrayLike, question: str) -> Array:
         member = self._parts.members[0]
         if self.labels is None and not self.event_shape:
             return super()._points(x, question)
@@ -120,10 +122,10 @@ class Mixture(Weighted):
     def _means(self) -> Any:
         return self._parts.answers(lambda d, _: d._mean())
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self._weighted(self._means)
 
-    def _expect(self, fn: Callable[[Array], Any]) -> Any:
+    def _expect(self, fn: Function) -> Numbers:
         members = self._parts.members
         is_plain = all(isinstance(d, Continuous) for d in members)
         if self._is_single and isinstance(self._parts, Listed) and not is_plain:
@@ -135,10 +137,10 @@ class Mixture(Weighted):
                 return Estimate(self._weighted(np.array(means)), error)
         return super()._expect(fn)
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]
 
-    def _std(self) -> Any:
+    def _std(self) -> Numbers:
         var = self._var()
         if self.event_shape or everywhere((var > 1e-290) & (var < np.inf)):
             return np.sqrt(var)
@@ -161,13 +163,13 @@ class Mixture(Weighted):
         """The rough centre and width of each component."""
         return self._parts.bulks()
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         centres, widths = self._bulks
         centre, variance = self._spread(centres, widths**2)
         is_usual = self.event_shape or everywhere((variance > 1e-290) & (variance < np.inf))
         return centre, np.sqrt(variance) if is_usual else self._wide_spread(centres, widths)
 
-    def _landmarks(self) -> Any:
+    def _landmarks(self) -> ArrayLike:
         centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
         widths = np.fmax(widths, 1e-15 * abs(centres) + 1e-300)
         # Points on grids of powers of two coincide, so components that are alike share theirs.
@@ -202,7 +204,7 @@ class Mixture(Weighted):
         with np.errstate(all="ignore"):
             return Pmf.from_logs(values, self._logpmf(values))
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         inner = (q > 0) & (q < 1)
         if self._table:
             found = self._table._quantile(q)
@@ -261,7 +263,7 @@ class Mixture(Weighted):
         steps = self.weights[order].cumsum().searchsorted((np.arange(_SKETCHED) + 0.5) / _SKETCHED)
         return Mixture(self._parts.given[order[steps],])
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Numbers:
         if self.event_shape:
             self._require_order("The mode of a mixture")
         return super()._mode()
@@ -270,7 +272,7 @@ class Mixture(Weighted):
     def _stand_in(self) -> Pmf | None:
         return self._table
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         ends = self.weights.cumsum(axis=-1)
         u = rng.random(shape) * ends[..., -1]
         if ends.ndim == 1:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import cached_property, reduce
 from typing import Any, Self
 
@@ -11,15 +10,16 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template, words
 from plainbayes.distributions.accuracy import worst
-from plainbayes.distributions.arguments import everywhere, plain, whole_edge
+from plainbayes.distributions.arguments import Mask, everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, ParameterMap
 from plainbayes.distributions.mixtures.components import as_components, gathered
 from plainbayes.distributions.parametric.constraints import Constraint, non_negative, vector
 from plainbayes.distributions.tables import keys
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.order import order_of, order_of_draws
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logged import log_of
 
 _WEIGHTS = vector(non_negative())
@@ -116,23 +116,23 @@ class Weighted(Distribution):
     def _has_atoms(self) -> bool:
         return any(member._has_atoms for member in self._parts.members)
 
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         if self._is_whole or not (self.is_discrete or self._has_atoms):
             return super()._just_below(x)
         return self._parts.answers(barely_below, x).min(axis=-1)
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         mixture = object.__new__(type(self))
         mixture._set(self._parts.map_parameters(fn), fn(self._given, 1), self._in_logs)
         return mixture
 
-    def valid(self) -> Any:
+    def valid(self) -> Mask:
         parts_valid = np.atleast_1d(self._parts.answers(lambda d, _: d.valid())).all(axis=-1)
         if self._in_logs:
             return parts_valid
         return parts_valid & (self._given >= 0).all(axis=-1) & (self._given.sum(axis=-1) > 0)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self._edge(0, np.minimum, np.inf), self._edge(1, np.maximum, -np.inf)
 
     def _edge(self, side: int, pick: np.ufunc, never: float) -> Any:
@@ -149,7 +149,7 @@ class Weighted(Distribution):
         is_whole = self.is_discrete and everywhere(edge == np.floor(edge))
         return whole_edge(edge) if is_whole else plain(edge)
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> tuple[Numbers, ...]:
         places = []
         for member in self._parts.members:
             edges = () if self.is_discrete or self.event_shape else member.support()
@@ -166,7 +166,7 @@ class Weighted(Distribution):
         return (*sorted(filter(math.isfinite, numbers)), *unknown)
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         orders = self._parts.answers(lambda d, _: d.finite_moments)
         if not np.ndim(orders):
             return orders

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import as_floats, everywhere
-from plainbayes.distributions.core import Parameterised
+from plainbayes.distributions.core import Parameter, Parameterised
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import as_expression, has_unknowns
+from plainbayes.expressions import Expression, as_expression, has_unknowns
 from plainbayes.expressions.whole import as_count
 
-# A float64 scalar or array, or an expression in a model's unknowns.
-Parameter = Any
+# What a user may give for a parameter or a point.
+Argument = ArrayLike | Expression
 
 # Probabilities that were rounded to single precision still pass.
 SUM_TOLERANCE = 1e-6

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call
-from plainbayes.distributions.arguments import as_whole, everywhere, plain
+from plainbayes.distributions.arguments import Mask, as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap
 from plainbayes.distributions.parametric.constraints import Constraint
+from plainbayes.distributions.parametric.fitting import fitted
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.order import order_of, order_of_draws
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_tail
 
 
@@ -83,27 +85,26 @@ class Family(Distribution):
     @classmethod
     def from_quantiles(cls, quantiles: Mapping[float, float]) -> Self:
         """The member with these quantiles, as in `from_quantiles({0.05: 0.01, 0.95: 0.08})`."""
-        from plainbayes.distributions.parametric.fitting import from_quantiles
-
-        return from_quantiles(cls, quantiles)
+        names = tuple(cls.constraints) if cls.is_proper and not cls.is_discrete else ()
+        return fitted(cls.__name__, names, cls.unchecked, quantiles)
 
     @property
-    def parameters(self) -> tuple[Any, ...]:
+    def parameters(self) -> tuple[Parameter, ...]:
         return tuple([self.__dict__[name] for name in self.constraints])
 
-    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
+    def _parameters_with_ndim(self) -> list[tuple[Parameter, int]]:
         return [(self.__dict__[name], c.event_ndim) for name, c in self.constraints.items()]
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Self:
         return self.unchecked(*[fn(value, ndim) for value, ndim in self._parameters_with_ndim()])
 
-    def valid(self) -> Any:
+    def valid(self) -> Mask:
         valid = self._related()
         for name, constraint in self.constraints.items():
             valid = valid & constraint.holds(self.__dict__[name])
         return valid
 
-    def _related(self) -> Any:
+    def _related(self) -> Mask:
         """Where the parameters agree with one another."""
         return True
 
@@ -130,16 +131,16 @@ class Family(Distribution):
             for value in self.parameters
         )
 
-    def _cdf(self, x: Array) -> Any:
+    def _cdf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=False, log=False)
 
-    def _sf(self, x: Array) -> Any:
+    def _sf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=True, log=False)
 
-    def _logcdf(self, x: Array) -> Any:
+    def _logcdf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=False, log=True)
 
-    def _logsf(self, x: Array) -> Any:
+    def _logsf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=True, log=True)
 
     def _tail_anywhere(self, x: Array, upper: bool, log: bool) -> Any:
@@ -155,18 +156,18 @@ class Family(Distribution):
         inside = np.where(below, whole if upper else none, inside)
         return np.where(above, none if upper else whole, inside)
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         """The support in floats."""
         return self.support()
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         return log_tail(self._tail(x, upper), lambda: self._tail(x, not upper))
 
 
 class Continuous(Family):
     """A family of real numbers."""
 
-    def _std(self) -> Any:
+    def _std(self) -> Numbers:
         var = self._var()
         if "scale" not in self.constraints or everywhere((var > 1e-290) & (var < np.inf)):
             return np.sqrt(var)
@@ -180,7 +181,7 @@ class Continuous(Family):
 class Positive(Continuous):
     """A family of amounts from 0 up."""
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return 0.0, np.inf
 
 
@@ -189,10 +190,10 @@ class Discrete(Family):
 
     is_discrete = _is_whole = True
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self._as_support(*self._support())
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Interval:
         return 0, np.inf
 
     def mode(self) -> Any:

@@ -3,6 +3,7 @@
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import as_floats, as_points
 from plainbayes.distributions.parametric.family import Family
@@ -17,7 +18,7 @@ class Vectors(Family):
     # Whether NaN stands for a component that was not seen.
     _allows_gaps = False
 
-    def _points(self, x: Any, question: str) -> Array:
+    def _points(self, x: ArrayLike, question: str) -> Array:
         x = as_floats(x, f"The argument of {question}")
         (length,) = self.event_shape
         if not x.ndim or length not in (-1, x.shape[-1]):
@@ -71,7 +72,7 @@ class AnyLength(Vectors):
 
     _summarise = _refuse
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         self._refuse()
 
 

@@ -2,13 +2,14 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from plainbayes.distributions.numerical.series import Series
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement
+from plainbayes.numerics.series import summation_rule
 from plainbayes.numerics.special import repair
 
 _MOST_CELLS = 1_000_000
@@ -44,8 +45,6 @@ class Summed(Discrete):
         return logs
 
     def _far_tail(self, x: float, upper: bool) -> float:
-        from plainbayes.numerics.series import summation_rule
-
         least, greatest = self._support()
         first, last = (x + 1, greatest) if upper else (least, x)
         if first > last:
@@ -72,9 +71,6 @@ class Summed(Discrete):
         return log_cdf, np.where(left, log_complement(below), above)
 
     @cached_property
-    def _series(self) -> Any:
-        # Few programs come here, and the rest need not wait for the import.
-        from plainbayes.distributions.numerical.series import Series
-
+    def _series(self) -> Series:
         lower, upper = self._support()
         return Series(self.log_density, lower, upper, start=np.round(self._mean()))

@@ -1,0 +1,82 @@
+"""What the distributions that are made from one other have in common."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plainbayes.distributions.arguments import Mask, everywhere
+from plainbayes.distributions.base import TOLERANCE, Distribution
+from plainbayes.numerics import Numbers
+
+
+class Derived(Distribution):
+    """A distribution that is made from `base`, and is like it except where a subclass says."""
+
+    base: Distribution
+
+    def __init__(self, base: Distribution) -> None:
+        vars(self).update(base=base, is_discrete=base.is_discrete, _nesting=base._nesting)
+
+    def valid(self) -> Mask:
+        return self.base.valid()
+
+    def kinks(self) -> tuple[Numbers, ...]:
+        return self.base.kinks()
+
+    @property
+    def finite_moments(self) -> Numbers:
+        return self.base.finite_moments
+
+    @property
+    def _has_atoms(self) -> bool:
+        return self.base._has_atoms
+
+    def _landmarks(self) -> ArrayLike:
+        return self.base._landmarks()
+
+    @property
+    def _may_hide_mass(self) -> bool:
+        return self.base._may_hide_mass
+
+    @property
+    def _shallow(self) -> Self:
+        if (shallow := self.base._shallow) is self.base:
+            return self
+        copy = self._copy()
+        vars(copy)["base"] = shallow
+        return copy
+
+
+class Integrated(Derived):
+    """One whose probabilities are as exact as those of its base, and whose moments are integrals."""
+
+    @property
+    def _integrates_moments(self) -> bool:
+        return True
+
+    @property
+    @np.errstate(all="ignore")
+    def error(self) -> float:
+        if self.has_unknowns or not self._integrates_moments:
+            return 0.0
+        if self.shape or not 0 < (std := self._integrated_std) < np.inf:
+            return TOLERANCE
+        return max(self._integrated_mean.error, std.error) / std
+
+    @property
+    def quantile_error(self) -> float:
+        return 0.0
+
+    @property
+    def _tail_error(self) -> float:
+        return 0.0
+
+    def _std(self) -> Numbers:
+        var = self._var()
+        if everywhere(~((var < 1e-290) | (var == np.inf))) or not np.all(self._bulk()[1] > 0):
+            return np.sqrt(var)
+        # The square may be out of a float's range.
+        if self.shape:
+            return self._each_member(Distribution.std)
+        return float(self._integrated_std) if self.finite_moments > 2 else np.sqrt(var)
