@@ -19,7 +19,7 @@ from plainbayes.distributions.sensitivity import error_of, mean_with_error
 from plainbayes.distributions.tables.arithmetic import possible_part
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.errors import AccuracyError, PlainBayesError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.jumps import find_jumps
 
 _LEVELS = ndtr(np.linspace(-6, 6, 2049))
@@ -91,7 +91,7 @@ class Gains:
 
     def error(self, action: Any) -> float:
         """The error of `exact`: its integral's, an interpolation's, and the distribution's own."""
-        mean = self.exact(action)
+        mean: Numbers = self.exact(action)
         for dist in (self.dist, self._given):
             mean = mean_with_error(mean, dist, partial(self.of, action))
         return error_of(mean)

@@ -16,7 +16,7 @@ import math
 from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import product
-from typing import Any, Concatenate, ParamSpec, Self, SupportsIndex, TypeVar
+from typing import Concatenate, ParamSpec, Self, SupportsIndex, TypeVar, cast
 
 from plainbayes.distributions.core import Parameterised
 
@@ -90,10 +90,10 @@ def keeps_errors(method: Callable[Concatenate[D, P], R]) -> Callable[Concatenate
 
     @wraps(method)
     def keeping(self: D, /, *arguments: P.args, **options: P.kwargs) -> R:
-        part: Any = method(self, *arguments, **options)
+        part = method(self, *arguments, **options)
         if self._inherited is None or part is self or not isinstance(part, Approximate):
             return part
-        return inherit(part, self._inherited)
+        return cast(R, inherit(part, self._inherited))
 
     return keeping
 

@@ -31,12 +31,10 @@ from plainbayes.expressions.order import Order, require_one_order
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.special import unit_for
+from plainbayes.numerics.tolerances import TOLERANCE as TOLERANCE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# The relative error that integrals aim for.
-TOLERANCE = 1e-10
 
 # What arithmetic takes on either side.
 Operand: TypeAlias = "Distribution | Argument"
@@ -375,14 +373,14 @@ class Distribution(Primitives):
     @cached_property
     def _integrated_mean(self) -> Estimate:
         # Far from 0, an integral's relative error would be large beside the spread.
-        centre, width = self._bulk()
+        centre, width = map(float, self._bulk())
         origin = centre if abs(centre) > 100 * width else 0.0
         shift = self._expect(lambda x: x - origin)
-        return Estimate(origin + shift, error_of(shift))
+        return Estimate(float(origin + shift), error_of(shift))
 
     @cached_property
     def _integrated_std(self) -> Estimate:
-        mean, unit = self._mean(), unit_for(self._bulk()[1])
+        mean, unit = float(self._mean()), unit_for(self._bulk()[1])
         if not np.isfinite(mean):
             return Estimate(abs(mean), 0.0)
         var = self._expect(lambda x: ((x - mean) / unit) ** 2)

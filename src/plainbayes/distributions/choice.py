@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula, call, template
 from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
 from plainbayes.distributions.parametric.constraints import real
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import Group, order_of_values
@@ -163,7 +163,7 @@ class Choice(Distribution):
         lowers, uppers = zip(*[option.support() for option in self.options], strict=True)
         return reduce(np.minimum, lowers), reduce(np.maximum, uppers)
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         return tuple(x for option in self.options for x in (*option.kinks(), *option.support()))
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, reduce, wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
@@ -18,11 +18,12 @@ from plainbayes.numerics import Array, Numbers
 
 # Floats, of any shape. While a parameter is unknown an `Expression` stands in for them, which
 # takes the same arithmetic and NumPy functions; `as_expression` gives that view of it.
-Parameter = Array
+Parameter = Any
 # Takes a parameter and its `event_ndim`. It may turn arrays into expressions, or back.
 ParameterMap = Callable[[Any, int], Any]
 # The least and the greatest value.
-Interval = tuple[Numbers, Numbers]
+Interval = tuple[Any, Any]
+Places = tuple[Any, ...]
 
 
 class Origin(Protocol):
@@ -46,7 +47,7 @@ class Parameterised:
 
     is_discrete: bool = False
     is_proper: bool = True
-    labels: tuple[Hashable, ...] | None = None
+    labels: tuple[Any, ...] | None = None
     event_shape: tuple[int, ...] = ()
     # The labels of a batch's members or a vector's components, where a parameter came with some.
     order: Any = None
@@ -69,7 +70,7 @@ class Parameterised:
         """The least and greatest possible values."""
         return -np.inf, np.inf
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         """The places inside the support where the density is not smooth."""
         return ()
 
@@ -100,7 +101,7 @@ class Parameterised:
         return self
 
     @property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[Any, ...]:
         """The values of all the parameters, those of nested distributions too."""
         return tuple(value for value, _ in self._parameters_with_ndim())
 
@@ -244,7 +245,7 @@ class Parameterised:
         answers = np.array([fn(self[index]) for index in np.ndindex(self.shape)])
         return answers.reshape(self.shape + answers.shape[1:])
 
-    def _parameters_with_ndim(self) -> list[tuple[Parameter, int]]:
+    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
         found = []
 
         def note(value: Parameter, ndim: int) -> Parameter:

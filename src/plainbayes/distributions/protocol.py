@@ -7,19 +7,20 @@ their arguments and then call these, are in `base.py`.
 
 from __future__ import annotations
 
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions.accuracy import Approximate
 from plainbayes.distributions.arguments import as_points
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.functions import Function
 from plainbayes.numerics import Array, Numbers, logsums
 
 # A rough centre and width.
-Bulk = tuple[Numbers, Numbers]
+Bulk = tuple[Any, Any]
 
 
 class Primitives(Approximate):
@@ -99,7 +100,7 @@ class Primitives(Approximate):
             return self._mean(), self._std()
         return 0.0, 1.0
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         """Places where a search should look for peaks, such as the centres of a mixture's parts."""
         return ()
 
@@ -114,8 +115,10 @@ class Primitives(Approximate):
 
     # Far tails
 
-    # How many sums and products, one inside another, its far tails come through.
-    _nesting = 0
+    @cached_property
+    def _nesting(self) -> int:
+        """How many sums and products, one inside another, its far tails come through."""
+        return 0
 
     @property
     def _shallow(self) -> Self:

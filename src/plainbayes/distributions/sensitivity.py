@@ -46,7 +46,7 @@ def mean_with_error(mean: Numbers, d: Primitives, fn: Function) -> Numbers:
     """The mean of `fn(x)`, with an error that includes that of `d`, in proportion to fn's sd."""
     if d._is_exact:
         return mean
-    error = d.quantile_error * abs(mean)
+    error = d.quantile_error * np.abs(mean)
     if d._tail_error > _NEGLIGIBLE:
         values, shares = _values(d, fn)
         gaps = np.nan_to_num(abs(values - mean), nan=0.0, posinf=0.0) * np.sqrt(shares)

@@ -14,7 +14,7 @@ from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import LimitError, PlainBayesError
-from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
+from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, as_expression
 from plainbayes.expressions.labels import as_labels, is_shuffled
 from plainbayes.expressions.missing import CODE_OF_MISSING, is_masked, is_missing, may_be_codes
 from plainbayes.expressions.operations import EVERYWHERE, Span
@@ -177,7 +177,8 @@ class Answer(OfDistribution):
         cut = len(order) - len(distribution.event_shape) * bool(self.arguments)
         self.order, self.inner_order = order[:cut], order[cut:]
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        points = Points(dict(zip(self.children, values, strict=True)), layout.rank)
         batch = at_points(self.distribution, points)
         event_ndim = len(batch.event_shape)
         arguments = [event_last(points[each], event_ndim, points.rank) for each in self.arguments]

@@ -7,20 +7,18 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula, template
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import Mask, as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
 from plainbayes.distributions.derived.base import Derived
 from plainbayes.distributions.derived.known import is_infinite, is_positive
 from plainbayes.distributions.functions import Function, applied
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table
-from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import Expression
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array, Numbers
@@ -76,7 +74,7 @@ class Affine(Derived):
             lower, upper = upper, lower
         return self._as_support(self._forward(lower), self._forward(upper))
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         edges = self.base.support() if isinstance(self.factor, Expression) else ()
         places = (*self.base.kinks(), *(edge for edge in edges if not is_infinite(edge)))
         return tuple(plain(self._forward(place)) for place in places)
@@ -174,20 +172,20 @@ class Affine(Derived):
         return lower, upper
 
     def _hdr(self, mass: float) -> list[Interval]:
-        ends = np.sort(self._values(np.ravel(self.base._hdr(mass))))
+        ends = np.sort(self._values(np.array(self.base._hdr(mass)).ravel()))
         return list(zip(ends[::2], ends[1::2], strict=True))
 
     def _bulk(self) -> Bulk:
         centre, width = self.base._bulk()
         return self.shift + self.factor * centre, abs(self.factor) * width
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         return () if self.shape else self._values(np.ravel(self.base._landmarks()))
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self._values(self.base._sample(shape, rng))
 
-    def _as_table(self, most: int, exact: bool) -> Pmf | None:
+    def _as_table(self, most: int, exact: bool) -> Distribution | None:
         table = as_table(self.base, most, exact)
         return table and table.map(self._values)
 

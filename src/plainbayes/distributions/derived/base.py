@@ -3,11 +3,12 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import Mask, everywhere
-from plainbayes.distributions.base import TOLERANCE, Distribution
-from plainbayes.numerics import Numbers
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Places
+from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.tolerances import TOLERANCE
 
 
 class Derived(Distribution):
@@ -21,7 +22,7 @@ class Derived(Distribution):
     def valid(self) -> Mask:
         return self.base.valid()
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         return self.base.kinks()
 
     @property
@@ -32,7 +33,7 @@ class Derived(Distribution):
     def _has_atoms(self) -> bool:
         return self.base._has_atoms
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         return self.base._landmarks()
 
     @property
@@ -49,7 +50,7 @@ class Derived(Distribution):
 
 
 class Integrated(Derived):
-    """One whose probabilities are as exact as those of its base, and whose moments are integrals."""
+    """One whose probabilities are as exact as its base's, and whose moments are integrals."""
 
     @property
     def _integrates_moments(self) -> bool:
@@ -74,7 +75,9 @@ class Integrated(Derived):
 
     def _std(self) -> Numbers:
         var = self._var()
-        if everywhere(~((var < 1e-290) | (var == np.inf))) or not np.all(self._bulk()[1] > 0):
+        if everywhere(np.logical_not((var < 1e-290) | (var == np.inf))) or not np.all(
+            self._bulk()[1] > 0
+        ):
             return np.sqrt(var)
         # The square may be out of a float's range.
         if self.shape:

@@ -8,11 +8,10 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import Mask, everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import ParameterMap
+from plainbayes.distributions.core import ParameterMap, Places
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.quick_quantile import quick_quantile
@@ -92,7 +91,7 @@ class Combined(Distribution):
     def _tail_error(self) -> float:
         return 0.0
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         if self.is_discrete:
             return ()
         pairs = list(product(_breaks(self.first), _breaks(self.second)))
@@ -101,7 +100,7 @@ class Combined(Distribution):
         pairs = pairs if is_sharp or len(pairs) <= _MOST_KINKS else []
         return tuple(self._operation(*pair) for pair in pairs[:_MOST_STEPS])
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         tables = [as_table(d, _MOST_VALUES) if d.is_discrete else None for d in self._operands]
         peaks = [
             np.append(t.values[t.probs > 1e-20] if t else d._landmarks(), d._bulk()[0])
@@ -153,7 +152,7 @@ class Combined(Distribution):
         return deeper
 
     @property
-    def _shallow(self) -> Distribution:
+    def _shallow(self) -> Self:
         if self.has_unknowns or self._deeper is None:
             return self
         copy = self._copy()
@@ -185,7 +184,8 @@ class Combined(Distribution):
         return repair(logs, is_low, partial(answer, self._deeper), x)
 
     def log_density(self, x: Array) -> Array:
-        x, unit = np.asarray(x), 1.0
+        x = np.asarray(x)
+        unit: Numbers = 1.0
         if self._deeper and not self.is_discrete:
             lower, upper = self.support()
             unit = np.minimum(self._bulk()[1], np.minimum(x - lower, upper - x))

@@ -8,14 +8,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
 from plainbayes.distributions.accuracy import Errors, leaving_out
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.ranges import log_between, mass_beyond, outward
 from plainbayes.distributions.functions import Function, applied, values_of
@@ -203,7 +202,7 @@ class Mapped(Integrated):
         ends = self._ends()
         return self._as_support(ends.min(), ends.max())
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         return tuple(np.unique([*self._ends(), *self._flats, *self._corners])[1:-1].tolist())
 
     @cached_property
@@ -256,7 +255,7 @@ class Mapped(Integrated):
     def _bulk(self) -> Bulk:
         return self._middle
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         return ()
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -315,7 +314,7 @@ class MappedCount(Mapped):
     def _mode(self) -> Numbers:
         return self._likeliest[self.log_density(self._likeliest).argmax()]
 
-    def _as_table(self, most: int, exact: bool) -> Pmf | None:
+    def _as_table(self, most: int, exact: bool) -> Distribution | None:
         table = as_table(self.base, most, exact)
         return table and table.map(self.fn)
 

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.core import Interval, ParameterMap
+from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import log_between
@@ -65,7 +64,7 @@ class Reciprocal(Integrated):
                 least, np.where(across | (lower == 0), np.inf, np.divide(1, lower))
             )
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         with np.errstate(divide="ignore"):
             places = [np.divide(1, x) for x in (*self.base.kinks(), *self.base.support())]
         return (0.0, *(plain(place) for place in places if not is_infinite(place)))
@@ -100,14 +99,14 @@ class Reciprocal(Integrated):
             return np.where(a > 2, b * (a + b - 1) / ((a - 1) ** 2 * (a - 2)), np.inf)
         if self.shape or self.finite_moments > 2:
             return super()._var()
-        return abs(self._mean()) + np.inf
+        return np.abs(self._mean()) + np.inf
 
     def _bulk(self) -> Bulk:
         centre, width = self.base._bulk()
         size = np.hypot(centre, width)
         return centre / size / size, width / size / size
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         return 1 / np.ravel(self.base._landmarks())
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.closed_forms import RECIPROCALS, by_rule
@@ -117,7 +117,7 @@ class Product(Combined):
         products = np.where(np.isnan(ends), 0.0, ends)
         return self._as_support(products.min(axis=0), products.max(axis=0))
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         return (0.0, *super().kinks())
 
     @cached_property
@@ -146,7 +146,9 @@ class Product(Combined):
         a, b = self.first, self.second
         a_std, b_std, mean = a._std(), b._std(), self._mean()
         std = np.hypot(a_std * np.hypot(b._mean(), b_std), a._mean() * b_std)
-        return np.where(self._is_zero(), 0.0, np.where(np.isfinite(std), std, abs(mean) + np.inf))
+        return np.where(
+            self._is_zero(), 0.0, np.where(np.isfinite(std), std, np.abs(mean) + np.inf)
+        )
 
     def _is_zero(self) -> Any:
         """Whether a factor is surely 0, which outweighs any infinite moment of the other."""

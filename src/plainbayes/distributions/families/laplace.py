@@ -2,10 +2,10 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.core import Parameter, Places
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
-from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics import Array
 
 
 class Laplace(Continuous):
@@ -20,7 +20,7 @@ class Laplace(Continuous):
     loc: Parameter = real(default=0.0)
     scale: Parameter = positive(default=1.0)
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         return (plain(self.loc),)
 
     def log_density(self, x: Array) -> Array:

@@ -133,7 +133,7 @@ class PowerLaw(Discrete):
     def _mean(self) -> Array:
         return self._moment(1)
 
-    def _var(self) -> Array:
+    def _var(self) -> Numbers:
         square = self._moment(2)
         var = np.where(square < np.inf, square - self._mean() ** 2, np.inf)
         # Where the difference has lost its digits, sum the squared distances themselves.

@@ -10,13 +10,12 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.mixtures.weighted import barely_below
@@ -54,7 +53,7 @@ class WithAtoms(Distribution):
         lowers, uppers = zip(*[part.support() for part in self.parts], strict=True)
         return float(min(lowers)), float(max(uppers))
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         places: list[Any] = []
         for part in self.parts:
             table = as_table(part, _MOST_ATOMS) if part.is_discrete else None
@@ -87,7 +86,7 @@ class WithAtoms(Distribution):
     def _std(self) -> Numbers:
         mean = self._mean()
         if not np.isfinite(mean):
-            return abs(mean)
+            return np.abs(mean)
         sizes = [np.hypot(part._std(), part._mean() - mean) for part in self.parts]
         return np.hypot.reduce(np.sqrt(self.weights) * sizes)
 
@@ -98,7 +97,7 @@ class WithAtoms(Distribution):
     def _bulk(self) -> Bulk:
         return min(self.parts, key=lambda part: part.is_discrete)._bulk()
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         return np.concatenate([np.ravel(part._landmarks()) for part in self.parts])
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from plainbayes.numerics import Array
 
 # `ask(distribution, x)` gives one number, or one vector, for each member of a batch.
 Question = Callable[[Any, Any], Any]
+Components = Distribution | Sequence[Distribution]
 
 
 class Batched:
@@ -38,7 +39,7 @@ class Batched:
     def one_by_one(self) -> Iterable[Distribution]:
         return (self.given[..., k] for k in range(self.shape[-1]))
 
-    def map_parameters(self, fn: ParameterMap) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Components:
         def with_component_axis(value: Any, event_ndim: int) -> Any:
             if len(getattr(value, "shape", ())) == event_ndim:
                 value = value + np.zeros((1,) * (event_ndim + 1))
@@ -72,7 +73,7 @@ class Listed:
     def one_by_one(self) -> Iterable[Distribution]:
         return self.members
 
-    def map_parameters(self, fn: ParameterMap) -> Self:
+    def map_parameters(self, fn: ParameterMap) -> Components:
         return [member.map_parameters(fn) for member in self.members]
 
     def draws(self, chosen: Array, rng: np.random.Generator) -> Any:

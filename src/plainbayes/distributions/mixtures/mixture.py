@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Places
 from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.components import Batched, Listed, Question
 from plainbayes.distributions.mixtures.weighted import Weighted
@@ -169,7 +170,7 @@ class Mixture(Weighted):
         is_usual = self.event_shape or everywhere((variance > 1e-290) & (variance < np.inf))
         return centre, np.sqrt(variance) if is_usual else self._wide_spread(centres, widths)
 
-    def _landmarks(self) -> ArrayLike:
+    def _landmarks(self) -> Places | Array:
         centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
         widths = np.fmax(widths, 1e-15 * abs(centres) + 1e-300)
         # Points on grids of powers of two coincide, so components that are alike share theirs.
@@ -244,7 +245,7 @@ class Mixture(Weighted):
         return (self[first], which) if is_same else None
 
     @property
-    def _shallow(self) -> Distribution:
+    def _shallow(self) -> Self:
         members = [member._shallow for member in self._parts.members]
         if all(map(operator.is_, members, self._parts.members)):
             return self

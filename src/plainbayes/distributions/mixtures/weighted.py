@@ -12,7 +12,7 @@ from plainbayes.display.formulas import Formula, as_formula, call, template, wor
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import Mask, everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, ParameterMap
+from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.mixtures.components import as_components, gathered
 from plainbayes.distributions.parametric.constraints import Constraint, non_negative, vector
 from plainbayes.distributions.tables import keys
@@ -149,7 +149,7 @@ class Weighted(Distribution):
         is_whole = self.is_discrete and everywhere(edge == np.floor(edge))
         return whole_edge(edge) if is_whole else plain(edge)
 
-    def kinks(self) -> tuple[Numbers, ...]:
+    def kinks(self) -> Places:
         places = []
         for member in self._parts.members:
             edges = () if self.is_discrete or self.event_shape else member.support()

@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula, call
 from plainbayes.distributions.arguments import Mask, as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap
+from plainbayes.distributions.core import Interval, ParameterMap
 from plainbayes.distributions.parametric.constraints import Constraint
 from plainbayes.distributions.parametric.fitting import fitted
 from plainbayes.errors import PlainBayesError
@@ -89,10 +89,10 @@ class Family(Distribution):
         return fitted(cls.__name__, names, cls.unchecked, quantiles)
 
     @property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[Any, ...]:
         return tuple([self.__dict__[name] for name in self.constraints])
 
-    def _parameters_with_ndim(self) -> list[tuple[Parameter, int]]:
+    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
         return [(self.__dict__[name], c.event_ndim) for name, c in self.constraints.items()]
 
     def map_parameters(self, fn: ParameterMap) -> Self:

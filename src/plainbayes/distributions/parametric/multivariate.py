@@ -9,7 +9,7 @@ from plainbayes.distributions.arguments import as_floats, as_points
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 
 class Vectors(Family):
@@ -51,10 +51,10 @@ class Multivariate(Vectors):
     def __len__(self) -> int:
         return (self.shape + self.event_shape)[0]
 
-    def _mean(self) -> Array:
+    def _mean(self) -> Numbers:
         return self.marginals()._mean()
 
-    def _var(self) -> Array:
+    def _var(self) -> Numbers:
         return self.marginals()._var()
 
 

@@ -73,4 +73,4 @@ class Summed(Discrete):
     @cached_property
     def _series(self) -> Series:
         lower, upper = self._support()
-        return Series(self.log_density, lower, upper, start=np.round(self._mean()))
+        return Series(self.log_density, lower, upper, start=round(float(self._mean()), 0))
