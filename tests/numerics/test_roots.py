@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from plainbayes.numerics.roots import find_bracket, find_peaks, find_root, first_whole
+from plainbayes.numerics.roots import find_bracket, find_root
 
 
 @pytest.fixture(autouse=True)
@@ -38,12 +38,5 @@ def test_whole_roots_are_exact_and_stop_at_the_limits():
     def f(x):
         return x - targets
 
-    found = first_whole(f, find_bracket(f, 3.0, 1.0, -10, 1e15))
+    found = find_root(f, find_bracket(f, 3.0, 1.0, -10, 1e15), is_whole=True).above
     assert found.tolist() == np.clip(targets, -10, 1e15).tolist()
-
-
-def test_peaks_are_placed_to_more_than_half_the_digits():
-    left, best, right = np.array([[0.5, 4], [1, 4], [9, 8]], dtype=float)
-    np.testing.assert_allclose(
-        find_peaks(lambda x: 3 * np.log(x) - x, left, best, right), [3, 4], rtol=1e-10
-    )

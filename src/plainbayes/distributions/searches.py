@@ -15,15 +15,15 @@ from scipy.special import ndtr, ndtri
 from plainbayes.distributions.arguments import as_whole, everywhere, select
 from plainbayes.distributions.tables.keys import nearest
 from plainbayes.numerics import Array
-from plainbayes.numerics.roots import Bracket, find_bracket, find_peaks, find_root, first_whole
+from plainbayes.numerics.maximum import local_maxima, valley_depths, zoom
+from plainbayes.numerics.roots import Bracket, find_bracket, find_root
+from plainbayes.numerics.tolerances import ROUNDING
 
 if TYPE_CHECKING:
     from plainbayes.distributions.base import Distribution
 
 Interval = tuple[Any, Any]
 
-# A cdf that falls short of a level by this much, relatively, did so by rounding.
-ROUNDING = 1e-14
 # The most whole numbers that a search tabulates.
 _MOST_VALUES = 200_000
 _NEAR = np.arange(-8.0, 9)
@@ -53,7 +53,7 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
 
     if d._is_whole:
         bracket = find_bracket(surplus, np.round(start), np.ceil(step / 2), lower, upper)
-        found = first_whole(surplus, bracket)
+        found = find_root(surplus, bracket, is_whole=True).above
     elif d.is_discrete:
         found = find_root(surplus, find_bracket(surplus, start, step, lower, upper)).above
     else:
@@ -200,8 +200,7 @@ def densest_region(d: Distribution, mass: float) -> list[Interval]:
         return [(as_whole(values[first]), as_whole(values[last])) for first, last in runs]
     x, logs = _outline(d)
     logs = np.clip(logs, -1e4, 1e4)
-    dip = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1]) - logs
-    if mass == 1 or dip.max() < 1e-9:
+    if mass == 1 or valley_depths(logs).max() < 1e-9:
         return [d._hdi(mass)]
 
     def region(height: Any) -> Array:
@@ -217,8 +216,8 @@ def densest_region(d: Distribution, mass: float) -> list[Interval]:
         return np.diff(d._cdf(np.column_stack([d._just_below(starts), stops]))).sum() - mass
 
     heights = np.unique(np.append(logs, logs.max() + 1))[::-1]
-    start = Bracket(np.float64(0), np.float64(len(heights) - 1), -1, 1)
-    i = int(first_whole(lambda i: surplus(heights[int(i)]), start))
+    ranks = Bracket(*np.array([0, len(heights) - 1, -mass, 1 - mass]))
+    i = int(find_root(lambda i: surplus(heights[int(i)]), ranks, is_whole=True).above)
     high, low = heights[i - 1], heights[i]
     height = find_root(surplus, Bracket(high, low, surplus(high), surplus(low)), ftol=1e-12).above
     intervals = region(height)
@@ -301,16 +300,11 @@ def _outline(d: Distribution) -> tuple[Array, Array]:
         return np.where(np.isnan(logs), -np.inf, logs)
 
     logs = log_density(x)
-    peaks, valleys = _turning_points(logs), _turning_points(-logs)
+    peaks, valleys = np.flatnonzero(local_maxima(logs)), np.flatnonzero(local_maxima(-logs))
     valleys = valleys[(valleys > 0) & (valleys < len(x) - 1)]
     i = np.concatenate([peaks, valleys])
     sign = np.where(np.arange(len(i)) < len(peaks), 1, -1)[:, None]
     left, right = x[np.maximum(i - 1, 0)], x[np.minimum(i + 1, len(x) - 1)]
-    x[i] = find_peaks(lambda x: sign * log_density(x), left, x[i], right)
+    x[i] = zoom(lambda x: sign * log_density(x), left, x[i], right).place
     x = np.unique(x)
     return x, log_density(x)
-
-
-def _turning_points(heights: Array) -> Array:
-    padded = np.concatenate([[-np.inf], heights, [-np.inf]])
-    return np.flatnonzero((heights > padded[:-2]) & (heights >= padded[2:]))

@@ -7,13 +7,14 @@ exp(θ·i), a tilt, commutes with convolution and makes other entries the large 
 import numpy as np
 
 from plainbayes.numerics import Array
+from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
 # Up to this many products, the direct sum beats the FFT and its repairs.
 DIRECT_PRODUCTS = 8_000_000
 # An FFT's error is about 2e-16·‖a‖·‖b‖, so entries above this share of ‖a‖·‖b‖ have ten digits.
 _TRUSTED = 2e-5
 # Entries this far below the largest, in logs, cannot affect a trusted one.
-_NEGLIGIBLE = 50.0
+_DEPTH = -LOG_NEGLIGIBLE - np.log(_TRUSTED)
 # Products that span this much, in logs, fit in a float once they are centred.
 _FLOAT_SPAN = 1360.0
 
@@ -141,5 +142,5 @@ def _window(logs: Array, start: int, stop: int, tilt: float) -> tuple[int, int, 
     """The range of entries that matter under a tilt, and the largest of them."""
     tilted = logs[start:stop] + tilt * np.arange(stop - start)
     peak = int(tilted.argmax())
-    kept = np.flatnonzero(tilted > tilted[peak] - _NEGLIGIBLE)
+    kept = np.flatnonzero(tilted > tilted[peak] - _DEPTH)
     return start + int(kept[0]), start + int(kept[-1]) + 1, start + peak

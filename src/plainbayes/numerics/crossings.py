@@ -7,9 +7,11 @@ from collections.abc import Callable
 import numpy as np
 
 from plainbayes.numerics import Array
+from plainbayes.numerics.maximum import zoom
 from plainbayes.numerics.roots import Bracket, find_root
 
-_ZOOMS, _ZOOM = 5, np.linspace(0, 1, 11)
+# How closely the bottom of a dip is placed, relative to the cells around it.
+_ROUGHLY = 1e-4
 
 
 def crossings(f: Callable[[Array, Array], Array], grid: Array, values: Array) -> Array:
@@ -28,13 +30,17 @@ def crossings(f: Callable[[Array, Array], Array], grid: Array, values: Array) ->
     is_dip = (here <= np.minimum(left, right)) & (np.maximum(left, right) > 1.5 * here)
     is_dip &= (sides[:, :-2] == sides[:, 2:]) & (sides[:, :-2] * sides[:, 1:-1] >= 0)
     dips, cells = np.nonzero(is_dip | (here == 0) & (left + right > 0))
-    lower, upper, each = grid[dips, cells], grid[dips, cells + 2], np.arange(len(dips))
-    for _ in range(_ZOOMS if len(dips) else 0):
-        x = lower[:, None] + (upper - lower)[:, None] * _ZOOM
-        heights = f(x.ravel(), dips.repeat(len(_ZOOM))).reshape(x.shape) * sides[dips, cells, None]
-        best = np.nan_to_num(heights, nan=np.inf).argmin(axis=1).clip(1, len(_ZOOM) - 2)
-        lower, upper = x[each, best - 1], x[each, best + 1]
-    return _padded(np.append(rows, dips), np.append(roots, (lower + upper) / 2), len(grid))
+    lower, bottoms, upper = (grid[dips, cells + i] for i in range(3))
+
+    def depth(x: Array) -> Array:
+        return -f(x.ravel(), dips.repeat(x.shape[1])).reshape(x.shape) * sides[dips, cells, None]
+
+    if len(dips):
+        narrowest = 10 * _ROUGHLY * (upper - lower)
+        bottoms = zoom(
+            depth, lower, bottoms, upper, tol=_ROUGHLY, flat=0, narrowest=narrowest
+        ).place
+    return _padded(np.append(rows, dips), np.append(roots, bottoms), len(grid))
 
 
 def _padded(rows: Array, places: Array, count: int) -> Array:

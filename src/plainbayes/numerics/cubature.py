@@ -11,7 +11,8 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, LogFunction
 from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
-from plainbayes.numerics.rules import Nodes, hermite_rules, lattice_rules, sobol_rules
+from plainbayes.numerics.rules import Nodes, hermite_rules, sobol_rules
+from plainbayes.numerics.trapezoid import lattice_rules
 
 EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
 NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"

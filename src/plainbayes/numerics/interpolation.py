@@ -1,14 +1,16 @@
 """A function that was integrated, rebuilt from its panels: values, running totals and moments."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import eval_legendre
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction, Numbers
+from plainbayes.numerics.newton import newton
 from plainbayes.numerics.panels import NODES, ORDER, TO_LEGENDRE, WEIGHTS, power_law, resolution
 from plainbayes.numerics.quadrature import Panels
+from plainbayes.numerics.tolerances import HUGE, TINY
 
 _BLOCK = 4096
 # A cell spans this many e-folds of the function, and a panel or a tail has at most so many cells.
@@ -42,7 +44,7 @@ class Interpolant:
         self.mesh = mesh = panels.mesh.take(order)
         self.nodes, self.shares = panels.nodes[order], panels.shares()[order]
         self.logs = panels.log_values[order] - panels.log_total[0]
-        self._height, decay, self._drift = power_law(mesh, self.nodes, self.logs)
+        self._height, (decay, self._drift) = power_law(mesh, self.nodes, self.logs)
         self._decay = np.where((mesh.opening != 0) & (decay > 0), decay, np.inf)
 
     def finite_moments(self) -> float:
@@ -62,17 +64,17 @@ class Interpolant:
             decay = self._decay[row]
             if round(decay, 3) > order:
                 # The last node carries the mass of the tail, but x goes on growing there.
-                tail = np.exp(self._height[row]) / decay / max(self.shares[row, -1], 1e-300)
+                tail = np.exp(self._height[row]) / decay / max(self.shares[row, -1], TINY)
                 terms[row, -1] *= 1 + tail * order / (decay - order)
             else:
                 terms[row, -1] = np.inf * np.sign(self.nodes[row, -1] - about) ** order
         return float(terms.sum())
 
-    def log_value(self, x: Any) -> Array:
+    def log_value(self, x: Numbers) -> Array:
         """The log of the function at points within the limits."""
         return _in_blocks(self._log_value, x)
 
-    def share(self, x: Any, upper: bool) -> Array:
+    def share(self, x: Numbers, upper: bool) -> Array:
         """The part of the total that lies above `x` if `upper`, else below."""
         cells = self._cells
 
@@ -84,7 +86,7 @@ class Interpolant:
 
         return _in_blocks(block, x)
 
-    def quantile(self, q: Any) -> Array:
+    def quantile(self, q: Numbers) -> Array:
         """The inverse of `share`."""
         return _in_blocks(self._quantile, q)
 
@@ -98,16 +100,16 @@ class Interpolant:
         density, rows, node = cells.density[cell], np.arange(len(q)), np.maximum(node, 1)
         least, most = np.where(node > 1, NODES[node - 1], 0.0), NODES[node]
         before, after = totals[rows, node - 1], totals[rows, node]
-        place = least + (most - least) * np.fmin(
+        start = least + (most - least) * np.fmin(
             np.fmax((target - before) / (after - before), 0), 1
         )
-        for _ in range(40):
+
+        def newton_step(place: Array) -> Array:
             basis = _basis(place)
-            miss = np.einsum("ij,ij->i", basis, totals) - target
-            newton = place - miss / np.einsum("ij,ij->i", basis, density)
-            place, last = np.where(miss == 0, place, np.fmin(np.fmax(newton, least), most)), place
-            if abs(place - last).max() < 1e-8:
-                break
+            miss = target - np.einsum("ij,ij->i", basis, totals)
+            return miss / np.einsum("ij,ij->i", basis, density)
+
+        place, _ = newton(newton_step, start, least, most)
         return self._place(cells.panel[cell], cells.start[cell] + place * cells.length[cell])
 
     @cached_property
@@ -122,7 +124,7 @@ class Interpolant:
         The values are times dx/dt, or a small ripple would hold much mass in a long panel.
         """
         weighted = self.logs + self._span[:, None] * NODES
-        top = weighted.max(axis=1, initial=-1e300)
+        top = weighted.max(axis=1, initial=-HUGE)
         values = np.exp(weighted - top[:, None])
         in_logs = resolution(self.logs)[0] < np.maximum(resolution(values)[0] * 1e3, 1e-9)
         return np.where(in_logs[:, None], self.logs, values), in_logs, top
@@ -213,7 +215,7 @@ def polynomial(rows: Array, fractions: Array) -> Array:
     return np.einsum("ij,ij->i", rows, _basis(fractions))
 
 
-def _in_blocks(fn: Any, x: Any) -> Array:
+def _in_blocks(fn: ArrayFunction, x: Numbers) -> Array:
     flat = np.asarray(x, dtype=float).ravel()
     parts = [fn(flat[first : first + _BLOCK]) for first in range(0, flat.size, _BLOCK)]
     return np.concatenate([flat[:0], *parts]).reshape(np.shape(x))

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.numerics import Array
-
-_FLOOR = -690.0
+from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.tolerances import LOG_TINY
 
 
 class Logged(np.ndarray):
@@ -21,12 +20,12 @@ class Logged(np.ndarray):
     def __array_wrap__(self, array: Array, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()]
 
-    def transpose(self, *axes: Any) -> Any:
+    def transpose(self, *axes: Any) -> Logged:
         return from_logs(log_of(self).transpose(*axes))
 
 
 def from_logs(logs: Array) -> Logged:
-    values = np.asarray(np.exp(np.maximum(logs, _FLOOR)) * (logs != -np.inf)).view(Logged)
+    values = np.asarray(np.exp(np.maximum(logs, LOG_TINY)) * (logs != -np.inf)).view(Logged)
     values.logs = logs
     return values
 
@@ -38,19 +37,19 @@ def from_log_odds(log_odds: Array) -> Logged:
     return chances
 
 
-def log_of(x: Any) -> Any:
+def log_of(x: Numbers) -> Array:
     """log x."""
     logs = getattr(x, "logs", None)
     return np.log(x) if logs is None else logs
 
 
-def log_complement_of(p: Any) -> Any:
+def log_complement_of(p: Numbers) -> Array:
     """log(1 − p)."""
     logs = getattr(p, "log_complements", None)
     return np.log1p(-p) if logs is None else logs
 
 
-def shortfall(x: Any) -> Any:
+def shortfall(x: Numbers) -> Numbers:
     """How far the true log is below that of a number which was kept from underflow."""
     logs = getattr(x, "logs", None)
-    return 0.0 if logs is None else np.where(logs > -np.inf, np.minimum(logs - _FLOOR, 0), 0.0)
+    return 0.0 if logs is None else np.where(logs > -np.inf, np.minimum(logs - LOG_TINY, 0), 0.0)

@@ -14,6 +14,8 @@ from scipy.special import ndtri
 
 from plainbayes.numerics import Array
 from plainbayes.numerics.least_squares import triangle
+from plainbayes.numerics.maximum import local_maxima, valley_depths
+from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
 LogFunction = Callable[[Array], Array]
 
@@ -21,8 +23,6 @@ _MOST_STEPS = 80
 _STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
 _ON_THE_WAY = np.array([0, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
 _FEW_LENGTHS = np.array([0.1, 0.4, 1, 2.5])
-# A peak with less than exp(−this) of the main one's mass is dropped.
-_NEGLIGIBLE = 36.0
 # A rule for one peak does not resolve another that is narrower by this factor.
 _NARROW = 1 / 4
 
@@ -119,10 +119,7 @@ def _past_a_valley(log_f: LogFunction, starts: list[Frame], peak: Frame) -> list
     centres = np.array([start.centre for start in starts]).T[:, :, None]
     way = centres + (peak.centre[:, None, None] - centres) * _ON_THE_WAY
     logs = log_f(way.reshape(len(way), -1)).reshape(len(starts), -1)
-    rims = np.minimum(
-        np.maximum.accumulate(logs, 1), np.maximum.accumulate(logs[:, ::-1], 1)[:, ::-1]
-    )
-    return [starts[i] for i in np.flatnonzero((logs < rims - 0.1).any(axis=1))]
+    return [starts[i] for i in np.flatnonzero(valley_depths(logs).max(axis=1) > 0.1)]
 
 
 def climb(
@@ -282,8 +279,7 @@ def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
     """The scanned points that beat their neighbours, and how far apart those are."""
     if len(points) == 1:
         order = np.argsort(points[0])
-        padded = np.concatenate([[-np.inf], heights[order], [-np.inf]])
-        is_best = (padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:])
+        is_best = local_maxima(heights[order])
         bests, widths, most = order[is_best], np.gradient(points[0, order])[is_best], 256
     else:
         top = np.argsort(-heights)[: min(len(heights) // 6, np.isfinite(heights).sum())]
@@ -312,7 +308,7 @@ def covered(
 
 
 def distinct(
-    frames: Sequence[Frame], parts: Sequence[Frame] = (), depth: float = _NEGLIGIBLE
+    frames: Sequence[Frame], parts: Sequence[Frame] = (), depth: float = -LOG_NEGLIGIBLE
 ) -> list[Frame]:
     """One frame for each peak that matters, heaviest first.
 
@@ -336,7 +332,7 @@ def distinct(
             is_open &= ~((frame.whiten(centres.T) ** 2).sum(axis=0) < 1)
     widest = max(kept, key=lambda frame: frame.log_volume, default=ranked[0])
     for part in sorted(parts, key=lambda part: -part.log_mass) if kept else ():
-        if part.log_mass > top - _NEGLIGIBLE / 2 and not covered(part, [widest], np.inf):
+        if part.log_mass > top + LOG_NEGLIGIBLE / 2 and not covered(part, [widest], np.inf):
             kept += [] if covered(part, kept, 2) else [part]
     kept.sort(key=lambda frame: -frame.log_mass)
     return [frame for frame in kept if not frame.log_mass < top - depth] or ranked[:1]

@@ -12,7 +12,8 @@ import numpy as np
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame, LogFunction
 from plainbayes.numerics.quadrature import Panels, integrate
-from plainbayes.numerics.rules import DEPTH, Nodes
+from plainbayes.numerics.rules import Nodes
+from plainbayes.numerics.tolerances import DEPTH
 
 # Given the outer coordinates as columns, and a centre and width in the next: where that has kinks.
 Breaks = Callable[[Array, Array, float], Array | None]

@@ -1,35 +1,56 @@
-"""Quantiles in three or four steps, for a smooth distribution whose density is cheap."""
+"""Newton's method, for many smooth problems at once whose derivatives are cheap.
 
-from collections.abc import Callable
-from typing import Any
+The caller silences NumPy's warnings.
+"""
 
 import numpy as np
 from scipy.special import ndtri
 
-Function = Callable[[Any], Any]
-Pair = tuple[Any, Any]
+from plainbayes.numerics import Array, ArrayFunction, Numbers
+from plainbayes.numerics.tolerances import EPS, TINY
 
 _MOST_STEPS = 14
-_TINY = 1e-300
 _ROOT_2PI = 2.5066282746310002
 
 
+def newton(
+    step: ArrayFunction, start: Array, lower: Numbers, upper: Numbers, most_steps: int = 40
+) -> tuple[Array, Array]:
+    """Roots of about unit size within limits, and a mask of those that settled to rounding error.
+
+    `step(x)` is −f(x) / f′(x). Where that is undefined, x stays.
+    """
+    x = start
+    for _ in range(most_steps):
+        last, x = x, x + step(x)
+        x = np.minimum(np.maximum(np.where(np.isnan(x), last, x), lower), upper)
+        # The error after a step is about the square of the step.
+        if not (is_moving := (x - last) ** 2 > EPS).any():
+            break
+    return x, ~is_moving
+
+
 def newton_quantile(
-    cdf: Function, sf: Function, pdf: Function, q: Any, bulk: Pair, support: Pair, is_batch: bool
-) -> tuple[Any, Any]:
+    cdf: ArrayFunction,
+    sf: ArrayFunction,
+    pdf: ArrayFunction,
+    q: Array,
+    bulk: tuple[Numbers, Numbers],
+    support: tuple[Numbers, Numbers],
+    is_batch: bool,
+) -> tuple[Array, Array]:
     """Where `cdf` reaches `q`, and a mask of the answers that settled; the rest need a search.
 
     Newton's method runs on normal scores, where most cdfs are nearly straight. `bulk` is a rough
     centre and width. The functions of a batch are always asked about all of its members.
-    The caller silences NumPy's warnings.
     """
     (centre, width), (lower, upper) = bulk, support
     goal, far = ndtri(q), q > 0.9999
     is_bounded = np.isfinite(lower).any() or np.isfinite(upper).any()
 
-    inmost = np.maximum(np.nextafter(lower, upper), lower + _TINY), np.nextafter(upper, lower)
+    inmost = np.maximum(np.nextafter(lower, upper), lower + TINY), np.nextafter(upper, lower)
 
-    def scores(x: Any, far: Any) -> Any:
+    def scores(x: Array, far: Array) -> Array:
         if not far.any():
             return ndtri(cdf(x))
         if is_batch:
@@ -38,7 +59,7 @@ def newton_quantile(
         found[far], found[~far] = -ndtri(sf(x[far])), ndtri(cdf(x[~far]))
         return found
 
-    def moved(x: Any, step: Any) -> Any:
+    def moved(x: Numbers, step: Array) -> Array:
         if not is_bounded:
             return x + step
         # A step towards an edge shrinks the distance by a factor, so it never crosses.
@@ -50,7 +71,7 @@ def newton_quantile(
         )
         return np.where(np.isfinite(room), np.clip(shrunk, *inmost), x + step)
 
-    def advanced(x: Any, goal: Any, far: Any) -> Pair:
+    def advanced(x: Array, goal: Array, far: Array) -> tuple[Array, Array]:
         score = scores(x, far)
         miss = goal - score
         step = miss * np.exp(-0.5 * score * score) / (_ROOT_2PI * pdf(x))
@@ -70,5 +91,4 @@ def newton_quantile(
             x, settled = advanced(x, goal, far)
         else:
             x[going], settled[going] = advanced(x[going], goal[going], far[going])
-    found: Any = np.where(x == inmost[1], upper, x)
-    return found[()], settled
+    return np.where(x == inmost[1], upper, x)[()], settled

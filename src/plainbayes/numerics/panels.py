@@ -6,18 +6,16 @@ a power law smooth. The rule is Lobatto's, since a node at each end leaves no ga
 peak to hide in. The caller silences NumPy's warnings.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import eval_legendre
 
 from plainbayes.numerics import Array
+from plainbayes.numerics.tail_decay import Decay, tail_decay
+from plainbayes.numerics.tolerances import EPS, HUGE, TINY
 
 ORDER = 20
-EPS = float(np.finfo(float).eps)
-# A power law that decays more slowly than this has no finite total.
-LEAST_DECAY = 1e-5
-_LEAST_DISTANCE, _MOST_DISTANCE = 1e-300, 1e300
 # Relatively closer than this to a pole, floats are too sparse to sample it.
 _CLOSEST = 1e-11
 
@@ -38,6 +36,7 @@ WEIGHTS = TO_LEGENDRE[:, 0].copy()
 _TO_HIGH_ORDERS = TO_LEGENDRE[:, -8:].copy()
 _TO_MISFIT = _TO_HIGH_ORDERS @ _LEGENDRE[-8:] * WEIGHTS**0.5
 _IN_FOURS = np.repeat(np.eye(2), 4, axis=0) / 4
+_END_NODES = np.array([4, 2, 0])
 _SPACING = np.gradient(NODES) * 1.3
 
 
@@ -70,7 +69,7 @@ class Mesh(NamedTuple):
     far: Array
     opening: Array
 
-    def take(self, rows: Any) -> "Mesh":
+    def take(self, rows: Array | tuple[Array, ...]) -> "Mesh":
         return Mesh(*(column[rows] for column in self))
 
     def span(self) -> Array:
@@ -110,15 +109,15 @@ class Mesh(NamedTuple):
     def reach(self) -> tuple[Array, Array]:
         """How far the open end is from the anchor, and how far floats would let it be."""
         outward = self.opening > 0
-        closest = np.maximum(_CLOSEST * abs(self.anchor), _LEAST_DISTANCE)
+        closest = np.maximum(_CLOSEST * abs(self.anchor), TINY)
         distance = abs(np.where(outward, self.far, self.near) - self.anchor)
-        return distance, np.where(outward, _MOST_DISTANCE, closest)
+        return distance, np.where(outward, HUGE, closest)
 
 
 def resolution(values: Array) -> tuple[Array, Array]:
     """The size of each row's last Legendre coefficients, and their ratio to those before."""
     before, last = (abs(_times(values, _TO_HIGH_ORDERS)) @ _IN_FOURS).T
-    return last, last / (before + 1e-300)
+    return last, last / (before + TINY)
 
 
 def undo_rounding(logs: Array, moved: Array) -> Array:
@@ -154,15 +153,14 @@ def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
     return rows[inside], nodes[inside], heights[inside]
 
 
-def power_law(mesh: Mesh, x: Array, logs: Array) -> tuple[Array, Array, Array]:
-    """At each open end: log(f · distance), its decay in log distance, and the drift in that."""
-    picks = np.where(mesh.opening[:, None] > 0, ORDER - 1 - np.arange(0, 6, 2), np.arange(0, 6, 2))
+def power_law(mesh: Mesh, x: Array, logs: Array) -> tuple[Array, Decay]:
+    """At each open end: log(f · distance), and how that decays beyond."""
+    picks = np.where(mesh.opening[:, None] > 0, ORDER - 1 - _END_NODES, _END_NODES)
     rows = np.arange(len(x))[:, None]
-    t = np.log(abs(x[rows, picks] - mesh.anchor[:, None]))
-    heights = logs[rows, picks] + t
-    outer, inner = (np.diff(heights) / abs(np.diff(t))).T
-    gap = abs(np.log(mesh.reach()[0]) - t[:, 0])
-    return heights[:, 0] - np.where(np.isfinite(outer), outer * gap, 0.0), outer, outer - inner
+    folds = np.log(abs(x[rows, picks] - mesh.anchor[:, None]))
+    heights = logs[rows, picks] + folds
+    decay, gap = tail_decay(folds, heights), abs(np.log(mesh.reach()[0]) - folds[:, -1])
+    return heights[:, -1] - np.where(np.isfinite(decay.rate), decay.rate * gap, 0.0), decay
 
 
 def subdivide(mesh: Mesh, logs: Array, trouble: Array, extend: Array) -> tuple[Mesh, Array]:

@@ -1,10 +1,9 @@
 """Sums of powers over ranges of whole numbers that may be huge or infinite."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import exprel, zeta
 
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import repair
 
 # Terms summed exactly at an end. Past them, either the terms are negligible or they vary so slowly
@@ -15,7 +14,7 @@ _ORDERS = np.arange(2.0, 17, 2)
 _BERNOULLI = -2 * zeta(_ORDERS) / (-4 * np.pi**2) ** (_ORDERS / 2)
 
 
-def power_sum(s: Any, first: Any, last: Any, unit: Any) -> Any:
+def power_sum(s: Numbers, first: Numbers, last: Numbers, unit: Numbers) -> Array:
     """Σ (k / unit)^−s for k from `first` to `last`, for any real s; inf where it diverges.
 
     A `unit` near the largest term's k keeps the sum from overflowing.
@@ -28,7 +27,7 @@ def power_sum(s: Any, first: Any, last: Any, unit: Any) -> Any:
     return repair(total, ~(trusted | diverges), _euler_maclaurin, s, first, last, unit)
 
 
-def _euler_maclaurin(s: Any, first: Any, last: Any, unit: Any) -> Any:
+def _euler_maclaurin(s: Numbers, first: Numbers, last: Numbers, unit: Numbers) -> Array:
     s, first, last, unit = (np.asarray(value)[..., None] for value in (s, first, last, unit))
     k = first + _HEAD
     total = np.where(last - first >= _HEAD, (k / unit) ** -s, 0).sum(-1, keepdims=True)
@@ -47,7 +46,7 @@ def _euler_maclaurin(s: Any, first: Any, last: Any, unit: Any) -> Any:
     return (total + np.where(b >= a, middle, 0))[..., 0]
 
 
-def _correction(s: Any, k: Any) -> Any:
+def _correction(s: Numbers, k: Numbers) -> Array:
     """−Σ B(2j) / (2j)! · f^(2j−1)(k) / f(k), for f(k) = k^−s."""
     derivatives = np.cumprod((s + np.arange(15)) / k, axis=-1)[..., ::2]
     return (derivatives @ _BERNOULLI)[..., None]

@@ -6,16 +6,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from plainbayes.numerics import Array
+from plainbayes.numerics.links import stretch, unstretch
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, LogFunction
-from plainbayes.numerics.rules import (
-    Nodes,
-    bell_bend,
-    heavy_bell,
-    sobol_uniforms,
-    stretch,
-    unstretch,
-)
+from plainbayes.numerics.rules import Nodes, bell_bend, heavy_bell, sobol_uniforms
 
 # The share of the mass that may lie above the envelope, and so be under-sampled.
 UNCOVERED = 2e-4

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainbayes.numerics import Array
+from plainbayes.numerics.panel_errors import Aims, Samples, Verdict, examine, judge
 from plainbayes.numerics.panels import (
     WEIGHTS,
     Mesh,
     subdivide,
     trouble_spot,
 )
-from plainbayes.numerics.verdicts import Aims, Samples, Verdict, examine, judge
 
 MAX_ROUNDS = 60
 # Integrals are taken in blocks of about this many edges, whose arrays fit in the cache.

@@ -1,33 +1,36 @@
-"""Roots and peaks of many one-dimensional functions at once.
+"""Roots of many functions of one number at once, by bracketing.
 
 Each round calls the function once, on an array with one entry for each problem. The caller
 silences NumPy's warnings.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction, Numbers
+from plainbayes.numerics.maximum import zoom
 
-Function = Callable[[Any], Any]
-
-MAX_ROUNDS = 200
+_MOST_ROUNDS = 200
 _HUGE = np.finfo(float).max
 _TINY = np.finfo(float).tiny
 
 
 class Bracket(NamedTuple):
-    """Points on the two sides of a root, with f(below) < 0 ≤ f(above), unless they coincide."""
+    """Points on the two sides of a root, with f(below) < 0 ≤ f(above), unless they coincide.
 
-    below: Any
-    above: Any
-    f_below: Any
-    f_above: Any
+    `above` serves as the root, and the width as its error.
+    """
+
+    below: Array
+    above: Array
+    f_below: Array
+    f_above: Array
 
 
-def find_bracket(f: Function, start: Any, step: Any, lower: Any, upper: Any) -> Bracket:
+def find_bracket(
+    f: ArrayFunction, start: Numbers, step: Numbers, lower: Numbers, upper: Numbers
+) -> Bracket:
     """Walk from `start`, in ever longer steps, until the increasing function `f` changes sign.
 
     Where it does not do so between `lower` and `upper`, the bracket closes on that limit.
@@ -38,7 +41,7 @@ def find_bracket(f: Function, start: Any, step: Any, lower: Any, upper: Any) -> 
     rising = f_near < 0
     step, limit = np.where(rising, step, -step), np.where(rising, upper, lower)
     far, f_far, searching = near, f_near, np.ones_like(rising)
-    for attempt in range(MAX_ROUNDS):
+    for attempt in range(_MOST_ROUNDS):
         far = np.where(searching, np.minimum(np.maximum(near + step, lower), upper), far)
         f_far = f(far)
         searching = (f_far < 0) == rising
@@ -55,24 +58,32 @@ def find_bracket(f: Function, start: Any, step: Any, lower: Any, upper: Any) -> 
     )
 
 
-def find_root(f: Function, bracket: Bracket, ftol: float = 0.0) -> Bracket:
+def find_root(
+    f: ArrayFunction, bracket: Bracket, ftol: float = 0.0, is_whole: bool = False
+) -> Bracket:
     """Narrow a bracket to rounding error, by Chandrupatla's blend of bisection and interpolation.
 
     A bracket also closes on a point where 0 < |f| ≤ `ftol`. An exact 0 does not end the search,
-    so that `above` is the start of a stretch where f is 0.
+    so that `above` is the start of a stretch where f is 0. If the root `is_whole`, the ends are
+    whole numbers throughout, and finish as neighbours.
     """
     # a is the newest point, b is on the other side of the root, and c was dropped last.
     a, b, fa, fb = np.broadcast_arrays(*bracket)
     t, smooth = fa / (fa - fb), np.isfinite(fa - fb)
-    for _ in range(MAX_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         width = b - a
         least = (4e-16 * np.maximum(abs(a), abs(b)) + _TINY) / abs(width)
         active = least < 0.5
+        if is_whole:
+            active = abs(width) > np.maximum(1, np.spacing(np.maximum(abs(a), abs(b))))
+            least = np.minimum(least, 0.5)
         if not active.any():
             break
         x = a + np.minimum(np.maximum(t, least), 1 - least) * width
         if not smooth.all():
             x = np.where(smooth, x, _halfway(a, b))
+        if is_whole:
+            x = np.clip(np.round(x), np.minimum(a, b) + 1, np.maximum(a, b) - 1)
         x = np.where(active, x, a)
         fx = f(x)
         crossed = (fx < 0) != (fa < 0)
@@ -90,20 +101,6 @@ def find_root(f: Function, bracket: Bracket, ftol: float = 0.0) -> Bracket:
     )
 
 
-def first_whole(f: Function, bracket: Bracket) -> Array:
-    """The least whole number where the increasing `f` reaches 0, in a bracket with whole ends."""
-    below, above = bracket.below, bracket.above
-    for _ in range(MAX_ROUNDS):
-        middle = np.maximum(np.floor(_halfway(below, above)), below + 1)
-        active = (middle > below) & (middle < above)
-        if not active.any():
-            break
-        middle = np.where(active, middle, above)
-        short = f(middle) < 0
-        below, above = np.where(short, middle, below), np.where(short, above, middle)
-    return above
-
-
 def _halfway(a: Array, b: Array) -> Array:
     """The midpoint, taken on a log scale where the ends differ by many powers of ten."""
     small, large = np.minimum(abs(a), abs(b)), np.maximum(abs(a), abs(b))
@@ -113,37 +110,7 @@ def _halfway(a: Array, b: Array) -> Array:
     return np.where(large > 100 * small, geometric, a / 2 + b / 2)
 
 
-def find_peaks(log_f: Function, left: Array, best: Array, right: Array, flat: Any = 1e-4) -> Array:
-    """The highest point between each `left` and `right`, where `best` is the highest known.
-
-    `log_f` takes an array of shape (peaks, points). Where it varies by only `flat`, a parabola
-    finishes the search.
-    """
-    rows, fractions = np.arange(len(best)), np.linspace(0, 1, 9)
-    for _ in range(MAX_ROUNDS):
-        x = np.hstack(
-            [
-                left[:, None] + (best - left)[:, None] * fractions[:-1],
-                best[:, None] + (right - best)[:, None] * fractions,
-            ]
-        ).clip(left[:, None], right[:, None])
-        logs = log_f(x)
-        top = np.where(logs[:, 8] >= logs.max(axis=1), 8, logs.argmax(axis=1))
-        best, height = x[rows, top], logs[rows, top]
-        left = np.where(x < best[:, None], x, x[:, :1]).max(axis=1)
-        right = np.where(x > best[:, None], x, x[:, -1:]).min(axis=1)
-        steep = (height - logs.min(axis=1) > flat) & (height < np.inf)
-        if not (steep & (right - left > 1e-15 * abs(best) + 1e-100)).any():
-            break
-    return _polish(log_f, best, height, (right - left) / 2)
-
-
-def _polish(log_f: Function, best: Array, height: Array, h: Array) -> Array:
-    """Newton steps, since comparing heights places a smooth peak to only half the digits."""
-    x = best
-    for _ in range(2):
-        y = log_f(x[:, None] + h[:, None] * np.arange(-2, 3)).T
-        slope, bend = (y[0] - y[4] + 8 * (y[3] - y[1])) / 12, y[1] - 2 * y[2] + y[3]
-        x = np.where(abs(slope) < -2 * bend, x - h * slope / bend, x)
-    x = np.where(np.isfinite(x), x, best)
-    return np.where(log_f(x[:, None])[:, 0] >= height - 1e-14 * (1 + abs(height)), x, best)
+def find_peaks(
+    log_f: ArrayFunction, left: Array, best: Array, right: Array, flat: Numbers = 1e-4
+) -> Array:
+    return zoom(log_f, left, best, right, flat=flat).place

@@ -13,6 +13,8 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.quadrature import Panels, integrate
+from plainbayes.numerics.tolerances import LOG_REMOTE
+from plainbayes.numerics.windows import widening_sum
 
 # The sum of the terms up to k, less their integral up to k, is Σⱼ GREGORY[j] · f(k − j).
 GREGORY = (
@@ -21,7 +23,6 @@ GREGORY = (
 # A panel that is wider than this resolves nothing fine enough to upset those corrections.
 _SLOW = 400.0
 _MARGIN = 2 * len(GREGORY)
-_NEGLIGIBLE = -70.0
 # The rounding error of log probabilities that are differences of log factorials.
 _NOISE = 2e-10
 _PROBES = np.round(3.0 ** np.arange(1, 26))
@@ -84,7 +85,7 @@ def summation_rule(
             return _with_gaps(log_f, lower, upper, start, head)
         # Each probe stands for a stretch as long as its distance, and counts in the variance.
         outside = logs[len(k) :] + 3 * np.log(abs(probes - start) / head)
-        if outside.max(initial=-np.inf) < logs[: len(k)].max() + _NEGLIGIBLE:
+        if outside.max(initial=-np.inf) < logs[: len(k)].max() + LOG_REMOTE:
             return _rule(k, logs[: len(k)], signs[: len(k)])
 
         centre = np.concatenate([k, probes])[logs.argmax()]
@@ -95,15 +96,18 @@ def summation_rule(
 
 def _with_gaps(log_f: Callable, lower: float, upper: float, start: float, reach: int) -> Rule:
     """Terms that skip values, as multiples of 3 do, have no integral and must all be added."""
-    while True:
-        reach = max(min(4 * reach, _MOST_TERMS // 2), reach)
-        k = np.arange(max(start - reach, lower), min(start + reach, upper) + 1)
-        rule, fringe = _rule(k, *_terms(log_f, k)), abs(k - start) > 0.9 * reach
-        is_whole_range = k[0] == lower and k[-1] == upper
-        error = 0.0 if is_whole_range else np.exp(log_sum(rule.log_terms[fringe]) - rule.log_total)
-        if error < np.exp(_NEGLIGIBLE) or reach >= _MOST_TERMS // 2:
-            # A tail that has not faded may hold much more than its first stretch.
-            return rule._replace(error=min(1000 * error, 1.0))
+    found = widening_sum(
+        lambda k: _terms(log_f, k.ravel())[0][None, :, None],
+        np.array([[lower]]),
+        np.array([[upper]]),
+        np.array([[start]]),
+        size=8 * reach,
+        widest=_MOST_TERMS,
+        tol=np.exp(LOG_REMOTE),
+    )
+    k = found.values.ravel()
+    # A tail that has not faded may hold much more than its first stretch.
+    return _rule(k, *_terms(log_f, k))._replace(error=min(1000 * found.error.item(), 1.0))
 
 
 def _with_tails(
@@ -164,7 +168,7 @@ def _quick_stretches(panels: Panels) -> Array:
     mesh = panels.mesh
     arm, width = abs(mesh.near - mesh.anchor), abs(mesh.far - mesh.near)
     length = np.minimum(_SLOW / mesh.span() - arm, width)
-    matters = panels.log_values.max(axis=1) > panels.log_total[0] + _NEGLIGIBLE
+    matters = panels.log_values.max(axis=1) > panels.log_total[0] + LOG_REMOTE
     ends = np.column_stack([mesh.near, mesh.near + np.copysign(length, mesh.far - mesh.near)])
     return np.sort(ends[(length > 0) & matters & (abs(mesh.near) < _LARGEST_WHOLE)], axis=1)
 

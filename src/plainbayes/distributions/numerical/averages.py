@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,13 @@ from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.quadrature import Panels, integrate
 from plainbayes.numerics.series import Rule, summation_rule
 from plainbayes.numerics.special import unit_for
+from plainbayes.numerics.tolerances import EPS, LOG_NOISY
+from plainbayes.numerics.windows import FIRST_WINDOW, WIDEST_WINDOW, window
 
 # A function of points, of shape (rows, k), and of the flat index of the member for each row.
 RowFunction = Callable[[Array, Array], Array]
 
 _BLOCK = 1 << 18
-_WIDEST_WINDOW = 1 << 14
 # Up to this many values are all added, if they may have several peaks.
 _SHORT = 4000
 _FEW_COMPONENTS = 8
@@ -78,7 +80,7 @@ def log_integral(
     def without_noise(x: Array, rows: Array) -> Array:
         """Among logs so low that they are mostly rounding, a tail may seem not to fall."""
         logs = log_f(x, rows)
-        return np.where(logs > -1e6, logs, -np.inf)
+        return np.where(logs > LOG_NOISY, logs, -np.inf)
 
     # The far tails of an interpolated function are rough, and seldom worth a long chase.
     panels = attempt(log_f, 400 if noise <= TOLERANCE else 30)
@@ -191,22 +193,22 @@ def _windows(
 
     Runs widen until the terms fade at both ends. Members that need too long a run are left out.
     """
-    todo, size = np.flatnonzero(lower <= upper), 64
+    todo, size = np.flatnonzero(lower <= upper), FIRST_WINDOW
     least_sizes = np.fmin(24 * width, upper - lower + 1)
-    while todo.size and size <= _WIDEST_WINDOW:
+    while todo.size and size <= WIDEST_WINDOW:
         is_ready = least_sizes[todo] <= size
         ready, unfinished = todo[is_ready], [todo[~is_ready]]
-        count = int(min(size, (upper - lower)[ready].max(initial=0) + 1))
-        for rows in _blocks(ready, count):
-            first = np.fmin(np.round(centre[rows]) - count // 2, upper[rows] - count + 1)
-            k = np.fmax(first, lower[rows])[:, None] + np.arange(count)
-            logs = np.where(k <= upper[rows, None], np.fmax(log_f(k, rows), -np.inf), -np.inf)
-            has_faded = logs[:, [0, -1]] < logs.max(axis=1, keepdims=True) - 37
-            is_limit = np.column_stack([k[:, 0] <= lower[rows], k[:, -1] >= upper[rows]])
-            is_done = (has_faded | is_limit).all(axis=1)
-            yield rows[is_done], k[is_done], logs[is_done]
+        for rows in _blocks(ready, size):
+            terms = partial(_in_one_column, log_f, rows)
+            found = window(terms, lower[rows, None], upper[rows, None], centre[rows, None], size)
+            is_done = found.error[:, 0] < EPS
+            yield rows[is_done], found.values[is_done, :, 0], found.logs[is_done, :, 0]
             unfinished.append(rows[~is_done])
         todo, size = np.concatenate(unfinished), size * 4
+
+
+def _in_one_column(log_f: RowFunction, rows: Array, k: Array) -> Array:
+    return log_f(k[..., 0], rows)[..., None]
 
 
 def _long_sum(log_f: RowFunction, rows: Array, lower: Array, upper: Array, centre: Array) -> Rule:

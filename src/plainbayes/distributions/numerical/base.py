@@ -64,7 +64,7 @@ class Numerical(Distribution):
         return np.square(self._std())
 
     def _std(self) -> Any:
-        mean, unit = self._mean(), unit_for(self._middle[1])
+        mean, unit = self._mean(), float(unit_for(self._middle[1]))
         return unit * np.sqrt(self._moment(2, mean, unit)) if np.isfinite(mean) else abs(mean)
 
     def _bulk(self) -> tuple[Any, Any]:

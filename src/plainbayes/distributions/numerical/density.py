@@ -18,6 +18,7 @@ from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.numerics import Array
 from plainbayes.numerics.far_tails import FarTail, far_tail
 from plainbayes.numerics.interpolation import Interpolant
+from plainbayes.numerics.maximum import valley_depths
 from plainbayes.numerics.quadrature import integrate
 from plainbayes.numerics.special import repair
 
@@ -111,9 +112,8 @@ class Density(Numerical):
     @property
     def _has_deep_valley(self) -> bool:
         logs = self._sorted[2]
-        rims = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1])
         is_low = (logs < np.log(self._depth / self._middle[1])) & (logs > -np.inf)
-        return bool((is_low & (logs < rims - 1)).any())
+        return bool((is_low & (valley_depths(logs) > 1)).any())
 
     def _may_have_left_out(self, x: Array) -> Any:
         """A density of 0 is the function's own."""

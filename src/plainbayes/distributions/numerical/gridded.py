@@ -11,8 +11,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions.base import Distribution
 from plainbayes.numerics import Array
-from plainbayes.numerics.links import from_line, to_line
-from plainbayes.numerics.rules import stretch, unstretch
+from plainbayes.numerics.links import from_line, stretch, to_line, unstretch
+from plainbayes.numerics.newton import newton
+from plainbayes.numerics.tolerances import TINY
 
 # The cubic through four even points, as coefficients of 1, s, s² and s³ from the second point.
 _CUBIC = np.linalg.inv(np.vander(np.arange(-1.0, 3), increasing=True))
@@ -92,8 +93,7 @@ class Gridded(Distribution):
 
     def log_density(self, x: Any) -> Any:
         cell, s, log_slope = self._locate(x)
-        a, b, c, d = self._cubic(cell)
-        height = np.maximum(a + s * (b + s * (c + s * d)), 0)
+        height = np.maximum(_height(self._cubic(cell), s), 0)
         return np.where((s >= 0) & (s <= 1), np.log(height) - log_slope, -np.inf)
 
     def _tail(self, x: Array, upper: bool) -> Array:
@@ -108,11 +108,12 @@ class Gridded(Distribution):
         for bit in 1 << np.arange(count.bit_length())[::-1]:
             further = np.minimum(cell + bit, count - 3)
             cell = np.where(self._at(self._below, further) < q, further, cell)
-        rest, (a, b, c, d) = (q - self._at(self._below, cell)) / self.step, self._cubic(cell)
-        s = np.full(cell.shape, 0.5)
-        for _ in range(5):
-            slope = np.maximum(a + s * (b + s * (c + s * d)), 1e-300)
-            s = np.clip(s - (_integral((a, b, c, d), s) - rest) / slope, 0, 1)
+        rest, cubic = (q - self._at(self._below, cell)) / self.step, self._cubic(cell)
+
+        def step(s: Array) -> Array:
+            return (rest - _integral(cubic, s)) / np.maximum(_height(cubic, s), TINY)
+
+        s, _ = newton(step, np.full(cell.shape, 0.5), 0.0, 1.0, most_steps=5)
         x = self.scale.to_x(self.step * (cell + s - count // 2))
         return np.where(q <= 0, self.scale.lower, np.where(q >= 1, self.scale.upper, x))
 
@@ -121,6 +122,11 @@ class Gridded(Distribution):
         return middle, (high - low) / 2
 
 
-def _integral(cubic: Any, s: Array) -> Array:
+def _height(cubic: Array, s: Array) -> Array:
+    a, b, c, d = cubic
+    return a + s * (b + s * (c + s * d))
+
+
+def _integral(cubic: Array, s: Array) -> Array:
     a, b, c, d = cubic
     return s * (a + s * (b / 2 + s * (c / 3 + s * d / 4)))

@@ -8,9 +8,14 @@ import numpy as np
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.functions import NEAR_OVERFLOW, Function, values_of
 from plainbayes.numerics import Array
+from plainbayes.numerics.roots import Bracket, find_root
+from plainbayes.numerics.tail_decay import tail_decay
+from plainbayes.numerics.tolerances import LOG_NOISY
 
 # How far from the centre a function is tried, in widths of the distribution.
 _DISTANCES = np.outer([-1, 1], 2.0 ** np.r_[3:22, 24:44:4]).ravel()
+# The place where it overflows is found to one of this many cells.
+_CELLS = 1 << 15
 _FAST, _LARGEST, LOST = 1e50, 1e308, 1e280
 
 
@@ -63,7 +68,7 @@ class Growth:
         if not x.size:
             return x
         logs = log_f(x)
-        return x[1:][(np.diff(logs) > 0) & (logs[1:] > -1e6)]
+        return x[1:][(np.diff(logs) > 0) & (logs[1:] > LOG_NOISY)]
 
     def logs_and_signs(self, x: Array, values: Array) -> tuple[Array, Array]:
         """log |values| and their signs, carried on past overflow where the growth is known."""
@@ -88,20 +93,22 @@ def later_peak(log_f: Function, centre: float, last: float) -> float | None:
     """
     distances = (last - centre) * np.array([0.25, 0.5, 1.0])
     logs = log_f(centre + distances) + np.log(abs(distances))
-    before, rise = np.diff(logs)
-    if not rise > -1e-9:
+    fall, bend = tail_decay(np.arange(3.0), logs)
+    if not fall < 1e-9:
         return None
-    bend = before - rise
-    return np.inf if bend < 1e-9 else np.exp(logs[-1] + (rise - bend / 2) ** 2 / (2 * bend))
+    return np.inf if bend < 1e-9 else np.exp(logs[-1] + (fall + bend / 2) ** 2 / (2 * bend))
 
 
 def _line(fn: Function, centre: float, overflow: float, is_whole: bool) -> _Line | None:
     """How `fn` grows as it nears overflow, if that is faster than any power."""
-    inner = centre
-    for _ in range(3):
-        x = np.linspace(inner, overflow, 33)
-        first = max(int(np.isinf(values_of(fn, np.round(x) if is_whole else x)).argmax()), 1)
-        inner, overflow = x[first - 1], x[first]
+    step = (overflow - centre) / _CELLS
+
+    def overflows(cell: Array) -> Array:
+        x = np.atleast_1d(centre + step * cell)
+        return np.where(np.isinf(values_of(fn, np.round(x) if is_whole else x))[0], 1.0, -1.0)
+
+    cells = Bracket(*np.array([0.0, _CELLS, -1, 1]))
+    inner = centre + step * find_root(overflows, cells, is_whole=True).below
     x = inner - (inner - centre) * np.array([0.2, 0.1, 0.0])
     x = np.round(x) if is_whole else x
     values = values_of(fn, x)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import MutableMapping
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,8 +23,20 @@ from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 
-if TYPE_CHECKING:
-    from plainbayes.inference.plan import Plan
+
+class Context(Protocol):
+    """What a conditional needs of a plan, which holds conditionals and so cannot be named here."""
+
+    @property
+    def traits(self) -> MutableMapping[Variable, Traits]: ...
+
+    def expand(self, expression: Expression) -> Expression: ...
+
+    def expand_distribution(self, distribution: Distribution) -> Distribution: ...
+
+    def declare(self, variable: Variable, distribution: Distribution) -> None: ...
+
+    def check_size(self, variables: list[Variable], count: int) -> None: ...
 
 
 class Law(NamedTuple):
@@ -61,20 +74,20 @@ class Conditional:
     # About how many numbers one draw takes.
     work: int
 
-    def parents(self, plan: Plan) -> frozenset[Variable]:
+    def parents(self, plan: Context) -> frozenset[Variable]:
         """The unknowns that it is conditional on."""
         raise NotImplementedError
 
-    def draws_on(self, expression: Expression, plan: Plan) -> tuple[set[Any], list[Expression]]:
+    def draws_on(self, expression: Expression, plan: Context) -> tuple[set[Any], list[Expression]]:
         """Tokens for the randomness of its own that an expression uses, and what that is given."""
         return {self}, list(self.parents(plan))
 
-    def law(self, expression: Expression, plan: Plan) -> Law | None:
+    def law(self, expression: Expression, plan: Context) -> Law | None:
         """The law of an expression in these variables, where there is a direct way to it."""
         raise NotImplementedError
 
     def unfold(
-        self, expressions: list[Expression], plan: Plan, into: Plan
+        self, expressions: list[Expression], plan: Context, into: Context
     ) -> dict[Any, Expression]:
         """Declare, `into` another plan, the fewest unknowns that stand in for these variables.
 
@@ -82,7 +95,9 @@ class Conditional:
         """
         raise NotImplementedError
 
-    def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
+    def draw(
+        self, points: Points, size: int, rng: np.random.Generator, plan: Context
+    ) -> list[Array]:
         """One draw of each variable at each point."""
         raise NotImplementedError
 
@@ -92,7 +107,7 @@ class Memberwise(Conditional):
 
     variable: Variable
 
-    def member(self, position: int | None, plan: Plan) -> Distribution:
+    def member(self, position: int | None, plan: Context) -> Distribution:
         """The distribution of one member, or with None that of a variable that is no group."""
         raise NotImplementedError
 
@@ -106,18 +121,18 @@ class Memberwise(Conditional):
             return None, np.arange(self.variable.shape[0])
         return picks, np.unique(np.concatenate([np.ravel(pick.positions) for pick in picks]))
 
-    def draws_on(self, expression: Expression, plan: Plan) -> tuple[set[Any], list[Expression]]:
+    def draws_on(self, expression: Expression, plan: Context) -> tuple[set[Any], list[Expression]]:
         if not self.is_group():
             return super().draws_on(expression, plan)
         positions = self._picked([expression])[1]
         return {(self, i) for i in positions.tolist()}, self.givens_of(positions, plan)
 
-    def givens_of(self, positions: Array, plan: Plan) -> list[Expression]:
+    def givens_of(self, positions: Array, plan: Context) -> list[Expression]:
         """What the members at these positions are conditional on."""
         return list(self.parents(plan))
 
     def unfold(
-        self, expressions: list[Expression], plan: Plan, into: Plan
+        self, expressions: list[Expression], plan: Context, into: Context
     ) -> dict[Any, Expression]:
         variable = self.variable
         if not self.is_group():
@@ -170,6 +185,6 @@ def member_names(name: str, group: Expression, positions: Any = None) -> list[st
     ]
 
 
-def declare_follower(plan: Plan, variable: Variable, distribution: Distribution) -> None:
+def declare_follower(plan: Context, variable: Variable, distribution: Distribution) -> None:
     plan.declare(variable, distribution)
     plan.traits[variable] |= Traits.FOLLOWS

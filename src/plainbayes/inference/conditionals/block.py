@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, listed
 from plainbayes.distributions import Normal
 from plainbayes.errors import ImproperError
-from plainbayes.expressions import Expression, Points, Stack, Variable, in_order
+from plainbayes.expressions import Expression, Layout, Points, Stack, Variable, in_order
 from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, pieces_of, slopes_of
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import flattened
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Conditional, Law
-from plainbayes.inference.conditionals.block_rows import Layout, Part, Residual
+from plainbayes.inference.conditionals.base import Conditional, Context, Law
+from plainbayes.inference.conditionals.block_rows import Columns, Part, Residual
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.terms import Sealed
 from plainbayes.numerics import Array
 from plainbayes.numerics.least_squares import Arrow, triangle
-
-if TYPE_CHECKING:
-    from plainbayes.inference.plan import Plan
 
 
 class Block(Conditional):
     """Unknowns that are jointly Normal, given those in the scales and factors of their rows."""
 
     def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
-        self.variables, self.layout = tuple(variables), Layout(variables, residuals)
+        self.variables, self.layout = tuple(variables), Columns(variables, residuals)
         self.parts = [Part(residual, self.layout) for residual in residuals]
         self.log_constant: Any = sum(residual.log_constant for residual in residuals)
         self.rows = sum(len(residual.counts) for residual in residuals)
@@ -52,26 +49,28 @@ class Block(Conditional):
 
     def check_identified(self) -> None:
         """Only flat priors can leave a direction free, and then they do so whatever the scales."""
-        layout, inputs = self.layout, self.factorised.children
+        columns, inputs = self.layout, self.factorised.children
         arrow, _ = self.factorise([_arbitrary_values(each) for each in inputs])
-        pivots = zip(layout.local, arrow.pivots, strict=False)
+        pivots = zip(columns.local, arrow.pivots, strict=False)
         free = [v for j, (v, rows) in enumerate(pivots) if not rows[:, j].all()]
-        free += layout.local[len(arrow.pivots) :]
+        free += columns.local[len(arrow.pivots) :]
         factor = arrow.shared[0, :-1, :-1]
-        above = sum((p[:, len(layout.local) : -1, 0] ** 2).sum(axis=0) for p in arrow.pivots)
+        above = sum((p[:, len(columns.local) : -1, 0] ** 2).sum(axis=0) for p in arrow.pivots)
         factor = factor / np.sqrt(np.maximum((factor**2).sum(axis=0) + above, 1e-300))
-        if layout.shared and np.abs(factor.diagonal()).min() < 1e-13:
+        if columns.shared and np.abs(factor.diagonal()).min() < 1e-13:
             _, strengths, directions = np.linalg.svd(factor)
             weakest = directions[strengths < max(1e-13, 2 * strengths[-1])]
             moves = np.abs(weakest).max(axis=0) > 1e-6
-            free += [v for v, own in layout.columns.items() if v is not None and moves[own].any()]
+            free += [
+                v for v, own in self.layout.columns.items() if v is not None and moves[own].any()
+            ]
         if free:
             raise ImproperError(narration.not_pinned_down(free))
 
-    def parents(self, plan: Plan) -> frozenset[Variable]:
+    def parents(self, plan: Context) -> frozenset[Variable]:
         return plan.expand(self.factorised).variables
 
-    def law(self, expression: Expression, plan: Plan) -> Law | None:
+    def law(self, expression: Expression, plan: Context) -> Law | None:
         pieces = linear_pieces(expression, set(self.variables))
         if pieces is None or expression.ndim > 1:
             return None
@@ -83,7 +82,7 @@ class Block(Conditional):
         return Law.of(Normal.unchecked(mean + offset_of(pieces), np.sqrt(variance)))
 
     def unfold(
-        self, expressions: list[Expression], plan: Plan, into: Plan
+        self, expressions: list[Expression], plan: Context, into: Context
     ) -> dict[Any, Expression]:
         own = set(self.variables)
         parts = _linear_parts(expressions, own)
@@ -110,7 +109,9 @@ class Block(Conditional):
             for p in parts
         }
 
-    def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
+    def draw(
+        self, points: Points, size: int, rng: np.random.Generator, plan: Context
+    ) -> list[Array]:
         arrow, *_ = points[plan.expand(self.factorised)]
         local, shared = arrow.draw(size, rng)
         draws = dict(zip(self.layout.local, local, strict=True))
@@ -152,8 +153,8 @@ class _Factorised(Expression):
         self.block = block
         self.workspace = sum(part.rows * part.width for part in block.parts)
 
-    def compute(self, points: Points, *values: Any) -> Any:
-        flat, grid = flattened(self.children, values, points.rank)
+    def compute(self, layout: Layout, *values: Any) -> Any:
+        flat, grid = flattened(self.children, values, layout.rank)
         return (*self.block.factorise(flat), grid)
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -170,7 +171,7 @@ class _LogIntegral(Expression):
     def __init__(self, factorised: Expression) -> None:
         super().__init__((factorised,), ())
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Any) -> Any:
         arrow, log_constant, grid = values[0]
         return (arrow.log_integral() + log_constant).reshape(grid)
 
@@ -205,23 +206,26 @@ class _Combinations(Expression):
             self.members = np.tile(np.flatnonzero(is_used), (rows, 1))
         self.workspace = rows * (self.members.shape[1] + 1) * (self.layout.shared + 2)
 
-    def compute(self, points: Points, *values: Any) -> Any:
-        (arrow, _, own_grid), layout = values[0], self.layout
+    def compute(self, layout: Layout, *values: Any) -> Any:
+        (arrow, _, own_grid), columns = values[0], self.layout
         numbering = np.arange(math.prod(own_grid)).reshape(own_grid)
         (which, *factors), grid = flattened(
-            (ONE, *self.children[1:]), (numbering, *values[1:]), points.rank
+            (ONE, *self.children[1:]), (numbering, *values[1:]), layout.rank
         )
         if numbering.size not in (1, len(which)):
             arrow = arrow.at(which)
-        local = np.zeros((len(layout.local), *self.members.shape, len(which)))
-        shared = np.zeros((self.rows, layout.shared, len(which)))
+        local = np.zeros((len(columns.local), *self.members.shape, len(which)))
+        shared = np.zeros((self.rows, columns.shared, len(which)))
         for piece, factor in zip(self.pieces, factors, strict=True):
-            if piece.variable not in layout.place:
-                target, weights = shared[:, layout.columns[piece.variable]], piece.matrix(self.rows)
+            if piece.variable not in columns.place:
+                target, weights = (
+                    shared[:, self.layout.columns[piece.variable]],
+                    piece.matrix(self.rows),
+                )
             elif self.is_rowwise:
-                target, weights = local[layout.place[piece.variable]], piece.weights.reshape(-1, 1)
+                target, weights = local[columns.place[piece.variable]], piece.weights.reshape(-1, 1)
             else:
-                target = local[layout.place[piece.variable]]
+                target = local[columns.place[piece.variable]]
                 weights = piece.matrix(self.rows)[:, self.members[0]]
             target += weights[:, :, None] * factor[..., None, :]
         means, loadings = arrow.project(self.members, local, shared)

@@ -44,7 +44,7 @@ class Residual(NamedTuple):
         return not self.scale.shape and not any(piece.factor.shape for piece in self.pieces)
 
 
-class Layout:
+class Columns:
     """Which columns each unknown has: those of one group are local, and the rest shared."""
 
     def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
@@ -80,7 +80,7 @@ def _is_local(variables: list[Variable], residual: Residual) -> bool:
 class Part:
     """One residual as a matrix: the layout's columns, and then columns that unknowns multiply."""
 
-    def __init__(self, residual: Residual, layout: Layout) -> None:
+    def __init__(self, residual: Residual, layout: Columns) -> None:
         rows, local = len(residual.counts), len(layout.local)
         self.width, self.local = local + layout.shared + 1, local
         self.owners: Owners | None = None

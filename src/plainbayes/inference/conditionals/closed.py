@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +14,8 @@ from plainbayes.expressions import Call, Expression, Index, Points, Variable, as
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import may_vanish, sign_of
-from plainbayes.inference.conditionals.base import Law, Memberwise
+from plainbayes.inference.conditionals.base import Context, Law, Memberwise
 from plainbayes.numerics import Array
-
-if TYPE_CHECKING:
-    from plainbayes.inference.plan import Plan
 
 
 class Closed(Memberwise):
@@ -32,19 +29,19 @@ class Closed(Memberwise):
     def is_group(self) -> bool:
         return bool(self.shape)
 
-    def givens_of(self, positions: Array, plan: Plan) -> list[Expression]:
+    def givens_of(self, positions: Array, plan: Context) -> list[Expression]:
         if len(positions) == 1 and self.parents(plan):
             return list(self.member(positions[0], plan).parameters)
         return super().givens_of(positions, plan)
 
-    def parents(self, plan: Plan) -> frozenset[Variable]:
+    def parents(self, plan: Context) -> frozenset[Variable]:
         return parents(self.member(None, plan))
 
-    def member(self, position: Any, plan: Plan) -> Distribution:
+    def member(self, position: Any, plan: Context) -> Distribution:
         distribution = plan.expand_distribution(self.distribution)
         return distribution if position is None else members_of(distribution, position, self.shape)
 
-    def law(self, expression: Expression, plan: Plan) -> Law | None:
+    def law(self, expression: Expression, plan: Context) -> Law | None:
         if expression is self.variable:
             return Law.of(self.member(None, plan))
         if isinstance(expression, Index) and expression.positions is not None:
@@ -59,7 +56,7 @@ class Closed(Memberwise):
         law = self._linear_law(expression, plan) if is_scalable else None
         return law or self._law_of_sum(expression, plan)
 
-    def _law_of_sum(self, expression: Expression, plan: Plan) -> Law | None:
+    def _law_of_sum(self, expression: Expression, plan: Context) -> Law | None:
         """A weighted sum of members, whose means and variances add once their parents are given."""
         is_sum_of_members = self.shape == self.variable.shape != () and not expression.shape
         if not is_sum_of_members or self.variable.categories or not self.parents(plan):
@@ -91,7 +88,7 @@ class Closed(Memberwise):
         is_left = self.variable.is_discrete and (len(positions) < 3 or is_rescaled)
         return None if is_left else Law(None, mean, variance)
 
-    def _linear_law(self, expression: Expression, plan: Plan) -> Law | None:
+    def _linear_law(self, expression: Expression, plan: Context) -> Law | None:
         pieces = linear_pieces(expression, {self.variable}) or []
         slopes = slopes_of(pieces)
         if not slopes or slopes[0].is_matrix or (self.variable.shape and slopes[1:]):
@@ -105,7 +102,9 @@ class Closed(Memberwise):
             return Law.of(Gamma.unchecked(own.alpha, own.rate / slope))
         return None
 
-    def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
+    def draw(
+        self, points: Points, size: int, rng: np.random.Generator, plan: Context
+    ) -> list[Array]:
         batch = at_points(self.member(None, plan), points)
         if not np.all(batch.valid()):
             raise PlainBayesError(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
+from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, in_order
 from plainbayes.expressions.rows import merged_owners, owners_of
 from plainbayes.expressions.vectors import Segments
 from plainbayes.expressions.workload import blocks, flattened, without_repeats
@@ -39,8 +39,8 @@ class _OverMembers(Expression):
     def workspace(self) -> int:  # type: ignore[override]
         return self.terms.work
 
-    def compute(self, points: Points, *values: Any) -> Any:
-        flat, grid = flattened(self.children, values, points.rank)
+    def compute(self, layout: Layout, *values: Any) -> Any:
+        flat, grid = flattened(self.children, values, layout.rank)
         flat, which = without_repeats(flat, int(np.prod(grid)))
         result = self.result(dict(zip(self.inputs, flat, strict=True)), int(which[-1]) + 1)
         result = result if result.shape[-1] == len(which) else result.take(which, -1, mode="clip")

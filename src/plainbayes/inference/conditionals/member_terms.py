@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,15 +15,21 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
-from plainbayes.inference.terms import rough_bulk, summands_of, variables_of
+from plainbayes.inference.terms import Density, rough_bulk, summands_of, variables_of
 from plainbayes.numerics import Array, many
-from plainbayes.numerics.effects import Effects
 from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.plate_integrals import PlateIntegrals
+from plainbayes.numerics.tolerances import ROUNDING
+from plainbayes.numerics.trapezoid import FINER
+from plainbayes.numerics.windows import widening_sum
 
-_FIRST_STEP, _FINER = 0.8, 0.7
+_FIRST_STEP = 0.8
 # With more kinks than this in a member, each is slight, and one rule takes them all.
 _MOST_KINKS = 12
 _USUAL_WINDOW = 256
+
+# Terms, each with the member that each of its rows belongs to.
+Rows = list[tuple[Expression, Owners]]
 
 
 class MemberTerms:
@@ -61,26 +67,32 @@ class MemberTerms:
             nodes = int(min(upper - lower + 1, _USUAL_WINDOW)) if table is None else len(table)
         return work_of(term for term, _ in self.rows) * nodes
 
-    def finer(self, ratio: float = _FINER) -> MemberTerms:
-        """The same, with rules of a shorter step."""
+    def _with_rows(self, rows: Rows) -> MemberTerms:
         other = copy.copy(self)
+        other.rows, other.inner = rows, integrals_in(term for term, _ in rows)
+        for cached in ("_densities", "_components"):
+            vars(other).pop(cached, None)
+        return other
+
+    def finer(self, ratio: float = FINER) -> MemberTerms:
+        """The same, with rules of a shorter step."""
+        changes: dict[Expression, Expression] = {
+            node: node.with_terms(node.terms.finer(ratio)) for node in self.inner
+        }
+        rows = [(term.substitute(changes), own) for term, own in self.rows] if changes else None
+        other = self._with_rows(rows) if rows else copy.copy(self)
         other.step *= ratio
-        changes = {node: node.with_terms(node.terms.finer(ratio)) for node in self.inner}
-        other.inner = list(changes.values())
-        if changes:
-            other.rows = [(term.substitute(changes), own) for term, own in self.rows]
         return other
 
     def shorten_step(self) -> None:
-        self.step *= _FINER
+        self.step *= FINER
         for node in self.inner:
             node.terms.shorten_step()
 
     def only(self, position: int) -> MemberTerms:
         """The same for a group of one member."""
-        one = copy.copy(self)
-        one.size, one.rows, one.kinks = 1, _owned(self.rows, position), _owned(self.kinks, position)
-        one.inner, one.distinct = integrals_in(term for term, _ in one.rows), None
+        one = self._with_rows(_owned(self.rows, position))
+        one.size, one.kinks, one.distinct = 1, _owned(self.kinks, position), None
         one.prior = members_of(self.prior, position, self.variable.shape)
         one.lower, one.upper = (
             take(e, position, self.variable.shape) for e in (self.lower, self.upper)
@@ -92,14 +104,21 @@ class MemberTerms:
         members = np.broadcast_to(x, self.variable.shape + x.shape[1:])
         return Points(given.values | {self.variable: members}, given.rank)
 
+    @cached_property
+    def _densities(self) -> tuple[Density, Density]:
+        """The terms with the prior, and without."""
+        terms = [term for term, _ in self.rows]
+        return Density(terms), Density(terms[1:])
+
     def log_f(self, x: Array, given: Points, with_prior: bool = True) -> Array:
         """The log of each member's terms."""
-        points, rows = self.at(x, given), self.rows if with_prior else self.rows[1:]
-        total = sum(owners.reduce(points[t] if t.shape else points[t][None]) for t, owners in rows)
+        first = 0 if with_prior else 1
+        pairs = zip(self.rows[first:], self._densities[first].rows(self.at(x, given)), strict=True)
+        total = sum(own.reduce(logs if term.shape else logs[None]) for (term, own), logs in pairs)
         return np.where(total < np.inf, total, -np.inf)
 
     def rules(
-        self, values: dict[Any, Array], count: int, power: int = 0, within: Any = None
+        self, values: dict[Variable, Array], count: int, power: int = 0, within: Any = None
     ) -> many.Rules:
         """The members' rules at each of `count` points.
 
@@ -108,32 +127,34 @@ class MemberTerms:
         if self.variable.is_discrete:
             return self._sums(values, count)
         if self.distinct is None or within is not None:
-            return self._effects(values, count, within).rules(self.step, power)
+            return self._integrals(values, count, within).rules(self.step, power)
         examples, kinds = self.distinct
-        rules = examples._effects(values, count).rules(self.step, power)
+        rules = examples._integrals(values, count).rules(self.step, power)
         return many.Rules(*[part[kinds] for part in rules])
 
-    def log_totals(self, values: dict[Any, Array], count: int) -> Array:
+    def log_totals(self, values: dict[Variable, Array], count: int) -> Array:
         if self.distinct is None:
             return self.rules(values, count).log_totals
         examples, kinds = self.distinct
-        return examples._effects(values, count).rules(self.step).log_totals[kinds]
+        return examples._integrals(values, count).rules(self.step).log_totals[kinds]
 
-    def draw(self, values: dict[Any, Array], count: int, rng: np.random.Generator) -> Array:
+    def draw(self, values: dict[Variable, Array], count: int, rng: np.random.Generator) -> Array:
         if not self.variable.is_discrete:
-            return self._effects(values, count).draw(min(self.step, 0.35), rng)
+            return self._integrals(values, count).draw(min(self.step, 0.35), rng)
         rules = self._sums(values, count)
         nodes = np.broadcast_to(rules.nodes, rules.shares.shape)
         return np.take_along_axis(nodes, many.pick(rules.shares, rng), 1)[:, 0]
 
-    def _setting(self, values: dict[Any, Array]) -> tuple[Points, list[Array]]:
+    def _setting(self, values: dict[Variable, Array]) -> tuple[Points, list[Array]]:
         """The other unknowns, with an axis for nodes; and the limits and the prior's bulk."""
         given = Points({variable: value[..., None, :] for variable, value in values.items()}, 2)
         has_bulk = self.variable.table is None
         bulk = rough_bulk(at_points(self.prior, given)) if has_bulk else (0.0, 1.0)
         return given, [given[self.lower], given[self.upper], *bulk]
 
-    def _effects(self, values: dict[Any, Array], count: int, within: Any = None) -> Effects:
+    def _integrals(
+        self, values: dict[Variable, Array], count: int, within: Any = None
+    ) -> PlateIntegrals:
         given, (lower, upper, *bulk) = self._setting(values)
         if within is not None:
             lower, upper = np.maximum(lower, within[0]), np.minimum(upper, within[1])
@@ -150,42 +171,43 @@ class MemberTerms:
         def log_f(x: Array, with_prior: bool) -> Array:
             return self.log_f(x, given, with_prior)
 
-        parts = [partial(part.log_f, given=given) for part in self._parts()]
-        return Effects(log_f, edges, bulk, (self.size, count), self.is_multimodal, parts)
+        parts = [partial(part.log_f, given=given) for part in self._components]
+        return PlateIntegrals(log_f, edges, bulk, (self.size, count), self.is_multimodal, parts)
 
-    def _parts(self) -> Iterator[MemberTerms]:
+    @cached_property
+    def _components(self) -> list[MemberTerms]:
         """The same terms, with each component of a mixture in the place of the whole in turn."""
+        found = []
         for i, (term, owners) in enumerate(self.rows if self.is_multimodal else ()):
             for node in term.nodes():
                 for summand in summands_of(node) if self.variable in node.variables else ():
-                    part = copy.copy(self)
-                    part.rows = [*self.rows]
-                    part.rows[i] = term.substitute({node: summand + np.zeros(node.shape)}), owners
-                    yield part
+                    rows = [*self.rows]
+                    rows[i] = term.substitute({node: summand + np.zeros(node.shape)}), owners
+                    found.append(self._with_rows(rows))
+        return found
 
-    def _sums(self, values: dict[Any, Array], count: int) -> many.Rules:
+    def _sums(self, values: dict[Variable, Array], count: int) -> many.Rules:
         given, setting = self._setting(values)
 
         def log_f(x: Array) -> Array:
             return np.broadcast_to(self.log_f(x, given), (self.size, x.shape[1], count))
 
         if self.variable.table is not None:
-            return many.listed_rules(log_f, self.variable.table[None, :, None])
+            table = self.variable.table[None, :, None]
+            return many.listed_rules(table, log_f(table))
         lower, upper, centre = (
             np.broadcast_to(a, (self.size, 1, count))[:, 0] for a in setting[:3]
         )
-        rules = many.whole_number_rules(log_f, lower, upper, np.nan_to_num(centre))
-        if rules is None:
+        found = widening_sum(log_f, lower, upper, np.nan_to_num(centre), tol=ROUNDING)
+        if (found.error > ROUNDING).any():
             raise LimitError(
                 f"A member of {self.variable} spreads over more whole numbers than can be summed "
                 "for a group. Give its prior a cap, or use a continuous distribution."
             )
-        return rules
+        return many.listed_rules(found.values, found.logs)
 
 
-def _owned(
-    rows: Sequence[tuple[Expression, Owners]], position: int
-) -> list[tuple[Expression, Any]]:
+def _owned(rows: Sequence[tuple[Expression, Owners]], position: int) -> Rows:
     """The rows that belong to one member, as those of a group of one."""
     owned = [(each, np.flatnonzero(owners.index == position)) for each, owners in rows]
     return [(take(each, own), Owners(0 * own, 1)) for each, own in owned if len(own)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,15 +13,12 @@ from plainbayes.distributions.symbolic import points_last
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.workload import flattened
-from plainbayes.inference.conditionals.base import Law, Memberwise, poles_in
+from plainbayes.inference.conditionals.base import Context, Law, Memberwise, poles_in
 from plainbayes.inference.conditionals.member_integrals import LogIntegrals, MemberMoments
 from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
-
-if TYPE_CHECKING:
-    from plainbayes.inference.plan import Plan
 
 _ONE_ROW = Owners(np.zeros(1, np.intp), 1)
 
@@ -33,17 +30,17 @@ class Members(Memberwise):
         self.terms, self.variable, self.variables = terms, terms.variable, (terms.variable,)
         self.log_integrals, self.work = LogIntegrals(terms), terms.work
 
-    def parents(self, plan: Plan) -> frozenset[Variable]:
+    def parents(self, plan: Context) -> frozenset[Variable]:
         return plan.expand(self.log_integrals).variables
 
-    def member(self, position: Any, plan: Plan) -> Distribution:
+    def member(self, position: Any, plan: Context) -> Distribution:
         one = self.terms.only(position)
         moments = MemberMoments(one, self.variable.at(position), _ONE_ROW).folded()
         log_total = LogIntegrals(one).folded().at(0)
         parts = [log_total, moments.at(0), moments.at(1), one.lower, one.upper, *one.inputs]
         return MemberPosterior(one, [plan.expand(part) for part in parts])
 
-    def law(self, expression: Expression, plan: Plan) -> Law | None:
+    def law(self, expression: Expression, plan: Context) -> Law | None:
         owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
         is_rough = Traits.ROUGH in traits_of(expression)[self.variable]
         is_rough |= any(self.variable in below.variables for _, below in poles_in(expression))
@@ -55,7 +52,9 @@ class Members(Memberwise):
         moments = source.folded()
         return Law(None, moments.at(0), moments.at(1), source)
 
-    def draw(self, points: Points, size: int, rng: np.random.Generator, plan: Plan) -> list[Array]:
+    def draw(
+        self, points: Points, size: int, rng: np.random.Generator, plan: Context
+    ) -> list[Array]:
         inputs = self.terms.inputs
         flat, _ = flattened(inputs, [points[plan.expand(variable)] for variable in inputs], 1)
         return [self.terms.draw(dict(zip(inputs, flat, strict=True)), size, rng)]

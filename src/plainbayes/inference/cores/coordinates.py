@@ -17,9 +17,8 @@ from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
-from plainbayes.numerics.links import from_line, guess_on_line, to_line
+from plainbayes.numerics.links import from_line, guess_on_line, stretch, to_line, unstretch
 from plainbayes.numerics.modes import Frame
-from plainbayes.numerics.rules import stretch, unstretch
 
 _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
@@ -113,13 +112,15 @@ class Coordinates:
         edges = [edge for edge in plan.edges if edge.variables and edge.variables <= set(variables)]
         self.walls = [edge for edge in edges if not self._absorb(edge)]
         # Events that became limits need not be evaluated.
-        events = [t for t in terms if isinstance(t, Indicator) and not plan.keeps_fences]
+        events = [
+            t for t in terms if isinstance(t, Indicator) and not plan.settings.fallback_coordinates
+        ]
         self.absorbed = {term for term in events if self._absorb(term.event)}
         order: dict[Variable, None] = {}
         for variable in variables:
             order |= dict.fromkeys(self._with_needs(variable))
         self.axes = [self._axis(v, own.get(v), followers.get(v)) for v in order]
-        if plan.shortens_tails:
+        if plan.settings.fallback_coordinates:
             self.axes = [_with_short_tails(axis, plan.guides[axis.variable]) for axis in self.axes]
         self.farthest = np.array([axis.farthest for axis in self.axes])
 

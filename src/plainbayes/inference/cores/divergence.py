@@ -11,8 +11,12 @@ from plainbayes.inference.cores.coordinates import Axis
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.tail_decay import tail_decay
+from plainbayes.numerics.tolerances import LEAST_DECAY
 
 _STEPS = 12
+# The integrand may hold integrals of its own, whose errors can pass for a slight decay.
+_LEAST_DECAY = 10 * LEAST_DECAY
 
 
 def check_peak(integrand: Integrand, peak: Frame) -> None:
@@ -25,7 +29,7 @@ def check_peak(integrand: Integrand, peak: Frame) -> None:
     is_near = np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest
     _refuse(integrand, ~is_near)
     if integrand.plan.may_diverge and integrand.dims:
-        _refuse(integrand, _stays_level(integrand, peak) | _is_at_overflow(integrand, peak))
+        _refuse(integrand, Tails(integrand, peak).is_level | _is_at_overflow(integrand, peak))
 
 
 def check_nodes(integrand: Integrand, peak: Frame, points: Array, shares: Array) -> None:
@@ -38,7 +42,7 @@ def check_nodes(integrand: Integrand, peak: Frame, points: Array, shares: Array)
 def refuse_far_mass(integrand: Integrand, peak: Frame, is_far: Array) -> None:
     """Under proper priors, a tail that falls has a finite total, even if floats end first."""
     if is_far.any():
-        _refuse(integrand, is_far & (integrand.plan.may_diverge | _stays_level(integrand, peak)))
+        _refuse(integrand, is_far & (integrand.plan.may_diverge | Tails(integrand, peak).is_level))
         raise AccuracyError(narration.beyond_floats(_on_axes(integrand, is_far)))
 
 
@@ -47,66 +51,56 @@ def _refuse(integrand: Integrand, is_endless: Array) -> None:
         raise ImproperError(narration.not_normalisable(_on_axes(integrand, is_endless)))
 
 
-def _stays_level(integrand: Integrand, peak: Frame) -> Array:
-    """For each axis, whether the mass fails to fall with distance, as far as can be computed."""
-    axes, dims = integrand.coordinates.axes, integrand.dims
-    at_peak, _ = integrand.coordinates.place(peak.centre[:, None])
-    pairs = list(zip(axes, peak.spread, strict=True))
-    distances = np.array([_distances(*pair, at_peak, sign) for sign in (1, -1) for pair in pairs])
-    rays = np.hstack([np.eye(dims), -np.eye(dims)])
-    points = peak.centre[:, None, None] + rays[:, :, None] * distances
-    logs = integrand.log_f(points.reshape(dims, -1)).reshape(2 * dims, -1)
-    is_plain = np.tile([not axis.is_bounded for axis in axes], 2)
-    logs += is_plain[:, None] * np.log(distances)
-    # A plain axis may be the log of a scale, which overflows long before the farthest point.
-    finite = np.isfinite(logs).cumprod(axis=1).sum(axis=1)
-    last = np.where(is_plain & integrand.is_analytic, np.maximum(finite - 1, 3), -1)
-    near, far = logs[np.arange(2 * dims), last - 1], logs[np.arange(2 * dims), last]
-    return ((far > near - 1e-3) & (near > -np.inf)).reshape(2, dims).any(axis=0)
-
-
 class Tails:
-    """The density far out along each axis, where it has taken its asymptotic form."""
+    """The density far out along each axis, both ways, where it has taken its asymptotic form."""
 
     def __init__(self, integrand: Integrand, peak: Frame) -> None:
         axes, dims = integrand.coordinates.axes, integrand.dims
         # Off the peak, where a quantity may vanish by symmetry.
         start = peak.centre + peak.spread * np.linspace(0.3, 0.6, dims)
-        at_peak, _ = integrand.coordinates.place(start[:, None])
+        at_start, _ = integrand.coordinates.place(start[:, None])
         pairs = list(zip(axes, peak.spread, strict=True))
-        distances = np.array([_distances(*x, at_peak, sign) for sign in (1, -1) for x in pairs])
-        is_plain = np.tile([not axis.is_bounded for axis in axes], 2)[:, None]
-        distances = np.where(is_plain, distances, distances[:, -1:] * np.linspace(0.3, 1, _STEPS))
+        rays = [_ray(*pair, at_start, sign) for sign in (1, -1) for pair in pairs]
+        distances, folds, log_slopes = np.array(rays).swapaxes(0, 1)
         u = start[:, None, None] + np.hstack([np.eye(dims), -np.eye(dims)])[:, :, None] * distances
-        logs = integrand.log_f(u.reshape(dims, -1)).reshape(distances.shape)
+        logs = integrand.log_f(u.reshape(dims, -1)).reshape(distances.shape) + log_slopes
         # A smooth density ends only by overflow, so its last three values show its form.
         finite = np.isfinite(logs).cumprod(axis=1).sum(axis=1)
-        rays = np.flatnonzero(finite >= (_STEPS - 6 if integrand.is_analytic else _STEPS))[:, None]
-        last = finite[rays] - np.arange(3, 0, -1)
-        self.points = u[:, rays, last].reshape(dims, -1)
-        self._folds = np.where(is_plain, np.log(distances), distances)[rays, last]
-        self._logs = logs[rays, last] + is_plain[rays, 0] * self._folds
+        ends = np.maximum(finite, _STEPS // 3 if integrand.is_analytic else _STEPS)
+        last = np.arange(2 * dims)[:, None], ends[:, None] - np.arange(3, 0, -1)
+        folds, logs = folds[last], logs[last]
+        # For each axis, whether the mass fails to fall with distance.
+        self.is_level = (tail_decay(folds, logs).rate < _LEAST_DECAY).reshape(2, dims).any(axis=0)
+        is_far = finite >= np.maximum(ends, _STEPS // 2)
+        self.points = u[:, *last][:, is_far].reshape(dims, -1)
+        self._folds, self._logs = folds[is_far], logs[is_far]
 
     def outrun_by(self, log_sizes: Array) -> Array:
         """For each ray, whether density times size fails to fall and shows no sign of turning."""
         logs = self._logs + log_sizes.reshape(*log_sizes.shape[:-1], -1, 3)
-        before, last = np.moveaxis(np.diff(logs) / np.diff(self._folds), -1, 0)
-        is_steady = last > before - 1e-2 * np.abs(before) - 1e-4
+        rate, drift = decay = tail_decay(self._folds, logs)
+        is_steady = drift < abs(rate - drift) / 100 + _LEAST_DECAY
         # The density has a finite total, so where it does not fall, that is only rounding.
         is_sound = (np.diff(self._logs) < 0).all(axis=-1)
-        return (np.minimum(before, last) > -1e-4) & (last < np.inf) & is_steady & is_sound
+        return decay.is_level(_LEAST_DECAY) & (rate > -np.inf) & is_steady & is_sound
 
 
-def _distances(axis: Axis, spread: float, at_peak: Points, sign: int) -> Array:
-    """How far out to look: to 60 e-folds on a bounded axis, and 1e14 widths on a plain one."""
+def _ray(axis: Axis, spread: float, at_start: Points, sign: int) -> tuple[Array, Array, Array]:
+    """Distances along an axis, the e-folds of the unknown that they make, and log du/dfold.
+
+    They go out to 60 e-folds on a bounded axis, and to 1e14 widths on a plain one.
+    """
     if axis.is_bounded:
         # Near a limit other than 0, floats run out of digits much sooner than out of range.
         limit = axis.upper if sign > 0 else axis.lower
         is_blurred = axis.is_boxed or limit.range not in ((0, 0), (sign * np.inf,) * 2)
-        reach = (20 if is_blurred else 60) / np.max(axis.setting(at_peak)[3])
-        return min(reach, 0.9 * axis.farthest) * 0.5 ** np.arange(_STEPS)[::-1]
-    doublings = 4 * min(spread, 1) * 2.0 ** np.arange(_STEPS - 4)
-    return np.append(doublings, np.geomspace(4 * doublings[-1], 1e14 * min(spread, 1e20), 4))
+        scale = np.max(axis.setting(at_start)[3])
+        reach = min((20 if is_blurred else 60) / scale, 0.9 * axis.farthest)
+        distances = reach * np.linspace(0.3, 1, _STEPS)
+        return distances, scale * distances, np.zeros(_STEPS)
+    near = 4 * min(spread, 1) * 2.0 ** np.arange(_STEPS - 4)
+    distances = np.append(near, np.geomspace(4 * near[-1], 1e14 * min(spread, 1e20), 4))
+    return distances, np.log(distances), np.log(distances)
 
 
 def _is_at_overflow(integrand: Integrand, peak: Frame) -> Array:

@@ -25,11 +25,11 @@ from plainbayes.inference.terms import Indicator, LogDensity
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
+from plainbayes.numerics.tolerances import ROUNDING
 
 # Ranges up to this long are listed, with no continuous unknowns and with some.
 _SHORT = (20_000, 2_000)
 _LONGEST_WINDOW = 5_000_000
-_NEGLIGIBLE = 1e-14
 
 
 class Domains:
@@ -72,9 +72,7 @@ class Domains:
     @property
     def error(self) -> float:
         """About the share of the mass that lies beyond the domains, or is lost in a long sum."""
-        return (self.long_sum.error if self.long_sum else 0.0) + _NEGLIGIBLE * (
-            not self.are_complete
-        )
+        return (self.long_sum.error if self.long_sum else 0.0) + ROUNDING * (not self.are_complete)
 
     def _cover_prior(self, variable: Variable) -> bool:
         """Where a search could miss a peak, take all that the prior allows, if that is cheap."""
@@ -85,7 +83,7 @@ class Domains:
         )
         if not is_doubtful or prior.has_unknowns or not prior.is_proper:
             return False
-        first, last = np.clip(prior.quantile([_NEGLIGIBLE, 1 - _NEGLIGIBLE]), lower, upper)
+        first, last = np.clip(prior.quantile([ROUNDING, 1 - ROUNDING]), lower, upper)
         cells = (last - first) * math.prod(len(d.values) for d in self.listed.values())
         if cells * work_of(self.integrand.terms) > _LONGEST_WINDOW / 5:
             return False
@@ -164,7 +162,7 @@ class Domains:
         for variable in self.windows.keys() - {self._long}:
             shares = np.exp(log_shares(variable))
             rim = (len(shares) - 1) // 10 + 1
-            has_mass = np.array([shares[:rim].sum(), shares[-rim:].sum()]) > _NEGLIGIBLE
+            has_mass = np.array([shares[:rim].sum(), shares[-rim:].sum()]) > ROUNDING
             rims[variable] = has_mass | self._end_in_gaps(variable, rim)
         return rims
 
@@ -178,10 +176,7 @@ class Domains:
             prior._sf(np.array([last, last - rim])),
         )
         return np.array(
-            [
-                outer > _NEGLIGIBLE and inner - outer <= 1e-12 * outer
-                for outer, inner in (below, above)
-            ]
+            [outer > ROUNDING and inner - outer <= 1e-12 * outer for outer, inner in (below, above)]
         )
 
     def widen(self, ends: dict[Variable, Any] | None) -> bool:

@@ -16,7 +16,7 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.factors import Cells, Factor, product, without
-from plainbayes.inference.terms import log_total
+from plainbayes.inference.terms import Density
 from plainbayes.limits import MAX_JOINT_CELLS
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
@@ -41,13 +41,14 @@ class Sums:
         self._sizes = {variable: len(domain.values) for variable, domain in domains.items()}
         # By their discrete unknowns: the terms that hold no others, and those that do.
         self._fixed: dict[Variables, list[Expression]] = {}
-        self._moving: dict[Variables, list[Expression]] = {}
+        self._moving: dict[Variables, list[Expression]] = {} if domains else {frozenset(): []}
         for term in terms:
             scope = term.variables.intersection(domains)
             table = self._fixed if scope == term.variables else self._moving
             table.setdefault(scope, []).extend(_in_chunks(term, self._cells(scope)))
         self._orders: dict[Variables, tuple[list[Variable], int]] = {}
         self._term_work = work_of(itertools.chain(*self._moving.values()), self._sizes)
+        self._densities = {scope: Density(terms) for scope, terms in self._moving.items()}
 
     def work(self, keep: Variables = frozenset()) -> int:
         """About how many numbers one point takes."""
@@ -56,7 +57,7 @@ class Sums:
     def table(self, given: Points, keep: Variables = frozenset(), reduce: Any = log_sum) -> Array:
         """The log density with an axis for each kept unknown, in order, and one for points."""
         if not self.domains and not self._fixed:
-            return self._factor(frozenset(), self._moving.get(frozenset(), []), given).logs
+            return self._factor(frozenset(), self._densities[frozenset()], given).logs
         return self._eliminate(given, keep, reduce)[0]
 
     @property
@@ -100,13 +101,15 @@ class Sums:
 
     @cached_property
     def _fixed_factors(self) -> list[Factor]:
-        factors = [self._factor(*pair, Points({})) for pair in self._fixed.items()]
+        factors = [
+            self._factor(scope, Density(own), Points({})) for scope, own in self._fixed.items()
+        ]
         for variable, (values, log_weights) in self.domains.items():
             logs = np.zeros(len(values)) if log_weights is None else log_weights
             factors.append(Factor((variable,), logs[:, None]))
         return [f.noting_possible() if len(f.scope) > 1 else f for f in factors]
 
-    def _factor(self, variables: Variables, terms: list[Expression], given: Points) -> Factor:
+    def _factor(self, variables: Variables, density: Density, given: Points) -> Factor:
         scope, points = tuple(in_order(variables)), given
         if scope:
             values = {v: x for v, x in given.values.items() if isinstance(v, Variable)}
@@ -115,11 +118,7 @@ class Sums:
                 shape = *(1,) * axis, -1, *(1,) * (len(scope) - axis)
                 lifted[variable] = self.domains[variable].values.reshape(shape)
             points = Points(lifted, len(scope) + 1)
-        logs: Any = np.zeros(1)
-        for term in terms:
-            # Chunks of rows share nothing, and keeping their parts would defeat the chunking.
-            own = Points(lifted, points.rank) if scope and term.shape else points
-            logs = logs + log_total(term, own)
+        logs = density.total(points)
         logs = np.where(logs < np.inf, logs, -np.inf)
         if scope:
             logs = np.broadcast_to(logs, (*[self._sizes[v] for v in scope], logs.shape[-1]))
@@ -130,7 +129,7 @@ class Sums:
     ) -> tuple[Array, list[tuple[Variable, list[Factor]]]]:
         """The table that is left, and the factors that held each unknown when it was taken out."""
         order, buckets = self._order(keep)[0], []
-        factors = [self._factor(*pair, given) for pair in self._moving.items()]
+        factors = [self._factor(*pair, given) for pair in self._densities.items()]
         factors += self._fixed_factors
         for variable in order:
             holders = [factor for factor in factors if variable in factor.variables]

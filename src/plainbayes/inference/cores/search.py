@@ -20,7 +20,9 @@ from plainbayes.inference.terms import LogDensity
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_PEAKS
 from plainbayes.numerics import Array
+from plainbayes.numerics.maximum import local_maxima
 from plainbayes.numerics.modes import Frame, climb, covered, distinct, find_modes
+from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
 # How many numbers one round of evaluations may take, over all the starts of one kind.
 _WORK = 2e6
@@ -29,7 +31,6 @@ _FEWEST_STARTS = 32
 _FAINT = 1e-4
 # A peak this many of its prior's widths out may have a rival that sides with the prior.
 _CONFLICT = 2.5
-_DEEP = 40.0
 
 
 def find_peaks(integrand: Integrand) -> list[Frame]:
@@ -165,7 +166,7 @@ class _Search:
                 continue
             typical, _ = coordinates.place(np.zeros((dims, 1)))
             logs, u = prior.log_density(x), axis.locate(x, typical)[0]
-            tops = 1 + np.flatnonzero((logs[1:-1] > logs[:-2]) & (logs[1:-1] >= logs[2:]))
+            tops = 1 + np.flatnonzero(local_maxima(logs)[1:-1])
             for top in tops[np.argsort(-logs[tops])][: self.most_starts * (len(tops) > 1)]:
                 width = np.fmin(np.abs(u[[top - 1, top + 1]] - u[top]).min(), 0.1)
                 if np.isfinite(u[top]) and width > 0:
@@ -201,7 +202,7 @@ class _Search:
         if is_valid.any():
             heights[is_valid] = self.integrand.log_f(centres[:, is_valid])
         # A swap may need the weights to follow, but a guess must be nearly right as it is.
-        lowest = np.tile([-np.inf] * len(swaps) + [top - _DEEP] * len(guesses), len(peaks))
+        lowest = np.tile([-np.inf] * len(swaps) + [top + LOG_NEGLIGIBLE] * len(guesses), len(peaks))
         return [images[i]._replace(height=heights[i]) for i in np.flatnonzero(heights > lowest)]
 
     def _along_axes(self, peaks: list[Frame]) -> list[Frame]:

@@ -10,8 +10,6 @@ import numpy as np
 
 from plainbayes.numerics import Array
 from plainbayes.numerics.panels import (
-    EPS,
-    LEAST_DECAY,
     WEIGHTS,
     Mesh,
     hidden_peaks,
@@ -19,10 +17,11 @@ from plainbayes.numerics.panels import (
     resolution,
     undo_rounding,
 )
+from plainbayes.numerics.tolerances import EPS, HUGE, LEAST_DECAY, TINY
 
 # A tail is followed for this many e-folds of the scale before its power law is trusted.
 _LONG_WAY = 60.0
-_LOWEST, _HIGHEST_REST = -1e300, 300.0
+_HIGHEST_REST = 300.0
 
 
 class Aims(NamedTuple):
@@ -77,7 +76,7 @@ def examine(
         diverges = (logs == np.inf).sum(axis=1) > 3
         logs = np.where(logs < np.inf, logs, -np.inf)
     heights += logs if moved is None else undo_rounding(logs, moved)
-    top = heights.max(axis=1, initial=_LOWEST)
+    top = heights.max(axis=1, initial=-HUGE)
     lowered = heights - top[:, None]
     # The floor keeps clear of subnormal numbers, which are slow.
     values = np.exp(np.maximum(lowered, -230.0))
@@ -129,7 +128,8 @@ def examine(
 
 def _beyond(mesh: Mesh, x: Array, logs: Array, top: Array, scale: Array) -> tuple[Array, ...]:
     """The mass past each open end, its error, whether the end can move, and whether it diverges."""
-    height, decay, drift = power_law(mesh, x, logs)
+    height, tail = power_law(mesh, x, logs)
+    decay, drift = tail
     distance, limit = mesh.reach()
     can_grow = mesh.opening * np.log(limit / distance) > 1
     is_far = mesh.opening * np.log(distance / scale) > _LONG_WAY
@@ -139,25 +139,25 @@ def _beyond(mesh: Mesh, x: Array, logs: Array, top: Array, scale: Array) -> tupl
     doubt = np.where(is_far | (mesh.opening < 0), np.fmin(10 * abs(drift) / decay, 1), 1.0)
     error = np.where(decays | is_zero, rest * doubt, np.where(can_grow, np.inf, rest))
     settled = ~can_grow | (is_far & (drift < LEAST_DECAY))
-    diverges = settled & ~is_zero & (np.maximum(decay, decay - drift) <= LEAST_DECAY)
+    diverges = settled & ~is_zero & tail.is_level()
     return rest, error, can_grow, diverges
 
 
 def judge(v: Verdict, owner: Array, count: int, aims: Aims) -> tuple[Array, ...]:
     """Each integral's log total, error and divergence, and the panels to split and to extend."""
-    top = np.full(count, _LOWEST)
+    top = np.full(count, -HUGE)
     np.maximum.at(top, owner, v.top)
-    unit = np.exp(v.top - top[owner]) * (v.top > _LOWEST)
+    unit = np.exp(v.top - top[owner]) * (v.top > -HUGE)
     total = np.bincount(owner, unit * (v.mass + v.rest), count)
     log_total = top + np.log(total)
-    unit /= total[owner] + 1e-300
+    unit /= total[owner] + TINY
     share = unit * v.mass
 
     # An error counts for more where it moves the variance.
     mean = np.bincount(owner, share * v.mean, count) / np.bincount(owner, share, count)
     square = v.variance + (v.mean - mean[owner]) ** 2
     leverage = np.fmax(square / np.bincount(owner, share * square, count)[owner], 1)
-    unit *= np.minimum(leverage, 1e300)
+    unit *= np.minimum(leverage, HUGE)
 
     hidden = np.exp(np.minimum(v.peak_height - log_total[owner], 0))
     inner, outer = np.fmax(unit * v.error, hidden), unit * v.rest_error

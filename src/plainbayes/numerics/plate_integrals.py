@@ -1,22 +1,26 @@
-"""Integrals of prior times likelihood for every member of a group, at many points at once."""
+"""Integrals of prior times likelihood for every member of a plate, at many points at once.
+
+Each member's trapezoid rule is centred and scaled at its own mode, as in the adaptive quadrature
+of mixed models.
+"""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from plainbayes.numerics import Array, many
+from plainbayes.numerics import Array, ArrayFunction, Numbers, many
+from plainbayes.numerics.batch_modes import local_peaks, main_peaks
 from plainbayes.numerics.links import from_line, guess_on_line
 
 # A prior narrower than this, relative to its centre, is more than floats can resolve.
 _NARROWEST = 1e-9
 
 
-class Effects:
+class PlateIntegrals:
     """`log_f(x, with_prior)` takes x as (members, nodes, points); it is smooth between `edges`.
 
     `bulk` is the prior's rough centre and width, and `shape` is (members, points). If it may be
@@ -27,10 +31,10 @@ class Effects:
         self,
         log_f: Callable[[Array, bool], Array],
         edges: list[Array],
-        bulk: Any,
+        bulk: Sequence[Numbers],
         shape: tuple[int, int],
         is_multimodal: bool,
-        parts: Sequence[many.LogFunction],
+        parts: Sequence[ArrayFunction],
     ) -> None:
         self.log_f, self.bulk, self.shape, self.parts = log_f, bulk, shape, parts
         self.pieces, self.is_multimodal = list(itertools.pairwise(edges)), is_multimodal
@@ -60,7 +64,7 @@ class Effects:
         scale, has_points = np.maximum(scale, _NARROWEST * np.abs(centre)), is_point.any()
         is_empty = ~(lower < upper)
 
-        def on_line(part: many.LogFunction, w: Array) -> Array:
+        def on_line(part: ArrayFunction, w: Array) -> Array:
             x, log_slope = from_line(w, lower, upper)
             return np.fmax(part(x) + log_slope, -np.inf)
 
@@ -71,19 +75,19 @@ class Effects:
                 logs = np.where(is_empty, -np.inf, np.fmax(logs + log_slope, -np.inf))
             if with_prior and has_points:
                 z = (w - centre[:, None]) / scale[:, None]
-                bell = -z * z / 2 - np.log(np.sqrt(2 * np.pi) * scale[:, None])
-                return np.where(is_point & ~is_empty, self.log_f(x, False) + bell, logs)
+                normal = -z * z / 2 - np.log(np.sqrt(2 * np.pi) * scale[:, None])
+                return np.where(is_point & ~is_empty, self.log_f(x, False) + normal, logs)
             return logs
 
         if not self.is_multimodal:
-            return many.line_rules(log_f, *many.peaks(log_f, centre, scale), step, power)
+            return many.line_rules(log_f, *main_peaks(log_f, centre, scale), step, power)
         # With heavy tails, the prior and the data may each keep a peak of their own.
         wide = np.maximum(scale, np.abs(centre) * 1e-3 + 1)
 
         def data_alone(w: Array) -> Array:
             return log_f(w, False) - np.hypot(1, (w - centre[:, None]) / wide[:, None]) / 30
 
-        places = [(centre, scale), *many.local_peaks(data_alone, centre, wide)]
+        places = [(centre, scale), *local_peaks(data_alone, centre, wide)]
         for part in self.parts:
-            places.append(many.peaks(partial(on_line, part), centre, scale))
+            places.append(main_peaks(partial(on_line, part), centre, scale))
         return many.around_several(log_f, places, step, power)

@@ -1,0 +1,62 @@
+"""Sums over windows of whole numbers, which widen until the terms fade at both ends.
+
+`log_f` takes and returns arrays of shape (rows, terms, columns), with one sum for each row and
+column. The caller silences NumPy's warnings.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plainbayes.numerics import Array, ArrayFunction
+from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.tolerances import EPS
+
+FIRST_WINDOW, WIDEST_WINDOW = 64, 1 << 14
+
+
+class Window(NamedTuple):
+    """Whole numbers, the logs of their terms, and the log of each sum.
+
+    `error` is the share of the sum in the outer twentieth at each end that is not a limit. It is
+    NaN for such a window with no mass in it, which says nothing of the values beyond.
+    """
+
+    values: Array
+    logs: Array
+    log_totals: Array
+    error: Array
+
+
+def window(log_f: ArrayFunction, lower: Array, upper: Array, centre: Array, size: int) -> Window:
+    """Up to `size` terms around each `centre`, shifted to lie within the limits."""
+    size = int(min(size, (upper - lower).max(initial=0) + 1))
+    first = np.fmax(np.fmin(np.round(centre) - size // 2, upper - size + 1), lower)
+    k = first[:, None] + np.arange(size)[:, None]
+    logs = np.where(k <= upper[:, None], np.fmax(log_f(k), -np.inf), -np.inf)
+    log_totals, rim = log_sum(logs, axis=1), size // 20 + 1
+    below = np.where(first > lower, np.exp(log_sum(logs[:, :rim], axis=1) - log_totals), 0)
+    above = np.where(k[:, -1] < upper, np.exp(log_sum(logs[:, -rim:], axis=1) - log_totals), 0)
+    return Window(k, logs, log_totals, below + above)
+
+
+def widening_sum(
+    log_f: ArrayFunction,
+    lower: Array,
+    upper: Array,
+    centre: Array,
+    size: int = FIRST_WINDOW,
+    widest: int = WIDEST_WINDOW,
+    tol: float = EPS,
+) -> Window:
+    """Double the windows around their greatest terms, until the errors are under `tol`.
+
+    Some columns of a row may have no mass. Check `error`, since the work is bounded.
+    """
+    while True:
+        found = window(log_f, lower, upper, centre, size)
+        is_lost = np.isnan(found.error).all(axis=-1).any()
+        if size >= widest or not (is_lost or (found.error > tol).any()):
+            return found
+        greatest = found.values[:, 0] + found.logs.argmax(axis=1)
+        centre, size = np.where(np.isnan(found.error), centre, greatest), min(2 * size, widest)
