@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import plainbayes as pb
-from plainbayes.distributions.tables.keys import EPSILON
 from plainbayes.expressions.labels import as_objects
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.tolerances import EPS
 from thinkbayes2.combining import Operator, V, combined
 from thinkbayes2.table import Label, Labelled, Source, Table, by_rank
 from thinkbayes2.weights import normalised
@@ -137,7 +137,7 @@ class Pmf(Table[V]):
 
     def ProbEqual(self, x: V | Table[V]) -> float:
         """The probability of equalling `x`, a value or an independent Pmf."""
-        other = _as_table(x)
+        other = _operand(x)
         return self.Expect(other.__getitem__) / (self.Total() * other.Total())
 
     # Draws
@@ -304,7 +304,7 @@ class Cdf(Labelled, Generic[V]):
         if not len(self):
             raise pb.PlainBayesError("The Cdf is empty, so it has no values.")
         # A running sum can fall a rounding error short of the level that it reaches in theory.
-        levels = np.where(ps < 1, ps * (1 - (len(self) + 8) * EPSILON), 1)
+        levels = np.where(ps < 1, ps * (1 - (len(self) + 8) * EPS), 1)
         return np.asarray(self.xs)[np.searchsorted(self.ps, levels).clip(max=len(self) - 1)]
 
     ValueArray = Values
@@ -367,16 +367,16 @@ def _as_array(values: Sequence[object]) -> Array:
 
 def _ranked_together(a: Table[V], b: V | Table[V]) -> tuple[pb.Pmf, pb.Pmf]:
     """Both on one scale of ranks, so that values of any type compare exactly."""
-    other = _as_table(b)
+    other = _operand(b)
     values: list[Any] = list(a.d.keys() | other.d.keys())
     values.sort()
     return by_rank([a[x] for x in values]), by_rank([other[x] for x in values])
 
 
-def _as_table(x: V | Table[V]) -> Table[V]:
+def _operand(x: V | Table[V]) -> Table[V]:
     """A distribution as a table, and anything else as a table of that one value."""
     return x if isinstance(x, Table) else Table(x if isinstance(x, (Cdf, pb.Pmf)) else {x: 1})
 
 
 def _combine(op: Operator, a: V | Table[V], b: V | Table[V]) -> Pmf[V]:
-    return Pmf._holding(combined(op, _as_table(a)._weights(), _as_table(b)._weights()))
+    return Pmf._holding(combined(op, _operand(a)._weights(), _operand(b)._weights()))

@@ -27,16 +27,16 @@ def RandomSeed(x: int) -> None:
 
 def Mean(xs: Iterable[float]) -> float:
     """The mean of a sample."""
-    return float(_sample(xs).mean())
+    return float(_as_sample(xs).mean())
 
 
 def MeanVar(xs: Iterable[float], ddof: int = 0) -> tuple[float, float]:
     """The mean and variance of a sample."""
-    sample = _sample(xs, ddof + 1)
+    sample = _as_sample(xs, ddof + 1)
     return float(sample.mean()), float(sample.var(ddof=ddof))
 
 
-def _sample(xs: Iterable[float], least: int = 1) -> Array:
+def _as_sample(xs: Iterable[float], least: int = 1) -> Array:
     sample = np.array(list(xs.dropna() if hasattr(xs, "dropna") else xs), float)
     if sample.size < least:
         raise PlainBayesError(f"The sample has {sample.size} values, but needs {least} or more.")

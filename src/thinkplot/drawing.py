@@ -37,12 +37,12 @@ def Plot(
     obj: Renderable | Points, ys: Points | None = None, style: str = "", **options: Any
 ) -> None:
     """A line from xs and ys, a Series, or anything with `Render`."""
-    plt.plot(*_points(obj, ys), style, **_labelled(obj, options))
+    plt.plot(*_coordinates(obj, ys), style, **_labelled(obj, options))
 
 
 def Scatter(xs: Points, ys: Points | None = None, **options: Any) -> None:
     """Points from xs and ys, or from a Series."""
-    plt.scatter(*_points(xs, ys), **options)
+    plt.scatter(*_coordinates(xs, ys), **options)
 
 
 def Text(x: float, y: float, s: str, **options: Any) -> None:
@@ -150,7 +150,7 @@ def _labelled(obj: object, options: Style) -> Style:
     return {"label": None if label is None else str(label), **options}
 
 
-def _points(obj: Any, ys: Points | None) -> tuple[ArrayLike, ArrayLike]:
+def _coordinates(obj: Any, ys: Points | None) -> tuple[ArrayLike, ArrayLike]:
     if ys is not None:
         return _listed(obj), _listed(ys)
     if hasattr(obj, "Render"):

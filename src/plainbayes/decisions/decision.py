@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainbayes.decisions.gains import Gains
-from plainbayes.decisions.hindsight import best_in_list, best_in_range
+from plainbayes.decisions.explanation import explain, list_searched, range_searched
+from plainbayes.decisions.gains import Action, Breaks, Gain, Gains
+from plainbayes.decisions.perfect_information import best_in_list, best_in_range
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.formulas import as_formula
+from plainbayes.display.plots import gain_curve
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats, plain
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.limits import MAX_ACTIONS
 from plainbayes.numerics import Array
 from plainbayes.numerics.maximum import Maximum, maximise
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _EVEN_SCAN, _TABLE_SCAN = 101, 1001
 _MOST_VALUES_SCANNED = 1000
@@ -46,7 +51,7 @@ class Decision:
     best: Any
     gain: float
 
-    def __init__(self, dist: Distribution, actions: Between | list[Any], gains: Gains) -> None:
+    def __init__(self, dist: Distribution, actions: Between | list[Action], gains: Gains) -> None:
         self.dist, self.actions, self._gains = dist, actions, gains
         if isinstance(actions, Between):
             scan = _scan(actions, gains)
@@ -72,7 +77,7 @@ class Decision:
         with np.errstate(all="ignore"):
             return self._gains.error(self.best)
 
-    def gain_at(self, action: Any) -> float:
+    def gain_at(self, action: Action) -> float:
         """The expected gain of any action."""
         with np.errstate(all="ignore"):
             return self._gains.exact(action)
@@ -97,7 +102,9 @@ class Decision:
         with np.errstate(all="ignore"):
             if isinstance(self.actions, Between):
                 best = partial(best_in_range, gains, np.array(list(self._curve)))
-                informed = gains.mean(best, None if gains.dist.is_discrete else (), tol=1e-8)
+                informed = gains.mean(
+                    best, None if gains.dist.is_discrete else np.empty(0), tol=1e-8
+                )
             else:
                 best = partial(best_in_list, gains, self.actions)
                 informed = gains.mean(best, gains.breaks_of_any(self.actions))
@@ -105,15 +112,16 @@ class Decision:
 
     def explain(self) -> Derivation:
         """The formula for the expected gain, and how its maximum was found."""
-        from plainbayes.decisions.explanation import explain
-
+        if isinstance(self.actions, Between):
+            ends = self.actions.lower, self.actions.upper
+            search = range_searched(*ends, len(self._curve), self._is_smooth)
+        else:
+            search = list_searched(self._curve)
         with np.errstate(all="ignore"):
-            return explain(self)
+            return explain(self._gains, self.best, self.gain, search)
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
+    def plot(self, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw the expected gain of each action, with the best one marked, and return the axes."""
-        from plainbayes.display.plots import gain_curve
-
         curve = self._curve | {self.best: self.gain}
         return gain_curve(list(curve), list(curve.values()), self.best, self.gain, ax, **options)
 
@@ -123,9 +131,9 @@ class Decision:
 
 def decide(
     dist: Distribution,
-    actions: Between | Iterable[Any],
-    gain: Callable[[Any, Array], Any],
-    breaks: Callable[[Any], Any] | None = None,
+    actions: Between | Iterable[Action],
+    gain: Gain,
+    breaks: Breaks | None = None,
 ) -> Decision:
     """The action whose gain is greatest on average over `dist`.
 
@@ -159,7 +167,7 @@ def decide(
         return Decision(dist, choices, Gains(dist, gain, breaks))
 
 
-def _listed(actions: Any) -> list[Any]:
+def _listed(actions: Iterable[Action]) -> list[Action]:
     is_list = isinstance(actions, Iterable) and not isinstance(actions, str)
     items = list(map(plain, islice(actions, MAX_ACTIONS + 1))) if is_list else []
     if len(items) > MAX_ACTIONS:
@@ -172,7 +180,7 @@ def _listed(actions: Any) -> list[Any]:
     return items
 
 
-def _is_hashable(value: Any) -> bool:
+def _is_hashable(value: object) -> bool:
     try:
         hash(value)
     except TypeError:

@@ -1,26 +1,32 @@
-"""The expected gain of an action, worked out exactly or roughly."""
+"""The expected gain of an action, worked out to full accuracy or roughly."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.derived.ranges import outward
-from plainbayes.distributions.functions import applied
+from plainbayes.distributions.functions import Function, applied
 from plainbayes.distributions.numerical import density, expectations
 from plainbayes.distributions.sensitivity import error_of, mean_with_error
-from plainbayes.distributions.tables.arithmetic import possible_part
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.jumps import find_jumps
+
+# A number, a label or a tuple.
+Action = Hashable
+# The user's own functions, which know what kind of action they take.
+Gain = Callable[[Any, Array], ArrayLike]
+Breaks = Callable[[Any], ArrayLike | set[float]]
 
 _LEVELS = ndtr(np.linspace(-6, 6, 2049))
 _ROUGH, _FAR_SLICES = 1e-2, 40
@@ -29,17 +35,17 @@ _ROUGH, _FAR_SLICES = 1e-2, 40
 class Gains:
     """A gain function, and the distribution to average it over. The caller silences warnings."""
 
-    def __init__(self, dist: Distribution, gain: Callable, breaks: Callable | None) -> None:
-        self._given, self._gain, self._breaks = dist, gain, breaks
+    def __init__(self, dist: Distribution, gain: Gain, breaks: Breaks | None) -> None:
+        self.given, self._gain, self._breaks = dist, gain, breaks
         table = as_table(dist, most=100_000, exact=True) if dist.is_discrete else None
         self.dist = table or density.interpolated(dist)
 
-    def of(self, action: Any, x: Array) -> Array:
+    def of(self, action: Action, x: Array) -> Array:
         """The gain of one action at each value."""
         gains = applied(lambda values: self._gain(action, values), x)
         return as_floats(gains, f"The gain of the action {action!r}")
 
-    def breaks(self, action: Any) -> Array | None:
+    def breaks(self, action: Action) -> Array | None:
         """Where the gain of an action jumps, if the user said."""
         if self._breaks is None or isinstance(self.dist, Pmf):
             return None
@@ -47,36 +53,36 @@ class Gains:
         places = list(places) if isinstance(places, (set, range)) else places
         return np.ravel(as_floats(places, "What breaks returns"))
 
-    def breaks_of_any(self, actions: list[Any]) -> Array | None:
+    def breaks_of_any(self, actions: list[Action]) -> Array | None:
         """The same for several actions, and enough other cuts to find where the best changes."""
         places = [found for found in map(self.breaks, actions) if found is not None]
         return np.concatenate([*places, self._cuts]) if places else None
 
-    def found_jumps(self, action: Any) -> Array:
+    def found_jumps(self, action: Action) -> Array:
         """Where the gain is seen to jump. Cutting there is much faster than refining panels."""
         return find_jumps(partial(self.of, action), self.quantiles[::2])
 
-    def mean(self, fn: Callable, breaks: Any, tol: float = density.TOLERANCE) -> float:
+    def mean(self, fn: Function, breaks: Array | None, tol: float = density.TOLERANCE) -> float:
         """The mean of any function of the unknown."""
         # A table or an interpolation is quicker, but may fail near a pole or far out in a tail.
-        if self.dist is not self._given:
+        if self.dist is not self.given:
             with suppress(AccuracyError):
-                mean = _mean(self.dist, fn, breaks, tol)
+                mean = _expectation(self.dist, fn, breaks, tol)
                 if np.isfinite(mean) and self._reaches_far_enough(fn):
                     return mean
-        return _mean(self._given, fn, breaks, tol)
+        return _expectation(self.given, fn, breaks, tol)
 
-    def _reaches_far_enough(self, fn: Callable) -> bool:
+    def _reaches_far_enough(self, fn: Function) -> bool:
         table = self.dist
         if not isinstance(table, Pmf) or self._is_whole_table:
             return True
-        return leaves_out_little(self._given, table, abs(fn(table.values)))
+        return leaves_out_little(self.given, table, abs(fn(table.values)))
 
     @cached_property
     def _is_whole_table(self) -> bool:
-        return self.dist.labels is not None or self.dist.support() == self._given.support()
+        return self.dist.labels is not None or self.dist.support() == self.given.support()
 
-    def exact(self, action: Any) -> float:
+    def exact(self, action: Action) -> float:
         """The expected gain of an action."""
         breaks = self.breaks(action)
         if breaks is None and not self.dist.is_discrete:
@@ -89,17 +95,17 @@ class Gains:
             )
         return mean
 
-    def error(self, action: Any) -> float:
+    def error(self, action: Action) -> float:
         """The error of `exact`: its integral's, an interpolation's, and the distribution's own."""
         mean: Numbers = self.exact(action)
-        for dist in (self.dist, self._given):
+        for dist in (self.dist, self.given):
             mean = mean_with_error(mean, dist, partial(self.of, action))
         return error_of(mean)
 
-    def rough(self, action: Any) -> float:
-        """The expected gain to about three digits, from the middles of thin slices of the mass."""
+    def rough(self, action: Action) -> float:
+        """The expected gain to about three digits, by the midpoint rule between quantiles."""
         if isinstance(self.dist, Pmf):
-            values, probs = possible_part(self.dist, in_logs=False)
+            values, probs = self.dist.possible_part(in_logs=False)
             mean = float(self.of(action, values) @ probs)
             return mean if np.isfinite(mean) else self.exact(action)
         cuts, levels, breaks = self.quantiles, _LEVELS, self.breaks(action)
@@ -143,7 +149,7 @@ class Gains:
         return self.dist._quantile(_LEVELS) * 1.0
 
 
-def _mean(d: Distribution, fn: Callable, breaks: Any, tol: float) -> float:
+def _expectation(d: Distribution, fn: Function, breaks: Array | None, tol: float) -> float:
     if isinstance(d, Pmf):
         return d._expect(fn)
     if d.is_discrete and (breaks is None or not d._is_whole):

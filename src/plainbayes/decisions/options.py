@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.contest import Standings, standings_of
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.limits import MAX_OPTIONS
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
 
-if TYPE_CHECKING:
-    from plainbayes.distributions.contest import Standings
+# A number is an option that is certain.
+Option = Distribution | float
+Options = Distribution | Iterable[Option] | Mapping[Any, Option]
 
 
-def prob_best(options: Any) -> Any:
+def prob_best(options: Options) -> Any:
     """The chance that each option has the greatest value. Ties are split evenly.
 
     Parameters
@@ -44,7 +46,7 @@ def prob_best(options: Any) -> Any:
     return _in_shape_of(options, found.chances, found.chance_error)
 
 
-def expected_loss(options: Any) -> Any:
+def expected_loss(options: Options) -> Any:
     """How far each option falls short of the best one, on average: E[max − option].
 
     It takes what `prob_best` takes, and answers in the same shape.
@@ -52,32 +54,32 @@ def expected_loss(options: Any) -> Any:
     return best_and_loss(options)[1]
 
 
-def best_and_loss(options: Any) -> tuple[Any, Any]:
+def best_and_loss(options: Options) -> tuple[Any, Any]:
     """`prob_best` and `expected_loss` together, for the price of one."""
     found = _standings(options, with_losses=True)
     chances = _in_shape_of(options, found.chances, found.chance_error)
     return chances, _in_shape_of(options, found.losses, found.loss_error)
 
 
-def _standings(options: Any, with_losses: bool) -> Standings:
-    # Imported here to keep `import plainbayes` quick.
-    from plainbayes.distributions.contest import standings_of
-
-    shape: tuple[int, ...] = ()
-    if isinstance(options, Distribution):
-        shape = options._origin.expression.shape if options._origin else options.shape
-    given = options if shape and shape[-1] else _listed(options)
-    if (shape[-1] if shape else len(given)) > MAX_OPTIONS:
+def _standings(options: Options, with_losses: bool) -> Standings:
+    given = options if isinstance(options, Distribution) and _length(options) else _listed(options)
+    if (len(given) if isinstance(given, list) else _length(given)) > MAX_OPTIONS:
         raise LimitError(f"At most {MAX_OPTIONS:,} options can be compared. Drop the hopeless.")
-    if not any(option._origin for option in ([given] if shape else given)):
+    if not any(option._origin for option in (given if isinstance(given, list) else [given])):
         return standings_of(given, with_losses)
     from plainbayes.inference.answers.options import standings
 
     return standings(given, with_losses)
 
 
-def _listed(options: Any) -> Any:
-    items = []
+def _length(batch: Distribution) -> int:
+    """How many options lie along the last axis."""
+    shape = batch._origin.expression.shape if batch._origin else batch.shape
+    return shape[-1] if shape else 0
+
+
+def _listed(options: Options) -> list[Distribution]:
+    items: list[Option] = []
     if isinstance(options, Iterable) and not isinstance(options, str | Distribution):
         given = options.values() if isinstance(options, Mapping) else options
         items = list(islice(given, MAX_OPTIONS + 1))
@@ -89,7 +91,9 @@ def _listed(options: Any) -> Any:
     return [d if isinstance(d, Distribution) else Pmf([d]) for d in items]
 
 
-def _in_shape_of(options: Any, answers: Array, error: float) -> Any:
+def _in_shape_of(
+    options: Options, answers: Array, error: float
+) -> Array | list[Numbers] | dict[Hashable, Numbers]:
     if isinstance(options, Distribution):
         answers = answers if answers.ndim == 1 else np.moveaxis(answers, 0, -1)
         return estimate(answers, error) if error else answers

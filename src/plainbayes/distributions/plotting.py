@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plainbayes.display import plots
+from plainbayes.display.plots import Style
+from plainbayes.distributions.base import Distribution
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# A name in the legend, or one for each member of a batch.
+Names = Hashable | Iterable[Hashable]
 
 _POINTS = 300
 _MOST_CURVES = 5
@@ -17,19 +27,19 @@ _FEW_VALUES = 12
 _TAIL = 5e-4
 # How far past the central 90% a heavy tail is followed, in widths of that interval.
 _REACH = 1.0
-_OUTLINE: dict[str, Any] = {"fill": False, "edgecolor": "0.35", "linestyle": "--"}
+_OUTLINE: Style = {"fill": False, "edgecolor": "0.35", "linestyle": "--"}
 
 
 def plot_distribution(
-    d: Any,
-    ax: Any = None,
+    d: Distribution,
+    ax: Axes | None = None,
     *,
-    label: Any = None,
-    prior: Any = None,
+    label: Names = None,
+    prior: Distribution | None = None,
     interval: float | None = 0.9,
-    xlabel: Any = None,
+    xlabel: Hashable | None = None,
     **style: Any,
-) -> Any:
+) -> Axes:
     """Draw `d`, and return the axes.
 
     Few values are bars and many are a curve. A batch is a curve for each member or, where they
@@ -54,26 +64,33 @@ def plot_distribution(
     ax = plots.axes(ax)
     if prior is not None and (prior.has_unknowns or prior.shape):
         prior = None
-    if prior is not None and label is None:
-        label = "posterior"
+    name = str(label) if label is not None else None if prior is None else "posterior"
     if d.labels is not None:
-        _plot_labels(d, prior, ax, label, style)
+        _plot_labels(d, prior, ax, name, style)
     else:
-        _plot_numbers(d, prior, ax, label, interval, style)
+        _plot_numbers(d, prior, ax, name, interval, style)
     return plots.finish(ax, xlabel, "probability" if d.is_discrete else "density")
 
 
-def _plot_labels(d: Any, prior: Any, ax: Any, label: Any, style: dict[str, Any]) -> None:
-    probs = np.array([d.pmf(value) for value in d.labels])
+def _plot_labels(
+    d: Distribution, prior: Distribution | None, ax: Axes, label: str | None, style: Style
+) -> None:
+    values = d.labels or ()
+    probs = np.array([d.pmf(value) for value in values])
     shown = np.sort(np.argsort(-probs, kind="stable")[: plots.MOST_BARS])
-    labels = [d.labels[i] for i in shown]
+    labels = [values[i] for i in shown]
     plots.labelled_bars(labels, probs[shown], ax, label=label, **style)
     if prior is not None:
         plots.labelled_bars(labels, [prior.pmf(x) for x in labels], ax, label="prior", **_OUTLINE)
 
 
 def _plot_numbers(
-    d: Any, prior: Any, ax: Any, label: Any, interval: float | None, style: dict[str, Any]
+    d: Distribution,
+    prior: Distribution | None,
+    ax: Axes,
+    label: str | None,
+    interval: float | None,
+    style: Style,
 ) -> None:
     lower, upper = window(d)
     if prior is not None and prior.is_proper:
@@ -100,7 +117,7 @@ def _plot_numbers(
         plots.curve(x, heights, ax, label=name, color=plots.GREY, linestyle="--", zorder=1)
 
 
-def _mark_atoms(d: Any, ax: Any, lower: float, upper: float) -> None:
+def _mark_atoms(d: Distribution, ax: Axes, lower: float, upper: float) -> None:
     """A probability has no height among densities, so the likeliest get a line in the legend."""
     x = np.unique([place for place in (*d.support(), *d.kinks()) if lower <= place <= upper])
     probs = np.atleast_1d(d.prob_eq(x))
@@ -109,7 +126,7 @@ def _mark_atoms(d: Any, ax: Any, lower: float, upper: float) -> None:
         ax.axvline(x[i], color=plots.GREY, linestyle=":", label=label)
 
 
-def window(d: Any) -> tuple[float, float]:
+def window(d: Distribution) -> tuple[float, float]:
     """The range that holds all but the far tails, and reaches the support's ends if near."""
     lower, low, high, upper = map(float, d.quantile(np.array([_TAIL, 0.05, 0.95, 1 - _TAIL])))
     reach = _REACH * (high - low) if high > low else np.inf
@@ -119,7 +136,7 @@ def window(d: Any) -> tuple[float, float]:
     return least if lower - least <= near else lower, most if most - upper <= near else upper
 
 
-def _values_to_show(d: Any, lower: float, upper: float, marks: Any) -> Array:
+def _values_to_show(d: Distribution, lower: float, upper: float, marks: Sequence[float]) -> Array:
     if hasattr(d, "values"):
         values = np.asarray(d.values, float)
         is_short = len(values) <= _FEW_VALUES
@@ -138,7 +155,7 @@ def _values_to_show(d: Any, lower: float, upper: float, marks: Any) -> Array:
     return np.unique(x[(lower <= x) & (x <= upper)])
 
 
-def _with_steep_parts_filled(d: Any, x: Array) -> Array:
+def _with_steep_parts_filled(d: Distribution, x: Array) -> Array:
     """More points on the sides of narrow peaks, which would otherwise be drawn too wide."""
     x = np.unique(x[np.isfinite(x)])
     y = _heights(d, x)
@@ -148,7 +165,7 @@ def _with_steep_parts_filled(d: Any, x: Array) -> Array:
     return np.append(x, x[steep, None] + np.diff(x)[steep, None] * shares)
 
 
-def _heights(d: Any, x: Array) -> Array:
+def _heights(d: Distribution, x: Array) -> Array:
     """The density, with a pole cut off where it would flatten the rest of the picture."""
     if not d.is_proper:
         return np.nan_to_num(_density(d, x), posinf=0.0)
@@ -161,33 +178,48 @@ def _heights(d: Any, x: Array) -> Array:
     return y
 
 
-def _density(d: Any, x: Array) -> Array:
+def _density(d: Distribution, x: Array) -> Array:
     with np.errstate(all="ignore"):
         return np.exp(d.log_density(x))
 
 
 def _plot_batch(
-    d: Any, ax: Any, names: Any, interval: float | None, xlabel: Any, style: dict[str, Any]
-) -> Any:
+    d: Distribution,
+    ax: Axes | None,
+    label: Names,
+    interval: float | None,
+    xlabel: Hashable,
+    style: Style,
+) -> Axes:
     places = list(np.ndindex(d.shape))
-    if names is None or isinstance(names, str):
-        names = [f"{names or ''}[{', '.join(map(str, place))}]" for place in places]
-    if len(names) != len(places):
-        raise PlainBayesError(f"Give one label for each of the {len(places)} distributions.")
+    ax, names = plots.axes(ax), _names(label, d.shape)
     if len(places) > _MOST_CURVES and d.labels is None:
         median, lower, upper = map(np.ravel, (d.median(), *d.interval(interval or 0.9)))
         return plots.intervals(names, median, lower, upper, ax, xlabel=xlabel, **style)
     if d.is_discrete:
         style = {"alpha": 0.6, **style}
     for place, name in zip(places, names, strict=True):
-        ax = plot_distribution(d[place], ax, label=name, interval=interval, xlabel=xlabel, **style)
+        plot_distribution(d[place], ax, label=name, interval=interval, xlabel=xlabel, **style)
     return ax
 
 
-def _plot_vector(d: Any, ax: Any, names: Any, xlabel: Any, style: dict[str, Any]) -> Any:
+def _plot_vector(
+    d: Distribution,
+    ax: Axes | None,
+    label: Names,
+    xlabel: Hashable,
+    style: Style,
+) -> Axes:
     """Each component's mean, and one standard deviation to either side."""
     mean, sd = np.ravel(d.mean()), np.ravel(d.std())
-    if names is None or isinstance(names, str):
-        names = [f"{names or ''}[{i}]" for i in range(len(mean))]
-    ends = mean - sd, mean + sd
+    names, ends = _names(label, mean.shape), (mean - sd, mean + sd)
     return plots.intervals(names, mean, *ends, ax, label="mean ± sd", xlabel=xlabel, **style)
+
+
+def _names(label: Names, shape: tuple[int, ...]) -> list[Hashable]:
+    """One for each member: those given, or else the label and an index."""
+    if isinstance(label, str) or not isinstance(label, Iterable):
+        return [f"{label or ''}[{', '.join(map(str, place))}]" for place in np.ndindex(shape)]
+    if len(names := list(label)) != math.prod(shape):
+        raise PlainBayesError(f"Give one label for each of the {math.prod(shape)} distributions.")
+    return names

@@ -2,39 +2,32 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from plainbayes.distributions.arguments import as_count
 from plainbayes.distributions.tables import keys
-from plainbayes.distributions.tables.storage import SMALLEST
+from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.convolution import DIRECT_PRODUCTS, log_convolve
 from plainbayes.numerics.logsums import log_any
 
-if TYPE_CHECKING:
-    from plainbayes.distributions.tables.pmf import Pmf
+Table = TypeVar("Table", bound=Tabulated)
+Term = TypeVar("Term")
 
 
 class Lattice(NamedTuple):
     """Log weights on the points start, start + step, start + 2·step, ..."""
 
-    start: Any
-    step: Any
+    start: float
+    step: float
     logs: Array
 
 
-def possible_part(table: Pmf, in_logs: bool) -> tuple[Array, Array]:
-    """The values that have any probability, and those probabilities or their logs."""
-    weights, possible = table._logs if in_logs else table._probs, table._possible()
-    return (
-        (table._values, weights) if possible.all() else (table._values[possible], weights[possible])
-    )
-
-
-def combine(ufunc: Any, a: Pmf, b: Pmf) -> Pmf:
+def combine(ufunc: np.ufunc, a: Table, b: Table) -> Table:
     """The table of `ufunc(x, y)`, for independent draws x from `a` and y from `b`."""
     is_safe = _least(a) * _least(b) > SMALLEST
     if ufunc is np.add and is_safe and _is_run(a._values) and _is_run(b._values):
@@ -44,7 +37,7 @@ def combine(ufunc: Any, a: Pmf, b: Pmf) -> Pmf:
             return a._of(np.arange(start, start + size), probs)
     a._require_order("Arithmetic")
     b._require_order("Arithmetic")
-    (x, p), (y, q) = possible_part(a, not is_safe), possible_part(b, not is_safe)
+    (x, p), (y, q) = a.possible_part(not is_safe), b.possible_part(not is_safe)
     if ufunc in (np.add, np.subtract) and min(len(x), len(y)) > 1:
         lattices = _common_lattice([a, b], [1, 1 if ufunc is np.add else -1], len(x) * len(y))
         if lattices:
@@ -57,8 +50,8 @@ def combine(ufunc: Any, a: Pmf, b: Pmf) -> Pmf:
     return a._merged(_outer(ufunc, x, y), weights.ravel(), not is_safe, scale)
 
 
-def sum_of(table: Pmf, n: Any) -> Pmf:
-    """The table of the sum of `n` draws, by repeated doubling."""
+def sum_of(table: Table, n: int) -> Table:
+    """The table of the sum of `n` draws, by exponentiation by squaring."""
     table._require_order("sum_of")
     n = as_count(n, "sum_of", least=0)
     if n == 0:
@@ -73,7 +66,7 @@ def sum_of(table: Pmf, n: Any) -> Pmf:
     return _from_lattice(table, Lattice(n * start, step, repeated(log_convolve, logs, n)))
 
 
-def extreme_of(table: Pmf, n: Any, greatest: bool) -> Pmf:
+def extreme_of(table: Table, n: int, greatest: bool) -> Table:
     """The table of the greatest or least of `n` draws.
 
     With F the mass up to a value and p its own, Fⁿ − (F − p)ⁿ = Fⁿ · (1 − (1 − p/F)ⁿ), and the
@@ -83,17 +76,13 @@ def extreme_of(table: Pmf, n: Any, greatest: bool) -> Pmf:
     table._require_order(question)
     n = as_count(n, question, least=1)
     with np.errstate(all="ignore"):
-        if n < 1000 and _least(table) ** n > SMALLEST:
-            reach = table._below[1:] if greatest else table._above[:-1]
-            share = np.minimum(table._probs / reach, 1)
-            return table._of(table._values, reach**n * -np.expm1(n * np.log1p(-share)))
         log_reach = table._log_below[1:] if greatest else table._log_above[:-1]
         log_share = np.fmin(table._logs - log_reach, 0)
         logs = float(n) * log_reach + log_any(log_share, float(n))
     return table._of_logs(table._values, logs)
 
 
-def prob_gt(a: Pmf, b: Pmf) -> float:
+def prob_gt(a: Tabulated, b: Tabulated) -> float:
     """P(x > y), for independent draws x from `a` and y from `b`."""
     a._require_order("A comparison")
     b._require_order("A comparison")
@@ -103,14 +92,14 @@ def prob_gt(a: Pmf, b: Pmf) -> float:
     return min(float(a._probs.dot(b._below[b._count_up_to(x, "left")])), 1.0)
 
 
-def prob_eq(a: Pmf, b: Pmf) -> float:
+def prob_eq(a: Tabulated, b: Tabulated) -> float:
     """P(x = y), for independent draws x from `a` and y from `b`."""
     if b.labels is None and a.labels is not None:
         a, b = b, a
     return min(float(a._probs.dot(b._pmf(a._values))), 1.0)
 
 
-def _least(table: Pmf) -> float:
+def _least(table: Tabulated) -> float:
     """The smallest probability."""
     return table._probs.item(table._probs.argmin())
 
@@ -127,7 +116,7 @@ def _is_run(values: Array) -> bool:
     return values.item(-1) - first == len(values) - 1 and abs(first) < 2**61
 
 
-def repeated(add: Any, term: Any, n: int) -> Any:
+def repeated(add: Callable[[Term, Term], Term], term: Term, n: int) -> Term:
     """The sum of `n` terms, in about log₂ n additions."""
     total = term
     for bit in bin(n)[3:]:
@@ -137,7 +126,7 @@ def repeated(add: Any, term: Any, n: int) -> Any:
     return total
 
 
-def _outer(ufunc: Any, x: Array, y: Array) -> Array:
+def _outer(ufunc: np.ufunc, x: Array, y: Array) -> Array:
     """`ufunc` of every pair: in whole numbers if both are and they cannot overflow."""
     with np.errstate(all="ignore"):
         results = ufunc.outer(x.astype(float), y.astype(float))
@@ -153,9 +142,9 @@ def _outer(ufunc: Any, x: Array, y: Array) -> Array:
     return keys.as_values(results.ravel())
 
 
-def _common_lattice(tables: list[Pmf], signs: list[int], pairs: int) -> list[Lattice] | None:
+def _common_lattice(tables: list[Tabulated], signs: list[int], pairs: int) -> list[Lattice] | None:
     """The signed tables on lattices of one step; None if going through the pairs is better."""
-    parts = [possible_part(table, in_logs=True) for table in tables]
+    parts = [table.possible_part(in_logs=True) for table in tables]
     parts = [(sign * x[::sign], logs[::sign]) for (x, logs), sign in zip(parts, signs, strict=True)]
     if max(_size(x) for x, _ in parts) > 2.0**61:
         return None
@@ -178,7 +167,7 @@ def _common_lattice(tables: list[Pmf], signs: list[int], pairs: int) -> list[Lat
     return lattices
 
 
-def _common_step(offsets: list[Array]) -> Any:
+def _common_step(offsets: list[Array]) -> float | None:
     """The longest step that may divide all the offsets."""
     if all(x.dtype.kind == "i" for x in offsets):
         return 1 if any(x[1] == 1 for x in offsets) else int(np.gcd.reduce(np.concatenate(offsets)))
@@ -195,7 +184,7 @@ def _common_step(offsets: list[Array]) -> Any:
     return None
 
 
-def _from_lattice(like: Pmf, lattice: Lattice) -> Pmf:
+def _from_lattice(like: Table, lattice: Lattice) -> Table:
     start, step, logs = lattice
     places = np.flatnonzero(logs > -np.inf)
     if abs(start) + step * len(logs) > 2.0**62:

@@ -1,13 +1,13 @@
 """Bayes's rule with its working shown."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from plainbayes.display.tables import Table
 from plainbayes.distributions.tables.display import row_names
-from plainbayes.distributions.tables.likelihoods import per_value
+from plainbayes.distributions.tables.keys import Values
+from plainbayes.distributions.tables.likelihoods import PerValue, per_value
 from plainbayes.distributions.tables.pmf import Pmf
 
 
@@ -17,7 +17,7 @@ class BayesTable(Table):
     `posterior` is the result as a `Pmf`, and `evidence` is the total of the products.
     """
 
-    def __init__(self, prior: Pmf, likelihood: Any) -> None:
+    def __init__(self, prior: Pmf, likelihood: PerValue) -> None:
         factors = per_value(prior, likelihood, "The likelihood")
         self.prior, self.posterior = prior, prior.update(factors)
         self.evidence = math.exp(self.posterior.log_evidence - prior.log_evidence)
@@ -34,7 +34,7 @@ class BayesTable(Table):
         super().__init__(rows, notes=filter(None, [total, self.posterior.grid_warning()]))
 
 
-def bayes_table(prior: Any, likelihood: Any) -> BayesTable:
+def bayes_table(prior: Values, likelihood: PerValue) -> BayesTable:
     """One update, with the working shown.
 
     Parameters
@@ -52,9 +52,10 @@ def bayes_table(prior: Any, likelihood: Any) -> BayesTable:
     """
     table = Pmf(prior)
     # A table sorts its numbers, but likelihoods typed beside the hypotheses follow their order.
-    is_paired = isinstance(prior, (list, tuple, range, dict, np.ndarray)) and isinstance(
-        likelihood, (list, tuple, np.ndarray)
-    )
-    if is_paired and len(table) == len(prior) == len(likelihood):
+    if (
+        isinstance(prior, (list, tuple, range, dict, np.ndarray))
+        and isinstance(likelihood, (list, tuple, np.ndarray))
+        and len(table) == len(prior) == len(likelihood)
+    ):
         likelihood = dict(zip(prior, likelihood, strict=True))
     return BayesTable(table, likelihood)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions.accuracy import Errors, inherit_density
 from plainbayes.distributions.arguments import as_points, as_whole
@@ -73,7 +72,7 @@ def _of_leaving_out(d: Distribution, table: Pmf | None, mass: float) -> Errors:
         if kind == "_tail_error":
             return mass
         is_heavy = table is not None and d.finite_moments < np.inf
-        return 2 * abs(d._std() / table._std() - 1) if table and is_heavy else 0.0
+        return 2 * abs(float(d._std()) / table._std() - 1) if table and is_heavy else 0.0
 
     return Errors(find)
 
@@ -99,7 +98,7 @@ def table_for(d: Distribution, question: str) -> Pmf:
     return table
 
 
-def on_grid(d: Distribution, points: Any) -> Pmf:
+def on_grid(d: Distribution, points: ArrayLike) -> Pmf:
     """A table on `points`, in proportion to the density of `d` there."""
     d._require_order("on_grid")
     d._require_single("on_grid")

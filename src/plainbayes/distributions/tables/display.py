@@ -1,12 +1,13 @@
 """How a table shows itself, and what it says about a poor grid."""
 
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, listed, template
 from plainbayes.display.tables import Table
 from plainbayes.distributions.tables.storage import Tabulated
+from plainbayes.numerics import Array
 
 # With fewer values than this, they are the hypotheses themselves rather than a grid.
 _LEAST_GRID = 10
@@ -65,7 +66,7 @@ def listing(table: Tabulated) -> Table:
     return Table({name: {"probability": prob} for name, prob in rows}, notes=notes)
 
 
-def row_names(values: Any) -> list[Any]:
+def row_names(values: Array) -> Sequence[Hashable]:
     """The values, with floats shortened to drop their rounding error if that keeps them apart."""
     names = values.tolist()
     if values.dtype == float:
@@ -74,5 +75,5 @@ def row_names(values: Any) -> list[Any]:
     return names
 
 
-def _key(value: Any) -> str:
+def _key(value: Hashable) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -1,9 +1,8 @@
 """The values of a table: numbers, which match in spite of rounding, or labels."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Number
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,11 @@ from plainbayes.expressions.labels import as_objects
 from plainbayes.expressions.missing import is_nan
 from plainbayes.limits import MAX_TABLE_VALUES
 from plainbayes.numerics import Array
+from plainbayes.numerics.tolerances import EPS
 
-EPSILON = 2.0**-52
+# Numbers or labels.
+Values = Iterable[Hashable | Array]
+
 # Without this cap, one huge value would make the small ones beside it look like rounding.
 _MOST_NOISE = 1e-9
 _LONGEST_CHAIN = 16
@@ -28,7 +30,7 @@ def check_size(size: float, what: str = "The table") -> None:
         )
 
 
-def as_values(values: Any) -> Array:
+def as_values(values: Values) -> Array:
     """A flat array of int64, of finite float64, or of objects if any value is not a number."""
     if isinstance(values, range):
         check_size(-((values.start - values.stop) // values.step))  # len() can overflow
@@ -71,7 +73,7 @@ def whole_if_all(values: Array) -> Array:
     return values
 
 
-def _as_array(values: Any) -> Array:
+def _as_array(values: Values) -> Array:
     if isinstance(values, (str, bytes, Parameterised)) or not isinstance(values, Iterable):
         advice = (
             "Use .on_grid(points)." if isinstance(values, Parameterised) else "Put it in a list."
@@ -129,7 +131,7 @@ def tally(values: Array) -> tuple[Array, Array]:
 
 
 def _distinct_labels(labels: Array) -> tuple[Array, Array | None]:
-    index: dict[Any, int] = {}
+    index: dict[Hashable, int] = {}
     try:
         places = [index.setdefault(label, len(index)) for label in labels]
     except TypeError as error:
@@ -148,7 +150,7 @@ def _differ(ordered: Array, scale: float) -> Array:
         _clear_zero(ordered, noise)
     with np.errstate(over="ignore"):
         gaps = ordered[1:] - ordered[:-1]
-    differ = gaps > noise + 4 * EPSILON * max(-ordered[0], ordered[-1])
+    differ = gaps > noise + 4 * EPS * max(-ordered[0], ordered[-1])
     if not differ.all():
         close = np.flatnonzero(~differ & (gaps > 0))
         differ[close] = gaps[close] > _slack(ordered[close], noise)
@@ -163,15 +165,15 @@ def _differ(ordered: Array, scale: float) -> Array:
 def _noise(ordered: Array, scale: float = 0.0) -> float:
     """The most that building a grid can have moved a value; always far below the usual gap."""
     first, last, size = float(ordered[0]), float(ordered[-1]), len(ordered)
-    drift = max(1e-13, size * EPSILON) * max(-first, last, scale)
-    gap = (1e-6 * last - 1e-6 * first) / size if size > 1 else 4 * EPSILON * scale
+    drift = max(1e-13, size * EPS) * max(-first, last, scale)
+    gap = (1e-6 * last - 1e-6 * first) / size if size > 1 else 4 * EPS * scale
     return min(drift, gap, _MOST_NOISE)
 
 
 def _slack(values: Array, noise: float) -> Array:
     """How far another number can be from each value, and still be that value."""
     size = abs(values)
-    slack = np.maximum(4 * EPSILON * size, np.minimum(noise, 1e-8 * size))
+    slack = np.maximum(4 * EPS * size, np.minimum(noise, 1e-8 * size))
     return np.where(size < 2.0**53, np.minimum(slack, 0.25), slack)
 
 
@@ -186,27 +188,27 @@ def _clear_zero(ordered: Array, noise: float) -> None:
             near[:] = 0.0
 
 
-def snapped(values: Array, x: Any) -> Any:
+def snapped(values: Array, x: Array) -> Array:
     """`x`, with each number that is one of the sorted `values` but for rounding replaced by it."""
     if values.dtype.kind == np.asarray(x).dtype.kind == "i":
         return x
     near = nearest(values, x)
     miss, noise = abs(near - x), _noise(values)
-    doubtful = (miss > 0) & (miss <= noise + 4 * EPSILON * abs(near))
+    doubtful = (miss > 0) & (miss <= noise + 4 * EPS * abs(near))
     if not doubtful.any():
         return x
     slack = np.where(near == 0, noise * (abs(x) > 1e-6 * noise), _slack(near, noise))
     return np.where(miss <= slack, near, x)
 
 
-def nearest(values: Array, x: Any) -> Any:
+def nearest(values: Array, x: Array) -> Array:
     """The one of the sorted `values` that is closest to each `x`."""
     right = np.minimum(values.searchsorted(x), len(values) - 1)
     above, below = values[right], values[right - (right > 0)]
     return np.where(above - x <= x - below, above, below)
 
 
-def just_below(values: Array, x: Any) -> Any:
+def just_below(values: Array, x: Array) -> Array:
     """A number that is only so far below `x` that the table does not take it for `x`."""
     x = snapped(values, x)
     return np.where(np.isinf(x), x, x - 1.5 * _slack(x, _noise(values)) - 1e-300)

@@ -4,21 +4,24 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import as_floats
-from plainbayes.distributions.functions import applied
+from plainbayes.distributions.functions import Function, applied
 from plainbayes.distributions.tables.storage import Tabulated
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 
+PerValue = ArrayLike | Mapping[Any, float] | Tabulated | Function
 
-def per_value(table: Tabulated, given: Any, name: str) -> Array:
+
+def per_value(table: Tabulated, given: PerValue, name: str) -> Array:
     """Floats in the order of the table's values."""
     values = table._values
     if type(given) is not np.ndarray or given.dtype != float:
         if callable(given):
             given = applied(given, values)
-        elif isinstance(given, (Mapping, Tabulated)) or _is_indexed_by(given, table):
+        elif hasattr(given, "items") and _acts_as_dict(given, table):
             given = _looked_up(table, dict(given.items()), name)
         given = as_floats(given, name)
     if given.shape != values.shape:
@@ -42,8 +45,10 @@ def checked(numbers: Array, values: Array, name: str, least: float = 0.0) -> Arr
     return numbers
 
 
-def _is_indexed_by(given: Any, table: Tabulated) -> bool:
-    """Whether this is a pandas Series whose index holds the values, so that it acts as a dict."""
+def _acts_as_dict(given: object, table: Tabulated) -> bool:
+    """Whether this is a dict, a table, or a pandas Series whose index holds the values."""
+    if isinstance(given, (Mapping, Tabulated)):
+        return True
     index: Any = getattr(given, "index", None)
     if not hasattr(index, "is_unique") or getattr(index, "step", None) == 1:
         return False
@@ -51,7 +56,7 @@ def _is_indexed_by(given: Any, table: Tabulated) -> bool:
     return (any if table.labels and index.dtype.kind != "i" else all)(key in table for key in index)
 
 
-def _looked_up(table: Tabulated, given: dict[Any, Any], name: str) -> Array:
+def _looked_up(table: Tabulated, given: dict[Any, float], name: str) -> Array:
     places = table._places(table._points(list(given), "update"))
     entries = as_floats(list(given.values()), name)
     missing = np.setdiff1d(np.arange(len(table)), places)

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from plainbayes.distributions.functions import NEAR_OVERFLOW, Function, values_of
 from plainbayes.distributions.sensitivity import FRINGE, overflows, require_known_tails
-from plainbayes.distributions.tables.arithmetic import possible_part
+from plainbayes.distributions.tables.storage import Tabulated
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import Estimate
 
-if TYPE_CHECKING:
-    from plainbayes.distributions.tables.pmf import Pmf
 
-
-def mean_of(table: Pmf, fn: Function) -> float:
+def mean_of(table: Tabulated, fn: Function) -> float:
     """The mean of `fn(x)`."""
-    values, probs = possible_part(table, in_logs=False)
+    values, probs = table.possible_part(in_logs=False)
     results = values_of(fn, values)
     if not np.isfinite(results).all():
         if np.isnan(results).any():
@@ -41,13 +36,13 @@ def mean_of(table: Pmf, fn: Function) -> float:
 
 
 @np.errstate(all="ignore")
-def _fades_before_overflow(table: Pmf, results: Array) -> bool:
+def _fades_before_overflow(table: Tabulated, results: Array) -> bool:
     """Whether the infinite results are overflows, at values too unlikely for them to count."""
     sizes = abs(results)
     largest = np.where(sizes < np.inf, sizes, 0).argmax()
     if not NEAR_OVERFLOW < sizes[largest] < np.inf:
         return False
-    terms = possible_part(table, in_logs=True)[1] + np.log(np.minimum(sizes, 1e308))
+    terms = table.possible_part(in_logs=True)[1] + np.log(np.minimum(sizes, 1e308))
     top = terms[sizes < np.inf].max()
     if terms[sizes > NEAR_OVERFLOW].max() < top - 30:
         return True

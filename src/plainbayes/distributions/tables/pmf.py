@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula
+from plainbayes.display.text import Printer
 from plainbayes.distributions.accuracy import inherit, inherit_density, leaving_out, worst
 from plainbayes.distributions.arguments import as_floats
-from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.functions import applied
+from plainbayes.distributions.base import Distribution, Operand
+from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.functions import Function, applied
 from plainbayes.distributions.sensitivity import FRINGE, chance_with_error
 from plainbayes.distributions.tables import arithmetic, display, keys
-from plainbayes.distributions.tables.likelihoods import checked, per_value
+from plainbayes.distributions.tables.keys import Values
+from plainbayes.distributions.tables.likelihoods import PerValue, checked, per_value
 from plainbayes.distributions.tables.means import mean_of
 from plainbayes.distributions.tables.storage import SMALLEST, Tabulated
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.expressions.labels import is_shuffled
 from plainbayes.expressions.order import require_one_order
-from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_sum_by_group
+from plainbayes.numerics import Array, Numbers
+
+Weights = Iterable[float]
 
 
 class Pmf(Tabulated):
@@ -47,7 +51,7 @@ class Pmf(Tabulated):
     # The inexact table that this one came from by updates.
     _prior: Pmf | None = None
 
-    def __init__(self, values: Any, weights: Any = None) -> None:
+    def __init__(self, values: Values, weights: Weights | None = None) -> None:
         if hasattr(values, "to_plainbayes"):
             values = values.to_plainbayes()
         if type(values) is not np.ndarray and isinstance(values, (Mapping, Tabulated)):
@@ -56,7 +60,7 @@ class Pmf(Tabulated):
             if isinstance(values, Tabulated):
                 vars(self).update(vars(values))
                 return
-            values, weights = list(values), list(values.values())
+            weights, values = list(values.values()), list(values)
         if weights is not None:
             require_one_order(values, weights)
             if isinstance(values, (set, frozenset)):
@@ -71,46 +75,31 @@ class Pmf(Tabulated):
             vars(self).update(vars(self._merged(values, _as_weights(weights, values))))
 
     @classmethod
-    def from_logs(cls, values: Any, log_weights: Any) -> Self:
+    def from_logs(cls, values: Values, log_weights: Weights) -> Self:
         """The table with these log weights, which may be far too small to exponentiate."""
         values = keys.as_values(values)
         return cls._merged(values, _as_weights(log_weights, values, -np.inf), in_logs=True)
 
-    @classmethod
-    def _merged(
-        cls, values: Array, weights: Array, in_logs: bool = False, scale: float = 0
-    ) -> Self:
-        """The table of checked values, in any order and with repeats, and checked weights."""
-        values, places = keys.distinct(values, scale)
-        if not in_logs:
-            try:
-                with np.errstate(all="raise"):
-                    sums = weights if places is None else np.bincount(places, weights)
-                    return cls._of(values, sums / sums.sum())
-            except FloatingPointError:
-                with np.errstate(divide="ignore"):
-                    weights = np.log(weights)
-        logs = weights if places is None else log_sum_by_group(weights, places, len(values))
-        return cls._of_logs(values, logs)
-
     # Bayes's rule
 
-    def update(self, likelihood: Any = None, *, log_likelihood: Any = None) -> Self:
+    def update(
+        self, likelihood: PerValue | None = None, *, log_likelihood: PerValue | None = None
+    ) -> Self:
         """The posterior: a new table in proportion to this one times the likelihood.
 
         Either argument is an array in the order of `values`, a dict, or a function of `values`.
         Give `log_likelihood` when the likelihood itself may underflow.
         """
-        if (likelihood is None) == (log_likelihood is None):
-            raise PlainBayesError("update takes either a likelihood or log_likelihood=.")
-        if likelihood is not None:
+        if likelihood is not None and log_likelihood is None:
             table = self._times(likelihood, "The likelihood")
-        else:
+        elif likelihood is None and log_likelihood is not None:
             logs = per_value(self, log_likelihood, "The log likelihood")
             table = self._times_exp(checked(logs, self._values, "The log likelihood", -np.inf))
+        else:
+            raise PlainBayesError("update takes either a likelihood or log_likelihood=.")
         return table if self._is_exact else self._with_errors(table)
 
-    def reweight(self, fn: Callable[[Array], Any]) -> Self:
+    def reweight(self, fn: Function) -> Self:
         """The table in proportion to this one times `fn(values)`, which does not count as data."""
         table = self._times(fn, "The weight")
         table._log_evidence = self._log_evidence
@@ -131,7 +120,7 @@ class Pmf(Tabulated):
             narrowing = np.exp(2 * table._logs[possible] - prior._logs[possible]).sum()
         return inherit(inherit_density(table, prior, magnification=narrowing), self)
 
-    def _times(self, given: Any, name: str) -> Self:
+    def _times(self, given: PerValue, name: str) -> Self:
         factors = per_value(self, given, name)
         if not self._in_logs and factors[factors.argmin()] >= 0:
             product = _normalised_product(self._probs, factors)
@@ -156,7 +145,7 @@ class Pmf(Tabulated):
         table._log_evidence = self._log_evidence + float(top) + table._log_total
         return table
 
-    def _truncate(self, lower: Any, upper: Any) -> Distribution:
+    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         if has_unknowns(lower) or has_unknowns(upper) or np.ndim(lower) or np.ndim(upper):
             if (self._values % 1).any():
                 raise PlainBayesError(
@@ -174,7 +163,7 @@ class Pmf(Tabulated):
 
     # Exact arithmetic on independent draws
 
-    def combine(self, ufunc: np.ufunc, other: Any, reflected: bool = False) -> Pmf:
+    def combine(self, ufunc: np.ufunc, other: Pmf | Numbers, reflected: bool = False) -> Pmf:
         """The table of `ufunc(self, other)`, or of `ufunc(other, self)` if `reflected`.
 
         `other` is a number or an independent table.
@@ -183,7 +172,7 @@ class Pmf(Tabulated):
         table = arithmetic.combine(ufunc, *((other, self) if reflected else (self, other)))
         return inherit_density(table, self, other)
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Operand) -> Any:
         if type(other) is Pmf and self._is_exact and other._is_exact and not self._origin:
             return arithmetic.combine(np.add, self, other)
         return super().__add__(other)
@@ -194,17 +183,17 @@ class Pmf(Tabulated):
     def _extreme_of(self, n: int, greatest: bool) -> Pmf:
         return arithmetic.extreme_of(self, n, greatest)
 
-    def _map(self, fn: Callable[[Any], Any]) -> Pmf:
+    def _map(self, fn: Function) -> Pmf:
         """The table of `fn(x)`, where `fn` takes an array or one value, and may return labels."""
-        values, weights = arithmetic.possible_part(self, self._in_logs)
+        values, weights = self.possible_part(self._in_logs)
         results = keys.as_values(applied(fn, values))
         results = keys.whole_if_all(results) if self._is_whole else results
         return self._merged(results, weights, self._in_logs)
 
-    def _expect(self, fn: Callable[[Array], Any]) -> Any:
+    def _expect(self, fn: Function) -> float:
         return mean_of(self, fn)
 
-    def prob_gt(self, other: Any) -> Any:
+    def prob_gt(self, other: Operand) -> Any:
         """The probability that a draw exceeds `other`, a number or an independent draw."""
         if isinstance(other, Pmf):
             return chance_with_error(arithmetic.prob_gt(self, other), self, other)
@@ -212,7 +201,7 @@ class Pmf(Tabulated):
             return super().prob_gt(other)
         return chance_with_error(self.sf(other), self)
 
-    def prob_lt(self, other: Any) -> Any:
+    def prob_lt(self, other: Operand) -> Any:
         """The probability that a draw is below `other`, a number or an independent draw."""
         if isinstance(other, Distribution):
             return other.prob_gt(self)
@@ -221,7 +210,7 @@ class Pmf(Tabulated):
     def _less_than(self, x: Array) -> Array:
         return self._below[self._count_up_to(x, "left")]
 
-    def prob_eq(self, other: Any) -> Any:
+    def prob_eq(self, other: object) -> Any:
         """The probability that a draw equals `other`: a value, or an independent draw."""
         if isinstance(other, Pmf):
             return chance_with_error(arithmetic.prob_eq(self, other), self, other)
@@ -246,16 +235,17 @@ class Pmf(Tabulated):
     def _repr_html_(self) -> str:
         return display.listing(self).html()
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: Printer, cycle: bool) -> None:
         printer.text(str(self))
 
 
-def _as_weights(weights: Any, values: Array, least: float = 0.0) -> Array:
+def _as_weights(weights: Weights, values: Array, least: float = 0.0) -> Array:
     name = "The weight" if least == 0 else "The log weight"
     if has_unknowns(weights):
         raise PlainBayesError("A Pmf's weights must be known numbers. Use pb.Categorical(probs).")
-    if values.dtype == object and hasattr(weights, "axes") and is_shuffled(values, weights.index):
-        weights = weights.loc[values]
+    series: Any = weights
+    if values.dtype == object and hasattr(series, "axes") and is_shuffled(values, series.index):
+        weights = series.loc[values]
     weights = as_floats(weights, name)
     if weights.shape != values.shape:
         raise PlainBayesError(
@@ -267,7 +257,7 @@ def _as_weights(weights: Any, values: Array, least: float = 0.0) -> Array:
     return weights
 
 
-def _certain(number: Any) -> Pmf:
+def _certain(number: Numbers) -> Pmf:
     return Pmf._of(keys.as_values([number]), np.ones(1))
 
 
@@ -276,7 +266,7 @@ def _normalised_product(probs: Array, factors: Array) -> tuple[Array, float] | N
     """The product, scaled to sum to 1, and its total; None if plain floats cannot hold them."""
     try:
         product = probs * factors
-        total = float(probs.dot(factors) if len(probs) < 1000 else product.sum())
+        total = float(np.add.reduce(product))
         if not SMALLEST < total < np.inf:
             return None
         product /= total

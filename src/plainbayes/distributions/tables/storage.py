@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions import searches, sensitivity
 from plainbayes.distributions.arguments import as_mass, plain
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval
+from plainbayes.distributions.parametric.constraints import Argument
 from plainbayes.distributions.tables import keys
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.labels import as_labels, lookup_key
 from plainbayes.numerics import Array
-from plainbayes.numerics.logsums import log_tail
+from plainbayes.numerics.logsums import log_sum_by_group, log_tail
+from plainbayes.numerics.tolerances import EPS
 
 # Probabilities below this are too close to underflow to be trusted without their logs.
 SMALLEST = 1e-290
@@ -59,6 +64,23 @@ class Tabulated(Distribution):
         vars(table).update(_logs=logs, _in_logs=True, _log_total=float(top + math.log(total)))
         return table
 
+    @classmethod
+    def _merged(
+        cls, values: Array, weights: Array, in_logs: bool = False, scale: float = 0
+    ) -> Self:
+        """The table of checked values, in any order and with repeats, and checked weights."""
+        values, places = keys.distinct(values, scale)
+        if not in_logs:
+            try:
+                with np.errstate(all="raise"):
+                    sums = weights if places is None else np.bincount(places, weights)
+                    return cls._of(values, sums / sums.sum())
+            except FloatingPointError:
+                with np.errstate(divide="ignore"):
+                    weights = np.log(weights)
+        logs = weights if places is None else log_sum_by_group(weights, places, len(values))
+        return cls._of_logs(values, logs)
+
     @property
     def values(self) -> Array:
         """The values: numbers in increasing order, or labels in the order given."""
@@ -80,7 +102,7 @@ class Tabulated(Distribution):
         return self._log_evidence
 
     @property
-    def labels(self) -> tuple[Any, ...] | None:  # type: ignore[override]
+    def labels(self) -> tuple[Hashable, ...] | None:  # type: ignore[override]
         return self._labels if self._values.dtype.hasobject else None
 
     @property
@@ -94,7 +116,7 @@ class Tabulated(Distribution):
     def __getitem__(self, value: Any) -> Any:
         return self.pmf(value)
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: ArrayLike) -> bool:
         try:
             return bool(self._places(self._points(value, "in")) >= 0)
         except PlainBayesError:
@@ -103,7 +125,7 @@ class Tabulated(Distribution):
     def __len__(self) -> int:
         return len(self._values)
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self._values.tolist())
 
     def __eq__(self, other: object) -> bool:
@@ -122,11 +144,11 @@ class Tabulated(Distribution):
             return np.log(self._probs)
 
     @cached_property
-    def _labels(self) -> tuple[Any, ...]:
+    def _labels(self) -> tuple[Hashable, ...]:
         return tuple(self._values)
 
     @cached_property
-    def _index(self) -> dict[Any, int]:
+    def _index(self) -> dict[Hashable, int]:
         return {lookup_key(label): place for place, label in enumerate(self._values)}
 
     @cached_property
@@ -142,9 +164,14 @@ class Tabulated(Distribution):
     def _possible(self) -> Array:
         return self._logs > -np.inf if self._in_logs else self._probs > 0
 
+    def possible_part(self, in_logs: bool) -> tuple[Array, Array]:
+        """The values that have any probability, and those probabilities or their logs."""
+        weights, kept = self._logs if in_logs else self._probs, self._possible()
+        return (self._values, weights) if kept.all() else (self._values[kept], weights[kept])
+
     # Looking values up
 
-    def _points(self, x: Any, question: str) -> Any:
+    def _points(self, x: ArrayLike, question: str) -> Array:
         if self.labels is None:
             points = super()._points(x, question)
             given = keys.as_typed(np.asarray(x))
@@ -152,7 +179,7 @@ class Tabulated(Distribution):
             return given[()] if given.dtype.kind in "if" else points
         return as_labels(x)
 
-    def _places(self, x: Any) -> Array:
+    def _places(self, x: Array) -> Array:
         """The position of each `x` among the values, or −1."""
         if self.labels is not None:
             x = as_labels(x)
@@ -161,13 +188,13 @@ class Tabulated(Distribution):
         places = self._count_up_to(x) - 1
         return np.where(self._values[places] == keys.snapped(self._values, x), places, -1)
 
-    def _count_up_to(self, x: Any, side: Any = "right") -> Array:
+    def _count_up_to(self, x: Array, side: Literal["left", "right"] = "right") -> Array:
         return self._values.searchsorted(keys.snapped(self._values, x), side)
 
-    def _just_below(self, x: Any) -> Any:
+    def _just_below(self, x: Array) -> Array:
         return super()._just_below(x) if self._is_whole else keys.just_below(self._values, x)
 
-    def _may_have_left_out(self, x: Array) -> Any:
+    def _may_have_left_out(self, x: Array) -> Array | bool:
         """Beyond an end at which the probabilities have faded."""
         if self.labels is not None:
             return False
@@ -175,27 +202,27 @@ class Tabulated(Distribution):
         beyond = (low & (x < self._values[0])) | (high & (x >= self._values[-1]))
         return beyond & (abs(x) < np.inf)
 
-    def _landmarks(self) -> Any:
+    def _landmarks(self) -> Array:
         return self._values[np.argsort(-self._probs)[:_MOST_LANDMARKS]]
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Array:
         places = self._places(x)
         return np.where(places >= 0, self._logs[places], -np.inf)
 
     _logpmf = log_density
 
-    def pmf(self, x: Any) -> Any:
+    def pmf(self, x: Argument) -> Any:
         """The probability of exactly `x`, which is 0 for a value that is not in the table."""
         return self._evaluate("pmf", self._pmf, x, ordered=False)
 
-    def _pmf(self, x: Any) -> Any:
+    def _pmf(self, x: Array) -> Array:
         places = self._places(x)
         return np.where(places >= 0, self._probs[places], 0.0)
 
-    def _tail(self, x: Array, upper: bool) -> Any:
+    def _tail(self, x: Array, upper: bool) -> Array:
         return (self._above if upper else self._below)[self._count_up_to(x)]
 
-    def _log_tail(self, x: Array, upper: bool) -> Any:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         return (self._log_above if upper else self._log_below)[self._count_up_to(x)]
 
     @cached_property
@@ -208,7 +235,7 @@ class Tabulated(Distribution):
 
     # Summaries
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         """The least and greatest values that have any probability."""
         self._require_order("support")
         least, greatest = self._values[np.flatnonzero(self._possible())[[0, -1]]].tolist()
@@ -221,10 +248,10 @@ class Tabulated(Distribution):
 
     _mean = mean
 
-    def _var(self) -> Any:
+    def _var(self) -> float:
         return self._std() ** 2
 
-    def _std(self) -> Any:
+    def _std(self) -> float:
         # Measured from the mode so that large values keep their digits; halved so none overflows.
         is_exact = self._is_whole and abs(self._values[[0, -1]]).max() < 2**62
         mode = self._mode()
@@ -234,17 +261,17 @@ class Tabulated(Distribution):
         unit = abs(offsets).max() or 1.0
         return unit * np.linalg.norm(offsets / unit) * 2
 
-    def _mode(self) -> Any:
+    def _mode(self) -> float:
         return self._values[self._probs.argmax()]
 
-    def interval(self, mass: float = 0.9) -> tuple[Any, Any]:
+    def interval(self, mass: float = 0.9) -> Interval:
         """The interval that holds `mass` and leaves equal tails."""
         if type(mass) is not float or not 0 < mass < 0.998 or self.labels is not None:
             return super().interval(as_mass(mass))
         lower, upper = self._first_reaching(np.array(((1 - mass) / 2, (1 + mass) / 2))).tolist()
         return lower, upper
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         found = self._first_reaching(q)
         if ((q > 0) & (q <= 0.999)).all():
             return found
@@ -259,26 +286,27 @@ class Tabulated(Distribution):
 
     def _rounding(self) -> float:
         """How far short of a level, relatively, a running sum can fall by rounding alone."""
-        return 1e-13 + len(self._values) * keys.EPSILON / 2
+        return 1e-13 + len(self._values) * EPS / 2
 
-    def _hdi(self, mass: float) -> tuple[Any, Any]:
+    def _hdi(self, mass: float) -> Interval:
         if mass == 1:
             return self.support()
         first, last = searches.shortest_run(self._probs, mass, self._values)
         return self._values[first], self._values[last]
 
-    def _hdr(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdr(self, mass: float) -> list[Interval]:
         possible = self._possible()
         probs = self._probs if mass < 1 else possible / possible.sum()
         runs = searches.likeliest_runs(probs, mass)
         return [(self._values[first], self._values[last]) for first, last in runs]
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         ends, u = self._below[1:], rng.random(shape)
         cells = 1 << 14
         if u.size < 4 * cells or len(ends) > cells // 4:
             return plain(self._values[ends.searchsorted(u, "right")])
-        # Most cells of an even grid on [0, 1) lie within one value's share, and need no search.
+        # A guide table (Chen and Asau): most cells of an even grid on [0, 1) lie within one
+        # value's share, and need no search.
         guide = ends.searchsorted(np.arange(cells + 1) / cells, "right")
         u *= cells
         places = np.where(guide[:-1] == guide[1:], guide[:-1], -1).take(u.astype(np.intp))
@@ -295,8 +323,7 @@ def _frozen(array: Array) -> Array:
 def _running_share(probs: Array) -> Array:
     sums = np.zeros(len(probs) + 1)
     np.add.accumulate(probs, out=sums[1:])
-    if sums[-1] != 1:
-        sums /= sums[-1]
+    sums /= sums[-1]
     return sums
 
 

@@ -1,29 +1,28 @@
-"""The most that could be gained if the unknown were known before acting."""
+"""For the value of perfect information: the greatest gain at each value of the unknown."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from plainbayes.decisions.gains import Gains
-from plainbayes.numerics import Array
+from plainbayes.decisions.gains import Action, Gains
+from plainbayes.numerics import Array, Numbers
 
 _HALVINGS = 36
 
 
-def best_in_list(gains: Gains, actions: Iterable[Any], x: Array) -> Array:
+def best_in_list(gains: Gains, actions: Iterable[Action], x: Array) -> Array:
     """The greatest gain of any of the actions, at each value."""
     return reduce(np.maximum, (gains.of(action, x) for action in actions))
 
 
 def best_in_range(gains: Gains, scan: Array, x: Array) -> Array:
-    """The greatest gain at each value, by halving steps around the best action of the scan."""
+    """The greatest gain at each value, by a compass search from the best action of the scan."""
     places, tops = np.full(len(x), scan[0]), np.full(len(x), -np.inf)
 
-    def attempt(actions: Any, found: Array, rows: Any) -> None:
+    def attempt(actions: Numbers, found: Array, rows: Array | slice) -> None:
         places[rows] = np.where(found > tops[rows], actions, places[rows])
         tops[rows] = np.fmax(tops[rows], found)
 
