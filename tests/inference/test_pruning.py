@@ -2,7 +2,7 @@ import numpy as np
 from scipy import special
 
 import plainbayes as pb
-from plainbayes.inference.answers.pruning import pruned
+from plainbayes.inference.over_core.pruning import pruned
 
 
 def test_a_pruned_batch_of_mixtures_keeps_its_quantiles():

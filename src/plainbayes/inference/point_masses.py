@@ -10,7 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -19,18 +19,22 @@ from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
-from plainbayes.numerics import Array
+from plainbayes.numerics import Numbers
 
-if TYPE_CHECKING:
-    from plainbayes.inference.posterior import Posterior
+
+class _HasChances(Protocol):
+    def prob(self, event: Expression) -> Numbers: ...
+
+
+Solved = TypeVar("Solved", bound=_HasChances)
 
 # The log weight of a density beside a point mass, while the two compete. It only picks the rows.
 _ALL_BUT_IMPOSSIBLE = -1e6
 
 
 def with_most_point_masses(
-    find: Callable[[Graph, Evidence], Posterior], graph: Graph, evidence: Evidence
-) -> Posterior:
+    find: Callable[[Graph, Evidence], Solved], graph: Graph, evidence: Evidence
+) -> Solved:
     """The posterior in which as many rows come from point masses as can."""
     try:
         return find(graph, evidence)
@@ -61,7 +65,7 @@ def _is_discrete(choice: Choice) -> Expression:
     return reduce(operator.or_, [case for case, option in pairs if option.is_discrete])
 
 
-def _weighed(evidence: Evidence, weights: Mapping[Variable, Array | float]) -> Evidence:
+def _weighed(evidence: Evidence, weights: Mapping[Variable, Numbers]) -> Evidence:
     changed = {
         variable: [data._replace(beside_atoms=weight) for data in evidence.data[variable]]
         for variable, weight in weights.items()

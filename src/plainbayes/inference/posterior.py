@@ -13,30 +13,35 @@ from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import as_mass, as_size
-from plainbayes.distributions.symbolic import Group, parents
+from plainbayes.distributions.symbolic import Group, concrete, parents
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.whole import has_separate_values, is_always_whole
 from plainbayes.inference import narration
 from plainbayes.inference.answers import plotting, summary
 from plainbayes.inference.answers.batches import spread_to
-from plainbayes.inference.answers.chances import chance
 from plainbayes.inference.answers.draws import draw
 from plainbayes.inference.answers.export import as_result, for_arviz
 from plainbayes.inference.answers.joint import Joint
-from plainbayes.inference.answers.joint_mode import joint_mode
+from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.origins import Fit, Origin
-from plainbayes.inference.answers.queries import Query
+from plainbayes.inference.answers.probabilities import chance
 from plainbayes.inference.answers.sums import is_sum_of_drawn_counts, marginal_of
 from plainbayes.inference.answers.vectors import MultivariateVector, Vector
 from plainbayes.inference.evidence import Evidence, require_aligned, with_more
 from plainbayes.inference.graph import Graph
+from plainbayes.inference.joint_mode import joint_mode
 from plainbayes.inference.point_masses import with_most_point_masses
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+    from matplotlib.axes import Axes
+
+# A quantity, or its name.
+Key = str | Expression
 
 _quietly = np.errstate(all="ignore")
 
@@ -64,7 +69,7 @@ class Posterior:
         self.solution = self._fit.solution
         self._marginals: dict[Expression, Distribution] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Posterior], tuple[Graph, Evidence]]:
         return Posterior, (self.graph, self.evidence)
 
     def given(self, /, *facts: Any, **data: Any) -> Posterior:
@@ -93,7 +98,7 @@ class Posterior:
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name in self.names
 
-    def quantity(self, key: Any) -> Expression:
+    def quantity(self, key: Key) -> Expression:
         """The expression for a name or an expression, with the data put in."""
         return self.solution.plan.expand(self._with_readings(self.graph.find(key)))
 
@@ -111,7 +116,7 @@ class Posterior:
         return quantity
 
     @_quietly
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Key) -> Distribution:
         """The distribution of an unknown or of any expression; for a vector, a joint batch."""
         written: Any = self.graph.find(key)
         if written not in self._marginals:
@@ -119,7 +124,7 @@ class Posterior:
             if is_sum_of_drawn_counts(self.solution, origin.expression):
                 marginal = marginal_of(self.solution, origin.expression)
             else:
-                marginal = Query(self.solution).marginal(origin.expression, title)
+                marginal = PosteriorQuery(self.solution).marginal(origin.expression, title)
             marginal = _attached(marginal, origin, self.graph.priors.get(written))
             if not isinstance(key, str) and not isinstance(written, Variable):
                 return marginal
@@ -133,7 +138,7 @@ class Posterior:
             return Origin(self._fit, quantity)
         return Origin(self._fit, expression, written.labels)
 
-    def _titled(self, key: Any, written: Expression) -> Expression:
+    def _titled(self, key: Key, written: Expression) -> Expression:
         """What to call a quantity in steps and messages."""
         if isinstance(key, str) and not isinstance(written, Variable):
             options: Any = {"within": written.range, "labels": written.labels}
@@ -141,12 +146,12 @@ class Posterior:
         return written
 
     @_quietly
-    def prob(self, event: Any) -> Any:
+    def prob(self, event: Key) -> Numbers:
         """The probability of an event, such as `m.a > m.b`; an array for a vector of events."""
-        found = chance(Query(self.solution), self._event(event))
+        found = chance(PosteriorQuery(self.solution), self._event(event))
         return estimate(found, found.error + self._fit.prior_error)
 
-    def _event(self, event: Any) -> Expression:
+    def _event(self, event: Key) -> Expression:
         quantity = self.quantity(event)
         is_flag = isinstance(quantity, Variable) and is_always_whole(quantity)
         if not (quantity.is_event or (is_flag and quantity.range == (0, 1))):
@@ -154,11 +159,11 @@ class Posterior:
         return quantity if quantity.is_event else quantity == 1
 
     @_quietly
-    def predict(self, distribution: Any) -> Any:
+    def predict(self, distribution: Key | Distribution | Group) -> Distribution:
         """The distribution of a new draw from `distribution`, or of a variable seen once more."""
-        return self._predict(Query(self.solution), distribution)
+        return self._predict(PosteriorQuery(self.solution), distribution)
 
-    def _predict(self, query: Query, distribution: Any) -> Distribution:
+    def _predict(self, query: PosteriorQuery, distribution: Any) -> Distribution:
         shape, labels, name = None, None, "prediction"
         if isinstance(distribution, Group):
             shape, labels = (distribution.size,), distribution.labels
@@ -183,10 +188,10 @@ class Posterior:
         return _attached(predicted, origin, distribution)
 
     @_quietly
-    def joint(self, first: Any, second: Any) -> Joint:
+    def joint(self, first: Key, second: Key) -> Joint:
         """The table of two quantities together, with `corr()` and `plot()`."""
         quantities = self.quantity(first), self.quantity(second)
-        return Joint(Query(self.solution), *quantities, (str(first), str(second)))
+        return Joint(PosteriorQuery(self.solution), *quantities, (str(first), str(second)))
 
     @property
     def _improper(self) -> list[Variable]:
@@ -220,14 +225,17 @@ class Posterior:
     @_quietly
     def summary(self, *names: str, mass: float = 0.9) -> Table:
         """The mean, sd, median and central interval of each unknown, or of those named."""
-        return summary.summary(self, list(names) or self.names, as_mass(mass))
+        named = [
+            summary.Named(x, self.graph.find(x), self.quantity(x)) for x in names or self.names
+        ]
+        return summary.summary(named, self.__getitem__, self.solution.error, as_mass(mass))
 
     @_quietly
-    def explain(self, query: Any = None) -> Derivation:
+    def explain(self, query: Key | Distribution | Group | None = None) -> Derivation:
         """The steps to the posterior, and then those for one event, expression or prediction."""
         steps = [narrate() for narrate in self.solution.plan.steps]
         steps += [narration.integrated(core) for core in self.solution.cores]
-        asked = Query(self.solution)
+        asked = PosteriorQuery(self.solution)
         if isinstance(query, Distribution | Group):
             self._predict(asked, query)
         elif query is not None and self.graph.find(query).is_event:
@@ -246,12 +254,38 @@ class Posterior:
         return Derivation(steps + [narrate() for narrate in asked.steps])
 
     @_quietly
-    def plot(self, *names: Any, ax: Any = None, **options: Any) -> Any:
+    def plot(self, *names: Key, ax: Axes | None = None, **options: Any) -> Any:
         """Draw each unknown beside its prior, or an observed variable beside its prediction.
 
         Returns the axes, or a list of them if there are several.
         """
-        return plotting.plot(self, list(names) or self.names, ax, options)
+        keys = names or self.names
+        pairs = zip(keys, plotting.panels(len(keys), ax), strict=True)
+        drawn = [self._plot(key, panel, options) for key, panel in pairs]
+        return drawn if len(drawn) > 1 else drawn[0]
+
+    def _plot(self, key: Key, ax: Axes | None, options: plotting.Style) -> Axes:
+        quantity = self.graph.find(key)
+        if isinstance(quantity, Variable) and quantity in self.evidence.data:
+            data = self.evidence.data[quantity][-1]
+            return plotting.plot_fit(quantity, data, self.predict(quantity), ax, options)
+        if quantity.shape:
+            return plotting.plot_members(str(key), quantity, self[key], ax, options)
+        if self.evidence and "prior" not in options:
+            options = options | {"prior": self._prior_of(quantity)}
+        return self[key].plot(ax, **({"xlabel": str(key)} | options))
+
+    def _prior_of(self, quantity: Expression) -> Distribution | None:
+        """The prior of a quantity, if it has a proper one that is within reach."""
+        declared = self.graph.priors.get(quantity)  # type: ignore[call-overload]
+        if declared is not None and not parents(declared):
+            return concrete(declared) if declared.is_proper else None
+        try:
+            prior = self.prior()[quantity]
+            prior.interval()
+        except PlainBayesError:
+            return None
+        return prior
 
     @_quietly
     def sample(self, size: Any, rng: Any = None) -> dict[str, Array]:

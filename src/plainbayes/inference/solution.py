@@ -18,9 +18,9 @@ from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.cores.coordinates import has_power_tails
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.cores.moments import weighted_moments
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
+from plainbayes.inference.over_core.moments import weighted_moments
 from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.rules.subtotals import is_wide, narrow_tables, with_subtotals

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,21 +20,21 @@ from plainbayes.expressions import (
     Total,
     Variable,
     as_expression,
-    in_order,
 )
 from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.vectors import Position
 from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
-from plainbayes.inference.answers.chances import as_sum, chance
-from plainbayes.inference.answers.marginal import Resolved
+from plainbayes.inference.answers.probabilities import as_sum, chance
+from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.over_core.tables import likely_settings
+from plainbayes.inference.routes import Approximation
+from plainbayes.inference.solution import Solution
 from plainbayes.inference.traits import without_corners
 from plainbayes.numerics.estimates import Estimate
-
-if TYPE_CHECKING:
-    from plainbayes.inference.answers.queries import Query
 
 _ARITHMETIC = {
     np.add: operator.add,
@@ -43,10 +43,12 @@ _ARITHMETIC = {
     np.divide: operator.truediv,
 }
 _OF_MANY = {np.add: "sum_of", np.minimum: "min_of", np.maximum: "max_of"}
-_MOST_CASES = 1000
+
+# An event, and the parts of an expression that it makes known.
+Case = tuple[Expression, dict[Expression, Expression]]
 
 
-def by_parts(query: Query, expression: Expression, about: Any) -> Distribution | None:
+def by_parts(query: Query, expression: Expression, about: Expression) -> Distribution | None:
     """Combine the marginals of independent parts, as distributions combine."""
     if expression.is_event:
         found = chance(query, expression)
@@ -65,7 +67,7 @@ def _in_spreads(chances: list[Estimate]) -> float:
     return sum(p.error / max(p * (1 - p), 1e-6) ** 0.5 for p in chances)
 
 
-def _of_arguments(query: Query, call: Call, about: Any) -> Distribution | None:
+def _of_arguments(query: Query, call: Call, about: Expression) -> Distribution | None:
     solution, function = query.solution, call.function
     first, *others = [child for child in call.children if child.variables]
     is_reciprocal = function is np.divide and first is not call.children[0]
@@ -116,7 +118,7 @@ def _of_independent_members(query: Query, total: Total) -> Distribution | None:
     return reduce(operator.add, each) if each.shape else getattr(each, name)(vector.shape[0])
 
 
-def by_terms(query: Query, expression: Expression, about: Any) -> Distribution | None:
+def by_terms(query: Query, expression: Expression, about: Expression) -> Distribution | None:
     """For dependent terms that cancel, as in t[0] - t[0] or t[0] / t[0], or are Poisson counts."""
     solution = query.solution
     if is_call(expression, np.divide) and not may_vanish(expression.children[1]):
@@ -140,44 +142,35 @@ def by_terms(query: Query, expression: Expression, about: Any) -> Distribution |
     return query.predict(Poisson.unchecked(rate), str(about)) if is_apart else None
 
 
-def by_cases(query: Query, expression: Expression, about: Any) -> Distribution | None:
+def by_cases(query: Query, expression: Expression, about: Expression) -> Distribution | None:
     """Where an event about continuous unknowns switches the expression, take each side in turn."""
     expression = without_corners(expression)
     for event in reversed(expression.nodes()):
         if event.is_event and not event.shape and not event.is_all_discrete:
             query.is_exact = False
             query.say(narration.by_cases, about, event)
+            sides: list[Case]
             sides = [(event, {event: Constant(True)}), (~event, {event: Constant(False)})]
             return _mixed(query, sides, expression)
     return None
 
 
-def by_values(query: Query, expression: Expression) -> Resolved:
+def by_values(query: Query, core: Core, expression: Expression) -> Approximation[Distribution]:
     """A mixture over the values of the discrete unknowns in an expression over one core."""
-    (core,) = query.solution.cores
-    discrete = in_order(variable for variable in expression.variables if variable.is_discrete)
-    long_sum, size = core.long_sum_in([expression]), 4 * _MOST_CASES
-    nodes = core.nodes(core.resummed(core.rule, size) if long_sum else core.rule, discrete)
-    nodes = nodes.where(nodes.log_shares > -25)
-    settings = zip(*[nodes.values[variable].tolist() for variable in discrete], strict=True)
-    rows = {setting: row for row, setting in enumerate(settings)}.values()
-    if len(rows) > _MOST_CASES or (long_sum and long_sum.lumps(size).sum() > core.aim):
-        raise LimitError(
-            f"`{expression}` mixes continuous unknowns with too many settings of discrete "
-            "ones. Its mean and sd are available; for more, use post.prob or post.sample()."
-        )
-    cases = []
-    for row in rows:
-        known = {variable: Constant(nodes.values[variable][row, ...]) for variable in discrete}
-        cases.append((as_expression([v == value for v, value in known.items()]), known))
-    mixed = _mixed(query, cases, expression)
-    return mixed, max(core.error, mixed.quantile_error)
+    cases = [
+        (as_expression([variable == value for variable, value in known.items()]), known)
+        for known in likely_settings(core, expression)
+    ]
+    mixed = _mixed(query.aside(Solution.of(core)), cases, expression)
+    return Approximation(mixed, max(core.error, mixed.quantile_error))
 
 
 def _mixed(
-    query: Query, cases: list[tuple[Expression, Any]], expression: Expression
+    query: Query,
+    cases: list[Case],
+    expression: Expression,
 ) -> Distribution:
-    """The mixture over some events, each with the parts of the expression that it makes known."""
+    """The law of total probability: a mixture of the expression's distributions in the cases."""
     parts, log_weights, error = [], [], query.solution.error
     for event, known in cases:
         simpler = expression.substitute(known)

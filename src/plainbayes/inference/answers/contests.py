@@ -1,35 +1,29 @@
-"""Which of several dependent quantities is the greatest, and by how much each falls short.
-
-Each route gives the chances and the expected losses with their errors, or declines with None.
-"""
+"""Which of several dependent quantities is the greatest, and by how much each falls short."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.contest import Standings, standings_of
-from plainbayes.errors import AccuracyError, LimitError
+from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Stack
 from plainbayes.expressions.points import compare_loosely
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.workload import work_of
 from plainbayes.inference.answers.batches import Batch
-from plainbayes.inference.answers.chances import chance
-from plainbayes.inference.answers.draws import draw
-from plainbayes.inference.answers.given_parents import contest_given_parents
+from plainbayes.inference.answers.conditional_contests import contest_given_parents
+from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
+from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.origins import Origin
-from plainbayes.inference.answers.queries import Query
+from plainbayes.inference.answers.probabilities import chance
 from plainbayes.inference.answers.sums import marginal_of
-from plainbayes.inference.cores.core import Core, Nodes
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.over_core.expectation import NodeFunction, expectation
+from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import Rule
-from plainbayes.numerics.proposals import UNCOVERED
 
 # Draws beat no error that is under this, so they are not tried.
 _ERROR_OF_DRAWS = 2e-3
@@ -49,15 +43,13 @@ class Contest:
     @np.errstate(all="ignore")
     def standings(self) -> Standings:
         """The first result that is good enough, or else the best that is allowed."""
-        best, least = None, np.inf
-        for route in (_given_parents, _by_their_gap, _by_enumeration, _by_draws):
-            with suppress(AccuracyError, LimitError):
-                if (found := route(self)) and (error := self.error_of(found)) < least:
-                    best, least = found, error
-            if least <= (self.tol or _ERROR_OF_DRAWS):
-                break
-        if best is None or least > (self.tol or WORST_ERROR):
-            raise self._refusal(least)
+        limit, is_good = self.tol or WORST_ERROR, within(self.tol or _ERROR_OF_DRAWS)
+        order = by_shared_parents, by_their_gap, by_enumeration, by_draws
+        routes = (Route(partial(find, self), is_good) for find in order)
+        found = most_accurate(routes, self.solution.plan.skipped).best
+        if found is None or found.error > limit:
+            raise self._refusal(np.inf if found is None else found.error)
+        best = found.value
         if added := self.origin.required_fit().prior_error:
             errors = best.chance_error + added, best.loss_error + added * self.unit
             return Standings(best.chances, best.losses, *errors)
@@ -69,7 +61,7 @@ class Contest:
 
     @cached_property
     def marginals(self) -> Distribution:
-        query = Query(self.solution)
+        query = PosteriorQuery(self.solution)
         if isinstance(self.vector, Stack):
             return Batch([query.marginal(option) for option in self.options])
         return query.marginal(self.vector)
@@ -88,22 +80,27 @@ class Contest:
         return float(np.max(spread._bulk()[1])) or 1.0
 
     def averaged(
-        self, core: Core, of: list[Expression], at: Callable[[Nodes], Array], most_nodes: float
-    ) -> Standings:
-        """The standings `at` the nodes of a core, under ever finer rules until they settle."""
-        variables = frozenset().union(*[expression.variables for expression in of])
+        self,
+        core: Core,
+        at: NodeFunction,
+        of: list[Expression],
+        work: int | None = None,
+        most_nodes: float = np.inf,
+    ) -> Approximation[Standings]:
+        """The expectation over a core of the chances and losses `at` its nodes."""
         units = np.array([[1.0], [self.unit]])
-
-        def measure(rule: Rule) -> tuple[Array, Array]:
-            return at(core.nodes(rule, variables)), units
-
-        (chances, losses), error, _ = core.refine(measure, of, most_nodes)
+        (chances, losses), error = expectation(
+            core, at, of, units=units, work=work, most_nodes=most_nodes
+        )
         error = max(error, core.error, self.solution.error, abs(chances.sum() - 1))
-        return Standings(chances / chances.sum(), losses, error, error and error * self.unit)
+        return self.rated(
+            Standings(chances / chances.sum(), losses, error, error and error * self.unit)
+        )
 
-    def error_of(self, found: Standings) -> float:
-        is_inexact = self.with_losses and found.loss_error
-        return max(found.chance_error, found.loss_error / self.unit if is_inexact else 0.0)
+    def rated(self, found: Standings) -> Approximation[Standings]:
+        """With one error for chances and losses together."""
+        of_losses = found.loss_error / self.unit if self.with_losses and found.loss_error else 0.0
+        return Approximation(found, max(found.chance_error, of_losses))
 
     def _refusal(self, error: float) -> AccuracyError:
         about, limit = f"The members of `{self.origin.expression}`", self.tol or WORST_ERROR
@@ -118,11 +115,11 @@ class Contest:
         )
 
 
-def _by_their_gap(contest: Contest) -> Standings | None:
+def by_their_gap(contest: Contest) -> Approximation[Standings] | None:
     """Two options compete as their difference does with 0."""
     if contest.size != 2:
         return None
-    (first, second), query = contest.options, Query(contest.solution)
+    (first, second), query = contest.options, PosteriorQuery(contest.solution)
     found = standings_of(
         [marginal_of(contest.solution, first - second), Pmf([0])], contest.with_losses
     )
@@ -132,38 +129,30 @@ def _by_their_gap(contest: Contest) -> Standings | None:
         a, b = contest.options[worse], contest.options[1 - worse]
         found.chances[worse] = (chance(query, a > b) + chance(query, a >= b)) / 2
         found.chances[1 - worse] = 1 - found.chances[worse]
-    return found
+    return contest.rated(found)
 
 
-def _given_parents(contest: Contest) -> Standings | None:
+def by_shared_parents(contest: Contest) -> Approximation[Standings] | None:
     """Options that are independent given a few unknowns hold a contest at each of their values."""
     found = contest_given_parents(contest.origin, contest.with_losses)
     return None if found is None else contest.averaged(*found)
 
 
-def _by_enumeration(contest: Contest) -> Standings | None:
+def by_enumeration(contest: Contest) -> Approximation[Standings] | None:
     """Discrete unknowns take every setting in turn."""
     if not contest.vector.is_all_discrete:
         return None
     core, (vector,) = contest.solution.core_for([contest.vector])
-
-    def at(nodes: Nodes) -> Array:
-        shares = np.exp(nodes.log_shares)
-        parts = [_outcomes(x[vector]) @ shares[block] for block, x in nodes.blocks([vector])]
-        return np.sum(parts, axis=0)
-
-    return contest.averaged(core, [vector], at, np.inf)
+    return contest.averaged(core, lambda points, _: _outcomes(points[vector]), [vector])
 
 
-def _by_draws(contest: Contest) -> Standings | None:
+def by_draws(contest: Contest) -> Approximation[Standings] | None:
     """The last resort, for continuous unknowns: independent draws with a fixed seed."""
     solution, vector, rng = contest.solution, contest.vector, np.random.default_rng(0)
     if vector.is_all_discrete or (contest.with_losses and not _has_variance(contest.marginals)):
         return None
-    work = work_of([vector]) + sum(each.work for each in solution.plan.conditionals)
-    work += 10 * sum(core.integrand.sums.work() for core in solution.cores)
+    work, floor = work_of_draw(solution, vector), bias_of_draws(solution)
     size = int(np.clip(_WORK / work / 10, 1000, 50_000))
-    floor = solution.error + UNCOVERED * any(core.dims for core in solution.cores)
     found, (sums, squares) = None, np.zeros((2, 2, contest.size + 1))
     # A fixed rival that never wins shows how well the greatest value itself is known.
     level = np.max(contest.marginals.mean()) if contest.with_losses else 0.0
@@ -172,8 +161,8 @@ def _by_draws(contest: Contest) -> Standings | None:
         rival = [[np.zeros(size)], [values.max(axis=0) - level]]
         outcomes = np.concatenate([_outcomes(values), rival], axis=1)
         sums, squares = sums + outcomes.sum(axis=-1), squares + (outcomes**2).sum(axis=-1)
-        found = _from_draws(contest, sums / count, squares / count, count, floor)
-        error, is_long = contest.error_of(found), count * work > _WORK
+        found = contest.rated(_from_draws(contest, sums / count, squares / count, count, floor))
+        error, is_long = found.error, count * work > _WORK
         aim = contest.tol or (WORST_ERROR if is_long else _ERROR_OF_DRAWS)
         is_hopeless = (error - floor) * (count * work / _MOST_SECONDS / _WORK) ** 0.5 > aim - floor
         if error <= aim or (is_hopeless and (is_long or contest.tol)):

@@ -16,18 +16,14 @@ from plainbayes.distributions.plotting import window
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.expressions import Expression
-from plainbayes.inference.answers.draws import proposal_for
-from plainbayes.inference.answers.queries import Query
+from plainbayes.inference.answers.query import Query
+from plainbayes.inference.over_core.draws import weighted_points
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import SOBOL, Rule
 from plainbayes.numerics.estimates import estimate
 
 _CELLS = 80
 _MOST_VALUES = 1000
-_MOST_COUNTS = 4000
 _MOST_PRINTED = 12
-_MOST_WORK = 10_000_000
-_CLOUD = 1 << 18
 _ROUNDING = 1e-15
 
 
@@ -93,18 +89,7 @@ class Joint:
 
     def _tabulated(self) -> Array:
         core, quantities = self._query.solution.core_for(self._quantities)
-        rule, variables = core.rule, quantities[0].variables | quantities[1].variables
-        long_sum, size = core.long_sum_in(quantities), 0
-        if all(variable.is_discrete for variable in variables):
-            size = long_sum.most_values(rule) if long_sum else 0
-        else:
-            work = core.integrand.sums.work(frozenset(v for v in variables if v.is_discrete))
-            if long_sum:
-                size, work = _MOST_COUNTS, work * _MOST_COUNTS // len(long_sum.domain.values)
-            u, logs = proposal_for(core).cloud(_CLOUD, max(_MOST_WORK // work, 1024))
-            rule = Rule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
-        nodes = core.nodes(core.resummed(rule, size) if size else rule, variables)
-        points, logs = nodes.points(), nodes.log_shares
+        points, logs = weighted_points(core, quantities)
         rows, columns = (
             _cell_of(points[q], *cells) for q, cells in zip(quantities, self._cells, strict=True)
         )

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, number, words
-from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.core import forwarded
 from plainbayes.distributions.functions import values_of
 from plainbayes.distributions.mixtures.atoms import WithAtoms
-from plainbayes.distributions.tables.keys import whole_if_all
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.functions import traced
@@ -22,7 +21,8 @@ from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference import narration
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.far_tails import MOST_POINTS, far_quantile
-from plainbayes.inference.cores.moments import Moments
+from plainbayes.inference.over_core.moments import Moments
+from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.links import from_line, guess_on_line
@@ -31,7 +31,8 @@ _MARGIN = 10
 # A density is checked at a few places, which vouches for no less than this at all the others.
 _LEAST_ERROR = 2e-7
 
-Resolved = tuple[Distribution, float]
+# The marginal of the member at a position.
+Member = Callable[[int], Distribution]
 
 
 class Marginal(Distribution):
@@ -51,8 +52,8 @@ class Marginal(Distribution):
         self,
         quantity: Expression,
         find_moments: Callable[[], Moments],
-        resolve: Callable[[], Resolved],
-        find_member: Callable[[int], Distribution] | None = None,
+        resolve: Callable[[], Approximation[Distribution]],
+        find_member: Member | None = None,
     ) -> None:
         self.shape, self._within = quantity.shape, quantity.range
         self.is_discrete = has_separate_values(quantity)
@@ -64,19 +65,18 @@ class Marginal(Distribution):
             return self._find_moments()
 
     @cached_property
-    def resolution(self) -> Resolved:
+    def resolution(self) -> Approximation[Distribution]:
         """`resolved`, and its error."""
         with np.errstate(all="ignore"):
             found, error = self._resolve()
         is_piled = found.is_discrete and not self.is_discrete and not self.shape
-        return WithAtoms([found], np.ones(1)) if is_piled else found, error and max(
-            error, _LEAST_ERROR
-        )
+        found = WithAtoms([found], np.ones(1)) if is_piled else found
+        return Approximation(found, error and max(error, _LEAST_ERROR))
 
     @property
     def resolved(self) -> Distribution:
         """The mixture or interpolated density that gives probabilities and quantiles."""
-        return self.resolution[0]
+        return self.resolution.value
 
     @property
     def error(self) -> float:
@@ -85,7 +85,7 @@ class Marginal(Distribution):
     @property
     def quantile_error(self) -> float:
         """The estimated error of probabilities and quantiles, in the same units."""
-        return max(self.resolution[1], self.error)
+        return max(self.resolution.error, self.error)
 
     def __getstate__(self) -> dict[str, Any]:
         names = "shape", "_within", "is_discrete", "_moments", "resolution"
@@ -149,7 +149,7 @@ class Marginal(Distribution):
         """The density's error is absolute, so an answer far out in a tail needs an integral."""
         if question.endswith(("pdf", "pmf")) and getattr(self.resolved, "is_lumpy", False):
             raise AccuracyError(narration.lumpy(question))
-        if self.shape or question in ("pdf", "pmf", "logpmf") or not self.resolution[1]:
+        if self.shape or question in ("pdf", "pmf", "logpmf") or not self.resolution.error:
             return answers
         is_log, (lower, upper) = question.startswith("log"), self._within
         if question == "quantile":
@@ -157,10 +157,10 @@ class Marginal(Distribution):
         else:
             shares, is_inside = np.exp(answers) if is_log else answers, (x > lower) & (x < upper)
         shares = shares * self._bulk()[1] if question == "logpdf" else shares
-        is_far = is_inside & (shares < min(_MARGIN * self.resolution[1], 1e-3))
+        is_far = is_inside & (shares < min(_MARGIN * self.resolution.error, 1e-3))
         can_integrate = self.transformed and question != "logpdf" and is_far.sum() <= MOST_POINTS
         if not can_integrate and is_far.any() and (is_log or question == "quantile"):
-            raise AccuracyError(narration.too_far_out(question, self.resolution[1]))
+            raise AccuracyError(narration.too_far_out(question, self.resolution.error))
         for place in map(tuple, np.argwhere(is_far) if can_integrate else ()):
             if question == "quantile":
                 found = far_quantile(
@@ -202,8 +202,3 @@ class Marginal(Distribution):
     _cdf, _sf, _logcdf, _logsf = forwarded("resolved", "_cdf", "_sf", "_logcdf", "_logsf")
     _quantile, _mode, _hdi, _hdr = forwarded("resolved", "_quantile", "_mode", "_hdi", "_hdr")
     _landmarks, _sample, _just_below = forwarded("resolved", "_landmarks", "_sample", "_just_below")
-
-
-def table_of_values(values: Array, log_weights: Array) -> Pmf:
-    """A table, of integers if the values are all whole."""
-    return Pmf.from_logs(whole_if_all(values), log_weights)

@@ -21,8 +21,8 @@ from plainbayes.expressions.order import Axis, Order, require_one_order
 from plainbayes.expressions.picking import positions_of
 from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.dependence import members_share
+from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.numerical_priors import magnification
-from plainbayes.inference.answers.queries import Query
 from plainbayes.inference.answers.sums import marginal_of
 from plainbayes.inference.answers.vectors import Vector, marginals_of
 from plainbayes.inference.conditionals.closed import Closed
@@ -55,7 +55,9 @@ class Fit:
         if prior._is_exact or not self.evidence or not (error := prior._tail_error):
             return 0.0
         if variable not in self.evidence.data and not parents(prior) and not prior.event_shape:
-            error *= magnification(concrete(prior), Query(self.solution).marginal(variable))
+            error *= magnification(
+                concrete(prior), PosteriorQuery(self.solution).marginal(variable)
+            )
         if not error <= (limit := self.graph.tol or WORST_ERROR):
             raise AccuracyError(
                 f"The data put {variable} far out in the tail of its prior, a numerical posterior "

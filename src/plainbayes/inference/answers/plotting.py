@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plainbayes.display import plots
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.conditionals.base import member_names
+from plainbayes.inference.evidence import Data
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
-    from plainbayes.inference.posterior import Posterior
+    from matplotlib.axes import Axes
+
+# Keyword arguments for Matplotlib.
+Style = dict[str, Any]
 
 _MOST_PANELS = 12
 _MOST_ROWS = 20
@@ -23,65 +28,53 @@ _MOST_POINTS = 500
 _TURNBULL_ROUNDS = 500
 
 
-def plot(posterior: Posterior, names: list[Any], ax: Any, options: dict[str, Any]) -> Any:
-    if len(names) == 1:
-        return _plot_one(posterior, names[0], ax, options)
-    if not names or ax is not None or len(names) > _MOST_PANELS:
+def panels(count: int, ax: Axes | None) -> Sequence[Axes | None]:
+    """Where to draw so many quantities."""
+    if count == 1:
+        return [ax]
+    if not count or ax is not None or count > _MOST_PANELS:
         raise PlainBayesError(
-            f"There are {len(names)} unknowns, and a figure takes 1 to {_MOST_PANELS} (one, if ax "
+            f"There are {count} unknowns, and a figure takes 1 to {_MOST_PANELS} (one, if ax "
             'is given). Name the ones to draw, as in post.plot("x").'
         )
-    panels = zip(names, plots.panels(len(names)), strict=True)
-    return [_plot_one(posterior, name, panel, options) for name, panel in panels]
+    return plots.panels(count)
 
 
-def _plot_one(posterior: Posterior, key: Any, ax: Any, options: dict[str, Any]) -> Any:
-    quantity = posterior.graph.find(key)
-    if quantity in posterior.evidence.data:
-        return _plot_fit(posterior, quantity, ax, options)
-    marginal, defaults = posterior[key], dict[str, Any](xlabel=str(key))
-    if quantity.shape:
-        marginal = marginals_of(marginal)
-        defaults["label"] = quantity.labels or member_names(str(key), quantity)
-        if len(marginal.shape) > 1:
-            defaults["label"] = str(key)
-    elif posterior.evidence and "prior" not in options:
-        defaults["prior"] = _prior(posterior, quantity)
-    return marginal.plot(ax, **(defaults | options))
+def plot_members(
+    name: str, quantity: Expression, vector: Distribution, ax: Axes | None, options: Style
+) -> Axes:
+    members = marginals_of(vector)
+    label = name if len(members.shape) > 1 else quantity.labels or member_names(name, quantity)
+    return members.plot(ax, **({"xlabel": name, "label": label} | options))
 
 
-def _prior(posterior: Posterior, quantity: Any) -> Distribution | None:
-    """The prior of a quantity, if it has a proper one that is within reach."""
-    declared = posterior.graph.priors.get(quantity)
-    if declared is not None and not parents(declared):
-        return concrete(declared) if declared.is_proper else None
-    try:
-        prior = posterior.prior()[quantity]
-        prior.interval()
-    except PlainBayesError:
-        return None
-    return prior
-
-
-def _plot_fit(posterior: Posterior, variable: Any, ax: Any, options: dict[str, Any]) -> Any:
+def plot_fit(
+    variable: Variable, data: Data, predicted: Distribution, ax: Axes | None, options: Style
+) -> Axes:
     """The data, against what the model predicts for another such observation."""
-    data, predicted = posterior.evidence.data[variable][-1], posterior.predict(variable)
     is_exact = np.broadcast_to(data.lower == data.upper, data.lower.shape)
     options = {"label": "predicted", "xlabel": variable.name} | options
     if variable.shape:
         seen = np.where(is_exact, data.lower, np.nan).reshape(-1, variable.shape[0]).mean(axis=0)
-        return _plot_rows(marginals_of(predicted), seen, variable.labels, ax, **options)
+        return _plot_rows(
+            marginals_of(predicted), seen, variable.labels, ax, options.pop("xlabel"), options
+        )
     counts = (np.ones(data.lower.shape) if data.counts is None else data.counts).ravel()
     if not is_exact.all():
         times, above = _turnbull(data.lower.ravel(), data.upper.ravel(), counts)
-        return _plot_survival(predicted, times, above, ax, **options)
+        return _plot_survival(predicted, times, above, ax, options.pop("xlabel"), options)
     ax = plots.observed(data.lower.ravel(), ax, counts=counts, is_discrete=variable.is_discrete)
     return predicted.plot(ax, **({"alpha": 0.6} if variable.is_discrete else {}) | options)
 
 
 def _plot_rows(
-    predicted: Distribution, seen: Array, labels: Any, ax: Any, xlabel: str, **style: Any
-) -> Any:
+    predicted: Distribution,
+    seen: Array,
+    labels: Sequence[Hashable] | None,
+    ax: Axes | None,
+    xlabel: str,
+    style: Style,
+) -> Axes:
     """A few rows each get their own line, and many are ranged by what is predicted for them."""
     ax, means = plots.axes(ax), predicted.mean()
     centres = means if np.isfinite(means).all() else predicted.median()
@@ -98,8 +91,8 @@ def _plot_rows(
 
 
 def _plot_survival(
-    predicted: Distribution, times: Array, above: Array, ax: Any, xlabel: str, **style: Any
-) -> Any:
+    predicted: Distribution, times: Array, above: Array, ax: Axes | None, xlabel: str, style: Style
+) -> Axes:
     """Censored data have no histogram, so the share that is above each value is drawn instead."""
     ax = plots.axes(ax)
     x = np.linspace(min(times[0], predicted.quantile(0.001)), times[-1], 200)

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.errors import ImproperError
+from plainbayes.expressions import Expression
 from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.conditionals.base import member_names
+from plainbayes.numerics import Numbers
 from plainbayes.numerics.estimates import estimate
 
-if TYPE_CHECKING:
-    from plainbayes.inference.posterior import Posterior
-
-
-Rows = dict[str, dict[str, Any]]
+Rows = dict[str, dict[str, float]]
 
 _WORTH_A_NOTE = 1e-3
 
 
-def describe(labels: Sequence[str], distribution: Distribution, mass: float, **more: Any) -> Rows:
+def describe(
+    labels: Sequence[str], distribution: Distribution, mass: float, **more: Numbers
+) -> Rows:
     """A row for a distribution, or for each member of a batch, with `more` columns."""
     tail = round((1 - mass) / 2, 16)
     levels = np.array([0.5, tail, 1 - tail]).reshape(3, *[1] * len(distribution.shape))
@@ -50,7 +50,17 @@ def note_on_error(error: float) -> list[str]:
     return [note] if error > _WORTH_A_NOTE else []
 
 
-def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
+class Named(NamedTuple):
+    """A quantity as it was `written`, and with the data put in."""
+
+    name: str
+    written: Expression
+    quantity: Expression
+
+
+def summary(
+    quantities: list[Named], find: Callable[[str], Distribution], least_error: float, mass: float
+) -> Table:
     rows: Rows = {}
     errors: dict[str, float] = {}
     notes, worst = [], 0.0
@@ -62,7 +72,7 @@ def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
                 size = (member.shape + member.event_shape or (0,))[0]
                 add(label, marginals_of(member), [f"{label}[{i}]" for i in range(size)] or None)
             return
-        error = marginal.quantile_error or posterior.solution.error
+        error = marginal.quantile_error or least_error
         worst = max(worst, error)
         for label in marginal.labels or ():
             chance = marginal.pmf([label])[0]
@@ -71,17 +81,16 @@ def summary(posterior: Posterior, names: list[str], mass: float) -> Table:
             rows.update(described := describe(labels or [name], marginal, mass))
             errors.update(errors_of(described, error))
 
-    for name in names:
-        quantity, written = posterior.quantity(name), posterior.graph.find(name)
+    for name, written, quantity in quantities:
         group = written if written.shape == quantity.shape else quantity
         try:
-            marginal: Any = marginals_of(posterior[name])
+            marginal = marginals_of(find(name))
             add(name, marginal, member_names(name, group) if group.shape else None)
         except ImproperError:
             notes.append(f"{name} is improper, so it has no summary.")
             continue
-        is_on_grid = isinstance(marginal, Pmf) and getattr(quantity, "table", None) is not None
-        if is_on_grid and (warning := marginal.grid_warning()):
+        is_on_grid = getattr(quantity, "table", None) is not None
+        if is_on_grid and isinstance(marginal, Pmf) and (warning := marginal.grid_warning()):
             notes.append(f"{name}: {warning}")
     interval = [f"lower and upper bound the central {100 * mass:g}% of each."] if errors else []
     return Table(rows, errors, [*interval, *note_on_error(worst), *notes], unscaled=["probability"])

@@ -9,28 +9,28 @@ import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
-from plainbayes.expressions import Expression, Total, as_expression
+from plainbayes.expressions import Expression, Points, Total, as_expression
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.workload import blocks
 from plainbayes.inference.answers.averaging import over_outer_groups
 from plainbayes.inference.answers.dependence import Source, shared_sources
-from plainbayes.inference.answers.marginal import Marginal, Resolved, table_of_values
-from plainbayes.inference.answers.member_laws import (
-    ever_closer,
+from plainbayes.inference.answers.marginal import Marginal
+from plainbayes.inference.answers.marginalization import PosteriorQuery
+from plainbayes.inference.answers.member_distributions import (
     inputs_of,
     law_given,
     on_one_core,
     rescaled_part,
 )
-from plainbayes.inference.answers.queries import Query
 from plainbayes.inference.conditionals.base import Law
 from plainbayes.inference.conditionals.closed import Closed
-from plainbayes.inference.cores.moments import Moments, moments
+from plainbayes.inference.over_core.expectation import expectation
+from plainbayes.inference.over_core.moments import Moments, moments
+from plainbayes.inference.over_core.tables import table_of_values
+from plainbayes.inference.routes import Approximation
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.tolerances import TINY
 
 _MOST_TERMS, _FEW_VALUES, _MOST_WORK = 2000, 200, 2e7
 _TAILS = np.array([1e-11, 1 - 1e-11])
@@ -46,7 +46,7 @@ def marginal_of(solution: Solution, expression: Expression) -> Distribution:
         if law is None or law.distribution is None:
             total = _Sum(solution, expression)
             return Marginal(expression, total.moments, total.resolve)
-    return Query(solution).marginal(expression)
+    return PosteriorQuery(solution).marginal(expression)
 
 
 def is_sum_of_drawn_counts(solution: Solution, expression: Expression) -> bool:
@@ -88,7 +88,7 @@ class _Sum:
 
     @cached_property
     def otherwise(self) -> Distribution:
-        return Query(self.solution).marginal(self.expression)
+        return PosteriorQuery(self.solution).marginal(self.expression)
 
     def moments(self) -> Moments:
         means, variances = [], []
@@ -115,12 +115,13 @@ class _Sum:
         groups = {solution.youngest([x]) for x in law.parents if x.shape} if law else set()
         return over_outer_groups(solution, law) if law and not groups & self.shared else None
 
-    def resolve(self) -> Resolved:
+    def resolve(self) -> Approximation[Distribution]:
         if self.expression.is_all_discrete and (found := self._convolved()):
             return found
-        return getattr(self.otherwise, "resolved", self.otherwise), self.otherwise.quantile_error
+        other = self.otherwise
+        return Approximation(getattr(other, "resolved", other), other.quantile_error)
 
-    def _convolved(self) -> Resolved | None:
+    def _convolved(self) -> Approximation[Distribution] | None:
         """The table of a sum of whole numbers."""
         unknown = [term for term in self.terms if term.variables]
         if sum(math.prod(term.shape) for term in unknown) > _MOST_TERMS:
@@ -133,28 +134,27 @@ class _Sum:
             laws.append(law)
         core, laws = on_one_core(self.solution, laws)
         values = [self._values_of(single) for single in singles]
-        inputs, closenesses = inputs_of(laws), ever_closer()
         work = sum(map(len, values)) * (50 if any(law.source is not None for law in laws) else 10)
 
-        def measure(rule: Rule) -> tuple[Array, float]:
-            nodes, closeness, probs = core.nodes(rule, variables_of(inputs)), next(closenesses), 0
-            for block in blocks(len(nodes.log_shares), work // 10):
-                points, shares = nodes.points(block), np.exp(nodes.log_shares[block])
-                pairs = zip(laws, values, strict=True)
-                tables = [law.probs(x, points, closeness) for law, x in pairs]
-                probs = probs + (_convolution(tables) * shares).sum(axis=1)
-            return np.cumsum(probs), 1.0
+        def cdf_at(points: Points, closeness: float) -> Array:
+            pairs = zip(laws, values, strict=True)
+            return _convolution([law.probs(x, points, closeness) for law, x in pairs]).cumsum(
+                axis=0
+            )
 
-        cdf, error, _ = core.refine(measure, inputs, _MOST_WORK / work)
+        cdf, error = expectation(
+            core, cdf_at, inputs_of(laws), work=work // 10, most_nodes=_MOST_WORK / work
+        )
         known = sum(term.sum().folded().range[0] for term in self.terms if not term.variables)
         totals = known + sum(x[0] for x in values) + np.arange(len(cdf))
         error = core.checked(max(error, core.error, abs(1 - cdf[-1]), _TAILS[0]), self.expression)
-        return table_of_values(totals, np.log(np.maximum(np.diff(cdf, prepend=0), 1e-300))), error
+        log_probs = np.log(np.maximum(np.diff(cdf, prepend=0), TINY))
+        return Approximation(table_of_values(totals, log_probs), error)
 
     def _values_of(self, single: Expression) -> Array:
         lower, upper = single.range
         if upper - lower > _FEW_VALUES:
-            lower, upper = Query(self.solution).marginal(single).quantile(_TAILS)
+            lower, upper = PosteriorQuery(self.solution).marginal(single).quantile(_TAILS)
         return np.arange(lower, upper + 1.0)
 
 

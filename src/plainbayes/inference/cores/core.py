@@ -5,12 +5,12 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions.operations import Span
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import integrals_in
@@ -23,7 +23,7 @@ from plainbayes.inference.cores.search import find_peaks
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature import (
     LATTICE,
     NESTED,
@@ -36,19 +36,19 @@ from plainbayes.numerics.cubature import (
 )
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, fit_frame
+from plainbayes.numerics.tolerances import AIM, LOG_REMOTE
 
 _COSTLY = 100
-_NEGLIGIBLE = -60.0
 
 
 class Nodes:
     """Values of some unknowns at points whose shares sum to one."""
 
-    def __init__(self, values: dict[Any, Array], log_shares: Array) -> None:
+    def __init__(self, values: dict[Expression, Array], log_shares: Array) -> None:
         self.values, self.log_shares = values, log_shares
-        self._shared: dict[Any, Any] = {}
+        self._shared: dict[Expression, Array] = {}
 
-    def points(self, block: Any = slice(None)) -> Points:
+    def points(self, block: slice | Array = slice(None)) -> Points:
         return Points({variable: value[block] for variable, value in self.values.items()})
 
     def blocks(self, expressions: list[Expression]) -> Iterator[tuple[slice, Points]]:
@@ -70,7 +70,7 @@ class Nodes:
 
 def default_aim(dims: int) -> float:
     # One more rule in one dimension costs next to nothing.
-    return 1e-7 if dims <= 1 else 1e-6 if dims <= 3 else 1e-3
+    return AIM / 10 if dims <= 1 else AIM if dims <= 3 else 1e-3
 
 
 class Core:
@@ -105,7 +105,7 @@ class Core:
         with self.progress:
             while True:
                 self.integrand = unsummed.over(self.domains.current())
-                self._nodes: dict[Any, Nodes] = {}
+                self._nodes: dict[tuple[Rule, frozenset[Variable]], Nodes] = {}
                 is_possible = self._integrate()
                 rims = self.domains.rims_with_mass(self.log_shares_of) if is_possible else None
                 if not self.domains.widen(rims):
@@ -159,7 +159,7 @@ class Core:
         self.log_total = self.rule.log_total
         return True
 
-    def _overall(self, rule: Rule) -> tuple[Array, Any]:
+    def _overall(self, rule: Rule) -> tuple[Array, Numbers]:
         """The total, and each coordinate's mean and spread on a scale that tames its tails."""
         frame, shares = self.frames[0], rule.shares
         check_nodes(self.integrand, frame, rule.points, shares)
@@ -216,6 +216,15 @@ class Core:
             return None
         return long_sum if any(long_sum.variable in e.variables for e in expressions) else None
 
+    @property
+    def is_finite_sum(self) -> bool:
+        return not self.dims and not self.long_sum_in(self.variables)
+
+    @property
+    def work(self) -> int:
+        """About how many numbers it takes to evaluate the integrand at one point."""
+        return self.integrand.sums.work()
+
     def resummed(self, rule: Rule, size: int) -> Rule:
         """The same points, with about `size` values for the long sum."""
         long_sum = self.domains.long_sum
@@ -237,9 +246,9 @@ class Core:
     @property
     def good_enough(self) -> float:
         """An error in a probability or a quantile that is not worth a slower method."""
-        return self.plan.tol or max(2 * self._within_reach, 1e-6)
+        return self.plan.tol or max(2 * self._within_reach, AIM)
 
-    def checked(self, error: float, about: Any) -> float:
+    def checked(self, error: float, about: Expression | list[Variable]) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""
         error = max(error, self.floor)
         if not error <= self.limit:
@@ -252,11 +261,12 @@ class Core:
         if (rule, keep) not in self._nodes:
             integrand = self._integrands.get(rule, self.integrand)
             points, _ = integrand.coordinates.place(rule.points)
-            values, logs = {v: points.values[v] for v in integrand.continuous}, rule.log_shares
+            values: dict[Expression, Array] = {v: points.values[v] for v in integrand.continuous}
+            logs = rule.log_shares
             if keep:
                 tables = integrand.tables(rule.points, keep)
                 tables += logs - log_sum(tables, axis=tuple(range(len(keep))))
-                *cells, columns = np.nonzero(tables > (_NEGLIGIBLE if self.dims else -np.inf))
+                *cells, columns = np.nonzero(tables > (LOG_REMOTE if self.dims else -np.inf))
                 values, logs = {v: x[columns] for v, x in values.items()}, tables[(*cells, columns)]
                 domains = integrand.sums.domains
                 values |= {
@@ -271,6 +281,32 @@ class Core:
         rule = rule or self.rule
         table = self.integrand.tables(rule.points, frozenset([variable]))
         return log_sum(np.fmax(table + (rule.log_shares - log_sum(table, axis=0)), -np.inf), axis=1)
+
+    def values_at(self, quantity: Expression, u: Array) -> Array:
+        """A function of the continuous unknowns, at coordinates along the first axis of `u`."""
+        flat, place = u.reshape(len(u), -1), self.integrand.coordinates.place
+        parts = blocks(flat.shape[1], 2 * work_of([quantity]))
+        values = [place(flat[:, block])[0][quantity] for block in parts]
+        return np.concatenate(values).reshape(u.shape[1:])
+
+    def range_of(self, quantity: Expression) -> Span:
+        """The quantity's range, narrowed where it takes one value all along an unknown's limit."""
+        (lower, upper), coordinates = quantity.range, self.integrand.coordinates
+        if any(variable.is_discrete for variable in quantity.variables):
+            return lower, upper
+        u, _ = self.rule.thinned(32)
+        inside = coordinates.place(u)[0][quantity]
+        for row, axis in enumerate(coordinates.axes):
+            for end in (-np.inf, np.inf) if axis.is_bounded else ():
+                moved = u.copy()
+                moved[row] = end
+                edge = coordinates.place(moved)[0][quantity]
+                if np.ptp(edge) <= 1e-12 * np.ptp(inside):
+                    lower = max(lower, edge[0]) if edge[0] <= inside.min() else lower
+                    upper = min(upper, edge[0]) if edge[0] >= inside.max() else upper
+        values = self.nodes(self.rule, ()).points()[quantity]
+        is_respected = lower <= np.nanmin(values) and np.nanmax(values) <= upper
+        return (float(lower), float(upper)) if is_respected else quantity.range
 
     def with_breaks_of(self, quantity: Expression) -> Core:
         """The same core, with rules whose panels also end where the quantity is not smooth."""
@@ -288,7 +324,7 @@ class Core:
         return self.points_at(self.tails.points)
 
     def whole_frame(self) -> Frame:
-        """A bell with the posterior's mean and covariance, unless heavy tails spoil those."""
+        """A Normal with the posterior's mean and covariance, unless heavy tails spoil those."""
         peak, fitted = self.frames[0], fit_frame(self.rule.points, self.rule.shares)
         is_heavy = len(self.frames) == 1 and np.any(fitted.spread > 30 * peak.spread)
         is_sound = self.rule.method != NESTED and Traits.ROUGH not in self.integrand.traits

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +13,21 @@ from plainbayes.distributions.contest import contest
 from plainbayes.distributions.contest.scores import SCORES
 from plainbayes.distributions.symbolic import at_points
 from plainbayes.distributions.tables.conversion import table_for
-from plainbayes.expressions import Expression
+from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.expressions.workload import work_of
 from plainbayes.inference.answers.dependence import Source, members_share
-from plainbayes.inference.answers.member_laws import ever_closer, inputs_of, law_given, on_one_core
+from plainbayes.inference.answers.marginalization import PosteriorQuery
+from plainbayes.inference.answers.member_distributions import inputs_of, law_given, on_one_core
 from plainbayes.inference.answers.origins import Origin
-from plainbayes.inference.answers.queries import Query
 from plainbayes.inference.conditionals.block import Block
-from plainbayes.inference.cores.core import Core, Nodes
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.over_core.expectation import (
+    LIGHTEST,
+    NodeFunction,
+    count_of_nodes,
+    some_nodes,
+)
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
@@ -34,15 +40,15 @@ _FAIR_WORK, _WORK_OF_ONE, _WORK_OF_PAIR = 5e6, 100, 2000
 _PATIENCE = 40
 # Options are alike if their spreads differ by less than this factor.
 _ALIKE = 10
-_LIGHTEST = -30.0
 
 
 class Conditioned(NamedTuple):
-    """The standings `at` some of a core's nodes, which depend `on` these of its expressions."""
+    """The standings `at` a core's nodes, as a function `of` these of its expressions."""
 
     core: Core
-    on: list[Expression]
-    at: Callable[[Nodes], Array]
+    at: NodeFunction
+    of: list[Expression]
+    work: int
     most_nodes: float
 
 
@@ -60,38 +66,34 @@ def contest_given_parents(origin: Origin, with_losses: bool) -> Conditioned | No
     if not are_counts and (has_sources or _dims_of(solution, inputs_of(laws)) > _MOST_DIMS):
         return None
     core, laws = on_one_core(solution, laws)
-    moved, closenesses = inputs_of(laws), ever_closer()
-    nodes = core.nodes(core.rule, variables_of(moved))
+    moved = inputs_of(laws)
+    variables = variables_of(moved)
     if are_counts:
-        values = _likely_values([Query(solution).marginal(option) for option in options])
+        values = _likely_values([PosteriorQuery(solution).marginal(option) for option in options])
         work = len(laws) * len(values) * (1 + len(laws) / 20 + 50 * has_sources)
     else:
-        work = _work_of_densities([law.distribution for law in laws], nodes)
+        work = _work_of_densities([law.distribution for law in laws], core, variables)
     fair = _FAIR_WORK / work * (_PATIENCE if solution.plan.tol else 1)
-    if len(nodes.log_shares) > fair * (_PATIENCE if are_counts else 1):
+    if count_of_nodes(core, variables) > fair * (_PATIENCE if are_counts else 1):
         return None
 
-    def at(nodes: Nodes) -> Array:
-        nodes, closeness = nodes.where(nodes.log_shares > _LIGHTEST), next(closenesses)
-        total = np.zeros((2, len(laws)))
-        for block in blocks(len(nodes.log_shares), int(work if are_counts else work_of(moved))):
-            points, shares = nodes.points(block), np.exp(nodes.log_shares[block])
-            if are_counts:
-                probs = [law.probs(values, points, closeness) for law in laws]
-                found = _of_tables(np.array(np.broadcast_arrays(*probs)), values)
-            else:
-                found = contest([at_points(law.distribution, points) for law in laws], with_losses)
-            total += (found.reshape(2, len(laws), -1) * shares).sum(axis=-1)
-        return total
+    def at(points: Points, closeness: float) -> Array:
+        if are_counts:
+            probs = [law.probs(values, points, closeness) for law in laws]
+            return _of_tables(np.array(np.broadcast_arrays(*probs)), values)
+        found = contest([at_points(law.distribution, points) for law in laws], with_losses)
+        return found.reshape(2, len(laws), -1)
 
-    return Conditioned(core, moved, at, fair / 4)
+    return Conditioned(core, at, moved, int(work if are_counts else work_of(moved)), fair / 4)
 
 
-def _work_of_densities(laws: list[Distribution], nodes: Nodes) -> float:
+def _work_of_densities(
+    laws: list[Distribution], core: Core, variables: Iterable[Variable]
+) -> float:
     """The work of one contest, on average over the nodes."""
     unlike = 1.0
     if type(laws[0]) in SCORES and len({type(law) for law in laws}) == 1:
-        points = nodes.points(slice(None, None, len(nodes.log_shares) // 64 + 1))
+        points = some_nodes(core, variables, 64)
         widths = np.broadcast_arrays(*[at_points(law, points)._bulk()[1] for law in laws])
         unlike = float(np.mean(np.max(widths, axis=0) > _ALIKE * np.min(widths, axis=0)))
     return len(laws) * (_WORK_OF_ONE + unlike * len(laws) * _WORK_OF_PAIR)
@@ -118,7 +120,7 @@ def _dims_of(solution: Solution, expressions: list[Expression]) -> int:
 
 def _likely_values(marginals: list[Distribution]) -> Array:
     tables = [table_for(marginal, "A contest") for marginal in marginals]
-    return np.unique(np.concatenate([t.values[t.log_probs > _LIGHTEST] * 1.0 for t in tables]))
+    return np.unique(np.concatenate([t.values[t.log_probs > LIGHTEST] * 1.0 for t in tables]))
 
 
 def _of_tables(probs: Array, values: Array) -> Array:

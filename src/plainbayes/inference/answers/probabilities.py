@@ -4,36 +4,39 @@ from __future__ import annotations
 
 import math
 import operator
-from functools import reduce
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.derived.comparison import prob_gt
-from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
+from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Call, Constant, Expression
 from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
 from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import conjuncts, normalised
-from plainbayes.expressions.workload import work_of
 from plainbayes.inference import narration
-from plainbayes.inference.answers.direct import from_nodes
-from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
+from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.over_core.expectation import mean_of
+from plainbayes.inference.over_core.smoothing import by_smoothing
+from plainbayes.inference.routes import Approximation, Route, most_accurate
+from plainbayes.inference.solution import Solution
 from plainbayes.inference.statement import never_tie
 from plainbayes.inference.traits import is_rough
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import Rule
 from plainbayes.numerics.estimates import Estimate, estimate
-from plainbayes.numerics.proposals import UNCOVERED
+from plainbayes.numerics.tolerances import AIM
 
-if TYPE_CHECKING:
-    from plainbayes.inference.answers.queries import Query
+Chance = Approximation[float]
+Finder = Callable[[Query, Expression, Expression], Chance | None]
 
 _MOST_SIDES, _WORK_OF_DRAWS, _FEWEST_HITS = 4, 1e8, 1000
 _MOST_UNEQUAL = 10
@@ -52,27 +55,38 @@ def chance(query: Query, event: Expression) -> Any:
         return _of_each(query, event, about)
     if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
         return Estimate(is_call(event, np.not_equal), 0.0)
-    aim = max([core.good_enough for core in solution.cores], default=solution.plan.tol or 1e-6)
-    limit = solution.plan.tol or WORST_ERROR
-    best: tuple[Estimate, Query] | None = None
-    refusal: Exception | None = None
-    for route in _SHORTCUTS + _THOROUGH:
-        inner = query.aside()
-        try:
-            found = None if route.__name__ in solution.plan.skipped else route(inner, event, about)
-        except (AccuracyError, LimitError) as reason:
-            found, refusal = None, refusal if route in _SHORTCUTS else refusal or reason
-        if found is not None and (best is None or found.error < best[0].error):
-            best = found, inner
-        is_good = best and _is_within(best[0], 3 * aim, max(_GOOD_SHARE, 10 * aim))
-        if best and (is_good or (route in _THOROUGH and _is_within(best[0], limit, _WORST_SHARE))):
-            query.adopt(best[1])
-            return Estimate(min(max(best[0], 0.0), 1.0), best[0].error)
-    raise refusal or AccuracyError(narration.chance_out_of_reach(about))
+    aim = max([core.good_enough for core in solution.cores], default=solution.plan.tol or AIM)
+    is_good = partial(_is_within, 3 * aim, max(_GOOD_SHARE, 10 * aim))
+    is_allowed = partial(_is_within, solution.plan.tol or WORST_ERROR, _WORST_SHARE)
+    # A shortcut that is not good may be bettered by the next, but not at the price of an integral.
+    order: list[Finder] = [by_closed_forms, by_density_of_gap, by_expectation]
+    order += _thorough_routes(solution, event)
+    asides = {find.__name__: query.aside() for find in order}
+    routes = (
+        Route(partial(find, asides[find.__name__], event, about), is_allowed if i > 1 else is_good)
+        for i, find in enumerate(order)
+    )
+    best, method, reason = most_accurate(routes, solution.plan.skipped)
+    if best is None or not is_allowed(best):
+        raise reason or AccuracyError(narration.chance_out_of_reach(about))
+    query.adopt(asides[method])
+    return Estimate(min(max(best.value, 0.0), 1.0), best.error)
 
 
-def _is_within(found: Estimate, error: float, share: float) -> bool:
-    return found.error <= min(error, share * found)
+def _is_within(error: float, share: float, found: Chance) -> bool:
+    return found.error <= min(error, share * found.value)
+
+
+def _thorough_routes(solution: Solution, event: Expression) -> list[Finder]:
+    if event.is_all_discrete:
+        # Where one table would be too large, each case may have a smaller one.
+        return [by_ratio_of_totals, by_cases, by_marginals]
+    # An `or` cannot become a limit of an integral, but each case of it can.
+    integrals: list[Finder] = [by_cases, by_ratio_of_totals, by_marginals]
+    # No rule takes many comparisons among the members of a Gaussian block one by one.
+    sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
+    is_wide = sides > _MOST_SIDES and isinstance(solution.youngest(event.variables), Block)
+    return [by_draws, *integrals] if is_wide else [*integrals, by_draws]
 
 
 def _of_each(query: Query, events: Expression, about: Expression) -> Any:
@@ -85,20 +99,19 @@ def _of_each(query: Query, events: Expression, about: Expression) -> Any:
     return estimate(np.reshape(rows, events.shape), [row.error for row in rows])
 
 
-# Each route gives a chance with its error, or None where it does not apply.
-
-
-def by_closed_forms(query: Query, event: Expression, about: Expression) -> Estimate | None:
+def by_closed_forms(query: Query, event: Expression, about: Expression) -> Chance | None:
     """Compare exact marginals; or numerical ones, if the event would need a huge table."""
-    return _compare_marginals(query, event, about, must_be_exact=not _sums_many_counts(event))
+    found = _compare_marginals(query, event, about, must_be_exact=not _sums_many_counts(event))
+    return None if found is None else Approximation(float(found), found.error)
 
 
-def by_marginals(query: Query, event: Expression, about: Expression) -> Estimate | None:
+def by_marginals(query: Query, event: Expression, about: Expression) -> Chance | None:
     """As evidence, an event keeps every unknown that it holds; a marginal may need far fewer."""
-    return _compare_marginals(query, event, about, must_be_exact=False)
+    found = _compare_marginals(query, event, about, must_be_exact=False)
+    return None if found is None else Approximation(float(found), found.error)
 
 
-def by_density_of_gap(query: Query, event: Expression, about: Expression) -> Estimate | None:
+def by_density_of_gap(query: Query, event: Expression, about: Expression) -> Chance | None:
     """Read the chance from the density of the gap between the sides: no new integral."""
     core = _only_core(query, event)
     if core is None or core.dims < 2 or event.is_all_discrete or not is_call(event, *ORDERINGS):
@@ -107,120 +120,79 @@ def by_density_of_gap(query: Query, event: Expression, about: Expression) -> Est
     gap = event.children[0] - event.children[1]
     if is_rough(gap):
         return None
-    density, error = from_nodes(core, gap)
+    density, error = by_smoothing(core, gap)
     probability = _compared(density, event.function, 0.0)
     query.say(
         narration.compared, about, (gap, Constant(0.0)), (density, 0.0), event.function, probability
     )
-    return Estimate(probability, error / 2)
+    return Approximation(probability, error / 2)
 
 
-def by_share_of_nodes(query: Query, event: Expression, about: Expression) -> Estimate | None:
-    """In many dimensions, a middling chance is best found by counting quasi-random nodes."""
+def by_expectation(query: Query, event: Expression, about: Expression) -> Chance | None:
+    """In many dimensions, a middling chance is best found as a share of quasi-random nodes."""
     core = _only_core(query, event)
     if core is None or core.dims <= 3 or event.is_all_discrete:
         return None
-
-    def measure(rule: Rule) -> tuple[Array, Any]:
-        nodes = core.nodes(rule, event.variables)
-        return nodes.points()[event] @ np.exp(nodes.log_shares), 1.0
-
-    probability, error, _ = core.refine(measure, [event], is_smooth=False)
+    share, error = mean_of(core, event, is_smooth=False)
+    probability = float(share)
     query.say(narration.counted, about, core, probability, error)
-    return Estimate(probability, max(error, core.error * probability)) if probability else None
+    return Approximation(probability, max(error, core.error * probability)) if share else None
 
 
-def by_separate_cases(query: Query, event: Expression, about: Expression) -> Estimate | None:
-    """An `or` could not become a limit, but the two cases of it can."""
-    cases = _separate_cases(event, with_discrete=False)
-    return _sum_of_cases(query, about, cases) if cases else None
-
-
-def as_evidence(query: Query, event: Expression, about: Expression) -> Estimate | None:
-    """The share of the total that is left given the event; a tiny one keeps its digits."""
+def by_ratio_of_totals(query: Query, event: Expression, about: Expression) -> Chance:
+    """The share of the evidence that is left given the event; a tiny one keeps its digits."""
     try:
         solution, _, log_chance = query.solution.given(event, [], _WORST_SHARE)
     except ImpossibleDataError:
         query.say(narration.chance_by_evidence, about, None, 0.0)
-        return Estimate(0.0, 0.0)
+        return Approximation(0.0, 0.0)
     probability = min(float(np.exp(log_chance)), 1.0)
     query.say(narration.chance_by_evidence, about, solution, probability)
-    return Estimate(probability, probability * (solution.error + query.solution.error))
+    return Approximation(probability, probability * (solution.error + query.solution.error))
 
 
-def by_discrete_cases(query: Query, event: Expression, about: Expression) -> Estimate | None:
-    """Where one table would be too large, each case of an `or` may have a smaller one."""
-    cases = _separate_cases(event, with_discrete=True) if event.is_all_discrete else []
-    return _sum_of_cases(query, about, cases) if cases else None
+def by_cases(query: Query, event: Expression, about: Expression) -> Chance | None:
+    """The inclusion-exclusion principle, on an `or` or on an inequation.
+
+    P(A or B) is P(A) + P(B and not A). P(A and x ≠ y) is P(A) − P(A and x = y), in which the
+    equation removes an unknown.
+    """
+    parts = conjuncts(event)
+    is_discrete = event.is_all_discrete
+    either = [p for p in parts if is_call(p, np.logical_or) and p.is_all_discrete == is_discrete]
+    unequal = [part for part in parts if is_call(part, np.not_equal)]
+    if either:
+        # A chain of `or` grows on its left, and its opposite is then a plain chain of `and`.
+        (earlier, last), rest = either[0].children, [p for p in parts if p is not either[0]]
+        cases = [reduce(operator.and_, rest, case) for case in (earlier, ~earlier & last)]
+        query.say(narration.either, about, cases[0], cases[1])
+        first, second = (chance(query, case) for case in cases)
+        return Approximation(first + second, first.error + second.error)
+    if is_discrete and 0 < len(unequal) < _MOST_UNEQUAL and len(parts) > 1:
+        others = reduce(operator.and_, [part for part in parts if part is not unequal[-1]])
+        whole, less = (chance(query, each) for each in (others, others & ~unequal[-1]))
+        return Approximation(whole - less, whole.error + less.error + 1e-15 * whole)
+    return None
 
 
-def by_draws(query: Query, event: Expression, about: Expression) -> Estimate | None:
+def by_draws(query: Query, event: Expression, about: Expression) -> Chance | None:
     """The last resort for continuous unknowns: a share of independent draws with a fixed seed."""
-    solution = query.solution
-    work = work_of([event]) + sum(each.work for each in solution.plan.conditionals)
+    solution, work = query.solution, work_of_draw(query.solution, event)
     count, rng = int(np.clip(_WORK_OF_DRAWS / work, 40_000, 1_000_000)), np.random.default_rng(0)
-    if solution.plan.tol or event.is_all_discrete or count * work > 20 * _WORK_OF_DRAWS:
+    if solution.plan.tol or count * work > 20 * _WORK_OF_DRAWS:
         return None
     hits = sum(draw(solution, [event], count // 20, rng)[0].sum() for _ in range(20))
     if min(hits, count - hits) < _FEWEST_HITS:
         return None
     share = float(hits / (count // 20 * 20))
-    error = 3 * (share * (1 - share) / count) ** 0.5 + UNCOVERED * bool(solution.cores)
+    error = 3 * (share * (1 - share) / count) ** 0.5 + bias_of_draws(solution)
     query.say(narration.drawn, about, count, share, error)
-    return Estimate(share, error)
-
-
-def by_draws_of_block(query: Query, event: Expression, about: Expression) -> Estimate | None:
-    """No rule takes many comparisons among the members of a Gaussian block one by one."""
-    sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
-    is_block = isinstance(query.solution.youngest(event.variables), Block)
-    return by_draws(query, event, about) if sides > _MOST_SIDES and is_block else None
-
-
-def by_inclusion_exclusion(query: Query, event: Expression, about: Expression) -> Estimate | None:
-    """P(A and x ≠ y) is P(A) − P(A and x = y), in which an equation removes an unknown."""
-    parts = conjuncts(event)
-    unequal = [part for part in parts if is_call(part, np.not_equal)]
-    if not event.is_all_discrete or not 0 < len(unequal) < _MOST_UNEQUAL or len(parts) < 2:
-        return None
-    rest = reduce(operator.and_, [part for part in parts if part is not unequal[-1]])
-    whole, less = (chance(query, each) for each in (rest, rest & ~unequal[-1]))
-    return Estimate(whole - less, whole.error + less.error + 1e-15 * whole)
-
-
-_SHORTCUTS = (by_closed_forms, by_density_of_gap, by_share_of_nodes)
-_THOROUGH = (
-    by_draws_of_block,
-    by_separate_cases,
-    as_evidence,
-    by_discrete_cases,
-    by_inclusion_exclusion,
-    by_marginals,
-    by_draws,
-)
+    return Approximation(share, error)
 
 
 def _only_core(query: Query, event: Expression) -> Core | None:
     cores = {query.solution.core_of.get(variable) for variable in event.variables}
     return cores.pop() if len(cores) == 1 else None
-
-
-def _sum_of_cases(query: Query, about: Expression, cases: list[Expression]) -> Estimate:
-    query.say(narration.either, about, *cases)
-    chances = [chance(query, case) for case in cases]
-    return Estimate(sum(chances), sum(each.error for each in chances))
-
-
-def _separate_cases(event: Expression, with_discrete: bool) -> list[Expression]:
-    """Two events with no overlap, if it has an `or`."""
-    parts = conjuncts(event)
-    for part in parts:
-        if is_call(part, np.logical_or) and (with_discrete or not part.is_all_discrete):
-            # A chain of `or` grows on its left, and its opposite is then a plain chain of `and`.
-            earlier, last = part.children
-            rest = [other for other in parts if other is not part]
-            return [reduce(operator.and_, rest, case) for case in (earlier, ~earlier & last)]
-    return []
 
 
 def _compare_marginals(

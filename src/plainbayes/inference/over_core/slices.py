@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
+from plainbayes.distributions import Distribution
 from plainbayes.distributions.numerical.density import Density
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Constant, Expression, Points
 from plainbayes.expressions.linear import Piece, linear_pieces, offset_of, total_slope
-from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.expressions.operations import Span
+from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.breaks import Breaks
 from plainbayes.inference.cores.core import Core
-from plainbayes.numerics import Array
+from plainbayes.inference.routes import Approximation, Route, most_accurate, within
+from plainbayes.inference.traits import Traits
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature import NESTED, Integral, Rule, methods_for, weighted_quantiles
 from plainbayes.numerics.links import to_line
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
@@ -26,6 +31,9 @@ from plainbayes.numerics.rules import stretch
 _TEST_LEVELS = np.array([0.002, 0.03, 0.2, 0.5, 0.8, 0.97, 0.998])
 _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1e6, 1e12]])
 _NUDGE = 1e-4
+
+# Normalises a log density that has this error.
+Normaliser = Callable[[LogFunction, float], Approximation[Distribution] | None]
 
 
 class Slices:
@@ -80,9 +88,9 @@ class AlongLines(Slices):
 
     cost = 30
 
-    def __init__(self, core: Core, quantity: Expression, within: tuple[float, float]) -> None:
+    def __init__(self, core: Core, quantity: Expression, limits: Span) -> None:
         super().__init__(core)
-        self.quantity, self.within = quantity, within
+        self.quantity, self.limits = quantity, limits
         whole, rule = core.whole_frame(), core.rule
         values = np.nan_to_num(self._on_line(rule.points))
         low, middle, high = weighted_quantiles(values, rule.shares, [0.2, 0.5, 0.8])
@@ -103,11 +111,11 @@ class AlongLines(Slices):
         return self
 
     def _on_line(self, u: Array) -> Array:
-        values = np.clip(values_at(self.core, self.quantity, u), *self.within)
-        return to_line(values, *self.within)[0]
+        values = np.clip(self.core.values_at(self.quantity, u), *self.limits)
+        return to_line(values, *self.limits)[0]
 
     def log_f(self, t: Array, across: Array) -> Array:
-        (w, log_slope), lines = to_line(t, *self.within), across.shape[2]
+        (w, log_slope), lines = to_line(t, *self.limits), across.shape[2]
         table = self._on_line(self._position(_ALONG[None, None], across[..., None]))
         is_above, is_defined = table > w[:, :, None], ~np.isnan(table)
         crosses = np.diff(is_above) & is_defined[..., 1:] & is_defined[..., :-1]
@@ -154,81 +162,91 @@ class AlongUnknown(Slices):
 
 
 def _frame_in_order(core: Core, own: int, is_first: bool) -> Frame:
-    """The core's bell, turned so that only its first axis moves coordinate `own` (`is_first`), or
-    so that its first axis moves only that one."""
+    """The core's Normal approximation, turned so that only its first axis moves coordinate `own`
+    (`is_first`), or so that its first axis moves only that one."""
     whole, others = core.whole_frame(), [i for i in range(core.dims) if i != own]
     order = [own, *others] if is_first else [*others, own]
     axes = Frame(whole.centre[order], whole.axes[order]).triangular().axes[np.argsort(order)]
     return Frame(whole.centre, axes if is_first else np.roll(axes, 1, axis=1))
 
 
-def density_of(
-    core: Core, quantity: Expression, within: tuple[float, float]
-) -> tuple[Density, float] | None:
-    """The distribution of a function of the core's continuous unknowns, and its error."""
-    coordinates = core.integrand.coordinates
-    values = values_at(core, quantity, core.rule.points)
+def by_slices(core: Core, quantity: Expression) -> Approximation[Distribution] | None:
+    """The distribution of a function of the core's continuous unknowns."""
+    core = _with_outermost(core, quantity)
+    (lower, upper), axes = core.range_of(quantity), core.integrand.coordinates.axes
+    values = core.values_at(quantity, core.rule.points)
     tests = weighted_quantiles(values, core.rule.shares, _TEST_LEVELS)
-    scale, breaks = (tests[4] - tests[2]) / 1.7 or 1.0, [np.zeros(0)]
-    own = [
-        i for i, axis in enumerate(coordinates.axes) if axis.variable is quantity and axis.is_fixed
+    scale = (tests[4] - tests[2]) / 1.7 or 1.0
+    own = [i for i, axis in enumerate(axes) if axis.variable is quantity and axis.is_fixed]
+    slices = AlongAxis(core, own[0]) if own else AlongLines(core, quantity, (lower, upper))
+    places = _breaks(core, quantity, own[0] if own else None)
+
+    def normalised(log_f: LogFunction, error: float) -> Approximation[Distribution] | None:
+        try:
+            density = Density(
+                log_f,
+                lower,
+                upper,
+                tol=max(core.aim, error) / 30,
+                centre=tests[3],
+                scale=scale,
+                breaks=places[(places > lower) & (places < upper)],
+                max_panels=400 if core.dims == 1 else 40,
+            )
+        except (OverBudgetError, ImproperError, ImpossibleDataError):
+            return None  # the core's total is known to be finite and positive
+        lost = abs(density.log_total - core.log_total)
+        return Approximation(density, max(error, density.error, lost))
+
+    is_good = within(core.good_enough)
+    routes = [
+        Route(partial(_by_one_rule, slices, normalised, tests, scale), is_good),
+        Route(partial(_by_nested_rules, slices, normalised), is_good),
     ]
-    slices = AlongAxis(core, own[0]) if own else AlongLines(core, quantity, within)
-    if not own:
-        breaks.append(np.zeros(1))  # where a product has its pole
-    else:
-        known = Breaks(core.integrand).places(own[0])
+    with core.progress:
+        return most_accurate(routes).best
+
+
+def _with_outermost(core: Core, quantity: Expression) -> Core:
+    """The same core, in coordinates in which the quantity has an axis of its own, if it can."""
+    for axis in core.integrand.coordinates.axes:
+        if axis.variable is quantity and axis.guide is None and not axis.is_fixed:
+            plan = core.plan.copy()
+            plan.traits[axis.variable] |= Traits.OUTERMOST
+            with suppress(AccuracyError):
+                return Core(plan, core.variables, core.terms, core.aim)
+    return core
+
+
+def _breaks(core: Core, quantity: Expression, axis: int | None) -> Array:
+    """Values at which the density may not be smooth, or has a narrow peak."""
+    breaks = [np.zeros(int(axis is None))]  # where a product has its pole
+    if axis is not None:
+        known = Breaks(core.integrand).places(axis)
         breaks += [np.ravel(place.value) for place in known if isinstance(place, Constant)]
     if len(core.frames) > 1:
         around_peaks = np.hstack([peak.star([-3, 3]) for peak in core.frames])
-        breaks.append(values_at(core, quantity, around_peaks))
-    places = np.concatenate(breaks)
-    options: Any = {"centre": tests[3], "scale": scale, "max_panels": 400 if core.dims == 1 else 40}
-    options["breaks"] = places[(places > within[0]) & (places < within[1])]
-    best = None
-    with core.progress:
-        for log_f, error in _integrators(slices, tests, scale):
-            try:
-                density = Density(log_f, *within, tol=max(core.aim, error) / 30, **options)
-            except (OverBudgetError, AccuracyError, ImproperError, ImpossibleDataError):
-                continue
-            error = max(error, density.error, abs(density.log_total - core.log_total))
-            best = (density, error) if best is None or error < best[1] else best
-            if error <= core.good_enough:
-                break
-    return best
+        breaks.append(core.values_at(quantity, around_peaks))
+    return np.concatenate(breaks)
 
 
-def values_at(core: Core, quantity: Expression, u: Array) -> Array:
-    flat, place = u.reshape(len(u), -1), core.integrand.coordinates.place
-    parts = [
-        place(flat[:, block])[0][quantity]
-        for block in blocks(flat.shape[1], 2 * work_of([quantity]))
-    ]
-    return np.concatenate(parts).reshape(u.shape[1:])
-
-
-def _integrators(slices: Slices, tests: Array, scale: float) -> Iterator[tuple[LogFunction, float]]:
-    """Functions for the log density at many values, the cheapest first, with their errors."""
+def _by_nested_rules(slices: Slices, normalised: Normaliser) -> Approximation[Distribution] | None:
+    """An adaptive integral over each slice."""
     core, dims = slices.core, slices.core.dims - 1
     if not dims:
-        yield lambda t: slices.log_f(t[:, None], np.zeros((0, 1, 1)))[:, 0], 0.0
-        return
-    unit = Frame(np.zeros(dims), np.eye(dims))
-    if core.rule.method != NESTED:
-        shared = _shared_rule(slices, unit, tests, scale, slices.most_points // 200)
-        if shared is not None and (shared[1] <= core.good_enough or dims > 2):
-            yield shared
+        return normalised(lambda t: slices.log_f(t[:, None], np.zeros((0, 1, 1)))[:, 0], 0.0)
     slices = slices.straightened()
-    if dims == 1 or (dims == 2 and slices.cost == 1):
-        peaks = [_across(slices.frame, peak) for peak in core.frames[: 8 * (len(core.frames) > 1)]]
-        tol = max(core.aim, core.error) / 10 if dims == 1 else max(core.aim, core.error, 1e-5)
+    if dims > 2 or (dims == 2 and slices.cost > 1):
+        return None
+    peaks = [_across(slices.frame, peak) for peak in core.frames[: 8 * (len(core.frames) > 1)]]
+    tol = max(core.aim, core.error) / 10 if dims == 1 else max(core.aim, core.error, 1e-5)
 
-        def at_rows(rows: Array) -> Array:
-            return slices.log_f(rows[0][:, None], rows[1:, :, None])[:, 0]
+    def at_rows(rows: Array) -> Array:
+        return slices.log_f(rows[0][:, None], rows[1:, :, None])[:, 0]
 
-        nested = Nested(at_rows, [unit, *peaks], tol, given=1, most_points=slices.most_points)
-        yield lambda t: nested.log_totals(t[None]), 0.0
+    unit = Frame(np.zeros(dims), np.eye(dims))
+    nested = Nested(at_rows, [unit, *peaks], tol, given=1, most_points=slices.most_points)
+    return normalised(lambda t: nested.log_totals(t[None]), 0.0)
 
 
 def _across(frame: Frame, peak: Frame) -> Frame:
@@ -237,27 +255,28 @@ def _across(frame: Frame, peak: Frame) -> Frame:
     return Frame(frame.whiten(peak.centre[:, None])[1:, 0], axes[1:]).triangular()
 
 
-def _shared_rule(
-    slices: Slices, unit: Frame, tests: Array, scale: float, most_points: int
-) -> tuple[LogFunction, float] | None:
+def _by_one_rule(
+    slices: Slices, normalised: Normaliser, tests: Array, scale: float
+) -> Approximation[Distribution] | None:
     """One rule for all slices, made finer until the density at some test values settles."""
-    core, weights = slices.core, {}
+    core, dims, weights = slices.core, slices.core.dims - 1, {}
+    if not dims or core.rule.method == NESTED:
+        return None
 
     def on_all(t: Array, across: Array) -> Array:
         parts = blocks(len(t), across.shape[1] // 8 + 1)
         return np.vstack([slices.log_f(t[block, None], across[:, None]) for block in parts])
 
-    def measure(rule: Rule) -> tuple[Array, Any]:
+    def measure(rule: Rule) -> tuple[Array, Numbers]:
         logs = on_all(tests, rule.points)
         weights[rule] = np.fmax(rule.log_shares + rule.log_total - log_sum(logs, axis=0), -np.inf)
         return np.exp(log_sum(logs + weights[rule], axis=1) - core.log_total), 1 / scale
 
-    methods = [method for method in methods_for(core.dims - 1, True, True) if method != NESTED]
-    integral = Integral(
-        lambda r: log_sum(on_all(tests, r), axis=0), [unit], methods, max(most_points, 64)
-    )
+    methods = [method for method in methods_for(dims, True, True) if method != NESTED]
+    unit, most_points = Frame(np.zeros(dims), np.eye(dims)), max(slices.most_points // 200, 64)
+    integral = Integral(lambda r: log_sum(on_all(tests, r), axis=0), [unit], methods, most_points)
     estimate = integral.refine(measure, max(core.aim, core.error))
-    if estimate is None:
+    if estimate is None or (estimate.error > core.good_enough and dims <= 2):
         return None
-    rule = estimate.rule
-    return lambda t: log_sum(on_all(t, rule.points) + weights[rule], axis=1), estimate.error
+    _, error, rule = estimate
+    return normalised(lambda t: log_sum(on_all(t, rule.points) + weights[rule], axis=1), error)

@@ -1,35 +1,43 @@
-"""The density of a smooth quantity, from its values at the nodes that a core already has."""
+"""The density of a smooth quantity, as a Fourier series from the nodes that a core already has."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from plainbayes.distributions import Distribution
 from plainbayes.distributions.numerical.gridded import Gridded, Scale
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.routes import Approximation
 from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature import HERMITE, Rule
 from plainbayes.numerics.links import to_line
 from plainbayes.numerics.spectra import STEP, Spectra
 
 # At some points: values of shape (rows, values a point, points), and their shares of each point.
 # The number says how many times closer together than usual a point's values should be.
-Cloud = Callable[[Points, float], tuple[Array, Any]]
+Cloud = Callable[[Points, float], tuple[Array, Numbers]]
 
 _PILOT = (np.arange(24) + 0.5) / 24
 _FEW_ROWS = 500
 _LIGHTEST = -28.0
 _CLOSER = 1.5
 _MOST_WORK = 1.5e6
-# An error in a cdf moves the 5% quantile of a bell by this many standard deviations for each unit.
+# An error in a cdf moves the 5% quantile of a Normal by this many sds for each unit.
 _IN_SPREADS = 10
+
+
+def by_smoothing(core: Core, quantity: Expression) -> Approximation[Distribution]:
+    def cloud(points: Points, _: float) -> tuple[Array, Numbers]:
+        return points[quantity][None, None], 1.0
+
+    return smoothed(core, quantity, cloud, core.range_of(quantity), ())
 
 
 def smoothed(
@@ -38,7 +46,7 @@ def smoothed(
     cloud: Cloud,
     within: tuple[float, float],
     shape: tuple[int, ...],
-) -> tuple[Gridded, float]:
+) -> Approximation[Distribution]:
     """The density of each row of a cloud that is computed from `source`, and the largest error."""
     rows = shape[0] if shape else 1
     if rows > MAX_GROUP_DENSITIES:
@@ -79,7 +87,7 @@ def smoothed(
                 others = best if rival is None else rival.densities(fineness)[0]
                 error += float(np.abs((heights - others).cumsum(axis=1)).max()) * STEP / fineness
             best, least = (heights, error) if best is None or error < least else (best, least)
-            work = spectra.count + len(rule.shares) * core.integrand.sums.work()
+            work = spectra.count + len(rule.shares) * core.work
             is_costly = work > _MOST_WORK * (1 if least < (1e-4 if core.dims <= 3 else 5e-4) else 5)
             if _IN_SPREADS * least <= core.good_enough or has_stalled or is_costly:
                 break
@@ -87,7 +95,7 @@ def smoothed(
     assert best is not None
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
     density = Gridded(flat, STEP / fineness, best.reshape(*shape, -1))
-    return density, max(_IN_SPREADS * least, core.error)
+    return Approximation(density, max(_IN_SPREADS * least, core.error))
 
 
 def _rough_scale(

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
 
-from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution, Normal, Pmf
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents
@@ -18,47 +16,34 @@ from plainbayes.expressions import Constant, Expression, as_expression
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
+from plainbayes.inference.answers.average_density import (
+    density_of_average,
+    density_of_members,
+    member_tables,
+)
 from plainbayes.inference.answers.averaging import Average, compounded, over_outer_groups
 from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
-from plainbayes.inference.answers.direct import continuous_density, discrete_marginal
-from plainbayes.inference.answers.marginal import Marginal, Resolved
-from plainbayes.inference.answers.resolution import resolve, resolve_members
+from plainbayes.inference.answers.marginal import Marginal, Member
+from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.base import Law, poles_in
 from plainbayes.inference.conditionals.closed import Closed, components
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.cores.moments import Moments, changes_sign, moments
 from plainbayes.inference.graph import table_of, variable_for
+from plainbayes.inference.over_core.density import density
+from plainbayes.inference.over_core.mixtures import mixture
+from plainbayes.inference.over_core.moments import Moments, changes_sign, moments
+from plainbayes.inference.over_core.tables import table
+from plainbayes.inference.routes import Approximation
 from plainbayes.inference.rules.subtotals import is_wide
-from plainbayes.inference.solution import Solution
 
 _ZERO = as_expression(0)
 
 
-class Query:
-    """Answers questions about a solution, and keeps the steps that it took.
+class PosteriorQuery(Query):
+    """Tries a conditional distribution, then independent parts or cases, and last a core."""
 
-    `about` is an expression as the user knows it, for steps and messages.
-    """
-
-    def __init__(self, solution: Solution, steps: list[Callable[[], Step]] | None = None) -> None:
-        self.solution, self.steps = solution, [] if steps is None else steps
-        # Whether no answer so far needs a density to be found numerically.
-        self.is_exact = True
-
-    def say(self, narrate: Callable[..., Step], *facts: Any) -> None:
-        self.steps.append(lambda: narrate(*facts))
-
-    def aside(self, solution: Solution | None = None) -> Query:
-        """A query for work on the way, whose steps are not part of the story."""
-        return Query(solution or self.solution)
-
-    def adopt(self, aside: Query) -> None:
-        """Make the steps of work on the way part of the story after all."""
-        self.steps += aside.steps
-        self.is_exact &= aside.is_exact
-
-    def marginal(self, expression: Expression, about: Any = None) -> Distribution:
+    def marginal(self, expression: Expression, about: Expression | None = None) -> Distribution:
         about = expression if about is None else about
         expression = self.solution.plan.expand(expression)
         if isinstance(expression, Constant):
@@ -75,7 +60,6 @@ class Query:
         return found
 
     def predict(self, distribution: Distribution, name: str = "prediction") -> Distribution:
-        """The distribution of a new draw, which is an unknown that nothing depends on."""
         distribution = self.solution.plan.expand_distribution(distribution)
         if not parents(distribution):
             return concrete(distribution)
@@ -89,7 +73,7 @@ class Query:
         self.adopt(inner)
         return found
 
-    def _by_law(self, expression: Expression, about: Any) -> Distribution | None:
+    def _by_law(self, expression: Expression, about: Expression) -> Distribution | None:
         """Average the distribution that the expression has, given other unknowns."""
         conditional = self.solution.youngest(expression.variables)
         law = conditional.law(expression, self.solution.plan) if conditional else None
@@ -124,40 +108,36 @@ class Query:
         remaining = iter(parameters)
         moved = distribution.map_parameters(lambda *_: next(remaining))
         self.is_exact = False
-        return Query(solution, self.steps).predict(moved, str(average.about))
+        return PosteriorQuery(solution, self.steps).predict(moved, str(average.about))
 
     def _averaged(self, average: Average) -> Distribution:
         law, expression, about = average.law, average.quantity, average.about
         if average.is_finite_sum:
             core, plan = average.core, self.solution.plan
-            mixture = average.mixture(core.rule)
-            self.say(narration.mixed, about, law.distribution, mixture, core, plan)
-            is_single = mixture.weights.shape == (1,) and not mixture.shape
-            whole = spread_to(mixture.components[0] if is_single else mixture, expression.shape)
+            mixed = mixture(core, average.conditional)
+            self.say(narration.mixed, about, law.distribution, mixed, core, plan)
+            is_single = mixed.weights.shape == (1,) and not mixed.shape
+            whole = spread_to(mixed.components[0] if is_single else mixed, expression.shape)
             return inherit(whole, core.error)
         if law.source is not None and law.source.terms.variable.categories:
-            return inherit(*average.from_members(is_discrete=True))
+            return inherit(*member_tables(average))
         member = self._member_finder(expression, about)
-        marginal = Marginal(
-            expression,
-            lambda: average.moments,
-            lambda: resolve(self.aside(), average, member),
-            member,
-        )
+        find_density = partial(density_of_average, self.aside(), average, member)
+        marginal = Marginal(expression, lambda: average.moments, find_density, member)
         self.is_exact = False
         self.say(narration.averaged, about, law.distribution, average, marginal)
         return marginal
 
-    def _member_finder(self, expression: Expression, about: Any) -> Any:
+    def _member_finder(self, expression: Expression, about: Expression) -> Member:
         def member(position: int) -> Distribution:
             parts = (
                 take(e, position) if e.ndim == 1 else e.at(position) for e in (expression, about)
             )
             return self.aside().marginal(*parts)
 
-        return cache(member) if expression.shape else None
+        return cache(member)
 
-    def _member_by_member(self, expression: Expression, about: Any) -> Distribution:
+    def _member_by_member(self, expression: Expression, about: Expression) -> Distribution:
         """A batch whose members are found one by one, though their moments may be found at once."""
         member, size = self._member_finder(expression, about), expression.shape[0]
         if expression.ndim > 1 or any(variable.categories for variable in expression.variables):
@@ -178,23 +158,19 @@ class Query:
             members = Batch([member(position) for position in range(size)])
             return Moments(members.mean(), members.var(), members.error)
 
-        return Marginal(expression, find_moments, lambda: resolve_members(member, size), member)
+        return Marginal(expression, find_moments, partial(density_of_members, member, size), member)
 
-    def over_core(self, expression: Expression, about: Any) -> Distribution:
-        """Evaluate the expression at the nodes of a core that has all of its unknowns."""
-
+    def over_core(self, expression: Expression, about: Expression) -> Distribution:
         @cache
         def unfolded() -> tuple[Core, Expression]:
             core, (moved,) = self.solution.core_for([expression])
             return core, moved
 
-        def find_density() -> Resolved:
-            core, moved = unfolded()
-            return continuous_density(core, moved) or by_values(Query(Solution.of(core)), moved)
+        def find_density() -> Approximation[Distribution]:
+            return density(*unfolded(), about, partial(by_values, self))
 
-        if expression.is_all_discrete:
-            marginal = discrete_marginal(*unfolded(), about)
-        else:
+        marginal = table(*unfolded(), about) if expression.is_all_discrete else None
+        if marginal is None:
             marginal = Marginal(
                 expression, lambda: moments(*unfolded(), _ZERO, about), find_density
             )

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from plainbayes.distributions import Mixture
+from plainbayes.inference.over_core.mixtures import CDF_PER_SD
+from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array
 
-_NEGLIGIBLE = 1e-8
+_RANK_CUTOFF = 1e-8
 _MEMBERS_FITTED = 16
 _SPREADS_FITTED = np.array([-5, -3, -2, -1.3, -0.6, 0, 0.6, 1.3, 2, 3, 4.5, 8])
 _SPREADS_CHECKED = np.array([-1.65, -0.3, 0.9, 1.65, 2.6])
 
 
-def pruned(mixture: Any) -> tuple[Mixture, float]:
+def pruned(mixture: Mixture) -> Approximation[Mixture]:
     """New weights, most of them 0, that keep the cdfs of some members; and the error in others.
 
     Components that are wide beside the gaps between them are nearly linear combinations of a few,
@@ -38,15 +38,16 @@ def pruned(mixture: Any) -> tuple[Mixture, float]:
     # Scaled by the old weights, the fit prefers heavy components and ignores the negligible.
     root = np.sqrt(mixture.weights)
     _, sizes, directions = np.linalg.svd(fitted * root, full_matrices=False)
-    directions = directions[sizes > _NEGLIGIBLE * sizes[0]]
+    directions = directions[sizes > _RANK_CUTOFF * sizes[0]]
     try:
         weights = root * nnls(directions, directions @ root, maxiter=50 * len(root))[0]
     except RuntimeError:  # The fit did not settle.
-        return mixture, np.inf
+        return Approximation(mixture, np.inf)
     checked = cdfs(np.unique([*picks[1::2], picks[0], picks[-1]]), _SPREADS_CHECKED)
     error = np.abs(checked @ (weights - mixture.weights)).max()
     kept = np.flatnonzero(weights)
-    return Mixture(mixture.components[:, kept], weights[kept]), float(error) / 0.2
+    few = Mixture(mixture.components[:, kept], weights[kept])
+    return Approximation(few, float(error) / CDF_PER_SD)
 
 
 def _across(values: Array) -> Array:

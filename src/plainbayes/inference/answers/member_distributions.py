@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,8 +97,3 @@ def on_one_core(solution: Solution, laws: list[MemberLaw]) -> tuple[Core, list[M
 
 def inputs_of(laws: list[MemberLaw]) -> list[Expression]:
     return [each for law in laws for each in law.inputs]
-
-
-def ever_closer() -> Iterator[float]:
-    """A `closeness` for each finer rule of a core, so that its error covers the members' rules."""
-    return itertools.count(1, 0.25)

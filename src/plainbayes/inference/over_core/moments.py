@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from plainbayes.distributions import Beta, Exponential, Gamma, HalfNormal, Normal, Uniform
 from plainbayes.distributions.symbolic import Answer, concrete, parents
 from plainbayes.errors import ImproperError, PlainBayesError
-from plainbayes.expressions import Apply, Call, Expression, Points, Variable, as_expression
+from plainbayes.expressions import Apply, Call, Expression, Points, Variable
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.logarithms import log_size_of, without_overflow
@@ -20,11 +19,12 @@ from plainbayes.expressions.whole import has_separate_values, row_of
 from plainbayes.inference.conditionals.base import poles_in
 from plainbayes.inference.conditionals.member_integrals import MemberMoments
 from plainbayes.inference.cores.core import Core, Nodes
+from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import Traits, is_rough
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature import LATTICE, NESTED, Rule, weighted_quantiles
-from plainbayes.numerics.rules import DEPTH
+from plainbayes.numerics.tolerances import DEPTH
 
 _DEEPEST = 100.0
 _NEAR_OVERFLOW = 650.0
@@ -35,16 +35,16 @@ _LIGHT_TAILED = {Normal, HalfNormal, Exponential, Gamma, Beta, Uniform}
 class Moments(NamedTuple):
     """`error` is in units of the standard deviation."""
 
-    mean: Any
-    variance: Any
+    mean: Array
+    variance: Array
     error: float
 
 
-def moments(core: Core, mean: Expression, variance: Expression, about: Any) -> Moments:
+def moments(core: Core, mean: Expression, variance: Expression, about: Expression) -> Moments:
     """The moments of a quantity that has this mean and variance, given the core's unknowns."""
     shape = np.broadcast_shapes(mean.shape, variance.shape)
     if _crosses_a_pole(core, mean):
-        return Moments(np.nan, np.nan, core.error)
+        return Moments(np.full((), np.nan), np.full((), np.nan), core.error)
     mean = without_overflow(mean)
     if 0 < core.dims <= 2 and is_rough(mean):
         core = core.with_breaks_of(mean)
@@ -166,14 +166,14 @@ def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
 
 
 def _settled(
-    core: Core, mean: Expression, variance: Expression, about: Any
+    core: Core, mean: Expression, variance: Expression, about: Expression
 ) -> tuple[Array, Array, Array]:
     """The means and spreads, their errors, and where the tails leave them in doubt."""
     variables, beyond = mean.variables | variance.variables, {}
     # A count or an event that is all but certain has no spread by which to judge its error.
     least = 1e-3 if has_separate_values(about) else 0.0
 
-    def measure(rule: Rule) -> tuple[Array, Any]:
+    def measure(rule: Rule) -> tuple[Array, Numbers]:
         centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
         has_tails = rule.method in (LATTICE, NESTED) or core.long_sum_in([mean, variance])
         units = np.maximum(np.sqrt(square), 1e-9 * np.abs(centre) + 1e-300 + least)
@@ -188,7 +188,7 @@ def _settled(
 
 
 def weighted_moments(
-    nodes: Nodes, mean: Expression, variance: Expression, about: Any
+    nodes: Nodes, mean: Expression, variance: Expression, about: Expression
 ) -> tuple[Array, Array, Array]:
     """Σ share · mean, the variance about that, and how much more of it lies beyond the nodes."""
     logs, shape = nodes.log_shares, np.broadcast_shapes(mean.shape, variance.shape)
@@ -217,7 +217,7 @@ def weighted_moments(
 
 
 def _without_overflow(
-    x: Array, squares: Array, shares: Array, variance: Expression, about: Any
+    x: Array, squares: Array, shares: Array, variance: Expression, about: Expression
 ) -> tuple[Array, Array]:
     """Drop what floats cannot hold at weightless nodes; keep infinities that are really there."""
     matters = shares > 1e-9
@@ -231,7 +231,7 @@ def _without_overflow(
 
 
 def _heavy_moments(
-    core: Core, mean: Expression, variance: Expression, about: Any, has_no_variance: bool
+    core: Core, mean: Expression, variance: Expression, about: Expression, has_no_variance: bool
 ) -> tuple[float, float, float]:
     """Integrate the density times the quantity's size, so that the rule goes where the moment is.
 
@@ -248,7 +248,7 @@ def _heavy_moments(
     log_square = np.log1p(offset**2 + width**2)
     if (by_size := _tilted(core, log_square, 0.5)) is not None:
         size, sign = np.exp(by_size.log_total - core.log_total), offset * np.exp(-log_square / 2)
-        lean, error, _ = by_size.refine(partial(_mean_of, by_size, sign), [sign])
+        lean, error = mean_of(by_size, sign)
         shift, error = size * lean, size * max(error, by_size.error)
         if has_no_variance or (by_square := _tilted(core, log_square, 1)) is None:
             return middle + unit * shift, np.inf, error / size
@@ -267,11 +267,6 @@ def _heavy_moments(
     return np.inf if rises else -np.inf, np.inf, core.error
 
 
-def _mean_of(core: Core, quantity: Expression, rule: Rule) -> tuple[Array, Any]:
-    nodes = core.nodes(rule, quantity.variables)
-    return weighted_moments(nodes, quantity, as_expression(0), quantity)[0], 1.0
-
-
 def _tilted(
     core: Core, log_square: Expression, power: float, is_rough: bool = False
 ) -> Core | None:
@@ -284,5 +279,6 @@ def _tilted(
         tilted = Core(plan, core.variables, terms, core.aim, core.frames)
     except ImproperError:
         return None
-    overflows = _mean_of(tilted, (log_square > _NEAR_OVERFLOW) * 1.0, tilted.rule)[0] > 1e-9
-    return None if overflows else tilted
+    nodes = tilted.nodes(tilted.rule, log_square.variables)
+    lost = (nodes.points()[log_square] > _NEAR_OVERFLOW) * np.exp(nodes.log_shares)
+    return None if lost.sum() > 1e-9 else tilted

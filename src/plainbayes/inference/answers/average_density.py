@@ -1,0 +1,176 @@
+"""The density of an averaged conditional: which routes to try, and in what order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
+
+import numpy as np
+
+from plainbayes.distributions import Distribution, Mixture
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import concrete, parents, stacked, support_of, uncut
+from plainbayes.errors import AccuracyError
+from plainbayes.expressions import Index, as_expression
+from plainbayes.expressions.whole import has_separate_values
+from plainbayes.inference import narration
+from plainbayes.inference.answers.averaging import Average
+from plainbayes.inference.answers.batches import Batch, spread_to
+from plainbayes.inference.answers.marginal import Marginal, Member
+from plainbayes.inference.answers.query import Query
+from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.member_integrals import MemberMoments
+from plainbayes.inference.conditionals.member_terms import MemberTerms
+from plainbayes.inference.conditionals.members import Members
+from plainbayes.inference.graph import variable_for
+from plainbayes.inference.over_core.expectation import heaviest_node
+from plainbayes.inference.over_core.mixtures import fine_mixture
+from plainbayes.inference.over_core.pruning import pruned
+from plainbayes.inference.over_core.smoothing import smoothed
+from plainbayes.inference.over_core.tables import tables_of_members
+from plainbayes.inference.routes import Approximation, Route, most_accurate, within
+from plainbayes.inference.terms import LogDensity
+from plainbayes.limits import MAX_GROUP_DENSITIES
+from plainbayes.numerics.owners import Owners
+
+# Past this many members, or at this error, one more integral a member is not worth its time.
+_MANY_MEMBERS, _FAIR_ERROR = 100, 1e-3
+# A mixture with few components is quick to query; one with many is a last resort.
+_FEW_NODES, _MANY_NODES = 150, 1e5
+# Members times nodes, past which quantiles take a noticeable time.
+_MANY_COMPONENTS = 1e5
+_MASS_AT_POLE = 1e-2
+
+
+def density_of_average(
+    query: Query, average: Average, member: Member
+) -> Approximation[Distribution]:
+    core, about = average.core, average.about
+    outcome = most_accurate(_routes(query, average, member), core.plan.skipped)
+    refusal = partial(narration.inaccurate, about, core.variables, np.inf, core.limit)
+    found, error = outcome.required(refusal)
+    return Approximation(spread_to(found, average.quantity.shape), core.checked(error, about))
+
+
+def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Distribution]]:
+    core, law, size = average.core, average.law, math.prod(average.quantity.shape)
+    is_costly = bool(average.quantity.shape) or law.distribution is None
+    fair = core.plan.tol or (_FAIR_ERROR if is_costly else 10 * core.good_enough)
+    is_discrete = has_separate_values(average.quantity)
+    if law.source is not None:
+        yield Route(partial(member_tables if is_discrete else by_smoothing, average), within(fair))
+    elif law.distribution is not None:
+        coarse = cache(partial(by_mixture, average, _FEW_NODES))
+
+        def by_few_nodes() -> Approximation[Distribution]:
+            return _thinned(coarse(), fair) if not is_discrete else coarse()
+
+        @cache
+        def is_smooth() -> bool:
+            return not (is_discrete or _is_below_rounding(average) or _has_pole(coarse().value))
+
+        def is_final(found: Approximation[Distribution]) -> bool:
+            if found.error <= core.good_enough:
+                return True
+            return found.error <= fair and (_is_large(coarse().value) or not is_smooth())
+
+        yield Route(by_few_nodes, is_final)
+        if size <= MAX_GROUP_DENSITIES and is_smooth():
+            is_good = within(fair if is_costly else core.good_enough)
+            yield Route(partial(by_smoothing, average), is_good)
+        yield Route(partial(by_mixture, average, _MANY_NODES / size), within(fair))
+    if size <= _MANY_MEMBERS or (law.source is None and law.distribution is None):
+        yield Route(partial(by_new_integrals, query, average, member), within(fair))
+
+
+def by_mixture(average: Average, most_nodes: float) -> Approximation[Distribution]:
+    moments = None
+    with suppress(AccuracyError):  # moments can be out of reach where probabilities are not
+        moments = average.moments
+    return fine_mixture(average.core, average.conditional, average.quantity, moments, most_nodes)
+
+
+def _is_large(found: Distribution) -> bool:
+    components = len(found.weights) if isinstance(found, Mixture) else 0
+    return math.prod(found.shape) * components > _MANY_COMPONENTS
+
+
+def _thinned(found: Approximation[Distribution], fair: float) -> Approximation[Distribution]:
+    """A long batch of mixtures with fewer components, if that loses little."""
+    mixture, error = found
+    is_long = len(mixture.shape) == 1 and mixture.shape[0] > _MANY_MEMBERS
+    if isinstance(mixture, Mixture) and is_long and _is_large(mixture):
+        few, loss = pruned(mixture)
+        if loss <= max(error, fair / 5):
+            return Approximation(few, max(error, loss))
+    return found
+
+
+def _is_below_rounding(average: Average) -> bool:
+    """Whether the conditional is so narrow, for its place, that a rule inside it would be noise."""
+    core, law = average.unfolded
+    points = heaviest_node(core, law.parents)
+    return bool(np.any(points[law.variance] < (1e-8 * points[law.mean]) ** 2))
+
+
+def _has_pole(mixture: Distribution) -> bool:
+    """Whether some member has real mass so near an edge that no grid could resolve it."""
+    (lower, upper), near = mixture.support(), 1e-9 * mixture._bulk()[1]
+    is_bounded = np.isfinite(lower).all(), np.isfinite(upper).all()
+    below = is_bounded[0] and np.any(mixture._cdf(lower + near) > _MASS_AT_POLE)
+    return bool(below or (is_bounded[1] and np.any(mixture._sf(upper - near) > _MASS_AT_POLE)))
+
+
+def by_smoothing(average: Average) -> Approximation[Distribution]:
+    """From a rule for each member at each of the core's nodes."""
+    core, (distribution, *_, source) = average.unfolded
+    if distribution is None:
+        return smoothed(core, source, source.cloud, average.quantity.range, average.quantity.shape)
+    size = distribution.shape[0] if distribution.shape else 1
+    draw, each = variable_for("draw", distribution, (size,)), Owners(np.arange(size), size)
+    kinks = [(as_expression(x) + np.zeros(size), each) for x in concrete(distribution).kinks()]
+    is_multimodal = not isinstance(uncut(distribution), Family)
+    lower, upper = support_of(distribution)
+    terms = MemberTerms(
+        draw,
+        [(LogDensity(distribution, draw), each)],
+        distribution,
+        lower,
+        upper,
+        kinks,
+        is_multimodal,
+    )
+    source = MemberMoments(terms, draw, each)
+    return smoothed(core, source, source.cloud, average.quantity.range, distribution.shape)
+
+
+def member_tables(average: Average) -> Approximation[Distribution]:
+    core, law = average.unfolded
+    tables = tables_of_members(core, law.source)
+    return Approximation(Batch(tables) if average.quantity.shape else tables[0], core.error)
+
+
+def by_new_integrals(query: Query, average: Average, member: Member) -> Approximation[Distribution]:
+    """With the quantity's own unknowns in the integral, one member at a time."""
+    expression, solution = average.quantity, query.solution
+    if expression.shape:
+        return density_of_members(member, expression.shape[0])
+    effects = solution.youngest(expression.variables)
+    closed = average.law.distribution
+    if isinstance(effects, Members) and isinstance(expression, Index) and closed is None:
+        own = effects.member(expression.positions, solution.plan)
+        if not parents(own):
+            return Approximation(concrete(own), solution.error)
+        return by_mixture(Average(solution, Law.of(own), expression, average.about), _FEW_NODES)
+    found = query.over_core(expression, average.about)
+    if isinstance(found, Marginal):
+        return found.resolution
+    return Approximation(found, max(found.quantile_error, solution.error))
+
+
+def density_of_members(member: Member, size: int) -> Approximation[Distribution]:
+    members = [member(position) for position in range(size)]
+    error = max(each.quantile_error for each in members)
+    return Approximation(stacked(members) or Batch(members), error)

@@ -1,0 +1,96 @@
+"""Points that are spread as a core's posterior is: independent draws, or weighted points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from plainbayes.display.formulas import listed
+from plainbayes.errors import AccuracyError
+from plainbayes.expressions import Expression, Points
+from plainbayes.expressions.workload import blocks
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.terms import variables_of
+from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, Rule, weighted_quantiles
+from plainbayes.numerics.proposals import UNCOVERED, Proposal
+
+_TRIES_A_DRAW = 3000
+# A Normal score that a few of the first thousand proposals pass.
+_OFTEN = 2.0
+# For weighted points: how many, the most work, and the most values of a long sum at each.
+_POINTS, _MOST_WORK, _MOST_COUNTS = 1 << 18, 10_000_000, 4000
+
+
+def draws(core: Core, size: int, rng: np.random.Generator) -> dict[Expression, Array]:
+    """Continuous unknowns by rejection sampling, and then discrete ones given those."""
+    u: Array | None = np.zeros((0, size))
+    if core.dims:
+        with core.progress:
+            u = proposal_for(core).draw(size, rng, max(_TRIES_A_DRAW * size, 2_000_000))
+    if u is None:
+        raise AccuracyError(
+            f"The posterior of {listed(core.variables)} is too thin and curved to draw from. "
+            "Its summaries are still right; for joint draws, use a sampler."
+        )
+    integrand, sums = core.integrand, core.integrand.sums
+    points, _ = integrand.coordinates.place(u)
+    values: dict[Expression, Array]
+    values = {variable: points.values[variable] for variable in integrand.continuous}
+    parts = [
+        sums.choose(Points({v: x[block] for v, x in values.items()}), len(range(size)[block]), rng)
+        for block in (blocks(size, sums.work()) if core.dims else [slice(None)])
+        if sums.domains
+    ]
+    for variable, domain in sums.domains.items():
+        positions = np.concatenate([part[variable] for part in parts])
+        values[variable] = domain.values[positions]
+        if domain.log_weights is not None:
+            # A node in a tail stands for all the whole numbers around it.
+            reach = np.exp(domain.log_weights[positions]) * (values[variable] % 1 != 0)
+            values[variable] = np.round(values[variable] + reach * (rng.random(size) - 0.5))
+    return values
+
+
+def weighted_points(core: Core, quantities: list[Expression]) -> tuple[Points, Array]:
+    """Points so dense that they can be counted in cells, with the logs of their weights."""
+    rule, variables = core.rule, variables_of(quantities)
+    long_sum, size = core.long_sum_in(quantities), 0
+    if all(variable.is_discrete for variable in variables):
+        size = long_sum.most_values(rule) if long_sum else 0
+    else:
+        work = core.integrand.sums.work(frozenset(v for v in variables if v.is_discrete))
+        if long_sum:
+            size, work = _MOST_COUNTS, work * _MOST_COUNTS // len(long_sum.domain.values)
+        u, logs = proposal_for(core).cloud(_POINTS, max(_MOST_WORK // work, 1024))
+        rule = Rule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
+    nodes = core.nodes(core.resummed(rule, size) if size else rule, variables)
+    return nodes.points(), nodes.log_shares
+
+
+def proposal_for(core: Core) -> Proposal:
+    has_long_tails = core.rule.method != HERMITE or core.dims > 3
+    proposal = Proposal(_log_density(core), core.frames, core.whole_frame(), has_long_tails)
+    # The rule has followed the tails, and the widest component must often reach as far as they do.
+    distances = np.abs(proposal.frames[-1].whiten(core.rule.points)).max(axis=0)
+    reach = weighted_quantiles(distances, core.rule.shares, 1 - UNCOVERED / 10)
+    bends = proposal.bends[-1] * 0.9 ** np.arange(20)
+    if has_long_tails and (too_short := np.sum((bends * np.sinh(_OFTEN / bends))[:-1] < reach)):
+        proposal.frames.append(proposal.frames[-1])
+        proposal.bends.append(float(bends[too_short]))
+        proposal.weights = np.append(0.8 * proposal.weights, 0.2)
+    return proposal
+
+
+def _log_density(core: Core) -> Callable[[Array], Array]:
+    if core.rule.method != LATTICE:
+        return core.integrand.log_f
+    # A lattice reaches as far as the mass does, and sums at points beyond it can be very long.
+    lower, upper = core.rule.points.min(axis=1)[:, None], core.rule.points.max(axis=1)[:, None]
+
+    def log_f(u: Array) -> Array:
+        inside = np.clip(u, lower, upper)
+        return np.where((inside == u).all(axis=0), core.integrand.log_f(inside), -np.inf)
+
+    return log_f

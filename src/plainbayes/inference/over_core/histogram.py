@@ -1,0 +1,50 @@
+"""The density of a quantity of any shape, as narrow bars over quasi-random points."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import ndtr
+
+from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
+from plainbayes.distributions.mixtures.atoms import mixture_of
+from plainbayes.expressions import Expression
+from plainbayes.expressions.whole import has_separate_values
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.over_core.draws import proposal_for
+from plainbayes.inference.routes import Approximation
+from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import weighted_quantiles
+
+_POINTS, _BARS = 1 << 19, 500
+_TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
+
+
+def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution]:
+    u, logs = proposal_for(core).cloud(_POINTS, core.integrand.most_points)
+    values, weights = core.values_at(quantity, u), np.exp(logs - logs.max())
+    weights = np.where(np.isfinite(values), weights, 0.0)
+    values, weights = np.nan_to_num(values), weights / weights.sum()
+    # No two of the points share a coordinate, so a value that many have is a point mass.
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    is_atom = (counts[places] > _BARS) | has_separate_values(quantity)
+    parts = [
+        (make(values[own], weights[own]), np.log(weights[own].sum()))
+        for make, own in ((Pmf, is_atom), (_bars, ~is_atom))
+        if weights[own].sum() > 1e-9
+    ]
+    first, second = (half / half.sum() for half in np.split(weights, 2))
+    gaps = np.bincount(places, np.concatenate([first, -second]))
+    error = max(3 * np.abs(gaps.cumsum()).max(), core.error)
+    pieces, log_weights = map(list, zip(*parts, strict=True))
+    whole, tests = mixture_of(pieces, log_weights), weighted_quantiles(values, weights, _TESTS)
+    # A bar is level, which the density may be far from, as beside a pole.
+    misfit = whole._cdf(tests) - [weights[values <= x].sum() for x in tests]
+    return Approximation(whole, max(error, 3 * np.abs(misfit).max()))
+
+
+def _bars(values: Array, weights: Array) -> Distribution:
+    levels = ndtr(np.linspace(-4, 4, _BARS))
+    edges = np.unique(weighted_quantiles(values, weights / weights.sum(), levels))
+    if len(edges) < 2:
+        return Pmf(edges)
+    return Mixture(Uniform(edges[:-1], edges[1:]), np.histogram(values, edges, weights=weights)[0])
