@@ -200,7 +200,7 @@ CASES = (
 )
 
 
-def _points(d, size):
+def _many_points(d, size):
     return d.quantile(levels(size))
 
 
@@ -210,9 +210,9 @@ def _logs(d, x):
 
 # Each has a function that makes the argument, and the work. The slowest family is reported.
 METHODS = {
-    "log density": (_points, _logs),
-    "cdf": (_points, lambda d, x: d.cdf(x)),
-    "logsf": (_points, lambda d, x: d.logsf(x)),
+    "log density": (_many_points, _logs),
+    "cdf": (_many_points, lambda d, x: d.cdf(x)),
+    "logsf": (_many_points, lambda d, x: d.logsf(x)),
     "quantile": (lambda _, size: levels(size), lambda d, q: d.quantile(q)),
     "draws": (lambda _, size: size, lambda d, size: d.sample(size, 1)),
 }

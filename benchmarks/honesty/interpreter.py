@@ -45,13 +45,13 @@ class Law:
         if self.family in (stats.betabinom, stats.hypergeom):
             terms = [np.where((lower < k) & (k <= upper), self.log(k), -np.inf) for k in range(13)]
             return reduce(np.logaddexp, terms)
-        tails = [[self._log_tail(x, up) for x in (upper, lower)[:: 1 - 2 * up]] for up in (0, 1)]
+        tails = [[self._log_of_tail(x, up) for x in (upper, lower)[:: 1 - 2 * up]] for up in (0, 1)]
         outer, inner = np.where(
             tails[0][1] < -1, *[np.array(np.broadcast_arrays(*t)) for t in tails]
         )
         return np.where(outer > inner, outer + np.log(-np.expm1(inner - outer)), -np.inf)
 
-    def _log_tail(self, x, is_upper):
+    def _log_of_tail(self, x, is_upper):
         if self.family is stats.zipf:
             share = special.zeta(*self.shapes, np.clip(np.floor(x), 0, 1e300) + 1) / special.zeta(
                 *self.shapes

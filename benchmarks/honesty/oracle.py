@@ -52,7 +52,7 @@ class Oracle:
         self.cap = int(min(room, (rough or self).budget / 10) ** (1 / max(endless, 1)))
         self.is_sampled = self.cap < (30 if endless else 1)
         if self.is_sampled:
-            self.u, self.log_weights = self._sample()
+            self.u, self.log_weights = self._by_sampling()
         else:
             self.is_capped = np.array(ranges) == np.inf
             self._first_boxes([self.cap if n == np.inf else int(n) for n in ranges])
@@ -258,7 +258,7 @@ class Oracle:
             needs[empty] += (touch[..., None] * is_wider).max(axis=1)
         return needs
 
-    def _sample(self):
+    def _by_sampling(self):
         """Student t kernels on resampled points, tempered from a wide start."""
         rng, dims = np.random.default_rng(0), len(self.is_whole)
         centres, root = np.zeros((1, dims)), 1.5 * np.eye(dims)

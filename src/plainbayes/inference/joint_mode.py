@@ -23,7 +23,7 @@ from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.search import find_peaks
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.plan import Plan, connected
+from plainbayes.inference.plan import Plan, Settings, connected
 from plainbayes.inference.rules import shorten_terms, split_vectors
 from plainbayes.inference.statement import state
 from plainbayes.inference.terms import Indicator, variables_of
@@ -45,8 +45,7 @@ def joint_mode(
     graph: Graph, evidence: Evidence, marginal: Callable[[Variable], Distribution]
 ) -> Points:
     """The mode in the user's own unknowns, so no exact step may be used, and no Jacobian counts."""
-    plan, values = Plan(graph.tol), {}
-    plan.most_coupled = MAX_IN_JOINT_MODE
+    plan, values = Plan(Settings(graph.tol, most_coupled=MAX_IN_JOINT_MODE)), {}
     state(graph, evidence, plan, keep_all=True)
     for variables, terms in connected(plan.terms, plan.unknowns):
         first = variables[0]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from plainbayes.display.derivation import Derivation
 from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
-from plainbayes.distributions.arguments import as_mass, as_size
+from plainbayes.distributions.arguments import Seed, Size, as_mass
 from plainbayes.distributions.symbolic import Group, concrete, parents
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
@@ -20,7 +19,7 @@ from plainbayes.expressions.whole import has_separate_values, is_always_whole
 from plainbayes.inference import narration
 from plainbayes.inference.answers import plotting, summary
 from plainbayes.inference.answers.batches import spread_to
-from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.answers.draws import samples
 from plainbayes.inference.answers.export import as_result, for_arviz
 from plainbayes.inference.answers.joint import Joint
 from plainbayes.inference.answers.marginalization import PosteriorQuery
@@ -288,19 +287,12 @@ class Posterior:
         return prior
 
     @_quietly
-    def sample(self, size: Any, rng: Any = None) -> dict[str, Array]:
+    def sample(self, size: Size, rng: Seed = None) -> dict[str, Array]:
         """Independent joint draws: an array for each name, with draws along the first axis."""
         quantities = [self.quantity(name) for name in self.names]
-        shape = as_size(size, (sum(math.prod(quantity.shape) for quantity in quantities),))
-        count = math.prod(shape)
-        draws = draw(self.solution, quantities, max(count, 1), np.random.default_rng(rng))
-        results = {}
-        for name, quantity, values in zip(self.names, quantities, draws, strict=True):
-            values = np.moveaxis(values, -1, 0)[:count].reshape(shape + quantity.shape)
-            results[name] = as_result(quantity, values)
-        return results
+        return dict(zip(self.names, samples(self.solution, quantities, size, rng), strict=True))
 
-    def to_arviz(self, draws: int = 1000, chains: int = 4, rng: Any = None) -> Any:
+    def to_arviz(self, draws: int = 1000, chains: int = 4, rng: Seed = None) -> Any:
         """Independent draws in ArviZ's container, with the labels of groups as coordinates."""
         return for_arviz(self.sample((chains, draws), rng), self.graph.names)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,15 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.over_core.moments import weighted_moments
-from plainbayes.inference.plan import Plan, connected
+from plainbayes.inference.plan import Plan, Settings, connected
 from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.rules.subtotals import is_wide, narrow_tables, with_subtotals
 from plainbayes.inference.statement import state
 from plainbayes.inference.terms import Indicator, is_density_of, variables_of
 from plainbayes.limits import WORST_ERROR
+from plainbayes.numerics import Numbers
 from plainbayes.numerics.cubature import HERMITE
+from plainbayes.numerics.tolerances import AIM
 
 
 def solve(
@@ -39,8 +42,7 @@ def solve(
     """The posterior. Bounds on linear coefficients are ignored at first, and kept if they bind."""
     binding: frozenset[str] = frozenset()
     while True:
-        plan = Plan(graph.tol, skipped)
-        plan.binding_bounds = binding
+        plan = Plan(Settings(graph.tol, skipped, binding_bounds=binding))
         state(graph, evidence, plan)
         try:
             solution = Solution(plan, keep=keep)
@@ -63,13 +65,11 @@ def _integrated(
     try:
         return Core(plan, variables, terms, aim)
     except AccuracyError:
-        plan = plan.copy()
         # A limit that cuts correlated unknowns bends their mass, which can be worse than a jump.
-        plan.keeps_fences = any(isinstance(term, Indicator) for term in terms)
-        plan.shortens_tails = any(has_power_tails(plan.guides[v]) for v in variables)
-        if not (plan.keeps_fences or plan.shortens_tails):
+        has_constraints = any(isinstance(term, Indicator) for term in terms)
+        if not (has_constraints or any(has_power_tails(plan.guides[v]) for v in variables)):
             raise
-    return Core(plan, variables, terms, aim)
+    return Core(plan.copy(plan.settings._replace(fallback_coordinates=True)), variables, terms, aim)
 
 
 class Solution:
@@ -115,14 +115,14 @@ class Solution:
             v: rank for rank, each in enumerate(plan.conditionals) for v in each.variables
         }
 
-    def youngest(self, variables: Any) -> Conditional | None:
-        """The conditional, among those of the variables, on which none of the others depends."""
+    def youngest(self, variables: Iterable[Variable]) -> Conditional | None:
+        """Of their conditionals, the first in elimination order: no other depends on it."""
         ranks = [self._rank[variable] for variable in variables if variable in self._rank]
         return self.plan.conditionals[min(ranks)] if ranks else None
 
-    def sources(self, expression: Expression) -> set[Any]:
+    def sources(self, expression: Expression) -> set[Hashable]:
         """The independent parts of the posterior that an expression draws on."""
-        found: set[Any] = set()
+        found: set[Hashable] = set()
         pending = [expression]
         while pending:
             part = pending.pop()
@@ -141,7 +141,8 @@ class Solution:
 
         Also the expressions in that plan's unknowns, and the cores that went into it.
         """
-        base, plan = self.plan, Plan(self.plan.tol, self.plan.skipped)
+        base = self.plan
+        plan = Plan(Settings(base.settings.tol, base.settings.skipped))
         plan.guides, plan.traits = base.guides.copy(), base.traits.copy()
         done: set[Variable] = set()
         while conditional := self.youngest(variables_of(expressions + plan.terms) - done):
@@ -163,7 +164,7 @@ class Solution:
     def aim_within(self, cores: list[Core], plan: Plan) -> float | None:
         """A question aims as high as the posterior did, unless it adds many dimensions."""
         dims = sum(not variable.is_discrete for variable in plan.unknowns)
-        return max([1e-6, *(core.aim for core in cores)]) if 3 < dims <= 5 else None
+        return max([AIM, *(core.aim for core in cores)]) if 3 < dims <= 5 else None
 
     def given(
         self, event: Expression, expressions: list[Expression], limit: float = 0.0
@@ -177,7 +178,7 @@ class Solution:
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
         if _may_lose_mass(plan, cores):
             log_before = Solution(plan.copy(), aim).log_total
-        plan.limit = max(plan.limit, limit)
+        plan.settings = plan.settings._replace(slack=limit)
         plan.require(event)
         plan.constraints += [written, *self.plan.constraints]
         solution = Solution(plan, aim, variables_of(expressions))
@@ -225,7 +226,7 @@ def _may_lose_mass(plan: Plan, cores: list[Core]) -> bool:
     return any(is_density_of(term, Family) and term.may_be_invalid for term in own)
 
 
-def _reaches(solution: Solution, linear: Expression, lower: Any, upper: Any) -> bool:
+def _reaches(solution: Solution, linear: Expression, lower: Numbers, upper: Numbers) -> bool:
     """Whether a sum of coefficients has enough mass past its bounds to move its moments."""
     block: Any = solution.youngest(linear.variables)
     normal = block.law(linear, solution.plan).distribution
@@ -238,4 +239,4 @@ def _reaches(solution: Solution, linear: Expression, lower: Any, upper: Any) -> 
     _, square, rest = weighted_moments(nodes, mean, variance, linear)
     outside, moved = (weighted_moments(nodes, x, x * 0, linear)[0] for x in (mass, leverage))
     effect = outside + (moved + rest * (core.rule.method != HERMITE)) / square
-    return not np.all(effect < (solution.plan.tol or 1e-6) / 30)
+    return not np.all(effect < (solution.plan.settings.tol or AIM) / 30)

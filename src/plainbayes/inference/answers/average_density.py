@@ -10,10 +10,21 @@ from functools import cache, partial
 import numpy as np
 
 from plainbayes.distributions import Distribution, Mixture
+from plainbayes.distributions.mixtures.atoms import separated
+from plainbayes.distributions.numerical.averages import log_average
+from plainbayes.distributions.numerical.series import Series
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import concrete, parents, stacked, support_of, uncut
+from plainbayes.distributions.symbolic import (
+    at_points,
+    concrete,
+    parents,
+    stacked,
+    substituted,
+    support_of,
+    uncut,
+)
 from plainbayes.errors import AccuracyError
-from plainbayes.expressions import Index, as_expression
+from plainbayes.expressions import Expression, Index, Points, Variable, as_expression
 from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference import narration
 from plainbayes.inference.answers.averaging import Average
@@ -31,9 +42,12 @@ from plainbayes.inference.over_core.pruning import pruned
 from plainbayes.inference.over_core.smoothing import smoothed
 from plainbayes.inference.over_core.tables import tables_of_members
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
-from plainbayes.inference.terms import LogDensity
+from plainbayes.inference.terms import LogDensity, may_be_invalid
 from plainbayes.limits import MAX_GROUP_DENSITIES
+from plainbayes.numerics import Array
+from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.tolerances import AIM
 
 # Past this many members, or at this error, one more integral a member is not worth its time.
 _MANY_MEMBERS, _FAIR_ERROR = 100, 1e-3
@@ -48,7 +62,7 @@ def density_of_average(
     query: Query, average: Average, member: Member
 ) -> Approximation[Distribution]:
     core, about = average.core, average.about
-    outcome = most_accurate(_routes(query, average, member), core.plan.skipped)
+    outcome = most_accurate(_routes(query, average, member), core.plan.settings.skipped)
     refusal = partial(narration.inaccurate, about, core.variables, np.inf, core.limit)
     found, error = outcome.required(refusal)
     return Approximation(spread_to(found, average.quantity.shape), core.checked(error, about))
@@ -57,7 +71,7 @@ def density_of_average(
 def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Distribution]]:
     core, law, size = average.core, average.law, math.prod(average.quantity.shape)
     is_costly = bool(average.quantity.shape) or law.distribution is None
-    fair = core.plan.tol or (_FAIR_ERROR if is_costly else 10 * core.good_enough)
+    fair = core.plan.settings.tol or (_FAIR_ERROR if is_costly else 10 * core.good_enough)
     is_discrete = has_separate_values(average.quantity)
     if law.source is not None:
         yield Route(partial(member_tables if is_discrete else by_smoothing, average), within(fair))
@@ -164,10 +178,41 @@ def by_new_integrals(query: Query, average: Average, member: Member) -> Approxim
         if not parents(own):
             return Approximation(concrete(own), solution.error)
         return by_mixture(Average(solution, Law.of(own), expression, average.about), _FEW_NODES)
+    unknown = [value for value in closed.parameters if value.variables] if closed else []
+    if has_separate_values(expression) and len(unknown) == 1 and not unknown[0].shape:
+        return _compound(average, unknown[0], query.marginal(unknown[0]))
     found = query.over_core(expression, average.about)
     if isinstance(found, Marginal):
         return found.resolution
     return Approximation(found, max(found.quantile_error, solution.error))
+
+
+def _compound(
+    average: Average, parameter: Expression, marginal: Distribution
+) -> Approximation[Distribution]:
+    """A count with one unknown parameter: each probability is an average over that parameter."""
+    assert average.law.distribution is not None
+    single, mixing = Variable("parameter"), getattr(marginal, "resolved", marginal)
+    conditional = substituted(average.law.distribution, {parameter: single})
+    parts, weights = [mixing], np.ones(1)
+    if mixing._has_atoms:
+        whole = separated(mixing)
+        parts, weights = whole.parts, whole.weights
+
+    def log_pmf(counts: Array) -> Array:
+        def given(x: Array, rows: Array) -> Array:
+            batch = at_points(conditional, Points({single: x}, 2))
+            return np.where(batch.valid(), batch.log_density(counts[rows, None]), -np.inf)
+
+        logs = [log_average(part, given, counts.shape, noise=AIM / 100) for part in parts]
+        return log_sum(np.stack(logs, axis=-1) + np.log(weights), axis=-1)
+
+    typical = at_points(conditional, Points({single: np.asarray(mixing._bulk()[0])}, 0))
+    lower, upper = average.quantity.range
+    series = Series(log_pmf, lower, upper, start=float(typical._mean()), head=32, tol=AIM / 10)
+    # Where no parameter is invalid, the probabilities must add up to 1 as they are.
+    lost = 0.0 if may_be_invalid(average.law.distribution) else abs(series.log_total)
+    return Approximation(series, max(series.error, lost, marginal.quantile_error))
 
 
 def density_of_members(member: Member, size: int) -> Approximation[Distribution]:

@@ -73,7 +73,7 @@ def contest_given_parents(origin: Origin, with_losses: bool) -> Conditioned | No
         work = len(laws) * len(values) * (1 + len(laws) / 20 + 50 * has_sources)
     else:
         work = _work_of_densities([law.distribution for law in laws], core, variables)
-    fair = _FAIR_WORK / work * (_PATIENCE if solution.plan.tol else 1)
+    fair = _FAIR_WORK / work * (_PATIENCE if solution.plan.settings.tol else 1)
     if count_of_nodes(core, variables) > fair * (_PATIENCE if are_counts else 1):
         return None
 

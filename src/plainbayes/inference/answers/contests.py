@@ -38,7 +38,7 @@ class Contest:
     def __init__(self, origin: Origin, with_losses: bool) -> None:
         self.origin, self.with_losses = origin, with_losses
         self.solution, self.vector = origin.solution, origin.quantity
-        self.size, self.tol = self.vector.shape[0], self.solution.plan.tol
+        self.size, self.tol = self.vector.shape[0], self.solution.plan.settings.tol
 
     @np.errstate(all="ignore")
     def standings(self) -> Standings:
@@ -46,7 +46,7 @@ class Contest:
         limit, is_good = self.tol or WORST_ERROR, within(self.tol or _ERROR_OF_DRAWS)
         order = by_shared_parents, by_their_gap, by_enumeration, by_draws
         routes = (Route(partial(find, self), is_good) for find in order)
-        found = most_accurate(routes, self.solution.plan.skipped).best
+        found = most_accurate(routes, self.solution.plan.settings.skipped).best
         if found is None or found.error > limit:
             raise self._refusal(np.inf if found is None else found.error)
         best = found.value

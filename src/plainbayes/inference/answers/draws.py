@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
+from plainbayes.distributions.arguments import Seed, Size, as_generator, as_size
 from plainbayes.expressions import Expression, Points
 from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.inference.answers.export import as_result
 from plainbayes.inference.over_core.draws import draws
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
@@ -30,6 +34,17 @@ def draw(
     points = Points(values)
     return [
         np.broadcast_to(points[plan.expand(e)], (*plan.expand(e).shape, size)) for e in expressions
+    ]
+
+
+def samples(solution: Solution, quantities: list[Expression], size: Size, rng: Seed) -> list[Array]:
+    """Draws as users get them: along the first axes, and integers where they are whole."""
+    shape = as_size(size, (sum(math.prod(quantity.shape) for quantity in quantities),))
+    count = math.prod(shape)
+    found = draw(solution, quantities, max(count, 1), as_generator(rng))
+    return [
+        as_result(quantity, np.moveaxis(values, -1, 0)[:count].reshape(shape + quantity.shape))
+        for quantity, values in zip(quantities, found, strict=True)
     ]
 
 

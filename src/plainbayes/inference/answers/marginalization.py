@@ -52,7 +52,7 @@ class PosteriorQuery(Query):
         if expression.shape:
             return found or self._member_by_member(expression, about)
         for route in (by_parts, by_terms, by_cases):
-            if not found and route.__name__ not in self.solution.plan.skipped:
+            if not found and route.__name__ not in self.solution.plan.settings.skipped:
                 found = route(self, expression, about)
         found = found or self.over_core(expression, about)
         if isinstance(found, Marginal) and found.transformed is None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import inherit, inherit_density
+from plainbayes.distributions.arguments import Seed, Size
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents, symbolic
 from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
@@ -21,6 +22,7 @@ from plainbayes.expressions.order import Axis, Order, require_one_order
 from plainbayes.expressions.picking import positions_of
 from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.dependence import members_share
+from plainbayes.inference.answers.draws import samples
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.numerical_priors import magnification
 from plainbayes.inference.answers.sums import marginal_of
@@ -180,6 +182,11 @@ class Origin:
         stand_in = Variable(str(self.expression), self.expression.shape)
         state = vars(Origin(None, stand_in, self.labels, {}, self.whole, self.part))
         return state | {"is_independent": self.is_independent}
+
+    @np.errstate(all="ignore")
+    def draws(self, size: Size, rng: Seed) -> Array:
+        (draws,) = samples(self.solution, [self.quantity], size, rng)
+        return draws
 
     def log_density(self, value: Array) -> float:
         """The density at a value is the factor by which seeing it would change the evidence."""

@@ -79,7 +79,7 @@ def _plot_rows(
     ax, means = plots.axes(ax), predicted.mean()
     centres = means if np.isfinite(means).all() else predicted.median()
     lower, upper = predicted.interval()
-    marks = {"color": "0.2", "markersize": 4, "label": "data"}
+    marks: Style = {"color": "0.2", "markersize": 4, "label": "data"}
     if len(seen) <= _MOST_ROWS:
         plots.intervals(labels or range(len(seen)), centres, lower, upper, ax, **style)
         ax.plot(seen, range(len(seen)), "x", **marks)

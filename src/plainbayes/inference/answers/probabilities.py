@@ -55,9 +55,11 @@ def chance(query: Query, event: Expression) -> Any:
         return _of_each(query, event, about)
     if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
         return Estimate(is_call(event, np.not_equal), 0.0)
-    aim = max([core.good_enough for core in solution.cores], default=solution.plan.tol or AIM)
+    aim = max(
+        [core.good_enough for core in solution.cores], default=solution.plan.settings.tol or AIM
+    )
     is_good = partial(_is_within, 3 * aim, max(_GOOD_SHARE, 10 * aim))
-    is_allowed = partial(_is_within, solution.plan.tol or WORST_ERROR, _WORST_SHARE)
+    is_allowed = partial(_is_within, solution.plan.settings.tol or WORST_ERROR, _WORST_SHARE)
     # A shortcut that is not good may be bettered by the next, but not at the price of an integral.
     order: list[Finder] = [by_closed_forms, by_density_of_gap, by_expectation]
     order += _thorough_routes(solution, event)
@@ -66,7 +68,7 @@ def chance(query: Query, event: Expression) -> Any:
         Route(partial(find, asides[find.__name__], event, about), is_allowed if i > 1 else is_good)
         for i, find in enumerate(order)
     )
-    best, method, reason = most_accurate(routes, solution.plan.skipped)
+    best, method, reason = most_accurate(routes, solution.plan.settings.skipped)
     if best is None or not is_allowed(best):
         raise reason or AccuracyError(narration.chance_out_of_reach(about))
     query.adopt(asides[method])
@@ -179,7 +181,7 @@ def by_draws(query: Query, event: Expression, about: Expression) -> Chance | Non
     """The last resort for continuous unknowns: a share of independent draws with a fixed seed."""
     solution, work = query.solution, work_of_draw(query.solution, event)
     count, rng = int(np.clip(_WORK_OF_DRAWS / work, 40_000, 1_000_000)), np.random.default_rng(0)
-    if solution.plan.tol or count * work > 20 * _WORK_OF_DRAWS:
+    if solution.plan.settings.tol or count * work > 20 * _WORK_OF_DRAWS:
         return None
     hits = sum(draw(solution, [event], count // 20, rng)[0].sum() for _ in range(20))
     if min(hits, count - hits) < _FEWEST_HITS:

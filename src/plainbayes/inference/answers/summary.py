@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from plainbayes.inference.conditionals.base import member_names
 from plainbayes.numerics import Numbers
 from plainbayes.numerics.estimates import estimate
 
-Rows = dict[str, dict[str, float]]
+Rows = dict[str, dict[str, Any]]
 
 _WORTH_A_NOTE = 1e-3
 

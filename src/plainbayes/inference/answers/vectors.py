@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, NoReturn, Protocol, Self
 
 import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import Errors, inherit, inherit_density
-from plainbayes.distributions.arguments import as_generator, as_size
+from plainbayes.distributions.arguments import Seed, Size
+from plainbayes.distributions.core import Origin, ParameterMap
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import PlainBayesError
-from plainbayes.inference.answers.draws import draw
-from plainbayes.inference.answers.export import as_result
+from plainbayes.expressions.order import Order
 from plainbayes.inference.conditionals.closed import components
 from plainbayes.numerics import Array
 
-if TYPE_CHECKING:
-    from plainbayes.inference.answers.origins import Origin
+
+class JointOrigin(Origin, Protocol):
+    """An origin that can answer for the whole vector."""
+
+    @property
+    def order(self) -> Order: ...
+
+    @property
+    def is_independent(self) -> bool: ...
+
+    def draws(self, size: Size, rng: Seed) -> Array: ...
+
+    def log_density(self, value: Array) -> float: ...
 
 
 class Vector(Distribution):
@@ -32,10 +41,10 @@ class Vector(Distribution):
         The members as a plain batch: independent, and indexed by position.
     """
 
-    _origin: Origin
+    _origin: JointOrigin
     _is_exact = False
 
-    def __init__(self, marginals: Distribution, origin: Origin) -> None:
+    def __init__(self, marginals: Distribution, origin: JointOrigin) -> None:
         self.marginals, self._origin = marginals._with_origin(None, origin.order), origin
 
     def __getattr__(self, name: str) -> Any:
@@ -47,18 +56,13 @@ class Vector(Distribution):
     def __len__(self) -> int:
         return len(self.marginals)
 
-    def sample(self, size: Any = None, rng: Any = None) -> Array:
+    def sample(self, size: Size = None, rng: Seed = None) -> Array:
         """Independent draws of the whole vector, along the first axes."""
-        origin, each = self._origin, self._origin.expression.shape
-        if origin.is_independent:
+        if self._origin.is_independent:
             return self.marginals.sample(size, rng)
-        shape = as_size(size, each)
-        count = math.prod(shape)
-        with np.errstate(all="ignore"):
-            (draws,) = draw(origin.solution, [origin.expression], max(count, 1), as_generator(rng))
-        return as_result(origin.quantity, np.moveaxis(draws, -1, 0)[:count].reshape(shape + each))
+        return self._origin.draws(size, rng)
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+    def map_parameters(self, fn: ParameterMap) -> Any:
         mapped = inherit_density(self.marginals.map_parameters(fn), self.marginals)
         return mapped if self._origin.is_independent else self._origin.detached(mapped)
 
@@ -92,7 +96,7 @@ class MultivariateVector(Vector):
             )
         return np.apply_along_axis(self._origin.log_density, -1, x)
 
-    def mode(self) -> Any:
+    def mode(self) -> NoReturn:
         raise PlainBayesError(
             f"{self._origin.expression} has no closed form, and the modes of its components need "
             "not fit together. Ask for post.mode(), or for one component's, as in d[0].mode()."

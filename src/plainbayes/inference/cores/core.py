@@ -92,12 +92,12 @@ class Core:
     ) -> None:
         self._known_frames = frames
         self.plan, self.variables, self.terms = plan, variables, terms
-        self.limit = plan.limit
+        self.limit = plan.settings.limit
         # The error of the sums and integrals inside the integrand.
         self.floor, self._inner = plan.inner_error, integrals_in(terms)
         unsummed = Integrand(plan, variables, terms)
         self.dims, self.progress = unsummed.dims, unsummed.progress
-        self.aim = plan.tol or aim or default_aim(self.dims)
+        self.aim = plan.settings.tol or aim or default_aim(self.dims)
         self.domains = Domains(unsummed)
         # Rules with another domain for the long sum, and the integrand that goes with each.
         self._resummed: dict[tuple[Rule, int], Rule] = {}
@@ -142,7 +142,7 @@ class Core:
         self.integral = Integral(
             integrand.log_f,
             self.frames,
-            [method for method in methods if method not in self.plan.skipped] + [last],
+            [method for method in methods if method not in self.plan.settings.skipped] + [last],
             integrand.most_points,
             Breaks(integrand),
             integrand.is_analytic,
@@ -246,7 +246,7 @@ class Core:
     @property
     def good_enough(self) -> float:
         """An error in a probability or a quantile that is not worth a slower method."""
-        return self.plan.tol or max(2 * self._within_reach, AIM)
+        return self.plan.settings.tol or max(2 * self._within_reach, AIM)
 
     def checked(self, error: float, about: Expression | list[Variable]) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""

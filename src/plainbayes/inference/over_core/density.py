@@ -35,7 +35,7 @@ def density(
         values = core.values_at(quantity, core.rule.thinned(256)[0])
         if np.all(values == values[0]) and not is_rough(quantity):
             return Approximation(Pmf(values[:1]), 0.0)
-    outcome = most_accurate(_routes(core, quantity, by_values), core.plan.skipped)
+    outcome = most_accurate(_routes(core, quantity, by_values), core.plan.settings.skipped)
     refusal = partial(narration.inaccurate, about, core.variables, np.inf, core.limit)
     found, error = outcome.required(refusal)
     return Approximation(found, core.checked(error, about))

@@ -274,7 +274,7 @@ def _tilted(
     plan, terms = core.plan.copy(), [*core.terms, Sealed(power * log_square)]
     plan.may_diverge = True
     if is_rough:
-        plan.tol = plan.limit = 0.1
+        plan.settings = plan.settings._replace(tol=0.1, slack=0.0)
     try:
         tilted = Core(plan, core.variables, terms, core.aim, core.frames)
     except ImproperError:
