@@ -7,22 +7,19 @@ searched through its smooth extension, as a continuous one is.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from plainbayes.distributions.arguments import as_whole, everywhere, select
+from plainbayes.distributions.core import Interval
+from plainbayes.distributions.protocol import Primitives
 from plainbayes.distributions.tables.keys import nearest
 from plainbayes.numerics import Array
 from plainbayes.numerics.maximum import local_maxima, valley_depths, zoom
+from plainbayes.numerics.newton import newton_quantile
 from plainbayes.numerics.roots import Bracket, find_bracket, find_root
-from plainbayes.numerics.tolerances import ROUNDING
-
-if TYPE_CHECKING:
-    from plainbayes.distributions.base import Distribution
-
-Interval = tuple[Any, Any]
+from plainbayes.numerics.tolerances import ROUNDING, TINY
 
 # The most whole numbers that a search tabulates.
 _MOST_VALUES = 200_000
@@ -31,8 +28,8 @@ _TAIL_LEVELS = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 4e-3])
 _PROBE_LEVELS = np.concatenate([_TAIL_LEVELS, np.arange(1, 64) / 64, 1 - _TAIL_LEVELS[::-1]])
 
 
-def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
-    """The smallest value whose cdf reaches `q`. A `guess` should be within a step or so."""
+def quantile(d: Primitives, q: Array, guess: Array | None = None) -> Array:
+    """The least value whose cdf reaches `q`, by bracketing. A `guess` should be very close."""
     lower, upper = (np.asarray(edge, dtype=float) for edge in d.support())
     level = np.broadcast_to(
         np.where((q > 0) & (q < 1), q, 0.5), np.broadcast_shapes(q.shape, d.shape)
@@ -75,7 +72,7 @@ def quantile(d: Distribution, q: Array, guess: Array | None = None) -> Array:
     return as_whole(found) if d._is_whole else found
 
 
-def _tails(d: Distribution, far: Array) -> Callable[[Array], Array]:
+def _tails(d: Primitives, far: Array) -> Callable[[Array], Array]:
     """A function that gives the sf where `far` holds, and the cdf elsewhere."""
     if d.shape or not far.ndim:
         if far.all() or not far.any():
@@ -99,7 +96,7 @@ def _tails(d: Distribution, far: Array) -> Callable[[Array], Array]:
     return where_moved
 
 
-def _first_guess(d: Distribution, z: Array, guess: Array | None) -> tuple[Array, Array]:
+def _first_guess(d: Primitives, z: Array, guess: Array | None) -> tuple[Array, Array]:
     """Where the search for the quantiles at normal scores `z` starts, and its first step."""
     if guess is None and not d.shape and z.size > 2000:
         # For many levels, it pays to interpolate among a few.
@@ -114,23 +111,37 @@ def _first_guess(d: Distribution, z: Array, guess: Array | None) -> tuple[Array,
     if guess is None:
         return start, step
     usable = np.isfinite(guess)
-    return np.where(usable, guess, start), np.where(
-        usable, 1e-9 * np.maximum(abs(guess), step), step
-    )
+    step = np.where(usable, 1e-9 * np.maximum(abs(guess), step), step)
+    return np.where(usable, guess, start), step
 
 
-def checked_quantile(d: Distribution, q: Array, guess: Array, cdf: Any = None) -> Array:
+def checked_quantile(d: Primitives, q: Array, guess: Array, cdf: Array | None = None) -> Array:
     """`guess` where the cdf confirms it, and else a search: SciPy's inverses fail at extremes."""
     cdf = d._cdf(guess) if cdf is None else cdf
     confirmed = abs(cdf - q) <= 1e-11 * np.minimum(q, 1 - q) + 2e-16 * q
-    if everywhere(confirmed):
-        return guess
-    found, wrong = np.array(guess), ~confirmed
-    found[wrong] = quantile(d._where(wrong), select(q, wrong), found[wrong])
+    return _searched_unless(confirmed, d, q, guess, guess)
+
+
+def smooth_quantile(d: Primitives, q: Array) -> Array:
+    """`quantile` in three or four steps of Newton's method, where the density is cheap."""
+    found, is_settled = newton_quantile(
+        d._cdf, d._sf, lambda x: np.exp(d.log_density(x)), q, d._bulk(), d.support(), bool(d.shape)
+    )
+    return _searched_unless(is_settled, d, q, found, None)
+
+
+def _searched_unless(
+    is_right: Array, d: Primitives, q: Array, found: Array, guess: Array | None
+) -> Array:
+    if everywhere(is_right):
+        return found
+    found, wrong = np.array(found), ~is_right
+    guess = None if guess is None else select(guess, wrong)
+    found[wrong] = quantile(d._where(wrong) if d.shape else d, select(q, wrong), guess)
     return found
 
 
-def mode(d: Distribution) -> Any:
+def mode(d: Primitives) -> Array:
     """The most probable value."""
     tail = 1e-3
     while (values := _likely_values(d, tail)) is not None:
@@ -146,7 +157,7 @@ def mode(d: Distribution) -> Any:
     return as_whole(values[d._logpmf(values).argmax()])
 
 
-def shortest_interval(d: Distribution, mass: float) -> Interval:
+def shortest_interval(d: Primitives, mass: float) -> Interval:
     """The shortest interval that holds `mass`."""
     if mass == 1:
         return d.support()
@@ -180,7 +191,7 @@ def shortest_interval(d: Distribution, mass: float) -> Interval:
     return _best_whole_ends(d, lower, upper, mass) if d.is_discrete else (lower, upper)
 
 
-def _best_whole_ends(d: Distribution, lower: float, upper: float, mass: float) -> Interval:
+def _best_whole_ends(d: Primitives, lower: float, upper: float, mass: float) -> Interval:
     """The shortest run whose ends are within a few steps of these."""
     if upper - lower > 2 * _NEAR.size and max(abs(lower), abs(upper)) < 2.0**52:
         firsts, lasts = lower + _NEAR, upper + _NEAR
@@ -192,7 +203,7 @@ def _best_whole_ends(d: Distribution, lower: float, upper: float, mass: float) -
     return as_whole(lower), as_whole(upper)
 
 
-def densest_region(d: Distribution, mass: float) -> list[Interval]:
+def densest_region(d: Primitives, mass: float) -> list[Interval]:
     """The intervals in which the density is above the height that makes them hold `mass`."""
     values = _likely_values(d, (1 - mass) * 1e-6) if mass < 1 else None
     if values is not None:
@@ -203,7 +214,7 @@ def densest_region(d: Distribution, mass: float) -> list[Interval]:
     if mass == 1 or valley_depths(logs).max() < 1e-9:
         return [d._hdi(mass)]
 
-    def region(height: Any) -> Array:
+    def region(height: Array) -> Array:
         inside = logs >= height
         i = np.flatnonzero(inside[:-1] != inside[1:])
         low, high = i + inside[i], i + ~inside[i]
@@ -211,7 +222,7 @@ def densest_region(d: Distribution, mass: float) -> list[Interval]:
         found = find_root(lambda x: d.log_density(x) - height, edges, ftol=1e-13).above
         return np.concatenate([x[:1][inside[:1]], found, x[-1:][inside[-1:]]]).reshape(-1, 2)
 
-    def surplus(height: Any) -> Any:
+    def surplus(height: Array) -> Array:
         starts, stops = region(height).T
         return np.diff(d._cdf(np.column_stack([d._just_below(starts), stops]))).sum() - mass
 
@@ -265,7 +276,7 @@ def bulk_of(points: Array, shares: Array) -> tuple[float, float]:
     return middle, (high - low) / 2
 
 
-def _likely_values(d: Distribution, tail: float) -> Array | None:
+def _likely_values(d: Primitives, tail: float) -> Array | None:
     """All values but two tails, or None if they are too many or not discrete."""
     if not d.is_discrete:
         return None
@@ -273,7 +284,7 @@ def _likely_values(d: Distribution, tail: float) -> Array | None:
     return np.arange(first, last + 1) if last - first < _MOST_VALUES else None
 
 
-def _outline(d: Distribution) -> tuple[Array, Array]:
+def _outline(d: Primitives) -> tuple[Array, Array]:
     """Points that include every peak and valley, and the log density at them."""
     lower, upper = d.support()
     known = [np.ravel(places) for places in (lower, upper, *d.kinks(), d._landmarks())]
@@ -292,7 +303,7 @@ def _outline(d: Distribution) -> tuple[Array, Array]:
         logs = d.log_density(x.ravel()).reshape(x.shape)
         if kinks.size:
             # Where one piece ends and another starts, both count at that very point.
-            near, step = nearest(kinks, x), 1e-15 * abs(kinks).max() + 1e-300
+            near, step = nearest(kinks, x), 1e-15 * abs(kinks).max() + TINY
             if (is_at := (abs(x - near) < step) & (logs < np.inf)).any():
                 sides = (d.log_density(near[is_at] + side * step) for side in (-2, 2))
                 logs = logs.copy()

@@ -1,15 +1,20 @@
-"""Integrals in up to about twenty dimensions, refined until the answer settles."""
+"""Integrals in up to about twenty dimensions, by ever finer rules of the cheapest kind that works.
+
+The kinds are Gauss-Hermite, trapezoid, nested adaptive and quasi-Monte Carlo. The error is
+estimated from the differences between successive rules. Several modes share out the integrand by
+a partition of unity.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame, LogFunction
+from plainbayes.numerics.modes import Frame
 from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
 from plainbayes.numerics.rules import Nodes, hermite_rules, sobol_rules
 from plainbayes.numerics.trapezoid import lattice_rules
@@ -23,7 +28,7 @@ _WORTH_A_SLOW_RULE = 3e-5
 _FEWEST_SOBOL = 4096
 
 
-class Rule:
+class QuadratureRule:
     """Points as columns, each with its share of the integral."""
 
     def __init__(self, method: str, points: Array, log_weights: Array) -> None:
@@ -44,11 +49,11 @@ class Measured(NamedTuple):
 
     value: Any
     error: float
-    rule: Rule
+    rule: QuadratureRule
 
 
 # A measure gives some figures, and the units in which their errors count.
-Measure = Callable[[Rule], tuple[Array, Any]]
+Measure = Callable[[QuadratureRule], tuple[Array, Numbers]]
 
 
 class DivergesError(Exception):
@@ -56,22 +61,22 @@ class DivergesError(Exception):
 
 
 class Integral:
-    """∫ exp(log_f), whose peaks are `frames`. Rules are tried from the cheapest kind onward."""
+    """∫ exp(log_f), given the Laplace approximations at its modes."""
 
     def __init__(
         self,
-        log_f: LogFunction,
-        frames: list[Frame],
+        log_f: ArrayFunction,
+        fits: list[Frame],
         methods: list[str],
         most_points: int,
         breaks: Breaks = lambda *_: None,
         is_smooth: bool = False,
     ) -> None:
         self.log_f, self.breaks = log_f, breaks
-        self.frames = [frame.triangular() if len(frame.centre) > 1 else frame for frame in frames]
-        self.dims, self.most_points = len(frames[0].centre), most_points
-        self._ladders = [_Ladder(method, self._rules(method)) for method in methods]
-        self._floor, self.is_smooth = (0, 0.0), is_smooth
+        self.fits = [fit.triangular() if len(fit.centre) > 1 else fit for fit in fits]
+        self.dims, self.most_points = len(fits[0].centre), most_points
+        self._sequences = [_Sequence(method, self._rules(method)) for method in methods]
+        self._settled, self.is_smooth = (0, 0.0), is_smooth
         # Whether some rule was given up for the points that it would take.
         self.ran_out = False
 
@@ -79,11 +84,11 @@ class Integral:
         """As `refine`, and later refinements start from the rule that this one ends on."""
         estimate = self.refine(measure, tol)
         if estimate is not None:
-            while self._ladders[0].method != estimate.rule.method:
-                del self._ladders[0]
-            ladder = self._ladders[0]
-            ladder.drop_before(max(ladder.rules.index(estimate.rule) - 1, 0))
-            self._floor = (estimate.rule.points.shape[1], estimate.error)
+            while self._sequences[0].method != estimate.rule.method:
+                del self._sequences[0]
+            sequence = self._sequences[0]
+            sequence.drop_before(max(sequence.rules.index(estimate.rule) - 1, 0))
+            self._settled = (estimate.rule.points.shape[1], estimate.error)
         return estimate
 
     def refine(
@@ -95,64 +100,64 @@ class Integral:
         `is_smooth` says whether the measure is.
         """
         best = None
-        for ladder in self._ladders:
-            is_last = ladder is self._ladders[-1]
-            is_slow = ladder.method == SOBOL or (ladder.method == NESTED and self.dims == 3)
+        for sequence in self._sequences:
+            is_last = sequence is self._sequences[-1]
+            is_slow = sequence.method == SOBOL or (sequence.method == NESTED and self.dims == 3)
             if is_slow and best and best.error < max(_WORTH_A_SLOW_RULE, 10 / most_nodes):
                 break
-            if ladder.method == HERMITE and not is_smooth:
+            if sequence.method == HERMITE and not is_smooth:
                 continue
-            is_too_large = ladder.method == NESTED and self.dims > 1 and most_nodes < np.inf
+            is_too_large = sequence.method == NESTED and self.dims > 1 and most_nodes < np.inf
             if is_too_large and best is not None:
                 continue
-            last = self._climb(ladder, measure, tol, is_last, most_nodes)
+            last = self._run(sequence, measure, tol, is_last, most_nodes)
             best = last if best is None or (last and last.error < best.error) else best
-            is_cut_short = most_nodes < _FEWEST_SOBOL and ladder.method != HERMITE
+            is_cut_short = most_nodes < _FEWEST_SOBOL and sequence.method != HERMITE
             if best is not None and (best.error <= tol or is_cut_short):
                 break
         return best
 
-    def rule_before(self, rule: Rule) -> Rule:
+    def rule_before(self, rule: QuadratureRule) -> QuadratureRule:
         """The rule against which this one was checked, or itself if there was none."""
-        rules = self._ladders[0].rules
+        rules = self._sequences[0].rules
         return rules[max(rules.index(rule) - 1, 0)]
 
-    def rules_from(self, first: Rule) -> Iterator[Rule]:
+    def rules_from(self, first: QuadratureRule) -> Iterator[QuadratureRule]:
         """A rule, and those after it that need no new adaptive search."""
-        for ladder in self._ladders:
-            if ladder.method != NESTED:
-                is_own = ladder.method == first.method
-                yield from (r for r in ladder if not is_own or len(r.shares) >= len(first.shares))
+        for sequence in self._sequences:
+            if sequence.method != NESTED:
+                is_own = sequence.method == first.method
+                yield from (r for r in sequence if not is_own or len(r.shares) >= len(first.shares))
             elif first.method == NESTED:
                 yield first
-            if ladder.method != HERMITE:
+            if sequence.method != HERMITE:
                 return
 
-    def _climb(
-        self, ladder: _Ladder, measure: Measure, tol: float, is_last: bool, most_nodes: float
+    def _run(
+        self, sequence: _Sequence, measure: Measure, tol: float, is_last: bool, most_nodes: float
     ) -> Measured | None:
         """The estimate under the last rule of one kind that was worth trying."""
         estimate, previous, gaps = None, None, []
-        for rule in ladder:
+        for rule in sequence:
             value, units = measure(rule)
-            if ladder.method == EXACT:
+            if sequence.method == EXACT:
                 return Measured(value, 0.0, rule)
             if previous is not None:
                 gaps.append(largest_gap(value, previous, units))
                 estimate = Measured(value, self._error(rule, gaps), rule)
                 # Past three dimensions the next kind of rule starts large, so small ones go on.
                 may_stop = not is_last and (self.dims <= 3 or len(rule.shares) > _FEWEST_SOBOL / 2)
-                is_hopeless = may_stop and _is_hopeless(ladder.method, gaps, tol)
+                is_hopeless = may_stop and _is_hopeless(sequence.method, gaps, tol)
                 if estimate.error <= tol or is_hopeless or len(rule.shares) >= most_nodes:
                     break
             previous = value
         return estimate
 
-    def _error(self, rule: Rule, gaps: list[float]) -> float:
+    def _error(self, rule: QuadratureRule, gaps: list[float]) -> float:
         """The error of a rule, from the gaps so far, with guards against agreement by chance."""
         gap, earlier = gaps[-1], gaps[-2] if len(gaps) > 1 else 0.0
         if rule.method == SOBOL:
-            count, settled = self._floor
+            count, settled = self._settled
             # A few heavy weights mean that the points missed the shape, whatever the gaps say.
             heaviest = -np.sort(np.partition(-rule.shares, 200)[:201])
             lumps = float(max(heaviest[0], (heaviest[:20] - 2 * heaviest[-1]).sum()))
@@ -163,49 +168,51 @@ class Integral:
             return max(2 * gap, least, earlier / 3 * (gap > earlier / 100))
         if rule.method == LATTICE:
             return _lattice_error(gap, earlier, least, self.is_smooth)
-        # If the two smallest rules all but agree, the peak is a bell, where they gain most.
+        # If the two smallest rules all but agree, the peak is Gaussian, where they gain most.
         is_first = self.dims <= 3 and len(rule.shares) <= 7**self.dims
         gain = 0.2 if self.is_smooth and is_first and gap < 1e-5 else 1.5
         # Hermite rules reach heavy tails slowly, so each further one is trusted less.
         return max(gap * gain, least, earlier * (len(gaps) - 2) / 4)
 
-    def _rules(self, method: str) -> Iterator[Rule]:
+    def _rules(self, method: str) -> Iterator[QuadratureRule]:
         if method == EXACT:
             points = np.zeros((0, 1))
-            yield Rule(method, points, self.log_f(points))
+            yield QuadratureRule(method, points, self.log_f(points))
         elif method == NESTED:
             yield from self._nested_rules()
         else:
-            for parts in zip(*[self._around(frame, method) for frame in self.frames], strict=False):
+            for parts in zip(
+                *[self._around(i, method) for i in range(len(self.fits))], strict=False
+            ):
                 nodes = [np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)]
                 if not np.isfinite(nodes[1]).any():
                     return
-                yield Rule(method, *nodes)
+                yield QuadratureRule(method, *nodes)
 
-    def _around(self, frame: Frame, method: str) -> Iterator[Nodes]:
+    def _around(self, mode: int, method: str) -> Iterator[Nodes]:
         """Rules for one peak's share of the integrand."""
+        fit = self.fits[mode]
 
         def log_f(z: Array) -> Array:
-            points = frame.place(z)
-            if len(self.frames) == 1:
+            points = fit.place(z)
+            if len(self.fits) == 1:
                 return self.log_f(points)
-            bells = [
-                each.height - (each.whiten(points) ** 2).sum(axis=0) / 2 for each in self.frames
+            gaussians = [
+                each.height - (each.whiten(points) ** 2).sum(axis=0) / 2 for each in self.fits
             ]
-            own = next(bell for each, bell in zip(self.frames, bells, strict=True) if each is frame)
-            return self.log_f(points) + own - log_sum(np.array(bells), axis=0)
+            return self.log_f(points) + gaussians[mode] - log_sum(gaussians, axis=0)
 
-        most = min(self.most_points, _MOST_NODES) // len(self.frames)
+        most = min(self.most_points, _MOST_NODES) // len(self.fits)
         if method == LATTICE:
             rules = lattice_rules(log_f, self.dims, min(most, _MOST_IN_LATTICE[self.dims]))
         else:
             rules = (hermite_rules if method == HERMITE else sobol_rules)(log_f, self.dims, most)
-        log_volume = frame.log_volume
+        log_volume = fit.log_volume
         for z, log_weights in rules:
-            yield frame.place(z), log_weights + log_volume
+            yield fit.place(z), log_weights + log_volume
         self.ran_out = True
 
-    def _nested_rules(self) -> Iterator[Rule]:
+    def _nested_rules(self) -> Iterator[QuadratureRule]:
         exponents = {1: (8, 10, 11, 12), 2: (4, 6, 8, 9)}.get(self.dims, (2, 4, 6, 8))
         marks = np.zeros((1, 0))
 
@@ -214,8 +221,14 @@ class Integral:
             return known if len(outer) else marks if known is None else np.hstack([known, marks])
 
         for level, exponent in enumerate(exponents):
-            options: Any = {"most_points": self.most_points, "widen": 0.83**level}
-            nested = Nested(self.log_f, self.frames, 10.0**-exponent, breaks=breaks, **options)
+            nested = Nested(
+                self.log_f,
+                self.fits,
+                10.0**-exponent,
+                breaks=breaks,
+                most_points=self.most_points,
+                widen=0.83**level,
+            )
             try:
                 points, log_weights = nested.nodes()
             except OverBudgetError:
@@ -225,21 +238,21 @@ class Integral:
                 raise DivergesError
             if not len(log_weights):
                 return
-            rule = Rule(NESTED, points, log_weights)
+            rule = QuadratureRule(NESTED, points, log_weights)
             yield rule
             if self.dims == 1:
                 levels = np.linspace(0, 1, 8 * 4**level + 1)[1:-1]
                 marks = weighted_quantiles(points[0], rule.shares, levels)[None]
 
 
-class _Ladder:
+class _Sequence:
     """The rules of one kind that have been made so far, and a way to make the next."""
 
-    def __init__(self, method: str, source: Iterator[Rule]) -> None:
+    def __init__(self, method: str, source: Iterator[QuadratureRule]) -> None:
         self.method, self._source = method, source
-        self.rules: list[Rule] = []
+        self.rules: list[QuadratureRule] = []
 
-    def __iter__(self) -> Iterator[Rule]:
+    def __iter__(self) -> Iterator[QuadratureRule]:
         yield from self.rules[:]
         for rule in self._source:
             self.rules.append(rule)
@@ -249,7 +262,7 @@ class _Ladder:
         del self.rules[:position]
 
 
-def largest_gap(figures: Array, others: Array, units: Any) -> float:
+def largest_gap(figures: Array, others: Array, units: Numbers) -> float:
     """How far apart two results of a measure are, leaving out figures that are not finite."""
     return float(np.fmax.reduce(np.abs(figures - others) / units, axis=None, initial=0))
 
@@ -283,6 +296,10 @@ def methods_for(dims: int, is_smooth: bool, is_costly: bool, peaks: int = 1) -> 
     return methods if dims == 1 else [*methods, SOBOL]
 
 
-def weighted_quantiles(values: Array, shares: Array, levels: Any) -> Array:
+def weighted_quantiles(values: Array, shares: Array, levels: Numbers | Sequence[float]) -> Array:
     order = np.argsort(values)
-    return np.interp(levels, np.cumsum(shares[order]) - shares[order] / 2, values[order])
+    middles = np.cumsum(shares[order]) - shares[order] / 2
+    return np.asarray(np.interp(levels, middles, values[order]))[()]
+
+
+Rule = QuadratureRule

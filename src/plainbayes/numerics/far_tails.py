@@ -6,15 +6,14 @@ straight line, so a few panels of doubling length hold it to the end of the floa
 silences NumPy's warnings.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.polynomial.laguerre import laggauss
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.interpolation import polynomial
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.panels import NODES, ORDER, resolution
+from plainbayes.numerics.tolerances import HUGE
 
 # A light tail is far past underflow after the first stage.
 _STAGES = np.array([0, 0.25, 0.6, 1.2, 2.2, 4, 8]), 2.0 ** np.arange(3, 11)
@@ -34,15 +33,13 @@ class FarTail:
         The probability below which the tail is not smooth enough to have been resolved, or 0.
     """
 
-    def __init__(
-        self, log_f: Callable[[Array], Array], centre: float, start: float, edge: float
-    ) -> None:
+    def __init__(self, log_f: ArrayFunction, centre: float, start: float, edge: float) -> None:
         self.start, self.edge, self.is_upper = start, edge, edge > start
         is_distant = abs(edge - start) > _DISTANT * abs(start - centre)
         self._anchor, self._way = (centre, 1) if is_distant else (edge, -1)
         self._arm = start - self._anchor
         # Closer to an edge than this, floats are too sparse to follow it.
-        reach = min(abs(edge - centre) / 2, 1e300) if is_distant else max(1e-6 * abs(edge), 1e-290)
+        reach = min(abs(edge - centre) / 2, HUGE) if is_distant else max(1e-6 * abs(edge), 1e-290)
         last = max(self._way * (np.log(reach) - np.log(abs(self._arm))), _STAGES[0][1])
         self._cuts, self._heights = np.zeros(1), np.empty((0, ORDER))
         is_cut_short = is_distant
@@ -114,9 +111,7 @@ class FarTail:
         return np.where(found > _NO_MASS + 1, g, -np.inf).reshape(np.shape(t))
 
 
-def far_tail(
-    log_f: Callable[[Array], Array], centre: float, start: float, edge: float
-) -> FarTail | None:
+def far_tail(log_f: ArrayFunction, centre: float, start: float, edge: float) -> FarTail | None:
     """The tail, or None if `log_f` fails near its start."""
     try:
         return FarTail(log_f, centre, start, edge)

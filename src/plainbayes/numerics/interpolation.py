@@ -1,4 +1,7 @@
-"""A function that was integrated, rebuilt from its panels: values, running totals and moments."""
+"""A function that was integrated, rebuilt from its panels: values, running totals and moments.
+
+Each panel is a polynomial through its nodes, evaluated by barycentric interpolation.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -88,11 +91,11 @@ class Interpolant:
 
     def quantile(self, q: Numbers) -> Array:
         """The inverse of `share`."""
-        return _in_blocks(self._quantile, q)
+        return _in_blocks(self._invert, q)
 
-    def _quantile(self, q: Array) -> Array:
+    def _invert(self, q: Array) -> Array:
         cells, high = self._cells, q > 0.5
-        rising, falling = self._ladders
+        rising, falling = self._running_totals
         target = np.where(high, q - 1, q)
         step = np.where(high, falling.searchsorted(target), rising.searchsorted(target))
         cell, node = np.divmod(np.minimum(step, rising.size - 1), ORDER)
@@ -113,7 +116,7 @@ class Interpolant:
         return self._place(cells.panel[cell], cells.start[cell] + place * cells.length[cell])
 
     @cached_property
-    def _ladders(self) -> tuple[Array, Array]:
+    def _running_totals(self) -> tuple[Array, Array]:
         below, above = self._cells.below.ravel(), self._cells.above.ravel()
         return np.maximum.accumulate(below), np.maximum.accumulate(-above)
 

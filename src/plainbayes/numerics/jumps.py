@@ -1,16 +1,14 @@
 """Where a cheap function jumps."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 
 _EIGHTHS = np.linspace(0, 1, 9)
 _ROUNDS, _MOST_JUMPS = 12, 10_000
 
 
-def find_jumps(f: Callable[[Array], Array], grid: Array) -> Array:
+def find_jumps(f: ArrayFunction, grid: Array) -> Array:
     """Most of the jumps of `f` within a sorted grid. The caller silences NumPy's warnings.
 
     Each interval is cut in eight, and the parts whose change stands out are cut again.

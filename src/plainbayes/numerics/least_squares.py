@@ -1,4 +1,4 @@
-"""Triangular factors of least-squares problems shaped like an arrow.
+"""QR factors of block-arrowhead least-squares problems: a Gaussian in square-root form.
 
 Each row is a residual: its entries times the unknowns, plus its last entry. The first `local`
 columns are those of the one member of a group that the row touches, and the rest are shared.
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
 
 
 def compress(rows: Array, owners: Owners | None, local: int) -> Rows:
-    """Reduce to at most `local` rows a member, and no more shared rows than shared columns."""
+    """Reduce to at most `local` rows per member and a triangle, by modified Gram-Schmidt."""
     if owners is not None and owners.is_one_each:
         return Rows([rows], rows[:0, local:])
     per_member = []
@@ -75,7 +75,7 @@ class Arrow:
         self.shared = triangle(rows)
 
     def _absorb(self, rows: Array) -> Array:
-        """Rotate one row a member into the pivots, and return what is left for the shared part."""
+        """Givens rotations of one row per member into the pivots. Returns the shared rest."""
         for column in range(self.local):
             if column == len(self.pivots):
                 self.pivots.append(rows)

@@ -1,6 +1,7 @@
-"""One rule each for a great many smooth one-dimensional integrals, all on arrays of one shape.
+"""One rule each for the one-dimensional integrals of a plate, all on arrays of one shape.
 
-`log_f` takes and returns arrays of shape (members, nodes, points).
+`log_f` takes and returns arrays of shape (members, nodes, points). Callers estimate the error by
+comparing two steps.
 """
 
 from __future__ import annotations
@@ -23,16 +24,16 @@ _DEPTH = 17.0
 CUT_OFF = float(np.exp(-_DEPTH))
 
 
-class Rules(NamedTuple):
+class PlateRules(NamedTuple):
     """Nodes in order, the share of its integral that each has, and the logs of the integrals."""
 
     nodes: Array
     shares: Array
     log_totals: Array
 
-    def at_each_of(self, count: int) -> Rules:
+    def at_each_of(self, count: int) -> PlateRules:
         """The same with a column for each point, even if the points all share one rule."""
-        return Rules(*[np.broadcast_to(part, (*part.shape[:-1], count)) for part in self])
+        return PlateRules(*[np.broadcast_to(part, (*part.shape[:-1], count)) for part in self])
 
 
 def line_rules(
@@ -43,7 +44,7 @@ def line_rules(
     power: int = 0,
     reach: float = 0,
     depth: float = _DEPTH,
-) -> Rules:
+) -> PlateRules:
     """Stretched trapezoid rules, out to |z| = `reach` and as far as tails times |z|^power need.
 
     A `centre` and `scale` of shape (members, 1) give nodes that all the points share.
@@ -68,16 +69,16 @@ def line_rules(
     np.exp(np.subtract(shares, lattice.top[:, None], out=shares), out=shares)
     totals = shares.sum(axis=1)
     shares /= np.maximum(totals, TINY)[:, None]
-    return Rules(nodes(lattice.z[:, order]), shares, lattice.top + np.log(totals * scale))
+    return PlateRules(nodes(lattice.z[:, order]), shares, lattice.top + np.log(totals * scale))
 
 
 def around_several(
     log_f: ArrayFunction, places: list[tuple[Array, Array]], step: float, power: int
-) -> Rules:
-    """Rules around several centres, for integrands with features of very different widths.
+) -> PlateRules:
+    """PlateRules around several centres, for integrands with features of very different widths.
 
     Each takes the part of the integrand that lies where its own nodes are closest together, but
-    a centre where there is next to nothing leaves that to the others.
+    a centre where there is next to nothing leaves that to the others: a partition of unity.
     """
     parts = np.broadcast_arrays(*[part for place in places for part in place])
     centres, scales = np.array(parts[::2]), np.array(parts[1::2])
@@ -90,7 +91,7 @@ def around_several(
         logs = claims[:, :, None] - 2 * np.log(distances)
         return log_f(w) + logs[own] - log_sum(logs, axis=0)
 
-    def rules(own: int) -> Rules:
+    def rules(own: int) -> PlateRules:
         # Each has some share near the other centres too, perhaps across a valley.
         reach = (
             (np.abs(centres - centres[own]) + 2 * scales) / scales[own] * (claims[own] > -_DEPTH)
@@ -100,20 +101,20 @@ def around_several(
     return joined([rules(own) for own in range(len(places))])
 
 
-def joined(parts: list[Rules]) -> Rules:
+def joined(parts: list[PlateRules]) -> PlateRules:
     """The rules for the sums of some integrals."""
     if len(parts) == 1:
         return parts[0]
     log_totals = log_sum(np.array([part.log_totals for part in parts]), axis=0)
     shares = [p.shares * np.exp(p.log_totals - np.fmax(log_totals, -HUGE))[:, None] for p in parts]
     nodes = [np.broadcast_to(part.nodes, part.shares.shape) for part in parts]
-    return Rules(np.concatenate(nodes, axis=1), np.concatenate(shares, axis=1), log_totals)
+    return PlateRules(np.concatenate(nodes, axis=1), np.concatenate(shares, axis=1), log_totals)
 
 
-def listed_rules(nodes: Array, logs: Array) -> Rules:
+def listed_rules(nodes: Array, logs: Array) -> PlateRules:
     """Sums over the given values."""
     log_totals = log_sum(logs, axis=1)
-    return Rules(nodes, np.exp(logs - np.fmax(log_totals, -HUGE)[:, None]), log_totals)
+    return PlateRules(nodes, np.exp(logs - np.fmax(log_totals, -HUGE)[:, None]), log_totals)
 
 
 def pick(shares: Array, rng: np.random.Generator) -> Array:
@@ -123,7 +124,7 @@ def pick(shares: Array, rng: np.random.Generator) -> Array:
     return np.minimum((ends <= levels[:, None]).sum(axis=1, keepdims=True), shares.shape[1] - 1)
 
 
-def draw_between(rules: Rules, rng: np.random.Generator) -> Array:
+def draw_between(rules: PlateRules, rng: np.random.Generator) -> Array:
     """One draw for each rule, with the log density taken as straight between its nodes."""
     nodes, shares = rules.nodes, np.maximum(rules.shares, TINY)
     rises = np.diff(np.log(shares), axis=1) + 1e-12

@@ -1,4 +1,4 @@
-"""Finding the peaks of a log density in several dimensions, and their widths.
+"""The modes of a log density in several dimensions, each with its Laplace approximation.
 
 `log_f` takes points as the columns of an array. The caller silences NumPy's warnings.
 """
@@ -7,17 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.least_squares import triangle
 from plainbayes.numerics.maximum import local_maxima, valley_depths
 from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
-LogFunction = Callable[[Array], Array]
+LogFunction = ArrayFunction
 
 _MOST_STEPS = 80
 _STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
@@ -28,7 +28,7 @@ _NARROW = 1 / 4
 
 
 class Frame(NamedTuple):
-    """A peak: near it, the density at `centre + axes @ z` is about exp(height − z²/2)."""
+    """The Laplace approximation at a mode: log f(centre + axes @ z) ≈ height − z²/2."""
 
     centre: Array
     axes: Array
@@ -59,20 +59,20 @@ class Frame(NamedTuple):
         return np.linalg.solve(self.axes, points - self.centre[:, None])
 
     def triangular(self) -> Frame:
-        """The same bell, with coordinate i depending on the first i + 1 axes alone."""
+        """The same Gaussian, with coordinate i depending on the first i + 1 axes alone."""
         lower = triangle(self.axes.T).T
         return self._replace(axes=lower * np.where(lower.diagonal() < 0, -1, 1))
 
 
 def fit_frame(points: Array, weights: Array) -> Frame:
-    """The frame with the mean and covariance of points whose weights sum to one."""
+    """The Gaussian with the mean and covariance of points whose weights sum to one."""
     centre = points @ weights
     root = triangle(((points - centre[:, None]) * np.sqrt(weights)).T)
     return Frame(centre, root.T)
 
 
 def find_modes(
-    log_f: LogFunction,
+    log_f: ArrayFunction,
     reach: Array,
     effort: int,
     is_costly: bool = False,
@@ -95,12 +95,8 @@ def find_modes(
     if not np.isfinite(heights).any():
         return distinct(climb(log_f, hints)) if hints else []
     starts, widths = _local_bests(points, heights) if effort else ([heights.argmax()], [0.5])
-    if (
-        dims == 1
-        and len(starts) == 1
-        and not hints
-        and (peak := _resolved_peak(points[0], heights))
-    ):
+    is_simple = dims == 1 and len(starts) == 1 and not hints
+    if is_simple and (peak := _resolved_peak(points[0], heights)):
         return [peak]
     pairs = zip(starts, widths, strict=True)
     bests = [Frame(points[:, i], np.eye(dims) * width, heights[i]) for i, width in pairs]
@@ -112,7 +108,7 @@ def find_modes(
     return distinct(found + climb(log_f, others, lengths=lengths) if others else found)
 
 
-def _past_a_valley(log_f: LogFunction, starts: list[Frame], peak: Frame) -> list[Frame]:
+def _past_a_valley(log_f: ArrayFunction, starts: list[Frame], peak: Frame) -> list[Frame]:
     """The hill-valley test: the starts whose straight way to the peak leads through a dip."""
     if not starts:
         return []
@@ -148,13 +144,13 @@ def climb(
     active = np.arange(count)
     stencil, to_slopes, to_bends = _stencil(dims)
     for _ in range(steps):
-        x, frame = centres[active], axes[active]
+        x, basis = centres[active], axes[active]
         # Far from a peak the heights are huge, and differences need room to rise above rounding.
         depth = np.abs(np.where(np.isfinite(heights[active]), heights[active], 0.0))
         h = (spacing * np.maximum(1, 1e-5 * np.sqrt(depth)))[:, None, None]
-        values = at(x[:, :, None] + h * (frame @ stencil), active)
+        values = at(x[:, :, None] + h * (basis @ stencil), active)
         heights[active] = here = values[:, 0]
-        is_clear: Any = (np.abs(values) < 1e150).all(axis=1)
+        is_clear: Array = np.abs(values).max(axis=1) < 1e150
         rises = np.where(is_clear[:, None], values - here[:, None], 0.0)
         bends, turn = np.linalg.eigh((rises @ to_bends).reshape(-1, dims, dims) / (h * h))
         slopes = ((rises @ to_slopes)[:, None, :] @ turn / h)[:, 0]
@@ -163,11 +159,11 @@ def climb(
         push = np.where(bends < -0.1, np.copysign(1, slopes), 0)
         step = slopes / stiffness + push / np.sqrt(stiffness)
         gain = (step * step * stiffness).sum(axis=1)
-        frame = frame @ turn
+        basis = basis @ turn
         # With no curvature to go by, the shortest step that is tried must stay near.
         shortest = (bends.min(axis=1) < 0.25) * np.abs(step).max(axis=1) * _STEP_LENGTHS[0]
         step /= np.maximum(2 * shortest, 1)[:, None]
-        move = (frame @ step[:, :, None])[:, :, 0]
+        move = (basis @ step[:, :, None])[:, :, 0]
         is_fitted = is_clear & ((bends > 0.25) & (bends < 4)).all(axis=1)
         is_stuck = ~is_clear
         wary = np.flatnonzero(is_clear & ((gain > 4) | (bends.min(axis=1) < 0.25)))
@@ -180,7 +176,7 @@ def climb(
             is_stuck[wary] = ~is_higher & (gain[wary] > gap)
         shrink = np.where(is_stuck[:, None], np.maximum(stiffness, 16), stiffness)
         centres[active] = x + move
-        axes[active] = frame / np.sqrt(np.minimum(shrink, 1e10))[:, None, :]
+        axes[active] = basis / np.sqrt(np.minimum(shrink, 1e10))[:, None, :]
         setbacks[active] += is_stuck
         is_done = is_fitted & (gain < gap)
         active = active[~is_done & (setbacks[active] < 12)]
@@ -189,14 +185,15 @@ def climb(
     return [Frame(*parts) for parts in zip(centres, axes, heights.tolist(), strict=True)]
 
 
-def evolve(log_f: LogFunction, frame: Frame) -> Frame:
+def evolve(log_f: ArrayFunction, fit: Frame) -> Frame:
     """The highest point of a density with kinks, jumps or walls, on which `climb` would stall.
 
-    A cloud of points, the same on every call, moves to its highest few and takes their shape.
+    This is the cross-entropy method: a Gaussian cloud of points, the same on every call, moves to
+    its highest few and takes their shape.
     """
-    (centre, axes, _), rng = frame, np.random.default_rng(0)
+    (centre, axes, _), rng = fit, np.random.default_rng(0)
     dims = len(centre)
-    best = frame._replace(height=float(log_f(centre[:, None])[0]))
+    best = fit._replace(height=float(log_f(centre[:, None])[0]))
     count = 200 + 30 * dims
     for _ in range(200 + 30 * dims):
         points = centre[:, None] + axes @ rng.standard_normal((dims, count))
@@ -211,10 +208,8 @@ def evolve(log_f: LogFunction, frame: Frame) -> Frame:
             break
         # Taken about the old centre, the shape stretches along the way, so it does not stop short.
         moves = (points[:, top] - centre[:, None]) / np.sqrt(len(top))
-        centre, axes = (
-            points[:, top].mean(axis=1),
-            triangle(np.hstack([axes / 2, moves * 0.87]).T).T,
-        )
+        centre = points[:, top].mean(axis=1)
+        axes = triangle(np.hstack([axes / 2, moves * 0.87]).T).T
     return best
 
 
@@ -241,7 +236,7 @@ def _stencil(dims: int) -> tuple[Array, Array, Array]:
 
 @cache
 def _even_points(dims: int, count: int) -> Array:
-    """Points spread evenly over the unit cube, starting from its middle."""
+    """Points spread evenly over the unit cube from its middle: a Kronecker sequence."""
     if dims == 1:
         return (np.arange(count | 1)[None] + 0.5) / (count | 1)
     ratio = 2.0
@@ -293,46 +288,46 @@ def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
 
 
 def covered(
-    frame: Frame, others: Sequence[Frame], distance: float = 1.0, narrowest: float = _NARROW
+    fit: Frame, others: Sequence[Frame], distance: float = 1.0, narrowest: float = _NARROW
 ) -> bool:
     """Whether it is within so many standard deviations of another, and not far narrower."""
     others = [other for other in others if np.isfinite(other.log_volume)]
     if not others:
         return False
     axes = np.array([other.axes for other in others])
-    offsets = frame.centre - np.array([other.centre for other in others])
-    own = np.concatenate([offsets[:, :, None], np.broadcast_to(frame.axes, axes.shape)], axis=2)
+    offsets = fit.centre - np.array([other.centre for other in others])
+    own = np.concatenate([offsets[:, :, None], np.broadcast_to(fit.axes, axes.shape)], axis=2)
     whitened = np.nan_to_num(np.linalg.solve(axes, own), nan=np.inf)
     near = whitened[(whitened[:, :, 0] ** 2).sum(axis=1) < distance**2, :, 1:]
     return bool(len(near)) and bool(np.linalg.svd(near, compute_uv=False)[:, -1].max() >= narrowest)
 
 
 def distinct(
-    frames: Sequence[Frame], parts: Sequence[Frame] = (), depth: float = -LOG_NEGLIGIBLE
+    fits: Sequence[Frame], parts: Sequence[Frame] = (), depth: float = -LOG_NEGLIGIBLE
 ) -> list[Frame]:
-    """One frame for each peak that matters, heaviest first.
+    """One fit for each peak that matters, heaviest first.
 
     `parts` are the peaks of some summands of the density. Those are kept that are so narrow that
     the rules for the others would miss them.
     """
-    if len(frames) == 1 and not parts:
-        return [frame for frame in frames if frame.height > -np.inf]
+    if len(fits) == 1 and not parts:
+        return [fit for fit in fits if fit.height > -np.inf]
     # Highest first, so that a climb that stalled on a slope does not hide the peak above it.
-    ranked = sorted((frame for frame in frames if frame.height > -np.inf), key=lambda f: -f.height)
+    ranked = sorted((fit for fit in fits if fit.height > -np.inf), key=lambda f: -f.height)
     if not ranked:
         return []
-    centres, axes = (np.array([frame[part] for frame in ranked]) for part in (0, 1))
+    centres, axes = (np.array([fit[part] for fit in ranked]) for part in (0, 1))
     volumes = np.linalg.slogdet(axes)[1]
-    masses = volumes + [frame.height for frame in ranked]
+    masses = volumes + [fit.height for fit in ranked]
     is_open, kept, top = np.isfinite(masses), [], -np.inf
-    for i, frame in enumerate(ranked):
+    for i, fit in enumerate(ranked):
         if is_open[i] and not masses[i] < top - depth:
-            kept.append(frame)
+            kept.append(fit)
             top = max(top, masses[i])
-            is_open &= ~((frame.whiten(centres.T) ** 2).sum(axis=0) < 1)
-    widest = max(kept, key=lambda frame: frame.log_volume, default=ranked[0])
+            is_open &= ~((fit.whiten(centres.T) ** 2).sum(axis=0) < 1)
+    widest = max(kept, key=lambda fit: fit.log_volume, default=ranked[0])
     for part in sorted(parts, key=lambda part: -part.log_mass) if kept else ():
         if part.log_mass > top + LOG_NEGLIGIBLE / 2 and not covered(part, [widest], np.inf):
             kept += [] if covered(part, kept, 2) else [part]
-    kept.sort(key=lambda frame: -frame.log_mass)
-    return [frame for frame in kept if not frame.log_mass < top - depth] or ranked[:1]
+    kept.sort(key=lambda fit: -fit.log_mass)
+    return [fit for fit in kept if not fit.log_mass < top - depth] or ranked[:1]

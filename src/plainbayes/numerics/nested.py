@@ -1,4 +1,4 @@
-"""Integrals in a few dimensions, as adaptive one-dimensional integrals inside one another.
+"""Iterated quadrature: adaptive one-dimensional integrals inside one another.
 
 This is slower than a product rule, but follows curved ridges, kinks, jumps and several peaks.
 """
@@ -9,11 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from plainbayes.numerics import Array
-from plainbayes.numerics.modes import Frame, LogFunction
+from plainbayes.numerics import Array, ArrayFunction
+from plainbayes.numerics.modes import Frame
 from plainbayes.numerics.quadrature import Panels, integrate
 from plainbayes.numerics.rules import Nodes
-from plainbayes.numerics.tolerances import DEPTH
+from plainbayes.numerics.tolerances import DEPTH, LOG_NOISY
 
 # Given the outer coordinates as columns, and a centre and width in the next: where that has kinks.
 Breaks = Callable[[Array, Array, float], Array | None]
@@ -28,12 +28,12 @@ class OverBudgetError(Exception):
 
 
 class Nested:
-    """∫ exp(log_f) over the coordinates of `frames`, which come after `given` fixed ones."""
+    """∫ exp(log_f) over the coordinates of the modes' `fits`, after `given` fixed ones."""
 
     def __init__(
         self,
-        log_f: LogFunction,
-        frames: list[Frame],
+        log_f: ArrayFunction,
+        fits: list[Frame],
         tol: float,
         *,
         given: int = 0,
@@ -42,8 +42,8 @@ class Nested:
         widen: float = 1.0,
     ) -> None:
         self.log_f, self.tol, self.given, self.breaks = log_f, tol, given, breaks
-        self.frames = [frame.triangular() for frame in frames]
-        self.dims = given + len(frames[0].centre)
+        self.fits = [fit.triangular() for fit in fits]
+        self.dims = given + len(fits[0].centre)
         self.points_left, self.widen = most_points, widen
         self.diverges = False
 
@@ -81,7 +81,7 @@ class Nested:
 
     def _panels(self, outer: Array) -> Panels:
         level, count = len(outer) - self.given, outer.shape[1]
-        guesses = [_conditional(frame, outer[self.given :]) for frame in self.frames]
+        guesses = [_conditional(fit, outer[self.given :]) for fit in self.fits]
         cuts, (centre, scale) = [np.full((count, 2), [-np.inf, np.inf])], guesses[0]
         if len(guesses) > 1:
             centres, scales = self._nearest(guesses, outer[self.given :])
@@ -100,7 +100,7 @@ class Nested:
 
     def _nearest(self, guesses: list[tuple[Array, float]], outer: Array) -> tuple[Array, Array]:
         """For each slice, the centres and widths of the peaks that are nearest to it."""
-        distances = np.array([(_whitened(frame, outer) ** 2).sum(axis=0) for frame in self.frames])
+        distances = np.array([(_whitened(fit, outer) ** 2).sum(axis=0) for fit in self.fits])
         count = max((distances < _FAR**2).sum(axis=0).max(), 2)
         order = np.argsort(distances, axis=0, kind="stable")[:count]
         centres, scales = map(np.array, zip(*guesses, strict=True))
@@ -113,19 +113,19 @@ def _log_totals(panels: Panels) -> Array:
         return panels.log_total
     tops = np.full(len(panels.diverges), -np.inf)
     np.maximum.at(tops, panels.owner, panels.log_values.max(axis=1))
-    return np.where(panels.diverges & (tops < -1e6), -np.inf, panels.log_total)
+    return np.where(panels.diverges & (tops < LOG_NOISY), -np.inf, panels.log_total)
 
 
-def _conditional(frame: Frame, outer: Array) -> tuple[Array, float]:
-    """The bell's centre and width in the next coordinate, given the outer ones."""
+def _conditional(fit: Frame, outer: Array) -> tuple[Array, float]:
+    """The Gaussian's centre and width in the next coordinate, given the outer ones."""
     level = len(outer)
-    shift = frame.axes[level, :level] @ _whitened(frame, outer)
-    return frame.centre[level] + shift, frame.axes[level, level]
+    shift = fit.axes[level, :level] @ _whitened(fit, outer)
+    return fit.centre[level] + shift, fit.axes[level, level]
 
 
-def _whitened(frame: Frame, outer: Array) -> Array:
+def _whitened(fit: Frame, outer: Array) -> Array:
     level = len(outer)
-    return Frame(frame.centre[:level], frame.axes[:level, :level]).whiten(outer) if level else outer
+    return Frame(fit.centre[:level], fit.axes[:level, :level]).whiten(outer) if level else outer
 
 
 def _extended(outer: Array, owner: Array, x: Array) -> Array:

@@ -1,12 +1,10 @@
-"""Which member of a group each row of data belongs to."""
-
-from typing import Any
+"""A group index: which member of a group each row of data belongs to, with segment sums."""
 
 import numpy as np
 
 from plainbayes.numerics import Array
 
-_EMPTY = {np.add: 0.0, np.maximum: -np.inf, np.minimum: np.inf}
+_EMPTY: dict[np.ufunc, float] = {np.add: 0.0, np.maximum: -np.inf, np.minimum: np.inf}
 
 
 class Owners:
@@ -19,7 +17,7 @@ class Owners:
             self._order = np.argsort(index, kind="stable")
             self._present, self._starts = np.unique(index[self._order], return_index=True)
 
-    def reduce(self, rows: Array, operation: Any = np.add) -> Array:
+    def reduce(self, rows: Array, operation: np.ufunc = np.add) -> Array:
         """Combine each member's rows, which run along the first axis."""
         if self.is_one_each:
             return rows

@@ -1,6 +1,7 @@
-"""What the nodes of panels say about their integrals, and which panels need more work.
+"""Local error estimates for the panels of an adaptive quadrature, and which ones to refine.
 
-The caller silences NumPy's warnings.
+A panel's error is read from the decay of its Legendre coefficients. The caller silences NumPy's
+warnings.
 """
 
 from collections.abc import Callable
@@ -19,12 +20,17 @@ from plainbayes.numerics.panels import (
 )
 from plainbayes.numerics.tolerances import EPS, HUGE, LEAST_DECAY, TINY
 
+# The logs of an integrand, with its signs if it may be negative.
+Logs = Array | tuple[Array, Array]
+# It gets nodes of shape (panels, k), and the index of the integral that owns each panel.
+PanelFunction = Callable[[Array, Array], Logs]
+
 # A tail is followed for this many e-folds of the scale before its power law is trusted.
 _LONG_WAY = 60.0
 _HIGHEST_REST = 300.0
 
 
-class Aims(NamedTuple):
+class Options(NamedTuple):
     """The options of `integrate`."""
 
     tol: float
@@ -43,8 +49,11 @@ class Samples(NamedTuple):
     values: Array
 
 
-class Verdict(NamedTuple):
-    """What the nodes say about each panel. Masses and errors are in units of exp(top)."""
+class LocalEstimates(NamedTuple):
+    """Each panel's mass and error, and the `rest` beyond an open end.
+
+    Masses and errors are in units of exp(top).
+    """
 
     top: Array
     mass: Array
@@ -61,10 +70,10 @@ class Verdict(NamedTuple):
     is_pole: Array
 
 
-def examine(
-    log_f: Callable, mesh: Mesh, owner: Array, scale: Array, aims: Aims
-) -> tuple[Samples, Verdict]:
-    """Evaluate the function on the panels, and assess each one."""
+def estimate_locally(
+    log_f: PanelFunction, mesh: Mesh, owner: Array, scale: Array, options: Options
+) -> tuple[Samples, LocalEstimates]:
+    """Evaluate the function on the panels, and estimate the mass and error of each."""
     x, heights, moved = mesh.nodes()
     logs = log_f(x, owner) if len(x) else x
     logs, signs = logs if isinstance(logs, tuple) else (logs, None)
@@ -93,17 +102,17 @@ def examine(
     last, ratio = resolution(values)
     # Where the coefficients fall fast, the rule gains from being exact to twice their degree.
     error = last * np.minimum(np.maximum(10 * ratio * ratio, 0.002), 1)
-    if aims.depth is not None:
+    if options.depth is not None:
         log_error = np.fmin(resolution(lowered)[0], 1) * mass
         error = np.maximum(error, np.minimum(last, log_error) / 10)
-        if aims.depth < 1:
+        if options.depth < 1:
             # Values far below a panel's top are lost in rounding, unless their logs are resolved.
             is_deep = lowered[:, 1:-1].min(axis=1) < -20
             # A density that fades towards an end is followed there only at 0, where floats allow.
             is_at_zero = abs(x[:, [0, -1]]) < 1e-8 * abs(mesh.far - mesh.near)[:, None]
             is_deep |= (is_at_zero & (lowered[:, [0, -1]] < -20)).any(axis=1)
             error = np.maximum(error, is_deep * log_error / 1000)
-    noise = EPS * abs(top) + 8 * mesh.graininess() + aims.noise
+    noise = EPS * abs(top) + 8 * mesh.graininess() + options.noise
 
     peak_height, peak_node = np.full(len(x), -np.inf), np.full(len(x), -1)
     rows, nodes, tops = hidden_peaks(lowered)
@@ -119,11 +128,11 @@ def examine(
         beyond = _beyond(mesh.take(rows), x[rows], logs[rows], top[rows], scale[owner[rows]])
         rest[rows], rest_error[rows], can_grow[rows] = beyond[:3]
         diverges[rows] |= beyond[3]
-    verdict = Verdict(
+    local = LocalEstimates(
         *(top, mass, mesh.near + shift, variance, error, noise),
         *(peak_height, peak_node, rest, rest_error, can_grow > 0, diverges, mesh.opening < 0),
     )
-    return Samples(x, logs, heights, values), verdict
+    return Samples(x, logs, heights, values), local
 
 
 def _beyond(mesh: Mesh, x: Array, logs: Array, top: Array, scale: Array) -> tuple[Array, ...]:
@@ -143,41 +152,47 @@ def _beyond(mesh: Mesh, x: Array, logs: Array, top: Array, scale: Array) -> tupl
     return rest, error, can_grow, diverges
 
 
-def judge(v: Verdict, owner: Array, count: int, aims: Aims) -> tuple[Array, ...]:
+def plan_refinement(
+    local: LocalEstimates, owner: Array, count: int, options: Options
+) -> tuple[Array, ...]:
     """Each integral's log total, error and divergence, and the panels to split and to extend."""
     top = np.full(count, -HUGE)
-    np.maximum.at(top, owner, v.top)
-    unit = np.exp(v.top - top[owner]) * (v.top > -HUGE)
-    total = np.bincount(owner, unit * (v.mass + v.rest), count)
+    np.maximum.at(top, owner, local.top)
+    unit = np.exp(local.top - top[owner]) * (local.top > -HUGE)
+    total = np.bincount(owner, unit * (local.mass + local.rest), count)
     log_total = top + np.log(total)
     unit /= total[owner] + TINY
-    share = unit * v.mass
+    share = unit * local.mass
 
     # An error counts for more where it moves the variance.
-    mean = np.bincount(owner, share * v.mean, count) / np.bincount(owner, share, count)
-    square = v.variance + (v.mean - mean[owner]) ** 2
+    mean = np.bincount(owner, share * local.mean, count) / np.bincount(owner, share, count)
+    square = local.variance + (local.mean - mean[owner]) ** 2
     leverage = np.fmax(square / np.bincount(owner, share * square, count)[owner], 1)
     unit *= np.minimum(leverage, HUGE)
 
-    hidden = np.exp(np.minimum(v.peak_height - log_total[owner], 0))
-    inner, outer = np.fmax(unit * v.error, hidden), unit * v.rest_error
-    outer[v.rest_error == np.inf] = 1
+    hidden = np.exp(np.minimum(local.peak_height - log_total[owner], 0))
+    inner, outer = np.fmax(unit * local.error, hidden), unit * local.rest_error
+    outer[local.rest_error == np.inf] = 1
     error = np.bincount(owner, inner + outer, count)
     # A pole with next to no mass beside it is only noise.
-    diverges = np.bincount(owner, v.diverges & ~(v.is_pole & (share < 1e-7)), count) > 0
+    diverges = np.bincount(owner, local.diverges & ~(local.is_pole & (share < 1e-7)), count) > 0
     log_total[diverges] = np.inf
-    unsettled = error > aims.tol
-    if aims.depth is not None and aims.depth < 1:
+    unsettled = error > options.tol
+    if options.depth is not None and options.depth < 1:
         # An endless tail is followed until what is left of it is that small, too.
-        shares = np.array([share, np.where(v.is_pole, share, unit * v.rest / leverage)])
-        boost, rest_boost = np.maximum(1e-3 / np.maximum(shares, aims.depth) / leverage, 1)
-        inner, outer = np.fmax(boost * unit * v.error, hidden), rest_boost * outer
-        unsettled = np.bincount(owner, inner + outer, count) > aims.tol
+        shares = np.array([share, np.where(local.is_pole, share, unit * local.rest / leverage)])
+        boost, rest_boost = np.maximum(1e-3 / np.maximum(shares, options.depth) / leverage, 1)
+        inner, outer = np.fmax(boost * unit * local.error, hidden), rest_boost * outer
+        unsettled = np.bincount(owner, inner + outer, count) > options.tol
     if not unsettled.any():
         return log_total, error, diverges, unsettled[owner], unsettled[owner]
-    allowed = np.where(unsettled, aims.tol / 2 / np.bincount(owner, minlength=count), np.inf)[owner]
-    improvable = (v.error > v.noise * v.mass) | ((hidden > allowed) & (v.noise < 0.01))
+    allowed = np.where(unsettled, options.tol / 2 / np.bincount(owner, minlength=count), np.inf)[
+        owner
+    ]
+    improvable = (local.error > local.noise * local.mass) | (
+        (hidden > allowed) & (local.noise < 0.01)
+    )
     # Where logs are so low that rounding swamps their differences, there is still a peak to climb.
-    improvable |= (v.noise > 0.01) & (EPS * abs(v.top) > v.noise / 2)
-    split, extend = (inner > allowed) & improvable, (outer > allowed) & v.rest_can_grow
+    improvable |= (local.noise > 0.01) & (EPS * abs(local.top) > local.noise / 2)
+    split, extend = (inner > allowed) & improvable, (outer > allowed) & local.rest_can_grow
     return log_total, error, diverges, split, extend

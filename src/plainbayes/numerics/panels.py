@@ -126,7 +126,7 @@ def undo_rounding(logs: Array, moved: Array) -> Array:
     return logs - np.where(abs(change) < 0.01, change, 0.0)
 
 
-def trouble_spot(logs: Array, values: Array) -> Array:
+def roughest_node(logs: Array, values: Array) -> Array:
     """The node of each row next to a jump, a kink or a spike, or −1 if it is merely too wavy."""
     last, ratio = resolution(values)
     relative = last / (abs(values) @ WEIGHTS)
@@ -138,7 +138,7 @@ def trouble_spot(logs: Array, values: Array) -> Array:
 def hidden_peaks(logs: Array) -> tuple[Array, Array, Array]:
     """Peaks that are too narrow for the nodes: their rows, nearest nodes and possible heights.
 
-    However low its nodes are, the log of a narrow bell is a parabola that points to its top.
+    However low its nodes are, the log of a narrow Gaussian is a parabola that points to its top.
     """
     slope, fall = _times(logs, _TO_SLOPE), _times(logs, _TO_FALL)
     rows, nodes = np.nonzero(abs(slope) + 8 / _SPACING < fall)
@@ -163,17 +163,17 @@ def power_law(mesh: Mesh, x: Array, logs: Array) -> tuple[Array, Decay]:
     return heights[:, -1] - np.where(np.isfinite(decay.rate), decay.rate * gap, 0.0), decay
 
 
-def subdivide(mesh: Mesh, logs: Array, trouble: Array, extend: Array) -> tuple[Mesh, Array]:
+def subdivide(mesh: Mesh, logs: Array, roughest: Array, extend: Array) -> tuple[Mesh, Array]:
     """The panels that replace these, and the parent of each.
 
-    A panel is cut on both sides of its node `trouble`, or in three where that is −1. Where `extend`
-    holds, it also grows at its open end.
+    A panel is cut on both sides of its `roughest` node, or in three where that is −1. Where
+    `extend` holds, it also grows at its open end.
     """
-    node, rough = np.clip(trouble, 2, ORDER - 3), (trouble >= 0) & ~extend
+    node, rough = np.clip(roughest, 2, ORDER - 3), (roughest >= 0) & ~extend
     cuts = np.where(rough[:, None], NODES[node[:, None] + np.array([-1, 1])], (1 / 3, 2 / 3))
     roomy = rough & (abs(mesh.far - mesh.near) > 1e-9 * abs(mesh.near) + 1e-280)
-    at_near = roomy & (trouble <= 2) & (mesh.opening >= 0) & _is_singular(logs[:, :3])
-    at_far = roomy & (trouble >= ORDER - 3) & (mesh.opening <= 0) & _is_singular(logs[:, :-4:-1])
+    at_near = roomy & (roughest <= 2) & (mesh.opening >= 0) & _is_singular(logs[:, :3])
+    at_far = roomy & (roughest >= ORDER - 3) & (mesh.opening <= 0) & _is_singular(logs[:, :-4:-1])
     cuts[at_near], cuts[at_far] = 0.2, 0.8
     ends = np.column_stack([mesh.near, mesh.place(cuts)[0], mesh.far])
 

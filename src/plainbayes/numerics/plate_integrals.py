@@ -12,9 +12,17 @@ from functools import partial
 
 import numpy as np
 
-from plainbayes.numerics import Array, ArrayFunction, Numbers, many
+from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.batch_modes import local_peaks, main_peaks
 from plainbayes.numerics.links import from_line, guess_on_line
+from plainbayes.numerics.many import (
+    PlateRules,
+    around_several,
+    draw_between,
+    joined,
+    line_rules,
+    pick,
+)
 
 # A prior narrower than this, relative to its centre, is more than floats can resolve.
 _NARROWEST = 1e-9
@@ -39,10 +47,10 @@ class PlateIntegrals:
         self.log_f, self.bulk, self.shape, self.parts = log_f, bulk, shape, parts
         self.pieces, self.is_multimodal = list(itertools.pairwise(edges)), is_multimodal
 
-    def rules(self, step: float, power: int = 0) -> many.Rules:
+    def rules(self, step: float, power: int = 0) -> PlateRules:
         parts = [self._on_line(*piece, step, power) for piece in self.pieces]
         pairs = zip(parts, self.pieces, strict=True)
-        return many.joined(
+        return joined(
             [part._replace(nodes=from_line(part.nodes, *piece)[0]) for part, piece in pairs]
         )
 
@@ -50,13 +58,13 @@ class PlateIntegrals:
         parts = [self._on_line(*piece, step, 0).at_each_of(self.shape[1]) for piece in self.pieces]
         pairs = zip(parts, self.pieces, strict=True)
         draws = np.hstack(
-            [from_line(many.draw_between(part, rng)[:, None], *piece)[0] for part, piece in pairs]
+            [from_line(draw_between(part, rng)[:, None], *piece)[0] for part, piece in pairs]
         )
         log_totals = np.stack([part.log_totals for part in parts], axis=1)
-        chosen = many.pick(np.exp(log_totals - log_totals.max(axis=1, keepdims=True)), rng)
+        chosen = pick(np.exp(log_totals - log_totals.max(axis=1, keepdims=True)), rng)
         return np.take_along_axis(draws, chosen, 1)[:, 0]
 
-    def _on_line(self, lower: Array, upper: Array, step: float, power: int) -> many.Rules:
+    def _on_line(self, lower: Array, upper: Array, step: float, power: int) -> PlateRules:
         members, count = self.shape
         guess = guess_on_line(self.bulk[0], self.bulk[1], lower, upper)
         centre, scale = (np.broadcast_to(each, (members, 1, count))[:, 0] for each in guess)
@@ -80,7 +88,7 @@ class PlateIntegrals:
             return logs
 
         if not self.is_multimodal:
-            return many.line_rules(log_f, *main_peaks(log_f, centre, scale), step, power)
+            return line_rules(log_f, *main_peaks(log_f, centre, scale), step, power)
         # With heavy tails, the prior and the data may each keep a peak of their own.
         wide = np.maximum(scale, np.abs(centre) * 1e-3 + 1)
 
@@ -90,4 +98,4 @@ class PlateIntegrals:
         places = [(centre, scale), *local_peaks(data_alone, centre, wide)]
         for part in self.parts:
             places.append(main_peaks(partial(on_line, part), centre, scale))
-        return many.around_several(log_f, places, step, power)
+        return around_several(log_f, places, step, power)

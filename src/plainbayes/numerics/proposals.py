@@ -1,29 +1,29 @@
-"""Independent draws from a density in several dimensions, by rejection under a mixture of bells."""
+"""Independent draws from a density in several dimensions, by rejection sampling."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.special import ndtri
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.links import stretch, unstretch
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame, LogFunction
-from plainbayes.numerics.rules import Nodes, bell_bend, heavy_bell, sobol_uniforms
+from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.rules import Nodes, proposal_bend, sinh_normal, sobol_uniforms
 
 # The share of the mass that may lie above the envelope, and so be under-sampled.
 UNCOVERED = 2e-4
 
 
 class Proposal:
-    """A bell on each peak and one on the whole mass; for long tails, two wider ones."""
+    """A mixture of sinh-Normals: one on each mode, one on the whole, two more for long tails."""
 
     def __init__(
-        self, log_f: LogFunction, peaks: list[Frame], whole: Frame, has_long_tails: bool
+        self, log_f: ArrayFunction, peaks: list[Frame], whole: Frame, has_long_tails: bool
     ) -> None:
-        masses = np.array([peak.height + peak.log_volume for peak in peaks])
+        masses = np.array([peak.log_mass for peak in peaks])
         self.log_f, self.dims = log_f, len(whole.centre)
-        self.frames, self.bends = [*peaks, whole], [bell_bend(self.dims)] * (len(peaks) + 1)
+        self.frames, self.bends = [*peaks, whole], [proposal_bend(self.dims)] * (len(peaks) + 1)
         self.weights = np.append(np.exp(masses - log_sum(masses)), 2)
         if has_long_tails:
             self.frames += [whole._replace(axes=whole.axes * (1 + 2 / self.dims)), peaks[0]]
@@ -37,13 +37,11 @@ class Proposal:
         parts = list(zip(self.frames, self.bends, self.weights, strict=True))
         chosen = np.minimum(self.weights.cumsum().searchsorted(uniforms[0]), len(parts) - 1)
         points, log_proposal = np.empty(normal.shape), np.full(len(chosen), -np.inf)
-        for i, (frame, bend, _) in enumerate(parts):
-            points[:, chosen == i] = frame.place(stretch(normal[:, chosen == i], bend)[0])
-        for frame, bend, weight in parts:
-            _, log_inverse = heavy_bell(unstretch(frame.whiten(points), bend), bend)
-            log_proposal = np.logaddexp(
-                log_proposal, np.log(weight) - log_inverse - frame.log_volume
-            )
+        for i, (fit, bend, _) in enumerate(parts):
+            points[:, chosen == i] = fit.place(stretch(normal[:, chosen == i], bend)[0])
+        for fit, bend, weight in parts:
+            _, log_inverse = sinh_normal(unstretch(fit.whiten(points), bend), bend)
+            log_proposal = np.logaddexp(log_proposal, np.log(weight) - log_inverse - fit.log_volume)
         return points, self.log_f(points) - log_proposal
 
     def cloud(self, count: int, most: int) -> Nodes:

@@ -1,20 +1,28 @@
-"""Adaptive quadrature of many one-dimensional integrals at once, in log space."""
+"""Adaptive Gauss-Lobatto quadrature of many one-dimensional integrals at once, in log space.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+`panels.py` has the rule and how a panel is cut, and `panel_errors.py` the local error estimates.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from plainbayes.numerics import Array
-from plainbayes.numerics.panel_errors import Aims, Samples, Verdict, examine, judge
-from plainbayes.numerics.panels import (
-    WEIGHTS,
-    Mesh,
-    subdivide,
-    trouble_spot,
+from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.panel_errors import (
+    LocalEstimates,
+    Logs,
+    Options,
+    PanelFunction,
+    Samples,
+    estimate_locally,
+    plan_refinement,
 )
+from plainbayes.numerics.panels import WEIGHTS, Mesh, roughest_node, subdivide
+from plainbayes.numerics.tolerances import TOLERANCE
 
-MAX_ROUNDS = 60
+_MOST_ROUNDS = 60
 # Integrals are taken in blocks of about this many edges, whose arrays fit in the cache.
 _BLOCK = 2000
 # The first cuts, and how far the anchors are behind the centre, in units of the guessed scale.
@@ -45,18 +53,18 @@ class Panels(NamedTuple):
         shift = np.where(np.isfinite(self.log_total), self.log_total, np.inf)
         return np.exp(self.log_weights - shift[self.owner, None])
 
-    def average(self, values: Any) -> Array:
+    def average(self, values: Numbers) -> Array:
         """Each integral's weighted mean of `values`, which are given at the nodes."""
         return np.bincount(self.owner, (self.shares() * values).sum(axis=1), len(self.log_total))
 
 
 def integrate(
-    log_f: Callable[[Array, Array], Any],
-    edges: Any,
+    log_f: PanelFunction,
+    edges: ArrayLike,
     *,
-    centre: Any,
-    scale: Any,
-    tol: float = 1e-10,
+    centre: Numbers,
+    scale: Numbers,
+    tol: float = TOLERANCE,
     max_panels: int = 400,
     searches: int = 1,
     noise: float = 0.0,
@@ -87,18 +95,18 @@ def integrate(
         share of the total get a small relative error of their own.
     """
     edges = np.array(edges, dtype=float, ndmin=2, copy=None)
-    aims = Aims(tol, max_panels + edges.shape[1], searches, noise, depth)
+    options = Options(tol, max_panels + edges.shape[1], searches, noise, depth)
     size = _BLOCK // edges.shape[1] + 1
     with np.errstate(all="ignore"):
         if len(edges) <= size:
-            return _refine(log_f, edges, centre, scale, aims)
+            return _refine(log_f, edges, centre, scale, options)
         centre, scale = np.broadcast_to(centre, len(edges)), np.broadcast_to(scale, len(edges))
 
         def block(first: int) -> Panels:
             rows = slice(first, first + size)
             part = _refine(
                 lambda x, owner: log_f(x, owner + first),
-                *(edges[rows], centre[rows], scale[rows], aims),
+                *(edges[rows], centre[rows], scale[rows], options),
             )
             return part._replace(owner=part.owner + first)
 
@@ -107,44 +115,60 @@ def integrate(
         return Panels._make([*_join(*(part[:-1] for part in blocks)), mesh])
 
 
-def _refine(log_f: Callable, edges: Array, centre: Any, scale: Any, aims: Aims) -> Panels:
+def in_rows(log_f: Callable[[Array], Logs]) -> PanelFunction:
+    """The integrand of a single integral, from a function that takes a 1-D array."""
+
+    def on_panels(x: Array, _: Array) -> Logs:
+        found = log_f(x.ravel())
+        if isinstance(found, tuple):
+            return found[0].reshape(x.shape), found[1].reshape(x.shape)
+        return np.reshape(found, x.shape)
+
+    return on_panels
+
+
+def _refine(
+    log_f: PanelFunction, edges: Array, centre: Numbers, scale: Numbers, options: Options
+) -> Panels:
     count = len(edges)
     mesh, owner, scale = _first_mesh(edges, centre, scale)
-    samples, verdict = examine(log_f, mesh, owner, scale, aims)
-    for attempt in range(MAX_ROUNDS + 1):
-        log_total, error, diverges, split, extend = judge(verdict, owner, count, aims)
-        if attempt < aims.searches and log_total.min(initial=0) == -np.inf:
+    samples, local = estimate_locally(log_f, mesh, owner, scale, options)
+    for attempt in range(_MOST_ROUNDS + 1):
+        log_total, error, diverges, split, extend = plan_refinement(local, owner, count, options)
+        if attempt < options.searches and log_total.min(initial=0) == -np.inf:
             lost = (log_total == -np.inf)[owner]
             split, extend = split | lost, extend | (lost & (mesh.opening > 0))
         chosen = split | extend
         if chosen.any():
-            chosen &= ((np.bincount(owner, minlength=count) < aims.max_panels) & ~diverges)[owner]
-        if attempt == MAX_ROUNDS or not chosen.any():
+            chosen &= ((np.bincount(owner, minlength=count) < options.max_panels) & ~diverges)[
+                owner
+            ]
+        if attempt == _MOST_ROUNDS or not chosen.any():
             break
-        logs, peak = samples.logs[chosen], verdict.peak_node[chosen]
-        trouble = np.where(peak < 0, trouble_spot(logs, samples.values[chosen]), peak)
-        children, parent = subdivide(mesh.take(chosen), logs, trouble, extend[chosen])
+        logs, peak = samples.logs[chosen], local.peak_node[chosen]
+        roughest = np.where(peak < 0, roughest_node(logs, samples.values[chosen]), peak)
+        children, parent = subdivide(mesh.take(chosen), logs, roughest, extend[chosen])
         owners = owner[chosen][parent]
-        new_samples, new_verdict = examine(log_f, children, owners, scale, aims)
+        new_samples, new_local = estimate_locally(log_f, children, owners, scale, options)
         kept = np.concatenate([np.flatnonzero(~chosen), len(owner) + np.arange(len(owners))])
         owner = np.concatenate([owner, owners])
         kept = kept[np.argsort(owner[kept], kind="stable")]
         owner, mesh = owner[kept], Mesh(*_join(mesh, children)).take(kept)
         samples = Samples(*(table[kept] for table in _join(samples, new_samples)))
-        verdict = Verdict(*(column[kept] for column in _join(verdict, new_verdict)))
+        local = LocalEstimates(*(column[kept] for column in _join(local, new_local)))
 
     log_weights = samples.heights + _LOG_WEIGHTS
-    ends = np.flatnonzero(verdict.rest)
+    ends = np.flatnonzero(local.rest)
     if ends.size:
         at = ends, np.where(mesh.opening[ends] > 0, -1, 0)
-        log_rest = verdict.top[ends] + np.log(verdict.rest[ends])
+        log_rest = local.top[ends] + np.log(local.rest[ends])
         log_weights[at] = np.logaddexp(log_weights[at], log_rest)
     signs = 1 - 2 * (samples.values < 0).view(np.int8)
     x, logs = samples.x, samples.logs
     return Panels(log_total, error, diverges, owner, x, log_weights, logs, signs, mesh)
 
 
-def _first_mesh(edges: Array, centre: Any, scale: Any) -> tuple[Mesh, Array, Array]:
+def _first_mesh(edges: Array, centre: Numbers, scale: Numbers) -> tuple[Mesh, Array, Array]:
     """Panels that widen away from the centre, the owner of each, and the scales as used."""
     lower, upper = edges[:, :1], edges[:, -1:]
     centre, scale = np.reshape(centre, (-1, 1)), np.reshape(scale, (-1, 1))
@@ -173,5 +197,5 @@ def _first_mesh(edges: Array, centre: Any, scale: Any) -> tuple[Mesh, Array, Arr
     return mesh, owner, scale[:, 0]
 
 
-def _join(*records: Any) -> list[Array]:
+def _join(*records: Sequence[Array]) -> list[Array]:
     return [np.concatenate(parts) for parts in zip(*records, strict=True)]

@@ -5,15 +5,17 @@ sum is an integral (Euler-Maclaurin), and Gregory's end corrections join the two
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.panel_errors import Logs
 from plainbayes.numerics.quadrature import Panels, integrate
-from plainbayes.numerics.tolerances import LOG_REMOTE
+from plainbayes.numerics.tolerances import LOG_REMOTE, TOLERANCE
 from plainbayes.numerics.windows import widening_sum
 
 # The sum of the terms up to k, less their integral up to k, is Σⱼ GREGORY[j] · f(k − j).
@@ -29,8 +31,10 @@ _PROBES = np.round(3.0 ** np.arange(1, 26))
 _LARGEST_WHOLE = 2.0**52
 _MOST_TERMS = 1_000_000
 
+Terms = Callable[[Array], Logs]
 
-class Rule(NamedTuple):
+
+class SummationRule(NamedTuple):
     """Nodes and weights that stand for the terms of a sum; nodes in the tails are not whole.
 
     The first `len(log_terms)` nodes are the whole numbers in the windows, in order.
@@ -50,15 +54,15 @@ class Rule(NamedTuple):
 
 
 def summation_rule(
-    log_f: Callable[[Array], Any],
+    log_f: Terms,
     lower: float,
     upper: float,
     *,
     start: float | None = None,
     head: int = 128,
-    tol: float = 1e-11,
-    marks: Any = (),
-) -> Rule:
+    tol: float = TOLERANCE / 10,
+    marks: ArrayLike = (),
+) -> SummationRule:
     """A rule for Σ exp(log_f(k)), over the whole numbers k from `lower` to `upper`.
 
     `log_f` takes a 1-D array, is smooth between whole numbers but for a few jumps, and may return
@@ -94,7 +98,7 @@ def summation_rule(
         return _with_tails(log_f, lower, upper, (first, last), marks, centre, scale, tol)
 
 
-def _with_gaps(log_f: Callable, lower: float, upper: float, start: float, reach: int) -> Rule:
+def _with_gaps(log_f: Terms, lower: float, upper: float, start: float, reach: int) -> SummationRule:
     """Terms that skip values, as multiples of 3 do, have no integral and must all be added."""
     found = widening_sum(
         lambda k: _terms(log_f, k.ravel())[0][None, :, None],
@@ -111,7 +115,7 @@ def _with_gaps(log_f: Callable, lower: float, upper: float, start: float, reach:
 
 
 def _with_tails(
-    log_f: Callable,
+    log_f: Terms,
     lower: float,
     upper: float,
     head: tuple[float, float],
@@ -119,36 +123,35 @@ def _with_tails(
     centre: float,
     scale: float,
     tol: float,
-) -> Rule:
-    noise = max(tol, _NOISE)
-
-    def smooth(x: Array, _: Array) -> tuple[Array, Array]:
-        logs, signs = _terms(log_f, x.ravel())
-        return logs.reshape(x.shape), signs.reshape(x.shape)
-
-    def outside(windows: Array, cuts: Array, **aims: Any) -> Panels:
+) -> SummationRule:
+    def outside(windows: Array, cuts: Array) -> Panels:
         """The integral everywhere but in the windows."""
 
-        def masked(x: Array, owner: Array) -> tuple[Array, Array]:
+        def masked(x: Array, _: Array) -> tuple[Array, Array]:
             rows = windows.ravel().searchsorted(x[:, x.shape[1] // 2]) % 2 == 0
             logs, signs = np.full(x.shape, -np.inf), np.ones(x.shape)
             if rows.any():
-                logs[rows], signs[rows] = smooth(x[rows], owner)
+                logs[rows], signs[rows] = (
+                    part.reshape(-1, x.shape[1]) for part in _terms(log_f, x[rows].ravel())
+                )
             return logs, signs
 
         edges = np.unique(np.concatenate([[lower, upper], windows.ravel(), cuts]))
-        return integrate(masked, edges, centre=centre, scale=scale, tol=tol, noise=noise, **aims)
+        return integrate(
+            masked, edges, centre=centre, scale=scale, tol=tol, noise=max(tol, _NOISE), depth=1.0
+        )
 
     marks = marks[(marks >= lower) & (marks <= upper) & (abs(marks) < _LARGEST_WHOLE)]
     windows = _merged(np.vstack([head, np.column_stack([marks, marks])]), lower, upper)
-    rest = outside(windows, np.empty(0), depth=1.0)
+    rest = outside(windows, np.empty(0))
     if rest.diverges[0]:
-        none = np.empty(0)
-        return Rule(none, none, none, np.inf, 0.0, True, 0.0, none, rest)
+        # One node stands for the infinite total.
+        none, one = np.empty(0), np.ones(1)
+        return SummationRule(one * centre, one * np.inf, one, np.inf, 0.0, True, 0.0, none, rest)
     quick = _quick_stretches(rest)
     if len(quick):
         windows = _merged(np.concatenate([windows, quick]), lower, upper)
-        rest = outside(windows, np.concatenate([rest.mesh.near, rest.mesh.far]), depth=1.0)
+        rest = outside(windows, np.concatenate([rest.mesh.near, rest.mesh.far]))
 
     k = np.concatenate([first + np.arange(last - first + 1) for first, last in windows])
     weights = np.ones(len(k))
@@ -182,15 +185,15 @@ def _merged(ranges: Array, lower: float, upper: float) -> Array:
     return np.column_stack([first[np.append(True, apart)], last[np.append(apart, True)]])
 
 
-def _terms(log_f: Callable, k: Array) -> tuple[Array, Array]:
-    logs = log_f(k) if len(k) else k
-    logs, signs = logs if isinstance(logs, tuple) else (logs, 1.0)
+def _terms(log_f: Terms, k: Array) -> tuple[Array, Array]:
+    found = log_f(k) if len(k) else k
+    logs, signs = found if isinstance(found, tuple) else (found, 1.0)
     return np.fmax(logs, np.full(k.shape, -np.inf)), signs * np.ones(k.shape)
 
 
 def _rule(
-    k: Array, logs: Array, signs: Array, corrections: Any = 0.0, rest: Panels | None = None
-) -> Rule:
+    k: Array, logs: Array, signs: Array, corrections: Numbers = 0.0, rest: Panels | None = None
+) -> SummationRule:
     nodes, log_weights, error, moments = k, logs + corrections, 0.0, np.inf
     log_total = float(log_sum(log_weights))
     if rest is not None and rest.log_total[0] > -np.inf:
@@ -204,4 +207,7 @@ def _rule(
     else:
         rest = None
     diverges = log_total == np.inf
-    return Rule(nodes, log_weights, signs, log_total, error, diverges, moments, logs, rest)
+    return SummationRule(nodes, log_weights, signs, log_total, error, diverges, moments, logs, rest)
+
+
+Rule = SummationRule

@@ -1,4 +1,4 @@
-"""Smooth densities from the nodes and weights of a rule, by their Fourier coefficients.
+"""Smooth densities from the nodes and weights of a rule, by inverting the characteristic function.
 
 A rule that integrates smooth functions well also gives E[exp(−iωt)] for slow waves. Those fall to
 nothing as ω grows if the density of t is smooth, until the gaps between nodes make them rise again.

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.mixtures.mixture import Mixture
-from plainbayes.distributions.numerical.density import TOLERANCE, WORST_ERROR, cuts
+from plainbayes.distributions.numerical.density import cuts
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.quadrature import Panels, integrate
-from plainbayes.numerics.series import Rule, summation_rule
+from plainbayes.numerics.series import SummationRule, summation_rule
 from plainbayes.numerics.special import unit_for
-from plainbayes.numerics.tolerances import EPS, LOG_NOISY
+from plainbayes.numerics.tolerances import AIM, EPS, LOG_NOISY, TOLERANCE
 from plainbayes.numerics.windows import FIRST_WINDOW, WIDEST_WINDOW, window
 
 # A function of points, of shape (rows, k), and of the flat index of the member for each row.
@@ -32,7 +35,7 @@ _SHORT = 4000
 _FEW_COMPONENTS = 8
 
 
-def flat(values: Any, shape: tuple[int, ...]) -> Array:
+def flat(values: ArrayLike, shape: tuple[int, ...]) -> Array:
     """One float for each member of a batch of this shape."""
     return np.broadcast_to(np.asarray(values, dtype=float), shape).ravel()
 
@@ -42,7 +45,7 @@ def members(d: Distribution, shape: tuple[int, ...]) -> Callable[[Array], Distri
     if not d.shape:
         return lambda _: d
 
-    def flatten(value: Any, event_ndim: int) -> Any:
+    def flatten(value: Array, event_ndim: int) -> Array:
         if np.ndim(value) <= event_ndim:
             return value
         event = value.shape[value.ndim - event_ndim :]
@@ -52,7 +55,7 @@ def members(d: Distribution, shape: tuple[int, ...]) -> Callable[[Array], Distri
     return lambda rows: column.map_parameters(lambda v, ndim: v[rows] if np.ndim(v) > ndim else v)
 
 
-def corners(d: Distribution) -> list[Any]:
+def corners(d: Distribution) -> list[Numbers]:
     """The places where the density of `d` starts, stops, bends or peaks."""
     return [*d.support(), *(d.kinks() if d.shape else cuts(d))]
 
@@ -60,11 +63,11 @@ def corners(d: Distribution) -> list[Any]:
 def log_integral(
     log_f: RowFunction,
     shape: tuple[int, ...],
-    limits: Any,
-    places: list[Any],
-    bulk: Any,
+    limits: Interval,
+    places: Sequence[Numbers],
+    bulk: Bulk,
     noise: float = TOLERANCE,
-    report: Callable[[float], Any] = float,
+    report: Callable[[float], object] = float,
 ) -> Array:
     """log ∫ exp(log_f) between the limits, for each member; `places` are where it is not smooth.
 
@@ -74,8 +77,8 @@ def log_integral(
     edges = _edges(shape, lower, upper, places)
 
     def attempt(log_f: RowFunction, budget: int) -> Panels:
-        aims: Any = {"tol": TOLERANCE, "noise": noise, "max_panels": budget + 10 * len(places)}
-        return integrate(log_f, edges, centre=centre, scale=scale, **aims)
+        most = budget + 10 * len(places)
+        return integrate(log_f, edges, centre=centre, scale=scale, noise=noise, max_panels=most)
 
     def without_noise(x: Array, rows: Array) -> Array:
         """Among logs so low that they are mostly rounding, a tail may seem not to fall."""
@@ -96,10 +99,10 @@ def log_average(
     d: Distribution,
     log_g: RowFunction,
     shape: tuple[int, ...],
-    limits: tuple[Any, Any] = (-np.inf, np.inf),
-    places: Any = (),
+    limits: Interval = (-np.inf, np.inf),
+    places: Sequence[Numbers] = (),
     noise: float = TOLERANCE,
-    report: Callable[[float], Any] = float,
+    report: Callable[[float], object] = float,
 ) -> Array:
     """log E[g(x)] for each member, where g is 0 outside `limits` and not smooth at `places`."""
     if isinstance(d, Pmf):
@@ -132,7 +135,10 @@ def log_average(
         centre, width = d._bulk()
         width = width if d._turns_once else np.where(greatest - least < _SHORT, np.inf, width)
         arguments = (flat(v, shape) for v in (np.ceil(lower), np.floor(upper), centre, width))
-        return _log_sums(log_f, *arguments).reshape(shape)
+        totals = np.full(math.prod(shape), -np.inf)
+        for rows, _, logs in _sums(log_f, *arguments):
+            totals[rows] = log_sum(logs, axis=1)
+        return totals.reshape(shape)
     places = [*corners(d)[2:], *places]
     return log_integral(log_f, shape, (lower, upper), places, d._bulk(), noise, report)
 
@@ -146,16 +152,11 @@ def batch_moments(d: Distribution) -> tuple[Array, Array]:
     def log_f(x: Array, rows: Array) -> Array:
         return member(rows).log_density(x)
 
-    def sums(x: Array, shares: Array, rows: Array) -> list[Array]:
-        return [(shares * (x - centre[rows, None]) ** j).sum(axis=1) for j in range(3)]
-
     if d.is_discrete:
         totals, unit = np.full((3, len(lower)), np.nan), np.ones(1)
-        for rows, k, logs in _windows(log_f, lower, upper, centre, width):
-            totals[:, rows] = sums(k, np.exp(logs), rows)
-        for rows in np.flatnonzero(np.isnan(totals[0]))[:, None]:
-            rule = _long_sum(log_f, rows, lower, upper, centre)
-            totals[:, rows] = sums(rule.nodes, np.exp(rule.log_weights), rows)
+        for rows, k, logs in _sums(log_f, lower, upper, centre, width):
+            shares, offsets = np.exp(logs), k - centre[rows, None]
+            totals[:, rows] = [(shares * offsets**j).sum(axis=1) for j in range(3)]
     else:
         edges = _edges(d.shape, lower, upper, list(d.kinks()))
         panels = integrate(log_f, edges, centre=centre, scale=width, tol=1e-12)
@@ -167,7 +168,7 @@ def batch_moments(d: Distribution) -> tuple[Array, Array]:
     return mean.reshape(d.shape), var.reshape(d.shape)
 
 
-def _edges(shape: tuple[int, ...], lower: Array, upper: Array, places: list[Any]) -> Array:
+def _edges(shape: tuple[int, ...], lower: Array, upper: Array, places: Sequence[Numbers]) -> Array:
     """A sorted row for each member: its limits, and the places moved to lie between them."""
     edges = np.empty((*shape, len(places) + 2))
     for column, place in enumerate([*places, -np.inf, np.inf]):
@@ -176,22 +177,12 @@ def _edges(shape: tuple[int, ...], lower: Array, upper: Array, places: list[Any]
     return np.sort(np.fmin(np.fmax(edges, lower[:, None]), np.maximum(lower, upper)[:, None]))
 
 
-def _log_sums(log_f: RowFunction, lower: Array, upper: Array, centre: Array, width: Array) -> Array:
-    """log Σ exp(log_f) over the whole numbers between the limits, for each member."""
-    totals = np.where(lower <= upper, np.nan, -np.inf)
-    for rows, _, logs in _windows(log_f, lower, upper, centre, width):
-        totals[rows] = log_sum(logs, axis=1)
-    for rows in np.flatnonzero(np.isnan(totals))[:, None]:
-        totals[rows] = _long_sum(log_f, rows, lower, upper, centre).log_total
-    return totals
-
-
-def _windows(
+def _sums(
     log_f: RowFunction, lower: Array, upper: Array, centre: Array, width: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
-    """Members, runs of whole numbers that hold all of their sums, and the log terms there.
+    """Some members at a time, with the nodes and log weights of their sums over whole numbers.
 
-    Runs widen until the terms fade at both ends. Members that need too long a run are left out.
+    Windows serve many members at once. One that needs too wide a window gets a rule of its own.
     """
     todo, size = np.flatnonzero(lower <= upper), FIRST_WINDOW
     least_sizes = np.fmin(24 * width, upper - lower + 1)
@@ -205,18 +196,20 @@ def _windows(
             yield rows[is_done], found.values[is_done, :, 0], found.logs[is_done, :, 0]
             unfinished.append(rows[~is_done])
         todo, size = np.concatenate(unfinished), size * 4
+    for row in todo:
+        rows = np.array([row])
+        rule = _own_rule(log_f, rows, lower[row], upper[row], centre[row])
+        yield rows, rule.nodes[None], rule.log_weights[None]
 
 
 def _in_one_column(log_f: RowFunction, rows: Array, k: Array) -> Array:
     return log_f(k[..., 0], rows)[..., None]
 
 
-def _long_sum(log_f: RowFunction, rows: Array, lower: Array, upper: Array, centre: Array) -> Rule:
-    """The rule for the one member in `rows`."""
-    (row,) = rows
-    rule = summation_rule(
-        lambda k: log_f(k[None], rows)[0], lower[row], upper[row], start=centre[row]
-    )
+def _own_rule(
+    log_f: RowFunction, rows: Array, lower: float, upper: float, start: float
+) -> SummationRule:
+    rule = summation_rule(lambda k: log_f(k[None], rows)[0], lower, upper, start=start)
     _check(np.array(rule.log_total), np.array(rule.error))
     return rule
 
@@ -227,7 +220,7 @@ def _blocks(rows: Array, width: int) -> list[Array]:
 
 
 def _is_refused(log_totals: Array, errors: Array) -> Array:
-    return (log_totals > -50) & (log_totals < np.inf) & (errors > 100 * WORST_ERROR)
+    return (log_totals > -50) & (log_totals < np.inf) & (errors > 100 * AIM)
 
 
 def _check(log_totals: Array, errors: Array) -> float:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions import searches
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Interval
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
@@ -48,7 +49,7 @@ class Numerical(Distribution):
     def error(self) -> float:
         return self._error
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self._as_support(self.lower, self.upper)
 
     def formula(self) -> Formula:
@@ -56,18 +57,18 @@ class Numerical(Distribution):
         with np.errstate(all="ignore"):
             return call(name, mean=number(self._mean(), 4), sd=number(self._std(), 4))
 
-    def _mean(self) -> Any:
+    def _mean(self) -> float:
         centre = self._middle[0]
         return centre + self._moment(1, centre)
 
-    def _var(self) -> Any:
+    def _var(self) -> float:
         return np.square(self._std())
 
-    def _std(self) -> Any:
+    def _std(self) -> float:
         mean, unit = self._mean(), float(unit_for(self._middle[1]))
         return unit * np.sqrt(self._moment(2, mean, unit)) if np.isfinite(mean) else abs(mean)
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self._middle
 
     @cached_property

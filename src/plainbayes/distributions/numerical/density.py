@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call, number
-from plainbayes.distributions.base import TOLERANCE, Distribution
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Places
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.base import Numerical
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import AccuracyError, ImproperError
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.far_tails import FarTail, far_tail
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.maximum import valley_depths
-from plainbayes.numerics.quadrature import integrate
+from plainbayes.numerics.quadrature import in_rows, integrate
 from plainbayes.numerics.special import repair
+from plainbayes.numerics.tolerances import AIM, LOG_NEGLIGIBLE, TOLERANCE
 
-# An answer whose estimated relative error is above this is refused.
-WORST_ERROR = 1e-6
+WORST_ERROR = AIM
 # Tails are far from this probability on. There the log density exceeds its log by less than this.
 _FAR, _STEEPEST = 1e-20, 10.0
 # Without its far tails, a density keeps few digits near an edge below these two.
@@ -61,24 +62,24 @@ class Density(Numerical):
     """
 
     # The log density that gives the far tails, when they are first needed.
-    _log_source: Callable[[Array], Array] | None = None
+    _log_source: ArrayFunction | None = None
 
     def __init__(
         self,
-        log_f: Callable[[Array], Any],
+        log_f: ArrayFunction,
         lower: float,
         upper: float,
         *,
         centre: float = 0.0,
         scale: float = 1.0,
-        breaks: Any = (),
+        breaks: ArrayLike = (),
         tol: float = TOLERANCE,
         depth: float = 1.0,
         max_panels: int = 400,
     ) -> None:
         edges = edges_of(lower, upper, breaks)
         panels = integrate(
-            lambda x, _: np.reshape(log_f(x.ravel()), x.shape),
+            in_rows(log_f),
             edges,
             centre=centre,
             scale=scale,
@@ -115,7 +116,7 @@ class Density(Numerical):
         is_low = (logs < np.log(self._depth / self._middle[1])) & (logs > -np.inf)
         return bool((is_low & (valley_depths(logs) > 1)).any())
 
-    def _may_have_left_out(self, x: Array) -> Any:
+    def _may_have_left_out(self, x: Array) -> bool:
         """A density of 0 is the function's own."""
         return False
 
@@ -132,7 +133,7 @@ class Density(Numerical):
         copy._log_source = source.log_density if source._nesting <= MOST_NESTING else None
         return copy
 
-    def with_far_tails(self, log_f: Callable[[Array], Array]) -> Density:
+    def with_far_tails(self, log_f: ArrayFunction) -> Density:
         """A copy with the far tails of the same `log_f`, found now, since it is not kept."""
         copy = self._copy()
         copy._log_source, copy._found = (lambda x: log_f(x) - self.log_total), {}
@@ -190,14 +191,15 @@ class Density(Numerical):
     def _has_far_tails(self) -> bool:
         return bool(self._found or self._log_source)
 
-    def kinks(self) -> tuple[Any, ...]:
+    def kinks(self) -> Places:
         return tuple(self._breaks.tolist())
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Numbers) -> Array:
+        x = np.asarray(x)
         inside = (x >= self.lower) & (x <= self.upper) & (abs(x) < np.inf)
         logs = np.where(inside, self._curve.log_value(x), -np.inf)
         for far in self._tails_holding(x):
-            logs = repair(logs, far.holds(x), far.log_value, np.asarray(x))
+            logs = repair(logs, far.holds(x), far.log_value, x)
         return logs
 
     def _tail(self, x: Array, upper: bool) -> Array:
@@ -216,7 +218,7 @@ class Density(Numerical):
             answers = np.where(far.holds(own), from_logs(logs), answers)
         return answers
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         found = self._curve.quantile(q).clip(self.lower, self.upper)
         if self._has_far_tails:
             is_far = (found < self._far_starts.get(self.lower, -np.inf)) & (q > 0)
@@ -240,25 +242,22 @@ class Density(Numerical):
     def _points_and_shares(self) -> tuple[Array, Array]:
         return self._curve.nodes.ravel(), self._curve.shares.ravel()
 
-    def _landmarks(self) -> Any:
+    def _landmarks(self) -> Array:
         x, _, logs = self._sorted
         is_peak = (logs[1:-1] > logs[:-2] + 1e-9) & (logs[1:-1] >= logs[2:])
-        return x[1:-1][is_peak & (logs[1:-1] > logs.max() - 40)]
+        return x[1:-1][is_peak & (logs[1:-1] > logs.max() + LOG_NEGLIGIBLE)]
 
 
 def interpolated(d: Distribution) -> Distribution:
     """The same distribution in a form whose density is cheap, where interpolation gives one."""
     if isinstance(d, (Family, Density)) or d.is_discrete or d.shape or d._has_atoms:
         return d
-    centre, scale = d._bulk()
-    options: Any = {"centre": centre, "scale": scale, "depth": 1e-30}
+    (centre, scale), (lower, upper) = map(float, d._bulk()), map(float, d.support())
+    tabulate = partial(Density, d._shallow.log_density, lower, upper, centre=centre, scale=scale)
     for breaks in (d.kinks(), cuts(d)):
         with suppress(AccuracyError, ImproperError):
-            budget = 200 + 10 * len(breaks)
-            table = Density(
-                d._shallow.log_density, *d.support(), breaks=breaks, max_panels=budget, **options
-            )
-            if max(abs(table.log_total), table.error) < WORST_ERROR:
+            table = tabulate(breaks=breaks, depth=1e-30, max_panels=200 + 10 * len(breaks))
+            if max(abs(table.log_total), table.error) < AIM:
                 table._error = max(abs(table.log_total), table.error)
                 return table.following(d)
     return d
@@ -272,7 +271,7 @@ def cuts(d: Distribution) -> Array:
     return np.append(np.array(d.kinks(), dtype=float), peaks[::3] if is_mixture else peaks)
 
 
-def edges_of(lower: float, upper: float, breaks: Any) -> Array:
+def edges_of(lower: float, upper: float, breaks: ArrayLike) -> Array:
     """The limits, and in order between them the breaks that lie there."""
     breaks = np.unique(np.asarray(breaks, dtype=float))
     # A break that floats can hardly tell from a limit would hide the power law of a pole there.

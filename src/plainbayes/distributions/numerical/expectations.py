@@ -12,13 +12,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.functions import NEAR_OVERFLOW, Function, values_of
 from plainbayes.distributions.mixtures.atoms import part_by_part, separated
 from plainbayes.distributions.numerical.base import Numerical
-from plainbayes.distributions.numerical.density import (
-    TOLERANCE,
-    WORST_ERROR,
-    Density,
-    cuts,
-    edges_of,
-)
+from plainbayes.distributions.numerical.density import Density, cuts, edges_of
 from plainbayes.distributions.numerical.growth import LOST, Growth, later_peak
 from plainbayes.distributions.numerical.series import Series
 from plainbayes.distributions.sensitivity import error_of, overflows, require_known_tails
@@ -27,8 +21,9 @@ from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import Estimate, estimate
-from plainbayes.numerics.quadrature import integrate
+from plainbayes.numerics.quadrature import in_rows, integrate
 from plainbayes.numerics.series import summation_rule
+from plainbayes.numerics.tolerances import AIM, TOLERANCE
 
 # A user's function may have narrow features, so the first look at it is a close one.
 _CLOSE_LOOK = np.sinh(np.linspace(-2.5, 2.5, 33))
@@ -42,7 +37,9 @@ _DEEP = 1e-14
 _ROUGH = 1e-30
 
 
-def expect(d: Distribution, fn: Function, breaks: Any = None, tol: float = TOLERANCE) -> Any:
+def expect(
+    d: Distribution, fn: Function, breaks: Array | None = None, tol: float = TOLERANCE
+) -> Any:
     """The mean of `fn(x)`. If given, `breaks` are the places where `fn` jumps."""
     d._require_order("expect")
     if d.shape:
@@ -71,7 +68,7 @@ def _require_integrable(d: Distribution) -> None:
     """Refuse a density whose own integral is not 1."""
     if "_total_found" not in vars(d):
         vars(d)["_total_found"] = _signed_mean(d, np.ones_like, None, TOLERANCE)
-    if not (error := abs(vars(d)["_total_found"] - 1)) < 10 * WORST_ERROR:
+    if not (error := abs(vars(d)["_total_found"] - 1)) < 10 * AIM:
         raise _inaccurate(f"The density of {d!r}", min(error, 1.0))
 
 
@@ -85,9 +82,9 @@ def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
     return table if leaves_out_little(d, table, sizes) and not is_lost else None
 
 
-def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> float:
+def _signed_mean(d: Distribution, fn: Function, breaks: Array | None, tol: float) -> float:
     """The mean of `fn(x)`, or +inf if that of |fn(x)| diverges."""
-    growth = Growth(d, fn, *d._bulk())
+    growth = Growth(d, fn, *map(float, d._bulk()))
     if not growth.is_fast and (shallow := d._shallow) is not d:
         # Far tails are costly, and with this floor an integral that needs them is refused.
         vars(shallow).update(_inherited=leaving_out(_DEEP), _is_exact=False)
@@ -97,18 +94,16 @@ def _signed_mean(d: Distribution, fn: Function, breaks: Any, tol: float) -> floa
     return _integral(d, fn, growth, breaks, tol)
 
 
-def _integral(d: Distribution, fn: Function, growth: Growth, breaks: Any, tol: float) -> float:
-    lower, upper = d.support()
-    centre, scale = d._bulk()
+def _integral(
+    d: Distribution, fn: Function, growth: Growth, breaks: Array | None, tol: float
+) -> float:
+    lower, upper = map(float, d.support())
+    centre, scale = map(float, d._bulk())
 
     def log_f(x: Array) -> tuple[Array, Array]:
         logs = d.log_density(x)
         sizes, signs = growth.logs_and_signs(x, _where_possible(d, fn, x, logs))
         return logs + sizes, signs
-
-    def in_rows(x: Array, _: Array) -> tuple[Array, Array]:
-        logs, signs = log_f(x.ravel())
-        return logs.reshape(x.shape), signs.reshape(x.shape)
 
     if d.is_discrete:
         _require_whole(d, "expect")
@@ -117,11 +112,10 @@ def _integral(d: Distribution, fn: Function, growth: Growth, breaks: Any, tol: f
         x, log_weights, signs, log_total, error = rule[:5]
     else:
         known = centre + scale * _CLOSE_LOOK if breaks is None else breaks
+        rises = growth.rises(lambda x: log_f(x)[0])
         panels = integrate(
-            in_rows,
-            edges_of(
-                lower, upper, np.concatenate([cuts(d), known, growth.rises(lambda x: log_f(x)[0])])
-            ),
+            in_rows(log_f),
+            edges_of(lower, upper, np.concatenate([cuts(d), known, rises])),
             centre=centre,
             scale=scale,
             tol=tol,
@@ -157,7 +151,7 @@ def _integral(d: Distribution, fn: Function, growth: Growth, breaks: Any, tol: f
     if not d._is_exact:
         logs = log_weights[counts] - np.log(abs(values))
         error = max(error, _share_below_floor(d, logs, shares[counts]))
-    if not error < max(WORST_ERROR, 100 * tol):
+    if not error < max(AIM, 100 * tol):
         raise _inaccurate(f"The mean of this function under {d!r}", error)
     return Estimate((shares * signs).sum() * np.exp(log_total), error * np.exp(log_total))
 
@@ -197,8 +191,8 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
         return logs + growth.logs_and_signs(x, weights)[0]
 
     with np.errstate(all="ignore"):
-        lower, upper = d.support()
-        centre, scale = d._bulk() if d.is_proper else (0.0, 1.0)
+        lower, upper = map(float, d.support())
+        centre, scale = map(float, d._bulk()) if d.is_proper else (0.0, 1.0)
         growth = Growth(d, fn, centre, scale)
         if d.is_discrete:
             if table := _sufficient_table(d, fn):
@@ -209,9 +203,16 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
             if d._may_hide_mass:
                 _require_integrable(d)
             breaks = np.concatenate([cuts(d), centre + scale * _CLOSE_LOOK, growth.rises(log_f)])
-            options: Any = {"centre": centre, "scale": scale, "max_panels": _MOST_PANELS}
-            result = Density(log_f, lower, upper, breaks=breaks, depth=1e-24, **options)
-            result = result.with_far_tails(log_f)
+            result = Density(
+                log_f,
+                lower,
+                upper,
+                centre=centre,
+                scale=scale,
+                breaks=breaks,
+                depth=1e-24,
+                max_panels=_MOST_PANELS,
+            ).with_far_tails(log_f)
         ends = np.asarray(result._quantile(np.array([1e-9, 1 - 1e-9])), dtype=float)
         if growth.is_lost(ends, values_of(fn, ends)):
             raise PlainBayesError(
@@ -221,7 +222,7 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
         if not d._is_exact:
             logs = d.log_density(ends) + np.log(1 if d.is_discrete else result._bulk()[1])
             _share_below_floor(d, logs, np.ones(2))
-    if result.error > WORST_ERROR:
+    if result.error > AIM:
         raise _inaccurate(f"{d!r} times this weight", result.error)
     return result
 

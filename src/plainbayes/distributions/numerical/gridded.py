@@ -1,4 +1,4 @@
-"""A smooth density, or a batch of them, known at even steps of a stretched coordinate."""
+"""A smooth density, or a batch of them, by cubic interpolation on a stretched, even grid."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions.base import Distribution
-from plainbayes.numerics import Array
+from plainbayes.distributions.core import Interval
+from plainbayes.distributions.protocol import Bulk
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.links import from_line, stretch, to_line, unstretch
 from plainbayes.numerics.newton import newton
 from plainbayes.numerics.tolerances import TINY
@@ -24,8 +26,8 @@ class Scale(NamedTuple):
 
     lower: float
     upper: float
-    centre: Any
-    width: Any
+    centre: Array
+    width: Array
 
     def to_t(self, x: Array) -> tuple[Array, Array]:
         """t, and log dx/dt."""
@@ -55,7 +57,7 @@ class Gridded(Distribution):
         vars(other).update(scale=scale, step=self.step, shape=heights.shape[:-1], heights=heights)
         return other
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self.scale.lower, self.scale.upper
 
     def formula(self) -> Formula:
@@ -83,7 +85,7 @@ class Gridded(Distribution):
     def _cubic(self, cell: Array) -> Array:
         return np.tensordot(_CUBIC, [self._at(self.heights, cell + k) for k in range(-1, 3)], 1)
 
-    def _locate(self, x: Any) -> tuple[Array, Array, Array]:
+    def _locate(self, x: Numbers) -> tuple[Array, Array, Array]:
         """The cell of each x, how far along it x is (beyond 0 to 1 off the grid), and log dx/dt."""
         t, log_slope = self.scale.to_t(np.clip(x, *self.support()))
         count = self.heights.shape[-1]
@@ -91,7 +93,7 @@ class Gridded(Distribution):
         cell = np.clip(np.nan_to_num(place), 1, count - 3).astype(np.intp)
         return cell, place - cell, log_slope
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Numbers) -> Array:
         cell, s, log_slope = self._locate(x)
         height = np.maximum(_height(self._cubic(cell), s), 0)
         return np.where((s >= 0) & (s <= 1), np.log(height) - log_slope, -np.inf)
@@ -102,7 +104,7 @@ class Gridded(Distribution):
         share = self._at(self._above, cell) - part if upper else self._at(self._below, cell) + part
         return np.where(s < 0, upper, np.where(s > 1, not upper, np.clip(share, 0, 1)))
 
-    def _quantile(self, q: Array) -> Any:
+    def _quantile(self, q: Array) -> Array:
         count = self.heights.shape[-1]
         cell = np.ones(np.broadcast_shapes(np.shape(q), self.shape), np.intp)
         for bit in 1 << np.arange(count.bit_length())[::-1]:
@@ -117,7 +119,7 @@ class Gridded(Distribution):
         x = self.scale.to_x(self.step * (cell + s - count // 2))
         return np.where(q <= 0, self.scale.lower, np.where(q >= 1, self.scale.upper, x))
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         low, middle, high = (self.scale.to_x(np.array(float(t))) for t in (-1, 0, 1))
         return middle, (high - low) / 2
 

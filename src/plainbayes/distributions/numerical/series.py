@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.numerical.base import Numerical
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.interpolation import Interpolant
 from plainbayes.numerics.series import GREGORY, summation_rule
+from plainbayes.numerics.tolerances import HUGE, TOLERANCE
 
 _FLOOR = 1e-30
 
@@ -34,14 +34,14 @@ class Series(Numerical):
 
     def __init__(
         self,
-        log_f: Callable[[Array], Any],
+        log_f: ArrayFunction,
         lower: float,
         upper: float,
         *,
         start: float | None = None,
         head: int = 128,
-        tol: float = 1e-11,
-        marks: Any = (),
+        tol: float = TOLERANCE / 10,
+        marks: ArrayLike = (),
     ) -> None:
         rule = summation_rule(log_f, lower, upper, start=start, head=head, tol=tol, marks=marks)
         super().__init__(lower, upper, rule.log_total, rule.error)
@@ -65,8 +65,8 @@ class Series(Numerical):
         cut = self._logs[[0, -1]][self._values[[0, -1]] != (self.lower, self.upper)]
         return max(np.exp(cut.max()), 1e-320) if (cut > -np.inf).any() else 0.0
 
-    def log_density(self, x: Any) -> Any:
-        logs = np.interp(x, self._values, np.maximum(self._logs, -1e300))
+    def log_density(self, x: Numbers) -> Array:
+        logs = np.interp(x, self._values, np.maximum(self._logs, -HUGE))
         logs = np.where(logs > -1e200, logs, -np.inf)
         listed = self._is_listed(x)
         if not listed.all():
@@ -74,14 +74,16 @@ class Series(Numerical):
             logs = np.where(listed, logs, others)
         return np.where((x >= self.lower) & (x <= self.upper), logs, -np.inf)
 
-    def _is_listed(self, x: Any) -> Array:
+    def _is_listed(self, x: Numbers) -> Array:
         """Whether `x` is in one of the windows whose terms were added one by one."""
-        return self._values.searchsorted(np.ceil(x), "right") - self._values.searchsorted(
-            np.floor(x)
-        ) > np.ceil(x) - np.floor(x)
+        below, above = np.floor(x), np.ceil(x)
+        return (
+            self._values.searchsorted(above, "right") - self._values.searchsorted(below)
+            > above - below
+        )
 
     @cached_property
-    def _ledger(self) -> tuple[Array, Array, Array]:
+    def _running_sums(self) -> tuple[Array, Array, Array]:
         """Where the terms and the corrections at the windows' ends lie, and their running sums."""
         probs = np.exp(self._logs)
         steps = np.flatnonzero(np.diff(self._values) > 1)
@@ -98,7 +100,7 @@ class Series(Numerical):
 
     def _tail(self, x: Array, upper: bool) -> Array:
         k = np.floor(x)
-        places, below, above = self._ledger
+        places, below, above = self._running_sums
         share = (above if upper else below)[places.searchsorted(k, "right")]
         if self._rest:
             share = share + np.exp(self._log_rest) * self._rest.share(k, upper)
@@ -109,8 +111,8 @@ class Series(Numerical):
         share = np.where(k < self.lower, upper, np.where(k >= self.upper, not upper, share))
         return share.clip(0, 1)
 
-    def _quantile(self, q: Array) -> Any:
-        places, below, _ = self._ledger
+    def _quantile(self, q: Array) -> Array:
+        places, below, _ = self._running_sums
         if self._rest:
             below = below[1:] + np.exp(self._log_rest) * self._rest.share(places, upper=False)
         else:
@@ -135,7 +137,7 @@ class Series(Numerical):
         shares = np.exp(self._log_rest) * self._rest.shares.ravel()
         return np.append(self._values, self._rest.nodes), np.append(self._weights, shares)
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Numbers:
         if self._rest and self._rest.logs.max() + self._log_rest > self._logs.max() - 1e-3:
             return super()._mode()
         return as_whole(self._values[self._logs.argmax()])

@@ -1,8 +1,8 @@
-"""What every conditional does: it gives laws and draws, or unfolds into unknowns again."""
+"""What every conditional does: it gives distributions and draws, or unfolds into unknowns again."""
 
 from __future__ import annotations
 
-from collections.abc import MutableMapping
+from collections.abc import Hashable, MutableMapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -39,7 +39,7 @@ class Context(Protocol):
     def check_size(self, variables: list[Variable], count: int) -> None: ...
 
 
-class Law(NamedTuple):
+class ConditionalDistribution(NamedTuple):
     """How a quantity is distributed, given other unknowns.
 
     For a function of members that have their own rules, there is no distribution, but a `source`
@@ -56,14 +56,13 @@ class Law(NamedTuple):
         return self.mean.variables | self.variance.variables
 
     @classmethod
-    def of(cls, distribution: Distribution) -> Law:
+    def of(cls, distribution: Distribution) -> ConditionalDistribution:
         if isinstance(distribution, Normal):
             return cls(distribution, distribution.loc, distribution.scale**2)
         if isinstance(distribution, LogNormal):
             # As formulas, whose logs can be followed past overflow.
-            return cls(
-                distribution, *map(as_expression, (distribution._mean(), distribution._var()))
-            )
+            moments = distribution._mean(), distribution._var()
+            return cls(distribution, *map(as_expression, moments))
         return cls(distribution, Answer(distribution, "mean"), Answer(distribution, "var"))
 
 
@@ -78,17 +77,24 @@ class Conditional:
         """The unknowns that it is conditional on."""
         raise NotImplementedError
 
-    def draws_on(self, expression: Expression, plan: Context) -> tuple[set[Any], list[Expression]]:
+    def draws_on(
+        self, expression: Expression, plan: Context
+    ) -> tuple[set[Hashable], list[Expression]]:
         """Tokens for the randomness of its own that an expression uses, and what that is given."""
         return {self}, list(self.parents(plan))
 
-    def law(self, expression: Expression, plan: Context) -> Law | None:
-        """The law of an expression in these variables, where there is a direct way to it."""
+    def distribution_of(
+        self, expression: Expression, plan: Context
+    ) -> ConditionalDistribution | None:
+        """The distribution of an expression in these variables, if it can be had directly."""
         raise NotImplementedError
+
+    def law(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:
+        return self.distribution_of(expression, plan)
 
     def unfold(
         self, expressions: list[Expression], plan: Context, into: Context
-    ) -> dict[Any, Expression]:
+    ) -> dict[Expression, Expression]:
         """Declare, `into` another plan, the fewest unknowns that stand in for these variables.
 
         Returns what to put in place of which parts of the expressions.
@@ -121,7 +127,9 @@ class Memberwise(Conditional):
             return None, np.arange(self.variable.shape[0])
         return picks, np.unique(np.concatenate([np.ravel(pick.positions) for pick in picks]))
 
-    def draws_on(self, expression: Expression, plan: Context) -> tuple[set[Any], list[Expression]]:
+    def draws_on(
+        self, expression: Expression, plan: Context
+    ) -> tuple[set[Hashable], list[Expression]]:
         if not self.is_group():
             return super().draws_on(expression, plan)
         positions = self._picked([expression])[1]
@@ -133,7 +141,7 @@ class Memberwise(Conditional):
 
     def unfold(
         self, expressions: list[Expression], plan: Context, into: Context
-    ) -> dict[Any, Expression]:
+    ) -> dict[Expression, Expression]:
         variable = self.variable
         if not self.is_group():
             declare_follower(into, variable, self.member(None, plan))
@@ -154,7 +162,7 @@ class Memberwise(Conditional):
 
 def picks_of(variable: Variable, expressions: list[Expression]) -> list[Index] | None:
     """The places where known members are picked, or None if the whole vector is used too."""
-    picks: dict[Any, None] = {}
+    picks: dict[Index, None] = {}
     for expression in expressions:
         if expression is variable:
             return None
@@ -177,7 +185,7 @@ def poles_in(expression: Expression) -> list[tuple[Expression, Expression]]:
     return [(n, b) for n, b in found if not b.is_all_discrete and b.range[0] < 0 < b.range[1]]
 
 
-def member_names(name: str, group: Expression, positions: Any = None) -> list[str]:
+def member_names(name: str, group: Expression, positions: Array | None = None) -> list[str]:
     """What to call all the members, or those at some positions."""
     labels = group.labels or range(group.shape[0])
     return [
@@ -188,3 +196,6 @@ def member_names(name: str, group: Expression, positions: Any = None) -> list[st
 def declare_follower(plan: Context, variable: Variable, distribution: Distribution) -> None:
     plan.declare(variable, distribution)
     plan.traits[variable] |= Traits.FOLLOWS
+
+
+Law = ConditionalDistribution

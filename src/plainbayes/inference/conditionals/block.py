@@ -1,4 +1,4 @@
-"""A linear-Gaussian block: its integral, and the Normal law of anything linear in its unknowns."""
+"""A linear-Gaussian block: its integral, and the Normal distribution of anything linear in it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, 
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import flattened
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Conditional, Context, Law
+from plainbayes.inference.conditionals.base import Conditional, ConditionalDistribution, Context
 from plainbayes.inference.conditionals.block_rows import Columns, Part, Residual
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.terms import Sealed
@@ -70,7 +70,9 @@ class Block(Conditional):
     def parents(self, plan: Context) -> frozenset[Variable]:
         return plan.expand(self.factorised).variables
 
-    def law(self, expression: Expression, plan: Context) -> Law | None:
+    def distribution_of(
+        self, expression: Expression, plan: Context
+    ) -> ConditionalDistribution | None:
         pieces = linear_pieces(expression, set(self.variables))
         if pieces is None or expression.ndim > 1:
             return None
@@ -79,11 +81,13 @@ class Block(Conditional):
         mean, variance = (
             moments.at(i) if expression.shape else moments.at(i).at(0) for i in (0, 1)
         )
-        return Law.of(Normal.unchecked(mean + offset_of(pieces), np.sqrt(variance)))
+        return ConditionalDistribution.of(
+            Normal.unchecked(mean + offset_of(pieces), np.sqrt(variance))
+        )
 
     def unfold(
         self, expressions: list[Expression], plan: Context, into: Context
-    ) -> dict[Any, Expression]:
+    ) -> dict[Expression, Expression]:
         own = set(self.variables)
         parts = _linear_parts(expressions, own)
         sizes = [math.prod(part.shape) for part in parts]

@@ -1,4 +1,4 @@
-"""An unknown whose distribution, given the others, is known in closed form."""
+"""An unknown whose full conditional distribution is known in closed form."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from plainbayes.expressions import Call, Expression, Index, Points, Variable, as
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import may_vanish, sign_of
-from plainbayes.inference.conditionals.base import Context, Law, Memberwise
+from plainbayes.inference.conditionals.base import ConditionalDistribution, Context, Memberwise
 from plainbayes.numerics import Array
 
 
@@ -37,26 +37,28 @@ class Closed(Memberwise):
     def parents(self, plan: Context) -> frozenset[Variable]:
         return parents(self.member(None, plan))
 
-    def member(self, position: Any, plan: Context) -> Distribution:
+    def member(self, position: int | Array | None, plan: Context) -> Distribution:
         distribution = plan.expand_distribution(self.distribution)
         return distribution if position is None else members_of(distribution, position, self.shape)
 
-    def law(self, expression: Expression, plan: Context) -> Law | None:
+    def distribution_of(
+        self, expression: Expression, plan: Context
+    ) -> ConditionalDistribution | None:
         if expression is self.variable:
-            return Law.of(self.member(None, plan))
+            return ConditionalDistribution.of(self.member(None, plan))
         if isinstance(expression, Index) and expression.positions is not None:
             vector, positions = expression.children[0], expression.positions
             if vector is self.variable and self.shape:
-                return Law.of(self.member(positions, plan))
-            whole = self.law(vector, plan) if vector.ndim == 1 else None
+                return ConditionalDistribution.of(self.member(positions, plan))
+            whole = self.distribution_of(vector, plan) if vector.ndim == 1 else None
             parts = components(whole.distribution) if whole and whole.distribution else None
             if parts is not None:
-                return Law.of(members_of(parts, positions, vector.shape))
+                return ConditionalDistribution.of(members_of(parts, positions, vector.shape))
         is_scalable = isinstance(self.distribution, Normal | Gamma)
-        law = self._linear_law(expression, plan) if is_scalable else None
-        return law or self._law_of_sum(expression, plan)
+        linear = self._of_linear(expression, plan) if is_scalable else None
+        return linear or self._of_sum(expression, plan)
 
-    def _law_of_sum(self, expression: Expression, plan: Context) -> Law | None:
+    def _of_sum(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:
         """A weighted sum of members, whose means and variances add once their parents are given."""
         is_sum_of_members = self.shape == self.variable.shape != () and not expression.shape
         if not is_sum_of_members or self.variable.categories or not self.parents(plan):
@@ -69,26 +71,26 @@ class Closed(Memberwise):
         positions = np.flatnonzero(weights)
         if len(positions) < 2:
             return None
-        each, weights = Law.of(self.member(positions, plan)), weights[positions]
+        each, weights = ConditionalDistribution.of(self.member(positions, plan)), weights[positions]
         mean = offset_of(pieces) + (weights * each.mean).sum()
         variance = (weights**2 * each.variance).sum()
         if isinstance(each.distribution, Normal):
-            return Law.of(Normal.unchecked(mean, variance**0.5))
+            return ConditionalDistribution.of(Normal.unchecked(mean, variance**0.5))
         member = each.distribution
         if np.all(weights == 1) and is_constant(offset_of(pieces), 0):
             if isinstance(member, Poisson):
-                return Law.of(Poisson.unchecked((weights * member.rate).sum()))
+                return ConditionalDistribution.of(Poisson.unchecked((weights * member.rate).sum()))
             if isinstance(member, Bernoulli | Binomial) and not member.p.shape:
                 trials = as_expression(weights * getattr(member, "n", 1)).sum()
-                return Law.of(Binomial.unchecked(trials, member.p))
+                return ConditionalDistribution.of(Binomial.unchecked(trials, member.p))
         # A few counts are better tabulated, and a total is better found first and then rescaled.
         is_rescaled = isinstance(expression, Call) and not all(
             child.variables for child in expression.children
         )
         is_left = self.variable.is_discrete and (len(positions) < 3 or is_rescaled)
-        return None if is_left else Law(None, mean, variance)
+        return None if is_left else ConditionalDistribution(None, mean, variance)
 
-    def _linear_law(self, expression: Expression, plan: Context) -> Law | None:
+    def _of_linear(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:
         pieces = linear_pieces(expression, {self.variable}) or []
         slopes = slopes_of(pieces)
         if not slopes or slopes[0].is_matrix or (self.variable.shape and slopes[1:]):
@@ -97,9 +99,11 @@ class Closed(Memberwise):
         slope = sum((piece.coefficient for piece in slopes[1:]), slopes[0].coefficient)
         offset = offset_of(pieces)
         if isinstance(own, Normal) and not may_vanish(slope):
-            return Law.of(Normal.unchecked(offset + slope * own.loc, abs(slope) * own.scale))
+            return ConditionalDistribution.of(
+                Normal.unchecked(offset + slope * own.loc, abs(slope) * own.scale)
+            )
         if isinstance(own, Gamma) and sign_of(slope) > 0 and is_constant(offset, 0):
-            return Law.of(Gamma.unchecked(own.alpha, own.rate / slope))
+            return ConditionalDistribution.of(Gamma.unchecked(own.alpha, own.rate / slope))
         return None
 
     def draw(

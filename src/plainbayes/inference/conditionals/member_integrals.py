@@ -39,14 +39,14 @@ class _OverMembers(Expression):
     def workspace(self) -> int:  # type: ignore[override]
         return self.terms.work
 
-    def compute(self, layout: Layout, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         flat, grid = flattened(self.children, values, layout.rank)
         flat, which = without_repeats(flat, int(np.prod(grid)))
         result = self.result(dict(zip(self.inputs, flat, strict=True)), int(which[-1]) + 1)
         result = result if result.shape[-1] == len(which) else result.take(which, -1, mode="clip")
         return result.reshape(self.shape + grid)
 
-    def result(self, values: dict[Any, Array], count: int) -> Array:
+    def result(self, values: dict[Variable, Array], count: int) -> Array:
         raise NotImplementedError
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -77,7 +77,7 @@ class LogIntegrals(_OverMembers):
     def __init__(self, terms: MemberTerms) -> None:
         super().__init__(terms, terms.inputs, (terms.size,))
 
-    def result(self, values: dict[Any, Array], count: int) -> Array:
+    def result(self, values: dict[Variable, Array], count: int) -> Array:
         return self.terms.log_totals(values, count)
 
     def by_value(self, most: int) -> list[Expression]:
@@ -154,7 +154,7 @@ class MemberMoments(_OverMembers):
         return self._at_nodes(terms, dict(zip(self.inputs, flat, strict=True)), count)[:2]
 
     def _at_nodes(
-        self, terms: MemberTerms, values: dict[Any, Array], count: int, power: int = 0
+        self, terms: MemberTerms, values: dict[Variable, Array], count: int, power: int = 0
     ) -> tuple[Array, Array, Array]:
         rules = terms.rules(values, count, power)
         given = Points({variable: value[..., None, :] for variable, value in values.items()}, 2)
@@ -165,25 +165,20 @@ class MemberMoments(_OverMembers):
             rules.nodes,
         )
 
-    def result(self, values: dict[Any, Array], count: int) -> Array:
+    def result(self, values: dict[Variable, Array], count: int) -> Array:
         # The step suits the members' total, which for many members asks more than one's moments do.
         terms = self.terms if self.terms.size > _MANY_MEMBERS else self.terms.finer()
         for power in _POWERS:
             x, shares, nodes = self._at_nodes(terms, values, count, power)
-            x = (
-                np.zeros(shares.shape)
-                if x.dtype == object
-                else np.where(shares > _LEAST_SHARE, x, 0.0)
-            )
+            is_weighed = (shares > _LEAST_SHARE) & (x.dtype != object)
+            x = np.where(is_weighed, x, 0.0).astype(float, copy=False)
             mean = (shares * x).sum(axis=1)
             squares = shares * (x - mean[:, None]) ** 2
             if terms.variable.is_discrete:
                 return np.stack([mean, squares.sum(axis=1)])
             outermost = _outermost(self.owners.spread(nodes), shares)
-            variance, last = (
-                squares.sum(axis=1),
-                np.take_along_axis(squares, outermost, 1).max(axis=1),
-            )
+            variance = squares.sum(axis=1)
+            last = np.take_along_axis(squares, outermost, 1).max(axis=1)
             if not np.any(last > 1e-6 * variance + 1e-28 * mean**2):
                 return np.stack([mean, variance])
             terms = terms.finer(0.5)

@@ -1,4 +1,4 @@
-"""A group's members, each integrated by a rule of its own, given the other unknowns."""
+"""The log terms of a plate, whose members are each integrated out given the other unknowns."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import Density, rough_bulk, summands_of, variables_of
-from plainbayes.numerics import Array, many
+from plainbayes.numerics import Array
+from plainbayes.numerics.many import PlateRules, listed_rules, pick
 from plainbayes.numerics.owners import Owners
 from plainbayes.numerics.plate_integrals import PlateIntegrals
 from plainbayes.numerics.tolerances import ROUNDING
@@ -118,8 +119,12 @@ class MemberTerms:
         return np.where(total < np.inf, total, -np.inf)
 
     def rules(
-        self, values: dict[Variable, Array], count: int, power: int = 0, within: Any = None
-    ) -> many.Rules:
+        self,
+        values: dict[Variable, Array],
+        count: int,
+        power: int = 0,
+        within: Sequence[Array] | None = None,
+    ) -> PlateRules:
         """The members' rules at each of `count` points.
 
         They cover each member's whole range, or the part that is `within` two arrays of limits.
@@ -130,7 +135,7 @@ class MemberTerms:
             return self._integrals(values, count, within).rules(self.step, power)
         examples, kinds = self.distinct
         rules = examples._integrals(values, count).rules(self.step, power)
-        return many.Rules(*[part[kinds] for part in rules])
+        return PlateRules(*[part[kinds] for part in rules])
 
     def log_totals(self, values: dict[Variable, Array], count: int) -> Array:
         if self.distinct is None:
@@ -143,7 +148,7 @@ class MemberTerms:
             return self._integrals(values, count).draw(min(self.step, 0.35), rng)
         rules = self._sums(values, count)
         nodes = np.broadcast_to(rules.nodes, rules.shares.shape)
-        return np.take_along_axis(nodes, many.pick(rules.shares, rng), 1)[:, 0]
+        return np.take_along_axis(nodes, pick(rules.shares, rng), 1)[:, 0]
 
     def _setting(self, values: dict[Variable, Array]) -> tuple[Points, list[Array]]:
         """The other unknowns, with an axis for nodes; and the limits and the prior's bulk."""
@@ -153,7 +158,7 @@ class MemberTerms:
         return given, [given[self.lower], given[self.upper], *bulk]
 
     def _integrals(
-        self, values: dict[Variable, Array], count: int, within: Any = None
+        self, values: dict[Variable, Array], count: int, within: Sequence[Array] | None = None
     ) -> PlateIntegrals:
         given, (lower, upper, *bulk) = self._setting(values)
         if within is not None:
@@ -186,7 +191,7 @@ class MemberTerms:
                     found.append(self._with_rows(rows))
         return found
 
-    def _sums(self, values: dict[Variable, Array], count: int) -> many.Rules:
+    def _sums(self, values: dict[Variable, Array], count: int) -> PlateRules:
         given, setting = self._setting(values)
 
         def log_f(x: Array) -> Array:
@@ -194,7 +199,7 @@ class MemberTerms:
 
         if self.variable.table is not None:
             table = self.variable.table[None, :, None]
-            return many.listed_rules(table, log_f(table))
+            return listed_rules(table, log_f(table))
         lower, upper, centre = (
             np.broadcast_to(a, (self.size, 1, count))[:, 0] for a in setting[:3]
         )
@@ -204,7 +209,7 @@ class MemberTerms:
                 f"A member of {self.variable} spreads over more whole numbers than can be summed "
                 "for a group. Give its prior a cap, or use a continuous distribution."
             )
-        return many.listed_rules(found.values, found.logs)
+        return listed_rules(found.values, found.logs)
 
 
 def _owned(rows: Sequence[tuple[Expression, Owners]], position: int) -> Rows:

@@ -1,4 +1,4 @@
-"""The posterior of group effects that have no closed form, given the other unknowns."""
+"""A plate of group effects with no closed form: their posterior, given the other unknowns."""
 
 from __future__ import annotations
 
@@ -9,21 +9,27 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, listed, template
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.core import Interval
 from plainbayes.distributions.symbolic import points_last
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.workload import flattened
-from plainbayes.inference.conditionals.base import Context, Law, Memberwise, poles_in
+from plainbayes.inference.conditionals.base import (
+    ConditionalDistribution,
+    Context,
+    Memberwise,
+    poles_in,
+)
 from plainbayes.inference.conditionals.member_integrals import LogIntegrals, MemberMoments
 from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.inference.traits import Traits, traits_of
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.owners import Owners
 
 _ONE_ROW = Owners(np.zeros(1, np.intp), 1)
 
 
-class Members(Memberwise):
+class Plate(Memberwise):
     """A group that was integrated out, each member by a rule of its own."""
 
     def __init__(self, terms: MemberTerms) -> None:
@@ -33,14 +39,17 @@ class Members(Memberwise):
     def parents(self, plan: Context) -> frozenset[Variable]:
         return plan.expand(self.log_integrals).variables
 
-    def member(self, position: Any, plan: Context) -> Distribution:
+    def member(self, position: int | None, plan: Context) -> Distribution:
+        assert position is not None
         one = self.terms.only(position)
         moments = MemberMoments(one, self.variable.at(position), _ONE_ROW).folded()
         log_total = LogIntegrals(one).folded().at(0)
         parts = [log_total, moments.at(0), moments.at(1), one.lower, one.upper, *one.inputs]
         return MemberPosterior(one, [plan.expand(part) for part in parts])
 
-    def law(self, expression: Expression, plan: Context) -> Law | None:
+    def distribution_of(
+        self, expression: Expression, plan: Context
+    ) -> ConditionalDistribution | None:
         owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
         is_rough = Traits.ROUGH in traits_of(expression)[self.variable]
         is_rough |= any(self.variable in below.variables for _, below in poles_in(expression))
@@ -50,7 +59,7 @@ class Members(Memberwise):
         stated = MemberMoments(terms, expression, owners if expression.shape else _ONE_ROW)
         source = stated.rebuilt(*map(plan.expand, stated.children))
         moments = source.folded()
-        return Law(None, moments.at(0), moments.at(1), source)
+        return ConditionalDistribution(None, moments.at(0), moments.at(1), source)
 
     def draw(
         self, points: Points, size: int, rng: np.random.Generator, plan: Context
@@ -74,13 +83,13 @@ class MemberPosterior(Distribution):
         axes = [0] * 5 + [variable.ndim for variable in self.terms.inputs]
         return type(self)(self.terms, list(map(fn, self.parts, axes)))
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self.parts[3], self.parts[4]
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Numbers) -> Array:
         rank = max(np.ndim(x), len(self.shape), 1)
 
-        def lifted(value: Any, own: int) -> Array:
+        def lifted(value: Numbers, own: int) -> Array:
             value = np.asarray(value)
             padded = value.reshape((1,) * (rank + own - value.ndim) + value.shape)
             return points_last(padded, own, rank)
@@ -89,7 +98,7 @@ class MemberPosterior(Distribution):
         given = Points({variable: lifted(value, variable.ndim) for variable, value in pairs}, rank)
         return self.terms.log_f(lifted(x, 0)[None], given)[0] - self.parts[0]
 
-    def _log_between(self, lower: Any, upper: Any) -> Array:
+    def _log_between(self, lower: Numbers, upper: Numbers) -> Array:
         inputs = self.terms.inputs
         grid = np.broadcast_shapes(np.shape(lower), np.shape(upper), self.shape)
         values = {}
@@ -100,25 +109,19 @@ class MemberPosterior(Distribution):
         rules = self.terms.finer(0.5).rules(values, within[0].size, within=within)
         return np.fmax(np.minimum(rules.log_totals.reshape(grid) - self.parts[0], 0), -np.inf)
 
-    def _cdf(self, x: Array) -> Any:
-        return np.exp(self._logcdf(x))
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return self._log_between(x, np.inf) if upper else self._log_between(-np.inf, x)
 
-    def _sf(self, x: Array) -> Any:
-        return np.exp(self._logsf(x))
-
-    def _logcdf(self, x: Array) -> Any:
-        return self._log_between(-np.inf, x)
-
-    def _logsf(self, x: Array) -> Any:
-        return self._log_between(x, np.inf)
-
-    def _mean(self) -> Any:
+    def _mean(self) -> Array:
         return self.parts[1]
 
-    def _var(self) -> Any:
+    def _var(self) -> Array:
         return self.parts[2]
 
     def formula(self) -> Formula:
         return template(
             "p({} | {})", None, self.terms.variable, listed([*self.terms.inputs, "data"])
         )
+
+
+Members = Plate

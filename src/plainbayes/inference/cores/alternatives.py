@@ -1,4 +1,4 @@
-"""The alternatives that a model spells out: cases, a mixture's components, and swaps of those."""
+"""Where a model's modes come from: discrete cases, mixture components, and label switching."""
 
 from __future__ import annotations
 
@@ -12,12 +12,10 @@ from plainbayes.distributions import Cauchy, Normal, StudentT
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
 from plainbayes.inference.conditionals.member_integrals import LogIntegrals
+from plainbayes.inference.cores.coordinates import Swap
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import MOST_COMPONENTS, LogDensity, summands_of, variables_of
 from plainbayes.numerics import Array
-
-# For each unknown: the unknown whose value it takes, and with which sign.
-Swap = dict[Variable, tuple[Variable, int]]
 
 
 def components_of(terms: list[Expression]) -> Iterator[tuple[Expression, list[Expression]]]:

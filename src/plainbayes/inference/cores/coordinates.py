@@ -1,8 +1,11 @@
-"""Coordinates that range over the whole line, for continuous unknowns that have limits."""
+"""The unconstraining transform: coordinates on the whole line, for unknowns that have limits.
+
+An unknown that follows its parents closely is non-centred.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +14,12 @@ from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.workload import work_of
-from plainbayes.inference.cores.typical import TypicalValues
+from plainbayes.inference.cores.typical_values import TypicalValues
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
 from plainbayes.inference.traits import Traits
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.links import from_line, guess_on_line, stretch, to_line, unstretch
 from plainbayes.numerics.modes import Frame
 
@@ -24,6 +27,9 @@ _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
 _POWER_LAW_FROM = (-200.0, 20.0)
 _PASSES_A_GUIDE = 100
+
+# For each unknown: the unknown whose value it takes, and with which sign.
+Swap = dict[Variable, tuple[Variable, int]]
 
 
 class Axis(NamedTuple):
@@ -62,7 +68,7 @@ class Axis(NamedTuple):
             return _FARTHEST_LOG / self.scale
         return _FARTHEST_LOG / 2 * self.bend if self.bend else _FARTHEST_PLAIN
 
-    def setting(self, points: Points) -> tuple[Any, Any, Any, Any]:
+    def setting(self, points: Points) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         lower, upper = (
             e.value[()] if isinstance(e, Constant) else points[e] for e in (self.lower, self.upper)
         )
@@ -71,7 +77,7 @@ class Axis(NamedTuple):
         bulk = rough_bulk(at_points(self.guide, points))
         return lower, upper, *guess_on_line(*bulk, lower, upper)
 
-    def place(self, u: Array, points: Points) -> tuple[Array, Any]:
+    def place(self, u: Array, points: Points) -> tuple[Array, Array]:
         """The unknown's values, and log dx/du."""
         lower, upper, centre, scale = self.setting(points)
         z, log_stretch = stretch(u, self.bend) if self.bend else (u, 0.0)
@@ -83,7 +89,7 @@ class Axis(NamedTuple):
         x, log_slope = from_line(w, lower, upper)
         return x, log_slope + log_scale
 
-    def locate(self, x: Array, points: Points) -> tuple[Array, Any]:
+    def locate(self, x: Array, points: Points) -> tuple[Array, Array]:
         """The inverse of `place`, and again log dx/du."""
         lower, upper, centre, scale = self.setting(points)
         w, log_slope = to_line(x, lower, upper)
@@ -95,7 +101,7 @@ class Axis(NamedTuple):
 
 
 class Coordinates:
-    """One axis an unknown, in an order in which each one's limits hold only earlier ones."""
+    """One axis per unknown, in an order in which each one's limits hold only earlier ones."""
 
     def __init__(self, plan: Plan, variables: list[Variable], terms: list[Expression]) -> None:
         self.terms, self._typical = terms, TypicalValues(plan)
@@ -158,7 +164,9 @@ class Coordinates:
             self._needs[variable] |= event.variables - {variable}
         return bool(options)
 
-    def _axis(self, variable: Variable, own: Any, guide: Distribution | None) -> Axis:
+    def _axis(
+        self, variable: Variable, own: Distribution | None, guide: Distribution | None
+    ) -> Axis:
         least, greatest = map(as_expression, variable.range)
         lower, upper = tightest(variable, self._limits[variable], least, greatest)
         typical = self._typical
@@ -168,15 +176,16 @@ class Coordinates:
         powers = _edge_powers(own) if lower is least and upper is greatest else None
         return Axis(variable, lower, upper, float(centre), float(scale), None, powers)
 
-    def place(self, u: Array) -> tuple[Points, Any]:
+    def place(self, u: Array) -> tuple[Points, Numbers]:
         """The unknowns at the columns of `u` (or of its first rows), and log |dx/du|."""
-        points, log_slope = Points({}, snaps_ties=False), 0.0
+        points = Points({}, snaps_ties=False)
+        log_slope: Numbers = 0.0
         for axis, row in zip(self.axes, u, strict=False):
             points.values[axis.variable], own_slope = axis.place(row, points)
             log_slope = log_slope + own_slope
         return points, log_slope
 
-    def mirrored(self, peaks: list[Frame], swaps: list[dict[Variable, Any]]) -> list[Frame]:
+    def mirrored(self, peaks: list[Frame], swaps: list[Swap]) -> list[Frame]:
         """The image of each peak under each swap, which gives an unknown another's signed value."""
         dims, nudge = len(self.axes), 1e-2
         u = np.hstack([peak.place(nudge * np.eye(dims, dims + 1, 1)) for peak in peaks])
@@ -203,7 +212,7 @@ def _with_short_tails(axis: Axis, prior: Distribution) -> Axis:
     return axis._replace(bend=float(np.sqrt(np.clip(degrees, 1, 100))))
 
 
-def _edge_powers(own: Any) -> tuple[float, float] | None:
+def _edge_powers(own: Distribution | None) -> tuple[float, float] | None:
     """For a prior with mass so near an edge that floats cannot reach it, its two exponents."""
     if not isinstance(own, Beta | Gamma) or parents(own):
         return None

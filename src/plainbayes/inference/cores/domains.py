@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.search import find_peaks
-from plainbayes.inference.cores.typical import TypicalValues
+from plainbayes.inference.cores.typical_values import TypicalValues
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.terms import Indicator, LogDensity
 from plainbayes.inference.traits import Traits
@@ -55,7 +54,7 @@ class Domains:
                     continue
                 centre, spread = typical.bulk(variable)
                 start = self._starts[variable] = float(np.clip(np.round(centre), lower, upper))
-                half = float(np.ceil(min(8 * spread, 2000))) + 16
+                half = float(np.ceil(np.minimum(8 * spread, 2000))) + 16
                 self.windows[variable] = max(start - half, lower), min(start + half, upper)
         if not integrand.dims and len(self.windows) == 1 and self._cover_prior(*self.windows):
             return
@@ -72,7 +71,8 @@ class Domains:
     @property
     def error(self) -> float:
         """About the share of the mass that lies beyond the domains, or is lost in a long sum."""
-        return (self.long_sum.error if self.long_sum else 0.0) + ROUNDING * (not self.are_complete)
+        beyond = 0.0 if self.are_complete else ROUNDING
+        return beyond + (self.long_sum.error if self.long_sum else 0.0)
 
     def _cover_prior(self, variable: Variable) -> bool:
         """Where a search could miss a peak, take all that the prior allows, if that is cheap."""
@@ -148,15 +148,15 @@ class Domains:
         steps = np.round(1.5 ** np.arange(40))
         around = self._starts[variable] + np.append(steps - 1, -steps)
         coarse = np.unique(np.clip(around, *self.limits[variable]))
-        frames = find_peaks(self.integrand.over(others | {variable: Domain(coarse)}))[:1]
-        if not frames:
+        modes = find_peaks(self.integrand.over(others | {variable: Domain(coarse)}))[:1]
+        if not modes:
             return lambda k: np.full(len(k), -np.inf)
         nested = Nested(
-            lambda rows: integrand.log_f(rows[1:], {variable: rows[0]}), frames, 1e-8, given=1
+            lambda rows: integrand.log_f(rows[1:], {variable: rows[0]}), modes, 1e-8, given=1
         )
         return lambda k: nested.log_totals(k[None])
 
-    def rims_with_mass(self, log_shares: Callable[[Variable], Array]) -> dict[Variable, Any]:
+    def rims_with_mass(self, log_shares: Callable[[Variable], Array]) -> dict[Variable, Array]:
         """For each window, whether its lower and its upper end hold some of the posterior."""
         rims = {}
         for variable in self.windows.keys() - {self._long}:
@@ -166,29 +166,23 @@ class Domains:
             rims[variable] = has_mass | self._end_in_gaps(variable, rim)
         return rims
 
-    def _end_in_gaps(self, variable: Variable, rim: int) -> Any:
+    def _end_in_gaps(self, variable: Variable, rim: int) -> Array:
         """Whether the prior has mass past each end but none at it, so an empty rim says nothing."""
         prior, (first, last) = self._typical.prior(variable), self.windows[variable]
         if isinstance(uncut(prior), Family) or not prior.is_proper:
-            return False
-        below, above = (
-            prior._cdf(np.array([first - 1, first + rim])),
-            prior._sf(np.array([last, last - rim])),
-        )
-        return np.array(
-            [outer > ROUNDING and inner - outer <= 1e-12 * outer for outer, inner in (below, above)]
-        )
+            return np.zeros(2, bool)
+        below = prior._cdf(np.array([first - 1, first + rim]))
+        outer, inner = np.column_stack([below, prior._sf(np.array([last, last - rim]))])
+        return (outer > ROUNDING) & (inner - outer <= 100 * ROUNDING * outer)
 
-    def widen(self, ends: dict[Variable, Any] | None) -> bool:
+    def widen(self, ends: dict[Variable, Array] | None) -> bool:
         """Widen windows at these ends (at all, if no mass was found); say if any could be."""
         changed = False
         for variable, (first, last) in self.windows.items():
             if variable is self._long:
                 continue
-            width, (below, above) = (
-                last - first + 1,
-                (True, True) if ends is None else ends[variable],
-            )
+            width = last - first + 1
+            below, above = (True, True) if ends is None else ends[variable]
             lower, upper = self.limits[variable]
             wider = (
                 max(first - 2 * width, lower) if below else first,

@@ -54,7 +54,9 @@ class Sums:
         """About how many numbers one point takes."""
         return max(self._term_work, self._order(keep)[1])
 
-    def table(self, given: Points, keep: Variables = frozenset(), reduce: Any = log_sum) -> Array:
+    def table(
+        self, given: Points, keep: Variables = frozenset(), reduce: Callable[..., Array] = log_sum
+    ) -> Array:
         """The log density with an axis for each kept unknown, in order, and one for points."""
         if not self.domains and not self._fixed:
             return self._factor(frozenset(), self._densities[frozenset()], given).logs
@@ -90,7 +92,7 @@ class Sums:
     def _order(self, keep: Variables) -> tuple[list[Variable], int]:
         """The order in which to take the unknowns out, and the size of the largest table."""
         if keep not in self._orders:
-            steps = _cheapest_first([*self._fixed, *self._moving], self._sizes, keep)
+            steps = _elimination_order([*self._fixed, *self._moving], self._sizes, keep)
             cells = {scope: self._cells(scope) for _, scope in steps} | {keep: self._cells(keep)}
             for factor in self._fixed_factors:
                 if factor.possible and factor.variables in cells:
@@ -139,10 +141,10 @@ class Sums:
         return product(factors).logs, buckets
 
 
-def _cheapest_first(
+def _elimination_order(
     scopes: list[Variables], sizes: dict[Variable, int], keep: Variables
 ) -> list[tuple[Variable, Variables]]:
-    """Each unknown but those kept, with the unknowns of the table that it is summed out of."""
+    """A greedy minimum-weight elimination order: each unknown not kept, with its clique."""
     near = {variable: frozenset([variable]) for variable in sizes}
     for scope in scopes:
         near |= {variable: near[variable] | scope for variable in scope}

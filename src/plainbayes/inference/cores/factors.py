@@ -1,4 +1,4 @@
-"""Tables of logs over discrete unknowns, and taking one unknown out of their product."""
+"""Factors over discrete unknowns, as tables of logs, and one step of variable elimination."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from plainbayes.expressions import Variable, in_order
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.tolerances import HUGE
 
 Scope = tuple[Variable, ...]
 Cells = dict[Variable, Array]
@@ -40,7 +41,7 @@ class Factor:
         sizes = dict(zip(self.scope, self.logs.shape, strict=False))
         return self.logs.reshape(*[sizes.get(variable, 1) for variable in scope], -1)
 
-    def at(self, cells: Cells, points: Any = slice(None)) -> Array:
+    def at(self, cells: Cells, points: Array | slice = slice(None)) -> Array:
         """The logs at some positions of the unknowns."""
         return self.logs[(*[cells[variable] for variable in self.scope], points)]
 
@@ -65,5 +66,5 @@ def without(variable: Variable, factors: list[Factor], reduce: Callable[..., Arr
     owners = Owners(np.ravel_multi_index([cells[each] for each in rest], shape), math.prod(shape))
     top = owners.reduce(logs, np.maximum)
     if reduce is log_sum:
-        top = top + np.log(owners.reduce(np.exp(logs - owners.spread(np.fmax(top, -1e300)))))
+        top = top + np.log(owners.reduce(np.exp(logs - owners.spread(np.fmax(top, -HUGE)))))
     return Factor(rest, top.reshape(*shape, -1))

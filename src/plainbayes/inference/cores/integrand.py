@@ -37,10 +37,10 @@ class Integrand:
         self.dims = len(self.continuous)
         self.progress = Progress(f"Integrating over {listed(variables)}")
         # Events that did not become limits, and so are jumps in the density.
-        self.fences = {
+        self.constraints = {
             t: None for t in self.terms if isinstance(t, Indicator) and not t.is_all_discrete
         }
-        self.traits = Traits.ROUGH | Traits.JUMPS if self.fences else Traits.NONE
+        self.traits = Traits.ROUGH | Traits.JUMPS if self.constraints else Traits.NONE
         for variable in self.continuous:
             self.traits |= plan.traits[variable]
         if self.dims < len(variables):
@@ -108,6 +108,6 @@ class Integrand:
                 self.traits |= Traits.ROUGH
 
     def unfenced(self) -> Integrand:
-        """The integrand without its fences, on which a climb would stall."""
-        terms = [term for term in self.terms if term not in self.fences]
-        return self.over(self.sums.domains, terms) if self.fences else self
+        """The integrand without its constraints, whose jumps would stall Newton's method."""
+        terms = [term for term in self.terms if term not in self.constraints]
+        return self.over(self.sums.domains, terms) if self.constraints else self

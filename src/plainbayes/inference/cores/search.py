@@ -1,4 +1,4 @@
-"""Finding the peaks of an integrand, from every start that the model spells out."""
+"""A multi-start search for the modes of an integrand, from every start that the model suggests."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from plainbayes.expressions import Expression, Variable, where
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import integrals_in
 from plainbayes.inference.cores.alternatives import components_of, settings_of, swaps_in
+from plainbayes.inference.cores.constraints import peaks_within
 from plainbayes.inference.cores.integrand import Integrand
-from plainbayes.inference.cores.regions import peaks_within
 from plainbayes.inference.terms import LogDensity
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_PEAKS
@@ -27,9 +27,9 @@ from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 # How many numbers one round of evaluations may take, over all the starts of one kind.
 _WORK = 2e6
 _FEWEST_STARTS = 32
-# What is left of the priors when the data are heard alone.
+# What is left of the priors in the search for the likelihood's own mode.
 _FAINT = 1e-4
-# A peak this many of its prior's widths out may have a rival that sides with the prior.
+# A peak this many of its prior's widths out may have a rival near the prior's own.
 _CONFLICT = 2.5
 
 
@@ -42,7 +42,7 @@ def find_peaks(integrand: Integrand) -> list[Frame]:
         peaks = _Search(free).everywhere()
     else:
         peaks = find_modes(free.log_f, free.reach, 0, free.is_costly)
-    peaks = peaks_within(integrand, peaks) if integrand.fences or not peaks else peaks
+    peaks = peaks_within(integrand, peaks) if integrand.constraints or not peaks else peaks
     integrand.note_walls(peaks)
     return peaks
 
@@ -82,7 +82,7 @@ class _Search:
         parts = self._of_components(peaks[0])
         peaks = self._with_more(peaks, parts + (self._of_conflict(peaks[0]) if dims > 1 else []))
         # A narrow part counts even where it is only a bump on the slope of a wide one.
-        return self._with_relatives(distinct(peaks, parts + cases))
+        return self._with_symmetries(distinct(peaks, parts + cases))
 
     def _with_more(self, peaks: list[Frame], starts: list[Frame]) -> list[Frame]:
         starts = distinct([s for s in starts if not covered(s, peaks, 3)], depth=np.inf)
@@ -172,7 +172,7 @@ class _Search:
                 if np.isfinite(u[top]) and width > 0:
                     yield Frame(u[top] * unit, np.diag(np.where(unit, width, 0.1)))
 
-    def _with_relatives(self, peaks: list[Frame]) -> list[Frame]:
+    def _with_symmetries(self, peaks: list[Frame]) -> list[Frame]:
         """Each peak leads to others, until no new one is found."""
         fresh = peaks if self.integrand.dims > 1 else []
         while fresh:
@@ -208,11 +208,8 @@ class _Search:
     def _along_axes(self, peaks: list[Frame]) -> list[Frame]:
         """The other peaks on each line through these, on which only one unknown moves."""
         dims, starts = self.integrand.dims, []
-        count = int(
-            np.clip(
-                _WORK / self.integrand.sums.work() / dims / 16, 12, 128 if self.is_irregular else 32
-            )
-        )
+        most = 128 if self.is_irregular else 32
+        count = int(np.clip(_WORK / self.integrand.sums.work() / dims / 16, 12, most))
         line = np.sinh(np.arcsinh(min(self.integrand.reach.max(), 200)) * np.linspace(-1, 1, count))
         for peak in peaks:
             u = np.where(np.eye(dims)[:, :, None], line, peak.centre[:, None, None])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from plainbayes.distributions import Distribution
@@ -11,6 +9,7 @@ from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import rough_bulk
+from plainbayes.numerics import Array, Numbers
 
 
 class TypicalValues:
@@ -18,10 +17,10 @@ class TypicalValues:
 
     def __init__(self, plan: Plan) -> None:
         self._guides = plan.guides
-        self._values: dict[Variable, Any] = {}
-        self._bulks: dict[Variable, tuple[Any, Any]] = {}
+        self._values: dict[Variable, Array] = {}
+        self._bulks: dict[Variable, tuple[Array, Array]] = {}
 
-    def of(self, expression: Expression) -> Any:
+    def of(self, expression: Expression) -> Array:
         for variable in expression.variables:
             self.bulk(variable)
         return Points(self._values, 0)[expression]
@@ -31,7 +30,7 @@ class TypicalValues:
         self.bulk(variable)
         return at_points(self._guides[variable], Points(self._values, 0))
 
-    def bulk(self, variable: Variable) -> tuple[Any, Any]:
+    def bulk(self, variable: Variable) -> tuple[Array, Array]:
         ancestors, pending = set(), [variable]
         while pending:
             each = pending.pop()
@@ -45,12 +44,11 @@ class TypicalValues:
             if each.categories:
                 self._note(each, 0.0, 1.0)
             else:
-                self._note(
-                    each, *rough_bulk(at_points(self._guides[each], Points(self._values, 0)))
-                )
+                prior = at_points(self._guides[each], Points(self._values, 0))
+                self._note(each, *rough_bulk(prior))
         return self._bulks[variable]
 
-    def _note(self, variable: Variable, centre: Any, spread: Any) -> None:
+    def _note(self, variable: Variable, centre: Numbers, spread: Numbers) -> None:
         (lower, upper), table = variable.range, variable.table
         spread = np.where((spread > 0) & (spread < np.inf), spread, 1.0)
         margin = np.minimum(spread, upper - lower) / 2

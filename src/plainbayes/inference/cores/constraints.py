@@ -10,6 +10,7 @@ from plainbayes.expressions.core import ORDERINGS, is_call
 from plainbayes.expressions.solving import normalised
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import LogDensity
+from plainbayes.numerics import Array
 from plainbayes.numerics.modes import Frame, climb, distinct, find_modes
 
 _ROUNDS, _SHARPER, _SCANNED = 12, 5.0, 256
@@ -21,8 +22,8 @@ def peaks_within(integrand: Integrand, peaks: list[Frame]) -> list[Frame]:
     Each constraint is first a gentle slope, which steepens until the peak has moved inside.
     """
     domains, dims = integrand.sums.domains, integrand.dims
-    events = [fence.event for fence in integrand.fences]
-    terms = [term for term in integrand.terms if term not in integrand.fences]
+    events = [term.event for term in integrand.constraints]
+    terms = [term for term in integrand.terms if term not in integrand.constraints]
     if not peaks:
         # The data rule out all that was tried, so their edges are the guide.
         events += [e for e in integrand.plan.edges if e.variables <= set(integrand.variables)]
@@ -32,7 +33,7 @@ def peaks_within(integrand: Integrand, peaks: list[Frame]) -> list[Frame]:
     slopes = [_softened(normalised(event), steepness, integrand, start) for event in events]
     soft = integrand.over(domains, terms + [slope for slope in slopes if slope.variables])
 
-    def log_f(u: np.ndarray) -> np.ndarray:
+    def log_f(u: Array) -> Array:
         return soft.log_f(u, {steepness: np.full(u.shape[1], level)})
 
     level, inside = 2.0, []
