@@ -23,25 +23,21 @@ from plainbayes.inference import narration
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.block import Block
-from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.expectation import mean_of
-from plainbayes.inference.over_core.smoothing import by_smoothing
 from plainbayes.inference.routes import Approximation, Route, most_accurate
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.statement import never_tie
-from plainbayes.inference.traits import is_rough
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import Estimate, estimate
-from plainbayes.numerics.tolerances import AIM
 
 Chance = Approximation[float]
 Finder = Callable[[Query, Expression, Expression], Chance | None]
 
 _MOST_SIDES, _WORK_OF_DRAWS, _FEWEST_HITS = 4, 1e8, 1000
 _MOST_UNEQUAL = 10
-# A rare event keeps about three digits where that is cheap, and is refused with under one.
-_GOOD_SHARE, _WORST_SHARE = 1e-3, 0.1
+# A rare event is refused with less than one sure digit.
+_WORST_SHARE = 0.1
 
 
 def chance(query: Query, event: Expression) -> Any:
@@ -55,40 +51,31 @@ def chance(query: Query, event: Expression) -> Any:
         return _of_each(query, event, about)
     if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
         return Estimate(is_call(event, np.not_equal), 0.0)
-    aim = max(
-        [core.good_enough for core in solution.cores], default=solution.plan.settings.tol or AIM
-    )
-    is_good = partial(_is_within, 3 * aim, max(_GOOD_SHARE, 10 * aim))
-    is_allowed = partial(_is_within, solution.plan.settings.tol or WORST_ERROR, _WORST_SHARE)
-    # A shortcut that is not good may be bettered by the next, but not at the price of an integral.
-    order: list[Finder] = [by_closed_forms, by_density_of_gap, by_expectation]
-    order += _thorough_routes(solution, event)
-    asides = {find.__name__: query.aside() for find in order}
-    routes = (
-        Route(partial(find, asides[find.__name__], event, about), is_allowed if i > 1 else is_good)
-        for i, find in enumerate(order)
-    )
+    limit = solution.plan.settings.tol or WORST_ERROR
+
+    def is_allowed(found: Chance) -> bool:
+        return found.error <= min(limit, _WORST_SHARE * found.value)
+
+    asides = {find.__name__: (find, query.aside()) for find in _routes(solution, event)}
+    routes = (Route(partial(*each, event, about), is_allowed) for each in asides.values())
     best, method, reason = most_accurate(routes, solution.plan.settings.skipped)
     if best is None or not is_allowed(best):
         raise reason or AccuracyError(narration.chance_out_of_reach(about))
-    query.adopt(asides[method])
+    query.adopt(asides[method][1])
     return Estimate(min(max(best.value, 0.0), 1.0), best.error)
 
 
-def _is_within(error: float, share: float, found: Chance) -> bool:
-    return found.error <= min(error, share * found.value)
-
-
-def _thorough_routes(solution: Solution, event: Expression) -> list[Finder]:
+def _routes(solution: Solution, event: Expression) -> list[Finder]:
     if event.is_all_discrete:
         # Where one table would be too large, each case may have a smaller one.
-        return [by_ratio_of_totals, by_cases, by_marginals]
+        return [by_closed_forms, by_ratio_of_totals, by_cases, by_marginals]
     # An `or` cannot become a limit of an integral, but each case of it can.
     integrals: list[Finder] = [by_cases, by_ratio_of_totals, by_marginals]
     # No rule takes many comparisons among the members of a Gaussian block one by one.
     sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
     is_wide = sides > _MOST_SIDES and isinstance(solution.youngest(event.variables), Block)
-    return [by_draws, *integrals] if is_wide else [*integrals, by_draws]
+    thorough = [by_draws, *integrals] if is_wide else [*integrals, by_draws]
+    return [by_closed_forms, by_expectation, *thorough]
 
 
 def _of_each(query: Query, events: Expression, about: Expression) -> Any:
@@ -113,27 +100,10 @@ def by_marginals(query: Query, event: Expression, about: Expression) -> Chance |
     return None if found is None else Approximation(float(found), found.error)
 
 
-def by_density_of_gap(query: Query, event: Expression, about: Expression) -> Chance | None:
-    """Read the chance from the density of the gap between the sides: no new integral."""
-    core = _only_core(query, event)
-    if core is None or core.dims < 2 or event.is_all_discrete or not is_call(event, *ORDERINGS):
-        return None
-    assert isinstance(event, Call)
-    gap = event.children[0] - event.children[1]
-    if is_rough(gap):
-        return None
-    density, error = by_smoothing(core, gap)
-    probability = _compared(density, event.function, 0.0)
-    query.say(
-        narration.compared, about, (gap, Constant(0.0)), (density, 0.0), event.function, probability
-    )
-    return Approximation(probability, error / 2)
-
-
 def by_expectation(query: Query, event: Expression, about: Expression) -> Chance | None:
     """In many dimensions, a middling chance is best found as a share of quasi-random nodes."""
-    core = _only_core(query, event)
-    if core is None or core.dims <= 3 or event.is_all_discrete:
+    core, *others = {query.solution.core_of.get(variable) for variable in event.variables}
+    if others or core is None or core.dims <= 3:
         return None
     share, error = mean_of(core, event, is_smooth=False)
     probability = float(share)
@@ -190,11 +160,6 @@ def by_draws(query: Query, event: Expression, about: Expression) -> Chance | Non
     error = 3 * (share * (1 - share) / count) ** 0.5 + bias_of_draws(solution)
     query.say(narration.drawn, about, count, share, error)
     return Approximation(share, error)
-
-
-def _only_core(query: Query, event: Expression) -> Core | None:
-    cores = {query.solution.core_of.get(variable) for variable in event.variables}
-    return cores.pop() if len(cores) == 1 else None
 
 
 def _compare_marginals(
