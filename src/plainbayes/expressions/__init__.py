@@ -1,18 +1,11 @@
 """Variables, and the expressions and events that are built from them."""
 
-from plainbayes.expressions.core import (
-    Call,
-    Constant,
-    Expression,
-    Stack,
-    Variable,
-    as_expression,
-    has_unknowns,
-    in_order,
-    where,
-)
+from plainbayes.expressions import picking  # noqa: F401 (it implements indexing)
+from plainbayes.expressions.base import Constant, Expression, Operand, Variable, in_order
+from plainbayes.expressions.core import Call, Stack, as_expression, has_unknowns, where
 from plainbayes.expressions.functions import Apply, apply
-from plainbayes.expressions.points import Layout, Points
+from plainbayes.expressions.points import Layout
+from plainbayes.expressions.program import Points
 from plainbayes.expressions.vectors import Index, MatMul, Total
 
 __all__ = [
@@ -23,6 +16,7 @@ __all__ = [
     "Index",
     "Layout",
     "MatMul",
+    "Operand",
     "Points",
     "Stack",
     "Total",

@@ -1,274 +1,42 @@
-"""Expressions: immutable graphs over named unknowns, evaluated at many points at once."""
+"""Elementwise operations on expressions, and making an expression of what a user passes."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula, as_formula, symbol
+from plainbayes.display.formulas import Formula, as_formula, call
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.labels import as_labels, boxed
+from plainbayes.expressions.base import Constant, Expression, Operand, Shape, implements
+from plainbayes.expressions.base import as_one_value as as_one_value
+from plainbayes.expressions.intervals import Span, hull
+from plainbayes.expressions.labels import as_labels
 from plainbayes.expressions.missing import as_array, is_masked, missing_in
-from plainbayes.expressions.node import Node, Shape
-from plainbayes.expressions.notation import write_call
-from plainbayes.expressions.operations import EVERYWHERE, Span, span_of_call
-from plainbayes.expressions.order import Axis, Labels, broadcast_orders, order_of, require_one_order
-from plainbayes.expressions.points import Points, compare_loosely
+from plainbayes.expressions.operations import (
+    ARITHMETIC,
+    COMPARISONS,
+    Function,
+    Operation,
+    operation_of,
+    span_of_call,
+)
+from plainbayes.expressions.operations import ORDERINGS as ORDERINGS
+from plainbayes.expressions.order import broadcast_orders, order_of, require_one_order
+from plainbayes.expressions.points import Layout, compare_loosely
 from plainbayes.numerics import Array
-
-ARITHMETIC = frozenset({np.add, np.subtract, np.negative, np.multiply, np.divide})
-ORDERINGS = frozenset({np.less, np.less_equal, np.greater, np.greater_equal})
-COMPARISONS = ORDERINGS | {np.equal, np.not_equal}
-CONNECTIVES = frozenset({np.logical_and, np.logical_or, np.logical_xor, np.logical_not})
-_LOGICAL = {
-    np.bitwise_and: np.logical_and,
-    np.bitwise_or: np.logical_or,
-    np.bitwise_xor: np.logical_xor,
-    np.invert: np.logical_not,
-}
-_serials = itertools.count()
-
-
-def _operator(function: Any, reflected: bool = False) -> Callable[..., Any]:
-    def method(self: Expression, *others: Any) -> Any:
-        if any(hasattr(other, "log_density") for other in others):
-            return NotImplemented
-        if others and isinstance(others[0], tuple) and getattr(self, "categories", None):
-            others = (as_one_value(others[0]),)
-        return Call.of(function, *((*others, self) if reflected else (self, *others)))
-
-    return method
-
-
-def _reduction(operation: Any) -> Callable[..., Expression]:
-    def method(self: Expression, axis: int | None = None) -> Expression:
-        """The same of all the members, or of those along one axis of a table."""
-        from plainbayes.expressions.vectors import total_of
-
-        return total_of(self, operation, axis)
-
-    return method
-
-
-class _OnClassOnly:
-    """A method that instances see as None."""
-
-    def __init__(self, method: Callable[..., object]) -> None:
-        self.method = method
-
-    def __get__(self, instance: object, owner: type) -> Callable[..., object] | None:
-        return self.method if instance is None else None
-
-
-class Expression(Node):
-    """A quantity that depends on unknowns. An event is one whose value is true or false."""
-
-    __pandas_priority__ = 5000
-    is_event = False
-    # Whether rounding can take its value all the way to 0, 1 or infinity, as in expit(40).
-    is_rounded = False
-
-    def folded(self) -> Expression:
-        """A constant, if no unknown is left in this expression."""
-        if self.variables:
-            return self
-        with np.errstate(all="ignore"):
-            constant = Constant(Points({}, 0)[self]).ordered(self.order)
-        constant.is_rounded = self.is_rounded or any(child.is_rounded for child in self.children)
-        return constant
-
-    def __bool__(self) -> bool:
-        raise PlainBayesError(
-            f"`{self}` is unknown, so it is neither true nor false. Use post.prob(event) for its "
-            "chance, pb.where(event, a, b) for `if`, and & | ~ for `and`, `or` and `not`."
-        )
-
-    def __float__(self) -> float:
-        raise PlainBayesError(
-            f"`{self}` is unknown, so it is not one number. Use NumPy's functions on it "
-            "(np.exp, not math.exp), or pb.apply(fn, ...)."
-        )
-
-    __hash__ = object.__hash__
-
-    # Ufuncs look this up on the class. A masked array asks the instance, and only on finding None
-    # does it leave `masked * unknown` to us.
-    @_OnClassOnly
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        if method != "__call__" or options or ufunc.nout != 1:
-            return NotImplemented
-        if ufunc is np.matmul:
-            return as_expression(inputs[0]) @ inputs[1]
-        return Call.of(_LOGICAL.get(ufunc, ufunc), *inputs)
-
-    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
-        from plainbayes.expressions.translations import translated
-
-        return translated(function, self, arguments, options)
-
-    @property
-    def _data(self) -> Array:
-        """What the other masked operations ask for, before they drop the mask."""
-        raise PlainBayesError(
-            f"NumPy's masked operations cannot take the unknown `{self}`. In a comparison put the "
-            f"unknown first, as in {self} > masked; and use np.exp and pb.where, not np.ma's."
-        )
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError(f"`{self}` is a single unknown, not a vector")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Expression]:
-        return map(self.at, range(len(self)))
-
-    def __getitem__(self, key: Any) -> Expression:
-        from plainbayes.expressions.picking import pick
-
-        return pick(self, key)
-
-    def at(self, positions: Any) -> Expression:
-        """The members at these positions, whatever the labels are."""
-        from plainbayes.expressions.vectors import Index
-
-        return Index.of(self, as_expression(positions))
-
-    def __matmul__(self, other: Any) -> Expression:
-        from plainbayes.expressions.vectors import MatMul
-
-        return MatMul.of(self, as_expression(other))
-
-    def __rmatmul__(self, other: Any) -> Expression:
-        return as_expression(other) @ self
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        if self.shape:
-            raise PlainBayesError(
-                f"`{self}` is unknown, so it is no array. For a dataframe X, write "
-                f"np.dot(X, {self}), which checks its labels, or X.to_numpy() @ {self}. For a "
-                "function of your own, use pb.apply(fn, ...)."
-            )
-        return boxed(self)
-
-    def __round__(self, digits: int = 0) -> Expression:
-        return Call.of(np.rint, self * 10.0**digits) / 10.0**digits
-
-    def argmax(self) -> Expression:
-        """The position of the greatest member, or of the first if several tie."""
-        from plainbayes.expressions.vectors import Position
-
-        return Position(self)
-
-    def argmin(self) -> Expression:
-        return (-self).argmax()
-
-    def mean(self, axis: int | None = None) -> Expression:
-        """The average of the members (not the posterior mean)."""
-        total = self.sum(axis)
-        return total / (np.prod(self.shape) / np.prod(total.shape))
-
-    sum, prod = _reduction(np.add), _reduction(np.multiply)
-    min, max = _reduction(np.minimum), _reduction(np.maximum)
-    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
-    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
-    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
-    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
-    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
-    __mod__, __rmod__ = _operator(np.mod), _operator(np.mod, True)
-    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
-    __and__, __rand__ = _operator(np.logical_and), _operator(np.logical_and, True)
-    __or__, __ror__ = _operator(np.logical_or), _operator(np.logical_or, True)
-    __xor__, __invert__ = _operator(np.logical_xor), _operator(np.logical_not)
-    __neg__, __pos__, __abs__ = _operator(np.negative), _operator(np.positive), _operator(np.abs)
-    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
-    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
-    __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
-
-
-class Variable(Expression):
-    """A named unknown.
-
-    `labels` name the members of a group. Its values lie `within` two numbers, and are those in
-    `table` if it has one; else a discrete unknown is a whole number.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        shape: Shape = (),
-        *,
-        is_discrete: bool = False,
-        labels: tuple[Any, ...] | None = None,
-        table: Array | None = None,
-        within: Span = EVERYWHERE,
-    ) -> None:
-        self.within = within
-        if shape:
-            named = (Labels(labels, f"`{name}`"),) if labels else ()
-            self.order = tuple(
-                Axis(size, () if axis else named, frozenset([object()]))
-                for axis, size in enumerate(shape)
-            )
-        self.name, self.shape, self.children = name, shape, ()
-        self.is_discrete, self.labels, self.table = is_discrete, labels, table
-        self.categories = tuple(table) if table is not None and table.dtype == object else None
-        self.serial = next(_serials)
-        self.variables = frozenset([self])
-
-    def compute(self, points: Points, *values: Any) -> Any:
-        raise PlainBayesError(f"{self.name} belongs to another model. Use this model's variables.")
-
-    def write(self, *parts: Formula) -> Formula:
-        return symbol(self.name)
-
-    def span(self, *spans: Span) -> Span:
-        return self.within
-
-
-class Constant(Expression):
-    """A known number, label or array. An array with a `name` is written as that."""
-
-    def __init__(self, value: Any, name: str | None = None) -> None:
-        self.value: Array = np.asarray(value)
-        self.name = name
-        self.children, self.shape, self.variables = (), self.value.shape, frozenset()
-        self.is_event = self.value.dtype == bool
-
-    def compute(self, points: Points, *values: Any) -> Any:
-        return points.lift(self.value)
-
-    def folded(self) -> Expression:
-        return self
-
-    @property
-    def kind(self) -> Hashable:
-        return id(self) if self.value.dtype == object else (self.shape, self.value.tobytes())
-
-    def write(self, *parts: Formula) -> Formula:
-        return symbol(self.name) if self.name and self.shape else as_formula(self.value)
-
-    def span(self, *spans: Span) -> Span:
-        if self.value.dtype == object or not self.value.size:
-            return EVERYWHERE
-        ends = (self.value.min(), self.value.max()) if self.shape else (self.value, self.value)
-        lower, upper = map(float, ends)
-        return (lower, upper) if lower <= upper else EVERYWHERE
 
 
 class Call(Expression):
     """A function applied member by member, with NumPy's broadcasting."""
 
-    def __init__(self, function: Any, *children: Expression) -> None:
+    def __init__(self, function: Function, *children: Expression) -> None:
         super().__init__(children, broadcast_shape(children))
-        self.function, self.row_axes = function, (0,) * len(children)
-        self.is_event = function in COMPARISONS or function in CONNECTIVES
+        self.function: Any = function
+        self.row_axes = (0,) * len(children)
+        self.is_event = operation_of(function).is_event
         if function is np.where:
             self.is_event = children[1].is_event and children[2].is_event
         self.labels = next((c.labels for c in children if c.labels and c.shape == self.shape), None)
@@ -277,15 +45,16 @@ class Call(Expression):
         self._counts_events &= any(child.is_event for child in children)
 
     @staticmethod
-    def of(function: Any, *arguments: Any) -> Expression:
+    @implements(np.ufunc)
+    def of(function: Function, *arguments: Operand) -> Expression:
         """The call, simplified where an argument is a plain 0 or 1, or makes a square."""
         children = [as_expression(argument) for argument in arguments]
         order = broadcast_orders([child.order for child in children])
-        if all(type(child) is Constant and child.value.dtype == float for child in children):
+        known = [x.value for x in children if type(x) is Constant and x.value.dtype == float]
+        if len(known) == len(children):
             broadcast_shape(children)
             with np.errstate(all="ignore"):
-                value = function(*[child.value for child in children])  # type: ignore[attr-defined]
-            return Constant(value).ordered(order)
+                return Constant(function(*known)).ordered(order)
         if function in ARITHMETIC:
             _check_numbers(children)
         if function is np.sqrt and is_square(children[0]):
@@ -298,12 +67,12 @@ class Call(Expression):
                 return Call.of(np.divide, *reversed(right.children))
             if function is np.multiply and _are_alike(left, right) and not left.is_event:
                 return Call.of(np.power, left, 2)
-            neutral = _NEUTRAL.get(function)
-            if neutral is not None and is_constant(right, neutral) and not left.is_event:
-                return left
-            commutes = function is np.add or function is np.multiply
-            if commutes and is_constant(left, neutral) and not right.is_event:
-                return right
+            if (identity := operation_of(function).identity) is not None:
+                if is_constant(right, identity) and not left.is_event:
+                    return left
+                commutes = function is np.add or function is np.multiply
+                if commutes and is_constant(left, identity) and not right.is_event:
+                    return right
         return Call(function, *children).ordered(order).folded()
 
     @property
@@ -312,14 +81,14 @@ class Call(Expression):
 
     @property
     def is_rounded(self) -> bool:  # type: ignore[override]
-        return not (self.is_event or self.function in _EXACT)
+        return not (self.is_event or operation_of(self.function).is_exact)
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compiled(self, layout: Layout) -> Function:
+        function = self.function
         if self._counts_events:
-            values = tuple(value * 1.0 for value in values)
-        elif self.function in COMPARISONS and points.snaps_ties:
-            return compare_loosely(self.function, *values)
-        return self.function(*values)
+            return lambda *values: function(*[value * 1.0 for value in values])
+        is_loose = layout.snaps_ties and function in COMPARISONS
+        return partial(compare_loosely, function) if is_loose else function
 
     def rebuilt(self, *children: Expression) -> Expression:
         if self.function is np.subtract and children[0] is children[1]:
@@ -332,7 +101,8 @@ class Call(Expression):
         return Call(self.function, *children)
 
     def write(self, *parts: Formula) -> Formula:
-        return write_call(self.function, parts)
+        write = operation_of(self.function).write
+        return write(*parts) if write else call(self.function.__name__, *parts)
 
     def span(self, *spans: Span) -> Span:
         return (0.0, 1.0) if self.is_event else span_of_call(self.function, spans)
@@ -347,7 +117,7 @@ class Stack(Expression):
         super().__init__(children, (len(children), *broadcast_shape(children)))
         self.is_event = all(child.is_event for child in children)
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         return np.stack(np.broadcast_arrays(*values))
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -357,14 +127,15 @@ class Stack(Expression):
         return as_formula(parts)
 
     def span(self, *spans: Span) -> Span:
-        return span_of_call(np.where, (EVERYWHERE, *spans))
+        return hull(*spans)
 
 
-_EXACT = ARITHMETIC | {np.where, np.abs, np.maximum, np.minimum, np.floor, np.ceil, np.rint, np.mod}
-_NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1}
+def row_of(node: Expression) -> Operation:
+    """What the table of operations says of the node's own."""
+    return operation_of(node.function if isinstance(node, Call) else None)
 
 
-def is_call(expression: Expression, *functions: Any) -> bool:
+def is_call(expression: Expression, *functions: Function) -> bool:
     """Whether the expression's last operation is one of these."""
     return isinstance(expression, Call) and expression.function in functions
 
@@ -379,12 +150,12 @@ def is_square(expression: Expression) -> bool:
     return is_power or is_call(expression, np.square)
 
 
-def is_constant(expression: Expression, value: Any) -> bool:
+def is_constant(expression: Expression, value: float) -> bool:
     """Whether the expression is just this one number."""
     return isinstance(expression, Constant) and not expression.shape and expression.value == value
 
 
-def has_unknowns(value: Any) -> bool:
+def has_unknowns(value: object) -> bool:
     """Whether the value is an expression, or a nested list that holds one."""
     if isinstance(value, np.ndarray) and value.dtype == object:
         value = value.tolist()
@@ -393,13 +164,14 @@ def has_unknowns(value: Any) -> bool:
     return isinstance(value, Expression)
 
 
-def as_expression(value: Any) -> Expression:
+@implements(np.stack)
+def as_expression(value: object) -> Expression:
     """An expression for a number, a label, an array, a column or a list of expressions."""
     if isinstance(value, Expression):
         return value
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Constant(float(value))
-    if has_unknowns(value):
+    if isinstance(value, Iterable) and has_unknowns(value):
         members = [as_expression(item) for item in value]
         return Stack(*members).ordered(require_one_order(*members))
     if hasattr(value, "log_density"):
@@ -416,12 +188,8 @@ def as_expression(value: Any) -> Expression:
     return Constant(array).ordered(order_of(value))
 
 
-def as_one_value(key: Any) -> Any:
-    """A label as one value, even if it is a tuple."""
-    return Constant(boxed(key)) if isinstance(key, tuple) else key
-
-
-def where(condition: Any, if_true: Any, if_false: Any) -> Expression:
+@implements(np.where)
+def where(condition: Operand, if_true: Operand, if_false: Operand) -> Expression:
     """`if_true` where the event holds, and `if_false` where it does not."""
     condition = as_expression(condition)
     if isinstance(condition, Constant) and missing_in(condition.value).any():
@@ -431,9 +199,15 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Expression:
     return Call.of(np.where, condition if condition.is_event else condition != 0, if_true, if_false)
 
 
-def in_order(variables: Iterable[Variable]) -> list[Variable]:
-    """The variables in the order in which they were declared."""
-    return sorted(variables, key=lambda variable: variable.serial)
+@implements(np.clip)
+def _clip(value: Operand, lower: Operand | None, upper: Operand | None) -> Expression:
+    value = as_expression(value) if lower is None else Call.of(np.maximum, value, lower)
+    return value if upper is None else Call.of(np.minimum, value, upper)
+
+
+@implements(np.round)
+def _round(value: Expression, decimals: int = 0) -> Expression:
+    return Call.of(np.rint, value * 10.0**decimals) / 10.0**decimals
 
 
 def broadcast_shape(children: Sequence[Expression]) -> Shape:
@@ -458,8 +232,9 @@ def _check_numbers(operands: Sequence[Expression]) -> None:
 
 def _check_category(variable: Expression, label: Expression) -> None:
     categories = getattr(variable, "categories", None)
-    is_one_label = isinstance(label, Constant) and not label.shape
-    if categories and is_one_label and label.value.item() not in categories:  # type: ignore[attr-defined]
+    if not categories or not isinstance(label, Constant) or label.shape:
+        return
+    if label.value.item() not in categories:
         raise PlainBayesError(
             f"{variable} is never {label}: it is one of {as_formula(categories)}. Check the label."
         )

@@ -8,10 +8,10 @@ from functools import reduce
 
 import numpy as np
 
-from plainbayes.expressions.core import Expression, Stack, Variable, is_call
+from plainbayes.expressions.base import Expression, Variable
+from plainbayes.expressions.core import Stack, is_call, row_of
 from plainbayes.expressions.operations import Curvature
 from plainbayes.expressions.vectors import Index, MatMul, Total
-from plainbayes.expressions.whole import row_of
 
 AFFINE, UNKNOWN = Curvature.AFFINE, Curvature.UNKNOWN
 _FLIPPED = {Curvature.CONVEX: Curvature.CONCAVE, Curvature.CONCAVE: Curvature.CONVEX}

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.expressions.core import COMPARISONS, Call, Expression, is_call
+from plainbayes.expressions.base import Expression
+from plainbayes.expressions.core import Call, is_call
+from plainbayes.expressions.operations import COMPARISONS, mirrored
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import FOR_ALL, MIRRORED, normalised
+from plainbayes.expressions.solving import FOR_ALL, normalised
 from plainbayes.expressions.vectors import Index, MatMul, Total
 from plainbayes.limits import MAX_COUPLED
 
@@ -22,7 +24,7 @@ def for_all_members(event: Any) -> Expression | None:
     if event.shape or event.is_all_discrete or not is_call(event, *COMPARISONS):
         return None
     (left, right), function = event.children, event.function
-    for total, sign, other in ((left, function, right), (right, MIRRORED.get(function), left)):
+    for total, sign, other in ((left, function, right), (right, mirrored(function), left)):
         signs = FOR_ALL.get(total.operation, ()) if isinstance(total, Total) else ()
         if not signs or total.children[0].ndim != 1:
             continue

@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.expressions.core import ORDERINGS, Call, Constant, Expression, Variable, is_call
+from plainbayes.expressions.base import Constant, Expression, Variable
+from plainbayes.expressions.core import Call, is_call
 from plainbayes.expressions.extremes import member_by_member
-from plainbayes.expressions.operations import Span
+from plainbayes.expressions.intervals import Span
+from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import conjuncts, limits_on
 from plainbayes.expressions.vectors import Index, Total

@@ -11,11 +11,12 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Expression, Variable, as_expression
+from plainbayes.expressions.base import Expression, Shape, Variable
+from plainbayes.expressions.core import as_expression
 from plainbayes.expressions.missing import is_masked
-from plainbayes.expressions.node import Shape
 from plainbayes.expressions.order import paired_by_size
-from plainbayes.expressions.points import Points
+from plainbayes.expressions.points import Layout
+from plainbayes.expressions.program import Points
 from plainbayes.numerics import Array
 
 _TRIAL_POINTS = 7
@@ -35,8 +36,8 @@ class Apply(Expression):
         order = tuple(axes.get(size) for size in shape)
         return Apply(function, shape, *children).ordered(order, tuple(axes.values()))
 
-    def compute(self, points: Points, *values: Any) -> Any:
-        grid = np.broadcast_shapes(*[value.shape[value.ndim - points.rank :] for value in values])
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        grid = np.broadcast_shapes(*[value.shape[value.ndim - layout.rank :] for value in values])
         count = math.prod(grid)
         arguments = []
         for child, value in zip(self.children, values, strict=True):

@@ -1,6 +1,7 @@
 """Values that are not numbers, such as names and dates."""
 
 import datetime
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.missing import is_masked
 from plainbayes.numerics import Array
+
+# What names a member, or is a category: text, a number, a date or a tuple.
+Label = Hashable
 
 
 def as_objects(items: Any) -> Array:

@@ -9,17 +9,16 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable
 from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
 
-from plainbayes.expressions.core import Call, Constant, Expression, Stack, as_expression, is_call
+from plainbayes.expressions.base import Constant, Expression, Variable
+from plainbayes.expressions.core import Call, Stack, as_expression, is_call, row_of
 from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.expressions.vectors import Index, Total
-from plainbayes.expressions.whole import row_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement, log_difference
 
@@ -28,12 +27,6 @@ Polynomial = dict[tuple[int, ...], float]
 
 _MOST_TERMS, _MOST_NODES = 24, 200
 _ONE: Polynomial = {(): 1.0}
-_IN_LOGS: dict[Hashable, np.ufunc] = {
-    **dict.fromkeys((np.add, np.subtract), np.logaddexp),
-    **dict.fromkeys((np.negative, np.abs), np.positive),
-    np.multiply: np.add,
-    np.divide: np.subtract,
-}
 
 
 class Ratio(NamedTuple):
@@ -57,7 +50,7 @@ def _saturates(node: Expression) -> bool:
 
 def log_of(expression: Expression) -> Expression:
     """Its log, which is NaN where it is negative."""
-    if _picks(expression) or is_call(expression, np.exp):
+    if _picks(expression) or is_call(expression, np.exp) or isinstance(expression, Variable):
         return _log_of_factor(expression, is_complement=False)
     factors = _Factors()
     ratio = factors.ratio(expression)
@@ -97,8 +90,8 @@ def log_size_of(expression: Expression) -> Expression:
         return log_size_of(row.same_as(*children))
     if is_call(expression, np.power):
         return children[1] * log_size_of(children[0])
-    if (join := _IN_LOGS.get(expression.kind)) and expression.depth < 20:
-        return Call.of(join, *map(log_size_of, children))
+    if row.in_logs and expression.depth < 20:
+        return Call.of(row.in_logs, *map(log_size_of, children))
     return Call.of(np.log, abs(expression * 1.0))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from enum import Enum, Flag, auto
 from typing import Any, NamedTuple
@@ -10,8 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-Span = tuple[float, float]
-EVERYWHERE: Span = (-math.inf, math.inf)
+from plainbayes.display.formulas import Binding, Formula, call, infix, template
+from plainbayes.expressions import intervals
+from plainbayes.expressions.intervals import EVERYWHERE, Span
+from plainbayes.numerics import Array
+
+# What a compiled program calls: arrays in, and an array out.
+Function = Callable[..., Array]
+
 _FROM_ZERO: Span = (0.0, math.inf)
 
 
@@ -33,7 +40,7 @@ class Smoothness(Enum):
 
 
 class Operation(NamedTuple):
-    """One row of the table. Its functions, but for `span`, take and give expressions.
+    """One row of the table. Its functions, but for `span` and `write`, work on expressions.
 
     Attributes
     ----------
@@ -51,11 +58,21 @@ class Operation(NamedTuple):
         The log of its value, and of 1 less its value, where those would be lost to rounding.
     exp
         For one that is itself a log, what it is the log of.
+    in_logs
+        About what it does to the logs of its arguments' sizes, where one term outweighs the rest.
+    identity
+        The second argument that leaves the first as it is.
+    is_exact
+        Whether rounding never takes its value all the way to a limit, as it does for expit(40).
+    opposite, mirrored
+        For an event: its negation (by De Morgan's laws), and the same with its sides swapped.
+    write
+        Its formula from those of its arguments, if it is not written as a call.
     """
 
     trends: tuple[int, ...] = ()
     curvature: Curvature = Curvature.UNKNOWN
-    inverse: Callable[..., Any] | None = None
+    inverse: Function | None = None
     slopes: Callable[..., tuple[Any, ...]] | None = None
     domain: Span = EVERYWHERE
     span: Callable[..., Span] | None = None
@@ -65,75 +82,102 @@ class Operation(NamedTuple):
     log: Callable[..., Any] | None = None
     log_complement: Callable[..., Any] | None = None
     exp: Callable[..., Any] | None = None
+    in_logs: Function | None = None
+    identity: float | None = None
+    is_exact: bool = False
+    is_event: bool = False
+    opposite: Function | None = None
+    mirrored: Function | None = None
+    write: Callable[..., Formula] | None = None
 
 
-def _product(left: Span, right: Span) -> Span:
-    corners = [a * b if a and b else 0.0 for a in left for b in right]
-    return min(corners), max(corners)
+def _relation(sign: str, opposite: Function, mirrored: Function | None = None) -> Operation:
+    return _EVENT._replace(
+        opposite=opposite, mirrored=mirrored, write=lambda x, y: infix(x, sign, y, Binding.RELATION)
+    )
 
 
-def _reciprocal(x: Span) -> Span:
-    if x[0] >= 0:
-        return np.divide(1, x[1]), np.divide(1, abs(x[0]))
-    return (-np.divide(1, abs(x[1])), 1 / x[0]) if x[1] <= 0 else EVERYWHERE
+def _connective(word: str, opposite: Function) -> Operation:
+    def write(x: Formula, y: Formula) -> Formula:
+        return infix(x.within(Binding.SUM), word, y.within(Binding.SUM), Binding.RELATION)
+
+    return _EVENT._replace(opposite=opposite, write=write)
 
 
-def _size(x: Span) -> Span:
-    return max(x[0], -x[1], 0), max(-x[0], x[1])
-
-
-def _power(base: Span, power: Span) -> Span:
-    if base[0] < 0 and power[0] == power[1] and power[0] % 1:
-        base = 0.0, max(base[1], 0.0)
-    if base[0] < 0 and not (power[0] == power[1] and power[0] % 2 == 0):
-        return EVERYWHERE
-    corners = [np.power(x, y) for x in _size(base) for y in power]
-    return min(corners), max(corners)
-
-
-def _either(_: Span, *options: Span) -> Span:
-    return min(span[0] for span in options), max(span[1] for span in options)
-
-
-def _remainder(_: Span, divisor: Span) -> Span:
-    return min(divisor[0], 0), max(divisor[1], 0)
-
-
-def _bell(x: Any) -> Any:
-    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-
-
-def _exponential(base: float, inverse: Any) -> Operation:
+def _exponential(base: float, inverse: Function) -> Operation:
     rate = math.log(base)
     return Operation(
         _UP, _CONVEX, inverse, lambda x: (rate * np.exp(rate * x),), log=lambda x: rate * x
     )
 
 
-def _logarithm(base: float, inverse: Any) -> Operation:
+def _logarithm(base: float, inverse: Function) -> Operation:
     return Operation(_UP, _CONCAVE, inverse, lambda x: (1 / (x * math.log(base)),), _FROM_ZERO)
 
 
 _UP, _DOWN, _BOTH_UP = (1,), (-1,), (1, 1)
 _AFFINE, _CONVEX, _CONCAVE = Curvature.AFFINE, Curvature.CONVEX, Curvature.CONCAVE
-_KINKED: Any = {"smoothness": Smoothness.KINKED, "keeps_whole": True}
-_ROUNDING = Operation(_UP, smoothness=Smoothness.STEPPED)
+_PLAIN = Operation(keeps_whole=True, is_exact=True)
+_KINKED = _PLAIN._replace(smoothness=Smoothness.KINKED)
+_STEPPED = Operation(_UP, smoothness=Smoothness.STEPPED)
+_EVENT = Operation(smoothness=Smoothness.JUMPING, is_event=True)
 _WAVE = Operation(span=lambda x: (-1, 1), smoothness=Smoothness.OSCILLATING)
 _ROOT_2 = math.sqrt(2)
 
-OPERATIONS: dict[Any, Operation] = {
-    np.add: Operation(_BOTH_UP, _AFFINE, slopes=lambda x, y: (1, 1), keeps_whole=True),
-    np.subtract: Operation((1, -1), _AFFINE, slopes=lambda x, y: (1, -1), keeps_whole=True),
-    np.negative: Operation(_DOWN, _AFFINE, np.negative, lambda x: (-1,), keeps_whole=True),
-    np.positive: Operation(_UP, _AFFINE, np.positive, lambda x: (1,), keeps_whole=True),
-    np.multiply: Operation(slopes=lambda x, y: (y, x), span=_product, keeps_whole=True),
-    np.divide: Operation(
-        slopes=lambda x, y: (1 / y, -x / y**2), span=lambda x, y: _product(x, _reciprocal(y))
+OPERATIONS: dict[Function | None, Operation] = {
+    np.add: _PLAIN._replace(
+        trends=_BOTH_UP,
+        curvature=_AFFINE,
+        slopes=lambda x, y: (1, 1),
+        in_logs=np.logaddexp,
+        identity=0,
+        write=operator.add,
     ),
-    np.reciprocal: Operation(span=_reciprocal, same_as=lambda x: 1 / x),
-    np.power: Operation(slopes=lambda x, y: (y * x ** (y - 1), x**y * np.log(x)), span=_power),
+    np.subtract: _PLAIN._replace(
+        trends=(1, -1),
+        curvature=_AFFINE,
+        slopes=lambda x, y: (1, -1),
+        in_logs=np.logaddexp,
+        identity=0,
+        write=operator.sub,
+    ),
+    np.negative: _PLAIN._replace(
+        trends=_DOWN,
+        curvature=_AFFINE,
+        inverse=np.negative,
+        slopes=lambda x: (-1,),
+        in_logs=np.positive,
+        write=operator.neg,
+    ),
+    np.positive: Operation(_UP, _AFFINE, np.positive, lambda x: (1,), keeps_whole=True),
+    np.multiply: _PLAIN._replace(
+        slopes=lambda x, y: (y, x),
+        span=intervals.product,
+        in_logs=np.add,
+        identity=1,
+        write=operator.mul,
+    ),
+    np.divide: Operation(
+        slopes=lambda x, y: (1 / y, -x / y**2),
+        span=lambda x, y: intervals.product(x, intervals.reciprocal(y)),
+        in_logs=np.subtract,
+        identity=1,
+        is_exact=True,
+        write=operator.truediv,
+    ),
+    np.reciprocal: Operation(span=intervals.reciprocal, same_as=lambda x: 1 / x),
+    np.power: Operation(
+        slopes=lambda x, y: (y * x ** (y - 1), x**y * np.log(x)),
+        span=intervals.power,
+        identity=1,
+        write=operator.pow,
+    ),
     np.square: Operation(
-        (0,), _CONVEX, span=lambda x: _power(x, (2, 2)), keeps_whole=True, same_as=lambda x: x**2
+        (0,),
+        _CONVEX,
+        span=lambda x: intervals.power(x, (2, 2)),
+        keeps_whole=True,
+        same_as=lambda x: x**2,
     ),
     np.sqrt: Operation(
         _UP, _CONCAVE, np.square, lambda x: (0.5 / x**0.5,), _FROM_ZERO, same_as=lambda x: x**0.5
@@ -172,7 +216,7 @@ OPERATIONS: dict[Any, Operation] = {
     special.ndtr: Operation(
         _UP,
         inverse=special.ndtri,
-        slopes=lambda x: (_bell(x),),
+        slopes=lambda x: (np.exp(-x * x / 2) / math.sqrt(2 * math.pi),),
         log=special.log_ndtr,
         log_complement=lambda x: special.log_ndtr(-x),
     ),
@@ -190,24 +234,53 @@ OPERATIONS: dict[Any, Operation] = {
     np.cosh: Operation(
         (0,), _CONVEX, span=lambda x: (1, math.inf), same_as=lambda x: (np.exp(x) + np.exp(-x)) / 2
     ),
-    np.abs: Operation((0,), _CONVEX, span=_size, **_KINKED),
-    np.maximum: Operation(_BOTH_UP, _CONVEX, **_KINKED),
-    np.minimum: Operation(_BOTH_UP, _CONCAVE, **_KINKED),
-    **dict.fromkeys((np.floor, np.ceil, np.rint, np.trunc, np.sign), _ROUNDING),
+    np.abs: _KINKED._replace(
+        trends=(0,), curvature=_CONVEX, span=intervals.absolute, in_logs=np.positive
+    ),
+    np.maximum: _KINKED._replace(trends=_BOTH_UP, curvature=_CONVEX),
+    np.minimum: _KINKED._replace(trends=_BOTH_UP, curvature=_CONCAVE),
+    **dict.fromkeys((np.floor, np.ceil, np.rint), _STEPPED._replace(is_exact=True)),
+    **dict.fromkeys((np.trunc, np.sign), _STEPPED),
     np.floor_divide: Operation(smoothness=Smoothness.STEPPED),
-    np.mod: Operation(span=_remainder, smoothness=Smoothness.JUMPING, keeps_whole=True),
+    np.mod: _PLAIN._replace(span=intervals.remainder, smoothness=Smoothness.JUMPING),
     # Its jumps are those of its condition.
-    np.where: Operation(span=_either),
+    np.where: Operation(
+        span=lambda _, *options: intervals.hull(*options),
+        is_exact=True,
+        write=lambda *parts: template(
+            "{1} if {0}, else {2}", None, *parts, binding=Binding.RELATION
+        ),
+    ),
+    np.less: _relation(" < ", np.greater_equal, np.greater),
+    np.less_equal: _relation(" ≤ ", np.greater, np.greater_equal),
+    np.greater: _relation(" > ", np.less_equal, np.less),
+    np.greater_equal: _relation(" ≥ ", np.less, np.less_equal),
+    np.equal: _relation(" = ", np.not_equal),
+    np.not_equal: _relation(" ≠ ", np.equal),
+    np.logical_and: _connective(" and ", np.logical_or),
+    np.logical_or: _connective(" or ", np.logical_and),
+    np.logical_xor: _EVENT,
+    np.logical_not: _EVENT._replace(write=lambda x: call("not", x)),
 }
+ARITHMETIC: frozenset[Function] = frozenset(
+    {np.add, np.subtract, np.negative, np.multiply, np.divide}
+)
+ORDERINGS: frozenset[Function] = frozenset({np.less, np.less_equal, np.greater, np.greater_equal})
+COMPARISONS = ORDERINGS | {np.equal, np.not_equal}
 _NOTHING_KNOWN = Operation(smoothness=Smoothness.UNKNOWN)
 
 
-def operation_of(function: Any) -> Operation:
+def mirrored(comparison: Function) -> Function:
+    """The comparison that says the same with its sides swapped."""
+    return OPERATIONS[comparison].mirrored or comparison
+
+
+def operation_of(function: Function | None) -> Operation:
     return OPERATIONS.get(function, _NOTHING_KNOWN)
 
 
-def span_of_call(function: Any, spans: tuple[Span, ...]) -> Span:
-    """Interval arithmetic: limits on a function's value, from limits on its arguments."""
+def span_of_call(function: Function, spans: tuple[Span, ...]) -> Span:
+    """Limits on a function's value, from limits on its arguments."""
     row = operation_of(function)
     if row.span is not None:
         lower, upper = row.span(*spans)
@@ -215,7 +288,7 @@ def span_of_call(function: Any, spans: tuple[Span, ...]) -> Span:
         least, greatest = row.domain
         spans = (max(spans[0][0], least), min(spans[0][1], greatest)), *spans[1:]
         pairs = list(zip(spans, row.trends, strict=True))
-        lower, upper = (function(*[x[t * side > 0] for x, t in pairs]) for side in (-1, 1))
+        lower, upper = (float(function(*[x[t * side > 0] for x, t in pairs])) for side in (-1, 1))
     else:
         return EVERYWHERE
     return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Constant, Expression, Stack, as_expression
+from plainbayes.expressions.base import Constant, Expression, implements
+from plainbayes.expressions.core import Stack, as_expression
+from plainbayes.expressions.intervals import Span
 from plainbayes.expressions.labels import as_labels, lookup_key
 from plainbayes.expressions.missing import (
     CODE_OF_MISSING,
@@ -18,13 +21,13 @@ from plainbayes.expressions.missing import (
     may_be_codes,
     missing_in,
 )
-from plainbayes.expressions.operations import Span
 from plainbayes.expressions.order import Order, order_of, padded, paired, require_one_order
-from plainbayes.expressions.points import Points
+from plainbayes.expressions.points import Layout
 from plainbayes.expressions.vectors import Index, Position
 from plainbayes.numerics import Array
 
 
+@implements(operator.getitem)
 def pick(vector: Expression, key: Any) -> Expression:
     """`vector[key]`: by label where the vector has labels, else by position."""
     if not vector.shape:
@@ -154,7 +157,7 @@ class _PositionOf(Expression):
         super().__init__((label,), label.shape)
         self.vector = vector
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         labels, owner = self.vector.labels, f"`{self.vector}`"
         return positions_of(values[0], labels, self.vector.shape[0], owner) * 1.0
 

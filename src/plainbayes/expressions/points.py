@@ -1,50 +1,30 @@
-"""Evaluating expressions at many points at once."""
+"""How the values of an expression at many points are held, and compared."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 import numpy as np
 
+from plainbayes.expressions.operations import Function
 from plainbayes.numerics import Array
 
-if TYPE_CHECKING:
-    from plainbayes.expressions.node import Node
 
+class Layout(NamedTuple):
+    """A value's own axes come first and `rank` axes of points last, so broadcasting lines up both.
 
-class Layout:
-    """How values at many points are held and compared.
-
-    A value's own axes come first and `rank` axes of points come last, so that plain
-    broadcasting lines up both. `snaps_ties` makes 0.1 + 0.2 equal 0.3, as a grid needs.
+    `snaps_ties` makes 0.1 + 0.2 equal 0.3, as a grid needs.
     """
 
-    def __init__(self, rank: int = 1, snaps_ties: bool = True) -> None:
-        self.rank, self.snaps_ties = rank, snaps_ties
-
-
-class Points(Layout):
-    """Values of the unknowns at many points, from which expressions are evaluated."""
-
-    def __init__(self, values: Mapping[Any, Any], rank: int = 1, snaps_ties: bool = True) -> None:
-        self.values, self.rank, self.snaps_ties = dict(values), rank, snaps_ties
-
-    def __getitem__(self, expression: Node) -> Any:
-        if expression in self.values:
-            return self.values[expression]
-        values = self.values
-        for node in expression.nodes():
-            if node not in values:
-                values[node] = node.compute(self, *[values[child] for child in node.children])
-        return values[expression]
+    rank: int = 1
+    snaps_ties: bool = True
 
     def lift(self, array: Array) -> Array:
         """A constant array, with the axes of the points added."""
         return array.reshape(array.shape + (1,) * self.rank) if self.rank else array
 
 
-def compare_loosely(comparison: Any, left: Any, right: Any) -> Any:
+def compare_loosely(comparison: Function, left: Array, right: Array) -> Array:
     """The comparison, with numbers that differ only by rounding taken as equal."""
     if left.dtype.kind != "f" or right.dtype.kind != "f":
         return comparison(left, right)

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.expressions.core import Constant, Expression, Variable
-from plainbayes.expressions.node import Shape
-from plainbayes.expressions.points import Points
+from plainbayes.expressions.base import Constant, Expression, Shape, Variable
+from plainbayes.expressions.points import Layout
 from plainbayes.expressions.vectors import Index, MatMul, Segments, Total
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
@@ -23,7 +22,7 @@ class Ravel(Expression):
         super().__init__((table,), (math.prod(table.shape[:axes]), *table.shape[axes:]))
         self.axes = axes
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         return values[0].reshape(self.shape[0], *values[0].shape[self.axes :])
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -65,7 +64,10 @@ def _take(
 
 def _rows_of(node: Expression, rows: Array, axes: int) -> Expression:
     if isinstance(node, Constant):
-        return Constant(node.value.reshape(-1, *node.shape[axes:])[rows, ...], node.name)
+        # Consecutive rows are a view, so that data in chunks are not held twice.
+        is_run = rows.ndim == 1 and len(rows) > 1 and rows[0] >= 0 and (np.diff(rows) == 1).all()
+        index = slice(rows[0], rows[-1] + 1) if is_run else rows
+        return Constant(node.value.reshape(-1, *node.shape[axes:])[index, ...], node.name)
     if isinstance(node, Index) and node.children[1].ndim == axes:
         vector, positions = node.children
         if node.positions is not None and vector.ndim == 1:

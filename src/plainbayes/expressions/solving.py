@@ -6,40 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainbayes.expressions.base import Constant, Expression, Variable
 from plainbayes.expressions.core import (
-    ARITHMETIC,
-    ORDERINGS,
     Call,
-    Constant,
-    Expression,
     Stack,
-    Variable,
     as_expression,
     is_call,
     is_constant,
     is_square,
+    row_of,
 )
 from plainbayes.expressions.functions import Apply
-from plainbayes.expressions.operations import EVERYWHERE, Smoothness, operation_of, span_of_call
+from plainbayes.expressions.intervals import EVERYWHERE
+from plainbayes.expressions.operations import (
+    ARITHMETIC,
+    ORDERINGS,
+    Smoothness,
+    mirrored,
+    operation_of,
+    span_of_call,
+)
 from plainbayes.expressions.vectors import Index
 from plainbayes.expressions.whole import is_step
 
-_OPPOSITE = {
-    np.less: np.greater_equal,
-    np.less_equal: np.greater,
-    np.greater: np.less_equal,
-    np.greater_equal: np.less,
-    np.equal: np.not_equal,
-    np.not_equal: np.equal,
-    np.logical_and: np.logical_or,
-    np.logical_or: np.logical_and,
-}
-MIRRORED = {
-    np.less: np.greater,
-    np.less_equal: np.greater_equal,
-    np.greater: np.less,
-    np.greater_equal: np.less_equal,
-}
 # The comparisons of the greatest, and of the least, that hold only if they do for every member.
 FOR_ALL = {np.maximum: (np.less_equal, np.less), np.minimum: (np.greater_equal, np.greater)}
 # Each way of rounding, as floor(x + shift).
@@ -58,9 +47,10 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     """The event (or its opposite), with no `not` above a comparison and no |x| in one."""
     if is_call(event, np.logical_not):
         return normalised(event.children[0], not negate)
-    if not (isinstance(event, Call) and event.function in _OPPOSITE):
+    opposite = row_of(event).opposite
+    if not (isinstance(event, Call) and opposite):
         return ~event if negate else event
-    function = _OPPOSITE[event.function] if negate else event.function
+    function = opposite if negate else event.function
     left, right = event.children
     if function in (np.logical_and, np.logical_or):
         return Call.of(function, normalised(left, negate), normalised(right, negate))
@@ -100,7 +90,7 @@ def _is_rounded_to_digits(side: Expression) -> bool:
 def _unrounded(function: Any, rounded: Any, k: Any) -> Expression:
     """A comparison of a rounded continuous quantity with k, as one of the quantity itself."""
     if rounded.function is np.ceil:
-        return _unrounded(MIRRORED.get(function, function), np.floor(-rounded.children[0]), -k)
+        return _unrounded(mirrored(function), np.floor(-rounded.children[0]), -k)
     x, shift = rounded.children[0], _SHIFTS[rounded.function]
     start, stop = np.ceil(k) - shift, np.floor(k) + 1 - shift
     return {
@@ -131,7 +121,7 @@ def _for_both(event: Any) -> list[Expression]:
     """`max(a, b) < c` as `a < c` and `b < c`, which can each be a limit; else nothing."""
     if is_call(event, *ORDERINGS):
         (left, right), sign = event.children, event.function
-        for side, comparison, other in ((left, sign, right), (right, MIRRORED[sign], left)):
+        for side, comparison, other in ((left, sign, right), (right, mirrored(sign), left)):
             if is_call(side, *FOR_ALL) and comparison in FOR_ALL[side.function]:
                 return [Call.of(comparison, each, other) for each in side.children]
     return []
@@ -233,7 +223,7 @@ def sign_of(expression: Expression) -> int:
 
 def may_vanish(expression: Expression) -> bool:
     """Whether the expression may be exactly zero with a chance above zero."""
-    return _spans_zero(expression) and expression.fold(_has_atoms)
+    return _spans_zero(expression) and expression.fold(_has_point_masses)
 
 
 def _spans_zero(expression: Expression) -> bool:
@@ -242,7 +232,7 @@ def _spans_zero(expression: Expression) -> bool:
     return expression.range[0] <= 0 <= expression.range[1]
 
 
-def _has_atoms(node: Expression, *parts: bool) -> bool:
+def _has_point_masses(node: Expression, *parts: bool) -> bool:
     """Whether some one value may have a chance above zero."""
     if isinstance(node, Variable):
         return node.is_discrete

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Hashable
-from functools import reduce
+from functools import partial, reduce
 from numbers import Integral
 from typing import Any
 
@@ -13,10 +13,11 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Constant, Expression, Stack, is_call
-from plainbayes.expressions.operations import EVERYWHERE, Span, span_of_call
+from plainbayes.expressions.base import Constant, Expression, Operand, implements
+from plainbayes.expressions.core import Call, Stack, as_expression, is_call
+from plainbayes.expressions.intervals import Span, product, repeated_product, weighted_sum
 from plainbayes.expressions.order import padded, paired
-from plainbayes.expressions.points import Points
+from plainbayes.expressions.points import Layout
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
 
@@ -34,7 +35,9 @@ class Index(Expression):
         )
 
     @staticmethod
-    def of(vector: Expression, positions: Expression) -> Expression:
+    @implements(Expression.at)
+    def of(vector: Expression, positions: Operand) -> Expression:
+        positions = as_expression(positions)
         if isinstance(vector, Stack) and isinstance(positions, Constant) and not positions.shape:
             member = vector.children[int(positions.value)]
             if member.shape == vector.shape[1:]:
@@ -49,14 +52,14 @@ class Index(Expression):
                 vector, positions = kept, Constant(places.reshape(positions.shape))
         return Index(vector, positions).ordered(order if any(order) else ()).folded()
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         vector, positions = values
         if self.positions is not None:
             return vector[self.positions]
         _check_positions(self.children[0], self.children[1], positions)
         positions = positions.astype(np.intp)
         own_axes = self.children[1].ndim
-        member_axes = vector.ndim - 1 - points.rank
+        member_axes = vector.ndim - 1 - layout.rank
         positions = np.expand_dims(positions, tuple(range(own_axes, own_axes + member_axes)))
         vector = np.expand_dims(vector, tuple(range(1, 1 + own_axes)))
         return np.take_along_axis(vector, positions[None], axis=0)[0]
@@ -101,12 +104,14 @@ class MatMul(Expression):
         super().__init__((left, right), left.shape[:-1] + right.shape[1:])
 
     @staticmethod
-    def of(left: Expression, right: Expression) -> Expression:
+    @implements(np.matmul, np.dot)
+    def of(left: Operand, right: Operand) -> Expression:
+        left, right = as_expression(left), as_expression(right)
         product = MatMul(left, right)
         rows, columns = padded(left.order, left.ndim), padded(right.order, right.ndim)
         return product.ordered(rows[:-1] + columns[1:], (paired([rows[-1], columns[0]]),))
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         left, right = self.children
         # NumPy's product of booleans is `any`, and not a count.
         values = tuple(x * 1.0 if x.dtype == bool else x for x in values)
@@ -124,24 +129,24 @@ class MatMul(Expression):
     def span(self, *spans: Span) -> Span:
         left, right = self.children
         if isinstance(left, Constant) and right.ndim == 1:
-            return _span_of_sum(left.value, _spans_of(right))
+            return weighted_sum(left.value, _spans_of(right))
         if isinstance(right, Constant) and left.ndim == 1:
-            return _span_of_sum(right.value.T, _spans_of(left))
-        return _span_of_sum(np.ones(left.shape[-1]), [span_of_call(np.multiply, spans)])
+            return weighted_sum(right.value.T, _spans_of(left))
+        return weighted_sum(np.ones(left.shape[-1]), [product(*spans)])
 
 
 class Total(Expression):
     """The sum (or product, or greatest, or least) of all the members."""
 
-    def __init__(self, vector: Expression, operation: Any = np.add) -> None:
+    def __init__(self, vector: Expression, operation: np.ufunc = np.add) -> None:
         super().__init__((vector,), ())
-        self.operation = operation
+        self.operation: Any = operation
 
     @property
     def kind(self) -> Hashable:
         return "total", self.operation
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         shape = self.children[0].shape
         full = np.broadcast_to(values[0], shape + values[0].shape[len(shape) :])
         return self.operation.reduce(full, axis=tuple(range(len(shape))), dtype=float)
@@ -157,12 +162,12 @@ class Total(Expression):
             return spans[0]
         (vector,) = self.children
         if self.operation is np.multiply:
-            return _span_of_product(spans[0], math.prod(vector.shape))
+            return repeated_product(spans[0], math.prod(vector.shape))
         if is_call(vector, np.multiply) and vector.ndim == 1:
             for weights, other in (vector.children, vector.children[::-1]):
                 if isinstance(weights, Constant):
-                    return _span_of_sum(weights.value + np.zeros(vector.shape), _spans_of(other))
-        return _span_of_sum(np.ones(math.prod(vector.shape)), _spans_of(vector))
+                    return weighted_sum(weights.value + np.zeros(vector.shape), _spans_of(other))
+        return weighted_sum(np.ones(math.prod(vector.shape)), _spans_of(vector))
 
 
 def _spans_of(vector: Expression) -> list[Span]:
@@ -171,54 +176,31 @@ def _spans_of(vector: Expression) -> list[Span]:
     return [part.range for part in (vector.children if is_list else [vector])]
 
 
-def _span_of_sum(weights: Array, spans: list[Span]) -> Span:
-    """Limits on `weights @ x`, from those on the members of x."""
-    if weights.dtype == object or all(span == EVERYWHERE for span in spans):
-        return EVERYWHERE
-    ends = np.broadcast_to(spans, (weights.shape[-1], 2))
-    is_open = np.isinf(ends)
-    ends = np.where(is_open, 0.0, ends)
-    rising, falling = np.maximum(weights, 0.0), np.maximum(-1.0 * weights, 0.0)
-    are_whole = np.all(ends == np.rint(ends)) and np.all(weights == np.rint(weights * 1.0))
-
-    def furthest(side: int) -> float:
-        sign, near, far = 2 * side - 1, ends[:, side], ends[:, 1 - side]
-        sizes = rising @ abs(near) + falling @ abs(far)
-        has_no_limit = np.any(rising @ is_open[:, side]) or np.any(falling @ is_open[:, 1 - side])
-        if has_no_limit or not np.all(sizes < np.inf):
-            return sign * math.inf
-        # Added in another order, the terms may round further out, unless they are whole.
-        slack = 0 if are_whole and np.all(sizes < 2**53) else (len(ends) + 1) * 2.0**-52
-        sums = sign * (rising @ near - falling @ far) + slack * sizes
-        return sign * float(np.max(sums, initial=-np.inf)) + 0.0
-
-    return furthest(0), furthest(1)
-
-
-def _span_of_product(span: Span, count: int) -> Span:
-    """The extremes have every factor at one end, or all but one."""
-    ends = np.array(span, float)
-    corners = [a ** (count - 1) * b if a and b else 0.0 for a in ends for b in ends]
-    is_whole, slack = np.all(ends == np.rint(ends)), count * 2.0**-52
-    lower, upper = (
-        end if is_whole and abs(end) < 2**53 else end * (1 + side * np.sign(end) * slack)
-        for side, end in ((-1, min(corners)), (1, max(corners)))
-    )
-    return float(lower), float(upper)
-
-
-def total_of(vector: Expression, operation: Any, axis: int | None) -> Expression:
+def _total(operation: np.ufunc, vector: Expression, axis: int | None = None) -> Expression:
     """The total of all the members, or the totals along one axis of a table."""
     if axis is None or (vector.ndim == 1 and axis in (0, -1)):
         return Total(vector, operation).folded() if vector.shape else vector
     if vector.ndim != 2 or axis not in range(-2, 2):
         raise PlainBayesError(f"`{vector}` has shape {vector.shape}, so leave out axis={axis}.")
     if axis % 2:
-        totals = Stack(*[total_of(row, operation, None) for row in vector])
+        totals = Stack(*[_total(operation, row) for row in vector])
         return totals.ordered(padded(vector.order, 2)[:1])
-    return reduce(operation, vector)
+    return reduce(partial(Call.of, operation), vector)
 
 
+implements(np.sum)(partial(_total, np.add))
+implements(np.prod)(partial(_total, np.multiply))
+implements(np.min)(partial(_total, np.minimum))
+implements(np.max)(partial(_total, np.maximum))
+
+
+@implements(np.mean)
+def _mean(vector: Expression, axis: int | None = None) -> Expression:
+    total = vector.sum(axis)
+    return total / (math.prod(vector.shape) / math.prod(total.shape))
+
+
+@implements(np.argmax)
 class Position(Expression):
     """Where a vector's greatest member is. To equal a position is an event about the members."""
 
@@ -229,7 +211,7 @@ class Position(Expression):
             raise PlainBayesError(f"argmax needs a vector, and `{vector}` is not one.")
         super().__init__((vector,), ())
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self, other: object) -> Expression:  # type: ignore[override]
         members = list(self.children[0])
         if isinstance(other, str):
             raise PlainBayesError(
@@ -237,10 +219,10 @@ class Position(Expression):
             )
         if not isinstance(other, Integral) or len(members) < 2 or other not in range(len(members)):
             return super().__eq__(other)
-        best, before, after = members[other], members[:other], members[int(other) + 1 :]
+        best, before, after = members[int(other)], members[: int(other)], members[int(other) + 1 :]
         return reduce(operator.and_, [best > x for x in before] + [best >= x for x in after])
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         return values[0].argmax(axis=0) * 1.0
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -253,14 +235,19 @@ class Position(Expression):
         return 0, self.children[0].shape[0] - 1
 
 
+@implements(np.argmin)
+def _argmin(vector: Expression) -> Expression:
+    return Position(-vector)
+
+
 class Segments(Expression):
     """For each member of a group, the sum (or greatest, or least) of the rows that it owns."""
 
-    def __init__(self, rows: Expression, owners: Owners, operation: Any = np.add) -> None:
+    def __init__(self, rows: Expression, owners: Owners, operation: np.ufunc = np.add) -> None:
         super().__init__((rows,), (owners.size,))
         self.owners, self.operation = owners, operation
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         return self.owners.reduce(values[0] * 1.0, self.operation)
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -270,7 +257,7 @@ class Segments(Expression):
         return _write_total(self.operation, parts[0])
 
 
-def _write_total(operation: Any, rows: Formula) -> Formula:
+def _write_total(operation: np.ufunc, rows: Formula) -> Formula:
     if operation is not np.add:
         return call("prod" if operation is np.multiply else operation.__name__[:3], rows)
     return template("Σ {}", None, rows.within(Binding.PRODUCT), binding=Binding.PRODUCT)

@@ -5,15 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.core import Call, Constant, Expression, Stack, Variable, is_call
-from plainbayes.expressions.operations import OPERATIONS, Operation, Smoothness, operation_of
+from plainbayes.expressions.base import Constant, Expression, Variable
+from plainbayes.expressions.core import Call, Stack, is_call, row_of
+from plainbayes.expressions.operations import OPERATIONS, Operation, Smoothness
 from plainbayes.expressions.vectors import Index, MatMul, Position, Total
 from plainbayes.numerics import Array
-
-
-def row_of(node: Expression) -> Operation:
-    """What the table of operations says of the node's own."""
-    return operation_of(node.function if isinstance(node, Call) else None)
 
 
 def is_step(node: Expression) -> bool:

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
-from plainbayes.expressions.core import Expression
+from plainbayes.expressions.base import Expression, Variable
+from plainbayes.expressions.rows import take
 from plainbayes.numerics import Array
 
-# Work goes in blocks of about this many numbers, which stay in the processor's cache.
-_BLOCK = 1 << 15
-# glibc hands freed memory back to the system until it has seen a larger array freed, and each block
-# would then fault its pages in again. This one is never touched, so it costs nothing.
-np.empty(64 * _BLOCK)
+# Work goes in blocks of about this many numbers. The few arrays that a block needs at once then
+# stay in the processor's cache, and the allocator reuses their memory rather than fetch new pages.
+_BLOCK = 1 << 14
+# NumPy is slow along a short last axis, unless it is a single point.
+_FEWEST_POINTS, _MOST_WORK_TOGETHER = 32, 1 << 17
 
 
-def work_of(expressions: Iterable[Expression], sizes: Mapping[Any, int] | None = None) -> int:
+def work_of(expressions: Iterable[Expression], sizes: Mapping[Variable, int] | None = None) -> int:
     """About how many numbers it takes to evaluate the expressions at one point.
 
     The unknowns in `sizes` take so many values at each point, in every combination.
@@ -28,18 +28,30 @@ def work_of(expressions: Iterable[Expression], sizes: Mapping[Any, int] | None =
         cells = math.prod(sizes.get(v, 1) for v in node.variables) if sizes else 1
         return (math.prod(node.shape) + node.workspace) * cells if node.variables else 0
 
-    seen: dict[Any, int] = {}
+    seen: dict[Expression, int] = {}
     for expression in expressions:
         expression.fold(work, seen)
     return max(seen.values(), default=1) or 1
 
 
+def _points_at_once(work: int) -> int:
+    return max(_BLOCK // work, _FEWEST_POINTS) if work <= _MOST_WORK_TOGETHER else 1
+
+
 def blocks(count: int, work: int) -> Iterator[slice]:
     """Slices of `count` points, each small enough to evaluate at once."""
-    # NumPy is slow along a short last axis, unless it is a single point.
-    size = max(_BLOCK // work, 32) if work <= 4 * _BLOCK else 1
+    size = _points_at_once(work)
     size = -(-count // max(round(count / size), 1))
     return (slice(start, start + size) for start in range(0, count, max(size, 1)))
+
+
+def in_chunks(term: Expression) -> list[Expression]:
+    """A term's rows in consecutive parts, if they are too many to take a block of points."""
+    rows = term.shape[0] if term.ndim == 1 and term.row_axes else 1
+    count = round(rows * _points_at_once(rows) / _BLOCK)
+    if count < 2:
+        return [term]
+    return [take(term, chunk) for chunk in np.array_split(np.arange(rows), count)]
 
 
 def flattened(

@@ -10,10 +10,11 @@ from scipy.special import expit, ndtr
 from plainbayes import distributions as families
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Expression, Variable
-from plainbayes.expressions.core import ORDERINGS, is_call
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.curvature import AFFINE, curvature_of
+from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.logarithms import log_odds_of, log_of
-from plainbayes.expressions.operations import EVERYWHERE, Curvature
+from plainbayes.expressions.operations import ORDERINGS, Curvature
 from plainbayes.inference.terms import Indicator, LogDensity, LogMass, unweighted
 
 # For some arguments of a family, the scale on which each is taken.

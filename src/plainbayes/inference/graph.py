@@ -13,7 +13,7 @@ from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import Group, concrete, order_of_values, parents, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable, as_expression, in_order
-from plainbayes.expressions.gaps import HIDDEN, require_no_gaps
+from plainbayes.expressions.missing_rows import HIDDEN, require_no_gaps
 from plainbayes.expressions.order import broadcast_orders
 from plainbayes.numerics import Array
 

@@ -19,7 +19,7 @@ from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference import narration
 from plainbayes.inference.concavity import is_log_concave
 from plainbayes.inference.repeats import Repeats, count_repeats
-from plainbayes.inference.terms import Indicator, LogDensity, edges_of, log_total, variables_of
+from plainbayes.inference.terms import Indicator, LogDensity, edges_of, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
 from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED, WORST_ERROR
 
@@ -55,8 +55,8 @@ class Settings(NamedTuple):
 class Plan:
     """A log density as a sum of terms, which rules rewrite in place until little is left."""
 
-    def __init__(self, settings: Settings | float | None, skipped: frozenset[str] = frozenset()):
-        self.settings = settings if isinstance(settings, Settings) else Settings(settings, skipped)
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
 
         # What is left to integrate.
         self.unknowns: dict[Variable, None] = {}
@@ -86,24 +86,6 @@ class Plan:
         # For `explain`.
         self.first_priors: dict[Variable, Distribution] = {}
         self.steps: list[Callable[[], Step]] = []
-
-    # BEGIN older spellings of the settings
-    def __getattr__(self, name: str) -> Any:
-        if name in ("keeps_fences", "shortens_tails"):
-            return self.settings.fallback_coordinates
-        if name == "settings":
-            raise AttributeError(name)
-        return getattr(self.settings, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("keeps_fences", "shortens_tails"):
-            name, value = "fallback_coordinates", value or self.settings.fallback_coordinates
-        name = "slack" if name == "limit" else name
-        if name in Settings._fields:
-            name, value = "settings", self.settings._replace(**{name: value})
-        vars(self)[name] = value
-
-    # END
 
     def copy(self, settings: Settings | None = None) -> Plan:
         """A plan that can be rewritten separately, with other settings if they are given."""
@@ -150,7 +132,7 @@ class Plan:
         if term.variables:
             self.terms.append(term)
         else:
-            self.log_constant += float(np.fmax(log_total(term, Points({}, 0)), -np.inf))
+            self.log_constant += float(np.fmax(Points({}, 0)[term].sum(), -np.inf))
 
     def replace(self, old: Iterable[Expression], *new: Expression) -> None:
         gone = set(old)

@@ -53,8 +53,9 @@ def pin(plan: Plan, expression: Expression, value: float) -> None:
 
 def _linear_slope(expression: Expression, variable: Variable) -> Expression | None:
     if is_call(expression, np.where) and variable not in expression.children[0].variables:
-        slopes = [_linear_slope(option, variable) for option in expression.children[1:]]
-        return None if any(x is None for x in slopes) else where(expression.children[0], *slopes)
+        case, *options = expression.children
+        first, second = (_linear_slope(option, variable) for option in options)
+        return None if first is None or second is None else where(case, first, second)
     pieces = slopes_of(linear_pieces(expression, {variable}))
     return total_slope(pieces) if pieces else None
 

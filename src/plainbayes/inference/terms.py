@@ -20,12 +20,23 @@ from plainbayes.distributions.symbolic import (
     support_of,
     uncut,
 )
-from plainbayes.expressions import Call, Constant, Expression, Points, Variable, as_expression
+from plainbayes.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Layout,
+    Points,
+    Variable,
+    as_expression,
+)
 from plainbayes.expressions.core import is_call, is_constant
-from plainbayes.expressions.operations import OPERATIONS, Operation
+from plainbayes.expressions.linear import ONE
+from plainbayes.expressions.operations import OPERATIONS, Function, Operation
+from plainbayes.expressions.program import Program
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.whole import whole
-from plainbayes.numerics import Array
+from plainbayes.expressions.workload import in_chunks
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_difference
 
 # A search starts from each of up to this many components.
@@ -39,17 +50,29 @@ class _OfChecked(OfDistribution):
     def may_be_invalid(self) -> bool:
         return may_be_invalid(self.distribution)
 
-    def compute(self, points: Points, *values: Any) -> Any:
-        batch = at_points(self.distribution, points)
-        logs = self.log_probability(batch, points, *values[: len(self.arguments)])
-        if self.may_be_invalid:
-            logs = np.where(batch.valid(), logs, -np.inf)
-        logs = np.asarray(logs)
-        if logs.shape[: self.ndim] == self.shape and logs.ndim == self.ndim + points.rank:
-            return logs
-        return logs + np.zeros(self.shape + (1,) * points.rank)
+    def compiled(self, layout: Layout) -> Function:
+        count, rank = len(self.arguments), layout.rank
+        parameters = self.children[count:]
+        # Known parameters make one batch for every call, which keeps what it works out from them.
+        is_known = not variables_of(parameters)
+        known = at_points(self.distribution, Points({}, rank)) if is_known else None
 
-    def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
+        def compute(*values: Array) -> Array:
+            batch = known
+            if batch is None:
+                given = Points(dict(zip(parameters, values[count:], strict=True)), rank)
+                batch = at_points(self.distribution, given)
+            logs = self.log_probability(batch, rank, *values[:count])
+            if self.may_be_invalid:
+                logs = np.where(batch.valid(), logs, -np.inf)
+            logs = np.asarray(logs)
+            if logs.shape[: self.ndim] == self.shape and logs.ndim == self.ndim + rank:
+                return logs
+            return logs + np.zeros(self.shape + (1,) * rank)
+
+        return compute
+
+    def log_probability(self, batch: Distribution, rank: int, *values: Array) -> Numbers:
         raise NotImplementedError
 
 
@@ -60,9 +83,9 @@ class LogDensity(_OfChecked):
     def value(self) -> Expression:
         return self.arguments[0]
 
-    def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
+    def log_probability(self, batch: Distribution, rank: int, *values: Array) -> Numbers:
         batch._require_density()
-        return batch.log_density(event_last(values[0], len(batch.event_shape), points.rank))
+        return batch.log_density(event_last(values[0], len(batch.event_shape), rank))
 
     def write(self, *parts: Formula) -> Formula:
         distribution = concrete(self.distribution)
@@ -79,7 +102,7 @@ class UpdatedPrior(LogDensity):
 class LogMass(_OfChecked):
     """log P(lower < value ≤ upper); a whole number may equal `lower` too."""
 
-    def log_probability(self, batch: Distribution, points: Points, *values: Any) -> Any:
+    def log_probability(self, batch: Distribution, rank: int, *values: Array) -> Numbers:
         lower, upper = values
         if is_constant(self.arguments[0], -np.inf):
             return batch._logcdf(upper)
@@ -108,7 +131,7 @@ class Indicator(Expression):
         super().__init__((event,), event.shape)
         self.event = event
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         return np.where(values[0], 0.0, -np.inf)
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -131,7 +154,7 @@ class Sealed(Expression):
         super().__init__((logs,), logs.shape)
         self.shown = shown
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
         return values[0]
 
     def rebuilt(self, *children: Expression) -> Expression:
@@ -147,8 +170,8 @@ class Marker(Expression):
     def __init__(self, quantity: Expression) -> None:
         super().__init__((quantity,), ())
 
-    def compute(self, points: Points, *values: Any) -> Any:
-        return points.lift(np.zeros(()))
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        return layout.lift(np.zeros(()))
 
     def rebuilt(self, *children: Expression) -> Expression:
         return Marker(*children)
@@ -205,32 +228,39 @@ def unweighted(term: Expression) -> tuple[Expression, Expression]:
     """How many times each row counts, and the term without that."""
     if is_call(term, repeated):
         return term.children[0], term.children[1]
-    return as_expression(1), term
+    return ONE, term
 
 
 class Density:
-    """Some terms, to be evaluated again and again."""
+    """Terms that are evaluated again and again, and so are compiled once."""
 
     def __init__(self, terms: Iterable[Expression]) -> None:
         self.terms = list(terms)
+        self._nodes = frozenset(node for term in self.terms for node in term.nodes())
+        self._programs: dict[tuple[bool, Layout, frozenset[Expression]], Program] = {}
 
     def rows(self, points: Points) -> Iterator[Array]:
         """Each term in turn, with its own axes and then those of the points."""
-        for term in self.terms:
-            yield Points(points.values, points.rank, points.snaps_ties)[term]
+        return self._run(points, is_chunked=False)
 
     def total(self, points: Points) -> Array:
         """The sum of all the rows of all the terms, at each point."""
         total = np.zeros((1,) * points.rank)
-        for term, logs in zip(self.terms, self.rows(points), strict=True):
-            total = total + (logs.sum(axis=tuple(range(term.ndim))) if term.shape else logs)
+        for logs in self._run(points, is_chunked=True):
+            own_axes = tuple(range(logs.ndim - points.rank))
+            total = total + (logs.sum(axis=own_axes) if own_axes else logs)
         return total
 
-
-def log_total(term: Expression, points: Points) -> Array:
-    """The sum of the term's rows at each point."""
-    logs = points[term]
-    return logs.sum(axis=tuple(range(term.ndim))) if term.shape else logs
+    def _run(self, points: Points, is_chunked: bool) -> Iterator[Array]:
+        # The points may hold costly parts of the terms already, as well as the unknowns.
+        given = self._nodes.intersection(points.values)
+        key = is_chunked, points.layout, given
+        if key not in self._programs:
+            chunks = (chunk for term in self.terms for chunk in in_chunks(term))
+            self._programs[key] = Program(
+                chunks if is_chunked else self.terms, given, points.layout
+            )
+        return self._programs[key].run(points.values)
 
 
 def may_be_invalid(distribution: Distribution) -> bool:

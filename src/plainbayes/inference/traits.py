@@ -19,11 +19,10 @@ from plainbayes.expressions import (
     as_expression,
     where,
 )
-from plainbayes.expressions.core import COMPARISONS, is_call
+from plainbayes.expressions.core import is_call, row_of
 from plainbayes.expressions.extremes import spelt_out
-from plainbayes.expressions.operations import Smoothness, operation_of
+from plainbayes.expressions.operations import COMPARISONS, Smoothness, operation_of
 from plainbayes.expressions.vectors import Position
-from plainbayes.expressions.whole import row_of
 from plainbayes.inference.terms import Indicator, LogDensity, variables_of
 
 

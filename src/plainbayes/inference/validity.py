@@ -13,10 +13,11 @@ from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents, uncut
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
-from plainbayes.expressions.core import ARITHMETIC, is_call
-from plainbayes.expressions.gaps import SHOWN, may_be, require_no_gaps
-from plainbayes.expressions.operations import Span
+from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, in_order
+from plainbayes.expressions.core import is_call
+from plainbayes.expressions.intervals import Span
+from plainbayes.expressions.missing_rows import SHOWN, may_be, require_no_gaps
+from plainbayes.expressions.operations import ARITHMETIC
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import may_be_invalid, parameter_edges
 from plainbayes.numerics import Array
@@ -100,7 +101,8 @@ def _has_gaps(expression: Expression) -> bool:
 class _IsValid(OfDistribution):
     is_event = True
 
-    def compute(self, points: Points, *values: Any) -> Any:
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        points = Points(dict(zip(self.children, values, strict=True)), layout.rank)
         batch = at_points(self.distribution, points)
         return np.broadcast_to(batch.valid(), batch.shape)
 

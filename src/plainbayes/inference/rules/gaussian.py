@@ -10,8 +10,8 @@ from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Unifor
 from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.core import is_call
+from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.linear import linear_pieces, slopes_of
-from plainbayes.expressions.operations import EVERYWHERE
 from plainbayes.expressions.solving import limits_on, may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.block import Block

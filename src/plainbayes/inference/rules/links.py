@@ -80,13 +80,16 @@ def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
 
 def log_logistic(wins: Array, less_losses: Array, trials: Array, x: Array) -> Array:
     """wins · log p + losses · log(1 − p), where x is the log odds of p."""
-    cost = np.exp(-np.abs(x))
+    # In place, since this is most of the work of a logistic regression.
+    logs = np.where(x < 0, wins, less_losses)
+    np.multiply(logs, x, out=logs, where=np.isfinite(x).all() or logs != 0)
+    cost = np.copysign(x, -1.0, out=np.empty_like(logs))
+    np.exp(cost, out=cost)
     cost += 1
     np.log(cost, out=cost)
-    slope = np.where(x < 0, wins, less_losses)
-    return (
-        slope * x if np.isfinite(x).all() else np.where(slope == 0, 0.0, slope * x)
-    ) - trials * cost
+    cost *= trials
+    logs -= cost
+    return logs
 
 
 OPERATIONS[log_logistic] = Operation()

@@ -29,7 +29,7 @@ from plainbayes.distributions.symbolic import (
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.core import is_constant
-from plainbayes.expressions.operations import EVERYWHERE
+from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity, Sealed, UpdatedPrior, is_density_of, unweighted
