@@ -9,6 +9,7 @@ import numpy as np
 
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.formulas import listed
+from plainbayes.display.plots import Style
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.arguments import Seed, Size, as_mass
@@ -162,7 +163,9 @@ class Posterior:
         """The distribution of a new draw from `distribution`, or of a variable seen once more."""
         return self._predict(PosteriorQuery(self.solution), distribution)
 
-    def _predict(self, query: PosteriorQuery, distribution: Any) -> Distribution:
+    def _predict(
+        self, query: PosteriorQuery, distribution: Key | Distribution | Group
+    ) -> Distribution:
         shape, labels, name = None, None, "prediction"
         if isinstance(distribution, Group):
             shape, labels = (distribution.size,), distribution.labels
@@ -253,7 +256,7 @@ class Posterior:
         return Derivation(steps + [narrate() for narrate in asked.steps])
 
     @_quietly
-    def plot(self, *names: Key, ax: Axes | None = None, **options: Any) -> Any:
+    def plot(self, *names: Key, ax: Axes | None = None, **options: Any) -> Axes | list[Axes]:
         """Draw each unknown beside its prior, or an observed variable beside its prediction.
 
         Returns the axes, or a list of them if there are several.
@@ -263,7 +266,7 @@ class Posterior:
         drawn = [self._plot(key, panel, options) for key, panel in pairs]
         return drawn if len(drawn) > 1 else drawn[0]
 
-    def _plot(self, key: Key, ax: Axes | None, options: plotting.Style) -> Axes:
+    def _plot(self, key: Key, ax: Axes | None, options: Style) -> Axes:
         quantity = self.graph.find(key)
         if isinstance(quantity, Variable) and quantity in self.evidence.data:
             data = self.evidence.data[quantity][-1]

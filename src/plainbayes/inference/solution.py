@@ -229,7 +229,7 @@ def _may_lose_mass(plan: Plan, cores: list[Core]) -> bool:
 def _reaches(solution: Solution, linear: Expression, lower: Numbers, upper: Numbers) -> bool:
     """Whether a sum of coefficients has enough mass past its bounds to move its moments."""
     block: Any = solution.youngest(linear.variables)
-    normal = block.law(linear, solution.plan).distribution
+    normal = block.distribution_of(linear, solution.plan).distribution
     mean, spread = normal.loc, normal.scale
     gaps = [np.minimum(gap, 1e100) for gap in (mean - lower, upper - mean)]
     mass: Any = sum(ndtr(-gap / spread) for gap in gaps)

@@ -31,10 +31,10 @@ from plainbayes.inference.answers.averaging import Average
 from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
-from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.base import ConditionalDistribution
 from plainbayes.inference.conditionals.member_integrals import MemberMoments
 from plainbayes.inference.conditionals.member_terms import MemberTerms
-from plainbayes.inference.conditionals.members import Members
+from plainbayes.inference.conditionals.members import Plate
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.over_core.expectation import heaviest_node
 from plainbayes.inference.over_core.mixtures import fine_mixture
@@ -173,11 +173,14 @@ def by_new_integrals(query: Query, average: Average, member: Member) -> Approxim
         return density_of_members(member, expression.shape[0])
     effects = solution.youngest(expression.variables)
     closed = average.law.distribution
-    if isinstance(effects, Members) and isinstance(expression, Index) and closed is None:
+    if isinstance(effects, Plate) and isinstance(expression, Index) and closed is None:
         own = effects.member(expression.positions, solution.plan)
         if not parents(own):
             return Approximation(concrete(own), solution.error)
-        return by_mixture(Average(solution, Law.of(own), expression, average.about), _FEW_NODES)
+        return by_mixture(
+            Average(solution, ConditionalDistribution.of(own), expression, average.about),
+            _FEW_NODES,
+        )
     unknown = [value for value in closed.parameters if value.variables] if closed else []
     if has_separate_values(expression) and len(unknown) == 1 and not unknown[0].shape:
         return _compound(average, unknown[0], query.marginal(unknown[0]))

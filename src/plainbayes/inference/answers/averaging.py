@@ -12,8 +12,8 @@ from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.expressions import Expression
 from plainbayes.inference import narration
 from plainbayes.inference.answers.query import Query
-from plainbayes.inference.conditionals.base import Law
-from plainbayes.inference.conditionals.members import Members
+from plainbayes.inference.conditionals.base import ConditionalDistribution
+from plainbayes.inference.conditionals.members import Plate
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.expectation import holds_at_nodes
 from plainbayes.inference.over_core.moments import Moments, moments
@@ -38,7 +38,7 @@ def compounded(query: Query, distribution: Distribution, about: Expression) -> D
         rest = [getattr(distribution, other) for other in distribution.constraints if other != name]
         if conditional is None or not variables_of(rest).isdisjoint(conditional.variables):
             break
-        law = conditional.law(parameter, solution.plan)
+        law = conditional.distribution_of(parameter, solution.plan)
         named = compound(law.distribution, distribution, 1.0, 0.0) if law else None
         if law is None or named is None:
             break
@@ -47,20 +47,22 @@ def compounded(query: Query, distribution: Distribution, about: Expression) -> D
     return distribution
 
 
-def over_outer_groups(solution: Solution, law: Law) -> Law | None:
+def over_outer_groups(
+    solution: Solution, law: ConditionalDistribution
+) -> ConditionalDistribution | None:
     """The law of members that each depend on one member of an outer group, with that averaged out.
 
     None if they depend on a group in any other way.
     """
     while any(parent.shape for parent in law.parents):
         outer = solution.youngest(law.parents)
-        if not isinstance(outer, Members):
+        if not isinstance(outer, Plate):
             return None
-        means = outer.law(law.mean, solution.plan)
-        variances = outer.law(law.variance, solution.plan)
+        means = outer.distribution_of(law.mean, solution.plan)
+        variances = outer.distribution_of(law.variance, solution.plan)
         if means is None or variances is None:
             return None
-        law = Law(None, means.mean, means.variance + variances.mean)
+        law = ConditionalDistribution(None, means.mean, means.variance + variances.mean)
     return law
 
 
@@ -68,21 +70,25 @@ class Average:
     """The law of `quantity`, which the user knows as `about`, and the core to average it over."""
 
     def __init__(
-        self, solution: Solution, law: Law, quantity: Expression, about: Expression
+        self,
+        solution: Solution,
+        law: ConditionalDistribution,
+        quantity: Expression,
+        about: Expression,
     ) -> None:
         self.solution, self.law, self.quantity, self.about = solution, law, quantity, about
 
     @cached_property
-    def unfolded(self) -> tuple[Core, Law]:
+    def unfolded(self) -> tuple[Core, ConditionalDistribution]:
         """The core, and the law in that core's unknowns."""
         distribution, mean, variance, source = self.law
         if distribution is None:
             core, parts = self.solution.core_for([mean, variance] + [source] * (source is not None))
-            return core, Law(None, *parts)
+            return core, ConditionalDistribution(None, *parts)
         core, parameters = self.solution.core_for(list(distribution.parameters))
         remaining = iter(parameters)
         moved = distribution.map_parameters(lambda *_: next(remaining))
-        return core, Law.of(substituted(moved, dict(parameters_in_logs(moved))))
+        return core, ConditionalDistribution.of(substituted(moved, dict(parameters_in_logs(moved))))
 
     @property
     def core(self) -> Core:

@@ -8,15 +8,19 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions import Distribution, Mixture
+from plainbayes.distributions.base import Operand
+from plainbayes.distributions.core import Interval, ParameterMap
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import Constant
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 
-def _memberwise(hook: str) -> Any:
-    def answer(self: Batch, x: Any) -> Array:
+def _memberwise(hook: str) -> Callable[[Batch, Array], Array]:
+    def answer(self: Batch, x: Array) -> Array:
         shape = np.broadcast_shapes(np.shape(x), self.shape)
         rows = np.broadcast_to(x, shape).reshape(-1, *self.members[0].shape)
         return self._gathered(shape, lambda member, own: getattr(member, hook)(rows[own]))
@@ -31,13 +35,13 @@ class Batch(Distribution):
     that it can be indexed and broadcast like any other.
     """
 
-    def __init__(self, members: Sequence[Distribution], positions: Any = None) -> None:
+    def __init__(self, members: Sequence[Distribution], positions: Array | None = None) -> None:
         self.members = members
         self.positions: Any = np.arange(len(members)) if positions is None else positions
         self.shape = self.positions.shape + members[0].shape
         self.is_discrete, self.labels = all(each.is_discrete for each in members), members[0].labels
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+    def map_parameters(self, fn: ParameterMap) -> Any:
         if self.members[0].shape:
             return self
         positions = fn(self.positions, 0)
@@ -67,7 +71,9 @@ class Batch(Distribution):
     def _used(self) -> list[Distribution]:
         return [self.members[i] for i in np.unique(self._places)]
 
-    def _gathered(self, shape: tuple[int, ...], answer: Callable[[Any, Array], Any]) -> Array:
+    def _gathered(
+        self, shape: tuple[int, ...], answer: Callable[[Distribution, Array], Numbers]
+    ) -> Array:
         """An array of this shape, from each member's `answer` for the flat indices that are its."""
         outer = shape[: len(shape) - len(self.members[0].shape)]
         places = np.broadcast_to(self._places, outer).ravel()
@@ -76,13 +82,13 @@ class Batch(Distribution):
         answers = np.concatenate([answer(self.members[places[own[0]]], own) for own in runs])
         return answers[np.argsort(order)].reshape(shape)
 
-    def _each(self, question: Callable[[Any], Any]) -> Array:
+    def _each(self, question: Callable[[Distribution], Numbers]) -> Array:
         def answer(member: Distribution, own: Array) -> Array:
             return np.broadcast_to(question(member), own.shape + member.shape)
 
         return self._gathered(self.shape, answer)
 
-    def prob_eq(self, other: Any) -> Any:
+    def prob_eq(self, other: Operand) -> Numbers:
         if self.is_discrete or isinstance(other, Distribution):
             return super().prob_eq(other)
         return self.cdf(other) - self.prob_lt(other)  # some members may have point masses
@@ -99,31 +105,31 @@ class Batch(Distribution):
     def quantile_error(self) -> float:
         return max(member.quantile_error for member in self._used)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self._each(lambda each: each.support()[0]), self._each(
             lambda each: each.support()[1]
         )
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         return self._each(lambda member: member.finite_moments)
 
     def formula(self) -> Formula:
         return as_formula([self.members[i] for i in self._places.ravel()])
 
-    def _points(self, x: Any, question: str) -> Any:
+    def _points(self, x: ArrayLike, question: str) -> Array:
         return self.members[0]._points(x, question)
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         return self._each(lambda each: each._bulk()[0]), self._each(lambda each: each._bulk()[1])
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Any:
+    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self._gathered(shape, lambda each, own: each._sample(own.shape + each.shape, rng))
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return self._each(lambda member: member.mean())
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return self._each(lambda member: member.var())
 
     log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))

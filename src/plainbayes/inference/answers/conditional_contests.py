@@ -18,7 +18,11 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.answers.dependence import Source, members_share
 from plainbayes.inference.answers.marginalization import PosteriorQuery
-from plainbayes.inference.answers.member_distributions import inputs_of, law_given, on_one_core
+from plainbayes.inference.answers.member_distributions import (
+    distribution_given,
+    inputs_of,
+    on_one_core,
+)
 from plainbayes.inference.answers.origins import Origin
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.cores.core import Core
@@ -58,7 +62,7 @@ def contest_given_parents(origin: Origin, with_losses: bool) -> Conditioned | No
     vector = solution.plan.expand(origin.expression)
     options, laws = [take(vector, i) for i in range(vector.shape[0])], []
     for option in options:
-        if (law := law_given(solution, shared, option)) is None:
+        if (law := distribution_given(solution, shared, option)) is None:
             return None
         laws.append(law)
     are_counts = all(law.distribution.is_discrete for law in laws)

@@ -12,7 +12,7 @@ from plainbayes.expressions.rows import owners_of
 from plainbayes.inference.conditionals.base import Conditional, picks_of
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.conditionals.closed import Closed
-from plainbayes.inference.conditionals.members import Members
+from plainbayes.inference.conditionals.members import Plate
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
@@ -88,7 +88,7 @@ def _plate(source: Source) -> tuple[int, ...]:
     """The shape of the members of a source that are independent, given its parents."""
     if isinstance(source, Closed):
         return source.shape
-    if isinstance(source, Members):
+    if isinstance(source, Plate):
         return source.variable.shape
     if isinstance(source, Block) and not source.layout.shared:
         return (source.layout.members,)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,11 +20,14 @@ from plainbayes.inference.answers.query import Query
 from plainbayes.inference.over_core.draws import weighted_points
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import estimate
+from plainbayes.numerics.tolerances import ROUNDING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _CELLS = 80
 _MOST_VALUES = 1000
 _MOST_PRINTED = 12
-_ROUNDING = 1e-15
 
 
 class Joint:
@@ -66,7 +69,7 @@ class Joint:
         total = self._query.marginal(first / a + second / b)
         # The variance is 2 + 2·corr, and it errs by twice the relative error of each sd.
         variance, of_parts = total.var(), sum(marginal.error for marginal in self.marginals)
-        error = variance * (total.error + of_parts / 2) + _ROUNDING
+        error = variance * (total.error + of_parts / 2) + ROUNDING
         return estimate(np.clip(variance / 2 - 1, -1, 1), error)
 
     @cached_property
@@ -99,7 +102,7 @@ class Joint:
         weights = np.exp(logs - logs.max())[is_inside]
         return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
 
-    def plot(self, ax: Any = None, **style: Any) -> Any:
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """Draw the table as a heat map, with the first quantity across, and return the axes."""
         options = {"xlabel": self.names[0], "ylabel": self.names[1]} | style
         return plots.heat_map(*self.values, self.probs, ax, **options)

@@ -7,13 +7,16 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import inherit
-from plainbayes.distributions.core import forwarded
+from plainbayes.distributions.base import Operand
+from plainbayes.distributions.core import Interval, ParameterMap, forwarded
 from plainbayes.distributions.functions import values_of
 from plainbayes.distributions.mixtures.atoms import WithAtoms
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.functions import traced
@@ -23,7 +26,7 @@ from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.far_tails import MOST_POINTS, far_quantile
 from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.routes import Approximation
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.links import from_line, guess_on_line
 
@@ -101,14 +104,14 @@ class Marginal(Distribution):
             return Batch([self._find_member(position) for position in positions.tolist()])
         return self._find_member(int(positions))
 
-    def map_parameters(self, fn: Callable[[Any, int], Any]) -> Any:
+    def map_parameters(self, fn: ParameterMap) -> Any:
         return self.resolved.map_parameters(fn) if self.shape else self
 
     @property
     def parameters(self) -> tuple[Any, ...]:
         return self.resolved.parameters if self.shape else ()
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> Interval:
         return self._as_support(*self._within)
 
     @property
@@ -120,7 +123,7 @@ class Marginal(Distribution):
         return self.is_discrete and self.resolved._is_whole
 
     @property
-    def finite_moments(self) -> Any:
+    def finite_moments(self) -> Numbers:
         mean, variance, _ = self._moments
         return np.where(np.isfinite(variance), np.inf, np.where(np.isfinite(mean), 2.0, 1.0))[()]
 
@@ -129,17 +132,19 @@ class Marginal(Distribution):
             return call("Marginal", words(f"{self.shape[0]:,} members"))
         return call("Marginal", mean=number(self.mean(), 4), sd=number(self.std(), 4))
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Numbers:
         return np.copy(self._moments.mean)[()]
 
-    def _var(self) -> Any:
+    def _var(self) -> Numbers:
         return np.copy(self._moments.variance)[()]
 
-    def _bulk(self) -> tuple[Any, Any]:
+    def _bulk(self) -> Bulk:
         is_light = np.all(np.isfinite(self._moments.variance))
         return (self._mean(), self._std()) if is_light else self.resolved._bulk()
 
-    def _evaluate(self, question: str, hook: Callable, x: Any, ordered: bool = True) -> Any:
+    def _evaluate(
+        self, question: str, hook: ArrayFunction, x: ArrayLike, ordered: bool = True
+    ) -> Numbers:
         def checked(x: Array) -> Array:
             return self._where_known(question, x, np.array(hook(x)))[()]
 
@@ -175,10 +180,10 @@ class Marginal(Distribution):
         assert self.transformed is not None
         return self.transformed(lambda quantity: quantity > x if upper else quantity <= x).mean()
 
-    def prob_eq(self, other: Any) -> Any:
+    def prob_eq(self, other: Operand) -> Numbers:
         return inherit(self.resolved, self).prob_eq(other)
 
-    def expect(self, fn: Callable[[Array], Any]) -> Any:
+    def expect(self, fn: ArrayFunction) -> Numbers:
         """The mean of `fn(x)`. A function that grows is averaged over the posterior itself, since
         the density knows its tails only to within its error."""
         if self.transformed is None or self.is_discrete or self._is_bounded(fn):
@@ -190,7 +195,7 @@ class Marginal(Distribution):
         )
 
     @np.errstate(all="ignore")
-    def _is_bounded(self, fn: Callable[[Array], Any]) -> bool:
+    def _is_bounded(self, fn: ArrayFunction) -> bool:
         """Whether it is little larger far out, and near the edges, than where the mass is."""
         centre, width = guess_on_line(*self._bulk(), *self._within)
         farthest = 30 if np.isfinite(self._within).any() else 1e6 * width

@@ -26,7 +26,7 @@ from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
-from plainbayes.inference.conditionals.base import Law, poles_in
+from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
 from plainbayes.inference.conditionals.closed import Closed, components
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.graph import table_of, variable_for
@@ -76,7 +76,7 @@ class PosteriorQuery(Query):
     def _by_law(self, expression: Expression, about: Expression) -> Distribution | None:
         """Average the distribution that the expression has, given other unknowns."""
         conditional = self.solution.youngest(expression.variables)
-        law = conditional.law(expression, self.solution.plan) if conditional else None
+        law = conditional.distribution_of(expression, self.solution.plan) if conditional else None
         if law is not None and law.distribution is not None:
             closed = compounded(self, law.distribution, about)
             if not parents(closed):
@@ -84,7 +84,11 @@ class PosteriorQuery(Query):
                 is_point = isinstance(known, Normal) and not np.all(known.scale)
                 return None if is_point else spread_to(known, expression.shape)
             single = components(closed) if closed.event_shape else closed
-            law = None if single is None or table_of(single) is not None else Law.of(single)
+            law = (
+                None
+                if single is None or table_of(single) is not None
+                else ConditionalDistribution.of(single)
+            )
         if law is not None and expression.shape:
             law = over_outer_groups(self.solution, law)
         average = None if law is None else Average(self.solution, law, expression, about)

@@ -18,7 +18,7 @@ from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
 
 
-class MemberLaw(NamedTuple):
+class MemberDistribution(NamedTuple):
     """A member's distribution. Its `parameter` may be a stand-in for a member of a group with no
     closed form, whose quadrature rule is the `source`."""
 
@@ -31,9 +31,9 @@ class MemberLaw(NamedTuple):
         own = [x for x in self.distribution.parameters if x.variables and x is not self.parameter]
         return own if self.source is None else [*own, self.source]
 
-    def moved(self, changes: dict[Expression, Expression]) -> MemberLaw:
+    def moved(self, changes: dict[Expression, Expression]) -> MemberDistribution:
         distribution = self.distribution.map_parameters(lambda x, _: changes.get(x, x))
-        return MemberLaw(distribution, self.parameter, changes.get(self.source))
+        return MemberDistribution(distribution, self.parameter, changes.get(self.source))
 
     def probs(self, values: Array, points: Points, closeness: float) -> Array:
         """The probability of each value at each point."""
@@ -46,28 +46,32 @@ class MemberLaw(NamedTuple):
         return np.nansum(np.exp(batch._logpmf(values[:, None, None])) * shares, axis=1)
 
 
-def law_given(solution: Solution, shared: set[Source], member: Expression) -> MemberLaw | None:
+def distribution_given(
+    solution: Solution, shared: set[Source], member: Expression
+) -> MemberDistribution | None:
     """The distribution of one member, given the `shared` sources."""
     own = solution.youngest(member.variables)
     if own is None or own in shared:
         return None
-    law = own.law(member, solution.plan)
+    law = own.distribution_of(member, solution.plan)
     if law is None or law.distribution is None:
         return _rescaled(solution, shared, member)
     distribution = symbolic(law.distribution)
     # Parents that are this member's alone are averaged out.
     while (own := solution.youngest(parents(distribution))) and own not in shared:
         holder, *others = [x for x in distribution.parameters if x.variables & {*own.variables}]
-        if others or (prior := own.law(holder, solution.plan)) is None:
+        if others or (prior := own.distribution_of(holder, solution.plan)) is None:
             return None
         if prior.source is not None:
             stand_in = Variable("parameter")
-            return MemberLaw(substituted(distribution, {holder: stand_in}), stand_in, prior.source)
+            return MemberDistribution(
+                substituted(distribution, {holder: stand_in}), stand_in, prior.source
+            )
         is_centre = any(getattr(distribution, x, None) is holder for x in ("loc", "rate", "p"))
         if not (is_centre and (named := compound(prior.distribution, distribution, 1.0, 0.0))):
             return None
         distribution = symbolic(named)
-    return MemberLaw(distribution)
+    return MemberDistribution(distribution)
 
 
 def rescaled_part(expression: Expression) -> Expression | None:
@@ -79,15 +83,17 @@ def rescaled_part(expression: Expression) -> Expression | None:
     return None if others or is_reciprocal else part
 
 
-def _rescaled(solution: Solution, shared: set[Source], member: Any) -> MemberLaw | None:
+def _rescaled(solution: Solution, shared: set[Source], member: Any) -> MemberDistribution | None:
     part = rescaled_part(member)
-    if part is None or (law := law_given(solution, shared, part)) is None:
+    if part is None or (law := distribution_given(solution, shared, part)) is None:
         return None
     parts = [x.value[()] if isinstance(x, Constant) else law.distribution for x in member.children]
     return law._replace(distribution=symbolic(combine(member.function, *parts)))
 
 
-def on_one_core(solution: Solution, laws: list[MemberLaw]) -> tuple[Core, list[MemberLaw]]:
+def on_one_core(
+    solution: Solution, laws: list[MemberDistribution]
+) -> tuple[Core, list[MemberDistribution]]:
     """A core over all that the laws are given, and the laws in its unknowns."""
     inputs = inputs_of(laws)
     core, moved = solution.core_for(inputs)
@@ -95,5 +101,5 @@ def on_one_core(solution: Solution, laws: list[MemberLaw]) -> tuple[Core, list[M
     return core, [law.moved(changes) for law in laws]
 
 
-def inputs_of(laws: list[MemberLaw]) -> list[Expression]:
+def inputs_of(laws: list[MemberDistribution]) -> list[Expression]:
     return [each for law in laws for each in law.inputs]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from plainbayes.display import plots
+from plainbayes.display.plots import Style
 from plainbayes.distributions import Distribution
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
@@ -18,9 +19,6 @@ from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# Keyword arguments for Matplotlib.
-Style = dict[str, Any]
 
 _MOST_PANELS = 12
 _MOST_ROWS = 20

@@ -28,9 +28,10 @@ from plainbayes.inference.routes import Approximation, Route, most_accurate
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.statement import never_tie
 from plainbayes.limits import WORST_ERROR
-from plainbayes.numerics import Array
-from plainbayes.numerics.estimates import Estimate, estimate
+from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.estimates import Estimate, Estimates, estimate
 
+Side = Distribution | Numbers
 Chance = Approximation[float]
 Finder = Callable[[Query, Expression, Expression], Chance | None]
 
@@ -57,7 +58,7 @@ def chance(query: Query, event: Expression) -> Any:
         return found.error <= min(limit, _WORST_SHARE * found.value)
 
     asides = {find.__name__: (find, query.aside()) for find in _routes(solution, event)}
-    routes = (Route(partial(*each, event, about), is_allowed) for each in asides.values())
+    routes = (Route(partial(find, own, event, about), is_allowed) for find, own in asides.values())
     best, method, reason = most_accurate(routes, solution.plan.settings.skipped)
     if best is None or not is_allowed(best):
         raise reason or AccuracyError(narration.chance_out_of_reach(about))
@@ -78,7 +79,7 @@ def _routes(solution: Solution, event: Expression) -> list[Finder]:
     return [by_closed_forms, by_expectation, *thorough]
 
 
-def _of_each(query: Query, events: Expression, about: Expression) -> Any:
+def _of_each(query: Query, events: Expression, about: Expression) -> Estimate | Estimates:
     inner = query.aside()
     found = _compare_marginals(inner, events, about, must_be_exact=False)
     if found is not None:
@@ -164,7 +165,7 @@ def by_draws(query: Query, event: Expression, about: Expression) -> Chance | Non
 
 def _compare_marginals(
     query: Query, event: Expression, about: Expression, must_be_exact: bool
-) -> Any:
+) -> Estimate | Estimates | None:
     """Compare two independent marginals, or one with a number."""
     if not isinstance(event, Call) or event.function not in COMPARISONS:
         return None
@@ -200,19 +201,19 @@ def _sums_many_counts(event: Expression) -> bool:
     return weights is not None and len({w for own in weights.values() for w in own if w}) == 1
 
 
-def as_sum(expression: Expression) -> tuple[dict[Any, Array] | None, Expression]:
+def as_sum(expression: Expression) -> tuple[dict[Expression, Array] | None, Expression]:
     """If it is linear, the weights of the unknowns that do not cancel, and the offset."""
     pieces = linear_pieces(expression, expression.variables)
     if pieces is None or any(piece.factor.variables for piece in pieces):
         return None, expression
-    weights: dict[Any, Any] = {}
+    weights: dict[Expression, Array] = {}
     for piece in slopes_of(pieces):
         own = piece.times(piece.factor).matrix(1)[0]
         weights[piece.variable] = weights.get(piece.variable, 0) + own
     return {variable: own for variable, own in weights.items() if own.any()}, offset_of(pieces)
 
 
-def _compared(a: Any, comparison: Any, b: Any) -> Any:
+def _compared(a: Side, comparison: np.ufunc, b: Side) -> Numbers:
     """The chance that independent draws, or a draw and a number, compare in this way."""
     if comparison not in ORDERINGS:
         return _tie(a, b) if comparison is np.equal else 1 - _tie(a, b)
@@ -220,5 +221,8 @@ def _compared(a: Any, comparison: Any, b: Any) -> Any:
     return prob_gt(a, b) + (0.0 if comparison in (np.greater, np.less) else _tie(a, b))
 
 
-def _tie(a: Any, b: Any) -> Any:
-    return a.prob_eq(b) if isinstance(a, Distribution) else b.prob_eq(a)
+def _tie(a: Side, b: Side) -> Numbers:
+    if isinstance(a, Distribution):
+        return a.prob_eq(b)
+    assert isinstance(b, Distribution)
+    return b.prob_eq(a)

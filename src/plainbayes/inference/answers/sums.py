@@ -17,12 +17,12 @@ from plainbayes.inference.answers.dependence import Source, shared_sources
 from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.member_distributions import (
+    distribution_given,
     inputs_of,
-    law_given,
     on_one_core,
     rescaled_part,
 )
-from plainbayes.inference.conditionals.base import Law
+from plainbayes.inference.conditionals.base import ConditionalDistribution
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.over_core.expectation import expectation
 from plainbayes.inference.over_core.moments import Moments, moments
@@ -42,7 +42,7 @@ def marginal_of(solution: Solution, expression: Expression) -> Distribution:
     own = solution.youngest(expression.variables)
     is_sum = is_call(expression, np.add, np.subtract) or _is_total(expression)
     if own is not None and is_sum and not expression.shape:
-        law = own.law(expression, solution.plan)
+        law = own.distribution_of(expression, solution.plan)
         if law is None or law.distribution is None:
             total = _Sum(solution, expression)
             return Marginal(expression, total.moments, total.resolve)
@@ -101,17 +101,19 @@ class _Sum:
         core, (mean, variance) = self.solution.core_for(sums)
         return moments(core, mean, variance, self.expression)
 
-    def _law_of(self, term: Expression) -> Law | None:
+    def _law_of(self, term: Expression) -> ConditionalDistribution | None:
         solution, own = self.solution, self.solution.youngest(term.variables)
         if own is None or own in self.shared:
-            return Law(None, term, as_expression(0))
+            return ConditionalDistribution(None, term, as_expression(0))
         if (part := rescaled_part(term)) is not None and (inner := self._law_of(part)):
             is_scaled = is_call(term, np.multiply, np.divide)
             slope = term.substitute({part: as_expression(1)}) if is_scaled else 1
-            return Law(None, term.substitute({part: inner.mean}), slope**2 * inner.variance)
-        if (named := law_given(solution, self.shared, term)) and named.source is None:
-            return Law.of(named.distribution)
-        law = own.law(term, solution.plan)
+            return ConditionalDistribution(
+                None, term.substitute({part: inner.mean}), slope**2 * inner.variance
+            )
+        if (named := distribution_given(solution, self.shared, term)) and named.source is None:
+            return ConditionalDistribution.of(named.distribution)
+        law = own.distribution_of(term, solution.plan)
         groups = {solution.youngest([x]) for x in law.parents if x.shape} if law else set()
         return over_outer_groups(solution, law) if law and not groups & self.shared else None
 
@@ -128,7 +130,7 @@ class _Sum:
             return None
         singles, laws = [take(x, i) for x in unknown for i in range(math.prod(x.shape))], []
         for single in singles:
-            law = law_given(self.solution, self.shared, single)
+            law = distribution_given(self.solution, self.shared, single)
             if law is None or not concrete(law.distribution)._is_whole:
                 return None
             laws.append(law)

@@ -31,7 +31,7 @@ from plainbayes.numerics.cubature import (
     Integral,
     Measure,
     Measured,
-    Rule,
+    QuadratureRule,
     methods_for,
 )
 from plainbayes.numerics.logsums import log_sum
@@ -80,7 +80,7 @@ class Core:
     """
 
     error: float
-    rule: Rule
+    rule: QuadratureRule
 
     def __init__(
         self,
@@ -100,12 +100,12 @@ class Core:
         self.aim = plan.settings.tol or aim or default_aim(self.dims)
         self.domains = Domains(unsummed)
         # Rules with another domain for the long sum, and the integrand that goes with each.
-        self._resummed: dict[tuple[Rule, int], Rule] = {}
-        self._integrands: dict[Rule, Integrand] = {}
+        self._resummed: dict[tuple[QuadratureRule, int], QuadratureRule] = {}
+        self._integrands: dict[QuadratureRule, Integrand] = {}
         with self.progress:
             while True:
                 self.integrand = unsummed.over(self.domains.current())
-                self._nodes: dict[tuple[Rule, frozenset[Variable]], Nodes] = {}
+                self._nodes: dict[tuple[QuadratureRule, frozenset[Variable]], Nodes] = {}
                 is_possible = self._integrate()
                 rims = self.domains.rims_with_mass(self.log_shares_of) if is_possible else None
                 if not self.domains.widen(rims):
@@ -159,7 +159,7 @@ class Core:
         self.log_total = self.rule.log_total
         return True
 
-    def _overall(self, rule: Rule) -> tuple[Array, Numbers]:
+    def _overall(self, rule: QuadratureRule) -> tuple[Array, Numbers]:
         """The total, and each coordinate's mean and spread on a scale that tames its tails."""
         frame, shares = self.frames[0], rule.shares
         check_nodes(self.integrand, frame, rule.points, shares)
@@ -225,7 +225,7 @@ class Core:
         """About how many numbers it takes to evaluate the integrand at one point."""
         return self.integrand.sums.work()
 
-    def resummed(self, rule: Rule, size: int) -> Rule:
+    def resummed(self, rule: QuadratureRule, size: int) -> QuadratureRule:
         """The same points, with about `size` values for the long sum."""
         long_sum = self.domains.long_sum
         if long_sum is not None and (rule, size) not in self._resummed:
@@ -234,7 +234,7 @@ class Core:
             self._integrands[other] = self.integrand.over(domains)
         return self._resummed.get((rule, size), rule)
 
-    def finer_rules(self) -> Iterator[Rule]:
+    def finer_rules(self) -> Iterator[QuadratureRule]:
         """The rule that settled the total, then finer ones of its kind or the next smooth kind."""
         return self.integral.rules_from(self.rule)
 
@@ -255,7 +255,7 @@ class Core:
             raise AccuracyError(narration.inaccurate(about, self.variables, error, self.limit))
         return error
 
-    def nodes(self, rule: Rule, variables: Iterable[Variable]) -> Nodes:
+    def nodes(self, rule: QuadratureRule, variables: Iterable[Variable]) -> Nodes:
         """The rule's points, each split among the values of whichever `variables` are discrete."""
         keep = frozenset(variable for variable in variables if variable.is_discrete)
         if (rule, keep) not in self._nodes:
@@ -276,7 +276,7 @@ class Core:
             self._nodes[rule, keep] = Nodes(values, logs).where(logs > -np.inf)
         return self._nodes[rule, keep]
 
-    def log_shares_of(self, variable: Variable, rule: Rule | None = None) -> Array:
+    def log_shares_of(self, variable: Variable, rule: QuadratureRule | None = None) -> Array:
         """The log posterior probability of each value in a discrete unknown's domain."""
         rule = rule or self.rule
         table = self.integrand.tables(rule.points, frozenset([variable]))

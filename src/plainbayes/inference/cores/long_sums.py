@@ -15,22 +15,22 @@ from plainbayes.expressions.operations import Span
 from plainbayes.inference import narration
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.traits import Traits, traits_of
-from plainbayes.numerics import Array, series
-from plainbayes.numerics.cubature import Measure, Measured, Rule, largest_gap
+from plainbayes.numerics import Array, ArrayFunction, series
+from plainbayes.numerics.cubature import Measure, Measured, QuadratureRule, largest_gap
+from plainbayes.numerics.maximum import local_maxima
+from plainbayes.numerics.tolerances import ROUNDING
 
 # The most values in a finer domain, and the most cells at all of a rule's points together.
 _MOST_VALUES, _MOST_CELLS = 1 << 20, 1 << 22
 _FEWEST_VALUES = 2000
-_NEGLIGIBLE = 1e-13
 
 
-def _peaks(log_f: Callable[[Array], Array], limits: Span, start: float, count: int) -> Array:
+def _peaks(log_f: ArrayFunction, limits: Span, start: float, count: int) -> Array:
     """Where a wide scan finds peaks, if there are several, as when prior and data disagree."""
     steps = np.geomspace(1, min(limits[1] - limits[0], 1e3 * (abs(start) + 1e3)), count)
     k = np.unique(np.round(np.clip([start - steps, start + steps, limits[0] + steps], *limits)))
     k = k[np.isfinite(k)]
-    logs = np.pad(log_f(k), 1, constant_values=-np.inf)
-    tops = k[(logs[1:-1] > logs[:-2]) & (logs[1:-1] >= logs[2:])]
+    tops = k[local_maxima(log_f(k))]
     return tops if len(tops) > 1 else tops[:0]
 
 
@@ -43,7 +43,7 @@ class LongSum:
     def __init__(
         self,
         variable: Variable,
-        log_f: Callable[[Array], Array],
+        log_f: ArrayFunction,
         limits: tuple[float, float],
         start: float,
         is_costly: bool,
@@ -59,7 +59,7 @@ class LongSum:
         self.error, self.exact_terms = rule.error, len(rule.log_terms)
         self.has_tail, self.domain = rule.rest is not None, self._domain(rule, log_f)
 
-    def _domain(self, rule: series.Rule, log_f: Callable[[Array], Array]) -> Domain:
+    def _domain(self, rule: series.SummationRule, log_f: ArrayFunction) -> Domain:
         kept = rule.log_weights >= rule.log_total - self._depth
         order = np.argsort(rule.nodes[kept])
         nodes, log_weights = rule.nodes[kept][order], rule.log_weights[kept][order]
@@ -105,7 +105,7 @@ class LongSum:
             self.marginal.log_density(values[log_widths > 0]) + log_widths[log_widths > 0]
         )
 
-    def most_values(self, rule: Rule) -> int:
+    def most_values(self, rule: QuadratureRule) -> int:
         return min(_MOST_CELLS // len(rule.shares), _MOST_VALUES)
 
     def refine(
@@ -113,7 +113,7 @@ class LongSum:
         measure: Measure,
         of: Sequence[Expression],
         first: Measured,
-        resummed: Callable[[int], Rule],
+        resummed: Callable[[int], QuadratureRule],
         aim: float,
         most_nodes: float,
     ) -> Measured:
@@ -131,6 +131,6 @@ class LongSum:
                 last, lumps = against(last, size), self.lumps(size)
                 # A jump may fall anywhere among the values that one stands for.
                 error = max(last.error, lumps.max(initial=0) * is_rough)
-                error *= lumps.sum() > _NEGLIGIBLE
+                error *= lumps.sum() > ROUNDING
                 best = last._replace(error=error) if error <= best.error or is_rough else best
         return best._replace(error=max(best.error, first.error))

@@ -13,7 +13,7 @@ from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, Rule, weighted_quantiles
+from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, QuadratureRule, weighted_quantiles
 from plainbayes.numerics.proposals import UNCOVERED, Proposal
 
 _TRIES_A_DRAW = 3000
@@ -64,7 +64,7 @@ def weighted_points(core: Core, quantities: list[Expression]) -> tuple[Points, A
         if long_sum:
             size, work = _MOST_COUNTS, work * _MOST_COUNTS // len(long_sum.domain.values)
         u, logs = proposal_for(core).cloud(_POINTS, max(_MOST_WORK // work, 1024))
-        rule = Rule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
+        rule = QuadratureRule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
     nodes = core.nodes(core.resummed(rule, size) if size else rule, variables)
     return nodes.points(), nodes.log_shares
 

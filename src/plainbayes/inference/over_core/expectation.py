@@ -14,7 +14,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.cubature import QuadratureRule
 
 # A function's values at some points, whose axis comes last. If it holds integrals of its own, the
 # number says how many times closer together than usual their nodes should be.
@@ -42,7 +42,7 @@ def expectation(
     # Inner integrals grow finer with the rule, so that the gap between rules covers their error.
     variables, closenesses = variables_of(of), itertools.count(1, 0.25)
 
-    def measure(rule: Rule) -> tuple[Array, Numbers]:
+    def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
         nodes, closeness = core.nodes(rule, variables), next(closenesses)
         nodes = nodes.where(nodes.log_shares > LIGHTEST) if work else nodes
         shares = np.exp(nodes.log_shares)

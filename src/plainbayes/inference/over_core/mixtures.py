@@ -19,7 +19,7 @@ from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.terms import may_be_invalid
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.cubature import QuadratureRule
 
 # Where a mixture is tested: at these many sds from its mean, and if it has none, at these quantiles
 # of its components' centres too.
@@ -33,7 +33,7 @@ _SPARED = 0.01
 _LONGEST_TABLE = 2000
 
 
-def mixture(core: Core, conditional: Distribution, rule: Rule | None = None) -> Mixture:
+def mixture(core: Core, conditional: Distribution, rule: QuadratureRule | None = None) -> Mixture:
     """The mixture on one rule, which is exact if the core is a finite sum."""
     nodes = core.nodes(rule or core.rule, parents(conditional))
     if core.dims:
@@ -79,9 +79,9 @@ def fine_mixture(
     # Each component would sum a long table for its cdf, where the mixture need sum only one.
     is_summed = isinstance(conditional, Summed) and not (conditional.shape or conditional._is_table)
     has_costly_cdf = is_summed and quantity.range[1] - quantity.range[0] > _LONGEST_TABLE
-    cdfs: dict[Rule, Array] = {}
+    cdfs: dict[QuadratureRule, Array] = {}
 
-    def measure(rule: Rule) -> tuple[Array, Numbers]:
+    def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
         found = mixture(core, tested, rule)
         if has_costly_cdf:
             return np.exp(found.log_density(np.round(x))), CDF_PER_SD / np.maximum(spread, 1)

@@ -23,12 +23,16 @@ from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import Traits, is_rough
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import LATTICE, NESTED, Rule, weighted_quantiles
+from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule, weighted_quantiles
+from plainbayes.numerics.roots import Bracket, find_root
+from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import DEPTH
 
 _DEEPEST = 100.0
 _NEAR_OVERFLOW = 650.0
 _PATHS = 32
+# Where a pole is probed along a path. So near, rounding blurs its rate of decay by up to this.
+_FROM_POLE, _LEAST_POLE_DECAY = np.array([1e-5, 1e-7, 1e-9]), 0.075
 _LIGHT_TAILED = {Normal, HalfNormal, Exponential, Gamma, Beta, Uniform}
 
 
@@ -151,18 +155,17 @@ def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
         values = core.integrand.coordinates.place(place)[0].values
         return Points(values | discrete)[expression], place
 
-    root = np.zeros(_PATHS)
-    for step in 0.5 ** np.arange(1, 45):
-        root += step * (at(below, root + step)[0] > 0)
+    def falling(along: Array) -> Array:
+        return -at(below, along)[0]
 
-    def log_size(distance: float) -> tuple[Array, Array]:
-        values, place = at(quantity, root - distance)
-        heights = core.integrand.log_f(place)
-        return np.log(np.abs(values)) + heights, heights
-
-    (far, _), (near, heights) = log_size(1e-5), log_size(1e-9)
-    is_reached = heights > core.integrand.log_f(u[:, :1]) - DEPTH - 5
-    return bool(np.any(is_reached & (near - far > np.log(5000)) & (far > -np.inf)))
+    first, last = np.zeros(_PATHS), np.ones(_PATHS)
+    root = find_root(falling, Bracket(first, last, falling(first), falling(last))).below
+    probes = [at(quantity, root - distance) for distance in _FROM_POLE]
+    heights = np.array([core.integrand.log_f(place) for _, place in probes]).T
+    logs = np.log(np.abs([values for values, _ in probes])).T + heights + np.log(_FROM_POLE)
+    is_reached = heights[:, -1] > core.integrand.log_f(u[:, :1]) - DEPTH - 5
+    has_pole = tail_decay(np.log(_FROM_POLE), logs).is_level(_LEAST_POLE_DECAY)
+    return bool(np.any(is_reached & has_pole & (logs[:, 0] > -np.inf)))
 
 
 def _settled(
@@ -173,7 +176,7 @@ def _settled(
     # A count or an event that is all but certain has no spread by which to judge its error.
     least = 1e-3 if has_separate_values(about) else 0.0
 
-    def measure(rule: Rule) -> tuple[Array, Numbers]:
+    def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
         centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
         has_tails = rule.method in (LATTICE, NESTED) or core.long_sum_in([mean, variance])
         units = np.maximum(np.sqrt(square), 1e-9 * np.abs(centre) + 1e-300 + least)

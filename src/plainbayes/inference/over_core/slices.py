@@ -19,21 +19,26 @@ from plainbayes.inference.cores.breaks import Breaks
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.inference.traits import Traits
-from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import NESTED, Integral, Rule, methods_for, weighted_quantiles
-from plainbayes.numerics.links import to_line
+from plainbayes.numerics import Array, ArrayFunction, Numbers
+from plainbayes.numerics.cubature import (
+    NESTED,
+    Integral,
+    QuadratureRule,
+    methods_for,
+    weighted_quantiles,
+)
+from plainbayes.numerics.links import stretch, to_line
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
-from plainbayes.numerics.modes import Frame, LogFunction
+from plainbayes.numerics.modes import Frame
 from plainbayes.numerics.nested import Nested, OverBudgetError
 from plainbayes.numerics.roots import Bracket, find_root
-from plainbayes.numerics.rules import stretch
 
 _TEST_LEVELS = np.array([0.002, 0.03, 0.2, 0.5, 0.8, 0.97, 0.998])
 _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1e6, 1e12]])
 _NUDGE = 1e-4
 
 # Normalises a log density that has this error.
-Normaliser = Callable[[LogFunction, float], Approximation[Distribution] | None]
+Normaliser = Callable[[ArrayFunction, float], Approximation[Distribution] | None]
 
 
 class Slices:
@@ -181,7 +186,7 @@ def by_slices(core: Core, quantity: Expression) -> Approximation[Distribution] |
     slices = AlongAxis(core, own[0]) if own else AlongLines(core, quantity, (lower, upper))
     places = _breaks(core, quantity, own[0] if own else None)
 
-    def normalised(log_f: LogFunction, error: float) -> Approximation[Distribution] | None:
+    def normalised(log_f: ArrayFunction, error: float) -> Approximation[Distribution] | None:
         try:
             density = Density(
                 log_f,
@@ -267,7 +272,7 @@ def _by_one_rule(
         parts = blocks(len(t), across.shape[1] // 8 + 1)
         return np.vstack([slices.log_f(t[block, None], across[:, None]) for block in parts])
 
-    def measure(rule: Rule) -> tuple[Array, Numbers]:
+    def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
         logs = on_all(tests, rule.points)
         weights[rule] = np.fmax(rule.log_shares + rule.log_total - log_sum(logs, axis=0), -np.inf)
         return np.exp(log_sum(logs + weights[rule], axis=1) - core.log_total), 1 / scale

@@ -16,7 +16,7 @@ from plainbayes.inference.routes import Approximation
 from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import HERMITE, Rule
+from plainbayes.numerics.cubature import HERMITE, QuadratureRule
 from plainbayes.numerics.links import to_line
 from plainbayes.numerics.spectra import STEP, Spectra
 
@@ -57,7 +57,7 @@ def smoothed(
     scale = _rough_scale(core, source, cloud, within)
     reach, fineness = (32, 2) if rows < _FEW_ROWS else (12, 1)
 
-    def under(rule: Rule, closeness: float) -> Spectra:
+    def under(rule: QuadratureRule, closeness: float) -> Spectra:
         nodes, spectra = core.nodes(rule, source.variables), Spectra(rows, reach)
         nodes = nodes.where(nodes.log_shares > _LIGHTEST)
         for block in blocks(len(nodes.log_shares), work_of([source])):

@@ -16,7 +16,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import Rule
+from plainbayes.numerics.cubature import QuadratureRule
 from plainbayes.numerics.tolerances import DEPTH
 
 _MOST_SETTINGS = 1000
@@ -29,7 +29,7 @@ def table(core: Core, quantity: Expression, about: Expression) -> Distribution |
     rule, error, first = core.rule, 0.0, in_order(quantity.variables)[0]
     if core.dims:
 
-        def measure(rule: Rule) -> tuple[Array, Numbers]:
+        def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
             return np.exp(core.log_shares_of(first, rule)).cumsum(), 0.5
 
         _, error, rule = core.refine(measure, [])
@@ -51,7 +51,7 @@ def by_lumps(core: Core, long_sum: LongSum, quantity: Expression) -> Approximati
     return Approximation(found, max(float(error), core.error))
 
 
-def _table_of_nodes(core: Core, rule: Rule, quantity: Expression) -> Pmf:
+def _table_of_nodes(core: Core, rule: QuadratureRule, quantity: Expression) -> Pmf:
     nodes = core.nodes(rule, quantity.variables)
     parts = blocks(len(nodes.log_shares), work_of([quantity]))
     values = np.concatenate([nodes.points(block)[quantity] for block in parts])
