@@ -12,14 +12,13 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions import Distribution, Mixture
-from plainbayes.distributions.base import Operand
 from plainbayes.distributions.core import Interval, ParameterMap
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import Constant
 from plainbayes.numerics import Array, Numbers
 
 
-def _memberwise(hook: str) -> Callable[[Batch, Array], Array]:
+def _memberwise(hook: str) -> Any:
     def answer(self: Batch, x: Array) -> Array:
         shape = np.broadcast_shapes(np.shape(x), self.shape)
         rows = np.broadcast_to(x, shape).reshape(-1, *self.members[0].shape)
@@ -88,7 +87,7 @@ class Batch(Distribution):
 
         return self._gathered(self.shape, answer)
 
-    def prob_eq(self, other: Operand) -> Numbers:
+    def prob_eq(self, other: object) -> Numbers:
         if self.is_discrete or isinstance(other, Distribution):
             return super().prob_eq(other)
         return self.cdf(other) - self.prob_lt(other)  # some members may have point masses

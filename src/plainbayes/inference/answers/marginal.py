@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import inherit
-from plainbayes.distributions.base import Operand
 from plainbayes.distributions.core import Interval, ParameterMap, forwarded
 from plainbayes.distributions.functions import values_of
 from plainbayes.distributions.mixtures.atoms import WithAtoms
@@ -180,7 +179,7 @@ class Marginal(Distribution):
         assert self.transformed is not None
         return self.transformed(lambda quantity: quantity > x if upper else quantity <= x).mean()
 
-    def prob_eq(self, other: Operand) -> Numbers:
+    def prob_eq(self, other: object) -> Numbers:
         return inherit(self.resolved, self).prob_eq(other)
 
     def expect(self, fn: ArrayFunction) -> Numbers:

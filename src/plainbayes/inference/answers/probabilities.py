@@ -13,7 +13,7 @@ import numpy as np
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.derived.comparison import prob_gt
 from plainbayes.errors import AccuracyError, ImpossibleDataError
-from plainbayes.expressions import Call, Constant, Expression
+from plainbayes.expressions import Call, Constant, Expression, Variable
 from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
 from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
@@ -201,13 +201,14 @@ def _sums_many_counts(event: Expression) -> bool:
     return weights is not None and len({w for own in weights.values() for w in own if w}) == 1
 
 
-def as_sum(expression: Expression) -> tuple[dict[Expression, Array] | None, Expression]:
+def as_sum(expression: Expression) -> tuple[dict[Variable, Array] | None, Expression]:
     """If it is linear, the weights of the unknowns that do not cancel, and the offset."""
     pieces = linear_pieces(expression, expression.variables)
     if pieces is None or any(piece.factor.variables for piece in pieces):
         return None, expression
-    weights: dict[Expression, Array] = {}
+    weights: dict[Variable, Array] = {}
     for piece in slopes_of(pieces):
+        assert piece.variable is not None
         own = piece.times(piece.factor).matrix(1)[0]
         weights[piece.variable] = weights.get(piece.variable, 0) + own
     return {variable: own for variable, own in weights.items() if own.any()}, offset_of(pieces)
