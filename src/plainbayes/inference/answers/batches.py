@@ -90,7 +90,8 @@ class Batch(Distribution):
     def prob_eq(self, other: object) -> Numbers:
         if self.is_discrete or isinstance(other, Distribution):
             return super().prob_eq(other)
-        return self.cdf(other) - self.prob_lt(other)  # some members may have point masses
+        x = np.asarray(other)
+        return self.cdf(x) - self.prob_lt(x)  # some members may have point masses
 
     @property
     def _is_whole(self) -> bool:
