@@ -56,7 +56,7 @@ class Operations:
     reweight: Callable[[Distribution, Function], Distribution]
     expect: Callable[[Distribution, Function], Numbers]
     prob_gt: Callable[[Operand, Operand], Numbers]
-    prob_eq: Callable[[Distribution, object], Numbers]
+    prob_eq: Callable[[Distribution, Operand], Numbers]
     on_grid: Callable[[Distribution, ArrayLike], Distribution]
     group: Callable[[Distribution, int | Collection], object]
     defer: Callable[[Distribution, str, tuple], Expression]
@@ -280,7 +280,7 @@ class Distribution(Primitives):
         """The probability that a draw is below `other`, a number or an independent draw."""
         return chance_with_error(general.prob_gt(other, self), self, other)
 
-    def prob_eq(self, other: object) -> Any:
+    def prob_eq(self, other: Operand) -> Any:
         """The probability that a draw equals `other`, a number or an independent draw."""
         return chance_with_error(general.prob_eq(self, other), self, other)
 

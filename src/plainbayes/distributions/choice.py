@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import reduce
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula, call, template
 from plainbayes.distributions.arguments import Mask
-from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.base import Distribution, Operand
 from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
-from plainbayes.distributions.parametric.constraints import real
+from plainbayes.distributions.parametric.constraints import Argument, real
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import Group, order_of_values
 from plainbayes.distributions.tables.pmf import Pmf
@@ -57,7 +58,9 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
     return by_case(cases, list(options.values()), is_covered)
 
 
-def by_case(cases: Sequence[Expression], values: Sequence[Any], is_covered: bool) -> Expression:
+def by_case(
+    cases: Sequence[Expression], values: Sequence[Argument], is_covered: bool
+) -> Expression:
     """The value whose case holds. Where none does, it is NaN, which has no mass."""
     pairs = list(zip(cases, values, strict=True))
     result = pairs.pop()[1] if is_covered else np.nan
@@ -138,18 +141,22 @@ class Choice(Distribution):
         return type(self)(cases, [option.map_parameters(fn) for option in self.options])
 
     def _chosen(
-        self, answer: Callable[[Distribution], Any], otherwise: Any = np.nan, event_ndim: int = 0
-    ) -> Any:
+        self,
+        answer: Callable[[Distribution], ArrayLike],
+        otherwise: float = np.nan,
+        event_ndim: int = 0,
+    ) -> Array:
+        chosen = np.asarray(otherwise)
         for case, option in zip(self.cases, self.options, strict=True):
             case = np.reshape(case, np.shape(case) + (1,) * event_ndim) if event_ndim else case
-            otherwise = np.where(case, answer(option), otherwise)
-        return otherwise
+            chosen = np.where(case, answer(option), chosen)
+        return chosen
 
     def valid(self) -> Mask:
         return self._chosen(lambda option: option.valid(), False)
 
     def log_density(self, x: Array) -> Array:
-        def continuous_part(option: Distribution) -> Any:
+        def continuous_part(option: Distribution) -> Numbers:
             return -np.inf if self.is_mixed and option.is_discrete else option.log_density(x)
 
         return self._chosen(continuous_part, -np.inf)
@@ -191,7 +198,7 @@ class Choice(Distribution):
         for case, option in zip(self.cases, self.options, strict=True):
             chosen = np.broadcast_to(case, shape).astype(bool)
 
-            def pick(value: Any, ndim: int, chosen: Array = chosen) -> Array:
+            def pick(value: Parameter, ndim: int, chosen: Array = chosen) -> Array:
                 event = np.shape(value)[np.ndim(value) - ndim :]
                 return np.broadcast_to(value, shape + event)[chosen]
 
@@ -222,14 +229,14 @@ class ObservedChoice(Choice):
         return np.maximum(mass, density + self.log_weight)
 
 
-def _as_distribution(option: Any) -> Distribution:
+def _as_distribution(option: Operand) -> Distribution:
     if isinstance(option, Distribution):
         return option
     is_array = isinstance(option, list) or (hasattr(option, "shape") and option.shape)
     return Point(option) if has_unknowns(option) or is_array else Pmf([option])
 
 
-def _is_covered(selector: Expression, options: Mapping[Any, Any]) -> bool:
+def _is_covered(selector: Expression, options: Collection[Hashable]) -> bool:
     """Whether every value has an option. It raises if one that is known to be possible has none."""
     source = selector.children[0] if isinstance(selector, Index) else selector
     lower, upper = source.range

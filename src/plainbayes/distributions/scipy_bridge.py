@@ -92,7 +92,7 @@ class FromScipy(Distribution):
         return call("from_scipy", words(getattr(source, "name", source)))
 
     @cached_property
-    def finite_moments(self) -> float:
+    def finite_moments(self) -> Numbers:
         # SciPy does not say which moments exist, but the first two are the ones that matter.
         with np.errstate(all="ignore"):
             finite = [np.isfinite(self._ask(moment)) for moment in ("mean", "var")]
@@ -112,7 +112,7 @@ class FromScipy(Distribution):
                 powers.append(round(outer, 3) if abs(inner - outer) < 1e-3 < outer else np.inf)
         return powers
 
-    def _ask(self, method: str, *arguments: Any) -> Any:
+    def _ask(self, method: str, *arguments: Array) -> Array:
         name = method if hasattr(self.source, method) else _RENAMED[method]
         return getattr(self.source, name)(*arguments)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeGuard
@@ -10,9 +11,11 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.truncated import Truncated
-from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.parametric.constraints import Argument
+from plainbayes.distributions.parametric.family import stacked as stacked
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, as_expression
 from plainbayes.expressions.labels import as_labels, is_shuffled
@@ -28,14 +31,14 @@ from plainbayes.expressions.order import (
 )
 from plainbayes.expressions.rows import take
 from plainbayes.limits import MAX_MEMBERS
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 
 def at_points(distribution: Distribution, points: Points) -> Distribution:
     """The batch of plain distributions that this one is at each point."""
 
-    def evaluate(parameter: Any, event_ndim: int) -> Any:
-        parameter = as_expression(parameter)
+    def evaluate(given: Parameter, event_ndim: int) -> Numbers:
+        parameter = as_expression(given)
         if isinstance(parameter, Constant) and not parameter.shape:
             return np.float64(parameter.value)
         value = points[parameter]
@@ -66,7 +69,7 @@ def symbolic(distribution: Distribution) -> Distribution:
 def concrete(distribution: Distribution) -> Distribution:
     """Undo `symbolic`, for the parameters that are constant."""
 
-    def unwrap(value: Any, _: int) -> Any:
+    def unwrap(value: Parameter, _: int) -> Parameter:
         return value.value.astype(float)[()] if isinstance(value, Constant) else value
 
     return distribution.map_parameters(unwrap)
@@ -77,19 +80,11 @@ def uncut(distribution: Distribution) -> Any:
     return distribution.base if isinstance(distribution, Truncated) else distribution
 
 
-def is_fraction_of_count(distribution: Any) -> TypeGuard[Affine]:
+def is_fraction_of_count(distribution: object) -> TypeGuard[Affine]:
     """Whether it is like `Binomial(10, m.p) / 10`, for which a model needs the count itself."""
-    is_scaled = isinstance(distribution, Affine) and distribution.is_discrete
-    return is_scaled and not distribution._is_whole
-
-
-def stacked(members: list[Any]) -> Distribution | None:
-    """One batch of the members, if they are all of one family."""
-    first = members[0]
-    if not isinstance(first, Family) or any(type(each) is not type(first) for each in members):
-        return None
-    columns = zip(*[member.parameters for member in members], strict=True)
-    return first.unchecked(*map(np.array, columns))
+    if not isinstance(distribution, Affine):
+        return False
+    return distribution.is_discrete and not distribution._is_whole
 
 
 def support_of(distribution: Distribution) -> tuple[Expression, Expression]:
@@ -123,7 +118,7 @@ def substituted(distribution: Distribution, replacements: dict[Any, Expression])
 def members_of(distribution: Distribution, rows: Any, shape: tuple[int, ...]) -> Distribution:
     """Some members (or one) of a batch of this shape, counted in order."""
 
-    def pick(value: Any, event_ndim: int) -> Expression:
+    def pick(value: Parameter, event_ndim: int) -> Expression:
         return take(as_expression(value), rows, shape, event_ndim)
 
     return distribution.map_parameters(pick)
@@ -140,7 +135,7 @@ class OfDistribution(Expression):
         if arguments:
             axes[0] = len(distribution.event_shape)
 
-        def adopt(value: Any, event_ndim: int) -> Expression:
+        def adopt(value: Parameter, event_ndim: int) -> Expression:
             children.append(as_expression(value))
             axes.append(event_ndim)
             return children[-1]
@@ -167,7 +162,9 @@ class Answer(OfDistribution):
 
     is_rounded = True
 
-    def __init__(self, distribution: Distribution, method: str, arguments: Any = ()) -> None:
+    def __init__(
+        self, distribution: Distribution, method: str, arguments: Sequence[Argument] = ()
+    ) -> None:
         super().__init__(distribution, *[as_expression(argument) for argument in arguments])
         self.method, self.has_logs = method, method in ("cdf", "sf")
         self.labels = next((c.labels for c in self.children if c.shape == self.shape), None)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -34,9 +33,12 @@ class Affine(Derived):
     15 + Poisson(90)
     """
 
-    def __init__(self, base: Distribution, shift: Any = 0.0, factor: Any = 1.0) -> None:
+    shift: Parameter
+    factor: Parameter
+
+    def __init__(self, base: Distribution, shift: Numbers = 0.0, factor: Numbers = 1.0) -> None:
         super().__init__(base)
-        self.shift, self.factor, self.is_proper = shift, factor, base.is_proper
+        vars(self).update(shift=shift, factor=factor, is_proper=base.is_proper)
 
     def map_parameters(self, fn: ParameterMap) -> Self:
         return type(self)(self.base.map_parameters(fn), fn(self.shift, 0), fn(self.factor, 0))
@@ -75,19 +77,19 @@ class Affine(Derived):
         return self._as_support(self._forward(lower), self._forward(upper))
 
     def kinks(self) -> Places:
-        edges = self.base.support() if isinstance(self.factor, Expression) else ()
+        edges: Places = self.base.support() if isinstance(self.factor, Expression) else ()
         places = (*self.base.kinks(), *(edge for edge in edges if not is_infinite(edge)))
         return tuple(plain(self._forward(place)) for place in places)
 
-    def _forward(self, x: Any) -> Any:
+    def _forward(self, x: Numbers) -> Array:
         scaled = self._scaled(x)
         return scaled if is_infinite(scaled) else scaled + self.shift
 
-    def scaled(self, x: Any) -> Any:
+    def scaled(self, x: Numbers) -> Array:
         """The value that goes with a value of the base."""
         return self.shift + self._scaled(x)
 
-    def _scaled(self, x: Any) -> Any:
+    def _scaled(self, x: Numbers) -> Array:
         if self.is_discrete and not self._is_whole and not isinstance(self.factor, Expression):
             # 3 / 10 is the 0.3 that a user types, and 3 · 0.1 is not.
             divisor = np.maximum(np.round(1 / abs(self.factor)), 1) * np.sign(self.factor)
@@ -105,8 +107,8 @@ class Affine(Derived):
             return k
         return np.where(abs(k - near) < slack + self._rounding(x) / abs(self.factor), near, k)
 
-    def _rounding(self, x: Any) -> Any:
-        return 3e-16 * (abs(x) + abs(self.shift))
+    def _rounding(self, x: Numbers) -> Array:
+        return 3e-16 * (np.abs(x) + abs(self.shift))
 
     @cached_property
     def _base_places(self) -> Array:
@@ -151,7 +153,7 @@ class Affine(Derived):
             found = self.base._quantile(self.base._cdf(found))
         return self._values(found)
 
-    def _values(self, x: Any) -> Any:
+    def _values(self, x: Numbers) -> Array:
         values = self.scaled(x)
         return as_whole(values) if self._is_whole else values
 
@@ -207,5 +209,5 @@ class Affine(Derived):
             return super()._reweight(fn)
         return self.shift + self.factor * self.base.reweight(self._of_base(fn))
 
-    def _of_base(self, fn: Callable[[Array], Any]) -> Callable[[Array], Any]:
+    def _of_base(self, fn: Function) -> Function:
         return lambda x: applied(fn, self._values(np.atleast_1d(x)))

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from plainbayes.distributions.accuracy import errors_of, inherit, inherit_density
-from plainbayes.distributions.arguments import as_count, as_floats
-from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.arguments import as_count, as_floats, everywhere
+from plainbayes.distributions.base import Distribution, Operand
+from plainbayes.distributions.core import as_parameter
 from plainbayes.distributions.derived import closed_forms as rules
 from plainbayes.distributions.derived.affine import Affine
-from plainbayes.distributions.derived.closed_forms import by_pair_rule, by_rule
+from plainbayes.distributions.derived.closed_forms import (
+    by_rule,
+    product_of_pair,
+    sum_of_pair,
+    sum_of_repeats,
+)
 from plainbayes.distributions.derived.extreme import Extreme
 from plainbayes.distributions.derived.known import is_infinite, is_positive, is_same
 from plainbayes.distributions.derived.maps import mapped, mapped_count
@@ -21,6 +26,7 @@ from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.derived.sum_and_product import Product, Sum, is_beta_difference
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.families.discrete_uniform import DiscreteUniform
+from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.atoms import part_by_part
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import interpolated
@@ -31,17 +37,20 @@ from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
 from plainbayes.expressions.order import require_one_order
+from plainbayes.numerics import Numbers
 
 # Mixtures of up to this many closed forms are kept as such.
 _MOST_COMPONENTS = 20_000
 _WIDEST_STEP, _MOST_TERMS = 10, 32
 
+# An operand that has been checked.
+Term = Distribution | Numbers
 
-def combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
+
+def combine(ufunc: np.ufunc, a: Operand, b: Operand) -> Distribution:
     """`ufunc(a, b)` for + − · /, where each is a distribution, a number, an array or an unknown."""
     order = require_one_order(a, b)
-    a, b = as_operand(a), as_operand(b)
-    result = _combine(ufunc, a, b)._in_order(order)
+    result = _combine(ufunc, _as_term(a), _as_term(b))._in_order(order)
     if getattr(a, "_is_exact", True) and getattr(b, "_is_exact", True):
         return result
     is_ratio = ufunc is np.divide and isinstance(b, Distribution)
@@ -62,26 +71,31 @@ def _keeps_moments(result: Distribution) -> bool:
     return isinstance(result, (Family, Affine, Sum, Product))
 
 
-def _combine(ufunc: np.ufunc, a: Any, b: Any) -> Distribution:
+def _combine(ufunc: np.ufunc, a: Term, b: Term) -> Distribution:
     if isinstance(a, Pmf) and (isinstance(b, Pmf) or _is_number(b)):
         return a.combine(ufunc, b)
     if isinstance(b, Pmf) and _is_number(a):
         return b.combine(ufunc, a, reflected=True)
     require_broadcast([a, b])
-    if ufunc is np.add and (closed := by_pair_rule(rules.SUMS, a, b)):
+    if (
+        ufunc is np.add
+        and isinstance(a, Family)
+        and isinstance(b, Family)
+        and (closed := sum_of_pair(a, b))
+    ):
         return closed
     for operand in (a, b):
         if isinstance(operand, Distribution):
             operand._require_order("Arithmetic")
     with np.errstate(all="ignore"):
         if ufunc is np.subtract:
-            return _add(a, _multiply(b, -1.0))
+            return _add(a, _multiply(b, -1.0) if isinstance(b, Distribution) else b * -1.0)
         if ufunc is np.divide:
             return _divide(a, b)
         return _add(a, b) if ufunc is np.add else _multiply(a, b)
 
 
-def sum_of(d: Distribution, n: Any) -> Distribution:
+def sum_of(d: Distribution, n: int) -> Distribution:
     """The sum of `n` independent draws."""
     d._require_order("sum_of")
     n = as_count(n, "sum_of", least=0)
@@ -90,7 +104,7 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
         return d if n else DiscreteUniform(zeros, zeros) if d.shape else Pmf([0])
     if isinstance(d, Affine):
         return affine(d.base._sum_of(n), n * d.shift, d.factor)
-    if closed := by_rule(rules.REPEATED_SUMS, d, n):
+    if closed := sum_of_repeats(d, n):
         return closed
     d._require_single("This sum_of")
     d._require("sum_of")
@@ -103,7 +117,7 @@ def sum_of(d: Distribution, n: Any) -> Distribution:
         return repeated(lambda a, b: inherit(interpolated(_add(a, b)), a, b), d, n)
 
 
-def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
+def extreme_of(d: Distribution, n: int, greatest: bool) -> Distribution:
     """The greatest, or else the least, of `n` independent draws."""
     question = "max_of" if greatest else "min_of"
     n = as_count(n, question, least=1)
@@ -121,7 +135,7 @@ def extreme_of(d: Distribution, n: Any, greatest: bool) -> Distribution:
     return Extreme(d, n, greatest)
 
 
-def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
+def transform(d: Distribution, fn: Function) -> Distribution:
     """The distribution of `fn(x)`."""
     if isinstance(fn, np.ufunc) and (closed := by_rule(rules.MAPS.get(fn, {}), d)):
         return closed
@@ -133,7 +147,7 @@ def transform(d: Distribution, fn: Callable[[Any], Any]) -> Distribution:
         return mapped_count(d, fn) if d.is_discrete else mapped(d, fn)
 
 
-def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
+def affine(d: Distribution, shift: Numbers, factor: Numbers) -> Distribution:
     """`shift + factor · d`."""
     if isinstance(d, Affine):
         return affine(d.base, shift + factor * d.shift, factor * d.factor)
@@ -154,26 +168,26 @@ def affine(d: Distribution, shift: Any, factor: Any) -> Distribution:
     if not (d.is_discrete and result._is_single):
         return result
     # Sums run over whole numbers, and would miss values that lie between them or far apart.
-    needs_table = isinstance(d, Pmf) or not result._is_whole or abs(factor) > _WIDEST_STEP
+    needs_table = isinstance(d, Pmf) or not result._is_whole or np.abs(factor) > _WIDEST_STEP
     # A table would cut a power law short, and its moments with it.
     return (needs_table and d.finite_moments == np.inf and as_table(result)) or result
 
 
-def as_operand(value: Any) -> Any:
+def _as_term(value: Operand) -> Term:
     """A distribution or an unknown as it is, and numbers as checked floats."""
     if isinstance(value, Distribution):
         return value
     if has_unknowns(value):
-        return as_expression(value)
+        return as_parameter(as_expression(value))
     numbers = as_floats(value, "What is combined with a distribution")
     if not np.isfinite(numbers).all():
         raise PlainBayesError(
             f"A distribution can be combined only with finite numbers, not {value}."
         )
-    return value if isinstance(value, (int, np.integer)) and abs(numbers) < 2**62 else numbers
+    return int(value) if isinstance(value, (int, np.integer)) and abs(numbers) < 2**62 else numbers
 
 
-def require_broadcast(operands: list[Any]) -> tuple[int, ...]:
+def require_broadcast(operands: Sequence[object]) -> tuple[int, ...]:
     """The shape of the batch that the operands make together."""
     shapes = {getattr(operand, "shape", ()) for operand in operands}
     try:
@@ -183,9 +197,9 @@ def require_broadcast(operands: list[Any]) -> tuple[int, ...]:
         raise PlainBayesError(f"Batches of shapes {listed} do not broadcast together.") from None
 
 
-def _add(a: Any, b: Any) -> Distribution:
+def _add(a: Term, b: Term) -> Distribution:
     if not isinstance(a, Distribution):
-        a, b = b, a
+        return _add(b, a)
     if not isinstance(b, Distribution):
         return affine(a, b * 1.0, 1.0)
     if a._has_atoms or b._has_atoms:
@@ -195,7 +209,7 @@ def _add(a: Any, b: Any) -> Distribution:
             return affine(other, one.values[0] * 1.0, 1.0)
         if isinstance(one, Affine) and is_same(one.factor, 1) and not isinstance(one.base, Pmf):
             return affine(_add(one.base, other), one.shift, 1.0)
-    if closed := by_pair_rule(rules.SUMS, a, b) or _mixture_of_sums(a, b) or _mixture_of_sums(b, a):
+    if closed := sum_of_pair(a, b) or _mixture_of_sums(a, b) or _mixture_of_sums(b, a):
         return closed
     _require_proper(a, b)
     for one, other in () if is_beta_difference(a, b) else ((a, b), (b, a)):
@@ -208,14 +222,14 @@ def _add(a: Any, b: Any) -> Distribution:
     return Sum(_with_table(a, b), _with_table(b, a))
 
 
-def _multiply(a: Any, b: Any) -> Any:
+def _multiply(a: Term, b: Term) -> Distribution:
     if not isinstance(a, Distribution):
-        a, b = b, a
+        return _multiply(b, a)
     if not isinstance(b, Distribution):
-        return affine(a, 0.0, b * 1.0) if isinstance(a, Distribution) else a * b
+        return affine(a, 0.0, b * 1.0)
     if a._has_atoms or b._has_atoms:
         return _with_atoms(operator.mul, a, b)
-    if closed := by_pair_rule(rules.PRODUCTS, a, b):
+    if closed := product_of_pair(a, b):
         return closed
     _require_proper(a, b)
     if a.is_discrete and b.is_discrete:
@@ -229,7 +243,7 @@ def _multiply(a: Any, b: Any) -> Any:
     return Product(_with_table(a, b), _with_table(b, a))
 
 
-def _divide(a: Any, b: Any) -> Distribution:
+def _divide(a: Term, b: Term) -> Distribution:
     if not isinstance(b, Distribution):
         if not isinstance(b, Expression) and np.any(b == 0):
             raise PlainBayesError("A distribution cannot be divided by 0.")
@@ -247,7 +261,7 @@ def _divide(a: Any, b: Any) -> Distribution:
     return _multiply(a, _in_tables(np.divide, Pmf([1]), b))
 
 
-def _with_atoms(operation: Any, a: Distribution, b: Distribution) -> Distribution:
+def _with_atoms(operation: Callable, a: Distribution, b: Distribution) -> Distribution:
     a, b = (a, b) if a._has_atoms else (b, a)
     if not b._is_single:
         a._require_density()
@@ -260,7 +274,11 @@ def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
         return None
     if isinstance(a, Pmf) and not b.is_discrete and 1 < len(a) <= _MOST_COMPONENTS:
         return Mixture.from_logs(affine(b, a.values * 1.0, 1.0), a.log_probs)
-    if isinstance(a, Mixture) and (parts := by_pair_rule(rules.SUMS, a.components, b)):
+    if (
+        isinstance(a, Mixture)
+        and isinstance(a.components, Family)
+        and (parts := sum_of_pair(a.components, b))
+    ):
         return Mixture.from_logs(parts, a.log_weights)
     return None
 
@@ -292,10 +310,12 @@ def _require_proper(*operands: Distribution) -> None:
             d._require("sum or product with another draw")
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, (int, float, np.number))
 
 
 def _is_short(d: Distribution) -> bool:
     lower, upper = d.support()
-    return isinstance(d, Pmf) or (not is_infinite(upper - lower) and upper - lower < 100_000)
+    return isinstance(d, Pmf) or (
+        not is_infinite(upper - lower) and everywhere(upper - lower < 100_000)
+    )

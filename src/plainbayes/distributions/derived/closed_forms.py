@@ -6,11 +6,12 @@ Each rule returns None where it does not apply. Parameters may be arrays or unkn
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.derived.known import is_positive, is_same
 from plainbayes.distributions.families.bernoulli import Bernoulli
 from plainbayes.distributions.families.beta import Beta
@@ -33,36 +34,23 @@ from plainbayes.distributions.families.poisson import Poisson
 from plainbayes.distributions.families.student_t import StudentT
 from plainbayes.distributions.families.uniform import Uniform
 from plainbayes.distributions.families.weibull import Weibull
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.expressions import has_unknowns
+from plainbayes.numerics import Numbers
 
-Rules = dict[type, Callable[..., Any]]
+Rules = dict[type, Callable[..., Distribution | None]]
 
-# Members of a wider family, which is the one that the rules know.
-_WIDER: Rules = {
-    Bernoulli: lambda d: Binomial(1, d.p),
-    Exponential: lambda d: Gamma(1, rate=d.rate),
-}
-
-SUMS: Rules = {
-    Normal: lambda a, b: Normal(a.loc + b.loc, np.hypot(a.scale, b.scale)),
-    Cauchy: lambda a, b: Cauchy(a.loc + b.loc, a.scale + b.scale),
-    Poisson: lambda a, b: Poisson(a.rate + b.rate),
-    Gamma: lambda a, b: Gamma(a.alpha + b.alpha, rate=a.rate) if is_same(a.rate, b.rate) else None,
-    Binomial: lambda a, b: Binomial(a.n + b.n, a.p) if is_same(a.p, b.p) else None,
-    NegativeBinomial: lambda a, b: a.with_successes(a.n + b.n) if _share_p(a, b) else None,
-    MultivariateNormal: lambda a, b: MultivariateNormal(a.loc + b.loc, a.cov + b.cov),
-}
-
-PRODUCTS: Rules = {LogNormal: lambda a, b: LogNormal(a.mu + b.mu, np.hypot(a.sigma, b.sigma))}
-
-REPEATED_SUMS: Rules = {
-    Normal: lambda d, n: Normal(n * d.loc, n**0.5 * d.scale),
-    Cauchy: lambda d, n: Cauchy(n * d.loc, n * d.scale),
-    Poisson: lambda d, n: Poisson(n * d.rate),
-    Gamma: lambda d, n: Gamma(n * d.alpha, rate=d.rate),
-    Binomial: lambda d, n: Binomial(n * d.n, d.p),
-    NegativeBinomial: lambda d, n: d.with_successes(n * d.n),
-    Geometric: lambda d, n: n + NegativeBinomial(n, d.p),
+# The families that are closed under sums. For each parameter: the power in which it adds, or that
+# all the terms must share it.
+_ADDS, _IN_SQUARES, _SHARED = 1, 2, 0
+_SUMS: dict[type, tuple[int, ...]] = {
+    Normal: (_ADDS, _IN_SQUARES),
+    Cauchy: (_ADDS, _ADDS),
+    Poisson: (_ADDS,),
+    Gamma: (_ADDS, _SHARED),
+    Binomial: (_ADDS, _SHARED),
+    NegativeBinomial: (_ADDS, _SHARED),
+    MultivariateNormal: (_ADDS, _ADDS),
 }
 
 # shift + factor · d, for a factor of either sign.
@@ -71,9 +59,9 @@ AFFINE: Rules = {
     Cauchy: lambda d, s, f: Cauchy(s + f * d.loc, abs(f) * d.scale),
     Laplace: lambda d, s, f: Laplace(s + f * d.loc, abs(f) * d.scale),
     StudentT: lambda d, s, f: StudentT(d.df, s + f * d.loc, abs(f) * d.scale),
-    Uniform: lambda d, s, f: _ends(Uniform, d, s, f),
+    Uniform: lambda d, s, f: _ends(d, s, f),
     DiscreteUniform: lambda d, s, f: (
-        _ends(DiscreteUniform, d, s, f) if is_same(abs(f), 1) and is_same(s % 1, 0) else None
+        _ends(d, s, f) if is_same(abs(f), 1) and is_same(s % 1, 0) else None
     ),
 }
 
@@ -106,29 +94,72 @@ MINIMA: Rules = {
     Weibull: lambda d, n: Weibull(d.alpha, d.scale * n ** (-1 / d.alpha)),
 }
 
-MAPS: dict[Any, Rules] = {
+MAPS: dict[np.ufunc, Rules] = {
     np.exp: {Normal: lambda d: LogNormal(d.loc, d.scale)},
     np.log: {LogNormal: lambda d: Normal(d.mu, d.sigma)},
 }
 
 
-def by_rule(rules: Rules, d: Any, *arguments: Any) -> Any:
+def by_rule(rules: Rules, d: Distribution, *arguments: Numbers) -> Distribution | None:
     """What the rule for the family of `d` gives, or None."""
     d = d if type(d) in rules else _widened(d)
-    rule = rules.get(_family(d))
-    return rule and rule(d, *arguments)
+    return rules[type(d)](d, *arguments) if type(d) in rules else None
 
 
-def by_pair_rule(rules: Rules, a: Any, b: Any) -> Any:
-    """The same, for a rule on two members of one family."""
+def sum_of_pair(a: Distribution, b: Distribution) -> Family | None:
+    """The family of `a + b`, for independent draws."""
     a, b = _widened(a), _widened(b)
-    family = _family(a)
-    is_pair = family is _family(b) and family in rules and a.event_shape == b.event_shape
-    return rules[family](a, b) if is_pair else None
+    if isinstance(a, NegativeBinomial) and isinstance(b, NegativeBinomial):
+        return a.with_successes(a.n + b.n) if _share_p(a, b) else None
+    if not (isinstance(a, Family) and type(a) is type(b) and type(a) in _SUMS):
+        return None
+    pairs = list(zip(_SUMS[type(a)], a.parameters, b.parameters, strict=True))
+    if a.event_shape != b.event_shape or any(
+        p == _SHARED and not is_same(x, y) for p, x, y in pairs
+    ):
+        return None
+    return a.with_parameters(
+        *[x if p == _SHARED else x + y if p == _ADDS else np.hypot(x, y) for p, x, y in pairs]
+    )
 
 
-def _family(d: Any) -> type:
-    return NegativeBinomial if type(d) is ByMean else type(d)
+def sum_of_repeats(d: Distribution, n: int) -> Distribution | None:
+    """The family of the sum of `n` independent draws."""
+    d = _widened(d)
+    if isinstance(d, Geometric):
+        return n + NegativeBinomial(n, d.p)
+    if isinstance(d, NegativeBinomial):
+        return d.with_successes(n * d.n)
+    if not (isinstance(d, Family) and type(d) in _SUMS):
+        return None
+    pairs = zip(_SUMS[type(d)], d.parameters, strict=True)
+    return d.with_parameters(*[x if p == _SHARED else n ** (1 / p) * x for p, x in pairs])
+
+
+def sum_of_members(d: Distribution, size: int) -> Family | None:
+    """The family of the total of `size` independent members, whose parameters broadcast to that.
+
+    Nothing is validated, so the parameters stay expressions if they were.
+    """
+    d = _widened(d)
+    if not (isinstance(d, Family) and type(d) in _SUMS) or d.event_shape:
+        return None
+    pairs, ones = list(zip(_SUMS[type(d)], d.parameters, strict=True)), np.ones(size)
+    if any(p == _SHARED and x.shape for p, x in pairs):
+        return None
+    return d.unchecked(
+        *[
+            x if p == _SHARED else (ones * x).sum() if p == _ADDS else np.sqrt((ones * x**2).sum())
+            for p, x in pairs
+        ]
+    )
+
+
+def product_of_pair(a: Distribution, b: Distribution) -> Family | None:
+    """The family of `a · b`, for independent draws."""
+    if isinstance(a, LogNormal) and isinstance(b, LogNormal):
+        return LogNormal(a.mu + b.mu, np.hypot(a.sigma, b.sigma))
+    return None
 
 
 def _share_p(a: NegativeBinomial, b: NegativeBinomial) -> bool:
@@ -139,16 +170,19 @@ def _share_p(a: NegativeBinomial, b: NegativeBinomial) -> bool:
     return everywhere(abs(first - second) <= 1e-15 * first)
 
 
-def _is_lost_beside_one(p: Any) -> bool:
+def _is_lost_beside_one(p: Parameter) -> bool:
     return not has_unknowns(p) and not everywhere(abs(1 - (1 - p) - p) <= 1e-12 * p)
 
 
-def _widened(d: Any) -> Any:
-    return _WIDER[type(d)](d) if type(d) in _WIDER else d
+def _widened(d: Distribution) -> Distribution:
+    """The same as a member of a wider family, which is the one that the rules know."""
+    if type(d) is Bernoulli:
+        return Binomial(1, d.p)
+    return Gamma(1, rate=d.rate) if type(d) is Exponential else d
 
 
-def _ends(family: Any, d: Any, shift: Any, factor: Any) -> Any:
+def _ends(d: Uniform | DiscreteUniform, shift: Parameter, factor: Parameter) -> Family | None:
     ends = shift + factor * d.lower, shift + factor * d.upper
     if is_positive(factor):
-        return family(*ends)
-    return family(*ends[::-1]) if is_positive(-factor) else None
+        return d.with_parameters(*ends)
+    return d.with_parameters(*ends[::-1]) if is_positive(-factor) else None

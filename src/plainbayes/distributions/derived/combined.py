@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import product
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from plainbayes.distributions.arguments import Mask, everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import ParameterMap, Places
+from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.quick_quantile import quick_quantile
@@ -48,7 +48,7 @@ class Combined(Distribution):
     the inner operand's own, so small probabilities keep their relative accuracy.
     """
 
-    _operation: Any
+    _operation: np.ufunc
     _may_hide_mass = True
     # Whether the operands are followed into their far tails, which is slower.
     _is_deep = False
@@ -116,7 +116,7 @@ class Combined(Distribution):
     def _operands(self) -> tuple[Distribution, Distribution]:
         """The outer operand (the one with steps or poles, or the narrower), and the inner."""
 
-        def rank(d: Distribution) -> tuple[Any, ...]:
+        def rank(d: Distribution) -> tuple[bool, bool, float]:
             spread = np.mean(self._spread(d)) * (1e-3 if isinstance(d, Reciprocal) else 1)
             return not isinstance(d, Pmf), not d.is_discrete, spread
 
@@ -168,7 +168,9 @@ class Combined(Distribution):
     def _floor(self) -> float:
         return 0.0 if self.has_unknowns else (self._deeper or self)._operands_floor
 
-    def _deepened(self, answer: Callable[[Any, Array], Array], x: Array, unit: Any = 1.0) -> Array:
+    def _deepened(
+        self, answer: Callable[[Combined, Array], Array], x: Array, unit: Numbers = 1.0
+    ) -> Array:
         """A log answer, worked out again where it is too close to the floor of the operands.
 
         `unit` makes a probability of it, and is 0 where the answer is not needed.
@@ -237,7 +239,7 @@ class Combined(Distribution):
         return found if settled.all() else super()._quantile(q)
 
     def _average(
-        self, z: Array, upper: bool | None, swap: bool = False, within: Any = (-np.inf, np.inf)
+        self, z: Array, upper: bool | None, swap: bool = False, within: Interval = (-np.inf, np.inf)
     ) -> Array:
         """The log of the upper or lower tail at `z`, or of the density if `upper` is None.
 
@@ -258,7 +260,7 @@ class Combined(Distribution):
         )
 
     @cached_property
-    def _rates(self) -> tuple[Any, Any] | None:
+    def _rates(self) -> rates.Pair | None:
         """The two rates, if this is a difference or a ratio that `rates` has a way for."""
         raise NotImplementedError
 
@@ -266,11 +268,13 @@ class Combined(Distribution):
         """The answer of `_average` where the outer draw is `y`."""
         raise NotImplementedError
 
-    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
+    def _layout(
+        self, z: Array, marks: list[Numbers], upper: bool | None
+    ) -> tuple[Interval, list[Numbers]]:
         """The limits of the outer draw, and where it puts the inner one on each of the marks."""
         raise NotImplementedError
 
-    def _spread(self, d: Distribution) -> Any:
+    def _spread(self, d: Distribution) -> Numbers:
         """How much of the result's width is due to this operand."""
         raise NotImplementedError
 
@@ -286,7 +290,7 @@ def _is_costly(d: Distribution) -> bool:
     return isinstance(_inside(d), (Combined, Kde, Mixture)) and not (d.shape or d._has_atoms)
 
 
-def _breaks(d: Distribution) -> list[Any]:
+def _breaks(d: Distribution) -> list[Numbers]:
     """Where the density is not smooth, or the likeliest values."""
     if d.is_discrete and d._is_single and (table := as_table(d, _MOST_VALUES)):
         likeliest = np.argsort(-table.probs)[:_MOST_STEPS]

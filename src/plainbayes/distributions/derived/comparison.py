@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions.arguments import as_points, plain
-from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.base import Distribution, Operand
 from plainbayes.distributions.contest import contest
 from plainbayes.distributions.derived import arithmetic
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.mixtures.atoms import separated
-from plainbayes.expressions import has_unknowns
+from plainbayes.expressions import as_expression, has_unknowns
 from plainbayes.expressions.order import require_one_order
+from plainbayes.numerics import Numbers
 
 
-def prob_gt(a: Any, b: Any) -> Any:
+def prob_gt(a: Operand, b: Operand) -> Numbers:
     """P(a > b), where each is a distribution or a number."""
     require_one_order(a, b)
     if not isinstance(b, Distribution):
+        assert isinstance(a, Distribution)
         return a.sf(b)
     if not isinstance(a, Distribution):
         if has_unknowns(a) or b.has_unknowns:
-            return b.cdf(np.ceil(a) - 1 if b.is_discrete else a)
+            return b.cdf(np.ceil(as_expression(a)) - 1 if b.is_discrete else a)
         b._require("prob_lt")
         return b.cdf(b._just_below(as_points(a, "prob_lt", b.shape)))
     if a._has_atoms:
@@ -36,7 +37,7 @@ def prob_gt(a: Any, b: Any) -> Any:
     return plain(contest([a, b], with_losses=False)[0][0])
 
 
-def prob_eq(a: Distribution, b: Any) -> Any:
+def prob_eq(a: Distribution, b: Operand) -> Numbers:
     """P(a = b), where `b` is a distribution or a value."""
     if a._has_atoms and not a.shape:
         return separated(a).average(lambda part: part.prob_eq(b))

@@ -1,4 +1,4 @@
-"""The mean and variance of a cut family, by one formula.
+"""The mean and variance of a truncated family, by Stein's identity.
 
 Many families have a quadratic g, their `_stein_kernel`, with (g·f)′ = (μ − x)·f, where f is the
 density. Integrating by parts over the range, with f normalised there and g₂ the leading
@@ -10,18 +10,20 @@ coefficient of g, gives
 For whole numbers the derivative is the difference from k to k + 1, and the sum goes the same way.
 """
 
-from typing import Any
-
 import numpy as np
 
+from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.families.geometric import Geometric
+from plainbayes.distributions.parametric.family import Pearson
 from plainbayes.numerics import Array
 
 # How many times the variance the cancelling terms may be.
 _MOST_CANCELLATION = 2e3
 
 
-def moments(base: Any, lower: Array, upper: Array, log_mass: Array) -> tuple[Any, Any, Any]:
+def moments(
+    base: Pearson, lower: Array, upper: Array, log_mass: Array
+) -> tuple[Array, Array, Array]:
     """The mean, the variance, and where they have lost their digits: on a narrow or far range."""
     if isinstance(base, Geometric) and np.any(lower > 1):
         # It has no memory, so a range that is far out can be moved to the start.
@@ -30,7 +32,7 @@ def moments(base: Any, lower: Array, upper: Array, log_mass: Array) -> tuple[Any
         return mean + lower - 1, var, lost
     (least, greatest), step = base.support(), base.is_discrete
 
-    def flux(edge: Array, cuts: Any) -> Array:
+    def flux(edge: Array, cuts: Mask) -> Array:
         height = base._stein_kernel(edge)[0]
         return np.where(cuts, height * np.exp(base.log_density(edge) - log_mass), 0)
 

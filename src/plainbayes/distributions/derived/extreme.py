@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Extreme(Integrated):
     def support(self) -> Interval:
         return self.base.support()
 
-    def _log_inside(self, x: Array) -> Any:
+    def _log_inside(self, x: Array) -> Array:
         """The log probability that one draw is on the side of `x` where all must be."""
         return smooth_log_tail(self.base, x, upper=not self.greatest)
 

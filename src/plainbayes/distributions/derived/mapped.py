@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
 from plainbayes.distributions.accuracy import Errors, leaving_out
 from plainbayes.distributions.arguments import as_whole, everywhere
-from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.base import Distribution, Operand
 from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.ranges import log_between, mass_beyond, outward
@@ -61,7 +60,7 @@ class Mapped(Integrated):
         turns = [points[0] for points, _, _ in self._stretches[1:]]
         self._ranges = list(pairwise(np.array([-np.inf, *turns, np.inf])))
 
-    def _at(self, x: Any) -> Array:
+    def _at(self, x: Numbers) -> Array:
         return values_of(self.fn, x)
 
     def _extended(self, x: Array) -> tuple[Array, Array]:
@@ -144,7 +143,7 @@ class Mapped(Integrated):
             logs.append(log_between(self.base, a, b))
         return np.minimum(log_sum(logs, axis=0), 0)
 
-    def prob_eq(self, other: Any) -> Any:
+    def prob_eq(self, other: Operand) -> Numbers:
         if self._has_atoms or self.is_discrete or not isinstance(other, Real):
             return super().prob_eq(other)
         with np.errstate(all="ignore"):
@@ -267,7 +266,7 @@ class MappedCount(Mapped):
 
     _is_whole = False
 
-    def _at(self, x: Any) -> Array:
+    def _at(self, x: Numbers) -> Array:
         return values_of(self.fn, as_whole(np.round(x)))
 
     def _log_tail(self, x: Array, upper: bool) -> Array:
@@ -332,6 +331,6 @@ def _turns(y: Array) -> tuple[Array, Array]:
     return moves[flips] + 1, np.append(signs[:1], signs[flips + 1])
 
 
-def _rounding(x: Any) -> Any:
+def _rounding(x: Array) -> Array:
     """How far a number can be from a value of the function, and still be that value."""
     return np.where(np.isfinite(x), 1e-15 * abs(x) + 1e-300, 0.0)

@@ -1,12 +1,10 @@
 """The probability that a distribution gives to a range, with care for its ends and its steps."""
 
-from typing import Any
-
 import numpy as np
 
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.protocol import Primitives
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_difference, log_sum
 
 # Gauss-Legendre with three points, on [0, 1].
@@ -14,7 +12,7 @@ _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
 
 
-def log_between(d: Primitives, a: Any, b: Any) -> Array:
+def log_between(d: Primitives, a: Array, b: Array) -> Array:
     """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
     outer, inner = d._logcdf(b), d._logcdf(a)
     right = inner > np.log(0.5)
@@ -31,7 +29,7 @@ def log_between(d: Primitives, a: Any, b: Any) -> Array:
     return np.where(cancels & (np.ptp(heights, axis=0) < 0.01), integral, logs)
 
 
-def outward(edge: float, end: float, step: float) -> Array:
+def outward(edge: Numbers, end: float, step: float) -> Array:
     """Points from beyond `end` to the `edge` of a support, at doubling or halving distances."""
     if np.isfinite(edge):
         points = edge + (end - edge) * 0.5 ** np.arange(1, 1000)
@@ -45,7 +43,7 @@ def mass_beyond(d: Primitives, x: float, upper: bool) -> float:
     return float(d._shallow._sf(np.asarray(x)) if upper else d._shallow._cdf(np.asarray(x)))
 
 
-def smooth_log_tail(d: Primitives, x: Any, upper: bool) -> Any:
+def smooth_log_tail(d: Primitives, x: Array, upper: bool) -> Array:
     """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
     log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)
     if not d.is_discrete or np.all(k == x):

@@ -38,7 +38,7 @@ class Reciprocal(Integrated):
 
     @cached_property
     @np.errstate(all="ignore")
-    def _tail_powers(self) -> list[Any]:
+    def _tail_powers(self) -> list[Array]:
         """On each side, a density like x^(a−1) near 0 leaves 1/x the moments below a."""
         (lower, upper), width = self.base.support(), self.base._bulk()[1]
         powers = []

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.arguments import Mask, everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived import rates
@@ -51,7 +51,7 @@ class Sum(Combined):
             return repair(logs, abs(x) > 1e14, self._by_halves, x)
         return self._by_halves(x)
 
-    def _by_halves(self, x: Any) -> Array:
+    def _by_halves(self, x: Array) -> Array:
         """Each operand is integrated on its own side, since far out x − y has too few digits."""
         outer, inner = self._operands
         z, centres = np.asarray(x), (outer._bulk()[0], inner._bulk()[0])
@@ -66,7 +66,7 @@ class Sum(Combined):
         return np.logaddexp(first, first if outer is inner else half(True))
 
     @cached_property
-    def _rates(self) -> tuple[Any, Any] | None:
+    def _rates(self) -> rates.Pair | None:
         b: Any = self.second
         return rates.with_poles(self.first, b.base) if is_beta_difference(self.first, b) else None
 
@@ -84,7 +84,7 @@ class Sum(Combined):
         (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
         return a + b, np.hypot(a_width, b_width)
 
-    def _spread(self, d: Distribution) -> Any:
+    def _spread(self, d: Distribution) -> Numbers:
         return d._bulk()[1]
 
     def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
@@ -92,8 +92,10 @@ class Sum(Combined):
             return inner.log_density(z - y)
         return smooth_log_tail(inner, z - y, upper)
 
-    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
-        places = [z - mark for mark in marks]
+    def _layout(
+        self, z: Array, marks: list[Numbers], upper: bool | None
+    ) -> tuple[Interval, list[Numbers]]:
+        places: list[Numbers] = [z - mark for mark in marks]
         limits = -np.inf if upper is False else places[1], np.inf if upper else places[0]
         return limits, places
 
@@ -127,7 +129,7 @@ class Product(Combined):
             return any(d.has_unknowns or np.any(d._logpmf(np.zeros(())) > -np.inf) for d in factors)
 
     @cached_property
-    def _rates(self) -> tuple[Any, Any] | None:
+    def _rates(self) -> rates.Pair | None:
         b = self.second
         divisor = b.base if isinstance(b, Reciprocal) else by_rule(RECIPROCALS, b)
         return rates.with_poles(self.first, divisor)
@@ -150,7 +152,7 @@ class Product(Combined):
             self._is_zero(), 0.0, np.where(np.isfinite(std), std, np.abs(mean) + np.inf)
         )
 
-    def _is_zero(self) -> Any:
+    def _is_zero(self) -> Mask:
         """Whether a factor is surely 0, which outweighs any infinite moment of the other."""
         counts = [d for d in (self.first, self.second) if d.is_discrete]
         return np.any([(d._mean() == 0) & (d._var() == 0) for d in counts], axis=0)
@@ -159,7 +161,7 @@ class Product(Combined):
         (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
         return a * b, np.hypot(a_width * np.hypot(b, b_width), a * b_width)
 
-    def _spread(self, d: Distribution) -> Any:
+    def _spread(self, d: Distribution) -> Numbers:
         centre, width = d._bulk()
         return width / np.hypot(centre, width)
 
@@ -170,8 +172,10 @@ class Product(Combined):
         same, other = (inner._logsf, inner._logcdf) if upper else (inner._logcdf, inner._logsf)
         return same(x) if everywhere(y >= 0) else np.where(y >= 0, same(x), other(x))
 
-    def _layout(self, z: Array, marks: list[Any], upper: bool | None) -> tuple[Any, list[Any]]:
-        places = [0.0, *(z / mark for mark in marks)]
+    def _layout(
+        self, z: Array, marks: list[Numbers], upper: bool | None
+    ) -> tuple[Interval, list[Numbers]]:
+        places: list[Numbers] = [0.0, *(z / mark for mark in marks)]
         outer_size, inner_size = (np.hypot(*d._bulk()) for d in self._operands)
         depth = abs(z) / outer_size / inner_size
         if upper is None and np.any((depth > 0) & (depth < 1e-40)):
@@ -180,7 +184,7 @@ class Product(Combined):
         return (-np.inf, np.inf), places
 
 
-def _has_both_signs(d: Distribution) -> Any:
+def _has_both_signs(d: Distribution) -> Mask:
     lower, upper = d.support()
     return np.logical_and(lower < 0, upper > 0)
 

@@ -19,6 +19,7 @@ from plainbayes.distributions.derived.known import is_same
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.mixtures.atoms import part_by_part
 from plainbayes.distributions.numerical.averages import batch_moments
+from plainbayes.distributions.parametric.family import Pearson
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.errors import PlainBayesError
@@ -43,7 +44,7 @@ class Truncated(Integrated):
     lower: Parameter
     upper: Parameter
 
-    def __init__(self, base: Distribution, lower: Any, upper: Any) -> None:
+    def __init__(self, base: Distribution, lower: Numbers, upper: Numbers) -> None:
         lower, upper = (np.float64(e) if type(e) in (int, float) else e for e in (lower, upper))
         super().__init__(base)
         vars(self).update(lower=lower, upper=upper)
@@ -58,7 +59,7 @@ class Truncated(Integrated):
     def __hash__(self) -> int:
         return hash(self.base)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A truncated distribution cannot be changed. Make a new one.")
 
     def map_parameters(self, fn: ParameterMap) -> Self:
@@ -75,11 +76,11 @@ class Truncated(Integrated):
 
     @property
     def finite_moments(self) -> Numbers:
-        bounded = all(has_unknowns(e) or everywhere(abs(e) < np.inf) for e in self.support())
+        bounded = all(has_unknowns(e) or everywhere(np.abs(e) < np.inf) for e in self.support())
         return np.inf if bounded else self.base.finite_moments
 
     @cached_property
-    def log_mass(self) -> Any:
+    def log_mass(self) -> Array:
         """The log of the probability that `base` gives to the range."""
         with np.errstate(all="ignore"):
             return log_between(self.base, self._start, self.upper)
@@ -126,26 +127,23 @@ class Truncated(Integrated):
         return repair(found, lost, lambda q: searches.quantile(self, q), q)
 
     @cached_property
-    def _moments(self) -> tuple[Any, Any] | None:
+    def _moments(self) -> tuple[Array, Array] | None:
         """The mean and variance, where the whole batch's can be had at once."""
-        if hasattr(self.base, "_stein_kernel"):
+        if isinstance(self.base, Pearson):
             mean, var, lost = cut_moments.moments(self.base, self.lower, self.upper, self.log_mass)
             if everywhere(~lost):
                 return mean, var
             if everywhere(lost):
-                return self._moments_by_sums()
+                return batch_moments(self)
             mean, var = np.array(mean), np.array(var)
-            mean[lost], var[lost] = self._where(lost)._moments_by_sums()
+            mean[lost], var[lost] = batch_moments(self._where(lost))
             return mean, var
         is_light = self.base._turns_once and everywhere(self.finite_moments == np.inf)
-        return self._moments_by_sums() if self.shape and is_light else None
-
-    def _moments_by_sums(self) -> tuple[Any, Any]:
-        return batch_moments(self)
+        return batch_moments(self) if self.shape and is_light else None
 
     @property
     def _integrates_moments(self) -> bool:
-        return not hasattr(self.base, "_stein_kernel")
+        return not isinstance(self.base, Pearson)
 
     def _mean(self) -> Numbers:
         return self._moments[0] if self._moments else super()._mean()
@@ -164,7 +162,7 @@ class Truncated(Integrated):
     def _bulk(self) -> Bulk:
         centre, width = self.base._bulk()
         inside = np.clip(centre, self.lower, self.upper)
-        if hasattr(self.base, "_stein_kernel"):
+        if isinstance(self.base, Pearson):
             # Far out in a tail, the density falls by an e-fold in about this distance.
             fall = self.base._stein_kernel(inside)[0] / abs(inside - centre)
             width = np.where(fall > 0, np.fmin(width, fall), width)[()]
@@ -177,7 +175,7 @@ class Truncated(Integrated):
         # The base's quantiles may each take a search, and drawing from it is far cheaper.
         parts: list[Array] = []
         while not parts or sum(map(len, parts)) < size:
-            x = self.base._sample((int(min(1.1 * size / mass, 1e6)) + 20,), rng)
+            x = self.base._sample((int(np.minimum(1.1 * size / mass, 1e6)) + 20,), rng)
             parts.append(x[(x >= self.lower) & (x <= self.upper)])
         return np.concatenate(parts)[:size].reshape(shape)
 
@@ -185,7 +183,7 @@ class Truncated(Integrated):
         return self.base._truncate(*narrowed(self, lower, upper))
 
 
-def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
+def cut(base: Distribution, lower: Parameter, upper: Parameter) -> Distribution:
     """`base` cut to the range, or `base` itself if that removes nothing."""
     if base._has_atoms:
         if has_unknowns([lower, upper]) or np.ndim(lower) or np.ndim(upper):
@@ -205,7 +203,7 @@ def cut(base: Distribution, lower: Any, upper: Any) -> Distribution:
     return truncated
 
 
-def narrowed(base: Distribution, lower: Any, upper: Any) -> tuple[Any, Any]:
+def narrowed(base: Distribution, lower: Parameter, upper: Parameter) -> tuple[Parameter, Parameter]:
     """The part of the range that lies in the support of `base`."""
     least, greatest = base.support()
     try:
@@ -225,13 +223,13 @@ def narrowed(base: Distribution, lower: Any, upper: Any) -> tuple[Any, Any]:
     return start, stop
 
 
-def _tighter(pick: Any, edge: Any, limit: Any, unbounded: float) -> Any:
+def _tighter(pick: np.ufunc, edge: Any, limit: Parameter, unbounded: float) -> Parameter:
     if is_same(limit, unbounded):
         return edge
     return limit if is_same(edge, unbounded) else pick(edge, limit)
 
 
-def _empty(base: Distribution, lower: Any, upper: Any) -> PlainBayesError:
+def _empty(base: Distribution, lower: Parameter, upper: Parameter) -> PlainBayesError:
     return PlainBayesError(
         f"{base!r} has no probability from {as_formula(lower)} to {as_formula(upper)}. "
         "Check the bounds and their order."

@@ -6,13 +6,13 @@ from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import positive
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Continuous, Pearson
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_beta_density, within
 from plainbayes.numerics.tails import HUGE_SHAPE, beta_tail, log_beta_tail
 
 
-class Beta(Continuous):
+class Beta(Continuous, Pearson):
     """A rate between 0 and 1, with density ∝ x^(α−1) · (1−x)^(β−1).
 
     Examples

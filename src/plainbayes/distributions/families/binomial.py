@@ -4,14 +4,14 @@ from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import count, probability
-from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.family import Discrete, Pearson
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_binomial, within
 from plainbayes.numerics.tails import beta_tail, log_beta_tail
 
 
-class Binomial(Discrete):
+class Binomial(Discrete, Pearson):
     """The successes in n independent trials, with P(k) = C(n, k) · p^k · (1−p)^(n−k).
 
     Examples

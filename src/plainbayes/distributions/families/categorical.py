@@ -26,7 +26,7 @@ class Categorical(Summed):
         last = self.probs.shape[-1] - 1
         if self.has_unknowns or self.shape:
             return 0, last
-        return np.argmax(self.probs > 0), last - np.argmax(self.probs[::-1] > 0)
+        return int(np.argmax(self.probs > 0)), last - np.argmax(self.probs[::-1] > 0)
 
     def log_density(self, x: Array) -> Array:
         inside = (x >= 0) & (x <= self.probs.shape[-1] - 1)

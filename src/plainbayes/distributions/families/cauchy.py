@@ -11,7 +11,7 @@ from plainbayes.numerics.special import log1p_square
 
 
 class Cauchy(Continuous):
-    """A bell with tails so heavy that it has no mean: density ∝ 1 / (1 + ((x − loc) / scale)²).
+    """Symmetric, with tails so heavy that it has no mean: density ∝ 1 / (1 + ((x − loc) / scale)²).
 
     Examples
     --------

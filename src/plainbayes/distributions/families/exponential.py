@@ -1,17 +1,15 @@
-from typing import Any
-
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.core import Parameter
-from plainbayes.distributions.parametric.constraints import positive, rate_or_scale
-from plainbayes.distributions.parametric.family import Positive
+from plainbayes.distributions.parametric.constraints import Argument, positive, rate_or_scale
+from plainbayes.distributions.parametric.family import Pearson, Positive
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import within
 
 
-class Exponential(Positive):
+class Exponential(Positive, Pearson):
     """The wait for an event, with density rate · exp(−rate · x).
 
     Give `rate=` or its inverse, `scale=`, by name.
@@ -25,7 +23,9 @@ class Exponential(Positive):
     rate: Parameter = positive()
     _named = ("rate",)
 
-    def __init__(self, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
+    def __init__(
+        self, *unnamed: Argument, rate: Argument | None = None, scale: Argument | None = None
+    ) -> None:
         super().__init__(rate_or_scale("Exponential", unnamed, rate, scale))
 
     @property

@@ -8,7 +8,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
 from plainbayes.distributions.families.uniform import Uniform
-from plainbayes.distributions.parametric.constraints import bound
+from plainbayes.distributions.parametric.constraints import Argument, bound
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
@@ -30,7 +30,7 @@ class Flat(Continuous):
     _relation = "lower must be less than upper"
     is_proper = False
 
-    def __new__(cls, lower: Any = -np.inf, upper: Any = np.inf) -> Any:
+    def __new__(cls, lower: Argument = -np.inf, upper: Argument = np.inf) -> Any:
         finite = (
             has_unknowns(edge) or np.isfinite(as_floats(edge, "A bound")).all()
             for edge in (lower, upper)

@@ -1,19 +1,17 @@
-from typing import Any
-
 import numpy as np
 from scipy.special import gammaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.core import Parameter
-from plainbayes.distributions.parametric.constraints import positive, rate_or_scale
-from plainbayes.distributions.parametric.family import Positive
+from plainbayes.distributions.parametric.constraints import Argument, positive, rate_or_scale
+from plainbayes.distributions.parametric.family import Pearson, Positive
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_gamma_density, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
-class Gamma(Positive):
+class Gamma(Positive, Pearson):
     """A positive amount, with density ∝ x^(α−1) · exp(−rate · x).
 
     Give `rate=` or its inverse, `scale=`, by name. The first parameter is kept as `alpha`, because
@@ -29,7 +27,13 @@ class Gamma(Positive):
     rate: Parameter = positive()
     _named = ("rate",)
 
-    def __init__(self, shape: Any, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
+    def __init__(
+        self,
+        shape: Argument,
+        *unnamed: Argument,
+        rate: Argument | None = None,
+        scale: Argument | None = None,
+    ) -> None:
         super().__init__(shape, rate_or_scale("Gamma", unnamed, rate, scale))
 
     @property

@@ -5,14 +5,14 @@ from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import positive_probability
-from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.family import Discrete, Pearson
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logged import log_complement_of, log_of, shortfall
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import times_log_complement, within
 
 
-class Geometric(Discrete):
+class Geometric(Discrete, Pearson):
     """The trials up to and including the first success: P(k) = (1−p)^(k−1) · p, for k ≥ 1.
 
     Examples

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -9,12 +10,13 @@ from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.parametric.constraints import (
+    Argument,
     Constraint,
     non_negative,
     positive,
     positive_probability,
 )
-from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.family import Discrete, Pearson
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression
@@ -26,7 +28,7 @@ from plainbayes.numerics.tails import beta_tail, log_beta_tail
 _LARGEST_CLEAR = 0.999
 
 
-class NegativeBinomial(Discrete):
+class NegativeBinomial(Discrete, Pearson):
     """The failures before the n-th success: P(k) = C(k+n−1, k) · p^n · (1−p)^k.
 
     `n` need not be whole. Or give `mean=` and `shape=`, for a count whose variance is
@@ -43,7 +45,7 @@ class NegativeBinomial(Discrete):
     n: Parameter = positive()
     p: Parameter = positive_probability()
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+    def __new__(cls, *args: Argument, **kwargs: Argument) -> Any:
         return object.__new__(ByMean if kwargs.keys() & {"mean", "shape"} else cls)
 
     def with_successes(self, n: Parameter) -> NegativeBinomial:
@@ -95,13 +97,19 @@ class ByMean(NegativeBinomial):
     n: Parameter = positive(alias="shape")
     mu: Parameter = non_negative(alias="mean")
 
-    def __init__(self, *unnamed: Any, mean: Any = None, shape: Any = None, **others: Any) -> None:
+    def __init__(
+        self,
+        *unnamed: Argument,
+        mean: Argument | None = None,
+        shape: Argument | None = None,
+        **others: Argument,
+    ) -> None:
         if unnamed or others or mean is None or shape is None:
             raise PlainBayesError("NegativeBinomial takes either n and p, or mean= and shape=.")
         super().__init__(shape, mean)
 
     @cached_property
-    def p(self) -> Parameter:
+    def p(self) -> Parameter:  # type: ignore[override]
         return self.n / (self.n + self.mu)
 
     @property
@@ -129,7 +137,7 @@ class ByMean(NegativeBinomial):
     def _log_tail(self, x: Array, upper: bool) -> Array:
         return self._from_nearer_end(log_beta_tail, x, upper)
 
-    def _from_nearer_end(self, tail: Any, x: Array, upper: bool) -> Array:
+    def _from_nearer_end(self, tail: Callable[..., Array], x: Array, upper: bool) -> Array:
         """A tail of the Beta that gives this one's, at whichever of p and 1 − p is smaller."""
         n, is_high = self.n, self.p > 0.5
         mirrored = partial(tail, upper=not upper), x + 1, n, self.mu / (n + self.mu)

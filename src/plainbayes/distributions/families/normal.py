@@ -4,13 +4,13 @@ from scipy.special import log_ndtr, ndtr, ndtri
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.parametric.constraints import positive, real
-from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.family import Continuous, Pearson
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import LOG_2PI
 
 
-class Normal(Continuous):
+class Normal(Continuous, Pearson):
     """The bell curve with mean `loc` and standard deviation `scale`.
 
     Examples

@@ -3,7 +3,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.parametric.constraints import non_negative
-from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.family import Discrete, Pearson
 from plainbayes.distributions.parametric.notation import factorial
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logged import shortfall
@@ -11,7 +11,7 @@ from plainbayes.numerics.special import log_poisson, within
 from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
-class Poisson(Discrete):
+class Poisson(Discrete, Pearson):
     """A count of independent events, with P(k) = rate^k · exp(−rate) / k!.
 
     Examples

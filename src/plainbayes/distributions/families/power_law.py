@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class PowerLaw(Discrete):
         vars(mapped)["is_proper"] = self.is_proper
         return mapped
 
-    def _converges(self) -> Any:
+    def _converges(self) -> Mask:
         return (self.exponent > 1) | (self.upper < np.inf)
 
     def _related(self) -> Mask:
@@ -97,7 +97,7 @@ class PowerLaw(Discrete):
         )
 
     @cached_property
-    def _peak(self) -> Any:
+    def _peak(self) -> Array:
         return np.where(self.exponent < 0, self.upper, self.lower)
 
     @cached_property

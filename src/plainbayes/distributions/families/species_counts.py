@@ -1,19 +1,23 @@
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import as_floats, everywhere, plain
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.beta import Beta
-from plainbayes.distributions.parametric.constraints import count, positive
+from plainbayes.distributions.parametric.constraints import Argument, count, positive
 from plainbayes.distributions.parametric.multivariate import AnyLength
 from plainbayes.distributions.parametric.notation import choose, element, factorial, product, total
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, has_unknowns
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_beta, log_choose, log_rising_ratio, within
+
+# The number seen of each species: in a list, or by name.
+Counts = ArrayLike | Mapping[Hashable, int]
 
 
 class SpeciesCounts(AnyLength):
@@ -79,7 +83,7 @@ class SpeciesCounts(AnyLength):
             others = np.maximum(others, 1e-100)
         return Beta(self.concentration + own, others)
 
-    def new_species(self, counts: Any, draws: Any) -> Any:
+    def new_species(self, counts: Counts, draws: Argument) -> Parameter:
         """The expected number of species, not seen so far, among `draws` more individuals."""
         values = self._as_counts(counts)
         draws = count().accept(draws, "The number of further draws")
@@ -96,7 +100,7 @@ class SpeciesCounts(AnyLength):
     def _is_flat(self) -> bool:
         return not has_unknowns(self.concentration) and everywhere(self.concentration == 1)
 
-    def _as_counts(self, counts: Any) -> Array:
+    def _as_counts(self, counts: Counts) -> Array:
         values = count().accept(
             list(counts.values()) if isinstance(counts, Mapping) else counts, "A count"
         )

@@ -7,18 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Places
-from plainbayes.distributions.functions import Function
+from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.mixtures.mixture import Mixture
-from plainbayes.distributions.mixtures.weighted import barely_below
+from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.numerical.density import WORST_ERROR, Density, cuts, interpolated
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.sensitivity import error_of
@@ -32,17 +30,21 @@ from plainbayes.numerics.logsums import log_sum
 _MOST_ATOMS = 2000
 
 
-class WithAtoms(Distribution):
+class WithAtoms(Weighted):
     """A mixture of which some parts are discrete. Its density is that of the other parts."""
 
-    has_unknowns, shape, _has_atoms = False, (), True
+    _has_atoms, _is_whole = True, False
 
     def __init__(self, parts: list[Distribution], weights: Array) -> None:
-        self.parts, self.weights = parts, weights
+        self._set(tuple(parts), np.maximum(weights, 0), in_logs=False)
+        self.parts, self.is_discrete = parts, False
         if not all(part._is_exact for part in parts):
             self._inherit(worst(parts))
 
-    def average(self, answer: Callable[[Any], Any]) -> Any:
+    def map_parameters(self, fn: ParameterMap) -> Self:
+        return self
+
+    def average(self, answer: Callable[[Distribution], Numbers]) -> Numbers:
         """The weighted average of each part's answer."""
         answers = [answer(part) for part in self.parts]
         mean = plain(sum(w * own for w, own in zip(self.weights, answers, strict=True)))
@@ -60,55 +62,20 @@ class WithAtoms(Distribution):
             places += table.values.tolist() if table else [*part.kinks(), *part.support()]
         return tuple(sorted({float(x) for x in places if abs(x) < np.inf}))
 
-    def _just_below(self, x: Array) -> Array:
-        return np.min([barely_below(part, x) for part in self.parts], axis=0)
-
-    def formula(self) -> Formula:
-        return call("Mixture", self.parts, self.weights)
-
     def log_density(self, x: Array) -> Array:
-        return np.log(
-            self.average(lambda part: 0.0 if part.is_discrete else np.exp(part.log_density(x)))
-        )
+        def continuous_part(part: Distribution, x: Array) -> Array:
+            return np.full(x.shape, -np.inf) if part.is_discrete else part.log_density(x)
 
-    def _expect(self, fn: Function) -> Numbers:
-        return self.average(lambda part: part.expect(fn))
-
-    def _tail(self, x: Array, upper: bool) -> Array:
-        return self.average(lambda part: part._sf(x) if upper else part._cdf(x))
-
-    def _mean(self) -> Numbers:
-        return self.average(lambda part: part._mean())
-
-    def _var(self) -> Numbers:
-        return np.square(self._std())
-
-    def _std(self) -> Numbers:
-        mean = self._mean()
-        if not np.isfinite(mean):
-            return np.abs(mean)
-        sizes = [np.hypot(part._std(), part._mean() - mean) for part in self.parts]
-        return np.hypot.reduce(np.sqrt(self.weights) * sizes)
-
-    @property
-    def finite_moments(self) -> Numbers:
-        return min(part.finite_moments for part in self.parts)
+        return self._average(continuous_part, x, in_logs=True)
 
     def _bulk(self) -> Bulk:
         return min(self.parts, key=lambda part: part.is_discrete)._bulk()
 
-    def _landmarks(self) -> Places | Array:
+    def _landmarks(self) -> Array:
         return np.concatenate([np.ravel(part._landmarks()) for part in self.parts])
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        chosen = rng.choice(len(self.parts), shape, p=self.weights)
-        return np.select(
-            [chosen == i for i in range(len(self.parts))],
-            [part._sample(shape, rng) for part in self.parts],
-        )
 
-
-def mixture_of(parts: list[Distribution], log_weights: Any) -> Distribution:
+def mixture_of(parts: list[Distribution], log_weights: Array) -> Distribution:
     """The mixture of single distributions, which may be of any kinds."""
     if len({part.is_discrete for part in parts}) == 1 and not any(p._has_atoms for p in parts):
         return Mixture.from_logs(parts, log_weights) if len(parts) > 1 else parts[0]
@@ -122,12 +89,12 @@ def separated(d: Distribution) -> WithAtoms:
     if not d._is_single:
         d._require_density()
     with np.errstate(all="ignore"):
-        x = np.unique([place for place in (*d.support(), *d.kinks()) if abs(place) < np.inf])
+        x = np.unique([place for place in (*d.support(), *d.kinks()) if np.abs(place) < np.inf])
         centre, width = d._bulk()
         rest = _density_of(d)
         share = np.exp(rest.log_total) if rest else 0.0
         # A shift may have rounded the atoms' places, but a wide margin takes in part of a pole.
-        for margin in (1e-300, 1e-14 * (abs(centre) + width)):
+        for margin in (1e-300, 1e-14 * (np.abs(centre) + width)):
             near = margin + 1e-15 * abs(x)
             masses = d._cdf(x + near) - d._cdf(d._just_below(x - near))
             if abs(masses.sum() + share - 1) < WORST_ERROR and (masses > 1e-12).any():
@@ -144,14 +111,14 @@ def _density_of(d: Distribution) -> Density | None:
     centre, scale = d._bulk()
     options: Any = {"centre": centre, "scale": scale, "breaks": cuts(d), "depth": 1e-30}
     with suppress(AccuracyError, ImproperError):
-        return Density(d._shallow.log_density, *d.support(), **options).following(d)
+        return Density(d._shallow.log_density, *map(float, d.support()), **options).following(d)
     return None
 
 
 def part_by_part(
     d: Distribution,
-    operation: Callable[[Any], Distribution],
-    weight: Callable[[Any], Any] = lambda _: 1.0,
+    operation: Callable[[Distribution], Distribution],
+    weight: Callable[[Distribution], Numbers] = lambda _: 1.0,
 ) -> Distribution:
     """The mixture of `operation(part)`, with each part's weight multiplied by `weight(part)`."""
     whole = separated(d)

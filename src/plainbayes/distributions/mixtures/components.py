@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import ParameterMap
-from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.core import Parameter, ParameterMap
+from plainbayes.distributions.parametric.family import stacked
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array
 
 # `ask(distribution, x)` gives one number, or one vector, for each member of a batch.
-Question = Callable[[Any, Any], Any]
+Question = Callable[[Distribution, Any], Any]
 Components = Distribution | Sequence[Distribution]
 
 
@@ -27,27 +28,27 @@ class Batched:
         self.members = [batch]
         self.shape = batch.shape
 
-    def answers(self, ask: Question, x: Any = None) -> Array:
+    def answers(self, ask: Question, x: Array | None = None) -> Array:
         """The answer of each component, along an axis that follows those of `x` and the batch."""
         if x is not None:
             x = np.asarray(x)[(..., None) + (slice(None),) * len(self.given.event_shape)]
         return ask(self.given, x)
 
-    def bulks(self) -> tuple[Any, Any]:
+    def bulks(self) -> tuple[Array, Array]:
         return self.given._bulk()
 
     def one_by_one(self) -> Iterable[Distribution]:
         return (self.given[..., k] for k in range(self.shape[-1]))
 
     def map_parameters(self, fn: ParameterMap) -> Components:
-        def with_component_axis(value: Any, event_ndim: int) -> Any:
+        def with_component_axis(value: Parameter, event_ndim: int) -> Parameter:
             if len(getattr(value, "shape", ())) == event_ndim:
                 value = value + np.zeros((1,) * (event_ndim + 1))
             return fn(value, event_ndim + 1)
 
         return self.given.map_parameters(with_component_axis)
 
-    def draws(self, chosen: Array, rng: np.random.Generator) -> Any:
+    def draws(self, chosen: Array, rng: np.random.Generator) -> Array:
         """One draw from each chosen component; `chosen` ends with the axes of the mixtures."""
         rows = [np.arange(n).reshape(-1, *[1] * k) for k, n in enumerate(self.shape[-2::-1])]
         column = chosen if self.shape[-1] > 1 else np.zeros_like(chosen)
@@ -62,12 +63,12 @@ class Listed:
         shapes = {member.shape for member in self.members}
         self.shape = (*np.broadcast_shapes(*shapes), len(self.members))
 
-    def answers(self, ask: Question, x: Any = None) -> Array:
+    def answers(self, ask: Question, x: Array | None = None) -> Array:
         answers = np.broadcast_arrays(*[ask(member, x) for member in self.members])
         has_vectors = x is None and answers[0].ndim and self.members[0].event_shape
         return np.stack(answers, axis=-2 if has_vectors else -1)
 
-    def bulks(self) -> tuple[Any, Any]:
+    def bulks(self) -> tuple[Array, Array]:
         return self.answers(lambda d, _: d._bulk()[0]), self.answers(lambda d, _: d._bulk()[1])
 
     def one_by_one(self) -> Iterable[Distribution]:
@@ -76,7 +77,7 @@ class Listed:
     def map_parameters(self, fn: ParameterMap) -> Components:
         return [member.map_parameters(fn) for member in self.members]
 
-    def draws(self, chosen: Array, rng: np.random.Generator) -> Any:
+    def draws(self, chosen: Array, rng: np.random.Generator) -> Array:
         parts = []
         for k, member in enumerate(self.members):
             here = chosen == k
@@ -90,32 +91,26 @@ class Listed:
         return result
 
 
-def gathered(components: Any) -> Batched | Listed:
+def gathered(components: Components) -> Batched | Listed:
     """The components in the fastest form: a list from one family becomes a batch."""
     if isinstance(components, Distribution):
         return Batched(components)
-    first = components[0]
-    if len(components) < 4 or not isinstance(first, Family) or first.event_shape:
-        return Listed(components)
-    if any(type(one) is not type(first) or one.has_unknowns or one.shape for one in components):
-        return Listed(components)
-    columns = zip(*[one.parameters for one in components], strict=True)
-    try:
-        return Batched(first.unchecked(*map(np.array, columns)))
-    except ValueError:
-        return Listed(components)
+    are_plain = not any(one.has_unknowns or one.shape or one.event_shape for one in components)
+    if len(components) >= 4 and are_plain:
+        # Categoricals of different lengths do not stack.
+        with suppress(ValueError):
+            if batch := stacked(components):
+                return Batched(batch)
+    return Listed(components)
 
 
-def as_components(components: Any) -> Any:
+def as_components(components: Distribution | Iterable[Distribution]) -> Components:
     """A batch or a tuple of distributions that can be mixed."""
-    if isinstance(components, Distribution) and components.shape:
-        members: Any = [components]
-    elif isinstance(components, Iterable) and not isinstance(
-        components, (Distribution, Expression)
-    ):
-        members = components = tuple(components)
+    if isinstance(components, Distribution):
+        members: Sequence[Distribution] = [components] if components.shape else []
     else:
-        members = ()
+        is_listed = isinstance(components, Iterable) and not isinstance(components, Expression)
+        members = tuple(components) if is_listed else ()
     if not members or not all(isinstance(member, Distribution) for member in members):
         raise PlainBayesError(
             "A mixture's components are a list of distributions, or one batch. "
@@ -130,7 +125,7 @@ def as_components(components: Any) -> Any:
                 "their mixture has neither a density nor a table. Mix distributions of one kind; "
                 "a narrow Normal can stand in for a point."
             )
-    return components
+    return components if isinstance(components, Distribution) else members
 
 
 def _kind(member: Distribution) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call, template, words
 from plainbayes.distributions.base import Distribution
@@ -15,6 +15,7 @@ from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.parametric.constraints import (
+    Constraint,
     bound,
     non_negative,
     positive,
@@ -62,9 +63,9 @@ class Kde(Distribution):
 
     def __init__(
         self,
-        samples: Any,
+        samples: ArrayLike,
         bandwidth: float | None = None,
-        weights: Any = None,
+        weights: ArrayLike | None = None,
         lower: float | None = None,
         upper: float | None = None,
     ) -> None:
@@ -167,8 +168,8 @@ class Kde(Distribution):
         return np.where(x > self.upper, 2 * self.upper - x, x)
 
 
-def _one(constraint: Any, value: Any, name: str) -> float:
-    value = constraint.accept(value, f"A Kde's {name}")
+def _one(constraint: Constraint, given: float, name: str) -> float:
+    value = constraint.accept(given, f"A Kde's {name}")
     if value.ndim:
         raise PlainBayesError(f"A Kde's {name} is one number, not an array.")
     return float(value)

@@ -1,19 +1,20 @@
 """Declarations of a family's parameters, from which validation follows."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import as_floats, everywhere
-from plainbayes.distributions.core import Parameter, Parameterised
+from plainbayes.distributions.core import Parameter, Parameterised, as_parameter
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
 from plainbayes.expressions.whole import as_count
+from plainbayes.numerics import Array
 
 # What a user may give for a parameter or a point.
-Argument = ArrayLike | Expression
+Argument = ArrayLike | Expression | Sequence[Expression | float]
 
 # Probabilities that were rounded to single precision still pass.
 SUM_TOLERANCE = 1e-6
@@ -23,23 +24,23 @@ class Constraint(NamedTuple):
     """What one parameter must be."""
 
     words: str
-    holds: Callable[[Any], Any]
-    default: Any = None
+    holds: Callable[[Array], Any]
+    default: float | None = None
     # The constructor's keyword, where it differs from the attribute.
     alias: str | None = None
     whole: bool = False
     event_ndim: int = 0
     sums_to_one: bool = False
 
-    def accept(self, value: Any, name: str) -> Parameter:
+    def accept(self, value: Argument, name: str) -> Parameter:
         """The value as a parameter: an expression, or checked floats that cannot change."""
         if isinstance(value, (float, int)) or not has_unknowns(value):
             return self._accept_constant(value, name)
-        value = as_expression(value)
-        self._check_axes(value.shape, name)
-        return as_count(value, name) if self.whole else value
+        unknown = as_expression(value)
+        self._check_axes(unknown.shape, name)
+        return as_parameter(as_count(unknown, name) if self.whole else unknown)
 
-    def _accept_constant(self, value: Any, name: str) -> Parameter:
+    def _accept_constant(self, value: Argument, name: str) -> Parameter:
         if isinstance(value, Parameterised):
             raise PlainBayesError(
                 f"{name} is a distribution, {value!r}. Name it in a model first, as in "
@@ -67,39 +68,49 @@ class Constraint(NamedTuple):
             raise PlainBayesError(f"{name} must be {self.words}, but its shape is {shape}.")
 
 
-def _in_full(number: Any) -> str:
-    return repr(float(number)).removesuffix(".0")
+class Options(TypedDict, total=False):
+    """The fields of a constraint that a family may set."""
+
+    default: float
+    alias: str
 
 
-def real(**options: Any) -> Any:
+def _in_full(number: object) -> str:
+    return repr(float(np.asarray(number))).removesuffix(".0")
+
+
+# As with `dataclasses.field`, each of these is assigned to a field of the parameter's own type.
+
+
+def real(**options: Unpack[Options]) -> Any:
     return Constraint("a finite number", lambda x: abs(x) < np.inf, **options)
 
 
-def positive(**options: Any) -> Any:
+def positive(**options: Unpack[Options]) -> Any:
     return Constraint("positive and finite", lambda x: (x > 0) & (x < np.inf), **options)
 
 
-def non_negative(**options: Any) -> Any:
+def non_negative(**options: Unpack[Options]) -> Any:
     return Constraint("finite and at least 0", lambda x: (x >= 0) & (x < np.inf), **options)
 
 
-def probability(**options: Any) -> Any:
+def probability(**options: Unpack[Options]) -> Any:
     return Constraint("from 0 to 1", lambda x: (x >= 0) & (x <= 1), **options)
 
 
-def positive_probability(**options: Any) -> Any:
+def positive_probability(**options: Unpack[Options]) -> Any:
     return Constraint("above 0 and at most 1", lambda x: (x > 0) & (x <= 1), **options)
 
 
-def bound(**options: Any) -> Any:
-    return Constraint("a number or infinity", lambda x: x == x, **options)
+def bound(whole: bool = False, **options: Unpack[Options]) -> Any:
+    return Constraint("a number or infinity", lambda x: x == x, whole=whole, **options)
 
 
-def integer(**options: Any) -> Any:
+def integer(**options: Unpack[Options]) -> Any:
     return Constraint("a whole number", lambda x: abs(x) < np.inf, whole=True, **options)
 
 
-def count(least: int = 0, **options: Any) -> Any:
+def count(least: int = 0, **options: Unpack[Options]) -> Any:
     words = f"a whole number, at least {least}"
     return Constraint(words, lambda x: (x >= least) & (x < np.inf), whole=True, **options)
 
@@ -110,7 +121,7 @@ def vector(element: Constraint) -> Any:
 
 
 def simplex() -> Any:
-    def holds(x: Any) -> Any:
+    def holds(x: Array) -> Array:
         return (x >= 0).all(-1) & (abs(x.sum(-1) - 1) <= SUM_TOLERANCE)
 
     return Constraint(
@@ -119,21 +130,21 @@ def simplex() -> Any:
 
 
 def covariance() -> Any:
-    def holds(cov: Any) -> Any:
+    def holds(cov: Array) -> Array:
         if cov.shape[-1] != cov.shape[-2]:
             return np.zeros(cov.shape[:-2], dtype=bool)
         # Judged as correlations, so that units do not matter.
         with np.errstate(all="ignore"):
             sd = np.sqrt(cov.diagonal(axis1=-2, axis2=-1))
             corr = cov / sd[..., None] / sd[..., None, :]
-            symmetric = (abs(corr - corr.swapaxes(-1, -2)) < 1e-8).all((-2, -1))
+            symmetric: Any = (abs(corr - corr.swapaxes(-1, -2)) < 1e-8).all((-2, -1))
         least = np.linalg.eigvalsh(np.where(symmetric[..., None, None], corr, 0))[..., 0]
         return least > 1e-15 * cov.shape[-1]
 
     return Constraint("a symmetric, positive definite matrix", holds, event_ndim=2)
 
 
-def rate_or_scale(family: str, unnamed: tuple[Any, ...], rate: Any, scale: Any) -> Any:
+def rate_or_scale(family: str, unnamed: tuple[Argument, ...], rate: Any, scale: Any) -> Argument:
     """The rate, from whichever was given. Libraries differ on which comes first, so it is named."""
     if unnamed or (rate is None) == (scale is None):
         raise PlainBayesError(

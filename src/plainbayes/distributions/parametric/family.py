@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from plainbayes.display.formulas import Formula, as_formula, call
 from plainbayes.distributions.arguments import Mask, as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, ParameterMap
-from plainbayes.distributions.parametric.constraints import Constraint
+from plainbayes.distributions.parametric.constraints import Argument, Constraint
 from plainbayes.distributions.parametric.fitting import fitted
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
@@ -40,7 +40,7 @@ class Family(Distribution):
         if declared and "__init__" not in vars(cls):
             cls.__signature__ = _signature(cls.constraints)  # type: ignore[attr-defined]
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Argument, **kwargs: Argument) -> None:
         family = type(self).__name__
         if kwargs or len(args) != len(self.constraints):
             args = self._bind(args, kwargs)
@@ -66,7 +66,7 @@ class Family(Distribution):
             raise PlainBayesError(f"{self!r} is not valid: {self._relation}.")
 
     @classmethod
-    def _bind(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    def _bind(cls, args: tuple, kwargs: dict[str, Argument]) -> tuple[Argument, ...]:
         rest = list(cls.constraints.items())[len(args) :]
         given = dict(kwargs)
         args += tuple(given.pop(c.alias or name, c.default) for name, c in rest)
@@ -75,11 +75,19 @@ class Family(Distribution):
         return args
 
     @classmethod
-    def unchecked(cls, *parameters: Any) -> Self:
+    def unchecked(cls, *parameters: Argument) -> Self:
         """The member with these parameters, all given and in order, without validation."""
         member = object.__new__(cls)
         for name, value in zip(cls.constraints, parameters, strict=True):
-            member.__dict__[name] = np.float64(value) if type(value) in (int, float) else value
+            member.__dict__[name] = (
+                np.float64(value) if type(value) is int or type(value) is float else value
+            )
+        return member
+
+    def with_parameters(self, *parameters: Argument) -> Self:
+        """The member with these parameters, all given and in order, which are validated."""
+        member = object.__new__(type(self))
+        Family.__init__(member, *parameters)
         return member
 
     @classmethod
@@ -116,7 +124,7 @@ class Family(Distribution):
     def _formulas(self) -> list[Formula]:
         return [as_formula(plain(value)) for value in self.parameters]
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A {type(self).__name__} cannot be changed. Make a new one.")
 
     def __eq__(self, other: object) -> bool:
@@ -125,7 +133,7 @@ class Family(Distribution):
     def __hash__(self) -> int:
         return hash(self._identity())
 
-    def _identity(self) -> tuple[Any, ...]:
+    def _identity(self) -> tuple[object, ...]:
         return type(self), *(
             id(value) if isinstance(value, Expression) else (value.shape, (value + 0.0).tobytes())
             for value in self.parameters
@@ -143,7 +151,7 @@ class Family(Distribution):
     def _logsf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=True, log=True)
 
-    def _tail_anywhere(self, x: Array, upper: bool, log: bool) -> Any:
+    def _tail_anywhere(self, x: Array, upper: bool, log: bool) -> Array:
         least, greatest = self._support()
         if self.is_discrete:
             x = np.floor(x)
@@ -174,7 +182,7 @@ class Continuous(Family):
         # The square of the scale may be out of a float's range.
         unit = {**vars(self), "scale": 1.0}
         return vars(self)["scale"] * np.sqrt(
-            self.unchecked(*map(unit.get, self.constraints))._var()
+            self.unchecked(*[unit[name] for name in self.constraints])._var()
         )
 
 
@@ -199,6 +207,23 @@ class Discrete(Family):
     def mode(self) -> Any:
         mode = super().mode()
         return mode if self.has_unknowns else plain(as_whole(mode))
+
+
+class Pearson(Family):
+    """A family of Pearson's system (Ord's, for whole numbers), with a quadratic Stein kernel."""
+
+    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+        """The g with (g·f)′ = (μ − x)·f, where f is the density; and its coefficient of x²."""
+        raise NotImplementedError
+
+
+def stacked(members: Sequence[Distribution]) -> Family | None:
+    """One batch of the members, if they are all of one family."""
+    first = members[0]
+    if not isinstance(first, Family) or any(type(each) is not type(first) for each in members):
+        return None
+    columns = zip(*[member.parameters for member in members], strict=True)
+    return first.unchecked(*map(np.array, columns))
 
 
 def _signature(constraints: dict[str, Constraint]) -> inspect.Signature:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import as_floats, as_points
+from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
@@ -64,7 +65,7 @@ class AnyLength(Vectors):
     is_discrete = True
     event_shape = (-1,)
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise PlainBayesError(
             f"A value of {self!r} is a list of any length, so this question has no answer. "
             "Use it for data in a model, or ask for the pmf of a list."
@@ -76,7 +77,7 @@ class AnyLength(Vectors):
         self._refuse()
 
 
-def sum_of_others(values: Any) -> Any:
+def sum_of_others(values: Parameter) -> Parameter:
     """For each entry on the last axis, the sum of the rest, which a huge entry does not swamp."""
     if has_unknowns(values):
         return values.sum() - values

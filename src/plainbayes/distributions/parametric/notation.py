@@ -1,21 +1,19 @@
 """Notation that several families' formulas share."""
 
-from typing import Any
-
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
 
 PI = template("π", None)
 
 
-def factorial(n: Any) -> Formula:
+def factorial(n: Formula | float) -> Formula:
     return template("{}!", None, as_formula(n).within(Binding.ATOM), binding=Binding.POWER)
 
 
-def choose(n: Any, k: Any) -> Formula:
+def choose(n: Formula | float, k: Formula | float) -> Formula:
     return template("C({}, {})", r"\binom{{{}}}{{{}}}", n, k)
 
 
-def root(x: Any) -> Formula:
+def root(x: Formula | float) -> Formula:
     x = as_formula(x)
     return Formula(f"√{x.within(Binding.ATOM)}", rf"\sqrt{{{x.latex}}}")
 

@@ -45,7 +45,7 @@ class Summed(Discrete):
         return logs
 
     def _far_tail(self, x: float, upper: bool) -> float:
-        least, greatest = self._support()
+        least, greatest = map(float, self._support())
         first, last = (x + 1, greatest) if upper else (least, x)
         if first > last:
             return -np.inf
@@ -72,5 +72,5 @@ class Summed(Discrete):
 
     @cached_property
     def _series(self) -> Series:
-        lower, upper = self._support()
+        lower, upper = map(float, self._support())
         return Series(self.log_density, lower, upper, start=round(float(self._mean()), 0))
