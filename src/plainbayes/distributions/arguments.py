@@ -13,9 +13,8 @@ from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions.missing import is_masked
 from plainbayes.limits import MAX_DRAWS
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.special import Mask
 
-# Where something holds: one truth value, or one for each member of a batch.
-Mask = bool | np.bool_ | Array
 # How many draws, and where they come from.
 Size = int | Sequence[int] | None
 Seed = np.random.Generator | int | None

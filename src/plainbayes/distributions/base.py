@@ -31,7 +31,6 @@ from plainbayes.expressions.order import Order, require_one_order
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.special import unit_for
-from plainbayes.numerics.tolerances import TOLERANCE as TOLERANCE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -380,7 +379,7 @@ class Distribution(Primitives):
 
     @cached_property
     def _integrated_std(self) -> Estimate:
-        mean, unit = float(self._mean()), unit_for(self._bulk()[1])
+        mean, unit = float(self._mean()), float(unit_for(self._bulk()[1]))
         if not np.isfinite(mean):
             return Estimate(abs(mean), 0.0)
         var = self._expect(lambda x: ((x - mean) / unit) ** 2)

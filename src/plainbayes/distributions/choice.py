@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula, call, template
-from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.base import Distribution, Operand
 from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
 from plainbayes.distributions.parametric.constraints import Argument, real
@@ -31,6 +30,7 @@ from plainbayes.expressions.order import broadcast_orders
 from plainbayes.expressions.points import compare_loosely
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.special import Mask
 
 _MOST_CHECKED = 10_000
 
@@ -197,12 +197,7 @@ class Choice(Distribution):
         draws = np.zeros(shape + self.event_shape, object if self.labels else float)
         for case, option in zip(self.cases, self.options, strict=True):
             chosen = np.broadcast_to(case, shape).astype(bool)
-
-            def pick(value: Parameter, ndim: int, chosen: Array = chosen) -> Array:
-                event = np.shape(value)[np.ndim(value) - ndim :]
-                return np.broadcast_to(value, shape + event)[chosen]
-
-            draws[chosen] = option.map_parameters(pick)._sample((int(chosen.sum()),), rng)
+            draws[chosen] = option._where(chosen)._sample((int(chosen.sum()),), rng)
         return draws
 
 

@@ -10,19 +10,20 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, symbol
-from plainbayes.distributions.arguments import Mask, plain, select, whole_edge
+from plainbayes.distributions.arguments import plain, whole_edge
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.order import Order
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.special import Mask
 
 # Floats, of any shape. While a parameter is unknown an `Expression` stands in for them, which
 # takes the same arithmetic and NumPy functions; `as_expression` gives that view of it.
-Parameter = Array
+Parameter = Any
 # Takes a parameter and its `event_ndim`. It may turn arrays into expressions, or back.
 ParameterMap = Callable[[Any, int], Any]
 # The least and the greatest value.
-Interval = tuple[Numbers, Numbers]
+Interval = tuple[Any, Any]
 Places = tuple[Any, ...]
 
 
@@ -242,8 +243,13 @@ class Parameterised:
             )
 
     def _where(self, mask: Array) -> Self:
-        """The members where `mask` holds, as a flat batch. The parameters must be scalars."""
-        return self.map_parameters(lambda value, _: select(value, mask))
+        """The members where `mask` holds, as a flat batch."""
+
+        def pick(value: Parameter, ndim: int) -> Parameter:
+            event = np.shape(value)[np.ndim(value) - ndim :]
+            return np.broadcast_to(value, mask.shape + event)[mask]
+
+        return self.map_parameters(pick)
 
     def _each_member(self, fn: Callable[[Self], object]) -> Array:
         """`fn` of each distribution in the batch, for what cannot be done all at once."""

@@ -8,7 +8,7 @@ their arguments and then call these, are in `base.py`.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from plainbayes.distributions.functions import Function
 from plainbayes.numerics import Array, Numbers, logsums
 
 # A rough centre and width.
-Bulk = tuple[Numbers, Numbers]
+Bulk = tuple[Any, Any]
 
 
 class Primitives(Approximate):

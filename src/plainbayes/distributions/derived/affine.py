@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, template
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import Mask, as_whole, everywhere, plain
+from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
 from plainbayes.distributions.derived.base import Derived
@@ -21,6 +21,7 @@ from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.expressions import Expression
 from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.special import Mask
 
 
 class Affine(Derived):

@@ -4,10 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from plainbayes.distributions.arguments import Mask, everywhere
+from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Places
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.special import Mask
 from plainbayes.numerics.tolerances import TOLERANCE
 
 

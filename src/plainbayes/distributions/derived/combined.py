@@ -9,20 +9,18 @@ from typing import Self
 
 import numpy as np
 
-from plainbayes.distributions.arguments import Mask, everywhere
+from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.derived import rates
+from plainbayes.distributions.derived.hermite_quantile import hermite_quantile
 from plainbayes.distributions.derived.known import is_infinite
-from plainbayes.distributions.derived.quick_quantile import quick_quantile
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.mixtures.kde import Kde
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.averages import corners, flat, log_average, members
 from plainbayes.distributions.numerical.density import (
     MOST_NESTING,
-    TOLERANCE,
-    WORST_ERROR,
     Density,
     interpolated,
 )
@@ -31,8 +29,8 @@ from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
-from plainbayes.numerics.newton import newton_quantile
-from plainbayes.numerics.special import repair
+from plainbayes.numerics.special import Mask, repair
+from plainbayes.numerics.tolerances import AIM, TOLERANCE
 
 _MOST_KINKS, _MOST_STEPS, _MOST_VALUES = 25, 200, 20_000
 # How far the panels of an interpolated operand may disagree, in its tails.
@@ -218,13 +216,13 @@ class Combined(Distribution):
         if self._rates:
             return rates.log_tail(*self._rates, x, upper, is_ratio=self._operation is np.multiply)
         logs = self._average(x, upper)
-        if everywhere(logs < WORST_ERROR):
+        if everywhere(logs < AIM):
             return logs
         # Mass that is too close to a pole for floats follows a power law in only one tail.
         other = self._average(x, not upper)
-        if not everywhere(np.minimum(logs, other) < WORST_ERROR):
+        if not everywhere(np.minimum(logs, other) < AIM):
             raise AccuracyError(f"{self!r} has too much mass at its poles. Truncate its parts.")
-        return np.where(logs < WORST_ERROR, logs, log_complement(other))
+        return np.where(logs < AIM, logs, log_complement(other))
 
     def _quantile(self, q: Array) -> Array:
         if self.is_discrete or self._has_atoms or not everywhere((q > 0) & (q < 1)):
@@ -232,11 +230,8 @@ class Combined(Distribution):
         if self._rates:
             return rates.quantile(self, q)
         outer, inner = self._operands
-        if (found := quick_quantile(self, q, outer, partial(self._given, inner))) is not None:
-            return found
-        tails = self._cdf, self._sf, lambda x: np.exp(self.log_density(x))
-        found, settled = newton_quantile(*tails, q, self._bulk(), self.support(), bool(self.shape))
-        return found if settled.all() else super()._quantile(q)
+        found = hermite_quantile(self, q, outer, partial(self._given, inner))
+        return super()._quantile(q) if found is None else found
 
     def _average(
         self, z: Array, upper: bool | None, swap: bool = False, within: Interval = (-np.inf, np.inf)

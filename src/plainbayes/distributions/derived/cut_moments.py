@@ -12,10 +12,10 @@ For whole numbers the derivative is the difference from k to k + 1, and the sum 
 
 import numpy as np
 
-from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.families.geometric import Geometric
 from plainbayes.distributions.parametric.family import Pearson
 from plainbayes.numerics import Array
+from plainbayes.numerics.special import Mask
 
 # How many times the variance the cancelling terms may be.
 _MOST_CANCELLATION = 2e3

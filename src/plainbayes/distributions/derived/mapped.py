@@ -25,7 +25,8 @@ from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.jumps import find_jumps
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.roots import Bracket, find_peaks, find_root
+from plainbayes.numerics.maximum import zoom
+from plainbayes.numerics.roots import Bracket, find_root
 
 _MOST_TURNS, _FEW_TURNS = 200, 2
 
@@ -95,7 +96,7 @@ class Mapped(Integrated):
             way = ways[:-1, None]
             flat = 1e-16 * np.fmin(abs(y[turns - 1]), abs(y[turns + 1]))
             around = x[turns - 1], x[turns], x[turns + 1]
-            x[turns] = find_peaks(lambda t: way * self._at(t), *around, flat)
+            x[turns] = zoom(lambda t: way * self._at(t), *around, flat=flat).place
             x = np.maximum.accumulate(x)
             y = self._at(x)
         bounds = pairwise([0, *turns, len(x) - 1])

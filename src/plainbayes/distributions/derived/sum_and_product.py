@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.arguments import Mask, everywhere
+from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived import rates
@@ -24,7 +24,7 @@ from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.special import repair
+from plainbayes.numerics.special import Mask, repair
 
 
 class Sum(Combined):

@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import Mask, as_whole, everywhere
+from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter, ParameterMap
 from plainbayes.distributions.derived import cut_moments
@@ -26,7 +26,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import sharpen_log_tail
-from plainbayes.numerics.special import repair, within
+from plainbayes.numerics.special import Mask, repair, within
 
 
 class Truncated(Integrated):

@@ -3,7 +3,6 @@ from scipy.special import softmax
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.accuracy import keeps_errors
-from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.parametric.constraints import (
@@ -14,7 +13,7 @@ from plainbayes.distributions.parametric.constraints import (
 from plainbayes.distributions.parametric.multivariate import Multivariate, sum_of_others
 from plainbayes.distributions.parametric.notation import element, product
 from plainbayes.numerics import Array
-from plainbayes.numerics.special import log_gamma_density, within
+from plainbayes.numerics.special import Mask, log_gamma_density, within
 
 
 class Dirichlet(Multivariate):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
-from plainbayes.distributions.arguments import Mask, as_whole
+from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
@@ -9,7 +9,7 @@ from plainbayes.distributions.parametric.constraints import integer
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.special import is_resolved
+from plainbayes.numerics.special import Mask, is_resolved
 
 
 class DiscreteUniform(Discrete):

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
-from plainbayes.distributions.arguments import Mask, as_floats, plain
+from plainbayes.distributions.arguments import as_floats, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
@@ -12,6 +12,7 @@ from plainbayes.distributions.parametric.constraints import Argument, bound
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
+from plainbayes.numerics.special import Mask
 
 
 class Flat(Continuous):

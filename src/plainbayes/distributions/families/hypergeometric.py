@@ -1,14 +1,13 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import count
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.special import is_resolved, log_binomial, within
+from plainbayes.numerics.special import Mask, is_resolved, log_binomial, within
 
 
 class Hypergeometric(Summed):

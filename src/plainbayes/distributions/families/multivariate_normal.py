@@ -4,7 +4,6 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.accuracy import keeps_errors
-from plainbayes.distributions.arguments import Mask
 from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.parametric.constraints import covariance, real, vector
@@ -12,7 +11,7 @@ from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import PI, root
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array
-from plainbayes.numerics.special import LOG_2PI, within
+from plainbayes.numerics.special import LOG_2PI, Mask, within
 
 
 class MultivariateNormal(Multivariate):

@@ -5,7 +5,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, symbol, template
 from plainbayes.distributions import searches
-from plainbayes.distributions.arguments import Mask, everywhere, plain
+from plainbayes.distributions.arguments import everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter, ParameterMap
 from plainbayes.distributions.derived.truncated import narrowed
@@ -16,7 +16,7 @@ from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.power_sums import power_sum
-from plainbayes.numerics.special import is_resolved, within
+from plainbayes.numerics.special import Mask, is_resolved, within
 
 
 class PowerLaw(Discrete):

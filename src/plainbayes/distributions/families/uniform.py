@@ -1,13 +1,14 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.arguments import Mask, plain
+from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
 from plainbayes.distributions.parametric.constraints import real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
+from plainbayes.numerics.special import Mask
 
 
 class Uniform(Continuous):

@@ -17,7 +17,7 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.mixtures.weighted import Weighted
-from plainbayes.distributions.numerical.density import WORST_ERROR, Density, cuts, interpolated
+from plainbayes.distributions.numerical.density import Density, cuts, interpolated
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.sensitivity import error_of
 from plainbayes.distributions.tables.conversion import as_table
@@ -26,6 +26,7 @@ from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.tolerances import AIM
 
 _MOST_ATOMS = 2000
 
@@ -97,7 +98,7 @@ def separated(d: Distribution) -> WithAtoms:
         for margin in (1e-300, 1e-14 * (np.abs(centre) + width)):
             near = margin + 1e-15 * abs(x)
             masses = d._cdf(x + near) - d._cdf(d._just_below(x - near))
-            if abs(masses.sum() + share - 1) < WORST_ERROR and (masses > 1e-12).any():
+            if abs(masses.sum() + share - 1) < AIM and (masses > 1e-12).any():
                 table = Pmf(x[masses > 1e-12], masses[masses > 1e-12])
                 weights = np.array([masses.sum(), 1 - masses.sum()])
                 return WithAtoms([table, rest], weights) if rest else WithAtoms([table], np.ones(1))

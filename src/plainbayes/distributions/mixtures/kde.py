@@ -25,8 +25,7 @@ from plainbayes.distributions.parametric.constraints import (
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
 from plainbayes.expressions.order import require_one_order
-from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.roots import find_peaks
+from plainbayes.numerics import Array
 
 # A kernel is under 1e-17 of its height at this many bandwidths.
 _REACH = 9.0
@@ -150,15 +149,6 @@ class Kde(Distribution):
         cut = Truncated(self.components, self.lower, self.upper)
         kept = np.flatnonzero(cut.log_mass > -(_REACH**2) / 2)
         return Mixture.from_logs(cut[kept], (self._mixture.log_weights + cut.log_mass)[kept])
-
-    def _mode(self) -> Numbers:
-        # The landmarks are at most half a bandwidth apart, so one is within 4% of any peak.
-        x = np.unique(self._landmarks().clip(self.lower, self.upper))
-        logs = np.pad(self.log_density(x), 1, constant_values=-np.inf)
-        is_peak = logs[1:-1] >= np.maximum(np.maximum(logs[:-2], logs[2:]), logs.max() - 0.05)
-        i, x = np.flatnonzero(is_peak), np.pad(x, 1, mode="edge")
-        peaks = find_peaks(self.log_density, x[i], x[i + 1], x[i + 2])
-        return peaks[self.log_density(peaks).argmax()]
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         x, span = self._kernels._sample(shape, rng), self.upper - self.lower

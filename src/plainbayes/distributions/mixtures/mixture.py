@@ -21,7 +21,6 @@ from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table, table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.newton import newton_quantile
 
 _MOST_LANDMARKS, _SKETCHED = 2000, 24
 
@@ -105,17 +104,7 @@ class Mixture(Weighted):
             return searches.quantile(self, q)
         if q.shape[-1:] in ((), (1,)) and (repeats := self._repeats):
             return repeats[0]._quantile(q)[..., repeats[1]]
-        found, settled = newton_quantile(
-            self._cdf, self._sf, self._pdf, q, self._bulk(), self.support(), bool(self.shape)
-        )
-        if settled.all():
-            return found
-        if not found.ndim or self.shape not in ((), found.shape):
-            return searches.quantile(self, q)
-        rest = np.nonzero(~settled)
-        levels = np.broadcast_to(q, found.shape)[rest]
-        found[rest] = searches.quantile(self[rest] if self.shape else self, levels)
-        return found
+        return searches.smooth_quantile(self, q)
 
     @cached_property
     def _repeats(self) -> tuple[Mixture, Array] | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, template, words
 from plainbayes.distributions.accuracy import worst
-from plainbayes.distributions.arguments import Mask, everywhere, plain, whole_edge
+from plainbayes.distributions.arguments import everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
 from plainbayes.distributions.functions import Function
@@ -39,6 +39,7 @@ from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.logged import log_of
 from plainbayes.numerics.logsums import log_sum, log_tail
+from plainbayes.numerics.special import Mask
 
 _WEIGHTS = vector(non_negative())
 _LOG_WEIGHTS = vector(Constraint("finite or -inf", lambda x: x < np.inf))
@@ -224,9 +225,6 @@ class Weighted(Distribution):
 
     def _logpmf(self, x: Array) -> Array:
         return self._average(lambda d, x: d._logpmf(x), x, in_logs=True)
-
-    def _pdf(self, x: Array) -> Array:
-        return self._average(lambda d, x: np.exp(d.log_density(x)), x)
 
     def _tail(self, x: Array, upper: bool) -> Array:
         return np.minimum(self._average(lambda d, x: d._sf(x) if upper else d._cdf(x), x), 1.0)

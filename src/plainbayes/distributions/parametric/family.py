@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call
-from plainbayes.distributions.arguments import Mask, as_whole, everywhere, plain
+from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, ParameterMap
 from plainbayes.distributions.parametric.constraints import Argument, Constraint
@@ -19,6 +19,7 @@ from plainbayes.expressions import Expression
 from plainbayes.expressions.order import order_of, order_of_draws
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_tail
+from plainbayes.numerics.special import Mask
 
 
 class Family(Distribution):

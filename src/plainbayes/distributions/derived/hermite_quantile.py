@@ -24,7 +24,7 @@ _LEVELS, _SHARES = ndtr(_SCORES), _WEIGHTS / _WEIGHTS.sum()
 _MOST_CORRECTIONS = 6
 
 
-def quick_quantile(
+def hermite_quantile(
     d: Distribution, q: Array, outer: Distribution, log_given: Callable[..., Array]
 ) -> Array | None:
     """The quantiles of `d`, or None where this way does not suit it.
