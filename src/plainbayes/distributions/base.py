@@ -55,7 +55,7 @@ class Operations:
     reweight: Callable[[Distribution, Function], Distribution]
     expect: Callable[[Distribution, Function], Numbers]
     prob_gt: Callable[[Operand, Operand], Numbers]
-    prob_eq: Callable[[Distribution, Operand], Numbers]
+    prob_eq: Callable[[Distribution, object], Numbers]
     on_grid: Callable[[Distribution, ArrayLike], Distribution]
     group: Callable[[Distribution, int | Collection], object]
     defer: Callable[[Distribution, str, tuple], Expression]
@@ -279,7 +279,7 @@ class Distribution(Primitives):
         """The probability that a draw is below `other`, a number or an independent draw."""
         return chance_with_error(general.prob_gt(other, self), self, other)
 
-    def prob_eq(self, other: Operand) -> Any:
+    def prob_eq(self, other: object) -> Any:
         """The probability that a draw equals `other`, a number or an independent draw."""
         return chance_with_error(general.prob_eq(self, other), self, other)
 
@@ -383,7 +383,8 @@ class Distribution(Primitives):
         if not np.isfinite(mean):
             return Estimate(abs(mean), 0.0)
         var = self._expect(lambda x: ((x - mean) / unit) ** 2)
-        return Estimate(unit * np.sqrt(var), unit * error_of(var) / (2 * np.sqrt(var) or 1.0))
+        std = float(np.sqrt(var))
+        return Estimate(unit * std, unit * error_of(var) / (2 * std or 1.0))
 
     def _mode(self) -> Numbers:
         self._require_density()

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula, call, template
-from plainbayes.distributions.base import Distribution, Operand
+from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
-from plainbayes.distributions.parametric.constraints import Argument, real
+from plainbayes.distributions.parametric.constraints import real
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import Group, order_of_values
 from plainbayes.distributions.tables.pmf import Pmf
@@ -59,7 +59,7 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
 
 
 def by_case(
-    cases: Sequence[Expression], values: Sequence[Argument], is_covered: bool
+    cases: Sequence[Expression], values: Sequence[Expression | ArrayLike], is_covered: bool
 ) -> Expression:
     """The value whose case holds. Where none does, it is NaN, which has no mass."""
     pairs = list(zip(cases, values, strict=True))
@@ -224,7 +224,7 @@ class ObservedChoice(Choice):
         return np.maximum(mass, density + self.log_weight)
 
 
-def _as_distribution(option: Operand) -> Distribution:
+def _as_distribution(option: Any) -> Distribution:
     if isinstance(option, Distribution):
         return option
     is_array = isinstance(option, list) or (hasattr(option, "shape") and option.shape)

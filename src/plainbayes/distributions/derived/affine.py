@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class Affine(Derived):
         scaled = self._scaled(x)
         return scaled if is_infinite(scaled) else scaled + self.shift
 
-    def scaled(self, x: Numbers) -> Array:
+    def scaled(self, x: Any) -> Any:
         """The value that goes with a value of the base."""
         return self.shift + self._scaled(x)
 

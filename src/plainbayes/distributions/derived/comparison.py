@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def prob_gt(a: Operand, b: Operand) -> Numbers:
     return plain(contest([a, b], with_losses=False)[0][0])
 
 
-def prob_eq(a: Distribution, b: Operand) -> Numbers:
+def prob_eq(a: Distribution, b: Any) -> Numbers:
     """P(a = b), where `b` is a distribution or a value."""
     if a._has_atoms and not a.shape:
         return separated(a).average(lambda part: part.prob_eq(b))

@@ -12,7 +12,7 @@ from plainbayes.display.formulas import Binding, Formula, call, template, words
 from plainbayes.distributions import searches
 from plainbayes.distributions.accuracy import Errors, leaving_out
 from plainbayes.distributions.arguments import as_whole, everywhere
-from plainbayes.distributions.base import Distribution, Operand
+from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.ranges import log_between, mass_beyond, outward
@@ -144,7 +144,7 @@ class Mapped(Integrated):
             logs.append(log_between(self.base, a, b))
         return np.minimum(log_sum(logs, axis=0), 0)
 
-    def prob_eq(self, other: Operand) -> Numbers:
+    def prob_eq(self, other: object) -> Numbers:
         if self._has_atoms or self.is_discrete or not isinstance(other, Real):
             return super().prob_eq(other)
         with np.errstate(all="ignore"):

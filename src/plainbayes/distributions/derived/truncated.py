@@ -23,7 +23,7 @@ from plainbayes.distributions.parametric.family import Pearson
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import has_unknowns
+from plainbayes.expressions import Expression, has_unknowns
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.special import Mask, repair, within
@@ -44,8 +44,12 @@ class Truncated(Integrated):
     lower: Parameter
     upper: Parameter
 
-    def __init__(self, base: Distribution, lower: Numbers, upper: Numbers) -> None:
-        lower, upper = (np.float64(e) if type(e) in (int, float) else e for e in (lower, upper))
+    def __init__(
+        self, base: Distribution, lower: Numbers | Expression, upper: Numbers | Expression
+    ) -> None:
+        lower, upper = (
+            np.float64(e) if type(e) is int or type(e) is float else e for e in (lower, upper)
+        )
         super().__init__(base)
         vars(self).update(lower=lower, upper=upper)
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import plain
@@ -25,7 +26,6 @@ from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
-from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import AIM
 
 _MOST_ATOMS = 2000
@@ -76,11 +76,11 @@ class WithAtoms(Weighted):
         return np.concatenate([np.ravel(part._landmarks()) for part in self.parts])
 
 
-def mixture_of(parts: list[Distribution], log_weights: Array) -> Distribution:
+def mixture_of(parts: list[Distribution], log_weights: Array | list[float]) -> Distribution:
     """The mixture of single distributions, which may be of any kinds."""
     if len({part.is_discrete for part in parts}) == 1 and not any(p._has_atoms for p in parts):
         return Mixture.from_logs(parts, log_weights) if len(parts) > 1 else parts[0]
-    return WithAtoms(parts, np.exp(log_weights - log_sum(log_weights)))
+    return WithAtoms(parts, softmax(log_weights))
 
 
 def separated(d: Distribution) -> WithAtoms:
