@@ -97,7 +97,7 @@ class PowerLaw(Discrete):
         )
 
     @cached_property
-    def _peak(self) -> Array:
+    def _peak(self) -> Parameter:
         return np.where(self.exponent < 0, self.upper, self.lower)
 
     @cached_property
