@@ -13,12 +13,13 @@ import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.tolerances import HUGE, TINY
+from plainbayes.numerics.tail_decay import tail_decay
+from plainbayes.numerics.tolerances import HUGE, LEAST_DECAY, TINY
 from plainbayes.numerics.trapezoid import trapezoid
 from plainbayes.numerics.windows import FIRST_WINDOW as FIRST_WINDOW
 
 # In stretched standard deviations: how far a rule goes at first. Then the farthest it goes, in z.
-_HALF_WIDTH, _FARTHEST = 4.8, 4e10
+_HALF_WIDTH, _FARTHEST = 4.8, 1e14
 # How far below the peak, in logs, a tail may be cut; and about the share that this can lose.
 _DEPTH = 17.0
 CUT_OFF = float(np.exp(-_DEPTH))
@@ -92,9 +93,9 @@ def around_several(
         return log_f(w) + logs[own] - log_sum(logs, axis=0)
 
     def rules(own: int) -> PlateRules:
-        # Each has some share near the other centres too, perhaps across a valley.
+        # Its share dips at each other centre, and recovers only as far again beyond it.
         reach = (
-            (np.abs(centres - centres[own]) + 2 * scales) / scales[own] * (claims[own] > -_DEPTH)
+            2 * (np.abs(centres - centres[own]) + scales) / scales[own] * (claims[own] > -_DEPTH)
         )
         return line_rules(partial(own_part, own=own), *places[own], step, power, reach.max())
 
@@ -109,6 +110,26 @@ def joined(parts: list[PlateRules]) -> PlateRules:
     shares = [p.shares * np.exp(p.log_totals - np.fmax(log_totals, -HUGE))[:, None] for p in parts]
     nodes = [np.broadcast_to(part.nodes, part.shares.shape) for part in parts]
     return PlateRules(np.concatenate(nodes, axis=1), np.concatenate(shares, axis=1), log_totals)
+
+
+def beyond_ends(terms: Array, nodes: Array, is_weighed: Array, least: Array) -> tuple[Array, Array]:
+    """What each sum of `terms` lacks past the ends of its rules, and the error of that.
+
+    A power tail goes on as a geometric series, and one that does not fall adds ±inf. A rule ends
+    where the next one starts, or where its nodes cannot be weighed. Terms under `least` end a tail.
+    """
+    rest, error = np.zeros((2, len(terms), terms.shape[2]))
+    for way in (1, -1):
+        own, weighed = terms[:, ::way], is_weighed[:, ::way]
+        is_end = weighed & (np.abs(own) > least[:, None])
+        is_end[:, :-1] &= ~weighed[:, 1:] | (way * np.diff(nodes[:, ::way], axis=1) < 0)
+        member, node, point = np.nonzero(is_end[:, 2:])
+        last = own[member[:, None], node[:, None] + np.arange(3), point[:, None]]
+        rate, drift = tail_decay(np.arange(3), np.log(np.abs(last)))
+        more = last[:, -1] / np.where(rate > LEAST_DECAY, np.expm1(rate), 0.0)
+        np.add.at(rest, (member, point), more)
+        np.add.at(error, (member, point), np.abs(more) * np.fmin(10 * abs(drift / rate), 1))
+    return rest, np.where(np.isfinite(rest), error, np.inf)
 
 
 def listed_rules(nodes: Array, logs: Array) -> PlateRules:

@@ -22,12 +22,12 @@ def newton(
     """
     x = start
     for _ in range(most_steps):
-        last, x = x, x + step(x)
-        x = np.minimum(np.maximum(np.where(np.isnan(x), last, x), lower), upper)
+        last, stepped = x, np.minimum(np.maximum(x + step(x), lower), upper)
+        x = np.where(np.isnan(stepped), last, stepped)
         # The error after a step is about the square of the step.
-        if not (is_moving := (x - last) ** 2 > EPS).any():
+        if not ((x - last) ** 2 > EPS).any():
             break
-    return x, ~is_moving
+    return x, (stepped - last) ** 2 <= EPS
 
 
 def newton_quantile(

@@ -75,7 +75,7 @@ def find_root(
         least = (4e-16 * np.maximum(abs(a), abs(b)) + _TINY) / abs(width)
         active = least < 0.5
         if is_whole:
-            active = abs(width) > np.maximum(1, np.spacing(np.maximum(abs(a), abs(b))))
+            active = abs(width) > np.maximum(1, np.spacing(np.minimum(abs(a), abs(b))))
             least = np.minimum(least, 0.5)
         if not active.any():
             break

@@ -15,8 +15,9 @@ from plainbayes.expressions.workload import blocks, flattened, without_repeats
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.member_terms import MemberTerms
 from plainbayes.numerics import Array
-from plainbayes.numerics.many import CUT_OFF
+from plainbayes.numerics.many import CUT_OFF, beyond_ends
 from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.tolerances import AIM, ROUNDING, TOLERANCE
 
 _LAST_STEP = 0.03
 _MANY_MEMBERS = 300
@@ -173,25 +174,18 @@ class MemberMoments(_OverMembers):
             is_weighed = (shares > _LEAST_SHARE) & (x.dtype != object)
             x = np.where(is_weighed, x, 0.0).astype(float, copy=False)
             mean = (shares * x).sum(axis=1)
-            squares = shares * (x - mean[:, None]) ** 2
-            if terms.variable.is_discrete:
-                return np.stack([mean, squares.sum(axis=1)])
-            outermost = _outermost(self.owners.spread(nodes), shares)
+            moments = shares * (x - mean[:, None])
+            squares = moments * (x - mean[:, None])
             variance = squares.sum(axis=1)
-            last = np.take_along_axis(squares, outermost, 1).max(axis=1)
-            if not np.any(last > 1e-6 * variance + 1e-28 * mean**2):
+            if terms.variable.is_discrete:
                 return np.stack([mean, variance])
+            # A variance under the square of the mean's rounding is only noise.
+            least = TOLERANCE * variance + (ROUNDING * mean) ** 2
+            ends = self.owners.spread(nodes), shares > _LEAST_SHARE
+            more, error = beyond_ends(squares, *ends, least)
+            if not np.any(error > AIM * variance):
+                break
             terms = terms.finer(0.5)
-        # The rules have gone as far as they can, so what is left at their ends diverges.
-        ends = np.take_along_axis(shares * x, outermost, 1)
-        spread = (shares * np.abs(x)).sum(axis=1, keepdims=True)
-        mean = mean + np.where(np.abs(ends) > 1e-4 * spread, ends * np.inf, 0).sum(axis=1)
-        return np.stack([mean, np.where(last > 1e-4 * variance, np.inf, variance)])
-
-
-def _outermost(nodes: Array, shares: Array) -> Array:
-    """Where each rule's least and greatest nodes are, of those that floats can weigh."""
-    is_weighed = shares > _LEAST_SHARE
-    return np.stack(
-        [np.where(is_weighed, side * nodes, -np.inf).argmax(axis=1) for side in (-1, 1)], axis=1
-    )
+        if np.any(more > AIM * variance):
+            mean = mean + beyond_ends(moments, *ends, TOLERANCE * np.abs(moments).sum(axis=1))[0]
+        return np.stack([mean, variance + more])
