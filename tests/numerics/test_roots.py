@@ -1,13 +1,6 @@
 import numpy as np
-import pytest
 
 from plainbayes.numerics.roots import find_bracket, find_root
-
-
-@pytest.fixture(autouse=True)
-def quiet():
-    with np.errstate(all="ignore"):
-        yield
 
 
 def test_smooth_roots_take_few_rounds():
@@ -40,3 +33,14 @@ def test_whole_roots_are_exact_and_stop_at_the_limits():
 
     found = find_root(f, find_bracket(f, 3.0, 1.0, -10, 1e15), is_whole=True).above
     assert found.tolist() == np.clip(targets, -10, 1e15).tolist()
+
+
+def test_a_whole_root_past_the_last_odd_float_is_found_to_rounding():
+    targets = np.array([2.0**53 - 1, 3e17, 1e200])
+
+    def f(x):
+        return np.where(x < targets, -1.0, 0.0)
+
+    found = find_root(f, find_bracket(f, 0.0, 1.0, 0, np.inf), is_whole=True).above
+    assert found[0] == targets[0]
+    np.testing.assert_allclose(found, targets, rtol=1e-15)

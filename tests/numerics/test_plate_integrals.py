@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from plainbayes.numerics.plate_integrals import PlateIntegrals
+
+COUNTS = np.array([0.0, 3, 250])[:, None, None]
+LINE = [np.array(-np.inf), np.array(np.inf)]
+
+
+def gamma_poisson(x, with_prior):
+    return stats.poisson.logpmf(COUNTS, x) + (stats.gamma.logpdf(x, 2) if with_prior else 0)
+
+
+@pytest.mark.parametrize("edges", [[0, np.inf], [0, 2, np.inf]])
+def test_gamma_poisson_members_have_negative_binomial_totals(edges):
+    integrals = PlateIntegrals(
+        gamma_poisson, list(map(np.array, edges)), (2, 1.4), (3, 1), False, []
+    )
+    truth = stats.nbinom.logpmf(COUNTS[:, 0], 2, 0.5)
+    assert_allclose(integrals.rules(0.1).log_totals, truth, atol=1e-7)
+
+
+def test_a_prior_and_a_likelihood_in_conflict_keep_both_modes():
+    def log_f(x, with_prior):
+        return stats.cauchy.logpdf(x, 80, 0.5) + (stats.cauchy.logpdf(x) if with_prior else 0)
+
+    rules = PlateIntegrals(log_f, LINE, (0, 1), (1, 1), True, []).rules(0.05)
+    assert rules.log_totals == pytest.approx(stats.cauchy.logpdf(80, 0, 1.5), abs=1e-6)
+
+
+def test_a_prior_too_narrow_for_floats_acts_as_a_point():
+    def log_f(x, with_prior):
+        return -x + (stats.norm.logpdf(x, 5, 1e-18) if with_prior else 0)
+
+    rules = PlateIntegrals(log_f, LINE, (5, 1e-18), (1, 1), False, []).rules(0.4)
+    assert rules.log_totals == pytest.approx(-5, abs=1e-6)
