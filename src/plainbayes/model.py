@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.symbolic import is_fraction_of_count
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import Group, is_fraction_of_count
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Expression, as_expression, has_unknowns
+from plainbayes.expressions import Expression, Operand, as_expression, has_unknowns
 from plainbayes.inference import narration
-from plainbayes.inference.evidence import Evidence, with_more
+from plainbayes.inference.evidence import Evidence, Fact, with_more
 from plainbayes.inference.graph import Graph, no_such_name
 from plainbayes.inference.point_masses import with_most_point_masses
 from plainbayes.inference.posterior import Posterior
@@ -46,13 +47,13 @@ class Model:
             raise PlainBayesError(f"tol must be between 0 and 1, such as 1e-4, and not {tol!r}.")
         vars(self)["_graph"] = Graph({}, {}, tol)
 
-    def given(self, /, *facts: Any, **data: Any) -> Posterior:
+    def given(self, /, *facts: Fact, **data: Any) -> Posterior:
         """The posterior given events, `LogLikelihood`s and data by name; with none, the prior."""
         graph = self._graph.copy()
         evidence = with_more(Evidence({}), graph, facts, data)
         return with_most_point_masses(Posterior, graph, evidence)
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: Distribution | Group | Operand) -> None:
         if not isinstance(name, str) or not name:
             raise PlainBayesError(f"A name must be text, and not {name!r}.")
         if name in self._graph.names:
@@ -69,7 +70,7 @@ class Model:
         else:
             graph.names[name] = graph.declare(name, value)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: Distribution | Group | Operand) -> None:
         if hasattr(Model, name) or name.startswith("_"):
             raise PlainBayesError(
                 f'm.{name} is taken by the model itself. Write m["{name}"] instead.'

@@ -141,7 +141,9 @@ def thinning_twice_by_an_unknown_chance(m):
     return m.given(k=2)
 
 
-@case("release", pb.Poisson, lambda rate: pb.Normal(rate, 1), lambda rate: pb.Uniform(0, rate))
+@case(
+    "remove_barren", pb.Poisson, lambda rate: pb.Normal(rate, 1), lambda rate: pb.Uniform(0, rate)
+)
 def a_member_with_no_data(m, family):
     m.rate = pb.LogNormal(0, 0.5)
     m.member = family(m.rate).each(2)
@@ -149,13 +151,13 @@ def a_member_with_no_data(m, family):
     return m.given(k=3)
 
 
-@case("release_within_limits", lambda a, b: a > b, lambda a, b: (b < 2 * a + 1) & (b > a))
+@case("integrate_confined", lambda a, b: a > b, lambda a, b: (b < 2 * a + 1) & (b > a))
 def an_order(m, event):
     m.a, m.b = pb.Gamma(3, rate=2), pb.StudentT(9, 1, 1)
     return m.given(event(m.a, m.b))
 
 
-@case("release_within_limits", lambda n: n >= 4, lambda n: (n > 1) & (n < 6))
+@case("integrate_confined", lambda n: n >= 4, lambda n: (n > 1) & (n < 6))
 def a_count_known_only_by_bounds(m, event):
     m.rate = pb.LogNormal(1, 0.5)
     m.n = pb.Poisson(m.rate)
@@ -194,7 +196,7 @@ def a_random_walk(m):
 
 
 @case(
-    "integrate_members",
+    "integrate_plate",
     lambda e: pb.Binomial(8, expit(e)),
     lambda e: pb.Poisson(np.exp(e)),
     lambda e: pb.Laplace(e, 1),
@@ -207,14 +209,14 @@ def group_effects(m, family):
     return m.given(y=[1, 4, 2])
 
 
-@case("integrate_members")
+@case("integrate_plate")
 def group_effects_with_kinks(m):
     m.effect = pb.Normal(0, 0.8).each(4)
     m.y = pb.Laplace(m.effect[[0, 1, 1, 2, 3, 3]], 1)
     return m.given(y=NOISE[:6])
 
 
-@case("integrate_members")
+@case("integrate_plate")
 def hidden_classes(m):
     m.mu = pb.StudentT(8, 2, 1)
     m.kind = pb.Bernoulli(0.3).each(5)
@@ -268,7 +270,7 @@ def two_captures(m, counts):
     return m.given(k=counts)
 
 
-@case("decorrelate", without=["split_vector"])
+@case("whiten", without=["split_vector"])
 def a_correlated_pair(m):
     m.w = pb.MultivariateNormal([0, 1], [[1, 0.6], [0.6, 2]])
     m.y = pb.Normal(m.w[0] + m.w[1] * X[:5], 1)

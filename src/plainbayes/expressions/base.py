@@ -119,12 +119,12 @@ class Expression:
                 "arrays (`X @ m.beta`, `.sum()`), or put the loop in a function for pb.apply."
             )
 
-    # What each kind of operation defines.
-
     def ordered(self, order: Order, inner_order: Order = ()) -> Self:
         """This node, which must be new, with its axes labelled."""
         self.order, self.inner_order = order, inner_order
         return self
+
+    # What each kind of operation defines.
 
     def compute(self, layout: Layout, *values: Array) -> Array:
         """This node's value, from its children's."""
@@ -174,6 +174,8 @@ class Expression:
 
     def nodes(self) -> list[Expression]:
         """Every part of this expression, children first."""
+        if not self.children:
+            return [self]
         if self._nodes is None:
             seen: dict[Expression, None] = {}
             self.fold(lambda *_: None, seen)

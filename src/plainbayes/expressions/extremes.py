@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from plainbayes.expressions.base import Expression
-from plainbayes.expressions.core import Call, is_call
+from plainbayes.expressions.core import Call
 from plainbayes.expressions.operations import COMPARISONS, mirrored
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import FOR_ALL, normalised
@@ -19,9 +18,11 @@ from plainbayes.limits import MAX_COUPLED
 _TOTALS = (np.add, np.multiply, np.maximum, np.minimum)
 
 
-def for_all_members(event: Any) -> Expression | None:
+def for_all_members(event: Expression) -> Expression | None:
     """The vector of events that must all hold, as `x > 0` must for `x.min() > 0`."""
-    if event.shape or event.is_all_discrete or not is_call(event, *COMPARISONS):
+    if not isinstance(event, Call) or event.function not in COMPARISONS:
+        return None
+    if event.shape or event.is_all_discrete:
         return None
     (left, right), function = event.children, event.function
     for total, sign, other in ((left, function, right), (right, mirrored(function), left)):
@@ -29,8 +30,11 @@ def for_all_members(event: Any) -> Expression | None:
         if not signs or total.children[0].ndim != 1:
             continue
         (vector,) = total.children
-        is_member = isinstance(other, Index) and other.children[0] is vector
-        if not is_member or other.positions is None:
+        if (
+            not isinstance(other, Index)
+            or other.children[0] is not vector
+            or other.positions is None
+        ):
             if sign in signs:
                 return Call.of(sign, vector, other)
         elif (function is np.equal or sign is signs[0]) and vector.shape[0] > 1:
@@ -39,14 +43,14 @@ def for_all_members(event: Any) -> Expression | None:
     return None
 
 
-def spelt_out(
+def unrolled(
     expression: Expression, most: int, operations: tuple[np.ufunc, ...] = _TOTALS
 ) -> Expression:
-    """With totals of a few continuous members as chains, which can be solved for each member."""
+    """Totals of a few continuous members as chains, which can be solved for each member."""
     changes: dict[Expression, Expression] = {}
     for node in expression.nodes():
         is_dot = isinstance(node, MatMul) and not node.shape
-        total: Any = (node.children[0] * node.children[1]).sum() if is_dot else node
+        total = (node.children[0] * node.children[1]).sum() if is_dot else node
         if isinstance(total, Total) and total.operation in operations and not node.is_all_discrete:
             (vector,) = total.children
             if vector.ndim == 1 and len(vector) <= most:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.base import Expression, Shape, Variable
+from plainbayes.expressions.base import Expression, Operand, Shape, Variable
 from plainbayes.expressions.core import as_expression
 from plainbayes.expressions.missing import is_masked
 from plainbayes.expressions.order import paired_by_size
@@ -19,18 +19,20 @@ from plainbayes.expressions.points import Layout
 from plainbayes.expressions.program import Points
 from plainbayes.numerics import Array
 
+UserFunction = Callable[..., ArrayLike]
+
 _TRIAL_POINTS = 7
 
 
 class Apply(Expression):
     """A function that gets one array an argument, with the points along the first axis."""
 
-    def __init__(self, function: Callable[..., Any], shape: Shape, *children: Expression) -> None:
+    def __init__(self, function: UserFunction, shape: Shape, *children: Expression) -> None:
         super().__init__(children, shape)
         self.function = function
 
     @staticmethod
-    def of(function: Callable[..., Any], shape: Shape, children: list[Expression]) -> Expression:
+    def of(function: UserFunction, shape: Shape, children: list[Expression]) -> Expression:
         """The call. The function may pair up any two axes that have one length."""
         axes = paired_by_size(axis for child in children for axis in child.order)
         order = tuple(axes.get(size) for size in shape)
@@ -61,7 +63,7 @@ class Apply(Expression):
         return call(name if name.isidentifier() else "f", *parts)
 
 
-def apply(function: Callable[..., Any], *arguments: Any, shape: Shape | None = None) -> Expression:
+def apply(function: UserFunction, *arguments: Operand, shape: Shape | None = None) -> Expression:
     """The expression `function(*arguments)`, for a function that NumPy's ufuncs cannot spell.
 
     The function gets one array an argument, with the points along the first axis, and
@@ -75,7 +77,7 @@ def apply(function: Callable[..., Any], *arguments: Any, shape: Shape | None = N
     return expression
 
 
-def as_arguments(arguments: Sequence[object]) -> list[Expression]:
+def as_arguments(arguments: Sequence[Operand]) -> list[Expression]:
     """What a user's function is to be called on."""
     if any(map(is_masked, arguments)):
         raise PlainBayesError(
@@ -85,7 +87,7 @@ def as_arguments(arguments: Sequence[object]) -> list[Expression]:
     return [as_expression(argument) for argument in arguments]
 
 
-def traced(function: Callable[..., Any], argument: Expression) -> Expression:
+def traced(function: UserFunction, argument: Expression) -> Expression:
     """`function(argument)`: as a formula if NumPy's ufuncs spell it, so that its form is known."""
     with suppress(Exception):  # whatever stopped it, arrays may not
         if isinstance(result := function(argument), Expression) and result.shape == argument.shape:
@@ -93,7 +95,7 @@ def traced(function: Callable[..., Any], argument: Expression) -> Expression:
     return apply(function, argument) * 1.0
 
 
-def _trial_result(function: Callable[..., Any], children: list[Expression]) -> Array:
+def _trial_result(function: UserFunction, children: list[Expression]) -> Array:
     variables = frozenset().union(*[child.variables for child in children])
     points = Points({variable: _trial_value(variable) for variable in variables})
     try:
@@ -112,12 +114,12 @@ def _trial_value(variable: Variable) -> Array:
 
 
 def _call_at_points(
-    function: Callable[..., Any], children: Sequence[Expression], values: list[Array]
+    function: UserFunction, children: Sequence[Expression], values: list[Array]
 ) -> Array:
     """Floats go first, since a power of NumPy's integers overflows; an index needs integers."""
     as_integers = [_as_integers(child, x) for child, x in zip(children, values, strict=True)]
     has_integers = any(x is not y for x, y in zip(values, as_integers, strict=True))
-    result = _all_at_once(function, values, Exception) if has_integers else None
+    result = _all_at_once(function, values, (Exception,)) if has_integers else None
     if result is None or result.dtype.kind not in "iufb":
         result = _all_at_once(function, as_integers, (TypeError, ValueError))
     if result is None:
@@ -133,7 +135,9 @@ def _as_integers(child: Expression, value: Array) -> Array:
     return value.astype(np.int64) if is_whole else value
 
 
-def _all_at_once(function: Callable[..., Any], values: list[Array], excuses: Any) -> Array | None:
+def _all_at_once(
+    function: UserFunction, values: list[Array], excuses: tuple[type[Exception], ...]
+) -> Array | None:
     """The function's results, unless it cannot take these arrays."""
     try:
         result = np.asarray(function(*[np.array(value) for value in values]))
@@ -142,7 +146,7 @@ def _all_at_once(function: Callable[..., Any], values: list[Array], excuses: Any
     return result if result.shape[:1] == values[0].shape[:1] else None
 
 
-def _at_one(function: Callable[..., Any], point: tuple[Any, ...]) -> Any:
+def _at_one(function: UserFunction, point: tuple[ArrayLike, ...]) -> ArrayLike:
     """Python's integers never overflow, but they raise where NumPy's give inf or NaN."""
     point = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in point)
     try:

@@ -13,7 +13,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.vectors import Index, MatMul, Total
 from plainbayes.numerics import Array
 
-ONE = as_expression(1)
+ONE, _MINUS_ONE = as_expression(1), as_expression(-1)
 _LARGEST_MATRIX = 50_000_000
 
 
@@ -88,31 +88,33 @@ def pieces_of(node: Expression, parts: tuple[Pieces, ...], unknowns: Set[Variabl
     return [Piece(None, None, np.ones(()), node)] if pieces is None and is_free else pieces
 
 
-def _split(node: Expression, parts: tuple[Any, ...], unknowns: Set[Variable]) -> Pieces:
+def _split(node: Expression, parts: tuple[Pieces, ...], unknowns: Set[Variable]) -> Pieces:
     if isinstance(node, Call):
         return _split_call(node, parts, unknowns)
     if isinstance(node, MatMul):
         return _split_product(node, parts, unknowns)
-    if not parts or any(part is None for part in parts):
+    known = [part for part in parts if part is not None]
+    if len(known) < len(parts):
         return None
     if isinstance(node, Index) and node.positions is not None and node.children[0].ndim == 1:
         size = node.children[0].shape[0]
-        return [_taken(piece, node.positions, size) for piece in parts[0]]
+        return [_taken(piece, node.positions, size) for piece in known[0]]
     if isinstance(node, Stack):
         units = np.eye(len(parts))
-        return [piece.times(Constant(units[i])) for i, part in enumerate(parts) for piece in part]
+        return [piece.times(Constant(units[i])) for i, part in enumerate(known) for piece in part]
     if isinstance(node, Total) and node.operation is np.add and node.children[0].ndim == 1:
-        return _mixed(np.ones(node.children[0].shape), parts[0])
+        return _mixed(np.ones(node.children[0].shape), known[0])
     return None
 
 
-def _split_call(node: Call, parts: tuple[Any, ...], unknowns: Set[Variable]) -> Pieces:
+def _split_call(node: Call, parts: tuple[Pieces, ...], unknowns: Set[Variable]) -> Pieces:
     function, children = node.function, node.children
 
     def scaled(position: int, by: Expression) -> Pieces:
-        if parts[position] is None or not by.variables.isdisjoint(unknowns):
+        pieces = parts[position]
+        if pieces is None or not by.variables.isdisjoint(unknowns):
             return None
-        return [piece.times(by) for piece in parts[position]]
+        return [piece.times(by) for piece in pieces]
 
     def joined(first: Pieces, second: Pieces) -> Pieces:
         return None if first is None or second is None else first + second
@@ -120,9 +122,9 @@ def _split_call(node: Call, parts: tuple[Any, ...], unknowns: Set[Variable]) -> 
     if function is np.add:
         return joined(*parts)
     if function is np.subtract:
-        return joined(parts[0], scaled(1, -ONE))
+        return joined(parts[0], scaled(1, _MINUS_ONE))
     if function is np.negative:
-        return scaled(0, -ONE)
+        return scaled(0, _MINUS_ONE)
     if function is np.divide:
         return scaled(0, 1 / children[1])
     if function is np.where:
@@ -157,7 +159,7 @@ def _only_where(case: Expression, pieces: Pieces) -> Pieces:
     return None if pieces is None else kept
 
 
-def _split_product(node: MatMul, parts: tuple[Any, ...], unknowns: Set[Variable]) -> Pieces:
+def _split_product(node: MatMul, parts: tuple[Pieces, ...], unknowns: Set[Variable]) -> Pieces:
     left, right = node.children
     if isinstance(right, Constant) and left.ndim == 1 and parts[0] is not None:
         return _mixed(right.value.T * 1.0, parts[0])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection
 from numbers import Number
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ CODE_OF_MISSING = "pandas gives the code −1 to a label that is missing or unkn
 _LISTS = (list, tuple, deque)
 
 
-def is_nan(label: Any) -> bool:
+def is_nan(label: object) -> bool:
     """NaN and NaT differ from themselves, and pandas' NA cannot say."""
     return type(label).__name__ == "NAType" or label != label
 
@@ -42,7 +41,7 @@ def is_masked(value: object) -> bool:
     return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
 
 
-def as_array(value: Any) -> Array:
+def as_array(value: object) -> Array:
     """A new array, in which a masked number is NaN and a masked label is None."""
     value = _unmasked(value)
     array = np.array(value)
@@ -53,13 +52,13 @@ def as_array(value: Any) -> Array:
     return array.astype(float) if are_boxed else array
 
 
-def _unmasked(value: Any) -> Any:
-    if not is_masked(value):
-        return value
-    if isinstance(value, _LISTS):
+def _unmasked(value: object) -> object:
+    if isinstance(value, _LISTS) and is_masked(value):
         return [_unmasked(item) for item in value]
-    gap: Any = np.nan if value.dtype.kind in "biuf" else None
-    return np.where(value.mask, gap, value.data)
+    if isinstance(value, np.ma.MaskedArray) and is_masked(value):
+        gap = np.array(np.nan if value.dtype.kind in "biuf" else None)
+        return np.where(value.mask, gap, value.data)
+    return value
 
 
 def may_be_codes(given: object, distinct: Collection[object]) -> bool:

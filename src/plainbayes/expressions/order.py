@@ -6,57 +6,13 @@ their `order`, and `require_one_order` is called wherever two of them meet.
 
 from __future__ import annotations
 
-import itertools
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.labels import lookup_key
-
-
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """What `owner` calls the places on an axis: a pandas index if they `are_rows`, else a tuple."""
-
-    values: Any
-    owner: str
-    are_rows: bool = False
-
-    @cached_property
-    def keys(self) -> list[object]:
-        keys = self.values.tolist() if self.are_rows else list(self.values)
-        return keys if lookup_key(keys[0]) is keys[0] else list(map(lookup_key, keys))
-
-    @property
-    def are_numbers(self) -> bool:
-        """Whether they are whole numbers with no name, which may count anything."""
-        return isinstance(self.values[0], Integral) and getattr(self.values, "name", None) is None
-
-    def equals(self, other: Labels) -> bool:
-        if self.values is other.values:
-            return True
-        if self.are_rows and other.are_rows:
-            return self.values.equals(other.values)
-        return self.keys == other.keys
-
-    def contradicts(self, other: Labels) -> bool:
-        """Whether to pair by these unequal labels would be possible, and not go by position."""
-        if self.are_rows and other.are_rows and not self.values.isin(other.values).any():
-            return False
-        places = dict(zip(self.keys, itertools.count()))
-        if self.keys == other.keys or places.keys().isdisjoint(other.keys):
-            return False
-        if self.are_rows and other.are_rows:
-            return True
-        if self.are_numbers or other.are_numbers:
-            return places.keys() == set(other.keys)
-        # A column may be called `const` where its coefficient is called `intercept`.
-        has_moved = any(places.get(key, place) != place for place, key in enumerate(other.keys))
-        return has_moved or self.are_rows or other.are_rows
+from plainbayes.expressions.labels import Label, Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +62,7 @@ def order_of(value: Any) -> Order:
     return (Axis.of(value, "a dict"),) if isinstance(value, Mapping) else ()
 
 
-def column_names(value: Any) -> list[object] | None:
+def column_names(value: object) -> list[Label] | None:
     """The names of the columns, if this is a dataframe of pandas, Polars or Arrow."""
     for attribute in ("column_names", "columns"):
         if hasattr(type(value), attribute):
@@ -170,7 +126,7 @@ def _disagreement(first: Labels, second: Labels) -> PlainBayesError:
     places = [i for i, key in enumerate(first.keys) if key != second.keys[i]]
     place = next((i for i in places if first.keys[i] in shared), places[0])
     left, right = (reprlib.repr(next(iter(x.values[place:]))) for x in (first, second))
-    is_shuffle = set(first.keys) == set(second.keys)
+    is_shuffle = first.is_permutation_of(second)
     fault = "the same labels in different orders" if is_shuffle else "only some labels in common"
     return PlainBayesError(
         f"Rows pair up by position, but {first.owner} and {second.owner} have {fault}: {left} "

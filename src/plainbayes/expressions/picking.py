@@ -10,10 +10,10 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.base import Constant, Expression, implements
+from plainbayes.expressions.base import Constant, Expression, Key, implements
 from plainbayes.expressions.core import Stack, as_expression
 from plainbayes.expressions.intervals import Span
-from plainbayes.expressions.labels import as_labels, lookup_key
+from plainbayes.expressions.labels import Label, as_labels, lookup_key
 from plainbayes.expressions.missing import (
     CODE_OF_MISSING,
     is_masked,
@@ -53,13 +53,13 @@ def pick(vector: Expression, key: Any) -> Expression:
     return Index.of(vector, key)
 
 
-def _order_picked(vector: Expression, key: object) -> Order:
+def _order_picked(vector: Expression, key: Key) -> Order:
     """A slice loses the labels, so that lags can pair up, unless it takes every row."""
     is_all = isinstance(key, slice) and key == slice(None)
     return padded(vector.order, vector.ndim)[:1] if is_all else order_of(key)
 
 
-def _positions(vector: Expression, key: Any) -> Array:
+def _positions(vector: Expression, key: Key) -> Array:
     size = vector.shape[0]
     if isinstance(key, slice):
         if not all(x is None or isinstance(x, Integral) for x in (key.start, key.stop, key.step)):
@@ -71,11 +71,11 @@ def _positions(vector: Expression, key: Any) -> Array:
     else:
         positions = positions_of(key, vector.labels, size, f"`{vector}`")
     if not positions.size:
-        raise PlainBayesError(f"{key} picks no member of `{vector}`. Pick at least one.")
+        raise PlainBayesError(f"{key!s} picks no member of `{vector}`. Pick at least one.")
     return positions
 
 
-def _pick_cells(table: Expression, key: tuple[Any, ...]) -> Expression:
+def _pick_cells(table: Expression, key: tuple[Key, ...]) -> Expression:
     """`table[rows, columns]`, as NumPy means it."""
     if len(key) != 2 or table.ndim < 2:
         raise PlainBayesError(f"`{table}` has shape {table.shape}, so {key} is no index of it.")
@@ -86,7 +86,11 @@ def _pick_cells(table: Expression, key: tuple[Any, ...]) -> Expression:
         raise PlainBayesError(f"`{table}` cannot be indexed so. Pick one row at a time.")
     places = _positions(table, rows)
     # Two lists pair up; anything else takes the same columns from every row.
-    if isinstance(rows, slice) or isinstance(columns, slice | Expression) or not np.ndim(columns):
+    if (
+        isinstance(rows, slice)
+        or isinstance(columns, slice | Expression)
+        or not np.asarray(columns).ndim
+    ):
         used, which = np.unique(places, return_inverse=True)
         cells = as_expression([table.at(row)[columns] for row in used])
         return cells.at(Constant(which).ordered(_order_picked(table, rows)))
@@ -96,7 +100,7 @@ def _pick_cells(table: Expression, key: tuple[Any, ...]) -> Expression:
     return cells.at(Constant(which.ravel()).ordered(require_one_order(rows, columns)))
 
 
-def positions_of(key: Any, labels: tuple[Any, ...] | None, size: int, owner: str) -> Array:
+def positions_of(key: Any, labels: tuple[Label, ...] | None, size: int, owner: str) -> Array:
     """The positions that one key, or an array of keys, stands for."""
     if is_masked(key):
         raise PlainBayesError(f"The index of {owner} has masked, missing rows. Drop or fill them.")
@@ -141,10 +145,10 @@ def _missing_label(owner: str, label: object) -> PlainBayesError:
     return PlainBayesError(f"The index of {owner} is missing in some rows{why}. Drop or fill them.")
 
 
-def _is_mask(key: Any, size: int) -> bool:
+def _is_mask(key: Key, size: int) -> bool:
     if isinstance(key, list):
         return len(key) == size and all(isinstance(x, bool | np.bool_) for x in key)
-    is_column = hasattr(key, "__array__") and np.shape(key) == (size,)
+    is_column = hasattr(key, "__array__") and np.asarray(key).shape == (size,)
     return is_column and not is_masked(key) and _is_mask(np.asarray(key).tolist(), size)
 
 

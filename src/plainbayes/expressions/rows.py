@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula
 from plainbayes.expressions.base import Constant, Expression, Shape, Variable
@@ -33,7 +33,7 @@ class Ravel(Expression):
 
 
 def take(
-    expression: Expression, rows: Any, shape: Shape | None = None, inner: int = 0
+    expression: Expression, rows: ArrayLike, shape: Shape | None = None, inner: int = 0
 ) -> Expression:
     """Some rows (or one), computed without the rest where that can be done.
 
@@ -45,7 +45,11 @@ def take(
 
 
 def _take(
-    node: Expression, rows: Array, shape: Shape, inner: int, taken: dict[Any, Expression]
+    node: Expression,
+    rows: Array,
+    shape: Shape,
+    inner: int,
+    taken: dict[tuple[Expression, int], Expression],
 ) -> Expression:
     own = node.shape[: node.ndim - inner]
     if not own:
@@ -107,13 +111,12 @@ def row_constants(expression: Expression) -> list[Array] | None:
 def owners_of(expression: Expression, group: Variable) -> Owners | None:
     """Which member of the group each row depends on, or None if a row depends on several."""
 
-    def visit(node: Expression, *of_children: Any) -> Any:
+    def visit(node: Expression, *of_children: Array | None) -> Array | None:
         if node is group:
             return np.arange(group.shape[0])
-        parts = [
-            part for x, part in zip(node.children, of_children, strict=True) if group in x.variables
-        ]
-        if not parts or any(part is None for part in parts):
+        # Only a child that holds the group has owners, and each that does must have them.
+        parts = [part for part in of_children if part is not None]
+        if not parts or len(parts) < sum(group in child.variables for child in node.children):
             return None
         if isinstance(node, Index) and node.positions is not None:
             return parts[0][node.positions]

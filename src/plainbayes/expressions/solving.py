@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.operations import (
     ARITHMETIC,
     ORDERINGS,
+    Function,
     Smoothness,
     mirrored,
     operation_of,
@@ -28,11 +29,13 @@ from plainbayes.expressions.operations import (
 )
 from plainbayes.expressions.vectors import Index
 from plainbayes.expressions.whole import is_step
+from plainbayes.numerics import Array
 
 # The comparisons of the greatest, and of the least, that hold only if they do for every member.
-FOR_ALL = {np.maximum: (np.less_equal, np.less), np.minimum: (np.greater_equal, np.greater)}
-# Each way of rounding, as floor(x + shift).
-_SHIFTS = {np.floor: 0.0, np.rint: 0.5}
+FOR_ALL: dict[Function, tuple[Function, ...]] = {
+    np.maximum: (np.less_equal, np.less),
+    np.minimum: (np.greater_equal, np.greater),
+}
 
 
 class Limit(NamedTuple):
@@ -55,10 +58,12 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     if function in (np.logical_and, np.logical_or):
         return Call.of(function, normalised(left, negate), normalised(right, negate))
     if _is_rounded_to_digits(left) and isinstance(right, Constant):
-        steps: Any = right.value * left.children[1].range[0]
+        steps = right.value * left.children[1].range[0]
         steps = np.where(np.isclose(steps, np.rint(steps), 1e-12, 0), np.rint(steps), steps)
         return normalised(Call.of(function, left.children[0], steps))
-    is_rounded = is_call(left, np.ceil, *_SHIFTS) and not any(v.is_discrete for v in left.variables)
+    is_rounded = is_call(left, np.ceil, np.floor, np.rint) and not any(
+        v.is_discrete for v in left.variables
+    )
     if is_rounded and isinstance(right, Constant):
         return _unrounded(function, left, right.value)
     if (
@@ -68,7 +73,7 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     ):
         left, right = abs(left.children[0]), Call.of(np.sqrt, right)
     if is_call(left, np.abs) and function not in (np.equal, np.not_equal):
-        join: Any = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
+        join = np.logical_and if function in (np.less, np.less_equal) else np.logical_or
         inner = left.children[0]
         return Call.of(join, Call.of(function, inner, right), Call.of(function, -inner, right))
     return Call.of(function, left, right) if negate else event
@@ -87,20 +92,23 @@ def _is_rounded_to_digits(side: Expression) -> bool:
     return 0 < lower == upper
 
 
-def _unrounded(function: Any, rounded: Any, k: Any) -> Expression:
+def _unrounded(function: Function, rounded: Expression, k: Array) -> Expression:
     """A comparison of a rounded continuous quantity with k, as one of the quantity itself."""
-    if rounded.function is np.ceil:
-        return _unrounded(mirrored(function), np.floor(-rounded.children[0]), -k)
-    x, shift = rounded.children[0], _SHIFTS[rounded.function]
+    (x,) = rounded.children
+    if is_call(rounded, np.ceil):
+        return _unrounded(mirrored(function), Call.of(np.floor, -x), -k)
+    # Either way of rounding is floor(x + shift).
+    shift = 0.5 if is_call(rounded, np.rint) else 0.0
     start, stop = np.ceil(k) - shift, np.floor(k) + 1 - shift
-    return {
+    events: dict[Function, Expression] = {
         np.less: x < start,
         np.less_equal: x < stop,
         np.greater: x >= stop,
         np.greater_equal: x >= start,
         np.equal: (x >= start) & (x < stop),
         np.not_equal: (x < start) | (x >= stop),
-    }[function]
+    }
+    return events[function]
 
 
 def conjuncts(event: Expression) -> list[Expression]:
@@ -117,12 +125,12 @@ def conjuncts(event: Expression) -> list[Expression]:
     return parts
 
 
-def _for_both(event: Any) -> list[Expression]:
+def _for_both(event: Expression) -> list[Expression]:
     """`max(a, b) < c` as `a < c` and `b < c`, which can each be a limit; else nothing."""
-    if is_call(event, *ORDERINGS):
+    if isinstance(event, Call) and event.function in ORDERINGS:
         (left, right), sign = event.children, event.function
         for side, comparison, other in ((left, sign, right), (right, mirrored(sign), left)):
-            if is_call(side, *FOR_ALL) and comparison in FOR_ALL[side.function]:
+            if isinstance(side, Call) and comparison in FOR_ALL.get(side.function, ()):
                 return [Call.of(comparison, each, other) for each in side.children]
     return []
 

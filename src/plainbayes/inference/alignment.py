@@ -6,14 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.labels import Label
 from plainbayes.expressions.missing import is_masked
 from plainbayes.expressions.order import Axis, Labels, Order, column_names, order_of, paired
 from plainbayes.expressions.picking import positions_of
+from plainbayes.numerics import Array
 
 
 def in_label_order(variable: Variable, prior: Distribution, given: Any) -> tuple[Any, Order]:
@@ -52,11 +55,7 @@ def _has_arrays(variable: Variable, prior: Distribution) -> bool:
 
 def _with_keys(known: Iterable[Labels], given: Labels) -> Labels | None:
     """The member labels that are the given ones, in any order."""
-    for labels in known:
-        is_alike = len(labels.values) == len(given.values)
-        if is_alike and (labels.equals(given) or set(labels.keys) == set(given.keys)):
-            return labels
-    return None
+    return next((labels for labels in known if labels.is_permutation_of(given)), None)
 
 
 def _places(given: Labels, wanted: Labels) -> list[int]:
@@ -64,7 +63,9 @@ def _places(given: Labels, wanted: Labels) -> list[int]:
     return [places[key] for key in wanted.keys]
 
 
-def _from_dict(variable: Variable, known: Sequence[Labels], given: Mapping[Any, Any]) -> Any:
+def _from_dict(
+    variable: Variable, known: Sequence[Labels], given: Mapping[Label, ArrayLike]
+) -> Sequence[ArrayLike] | Array:
     if not known or len(given) != variable.shape[0]:
         raise PlainBayesError(f"A dict for {variable.name} needs one value for each of its labels.")
     labels = tuple((_with_keys(known, Labels(tuple(given), "a dict")) or known[0]).values)

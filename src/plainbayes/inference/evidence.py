@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.distributions import Distribution, Multinomial
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Apply, Expression, Variable, has_unknowns
-from plainbayes.expressions.functions import as_arguments
-from plainbayes.expressions.labels import as_labels, as_objects, lookup_key
+from plainbayes.expressions import Apply, Expression, Operand, Variable, has_unknowns
+from plainbayes.expressions.functions import UserFunction, as_arguments
+from plainbayes.expressions.labels import Label, as_labels, as_objects, lookup_key
 from plainbayes.expressions.missing import is_masked, missing_in
 from plainbayes.expressions.order import (
     Order,
@@ -50,7 +51,9 @@ class Censored:
 
     order: Order = ()
 
-    def __init__(self, values: Any, right: Any = False, left: Any = False) -> None:
+    def __init__(
+        self, values: ArrayLike, right: ArrayLike = False, left: ArrayLike = False
+    ) -> None:
         self.order = require_one_order(values, right, left)
         values = _numbers(values, "The censored data")
         right, left = _mask(right, "right", values), _mask(left, "left", values)
@@ -61,7 +64,7 @@ class Censored:
         self.lower, self.upper = np.where(left, -np.inf, values), np.where(right, np.inf, values)
 
     @classmethod
-    def between(cls, lower: Any, upper: Any) -> Censored:
+    def between(cls, lower: ArrayLike, upper: ArrayLike) -> Censored:
         """Values above `lower` and at most `upper`, or exact where those are equal."""
         order = require_one_order(lower, upper)
         lower, upper = _numbers(lower, "The lower bounds"), _numbers(upper, "The upper bounds")
@@ -78,7 +81,9 @@ class Censored:
 class Repeated:
     """Values, censored or not, with the number of times that each was seen."""
 
-    def __init__(self, values: Any, counts: Any) -> None:
+    def __init__(
+        self, values: ArrayLike | Censored | Mapping[Label, ArrayLike], counts: ArrayLike
+    ) -> None:
         self.values, self.counts = values, _numbers(counts, "The counts")
         # The counts go with the first axes of the values, since the last may be those of a vector.
         self.rows = padded(order_of(counts), self.counts.ndim)
@@ -94,12 +99,16 @@ class LogLikelihood:
     log value a point.
     """
 
-    def __init__(self, function: Callable[..., Any], *variables: Any) -> None:
+    def __init__(self, function: UserFunction, *variables: Operand) -> None:
         if not callable(function) or not any(has_unknowns(each) for each in variables):
             raise PlainBayesError(
                 "LogLikelihood takes a function and then its unknowns: LogLikelihood(fn, m.a, m.b)."
             )
         self.expression = Apply.of(function, (), as_arguments(variables))
+
+
+# Evidence other than data. An expression must be an event.
+Fact = Expression | LogLikelihood
 
 
 class Data(NamedTuple):
@@ -152,7 +161,7 @@ class Evidence(NamedTuple):
 
 
 def with_more(
-    evidence: Evidence, graph: Graph, facts: tuple[Any, ...], named: dict[str, Any]
+    evidence: Evidence, graph: Graph, facts: Iterable[Fact], named: dict[str, Any]
 ) -> Evidence:
     """The evidence, with the arguments of one more call of `given` added."""
     data, events = dict(evidence.data), list(evidence.events)
@@ -270,16 +279,17 @@ def _check_pairing(variable: Variable, graph: Graph, known: dict[Variable, list[
                 )
 
 
-def _labels(given: Any, what: str, categories: tuple[Any, ...]) -> Array:
+def _labels(given: ArrayLike | Label, what: str, categories: tuple[Label, ...]) -> Array:
     """The data as the categories spell them, which matters for dates."""
-    is_list = isinstance(given, tuple | range) and given not in categories
-    labels, spellings = as_labels(list(given) if is_list else given), map(lookup_key, categories)
+    if isinstance(given, tuple | range) and given not in categories:
+        given = list(given)
+    labels, spellings = as_labels(given), map(lookup_key, categories)
     _require_present(missing_in(labels), what)
     known = dict(zip(spellings, categories, strict=True))
     return as_objects([known.get(lookup_key(x), x) for x in labels.flat]).reshape(labels.shape)
 
 
-def _numbers(given: Any, what: str, allow_gaps: bool = False) -> Array:
+def _numbers(given: ArrayLike, what: str, allow_gaps: bool = False) -> Array:
     if has_unknowns(given) if not isinstance(given, list) else has_unknowns(given[:1]):
         raise PlainBayesError(f"{what} must be known. To equate unknowns, write given(m.a == m.b).")
     if is_masked(given):
@@ -309,7 +319,7 @@ def _require_present(is_missing: Array, what: str) -> None:
         )
 
 
-def _mask(given: Any, name: str, values: Array) -> Array:
+def _mask(given: ArrayLike, name: str, values: Array) -> Array:
     mask = _numbers(given, f"The marks in {name}=")
     if mask.shape not in ((), values.shape) or not np.all((mask == 0) | (mask == 1)):
         raise PlainBayesError(f"{name}= needs one True or False for each of {values.size} values.")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import Group, concrete, order_of_values, parents, symbolic
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Expression, Variable, as_expression, in_order
+from plainbayes.expressions import Expression, Operand, Variable, as_expression, in_order
+from plainbayes.expressions.labels import Label
 from plainbayes.expressions.missing_rows import HIDDEN, require_no_gaps
 from plainbayes.expressions.order import broadcast_orders
 from plainbayes.numerics import Array
@@ -28,7 +30,7 @@ class Graph(NamedTuple):
     def copy(self) -> Graph:
         return Graph(dict(self.priors), dict(self.names), self.tol)
 
-    def declare(self, name: str, prior: Any) -> Variable:
+    def declare(self, name: str, prior: Distribution | Group | Operand) -> Variable:
         """Add an unknown that has this distribution, or a group of them."""
         shape, labels, group = None, None, None
         if isinstance(prior, Group):
@@ -55,7 +57,7 @@ class Graph(NamedTuple):
         self.priors[variable] = prior
         return variable
 
-    def find(self, key: Any) -> Expression:
+    def find(self, key: str | Operand) -> Expression:
         """The expression for a name, checked to be of this model."""
         if isinstance(key, str) and key not in self.names:
             raise PlainBayesError(no_such_name(key, self.names))
@@ -72,7 +74,7 @@ class Graph(NamedTuple):
         return expression
 
 
-def no_such_name(name: str, names: Any) -> str:
+def no_such_name(name: str, names: Iterable[str]) -> str:
     close = difflib.get_close_matches(name, list(names), 1)
     hint = f"Did you mean {close[0]}?" if close else f"Its names are {as_formula(list(names))}."
     return f"The model has no {name}. {hint}"
@@ -82,7 +84,7 @@ def variable_for(
     name: str,
     distribution: Distribution,
     shape: tuple[int, ...] | None = None,
-    labels: tuple[Any, ...] | None = None,
+    labels: tuple[Label, ...] | None = None,
 ) -> Variable:
     """A new unknown that can take the values of the distribution."""
     event_shape = tuple(size for size in distribution.event_shape if size >= 0)
@@ -97,11 +99,11 @@ def variable_for(
             f"{name} has endless values that are not whole numbers. Declare the count itself, and "
             "name the rest as an expression, as in m.x = m.count / 2; or use pb.choose."
         )
-    options: Any = {"labels": labels, "table": table, "within": within}
-    return Variable(name, shape, is_discrete=distribution.is_discrete, **options)
+    is_discrete = distribution.is_discrete
+    return Variable(name, shape, is_discrete=is_discrete, labels=labels, table=table, within=within)
 
 
-def _end(edge: Any, side: int) -> float:
+def _end(edge: Operand, side: int) -> float:
     return float(edge) if isinstance(edge, int | float) else as_expression(edge).range[side]
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -42,7 +41,7 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
         distribution = _as_likelihood(variable, distribution, data)
     is_rounded = any(isinstance(x, Constant) and x.is_rounded for x in distribution.parameters)
     if data.is_exact and data.counts is None and len(rows) < 2:
-        term: Expression = LogDensity(distribution, Constant(data.lower, variable.name))
+        term: LogDensity | LogMass = LogDensity(distribution, Constant(data.lower, variable.name))
         return [_checked(variable, term, is_rounded)]
     counts = np.ones(rows).ravel() if data.counts is None else data.counts.ravel()
     lower, upper = (a.reshape(len(counts), *a.shape[len(rows) :]) for a in (data.lower, data.upper))
@@ -58,8 +57,9 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
         else:
             term = LogDensity(members, Constant(lower[chosen], variable.name))
         is_counted = np.any(counts[chosen] != 1)
-        term = _checked(variable, term, is_rounded)
-        terms.append(weighted(term, counts[chosen] if is_counted else 1))
+        terms.append(
+            weighted(_checked(variable, term, is_rounded), counts[chosen] if is_counted else 1)
+        )
     return terms
 
 
@@ -71,7 +71,7 @@ def _as_likelihood(variable: Variable, choice: Choice, data: Data) -> Choice:
             continue
         if not parents(option):
             could_give = concrete(option)._logpmf(x) > -np.inf
-        elif is_always_whole(option.value) if isinstance(option, Point) else option._is_whole:
+        elif is_always_whole(*option.parameters) if isinstance(option, Point) else option._is_whole:
             lower, upper = support_of(option)
             could_give = (x % 1 == 0) & (x >= lower.range[0]) & (x <= upper.range[1])
         else:
@@ -144,7 +144,7 @@ def _refuse_rows(
         )
 
 
-def _checked(variable: Variable, term: Any, is_rounded: bool) -> Expression:
+def _checked(variable: Variable, term: LogDensity | LogMass, is_rounded: bool) -> Expression:
     """The term, unless it is a constant with no mass. That may be a proof, or only rounding."""
     require_known_numbers(variable, term.distribution)
     if term.variables or np.all(Points({}, 0)[term] > -np.inf):
@@ -160,12 +160,13 @@ def _checked(variable: Variable, term: Any, is_rounded: bool) -> Expression:
     )
 
 
-def _leaves_the_floats(term: Any) -> bool:
+def _leaves_the_floats(term: LogDensity | LogMass) -> bool:
     """Whether a number on the way overflows or underflows, or the term is surely finite."""
     family = uncut(concrete(term.distribution))
     if isinstance(family, Continuous) and np.all(family.valid()):
         least, greatest = concrete(term.distribution).support()
-        if np.all((term.arguments[0].value < greatest) & (term.arguments[-1].value > least)):
+        lower, upper = (Points({}, 0)[term.arguments[end]] for end in (0, -1))
+        if np.all((lower < greatest) & (upper > least)):
             return True
     try:
         with np.errstate(over="raise", under="raise"):

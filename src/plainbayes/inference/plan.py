@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import NamedTuple, ParamSpec
 
 import numpy as np
 
@@ -12,19 +13,21 @@ from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError, PlainBayesError
 from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions.base import Part
 from plainbayes.expressions.curvature import AFFINE, curvature_of
 from plainbayes.expressions.extremes import for_all_members
 from plainbayes.expressions.feasibility import are_contradictory
 from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference import narration
 from plainbayes.inference.concavity import is_log_concave
+from plainbayes.inference.conditionals.base import Conditional
 from plainbayes.inference.repeats import Repeats, count_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
 from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED, WORST_ERROR
+from plainbayes.numerics import Numbers
 
-if TYPE_CHECKING:
-    from plainbayes.inference.conditionals.base import Conditional
+Facts = ParamSpec("Facts")
 
 # Removing an unknown ties its neighbours together, and discrete ones then share one table.
 MOST_TIED_DISCRETE = 3
@@ -78,10 +81,10 @@ class Plan:
 
         # How to get back what was removed.
         self.conditionals: list[Conditional] = []
-        self.definitions: dict[Any, Expression] = {}
+        self.definitions: dict[Variable, Expression] = {}
         self.repeated: Repeats = {}
         # Bounds that were ignored, which the solution must be checked against.
-        self.assumed_within: dict[Any, tuple[Any, Any]] = {}
+        self.assumed_within: dict[Expression, tuple[Numbers, Numbers]] = {}
 
         # For `explain`.
         self.first_priors: dict[Variable, Distribution] = {}
@@ -171,7 +174,7 @@ class Plan:
         self.definitions[variable] = expression
         self.substitute(change)
 
-    def substitute(self, changes: dict[Any, Expression]) -> None:
+    def substitute(self, changes: Mapping[Part, Expression]) -> None:
         """Replace parts of the terms and edges."""
         old = variables_of(changes)
         self.edges = [
@@ -218,13 +221,15 @@ class Plan:
                 "which each row uses one, fewer unknowns, or else a sampler."
             )
 
-    def say(self, narrate: Callable[..., Step], *facts: Any) -> None:
+    def say(
+        self, narrate: Callable[Facts, Step], *facts: Facts.args, **named: Facts.kwargs
+    ) -> None:
         """Note a step. It is put into words only if someone asks."""
-        self.steps.append(lambda: narrate(*facts))
+        self.steps.append(partial(narrate, *facts, **named))
 
 
 def connected(
-    terms: Iterable[Expression], among: Any
+    terms: Iterable[Expression], among: Iterable[Variable]
 ) -> list[tuple[list[Variable], list[Expression]]]:
     """The variables in `among`, split into sets that share no term, each with its terms."""
     parts: dict[Variable, tuple[list[Variable], list[Expression]]] = {v: ([v], []) for v in among}

@@ -1,8 +1,6 @@
-"""From a graph and its evidence to the terms of one log density."""
+"""From a graph and its evidence to the terms of the log joint density."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +8,7 @@ from plainbayes.distributions import DiscreteUniform, Distribution, Exponential,
 from plainbayes.distributions.choice import Choice, Point, by_case
 from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
-from plainbayes.expressions import Constant, Expression, Variable, in_order
+from plainbayes.expressions import Constant, Expression, Operand, Variable, in_order
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import conjuncts
@@ -20,14 +18,14 @@ from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.observations import data_terms
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.readings import pin
 from plainbayes.inference.repeats import count_repeats, refuse_repeats
+from plainbayes.inference.rules.equations import condition_on_value
 from plainbayes.inference.terms import LogDensity, Sealed, Validity, may_be_invalid, variables_of
 from plainbayes.inference.validity import require_known_numbers, validity_events
 
 
 def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) -> None:
-    """Fill an empty plan. Unknowns that no evidence depends on are set aside, unless `keep_all`."""
+    """Fill an empty plan. Barren nodes, with no evidence below them, stay out unless `keep_all`."""
     priors, observations, cuts = _apply_data(graph, evidence, plan)
     if keep_all and None in plan.repeated.values():
         refuse_repeats(plan.repeated, frozenset())
@@ -60,7 +58,7 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
     for event in cuts:
         plan.require(event, Validity)
     for expression, value in evidence.readings:
-        pin(plan, expression, value)
+        condition_on_value(plan, expression, value)
     set_aside = [variable for variable in priors if variable not in needed]
     plan.say(narration.model, graph, evidence, set_aside, list(plan.terms), cuts)
     plan.steps.insert(0, plan.steps.pop())  # It is known last, but told first.
@@ -129,7 +127,8 @@ def _by_option(
     plan: Plan, variable: Variable, choice: Choice
 ) -> tuple[Expression, dict[Variable, Distribution]]:
     """A mixed choice as an expression in one new unknown for each option, and their priors."""
-    values, priors = [], {}
+    values: list[Operand] = []
+    priors = {}
     for number, (case, option) in enumerate(zip(choice.cases, choice.options, strict=True), 1):
         if isinstance(option, Point) or (isinstance(option, Pmf) and len(option) == 1):
             values.append(option.value if isinstance(option, Point) else option.values[0])
@@ -138,15 +137,16 @@ def _by_option(
             # Where it is not chosen, its parameters may be anything.
             spare = DiscreteUniform(0, 0) if option.is_discrete else Exponential(rate=1)
             option = symbolic(Choice([case, ~case], [option, spare]))
-        values.append(variable_for(f"{variable}_{number}", option, variable.shape, variable.labels))
-        priors[values[-1]] = option
+        own = variable_for(f"{variable}_{number}", option, variable.shape, variable.labels)
+        priors[own] = option
+        values.append(own)
     chosen = by_case(choice.cases, values, is_covered=True)
     chosen = chosen if chosen.shape == variable.shape else chosen + np.zeros(variable.shape)
     plan.say(narration.options_named, variable, chosen, priors)
     return chosen, priors
 
 
-def _refuse_inexact(variables: Any) -> None:
+def _refuse_inexact(variables: frozenset[Variable]) -> None:
     name = in_order(variables)[0]
     raise PlainBayesError(
         f"Other parts of the model depend on {name}, so its data cannot be censored or counted. "

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from plainbayes.expressions import (
     Constant,
     Expression,
     Layout,
+    Operand,
     Points,
     Variable,
     as_expression,
@@ -38,6 +39,7 @@ from plainbayes.expressions.whole import whole
 from plainbayes.expressions.workload import in_chunks
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_difference
+from plainbayes.numerics.tolerances import HUGE, TINY
 
 # A search starts from each of up to this many components.
 MOST_COMPONENTS = 12
@@ -150,7 +152,7 @@ class Sealed(Expression):
 
     row_axes = (0,)
 
-    def __init__(self, logs: Expression, shown: Any = None) -> None:
+    def __init__(self, logs: Expression, shown: Callable[[], Formula] | None = None) -> None:
         super().__init__((logs,), logs.shape)
         self.shown = shown
 
@@ -180,9 +182,9 @@ class Marker(Expression):
         return template("1", None)
 
 
-def is_density_of(term: Any, families: Any) -> TypeGuard[Any]:
-    """Whether the term is the log density of one of these families."""
-    return isinstance(term, LogDensity) and isinstance(term.distribution, families)
+def is_density_of(term: Expression, family: type[Distribution]) -> TypeGuard[LogDensity]:
+    """Whether the term is the log density of this family, or of one derived from it."""
+    return isinstance(term, LogDensity) and isinstance(term.distribution, family)
 
 
 def is_prior_of_vector(term: Expression) -> bool:
@@ -217,7 +219,7 @@ def repeated(counts: Array, logs: Array) -> Array:
 OPERATIONS[repeated] = Operation()
 
 
-def weighted(term: Expression, counts: Any) -> Expression:
+def weighted(term: Expression, counts: Operand) -> Expression:
     """The term, with each row counted so many times."""
     earlier, inner = unweighted(term)
     counts = earlier * counts
@@ -257,9 +259,8 @@ class Density:
         key = is_chunked, points.layout, given
         if key not in self._programs:
             chunks = (chunk for term in self.terms for chunk in in_chunks(term))
-            self._programs[key] = Program(
-                chunks if is_chunked else self.terms, given, points.layout
-            )
+            outputs = chunks if is_chunked else self.terms
+            self._programs[key] = Program(outputs, given, points.layout)
         return self._programs[key].run(points.values)
 
 
@@ -274,10 +275,10 @@ def may_be_invalid(distribution: Distribution) -> bool:
         if value.variables or not constraint.event_ndim:
             lower, upper = value.range
             if lower == 0 and value.variables and not may_vanish(value):
-                lower = 1e-300
+                lower = TINY
             if constraint.event_ndim or is_call(value, whole):
                 return True
-            if not (constraint.holds(max(lower, -1e300)) and constraint.holds(min(upper, 1e300))):
+            if not (constraint.holds(max(lower, -HUGE)) and constraint.holds(min(upper, HUGE))):
                 return True
     return False
 
@@ -325,9 +326,9 @@ def variables_of(expressions: Iterable[Expression]) -> frozenset[Variable]:
     return frozenset().union(*[expression.variables for expression in expressions])
 
 
-def rough_bulk(batch: Distribution) -> tuple[Any, Any]:
+def rough_bulk(batch: Distribution) -> tuple[Array, Array]:
     """A rough centre and width for any distribution, improper and multivariate ones too."""
     batch = uncut(batch)
     if not batch.is_proper:
-        return 0.0, 1.0
-    return (batch._mean(), 1.0) if batch.event_shape else batch._bulk()
+        return np.zeros(()), np.ones(())
+    return (batch._mean(), np.ones(())) if batch.event_shape else batch._bulk()

@@ -20,7 +20,7 @@ from plainbayes.expressions import (
     where,
 )
 from plainbayes.expressions.core import is_call, row_of
-from plainbayes.expressions.extremes import spelt_out
+from plainbayes.expressions.extremes import unrolled
 from plainbayes.expressions.operations import COMPARISONS, Smoothness, operation_of
 from plainbayes.expressions.vectors import Position
 from plainbayes.inference.terms import Indicator, LogDensity, variables_of
@@ -100,7 +100,7 @@ def _is_kinked(node: Expression) -> bool:
 
 def without_corners(expression: Expression) -> Expression:
     """The expression with its outermost abs, minimum or maximum written as a `where`."""
-    expression = spelt_out(expression, most=3, operations=(np.maximum, np.minimum))
+    expression = unrolled(expression, most=3, operations=(np.maximum, np.minimum))
     for node in reversed(expression.nodes()):
         if _is_kinked(node) and not node.shape and not node.is_all_discrete:
             first, second = (*node.children, -node.children[0])[:2]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -40,8 +39,8 @@ def validity_events(
     unknowns = in_order(parents(distribution))
     points = Points({v: _trial_values(v, priors.get(v), count, rng) for v in unknowns})
 
-    def holds(test: Array) -> Any:
-        return np.broadcast_to(test, (*test.shape[:-1], count)).reshape(-1, count).all(axis=0)
+    def holds(test: Array) -> Array:
+        return np.broadcast_to(test.all(axis=tuple(range(test.ndim - 1))), count)
 
     # What overflows or underflows says nothing.
     is_open = np.ones(count, bool)

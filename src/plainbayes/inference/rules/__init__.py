@@ -1,29 +1,34 @@
-"""The exact steps. Each rewrites a plan in place, and says whether it found anything to do."""
+"""Rewrite rules, the exact steps. Each changes a plan in place, and says whether it applied."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from plainbayes.expressions import Variable
-from plainbayes.expressions.extremes import spelt_out
+from plainbayes.expressions.extremes import unrolled
 from plainbayes.inference.plan import Plan
+from plainbayes.inference.rules.capture_recapture import take_margin
+from plainbayes.inference.rules.change_points import sum_over_stretches
 from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.equations import solve_equation
 from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_gaussian_blocks
-from plainbayes.inference.rules.groups import integrate_members
 from plainbayes.inference.rules.leaves import (
     are_many_confined,
-    release,
-    release_within_limits,
-    thin,
+    integrate_confined,
+    remove_barren,
 )
 from plainbayes.inference.rules.links import in_logs
-from plainbayes.inference.rules.margins import take_margin
 from plainbayes.inference.rules.mixtures import unmix_vector
-from plainbayes.inference.rules.reduction import reduce_rows
-from plainbayes.inference.rules.stretches import sum_over_stretches
+from plainbayes.inference.rules.plates import integrate_plate
 from plainbayes.inference.rules.subtotals import narrow_tables
-from plainbayes.inference.rules.vectors import decorrelate, split_if_used_singly, split_vector
+from plainbayes.inference.rules.sufficient_statistics import reduce_rows
+from plainbayes.inference.rules.thinning import thin
+from plainbayes.inference.rules.vectors import (
+    split_if_used_singly,
+    split_vector,
+    unpack_vector,
+    whiten,
+)
 
 _FEW_TERMS = 4
 
@@ -43,19 +48,19 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         return rule.__name__ not in plan.settings.skipped and rule(plan, keep)
 
     each(unmix_vector)
-    each(decorrelate)
+    each(whiten)
     each(split_if_used_singly)
     while plan.unknowns and (
-        each(release)
+        each(remove_barren)
         or each(solve_equation)
-        or (are_many_confined(plan) and whole(release_within_limits))
+        or (are_many_confined(plan) and whole(integrate_confined))
         or each(thin)
         or each(sum_over_stretches)
         or whole(integrate_gaussian_blocks)
         or each(update)
         or each(take_margin)
-        or whole(release_within_limits)
-        or whole(integrate_members)
+        or whole(integrate_confined)
+        or whole(integrate_plate)
         or each(split_vector)
     ):
         pass
@@ -75,8 +80,6 @@ def split_vectors(plan: Plan) -> None:
     """Leave only single numbers as unknowns."""
     while vectors := [variable for variable in plan.unknowns if variable.shape]:
         for variable in vectors:
-            unmix_vector(plan, variable)
-            if not decorrelate(plan, variable):
-                split_vector(plan, variable)
-    plan.terms = [spelt_out(term, _FEW_TERMS) for term in plan.terms]
-    plan.edges = [spelt_out(edge, _FEW_TERMS) for edge in plan.edges]
+            unpack_vector(plan, variable)
+    plan.terms = [unrolled(term, _FEW_TERMS) for term in plan.terms]
+    plan.edges = [unrolled(edge, _FEW_TERMS) for edge in plan.edges]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from plainbayes.distributions import (
     Truncated,
     Uniform,
 )
+from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, parents, support_of, uncut
-from plainbayes.expressions import Constant, Expression, Variable, as_expression, where
+from plainbayes.expressions import Call, Constant, Expression, Variable, as_expression, where
 from plainbayes.expressions.core import is_call, is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.rows import take
@@ -25,16 +26,16 @@ from plainbayes.expressions.solving import greater, lesser, limits_on, may_vanis
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan
-from plainbayes.inference.rules.kernels import KERNELS, Kernel, compound
-from plainbayes.inference.rules.mixtures import family_of, unmix
-from plainbayes.inference.rules.pairs import (
+from plainbayes.inference.rules.conjugate_pairs import (
     by_bayes_rule,
     finish,
-    mirror,
+    swap_location,
     update_largest,
     update_shares,
 )
-from plainbayes.inference.rules.reduction import reduced
+from plainbayes.inference.rules.kernels import KERNELS, Kernel, Statistic, Statistics, compound
+from plainbayes.inference.rules.mixtures import family_of, unmix
+from plainbayes.inference.rules.sufficient_statistics import reduced
 from plainbayes.inference.terms import (
     Indicator,
     LogDensity,
@@ -51,11 +52,11 @@ class Match(NamedTuple):
     """A likelihood whose parameter is slope · x[positions] + offset."""
 
     term: Expression
-    family: Any
+    family: Family
     slope: Expression
     offset: Expression
     owners: Owners | None
-    statistics: tuple[Any, Any]
+    statistics: tuple[Expression, Expression]
 
 
 def update(plan: Plan, variable: Variable) -> bool:
@@ -70,14 +71,21 @@ def update(plan: Plan, variable: Variable) -> bool:
         return update_shares(plan, variable, own, likelihoods)
     if variable.ndim > 1 or variable.table is not None:
         return False
-    if any(pair(plan, variable, own, likelihoods) for pair in (update_largest, mirror)):
+    if any(pair(plan, variable, own, likelihoods) for pair in (update_largest, swap_location)):
         return True
     cases = [case for term in likelihoods for case in _cases(term)]
     for kernel in KERNELS if not variable.is_discrete else ():
-        matches = [match(kernel, variable, case) for case in cases if variable in case.variables]
-        if None not in matches and _prior_statistics(kernel, family_of(own.distribution)):
-            bystanders = [_counted_rows(case) for case in cases if variable not in case.variables]
-            return _update_kernel(plan, variable, own, likelihoods, bystanders, kernel, matches)
+        start = _prior_statistics(kernel, family_of(own.distribution))
+        if start is None:
+            continue
+        held = [case for case in cases if variable in case.variables]
+        matches = [found for case in held if (found := _match(kernel, variable, case))]
+        if len(matches) < len(held):
+            continue
+        if isinstance(uncut(own.distribution), Mixture | Kde):
+            return not variable.shape and unmix(plan, variable, own)
+        bystanders = [_counted_rows(case) for case in cases if variable not in case.variables]
+        return _update_kernel(plan, variable, own, likelihoods, bystanders, kernel, start, matches)
     return False
 
 
@@ -121,15 +129,16 @@ def _counted_rows(term: Expression) -> Expression:
     return take(term, rows) if len(rows) else as_expression(0)
 
 
-def match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None:
+def _match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None:
     counts, density = unweighted(term)
     if not isinstance(density, LogDensity | LogMass):
         return None
-    family: Any = density.distribution
-    value: Any = density.arguments[0]
+    family, value = density.distribution, density.arguments[0]
+    if not isinstance(family, Family) or type(family) not in kernel.likelihoods:
+        return None
     # To outlast a time is to see no event in it.
     is_survival = isinstance(family, Exponential) and is_constant(density.arguments[-1], np.inf)
-    if type(family) not in kernel.likelihoods or (isinstance(density, LogMass) and not is_survival):
+    if isinstance(density, LogMass) and not is_survival:
         return None
     name, statistics = kernel.likelihoods[type(family)]
     parameter = getattr(family, name)
@@ -143,17 +152,18 @@ def match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None:
     offset = offset_of(pieces)
     if not kernel.allows(slope, offset):
         return None
-    if is_survival:
-        a, b = 0, slope * np.maximum(value, 0)
-    else:
-        a, b = statistics(family, value, slope, offset)
+    a, b = (
+        (0, slope * Call.of(np.maximum, value, 0))
+        if is_survival
+        else statistics(family, value, slope, offset)
+    )
     owners = None
     if variable.shape:
         owners = Owners(np.broadcast_to(slopes[0].positions, term.shape or 1), variable.shape[0])
     return Match(term, family, slope, offset, owners, (_counted(term, a), _counted(term, b)))
 
 
-def _counted(term: Expression, statistic: Any) -> Expression:
+def _counted(term: Expression, statistic: Statistic) -> Expression:
     """What each row adds. One that counts for nothing adds nothing, even if it is undefined."""
     counts, statistic = unweighted(term)[0], as_expression(statistic)
     if statistic.shape not in ((), term.shape):
@@ -173,7 +183,7 @@ def _summed(rows: Expression, found: Match) -> Expression:
     return Segments(rows, found.owners).folded()
 
 
-def _prior_statistics(kernel: Kernel, family: Any) -> tuple[Any, Any] | None:
+def _prior_statistics(kernel: Kernel, family: Distribution) -> Statistics | None:
     if isinstance(family, Uniform | Flat):
         return kernel.flat
     return kernel.priors[type(family)](family) if type(family) in kernel.priors else None
@@ -186,13 +196,11 @@ def _update_kernel(
     likelihoods: list[Expression],
     bystanders: list[Expression],
     kernel: Kernel,
-    matches: Any,
+    start: Statistics,
+    matches: list[Match],
 ) -> bool:
     prior = own.distribution
-    if isinstance(uncut(prior), Mixture | Kde):
-        return not variable.shape and unmix(plan, variable, own)
     sums = [sum(_summed(found.statistics[i], found) for found in matches) for i in (0, 1)]
-    start: Any = _prior_statistics(kernel, family_of(prior))
     a, b = (as_expression(first + total) for first, total in zip(start, sums, strict=True))
     posterior = _posterior(kernel, prior, a, b, is_flat=start is kernel.flat)
     if posterior is None:
@@ -204,7 +212,7 @@ def _update_kernel(
             return False
         point = kernel.centre(a, b) + np.zeros(variable.shape)
         if isinstance(posterior, Truncated):
-            point = np.minimum(np.maximum(point, posterior.lower), posterior.upper)
+            point = Call.of(np.minimum, np.maximum(point, posterior.lower), posterior.upper)
         # A fit that holds other unknowns is evaluated again and again, so it is worth shortening.
         is_repeated = bool(point.variables) and not variable.shape
         terms = [reduced(plan, found.term) if is_repeated else found.term for found in matches]

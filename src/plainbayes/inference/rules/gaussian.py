@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Set
+from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import Flat, HalfNormal, LogNormal, Normal, Uniform
+from plainbayes.distributions import Distribution, Flat, HalfNormal, LogNormal, Normal, Uniform
 from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.core import is_call
@@ -17,24 +18,64 @@ from plainbayes.inference import narration
 from plainbayes.inference.conditionals.block import Block
 from plainbayes.inference.conditionals.block_rows import Residual
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan, connected
-from plainbayes.inference.terms import LogDensity, Validity, unweighted, variables_of
+from plainbayes.inference.terms import LogDensity, Validity, is_density_of, unweighted, variables_of
+from plainbayes.numerics import Array
 
 _MANY_ROWS = 64
 
 
+class NormalRows(NamedTuple):
+    """A term that says `difference` ~ Normal(0, `scale`), but for a constant factor."""
+
+    difference: Expression
+    scale: Expression
+    counts: Array
+    log_constant: float = 0.0
+
+    @staticmethod
+    def of(term: Expression) -> NormalRows | None:
+        counts, density = unweighted(term)
+        if not isinstance(density, LogDensity) or not isinstance(counts, Constant) or term.ndim > 1:
+            return None
+        family, value = density.distribution, density.value
+        if not isinstance(family, Normal | LogNormal):
+            return None
+        (centre, scale), weights = family.parameters, np.broadcast_to(counts.value, term.shape or 1)
+        if isinstance(family, Normal):
+            return NormalRows(centre - value, scale, weights)
+        if not isinstance(value, Constant) or not value.range[0] > 0:
+            return None
+        logs = np.log(value.value)
+        return NormalRows(centre - logs, scale, weights, -float(np.sum(counts.value * logs)))
+
+    def residual(self, unknowns: Set[Variable]) -> Residual:
+        pieces = linear_pieces(self.difference, unknowns)
+        assert pieces is not None
+        return Residual.of(pieces, self.scale, self.counts, self.log_constant)
+
+
 def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
     """Integrate out every set of unknowns that only enters the means of Normals, and linearly."""
-    priors: dict[Any, LogDensity] = {
+    priors = {
         term.value: term
         for term in plan.terms
-        if isinstance(term, LogDensity) and _is_candidate(term) and term.value not in keep
+        if isinstance(term, LogDensity) and isinstance(term.value, Variable)
+        if _is_candidate(term.value, term.distribution)
+        if term.value not in keep and _may_ignore_bounds(plan, term.value)
     }
-    priors = {v: term for v, term in priors.items() if _may_ignore_bounds(plan, v)}
+    if not priors:
+        return False
     bounded = {term for term in priors.values() if not isinstance(term.distribution, Normal)}
     others = [term for term in plan.terms if term not in bounded]
     cuts = {term for term in others if _is_linear_bound(plan, term)}
+    normal = {
+        term: rows
+        for term in others
+        if not term.variables.isdisjoint(priors) and (rows := NormalRows.of(term))
+    }
     while True:
-        chosen = _linear_unknowns(priors, [t for t in others if t not in cuts]) if priors else set()
+        unusable = variables_of(term for term in others if term not in cuts and term not in normal)
+        chosen = _linear_unknowns(priors, set(priors) - unusable, normal)
         if variables_of(cuts) <= chosen:
             break
         cuts = {cut for cut in cuts if cut.variables <= chosen}
@@ -46,11 +87,11 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
         are_limits = all(limits_on(variables[0], event) for event in bounds)
         if not terms or (are_limits and _is_one_update(variables, terms, bool(own))):
             continue
-        residuals = [_residual(term, chosen) for term in terms]
+        residuals = [normal[term].residual(chosen) for term in terms]
         log_constant = 0.0
         for term in own:
             stand_in, log_ratio = _without_bounds(term)
-            residuals += [_residual(stand_in, chosen)] if stand_in is not None else []
+            residuals += [stand_in.residual(chosen)] if stand_in else []
             log_constant += log_ratio
         for term in own:
             if np.isfinite(term.value.range).any():
@@ -63,7 +104,7 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
         plan.replace(held + own, block.log_integral)
         plan.log_constant += log_constant
         plan.remove(block)
-        plan.say(narration.gaussian_block, block, [term.value for term in own])
+        plan.say(narration.gaussian_block, block, [v for v in variables if priors[v] in bounded])
         found = True
     return found
 
@@ -71,15 +112,14 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
 def compress_normal_rows(plan: Plan) -> None:
     """Many Normal rows, whose means are linear in a few unknown numbers, reduce to a few rows."""
     for term in plan.terms[:]:
-        parts = _normal_parts(term) if term.ndim == 1 and term.shape[0] > _MANY_ROWS else None
-        residual = _residual(term, set()) if parts else None
+        rows = NormalRows.of(term) if term.ndim == 1 and term.shape[0] > _MANY_ROWS else None
+        residual = rows.residual(set()) if rows else None
         if residual is not None and residual.is_separable:
             plan.replace([term], Block([], [residual]).log_integral)
 
 
-def _is_candidate(term: LogDensity) -> bool:
-    variable, distribution = term.value, term.distribution
-    if not isinstance(variable, Variable) or variable.is_discrete or variable.ndim > 1:
+def _is_candidate(variable: Variable, distribution: Distribution) -> bool:
+    if variable.is_discrete or variable.ndim > 1:
         return False
     if isinstance(distribution, Normal):
         return True
@@ -113,52 +153,27 @@ def _assume(plan: Plan, event: Expression) -> None:
         plan.assumed_within[value] = lower, np.minimum(upper, edge.range[0])
 
 
-def _without_bounds(term: LogDensity) -> tuple[Expression | None, float]:
+def _without_bounds(term: LogDensity) -> tuple[NormalRows | None, float]:
     """A bounded or flat prior as a Normal or as nothing, and the log of the factor left."""
-    prior: Any = concrete(term.distribution)
-    base: Any = uncut(prior)
+    prior = concrete(term.distribution)
+    base = uncut(prior)
     centre = getattr(base, "loc", 0.0)
     inside = np.clip(centre + np.zeros(term.shape), *prior.support())
     if isinstance(base, Flat | Uniform):
         return None, float(np.sum(prior.log_density(inside)))
     normal = Normal.unchecked(centre, base.scale)
     log_factor = np.sum(prior.log_density(inside) - normal.log_density(inside))
-    return LogDensity(normal, term.value), float(log_factor)
+    return NormalRows.of(LogDensity(normal, term.value)), float(log_factor)
 
 
-def _normal_parts(term: Expression) -> tuple[Expression, Expression, Any, float] | None:
-    """A Normal term's residual, scale and counts, and the log of any constant factor."""
-    counts, density = unweighted(term)
-    if not isinstance(density, LogDensity) or not isinstance(counts, Constant) or term.ndim > 1:
-        return None
-    family, value = density.distribution, density.value
-    if isinstance(family, Normal):
-        return family.loc - value, family.scale, counts.value, 0.0
-    if isinstance(family, LogNormal) and isinstance(value, Constant) and value.range[0] > 0:
-        logs = np.log(value.value)
-        return family.mu - logs, family.sigma, counts.value, -float(np.sum(counts.value * logs))
-    return None
+def _linear_unknowns(
+    priors: dict[Variable, LogDensity], usable: set[Variable], rows: dict[Expression, NormalRows]
+) -> set[Variable]:
+    """As many of them as can be had such that every term that holds one is linear in all."""
+    chosen = usable - variables_of(each.scale for each in rows.values())
+    normal = [(term, each.difference) for term, each in rows.items()]
 
-
-def _residual(term: Expression, unknowns: set[Any]) -> Residual:
-    parts = _normal_parts(term)
-    assert parts is not None
-    difference, scale, counts, log_constant = parts
-    pieces = linear_pieces(difference, unknowns)
-    assert pieces is not None
-    rows = term.shape[0] if term.shape else 1
-    return Residual.of(pieces, scale, np.broadcast_to(counts, rows), log_constant)
-
-
-def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> set[Any]:
-    """As many candidates as can be had such that every term that holds one is linear in all."""
-    chosen, normal = set(priors), []
-    for term in terms:
-        parts = _normal_parts(term) if not term.variables.isdisjoint(chosen) else None
-        chosen -= term.variables if parts is None else parts[1].variables
-        normal += [] if parts is None else [(term, parts[0])]
-
-    def is_linear(unknowns: set[Any]) -> bool:
+    def is_linear(unknowns: set[Variable]) -> bool:
         differences = (d for _, d in normal if not d.variables.isdisjoint(unknowns))
         return all(linear_pieces(difference, unknowns) is not None for difference in differences)
 
@@ -188,15 +203,16 @@ def _linear_unknowns(priors: dict[Any, LogDensity], terms: list[Expression]) -> 
 
 def _is_one_update(variables: list[Variable], terms: list[Expression], is_bounded: bool) -> bool:
     """Whether the conjugate rule will do, which keeps bounds exactly and reads more simply."""
-    densities: list[Any] = [unweighted(term)[1] for term in terms]
-    if len(variables) > 1 or not all(isinstance(each.distribution, Normal) for each in densities):
+    densities = [each for _, each in map(unweighted, terms) if is_density_of(each, Normal)]
+    if len(variables) > 1 or len(densities) < len(terms):
         return False
     (variable,), rows = variables, sum(int(np.prod(term.shape)) for term in terms)
     if len(variables_of(terms)) > 1 and (variable.shape or rows > (2000 if is_bounded else 2)):
         return False
     for density in densities:
-        slopes = slopes_of(linear_pieces(density.distribution.loc - density.value, {variable}))
-        is_in_value = variable in density.value.variables and density.value is not variable
+        value, loc, _ = density.children
+        slopes = slopes_of(linear_pieces(loc - value, {variable}))
+        is_in_value = variable in value.variables and value is not variable
         if len(slopes) != 1 or slopes[0].is_matrix or is_in_value:
             return False
     return True

@@ -1,13 +1,14 @@
-"""The table of conjugate pairs.
+"""The table of conjugate pairs in exponential families.
 
-As a function of its unknown x, each likelihood here is a kernel with two statistics (a, b), which
-add up over the rows. A prior of the same kernel adds its own two, and the sum is the posterior.
+As a function of its unknown x, each likelihood here is a kernel with two sufficient statistics
+(a, b), which add up over the rows. A prior of the same kernel adds its own two, and the sum is the
+posterior.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,28 +27,32 @@ from plainbayes.distributions import (
     Poisson,
 )
 from plainbayes.distributions.families.negative_binomial import gamma_poisson
-from plainbayes.expressions import as_expression
+from plainbayes.expressions import Expression, as_expression
 from plainbayes.expressions.core import is_constant
+from plainbayes.numerics import Numbers
+
+Statistic = Expression | Numbers
+Statistics = tuple[Statistic, Statistic]
 
 
 class Kernel(NamedTuple):
     # For each likelihood: the parameter that is slope·x + offset,
     # and (family, y, slope, offset) → (a, b).
-    likelihoods: dict[type, tuple[str, Callable[..., tuple[Any, Any]]]]
+    likelihoods: dict[type, tuple[str, Callable[..., Statistics]]]
     # For each prior, its (a, b). A uniform or flat prior has `flat`, and cuts the posterior.
-    priors: dict[type, Callable[[Any], tuple[Any, Any]]]
+    priors: dict[type, Callable[..., Statistics]]
     flat: tuple[float, float]
-    posterior: Callable[[Any, Any], Distribution]
+    posterior: Callable[[Expression, Expression], Distribution]
     # A point where the posterior is not small.
-    centre: Callable[[Any, Any], Any]
-    allows: Callable[[Any, Any], bool]
+    centre: Callable[[Expression, Expression], Expression]
+    allows: Callable[[Expression, Expression], bool]
 
 
 # The ranges of the slope and the offset in x, and in 1 − x.
 _CHANCE_OR_COMPLEMENT = (((1, 1), (0, 0)), ((-1, -1), (1, 1)))
 
 
-def _either_way(slope: Any, successes: Any, failures: Any) -> tuple[Any, Any]:
+def _either_way(slope: Statistic, successes: Statistic, failures: Statistic) -> Statistics:
     """A success with chance 1 − x is a failure with chance x."""
     return (successes, failures) if as_expression(slope).range[0] > 0 else (failures, successes)
 
@@ -99,7 +104,9 @@ NORMAL = Kernel(
 KERNELS = (BETA, GAMMA, NORMAL)
 
 
-def compound(prior: Any, family: Any, slope: Any, offset: Any) -> Distribution | None:
+def compound(
+    prior: Distribution | None, family: Distribution, slope: Statistic, offset: Statistic
+) -> Distribution | None:
     """The distribution of one draw from `family`, averaged over the prior, if it has a name."""
     if isinstance(prior, Beta) and isinstance(family, Binomial):
         return BetaBinomial.unchecked(family.n, *_either_way(slope, prior.alpha, prior.beta))

@@ -1,28 +1,26 @@
-"""Removing an unknown that nothing else depends on, or only limits, or only a thinned count."""
+"""Removing a barren node, on which nothing else depends, or one that events only confine."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import Binomial, Poisson, Truncated
+from plainbayes.distributions import Truncated
 from plainbayes.distributions.symbolic import parents, support_of, uncut
-from plainbayes.expressions import Expression, Total, Variable, as_expression
-from plainbayes.expressions.solving import Limit, greater, lesser, limits_on, may_vanish
+from plainbayes.expressions import Call, Expression, Total, Variable, as_expression
+from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.conditionals.members import MemberPosterior
-from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import Indicator, LogDensity, LogMass, variables_of
+from plainbayes.inference.terms import Indicator, LogMass, variables_of
 
 # A whole number with more values than this is not enumerated if its cdf can be used.
 _FEW_VALUES = 2000
 
 
-def release(plan: Plan, variable: Variable) -> bool:
+def remove_barren(plan: Plan, variable: Variable) -> bool:
     """An unknown that is in no term but its own integrates to one."""
     own, others = plan.uses(variable)
     if own is None or others or not own.distribution.is_proper:
@@ -32,7 +30,7 @@ def release(plan: Plan, variable: Variable) -> bool:
     return True
 
 
-def release_within_limits(plan: Plan, keep: frozenset[Variable]) -> bool:
+def integrate_confined(plan: Plan, keep: frozenset[Variable]) -> bool:
     """An unknown that events only confine integrates to a difference of its cdf."""
     uses = [(variable, *plan.uses(variable)) for variable in reversed(plan.unknowns)]
     # The fewest events first: for a > b and a > c, removing a would leave the kink max(b, c).
@@ -93,43 +91,8 @@ def tightest(
     return lower, upper
 
 
-def _whole(bound: Any, is_strict: bool) -> Expression:
+def _whole(bound: Expression, is_strict: bool) -> Expression:
     """The least whole number above a bound, which may carry rounding from being rearranged."""
     if isinstance(bound, Variable) and bound.is_discrete and bound.table is None:
         return bound + is_strict * 1.0
-    return np.floor(bound + 1e-9) + 1 if is_strict else np.ceil(bound - 1e-9)
-
-
-def thin(plan: Plan, variable: Variable) -> bool:
-    """The items that are noticed, and those that are missed, are counts of the same family."""
-    own, others = plan.uses(variable)
-    if own is None or len(others) != 1 or not isinstance(others[0], LogDensity):
-        return False
-    total, noticing, seen = own.distribution, others[0].distribution, others[0].value
-    if not (isinstance(total, Poisson | Binomial) and isinstance(noticing, Binomial)):
-        return False
-    chance = noticing.p
-    if noticing.n is not variable or seen.shape != variable.shape or variable in chance.variables:
-        return False
-    if chance.range[0] < 0 or chance.range[1] > 1:
-        return False
-    # Thinning keeps a negative rate negative, but could bring a chance above 1 back under it.
-    if own.may_be_invalid and (isinstance(total, Binomial) or may_vanish(chance)):
-        return False
-    noticed: Any
-    missed: Any
-    if isinstance(total, Poisson):
-        noticed = Poisson.unchecked(chance * total.rate)
-        missed = Poisson.unchecked((1 - chance) * total.rate)
-    else:
-        noticed = Binomial.unchecked(total.n, chance * total.p)
-        rest = total.p * (1 - chance) / np.maximum(1 - noticed.p, 1e-300)
-        missed = Binomial.unchecked(total.n - seen, rest)
-    unseen = variable_for(f"missed {variable}", missed, variable.shape, variable.labels)
-    plan.replace([own, *others])
-    plan.learn(LogDensity(noticed, seen))
-    plan.define(variable, seen + unseen)
-    plan.unknowns[unseen], plan.guides[unseen] = None, missed
-    plan.remove(Closed(unseen, missed))
-    plan.say(narration.thinned, variable, seen, noticed, missed)
-    return True
+    return Call.of(np.floor, bound + 1e-9) + 1 if is_strict else Call.of(np.ceil, bound - 1e-9)

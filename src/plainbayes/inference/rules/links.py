@@ -23,7 +23,7 @@ from plainbayes.expressions.core import is_call
 from plainbayes.expressions.logarithms import log_odds_of, log_of, may_saturate, without_overflow
 from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import Sealed, is_density_of, unweighted, weighted
+from plainbayes.inference.terms import LogDensity, Sealed, unweighted, weighted
 from plainbayes.numerics import Array
 from plainbayes.numerics.logged import from_log_odds, from_logs
 from plainbayes.numerics.special import log_choose
@@ -40,12 +40,13 @@ def in_logs(plan: Plan, term: Expression) -> Expression:
     counts, density = unweighted(term)
     if not isinstance(density, OfDistribution) or not any(map(may_saturate, density.children)):
         return term
-    if is_density_of(density, Bernoulli | Binomial) and "use_logits" not in plan.settings.skipped:
-        family, successes = density.distribution, density.value
-        trials = family.n if isinstance(family, Binomial) else as_expression(1)
+    family, may_fuse = density.distribution, "use_logits" not in plan.settings.skipped
+    if may_fuse and isinstance(density, LogDensity) and isinstance(family, Bernoulli | Binomial):
+        successes, chance = density.value, as_expression(family.p)
+        trials = as_expression(family.n if isinstance(family, Binomial) else 1)
         if not successes.variables | trials.variables:
             logs: Expression = Call(
-                log_logistic, successes, successes - trials, trials, log_odds_of(family.p)
+                log_logistic, successes, successes - trials, trials, log_odds_of(chance)
             )
             if isinstance(family, Binomial):
                 logs = logs + Call.of(log_choose, trials, successes)
@@ -72,8 +73,10 @@ def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
             elif not is_call(value, np.exp):
                 yield value, Call.of(np.exp, log_of(value))
     elif isinstance(part, Distribution | list | tuple):
-        if isinstance(part, Mixture) and not part._in_logs and may_saturate(part.weights):
-            yield part.weights, Call(from_logs, log_of(part.weights))
+        if isinstance(part, Mixture) and not part._in_logs:
+            weights = as_expression(part.weights)
+            if may_saturate(weights):
+                yield weights, Call(from_logs, log_of(weights))
         for inner in vars(part).values() if isinstance(part, Distribution) else part:
             yield from parameters_in_logs(inner)
 

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from plainbayes.distributions import Distribution, Kde, Mixture, Pmf, Truncated, Uniform
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, members_of, parents, stacked, uncut
-from plainbayes.expressions import Expression, Variable, as_expression
+from plainbayes.expressions import Expression, Operand, Variable, as_expression
 from plainbayes.inference import narration
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity
 
 
-def family_of(prior: Any) -> Any:
+def family_of(prior: Distribution) -> Distribution:
     """The prior without any cut; for a mixture from one family, its components as a batch."""
     prior = uncut(prior)
     if not isinstance(prior, Mixture | Kde) or parents(prior):
@@ -42,7 +40,7 @@ def unmix(plan: Plan, variable: Variable, own: LogDensity) -> bool:
     component = variable_for(f"component of {variable}", chooser)
     plan.declare(component, chooser)
 
-    def chosen(value: Any, event_ndim: int) -> Expression:
+    def chosen(value: Operand, event_ndim: int) -> Expression:
         value = as_expression(value)
         return value.at(component) if value.ndim > event_ndim else value
 

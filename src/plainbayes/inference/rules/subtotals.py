@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -55,7 +54,7 @@ def with_subtotals(plan: Plan, expression: Expression) -> Expression:
         subtotals[subtotal] = part
         return subtotal
 
-    def by_halves(operation: Any, rows: list[Expression]) -> Expression:
+    def by_halves(operation: np.ufunc, rows: list[Expression]) -> Expression:
         if len(rows) == 1:
             return rows[0]
         halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]

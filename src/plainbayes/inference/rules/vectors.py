@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from plainbayes.distributions import (
     Beta,
     Binomial,
     Dirichlet,
+    Distribution,
     Multinomial,
     MultivariateNormal,
     Normal,
@@ -21,21 +20,30 @@ from plainbayes.expressions.rows import owners_of, take
 from plainbayes.inference.conditionals.base import member_names, picks_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
+from plainbayes.inference.rules.mixtures import unmix_vector
 from plainbayes.inference.terms import Indicator, is_prior_of_vector
 from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
+from plainbayes.numerics.tolerances import TINY
 
 _FEW_MEMBERS = 3
 
 
-def decorrelate(plan: Plan, variable: Variable) -> bool:
+def unpack_vector(plan: Plan, variable: Variable) -> None:
+    """Take a vector one step nearer to single unknowns, in whichever way its prior allows."""
+    unmix_vector(plan, variable)
+    if not whiten(plan, variable):
+        split_vector(plan, variable)
+
+
+def whiten(plan: Plan, variable: Variable) -> bool:
     """A MultivariateNormal is its mean, plus a Cholesky factor times independent Normals."""
     if variable.ndim != 1:
         return False
     own, _ = plan.uses(variable)
     if own is None or not isinstance(own.distribution, MultivariateNormal):
         return False
-    loc, cov = own.distribution.loc, own.distribution.cov
+    loc, cov = map(as_expression, (own.distribution.loc, own.distribution.cov))
     plan.replace([own])
     noise = _declare(plan, f"noise of {variable}", Normal(0, 1), variable.shape)
     plan.define(variable, loc + Apply(cholesky, cov.shape, cov).folded() @ noise)
@@ -87,9 +95,10 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
             for i, name in enumerate(names)
         ]
     elif isinstance(distribution, Dirichlet):
-        members = _broken_stick(plan, names, distribution.alphas)
+        members = _stick_breaking(plan, names, as_expression(distribution.alphas))
     elif isinstance(distribution, Multinomial):
-        members = _counts_in_turn(plan, names, distribution.n, distribution.probs)
+        trials, probs = as_expression(distribution.n), as_expression(distribution.probs)
+        members = _sequential_binomials(plan, names, trials, probs)
     else:
         raise PlainBayesError(f"{variable} ~ {distribution!r} cannot be unknown. Give it as data.")
     _split_terms(plan, variable, others)
@@ -125,13 +134,15 @@ def _positions(rows: tuple[int, ...], first: int) -> Array:
     return np.arange(np.prod(rows)).reshape(rows)[first]
 
 
-def _declare(plan: Plan, name: str, distribution: Any, shape: tuple[int, ...] = ()) -> Variable:
+def _declare(
+    plan: Plan, name: str, distribution: Distribution, shape: tuple[int, ...] = ()
+) -> Variable:
     variable = variable_for(name, symbolic(distribution), shape)
     plan.declare(variable, distribution)
     return variable
 
 
-def _broken_stick(plan: Plan, names: list[str], alphas: Expression) -> list[Expression]:
+def _stick_breaking(plan: Plan, names: list[str], alphas: Expression) -> list[Expression]:
     shares, left = [], as_expression(1)
     for i, name in enumerate(names[:-1]):
         part = Beta.unchecked(take(alphas, i), take(alphas, np.arange(i + 1, len(names))).sum())
@@ -141,12 +152,12 @@ def _broken_stick(plan: Plan, names: list[str], alphas: Expression) -> list[Expr
     return [*shares, left]
 
 
-def _counts_in_turn(
+def _sequential_binomials(
     plan: Plan, names: list[str], left: Expression, probs: Expression
 ) -> list[Expression]:
     counts: list[Expression] = []
     for i, name in enumerate(names[:-1]):
-        rest = Call.of(np.maximum, take(probs, np.arange(i, len(names))).sum(), 1e-300)
+        rest = Call.of(np.maximum, take(probs, np.arange(i, len(names))).sum(), TINY)
         counts.append(_declare(plan, name, Binomial.unchecked(left, take(probs, i) / rest)))
         left = left - counts[-1]
     return [*counts, left]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,12 +15,17 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.symbolic import members_of
 from plainbayes.expressions import Constant, Expression
+from plainbayes.expressions.labels import Label
 from plainbayes.expressions.rows import row_constants, take
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity, unweighted, weighted
 from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
+
+# The weighted mean of each kind of row, and two values for each kind.
+Average = Callable[[Array], Array]
+Pair = tuple[Array, Array]
 
 _FEW_ROWS = 16
 
@@ -37,7 +42,7 @@ def reduced(plan: Plan, term: Expression) -> Expression:
     if "reduce_rows" in plan.settings.skipped or inner.shape != term.shape:
         return term
     weights = np.broadcast_to(counts.value, term.shape)
-    shorter = _stand_ins(inner, weights) if isinstance(inner, LogDensity) else None
+    shorter = _pseudo_observations(inner, weights) if isinstance(inner, LogDensity) else None
     is_summarised = shorter is not None
     if shorter is None:
         classes = kinds_of_row(row_constants(inner), len(weights))
@@ -56,7 +61,7 @@ def kinds_of_row(columns: list[Array] | None, rows: int) -> tuple[Array, Array] 
     for array in columns:
         for column in np.broadcast_to(array, (rows, *array.shape[1:])).reshape(rows, -1).T:
             if column.dtype == object:
-                numbering: dict[Any, int] = {}
+                numbering: dict[Label, int] = {}
                 column = np.array([numbering.setdefault(x, len(numbering)) for x in column])
             if rows > 8192 and len(np.unique(column[:: rows // 4096])) > 4090:
                 return None
@@ -72,10 +77,10 @@ def kinds_of_row(columns: list[Array] | None, rows: int) -> tuple[Array, Array] 
     return examples, kinds
 
 
-def _stand_ins(density: LogDensity, weights: Array) -> Expression | None:
+def _pseudo_observations(density: LogDensity, weights: Array) -> Expression | None:
     """Two values for each setting of the parameters, with the same sufficient statistics."""
     family, data = density.distribution, density.value
-    if type(family) not in _STAND_INS or not isinstance(data, Constant) or not data.shape:
+    if type(family) not in _PAIRS or not isinstance(data, Constant) or not data.shape:
         return None
     columns = [row_constants(parameter) for parameter in family.parameters]
     if any(each is None for each in columns):
@@ -89,7 +94,7 @@ def _stand_ins(density: LogDensity, weights: Array) -> Expression | None:
     def average(values: Array) -> Array:
         return np.bincount(kinds, weights * values) / totals
 
-    pair = _STAND_INS[type(family)](data.value, average, kinds)
+    pair = _PAIRS[type(family)](data.value, average, kinds)
     if pair is None or not np.isfinite(pair).all():
         return None
     members = members_of(family, np.tile(examples, 2), data.shape)
@@ -97,7 +102,7 @@ def _stand_ins(density: LogDensity, weights: Array) -> Expression | None:
     return weighted(LogDensity(members, values), np.tile(totals / 2, 2))
 
 
-def _same_mean_and_variance(x: Array, average: Any, kinds: Array) -> Any:
+def _same_mean_and_variance(x: Array, average: Average, kinds: Array) -> Pair | None:
     mean = average(x)
     mean += average(x - mean[kinds])
     spread = np.sqrt(average((x - mean[kinds]) ** 2))
@@ -106,27 +111,27 @@ def _same_mean_and_variance(x: Array, average: Any, kinds: Array) -> Any:
     return (mean - spread, mean + spread) if is_safe.all() else None
 
 
-def _same_in_logs(x: Array, average: Any, kinds: Array) -> Any:
+def _same_in_logs(x: Array, average: Average, kinds: Array) -> Pair | None:
     pair = _same_mean_and_variance(np.log(x), average, kinds)
-    return pair and np.exp(pair)
+    return pair and (np.exp(pair[0]), np.exp(pair[1]))
 
 
-def _same_mean_and_log(x: Array, average: Any, kinds: Array) -> Any:
+def _same_mean_and_log(x: Array, average: Average, kinds: Array) -> Pair | None:
     mean = average(x)
     log_ratio = 2 * average(np.log(x / mean[kinds]))
     larger = 1 + np.sqrt(-np.expm1(np.minimum(log_ratio, 0)))
     return mean * np.exp(log_ratio) / larger, mean * larger
 
 
-def _same_ends(x: Array, average: Any, kinds: Array) -> Any:
+def _same_ends(x: Array, average: Average, kinds: Array) -> Pair | None:
     owners = Owners(kinds, kinds.max() + 1)
     return owners.reduce(x, np.minimum), owners.reduce(x, np.maximum)
 
 
-_STAND_INS: dict[Any, Any] = {
+_PAIRS: dict[type, Callable[[Array, Average, Array], Pair | None]] = {
     Normal: _same_mean_and_variance,
     LogNormal: _same_in_logs,
     Gamma: _same_mean_and_log,
-    Exponential: lambda x, average, kinds: (average(x),) * 2,
+    Exponential: lambda x, average, kinds: (average(x), average(x)),
     Uniform: _same_ends,
 }

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions import DiscreteUniform, Truncated
 from plainbayes.distributions.symbolic import parents, uncut
-from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.solving import limits_on
+from plainbayes.expressions import Constant, Expression, Points, Variable
+from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.closed import Closed
 from plainbayes.inference.graph import variable_for
@@ -35,15 +34,15 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     limits = _limits(variable, others)
     if limits is None:
         return False
-    bounds = [np.ravel(limit.bound.value) for each in limits.values() for limit in each]
+    bounds = [np.ravel(Points({}, 0)[limit.bound]) for each in limits.values() for limit in each]
     edges = np.unique(np.clip(np.concatenate([variable.range, *bounds]), *variable.range))
     if len(edges) > _MOST_STRETCHES:
         return False
     prior, counter = own.distribution, DiscreteUniform(0, len(edges) - 2)
     stretch = variable_for(f"stretch of {variable}", counter)
 
-    def holds(limit: Any) -> Expression:
-        first_above = edges.searchsorted(np.clip(limit.bound.value, *variable.range))
+    def holds(limit: Limit) -> Expression:
+        first_above = edges.searchsorted(np.clip(Points({}, 0)[limit.bound], *variable.range))
         return stretch >= first_above if limit.is_lower else stretch < first_above
 
     truths = {event: reduce(operator.and_, map(holds, each)) for event, each in limits.items()}
@@ -57,7 +56,7 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     return True
 
 
-def _limits(variable: Variable, terms: list[Expression]) -> dict[Expression, Any] | None:
+def _limits(variable: Variable, terms: list[Expression]) -> dict[Expression, list[Limit]] | None:
     """Each comparison as limits on the unknown, or None if a term holds it in any other way."""
     events = (node for term in terms for node in term.nodes() if node.is_event)
     limits = {

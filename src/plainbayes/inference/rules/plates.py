@@ -1,4 +1,4 @@
-"""Integrating out group effects that have no closed form, each member on its own."""
+"""Integrating out a plate of group effects that have no closed form, each member on its own."""
 
 from __future__ import annotations
 
@@ -17,20 +17,22 @@ from plainbayes.inference import narration
 from plainbayes.inference.concavity import has_one_peak
 from plainbayes.inference.conditionals.base import picks_of
 from plainbayes.inference.conditionals.member_terms import MemberTerms, integrals_in
-from plainbayes.inference.conditionals.members import Members
+from plainbayes.inference.conditionals.members import Plate
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.leaves import tightest
 from plainbayes.inference.rules.links import in_logs
-from plainbayes.inference.rules.reduction import kinds_of_row, reduced
+from plainbayes.inference.rules.sufficient_statistics import kinds_of_row, reduced
 from plainbayes.inference.terms import Indicator, is_prior_of_vector, variables_of
 from plainbayes.inference.traits import Traits, switches_of
-from plainbayes.numerics.many import FIRST_WINDOW
+from plainbayes.numerics import Array
 from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.tolerances import AIM
+from plainbayes.numerics.windows import FIRST_WINDOW
 
 _MANY_MEMBERS, _FEW_MEMBERS = 200, 40
 
 
-def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
+def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
     """Given everything else, the members of a group are independent if no row holds two of them."""
     groups = [
         variable
@@ -55,11 +57,12 @@ def integrate_members(plan: Plan, keep: frozenset[Variable]) -> bool:
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
         kinks = [(x.bound, own) for event in switches for x, own in _row_limits(variable, event)]
-        rows = [(in_logs(plan, term), owners_of(term, variable)) for term in terms]
+        rows = [(in_logs(plan, t), owners) for t in terms if (owners := owners_of(t, variable))]
+        assert len(rows) == len(terms)
         kinks = [] if variable.is_discrete else kinks
         whole = MemberTerms(variable, rows, own.distribution, lower, upper, kinks, not is_unimodal)
         whole.distinct = _one_of_each_kind(whole)
-        members = Members(whole)
+        members = Plate(whole)
         if not members.log_integrals.variables:
             _check_now(plan, members, terms)
         plan.replace([own, *others], members.log_integrals)
@@ -84,7 +87,7 @@ def _needs_a_core(
     return variable.shape[0] + dims <= 2 or (not others and variable.shape[0] <= _FEW_MEMBERS)
 
 
-def _check_now(plan: Plan, members: Members, terms: list[Expression]) -> None:
+def _check_now(plan: Plan, members: Plate, terms: list[Expression]) -> None:
     """Integrals with no unknown left in them belong to no core, which would do this."""
     variable = members.variable
     is_short = variable.is_discrete and np.ptp(variable.range) < FIRST_WINDOW
@@ -93,14 +96,16 @@ def _check_now(plan: Plan, members: Members, terms: list[Expression]) -> None:
         raise plan.no_mass([variable], terms)
     if not integrals_in([members.log_integrals]):
         return
-    error = members.log_integrals.calibrate(Points({}), np.ones(1), (plan.settings.tol or 1e-7) / 4)
+    error = members.log_integrals.calibrate(
+        Points({}), np.ones(1), (plan.settings.tol or AIM / 10) / 4
+    )
     variables, limit = list(members.variables), plan.settings.limit
     if error > limit:
         raise AccuracyError(narration.inaccurate(variables, variables, error, limit))
     plan.inner_error = max(plan.inner_error, error)
 
 
-def _one_of_each_kind(terms: MemberTerms) -> tuple[MemberTerms, Any] | None:
+def _one_of_each_kind(terms: MemberTerms) -> tuple[MemberTerms, Array] | None:
     """Members with the same prior and the same counts can share one rule."""
     group, size = terms.variable, terms.size
     is_plain = not (terms.kinks or terms.inner or terms.lower.shape or terms.upper.shape)

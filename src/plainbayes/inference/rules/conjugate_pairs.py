@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
 
 import numpy as np
 
@@ -33,14 +33,17 @@ from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity, Sealed, UpdatedPrior, is_density_of, unweighted
-
-_SYMMETRIC = StudentT | Cauchy | Laplace
+from plainbayes.numerics.tolerances import TINY
 
 
 def by_bayes_rule(
-    variable: Variable, fit: Any, prior: Distribution, posterior: Distribution, point: Expression
+    variable: Variable,
+    fit: Expression | float,
+    prior: Distribution,
+    posterior: Distribution,
+    point: Expression,
 ) -> Expression:
-    """p(data) = p(data | x) · p(x) / p(x | data), which holds at any one x."""
+    """p(data) = p(data | x) · p(x) / p(x | data), which holds at any one x (Chib's identity)."""
     logs = fit + LogDensity(prior, point) - LogDensity(posterior, point)
     return Sealed(logs, lambda: narration.chance_of_data(variable, logs.variables))
 
@@ -57,15 +60,19 @@ def finish(
     plan.guides[variable] = own.distribution
 
 
-def mirror(plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]) -> bool:
+def swap_location(
+    plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]
+) -> bool:
     """With a flat prior and one reading from a symmetric family, the two can change places."""
     reading = likelihoods[0]
     is_flat = isinstance(own.distribution, Flat) and variable.range == EVERYWHERE
-    if not (is_flat and len(likelihoods) == 1 and is_density_of(reading, _SYMMETRIC)):
+    if not (is_flat and len(likelihoods) == 1 and isinstance(reading, LogDensity)):
         return False
     family = reading.distribution
+    if not isinstance(family, StudentT | Cauchy | Laplace):
+        return False
     holders = [child for child in reading.children if variable in child.variables]
-    is_only_centre = family.loc is variable and len(holders) == 1
+    is_only_centre = as_expression(family.loc) is variable and len(holders) == 1
     if not is_only_centre or reading.shape != variable.shape or reading.may_be_invalid:
         return False
     posterior = substituted(family, {variable: reading.value})
@@ -78,14 +85,18 @@ def update_shares(
     plan: Plan, variable: Variable, own: LogDensity, likelihoods: list[Expression]
 ) -> bool:
     """A Dirichlet adds the counts of each kind."""
-    prior: Any = own.distribution
+    prior = own.distribution
+    assert isinstance(prior, Dirichlet)
     totals, kinds = np.zeros(variable.shape), variable.shape[-1]
     for term in likelihoods:
         counts, density = unweighted(term)
-        if not is_density_of(density, Categorical | Multinomial):
+        if not isinstance(density, LogDensity) or not isinstance(counts, Constant):
             return False
         family = density.distribution
-        if family.probs is not variable or not isinstance(counts, Constant):
+        if (
+            not isinstance(family, Categorical | Multinomial)
+            or as_expression(family.probs) is not variable
+        ):
             return False
         if not isinstance(density.value, Constant) or np.isnan(density.value.value).any():
             return False
@@ -97,15 +108,15 @@ def update_shares(
             seen = seen[..., None] == np.arange(kinds) if isinstance(family, Categorical) else seen
             totals += (counts.value[..., None] * seen).reshape(-1, *variable.shape).sum(axis=0)
     posterior = Dirichlet.unchecked(prior.alphas + totals)
-    alphas: Any = posterior.alphas
+    alphas = as_expression(posterior.alphas)
     if alphas.variables and variable.ndim == 1:
         point = alphas / alphas.sum()
     else:
-        sizes = totals + 1 if alphas.variables else alphas.value
+        sizes = alphas.value if isinstance(alphas, Constant) else totals + 1
         point = Constant(sizes / sizes.sum(-1, keepdims=True))
-    fit: Any = sum(term.substitute({variable: point}).sum() for term in likelihoods)
+    fit = sum(term.substitute({variable: point}).sum() for term in likelihoods)
     marginal = by_bayes_rule(
-        variable, fit / max(np.prod(variable.shape[:-1]), 1), prior, posterior, point
+        variable, fit / math.prod(variable.shape[:-1]), prior, posterior, point
     )
     finish(plan, variable, [own, *likelihoods], posterior, marginal)
     plan.say(narration.updated_shares, variable, prior, totals, posterior)
@@ -126,16 +137,17 @@ def update_largest(
         counts, density = unweighted(term)
         if not is_density_of(density, even) or len(term.variables) > 1:
             return False
-        if density.distribution.upper is not variable:
-            return False
-        if not is_constant(density.distribution.lower, int(variable.is_discrete)):
+        least, greatest = density.distribution.parameters
+        if greatest is not variable or not is_constant(least, int(variable.is_discrete)):
             return False
         seen += float((counts + np.zeros(term.shape)).sum().range[0])
         largest = max(largest, density.value.range[1])
     # The power with which the prior falls.
-    before = family.alpha + 1 if isinstance(family, Pareto) else getattr(family, "exponent", 0)
+    before = float(
+        family.alpha + 1 if isinstance(family, Pareto) else getattr(family, "exponent", 0)
+    )
     lower, upper = max(prior.support()[0], largest), prior.support()[1]
-    if lower > upper - 1e-300 * (not variable.is_discrete) or lower <= 0:
+    if lower > upper - TINY * (not variable.is_discrete) or lower <= 0:
         return False
     if before + seen <= 1 and upper == np.inf:
         raise ImproperError(

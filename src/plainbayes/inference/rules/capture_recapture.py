@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from plainbayes.distributions import Beta, Binomial, Multinomial, Uniform
@@ -11,7 +9,8 @@ from plainbayes.expressions import Constant, Expression, Stack, Variable, as_exp
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import LogDensity, Sealed, is_density_of
+from plainbayes.inference.terms import LogDensity, Sealed
+from plainbayes.numerics import Array
 
 
 def take_margin(plan: Plan, variable: Variable) -> bool:
@@ -21,10 +20,11 @@ def take_margin(plan: Plan, variable: Variable) -> bool:
     own, others = plan.uses(variable)
     if own is None or not isinstance(own.distribution, Beta | Uniform) or len(others) != 1:
         return False
-    term: Any = others[0]
-    if not is_density_of(term, Multinomial):
+    term = others[0]
+    if not isinstance(term, LogDensity) or not isinstance(term.distribution, Multinomial):
         return False
-    trials, has_p = term.distribution.n, _cells_with(variable, term.distribution.probs)
+    trials, probs = term.distribution.parameters
+    has_p = _cells_with(variable, probs)
     if has_p is None or term.shape or not isinstance(term.value, Constant):
         return False
     counts = term.value.value
@@ -40,7 +40,7 @@ def take_margin(plan: Plan, variable: Variable) -> bool:
     return True
 
 
-def _cells_with(chance: Variable, probs: Expression) -> Any:
+def _cells_with(chance: Variable, probs: Expression) -> Array | None:
     """Which cells are multiples of the chance, if the others are multiples of its complement."""
     if not isinstance(probs, Stack) or not linear_pieces(probs, {chance}):
         return None
