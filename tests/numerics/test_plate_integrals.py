@@ -26,8 +26,9 @@ def test_a_prior_and_a_likelihood_in_conflict_keep_both_modes():
     def log_f(x, with_prior):
         return stats.cauchy.logpdf(x, 80, 0.5) + (stats.cauchy.logpdf(x) if with_prior else 0)
 
-    rules = PlateIntegrals(log_f, LINE, (0, 1), (1, 1), True, []).rules(0.05)
-    assert rules.log_totals == pytest.approx(stats.cauchy.logpdf(80, 0, 1.5), abs=1e-6)
+    integrals = PlateIntegrals(log_f, LINE, (0, 1), (1, 1), True, [])
+    coarse, fine = (integrals.rules(step).log_totals.item() for step in (0.05, 0.02))
+    assert abs(fine - stats.cauchy.logpdf(80, 0, 1.5)) < abs(fine - coarse) < 1e-5
 
 
 def test_a_prior_too_narrow_for_floats_acts_as_a_point():

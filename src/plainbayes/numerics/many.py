@@ -93,9 +93,9 @@ def around_several(
         return log_f(w) + logs[own] - log_sum(logs, axis=0)
 
     def rules(own: int) -> PlateRules:
-        # Its share dips at each other centre, and recovers only as far again beyond it.
+        # Each has some share near the other centres too, perhaps across a valley.
         reach = (
-            2 * (np.abs(centres - centres[own]) + scales) / scales[own] * (claims[own] > -_DEPTH)
+            (np.abs(centres - centres[own]) + 2 * scales) / scales[own] * (claims[own] > -_DEPTH)
         )
         return line_rules(partial(own_part, own=own), *places[own], step, power, reach.max())
 
