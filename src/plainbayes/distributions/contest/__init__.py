@@ -4,20 +4,22 @@ With f and F for the densities and cdfs of the options,
 
     P(i is best) = ∫ fᵢ · ∏ⱼ≠ᵢ Fⱼ dx        E[best − i] = ∫ Fᵢ · (1 − ∏ⱼ≠ᵢ Fⱼ) dx
 
-Neither subtracts nearly equal numbers, so small answers keep their relative accuracy.
+Only the favourite, whose mean is greatest, needs the second integral: each other loss is larger by
+the difference of the means. Nothing cancels, so small answers keep their relative accuracy.
 """
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.contest.any_options import of_any_options
-from plainbayes.distributions.contest.one_family import of_one_family
+from plainbayes.distributions.contest.general import adds_up, of_any_options
+from plainbayes.distributions.contest.integrals import on_the_line, sum_of_others
 from plainbayes.distributions.contest.scores import SCORES
 from plainbayes.distributions.derived.arithmetic import require_broadcast
+from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
 
 
@@ -30,7 +32,7 @@ class Standings(NamedTuple):
     loss_error: float
 
 
-def standings_of(options: Any, with_losses: bool) -> Standings:
+def standings_of(options: Distribution | list[Distribution], with_losses: bool) -> Standings:
     """The `contest`, with the errors that it takes on from the options."""
     chances, losses = contest(options, with_losses)
     inexact = [d for d in (options if isinstance(options, list) else [options]) if d.quantile_error]
@@ -43,28 +45,57 @@ def standings_of(options: Any, with_losses: bool) -> Standings:
 
 
 @np.errstate(all="ignore")
-def contest(options: Any, with_losses: bool = True) -> Array:
+def contest(options: Distribution | list[Distribution], with_losses: bool = True) -> Array:
     """Each option's chance of being best, with ties split evenly, and then its expected loss.
 
     `options` is a list, or a batch whose last axis runs over them. The answer has the shape
     (2, options, *members).
     """
-    if isinstance(options, Distribution):
-        if type(options) in SCORES and options.shape[-1] > 1:
-            options._require("chance of being best")
-            parameters = _parameters(options, options.shape)
-            order = 0, -1, *range(1, len(options.shape))
-            return of_one_family(SCORES[type(options)], parameters.transpose(order))
-        options = [options[..., i] for i in range(options.shape[-1])]
-    shape, family = require_broadcast(options), type(options[0])
-    for option in options:
+    listed = options if isinstance(options, list) else [options]
+    for option in listed:
         option._require("chance of being best")
-    if len(options) == 1:
+    family, shape = type(listed[0]), require_broadcast(listed)
+    count, shape = (len(listed), shape) if listed is options else (shape[-1], shape[:-1])
+    if count == 1:
         return np.array([np.ones((1, *shape)), np.zeros((1, *shape))])
-    if family in SCORES and all(type(option) is family for option in options):
-        parameters = np.array([_parameters(option, shape) for option in options])
-        return of_one_family(SCORES[family], parameters.swapaxes(0, 1))
-    return of_any_options(options, shape, with_losses)
+    if family in SCORES and all(type(option) is family for option in listed):
+        if isinstance(options, list):
+            parameters = np.stack([_parameters(option, shape) for option in options], axis=1)
+        else:
+            parameters = np.moveaxis(_parameters(options, options.shape), -1, 1)
+        unconstrained = SCORES[family](parameters.reshape(2, count, -1))
+        totals, means = on_the_line(unconstrained), unconstrained.mean
+    else:
+        listed = listed if listed is options else [listed[0][..., i] for i in range(count)]
+        totals, means = of_any_options(listed, shape, with_losses)
+    results = _chances(totals[:-1]), _losses(totals[-1], means)
+    return np.array(results).reshape(2, count, *shape)
+
+
+def _chances(totals: Array) -> Array:
+    if not adds_up(totals):
+        miss = abs(totals.sum(axis=0) - 1).max()
+        raise AccuracyError(
+            f"The chances of being best miss a total of 1 by {miss:.1g}, since the options are "
+            "too irregular to integrate. Truncate them, or use tables, from on_grid."
+        )
+    return np.minimum(totals, 1)
+
+
+def _losses(least: Array, means: Array) -> Array:
+    """Every option's loss, from the favourite's."""
+    top = means.max(axis=0)
+    losses = least + np.where(means == top, 0.0, top - means)
+    if np.isfinite(losses).all() and np.isfinite(means).all():
+        return losses
+    # A loss is infinite where the own mean is −∞, or another is +∞. An undefined mean is both.
+    is_infinite = ~(means > -np.inf) | (sum_of_others(1.0 * ~(means < np.inf)) > 0)
+    if not np.all(is_infinite | np.isfinite(losses)):
+        raise AccuracyError(
+            "The expected losses are finite, but the options' tails are too irregular to "
+            "integrate. Truncate them, or use tables, from on_grid."
+        )
+    return np.where(is_infinite, np.inf, losses)
 
 
 def _parameters(option: Distribution, shape: tuple[int, ...]) -> Array:
