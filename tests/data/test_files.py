@@ -20,13 +20,6 @@ CLEAN = "arm,won,times shown\nNA,3,10\n007,4,1200\nNA,1,5\n1.10,0,7\n1.1,2,2\n#Ã
 TOTALS = {"#Ã©": (1, 1), "007": (4, 1200), "1.1": (2, 2), "1.10": (0, 7), "NA": (4, 15)}
 
 
-@pytest.fixture(autouse=True, params=["shortcut", "engine"])
-def each_way(request, monkeypatch):
-    """Every test runs with the shortcut for short files, and without it."""
-    if request.param == "engine":
-        monkeypatch.setattr("plainbayes.data.short_files._MOST_ROWS", 0)
-
-
 @pytest.fixture
 def read(tmp_path):
     def read(content, request=COUNTS, name="data.csv", **options):

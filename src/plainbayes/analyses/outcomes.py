@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -92,21 +91,13 @@ class YesNo(Outcome):
     def __init__(self, labels: list[str], sums: Sums, prior: Any) -> None:
         successes, self.sizes = self.counts(sums)
         prior = _as_prior(Beta, (1, 1) if prior is None else prior)
-        self._labels, self._prior, self._successes = labels, prior, successes
-        # What `posterior["rate"]` comes to. Solving the model takes longer than all the rest.
-        self.values = Beta.unchecked(prior.alpha + successes, prior.beta + (self.sizes - successes))
-        self.shown = {"successes": successes.astype(int), "trials": self.sizes.astype(int)}
-
-    @cached_property
-    def posterior(self) -> Any:
         m = Model()
-        m.rate = self._prior.each(self._labels)
+        m.rate = prior.each(labels)
         m.successes = Binomial(self.sizes, m.rate)
-        return m.given(successes=self._successes)
-
-    @cached_property
-    def assumed(self) -> str:  # type: ignore[override]
-        return f"each rate is {self._prior!r}, independently."
+        self.posterior = m.given(successes=successes)
+        self.values = marginals_of(self.posterior["rate"])
+        self.shown = {"successes": successes.astype(int), "trials": self.sizes.astype(int)}
+        self.assumed = f"each rate is {prior!r}, independently."
 
     def mean_after(self, arm: int, more: float) -> Any:
         now = self.values[arm]

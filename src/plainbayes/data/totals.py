@@ -7,7 +7,6 @@ from typing import Any
 
 from plainbayes.data.groups import note_look_alikes
 from plainbayes.data.request import LARGEST_COUNT, Options, Request, Totals
-from plainbayes.data.short_files import totals_if_short
 from plainbayes.data.sources import Source, located
 from plainbayes.data.total_rows import without_total
 from plainbayes.errors import LimitError, PlainBayesError
@@ -28,7 +27,7 @@ def read_totals(
         if not isinstance(request, Request):
             request = request(lambda known: _header(table, known, settings))
         source = Source(table, request.columns, settings)
-        totals = totals_if_short(source, request, settings) or _in_engine(source, request, settings)
+        totals = _in_engine(source, request, settings)
         _check_counts(totals, request)
         if not settings.keep_totals:
             totals = without_total(totals, source, request)
