@@ -212,3 +212,72 @@ def test_an_arm_with_no_rival_is_no_winner_and_no_baseline():
     assert list(result.differences) == ["b / B"]
     with pytest.raises(pb.PlainBayesError, match="No segment has two arms"):
         compare(rows[:2], by="shop", **COUNTS)
+
+
+SKEWED = {
+    "clustered counts": ("events", lambda rng, n: rng.negative_binomial(0.3, 0.05, n)),
+    "heavy-tailed counts": ("events", lambda rng, n: rng.poisson(rng.lognormal(0, 2, n))),
+    "heavy-tailed orders": (
+        "revenue",
+        lambda rng, n: rng.lognormal(0, 2, n) * (rng.random(n) < 0.3),
+    ),
+}
+
+
+@pytest.mark.parametrize("data", SKEWED)
+def test_identical_arms_seldom_show_a_winner(data):
+    (role, draw), rng = SKEWED[data], np.random.default_rng(0)
+    tests = 40 if role == "revenue" else 400
+    rows = pd.DataFrame({"test": np.arange(600 * tests) // 600, "arm": ["A", "B"] * 300 * tests})
+    rows["y"] = draw(rng, len(rows))
+    chances = np.array(column(compare(rows, by="test", group="arm", **{role: "y"}), "prob_best"))
+    assert np.sum(chances > 0.975) <= stats.binom(tests, 0.05).ppf(0.99)
+
+
+def test_the_spread_of_a_rate_is_that_of_its_rows_in_every_kind_of_frame(as_frame):
+    rng = np.random.default_rng(2)
+    hours = rng.uniform(0, 8, (2, 3000))
+    seen = rng.poisson(hours * rng.gamma(0.5, 6, hours.shape))
+    frame = as_frame(arm=np.repeat(["A", "B"], 3000), seen=seen.ravel(), hours=hours.ravel())
+    result = compare(frame, group="arm", events="seen", exposure="hours")
+    resamples = rng.integers(3000, size=(1000, 3000))
+    bootstrap = seen[:, resamples].sum(-1) / hours[:, resamples].sum(-1)
+    assert column(result, "mean") == pytest.approx(bootstrap.mean(1), rel=0.005)
+    assert column(result, "sd") == pytest.approx(bootstrap.std(1), rel=0.06)
+    assert result.posterior["rate"].std() == pytest.approx(column(result, "sd"))
+    assert "dispersion" in result.explain()
+
+
+def test_a_prior_keeps_its_weight_where_the_rows_lose_theirs():
+    rows = pd.DataFrame({"arm": ["A", "B"] * 50, "seen": [0] * 98 + [5000, 5000]})
+    result = compare(rows, group="arm", events="seen", prior=(100, 50))
+    assert column(result, "mean") == pytest.approx([2, 2], rel=0.01)
+
+
+def test_one_huge_order_moves_no_other_arm_and_settles_nothing():
+    rows = pd.DataFrame({"arm": ["A", "B"] * 300, "spent": [*range(10, 70), *[0] * 540]})
+    usual = compare(rows, group="arm", revenue="spent")
+    rows.loc[1, "spent"] = 10**6
+    result = compare(rows, group="arm", revenue="spent")
+    for name in ("mean", "lower", "upper"):
+        assert result.summary()["A"][name] == pytest.approx(usual.summary()["A"][name])
+    assert result.summary()["B"]["prob_best"] < 0.975
+    assert (usual.notes, "'B' are too few or too skewed" in result.notes[0]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("arms", "options", "best"),
+    [
+        (["A=30/900", "B=0/0"], {}, None),
+        (["A=30/900", "B=0/12"], {}, None),
+        (["A=870/900", "B=12/12"], {"lower_is_better": True}, None),
+        (["A=30/900", "B=1/12"], {}, "B"),
+        (["A=800/900", "B=2/2"], {}, "A"),
+        (["A=800/900", "B=0/0"], {}, "A"),
+        (["A=30/900", "B=0/0"], {"prior": (10, 90)}, "B"),
+    ],
+)
+def test_an_arm_that_leads_only_by_the_default_prior_is_not_chosen(arms, options, best):
+    result = compare(arms, **options)
+    assert result.best == best
+    assert result.answer.startswith("It is too soon to choose. B " if best is None else best)

@@ -133,3 +133,12 @@ def test_naming_one_column_leaves_the_other_its_default(tmp_path, header, named)
     (tmp_path / "a.csv").write_text(f"Birds, seen, in May\n{header}\na,3\na,4\nb,2\nc,1\n")
     expected = species({"a": 7, "b": 2, "c": 1}).to_dict()
     assert species(tmp_path / "a.csv", **named).to_dict() == expected
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_the_unnamed_index_that_pandas_writes_is_no_column(tmp_path, separator):
+    path = tmp_path / "a.csv"
+    pd.DataFrame({"species": list("abc"), "count": [7, 2, 1]}).to_csv(path, sep=separator)
+    assert species(path).to_dict() == species({"a": 7, "b": 2, "c": 1}).to_dict()
+    pd.DataFrame({"n": [60, 30, 90]}).to_csv(path, sep=separator)
+    assert serials(path).to_dict() == serials([60, 30, 90]).to_dict()

@@ -57,6 +57,8 @@ SAME = {
     "thousands after semicolons": CLEAN.replace(",", ";").replace("1200", "1.200"),
     "decimal commas": CLEAN.replace(",", ";").replace("1200", "1200,0"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "joined with its header": CLEAN.replace("1.10", "arm,won,times shown\n1.10"),
+    "joined with a byte-order mark": CLEAN.replace("1.10", '\ufeff"arm","won","times shown"\n1.10'),
     "total": CLEAN + "TOTAL:,11,1225\n",
     "total with no label": CLEAN + ",11,1225\n",
 }
@@ -79,6 +81,7 @@ REFUSED = {
     CLEAN + "#B,1\n": r"Line 8 of .* has 2 cell",
     CLEAN + '"B,1,2\nC,1,2\n': r"Line 8 of .*double quotes",
     CLEAN + "B,,5\n,1,5\nC,n/a,5\n": r"3 rows have a missing value.*--skip-missing",
+    CLEAN + "#REF!,1,5\n": r"1 row has a missing value. Line 8 of .*'#REF!'",
     CLEAN + "Everyone,11,1225\n": r"Line 8 of .*total of the others.*--keep-totals",
     CLEAN + "Everyone,11.0,1225.0\n": r"total of the others.*--keep-totals",
     CLEAN + "Total,12,1225\n": r"'Total' looks like a total",
@@ -89,6 +92,7 @@ REFUSED = {
     CLEAN.encode("cp1252"): r"not UTF-8.*--encoding",
     CLEAN.encode("utf-16"): r"not UTF-8.*--encoding",
     gzip.compress((CLEAN + "A,1,2\n" * 90_000).encode())[:-40]: r"cut short",
+    gzip.compress(CLEAN.encode(), 0).replace(b"1200", b"1300"): r"damaged",
     b"PAR1 and no more": r"Cannot read",
     b"PK\x03\x04 and no more": r"cannot be read as a workbook",
 }
@@ -136,6 +140,9 @@ def test_a_late_fraction_is_not_rounded(read):
         (["1,234", "2"], {"decimal": ","}, 3.234),
         (["1,234", "2"], {"decimal": "."}, 1236),
         (["1 234,5", "−1E2"], {}, 1134.5),
+        (["$1,234.50", "-$4", "$-0.25", "7"], {}, 1237.25),
+        (["1.234,50 €", "2\N{NO-BREAK SPACE}€"], {}, 1236.5),
+        (["0.5"] * 2000 + ["1,250"], {}, 2250),
     ],
 )
 def test_the_decimal_mark_is_the_one_that_the_numbers_show(read, cells, options, total):
@@ -145,7 +152,9 @@ def test_the_decimal_mark_is_the_one_that_the_numbers_show(read, cells, options,
 
 @pytest.mark.parametrize("body", ["A;1,234\nA;2\n", "A;1\n" * 3000 + "A;1.234\n"], ids="12")
 def test_a_doubtful_mark_is_not_guessed(read, body):
-    with pytest.raises(PlainBayesError, match="--decimal"):
+    with pytest.raises(
+        PlainBayesError, match=r"--decimal \. .* as 1.?234; --decimal , .* as 1.?234"
+    ):
         read("arm;x\n" + body, VALUES)
 
 
@@ -185,7 +194,7 @@ def test_the_engine_may_fetch_no_extension(tmp_path):
     (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
     query = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
 
-    def settings(frame):
+    def settings(frame, header):
         return frame.to_native().query("t", query).fetchall()
 
     with located(tmp_path / "a.csv") as files:
@@ -282,3 +291,107 @@ def test_a_sum_is_found_beside_an_average(read):
 def test_a_count_with_a_point_between_tabs_is_not_guessed(read):
     with pytest.raises(PlainBayesError, match="--decimal"):
         read("arm\twon\ttimes shown\nA\t0\t1.000\nB\t3\t950\n")
+
+
+def test_thousands_may_first_appear_late_between_commas(read):
+    assert read("arm,x\n" + "A,1\n" * 3000 + 'A,"2,500"\n', VALUES).sums["x"].tolist() == [5500]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [("A,£1\nA,€2\n", "mix £ and €"), ("A,£1\n" * 2000 + "A,€2\n", "Line 2002")],
+    ids=["early", "late"],
+)
+def test_two_currencies_are_not_added(read, body, message):
+    with pytest.raises(PlainBayesError, match=message):
+        read("arm,x\n" + body, VALUES)
+
+
+def test_a_label_may_be_the_name_of_its_column(read):
+    assert read("arm,x\narm,1\nleg,2\n", VALUES).labels == [("arm",), ("leg",)]
+
+
+@pytest.mark.parametrize("column", range(3))
+def test_ditto_marks_do_not_swallow_the_rows_between_them(read, column):
+    header, rows = ["arm", "x"], [["A", "1"], ["A", "2"], ["B", "3"], ["B", "4"]]
+    header.insert(column, "note")
+    for row, note in zip(rows, ["new", '"', "old", '"'], strict=True):
+        row.insert(column, note)
+    with pytest.raises(PlainBayesError, match=r"Line 3 of .*ditto"):
+        read("".join(",".join(row) + "\n" for row in [header, *rows]), VALUES)
+
+
+@pytest.mark.parametrize(
+    "note", ["\nwell, yes\n", "z" * 3_000_000, "log" + "\nB,5,x" * 1_500_000], ids=len
+)
+def test_a_quoted_cell_may_be_long_and_hold_anything(read, note):
+    totals = read(f'arm,x,note\nA,1,"{note}"\n' + "A,2,\n" * 1000, VALUES)
+    assert (totals.labels, totals.sums["x"].tolist()) == ([("A",)], [2001])
+
+
+@pytest.fixture
+def book(tmp_path):
+    """`book(rows, ...)` saves a sheet for each list of rows, after `change` has had its turn."""
+
+    def save(*sheets, change=lambda workbook: None):
+        workbook = pytest.importorskip("openpyxl").Workbook()
+        for i, rows in enumerate(sheets):
+            sheet = workbook.create_sheet(f"week {i}")
+            for row in [["arm", "won", "times shown"], *rows]:
+                sheet.append(row)
+        change(workbook)
+        workbook.save(tmp_path / "a.xlsx")
+        return tmp_path / "a.xlsx"
+
+    return save
+
+
+def test_a_hidden_sheet_is_read_only_when_named_and_a_note_says_which_was(book):
+    def hide(workbook):
+        workbook["week 0"].sheet_state = "hidden"
+
+    path = book([["A", 1, 2]], [["A", 3, 4]], change=hide)
+    totals = read_totals(path, COUNTS)
+    assert (as_dict(totals), totals.notes) == ({"A": (3, 4)}, (f"Read sheet 'week 1' of {path}.",))
+    assert as_dict(read_totals(path, COUNTS, sheet="week 0")) == {"A": (1, 2)}
+
+
+def test_a_row_of_failed_formulas_is_missing_and_not_blank(book):
+    with pytest.raises(PlainBayesError, match=r"missing value. Line 3 of sheet .*#DIV/0!"):
+        read_totals(book([["A", 1, 2], ["#DIV/0!"] * 3]), COUNTS)
+
+
+def test_a_merged_label_is_that_of_each_row_but_a_merged_number_is_not(book):
+    rows = [["A", 1, 5], [None, 2, 6]]
+    path = book(rows, change=lambda workbook: workbook["week 0"].merge_cells("A2:A3"))
+    assert as_dict(read_totals(path, COUNTS)) == {"A": (3, 11)}
+    rows[1][0] = "A"
+    path = book(rows, change=lambda workbook: workbook["week 0"].merge_cells("C2:C3"))
+    with pytest.raises(PlainBayesError, match="missing value"):
+        read_totals(path, COUNTS)
+
+
+def test_a_workbooks_number_has_the_digits_that_it_shows(book):
+    assert 0.55 * 100 != 55
+    assert as_dict(read_totals(book([["A", 0.55 * 100, 100]]), COUNTS)) == {"A": (55, 100)}
+
+
+def test_parquet_columns_may_differ_only_in_case(tmp_path):
+    table = pytest.importorskip("polars").DataFrame({"arm": "A", "X": 1, "x": 2, "x_2": 3})
+    table.write_parquet(tmp_path / "a.parquet")
+    request = Request(
+        ["arm"], {name: (name, COUNT) for name in ("x_2", "x")} | {"big": ("X", COUNT)}
+    )
+    sums = read_totals(tmp_path / "a.parquet", request).sums
+    assert [sums[role][0] for role in request.numbers] == [3, 2, 1]
+
+
+def test_a_partitioned_folder_gives_its_labels_as_typed(tmp_path):
+    table = pytest.importorskip("pandas").DataFrame({"arm": ["007", "a/b", "007"], "x": [1, 2, 4]})
+    table.to_parquet(tmp_path, partition_cols=["arm"])
+    (tmp_path / "_SUCCESS").touch()
+    totals = read_totals(tmp_path, VALUES)
+    assert (totals.labels, totals.sums["x"].tolist()) == ([("007",), ("a/b",)], [5, 2])
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(PlainBayesError, match="no plain Parquet data set"):
+        read_totals(tmp_path, VALUES)

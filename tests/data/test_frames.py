@@ -1,11 +1,12 @@
 """Every kind of frame gives the same totals, and the same errors."""
 
+import datetime
 import math
 
 import numpy as np
 import pytest
 
-from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, Ceiling, Request, Rule
+from plainbayes.data.request import COUNT, MEASUREMENT, OUTCOME, GroupLimit, Request, Rule
 from plainbayes.data.totals import read_totals
 from plainbayes.errors import LimitError, PlainBayesError
 
@@ -130,12 +131,9 @@ def test_what_is_no_table_is_refused():
 
 
 @pytest.mark.parametrize("most_groups", [3, 4, 100])
-def test_blocks_of_rows_add_up_and_groups_are_counted_across_them(
-    as_frame, monkeypatch, most_groups
-):
-    monkeypatch.setattr("plainbayes.data.engines._ROWS_IN_A_BLOCK", 2)
+def test_groups_are_counted_across_the_parts_of_a_table(as_frame, most_groups):
     frame = as_frame(arm=list("abcabcdab"), won=[1, 2, 3, 4, 5, 6, 7, None, 9], shown=[9] * 9)
-    request = COUNTS._replace(ceiling=Ceiling(most_groups, "Too many."))
+    request = COUNTS._replace(limit=GroupLimit(most_groups, "Too many."))
     if most_groups < 4:
         with pytest.raises(LimitError, match="Too many"):
             read_totals(frame, request)
@@ -182,16 +180,36 @@ def test_rows_are_counted_where_no_number_is_asked_for(as_frame):
     }
 
 
-def test_numbers_among_decimal_commas_are_not_read_as_thousands():
-    frame = pytest.importorskip("pandas").DataFrame({"arm": ["A", "B"], "x": [1.125, "1,5"]})
+@pytest.mark.parametrize("library", ["pandas", "dask"])
+def test_numbers_among_decimal_commas_are_not_read_as_thousands(library):
+    frame = pytest.importorskip("pandas").DataFrame({"arm": "A", "x": ["1,5"] * 3000 + [1.125]})
+    if library == "dask":
+        frame = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=2)
     with pytest.raises(PlainBayesError, match="mixes numbers with text"):
         read_totals(frame, Request(["arm"], {"x": ("x", MEASUREMENT)}), decimal=",")
+
+
+def test_money_as_text_is_read(as_frame):
+    frame = as_frame(arm=list("aaa"), x=["$1,200.50", "-$0.50", "3"])
+    assert sums(read_totals(frame, SPREAD), "x") == {"a": 1203}
+
+
+def test_the_types_of_unused_columns_do_not_matter(as_frame):
+    when = [datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)] * 3
+    frame = as_frame(arm=list("aab"), won=[1, None, 0], when=when, took=[datetime.timedelta(1)] * 3)
+    assert sums(read_totals(frame, OUTCOMES, skip_missing=True), "rows") == {"a": 1, "b": 1}
+
+
+def test_columns_in_two_levels_are_named_by_tuples():
+    frame = pytest.importorskip("pandas").DataFrame({("arm", ""): ["a"], ("won", "sum"): [3]})
+    request = Request([("arm", "")], {"wins": (("won", "sum"), COUNT)})
+    assert sums(read_totals(frame, request), "wins") == {"a": 3}
 
 
 def test_only_the_categories_in_use_count_toward_the_limit():
     pd = pytest.importorskip("pandas")
     arms = pd.Categorical(list("abcab"), categories=list("abcdefg"))
     frame = pd.DataFrame({"arm": arms, "won": 1, "shown": 2})
-    assert len(read_totals(frame, COUNTS._replace(ceiling=Ceiling(3, "Too many."))).labels) == 3
+    assert len(read_totals(frame, COUNTS._replace(limit=GroupLimit(3, "Too many."))).labels) == 3
     with pytest.raises(LimitError, match="Too many"):
-        read_totals(frame, COUNTS._replace(ceiling=Ceiling(2, "Too many.")))
+        read_totals(frame, COUNTS._replace(limit=GroupLimit(2, "Too many.")))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import SupportsFloat
 
 from plainbayes.data.request import COUNT, Kind
 from plainbayes.errors import PlainBayesError
@@ -14,8 +14,8 @@ CHANCE = Kind("above 0 and at most 1", 1e-150, 1, False)
 MASS = Kind("between 0 and 1, such as 0.9", 1e-6, 1 - 1e-9, False)
 
 
-def checked(value: Any, name: str, kind: Kind) -> Any:
-    """`value` as a number of this kind. It may be text, as on the command line."""
+def checked(value: SupportsFloat | str, name: str, kind: Kind) -> float:
+    """`value` as a number of this kind, an int if whole. It may be text, as on the command line."""
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -27,6 +27,6 @@ def checked(value: Any, name: str, kind: Kind) -> Any:
     return int(number) if kind.is_whole else number
 
 
-def if_given(value: Any, name: str, kind: Kind) -> Any:
+def if_given(value: SupportsFloat | str | None, name: str, kind: Kind) -> float | None:
     """`checked`, for an option that may be None."""
     return None if value is None else checked(value, name, kind)

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from plainbayes import limits
 from plainbayes.analyses.arguments import checked
-from plainbayes.analyses.result import Result, Rows
-from plainbayes.data.request import AMOUNT, Ceiling, Request
+from plainbayes.analyses.result import Facts, Result, Rows
+from plainbayes.data.request import AMOUNT, Data, GroupLimit, Options, Request
 from plainbayes.data.totals import read_totals
-from plainbayes.decisions import Between, decide
+from plainbayes.decisions import Between, Decision, decide
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation, Step
 from plainbayes.display.formulas import number, symbol, template
 from plainbayes.display.text import last_place, rounded
 from plainbayes.distributions import Kde, Normal
 from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.inference.posterior import Posterior
 from plainbayes.model import Model
 from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # A guess is far from a past price at this many standard deviations of the gap to expect.
 _FAR = 2
 
 
 def bid(
-    data: Any,
+    data: Data,
     *,
     guess: float,
     price: str,
@@ -35,7 +39,7 @@ def bid(
     rival_bid: str | None = None,
     bonus_within: float = 250.0,
     interval: float = 0.9,
-    **reading: Any,
+    **reading: Unpack[Options],
 ) -> Bid:
     """The bid with the highest expected gain, when the closer bid that is not over wins.
 
@@ -83,7 +87,7 @@ def bid(
     if np.abs(past["price"] - guess).min() > _FAR * np.hypot(prior.bandwidth, misses.std()):
         notes += (
             f"The guess of {guess:,.15g} is far from every past price, which run from "
-            f"{past['price'].min():,.15g} to {past['price'].max():,.15g}, so the answer hangs on "
+            f"{past['price'].min():,.15g} to {past['price'].max():,.15g}, so the answer depends on "
             "the tails of the prior and of the error. Check the guess and its units.",
         )
 
@@ -107,14 +111,14 @@ def bid(
 
 
 def _rounds(
-    data: Any, columns: dict[str, str], reading: dict[str, Any]
+    data: Data, columns: dict[str, str], reading: Options
 ) -> tuple[dict[str, Array], tuple[str, ...]]:
     """The rounds themselves, since a kernel density has no shorter summary."""
     numbers = {role: (name, AMOUNT) for role, name in columns.items()}
     refusal = f"bid takes at most {limits.MAX_ROUNDS:,} rounds. Give the latest ones."
     # With room for flawed rows, which may yet be skipped.
-    ceiling = Ceiling(10 * limits.MAX_ROUNDS, refusal)
-    totals = read_totals(data, Request([], numbers, ceiling=ceiling), **reading)
+    limit = GroupLimit(10 * limits.MAX_ROUNDS, refusal)
+    totals = read_totals(data, Request([], numbers, limit=limit), **reading)
     sizes = totals.sums["rows"].astype(int)
     if sizes.sum() > limits.MAX_ROUNDS:
         raise LimitError(refusal)
@@ -127,7 +131,7 @@ def _rules(bonus_within: float, overbids: int, rounds: int) -> Step:
     win = template("win({})", None, miss)
     return Step(
         f"A bid that is not over wins if the rival overbids, as in {overbids:,} of {rounds:,} past "
-        "rounds, or misses by more. D is the rival's miss, price less bid, in one of those rounds",
+        "rounds, or misses by more. D is the rival's miss, price minus bid, in one of those rounds",
         template("win(d) = P(D < 0) + P(D > d)", None),
         template("gain = 0 when {} < 0", None, miss),
         template("gain = {} when 0 ≤ {} ≤ {}", None, 2 * price * win, miss, number(bonus_within)),
@@ -143,9 +147,9 @@ class Bid(Result):
 
     def __init__(
         self,
-        posterior: Any,
-        prior: Any,
-        decision: Any,
+        posterior: Posterior,
+        prior: Kde,
+        decision: Decision,
         rules: Step,
         assumed: str,
         interval: float,
@@ -171,10 +175,10 @@ class Bid(Result):
     def _rows(self) -> Rows:
         return self._describe(["price"], self.posterior["price"])
 
-    def _facts(self) -> dict[str, Any]:
+    def _facts(self) -> Facts:
         return {"best_bid": self.best_bid, "best_gain": self.best_gain}
 
-    def _draw(self) -> Any:
+    def _draw(self) -> Axes:
         left, right = plots.panels(2)
         self.posterior["price"].plot(
             left, prior=self._prior, interval=self.interval, xlabel="price"

@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Unpack
 
 import numpy as np
 
 from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given
 from plainbayes.analyses.comparison import TOO_MANY_ARMS, Comparison, Questions
-from plainbayes.analyses.outcomes import Events, Measurements, Outcome, Revenue, Sums, YesNo
+from plainbayes.analyses.outcomes import Events, Measurements, Outcome, Prior, Revenue, Sums, YesNo
 from plainbayes.analyses.reading import refuse_table_options
-from plainbayes.data.request import AMOUNT, COUNT, Ceiling, Request, option
+from plainbayes.data.request import AMOUNT, COUNT, Data, GroupLimit, Options, Request, option
 from plainbayes.data.totals import read_totals
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.limits import MAX_ARMS
 
 Cell = tuple[str, ...]
+Counts = Sequence[int] | str
+Arms = Mapping[str, Counts] | Sequence[str | tuple[str, Counts]]
+
+_OUTCOMES: dict[str, type[Outcome]] = {
+    "successes": YesNo,
+    "events": Events,
+    "values": Measurements,
+    "revenue": Revenue,
+}
+_SIZES = {"successes": "trials", "events": "exposure"}
 
 
 def compare(
-    data: Any,
+    data: Data | Arms,
     *,
     group: str | None = None,
     successes: str | None = None,
@@ -31,13 +41,13 @@ def compare(
     values: str | None = None,
     revenue: str | None = None,
     by: str | None = None,
-    prior: Any = None,
+    prior: Prior = None,
     baseline: str | None = None,
     margin: float | None = None,
     more: int | None = None,
     lower_is_better: bool = False,
     interval: float = 0.9,
-    **reading: Any,
+    **reading: Unpack[Options],
 ) -> Comparison:
     """The chance that each arm is best, the expected loss of choosing it, and its lead.
 
@@ -50,7 +60,8 @@ def compare(
     successes, trials
         Columns of yes/no outcomes. Without `trials`, a row is one trial.
     events, exposure
-        Or columns of counts. Without `exposure`, a row is one unit of it.
+        Or columns of counts. Without `exposure`, a row is one unit of it. Rows that vary more
+        than Poisson counts widen the answer.
     values
         Or a column of measurements.
     revenue
@@ -83,18 +94,18 @@ def compare(
         if_given(margin, "The margin", AMOUNT),
         if_given(more, "The number of further trials", POSITIVE_COUNT),
         lower_is_better,
+        prior is not None,
     )
     kind: type[Outcome] = YesNo
     notes: list[str] = []
-    if isinstance(data, Mapping | list | tuple):
-        if named or reading:
-            refuse_table_options(**named, **reading)
+    if not isinstance(data, str) and isinstance(data, Mapping | Sequence):
+        refuse_table_options(**named, **reading)
         cells, sums = _typed_arms(data)
     else:
         kind, request = _request(named)
         if by is None:
             # With room for totals, and for labels that differ only in spaces.
-            request = request._replace(ceiling=Ceiling(100 * MAX_ARMS, TOO_MANY_ARMS))
+            request = request._replace(limit=GroupLimit(100 * MAX_ARMS, TOO_MANY_ARMS))
         cells, sums, found = read_totals(data, request, **reading)
         notes += found
         segments: dict[Cell, int] = {}
@@ -118,12 +129,12 @@ def _label(cell: Cell) -> str:
     return " / ".join(repr(part) if " / " in part else part for part in cell)
 
 
-def _typed_arms(data: Any) -> tuple[list[Cell], Sums]:
-    arms: dict[Cell, tuple[int, int]] = {}
+def _typed_arms(data: Arms) -> tuple[list[Cell], Sums]:
+    arms: dict[Cell, tuple[float, float]] = {}
     for entry in data.items() if isinstance(data, Mapping) else data:
-        name, wins, tries = _parts(entry)
-        wins = checked(wins, f"The successes of {name!r}", COUNT)
-        tries = checked(tries, f"The trials of {name!r}", COUNT)
+        name, given, tried = _parts(entry)
+        wins = checked(given, f"The successes of {name!r}", COUNT)
+        tries = checked(tried, f"The trials of {name!r}", COUNT)
         if wins > tries:
             raise ImpossibleDataError(
                 f"{name}={wins}/{tries} has more successes than trials. Give successes first."
@@ -135,7 +146,7 @@ def _typed_arms(data: Any) -> tuple[list[Cell], Sums]:
     return list(arms), {"successes": successes, "trials": trials, "rows": trials}
 
 
-def _parts(entry: Any) -> tuple[str, Any, Any]:
+def _parts(entry: str | tuple[str, Counts]) -> tuple[str, int | str, int | str]:
     if isinstance(entry, str):
         if match := re.fullmatch(r"(.+)=([^=/]*)/([^=/]*)", entry, re.DOTALL):
             return match[1], match[2], match[3]
@@ -152,24 +163,20 @@ def _parts(entry: Any) -> tuple[str, Any, Any]:
 
 def _request(named: dict[str, str]) -> tuple[type[Outcome], Request]:
     """The kind of outcome that the named columns imply, and the totals that it needs."""
-    outcomes = [role for role in ("successes", "events", "values", "revenue") if role in named]
+    outcomes = [role for role in _OUTCOMES if role in named]
     if "group" not in named or len(outcomes) != 1:
         raise PlainBayesError(
             f"Name the column of arms with {option('group', 'COLUMN')}, and the outcome with one "
             "of --successes, --events, --values and --revenue."
         )
-    for size, outcome in (("trials", "successes"), ("exposure", "events")):
+    for outcome, size in _SIZES.items():
         if size in named and outcome not in named:
             raise PlainBayesError(f"--{size} goes with --{outcome}, not with --{outcomes[0]}.")
     labels = [named[role] for role in ("by", "group") if role in named]
-    column = named[outcomes[0]]
-    if "successes" in named:
-        return YesNo, YesNo.request(labels, column, named.get("trials"))
-    if "events" in named:
-        return Events, Events.request(labels, column, named.get("exposure"))
-    if "values" in named:
-        return Measurements, Measurements.request(labels, column)
-    return Revenue, Revenue.request(labels, column)
+    (role,) = outcomes
+    return _OUTCOMES[role], _OUTCOMES[role].request(
+        labels, named[role], named.get(_SIZES.get(role, ""))
+    )
 
 
 def _with_enough_data(

@@ -5,27 +5,30 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from plainbayes import limits
-from plainbayes.analyses.arguments import MASS, checked
-from plainbayes.analyses.outcomes import Measurements, Outcome
-from plainbayes.analyses.result import Result, Rows, draw_rows
+from plainbayes.analyses.outcomes import ARMS_NAMED, Measurements, Outcome, for_arms
+from plainbayes.analyses.result import Facts, Result, Rows, draw_rows
 from plainbayes.decisions import best_and_loss
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation, Step
-from plainbayes.display.formulas import listed, number, template, words
+from plainbayes.display.formulas import template
 from plainbayes.display.tables import Table
 from plainbayes.display.text import percent, rounded
-from plainbayes.distributions import Beta
+from plainbayes.distributions import Beta, Distribution
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.numerics import Array
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _SURE = 0.95
 _SLIGHT = 1e-6
-_ARMS_NAMED = 6
+
+T = TypeVar("T")
 
 TOO_MANY_ARMS = (
     f"compare takes at most {limits.MAX_ARMS} arms, and there are more. "
@@ -38,8 +41,9 @@ class Questions(NamedTuple):
 
     baseline: str | None
     margin: float | None
-    more: int | None
+    more: float | None
     lower_is_better: bool
+    has_own_prior: bool
 
 
 class Comparison(Result):
@@ -60,7 +64,7 @@ class Comparison(Result):
         interval: float,
         notes: list[str],
     ) -> None:
-        self.interval, self.notes = checked(interval, "The interval", MASS), notes
+        super().__init__(outcome.posterior, outcome.assumed, interval, [*notes, *outcome.notes])
         self._outcome, self._labels, self._asked = outcome, labels, questions
         self._unscaled = ("prob_best", "expected_loss", "prob_above", "prob_within_margin")
         self._unscaled += tuple(outcome.shown)
@@ -88,28 +92,26 @@ class Comparison(Result):
                 raise LimitError(rule)
             self.notes.append(rule)
 
-    @cached_property
-    def posterior(self) -> Any:
-        return self._outcome.posterior
-
-    @cached_property
-    def assumed(self) -> str:  # type: ignore[override]
-        return self._outcome.assumed
-
     @property
     def _error(self) -> float:
         return self._outcome.values.error
 
     @property
-    def best(self) -> Any:
-        """The arm with the least expected loss; with segments, a dict of them."""
-        return self._by_segment({name: self._arms[i] for name, i in self._choices.items()})
+    def best(self) -> str | dict[str, str | None] | None:
+        """The arm with the least expected loss; with segments, a dict of them.
+
+        It is None where that arm leads only because of the default prior.
+        """
+        choices = self._choices.items()
+        return self._by_segment(
+            {x: None if self._is_prior_led(x) else self._arms[i] for x, i in choices}
+        )
 
     @cached_property
     def differences(self) -> Table:
-        """Each arm less the baseline, with the chance that it is above, and within the margin."""
+        """Each arm's difference from the baseline, and the chance that it is above 0, or small."""
 
-        def rows(label: str, value: Any, base: Any) -> Rows:
+        def rows(label: str, value: Distribution, base: Distribution) -> Rows:
             difference, margin = value - base, self._asked.margin
             more = {"prob_above": value.prob_gt(base)}
             if margin is not None:
@@ -120,9 +122,9 @@ class Comparison(Result):
 
     @cached_property
     def lifts(self) -> Table:
-        """Each arm over the baseline, less 1. It means nothing unless the baseline is above 0."""
+        """Each arm's relative difference from the baseline, where that is surely above 0."""
 
-        def rows(label: str, value: Any, base: Any) -> Rows:
+        def rows(label: str, value: Distribution, base: Distribution) -> Rows:
             return self._describe([label], value / base - 1) if base.cdf(0) < 1e-3 else {}
 
         note = "A lift of 0.1 is 10% more."
@@ -131,14 +133,18 @@ class Comparison(Result):
         return self._table_of_pairs(f"lift over {self.baseline}", rows, note)
 
     @cached_property
-    def worth_of_more(self) -> Any:
-        """How far `more` trials in each arm are expected to cut the loss of the choice made."""
-        if not self._asked.more:
-            return None
+    def worth_of_more(self) -> float | dict[str, float] | None:
+        """The expected value of sample information: how far `more` trials should cut the loss."""
+        return self._by_segment(self._worths) if self._worths else None
+
+    @cached_property
+    def _worths(self) -> dict[str, float]:
+        if not (more := self._asked.more):
+            return {}
 
         # Staying with today's choice would lose, against the best by tomorrow's means, just this.
-        def worth(arms: list[int], mean_after: Any) -> float:
-            return min(self._contest([mean_after(arm, self._asked.more) for arm in arms])[1])
+        def worth(arms: list[int], mean_after: Callable[[int, float], Distribution]) -> float:
+            return min(self._contest([mean_after(arm, more) for arm in arms])[1])
 
         worths = {}
         for name, arms in self._segments.items():
@@ -146,14 +152,14 @@ class Comparison(Result):
                 worths[name] = worth(arms, self._outcome.mean_after)
             except LimitError:  # With too many outcomes to sum over, their steps no longer show.
                 worths[name] = worth(arms, self._outcome.smooth_mean_after)
-        return self._by_segment(worths)
+        return worths
 
     @property
     def answer(self) -> str:
         chances, losses = self._standings
         if self._is_segmented:
-            winners = [i for name, i in self._choices.items() if self._is_ahead(name)]
-            wins = Counter(self._arms[i] for i in winners).most_common(_ARMS_NAMED)
+            winners = [i for name, i in self._choices.items() if self._is_won(name)]
+            wins = Counter(self._arms[i] for i in winners).most_common(ARMS_NAMED)
             level = len(self._segments) - len(winners)
             if not winners:
                 return "No arm is ahead of the others in any segment."
@@ -162,19 +168,27 @@ class Comparison(Result):
                 f"{', '.join(f'{arm} in {count:,}' for arm, count in wins)}. "
                 f"The choice is at least {_SURE:.0%} sure in "
                 f"{np.count_nonzero(chances[winners] >= _SURE):,} of them."
-            ) + f" In {level:,} more there is a tie, or only one arm." * bool(level)
+            ) + f" In {level:,} more there is a tie, or only one arm, or too little data." * bool(
+                level
+            )
         choice, quantity = self._choices[""], self._outcome.quantity
         lead = "is best" if chances[choice] >= _SURE else "is the best choice so far"
         if not self._is_ahead(""):
             lead = "is tied for best"
         text = (
-            f"{self.best} {lead}: the chance that its {quantity} is the "
+            f"{self._arms[choice]} {lead}: the chance that its {quantity} is the "
             f"{'lowest' if self._asked.lower_is_better else 'highest'} is "
             f"{percent(chances[choice])}. Choosing it has an expected loss of "
             f"{rounded(losses[choice], digits=2)} in the {quantity}."
         )
+        if self._is_prior_led(""):
+            text = (
+                f"It is too soon to choose. {self._arms[choice]} has the least expected loss, "
+                f"{rounded(losses[choice], digits=2)}, but only because of the default prior: its "
+                "own data do not put it ahead. Add data, or give a prior that fits what you know."
+            )
         if self._asked.more:
-            worth = self.worth_of_more
+            worth = self._worths[""]
             cut = (
                 rounded(worth, digits=2)
                 if worth > _SLIGHT * losses[choice] > 0
@@ -190,14 +204,10 @@ class Comparison(Result):
         tables = [self.summary(), self.differences, self.lifts]
         if self._is_segmented and self._asked.more:
             column = f"loss saved by {self._asked.more:,} more"
-            tables.append(Table({name: {column: x} for name, x in self.worth_of_more.items()}))
+            tables.append(Table({name: {column: x} for name, x in self._worths.items()}))
         return [table for table in tables if table]
 
     def explain(self) -> Derivation:
-        def results(values: Array, pattern: str) -> Any:
-            named = zip(self._labels[:_ARMS_NAMED], values, strict=False)
-            return listed(template(pattern, None, words(arm), number(x, 4)) for arm, x in named)
-
         chances, losses = self._standings
         sign = ", after a change of sign" * self._asked.lower_is_better
         best = Step(
@@ -207,7 +217,7 @@ class Comparison(Result):
                 "P(i is best) = ∫ f_i(x) · ∏_(j≠i) F_j(x) dx",
                 r"P(i \text{{ is best}}) = \int f_i(x) \prod_{{j \ne i}} F_j(x) \, dx",
             ),
-            results(chances, "P({} is best) = {}"),
+            for_arms("P({} is best) = {}", self._labels, chances),
         )
         loss = Step(
             "An arm's expected loss is how far it falls short of the best, on average",
@@ -215,9 +225,9 @@ class Comparison(Result):
                 "loss(i) = ∫ F_i(x) · (1 − ∏_(j≠i) F_j(x)) dx",
                 r"\text{{loss}}(i) = \int F_i(x) \left(1 - \prod_{{j \ne i}} F_j(x)\right) dx",
             ),
-            results(losses, "loss({}) = {}"),
+            for_arms("loss({}) = {}", self._labels, losses),
         )
-        return self.posterior.explain() + Derivation([best, loss])
+        return self._outcome.explain() + Derivation([best, loss])
 
     @cached_property
     def _standings(self) -> tuple[Array, Array]:
@@ -231,7 +241,7 @@ class Comparison(Result):
             results[:, places] = self._contest(values[places])
         return results[0], results[1]
 
-    def _contest(self, options: Any) -> tuple[Any, Any]:
+    def _contest(self, options: Distribution | list[Distribution]) -> tuple[Array, Array]:
         """The chances and losses of a list or a batch."""
         if self._asked.lower_is_better:
             options = (
@@ -249,8 +259,32 @@ class Comparison(Result):
         least, *rest = sorted(self._standings[1][self._segments[segment]].tolist())
         return bool(rest) and rest[0] > least * (1 + 1e-9)
 
+    def _is_prior_led(self, segment: str) -> bool:
+        """Whether the choice is ahead only because the default prior flatters its scant data.
+
+        Then it has no trials, or it was seen to do no better than a rival's raw and posterior mean.
+        """
+        if self._asked.has_own_prior or not self._is_ahead(segment):
+            return False
+        choice, (raw, means) = self._choices[segment], self._scores
+        rivals = (arm for arm in self._segments[segment] if arm != choice)
+        return np.isnan(raw[choice]) or any(
+            raw[choice] <= raw[arm] and raw[choice] <= means[arm] for arm in rivals
+        )
+
+    def _is_won(self, segment: str) -> bool:
+        return self._is_ahead(segment) and not self._is_prior_led(segment)
+
     @cached_property
-    def _pairs(self) -> list[tuple[str, Any, Any]]:
+    def _scores(self) -> Array:
+        """Each arm's raw average and posterior mean, with the sign that makes higher better."""
+        totals, sizes = self._outcome.totals, self._outcome.sizes
+        raw = np.divide(totals, sizes, out=np.full(len(sizes), np.nan), where=sizes > 0)
+        sign = -1 if self._asked.lower_is_better else 1
+        return sign * np.array([raw, self._outcome.values.mean()])
+
+    @cached_property
+    def _pairs(self) -> list[tuple[str, Distribution, Distribution]]:
         """Each other arm's label and posterior, and the posterior of its segment's baseline."""
         if not self._has_differences:
             return []
@@ -276,7 +310,7 @@ class Comparison(Result):
                 )
         return self._table(rows, *notes, heading=heading)
 
-    def _by_segment(self, values: dict[str, Any]) -> Any:
+    def _by_segment(self, values: dict[str, T]) -> T | dict[str, T]:
         return values if self._is_segmented else values[""]
 
     def _rows(self) -> Rows:
@@ -284,8 +318,8 @@ class Comparison(Result):
         more = {"prob_best": chances, "expected_loss": losses, **self._outcome.shown}
         return self._describe(self._labels, self._outcome.values, **more)
 
-    def _facts(self) -> dict[str, Any]:
-        facts = {"best": self.best, "baseline": self.baseline}
+    def _facts(self) -> Facts:
+        facts: dict[str, object] = {"best": self.best, "baseline": self.baseline}
         facts |= {"difference": self.differences.rows, "lift": self.lifts.rows}
         if self._asked.margin is not None:
             facts["margin"] = self._asked.margin
@@ -293,7 +327,7 @@ class Comparison(Result):
             facts |= {"more": self._asked.more, "worth_of_more": self.worth_of_more}
         return facts
 
-    def _draw(self) -> Any:
+    def _draw(self) -> Axes:
         has_one_difference = len(self._pairs) == 1
         height = 3.4 + 0.1 * np.clip(len(self._labels) - 12, 0, 28)
         left, *right = plots.panels(2 if self.differences else 1, size=(4.8, height))
@@ -301,16 +335,15 @@ class Comparison(Result):
         self._outcome.values.plot(left, label=self._labels, **shown)
         for ax in right:
             if has_one_difference:
-                label, value, base = self._pairs[0]
+                _, value, base = self._pairs[0]
                 (value - base).plot(ax, interval=self.interval, color="0.3")
             else:
-                label = "each arm"
                 draw_rows(self.differences, ax, color="0.3")
             ax.axvline(0, color=plots.GREY, linewidth=1, linestyle="--")
-            plots.finish(ax, f"{label} less {self.baseline}")
+            plots.finish(ax, f"difference from {self.baseline}")
         return left
 
 
-def _reversed(value: Any) -> Any:
+def _reversed(value: Distribution) -> Distribution:
     """1 − x keeps a Beta a Beta, but would round away the digits of any other small value."""
     return 1 - value if isinstance(value, Beta) else -value

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 from plainbayes.analyses.arguments import CHANCE, POSITIVE, checked, if_given
-from plainbayes.analyses.reading import tally
-from plainbayes.analyses.result import Result, Rows
-from plainbayes.data.request import COUNT
+from plainbayes.analyses.reading import Typed, tally
+from plainbayes.analyses.result import Result, Rows, Solve
+from plainbayes.data.request import COUNT, Data, Options
 from plainbayes.display import plots
 from plainbayes.distributions import Binomial, Flat, Poisson, Uniform
 from plainbayes.errors import PlainBayesError
+from plainbayes.inference.posterior import Posterior
 from plainbayes.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def detect(
-    count: Any,
+    count: Data | Typed,
     efficiency: float,
     *,
     column: str | None = None,
     max_rate: float | None = None,
     interval: float = 0.9,
-    **reading: Any,
+    **reading: Unpack[Options],
 ) -> Detection:
     """How many events happened, and at what rate, if `count` of them were noticed?
+
+    The model is a thinned Poisson process.
 
     Parameters
     ----------
@@ -35,7 +40,7 @@ def detect(
     column
         The column of a table that holds the counts, unless it has only one.
     max_rate
-        The highest that the rate could be, in events a period. By default there is no cap.
+        The highest that the rate could be, in events per period. By default there is no cap.
     reading
         See `plainbayes.data.request.Options`.
 
@@ -52,7 +57,7 @@ def detect(
         notes += (f"The events are those of all {periods:,} periods together.",)
     efficiency = checked(efficiency, "The efficiency", CHANCE)
 
-    def solve(cap: float | None) -> Any:
+    def solve(cap: float | None) -> Posterior:
         m = Model()
         m.rate = Flat(0) if cap is None else Uniform(0, cap)
         m.events = Poisson(m.rate * periods if periods > 1 else m.rate)
@@ -71,7 +76,7 @@ class Detection(Result):
 
     def __init__(
         self,
-        solve: Callable[[Any], Any],
+        solve: Solve,
         count: int,
         cap: float | None,
         interval: float,
@@ -86,15 +91,17 @@ class Detection(Result):
         table = self.summary()
         events = f"{table.shown('events', 'median')} happened, {self._likely('events')}"
         if "median" in self._moved:
-            return f"At least {self._count} happened. How many more hangs on the cap."
-        rate = f"{table.shown('rate', 'median')} a period, {self._likely('rate')}"
+            return f"At least {self._count} happened. How many more depends on the cap."
+        rate = f"{table.shown('rate', 'median')} per period, {self._likely('rate')}"
         return f"About {events}. The rate in the long run is about {rate}."
 
     def _rows(self) -> Rows:
         rate, events = (self._describe([name], self.posterior[name]) for name in ("rate", "events"))
         return rate | events
 
-    def _draw(self) -> Any:
+    def _draw(self) -> Axes:
         left, right = plots.panels(2)
         self.posterior["events"].plot(left, interval=self.interval, xlabel="events that happened")
-        return self.posterior["rate"].plot(right, interval=self.interval, xlabel="events a period")
+        return self.posterior["rate"].plot(
+            right, interval=self.interval, xlabel="events per period"
+        )

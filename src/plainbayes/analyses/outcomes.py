@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from plainbayes.analyses.arguments import POSITIVE, checked
-from plainbayes.data.request import AMOUNT, COUNT, MEASUREMENT, OUTCOME, Request, Rule
-from plainbayes.display.text import rounded
+from plainbayes.data.request import AMOUNT, COUNT, MEASUREMENT, OUTCOME, Request, Rule, Term
+from plainbayes.display.derivation import Derivation, Step
+from plainbayes.display.formulas import Formula, listed, number, template, words
 from plainbayes.distributions import (
     Beta,
     BetaBinomial,
     Binomial,
+    Distribution,
     Flat,
     Gamma,
     NegativeBinomial,
@@ -22,10 +23,17 @@ from plainbayes.distributions import (
 )
 from plainbayes.errors import PlainBayesError
 from plainbayes.inference.answers.vectors import marginals_of
+from plainbayes.inference.posterior import Posterior
 from plainbayes.model import Model
 from plainbayes.numerics import Array
 
 Sums = dict[str, Array]
+# A Beta or a Gamma, its two numbers, or text such as "2,2".
+Prior = Distribution | Sequence[float] | str | None
+
+ARMS_NAMED = 6
+# With fewer degrees of freedom than this, a variance is too uncertain to rely on.
+_FEW_DEGREES = 10
 
 
 class Outcome:
@@ -35,8 +43,8 @@ class Outcome:
     ----------
     values
         The posterior of what is compared, as a batch with a member for each arm.
-    sizes
-        The trials that each arm has had.
+    totals, sizes
+        Each arm's sum of outcomes, and the trials that it has had.
     """
 
     quantity: str
@@ -46,22 +54,32 @@ class Outcome:
     # The data that the summary shows beside each arm.
     shown: Sums
     assumed: str
-    posterior: Any
-    values: Any
+    notes: Sequence[str] = ()
+    posterior: Posterior
+    values: Distribution
+    totals: Array
     sizes: Array
 
-    def __init__(self, labels: list[str], sums: Sums, prior: Any) -> None:
+    def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
         raise NotImplementedError
 
     @staticmethod
-    def has_enough(sums: Sums) -> Any:
+    def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
+        """The totals that it needs of these columns. Without `size`, a row is one trial."""
+        raise NotImplementedError
+
+    @staticmethod
+    def has_enough(sums: Sums) -> Array:
         return sums["rows"] > 0
 
-    def mean_after(self, arm: int, more: float) -> Any:
-        """The distribution of what the arm's posterior mean will be after `more` trials."""
+    def explain(self) -> Derivation:
+        return self.posterior.explain()
+
+    def mean_after(self, arm: int, more: float) -> Distribution:
+        """The preposterior distribution: of the arm's posterior mean after `more` trials."""
         return self.smooth_mean_after(arm, more)
 
-    def smooth_mean_after(self, arm: int, more: float) -> Any:
+    def smooth_mean_after(self, arm: int, more: float) -> Distribution:
         """`mean_after`, as the posterior shrunk toward its mean: exact for measurements.
 
         The new trials would settle the share more / (size + more) of its variance.
@@ -72,15 +90,15 @@ class Outcome:
 
 
 class YesNo(Outcome):
-    """Successes in trials."""
+    """Successes in trials: the Beta-Binomial model."""
 
     quantity = "rate"
 
     @staticmethod
-    def request(labels: Sequence[str], successes: str, trials: str | None) -> Request:
-        if trials is None:
-            return Request(labels, {"successes": (successes, OUTCOME)})
-        numbers = {"successes": (successes, COUNT), "trials": (trials, COUNT)}
+    def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
+        if size is None:
+            return Request(labels, {"successes": (outcome, OUTCOME)})
+        numbers = {"successes": (outcome, COUNT), "trials": (size, COUNT)}
         rule = Rule(lambda c: c("successes") <= c("trials"), "{successes} is more than {trials}")
         return Request(labels, numbers, [rule])
 
@@ -88,64 +106,102 @@ class YesNo(Outcome):
     def counts(sums: Sums) -> tuple[Array, Array]:
         return sums["successes"], sums.get("trials", sums["rows"])
 
-    def __init__(self, labels: list[str], sums: Sums, prior: Any) -> None:
-        successes, self.sizes = self.counts(sums)
-        prior = _as_prior(Beta, (1, 1) if prior is None else prior)
+    def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
+        self.totals, self.sizes = self.counts(sums)
+        belief = Beta(*_parameters(Beta, prior) or (1, 1))
         m = Model()
-        m.rate = prior.each(labels)
+        m.rate = belief.each(labels)
         m.successes = Binomial(self.sizes, m.rate)
-        self.posterior = m.given(successes=successes)
+        self.posterior = m.given(successes=self.totals)
         self.values = marginals_of(self.posterior["rate"])
-        self.shown = {"successes": successes.astype(int), "trials": self.sizes.astype(int)}
-        self.assumed = f"each rate is {prior!r}, independently."
+        self.shown = {"successes": self.totals.astype(int), "trials": self.sizes.astype(int)}
+        self.assumed = f"each rate is {belief!r}, independently."
 
-    def mean_after(self, arm: int, more: float) -> Any:
+    def mean_after(self, arm: int, more: float) -> Distribution:
         now = self.values[arm]
         successes = BetaBinomial(more, now.alpha, now.beta)
         return (successes + now.alpha) / (now.alpha + now.beta + more)
 
 
 class Events(Outcome):
-    """Counts of events, over some exposure."""
+    """Counts of events over some exposure: a quasi-Poisson model, with each arm's dispersion."""
 
     quantity = "rate"
     unit = "units of exposure"
     need = "an exposure above 0"
 
     @staticmethod
-    def request(labels: Sequence[str], events: str, exposure: str | None) -> Request:
-        if exposure is None:
-            return Request(labels, {"events": (events, COUNT)})
+    def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
+        terms: dict[str, Term] = {"events_squared": lambda c: c("events") * c("events")}
+        if size is None:
+            return Request(labels, {"events": (outcome, COUNT)}, terms=terms)
+        terms["products"] = lambda c: c("events") * c("exposure")
+        terms["exposure_squared"] = lambda c: c("exposure") * c("exposure")
         rule = Rule(
             lambda c: (c("exposure") > 0) | (c("events") == 0),
             "{events} is above 0 with no {exposure}",
         )
-        return Request(labels, {"events": (events, COUNT), "exposure": (exposure, AMOUNT)}, [rule])
+        numbers = {"events": (outcome, COUNT), "exposure": (size, AMOUNT)}
+        return Request(labels, numbers, [rule], terms)
 
     @staticmethod
-    def has_enough(sums: Sums) -> Any:
+    def has_enough(sums: Sums) -> Array:
         return sums.get("exposure", sums["rows"]) > 0
 
-    def __init__(self, labels: list[str], sums: Sums, prior: Any) -> None:
-        self.sizes = sums.get("exposure", sums["rows"])
-        belief = Flat(0) if prior is None else _as_prior(Gamma, prior)
+    def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
+        self.totals, self.sizes = sums["events"], sums.get("exposure", sums["rows"])
+        given = _parameters(Gamma, prior)
+        belief = Gamma(given[0], rate=given[1]) if given else Flat(0)
         m = Model()
         m.rate = belief.each(labels)
         m.events = Poisson(m.rate * self.sizes)
-        self.posterior = m.given(events=sums["events"])
+        self.posterior = self._poisson = m.given(events=self.totals)
+        self._labels, (self._dispersion, degrees) = labels, self._overdispersion(sums)
+        if (is_wider := self._dispersion > 1).any():
+            # The flat prior counts as one event, so it is scaled as the events are.
+            shape, rate = given or (1 / self._dispersion, 0)
+            shape += self.totals / self._dispersion
+            m = Model()
+            m.rate = Gamma(shape, rate=rate + self.sizes / self._dispersion).each(labels)
+            self.posterior = m.given()
+            self.notes = _note_on_few(labels, is_wider & (degrees < _FEW_DEGREES), "rows")
         self.values = marginals_of(self.posterior["rate"])
-        self.shown = {"events": sums["events"].astype(int), "exposure": self.sizes}
-        words = "flat from 0 up" if prior is None else repr(belief)
-        self.assumed = f"each rate is {words}, independently, and the counts are Poisson."
+        self.shown = {"events": self.totals.astype(int), "exposure": self.sizes}
+        self.assumed = (
+            f"each rate is {repr(belief) if given else 'flat from 0 up'}, independently. An arm's "
+            "counts are Poisson, unless its rows vary more than that: then its posterior is "
+            "widened to match (quasi-Poisson)."
+        )
 
-    def mean_after(self, arm: int, more: float) -> Any:
-        now = self.values[arm]
-        events = NegativeBinomial(mean=now.mean() * more, shape=now.alpha)
-        return (events + now.alpha) / (now.rate + more)
+    def _overdispersion(self, sums: Sums) -> tuple[Array, Array]:
+        """The variance of each arm's total over a Poisson's, and its degrees of freedom.
+
+        The variance is the sandwich estimate, Σ(events − rate · exposure)² · n / (n − 1).
+        """
+        n, rate, events = sums["rows"], self.totals / self.sizes, np.maximum(self.totals, 1)
+        products, squares = sums.get("products", self.totals), sums.get("exposure_squared", n)
+        residuals = sums["events_squared"] - rate * (2 * products - rate * squares)
+        excess = np.maximum(residuals * n * (n > 1) / np.maximum(n - 1, 1) / events - 1, 0)
+        degrees = np.minimum(events / (1 + excess), np.maximum(n - 1, 1))
+        return 1 + excess * _student_factor(degrees), degrees
+
+    def explain(self) -> Derivation:
+        step = Step(
+            "Rows that vary more than Poisson counts say less about the rate. So each arm's events "
+            "and exposure are divided by its dispersion φ, the variance of its total over a "
+            "Poisson's, and a flat prior's one event is too",
+            for_arms("φ({}) = {}", self._labels, self._dispersion),
+        )
+        return self._poisson.explain() + [step] * (self.posterior is not self._poisson)
+
+    def mean_after(self, arm: int, more: float) -> Distribution:
+        now, exposure = self.values[arm], more / self._dispersion[arm]
+        events = NegativeBinomial(mean=now.mean() * exposure, shape=now.alpha)
+        return (events + now.alpha) / (now.rate + exposure)
 
 
 class Measurements(Outcome):
-    """Numbers that scatter about each arm's mean."""
+    """Numbers that scatter about each arm's mean: the Behrens-Fisher model."""
 
     quantity = "mean"
     unit = "measurements"
@@ -156,16 +212,20 @@ class Measurements(Outcome):
     )
 
     @staticmethod
-    def request(labels: Sequence[str], values: str) -> Request:
-        return Request(labels, {"value": (values, MEASUREMENT)}, spread="value")
+    def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
+        return Request(labels, {"value": (outcome, MEASUREMENT)}, spread="value")
 
     @staticmethod
-    def has_enough(sums: Sums) -> Any:
+    def has_enough(sums: Sums) -> Array:
         return (sums["rows"] >= 3) & (sums["squares"] > 0)
 
-    def __init__(self, labels: list[str], sums: Sums, prior: Any) -> None:
-        _refuse_prior(prior)
+    def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
+        if prior is not None:
+            raise PlainBayesError(
+                "Measurements take no prior here. For one, state a model of your own."
+            )
         n = self.sizes = sums["rows"]
+        self.totals = n * sums["mean"]
         m = Model()
         m.mean = Flat().each(labels)
         # With the spread integrated out, the average misses the mean by a Student t.
@@ -176,69 +236,103 @@ class Measurements(Outcome):
 
 
 class Revenue(Outcome):
-    """What each visitor spent, which for most is nothing."""
+    """What each visitor spent: a hurdle model, the chance of buying times the mean order.
 
-    quantity = "revenue a visitor"
+    The mean order is a Gamma with the average and the standard error of the arm's own orders,
+    much as the Bayesian bootstrap would give, so that no shape is assumed for them.
+    """
+
+    quantity = "revenue per visitor"
     unit = "visitors"
-    # The prior on an arm's orders weighs as much as this many orders.
+    # The variance of orders is drawn toward an exponential's, with the weight of this many.
     _ORDERS = 3
 
     @staticmethod
-    def request(labels: Sequence[str], revenue: str) -> Request:
-        tallies = {"buyers": lambda c: c("spent") > 0}
-        return Request(labels, {"spent": (revenue, AMOUNT)}, tallies=tallies, spread="spent")
+    def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
+        terms: dict[str, Term] = {
+            "buyers": lambda c: c("spent") > 0,
+            "spent_squared": lambda c: c("spent") * c("spent"),
+        }
+        return Request(labels, {"spent": (outcome, AMOUNT)}, terms=terms)
 
-    def __init__(self, labels: list[str], sums: Sums, prior: Any) -> None:
-        self.sizes, buyers, spent = sums["rows"], sums["buyers"], sums["spent"]
+    def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
+        self.totals, self.sizes, buyers = sums["spent"], sums["rows"], sums["buyers"]
         if not buyers.any():
             raise PlainBayesError("No visitor spent anything, so there is no revenue to compare.")
-        overall, shape = spent.sum() / buyers.sum(), self._shape_of_orders(sums)
-        # Each segment has its own typical order, since it may have its own prices or currency.
-        segment = sums["segment"]
-        takings, orders = (np.bincount(segment, x)[segment] for x in (spent, buyers))
-        typical = np.divide(takings, orders, out=np.full(len(labels), overall), where=orders > 0)
-        prior = _as_prior(Beta, (1, 1) if prior is None else prior)
-        bought = [label for label, count in zip(labels, buyers, strict=True) if count]
+        average, shape, degrees = self._mean_orders(sums)
+        belief = Beta(*_parameters(Beta, prior) or (1, 1))
         m = Model()
-        m.buys = prior.each(labels)
+        m.buys = belief.each(labels)
         m.buyers = Binomial(self.sizes, m.buys)
-        # The reciprocal of the mean order, whose prior makes that mean the typical one.
-        m.thrift = Gamma(self._ORDERS + 1, rate=self._ORDERS * typical).each(labels)
-        some = buyers > 0
-        m.spent = Gamma((shape * buyers)[some], rate=shape[some] * m.thrift[bought])
-        self.posterior = m.given(buyers=buyers, spent=spent[some])
-        self.values = marginals_of(self.posterior["buys"]) / marginals_of(self.posterior["thrift"])
+        m.order = Gamma(shape, rate=shape / average).each(labels)
+        self.posterior = m.given(buyers=buyers)
+        self.values = marginals_of(self.posterior["buys"]) * marginals_of(self.posterior["order"])
         self.shown = {"buyers": buyers.astype(int), "visitors": self.sizes.astype(int)}
-        centre = "that of its segment" if segment.any() else f"the overall {rounded(overall)}"
+        self.notes = _note_on_few(labels, degrees < _FEW_DEGREES, "orders")
+        self._labels, self._average, self._error = labels, average, average / np.sqrt(shape)
         self.assumed = (
-            f"each chance of buying is {prior!r}, and each mean order is near "
-            f"{centre}, with the weight of {self._ORDERS} orders. Orders are Gamma, "
-            "with a shape that matches their spread in that arm."
+            f"each chance of buying is {belief!r}. Each mean order is known only from that arm's "
+            "own orders, by their average and spread."
+        ) + " An arm with no order takes the average of the other arms." * (not buyers.all())
+
+    def _mean_orders(self, sums: Sums) -> tuple[Array, Array, Array]:
+        """Each arm's average order, its square over its variance, and the degrees of freedom."""
+        spent, buyers, segment = sums["spent"], sums["buyers"], sums["segment"]
+        # An arm with no order borrows within its segment, which may have its own prices.
+        takings, orders = (np.bincount(segment, x)[segment] for x in (spent, buyers))
+        average = np.full(len(spent), spent.sum() / buyers.sum())
+        np.divide(takings, orders, out=average, where=orders > 0)
+        np.divide(spent, buyers, out=average, where=buyers > 0)
+        n = np.maximum(buyers, 1)
+        squares = np.maximum(sums["spent_squared"] / average**2 - buyers, 0)
+        effective = n * (n - 1 + self._ORDERS) / (squares + self._ORDERS)
+        degrees = np.minimum(effective, n - 1 + self._ORDERS)
+        return average, effective / _student_factor(degrees), degrees
+
+    def explain(self) -> Derivation:
+        step = Step(
+            "Revenue per visitor is the chance of buying times the mean order. That is a Gamma "
+            "with the average of the arm's orders, and an sd from their spread",
+            for_arms("average({}) = {}", self._labels, self._average),
+            for_arms("sd({}) = {}", self._labels, self._error),
         )
-
-    def _shape_of_orders(self, sums: Sums) -> Array:
-        """mean² / variance of the orders, drawn toward an exponential's 1 where they are few."""
-        buyers, spent = np.maximum(sums["buyers"], 1), sums["spent"]
-        about_zero = sums["squares"] + spent**2 / sums["rows"]
-        scatter = np.divide(about_zero * buyers**2, spent**2, out=buyers.copy(), where=spent > 0)
-        return (buyers - 1 + self._ORDERS) / (np.maximum(scatter - buyers, 0) + self._ORDERS)
+        return self.posterior.explain() + [step]  # noqa: RUF005
 
 
-def _as_prior(family: Any, prior: Any) -> Any:
-    """A member of `family`, from itself, a pair of numbers or text such as "2,2"."""
+def _student_factor(degrees: Array) -> Array:
+    """The variance of a Student t with 2 more degrees: the allowance for an estimated variance.
+
+    Skewed data have few degrees however many rows they have, as a few rows make up the total.
+    """
+    return (degrees + 2) / degrees
+
+
+def _note_on_few(labels: list[str], is_few: Array, rows: str) -> list[str]:
+    if not is_few.any():
+        return []
+    others = f" and {is_few.sum() - 1:,} more" * bool(is_few.sum() > 1)
+    return [
+        f"The {rows} of {labels[is_few.argmax()]!r}{others} are too few or too skewed to show "
+        "their spread well, so the intervals and the chance of being best are rough."
+    ]
+
+
+def _parameters(family: type[Beta | Gamma], prior: Prior) -> tuple[float, float] | None:
+    """The two numbers of a prior, if one is given: for a Gamma, its shape and rate."""
+    if prior is None:
+        return None
     if isinstance(prior, family) and not prior.shape:
-        return prior
+        return prior.alpha, prior.beta if isinstance(prior, Beta) else prior.rate
     parts = prior.split(",") if isinstance(prior, str) else prior
     if not isinstance(parts, list | tuple) or len(parts) != 2:
         raise PlainBayesError(
             f"The prior must be the two numbers of a {family.__name__}, such as 2,2, not {prior!r}."
         )
     first, second = (checked(part, "Each number of the prior", POSITIVE) for part in parts)
-    return Gamma(first, rate=second) if family is Gamma else Beta.unchecked(first, second)
+    return first, second
 
 
-def _refuse_prior(prior: Any) -> None:
-    if prior is not None:
-        raise PlainBayesError(
-            "Measurements take no prior here. For one, state a model of your own."
-        )
+def for_arms(pattern: str, labels: list[str], values: Array) -> Formula:
+    """A formula for each of the first few arms, from its label and its value."""
+    named = zip(labels[:ARMS_NAMED], values, strict=False)
+    return listed(template(pattern, None, words(arm), number(x, 4)) for arm, x in named)

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from plainbayes.analyses.arguments import CHANCE, if_given
 from plainbayes.analyses.outcomes import YesNo
-from plainbayes.analyses.result import Result, Rows, draw_rows
+from plainbayes.analyses.result import Facts, Result, Rows, draw_rows
+from plainbayes.data.request import Data, Options
 from plainbayes.data.totals import read_totals
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
 from plainbayes.display.text import rounded
-from plainbayes.distributions import Beta, Binomial, LogNormal
+from plainbayes.distributions import Beta, Binomial, Distribution, LogNormal
 from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression
+from plainbayes.inference.posterior import Posterior
 from plainbayes.model import Model
 from plainbayes.numerics import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _ASSUMED = (
     "the groups' rates come from one Beta distribution, whose mean is uniform from 0 to 1 and "
@@ -27,16 +33,18 @@ _POPULATION = ("mean", "strength")
 
 
 def pool(
-    data: Any,
+    data: Data,
     *,
     group: str,
     successes: str,
     trials: str | None = None,
     tol: float | None = 1e-3,
     interval: float = 0.9,
-    **reading: Any,
+    **reading: Unpack[Options],
 ) -> Pooled:
     """Each group's rate, drawn toward the others' as far as the data show that groups are alike.
+
+    This is partial pooling, by a hierarchical Beta-Binomial model.
 
     Parameters
     ----------
@@ -78,8 +86,8 @@ class Pooled(Result):
 
     def __init__(
         self,
-        posterior: Any,
-        rate: Any,
+        posterior: Posterior,
+        rate: Expression,
         labels: list[str],
         wins: Array,
         tries: Array,
@@ -108,14 +116,15 @@ class Pooled(Result):
         )
 
     @cached_property
-    def _distinct(self) -> tuple[Any, Any, Any]:
+    def _distinct(self) -> tuple[Array, Distribution, Array]:
         """Groups with the same counts share a posterior.
 
         This gives the first of each such set, their posteriors, and which set each group is in.
         """
         counts = np.column_stack([self._wins, self._tries])
         _, first, which = np.unique(counts, axis=0, return_index=True, return_inverse=True)
-        return first, self.posterior[self._rate[[self._labels[i] for i in first]]], which
+        rates = self.posterior[self._rate[[self._labels[i] for i in first]]]
+        return first, rates, which.ravel()  # NumPy 2.0.0 gives a column.
 
     @cached_property
     def _error(self) -> float:
@@ -132,14 +141,14 @@ class Pooled(Result):
         rows = list(self._describe([str(i) for i in first], rates, **data).values())
         return {label: rows[i] for label, i in zip(self._labels, which, strict=True)}
 
-    def _facts(self) -> dict[str, Any]:
+    def _facts(self) -> Facts:
         return {"population": self.population.rows}
 
     @property
     def _means(self) -> Array:
         return np.array([row["mean"] for row in self.summary().values()])
 
-    def _draw(self) -> Any:
+    def _draw(self) -> Axes:
         left, right = plots.panels(2, size=(4.8, 3.4 + 0.08 * min(len(self._labels), 40)))
         draw_rows(self.summary(), left, "mean", label="pooled", raw=self._raw, xlabel="rate")
         typical = self.population["mean"]["mean"]

@@ -6,7 +6,7 @@ import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,19 @@ from plainbayes.display import page, plots
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.tables import Table
 from plainbayes.display.text import printable
+from plainbayes.distributions import Distribution
 from plainbayes.inference.answers.summary import Rows, describe, errors_of, note_on_error
+from plainbayes.inference.posterior import Posterior
+from plainbayes.numerics import Numbers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Named values, as they go into JSON.
+Facts = Mapping[str, object]
+# The posterior under a cap, or under none.
+Solve = Callable[[float | None], Posterior]
 
 _LINE_WIDTH = 100
 _MOST_ROWS_IN_REPORT = 2000
@@ -44,7 +56,7 @@ class Result:
     _unscaled: tuple[str, ...] = ()
 
     def __init__(
-        self, posterior: Any, assumed: str, interval: float, notes: Sequence[str] = ()
+        self, posterior: Posterior, assumed: str, interval: float, notes: Sequence[str] = ()
     ) -> None:
         self.posterior, self.assumed, self.notes = posterior, assumed, list(notes)
         self.interval = checked(interval, "The interval", MASS)
@@ -65,9 +77,10 @@ class Result:
         """How the answer was reached."""
         return self.posterior.explain()
 
-    def plot(self) -> Any:
+    def plot(self) -> Figure:
         """Draw the answer in a new figure, and return the figure."""
-        return self._draw().figure
+        figure: Any = self._draw().figure
+        return figure
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in full, fit for JSON: what is infinite or undefined is None."""
@@ -121,10 +134,10 @@ class Result:
     def _rows(self) -> Rows:
         raise NotImplementedError
 
-    def _facts(self) -> dict[str, Any]:
+    def _facts(self) -> Facts:
         return {}
 
-    def _draw(self) -> Any:
+    def _draw(self) -> Axes:
         """Draw the panels, and return any of them."""
         raise NotImplementedError
 
@@ -147,7 +160,7 @@ class Result:
         errors = errors_of(rows, self._error) if self._error else None
         return Table(rows, errors, notes, unscaled=self._unscaled, heading=heading)
 
-    def _describe(self, labels: Sequence[str], distribution: Any, **more: Any) -> Rows:
+    def _describe(self, labels: Sequence[str], distribution: Distribution, **more: Numbers) -> Rows:
         """A row for a distribution, or for each member of a batch, with `more` columns."""
         return describe(labels, distribution, self.interval, **more)
 
@@ -159,7 +172,7 @@ class Result:
             return f"with at least a {self._percent} chance of exactly {lower}"
         return f"with a {self._percent} chance of {lower} to {upper}"
 
-    def _moved_by_cap(self, name: str, cap: float | None, solve: Callable[[Any], Any]) -> Rows:
+    def _moved_by_cap(self, name: str, cap: float | None, solve: Solve) -> Rows:
         """Note how doubling an arbitrary `cap` moves the figures of `name`, and give those."""
         if cap is None:
             return {}
@@ -176,13 +189,15 @@ class Result:
         }
         if moved:
             self.notes.append(
-                f"The answer hangs on the cap of {cap:.15g}, and not only on the data: "
+                f"The answer depends on the cap of {cap:.15g}, and not only on the data: "
                 f"doubling the cap moves {', '.join(moved.values())}."
             )
         return {column: wider[name][column] for column in moved}
 
 
-def draw_rows(rows: Mapping[str, Any], ax: Any, centre: str = "median", **options: Any) -> Any:
+def draw_rows(
+    rows: Mapping[str, Mapping[str, float]], ax: Axes, centre: str = "median", **options: Any
+) -> Axes:
     """A point and an interval for each row of a summary."""
     points, lower, upper = ([row[x] for row in rows.values()] for x in (centre, "lower", "upper"))
     return plots.intervals(list(rows), points, lower, upper, ax, **options)

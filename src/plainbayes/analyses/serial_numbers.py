@@ -3,35 +3,40 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from plainbayes.analyses.arguments import POSITIVE_COUNT, if_given
-from plainbayes.analyses.reading import tally
-from plainbayes.analyses.result import Result, Rows
-from plainbayes.data.request import option
+from plainbayes.analyses.reading import Typed, tally
+from plainbayes.analyses.result import Result, Rows, Solve
+from plainbayes.data.request import Data, Options, option
 from plainbayes.display import plots
 from plainbayes.distributions import DiscreteUniform, PowerLaw, WithoutReplacement
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
 from plainbayes.inference.evidence import Repeated
+from plainbayes.inference.posterior import Posterior
 from plainbayes.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _EXPONENTS = {"uniform": 0, "power": 1}
 
 
 def serials(
-    numbers: Any,
+    numbers: Data | Typed,
     *,
     column: str | None = None,
     prior: str = "power",
     max: int | None = None,
     without_replacement: bool = False,
     interval: float = 0.9,
-    **reading: Any,
+    **reading: Unpack[Options],
 ) -> Serials:
     """How many things exist, if they are numbered from 1 and these numbers were seen at random?
+
+    This is the German tank problem.
 
     Parameters
     ----------
@@ -60,7 +65,7 @@ def serials(
     values, times = list(seen), list(seen.values())
     data = values if sum(times) == len(values) else Repeated(values, times)
 
-    def solve(cap: int | None) -> Any:
+    def solve(cap: float | None) -> Posterior:
         m = Model()
         m.total = PowerLaw(_EXPONENTS[prior], 1, cap or math.inf)
         m.seen = WithoutReplacement(m.total) if without_replacement else DiscreteUniform(1, m.total)
@@ -69,7 +74,7 @@ def serials(
     return Serials(solve, prior, cap, interval, notes)
 
 
-def _check(seen: dict[int, int], prior: str, cap: int | None, without_replacement: bool) -> None:
+def _check(seen: dict[int, int], prior: str, cap: float | None, without_replacement: bool) -> None:
     if not seen:
         raise PlainBayesError("Give at least one serial number.")
     if str(prior) not in _EXPONENTS:
@@ -99,9 +104,9 @@ class Serials(Result):
 
     def __init__(
         self,
-        solve: Callable[[Any], Any],
+        solve: Solve,
         prior: str,
-        cap: int | None,
+        cap: float | None,
         interval: float,
         notes: tuple[str, ...],
     ) -> None:
@@ -120,7 +125,7 @@ class Serials(Result):
         row = self.summary()["total"]
         least = f"At least {row['mode']} exist"
         if "median" in self._moved:
-            return f"{least}, and that is the likeliest total. How many more hangs on the cap."
+            return f"{least}, and that is the likeliest total. How many more depends on the cap."
         if "upper" in self._moved:
             return f"{least}, and as likely as not no more than {row['median']}."
         return f"About {row['median']} exist (the median), {self._likely('total')}."
@@ -129,6 +134,6 @@ class Serials(Result):
         total = self.posterior["total"]
         return self._describe(["total"], total, mode=np.asarray(total.mode()))
 
-    def _draw(self) -> Any:
+    def _draw(self) -> Axes:
         (ax,) = plots.panels(1, size=(6.4, 4))
         return self.posterior["total"].plot(ax, interval=self.interval, xlabel="how many exist")

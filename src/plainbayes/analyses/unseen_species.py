@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plainbayes.analyses.arguments import POSITIVE, POSITIVE_COUNT, checked, if_given
 from plainbayes.analyses.reading import (
+    Typed,
     as_several,
     is_table,
     named_columns,
     refuse_table_options,
 )
-from plainbayes.analyses.result import Result, Rows, draw_rows
-from plainbayes.data.request import COUNT, Request, option, simplified
+from plainbayes.analyses.result import Facts, Result, Rows, draw_rows
+from plainbayes.data.request import COUNT, Data, Options, Request, option, simplified
 from plainbayes.data.totals import ReadHeader, read_totals
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation
@@ -26,13 +28,18 @@ from plainbayes.display.tables import Table
 from plainbayes.display.text import percent, rounded
 from plainbayes.distributions import LogNormal, PowerLaw, SpeciesCounts
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
+from plainbayes.inference.posterior import Posterior
 from plainbayes.model import Model
+from plainbayes.numerics import Numbers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SHARES_DRAWN = 15
 
 
 def species(
-    data: Any,
+    data: Data | Typed | Mapping[str, int],
     *,
     species: str | None = None,
     count: str | None = None,
@@ -40,9 +47,11 @@ def species(
     concentration: float | str = 1.0,
     more: int | None = None,
     interval: float = 0.9,
-    **reading: Any,
+    **reading: Unpack[Options],
 ) -> Species:
     """How many species exist, how common is each one seen, and how many more are to be found?
+
+    The model is a symmetric Dirichlet-multinomial with an unknown number of categories.
 
     Parameters
     ----------
@@ -73,7 +82,7 @@ def species(
         evenness = checked(concentration, "The concentration, unless it is 'learn',", POSITIVE)
     _check(len(seen), counts.sum(), cap)
 
-    def solve(cap: int | None) -> Any:
+    def solve(cap: float | None) -> tuple[Posterior, SpeciesCounts]:
         m = Model()
         m.species = PowerLaw(0, len(seen), cap or math.inf)
         if evenness is None:
@@ -81,31 +90,29 @@ def species(
         m.counts = sample = SpeciesCounts(m.species, evenness or m.concentration)
         return m.given(counts=counts), sample
 
-    more = if_given(more, "The number of further sightings", POSITIVE_COUNT)
-    return Species(solve, seen, cap, evenness, more, interval, notes)
+    effort = if_given(more, "The number of further sightings", POSITIVE_COUNT) or counts.sum()
+    return Species(solve, seen, cap, evenness, int(effort), interval, notes)
 
 
 def _counts(
-    data: Any, label: str | None, count: str | None, reading: dict[str, Any]
+    data: Data | Typed, label: str | None, count: str | None, reading: Options
 ) -> tuple[dict[str, int], tuple[str, ...]]:
     """The count of each species that was seen, and notes on how a table was read."""
+    notes: tuple[str, ...] = ()
     if is_table(data):
         pairs, notes = _read_counts(data, label, count, reading)
     else:
         refuse_table_options(species=label, count=count, **reading)
-        pairs, notes = (
-            data.items() if hasattr(data, "items") else enumerate(as_several(data), 1),
-            (),
-        )
+        pairs = data.items() if hasattr(data, "items") else enumerate(as_several(data), 1)
     counts: Counter[str] = Counter()
     for name, n in pairs:
-        counts[str(name)] += checked(n, f"The count of species {name}", COUNT)
+        counts[str(name)] += int(checked(n, f"The count of species {name}", COUNT))
     return {name: n for name, n in counts.items() if n}, notes
 
 
 def _read_counts(
-    data: Any, label: str | None, count: str | None, reading: dict[str, Any]
-) -> tuple[Iterable[tuple[Any, Any]], tuple[str, ...]]:
+    data: Data, label: str | None, count: str | None, reading: Options
+) -> tuple[Iterable[tuple[str | int, float]], tuple[str, ...]]:
     """The name and the count of each species in a table, the commonest first."""
 
     def request(read_header: ReadHeader) -> Request:
@@ -126,7 +133,9 @@ def _read_counts(
     return [(totals.labels[i][0], counts[i]) for i in order], totals.notes
 
 
-def _guess_columns(header: list[str], label: Any, count: Any) -> tuple[str | None, str | None]:
+def _guess_columns(
+    header: Sequence[str], label: str | None, count: str | None
+) -> tuple[str | None, str | None]:
     """The columns that were named, and for the others, those called "species" and "count"."""
     given = {simplified(name) for name in (label, count) if name is not None}
     free = header if given else named_columns(header)
@@ -146,7 +155,7 @@ def _guess_columns(header: list[str], label: Any, count: Any) -> tuple[str | Non
     )
 
 
-def _check(kinds: int, sightings: float, cap: int | None) -> None:
+def _check(kinds: int, sightings: float, cap: float | None) -> None:
     if not kinds:
         raise PlainBayesError("Give at least one count above 0.")
     if cap is not None and cap < kinds:
@@ -168,15 +177,15 @@ class Species(Result):
 
     def __init__(
         self,
-        solve: Callable[[Any], Any],
+        solve: Callable[[float | None], tuple[Posterior, SpeciesCounts]],
         seen: dict[str, int],
-        cap: int | None,
+        cap: float | None,
         evenness: float | None,
-        more: int | None,
+        more: int,
         interval: float,
         notes: Iterable[str],
     ) -> None:
-        posterior, self._sample = solve(cap)
+        posterior, self._likelihood = solve(cap)
         concentration = "that is LogNormal(0, 1)" if evenness is None else f"of {evenness:g}"
         assumed = (
             f"every number of species from {len(seen)} {f'to {cap}' if cap else 'up'} is equally "
@@ -185,19 +194,20 @@ class Species(Result):
         super().__init__(posterior, assumed, interval, list(notes))
         self._names, self._counts = list(seen), np.array(list(seen.values()), float)
         self._learned = ["concentration"] * (evenness is None)
-        self._more = more or int(self._counts.sum())
+        self._more = more
         self._moved = self._moved_by_cap("species", cap, lambda cap: solve(cap)[0])
 
-    def new_species(self, sightings: Any) -> Any:
+    def new_species(self, sightings: ArrayLike) -> Numbers:
         """The number of new species to expect in this many more sightings; it takes an array."""
-        return self.posterior[self._sample.new_species(self._counts, sightings)].mean()
+        return self.posterior[self._likelihood.new_species(self._counts, sightings)].mean()
 
     @cached_property
     def curve(self) -> dict[int, float]:
         """`new_species` at each power of ten, and at the effort that was asked about."""
         powers = range(max(3, len(str(self._more)) + 1))
         efforts = sorted({self._more, *(10**power for power in powers)})
-        return dict(zip(efforts, self.new_species(np.array(efforts, float)).tolist(), strict=True))
+        expected = np.ravel(self.new_species(np.array(efforts, float)))
+        return dict(zip(efforts, expected.tolist(), strict=True))
 
     @property
     def answer(self) -> str:
@@ -207,7 +217,7 @@ class Species(Result):
             f"{self._more:,} more should bring {rounded(self.curve[self._more], digits=3)} new."
         )
         if "median" in self._moved:
-            return f"At least {seen} species exist; how many more hangs on the cap. {outlook}"
+            return f"At least {seen} species exist; how many more depends on the cap. {outlook}"
         if "upper" in self._moved:
             return (
                 f"At least {seen} species exist, and as likely as not at most {median}. {outlook}"
@@ -219,7 +229,7 @@ class Species(Result):
         return [self.summary(), Table(curve)]
 
     def explain(self) -> Derivation:
-        return self.posterior.explain(self._sample.new_species(self._counts, self._more))
+        return self.posterior.explain(self._likelihood.new_species(self._counts, self._more))
 
     def _rows(self) -> Rows:
         rows: Rows = {}
@@ -227,21 +237,21 @@ class Species(Result):
             rows |= self._describe([name], self.posterior[name])
         # Species that were seen equally often have one posterior between them.
         _, first, index = np.unique(self._counts, return_index=True, return_inverse=True)
-        shares = self.posterior.predict(self._sample.share(self._counts, first))
+        shares = self.posterior.predict(self._likelihood.share(self._counts, first))
         distinct = list(self._describe([str(i) for i in first], shares).values())
         return rows | {f"share {n}": distinct[i] for n, i in zip(self._names, index, strict=True)}
 
-    def _facts(self) -> dict[str, Any]:
+    def _facts(self) -> Facts:
         return {"seen": len(self._names), "prob_new": self.curve[1], "new_species": self.curve}
 
-    def _draw(self) -> Any:
+    def _draw(self) -> Axes:
         left, middle, right = plots.panels(3, size=(4, 3.4))
         self.posterior["species"].plot(left, interval=self.interval, xlabel="species that exist")
         names = [self._names[i] for i in np.argsort(-self._counts, kind="stable")[:_SHARES_DRAWN]]
         title = "share" if len(names) == len(self._names) else f"share of the top {len(names)}"
         draw_rows({name: self.summary()[f"share {name}"] for name in names}, middle, xlabel=title)
         efforts = np.unique(np.ceil(np.linspace(0.01, 1, 25) ** 2 * max(self.curve)))
-        plots.curve([0, *efforts], [0, *self.new_species(efforts)], right)
+        plots.curve([0, *efforts], np.append(0, self.new_species(efforts)), right)
         for ax in (left, right):
             ax.locator_params(axis="x", nbins=4)
         return plots.finish(right, "more sightings", "new species to expect")

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from plainbayes import analyses
-from plainbayes.cli.output import answers, with_options
+from plainbayes.cli.output import Decorator, answers, with_options
 
 _reads_a_file = with_options(
     click.option(
@@ -19,15 +19,17 @@ _reads_a_file = with_options(
     ),
     click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8: cp1252."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
-    click.option("--sheet", metavar="NAME", help="Of a workbook. [default: the first that fits]"),
+    click.option(
+        "--sheet", metavar="NAME", help="Of a workbook. [default: the first visible one that fits]"
+    ),
 )
 
 
-def _column(name: str, meaning: str, required: bool = False) -> Any:
+def _column(name: str, meaning: str, required: bool = False) -> Decorator:
     return click.option(name, metavar="COL", required=required, help=meaning)
 
 
-def _one_or_all(arguments: tuple[str, ...]) -> Any:
+def _one_or_all(arguments: tuple[str, ...]) -> str | tuple[str, ...]:
     """A lone argument may be a path, which the analysis tells from a number."""
     return arguments[0] if len(arguments) == 1 else arguments
 
@@ -37,7 +39,8 @@ def _one_or_all(arguments: tuple[str, ...]) -> Any:
 def main() -> None:
     """Ready Bayesian answers, with no sampling.
 
-    A FILE is CSV or TSV (gzipped too), Parquet or xlsx; a glob in quotes; or - for standard input.
+    A FILE is CSV or TSV (gzipped too), Parquet or xlsx; a glob in quotes; a folder of Parquet; or
+    - for standard input.
     """
 
 

@@ -7,9 +7,8 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -22,8 +21,10 @@ from plainbayes.errors import PlainBayesError
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-def with_options(*options: Any) -> Callable[[Any], Any]:
+
+def with_options(*options: Decorator) -> Decorator:
     """One decorator that adds all these options, in order."""
     return lambda command: functools.reduce(lambda so_far, add: add(so_far), options[::-1], command)
 
@@ -40,7 +41,11 @@ def answers(analysis: Callable[..., Result]) -> Callable[..., None]:
     )
     @functools.wraps(analysis)
     def command(
-        explain: bool, plot: Path | None, report: Path | None, as_json: bool, **options: Any
+        explain: bool,
+        plot: Path | None,
+        report: Path | None,
+        as_json: bool,
+        **options: str | bool | None,
     ) -> None:
         try:
             _check_paths(plot, report)
@@ -71,7 +76,7 @@ def _json(result: Result, explain: bool) -> str:
     return json.dumps(result.to_dict() | extra, indent=2, allow_nan=False)
 
 
-def _text(result: Result, explain: bool) -> list[Any]:
+def _text(result: Result, explain: bool) -> Sequence[str | Table]:
     blocks = [wrapped(block) if isinstance(block, str) else block for block in result.blocks()]
     return [*blocks, str(result.explain())] if explain else blocks
 
@@ -107,12 +112,12 @@ def _write_all(files: dict[Path, bytes]) -> None:
             draft.unlink()
 
 
-def _print(blocks: list[Any]) -> None:
+def _print(blocks: Sequence[str | Table]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for i, block in enumerate(blocks):
-        is_styled = isinstance(block, Table) and sys.stdout.isatty()
-        click.echo("\n" * bool(i) + (_styled(block) if is_styled else str(block)))
+        text = _styled(block) if isinstance(block, Table) and sys.stdout.isatty() else str(block)
+        click.echo("\n" * bool(i) + text)
 
 
 def _styled(table: Table) -> str:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import narwhals as nw
 
-from plainbayes.data import cells
 from plainbayes.data.engines import fetch
-from plainbayes.data.notation import Notation
-from plainbayes.data.request import option
-from plainbayes.data.rows import Rows
-from plainbayes.data.sheets import as_text
+from plainbayes.data.request import as_text, option
+from plainbayes.data.rows import Rows, as_string, surely
 from plainbayes.data.sources import Source
 from plainbayes.errors import PlainBayesError
 
@@ -29,20 +26,20 @@ class Flaw(NamedTuple):
     sums: list[float]
 
 
-def find_flaws(table: Any, rows: Rows) -> list[Flaw]:
-    """What is wrong with the rows that are neither sound nor blank. Missing values come last."""
+def find_flaws(table: nw.LazyFrame, rows: Rows) -> list[Flaw]:
+    """What is wrong with the rows that are neither valid nor blank. Missing values come last."""
     frame = rows.read(table.filter(~rows.is_blank()).select(rows.cells))
     checks = rows.checks()
-    # A number's check is excused by a gap in that number, and a rule by a gap in any.
+    # A number's check is excused by a gap in that number, and any other by a gap in any.
     gaps = [rows.is_missing(cell) for cell in rows.cell_of.values()]
-    excuses = gaps + [reduce(operator.or_, gaps) for _ in rows.request.rules]
+    excuses = gaps + [reduce(operator.or_, gaps) for _ in checks[len(gaps) :]]
     first_failed = nw.lit(len(checks))
     for i in reversed(range(len(checks))):
-        fails = ~(cells.surely(checks[i][0]) | excuses[i])
+        fails = ~(surely(checks[i][0]) | excuses[i])
         first_failed = nw.when(fails).then(nw.lit(i)).otherwise(first_failed)
     # Large tables have no order, so every engine names the row that sorts first as text.
-    texts = [cells.as_string(nw.col(cell)).fill_null("") for cell in rows.cells]
-    frame = frame.filter(~rows.is_sound()).with_columns(
+    texts = [as_string(nw.col(cell)).fill_null("") for cell in rows.cells]
+    frame = frame.filter(~rows.is_valid()).with_columns(
         failed=first_failed, text=nw.concat_str(texts, separator=_BETWEEN_CELLS)
     )
     sums = [nw.col(role).sum() for role in rows.cell_of]
@@ -64,12 +61,9 @@ def error_for(flaws: list[Flaw], source: Source, rows: Rows) -> PlainBayesError:
         )
     more = sum(flaw.rows for flaw in flaws if flaw.breach) - 1
     others = f" {more:,} more cannot be right either." if more else ""
-    is_doubtful = any(
-        Notation(mark, True).reads(text) and not rows.notation.reads(text)
-        for mark in ".,"
-        for text in flaw.example[len(rows.keys) :]
-    )
-    advice = f", or give the decimal mark: {option('decimal', ',')}" if is_doubtful else ""
+    unread = [text for text in flaw.example[len(rows.keys) :] if not rows.notation.reads(text)]
+    readings = next(filter(None, map(rows.notation.advice, unread)), "")
+    advice = readings and f", or give the decimal mark: {readings}"
     return PlainBayesError(
         f"{row} cannot be right: {flaw.breach}.{others} Correct the data{advice}."
     )

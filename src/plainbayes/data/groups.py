@@ -5,38 +5,35 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from plainbayes.data.sheets import as_text
+from plainbayes.data.notation import MISSING_LABEL
+from plainbayes.data.request import Record, as_text
 from plainbayes.numerics import Array
 
 
 class Groups:
     """The groups of some parts, given each part's keys. Spaces around a key do not matter."""
 
-    def __init__(self, keys: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, keys: Sequence[Record]) -> None:
         names = [tuple(as_text(cell).strip() for cell in row) for row in keys]
         words = sorted(dict.fromkeys(word for name in names for word in name), key=_natural)
         rank = {word: i for i, word in enumerate(words)}
         self.labels = sorted(dict.fromkeys(names), key=lambda name: [rank[word] for word in name])
         place = {label: i for i, label in enumerate(self.labels)}
+        self.are_named = not any(word.lower() in MISSING_LABEL for word in words)
         self._group_of = np.array([place[name] for name in names], int)
-
-    @property
-    def are_named(self) -> bool:
-        """Whether no label is blank."""
-        return all(map(all, self.labels))
 
     def sum(self, values: Array) -> Array:
         """For each group, the sum of its parts' values."""
         return np.bincount(self._group_of, values, len(self.labels))
 
-    def spread(self, size: Array, centre: Array, gap: Any, square: Any) -> dict[str, Array]:
+    def spread(self, size: Array, centre: Array, gap: Array, square: Array) -> dict[str, Array]:
         """Each group's "mean", and "squares" about it, which keep their digits for 1.7e9 ± 1.
 
         A part of `size` values has the sums `gap` and `square` of their deviations from `centre`.
+        The parts are merged as in the parallel variance algorithm of Chan, Golub and LeVeque.
         """
         index = self._group_of
         origin = centre[np.unique(index, return_index=True)[1]]

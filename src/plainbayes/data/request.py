@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.limits import MAX_GROUPS_READ
 from plainbayes.numerics import Array
 
+if TYPE_CHECKING:
+    from narwhals import Expr
+    from narwhals.typing import IntoFrame
+
+# A dataframe of any library, or a path or a glob.
+Data: TypeAlias = "IntoFrame | str | os.PathLike[str]"
+# A row that comes back from an engine, whose cells may be of any type.
+Record = tuple[Any, ...]
+# A value for each row, as a function of `col`, where `col(role)` is a column of numbers.
+Term = Callable[[Callable[[str], "Expr"]], "Expr"]
+
 LARGEST_COUNT = 2.0**53
 # Squares of larger numbers would overflow.
 LARGEST_NUMBER = 1e150
 _MOST_NAMES_LISTED = 30
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
 
 
 class Kind(NamedTuple):
@@ -32,19 +45,16 @@ MEASUREMENT = Kind("a finite number", -LARGEST_NUMBER, LARGEST_NUMBER, False)
 
 
 class Rule(NamedTuple):
-    """What the numbers of every row must meet: `holds(col)`, where `col(role)` is a column.
+    """A condition on every row, and the `breach` of it in words, with `{role}` for a column."""
 
-    `breach` says what is wrong otherwise, with `{role}` for the name of a column.
-    """
-
-    holds: Callable[[Any], Any]
+    holds: Term
     breach: str
 
 
-class Ceiling(NamedTuple):
-    """The most rows that may come back from a query, and what to say if there are more."""
+class GroupLimit(NamedTuple):
+    """The most groups that may come back from a query, and what to say if there are more."""
 
-    rows: int
+    groups: int
     refusal: str
 
 
@@ -60,20 +70,20 @@ class Request(NamedTuple):
         For each role, such as "successes", its column and what that may hold. Each is summed.
     rules
         Checks between the numbers of a row.
-    tallies
-        Conditions, written as rules are, whose rows are counted in each group.
+    terms
+        Further values to sum, such as squares. A condition counts the rows that meet it.
     spread
         The role whose squared deviations from the group's mean are summed too.
-    ceiling
+    limit
         On the groups that come back, before flawed rows are left out.
     """
 
     labels: Sequence[str]
     numbers: Mapping[str, tuple[str, Kind]] = {}
     rules: Sequence[Rule] = ()
-    tallies: Mapping[str, Callable[[Any], Any]] = {}
+    terms: Mapping[str, Term] = {}
     spread: str | None = None
-    ceiling: Ceiling = Ceiling(
+    limit: GroupLimit = GroupLimit(
         MAX_GROUPS_READ,
         f"The table has more than {MAX_GROUPS_READ:,} groups. "
         "Check that the column names groups and not single rows.",
@@ -88,7 +98,7 @@ class Request(NamedTuple):
 class Totals(NamedTuple):
     """What comes back from a table: one entry a group, in the order of their labels.
 
-    `sums` has an array for "rows", for each role and each tally, and for "mean" and "squares" if
+    `sums` has an array for "rows", for each role and each term, and for "mean" and "squares" if
     the request has a `spread`. `notes` say what was left out.
     """
 
@@ -97,7 +107,7 @@ class Totals(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Options(NamedTuple):
+class Options(TypedDict, total=False):
     """How to read a table. Every analysis that takes one takes these as keywords.
 
     Attributes
@@ -111,28 +121,42 @@ class Options(NamedTuple):
     decimal
         The decimal mark, "." or ",", where the numbers themselves do not show it.
     sheet
-        Of a workbook; the default is the first sheet that has the columns.
+        Of a workbook; the default is the first visible sheet that has the columns.
     """
 
-    skip_missing: bool = False
-    keep_totals: bool = False
-    encoding: str | None = None
-    decimal: str | None = None
-    sheet: str | None = None
+    skip_missing: bool
+    keep_totals: bool
+    encoding: str | None
+    decimal: str | None
+    sheet: str | None
 
 
-def option(name: str, value: Any = True) -> str:
+def option(name: str, value: str | int = True) -> str:
     """An option as a message names it, for the command line and for Python."""
     flag = "--" + name.replace("_", "-") + ("" if value is True else f" {value}")
     return f"{flag} ({name}={value!r} in Python)"
 
 
-def simplified(name: Any) -> str:
+def as_text(value: object) -> str:
+    """A cell as it would be typed: 7 and not 7.0, and nothing for a missing one."""
+    if value is None or (isinstance(value, float) and value != value):
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def is_number(text: str) -> bool:
+    """Whether a text looks like a number, and so not like a name or a path."""
+    return _NUMBER.fullmatch(text) is not None
+
+
+def simplified(name: str) -> str:
     """A header without its case and spacing."""
     return re.sub(r"[\s_\ufeff]+", "", str(name)).casefold()
 
 
-def find_columns(wanted: Sequence[str], header: Sequence[Any], where: str) -> list[int]:
+def find_columns(wanted: Sequence[str], header: Sequence[str], where: str) -> list[int]:
     """The position in `header` of each wanted column. A name typed exactly is preferred."""
     positions = []
     for name in wanted:

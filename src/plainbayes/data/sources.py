@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import glob
+import gzip
 import os
 import re
 import shutil
 import sys
 import tempfile
+import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
-from plainbayes.data.request import Options, find_columns
-from plainbayes.data.sheets import as_text, find_table, refuse_sheet, signature
+from plainbayes.data.request import Data, Options, find_columns
+from plainbayes.data.sheets import find_table, refuse_sheet, signature
 from plainbayes.errors import PlainBayesError
+
+if TYPE_CHECKING:
+    from narwhals.typing import IntoFrame
 
 _ROWS_SEARCHED_FOR_LINE = 1_000_000
 _PARQUET_SIGNATURE = b"PAR1"
+_GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 class Files(NamedTuple):
@@ -42,8 +48,8 @@ class Source:
         What the wanted columns are called in queries.
     """
 
-    def __init__(self, table: Any, wanted: Sequence[str], options: Options) -> None:
-        self.table, self.wanted = table, wanted
+    def __init__(self, table: IntoFrame | Files, wanted: Sequence[str], options: Options) -> None:
+        self.table, self.wanted, self.options = table, wanted, options
         self.cells = [f"cell{i}" for i in range(len(wanted))]
         self.name = table.pattern if isinstance(table, Files) else "the table"
         files = table.names if isinstance(table, Files) else {}
@@ -55,11 +61,17 @@ class Source:
     @property
     def separator(self) -> str | None:
         """That of a text file, or "" for a workbook."""
-        return (self.sheets[0].separator or "") if self.sheets else None
+        return self.sheets[0].separator if self.sheets else None
 
-    def describe(self, values: Sequence[Any]) -> str:
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Which sheet of each workbook was read."""
+        names = [sheet.name for sheet in self.sheets if not sheet.separator]
+        return (f"Read {', '.join(names)}.",) if names else ()
+
+    def describe(self, values: Sequence[str]) -> str:
         """A row by its wanted values, and by its line if it is in a text file."""
-        texts = [as_text(value).strip() for value in values]
+        texts = [value.strip() for value in values]
         pairs = zip(self.wanted, texts, strict=True)
         listed = ", ".join(f"{name} = {text[:60]!r}" for name, text in pairs)
         return f"{self._find_line(texts)} ({listed})"
@@ -88,7 +100,7 @@ def _picked(row: list[str], positions: list[int]) -> list[str]:
 
 
 @contextmanager
-def located(data: Any) -> Iterator[Any]:
+def located(data: Data) -> Iterator[IntoFrame | Files]:
     """The `Files` of a path or a glob, for as long as they are read. Other data stays as it is."""
     if not isinstance(data, str | os.PathLike):
         yield data
@@ -96,7 +108,9 @@ def located(data: Any) -> Iterator[Any]:
     pattern = os.fspath(data)
     try:
         with tempfile.TemporaryDirectory(prefix="plainbayes-") as folder:
-            yield Files(pattern, _find_files(pattern, Path(folder)), Path(folder))
+            found = _find_files(pattern, Path(folder)).items()
+            names = {_unpacked(path, name, Path(folder)): name for path, name in found}
+            yield Files(pattern, names, Path(folder))
     except OSError as error:
         raise PlainBayesError(f"Cannot read {pattern}: {error.strerror or error}.") from None
 
@@ -106,16 +120,39 @@ def _find_files(pattern: str, folder: Path) -> dict[Path, str]:
     path = Path(os.path.expanduser(pattern))
     if pattern == "-" or path.is_fifo():
         stream = nullcontext(sys.stdin.buffer) if pattern == "-" else path.open("rb")
-        with stream as given, (folder / "input").open("wb") as saved:
-            shutil.copyfileobj(given, saved)
-        return {folder / "input": "the input"}
+        with stream as given:
+            return {_saved(given, folder): "the input"}
     if "://" in pattern:
         raise PlainBayesError(f"{pattern} is not on this machine. Download it, and give its path.")
     if path.is_file():
         return {path: pattern}
     if path.is_dir():
-        raise PlainBayesError(f"{pattern} is a folder. Name its files, as in '{path}/*.parquet'.")
-    names = sorted(filter(os.path.isfile, glob.glob(str(path), recursive=True)))
-    if not names:
+        names = [str(path / x) for x in glob.glob("**/*.parquet", root_dir=path, recursive=True)]
+        # A Delta table keeps the files of its old versions, which would count rows twice.
+        if not names or (path / "_delta_log").exists():
+            raise PlainBayesError(
+                f"{pattern} is a folder, and no plain Parquet data set. Name its files, as in "
+                f"'{path}/*.csv', or pass a dataframe."
+            )
+    else:
+        names = glob.glob(str(path), recursive=True)
+    if not (names := sorted(filter(os.path.isfile, names))):
         raise PlainBayesError(f"There is no file {pattern}. Check the name and the folder.")
     return {Path(name): name for name in names}
+
+
+def _unpacked(path: Path, name: str, folder: Path) -> Path:
+    """A gzipped file is unpacked here, since DuckDB would not verify its checksum."""
+    if not signature(path).startswith(_GZIP_SIGNATURE):
+        return path
+    try:
+        with gzip.open(path) as stream:
+            return _saved(stream, folder)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise PlainBayesError(f"{name} is damaged or cut short ({error}). Copy it again.") from None
+
+
+def _saved(stream: IO[bytes] | gzip.GzipFile, folder: Path) -> Path:
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        shutil.copyfileobj(stream, file)
+    return Path(file.name)

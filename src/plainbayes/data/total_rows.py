@@ -5,18 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plainbayes.data.request import Request, Totals, option, simplified
-from plainbayes.data.sheets import as_text
+from plainbayes.data.flaws import Flaw
+from plainbayes.data.request import Request, Totals, as_text, option, simplified
 from plainbayes.data.sources import Source
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
-
-if TYPE_CHECKING:
-    from plainbayes.data.flaws import Flaw
 
 LEFT_OUT = "is the total of the others, and is left out."
 _SURELY_A_TOTAL = {"total", "totals", "grandtotal", "subtotal"}
@@ -29,15 +25,15 @@ _ROUNDING = 2e-3
 _ADVICE = f"Delete it or, if it is real data, give {option('keep_totals')}."
 
 
-def is_total(flaw: Flaw, sound: Totals, request: Request) -> bool:
+def is_total(flaw: Flaw, valid: Totals, request: Request) -> bool:
     """Whether a flaw is only a row of totals, which may lack a label or count many a "yes"."""
     # One "yes" with no label is a gap, even if it matches the only other "yes".
     may_be_nameless = flaw.breach or all(kind.most > 1 for _, kind in request.numbers.values())
     names = _NAMES | {""} if may_be_nameless else _NAMES
-    others = [sound.sums[role].sum() for role in request.numbers]
+    others = [valid.sums[role].sum() for role in request.numbers]
     return bool(
         flaw.rows == 1
-        and sound.sums["rows"].sum() > 1
+        and valid.sums["rows"].sum() > 1
         and any(others)
         and _are_equal(np.array(flaw.sums, float), np.array(others), request)
         and _is_called(flaw.example[: len(request.labels)], names)

@@ -2,44 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Unpack
 
 from plainbayes.data.groups import note_look_alikes
-from plainbayes.data.request import LARGEST_COUNT, Options, Request, Totals
+from plainbayes.data.request import LARGEST_COUNT, Data, Options, Request, Totals
 from plainbayes.data.sources import Source, located
-from plainbayes.data.total_rows import without_total
 from plainbayes.errors import LimitError, PlainBayesError
 
-ReadHeader = Callable[[list[str]], list[str]]
+ReadHeader = Callable[[list[str]], Sequence[str]]
 
 
 def read_totals(
-    data: Any, request: Request | Callable[[ReadHeader], Request], **options: Any
+    data: Data, request: Request | Callable[[ReadHeader], Request], **options: Unpack[Options]
 ) -> Totals:
     """Check every row of a dataframe or file, and total each group. See `Options`.
 
     `request` may be a function that chooses one, and that may ask for the header that holds the
     columns that it knows of.
     """
-    settings = _as_options(options)
+    # These load narwhals, for which an analysis of typed numbers has no use.
+    from plainbayes.data.reduction import reduced
+    from plainbayes.data.scans import with_frame
+    from plainbayes.data.total_rows import without_total
+
+    for name in options.keys() - Options.__annotations__.keys():
+        known = ", ".join(Options.__annotations__)
+        raise PlainBayesError(f"There is no option {name!r}. Those for reading are {known}.")
     with located(data) as table:
-        if not isinstance(request, Request):
-            request = request(lambda known: _header(table, known, settings))
-        source = Source(table, request.columns, settings)
-        totals = _in_engine(source, request, settings)
-        _check_counts(totals, request)
-        if not settings.keep_totals:
-            totals = without_total(totals, source, request)
-    return totals._replace(notes=totals.notes + note_look_alikes(totals.labels))
 
+        def read_header(known: list[str]) -> Sequence[str]:
+            source = Source(table, known, options)
+            return source.sheets[0].header if source.sheets else with_frame(source, lambda _, x: x)
 
-def _as_options(options: dict[str, Any]) -> Options:
-    for name in options.keys() - set(Options._fields):
-        raise PlainBayesError(
-            f"There is no option {name!r}. Those for reading are {', '.join(Options._fields)}."
-        )
-    return Options(**options)
+        chosen = request if isinstance(request, Request) else request(read_header)
+        source = Source(table, chosen.columns, options)
+        totals = with_frame(source, lambda frame, _: reduced(frame, source, chosen))
+        _check_counts(totals, chosen)
+        if not options.get("keep_totals"):
+            totals = without_total(totals, source, chosen)
+    return totals._replace(notes=source.notes + totals.notes + note_look_alikes(totals.labels))
 
 
 def _check_counts(totals: Totals, request: Request) -> None:
@@ -49,19 +51,3 @@ def _check_counts(totals: Totals, request: Request) -> None:
                 f"{name!r} adds up to {totals.sums[role].max():.4g} in one group, and a count may "
                 f"be at most {LARGEST_COUNT:.4g}. Check that the column holds counts."
             )
-
-
-def _header(table: Any, known: list[str], options: Options) -> list[str]:
-    if sheets := Source(table, known, options).sheets:
-        return sheets[0].header
-    from plainbayes.data.scans import with_frame
-
-    return with_frame(Source(table, [], options), lambda frame: frame.collect_schema().names())
-
-
-def _in_engine(source: Source, request: Request, options: Options) -> Totals:
-    """narwhals and DuckDB load only here, since that takes longer than most analyses do."""
-    from plainbayes.data.reduction import reduced
-    from plainbayes.data.scans import with_frame
-
-    return with_frame(source, lambda frame: reduced(frame, source, request, options))
