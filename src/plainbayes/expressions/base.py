@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Self, TypeAlias, TypeVar
 
@@ -157,31 +157,33 @@ class Expression:
 
     # Walks over the graph.
 
-    def fold(self, visit: Callable[..., T], known: dict[Expression, T] | None = None) -> T:
-        """`visit(node, *results for its children)`, once a node and with no recursion."""
-        known = {} if known is None else known
-        pending = [self]
-        while pending:
-            node = pending[-1]
-            if node not in known:
-                missing = [child for child in node.children if child not in known]
-                if missing:
-                    pending += missing
-                    continue
-                known[node] = visit(node, *[known[child] for child in node.children])
-            pending.pop()
-        return known[self]
-
     def nodes(self) -> list[Expression]:
         """Every part of this expression, children first."""
-        if not self.children:
-            return [self]
         if self._nodes is None:
-            seen: dict[Expression, None] = {}
-            self.fold(lambda *_: None, seen)
             # Without itself, since a cycle would keep large arrays alive until a collection.
-            self._nodes = list(seen)[:-1]
+            self._nodes = self._descendants(()) if self.children else []
         return [*self._nodes, self]
+
+    def _descendants(self, known: Container[Expression]) -> list[Expression]:
+        """A depth-first walk, with no recursion, that does not enter the nodes that are known."""
+        found: dict[Expression, None] = {}
+        path = [(self, reversed(self.children))]
+        while path:
+            for child in path[-1][1]:
+                if child not in found and child not in known:
+                    path.append((child, reversed(child.children)))
+                    break
+            else:
+                found[path.pop()[0]] = None
+        return list(found)[:-1]
+
+    def fold(self, visit: Callable[..., T], known: dict[Expression, T] | None = None) -> T:
+        """`visit(node, *results for its children)`, once for each node that is not known."""
+        known = {} if known is None else known
+        if self not in known:
+            for node in [*self._descendants(known), self] if known else self.nodes():
+                known[node] = visit(node, *map(known.__getitem__, node.children))
+        return known[self]
 
     def substitute(self, replacements: Mapping[Part, Expression]) -> Expression:
         """This expression with some of its parts replaced."""

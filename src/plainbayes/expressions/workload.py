@@ -24,14 +24,11 @@ def work_of(expressions: Iterable[Expression], sizes: Mapping[Variable, int] | N
     The unknowns in `sizes` take so many values at each point, in every combination.
     """
 
-    def work(node: Expression, *_: int) -> int:
+    def work(node: Expression) -> int:
         cells = math.prod(sizes.get(v, 1) for v in node.variables) if sizes else 1
         return (math.prod(node.shape) + node.workspace) * cells if node.variables else 0
 
-    seen: dict[Expression, int] = {}
-    for expression in expressions:
-        expression.fold(work, seen)
-    return max(seen.values(), default=1) or 1
+    return max((work(node) for each in expressions for node in each.nodes()), default=1) or 1
 
 
 def _points_at_once(work: int) -> int:
