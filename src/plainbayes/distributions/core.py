@@ -19,12 +19,12 @@ from plainbayes.numerics.special import Mask
 
 # Floats, of any shape. While a parameter is unknown an `Expression` stands in for them, which
 # takes the same arithmetic and NumPy functions; `as_expression` gives that view of it.
-Parameter = Any
+Parameter = Array
 # Takes a parameter and its `event_ndim`. It may turn arrays into expressions, or back.
 ParameterMap = Callable[[Any, int], Any]
 # The least and the greatest value.
-Interval = tuple[Any, Any]
-Places = tuple[Any, ...]
+Interval = tuple[Numbers, Numbers]
+Places = tuple[Numbers, ...]
 
 
 def as_parameter(unknown: Expression) -> Parameter:

@@ -8,19 +8,19 @@ their arguments and then call these, are in `base.py`.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions.accuracy import Approximate
 from plainbayes.distributions.arguments import as_points
-from plainbayes.distributions.core import Interval, Places
+from plainbayes.distributions.core import Interval
 from plainbayes.distributions.functions import Function
 from plainbayes.numerics import Array, Numbers, logsums
 
 # A rough centre and width.
-Bulk = tuple[Any, Any]
+Bulk = tuple[Numbers, Numbers]
 
 
 class Primitives(Approximate):
@@ -100,9 +100,9 @@ class Primitives(Approximate):
             return self._mean(), self._std()
         return 0.0, 1.0
 
-    def _landmarks(self) -> Places | Array:
+    def _landmarks(self) -> Array:
         """Places where a search should look for peaks, such as the centres of a mixture's parts."""
-        return ()
+        return np.empty(0)
 
     def _sketch(self) -> Primitives:
         """A distribution with roughly the same quantiles, and cheaper ones if there can be."""

@@ -98,7 +98,7 @@ class Affine(Derived):
                 return x / divisor
         return x * self.factor
 
-    def _backward(self, x: Array) -> Array:
+    def _backward(self, x: Numbers) -> Array:
         k = (x - self.shift) / self.factor
         if self._has_atoms and self.base._is_single:
             near, slack = keys.nearest(self._base_places, k), 0.0
@@ -182,8 +182,8 @@ class Affine(Derived):
         centre, width = self.base._bulk()
         return self.shift + self.factor * centre, abs(self.factor) * width
 
-    def _landmarks(self) -> Places | Array:
-        return () if self.shape else self._values(np.ravel(self.base._landmarks()))
+    def _landmarks(self) -> Array:
+        return np.empty(0) if self.shape else self._values(self.base._landmarks())
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self._values(self.base._sample(shape, rng))

@@ -34,7 +34,7 @@ class Derived(Distribution):
     def _has_atoms(self) -> bool:
         return self.base._has_atoms
 
-    def _landmarks(self) -> Places | Array:
+    def _landmarks(self) -> Array:
         return self.base._landmarks()
 
     @property

@@ -98,7 +98,7 @@ class Combined(Distribution):
         pairs = pairs if is_sharp or len(pairs) <= _MOST_KINKS else []
         return tuple(self._operation(*pair) for pair in pairs[:_MOST_STEPS])
 
-    def _landmarks(self) -> Places | Array:
+    def _landmarks(self) -> Array:
         tables = [as_table(d, _MOST_VALUES) if d.is_discrete else None for d in self._operands]
         peaks = [
             np.append(t.values[t.probs > 1e-20] if t else d._landmarks(), d._bulk()[0])

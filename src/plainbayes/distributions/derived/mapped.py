@@ -255,8 +255,8 @@ class Mapped(Integrated):
     def _bulk(self) -> Bulk:
         return self._middle
 
-    def _landmarks(self) -> Places | Array:
-        return ()
+    def _landmarks(self) -> Array:
+        return np.empty(0)
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self._at(self.base._sample(shape, rng))

@@ -106,8 +106,8 @@ class Reciprocal(Integrated):
         size = np.hypot(centre, width)
         return centre / size / size, width / size / size
 
-    def _landmarks(self) -> Places | Array:
-        return 1 / np.ravel(self.base._landmarks())
+    def _landmarks(self) -> Array:
+        return 1 / self.base._landmarks()
 
     def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return 1 / self.base._sample(shape, rng)

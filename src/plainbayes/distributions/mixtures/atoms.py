@@ -73,7 +73,7 @@ class WithAtoms(Weighted):
         return min(self.parts, key=lambda part: part.is_discrete)._bulk()
 
     def _landmarks(self) -> Array:
-        return np.concatenate([np.ravel(part._landmarks()) for part in self.parts])
+        return np.concatenate([part._landmarks() for part in self.parts])
 
 
 def mixture_of(parts: list[Distribution], log_weights: Array | list[float]) -> Distribution:

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Places
 from plainbayes.distributions.mixtures.components import Batched, Listed
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.parametric.family import Family
@@ -60,7 +59,7 @@ class Mixture(Weighted):
         is_usual = self.event_shape or everywhere((variance > 1e-290) & (variance < np.inf))
         return centre, np.sqrt(variance) if is_usual else self._wide_spread(centres, widths)
 
-    def _landmarks(self) -> Places | Array:
+    def _landmarks(self) -> Array:
         centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
         widths = np.fmax(widths, 1e-15 * abs(centres) + 1e-300)
         # Points on grids of powers of two coincide, so components that are alike share theirs.
@@ -68,7 +67,7 @@ class Mixture(Weighted):
         places = (np.round(2 * centres / cells)[:, None] + np.arange(-3, 4)) * cells[:, None] / 2
         places, which = np.unique(places.ravel(), return_inverse=True)
         heights = np.bincount(which, (np.exp(logs) / widths).repeat(7))
-        nested = [np.ravel(member._landmarks()) for member in self._parts.members]
+        nested = [member._landmarks() for member in self._parts.members]
         return np.concatenate([places[np.argsort(-heights)[:_MOST_LANDMARKS]], *nested])
 
     @cached_property

@@ -13,7 +13,7 @@ from plainbayes.display.formulas import Formula, as_formula, call, template, wor
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
+from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places, as_parameter
 from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.components import (
     Components,
@@ -180,7 +180,7 @@ class Weighted(Distribution):
         return whole_edge(edge) if is_whole else plain(edge)
 
     def kinks(self) -> Places:
-        places = []
+        places: list[Any] = []
         for member in self._parts.members:
             edges = () if self.is_discrete or self.event_shape else member.support()
             for place in (*member.kinks(), *edges):
@@ -192,7 +192,7 @@ class Weighted(Distribution):
             [edge for edge in self.support() if isinstance(edge, (int, float))] if places else []
         )
         numbers = {place for place in places if not isinstance(place, Expression)} - set(outer)
-        unknown = [place for place in places if isinstance(place, Expression)]
+        unknown = [as_parameter(place) for place in places if isinstance(place, Expression)]
         return (*sorted(filter(math.isfinite, numbers)), *unknown)
 
     @property
