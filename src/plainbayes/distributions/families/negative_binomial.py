@@ -19,7 +19,7 @@ from plainbayes.distributions.parametric.constraints import (
 from plainbayes.distributions.parametric.family import Discrete, Pearson
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import as_expression
+from plainbayes.expressions import Expression, as_expression
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import log_binomial, log_binomial_by_odds, repair, within
 from plainbayes.numerics.tails import beta_tail, log_beta_tail
@@ -159,7 +159,9 @@ class ByMean(NegativeBinomial):
 ByMean.__name__ = NegativeBinomial.__name__
 
 
-def gamma_poisson(shape: Parameter, rate: Parameter, exposure: Parameter) -> NegativeBinomial:
+def gamma_poisson(
+    shape: Numbers | Expression, rate: Numbers | Expression, exposure: Numbers | Expression
+) -> NegativeBinomial:
     """The events in an exposure, at a Gamma(shape, rate) rate. Nothing is checked."""
     p = rate / (rate + exposure)
     if as_expression(p).range[1] <= _LARGEST_CLEAR:
