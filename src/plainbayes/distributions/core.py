@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property, reduce, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -19,17 +19,18 @@ from plainbayes.numerics.special import Mask
 
 # Floats, of any shape. While a parameter is unknown an `Expression` stands in for them, which
 # takes the same arithmetic and NumPy functions; `as_expression` gives that view of it.
-Parameter = Array
+Parameter = Any
 # Takes a parameter and its `event_ndim`. It may turn arrays into expressions, or back.
 ParameterMap = Callable[[Any, int], Any]
 # The least and the greatest value.
-Interval = tuple[Numbers, Numbers]
-Places = tuple[Numbers, ...]
+Interval = tuple[Any, Any]
+Places = tuple[Any, ...]
 
 
 def as_parameter(unknown: Expression) -> Parameter:
     """An unknown, in the place of an array."""
-    return cast(Parameter, unknown)
+    parameter: Any = unknown
+    return parameter
 
 
 class Origin(Protocol):

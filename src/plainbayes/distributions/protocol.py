@@ -20,7 +20,7 @@ from plainbayes.distributions.functions import Function
 from plainbayes.numerics import Array, Numbers, logsums
 
 # A rough centre and width.
-Bulk = tuple[Numbers, Numbers]
+Bulk = tuple[Any, Any]
 
 
 class Primitives(Approximate):

@@ -109,7 +109,7 @@ class ByMean(NegativeBinomial):
         super().__init__(shape, mean)
 
     @cached_property
-    def p(self) -> Parameter:  # type: ignore[override]
+    def p(self) -> Parameter:
         return self.n / (self.n + self.mu)
 
     @property
