@@ -65,18 +65,14 @@ def Config(**options: Any) -> None:
     for setting in _SETTINGS:
         if options.get(setting) is not None:
             getattr(plt, setting)(options[setting])
-    _finish(options.get("legend", True), options.get("loc", "best"))
+    decorate(options.get("loc", "best"), options.get("legend", True))
 
 
 def decorate(loc: Any = "best", legend: bool = True, **options: Any) -> None:
     """Set properties of the axes, and show a legend if anything has a label."""
-    plt.gca().set(**options)
-    _finish(legend, loc)
-
-
-def _finish(has_legend: bool, loc: Any) -> None:
     ax = plt.gca()
-    if has_legend and ax.get_legend_handles_labels()[0]:
+    ax.set(**options)
+    if legend and ax.get_legend_handles_labels()[0]:
         ax.legend(loc=loc, frameon=False)
     add_fallbacks(ax)
 

@@ -20,7 +20,9 @@ from plainbayes.distributions.sensitivity import error_of, mean_with_error
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little
 from plainbayes.errors import AccuracyError, PlainBayesError
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.estimates import Estimate
 from plainbayes.numerics.jumps import find_jumps
+from plainbayes.numerics.tolerances import TOLERANCE
 
 # A number, a label or a tuple.
 Action = Hashable
@@ -62,7 +64,7 @@ class Gains:
         """Where the gain is seen to jump. Cutting there is much faster than refining panels."""
         return find_jumps(partial(self.of, action), self.quantiles[::2])
 
-    def mean(self, fn: Function, breaks: Array | None, tol: float = density.TOLERANCE) -> float:
+    def mean(self, fn: Function, breaks: Array | None, tol: float = TOLERANCE) -> float:
         """The mean of any function of the unknown."""
         # A table or an interpolation is quicker, but may fail near a pole or far out in a tail.
         if self.dist is not self.given:
@@ -154,4 +156,5 @@ def _expectation(d: Distribution, fn: Function, breaks: Array | None, tol: float
         return d._expect(fn)
     if d.is_discrete and (breaks is None or not d._is_whole):
         return d.expect(fn)
-    return expectations.expect(d, fn, breaks, tol)
+    mean = expectations.expect(d, fn, breaks, tol)
+    return Estimate(float(mean), float(error_of(mean)))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from plainbayes.display.formulas import Binding, Formula, call, number, words
 from plainbayes.distributions import Distribution, Mixture, Pmf
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, parents
-from plainbayes.expressions import Variable, in_order
+from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.inference.narration import identities
 from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
@@ -31,10 +32,11 @@ from plainbayes.inference.narration.notation import (
     symbols,
 )
 from plainbayes.inference.narration.steps import integrated
+from plainbayes.numerics import Array, Numbers
 
 _PARAMETER_LETTERS = {"alpha": "α", "beta": "β", "loc": "μ", "scale": "σ"}
 # How the second side of a comparison must lie to the first, once a "less" is turned round.
-_RELATIONS = {
+_RELATIONS: dict[Callable[..., Array], str] = {
     np.greater: "<",
     np.less: "<",
     np.greater_equal: "≥",
@@ -45,15 +47,15 @@ _RELATIONS = {
 _LONGEST_SHOWN = 100
 
 
-def _has_moments(marginal: Any) -> bool:
+def _has_moments(marginal: Distribution) -> bool:
     return marginal.labels is None and marginal.is_proper and not marginal.event_shape
 
 
-def _numbers(about: Any, marginal: Any) -> list[Formula]:
+def _numbers(about: Expression, marginal: Distribution) -> list[Formula]:
     return [moments_of(about, marginal)] if _has_moments(marginal) else []
 
 
-def result(about: Any, marginal: Any) -> Step:
+def result(about: Expression, marginal: Distribution) -> Step:
     if not _has_moments(marginal):
         return Step(f"So the posterior of {about} is", line("{} ~ {}", given(about), marginal))
     formulas = [moments_of(about, marginal)]
@@ -63,7 +65,7 @@ def result(about: Any, marginal: Any) -> Step:
     return Step(f"So, for {about}", *formulas)
 
 
-def results(marginals: dict[Any, Any]) -> Step:
+def results(marginals: dict[Variable, Distribution]) -> Step:
     formulas = []
     for about, marginal in [*marginals.items()][:MOST_NAMED]:
         is_short = isinstance(marginal, Pmf) and len(marginal) <= MOST_NAMED
@@ -73,7 +75,14 @@ def results(marginals: dict[Any, Any]) -> Step:
     return Step(f"Read {names(marginals)} from the weighted values", *formulas)
 
 
-def compounded(distribution: Any, parameter: Any, prior: Any, named: Any, about: Any) -> Step:
+def compounded(
+    distribution: Distribution,
+    parameter: Expression,
+    prior: Distribution | None,
+    named: Distribution,
+    about: Expression,
+) -> Step:
+    assert prior is not None and isinstance(named, Family)
     kinds = [type(each).__name__ for each in (distribution, prior, named)]
     legend = Legend(parameter, *distribution.parameters, *prior.parameters)
     y, conditions = legend.letter("yzu"), [*legend.unknowns(parents(named)), DATA]
@@ -100,11 +109,13 @@ def compounded(distribution: Any, parameter: Any, prior: Any, named: Any, about:
     )
 
 
-def _can_show(distribution: Any) -> bool:
+def _can_show(distribution: Distribution | None) -> TypeGuard[Distribution]:
     return distribution is not None and "fit(" not in repr(distribution)
 
 
-def _average(about: Any, over: Any, distribution: Any, is_sum: bool) -> list[Formula]:
+def _average(
+    about: Expression, over: list[Variable], distribution: Distribution | None, is_sum: bool
+) -> list[Formula]:
     """The law of total probability, and the conditional that goes in it."""
     legend = Legend(*over, *([about] if isinstance(about, Variable) else []))
     unknowns = legend.unknowns(over)
@@ -118,7 +129,10 @@ def _average(about: Any, over: Any, distribution: Any, is_sum: bool) -> list[For
     return formulas
 
 
-def mixed(about: Any, distribution: Any, mixture: Mixture, core: Any, plan: Any) -> Step:
+def mixed(
+    about: Expression, distribution: Distribution | None, mixture: Mixture, core: Any, plan: Any
+) -> Step:
+    assert distribution is not None
     over, count = in_order(parents(distribution)), mixture.weights.shape[-1]
     formulas = _average(about, over, distribution, is_sum=True)
     sentence = (
@@ -128,7 +142,7 @@ def mixed(about: Any, distribution: Any, mixture: Mixture, core: Any, plan: Any)
         pairs = zip(mixture.weights, mixture.components, strict=True)
         parts = [number(weight) * part.formula() for weight, part in pairs]
         prior = plan.first_priors.get(about)
-        polynomial = identities.likelihood_polynomial(about, mixture, core, prior)
+        polynomial = identities.likelihood_polynomial(about, mixture, core.log_total, prior)
         if polynomial:
             sentence += (
                 " Each term of the likelihood, L, gives one Beta, and the evidence is the integral "
@@ -142,7 +156,9 @@ def _method(core: Any, error: float) -> str:
     return quadrature(core, error) if core.dims else "a sum"
 
 
-def averaged(about: Any, distribution: Any, average: Any, marginal: Any) -> Step:
+def averaged(
+    about: Expression, distribution: Distribution | None, average: Any, marginal: Distribution
+) -> Step:
     over = in_order(average.law.mean.variables | average.law.variance.variables)
     if not over:
         return Step(
@@ -159,7 +175,12 @@ def averaged(about: Any, distribution: Any, average: Any, marginal: Any) -> Step
     )
 
 
-def combined(about: Any, expression: Any, parts: list[Any], result: Any) -> Step:
+def combined(
+    about: Expression,
+    expression: Expression,
+    parts: Sequence[Distribution | Numbers],
+    result: Distribution,
+) -> Step:
     pairs = zip(expression.children, parts, strict=True)
     known = {child: part for child, part in pairs if isinstance(part, Distribution)}
     why = ", which are independent" if len(known) > 1 else ""
@@ -172,13 +193,15 @@ def combined(about: Any, expression: Any, parts: list[Any], result: Any) -> Step
     return Step(f"Find {about} from {names(known)}{why}", *formulas, *_numbers(about, result))
 
 
-def by_cases(about: Any, event: Any) -> Step:
+def by_cases(about: Expression, event: Expression) -> Step:
     return Step(
         f"Find {about} where {event} holds and where it does not, and mix the two by their chances."
     )
 
 
-def over_core(about: Any, expression: Any, find_core: Any, marginal: Any) -> Step:
+def over_core(
+    about: Expression, expression: Expression, find_core: Any, marginal: Distribution
+) -> Step:
     core, over = find_core(), in_order(expression.variables)
     if isinstance(expression, Variable):
         rest = [variable for variable in core.variables if variable is not expression]
@@ -197,16 +220,20 @@ def over_core(about: Any, expression: Any, find_core: Any, marginal: Any) -> Ste
     )
 
 
-def either(event: Any, first: Any, second: Any) -> Step:
+def either(event: Expression, first: Expression, second: Expression) -> Step:
     chances = [call("P", each) for each in (event, first, second)]
     return Step("Split the event into two that cannot both happen", line("{} = {} + {}", *chances))
 
 
 def compared(
-    event: Any, sides: tuple[Any, Any], pair: tuple[Any, Any], function: Any, probability: Any
+    event: Expression,
+    sides: tuple[Expression, Expression],
+    pair: tuple[Distribution | Numbers, Distribution | Numbers],
+    function: Callable[..., Array],
+    probability: Numbers,
 ) -> Step:
     chance, (a, b), relation = call("P", event), pair, _RELATIONS[function]
-    if not all(isinstance(each, Distribution) for each in pair):
+    if not (isinstance(a, Distribution) and isinstance(b, Distribution)):
         quantity = sides[0] if sides[0].variables else sides[1]
         return Step(
             f"Read the chance from the distribution of {quantity}",
@@ -237,7 +264,7 @@ def compared(
     )
 
 
-def chance_by_evidence(event: Any, solution: Any, probability: float) -> Step:
+def chance_by_evidence(event: Expression, solution: Any, probability: float) -> Step:
     if solution is None:
         return Step(
             f"No values that the posterior allows make {event} true", equal(call("P", event), 0)
@@ -256,14 +283,14 @@ def chance_by_evidence(event: Any, solution: Any, probability: float) -> Step:
     )
 
 
-def counted(event: Any, core: Any, probability: float, error: float) -> Step:
+def counted(event: Expression, core: Any, probability: float, error: float) -> Step:
     return Step(
         f"Add up the weights of the quasi-random nodes ({core.dims} dimensions) at which {event}",
         line("{} = {}", call("P", event), figure(probability, error)),
     )
 
 
-def drawn(event: Any, count: int, probability: float, error: float) -> Step:
+def drawn(event: Expression, count: int, probability: float, error: float) -> Step:
     return Step(
         f"No integral for {event} is within reach, so count it among {count:,} independent draws "
         f"with a fixed seed. The error is about {error:.0e}",

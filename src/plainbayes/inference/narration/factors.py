@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,7 @@ def factored(
         counts, inner = unweighted(term)
         factor, definition = _named(inner, legend)
         if not is_constant(counts, 1):
-            factor = factor ** (words("count") if counts.shape else counts)
+            factor = factor ** (words("count") if counts.shape else counts.formula())
         if term.shape and not by_row:
             factor = template("∏ {}", None, factor.within(Binding.POWER), binding=Binding.PRODUCT)
         factors.append(factor)
@@ -38,7 +37,7 @@ def factored(
     return reduce(Formula.__mul__, factors, as_formula(1)), definitions
 
 
-def _named(term: Any, legend: Legend) -> tuple[Formula, list[Formula]]:
+def _named(term: Expression, legend: Legend) -> tuple[Formula, list[Formula]]:
     # A term that was only rewritten for speed is shown by the original's own method.
     term = getattr(getattr(term, "shown", None), "__self__", term)
     if isinstance(term, Constant):

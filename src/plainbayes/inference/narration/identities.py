@@ -14,6 +14,7 @@ from scipy.special import betaln
 from plainbayes.display.formulas import Binding, Formula, call, number, symbol, template, words
 from plainbayes.distributions import (
     Beta,
+    Distribution,
     Gamma,
     Mixture,
     Poisson,
@@ -25,7 +26,7 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.parametric.notation import choose, factorial
 from plainbayes.distributions.symbolic import concrete, parents
-from plainbayes.expressions import Constant, Variable
+from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.inference.narration.legend import Legend
@@ -44,21 +45,26 @@ from plainbayes.inference.terms import LogDensity
 _LONGEST_SUM = 10_000
 
 
-def of_whole_list(term: Any, terms: list[Any], legend: Legend) -> tuple[str, list[Formula]]:
+def of_whole_list(
+    term: Expression, terms: list[Expression], legend: Legend
+) -> tuple[str, list[Formula]]:
     """What a likelihood for a whole list takes from it, in words and in formulas."""
     if not isinstance(term, LogDensity) or not isinstance(term.value, Constant):
         return "", []
     if isinstance(term.distribution, WithoutReplacement) and term.value.ndim == 1:
-        return _serial_numbers(term, [other for other in terms if other is not term], legend)
+        others = [other for other in terms if other is not term]
+        return _serial_numbers(term.distribution.population, term.value, others, legend)
     if isinstance(term.distribution, SpeciesCounts) and term.value.ndim == 1:
-        return _species(term, legend)
+        return _species(term.distribution, term.value, legend)
     return "", []
 
 
-def _serial_numbers(term: Any, others: list[Any], legend: Legend) -> tuple[str, list[Formula]]:
-    total, data = term.distribution.population, term.value.value
+def _serial_numbers(
+    total: Expression, value: Constant, others: list[Expression], legend: Legend
+) -> tuple[str, list[Formula]]:
+    data = value.value
     n, m, big = total.formula(), legend.letter("m"), legend.letter("M")
-    name = density(name_of(term.value), [n])
+    name = density(name_of(value), [n])
     sentence = f"Only the number of sightings, {m}, and the largest of them, {big}, matter."
     formulas = [
         line(
@@ -70,10 +76,13 @@ def _serial_numbers(term: Any, others: list[Any], legend: Legend) -> tuple[str, 
         ),
         line("{} = {}, {} = {}", m, len(data), big, data.max()),
     ]
-    is_alone = len(others) == 1 and isinstance(others[0], LogDensity) and others[0].value is total
-    prior = concrete(others[0].distribution) if is_alone else None
-    is_flat = isinstance(prior, PowerLaw) and not prior.has_unknowns and prior.exponent == 0
-    if not (is_flat and prior.upper == np.inf and prior.lower <= data.max() and len(data) > 2):  # type: ignore[union-attr]
+    own = others[0] if len(others) == 1 else None
+    prior = (
+        concrete(own.distribution) if isinstance(own, LogDensity) and own.value is total else None
+    )
+    if not isinstance(prior, PowerLaw) or prior.has_unknowns or prior.exponent != 0:
+        return sentence, formulas
+    if prior.upper < np.inf or prior.lower > data.max() or len(data) <= 2:
         return sentence, formulas
     k, seen, largest = legend.letter("nkj"), len(data), data.max()
     return sentence + " With a flat prior and no cap, the sum telescopes.", [
@@ -89,9 +98,9 @@ def _serial_numbers(term: Any, others: list[Any], legend: Legend) -> tuple[str, 
     ]
 
 
-def _species(term: Any, legend: Legend) -> tuple[str, list[Formula]]:
-    family, data = term.distribution, term.value.value
-    n, counts = family.species.formula(), name_of(term.value)
+def _species(family: SpeciesCounts, value: Constant, legend: Legend) -> tuple[str, list[Formula]]:
+    data = value.value
+    n, counts = family.species.formula(), name_of(value)
     name = density(counts, legend.unknowns(parents(family)))
     sentence = (
         "The shares of the species are integrated out exactly (Dirichlet with multinomial), and "
@@ -101,10 +110,10 @@ def _species(term: Any, legend: Legend) -> tuple[str, list[Formula]]:
         return sentence, [equal(name, concrete(family).density_formula(counts))]
     m, big, d, t = map(legend.letter, "mNdt")
 
-    def kernel(seen: Any, size: Any) -> Formula:
+    def kernel(seen: Formula | float, size: Formula | float) -> Formula:
         return choose(n, seen) * factorial(n - 1) / factorial(n + size - 1)
 
-    seen, size = np.count_nonzero(data), data.sum()
+    seen, size = int(np.count_nonzero(data)), data.sum()
     return f"{sentence} Only the number of species seen, {m}, and of individuals, {big}, matter.", [
         equal(name, factorial(big) * kernel(m, big)),
         line("{} = {}, {} = {}", m, seen, big, size),
@@ -116,13 +125,16 @@ def _species(term: Any, legend: Legend) -> tuple[str, list[Formula]]:
     ]
 
 
-def beta_comparison(chance: Formula, a: Any, b: Any) -> list[Formula]:
+def beta_comparison(chance: Formula, a: Distribution, b: Distribution) -> list[Formula]:
     """P(a > b) for two Betas, as a finite sum."""
-    are_betas = all(isinstance(each, Beta) and not each.shape for each in (a, b))
-    if not are_betas or a.alpha % 1 or a.alpha > _LONGEST_SUM:
+    if not (isinstance(a, Beta) and isinstance(b, Beta)) or a.shape or b.shape:
+        return []
+    if a.alpha % 1 or a.alpha > _LONGEST_SUM:
         return []
 
-    def written(a1: Any, b1: Any, a2: Any, b2: Any) -> Formula:
+    def written(
+        a1: Formula | float, b1: Formula | float, a2: Formula | float, b2: Formula | float
+    ) -> Formula:
         i = symbol("i")
         term = call("B", a2 + i, b1 + b2) / ((b1 + i) * call("B", 1 + i, b1) * call("B", a2, b2))
         return summed(i, 0, a1 - 1, term)
@@ -136,7 +148,9 @@ def beta_comparison(chance: Formula, a: Any, b: Any) -> list[Formula]:
     ]
 
 
-def likelihood_polynomial(about: Any, mixture: Mixture, core: Any, prior: Any) -> list[Formula]:
+def likelihood_polynomial(
+    about: Expression, mixture: Mixture, log_evidence: float, prior: Distribution | None
+) -> list[Formula]:
     """For a Beta prior that became a mixture of Betas, the likelihood that did it."""
     parts: Any = mixture.components
     prior = prior and concrete(prior)
@@ -145,7 +159,7 @@ def likelihood_polynomial(about: Any, mixture: Mixture, core: Any, prior: Any) -
     if prior.support() != (0, 1):
         return []
     alpha, beta = (prior.alpha, prior.beta) if isinstance(prior, Beta) else (1, 1)
-    logs = mixture.log_weights + core.log_total + betaln(alpha, beta)
+    logs = mixture.log_weights + log_evidence + betaln(alpha, beta)
     sizes = np.exp(logs - betaln(parts.alpha, parts.beta))
     rows = [
         (number(float(f"{c:.9g}")), a, b)
@@ -160,12 +174,14 @@ def likelihood_polynomial(about: Any, mixture: Mixture, core: Any, prior: Any) -
         equal(
             averaged_over(x, density(x, ()) * call("L", x), is_sum=False),
             reduce(Formula.__add__, weights) / call("B", alpha, beta),
-            np.exp(core.log_total),
+            np.exp(log_evidence),
         ),
     ]
 
 
-def poisson_of_cut_gamma(about: Any, count: Any, solution: Any) -> tuple[str, list[Formula]]:
+def poisson_of_cut_gamma(
+    about: Expression, count: Distribution | None, solution: Any
+) -> tuple[str, list[Formula]]:
     """A Poisson count whose rate is a multiple of an unknown with a cut Gamma distribution."""
     if not isinstance(count, Poisson) or count.shape or len(parents(count)) != 1:
         return "", []
@@ -181,7 +197,9 @@ def poisson_of_cut_gamma(about: Any, count: Any, solution: Any) -> tuple[str, li
     legend, r = Legend(about, rate), rate.formula()
     j, a, b, c = map(legend.letter, "jabc")
 
-    def written(a: Any, share: Any, lower: Any, upper: Any) -> Formula:
+    def written(
+        a: Formula | float, share: Formula, lower: Formula | float, upper: Formula | float
+    ) -> Formula:
         return choose(j + a - 1, j) * share**j * (call("P", j + a, upper) - call("P", j + a, lower))
 
     alpha, both = cut.base.alpha, cut.base.rate + slope

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from plainbayes.display.formulas import Formula, symbol, template
+from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.inference.narration.notation import equal
+from plainbayes.numerics import Numbers
 
 _LONGEST_IN_PLACE = 16
 _FOR_LISTS = "cdefgh"
@@ -21,7 +23,7 @@ class Legend:
     what those stand for.
     """
 
-    def __init__(self, *expressions: Any) -> None:
+    def __init__(self, *expressions: Expression | Numbers) -> None:
         nodes = [node for each in expressions for node in as_expression(each).nodes()]
         self._taken = {getattr(node, "name", None) for node in nodes}
         self._known: dict[Expression, Formula] = {}
@@ -40,7 +42,7 @@ class Legend:
         self._taken.add(name)
         return symbol(name)
 
-    def shorten(self, expression: Any, letter: Formula) -> None:
+    def shorten(self, expression: Expression | Numbers, letter: Formula) -> None:
         """Write `letter` for the expression from now on, if it holds a list."""
         if isinstance(expression, Expression) and any(node.shape for node in expression.nodes()):
             self._known[expression] = letter
@@ -48,7 +50,7 @@ class Legend:
     def unknowns(self, variables: Iterable[Variable]) -> list[Formula]:
         return [self.formula(variable) for variable in in_order(variables)]
 
-    def formula(self, value: Any, choices: str = _FOR_LISTS) -> Formula:
+    def formula(self, value: Expression | Numbers, choices: str = _FOR_LISTS) -> Formula:
         """The formula of an expression, in which a component's parameter is one of `choices`."""
         expression = as_expression(value)
         if expression in self._known:
@@ -68,10 +70,10 @@ class Legend:
                 self._known[node] = self._define(_FOR_LISTS, node.formula())
         return expression.formula(self._known)
 
-    def distribution(self, distribution: Any, choices: str = _FOR_LISTS) -> Any:
+    def distribution(self, distribution: Distribution, choices: str = _FOR_LISTS) -> Distribution:
         """A stand-in for the distribution, whose formulas use the letters."""
 
-        def shown(value: Any, _: int) -> Any:
+        def shown(value: Expression | Numbers, _: int) -> Expression:
             value = as_expression(value)
             is_number = isinstance(value, Constant) and not value.shape
             return value if is_number else _Written(self.formula(value, choices))
@@ -83,7 +85,7 @@ class Legend:
         return self._meanings[-1][0]
 
 
-def _is_component(variable: Any) -> bool:
+def _is_component(variable: Variable) -> bool:
     """Whether this is the unknown that the engine adds to pick a component of a mixed prior."""
     return variable.name.startswith("component of ") and variable.table is not None
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Collection
 
-from plainbayes.expressions import Constant, Expression
+from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.inference.narration.notation import names
 from plainbayes.inference.terms import Indicator
 
 
-def not_normalisable(variables: Any) -> str:
+def not_normalisable(variables: Collection[Variable]) -> str:
     return (
         f"The posterior of {names(variables)} cannot be normalised: its density does not fall off "
         "fast enough, so its total is infinite. Give a proper prior, or one that falls faster "
@@ -17,7 +17,7 @@ def not_normalisable(variables: Any) -> str:
     )
 
 
-def beyond_floats(variables: Any) -> str:
+def beyond_floats(variables: Collection[Variable]) -> str:
     return (
         f"Some of the posterior of {names(variables)} is nearer to an edge, or further out, than "
         "floats can reach. Give a prior with less weight on extreme values, or ask about each "
@@ -25,7 +25,7 @@ def beyond_floats(variables: Any) -> str:
     )
 
 
-def not_pinned_down(variables: Any) -> str:
+def not_pinned_down(variables: Collection[Variable]) -> str:
     return (
         f"The data and priors do not pin down {names(variables)}: some change in them leaves the "
         "fit the same, so the posterior cannot be normalised. Give proper priors, or drop an "
@@ -33,7 +33,7 @@ def not_pinned_down(variables: Any) -> str:
     )
 
 
-def impossible(variables: Any, terms: list[Expression]) -> str:
+def impossible(variables: Collection[Variable], terms: list[Expression]) -> str:
     facts: dict[str, None] = {}
     for term in terms:
         if isinstance(term, Indicator):
@@ -49,7 +49,9 @@ def impossible(variables: Any, terms: list[Expression]) -> str:
     )
 
 
-def inaccurate(about: Any, variables: Any, error: float, limit: float) -> str:
+def inaccurate(
+    about: Expression | list[Variable], variables: Collection[Variable], error: float, limit: float
+) -> str:
     subject = names(about) if isinstance(about, list) else f"`{about}`"
     reached = f"its error is about {error:.1g}" if error < 1 else "the rules do not agree on it"
     return (
@@ -60,7 +62,7 @@ def inaccurate(about: Any, variables: Any, error: float, limit: float) -> str:
     )
 
 
-def not_found(variables: Any) -> str:
+def not_found(variables: Collection[Variable]) -> str:
     return (
         f"No values of {names(variables)} were found that the evidence allows, and yet it was not "
         "proved impossible. Check the data. If they are right, they leave too little room for the "
@@ -68,14 +70,14 @@ def not_found(variables: Any) -> str:
     )
 
 
-def too_costly(variables: Any) -> str:
+def too_costly(variables: Collection[Variable]) -> str:
     return (
         f"The posterior of {names(variables)} is out of reach: with so many rows, no rule for this "
         "many coupled unknowns can be afforded. Use fewer unknowns or rows, or else a sampler."
     )
 
 
-def too_many_peaks(variables: Any, limit: int) -> str:
+def too_many_peaks(variables: Collection[Variable], limit: int) -> str:
     return (
         f"The posterior of {names(variables)} has more than {limit} peaks. If it has components "
         "that can swap, put them in order, as in given(m.mu[0] < m.mu[1], m.mu[1] < m.mu[2]); else "
@@ -83,7 +85,7 @@ def too_many_peaks(variables: Any, limit: int) -> str:
     )
 
 
-def chance_out_of_reach(event: Any) -> str:
+def chance_out_of_reach(event: Expression) -> str:
     return (
         f"The chance of `{event}` cannot be found to one sure digit. Ask about an event in fewer "
         "unknowns, or count it in post.sample()."

@@ -18,9 +18,11 @@ from plainbayes.display.formulas import (
     template,
     words,
 )
-from plainbayes.distributions import Poisson
+from plainbayes.distributions import Distribution, Poisson
 from plainbayes.distributions.symbolic import parents
-from plainbayes.expressions import Constant, Variable, in_order
+from plainbayes.expressions import Constant, Expression, Variable, in_order
+from plainbayes.inference.evidence import Data, Evidence
+from plainbayes.inference.graph import Graph
 from plainbayes.inference.narration.factors import factored
 from plainbayes.inference.narration.identities import of_whole_list
 from plainbayes.inference.narration.legend import Legend
@@ -39,18 +41,19 @@ from plainbayes.inference.narration.notation import (
     symbols,
 )
 from plainbayes.inference.terms import parameter_edges, unweighted, variables_of
+from plainbayes.numerics import Array
 
 _MOST_LINES = 30
 
 
-def declarations(graph: Any) -> list[Formula]:
+def declarations(graph: Graph) -> list[Formula]:
     lines = [_declaration(graph, name, quantity) for name, quantity in graph.names.items()]
     if len(lines) > _MOST_LINES:
         return [*lines[:10], words(f"and {len(lines) - 10:,} more")]
     return lines
 
 
-def _declaration(graph: Any, name: str, quantity: Any) -> Formula:
+def _declaration(graph: Graph, name: str, quantity: Expression) -> Formula:
     if not isinstance(quantity, Variable) or quantity.name != name:
         return line("{} = {}", symbol(name), quantity)
     prior = graph.priors[quantity]
@@ -61,7 +64,11 @@ def _declaration(graph: Any, name: str, quantity: Any) -> Formula:
 
 
 def model(
-    graph: Any, evidence: Any, set_aside: list[Variable], terms: list[Any], cuts: list[Any]
+    graph: Graph,
+    evidence: Evidence,
+    set_aside: list[Variable],
+    terms: list[Expression],
+    cuts: list[Expression],
 ) -> Step:
     sentences = [
         "Start from the model and the evidence."
@@ -77,7 +84,7 @@ def model(
     facts += [line("log likelihood = {}", each) for each in evidence.log_likelihoods]
     facts += [line("{} = {}", *reading) for reading in evidence.readings]
     families = [getattr(unweighted(term)[1], "distribution", None) for term in terms]
-    limits = [edge for family in families for edge in parameter_edges(family)]  # type: ignore[arg-type]
+    limits = [edge for family in families if family for edge in parameter_edges(family)]
     edges = dict.fromkeys(map(str, limits + cuts))
     if edges:
         sentences.append(
@@ -91,12 +98,14 @@ def model(
     return Step(" ".join(dict.fromkeys(sentences)), *declarations(graph), *facts)
 
 
-def _row_count(data: Any, rows: Any = True) -> float:
+def _row_count(data: Data, rows: Array | bool = True) -> float:
     counts = 1 if data.counts is None else data.counts
     return float(np.sum(np.ones(data.lower.shape) * counts * rows))
 
 
-def _how_data_count(variable: Variable, data: Any, prior: Any, repeated: set[Any]) -> list[str]:
+def _how_data_count(
+    variable: Variable, data: Data, prior: Distribution, repeated: set[Variable]
+) -> list[str]:
     causes, is_group = in_order(parents(prior)), variable.ndim > len(prior.event_shape)
     shared = [cause for cause in causes if not cause.shape and cause not in repeated]
     own = [cause for cause in causes if cause.shape == variable.shape != () and is_group]
@@ -113,16 +122,18 @@ def _how_data_count(variable: Variable, data: Any, prior: Any, repeated: set[Any
     return sentences
 
 
-def _fact(variable: Variable, data: Any) -> Formula:
-    if data.is_exact and data.counts is None:
-        return line("{} = {}", variable, data.lower)
-    if data.is_exact:
+def _fact(variable: Variable, data: Data) -> Formula:
+    if data.is_exact and data.counts is not None:
         return line("{} = {}, with counts {}", variable, data.lower, data.counts)
+    if data.is_exact:
+        return line("{} = {}", variable, data.lower)
     counts = _row_count(data), _row_count(data, data.lower != data.upper)
     return line("{1} values of {0}, with {2} censored", variable, *counts)
 
 
-def options_named(variable: Variable, chosen: Any, priors: dict[Variable, Any]) -> Step:
+def options_named(
+    variable: Variable, chosen: Expression, priors: dict[Variable, Distribution]
+) -> Step:
     return Step(
         f"The options of {variable} are not of one kind, so give each its own unknown",
         line("{} = {}", variable, chosen),
@@ -130,14 +141,16 @@ def options_named(variable: Variable, chosen: Any, priors: dict[Variable, Any]) 
     )
 
 
-def solved_for(variable: Variable, expression: Any, value: float, solution: Any) -> Step:
+def solved_for(
+    variable: Variable, expression: Expression, value: float, solution: Expression
+) -> Step:
     return Step(
         f"Since {expression} is exactly {as_formula(value)}, the others fix {variable}",
         line("{} = {}", variable, solution),
     )
 
 
-def reduced(term: Any, shorter: Any, is_summarised: bool) -> Step:
+def reduced(term: Expression, shorter: Expression, is_summarised: bool) -> Step:
     found = [node.name for node in term.nodes() if isinstance(node, Constant) and node.name]
     subject = f"the {term.shape[0]:,} rows" + (f" of {found[0]}" if found else "")
     if is_summarised:
@@ -148,7 +161,9 @@ def reduced(term: Any, shorter: Any, is_summarised: bool) -> Step:
     return Step(f"Reduce {subject} to the {shorter.shape[0]:,} that differ, each with its count.")
 
 
-def thinned(variable: Variable, seen: Any, noticed: Any, missed: Any) -> Step:
+def thinned(
+    variable: Variable, seen: Expression, noticed: Distribution, missed: Distribution
+) -> Step:
     why = (
         "a thinned Poisson is Poisson: those noticed and those missed are independent counts"
         if isinstance(noticed, Poisson)
@@ -162,7 +177,7 @@ def thinned(variable: Variable, seen: Any, noticed: Any, missed: Any) -> Step:
     )
 
 
-def stretched(variable: Variable, stretch: Variable, edges: Any) -> Step:
+def stretched(variable: Variable, stretch: Variable, edges: Array) -> Step:
     return Step(
         f"Integrate out {variable}. It is only compared with fixed numbers, so the likelihood is "
         f"level on each of the {len(edges) - 1:,} stretches between them. What is left is a sum "
@@ -171,14 +186,14 @@ def stretched(variable: Variable, stretch: Variable, edges: Any) -> Step:
     )
 
 
-def subtotalled(expression: Any, count: int) -> Step:
+def subtotalled(expression: Expression, count: int) -> Step:
     return Step(
         f"A table over all of {names(in_order(expression.variables))} would be large. So combine "
         f"them a few at a time, in {count:,} subtotals, each of which needs only a small table."
     )
 
 
-def margin_taken(variable: Variable, total: Any, margin: Any) -> Step:
+def margin_taken(variable: Variable, total: Expression, margin: Distribution) -> Step:
     return Step(
         f"Add up the cells that have {variable} as a factor. The others have 1 − {variable}, so "
         f"only that total says anything about {variable}",
@@ -186,7 +201,9 @@ def margin_taken(variable: Variable, total: Any, margin: Any) -> Step:
     )
 
 
-def confined(variable: Variable, events: list[Any], cut: Any, mass: Any) -> Step:
+def confined(
+    variable: Variable, events: list[Expression], cut: Distribution, mass: Expression
+) -> Step:
     return Step(
         f"Integrate out {variable}. Only {names(events)} bears on it, so that goes in the limits "
         "of the integral, which is then a value of its cdf",
@@ -238,7 +255,7 @@ def gaussian_block(block: Any, bounded: list[Variable]) -> Step:
     return Step(" ".join(sentences), *formulas)
 
 
-def members_integrated(variable: Variable, terms: list[Any]) -> Step:
+def members_integrated(variable: Variable, terms: list[Expression]) -> Step:
     others, legend = in_order(variables_of(terms) - {variable}), Legend(*terms)
     verb, how = ("Sum", "sum") if variable.is_discrete else ("Integrate", "adaptive rule")
     owner = f"Given {names(others)}, its" if others else "Its"

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import Formula, as_formula, call, number, template, words
-from plainbayes.distributions import Beta, Binomial, Flat, Gamma, Kde, PowerLaw, Uniform
+from plainbayes.distributions import (
+    Beta,
+    Binomial,
+    Dirichlet,
+    Distribution,
+    Flat,
+    Gamma,
+    HalfNormal,
+    Kde,
+    Normal,
+    PowerLaw,
+    Uniform,
+)
 from plainbayes.distributions.parametric.notation import choose, root
 from plainbayes.distributions.symbolic import concrete, parents, uncut
-from plainbayes.expressions import Variable
+from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
     DATA,
@@ -29,6 +42,7 @@ from plainbayes.inference.narration.notation import (
     symbols,
 )
 from plainbayes.inference.terms import LogDensity, unweighted
+from plainbayes.numerics import Array
 
 # What the two statistics of each likelihood count.
 _STATISTICS = {
@@ -42,13 +56,26 @@ _STATISTICS = {
 }
 
 
+class Likelihood(Protocol):
+    """A term in which a parameter of the `family` is slope · x + offset."""
+
+    @property
+    def term(self) -> Expression: ...
+    @property
+    def family(self) -> Distribution: ...
+    @property
+    def slope(self) -> Expression: ...
+    @property
+    def offset(self) -> Expression: ...
+
+
 def updated(
     variable: Variable,
-    prior: Any,
-    matches: list[Any],
-    sums: list[Any],
-    posterior: Any,
-    marginal: Any,
+    prior: Distribution,
+    matches: Sequence[Likelihood],
+    sums: Sequence[Expression | float],
+    posterior: Distribution,
+    marginal: Expression,
 ) -> Step:
     family, base = uncut(posterior), uncut(prior)
     legend = Legend(variable, *prior.parameters, *[found.term for found in matches])
@@ -80,11 +107,16 @@ def updated(
 
 
 def _powers(
-    x: Formula, meanings: Any, sums: list[Any], family: Any, is_flat: bool, legend: Legend
+    x: Formula,
+    meanings: Sequence[str],
+    sums: Sequence[Expression | float],
+    family: Beta | Gamma,
+    is_flat: bool,
+    legend: Legend,
 ) -> list[Formula]:
     is_beta, (a, b, alpha, beta) = isinstance(family, Beta), map(legend.letter, "abαβ")
 
-    def kernel(first: Any, second: Any) -> Formula:
+    def kernel(first: Formula, second: Formula) -> Formula:
         return x**first * ((1 - x) ** second if is_beta else call("exp", -(second * x)))
 
     prior = as_formula(1) if is_flat else kernel(alpha - 1, beta - is_beta * 1)
@@ -97,17 +129,22 @@ def _powers(
         lines.append(equal(letter, words(meaning), shown))
         legend.shorten(total, letter)
     if not family.shape and not parents(family):
-        numbers = [family.alpha - 1, family.beta - 1 if is_beta else family.rate]
+        numbers = [family.alpha - 1, family.beta - 1 if isinstance(family, Beta) else family.rate]
         lines.append(line("{} ∝ {}", density(x), kernel(*map(as_formula, numbers))))
     return lines
 
 
 def _precisions(
-    x: Formula, y: Formula, matches: list[Any], prior: Any, is_cut: bool, legend: Legend
+    x: Formula,
+    y: Formula,
+    matches: Sequence[Likelihood],
+    prior: Normal | HalfNormal | None,
+    is_cut: bool,
+    legend: Legend,
 ) -> list[Formula]:
     first = matches[0]
     is_direct = len(matches) == 1 and first.slope.range == (1, 1) and first.offset.range == (0, 0)
-    c = legend.formula(getattr(prior, "loc", 0))
+    c = legend.formula(prior.loc if isinstance(prior, Normal) else 0)
     h, s = legend.letter("h"), legend.letter("s")
     known = [equal(h, legend.formula(prior.scale))] if prior else []
     if prior and c.value is not None:
@@ -121,7 +158,7 @@ def _precisions(
             line("{}, and {} ~ {}", lines[0], y, call("Normal", x, s)),
             line("posterior: {}, where {} = {}", updated, v, h**2 + s**2),
             *([] if is_cut else [line("predicted for {}: {}", y, call("Normal", c, root(v)))]),
-            symbols([*known, equal(s, legend.formula(first.family.scale))]),
+            symbols([*known, equal(s, legend.formula(first.family.parameters[-1]))]),
         ]
     slope = as_formula(1) if is_direct else words("slope")
     residual = y if is_direct else y - words("offset")
@@ -138,10 +175,10 @@ def _precisions(
 def _left_over(
     variable: Variable,
     y: Formula,
-    prior: Any,
-    matches: list[Any],
-    posterior: Any,
-    marginal: Any,
+    prior: Distribution,
+    matches: Sequence[Likelihood],
+    posterior: Distribution,
+    marginal: Expression,
     legend: Legend,
 ) -> Formula:
     """The probability of the data, given the other unknowns."""
@@ -149,19 +186,22 @@ def _left_over(
         conditions = legend.unknowns(parents(marginal.distribution))
         return line("{} ~ {}", given(y, conditions), legend.distribution(marginal.distribution))
     name, terms = chance_of_data(variable, marginal.variables), [found.term for found in matches]
-    are_counts = all(
-        isinstance(term, LogDensity) and isinstance(term.distribution, Binomial) and not term.shape
+    counts = [
+        choose(term.distribution.n, term.value.formula())
         for term in terms
-    )
-    if are_counts and isinstance(prior, Beta) and isinstance(posterior, Beta):
-        ways = reduce(Formula.__mul__, [choose(term.distribution.n, term.value) for term in terms])
+        if isinstance(term, LogDensity)
+        and isinstance(term.distribution, Binomial)
+        and not term.shape
+    ]
+    if len(counts) == len(terms) and isinstance(prior, Beta) and isinstance(posterior, Beta):
+        ways = reduce(Formula.__mul__, counts)
         ratio = call("B", posterior.alpha, posterior.beta) / call("B", prior.alpha, prior.beta)
         return equal(name, ways * ratio)
     product = density(variable, ()) * words("likelihood")
     return equal(name, averaged_over(variable, product, is_sum=False))
 
 
-def unmixed(variable: Variable, prior: Any, first: Any, count: int) -> Step:
+def unmixed(variable: Variable, prior: Distribution, first: Distribution, count: int) -> Step:
     kind, base = type(uncut(first)).__name__, uncut(prior)
     i = Legend(variable).letter("ijkl")
     own, weight = density(variable, [i]), density(i, ())
@@ -188,7 +228,9 @@ def unmixed(variable: Variable, prior: Any, first: Any, count: int) -> Step:
     )
 
 
-def updated_shares(variable: Variable, prior: Any, totals: Any, posterior: Any) -> Step:
+def updated_shares(
+    variable: Variable, prior: Dirichlet, totals: Expression | Array, posterior: Distribution
+) -> Step:
     alpha, conditions = Legend(variable).letter("α"), [*Legend().unknowns(parents(posterior)), DATA]
     return Step(
         f"Update {variable} (a Dirichlet prior and counts of each kind give a Dirichlet)",
@@ -199,7 +241,7 @@ def updated_shares(variable: Variable, prior: Any, totals: Any, posterior: Any) 
 
 
 def updated_largest(
-    variable: Variable, before: float, seen: float, largest: float, posterior: Any
+    variable: Variable, before: float, seen: float, largest: float, posterior: Distribution
 ) -> Step:
     x, (a, m, s, big) = variable.formula(), map(Legend(variable).letter, "amsM")
     numbers = equal(a, before), equal(m, seen), equal(s, a + m, before + seen), equal(big, largest)
@@ -215,15 +257,17 @@ def updated_largest(
 
 
 def _power_sums(
-    variable: Variable, a: Formula, s: Formula, before: float, posterior: Any
+    variable: Variable, a: Formula, s: Formula, before: float, posterior: Distribution
 ) -> list[Formula]:
     """The total, the moments and the evidence of a power law, by Hurwitz's zeta function."""
     law: Any = concrete(posterior)
     x, j = variable.formula(), Legend(variable).letter("j")
     (lower, upper), power, total = law.support(), law.exponent, call("S", s)
 
-    def log_total(law: Any) -> float:
-        return -law.exponent * np.log(float(law.lower)) - law.log_density(np.float64(law.lower))
+    def log_total(law: PowerLaw) -> float:
+        return -law.exponent * np.log(float(law.lower)) - law.log_density(
+            np.asarray(law.lower, float)
+        )
 
     sides = [total, summed(x, lower, upper, x**-s)]
     if power == 1:
@@ -245,7 +289,7 @@ def _power_sums(
     return lines
 
 
-def mirrored(variable: Variable, posterior: Any) -> Step:
+def mirrored(variable: Variable, posterior: Distribution) -> Step:
     return Step(
         f"Update {variable}. Its prior is flat, and the likelihood depends only on how far the "
         "reading is from it, so its posterior is the same curve, centred on the reading",
