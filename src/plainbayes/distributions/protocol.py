@@ -8,7 +8,7 @@ their arguments and then call these, are in `base.py`.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
