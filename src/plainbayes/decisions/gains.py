@@ -141,7 +141,7 @@ class Gains:
     @cached_property
     def _cuts(self) -> Array:
         """A few quantiles, but none so near an edge that a pole there would be lost in rounding."""
-        cuts, (lower, upper) = self.quantiles[::64], self.dist.support()
+        cuts, (lower, upper) = self.quantiles[::64], map(float, self.dist.support())
         margins = 1e-4 * np.clip(np.abs([lower, upper]), 1e-20 * np.ptp(cuts), np.ptp(cuts))
         return cuts[(cuts > lower + margins[0]) & (cuts < upper - margins[1])]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call, listed, template
 from plainbayes.display.tables import Table
+from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.tables.storage import Tabulated
 from plainbayes.numerics import Array
 
@@ -56,7 +57,7 @@ def listing(table: Tabulated) -> Table:
             f"which hold {100 * table._probs[shown].sum():.3g}% of the mass."
         )
         if table.labels is None:
-            lower, upper = map(_key, table.interval(0.9))
+            lower, upper = (_key(plain(end)) for end in table.interval(0.9))
             notes.append(
                 f"Mean {as_formula(table.mean())}, sd {table.std():.3g}, "
                 f"90% from {lower} to {upper}."

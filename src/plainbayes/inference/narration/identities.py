@@ -11,7 +11,16 @@ from typing import Any
 import numpy as np
 from scipy.special import betaln
 
-from plainbayes.display.formulas import Binding, Formula, call, number, symbol, template, words
+from plainbayes.display.formulas import (
+    Binding,
+    Formula,
+    as_formula,
+    call,
+    number,
+    symbol,
+    template,
+    words,
+)
 from plainbayes.distributions import (
     Beta,
     Distribution,
@@ -26,7 +35,7 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.parametric.notation import choose, factorial
 from plainbayes.distributions.symbolic import concrete, parents
-from plainbayes.expressions import Constant, Expression, Variable
+from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.inference.narration.legend import Legend
@@ -53,7 +62,8 @@ def of_whole_list(
         return "", []
     if isinstance(term.distribution, WithoutReplacement) and term.value.ndim == 1:
         others = [other for other in terms if other is not term]
-        return _serial_numbers(term.distribution.population, term.value, others, legend)
+        total = as_expression(term.distribution.population)
+        return _serial_numbers(total, term.value, others, legend)
     if isinstance(term.distribution, SpeciesCounts) and term.value.ndim == 1:
         return _species(term.distribution, term.value, legend)
     return "", []
@@ -100,13 +110,13 @@ def _serial_numbers(
 
 def _species(family: SpeciesCounts, value: Constant, legend: Legend) -> tuple[str, list[Formula]]:
     data = value.value
-    n, counts = family.species.formula(), name_of(value)
+    n, counts = as_formula(family.species), name_of(value)
     name = density(counts, legend.unknowns(parents(family)))
     sentence = (
         "The shares of the species are integrated out exactly (Dirichlet with multinomial), and "
         f"those seen could be any of the {n}."
     )
-    if not is_constant(family.concentration, 1):
+    if not is_constant(as_expression(family.concentration), 1):
         return sentence, [equal(name, concrete(family).density_formula(counts))]
     m, big, d, t = map(legend.letter, "mNdt")
 
@@ -139,7 +149,7 @@ def beta_comparison(chance: Formula, a: Distribution, b: Distribution) -> list[F
         term = call("B", a2 + i, b1 + b2) / ((b1 + i) * call("B", 1 + i, b1) * call("B", a2, b2))
         return summed(i, 0, a1 - 1, term)
 
-    i = np.arange(a.alpha)
+    i = np.arange(float(a.alpha))
     logs = betaln(b.alpha + i, a.beta + b.beta) - np.log(a.beta + i) - betaln(1 + i, a.beta)
     total = np.exp(logs - betaln(b.alpha, b.beta)).sum()
     return [
@@ -186,11 +196,16 @@ def poisson_of_cut_gamma(
     if not isinstance(count, Poisson) or count.shape or len(parents(count)) != 1:
         return "", []
     (rate,) = parents(count)
-    law = getattr(solution.youngest([rate]), "distribution", None)
-    pieces = linear_pieces(count.rate, {rate}) or []
-    if not isinstance(law, Truncated) or parents(law) or rate.shape or len(pieces) != 1:
+    conditional = getattr(solution.youngest([rate]), "distribution", None)
+    pieces = linear_pieces(as_expression(count.rate), {rate}) or []
+    if (
+        not isinstance(conditional, Truncated)
+        or parents(conditional)
+        or rate.shape
+        or len(pieces) != 1
+    ):
         return "", []
-    cut: Any = concrete(law)
+    cut: Any = concrete(conditional)
     if not isinstance(cut.base, Gamma) or not isinstance(about, Variable):
         return "", []
     slope = pieces[0].coefficient.range[0]
@@ -202,7 +217,7 @@ def poisson_of_cut_gamma(
     ) -> Formula:
         return choose(j + a - 1, j) * share**j * (call("P", j + a, upper) - call("P", j + a, lower))
 
-    alpha, both = cut.base.alpha, cut.base.rate + slope
+    alpha, both = float(cut.base.alpha), cut.base.rate + slope
     name = call("P", given(equal(about, j)))
     mean, variance = template("E[{}]", None, r), template("Var[{}]", None, r)
     ends = [(b + c) * words(end) for end in ("lower", "upper")]

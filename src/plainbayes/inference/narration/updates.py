@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -187,7 +187,7 @@ def _left_over(
         return line("{} ~ {}", given(y, conditions), legend.distribution(marginal.distribution))
     name, terms = chance_of_data(variable, marginal.variables), [found.term for found in matches]
     counts = [
-        choose(term.distribution.n, term.value.formula())
+        choose(as_formula(term.distribution.n), term.value.formula())
         for term in terms
         if isinstance(term, LogDensity)
         and isinstance(term.distribution, Binomial)
@@ -211,7 +211,9 @@ def unmixed(variable: Variable, prior: Distribution, first: Distribution, count:
         equal(density(variable), averaged_over(i, density(i) * density(variable, [i, DATA]), True)),
     ]
     if isinstance(base, Kde) and count > 1:
-        mirrored = " and on its mirror images" if np.isfinite(base.support()).any() else ""
+        mirrored = (
+            " and on its mirror images" if np.isfinite([base.lower, base.upper]).any() else ""
+        )
         sentence += f", one on each sample{mirrored}, whose common width is the bandwidth"
         spread = np.std(base.components.loc, ddof=1)
         if np.isclose(base.bandwidth, spread * count**-0.2, rtol=1e-9, atol=0):
@@ -260,27 +262,26 @@ def _power_sums(
     variable: Variable, a: Formula, s: Formula, before: float, posterior: Distribution
 ) -> list[Formula]:
     """The total, the moments and the evidence of a power law, by Hurwitz's zeta function."""
-    law: Any = concrete(posterior)
+    d = concrete(posterior)
+    assert isinstance(d, PowerLaw)
     x, j = variable.formula(), Legend(variable).letter("j")
-    (lower, upper), power, total = law.support(), law.exponent, call("S", s)
+    (lower, upper), power, total = d.support(), d.exponent, call("S", s)
 
-    def log_total(law: PowerLaw) -> float:
-        return -law.exponent * np.log(float(law.lower)) - law.log_density(
-            np.asarray(law.lower, float)
-        )
+    def log_total(d: PowerLaw) -> float:
+        return -d.exponent * np.log(float(d.lower)) - d.log_density(np.asarray(d.lower, float))
 
     sides = [total, summed(x, lower, upper, x**-s)]
     if power == 1:
         sides.append(call("ψ", upper + 1) - call("ψ", lower))
     elif power > 1:
         sides.append(call("ζ", s, lower) - (call("ζ", s, upper + 1) if upper < np.inf else 0))
-    size = np.exp(log_total(law))
+    size = np.exp(log_total(d))
     moment = equal(line("E[{}]", x**j), call("S", s - j) / total)
     lines = [
         equal(*sides, *([size] if size else [])),
         equal(density(x), x**-s / total),
         moment if upper < np.inf else line("{}, which is finite only for {} > 1", moment, s - j),
-        line("E[{}] = {}, mode = {}", x, law.mean(), law.mode()),
+        line("E[{}] = {}, mode = {}", x, d.mean(), d.mode()),
     ]
     prior = PowerLaw(before, *variable.range) if variable.range[0] >= 1 else None
     if prior is not None and prior.is_proper and size:
