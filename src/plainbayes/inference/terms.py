@@ -199,15 +199,15 @@ def summands_of(term: Expression) -> list[Expression]:
     if not isinstance(term, LogDensity):
         return []
     whole = uncut(term.distribution)
-    if not isinstance(whole, Mixture) or whole._count > MOST_COMPONENTS:
+    if not isinstance(whole, Mixture) or whole.component_count > MOST_COMPONENTS:
         return []
     parts, weights = whole.components, whole.parameters[-1]
     if isinstance(parts, Distribution):
-        count = whole._count * (len(parts.shape) == 1)
+        count = whole.component_count * (len(parts.shape) == 1)
         parts = [members_of(parts, k, parts.shape) for k in range(count)]
     if weights.ndim > 1:
         return [LogDensity(part, term.value) for part in parts]
-    logs = weights if whole._in_logs else np.log(weights / weights.sum())
+    logs = weights if whole.in_logs else np.log(weights / weights.sum())
     return [LogDensity(part, term.value) + logs.at(k) for k, part in enumerate(parts)]
 
 

@@ -119,7 +119,7 @@ def is_rough(expression: Expression) -> bool:
 
 def switches_of(term: Expression, with_edges: bool = True) -> list[Expression]:
     """Comparisons at whose boundaries the term has a kink or a jump."""
-    switches = []
+    switches: list[Expression] = []
     for node in term.nodes():
         if isinstance(node, Constant) or not node.variables:
             continue
@@ -132,7 +132,7 @@ def switches_of(term: Expression, with_edges: bool = True) -> list[Expression]:
             and node.arguments
             and not node.distribution.is_discrete
         ):
-            places = concrete(node.distribution).kinks()
+            places = tuple(map(as_expression, concrete(node.distribution).kinks()))
             if with_edges and not node.distribution.event_shape:
                 places += tuple(edge for edge in support_of(node.distribution) if edge.variables)
             switches += [value > place for value in node.arguments for place in places]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from plainbayes.distributions import Distribution, Kde, Mixture, Pmf, Truncated, Uniform
-from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import concrete, members_of, parents, stacked, uncut
+from plainbayes.distributions.parametric.family import Family, stacked
+from plainbayes.distributions.symbolic import concrete, members_of, parents, uncut
 from plainbayes.expressions import Expression, Operand, Variable, as_expression
 from plainbayes.inference import narration
 from plainbayes.inference.graph import variable_for

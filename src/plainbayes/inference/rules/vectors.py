@@ -43,7 +43,7 @@ def whiten(plan: Plan, variable: Variable) -> bool:
     own, _ = plan.uses(variable)
     if own is None or not isinstance(own.distribution, MultivariateNormal):
         return False
-    loc, cov = map(as_expression, (own.distribution.loc, own.distribution.cov))
+    loc, cov = map(as_expression, own.distribution.parameters)
     plan.replace([own])
     noise = _declare(plan, f"noise of {variable}", Normal(0, 1), variable.shape)
     plan.define(variable, loc + Apply(cholesky, cov.shape, cov).folded() @ noise)
