@@ -24,6 +24,7 @@ Parameter = Any
 ParameterMap = Callable[[Any, int], Any]
 # The least and the greatest value.
 Interval = tuple[Any, Any]
+# Where a density bends or jumps.
 Places = tuple[Any, ...]
 
 
@@ -186,9 +187,14 @@ class Parameterised:
         """Whether every value is a whole number."""
         return self.is_discrete
 
+    @property
+    def has_jumps(self) -> bool:
+        """Whether its cdf jumps: it is discrete, or has atoms."""
+        return self.is_discrete or self._has_atoms
+
     def _just_below(self, x: Array) -> Array:
         """A point whose cdf is the probability of less than `x`."""
-        if not (self.is_discrete or self._has_atoms):
+        if not self.has_jumps:
             return x
         if self._is_whole:
             return np.ceil(x) - 1

@@ -2,7 +2,9 @@
 
 A primitive gets checked float arrays, runs with NumPy's warnings off, and is never called while a
 parameter is unknown. Its answer broadcasts to the batch's shape. The public methods, which check
-their arguments and then call these, are in `base.py`.
+their arguments and then call these, are in `base.py`, with the five primitives that make a new
+distribution. What holds while parameters are unknown is in `Parameterised`, and the errors are in
+`Approximate`.
 """
 
 from __future__ import annotations

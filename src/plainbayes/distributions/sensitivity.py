@@ -71,7 +71,7 @@ def narrowing_of_cut(d: Primitives, lower: Array, upper: Array) -> float:
         return 1.0
     least, greatest = d.support()
     first, last = np.maximum(lower, least), np.minimum(upper, greatest)
-    if np.any(first > last if d.is_discrete or d._has_atoms else first >= last):
+    if np.any(first > last if d.has_jumps else first >= last):
         return 1.0
     return float(np.exp(-np.min(log_between(d, d._just_below(lower), upper))))
 

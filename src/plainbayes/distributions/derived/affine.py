@@ -37,7 +37,12 @@ class Affine(Derived):
     shift: Parameter
     factor: Parameter
 
-    def __init__(self, base: Distribution, shift: Numbers = 0.0, factor: Numbers = 1.0) -> None:
+    def __init__(
+        self,
+        base: Distribution,
+        shift: Numbers | Expression = 0.0,
+        factor: Numbers | Expression = 1.0,
+    ) -> None:
         super().__init__(base)
         vars(self).update(shift=shift, factor=factor, is_proper=base.is_proper)
 
@@ -118,7 +123,7 @@ class Affine(Derived):
         return places[np.isfinite(places)]
 
     def _just_below(self, x: Array) -> Array:
-        if self._is_whole or not (self.is_discrete or self._has_atoms):
+        if self._is_whole or not self.has_jumps:
             return super()._just_below(x)
         # Further than rounding, which `_backward` and a table both forgive.
         k = self._backward(x)

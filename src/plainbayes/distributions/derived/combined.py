@@ -1,4 +1,4 @@
-"""A function of two independent draws, by averaging over one of them."""
+"""A function of two independent draws, by numerical convolution."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _DIGITS_KEPT = 1e9
 
 
 class Combined(Distribution):
-    """A function of independent draws from `first` and `second`, in which their order is no matter.
+    """A function of independent draws from `first` and `second`, symmetric in the two.
 
     Its moments follow from theirs. Each density or tail is an average, over the outer operand, of
     the inner operand's own, so small probabilities keep their relative accuracy.
@@ -225,7 +225,7 @@ class Combined(Distribution):
         return np.where(logs < AIM, logs, log_complement(other))
 
     def _quantile(self, q: Array) -> Array:
-        if self.is_discrete or self._has_atoms or not everywhere((q > 0) & (q < 1)):
+        if self.has_jumps or not everywhere((q > 0) & (q < 1)):
             return super()._quantile(q)
         if self._rates:
             return rates.quantile(self, q)

@@ -1,4 +1,4 @@
-"""The greatest or least of several draws."""
+"""The maximum or minimum of several draws: the extreme order statistics."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Any function of a continuous distribution, or of whole numbers that are too many to list."""
+"""The change of variables, for a continuous distribution or a count that is too long to list."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _MOST_TURNS, _FEW_TURNS = 200, 2
 
 
 class Mapped(Integrated):
-    """`fn(base)`, worked out on each stretch where `fn` only rises or only falls.
+    """`fn(base)`, worked out on each stretch where `fn` is monotone.
 
     The stretches are found on a fine grid `x`, which is extended far into the tails.
     """
@@ -145,7 +145,7 @@ class Mapped(Integrated):
         return np.minimum(log_sum(logs, axis=0), 0)
 
     def prob_eq(self, other: object) -> Numbers:
-        if self._has_atoms or self.is_discrete or not isinstance(other, Real):
+        if self.has_jumps or not isinstance(other, Real):
             return super().prob_eq(other)
         with np.errstate(all="ignore"):
             return chance_with_error(float(self._flat_mass(np.asarray(other, float))), self)

@@ -20,7 +20,7 @@ def log_between(d: Primitives, a: Array, b: Array) -> Array:
         outer, inner = np.where(right, d._logsf(a), outer), np.where(right, d._logsf(b), inner)
     logs = log_difference(outer, inner)
     cancels = (outer - inner < 1e-3) & (b > a)
-    if d.is_discrete or d._has_atoms or everywhere(~cancels):
+    if d.has_jumps or everywhere(~cancels):
         return logs
     # Over so short a stretch the density is nearly constant, and is better integrated.
     axes = (3,) + (1,) * np.ndim(logs)

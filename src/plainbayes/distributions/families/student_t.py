@@ -15,7 +15,7 @@ from plainbayes.numerics.tails import FAR, log_beta_tail
 
 
 class StudentT(Continuous):
-    """A bell with heavy tails, with density ∝ (1 + z²/df)^(−(df+1)/2), z = (x − loc) / scale.
+    """Student's t, which has heavy tails: density ∝ (1 + z²/df)^(−(df+1)/2), z = (x − loc) / scale.
 
     Examples
     --------

@@ -13,7 +13,7 @@ from plainbayes.distributions.core import Parameter, ParameterMap
 from plainbayes.distributions.parametric.family import stacked
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 
 # `ask(distribution, x)` gives one number, or one vector, for each member of a batch.
 Question = Callable[[Distribution, Any], Any]
@@ -41,7 +41,7 @@ class Batched:
         return (self.given[..., k] for k in range(self.shape[-1]))
 
     def map_parameters(self, fn: ParameterMap) -> Components:
-        def with_component_axis(value: Parameter, event_ndim: int) -> Parameter:
+        def with_component_axis(value: Parameter, event_ndim: int) -> Numbers | Expression:
             if len(getattr(value, "shape", ())) == event_ndim:
                 value = value + np.zeros((1,) * (event_ndim + 1))
             return fn(value, event_ndim + 1)

@@ -99,7 +99,7 @@ class Mixture(Weighted):
         if self._table:
             found = self._table._quantile(q)
             return found if inner.all() else np.select([q == 0, q == 1], self.support(), found)
-        if self.is_discrete or self._has_atoms or not inner.any():
+        if self.has_jumps or not inner.any():
             return searches.quantile(self, q)
         if q.shape[-1:] in ((), (1,)) and (repeats := self._repeats):
             return repeats[0]._quantile(q)[..., repeats[1]]

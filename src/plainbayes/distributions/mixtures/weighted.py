@@ -98,7 +98,7 @@ class Weighted(Distribution):
         if not all(member._is_exact for member in members):
             self._inherit(worst(members))
 
-    def _set(self, components: Components, given: Parameter, in_logs: bool) -> None:
+    def _set(self, components: Components, given: Any, in_logs: bool) -> None:
         self._components, self._parts = components, gathered(components)
         self._given, self.in_logs = given, in_logs
         members, shape = self._parts.members, self._parts.shape
@@ -147,7 +147,7 @@ class Weighted(Distribution):
         return any(member._has_atoms for member in self._parts.members)
 
     def _just_below(self, x: Array) -> Array:
-        if self._is_whole or not (self.is_discrete or self._has_atoms):
+        if self._is_whole or not self.has_jumps:
             return super()._just_below(x)
         return self._parts.answers(_barely_below, x).min(axis=-1)
 

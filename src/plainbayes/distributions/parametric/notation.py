@@ -1,19 +1,20 @@
 """Notation that several families' formulas share."""
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
+from plainbayes.numerics import Numbers
 
 PI = template("π", None)
 
 
-def factorial(n: Formula | float) -> Formula:
+def factorial(n: Formula | Numbers) -> Formula:
     return template("{}!", None, as_formula(n).within(Binding.ATOM), binding=Binding.POWER)
 
 
-def choose(n: Formula | float, k: Formula | float) -> Formula:
+def choose(n: Formula | Numbers, k: Formula | Numbers) -> Formula:
     return template("C({}, {})", r"\binom{{{}}}{{{}}}", n, k)
 
 
-def root(x: Formula | float) -> Formula:
+def root(x: Formula | Numbers) -> Formula:
     x = as_formula(x)
     return Formula(f"√{x.within(Binding.ATOM)}", rf"\sqrt{{{x.latex}}}")
 
