@@ -54,3 +54,14 @@ def test_two_bounds_fold_the_kernels_back_and_forth(bandwidth):
 def test_bad_samples_are_refused(options, words):
     with pytest.raises(pb.PlainBayesError, match=words):
         pb.Kde(**options)
+
+
+def test_the_mode_of_a_widely_spread_kde_is_at_its_cluster():
+    samples = np.append(np.arange(2000.0), [1700] * 5)
+    assert pb.Kde(samples, bandwidth=0.5).mode() == approx(1700)
+
+
+def test_an_integral_that_misses_lone_kernels_is_refused():
+    samples = np.random.default_rng(1).standard_cauchy(1000) * 1e3
+    with pytest.raises(pb.PlainBayesError, match="could not be integrated"):
+        pb.Kde(samples, bandwidth=0.1).expect(lambda x: x)
