@@ -307,6 +307,12 @@ def test_two_currencies_are_not_added(read, body, message):
         read("arm,x\n" + body, VALUES)
 
 
+def test_a_no_break_space_in_a_label_is_a_space(read):
+    assert read("arm,x\nnew page,1\nnew\N{NO-BREAK SPACE}page,2\n", VALUES).labels == [
+        ("new page",)
+    ]
+
+
 def test_a_label_may_be_the_name_of_its_column(read):
     assert read("arm,x\narm,1\nleg,2\n", VALUES).labels == [("arm",), ("leg",)]
 

@@ -17,7 +17,7 @@ class Groups:
     """The groups of some parts, given each part's keys. Spaces around a key do not matter."""
 
     def __init__(self, keys: Sequence[Record]) -> None:
-        names = [tuple(as_text(cell).strip() for cell in row) for row in keys]
+        names = [tuple(map(_label, row)) for row in keys]
         words = sorted(dict.fromkeys(word for name in names for word in name), key=_natural)
         rank = {word: i for i, word in enumerate(words)}
         self.labels = sorted(dict.fromkeys(names), key=lambda name: [rank[word] for word in name])
@@ -59,6 +59,11 @@ def note_look_alikes(labels: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
                     "taken as two groups. If they are one, spell them the same way.",
                 )
     return ()
+
+
+def _label(cell: object) -> str:
+    """A cell as a label. Nobody can see which kind of space it has."""
+    return as_text(cell).strip().replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _natural(word: str) -> tuple[str, str]:
