@@ -16,18 +16,15 @@ from plainbayes.distributions.core import Interval
 from plainbayes.distributions.protocol import Primitives
 from plainbayes.distributions.tables.keys import nearest
 from plainbayes.numerics import Array
-from plainbayes.numerics.links import from_line, guess_on_line
 from plainbayes.numerics.maximum import local_maxima, valley_depths, zoom
-from plainbayes.numerics.newton import newton
+from plainbayes.numerics.newton import invert_scores
 from plainbayes.numerics.roots import Bracket, find_bracket, find_root
-from plainbayes.numerics.special import LOG_2PI
-from plainbayes.numerics.tolerances import AIM, ROUNDING, TINY
+from plainbayes.numerics.tolerances import ROUNDING, TINY
 
 # The most whole numbers that a search tabulates.
 _MOST_VALUES = 200_000
 # Past this level the sf keeps more digits than the cdf.
 _FAR_LEVEL = 0.999
-_NEWTON_STEPS = 10
 _NEAR = np.arange(-8.0, 9)
 _TAIL_LEVELS = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 4e-3])
 _PROBE_LEVELS = np.concatenate([_TAIL_LEVELS, np.arange(1, 64) / 64, 1 - _TAIL_LEVELS[::-1]])
@@ -128,28 +125,14 @@ def checked_quantile(d: Primitives, q: Array, guess: Array, cdf: Array | None = 
 
 
 def smooth_quantile(d: Primitives, q: Array) -> Array:
-    """`quantile` in three or four steps of Newton's method, where the density is cheap.
-
-    It runs on the whole line and on normal scores, where most cdfs are nearly straight.
-    """
+    """`quantile` by Newton's method wherever that settles, for a density that is cheap."""
     level = np.broadcast_to(q, np.broadcast_shapes(q.shape, d.shape))
-    limits, goal, far = d.support(), ndtri(level), level > _FAR_LEVEL
-    (centre, width), tails = guess_on_line(*d._bulk(), *limits), _tails(d, far)
-    found = miss = goal
-
-    def step(u: Array) -> Array:
-        nonlocal found, miss
-        x, log_slope = from_line(centre + width * u, *limits)
-        score = np.where(far, -1, 1) * ndtri(tails(x))
-        miss = goal - score
-        move = miss * np.exp(-(score * score + LOG_2PI) / 2 - d.log_density(x))
-        # The last step is taken in x, whose digits the line may not hold.
-        found = x + move
-        return move * np.exp(-log_slope) / width
-
-    _, is_settled = newton(step, goal, -np.inf, np.inf, _NEWTON_STEPS)
-    # On a narrow spike the step is short, however far off the level is.
-    return _searched_unless(is_settled & (abs(miss) < AIM / 10), d, q, found, None)
+    far = level > _FAR_LEVEL
+    tails, sign = _tails(d, far), np.where(far, -1, 1)
+    found, is_settled = invert_scores(
+        lambda x: sign * ndtri(tails(x)), d.log_density, ndtri(level), d._bulk(), d.support()
+    )
+    return _searched_unless(is_settled, d, q, found, None)
 
 
 def _searched_unless(

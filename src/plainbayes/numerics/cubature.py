@@ -300,6 +300,3 @@ def weighted_quantiles(values: Array, shares: Array, levels: Numbers | Sequence[
     order = np.argsort(values)
     middles = np.cumsum(shares[order]) - shares[order] / 2
     return np.asarray(np.interp(levels, middles, values[order]))[()]
-
-
-Rule = QuadratureRule

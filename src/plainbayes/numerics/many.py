@@ -16,7 +16,6 @@ from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import HUGE, LEAST_DECAY, TINY
 from plainbayes.numerics.trapezoid import trapezoid
-from plainbayes.numerics.windows import FIRST_WINDOW as FIRST_WINDOW
 
 # In stretched standard deviations: how far a rule goes at first. Then the farthest it goes, in z.
 _HALF_WIDTH, _FARTHEST = 4.8, 1e14
@@ -65,12 +64,11 @@ def line_rules(
         reach=(reach, _FARTHEST),
     )
     assert lattice is not None
-    order = np.argsort(lattice.cells[0])
-    shares = lattice.log_weights.take(order, axis=1)
+    shares = lattice.log_weights
     np.exp(np.subtract(shares, lattice.top[:, None], out=shares), out=shares)
     totals = shares.sum(axis=1)
     shares /= np.maximum(totals, TINY)[:, None]
-    return PlateRules(nodes(lattice.z[:, order]), shares, lattice.top + np.log(totals * scale))
+    return PlateRules(nodes(lattice.z), shares, lattice.top + np.log(totals * scale))
 
 
 def around_several(
@@ -121,10 +119,11 @@ def beyond_ends(terms: Array, nodes: Array, is_weighed: Array, least: Array) -> 
     rest, error = np.zeros((2, len(terms), terms.shape[2]))
     for way in (1, -1):
         own, weighed = terms[:, ::way], is_weighed[:, ::way]
-        is_end = weighed & (np.abs(own) > least[:, None])
+        is_end = weighed.copy()
         is_end[:, :-1] &= ~weighed[:, 1:] | (way * np.diff(nodes[:, ::way], axis=1) < 0)
-        member, node, point = np.nonzero(is_end[:, 2:])
-        last = own[member[:, None], node[:, None] + np.arange(3), point[:, None]]
+        ends = np.array(np.unravel_index(np.flatnonzero(is_end), is_end.shape))
+        member, node, point = ends[:, (ends[1] > 1) & (abs(own[*ends]) > least[ends[0], ends[2]])]
+        last = own[member[:, None], node[:, None] + np.arange(-2, 1), point[:, None]]
         rate, drift = tail_decay(np.arange(3), np.log(np.abs(last)))
         more = last[:, -1] / np.where(rate > LEAST_DECAY, np.expm1(rate), 0.0)
         np.add.at(rest, (member, point), more)

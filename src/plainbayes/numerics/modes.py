@@ -17,8 +17,6 @@ from plainbayes.numerics.least_squares import triangle
 from plainbayes.numerics.maximum import local_maxima, valley_depths
 from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
-LogFunction = ArrayFunction
-
 _MOST_STEPS = 80
 _STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
 _ON_THE_WAY = np.array([0, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.85, 1])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction, Numbers
-from plainbayes.numerics.maximum import zoom
 
 _MOST_ROUNDS = 200
 _HUGE = np.finfo(float).max
@@ -108,9 +107,3 @@ def _halfway(a: Array, b: Array) -> Array:
     small = np.where(small > 0, small, np.minimum(large * 1e-3, large * large).clip(_TINY))
     geometric = np.sign(a + b) * np.sqrt(small) * np.sqrt(large)
     return np.where(large > 100 * small, geometric, a / 2 + b / 2)
-
-
-def find_peaks(
-    log_f: ArrayFunction, left: Array, best: Array, right: Array, flat: Numbers = 1e-4
-) -> Array:
-    return zoom(log_f, left, best, right, flat=flat).place

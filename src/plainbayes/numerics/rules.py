@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.links import stretch as stretch
+from plainbayes.numerics.links import stretch
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import Frame, fit_frame
 from plainbayes.numerics.tolerances import DEPTH

@@ -208,6 +208,3 @@ def _rule(
         rest = None
     diverges = log_total == np.inf
     return SummationRule(nodes, log_weights, signs, log_total, error, diverges, moments, logs, rest)
-
-
-Rule = SummationRule

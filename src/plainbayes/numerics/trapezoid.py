@@ -20,7 +20,7 @@ FINER = 0.7
 
 
 class Lattice(NamedTuple):
-    """Cells and their points z, as columns; and the logs of integrand times weight there."""
+    """Sorted cells and their points z, as columns; and the logs of integrand times weight there."""
 
     cells: Array
     z: Array
@@ -77,6 +77,8 @@ def trapezoid(
         fresh, leap = fresh[_is_absent(fresh, seen)], min(2 * leap, 64 // dims**2)
     if len(parts) > 1:
         cells, z, logs = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+        order = np.argsort(_keys(cells), kind="stable")
+        cells, z, logs = (each.take(order, axis=1) for each in (cells, z, logs))
     return Lattice(cells, z, logs, top)
 
 

@@ -89,9 +89,6 @@ class Conditional:
         """The distribution of an expression in these variables, if it can be had directly."""
         raise NotImplementedError
 
-    def law(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:
-        return self.distribution_of(expression, plan)
-
     def unfold(
         self, expressions: list[Expression], plan: Context, into: Context
     ) -> dict[Expression, Expression]:
@@ -196,6 +193,3 @@ def member_names(name: str, group: Expression, positions: Array | None = None) -
 def declare_follower(plan: Context, variable: Variable, distribution: Distribution) -> None:
     plan.declare(variable, distribution)
     plan.traits[variable] |= Traits.FOLLOWS
-
-
-Law = ConditionalDistribution

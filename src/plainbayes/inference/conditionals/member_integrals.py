@@ -171,21 +171,24 @@ class MemberMoments(_OverMembers):
         terms = self.terms if self.terms.size > _MANY_MEMBERS else self.terms.finer()
         for power in _POWERS:
             x, shares, nodes = self._at_nodes(terms, values, count, power)
-            is_weighed = (shares > _LEAST_SHARE) & (x.dtype != object)
-            x = np.where(is_weighed, x, 0.0).astype(float, copy=False)
+            is_weighed = shares > _LEAST_SHARE
+            x = np.zeros(1) if x.dtype == object else x
+            x = x if is_weighed.all() else np.where(is_weighed, x, 0.0)
             mean = (shares * x).sum(axis=1)
-            moments = shares * (x - mean[:, None])
-            squares = moments * (x - mean[:, None])
+            squares = x - mean[:, None]
+            squares *= squares
+            squares *= shares
             variance = squares.sum(axis=1)
             if terms.variable.is_discrete:
                 return np.stack([mean, variance])
             # A variance under the square of the mean's rounding is only noise.
             least = TOLERANCE * variance + (ROUNDING * mean) ** 2
-            ends = self.owners.spread(nodes), shares > _LEAST_SHARE
+            ends = self.owners.spread(nodes), is_weighed
             more, error = beyond_ends(squares, *ends, least)
             if not np.any(error > AIM * variance):
                 break
             terms = terms.finer(0.5)
         if np.any(more > AIM * variance):
-            mean = mean + beyond_ends(moments, *ends, TOLERANCE * np.abs(moments).sum(axis=1))[0]
+            moments = shares * (x - mean[:, None])
+            mean += beyond_ends(moments, *ends, TOLERANCE * np.abs(moments).sum(axis=1))[0]
         return np.stack([mean, variance + more])

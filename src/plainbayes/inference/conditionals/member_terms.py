@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ class MemberTerms:
     def __init__(
         self,
         variable: Variable,
-        rows: list[tuple[Expression, Any]],
+        rows: Rows,
         prior: Distribution,
         lower: Expression,
         upper: Expression,
@@ -115,8 +115,9 @@ class MemberTerms:
         """The log of each member's terms."""
         first = 0 if with_prior else 1
         pairs = zip(self.rows[first:], self._densities[first].rows(self.at(x, given)), strict=True)
-        total = sum(own.reduce(logs if term.shape else logs[None]) for (term, own), logs in pairs)
-        return np.where(total < np.inf, total, -np.inf)
+        parts = [own.reduce(logs if term.shape else logs[None]) for (term, own), logs in pairs]
+        total = reduce(np.add, parts) if parts else np.zeros(())
+        return total if total.max() < np.inf else np.where(total < np.inf, total, -np.inf)
 
     def rules(
         self,

@@ -122,6 +122,3 @@ class MemberPosterior(Distribution):
         return template(
             "p({} | {})", None, self.terms.variable, listed([*self.terms.inputs, "data"])
         )
-
-
-Members = Plate
