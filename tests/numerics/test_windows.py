@@ -25,7 +25,9 @@ def test_terms_past_a_limit_do_not_count():
 
 
 def test_gaps_at_the_rim_are_not_taken_for_the_end():
-    found = widening_sum(lambda k: np.where(k % 4 == 0, -k / 50, -np.inf), ZERO, INF, ZERO)
+    found = widening_sum(
+        lambda k: np.where(k % 4 == 0, -k / 50, -np.inf), ZERO, INF, ZERO, rim=0.05
+    )
     assert np.exp(found.log_totals) == pytest.approx(-1 / np.expm1(-4 / 50), rel=1e-13)
 
 

@@ -184,7 +184,7 @@ def climb(
 
 
 def evolve(log_f: ArrayFunction, fit: Frame) -> Frame:
-    """The highest point of a density with kinks, jumps or walls, on which `climb` would stall.
+    """The highest point of a density with kinks, jumps or edges, on which `climb` would stall.
 
     This is the cross-entropy method: a Gaussian cloud of points, the same on every call, moves to
     its highest few and takes their shape.

@@ -108,6 +108,7 @@ def _with_gaps(log_f: Terms, lower: float, upper: float, start: float, reach: in
         size=8 * reach,
         widest=_MOST_TERMS,
         tol=np.exp(LOG_REMOTE),
+        rim=0.05,
     )
     k = found.values.ravel()
     # A tail that has not faded may hold much more than its first stretch.

@@ -5,7 +5,6 @@ warnings.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
@@ -45,7 +44,7 @@ def is_resolved(lower: Numbers, upper: Numbers) -> Array:
     return (np.abs(lower) < 2.0**53) | (upper - lower > 1e-7 * np.abs(lower))
 
 
-def unit_for(width: Numbers) -> Any:
+def unit_for(width: Numbers) -> Array:
     """A power of two near each width, in units of which squares neither overflow nor underflow."""
     return np.ldexp(0.5, np.frexp(width)[1])
 

@@ -18,8 +18,8 @@ FIRST_WINDOW, WIDEST_WINDOW = 64, 1 << 14
 class Window(NamedTuple):
     """Whole numbers, the logs of their terms, and the log of each sum.
 
-    `error` is the share of the sum in the outer twentieth at each end that is not a limit. It is
-    NaN for such a window with no mass in it, which says nothing of the values beyond.
+    `error` is the share of the sum at the ends that are not limits. It is NaN for such a window
+    with no mass in it, which says nothing of the values beyond.
     """
 
     values: Array
@@ -28,15 +28,20 @@ class Window(NamedTuple):
     error: Array
 
 
-def window(log_f: ArrayFunction, lower: Array, upper: Array, centre: Array, size: int) -> Window:
-    """Up to `size` terms around each `centre`, shifted to lie within the limits."""
+def window(
+    log_f: ArrayFunction, lower: Array, upper: Array, centre: Array, size: int, rim: float = 0.0
+) -> Window:
+    """Up to `size` terms around each `centre`, shifted to lie within the limits.
+
+    Where terms skip values, an end is this share of the window, its `rim`, and not just one term.
+    """
     size = int(min(size, (upper - lower).max(initial=0) + 1))
     first = np.fmax(np.fmin(np.round(centre) - size // 2, upper - size + 1), lower)
     k = first[:, None] + np.arange(size)[:, None]
     logs = np.where(k <= upper[:, None], np.fmax(log_f(k), -np.inf), -np.inf)
-    log_totals, rim = log_sum(logs, axis=1), size // 20 + 1
-    below = np.where(first > lower, np.exp(log_sum(logs[:, :rim], axis=1) - log_totals), 0)
-    above = np.where(k[:, -1] < upper, np.exp(log_sum(logs[:, -rim:], axis=1) - log_totals), 0)
+    log_totals, end = log_sum(logs, axis=1), int(size * rim) + 1
+    below = np.where(first > lower, np.exp(log_sum(logs[:, :end], axis=1) - log_totals), 0)
+    above = np.where(k[:, -1] < upper, np.exp(log_sum(logs[:, -end:], axis=1) - log_totals), 0)
     return Window(k, logs, log_totals, below + above)
 
 
@@ -48,13 +53,14 @@ def widening_sum(
     size: int = FIRST_WINDOW,
     widest: int = WIDEST_WINDOW,
     tol: float = EPS,
+    rim: float = 0.0,
 ) -> Window:
     """Double the windows around their greatest terms, until the errors are under `tol`.
 
     Some columns of a row may have no mass. Check `error`, since the work is bounded.
     """
     while True:
-        found = window(log_f, lower, upper, centre, size)
+        found = window(log_f, lower, upper, centre, size, rim)
         is_lost = np.isnan(found.error).all(axis=-1).any()
         if size >= widest or not (is_lost or (found.error > tol).any()):
             return found

@@ -148,7 +148,7 @@ def _linear_parts(expressions: list[Expression], unknowns: set[Variable]) -> lis
 
 
 class _Factorised(Expression):
-    """The block's triangular factor at each point: no array, so only its kin use it."""
+    """The block's triangular factor at each point: no array, so only this file's nodes use it."""
 
     is_shared = True
 

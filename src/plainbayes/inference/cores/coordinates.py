@@ -26,7 +26,7 @@ from plainbayes.numerics.modes import Frame
 _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
 _POWER_LAW_FROM = (-200.0, 20.0)
-_PASSES_A_GUIDE = 100
+_PASSES_PER_PRIOR = 100
 
 # For each unknown: the unknown whose value it takes, and with which sign.
 Swap = dict[Variable, tuple[Variable, int]]
@@ -40,7 +40,7 @@ class Axis(NamedTuple):
     upper: Expression
     centre: float
     scale: float
-    # A distribution whose centre and width, at each point, take the place of those two.
+    # For a non-centred axis, the prior whose centre and width at each point replace those two.
     guide: Distribution | None
     edge_powers: tuple[float, float] | None = None
     # Where u is stretched, so that a prior's power tails become exponential ones.
@@ -116,7 +116,7 @@ class Coordinates:
         self._limits: dict[Variable, list[Limit]] = {variable: [] for variable in variables}
         self._outermost = {v for v in variables if Traits.OUTERMOST in plan.traits[v]}
         edges = [edge for edge in plan.edges if edge.variables and edge.variables <= set(variables)]
-        self.walls = [edge for edge in edges if not self._absorb(edge)]
+        self.unabsorbed_edges = [edge for edge in edges if not self._absorb(edge)]
         # Events that became limits need not be evaluated.
         events = [
             t for t in terms if isinstance(t, Indicator) and not plan.settings.fallback_coordinates
@@ -132,9 +132,9 @@ class Coordinates:
 
     @property
     def work(self) -> int:
-        """About how many numbers it takes to place a point, where guides hold members' rules."""
+        """About how many numbers it takes to place a point, where priors hold a plate's rules."""
         parameters = [value for axis in self.axes if axis.guide for value in axis.guide.parameters]
-        return _PASSES_A_GUIDE * (work_of(parameters) - 1)
+        return _PASSES_PER_PRIOR * (work_of(parameters) - 1)
 
     def _with_needs(self, variable: Variable) -> list[Variable]:
         """The unknowns that this one's axis depends on, and then itself."""

@@ -100,11 +100,11 @@ class Integrand:
         is_near = (np.abs(u) < self.coordinates.farthest[:, None]).all(axis=0)
         return np.where(is_near & (logs < np.inf), logs, -np.inf)
 
-    def note_walls(self, peaks: list[Frame]) -> None:
+    def note_edges(self, peaks: list[Frame]) -> None:
         """An edge that did not become a limit is a jump, if it comes near a peak."""
-        if self.coordinates.walls and peaks:
+        if self.coordinates.unabsorbed_edges and peaks:
             points, _ = self.coordinates.place(np.hstack([x.star([-6, -2, 2, 6]) for x in peaks]))
-            if not all(points[wall].all() for wall in self.coordinates.walls):
+            if not all(points[edge].all() for edge in self.coordinates.unabsorbed_edges):
                 self.traits |= Traits.ROUGH
 
     def unfenced(self) -> Integrand:

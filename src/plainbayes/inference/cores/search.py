@@ -43,7 +43,7 @@ def find_peaks(integrand: Integrand) -> list[Frame]:
     else:
         peaks = find_modes(free.log_f, free.reach, 0, free.is_costly)
     peaks = peaks_within(integrand, peaks) if integrand.constraints or not peaks else peaks
-    integrand.note_walls(peaks)
+    integrand.note_edges(peaks)
     return peaks
 
 
@@ -87,7 +87,7 @@ class _Search:
     def _with_more(self, peaks: list[Frame], starts: list[Frame]) -> list[Frame]:
         starts = distinct([s for s in starts if not covered(s, peaks, 3)], depth=np.inf)
         found = climb(self.integrand.log_f, starts) if starts else []
-        # A climb that stalls on a wall or a kink ends in a sliver, which is no new peak.
+        # A climb that stalls on a jump or a kink ends in a sliver, which is no new peak.
         found = [peak for peak in found if not covered(peak, peaks, narrowest=0)]
         return distinct(peaks + found) if found else peaks
 

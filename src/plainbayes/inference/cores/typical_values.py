@@ -16,7 +16,7 @@ class TypicalValues:
     """A centre and a spread for any unknown: its prior's, with its parents at their centres."""
 
     def __init__(self, plan: Plan) -> None:
-        self._guides = plan.guides
+        self._priors = plan.guides
         self._values: dict[Variable, Array] = {}
         self._bulks: dict[Variable, tuple[Array, Array]] = {}
 
@@ -28,7 +28,7 @@ class TypicalValues:
     def prior(self, variable: Variable) -> Distribution:
         """Its prior, with its parents at their centres."""
         self.bulk(variable)
-        return at_points(self._guides[variable], Points(self._values, 0))
+        return at_points(self._priors[variable], Points(self._values, 0))
 
     def bulk(self, variable: Variable) -> tuple[Array, Array]:
         ancestors, pending = set(), [variable]
@@ -36,15 +36,15 @@ class TypicalValues:
             each = pending.pop()
             if each not in ancestors and each not in self._bulks:
                 ancestors.add(each)
-                pending += parents(self._guides[each])
-        # An updated unknown's guide may hold a later one, which must have some value by then.
+                pending += parents(self._priors[each])
+        # An updated unknown's distribution may hold a later one, which needs a value by then.
         for each in ancestors if len(ancestors) > 1 else ():
             self._note(each, 0.0, 1.0)
         for each in in_order(ancestors):
             if each.categories:
                 self._note(each, 0.0, 1.0)
             else:
-                prior = at_points(self._guides[each], Points(self._values, 0))
+                prior = at_points(self._priors[each], Points(self._values, 0))
                 self._note(each, *rough_bulk(prior))
         return self._bulks[variable]
 
