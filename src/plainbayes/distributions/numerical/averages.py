@@ -121,9 +121,9 @@ def log_average(
         return log_average(
             d.base, lambda k, rows: log_g(moved(rows)._forward(k), rows), shape, limits
         )
-    if d.is_discrete and isinstance(d, Mixture) and d._count <= _FEW_COMPONENTS:
+    if d.is_discrete and isinstance(d, Mixture) and d.component_count <= _FEW_COMPONENTS:
         # A sum ends where its terms fade, which may be in the valley between two components.
-        parts = [log_average(part, log_g, shape, limits) for part in d._parts.one_by_one()]
+        parts = [log_average(part, log_g, shape, limits) for part in d.one_by_one()]
         return log_sum(np.stack(parts, axis=-1) + d.log_weights, axis=-1)
     member, (least, greatest) = members(d, shape), d.support()
     lower, upper = np.maximum(least, limits[0]), np.minimum(greatest, limits[1])

@@ -254,7 +254,7 @@ def interpolated(d: Distribution) -> Distribution:
         return d
     (centre, scale), (lower, upper) = map(float, d._bulk()), map(float, d.support())
     tabulate = partial(Density, d._shallow.log_density, lower, upper, centre=centre, scale=scale)
-    for breaks in (d.kinks(), cuts(d)):
+    for breaks in (np.array(d.kinks(), dtype=float), cuts(d)):
         with suppress(AccuracyError, ImproperError):
             table = tabulate(breaks=breaks, depth=1e-30, max_panels=200 + 10 * len(breaks))
             if max(abs(table.log_total), table.error) < AIM:
@@ -265,7 +265,7 @@ def interpolated(d: Distribution) -> Distribution:
 
 def cuts(d: Distribution) -> Array:
     """The kinks of a single distribution, and the peaks that an integral must not miss."""
-    peaks = np.sort(np.ravel(d._landmarks()))
+    peaks = np.sort(d._landmarks())
     # A mixture names several places around each peak, and a panel can span a few of them.
     is_mixture = isinstance(d, Mixture)
     return np.append(np.array(d.kinks(), dtype=float), peaks[::3] if is_mixture else peaks)

@@ -58,7 +58,9 @@ class ConditionalDistribution(NamedTuple):
     @classmethod
     def of(cls, distribution: Distribution) -> ConditionalDistribution:
         if isinstance(distribution, Normal):
-            return cls(distribution, distribution.loc, distribution.scale**2)
+            return cls(
+                distribution, as_expression(distribution.loc), as_expression(distribution.scale**2)
+            )
         if isinstance(distribution, LogNormal):
             # As formulas, whose logs can be followed past overflow.
             moments = distribution._mean(), distribution._var()

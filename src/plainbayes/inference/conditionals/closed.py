@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import Bernoulli, Binomial, Distribution, Gamma, Normal, Poisson
+from plainbayes.distributions import Distribution, Gamma, Normal
+from plainbayes.distributions.derived.closed_forms import sum_of_members
 from plainbayes.distributions.symbolic import at_points, members_of, parents, points_last, symbolic
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Call, Expression, Index, Points, Variable, as_expression
+from plainbayes.expressions import Call, Expression, Index, Points, Variable
 from plainbayes.expressions.core import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import may_vanish, sign_of
@@ -76,13 +77,13 @@ class Closed(Memberwise):
         variance = (weights**2 * each.variance).sum()
         if isinstance(each.distribution, Normal):
             return ConditionalDistribution.of(Normal.unchecked(mean, variance**0.5))
-        member = each.distribution
-        if np.all(weights == 1) and is_constant(offset_of(pieces), 0):
-            if isinstance(member, Poisson):
-                return ConditionalDistribution.of(Poisson.unchecked((weights * member.rate).sum()))
-            if isinstance(member, Bernoulli | Binomial) and not member.p.shape:
-                trials = as_expression(weights * getattr(member, "n", 1)).sum()
-                return ConditionalDistribution.of(Binomial.unchecked(trials, member.p))
+        is_total = np.all(weights == 1) and is_constant(offset_of(pieces), 0)
+        if (
+            is_total
+            and each.distribution
+            and (total := sum_of_members(each.distribution, len(weights)))
+        ):
+            return ConditionalDistribution.of(symbolic(total))
         # A few counts are better tabulated, and a total is better found first and then rescaled.
         is_rescaled = isinstance(expression, Call) and not all(
             child.variables for child in expression.children

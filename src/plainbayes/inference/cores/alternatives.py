@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes.distributions import Cauchy, Normal, StudentT
 from plainbayes.distributions.symbolic import parents, uncut
-from plainbayes.expressions import Constant, Expression, Points, Variable, in_order
+from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.inference.conditionals.member_integrals import LogIntegrals
 from plainbayes.inference.cores.coordinates import Swap
 from plainbayes.inference.cores.integrand import Integrand
@@ -31,9 +31,9 @@ def _summands(node: Expression) -> list[Expression]:
     if not isinstance(node, LogDensity):
         return []
     whole, value = uncut(node.distribution), node.value
-    if isinstance(whole, Cauchy | StudentT) and not whole.scale.variables:
+    if isinstance(whole, Cauchy | StudentT) and not as_expression(whole.scale).variables:
         # It is a mixture of Normals, of which the narrow ones make a peak at each datum.
-        is_plain_prior = isinstance(value, Variable) and not whole.loc.variables
+        is_plain_prior = isinstance(value, Variable) and not as_expression(whole.loc).variables
         return (
             [] if is_plain_prior else [LogDensity(Normal.unchecked(whole.loc, whole.scale), value)]
         )

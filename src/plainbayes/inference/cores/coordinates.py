@@ -216,5 +216,6 @@ def _edge_powers(own: Distribution | None) -> tuple[float, float] | None:
     """For a prior with mass so near an edge that floats cannot reach it, its two exponents."""
     if not isinstance(own, Beta | Gamma) or parents(own):
         return None
-    powers = own.alpha.range[0], own.beta.range[0] if isinstance(own, Beta) else 1.0
+    alpha, beta = own.alpha, own.beta if isinstance(own, Beta) else 1.0
+    powers = as_expression(alpha).range[0], as_expression(beta).range[0]
     return powers if powers[0] < 0.2 or powers[1] < 1 else None
