@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
@@ -17,7 +17,7 @@ from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
-from plainbayes.numerics.newton import newton_quantile
+from plainbayes.numerics.newton import invert_scores
 
 _SCORES, _WEIGHTS = hermegauss(20)
 _LEVELS, _SHARES = ndtr(_SCORES), _WEIGHTS / _WEIGHTS.sum()
@@ -42,8 +42,10 @@ def hermite_quantile(
         terms = np.exp(log_given(z, nodes, upper))
         return (_SHARES @ terms.reshape(len(y), -1)).reshape(np.shape(z))
 
-    cdf, sf, pdf = (partial(average, upper=upper) for upper in (False, True, None))
-    x, _ = newton_quantile(cdf, sf, pdf, q, d._bulk(), d.support(), bool(d.shape))
+    cdf, pdf = partial(average, upper=False), partial(average, upper=None)
+    x, _ = invert_scores(
+        lambda z: ndtri(cdf(z)), lambda z: np.log(pdf(z)), ndtri(q), d._bulk(), d.support()
+    )
     return _corrected(d, q, x, pdf(x)) if np.isfinite(x).all() else None
 
 
