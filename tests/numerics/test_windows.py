@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import special, stats
 
 from plainbayes.numerics.windows import widening_sum, window
 
@@ -31,6 +31,7 @@ def test_gaps_at_the_rim_are_not_taken_for_the_end():
     assert np.exp(found.log_totals) == pytest.approx(-1 / np.expm1(-4 / 50), rel=1e-13)
 
 
-def test_the_error_owns_up_to_a_heavy_tail_and_to_an_empty_window():
-    assert widening_sum(lambda k: -2 * np.log1p(k), ZERO, INF, ZERO).error > 1e-7
+def test_a_heavy_tail_and_an_empty_window_do_not_pass_as_faded():
+    heavy = widening_sum(lambda k: -2 * np.log1p(k), ZERO, INF, ZERO, widest=1000)
+    assert heavy.error == pytest.approx(1000**-2 / special.zeta(2), rel=1e-3)
     assert np.isnan(widening_sum(lambda k: k - np.inf, ZERO, INF, ZERO).error)
