@@ -83,7 +83,7 @@ class SpeciesCounts(AnyLength):
             others = np.maximum(others, 1e-100)
         return Beta(self.concentration + own, others)
 
-    def new_species(self, counts: Counts, draws: Argument) -> Parameter:
+    def new_species(self, counts: Counts, draws: Argument) -> Any:
         """The expected number of species, not seen so far, among `draws` more individuals."""
         values = self._as_counts(counts)
         draws = count().accept(draws, "The number of further draws")

@@ -104,7 +104,6 @@ class Weighted(Distribution):
         members, shape = self._parts.members, self._parts.shape
         full = shape if shape == given.shape else np.broadcast_shapes(shape, given.shape)
         self.shape, self.component_count = full[:-1], full[-1]
-        self._count, self._in_logs = self.component_count, in_logs
         self.is_discrete, self.event_shape = members[0].is_discrete, members[0].event_shape
         self.has_unknowns = isinstance(given, Expression) or any(m.has_unknowns for m in members)
         if members[0].labels is not None:
@@ -123,7 +122,7 @@ class Weighted(Distribution):
     def weights(self) -> Parameter:
         """The probability of each component."""
         if isinstance(self._given, Expression):
-            return self._given
+            return as_parameter(self._given)
         top = self._given.max(axis=-1, keepdims=True)
         weights = np.exp(self._given - top) if self.in_logs else self._given / top
         weights /= weights.sum(axis=-1, keepdims=True)

@@ -73,7 +73,7 @@ def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
             elif not is_call(value, np.exp):
                 yield value, Call.of(np.exp, log_of(value))
     elif isinstance(part, Distribution | list | tuple):
-        if isinstance(part, Mixture) and not part._in_logs:
+        if isinstance(part, Mixture) and not part.in_logs:
             weights = as_expression(part.weights)
             if may_saturate(weights):
                 yield weights, Call(from_logs, log_of(weights))
