@@ -32,7 +32,8 @@ def test_a_known_spike_is_not_given_up_for_the_smooth_peak_beside_it():
 
 
 def test_a_large_constant_does_not_spoil_the_place():
-    assert one(lambda x: 1e9 - (x - 0.3) ** 2, -1, 0, 1, flat=0).place == pytest.approx(0.3, 1e-5)
+    found = one(lambda x: 1e9 - (x - 0.3) ** 2, -1, 0, 1, flat=0)
+    assert abs(found.place - 0.3) < min(found.error, 3e-6)
 
 
 def test_the_highest_peak_wins_though_the_scan_ranks_it_second():

@@ -1,7 +1,8 @@
 import numpy as np
 from numpy.testing import assert_allclose
+from scipy import special, stats
 
-from plainbayes.numerics.newton import newton
+from plainbayes.numerics.newton import invert_scores, newton
 
 
 def test_roots_that_settle_are_right_to_rounding():
@@ -19,3 +20,16 @@ def test_a_cycle_or_an_undefined_step_does_not_pass_for_a_root():
     roots, is_settled = newton(lambda x: np.array([-2, np.nan]) * x, np.ones(2), -5, 5)
     assert not is_settled.any()
     assert roots[1] == 1
+
+
+def test_skewed_quantiles_take_a_few_steps():
+    d, goal, calls = stats.gamma(2), np.linspace(-4, 3, 8), []
+
+    def score(x):
+        calls.append(x)
+        return special.ndtri(d.cdf(x))
+
+    found, is_settled = invert_scores(score, d.logpdf, goal, (2, 1.4), d.support())
+    assert is_settled.all()
+    assert len(calls) <= 6
+    assert_allclose(found, d.ppf(special.ndtr(goal)), rtol=1e-12)

@@ -37,13 +37,7 @@ class PlateRules(NamedTuple):
 
 
 def line_rules(
-    log_f: ArrayFunction,
-    centre: Array,
-    scale: Array,
-    step: float,
-    power: int = 0,
-    reach: float = 0,
-    depth: float = _DEPTH,
+    log_f: ArrayFunction, centre: Array, scale: Array, step: float, power: int = 0, reach: float = 0
 ) -> PlateRules:
     """Stretched trapezoid rules, out to |z| = `reach` and as far as tails times |z|^power need.
 
@@ -59,7 +53,7 @@ def line_rules(
         np.arange(-half, half + 1)[None],
         step,
         leap=int(np.ceil(1 / step)),
-        depth=depth,
+        depth=_DEPTH,
         power=power,
         reach=(reach, _FARTHEST),
     )

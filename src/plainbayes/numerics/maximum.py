@@ -87,7 +87,7 @@ def zoom(
     at_place = f(place[:, None])[:, 0]
     is_kept = at_place >= height - slack
     is_smooth &= is_kept
-    error = np.where(is_smooth, np.maximum(error, tol), 0.25) * reach
+    error = np.where(is_smooth, slack / variation, 0.25) * reach
     place, height = np.where(is_kept, [place, at_place], [best, height])
     return Maxima(place, error, height, is_smooth)
 

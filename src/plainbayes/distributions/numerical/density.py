@@ -24,7 +24,6 @@ from plainbayes.numerics.quadrature import in_rows, integrate
 from plainbayes.numerics.special import repair
 from plainbayes.numerics.tolerances import AIM, LOG_NEGLIGIBLE, TOLERANCE
 
-WORST_ERROR = AIM
 # Tails are far from this probability on. There the log density exceeds its log by less than this.
 _FAR, _STEEPEST = 1e-20, 10.0
 # Without its far tails, a density keeps few digits near an edge below these two.
