@@ -353,7 +353,6 @@ class Expression:
     __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
     __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
     __mod__, __rmod__ = _operator(np.mod), _operator(np.mod, True)
-    __rpow__: Callable
     __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
     __and__, __rand__ = _operator(np.logical_and), _operator(np.logical_and, True)
     __or__, __ror__ = _operator(np.logical_or), _operator(np.logical_or, True)

@@ -14,17 +14,17 @@ from plainbayes.expressions.missing import is_missing, missing_in
 from plainbayes.expressions.vectors import Index, MatMul, Position
 from plainbayes.numerics import Array
 
-# A gap shows as NaN, until a comparison hides it by calling it false.
-SHOWN, HIDDEN = 1, 2
+# A missing value shows as NaN, until a comparison hides it by calling it false.
+AS_NAN, AS_FALSE = 1, 2
 
 
-def require_no_gaps(expression: Expression, level: int, rows: Array | bool = True) -> None:
-    """Refuse a gap that is at least so bad, in any of these rows."""
-    if level == HIDDEN and not expression.children:
+def require_present(expression: Expression, level: int, rows: Array | bool = True) -> None:
+    """Refuse a missing value that is at least so bad, in any of these rows."""
+    if level == AS_FALSE and not expression.children:
         return
-    if not any(map(_holds_a_gap, expression.nodes())):
+    if not any(map(_holds_missing, expression.nodes())):
         return
-    is_lost = np.atleast_1d((expression.fold(_gaps) >= level) & rows)
+    is_lost = np.atleast_1d((expression.fold(_missing_rows) >= level) & rows)
     if is_lost.any():
         raise PlainBayesError(
             f"`{expression}` has a missing or NaN value in {is_lost.sum()} of its rows (the first "
@@ -44,24 +44,24 @@ def may_be(event: Expression, truth: bool) -> Array | bool:
     return True
 
 
-def _holds_a_gap(node: Expression) -> bool:
+def _holds_missing(node: Expression) -> bool:
     if not isinstance(node, Constant):
         return False
     return bool(missing_in(node.value).any()) if node.shape else is_missing(node.value.item())
 
 
-def _gaps(node: Expression, *parts: Array) -> Array:
-    gaps = np.broadcast_to(_passed_on(node, *parts), node.shape)
+def _missing_rows(node: Expression, *parts: Array) -> Array:
+    levels = np.broadcast_to(_passed_on(node, *parts), node.shape)
     hides = (node.is_event or isinstance(node, Position)) and not isinstance(node, Apply)
-    return np.where(gaps, HIDDEN, 0) if hides else gaps
+    return np.where(levels, AS_FALSE, 0) if hides else levels
 
 
 def _passed_on(node: Expression, *parts: Array) -> Array | int:
     if isinstance(node, Constant):
-        return SHOWN * missing_in(node.value)
+        return AS_NAN * missing_in(node.value)
     if isinstance(node, Apply) or is_call(node, np.isnan, np.isfinite, np.fmax, np.fmin):
         # These can see a NaN, and deal with it.
-        return HIDDEN * any((part == HIDDEN).any() for part in parts)
+        return AS_FALSE * any((part == AS_FALSE).any() for part in parts)
     if is_call(node, np.where):
         test, *options = node.children
         # One NaN for a whole case is how a choice says that it has no such option.

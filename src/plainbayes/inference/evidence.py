@@ -224,7 +224,7 @@ def require_aligned(graph: Graph, evidence: Evidence, *asked: Expression) -> Non
 def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     """The user's data for a variable, checked for form but not yet against the model."""
     name, counts, event_shape = variable.name, None, prior.event_shape
-    allow_gaps = isinstance(prior, Multinomial)
+    allow_none = isinstance(prior, Multinomial)
     counted: Order = ()
     if isinstance(given, Repeated):
         given, counts, counted = given.values, given.counts, given.rows
@@ -241,7 +241,7 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
         if variable.categories:
             lower = upper = _labels(given, what, variable.categories)
         else:
-            lower = upper = _numbers(given, what, allow_gaps)
+            lower = upper = _numbers(given, what, allow_none)
     shape = lower.shape[-1:] if event_shape == (-1,) else variable.shape
     is_repeated = lower.shape != shape
     if (is_repeated and lower.shape[1:] != shape) or lower.ndim < len(event_shape):
@@ -289,7 +289,7 @@ def _labels(given: ArrayLike | Label, what: str, categories: tuple[Label, ...]) 
     return as_objects([known.get(lookup_key(x), x) for x in labels.flat]).reshape(labels.shape)
 
 
-def _numbers(given: ArrayLike, what: str, allow_gaps: bool = False) -> Array:
+def _numbers(given: ArrayLike, what: str, allow_none: bool = False) -> Array:
     if has_unknowns(given) if not isinstance(given, list) else has_unknowns(given[:1]):
         raise PlainBayesError(f"{what} must be known. To equate unknowns, write given(m.a == m.b).")
     if is_masked(given):
@@ -304,7 +304,7 @@ def _numbers(given: ArrayLike, what: str, allow_gaps: bool = False) -> Array:
             f"{what} must be numbers, in rows of one length, with no text and nothing missing."
         ) from None
     is_missing = np.isnan(values)
-    if allow_gaps and raw.dtype == object:
+    if allow_none and raw.dtype == object:
         is_missing &= np.not_equal(raw, np.array(None))
     _require_present(is_missing, what)
     return values

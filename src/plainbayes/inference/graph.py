@@ -15,7 +15,7 @@ from plainbayes.distributions.symbolic import Group, concrete, order_of_values, 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Operand, Variable, as_expression, in_order
 from plainbayes.expressions.labels import Label
-from plainbayes.expressions.missing_rows import HIDDEN, require_no_gaps
+from plainbayes.expressions.missing_rows import AS_FALSE, require_present
 from plainbayes.expressions.order import broadcast_orders
 from plainbayes.numerics import Array
 
@@ -46,7 +46,7 @@ class Graph(NamedTuple):
         for parent in parents(prior):
             self.owned(parent)
         for value in prior.parameters:
-            require_no_gaps(value, HIDDEN)
+            require_present(value, AS_FALSE)
         if shape is None and prior.shape:
             alike = (value for value in prior.parameters if value.shape == prior.shape)
             labels = next((value.labels for value in alike if value.labels), None)
@@ -62,7 +62,7 @@ class Graph(NamedTuple):
         if isinstance(key, str) and key not in self.names:
             raise PlainBayesError(no_such_name(key, self.names))
         expression = self.names[key] if isinstance(key, str) else self.owned(as_expression(key))
-        require_no_gaps(expression, HIDDEN)
+        require_present(expression, AS_FALSE)
         return expression
 
     def owned(self, expression: Expression) -> Expression:

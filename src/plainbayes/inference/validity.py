@@ -15,7 +15,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, in_order
 from plainbayes.expressions.core import is_call
 from plainbayes.expressions.intervals import Span
-from plainbayes.expressions.missing_rows import SHOWN, may_be, require_no_gaps
+from plainbayes.expressions.missing_rows import AS_NAN, may_be, require_present
 from plainbayes.expressions.operations import ARITHMETIC
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import may_be_invalid, parameter_edges
@@ -51,7 +51,7 @@ def validity_events(
     events = []
     for event in [*parameter_edges(distribution), is_valid]:
         # A row with a missing predictor is never valid, which says nothing about the unknowns.
-        is_void = _has_gaps(event) and not holds(points[event]).any()
+        is_void = _has_non_finite(event) and not holds(points[event]).any()
         if np.any(is_open & ~holds(points[event])) and not is_void:
             events.append(event)
             is_open &= holds(points[event])
@@ -60,10 +60,10 @@ def validity_events(
 
 def require_known_numbers(name: Variable, distribution: Distribution) -> None:
     """Refuse a missing or infinite number, as in a predictor, that no `where` keeps out."""
-    _require_no_gaps(distribution)
+    _require_parameters_present(distribution)
     family = uncut(distribution)
     for value in family.parameters if isinstance(family, Family) else ():
-        if not value.children or not _has_gaps(value):
+        if not value.children or not _has_non_finite(value):
             continue
         rng = np.random.default_rng(0)
         points = Points({v: _trial_values(v, None, 32, rng) for v in in_order(value.variables)})
@@ -76,18 +76,18 @@ def require_known_numbers(name: Variable, distribution: Distribution) -> None:
             )
 
 
-def _require_no_gaps(distribution: Distribution, rows: Array | bool = True) -> None:
+def _require_parameters_present(distribution: Distribution, rows: Array | bool = True) -> None:
     if isinstance(distribution, Choice):
         for case, option in zip(distribution.cases, distribution.options, strict=True):
-            _require_no_gaps(option, may_be(case, True))
+            _require_parameters_present(option, may_be(case, True))
         return
     for value, event_ndim in distribution._parameters_with_ndim():
         if isinstance(value, Expression) and (value.variables or value.shape):
             chosen = np.reshape(rows, np.shape(rows) + (1,) * event_ndim) if event_ndim else rows
-            require_no_gaps(value, SHOWN, chosen)
+            require_present(value, AS_NAN, chosen)
 
 
-def _has_gaps(expression: Expression) -> bool:
+def _has_non_finite(expression: Expression) -> bool:
     """Whether a NaN or an infinity is in one of its arrays, or in its arithmetic."""
     return any(
         part.value.dtype == float and not np.isfinite(part.range).all()

@@ -23,8 +23,7 @@ _MOST_STRETCHES = 5000
 
 def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     """The other terms are level between those numbers, so the integral is a sum of prior masses."""
-    is_rough = Traits.ROUGH in plan.traits[variable]
-    if not is_rough or variable.is_discrete or variable.shape:
+    if Traits.ROUGH not in plan.traits[variable] or variable.is_discrete or variable.shape:
         return False
     own, others = plan.uses(variable)
     if own is None or parents(own.distribution) or not own.distribution.is_proper:
