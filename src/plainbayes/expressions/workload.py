@@ -11,9 +11,11 @@ from plainbayes.expressions.base import Expression, Variable
 from plainbayes.expressions.rows import take
 from plainbayes.numerics import Array
 
-# Work goes in blocks of about this many numbers. The few arrays that a block needs at once then
-# stay in the processor's cache, and the allocator reuses their memory rather than fetch new pages.
-_BLOCK = 1 << 14
+# Work goes in blocks of about this many numbers, which outweigh the cost of the calls.
+BLOCK = 1 << 15
+# Where calls are cheap, smaller is faster: the few arrays that are needed at once then stay in the
+# processor's cache, and the allocator reuses their memory rather than fetch new pages.
+SMALL_BLOCK = 1 << 14
 # NumPy is slow along a short last axis, unless it is a single point.
 _FEWEST_POINTS, _MOST_WORK_TOGETHER = 32, 1 << 17
 
@@ -31,13 +33,13 @@ def work_of(expressions: Iterable[Expression], sizes: Mapping[Variable, int] | N
     return max((work(node) for each in expressions for node in each.nodes()), default=1) or 1
 
 
-def _points_at_once(work: int) -> int:
-    return max(_BLOCK // work, _FEWEST_POINTS) if work <= _MOST_WORK_TOGETHER else 1
+def _points_at_once(work: int, block: int) -> int:
+    return max(block // work, _FEWEST_POINTS) if work <= _MOST_WORK_TOGETHER else 1
 
 
-def blocks(count: int, work: int) -> Iterator[slice]:
+def blocks(count: int, work: int, block: int = BLOCK) -> Iterator[slice]:
     """Slices of `count` points, each small enough to evaluate at once."""
-    size = _points_at_once(work)
+    size = _points_at_once(work, block)
     size = -(-count // max(round(count / size), 1))
     return (slice(start, start + size) for start in range(0, count, max(size, 1)))
 
@@ -45,7 +47,7 @@ def blocks(count: int, work: int) -> Iterator[slice]:
 def in_chunks(term: Expression) -> list[Expression]:
     """A term's rows in consecutive parts, if they are too many to take a block of points."""
     rows = term.shape[0] if term.ndim == 1 and term.row_axes else 1
-    count = round(rows * _points_at_once(rows) / _BLOCK)
+    count = round(rows * _points_at_once(rows, SMALL_BLOCK) / SMALL_BLOCK)
     if count < 2:
         return [term]
     return [take(term, chunk) for chunk in np.array_split(np.arange(rows), count)]
