@@ -28,7 +28,8 @@ def cut_table(twin, lower, upper):
 
 def by_formula(pdf, cdf, lower=-np.inf, upper=np.inf):
     """A twin whose quantiles and moments come from SciPy's root finder and quadrature."""
-    methods = {"_pdf": lambda _, x: pdf(x), "_cdf": lambda _, x: cdf(x)}
+    formulas = {"pdf": lambda _, x: pdf(x), "cdf": lambda _, x: cdf(x)}
+    methods = {f"_{name}": formula for name, formula in formulas.items()}
     return type("Twin", (stats.rv_continuous,), methods)(a=lower, b=upper, momtype=0)
 
 
