@@ -195,7 +195,7 @@ implements(np.max)(partial(_total, np.maximum))
 
 
 @implements(np.mean)
-def _mean(vector: Expression, axis: int | None = None) -> Expression:
+def _average(vector: Expression, axis: int | None = None) -> Expression:
     total = vector.sum(axis)
     return total / (math.prod(vector.shape) / math.prod(total.shape))
 
