@@ -322,7 +322,7 @@ def _parameters(family: type[Beta | Gamma], prior: Prior) -> tuple[float, float]
     if prior is None:
         return None
     if isinstance(prior, family) and not prior.shape:
-        return prior.alpha, prior.beta if isinstance(prior, Beta) else prior.rate
+        return float(prior.alpha), float(prior.beta if isinstance(prior, Beta) else prior.rate)
     parts = prior.split(",") if isinstance(prior, str) else prior
     if not isinstance(parts, list | tuple) or len(parts) != 2:
         raise PlainBayesError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property, reduce, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
@@ -19,19 +19,18 @@ from plainbayes.numerics.special import Mask
 
 # Floats, of any shape. While a parameter is unknown an `Expression` stands in for them, which
 # takes the same arithmetic and NumPy functions; `as_expression` gives that view of it.
-Parameter = Any
+Parameter = Array
 # Takes a parameter and its `event_ndim`. It may turn arrays into expressions, or back.
-ParameterMap = Callable[[Any, int], Any]
+ParameterMap = Callable[[Parameter, int], Numbers | Expression]
 # The least and the greatest value.
-Interval = tuple[Any, Any]
+Interval = tuple[Numbers, Numbers]
 # Where a density bends or jumps.
-Places = tuple[Any, ...]
+Places = tuple[Numbers, ...]
 
 
 def as_parameter(unknown: Expression) -> Parameter:
     """An unknown, in the place of an array."""
-    parameter: Any = unknown
-    return parameter
+    return cast(Parameter, unknown)
 
 
 class Origin(Protocol):

@@ -10,7 +10,7 @@ distribution. What holds while parameters are unknown is in `Parameterised`, and
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,7 @@ from plainbayes.distributions.functions import Function
 from plainbayes.numerics import Array, Numbers, logsums
 
 # A rough centre and width.
-Bulk = tuple[Any, Any]
+Bulk = tuple[Numbers, Numbers]
 
 
 class Primitives(Approximate):

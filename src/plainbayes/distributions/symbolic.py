@@ -15,7 +15,6 @@ from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.parametric.constraints import Argument
-from plainbayes.distributions.parametric.family import stacked as stacked
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, as_expression
 from plainbayes.expressions.labels import as_labels, is_shuffled

@@ -109,7 +109,7 @@ class ByMean(NegativeBinomial):
         super().__init__(shape, mean)
 
     @cached_property
-    def p(self) -> Parameter:
+    def p(self) -> Parameter:  # type: ignore[override]
         return self.n / (self.n + self.mu)
 
     @property

@@ -13,12 +13,11 @@ from plainbayes.distributions import Distribution, Mixture
 from plainbayes.distributions.mixtures.atoms import separated
 from plainbayes.distributions.numerical.averages import log_average
 from plainbayes.distributions.numerical.series import Series
-from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.parametric.family import Family, stacked
 from plainbayes.distributions.symbolic import (
     at_points,
     concrete,
     parents,
-    stacked,
     substituted,
     support_of,
     uncut,
@@ -131,7 +130,7 @@ def _is_below_rounding(average: Average) -> bool:
 
 def _has_pole(mixture: Distribution) -> bool:
     """Whether some member has real mass so near an edge that no grid could resolve it."""
-    (lower, upper), near = mixture.support(), 1e-9 * mixture._bulk()[1]
+    (lower, upper), near = map(np.asarray, mixture.support()), 1e-9 * mixture._bulk()[1]
     is_bounded = np.isfinite(lower).all(), np.isfinite(upper).all()
     below = is_bounded[0] and np.any(mixture._cdf(lower + near) > _MASS_AT_POLE)
     return bool(below or (is_bounded[1] and np.any(mixture._sf(upper - near) > _MASS_AT_POLE)))

@@ -43,7 +43,7 @@ class Batch(Distribution):
     def map_parameters(self, fn: ParameterMap) -> Any:
         if self.members[0].shape:
             return self
-        positions = fn(self.positions, 0)
+        positions: Any = fn(self.positions, 0)
         is_single = isinstance(positions, np.ndarray | np.generic) and not positions.ndim
         return self.members[int(positions)] if is_single else Batch(self.members, positions)
 

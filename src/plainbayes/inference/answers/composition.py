@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import Bernoulli, Distribution, Pmf, Poisson
+from plainbayes.distributions import Bernoulli, Distribution, Pmf
 from plainbayes.distributions.accuracy import inherit
+from plainbayes.distributions.derived.closed_forms import sum_of_pair
 from plainbayes.distributions.mixtures.atoms import mixture_of
-from plainbayes.distributions.symbolic import concrete
+from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import (
     Call,
@@ -119,7 +120,7 @@ def _of_independent_members(query: Query, total: Total) -> Distribution | None:
 
 
 def by_terms(query: Query, expression: Expression, about: Expression) -> Distribution | None:
-    """For dependent terms that cancel, as in t[0] - t[0] or t[0] / t[0], or are Poisson counts."""
+    """For dependent terms that cancel, as in t[0] - t[0] or t[0] / t[0], or whose families add."""
     solution = query.solution
     if is_call(expression, np.divide) and not may_vanish(expression.children[1]):
         weights, offset = as_sum(operator.sub(*expression.children))
@@ -134,12 +135,13 @@ def by_terms(query: Query, expression: Expression, about: Expression) -> Distrib
     are_single = all(isinstance(each, Closed) and not each.shape for each in counts)
     if not (are_single and all(np.all(own == 1) for own in weights.values())):
         return None
-    laws = [each.member(None, solution.plan) for each in counts]
-    if not (all(isinstance(law, Poisson) for law in laws) and is_constant(offset, 0)):
+    total, *others = [each.member(None, solution.plan) for each in counts]
+    for other in others:
+        total = total and sum_of_pair(total, other)
+    if total is None or not others or not is_constant(offset, 0):
         return None
-    rate = as_expression(sum(law.rate for law in laws))
-    is_apart = solution.sources(rate).isdisjoint(counts)
-    return query.predict(Poisson.unchecked(rate), str(about)) if is_apart else None
+    is_apart = all(solution.sources(parent).isdisjoint(counts) for parent in parents(total))
+    return query.predict(total, str(about)) if is_apart else None
 
 
 def by_cases(query: Query, expression: Expression, about: Expression) -> Distribution | None:

@@ -168,7 +168,11 @@ class Marginal(Distribution):
         for place in map(tuple, np.argwhere(is_far) if can_integrate else ()):
             if question == "quantile":
                 found = far_quantile(
-                    self._tail_chance, x[place], answers[place], self._bulk()[1], self._within
+                    self._tail_chance,
+                    x[place],
+                    answers[place],
+                    float(self._bulk()[1]),
+                    self._within,
                 )
             else:
                 found = self._tail_chance(x[place], question.endswith("sf"))

@@ -9,7 +9,7 @@ import numpy as np
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.derived.arithmetic import combine
 from plainbayes.distributions.symbolic import at_points, parents, substituted, symbolic
-from plainbayes.expressions import Constant, Expression, Points, Variable
+from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.core import is_call
 from plainbayes.inference.answers.dependence import Source
 from plainbayes.inference.cores.core import Core
@@ -32,7 +32,9 @@ class MemberDistribution(NamedTuple):
         return own if self.source is None else [*own, self.source]
 
     def moved(self, changes: dict[Expression, Expression]) -> MemberDistribution:
-        distribution = self.distribution.map_parameters(lambda x, _: changes.get(x, x))
+        distribution = self.distribution.map_parameters(
+            lambda x, _: changes.get(as_expression(x), x)
+        )
         return MemberDistribution(distribution, self.parameter, changes.get(self.source))
 
     def probs(self, values: Array, points: Points, closeness: float) -> Array:

@@ -98,7 +98,8 @@ def fine_mixture(
         found.is_lumpy = _is_lumpy(core, conditional, found, x)  # type: ignore[attr-defined]
     whole: Distribution = found
     if has_costly_cdf:
-        whole = Series(found.log_density, *found.support(), start=float(centre), tol=1e-8)
+        lower, upper = map(float, found.support())
+        whole = Series(found.log_density, lower, upper, start=float(centre), tol=1e-8)
     spared = core.aim * _SPARED if tested.shape and core.dims else 0.0
     return Approximation(whole, max(error, whole.error, core.error, spared))
 

@@ -23,7 +23,7 @@ def pruned(mixture: Mixture) -> Approximation[Mixture]:
     """
     from scipy.optimize import nnls
 
-    centres, widths = mixture._bulk()
+    centres, widths = map(np.asarray, mixture._bulk())
 
     def cdfs(members: Array, spreads: Array) -> Array:
         # Members may be alike, so each is asked at places of its own.
