@@ -25,7 +25,7 @@ from plainbayes.expressions import (
     has_unknowns,
     where,
 )
-from plainbayes.expressions.core import as_one_value
+from plainbayes.expressions.base import as_one_value
 from plainbayes.expressions.order import broadcast_orders
 from plainbayes.expressions.points import compare_loosely
 from plainbayes.expressions.whole import is_always_whole

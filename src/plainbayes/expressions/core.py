@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, as_formula, call
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression, Operand, Shape, implements
-from plainbayes.expressions.base import as_one_value as as_one_value
 from plainbayes.expressions.intervals import Span, hull
 from plainbayes.expressions.labels import as_labels
 from plainbayes.expressions.missing import as_array, is_masked, missing_in
@@ -23,7 +21,6 @@ from plainbayes.expressions.operations import (
     operation_of,
     span_of_call,
 )
-from plainbayes.expressions.operations import ORDERINGS as ORDERINGS
 from plainbayes.expressions.order import broadcast_orders, order_of, require_one_order
 from plainbayes.expressions.points import Layout, compare_loosely
 from plainbayes.numerics import Array
@@ -34,8 +31,7 @@ class Call(Expression):
 
     def __init__(self, function: Function, *children: Expression) -> None:
         super().__init__(children, broadcast_shape(children))
-        self.function: Any = function
-        self.row_axes = (0,) * len(children)
+        self.function, self.row_axes = function, (0,) * len(children)
         self.is_event = operation_of(function).is_event
         if function is np.where:
             self.is_event = children[1].is_event and children[2].is_event

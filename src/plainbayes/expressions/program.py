@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
-from plainbayes.expressions.base import Constant, Expression
+from plainbayes.expressions.base import Constant, Expression, Part
 from plainbayes.expressions.operations import Function
 from plainbayes.expressions.points import Layout
 from plainbayes.numerics import Array
@@ -83,7 +82,9 @@ def _kind(node: Expression) -> Hashable:
 class Points:
     """Values of the unknowns at many points, and of the expressions that have been asked for."""
 
-    def __init__(self, values: Mapping[Any, Array], rank: int = 1, snaps_ties: bool = True) -> None:
+    def __init__(
+        self, values: Mapping[Part, Array], rank: int = 1, snaps_ties: bool = True
+    ) -> None:
         self.values: Values = dict(values.items())
         self.rank, self.layout = rank, Layout(rank, snaps_ties)
 

@@ -140,7 +140,7 @@ class Total(Expression):
 
     def __init__(self, vector: Expression, operation: np.ufunc = np.add) -> None:
         super().__init__((vector,), ())
-        self.operation: Any = operation
+        self.operation = operation
 
     @property
     def kind(self) -> Hashable:

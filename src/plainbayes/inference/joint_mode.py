@@ -115,7 +115,10 @@ def _narrowed(plan: Plan, likely: dict[Variable, Window]) -> dict[Variable, Wind
     relaxed = plan.copy()
     for variable, stand_in in stand_ins.items():
         relaxed.define(variable, stand_in)
-        relaxed.unknowns[stand_in], relaxed.guides[stand_in] = None, Uniform(*stand_in.range)
+        relaxed.unknowns[stand_in], relaxed.initial_distributions[stand_in] = (
+            None,
+            Uniform(*stand_in.range),
+        )
     found = _highest(relaxed, likely, {})
     centres = {variable: np.rint(found[stand_in]) for variable, stand_in in stand_ins.items()}
     return {v: np.clip([x - _NEARBY, x + _NEARBY], *likely[v]) for v, x in centres.items()}

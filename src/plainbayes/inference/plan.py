@@ -77,7 +77,7 @@ class Plan:
         # Every event that is known to hold, even of unknowns that have been removed.
         self.constraints: list[Expression] = []
         # The latest distribution of every variable that there has been, for its rough scale.
-        self.guides: dict[Variable, Distribution] = {}
+        self.initial_distributions: dict[Variable, Distribution] = {}
 
         # How to get back what was removed.
         self.conditionals: list[Conditional] = []
@@ -103,7 +103,7 @@ class Plan:
         self.unknowns[variable] = None
         self.may_diverge |= not distribution.is_proper
         term = LogDensity(distribution, variable)
-        self.guides[variable] = self.first_priors[variable] = term.distribution
+        self.initial_distributions[variable] = self.first_priors[variable] = term.distribution
         self.learn(term)
 
     def learn(self, term: Expression) -> None:

@@ -12,7 +12,7 @@ from plainbayes.display.formulas import listed
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Call, Expression, Variable, in_order
-from plainbayes.expressions.core import ORDERINGS
+from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional
 from plainbayes.inference.conditionals.block import Block
@@ -67,7 +67,10 @@ def _integrated(
     except AccuracyError:
         # A limit that cuts correlated unknowns bends their mass, which can be worse than a jump.
         has_constraints = any(isinstance(term, Indicator) for term in terms)
-        if not (has_constraints or any(has_power_tails(plan.guides[v]) for v in variables)):
+        if not (
+            has_constraints
+            or any(has_power_tails(plan.initial_distributions[v]) for v in variables)
+        ):
             raise
     return Core(plan.copy(plan.settings._replace(fallback_coordinates=True)), variables, terms, aim)
 
@@ -101,7 +104,7 @@ class Solution:
         solution = object.__new__(Solution)
         solution.plan = self.plan.copy()
         solution.plan.conditionals.insert(0, leaf)
-        solution.plan.guides[leaf.variable] = leaf.distribution
+        solution.plan.initial_distributions[leaf.variable] = leaf.distribution
         solution.new_draws = frozenset(leaf.variables)
         solution._adopt(self.cores)
         return solution
@@ -143,7 +146,10 @@ class Solution:
         """
         base = self.plan
         plan = Plan(Settings(base.settings.tol, base.settings.skipped))
-        plan.guides, plan.traits = base.guides.copy(), base.traits.copy()
+        plan.initial_distributions, plan.traits = (
+            base.initial_distributions.copy(),
+            base.traits.copy(),
+        )
         done: set[Variable] = set()
         while conditional := self.youngest(variables_of(expressions + plan.terms) - done):
             changes = conditional.unfold(expressions + plan.terms, base, plan)
@@ -192,7 +198,7 @@ class Solution:
                 left, right = node.children
                 block = self.youngest(left.variables)
                 if isinstance(block, Block) and block is self.youngest(right.variables):
-                    changes[node] = node.function(left - right, 0)
+                    changes[node] = Call.of(node.function, left - right, 0)
         return event.substitute(changes)
 
     def core_for(self, expressions: list[Expression]) -> tuple[Core, list[Expression]]:

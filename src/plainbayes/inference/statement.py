@@ -49,7 +49,7 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
                 "evidence depends on it. Give it a proper prior, or data."
             )
         else:
-            plan.guides[variable] = distribution
+            plan.initial_distributions[variable] = distribution
             plan.conditionals.insert(0, Closed(variable, distribution))
     for term in observations + likelihoods:
         plan.learn(term)

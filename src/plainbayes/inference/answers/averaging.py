@@ -118,13 +118,13 @@ class Average:
 
     def broken_conditions(self) -> list[Expression]:
         """What a prediction's parameters need in order to be valid, if some nodes lack it."""
-        distribution, guides = self.law.distribution, self.solution.plan.guides
+        distribution, initial = self.law.distribution, self.solution.plan.initial_distributions
         is_new = self.quantity.variables & self.solution.new_draws
         if not is_new or not isinstance(distribution, Family) or self.is_finite_sum:
             return []
-        if not (conditions := validity_events(distribution, guides)):
+        if not (conditions := validity_events(distribution, initial)):
             return []
-        events = validity_events(self.conditional, self.core.plan.guides)
+        events = validity_events(self.conditional, self.core.plan.initial_distributions)
         is_valid = all(holds_at_nodes(self.core, event, _LIGHTEST_INVALID) for event in events)
         return [] if is_valid else conditions
 

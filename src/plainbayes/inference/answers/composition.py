@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -23,6 +24,7 @@ from plainbayes.expressions import (
     as_expression,
 )
 from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.operations import Function
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.vectors import Position
 from plainbayes.expressions.whole import is_step
@@ -37,13 +39,13 @@ from plainbayes.inference.solution import Solution
 from plainbayes.inference.traits import without_corners
 from plainbayes.numerics.estimates import Estimate
 
-_ARITHMETIC = {
+_ARITHMETIC: dict[Function, Callable] = {
     np.add: operator.add,
     np.subtract: operator.sub,
     np.multiply: operator.mul,
     np.divide: operator.truediv,
 }
-_OF_MANY = {np.add: "sum_of", np.minimum: "min_of", np.maximum: "max_of"}
+_OF_MANY: dict[np.ufunc, str] = {np.add: "sum_of", np.minimum: "min_of", np.maximum: "max_of"}
 
 # An event, and the parts of an expression that it makes known.
 Case = tuple[Expression, dict[Expression, Expression]]

@@ -44,6 +44,7 @@ class MemberDistribution(NamedTuple):
         (x,), (shares,) = self.source.cloud(points, closeness)
         given = {variable: points[variable][None] for variable in self.source.variables}
         given |= {each: points[each][None] for each in self.inputs[:-1]}
+        assert self.parameter is not None
         batch = at_points(self.distribution, Points(given | {self.parameter: x}, 2))
         return np.nansum(np.exp(batch._logpmf(values[:, None, None])) * shares, axis=1)
 

@@ -14,9 +14,10 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.derived.comparison import prob_gt
 from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Call, Constant, Expression, Variable
-from plainbayes.expressions.core import COMPARISONS, ORDERINGS, is_call
+from plainbayes.expressions.core import is_call
 from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.operations import COMPARISONS, ORDERINGS, Function
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.inference import narration
@@ -214,7 +215,7 @@ def as_sum(expression: Expression) -> tuple[dict[Variable, Array] | None, Expres
     return {variable: own for variable, own in weights.items() if own.any()}, offset_of(pieces)
 
 
-def _compared(a: Side, comparison: np.ufunc, b: Side) -> Numbers:
+def _compared(a: Side, comparison: Function, b: Side) -> Numbers:
     """The chance that independent draws, or a draw and a number, compare in this way."""
     if comparison not in ORDERINGS:
         return _tie(a, b) if comparison is np.equal else 1 - _tie(a, b)

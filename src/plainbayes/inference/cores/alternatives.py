@@ -44,7 +44,11 @@ def settings_of(integrand: Integrand, most: int) -> dict[Variable, Array]:
     """Settings of the discrete unknowns that can move a peak far: those in the priors of continuous
     ones, or else all. Where there are too many, one of each case is kept, and others evenly."""
     domains = integrand.sums.domains
-    moving = {v for each in integrand.continuous for v in parents(integrand.plan.guides[each])}
+    moving = {
+        v
+        for each in integrand.continuous
+        for v in parents(integrand.plan.initial_distributions[each])
+    }
     switches = [v for v in domains if v in moving] or list(domains)
     sizes = [len(domains[v].values) for v in switches]
     count = math.prod(sizes)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import log_expit
 
 from plainbayes.expressions import Call, Expression, Variable, as_expression
-from plainbayes.expressions.core import ORDERINGS, is_call
+from plainbayes.expressions.core import is_call
+from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.expressions.solving import normalised
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import LogDensity

@@ -127,7 +127,10 @@ class Coordinates:
             order |= dict.fromkeys(self._with_needs(variable))
         self.axes = [self._axis(v, own.get(v), followers.get(v)) for v in order]
         if plan.settings.fallback_coordinates:
-            self.axes = [_with_short_tails(axis, plan.guides[axis.variable]) for axis in self.axes]
+            self.axes = [
+                _with_short_tails(axis, plan.initial_distributions[axis.variable])
+                for axis in self.axes
+            ]
         self.farthest = np.array([axis.farthest for axis in self.axes])
 
     @property

@@ -77,7 +77,7 @@ class Domains:
     def _cover_prior(self, variable: Variable) -> bool:
         """Where a search could miss a peak, take all that the prior allows, if that is cheap."""
         plan, (lower, upper) = self.integrand.plan, self.limits[variable]
-        prior = concrete(plan.guides[variable])
+        prior = concrete(plan.initial_distributions[variable])
         is_doubtful = (
             plan.traits[variable] & (Traits.ROUGH | Traits.OPAQUE) or self._has_narrow_parts
         )

@@ -9,7 +9,7 @@ import numpy as np
 from plainbayes.display.formulas import listed
 from plainbayes.display.progress import Progress
 from plainbayes.expressions import Expression, Variable
-from plainbayes.expressions.workload import blocks
+from plainbayes.expressions.workload import BLOCK, SMALL_BLOCK, blocks
 from plainbayes.inference.cores.coordinates import Coordinates
 from plainbayes.inference.cores.elimination import Domain, Sums
 from plainbayes.inference.plan import Plan
@@ -35,6 +35,9 @@ class Integrand:
         self.coordinates = Coordinates(plan, self.continuous, terms)
         self.terms = [term for term in terms if term not in self.coordinates.absorbed]
         self.dims = len(self.continuous)
+        # Plates and Gaussian blocks, which have a workspace, cost much per call.
+        has_workspace = any(node.workspace for term in terms for node in term.nodes())
+        self._block = BLOCK if has_workspace else SMALL_BLOCK
         self.progress = Progress(f"Integrating over {listed(variables)}")
         # Events that did not become limits, and so are jumps in the density.
         self.constraints = {
@@ -90,7 +93,7 @@ class Integrand:
         `for_mode` takes the best of the other values, not their sum, and leaves out dx/du.
         """
         parts = []
-        for block in blocks(u.shape[1], self.sums.work(keep)):
+        for block in blocks(u.shape[1], self.sums.work(keep), self._block):
             points, log_slope = self.coordinates.place(u[:, block])
             points.values.update({variable: x[block] for variable, x in (fixed or {}).items()})
             logs = self.sums.table(points, keep, np.max if for_mode else log_sum)

@@ -160,7 +160,7 @@ class _Search:
         """A start at each peak of a prior that has several."""
         coordinates, dims = self.integrand.coordinates, self.integrand.dims
         for axis, unit in zip(coordinates.axes, np.eye(dims), strict=True):
-            prior = concrete(self.integrand.plan.guides[axis.variable])
+            prior = concrete(self.integrand.plan.initial_distributions[axis.variable])
             x = np.unique(prior._landmarks() if prior._is_single else ())
             if len(x) < 3:
                 continue

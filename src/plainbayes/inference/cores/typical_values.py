@@ -16,7 +16,7 @@ class TypicalValues:
     """A centre and a spread for any unknown: its prior's, with its parents at their centres."""
 
     def __init__(self, plan: Plan) -> None:
-        self._priors = plan.guides
+        self._priors = plan.initial_distributions
         self._values: dict[Variable, Array] = {}
         self._bulks: dict[Variable, tuple[Array, Array]] = {}
 

@@ -98,7 +98,7 @@ def _divergences(core: Core, mean: Expression, variance: Expression, within: Spa
 
 def _has_all_moments(core: Core, expressions: list[Expression]) -> bool:
     """Whether the tails are light, and the expressions grow no faster than polynomials."""
-    priors = (concrete(core.plan.guides[variable]) for variable in core.variables)
+    priors = (concrete(core.plan.initial_distributions[variable]) for variable in core.variables)
     are_light = Traits.MULTIMODAL not in core.integrand.traits or all(
         type(prior) in _LIGHT_TAILED and not parents(prior) for prior in priors
     )

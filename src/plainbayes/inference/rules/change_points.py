@@ -47,7 +47,7 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     truths = {event: reduce(operator.and_, map(holds, each)) for event, each in limits.items()}
     lower, upper = Constant(edges[:-1]).at(stretch), Constant(edges[1:]).at(stretch)
     plan.replace([own], LogMass(prior, lower, upper))
-    plan.unknowns[stretch], plan.guides[stretch] = None, counter
+    plan.unknowns[stretch], plan.initial_distributions[stretch] = None, counter
     plan.traits[stretch] |= Traits.ROUGH
     plan.replace(others, *[term.substitute(truths) for term in others])
     plan.remove(Closed(variable, Truncated(uncut(prior), lower, upper)))

@@ -57,7 +57,7 @@ def finish(
 ) -> None:
     own = UpdatedPrior(posterior, variable)
     plan.replace(old, own, *terms)
-    plan.guides[variable] = own.distribution
+    plan.initial_distributions[variable] = own.distribution
 
 
 def swap_location(

@@ -76,7 +76,10 @@ def with_subtotals(plan: Plan, expression: Expression) -> Expression:
     if not _cells(narrowed.variables) < _cells(expression.variables) / _GAIN:
         return expression
     for subtotal, part in subtotals.items():
-        plan.unknowns[subtotal], plan.guides[subtotal] = None, DiscreteUniform(*subtotal.range)
+        plan.unknowns[subtotal], plan.initial_distributions[subtotal] = (
+            None,
+            DiscreteUniform(*subtotal.range),
+        )
         plan.add(Indicator(subtotal == part))
     plan.say(narration.subtotalled, expression, len(subtotals))
     return narrowed

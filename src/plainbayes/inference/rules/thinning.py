@@ -48,7 +48,7 @@ def thin(plan: Plan, variable: Variable) -> bool:
     plan.replace([own, *others])
     plan.learn(LogDensity(noticed, seen))
     plan.define(variable, seen + unseen)
-    plan.unknowns[unseen], plan.guides[unseen] = None, missed
+    plan.unknowns[unseen], plan.initial_distributions[unseen] = None, missed
     plan.remove(Closed(unseen, missed))
     plan.say(narration.thinned, variable, seen, noticed, missed)
     return True
