@@ -22,10 +22,10 @@ class Costly(pb.Distribution):
     def log_density(self, x):
         return pb.Normal().log_density(x)
 
-    def _tail(self, x, upper):
+    def raw_tail(self, x, upper):
         return ndtr(-x if upper else x)
 
-    def _bulk(self):
+    def bulk(self):
         return 0.0, 1.0
 
     def __getstate__(self):

@@ -56,7 +56,7 @@ def test_independent_members_keep_their_labels():
 def test_a_mixture_of_members_takes_them_by_position():
     m, centres = pb.Model(), np.linspace(-1, 1, 60)
     m.x = pb.Normal(centres, 1).each(range(100, 160))
-    assert pb.Mixture(m.given()["x"])._sketch().mean() == pytest.approx(0, abs=0.02)
+    assert pb.Mixture(m.given()["x"]).sketch().mean() == pytest.approx(0, abs=0.02)
 
 
 def test_independent_members_with_no_closed_form_can_be_a_prior():

@@ -2,13 +2,13 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from plainbayes.numerics.spectra import STEP, Spectra
+from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions
 
 NODES = np.arange(-9, 9, 0.31)
 
 
 def recovered(d):
-    spectra = Spectra(1, 16)
+    spectra = CharacteristicFunctions(1, 16)
     spectra.add(NODES[None], special.softmax(d.logpdf(NODES))[None])
     (density,), (error,) = spectra.densities(1)
     return spectra.t, density, error

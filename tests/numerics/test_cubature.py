@@ -13,7 +13,7 @@ from plainbayes.numerics.cubature import (
     methods_for,
     weighted_quantiles,
 )
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import LaplaceFit
 
 SHAPE = 30
 
@@ -37,7 +37,7 @@ def total_and_means(rule):
     ],
 )
 def test_each_kind_of_rule_is_within_its_stated_error(method, dims, tol):
-    fit = Frame(np.full(dims, np.log(SHAPE)), np.eye(dims) / SHAPE**0.5)
+    fit = LaplaceFit(np.full(dims, np.log(SHAPE)), np.eye(dims) / SHAPE**0.5)
     found = Integral(log_gammas, [fit], [method], 10**6).settle(total_and_means, tol)
     truth = [0, *[special.digamma(SHAPE)] * dims]
     assert abs(found.value - truth).max() <= found.error + 1e-10
@@ -47,7 +47,7 @@ def test_each_kind_of_rule_is_within_its_stated_error(method, dims, tol):
 def test_a_kink_moves_it_on_to_the_adaptive_rule():
     integral = Integral(
         lambda u: -abs(u[0] - 0.3),
-        [Frame(np.zeros(1), np.eye(1))],
+        [LaplaceFit(np.zeros(1), np.eye(1))],
         methods_for(1, True, True),
         10**6,
     )
@@ -57,7 +57,10 @@ def test_a_kink_moves_it_on_to_the_adaptive_rule():
 
 
 def test_several_modes_share_out_the_integrand():
-    fits = [Frame(np.array([0.0]), np.eye(1)), Frame(np.array([30.0]), np.eye(1) / 100, 4.6)]
+    fits = [
+        LaplaceFit(np.array([0.0]), np.eye(1)),
+        LaplaceFit(np.array([30.0]), np.eye(1) / 100, 4.6),
+    ]
 
     def log_f(u):
         return np.logaddexp(stats.norm.logpdf(u[0]), stats.norm.logpdf(u[0], 30, 0.01))
@@ -68,7 +71,7 @@ def test_several_modes_share_out_the_integrand():
 
 def test_an_infinite_integral_raises():
     integral = Integral(
-        lambda u: -np.log1p(abs(u[0])), [Frame(np.zeros(1), np.eye(1))], [NESTED], 10**6
+        lambda u: -np.log1p(abs(u[0])), [LaplaceFit(np.zeros(1), np.eye(1))], [NESTED], 10**6
     )
     with pytest.raises(DivergesError):
         integral.settle(total_and_means, 1e-6)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from plainbayes.numerics.rules import hermite_rules, sobol_rules
+from plainbayes.numerics.cubature_rules import hermite_rules, sobol_rules
 
 
 def normal(z):

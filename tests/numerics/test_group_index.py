@@ -1,8 +1,8 @@
 import numpy as np
 
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 
-GROUPS, ROWS = Owners(np.array([2, 0, 2, 2]), 3), np.array([1.0, 2, 3, 4])
+GROUPS, ROWS = GroupIndex(np.array([2, 0, 2, 2]), 3), np.array([1.0, 2, 3, 4])
 
 
 def test_rows_are_combined_by_member_and_one_with_none_gets_the_identity():

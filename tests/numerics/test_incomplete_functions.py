@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from plainbayes.numerics.logged import from_log_odds
-from plainbayes.numerics.tails import beta_tail, log_beta_tail, log_gamma_tail
+from plainbayes.numerics.incomplete_functions import beta_tail, log_beta_tail, log_gamma_tail
+from plainbayes.numerics.log_arrays import from_log_odds
 
 
 @pytest.mark.parametrize(("a", "x"), [(2.5, 1), (2.5, 5000), (300, 1e-5), (1e4, 5e3), (1e-5, 40)])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.least_squares import Arrow, compress, triangle
-from plainbayes.numerics.owners import Owners
 
 RNG = np.random.default_rng(0)
 INDEX, ROWS = np.arange(40) % 5, RNG.normal(size=(40, 5))
@@ -16,7 +16,9 @@ COV = np.linalg.inv(DENSE.T @ DENSE)
 @pytest.fixture
 def arrow():
     halves = slice(20), slice(20, None)
-    return Arrow([compress(ROWS[half, :, None], Owners(INDEX[half], 5), 2) for half in halves], 2)
+    return Arrow(
+        [compress(ROWS[half, :, None], GroupIndex(INDEX[half], 5), 2) for half in halves], 2
+    )
 
 
 def test_the_integral_is_that_of_the_dense_gaussian(arrow):

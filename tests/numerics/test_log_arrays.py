@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import special
 
-from plainbayes.numerics.logged import (
+from plainbayes.numerics.log_arrays import (
     from_log_odds,
     from_logs,
     log_complement_of,

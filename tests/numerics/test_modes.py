@@ -2,10 +2,10 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from plainbayes.numerics.modes import Frame, climb, distinct, evolve, find_modes, fit_frame
+from plainbayes.numerics.modes import LaplaceFit, climb, distinct, evolve, find_modes, match_moments
 
 MEAN, COV = np.array([40.0, -3]), np.array([[4, 0.019], [0.019, 1e-4]])
-UNIT, REACH = Frame(np.zeros(2), np.eye(2)), np.full(2, 1e3)
+UNIT, REACH = LaplaceFit(np.zeros(2), np.eye(2)), np.full(2, 1e3)
 
 
 def gaussian(u):
@@ -40,7 +40,10 @@ def test_nothing_is_found_where_there_is_no_mass():
 
 
 def test_repeated_and_negligible_modes_are_dropped():
-    near, far = Frame(np.full(2, 0.1), np.eye(2), -0.01), Frame(np.full(2, 9), np.eye(2), -50)
+    near, far = (
+        LaplaceFit(np.full(2, 0.1), np.eye(2), -0.01),
+        LaplaceFit(np.full(2, 9), np.eye(2), -50),
+    )
     assert [fit.height for fit in distinct([near, far, UNIT])] == [0]
 
 
@@ -52,5 +55,5 @@ def test_the_cross_entropy_method_finds_a_corner():
 def test_moments_are_matched_and_kept_in_triangular_form():
     rng = np.random.default_rng(0)
     points, weights = rng.normal(size=(3, 50)), rng.dirichlet(np.ones(50))
-    axes = fit_frame(points, weights).triangular().axes
+    axes = match_moments(points, weights).triangular().axes
     assert_allclose(axes, np.linalg.cholesky(np.cov(points, aweights=weights, ddof=0)), atol=1e-14)

@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Nested, OverBudgetError
 
 
 def unit(dims):
-    return [Frame(np.zeros(dims), np.eye(dims))]
+    return [LaplaceFit(np.zeros(dims), np.eye(dims))]
 
 
 def funnel(u):

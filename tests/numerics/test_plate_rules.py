@@ -3,7 +3,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from plainbayes.numerics.many import around_several, beyond_ends, draw_between, line_rules, pick
+from plainbayes.numerics.plate_rules import (
+    around_several,
+    beyond_ends,
+    draw_between,
+    line_rules,
+    pick,
+)
 
 ZERO, ONE = np.zeros((1, 1)), np.ones((1, 1))
 

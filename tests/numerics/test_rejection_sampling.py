@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from plainbayes.numerics.modes import Frame
-from plainbayes.numerics.proposals import Proposal
+from plainbayes.numerics.modes import LaplaceFit
+from plainbayes.numerics.rejection_sampling import Proposal
 
-UNIT = Frame(np.zeros(2), np.eye(2))
+UNIT = LaplaceFit(np.zeros(2), np.eye(2))
 
 
 def log_f(u):

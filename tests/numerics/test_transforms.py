@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special
 
-from plainbayes.numerics.links import from_line, guess_on_line, stretch, to_line, unstretch
+from plainbayes.numerics.transforms import from_line, guess_on_line, stretch, to_line, unstretch
 
 W = np.array([-8.0, -1, 0.5, 6])
 LIMITS = [(2, 5), (2, np.inf), (-np.inf, 5), (-np.inf, np.inf)]

@@ -158,8 +158,8 @@ def decide(
         raise PlainBayesError(
             f'decide takes a distribution, such as post["x"], not {reprlib.repr(dist)}.'
         )
-    dist._require_single("decide")
-    dist._require("best action", numeric=dist.labels is None)
+    dist.require_single("decide")
+    dist.require_proper("best action", numeric=dist.labels is None)
     if not callable(gain) or not (breaks is None or callable(breaks)):
         raise PlainBayesError("decide takes functions: gain(action, values) and breaks(action).")
     choices = actions if isinstance(actions, Between) else _listed(actions)

@@ -112,7 +112,7 @@ class Gains:
             return mean if np.isfinite(mean) else self.exact(action)
         cuts, levels, breaks = self.quantiles, _LEVELS, self.breaks(action)
         if breaks is not None:
-            if self.dist._is_whole:
+            if self.dist.is_integer_valued:
                 breaks = np.append(np.ceil(breaks) - 1, np.floor(breaks))
             cuts = np.sort(np.append(cuts, breaks[(breaks > cuts[0]) & (breaks < cuts[-1])]))
             levels = np.interp(cuts, self.quantiles, _LEVELS)
@@ -128,14 +128,14 @@ class Gains:
     @cached_property
     def _far_slices(self) -> tuple[Array, Array]:
         """Points in the tails beyond the quantiles, and the mass beyond each."""
-        d, ends = self.dist._shallow, self.quantiles[[0, -1]]
+        d, ends = self.dist.without_far_tails, self.quantiles[[0, -1]]
         step = max(np.ptp(self.quantiles[[512, -512]]) / 30, d.is_discrete)
         sides = [
             outward(edge, end, step)[:_FAR_SLICES]
             for edge, end in zip(d.support(), ends, strict=True)
         ]
         below, above = (np.round(side) if d.is_discrete else side for side in sides)
-        x, masses = np.append(below, above), np.append(d._cdf(below), d._sf(above))
+        x, masses = np.append(below, above), np.append(d.raw_cdf(below), d.raw_sf(above))
         return x[masses > 1e-300], masses[masses > 1e-300]
 
     @cached_property
@@ -148,13 +148,13 @@ class Gains:
     @cached_property
     def quantiles(self) -> Array:
         """Values that slice the distribution thinly."""
-        return self.dist._quantile(_LEVELS) * 1.0
+        return self.dist.raw_quantile(_LEVELS) * 1.0
 
 
 def _expectation(d: Distribution, fn: Function, breaks: Array | None, tol: float) -> float:
     if isinstance(d, Pmf):
-        return d._expect(fn)
-    if d.is_discrete and (breaks is None or not d._is_whole):
+        return d.raw_expect(fn)
+    if d.is_discrete and (breaks is None or not d.is_integer_valued):
         return d.expect(fn)
     mean = expectations.expect(d, fn, breaks, tol)
     return Estimate(float(mean), float(error_of(mean)))

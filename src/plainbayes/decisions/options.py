@@ -65,7 +65,7 @@ def _standings(options: Options, with_losses: bool) -> Standings:
     given = options if isinstance(options, Distribution) and _length(options) else _listed(options)
     if (len(given) if isinstance(given, list) else _length(given)) > MAX_OPTIONS:
         raise LimitError(f"At most {MAX_OPTIONS:,} options can be compared. Drop the hopeless.")
-    if not any(option._origin for option in (given if isinstance(given, list) else [given])):
+    if not any(option.origin for option in (given if isinstance(given, list) else [given])):
         return standings_of(given, with_losses)
     from plainbayes.inference.answers.options import standings
 
@@ -74,7 +74,7 @@ def _standings(options: Options, with_losses: bool) -> Standings:
 
 def _length(batch: Distribution) -> int:
     """How many options lie along the last axis."""
-    shape = batch._origin.expression.shape if batch._origin else batch.shape
+    shape = batch.origin.expression.shape if batch.origin else batch.shape
     return shape[-1] if shape else 0
 
 

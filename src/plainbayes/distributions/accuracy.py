@@ -5,9 +5,9 @@ take an integral. There are four kinds:
 
     error            of the mean and the sd
     quantile_error   of probabilities and quantiles
-    _tail_error      the part of that which does not shrink with the probability, so that a cut to a
+    tail_error      the part of that which does not shrink with the probability, so that a cut to a
                      tail magnifies it
-    _floor           the probability below which nothing is known, as where a table ends
+    probability_floor           the probability below which nothing is known, as where a table ends
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ from functools import wraps
 from itertools import product
 from typing import Concatenate, ParamSpec, Self, SupportsIndex, TypeVar, cast
 
-from plainbayes.distributions.core import Parameterised
+from plainbayes.distributions.parameterised import Parameterised
 
-_ABSOLUTE = ("_tail_error", "_floor")
+_ABSOLUTE = ("tail_error", "probability_floor")
 _KINDS = ("error", "quantile_error", *_ABSOLUTE)
 
 D = TypeVar("D", bound="Approximate")
@@ -68,19 +68,23 @@ class Errors:
         """The errors of a result whose moments, too, come from the probabilities."""
 
         def needs(kind: str) -> list[str]:
-            return [kind] if kind in _ABSOLUTE else ["quantile_error", "_tail_error"]
+            return [kind] if kind in _ABSOLUTE else ["quantile_error", "tail_error"]
 
         def find(kind: str) -> float:
             if kind in _ABSOLUTE:
                 return self[kind] and self[kind] * magnification
-            return max(find("_tail_error"), self["quantile_error"])
+            return max(find("tail_error"), self["quantile_error"])
 
         return Errors(find, [self], needs)
 
 
 def _stated(own: Callable[[Approximate], float], kind: str) -> property:
     def error(self: Approximate) -> float:
-        return own(self) if self._inherited is None else max(own(self), self._inherited[kind])
+        return (
+            own(self)
+            if self.inherited_errors is None
+            else max(own(self), self.inherited_errors[kind])
+        )
 
     return property(error, doc=own.__doc__)
 
@@ -91,9 +95,9 @@ def keeps_errors(method: Callable[Concatenate[D, P], R]) -> Callable[Concatenate
     @wraps(method)
     def keeping(self: D, /, *arguments: P.args, **options: P.kwargs) -> R:
         part = method(self, *arguments, **options)
-        if self._inherited is None or part is self or not isinstance(part, Approximate):
+        if self.inherited_errors is None or part is self or not isinstance(part, Approximate):
             return part
-        return cast(R, inherit(part, self._inherited))
+        return cast(R, inherit(part, self.inherited_errors))
 
     return keeping
 
@@ -106,18 +110,18 @@ class Approximate(Parameterised):
     """
 
     # Whether the errors are known to be 0 without reading them.
-    _is_exact = True
-    _inherited: Errors | None = None
+    is_exact = True
+    inherited_errors: Errors | None = None
 
     def __init_subclass__(cls) -> None:
         for kind in vars(cls).keys() & _KINDS:
             setattr(cls, kind, _stated(vars(cls)[kind].__get__, kind))
-            cls._is_exact = False
+            cls.is_exact = False
         for name in vars(cls).keys() & {"__getitem__", "map_parameters"}:
             setattr(cls, name, keeps_errors(vars(cls)[name]))
 
     def _inherited_error(self, kind: str) -> float:
-        return 0.0 if self._inherited is None else self._inherited[kind]
+        return 0.0 if self.inherited_errors is None else self.inherited_errors[kind]
 
     @property
     def error(self) -> float:
@@ -130,33 +134,33 @@ class Approximate(Parameterised):
         return max(self.error, self._inherited_error("quantile_error"))
 
     @property
-    def _tail_error(self) -> float:
-        own = 0.0 if type(self)._is_exact else self.quantile_error
-        return max(own, self._inherited_error("_tail_error"))
+    def tail_error(self) -> float:
+        own = 0.0 if type(self).is_exact else self.quantile_error
+        return max(own, self._inherited_error("tail_error"))
 
     @property
-    def _floor(self) -> float:
-        return self._inherited_error("_floor")
+    def probability_floor(self) -> float:
+        return self._inherited_error("probability_floor")
 
-    def _inherit(self, errors: Errors) -> Self:
+    def adopt_errors(self, errors: Errors) -> Self:
         """Take on these errors, in a distribution that is still being built."""
-        earlier = self._inherited
+        earlier = self.inherited_errors
         merged = errors if earlier in (None, errors) else worst([earlier, errors])
-        vars(self).update(_inherited=merged, _is_exact=False)
+        vars(self).update(inherited_errors=merged, is_exact=False)
         return self
 
-    def _copy(self) -> Self:
+    def shallow_copy(self) -> Self:
         copy = object.__new__(type(self))
         vars(copy).update(vars(self))
         return copy
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple:
-        if self._inherited is None:
+        if self.inherited_errors is None:
             return super().__reduce_ex__(protocol)
         # Apart from the state, since a subclass may choose which of that it keeps.
-        bare = self._copy()
-        del vars(bare)["_inherited"], vars(bare)["_is_exact"]
-        return inherit, (bare, self._inherited)
+        bare = self.shallow_copy()
+        del vars(bare)["inherited_errors"], vars(bare)["is_exact"]
+        return inherit, (bare, self.inherited_errors)
 
 
 Source = Approximate | Errors | float
@@ -176,7 +180,7 @@ def inherit(result: D, *sources: Source) -> D:
     0.001
     """
     errors = errors_of(*sources, apart_from=result)
-    return result if errors is None else result._copy()._inherit(errors)
+    return result if errors is None else result.shallow_copy().adopt_errors(errors)
 
 
 def inherit_density(result: D, *sources: Source, magnification: float = 1.0) -> D:
@@ -194,7 +198,7 @@ def errors_of(*sources: Source, apart_from: object = None) -> Errors | None:
     """The errors of the sources, added in squares, or None if all are exact."""
     parts = []
     for source in sources:
-        is_new = not getattr(source, "_is_exact", False) and source is not apart_from
+        is_new = not getattr(source, "is_exact", False) and source is not apart_from
         if is_new and (errors := _errors(source)) is not None:
             parts.append(errors)
     if len(parts) < 2:
@@ -210,10 +214,10 @@ def worst(sources: Iterable[Source | None]) -> Errors:
 
 def _errors(source: Source | None) -> Errors | None:
     if isinstance(source, Approximate):
-        if type(source)._is_exact:
-            return source._inherited
-        return Errors(source.__getattribute__, filter(None, [source._inherited]))
+        if type(source).is_exact:
+            return source.inherited_errors
+        return Errors(source.__getattribute__, filter(None, [source.inherited_errors]))
     if source is None or isinstance(source, Errors):
         return source
     size = float(source)
-    return Errors(lambda kind: 0.0 if kind == "_floor" else size) if size else None
+    return Errors(lambda kind: 0.0 if kind == "probability_floor" else size) if size else None

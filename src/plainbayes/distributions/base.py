@@ -20,8 +20,8 @@ from plainbayes.distributions.arguments import (
     as_size,
     plain,
 )
-from plainbayes.distributions.core import Interval, Parameter, keeps_labels
 from plainbayes.distributions.functions import Function
+from plainbayes.distributions.parameterised import Interval, Parameter, keeps_labels
 from plainbayes.distributions.parametric.constraints import Argument, bound
 from plainbayes.distributions.protocol import Primitives
 from plainbayes.distributions.sensitivity import chance_with_error, error_of
@@ -68,8 +68,8 @@ general = Operations()
 def _applied(function: Callable, independently: Callable, *operands: Operand) -> Distribution:
     """What `independently` gives, unless an operand is from a posterior, which then has its say."""
     for operand in operands:
-        if isinstance(operand, Distribution) and operand._origin is not None:
-            return operand._origin.apply(function, independently, *operands)
+        if isinstance(operand, Distribution) and operand.origin is not None:
+            return operand.origin.apply(function, independently, *operands)
     return independently(*operands)
 
 
@@ -95,15 +95,15 @@ class Distribution(Primitives):
 
     def mean(self) -> Any:
         """The mean: infinite if it diverges, and nan if it is undefined."""
-        return self._summarise("mean", self._mean)
+        return self._summarise("mean", self.raw_mean)
 
     def var(self) -> Any:
         """The variance: infinite if it diverges, and nan if it is undefined."""
-        return self._summarise("var", self._var)
+        return self._summarise("var", self.raw_var)
 
     def std(self) -> Any:
         """The standard deviation."""
-        return self._summarise("std", self._std)
+        return self._summarise("std", self.raw_std)
 
     def median(self) -> Any:
         """The quantile at one half."""
@@ -111,54 +111,54 @@ class Distribution(Primitives):
 
     def mode(self) -> Any:
         """The most probable value, or one of them if several tie."""
-        return self._summarise("mode", self._mode, numeric=False)
+        return self._summarise("mode", self.raw_mode, numeric=False)
 
     def expect(self, fn: Function) -> Any:
         """The mean of `fn(x)`, where `fn` takes an array of values."""
-        self._require("expect", numeric=False)
-        return sensitivity.mean_with_error(self._expect(fn), self, fn)
+        self.require_proper("expect", numeric=False)
+        return sensitivity.mean_with_error(self.raw_expect(fn), self, fn)
 
     # Probabilities
 
     def logpdf(self, x: Argument) -> Any:
         """The log of the density at `x`."""
-        self._require_kind(is_discrete=False)
-        return self._evaluate("logpdf", self.log_density, x, ordered=False)
+        self.require_kind(is_discrete=False)
+        return self.checked_answer("logpdf", self.log_density, x, ordered=False)
 
     def pdf(self, x: Argument) -> Any:
         """The density at `x`."""
-        self._require_kind(is_discrete=False)
+        self.require_kind(is_discrete=False)
         return self._exponentiated("pdf", self.log_density, x)
 
     def logpmf(self, x: Argument) -> Any:
         """The log of the probability of exactly `x`."""
-        self._require_kind(is_discrete=True)
-        return self._evaluate("logpmf", self._logpmf, x, ordered=False)
+        self.require_kind(is_discrete=True)
+        return self.checked_answer("logpmf", self.raw_logpmf, x, ordered=False)
 
     def pmf(self, x: Argument) -> Any:
         """The probability of exactly `x`."""
-        self._require_kind(is_discrete=True)
-        return self._exponentiated("pmf", self._logpmf, x)
+        self.require_kind(is_discrete=True)
+        return self._exponentiated("pmf", self.raw_logpmf, x)
 
     def cdf(self, x: Argument) -> Any:
         """The probability of at most `x`."""
-        return self._evaluate("cdf", self._cdf, x)
+        return self.checked_answer("cdf", self.raw_cdf, x)
 
     def sf(self, x: Argument) -> Any:
         """The probability of more than `x`."""
-        return self._evaluate("sf", self._sf, x)
+        return self.checked_answer("sf", self.raw_sf, x)
 
     def logcdf(self, x: Argument) -> Any:
         """The log of `cdf`, accurate far into both tails."""
-        return self._evaluate("logcdf", self._logcdf, x)
+        return self.checked_answer("logcdf", self.raw_logcdf, x)
 
     def logsf(self, x: Argument) -> Any:
         """The log of `sf`, accurate far into both tails."""
-        return self._evaluate("logsf", self._logsf, x)
+        return self.checked_answer("logsf", self.raw_logsf, x)
 
     def quantile(self, q: Argument) -> Any:
         """The smallest value whose cdf reaches `q`."""
-        return self._evaluate("quantile", lambda q: self._quantile(as_levels(q)), q)
+        return self.checked_answer("quantile", lambda q: self.raw_quantile(as_levels(q)), q)
 
     # Intervals
 
@@ -173,23 +173,23 @@ class Distribution(Primitives):
 
     def hdi(self, mass: float = 0.9) -> tuple[Any, Any]:
         """The shortest interval that holds `mass`."""
-        self._require("hdi")
-        self._require_density()
+        self.require_proper("hdi")
+        self.require_density()
         if self.shape:
-            lower, upper = np.moveaxis(self._each_member(lambda one: one.hdi(mass)), -1, 0)
+            lower, upper = np.moveaxis(self.map_members(lambda one: one.hdi(mass)), -1, 0)
             return lower, upper
         with np.errstate(all="ignore"):
-            lower, upper = self._hdi(as_mass(mass))
+            lower, upper = self.raw_hdi(as_mass(mass))
         return plain(lower), plain(upper)
 
     def hdr(self, mass: float = 0.9) -> list:
         """The most probable values that together hold `mass`, as intervals from left to right."""
-        self._require("hdr")
-        self._require_density()
+        self.require_proper("hdr")
+        self.require_density()
         if self.shape:
             return [member.hdr(mass) for member in self]
         with np.errstate(all="ignore"):
-            return [(plain(lower), plain(upper)) for lower, upper in self._hdr(as_mass(mass))]
+            return [(plain(lower), plain(upper)) for lower, upper in self.raw_hdr(as_mass(mass))]
 
     # New distributions, draws and pictures
 
@@ -198,20 +198,20 @@ class Distribution(Primitives):
         self, lower: Argument | None = None, upper: Argument | None = None
     ) -> Distribution:
         """This distribution, given that its value is from `lower` to `upper`, both included."""
-        self._require_order("truncate")
+        self.require_ordered("truncate")
         bounds = (
             bound().accept(-np.inf if lower is None else lower, "The lower bound"),
             bound().accept(np.inf if upper is None else upper, "The upper bound"),
         )
-        magnification = 1.0 if self._is_exact else sensitivity.narrowing_of_cut(self, *bounds)
+        magnification = 1.0 if self.is_exact else sensitivity.narrowing_of_cut(self, *bounds)
         sensitivity.require_enough_mass(self, magnification)
         with np.errstate(all="ignore"):
-            cut = inherit_density(self._truncate(*bounds), self, magnification=magnification)
-        return cut._in_order(require_one_order(self, lower, upper))
+            cut = inherit_density(self.raw_truncate(*bounds), self, magnification=magnification)
+        return cut.with_order(require_one_order(self, lower, upper))
 
     def reweight(self, fn: Function) -> Distribution:
         """The distribution in proportion to this one times `fn(x)`."""
-        result = self._reweight(fn)
+        result = self.raw_reweight(fn)
         magnification = sensitivity.narrowing(result, self, fn)
         sensitivity.require_enough_mass(self, magnification)
         return inherit_density(result, self, magnification=magnification)
@@ -226,10 +226,10 @@ class Distribution(Primitives):
 
     def sample(self, size: Size = None, rng: Seed = None) -> Any:
         """Independent draws, of shape `size + shape + event_shape`; `rng` may be a seed."""
-        self._require("sample", numeric=False)
+        self.require_proper("sample", numeric=False)
         shape = as_size(size, self.shape + self.event_shape) + self.shape
         with np.errstate(all="ignore"):
-            return plain(self._sample(shape, as_generator(rng)))
+            return plain(self.raw_sample(shape, as_generator(rng)))
 
     def plot(self, ax: Axes | None = None, **options: object) -> Axes:
         """Draw the distribution, and return the axes."""
@@ -252,24 +252,24 @@ class Distribution(Primitives):
     @keeps_labels
     def sum_of(self, n: int) -> Distribution:
         """The distribution of the sum of `n` independent draws."""
-        total = self._sum_of(n)
-        return total if self._is_exact else general.with_errors_of_terms(total, self, n)
+        total = self.raw_sum_of(n)
+        return total if self.is_exact else general.with_errors_of_terms(total, self, n)
 
     @keeps_labels
     def max_of(self, n: int) -> Distribution:
         """The distribution of the greatest of `n` independent draws."""
-        return inherit_density(self._extreme_of(n, greatest=True), self, magnification=n)
+        return inherit_density(self.raw_extreme_of(n, greatest=True), self, magnification=n)
 
     @keeps_labels
     def min_of(self, n: int) -> Distribution:
         """The distribution of the least of `n` independent draws."""
-        return inherit_density(self._extreme_of(n, greatest=False), self, magnification=n)
+        return inherit_density(self.raw_extreme_of(n, greatest=False), self, magnification=n)
 
     def map(self, fn: Function) -> Distribution:
         """The distribution of `fn(x)`."""
         if not isinstance(fn, np.ufunc):
-            return inherit_density(self._map(fn), self)
-        return _applied(fn, lambda d: inherit_density(d._map(fn), d), self)
+            return inherit_density(self.raw_map(fn), self)
+        return _applied(fn, lambda d: inherit_density(d.raw_map(fn), d), self)
 
     def prob_gt(self, other: Operand) -> Any:
         """The probability that a draw exceeds `other`, a number or an independent draw."""
@@ -290,34 +290,34 @@ class Distribution(Primitives):
         if self.has_unknowns:
             return general.defer(self, question, ())
         if not self.is_proper or (numeric and self.labels is not None):
-            self._require(question)
+            self.require_proper(question)
         answer = hook()
         if self.shape and np.ndim(answer) <= len(self.shape) + len(self.event_shape):
             answer = np.full(self.shape + self.event_shape, answer)
         return plain(answer)
 
     @np.errstate(all="ignore")
-    def _evaluate(self, question: str, hook: Callable, x: Any, ordered: bool = True) -> Any:
+    def checked_answer(self, question: str, hook: Callable, x: Any, ordered: bool = True) -> Any:
         if self.has_unknowns or has_unknowns(x):
             return general.defer(self, question, (x,))
         if ordered:
-            self._require(question)
+            self.require_proper(question)
         if self.order is not None:
             require_one_order(self, x)
-        x = self._points(x, question)
+        x = self.checked_points(x, question)
         if getattr(x, "size", 1) == 0 and not self.event_shape:
             return np.empty(np.broadcast_shapes(x.shape, self.shape))
         answer = hook(x)
-        if not self._is_exact and question != "quantile":
+        if not self.is_exact and question != "quantile":
             sensitivity.require_known(self, question, x, answer)
         return plain(answer)
 
     def _exponentiated(self, question: str, hook: Callable, x: Argument) -> object:
         if self.has_unknowns or has_unknowns(x):
             return np.exp(getattr(self, "log" + question)(x))
-        return self._evaluate(question, lambda x: np.exp(hook(x)), x, ordered=False)
+        return self.checked_answer(question, lambda x: np.exp(hook(x)), x, ordered=False)
 
-    def _require_kind(self, is_discrete: bool) -> None:
+    def require_kind(self, is_discrete: bool) -> None:
         if self.is_discrete and not is_discrete:
             raise PlainBayesError(f"{self!r} is discrete, so it has no density. Use pmf or logpmf.")
         if is_discrete and not self.is_discrete:
@@ -325,82 +325,82 @@ class Distribution(Primitives):
                 f"{self!r} is continuous, so no single value has a probability. Use pdf or cdf."
             )
         if not is_discrete:
-            self._require_density()
+            self.require_density()
 
-    def _in_order(self, order: Order) -> Self:
+    def with_order(self, order: Order) -> Self:
         """The same, with the order of the rows that it was made from."""
         if not order:
             return self
-        copy = self._copy()
+        copy = self.shallow_copy()
         vars(copy)["order"] = order
         return copy
 
     # The primitives that make a new distribution
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         """The bounds may be unknown, and are infinite where there is none."""
         return general.truncate(self, lower, upper)
 
-    def _reweight(self, fn: Function) -> Distribution:
+    def raw_reweight(self, fn: Function) -> Distribution:
         return general.reweight(self, fn)
 
-    def _map(self, fn: Function) -> Distribution:
+    def raw_map(self, fn: Function) -> Distribution:
         return general.transform(self, fn)
 
-    def _sum_of(self, n: int) -> Distribution:
+    def raw_sum_of(self, n: int) -> Distribution:
         return general.sum_of(self, n)
 
-    def _extreme_of(self, n: int, greatest: bool) -> Distribution:
+    def raw_extreme_of(self, n: int, greatest: bool) -> Distribution:
         return general.extreme_of(self, n, greatest)
 
     # The defaults that take a search or an integral
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return searches.quantile(self, q)
 
-    def _expect(self, fn: Function) -> Numbers:
+    def raw_expect(self, fn: Function) -> Numbers:
         return general.expect(self, fn)
 
-    def _mean(self) -> Numbers:
-        return self._each_member(Distribution.mean) if self.shape else float(self._integrated_mean)
+    def raw_mean(self) -> Numbers:
+        return self.map_members(Distribution.mean) if self.shape else float(self._integrated_mean)
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         if self.shape:
-            return self._each_member(Distribution.var)
+            return self.map_members(Distribution.var)
         return np.square(self._integrated_std)
 
     @cached_property
     def _integrated_mean(self) -> Estimate:
         # Far from 0, an integral's relative error would be large beside the spread.
-        centre, width = map(float, self._bulk())
+        centre, width = map(float, self.bulk())
         origin = centre if abs(centre) > 100 * width else 0.0
-        shift = self._expect(lambda x: x - origin)
+        shift = self.raw_expect(lambda x: x - origin)
         return Estimate(float(origin + shift), error_of(shift))
 
     @cached_property
     def _integrated_std(self) -> Estimate:
-        mean, unit = float(self._mean()), float(unit_for(self._bulk()[1]))
+        mean, unit = float(self.raw_mean()), float(unit_for(self.bulk()[1]))
         if not np.isfinite(mean):
             return Estimate(abs(mean), 0.0)
-        var = self._expect(lambda x: ((x - mean) / unit) ** 2)
+        var = self.raw_expect(lambda x: ((x - mean) / unit) ** 2)
         std = float(np.sqrt(var))
         return Estimate(unit * std, unit * error_of(var) / (2 * std or 1.0))
 
-    def _mode(self) -> Numbers:
-        self._require_density()
+    def raw_mode(self) -> Numbers:
+        self.require_density()
         if self.shape:
-            return self._each_member(Distribution.mode)
-        return self._stand_in._mode() if self._stand_in else searches.mode(self)
+            return self.map_members(Distribution.mode)
+        return self.stand_in.raw_mode() if self.stand_in else searches.mode(self)
 
-    def _hdi(self, mass: float) -> Interval:
-        if mass < 1 and self._stand_in:
-            return self._stand_in._hdi(mass)
+    def raw_hdi(self, mass: float) -> Interval:
+        if mass < 1 and self.stand_in:
+            return self.stand_in.raw_hdi(mass)
         return searches.shortest_interval(self, mass)
 
-    def _hdr(self, mass: float) -> list[Interval]:
-        return self._stand_in._hdr(mass) if self._stand_in else searches.densest_region(self, mass)
+    def raw_hdr(self, mass: float) -> list[Interval]:
+        return self.stand_in.raw_hdr(mass) if self.stand_in else searches.densest_region(self, mass)
 
     @property
-    def _stand_in(self) -> Distribution | None:
+    def stand_in(self) -> Distribution | None:
         """The same distribution in a form that is easier to search, if there is one."""
         return None

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula, call, template
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places
+from plainbayes.distributions.parameterised import Interval, Parameter, ParameterMap, Places
 from plainbayes.distributions.parametric.constraints import real
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import Group, order_of_values
@@ -26,9 +26,9 @@ from plainbayes.expressions import (
     where,
 )
 from plainbayes.expressions.base import as_one_value
+from plainbayes.expressions.discreteness import is_always_whole
+from plainbayes.expressions.layout import compare_loosely
 from plainbayes.expressions.order import broadcast_orders
-from plainbayes.expressions.points import compare_loosely
-from plainbayes.expressions.whole import is_always_whole
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import Mask
 
@@ -73,7 +73,7 @@ class Point(Family):
     """The option of being exactly this value."""
 
     value: Parameter = real()
-    is_discrete, _is_whole = True, False
+    is_discrete, is_integer_valued = True, False
 
     def support(self) -> Interval:
         return self.value, self.value
@@ -85,19 +85,19 @@ class Point(Family):
     def formula(self) -> Formula:
         return as_formula(self.value)
 
-    def _mean(self) -> Numbers:
+    def raw_mean(self) -> Numbers:
         return self.value
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return 0 * self.value
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         return 0 * self.value
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return self.value + 0 * q
 
-    _logpmf = log_density
+    raw_logpmf = log_density
 
 
 class Choice(Distribution):
@@ -110,9 +110,9 @@ class Choice(Distribution):
         self.cases, self.options, self.event_shape = cases, options, options[0].event_shape
         self.is_proper = all(option.is_proper for option in options)
         are_tables = all(isinstance(option, Pmf) for option in options)
-        self.is_discrete = are_tables or self._is_whole
+        self.is_discrete = are_tables or self.is_integer_valued
         self.is_mixed = not self.is_discrete and any(option.is_discrete for option in options)
-        self._has_atoms = self.is_mixed or any(option._has_atoms for option in options)
+        self.has_atoms = self.is_mixed or any(option.has_atoms for option in options)
         if any(option.labels for option in options):
             if not are_tables:
                 raise PlainBayesError("choose cannot mix labels with numbers that have no table.")
@@ -133,8 +133,8 @@ class Choice(Distribution):
         return choice
 
     @property
-    def _is_whole(self) -> bool:
-        return all(option._is_whole for option in self.options)
+    def is_integer_valued(self) -> bool:
+        return all(option.is_integer_valued for option in self.options)
 
     def map_parameters(self, fn: ParameterMap) -> Self:
         cases = [fn(case, 0) for case in self.cases]
@@ -161,8 +161,8 @@ class Choice(Distribution):
 
         return self._chosen(continuous_part, -np.inf)
 
-    def _logpmf(self, x: Array) -> Array:
-        return self._chosen(lambda option: option._logpmf(x), -np.inf)
+    def raw_logpmf(self, x: Array) -> Array:
+        return self._chosen(lambda option: option.raw_logpmf(x), -np.inf)
 
     def support(self) -> Interval:
         if self.labels:
@@ -181,23 +181,23 @@ class Choice(Distribution):
         pairs = zip(self.options, self.cases, strict=True)
         return call("choose", *[template("{} if {}", None, *pair) for pair in pairs])
 
-    def _cdf(self, x: Array) -> Array:
-        return self._chosen(lambda option: option._cdf(x))
+    def raw_cdf(self, x: Array) -> Array:
+        return self._chosen(lambda option: option.raw_cdf(x))
 
-    def _sf(self, x: Array) -> Array:
-        return self._chosen(lambda option: option._sf(x))
+    def raw_sf(self, x: Array) -> Array:
+        return self._chosen(lambda option: option.raw_sf(x))
 
-    def _mean(self) -> Numbers:
-        return self._chosen(lambda option: option._mean(), event_ndim=len(self.event_shape))
+    def raw_mean(self) -> Numbers:
+        return self._chosen(lambda option: option.raw_mean(), event_ndim=len(self.event_shape))
 
-    def _var(self) -> Numbers:
-        return self._chosen(lambda option: option._var(), event_ndim=len(self.event_shape))
+    def raw_var(self) -> Numbers:
+        return self._chosen(lambda option: option.raw_var(), event_ndim=len(self.event_shape))
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         draws = np.zeros(shape + self.event_shape, object if self.labels else float)
         for case, option in zip(self.cases, self.options, strict=True):
             chosen = np.broadcast_to(case, shape).astype(bool)
-            draws[chosen] = option._where(chosen)._sample((int(chosen.sum()),), rng)
+            draws[chosen] = option.members_where(chosen).raw_sample((int(chosen.sum()),), rng)
         return draws
 
 
@@ -214,12 +214,12 @@ class ObservedChoice(Choice):
         other.log_weight = fn(self.log_weight, 0)
         return other
 
-    def _require_density(self) -> None:
+    def require_density(self) -> None:
         for option in self.options:
-            option._require_density()
+            option.require_density()
 
     def log_density(self, x: Array) -> Array:
-        mass = self._chosen(lambda one: one._logpmf(x) if one.is_discrete else -np.inf, -np.inf)
+        mass = self._chosen(lambda one: one.raw_logpmf(x) if one.is_discrete else -np.inf, -np.inf)
         density = np.where(self.log_weight > -np.inf, super().log_density(x), -np.inf)
         return np.maximum(mass, density + self.log_weight)
 

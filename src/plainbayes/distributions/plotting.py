@@ -56,7 +56,7 @@ def plot_distribution(
     style
         Passed to Matplotlib.
     """
-    d._require("plot", numeric=False)
+    d.require_proper("plot", numeric=False)
     if d.event_shape:
         return _plot_vector(d, ax, label, xlabel, style)
     if d.shape:
@@ -102,7 +102,7 @@ def _plot_numbers(
     y = _heights(d, x)
     has_bars = d.is_discrete and len(x) <= plots.MOST_BARS
     (plots.bars if has_bars else plots.curve)(x, y, ax, label=label, shade=shade, **style)
-    if d._has_atoms:
+    if d.has_atoms:
         _mark_atoms(d, ax, lower, upper)
     if prior is None:
         return
@@ -150,7 +150,7 @@ def _values_to_show(d: Distribution, lower: float, upper: float, marks: Sequence
     else:
         edges = np.array([*d.support(), *d.kinks()], float)
         step = 1e-9 * (upper - lower)
-        x = x[~np.isin(x, edges)] if d._has_atoms else x
+        x = x[~np.isin(x, edges)] if d.has_atoms else x
         x = _with_steep_parts_filled(d, np.concatenate([x, edges - step, edges + step]))
     return np.unique(x[(lower <= x) & (x <= upper)])
 

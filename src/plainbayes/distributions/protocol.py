@@ -17,8 +17,8 @@ from numpy.typing import ArrayLike
 
 from plainbayes.distributions.accuracy import Approximate
 from plainbayes.distributions.arguments import as_points
-from plainbayes.distributions.core import Interval
 from plainbayes.distributions.functions import Function
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.numerics import Array, Numbers, logsums
 
 # A rough centre and width.
@@ -26,109 +26,109 @@ Bulk = tuple[Numbers, Numbers]
 
 
 class Primitives(Approximate):
-    """A subclass gives `log_density`, `support`, `formula`, and `_tail` or `_log_tail`.
+    """A subclass gives `log_density`, `support`, `formula`, and `raw_tail` or `raw_log_tail`.
 
     The rest have defaults: here, or in `Distribution` where they take a search or an integral.
     """
 
     # Whether the density has at most one peak or valley between the ends of its support.
-    _turns_once = False
+    turns_once = False
 
     # Probabilities
 
-    def _points(self, x: ArrayLike, question: str) -> Array:
+    def checked_points(self, x: ArrayLike, question: str) -> Array:
         """The argument of a question, checked and converted."""
         return as_points(x, question, self.shape)
 
-    def _logpmf(self, x: Array) -> Array:
+    def raw_logpmf(self, x: Array) -> Array:
         return np.where(x == np.floor(x), self.log_density(x), -np.inf)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         """P(X > x) if `upper`, else P(X ≤ x)."""
-        return np.exp(self._log_tail(x, upper))
+        return np.exp(self.raw_log_tail(x, upper))
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         """The log of that, accurate in both tails."""
-        own, other = (self._sf, self._cdf) if upper else (self._cdf, self._sf)
+        own, other = (self.raw_sf, self.raw_cdf) if upper else (self.raw_cdf, self.raw_sf)
         return logsums.log_tail(own(x), lambda: other(x))
 
-    def _cdf(self, x: Array) -> Array:
-        return self._tail(x, upper=False)
+    def raw_cdf(self, x: Array) -> Array:
+        return self.raw_tail(x, upper=False)
 
-    def _sf(self, x: Array) -> Array:
-        return self._tail(x, upper=True)
+    def raw_sf(self, x: Array) -> Array:
+        return self.raw_tail(x, upper=True)
 
-    def _logcdf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=False)
+    def raw_logcdf(self, x: Array) -> Array:
+        return self.raw_log_tail(x, upper=False)
 
-    def _logsf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=True)
+    def raw_logsf(self, x: Array) -> Array:
+        return self.raw_log_tail(x, upper=True)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         raise NotImplementedError
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         """Draws of shape `shape + event_shape`, where `shape` ends with the batch's."""
-        return self._quantile(rng.random(shape))
+        return self.raw_quantile(rng.random(shape))
 
     # Summaries
 
-    def _expect(self, fn: Function) -> Numbers:
+    def raw_expect(self, fn: Function) -> Numbers:
         raise NotImplementedError
 
-    def _mean(self) -> Numbers:
+    def raw_mean(self) -> Numbers:
         raise NotImplementedError
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         raise NotImplementedError
 
-    def _std(self) -> Numbers:
-        return np.sqrt(self._var())
+    def raw_std(self) -> Numbers:
+        return np.sqrt(self.raw_var())
 
-    def _mode(self) -> Numbers:
+    def raw_mode(self) -> Numbers:
         raise NotImplementedError
 
-    def _hdi(self, mass: float) -> Interval:
+    def raw_hdi(self, mass: float) -> Interval:
         raise NotImplementedError
 
-    def _hdr(self, mass: float) -> list[Interval]:
+    def raw_hdr(self, mass: float) -> list[Interval]:
         raise NotImplementedError
 
     # Hints for searches and integrals
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         """A cheap, rough centre and width, from which searches start."""
         if np.all(self.finite_moments > 2):
-            return self._mean(), self._std()
+            return self.raw_mean(), self.raw_std()
         return 0.0, 1.0
 
-    def _landmarks(self) -> Array:
+    def landmarks(self) -> Array:
         """Places where a search should look for peaks, such as the centres of a mixture's parts."""
         return np.empty(0)
 
-    def _sketch(self) -> Primitives:
+    def sketch(self) -> Primitives:
         """A distribution with roughly the same quantiles, and cheaper ones if there can be."""
         return self
 
     @property
-    def _may_hide_mass(self) -> bool:
+    def may_hide_mass(self) -> bool:
         """Whether an integral could miss part of the density, so its total is checked first."""
         return False
 
     # Far tails
 
     @cached_property
-    def _nesting(self) -> int:
+    def nesting_depth(self) -> int:
         """How many sums and products, one inside another, its far tails come through."""
         return 0
 
     @property
-    def _shallow(self) -> Self:
+    def without_far_tails(self) -> Self:
         """The same distribution with a higher floor, if that makes its far tails cheaper."""
         return self
 
-    def _may_have_left_out(self, x: Array) -> Array | bool:
+    def may_be_below_floor(self, x: Array) -> Array | bool:
         """Where a probability of 0 may be only for want of a lower floor."""
         lower, upper = self.support()
         is_inside = (x > lower) & (x < upper)
-        return is_inside & (x == np.floor(x)) if self._is_whole else is_inside
+        return is_inside & (x == np.floor(x)) if self.is_integer_valued else is_inside

@@ -7,9 +7,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, words
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.families.power_law import PowerLaw
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import PlainBayesError
@@ -71,7 +71,7 @@ class FromScipy(Distribution):
         self._edges = (lower, upper)
 
     def support(self) -> Interval:
-        return self._as_support(*self._edges)
+        return self.plain_support(*self._edges)
 
     def log_density(self, x: Array) -> Array:
         if not self.is_discrete:
@@ -116,31 +116,31 @@ class FromScipy(Distribution):
         name = method if hasattr(self.source, method) else _RENAMED[method]
         return getattr(self.source, name)(*arguments)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         tail = self._ask("sf" if upper else "cdf", np.floor(x) if self.is_discrete else x)
         # Some of SciPy's formulas give NaN at infinity.
         return np.where(np.isinf(x), (x < 0) == upper, tail)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         logs = self._ask("logsf" if upper else "logcdf", np.floor(x) if self.is_discrete else x)
         return np.where(np.isinf(x), np.where((x < 0) == upper, 0.0, -np.inf), logs)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         # SciPy's discrete quantile falls outside the support at 0, and past a step by rounding.
-        return super()._quantile(q) if self.is_discrete else self._ask("ppf", q)
+        return super().raw_quantile(q) if self.is_discrete else self._ask("ppf", q)
 
-    def _mean(self) -> Numbers:
+    def raw_mean(self) -> Numbers:
         if self.finite_moments > 1:
             return self._ask("mean")
         is_heavy = np.array(self._tail_powers) <= 1
         falls, rises = is_heavy if is_heavy.any() else np.isinf(self._edges)
         return np.nan if falls == rises else np.inf if rises else -np.inf
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         if self.finite_moments > 2:
             return self._ask("var")
-        return np.nan if np.isnan(self._mean()) else np.inf
+        return np.nan if np.isnan(self.raw_mean()) else np.inf
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         left, middle, right = self._ask("ppf", np.array([0.16, 0.5, 0.84]))
         return middle, (right - left) / 2

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from plainbayes.distributions.arguments import as_whole, everywhere, select
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.protocol import Primitives
 from plainbayes.distributions.tables.keys import nearest
 from plainbayes.numerics import Array
@@ -50,7 +50,7 @@ def quantile(d: Primitives, q: Array, guess: Array | None = None) -> Array:
         # On the scale of normal scores most cdfs are nearly straight.
         return sign * ndtri(np.minimum(tails(x), 1)) - z
 
-    if d._is_whole:
+    if d.is_integer_valued:
         bracket = find_bracket(surplus, np.round(start), np.ceil(step / 2), lower, upper)
         found = find_root(surplus, bracket, is_whole=True).above
     elif d.is_discrete:
@@ -59,29 +59,29 @@ def quantile(d: Primitives, q: Array, guess: Array | None = None) -> Array:
         bracket = find_bracket(score, start, step, lower, upper)
         found = find_root(score, bracket, ftol=1e-13).above
     found = np.where(abs(found) == np.finfo(float).max, found * np.inf, found)
-    if d._has_atoms:
+    if d.has_atoms:
         # A search ends only close to a jump.
         near = found + np.inf
         for place in (lower, upper, *d.kinks()):
             near = np.where(abs(place - found) < abs(near - found), place, near)
         near = np.where(np.isfinite(near), near, found)
-        is_atom = (surplus(d._just_below(near)) < 0) & (surplus(near) >= 0)
+        is_atom = (surplus(d.just_below(near)) < 0) & (surplus(near) >= 0)
         found = np.where(is_atom, near, found)
     if d.is_discrete and np.any(q == 1):
         # All the mass may be on one value, as for a chance of 0.
-        upper = np.where(d._logsf(found) == -np.inf, found, upper)
+        upper = np.where(d.raw_logsf(found) == -np.inf, found, upper)
     found = np.where(q == 0, lower, np.where(q == 1, upper, found))
-    return as_whole(found) if d._is_whole else found
+    return as_whole(found) if d.is_integer_valued else found
 
 
 def _tails(d: Primitives, far: Array) -> Callable[[Array], Array]:
     """A function that gives the sf where `far` holds, and the cdf elsewhere."""
     if d.shape or not far.ndim:
         if far.all() or not far.any():
-            return d._sf if far.any() else d._cdf
-        return lambda x: np.where(far, d._sf(x), d._cdf(x))
+            return d.raw_sf if far.any() else d.raw_cdf
+        return lambda x: np.where(far, d.raw_sf(x), d.raw_cdf(x))
     last, known = np.full(far.shape, np.inf), np.where(far, 0.0, 1.0)
-    sides = [(side, tail) for side, tail in ((far, d._sf), (~far, d._cdf)) if side.any()]
+    sides = [(side, tail) for side, tail in ((far, d.raw_sf), (~far, d.raw_cdf)) if side.any()]
 
     def where_moved(x: Array) -> Array:
         # Most of many searches end long before the slowest does.
@@ -107,7 +107,7 @@ def _first_guess(d: Primitives, z: Array, guess: Array | None) -> tuple[Array, A
         if np.isfinite(knots).all():
             step = np.interp(z, scores, np.gradient(knots)) / 20
             return np.interp(z, scores, knots), np.where(step > 0, step, 1.0)
-    centre, width = d._bulk()
+    centre, width = d.bulk()
     start = np.where(np.isfinite(centre + width * z), centre + width * z, 0.0)
     step = np.where((width > 0) & (width < np.inf), width / 4, 1.0)
     if guess is None:
@@ -119,7 +119,7 @@ def _first_guess(d: Primitives, z: Array, guess: Array | None) -> tuple[Array, A
 
 def checked_quantile(d: Primitives, q: Array, guess: Array, cdf: Array | None = None) -> Array:
     """`guess` where the cdf confirms it, and else a search: SciPy's inverses fail at extremes."""
-    cdf = d._cdf(guess) if cdf is None else cdf
+    cdf = d.raw_cdf(guess) if cdf is None else cdf
     confirmed = abs(cdf - q) <= 1e-11 * np.minimum(q, 1 - q) + 2e-16 * q
     return _searched_unless(confirmed, d, q, guess, guess)
 
@@ -130,7 +130,7 @@ def smooth_quantile(d: Primitives, q: Array) -> Array:
     far = level > _FAR_LEVEL
     tails, sign = _tails(d, far), np.where(far, -1, 1)
     found, is_settled = invert_scores(
-        lambda x: sign * ndtri(tails(x)), d.log_density, ndtri(level), d._bulk(), d.support()
+        lambda x: sign * ndtri(tails(x)), d.log_density, ndtri(level), d.bulk(), d.support()
     )
     return _searched_unless(is_settled, d, q, found, None)
 
@@ -142,7 +142,7 @@ def _searched_unless(
         return found
     found, wrong = np.array(found), ~is_right
     guess = None if guess is None else select(guess, wrong)
-    found[wrong] = quantile(d._where(wrong) if d.shape else d, select(q, wrong), guess)
+    found[wrong] = quantile(d.members_where(wrong) if d.shape else d, select(q, wrong), guess)
     return found
 
 
@@ -150,7 +150,7 @@ def mode(d: Primitives) -> Array:
     """The most probable value."""
     tail = 1e-3
     while (values := _likely_values(d, tail)) is not None:
-        logs = d._logpmf(values)
+        logs = d.raw_logpmf(values)
         # No value in a tail can be likelier than the whole tail.
         if np.exp(logs.max()) >= tail:
             return as_whole(values[logs.argmax()])
@@ -159,7 +159,7 @@ def mode(d: Primitives) -> Array:
     if not d.is_discrete:
         return values[logs.argmax()]
     values = np.floor(values[logs.argmax()]) + np.arange(2)
-    return as_whole(values[d._logpmf(values).argmax()])
+    return as_whole(values[d.raw_logpmf(values).argmax()])
 
 
 def shortest_interval(d: Primitives, mass: float) -> Interval:
@@ -168,14 +168,14 @@ def shortest_interval(d: Primitives, mass: float) -> Interval:
         return d.support()
     values = _likely_values(d, (1 - mass) * 1e-6)
     if values is not None:
-        first, last = shortest_run(np.exp(d._logpmf(values)), mass)
+        first, last = shortest_run(np.exp(d.raw_logpmf(values)), mass)
         return as_whole(values[first]), as_whole(values[last])
 
     spare = round(1 - mass, 16)
 
     def ends(below: Array) -> Array:
         levels = np.stack([below, np.where(below < spare, np.minimum(below + mass, 1), 1)])
-        return np.asarray(d._quantile(levels), dtype=float)
+        return np.asarray(d.raw_quantile(levels), dtype=float)
 
     def growth(lower_and_upper: Array) -> Array:
         """Positive where sliding the interval to the right lengthens it."""
@@ -183,7 +183,7 @@ def shortest_interval(d: Primitives, mass: float) -> Interval:
         return np.tanh(np.nan_to_num(left - right) / 2)
 
     # Steps of at most half the mass cannot pass over a peak that holds it.
-    steps = 16 * (1 if d._turns_once else int(np.clip(np.ceil(spare / mass / 8), 1, 128)))
+    steps = 16 * (1 if d.turns_once else int(np.clip(np.ceil(spare / mass / 8), 1, 128)))
     below = np.linspace(0, spare, steps + 1)
     options = ends(below)
     slope = growth(options)
@@ -201,8 +201,10 @@ def _best_whole_ends(d: Primitives, lower: float, upper: float, mass: float) -> 
     if upper - lower > 2 * _NEAR.size and max(abs(lower), abs(upper)) < 2.0**52:
         firsts, lasts = lower + _NEAR, upper + _NEAR
         # The values between the two groups are one entry.
-        between = 1 - d._cdf(firsts[-1]) - d._sf(lasts[0] - 1)
-        probs = np.concatenate([np.exp(d._logpmf(firsts)), [between], np.exp(d._logpmf(lasts))])
+        between = 1 - d.raw_cdf(firsts[-1]) - d.raw_sf(lasts[0] - 1)
+        probs = np.concatenate(
+            [np.exp(d.raw_logpmf(firsts)), [between], np.exp(d.raw_logpmf(lasts))]
+        )
         values = np.concatenate([firsts, [(lower + upper) / 2], lasts])
         lower, upper = values[list(shortest_run(probs, mass, values))]
     return as_whole(lower), as_whole(upper)
@@ -212,12 +214,12 @@ def densest_region(d: Primitives, mass: float) -> list[Interval]:
     """The intervals in which the density is above the height that makes them hold `mass`."""
     values = _likely_values(d, (1 - mass) * 1e-6) if mass < 1 else None
     if values is not None:
-        runs = likeliest_runs(np.exp(d._logpmf(values)), mass)
+        runs = likeliest_runs(np.exp(d.raw_logpmf(values)), mass)
         return [(as_whole(values[first]), as_whole(values[last])) for first, last in runs]
     x, logs = _outline(d)
     logs = np.clip(logs, -1e4, 1e4)
     if mass == 1 or valley_depths(logs).max() < 1e-9:
-        return [d._hdi(mass)]
+        return [d.raw_hdi(mass)]
 
     def region(height: Array) -> Array:
         inside = logs >= height
@@ -229,7 +231,7 @@ def densest_region(d: Primitives, mass: float) -> list[Interval]:
 
     def surplus(height: Array) -> Array:
         starts, stops = region(height).T
-        return np.diff(d._cdf(np.column_stack([d._just_below(starts), stops]))).sum() - mass
+        return np.diff(d.raw_cdf(np.column_stack([d.just_below(starts), stops]))).sum() - mass
 
     heights = np.unique(np.append(logs, logs.max() + 1))[::-1]
     ranks = Bracket(*np.array([0, len(heights) - 1, -mass, 1 - mass]))
@@ -285,18 +287,18 @@ def _likely_values(d: Primitives, tail: float) -> Array | None:
     """All values but two tails, or None if they are too many or not discrete."""
     if not d.is_discrete:
         return None
-    first, last = np.asarray(d._quantile(np.array([tail, 1 - tail])), dtype=float)
+    first, last = np.asarray(d.raw_quantile(np.array([tail, 1 - tail])), dtype=float)
     return np.arange(first, last + 1) if last - first < _MOST_VALUES else None
 
 
 def _outline(d: Primitives) -> tuple[Array, Array]:
     """Points that include every peak and valley, and the log density at them."""
     lower, upper = d.support()
-    known = [np.ravel(places) for places in (lower, upper, *d.kinks(), d._landmarks())]
-    sketch = d._sketch()
+    known = [np.ravel(places) for places in (lower, upper, *d.kinks(), d.landmarks())]
+    sketch = d.sketch()
     if sketch is not d:
-        known.append(d._quantile(np.append(_TAIL_LEVELS, 1 - _TAIL_LEVELS)))
-    x = np.unique(np.concatenate([sketch._quantile(_PROBE_LEVELS), *known]).astype(float))
+        known.append(d.raw_quantile(np.append(_TAIL_LEVELS, 1 - _TAIL_LEVELS)))
+    x = np.unique(np.concatenate([sketch.raw_quantile(_PROBE_LEVELS), *known]).astype(float))
     x = x[np.isfinite(x) & (x >= lower) & (x <= upper)]
     # A valley that is nearly empty holds no quantile.
     x = np.unique(np.concatenate([x, x[:-1] / 2 + x[1:] / 2]))

@@ -33,35 +33,35 @@ def error_of(number: Numbers) -> float:
 
 def chance_with_error(chance: Numbers, a: Approximate, b: object = None) -> Numbers:
     """A probability about `a` and `b`, which may be a value, with its error if one is inexact."""
-    if a._is_exact and getattr(b, "_is_exact", True):
+    if a.is_exact and getattr(b, "is_exact", True):
         return chance
     errors = errors_of(a, b) if isinstance(b, Approximate) else errors_of(a)
     if errors is None or has_unknowns(chance):
         return chance
-    return estimate(chance, np.maximum(errors["_tail_error"], errors["quantile_error"] * chance))
+    return estimate(chance, np.maximum(errors["tail_error"], errors["quantile_error"] * chance))
 
 
 @np.errstate(all="ignore")
 def mean_with_error(mean: Numbers, d: Primitives, fn: Function) -> Numbers:
     """The mean of `fn(x)`, with an error that includes that of `d`, in proportion to fn's sd."""
-    if d._is_exact:
+    if d.is_exact:
         return mean
     error = d.quantile_error * np.abs(mean)
-    if d._tail_error > _NEGLIGIBLE:
+    if d.tail_error > _NEGLIGIBLE:
         values, shares = _values(d, fn)
         gaps = np.nan_to_num(abs(values - mean), nan=0.0, posinf=0.0) * np.sqrt(shares)
         error = d.quantile_error * np.hypot.reduce(gaps, axis=0)
-    error = np.where(np.isfinite(mean), error + d._tail_error * (mean == 0), 0.0)
+    error = np.where(np.isfinite(mean), error + d.tail_error * (mean == 0), 0.0)
     return estimate(mean, np.maximum(error, error_of(mean)))
 
 
 @np.errstate(all="ignore")
 def narrowing(result: Primitives, d: Primitives, weight: Function) -> float:
     """E[w²] / E[w]² under `d`, where `result` is `d` times w. For a cut to a mass p it is 1/p."""
-    if not d.is_proper or d._tail_error < _NEGLIGIBLE:
+    if not d.is_proper or d.tail_error < _NEGLIGIBLE:
         return 1.0
     weights, shares = _values(result, weight)
-    return float(np.nan_to_num(shares @ weights / d._expect(weight), nan=np.inf, posinf=np.inf))
+    return float(np.nan_to_num(shares @ weights / d.raw_expect(weight), nan=np.inf, posinf=np.inf))
 
 
 @np.errstate(all="ignore")
@@ -73,16 +73,16 @@ def narrowing_of_cut(d: Primitives, lower: Array, upper: Array) -> float:
     first, last = np.maximum(lower, least), np.minimum(upper, greatest)
     if np.any(first > last if d.has_jumps else first >= last):
         return 1.0
-    return float(np.exp(-np.min(log_between(d, d._just_below(lower), upper))))
+    return float(np.exp(-np.min(log_between(d, d.just_below(lower), upper))))
 
 
 def require_enough_mass(d: Primitives, magnification: float) -> None:
     """Refuse to condition on so little of `d` that its error would swamp the result."""
     # Keeping half or more cannot spoil an error that was accepted, and so need not read it.
-    if magnification > 2 and d._tail_error * magnification > WORST_ERROR:
+    if magnification > 2 and d.tail_error * magnification > WORST_ERROR:
         raise AccuracyError(
             f"This keeps about {1 / magnification:.1g} of the probability of {d!r}, which is known "
-            f"only to within {d._tail_error:.1g}. For a posterior, give the condition as evidence "
+            f"only to within {d.tail_error:.1g}. For a posterior, give the condition as evidence "
             "instead, with post.given(event)."
         )
 
@@ -91,14 +91,14 @@ def require_known(d: Primitives, question: str, x: Array, answer: Array) -> None
     """Refuse a log probability below the floor of `d`, and a 0 that may not be one."""
     is_log = question.startswith("log")
     is_small = answer < np.log(_LARGEST_FLOOR) if is_log else answer == 0
-    if not np.any(is_small) or not (floor := d._floor):
+    if not np.any(is_small) or not (floor := d.probability_floor):
         return
     if not is_log:
-        is_unknown = is_small & (floor > _UNDERFLOW) & d._may_have_left_out(x)
+        is_unknown = is_small & (floor > _UNDERFLOW) & d.may_be_below_floor(x)
     else:
-        width = d._bulk()[1] if question == "logpdf" else 1.0
+        width = d.bulk()[1] if question == "logpdf" else 1.0
         is_low = answer + np.log(width) < np.log(_MARGIN * floor)
-        is_unknown = np.where(answer > -np.inf, is_low, d._may_have_left_out(x))
+        is_unknown = np.where(answer > -np.inf, is_low, d.may_be_below_floor(x))
     if np.any(is_unknown):
         raise AccuracyError(
             f"The probabilities of {d!r} are known only down to about {floor:.1g}, and this "
@@ -132,4 +132,4 @@ def _values(d: Primitives, fn: Function) -> tuple[Array, Array]:
         possible = table.probs > 0
         return values_of(fn, table.values[possible]), table.probs[possible]
     column = (-1, *[1] * len(d.shape))
-    return values_of(fn, d._quantile(ndtr(_SCORES).reshape(column))), _SHARES.reshape(column)
+    return values_of(fn, d.raw_quantile(ndtr(_SCORES).reshape(column))), _SHARES.reshape(column)

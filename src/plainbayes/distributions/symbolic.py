@@ -11,9 +11,9 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.truncated import Truncated
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import Argument
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, as_expression
@@ -83,7 +83,7 @@ def is_fraction_of_count(distribution: object) -> TypeGuard[Affine]:
     """Whether it is like `Binomial(10, m.p) / 10`, for which a model needs the count itself."""
     if not isinstance(distribution, Affine):
         return False
-    return distribution.is_discrete and not distribution._is_whole
+    return distribution.is_discrete and not distribution.is_integer_valued
 
 
 def support_of(distribution: Distribution) -> tuple[Expression, Expression]:
@@ -102,7 +102,7 @@ def order_of_values(distribution: Distribution) -> Order:
     """The order of a draw. It raises if the parts of the distribution disagree about it."""
     if not distribution.shape and not distribution.event_shape:
         return ()
-    parameters = [(order_of(value), ndim) for value, ndim in distribution._parameters_with_ndim()]
+    parameters = [(order_of(value), ndim) for value, ndim in distribution.parameters_with_ndim()]
     own = order_of(distribution)
     return broadcast_orders([own, order_of_draws(parameters, distribution.event_shape)])
 

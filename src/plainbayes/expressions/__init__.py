@@ -1,10 +1,10 @@
 """Variables, and the expressions and events that are built from them."""
 
 from plainbayes.expressions.base import Constant, Expression, Operand, Variable, in_order
-from plainbayes.expressions.core import Call, Stack, as_expression, has_unknowns, where
+from plainbayes.expressions.calls import Call, Stack, as_expression, has_unknowns, where
 from plainbayes.expressions.functions import Apply, apply
-from plainbayes.expressions.picking import pick  # noqa: F401 (importing it registers indexing)
-from plainbayes.expressions.points import Layout
+from plainbayes.expressions.indexing import pick  # noqa: F401 (importing it registers indexing)
+from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.program import Points
 from plainbayes.expressions.vectors import Index, MatMul, Total
 

@@ -19,9 +19,9 @@ from plainbayes.display.formulas import Formula, as_formula, symbol, template
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions.intervals import EVERYWHERE, Span
 from plainbayes.expressions.labels import Label, boxed
+from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.operations import Function
 from plainbayes.expressions.order import Axis, Labels, Order
-from plainbayes.expressions.points import Layout
 from plainbayes.limits import MAX_DEPTH
 from plainbayes.numerics import Array
 

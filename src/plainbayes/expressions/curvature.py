@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from plainbayes.expressions.base import Expression, Variable
-from plainbayes.expressions.core import Stack, is_call, row_of
+from plainbayes.expressions.calls import Stack, is_call, properties_of
 from plainbayes.expressions.operations import Curvature
 from plainbayes.expressions.vectors import Index, MatMul, Total
 
@@ -34,7 +34,7 @@ def curvature_of(expression: Expression, unknowns: Set[Variable]) -> Curvature:
             return UNKNOWN if held[chooser] else reduce(operator.and_, parts)
         if isinstance(node, Stack) or (isinstance(node, Total) and node.operation is np.add):
             return reduce(operator.and_, parts)
-        row = row_of(node)
+        row = properties_of(node)
         return reduce(operator.and_, map(_through, parts, row.trends), row.curvature)
 
     return expression.fold(visit)

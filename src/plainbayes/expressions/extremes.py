@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from plainbayes.expressions.base import Expression
-from plainbayes.expressions.core import Call
+from plainbayes.expressions.calls import Call
 from plainbayes.expressions.operations import COMPARISONS, mirrored
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import FOR_ALL, normalised

@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from plainbayes.expressions.base import Constant, Expression, Variable
-from plainbayes.expressions.core import Call, is_call
+from plainbayes.expressions.calls import Call, is_call
+from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.intervals import Span
 from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import conjuncts, limits_on
 from plainbayes.expressions.vectors import Index, Total
-from plainbayes.expressions.whole import is_always_whole
 
 _MOST_ROWS, _MOST_BRANCHES, _MOST_INEQUALITIES = 200, 8, 2000
 

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from plainbayes.display.formulas import Formula, call
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Expression, Operand, Shape, Variable
-from plainbayes.expressions.core import as_expression
+from plainbayes.expressions.calls import as_expression
+from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.missing import is_masked
 from plainbayes.expressions.order import paired_by_size
-from plainbayes.expressions.points import Layout
 from plainbayes.expressions.program import Points
 from plainbayes.numerics import Array
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainbayes.expressions.base import Constant, Expression, Variable
-from plainbayes.expressions.core import Call, Stack, as_expression, where
+from plainbayes.expressions.calls import Call, Stack, as_expression, where
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.vectors import Index, MatMul, Total
 from plainbayes.numerics import Array

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from plainbayes.expressions.base import Constant, Expression, Variable
-from plainbayes.expressions.core import Call, Stack, as_expression, is_call, row_of
+from plainbayes.expressions.calls import Call, Stack, as_expression, is_call, properties_of
 from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.expressions.vectors import Index, Total
 from plainbayes.numerics import Array
@@ -43,7 +43,7 @@ def _saturates(node: Expression) -> bool:
     if is_call(node, np.power):
         exponent = node.children[1]
         return bool(exponent.variables) or max(map(abs, exponent.range)) > 4
-    row = row_of(node)
+    row = properties_of(node)
     is_link = row.same_as is not None and not is_call(node, np.square, np.sqrt, np.reciprocal)
     return is_link or row.log is not None or node.has_logs
 
@@ -83,7 +83,7 @@ def without_overflow(expression: Expression) -> Expression:
 def log_size_of(expression: Expression) -> Expression:
     """About the log of its absolute value, for where that overflows and one term is all of it."""
 
-    row, children = row_of(expression), expression.children
+    row, children = properties_of(expression), expression.children
     if row.log:
         return row.log(*children)
     if row.same_as:
@@ -121,7 +121,7 @@ class _Factors:
     def _expanded(self, node: Expression) -> Ratio | None:
         if not isinstance(node, Call):
             return None
-        if same_as := row_of(node).same_as:
+        if same_as := properties_of(node).same_as:
             return self.ratio(same_as(*node.children))
         function, children = node.function, node.children
         if function is np.exp and (opened := _exp_of_logs(children[0])) is not None:
@@ -181,7 +181,7 @@ class _Factors:
 
 def _exp_of_logs(exponent: Expression) -> Expression | None:
     """exp of a sum that holds a log, as a product in which the two have cancelled."""
-    if undo := row_of(exponent).exp:
+    if undo := properties_of(exponent).exp:
         return undo(*exponent.children)
     if not is_call(exponent, np.add, np.subtract, np.negative):
         return None
@@ -200,7 +200,7 @@ def _log_of_factor(node: Expression, is_complement: bool) -> Expression:
     def inner(part: Expression) -> Expression:
         return log_of(1 - part if is_complement else part)
 
-    row, children = row_of(node), node.children
+    row, children = properties_of(node), node.children
     if node.has_logs:
         return node.log(is_complement)
     if own := row.log_complement if is_complement else row.log:

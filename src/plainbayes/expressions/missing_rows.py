@@ -8,7 +8,7 @@ import numpy as np
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression
-from plainbayes.expressions.core import Stack, is_call
+from plainbayes.expressions.calls import Stack, is_call
 from plainbayes.expressions.functions import Apply
 from plainbayes.expressions.missing import is_missing, missing_in
 from plainbayes.expressions.vectors import Index, MatMul, Position

@@ -6,8 +6,8 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from plainbayes.expressions.base import Constant, Expression, Part
+from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.operations import Function
-from plainbayes.expressions.points import Layout
 from plainbayes.numerics import Array
 
 Values = dict[Expression, Array]

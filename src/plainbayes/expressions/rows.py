@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula
 from plainbayes.expressions.base import Constant, Expression, Shape, Variable
-from plainbayes.expressions.points import Layout
+from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.vectors import Index, MatMul, Segments, Total
 from plainbayes.numerics import Array
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 
 
 class Ravel(Expression):
@@ -108,7 +108,7 @@ def row_constants(expression: Expression) -> list[Array] | None:
     return found
 
 
-def owners_of(expression: Expression, group: Variable) -> Owners | None:
+def owners_of(expression: Expression, group: Variable) -> GroupIndex | None:
     """Which member of the group each row depends on, or None if a row depends on several."""
 
     def visit(node: Expression, *of_children: Array | None) -> Array | None:
@@ -133,10 +133,10 @@ def owners_of(expression: Expression, group: Variable) -> Owners | None:
         return index if all(np.all(part == index) for part in parts) else None
 
     index = expression.fold(visit)
-    return None if index is None else Owners(np.atleast_1d(index), group.shape[0])
+    return None if index is None else GroupIndex(np.atleast_1d(index), group.shape[0])
 
 
-def merged_owners(segments: Owners, index: Array) -> Array | None:
+def merged_owners(segments: GroupIndex, index: Array) -> Array | None:
     """The one owner of each segment's rows, or None if a segment has several."""
     least, greatest = segments.reduce(index, np.minimum), segments.reduce(index, np.maximum)
     if np.any(least < greatest):

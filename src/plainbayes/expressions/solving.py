@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from plainbayes.expressions.base import Constant, Expression, Variable
-from plainbayes.expressions.core import (
+from plainbayes.expressions.calls import (
     Call,
     Stack,
     as_expression,
     is_call,
     is_constant,
     is_square,
-    row_of,
+    properties_of,
 )
+from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.functions import Apply
 from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.operations import (
@@ -28,7 +29,6 @@ from plainbayes.expressions.operations import (
     span_of_call,
 )
 from plainbayes.expressions.vectors import Index
-from plainbayes.expressions.whole import is_step
 from plainbayes.numerics import Array
 
 # The comparisons of the greatest, and of the least, that hold only if they do for every member.
@@ -50,7 +50,7 @@ def normalised(event: Expression, negate: bool = False) -> Expression:
     """The event (or its opposite), with no `not` above a comparison and no |x| in one."""
     if is_call(event, np.logical_not):
         return normalised(event.children[0], not negate)
-    opposite = row_of(event).opposite
+    opposite = properties_of(event).opposite
     if not (isinstance(event, Call) and opposite):
         return ~event if negate else event
     function = opposite if negate else event.function

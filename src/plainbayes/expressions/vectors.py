@@ -14,12 +14,12 @@ import numpy as np
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression, Operand, implements
-from plainbayes.expressions.core import Call, Stack, as_expression, is_call
+from plainbayes.expressions.calls import Call, Stack, as_expression, is_call
 from plainbayes.expressions.intervals import Span, product, repeated_product, weighted_sum
+from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.order import padded, paired
-from plainbayes.expressions.points import Layout
 from plainbayes.numerics import Array
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 
 
 class Index(Expression):
@@ -243,7 +243,7 @@ def _argmin(vector: Expression) -> Expression:
 class Segments(Expression):
     """For each member of a group, the sum (or greatest, or least) of the rows that it owns."""
 
-    def __init__(self, rows: Expression, owners: Owners, operation: np.ufunc = np.add) -> None:
+    def __init__(self, rows: Expression, owners: GroupIndex, operation: np.ufunc = np.add) -> None:
         super().__init__((rows,), (owners.size,))
         self.owners, self.operation = owners, operation
 

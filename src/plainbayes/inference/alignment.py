@@ -12,10 +12,10 @@ from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.indexing import positions_of
 from plainbayes.expressions.labels import Label
 from plainbayes.expressions.missing import is_masked
 from plainbayes.expressions.order import Axis, Labels, Order, column_names, order_of, paired
-from plainbayes.expressions.picking import positions_of
 from plainbayes.numerics import Array
 
 

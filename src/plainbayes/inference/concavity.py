@@ -10,7 +10,7 @@ from scipy.special import expit, ndtr
 from plainbayes import distributions as families
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Expression, Variable
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.curvature import AFFINE, curvature_of
 from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.logarithms import log_odds_of, log_of

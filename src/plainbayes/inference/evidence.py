@@ -12,6 +12,7 @@ from plainbayes.distributions import Distribution, Multinomial
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Operand, Variable, has_unknowns
+from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.expressions.functions import UserFunction, as_arguments
 from plainbayes.expressions.labels import Label, as_labels, as_objects, lookup_key
 from plainbayes.expressions.missing import is_masked, missing_in
@@ -23,7 +24,6 @@ from plainbayes.expressions.order import (
     paired,
     require_one_order,
 )
-from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference.alignment import (
     axes_in,
     axes_of_repeats,

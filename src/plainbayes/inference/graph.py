@@ -94,7 +94,7 @@ def variable_for(
         lower, upper = concrete(distribution).support()
         within = _end(lower, 0), _end(upper, 1)
     table = table_of(distribution) if distribution.is_discrete else None
-    if table is None and distribution.is_discrete and not distribution._is_whole:
+    if table is None and distribution.is_discrete and not distribution.is_integer_valued:
         raise PlainBayesError(
             f"{name} has endless values that are not whole numbers. Declare the count itself, and "
             "name the rest as an expression, as in m.x = m.count / 2; or use pb.choose."

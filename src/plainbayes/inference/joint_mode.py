@@ -17,20 +17,20 @@ from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.expressions import Points, Variable
 from plainbayes.expressions.labels import boxed
 from plainbayes.expressions.rows import take
-from plainbayes.inference.conditionals.closed import components
+from plainbayes.inference.conditionals.closed_form import components
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
-from plainbayes.inference.cores.search import find_peaks
+from plainbayes.inference.cores.mode_search import search_modes
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
+from plainbayes.inference.log_joint import state
 from plainbayes.inference.plan import Plan, Settings, connected
 from plainbayes.inference.rules import shorten_terms, split_vectors
-from plainbayes.inference.statement import state
 from plainbayes.inference.terms import Indicator, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_IN_JOINT_MODE
 from plainbayes.numerics import Array
-from plainbayes.numerics.modes import Frame, climb, evolve
+from plainbayes.numerics.modes import LaplaceFit, climb, evolve
 
 _WIDEST_SEARCH = 200_000
 # A whole number with more likely values than this is first taken as continuous.
@@ -108,7 +108,7 @@ def _narrowed(plan: Plan, likely: dict[Variable, Window]) -> dict[Variable, Wind
         for variable, (first, last) in likely.items()
         if last - first > _MOST_LISTED
         and variable not in tied
-        and not plan.traits[variable] & (Traits.ROUGH | Traits.OPAQUE)
+        and not plan.traits[variable] & (Traits.NON_SMOOTH | Traits.OPAQUE)
     }
     if not stand_ins:
         return {}
@@ -148,7 +148,7 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
         return integrand.tables(u, frozenset(), for_mode=True)
 
     # With the Jacobian every peak is inside the limits, and so is a sound place to start.
-    peaks = find_peaks(integrand)
+    peaks = search_modes(integrand)
     peaks += [_moved(integrand, peaks[0], *hint) for hint in hints.items()]
     starts = np.array([peak.centre for peak in peaks])
     rough = max(climb(log_f, peaks), key=_HEIGHT)
@@ -161,7 +161,7 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
         raise AccuracyError(
             f'The evidence leaves {names} too little room to search. Ask for post["name"].mode().'
         )
-    start = integrand.unfenced().tables(starts.T, frozenset(), for_mode=True).max()
+    start = integrand.without_constraints().tables(starts.T, frozenset(), for_mode=True).max()
     if best.height > start + 20 + 3 * integrand.dims:
         raise PlainBayesError(
             f"{names} have no joint mode: their density grows without "
@@ -170,7 +170,7 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
     return best.centre
 
 
-def _moved(integrand: Integrand, peak: Frame, variable: Variable, value: float) -> Frame:
+def _moved(integrand: Integrand, peak: LaplaceFit, variable: Variable, value: float) -> LaplaceFit:
     """The peak with one unknown moved to a value, and far narrower in it."""
     points, _ = integrand.coordinates.place(peak.centre[:, None])
     centre, axes = peak.centre.copy(), peak.axes.copy()
@@ -178,4 +178,4 @@ def _moved(integrand: Integrand, peak: Frame, variable: Variable, value: float) 
         place = axis.locate(np.array([value]), points)[0][0]
         if axis.variable is variable and np.isfinite(place):
             centre[row], axes[row] = place, axes[row] / 1000
-    return Frame(centre, axes)
+    return LaplaceFit(centre, axes)

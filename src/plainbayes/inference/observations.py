@@ -13,8 +13,8 @@ from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.symbolic import concrete, members_of, parents, support_of, uncut
 from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, Variable
+from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.missing import CODE_OF_MISSING
-from plainbayes.expressions.whole import is_always_whole
 from plainbayes.inference.evidence import Data
 from plainbayes.inference.terms import LogDensity, LogMass, weighted
 from plainbayes.inference.validity import require_known_numbers
@@ -51,7 +51,7 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
         chosen = np.flatnonzero((kinds == kind) & (counts > 0))
         members = members_of(distribution, chosen, rows)
         if kind:
-            least = np.floor(lower[chosen]) + 1 if distribution._is_whole else lower[chosen]
+            least = np.floor(lower[chosen]) + 1 if distribution.is_integer_valued else lower[chosen]
             bounds = _bound(least, variable), _bound(upper[chosen], variable)
             term = LogMass(members, *bounds)
         else:
@@ -70,8 +70,12 @@ def _as_likelihood(variable: Variable, choice: Choice, data: Data) -> Choice:
         if not option.is_discrete:
             continue
         if not parents(option):
-            could_give = concrete(option)._logpmf(x) > -np.inf
-        elif is_always_whole(*option.parameters) if isinstance(option, Point) else option._is_whole:
+            could_give = concrete(option).raw_logpmf(x) > -np.inf
+        elif (
+            is_always_whole(*option.parameters)
+            if isinstance(option, Point)
+            else option.is_integer_valued
+        ):
             lower, upper = support_of(option)
             could_give = (x % 1 == 0) & (x >= lower.range[0]) & (x <= upper.range[1])
         else:
@@ -108,7 +112,7 @@ def _check_possible(variable: Variable, distribution: Distribution, data: Data) 
         else edge.range[side]
         for side, edge in enumerate(support_of(distribution))
     )
-    forgives_rounding = variable.table is not None or distribution._has_atoms
+    forgives_rounding = variable.table is not None or distribution.has_atoms
     slack = 1e-12 * np.abs(np.nan_to_num(data.lower)) if forgives_rounding else 0
     is_exact = data.lower == data.upper
     is_wrong = (data.upper + slack < lower) | (data.lower - slack > upper)

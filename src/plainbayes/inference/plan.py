@@ -184,7 +184,7 @@ class Plan:
         self.replace(affected, *[term.substitute(changes) for term in affected])
         for part, expression in changes.items():
             for variable, heir in itertools.product(part.variables, expression.variables):
-                self.traits[heir] |= self.traits[variable] & ~Traits.FOLLOWS
+                self.traits[heir] |= self.traits[variable] & ~Traits.NON_CENTRED
             if curvature_of(expression, expression.variables) is not AFFINE:
                 self._doubt_one_peak(expression.variables)
 

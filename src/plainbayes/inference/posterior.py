@@ -16,7 +16,7 @@ from plainbayes.distributions.arguments import Seed, Size, as_mass
 from plainbayes.distributions.symbolic import Group, concrete, parents
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.whole import has_separate_values, is_always_whole
+from plainbayes.expressions.discreteness import has_separate_values, is_always_whole
 from plainbayes.inference import narration
 from plainbayes.inference.answers import plotting, summary
 from plainbayes.inference.answers.batches import spread_to
@@ -314,7 +314,7 @@ def _as_prior(variable: Variable, prior: Distribution) -> Distribution:
             "another. Give that posterior the new data instead, with post.given(...); or, to take "
             "the members as independent, use the vector's .marginals."
         )
-    return prior if prior._origin is None else prior._with_origin(None)
+    return prior if prior.origin is None else prior.with_origin(None)
 
 
 def _attached(found: Distribution, origin: Origin, family: Distribution | None) -> Distribution:

@@ -15,17 +15,17 @@ from plainbayes.expressions import Call, Expression, Variable, in_order
 from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional
-from plainbayes.inference.conditionals.block import Block
-from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.conditionals.closed_form import Closed
+from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.cores.coordinates import has_power_tails
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
+from plainbayes.inference.log_joint import state
 from plainbayes.inference.over_core.moments import weighted_moments
 from plainbayes.inference.plan import Plan, Settings, connected
 from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.rules.subtotals import is_wide, narrow_tables, with_subtotals
-from plainbayes.inference.statement import state
 from plainbayes.inference.terms import Indicator, is_density_of, variables_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Numbers
@@ -118,7 +118,7 @@ class Solution:
             v: rank for rank, each in enumerate(plan.conditionals) for v in each.variables
         }
 
-    def youngest(self, variables: Iterable[Variable]) -> Conditional | None:
+    def first_eliminated(self, variables: Iterable[Variable]) -> Conditional | None:
         """Of their conditionals, the first in elimination order: no other depends on it."""
         ranks = [self._rank[variable] for variable in variables if variable in self._rank]
         return self.plan.conditionals[min(ranks)] if ranks else None
@@ -130,7 +130,7 @@ class Solution:
         while pending:
             part = pending.pop()
             for variable in part.variables:
-                conditional = self.youngest([variable])
+                conditional = self.first_eliminated([variable])
                 if conditional is None:
                     found.add(self.core_of[variable])
                     continue
@@ -151,7 +151,7 @@ class Solution:
             base.traits.copy(),
         )
         done: set[Variable] = set()
-        while conditional := self.youngest(variables_of(expressions + plan.terms) - done):
+        while conditional := self.first_eliminated(variables_of(expressions + plan.terms) - done):
             changes = conditional.unfold(expressions + plan.terms, base, plan)
             done.update(conditional.variables)
             if changes:
@@ -196,8 +196,8 @@ class Solution:
         for node in event.nodes():
             if isinstance(node, Call) and node.function in ORDERINGS:
                 left, right = node.children
-                block = self.youngest(left.variables)
-                if isinstance(block, Block) and block is self.youngest(right.variables):
+                block = self.first_eliminated(left.variables)
+                if isinstance(block, Block) and block is self.first_eliminated(right.variables):
                     changes[node] = Call.of(node.function, left - right, 0)
         return event.substitute(changes)
 
@@ -234,7 +234,7 @@ def _may_lose_mass(plan: Plan, cores: list[Core]) -> bool:
 
 def _reaches(solution: Solution, linear: Expression, lower: Numbers, upper: Numbers) -> bool:
     """Whether a sum of coefficients has enough mass past its bounds to move its moments."""
-    block: Any = solution.youngest(linear.variables)
+    block: Any = solution.first_eliminated(linear.variables)
     normal = block.distribution_of(linear, solution.plan).distribution
     mean, spread = normal.loc, normal.scale
     gaps = [np.minimum(gap, 1e100) for gap in (mean - lower, upper - mean)]

@@ -30,12 +30,12 @@ from plainbayes.expressions import (
     Variable,
     as_expression,
 )
-from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.calls import is_call, is_constant
+from plainbayes.expressions.discreteness import whole
 from plainbayes.expressions.linear import ONE
 from plainbayes.expressions.operations import OPERATIONS, Function, Operation
 from plainbayes.expressions.program import Program
 from plainbayes.expressions.solving import may_vanish
-from plainbayes.expressions.whole import whole
 from plainbayes.expressions.workload import in_chunks
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_difference
@@ -86,7 +86,7 @@ class LogDensity(_OfChecked):
         return self.arguments[0]
 
     def log_probability(self, batch: Distribution, rank: int, *values: Array) -> Numbers:
-        batch._require_density()
+        batch.require_density()
         return batch.log_density(event_last(values[0], len(batch.event_shape), rank))
 
     def write(self, *parts: Formula) -> Formula:
@@ -107,18 +107,18 @@ class LogMass(_OfChecked):
     def log_probability(self, batch: Distribution, rank: int, *values: Array) -> Numbers:
         lower, upper = values
         if is_constant(self.arguments[0], -np.inf):
-            return batch._logcdf(upper)
+            return batch.raw_logcdf(upper)
         if is_constant(self.arguments[1], np.inf):
-            return batch._logsf(np.ceil(lower) - 1 if batch._is_whole else lower)
-        if (batch.is_discrete or batch._has_atoms) and not batch._is_whole:
-            return log_difference(batch._logcdf(upper), batch._logcdf(lower))
+            return batch.raw_logsf(np.ceil(lower) - 1 if batch.is_integer_valued else lower)
+        if (batch.is_discrete or batch.has_atoms) and not batch.is_integer_valued:
+            return log_difference(batch.raw_logcdf(upper), batch.raw_logcdf(lower))
         return Truncated(batch, lower, upper).log_mass
 
     def write(self, *parts: Formula) -> Formula:
         draw = concrete(self.distribution).formula().within(Binding.ATOM)
         if is_constant(self.arguments[0], -np.inf):
             return template("P({} ≤ {})", None, draw, parts[1])
-        above, below = "≥≤" if self.distribution._is_whole else "><"
+        above, below = "≥≤" if self.distribution.is_integer_valued else "><"
         if is_constant(self.arguments[1], np.inf):
             return template(f"P({{}} {above} {{}})", None, draw, parts[0])
         return template(f"P({{}} {below} {{}} ≤ {{}})", None, parts[0], draw, parts[1])
@@ -331,4 +331,4 @@ def rough_bulk(batch: Distribution) -> tuple[Array, Array]:
     batch = uncut(batch)
     if not batch.is_proper:
         return np.zeros(()), np.ones(())
-    return (batch._mean(), np.ones(())) if batch.event_shape else batch._bulk()
+    return (batch.raw_mean(), np.ones(())) if batch.event_shape else batch.bulk()

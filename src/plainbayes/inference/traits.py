@@ -19,7 +19,7 @@ from plainbayes.expressions import (
     as_expression,
     where,
 )
-from plainbayes.expressions.core import is_call, row_of
+from plainbayes.expressions.calls import is_call, properties_of
 from plainbayes.expressions.extremes import unrolled
 from plainbayes.expressions.operations import COMPARISONS, Smoothness, operation_of
 from plainbayes.expressions.vectors import Position
@@ -29,9 +29,9 @@ from plainbayes.inference.terms import Indicator, LogDensity, variables_of
 class Traits(Flag):
     NONE = 0
     # There may be kinks or jumps.
-    ROUGH = auto()
+    NON_SMOOTH = auto()
     # There may be jumps, between which a band can hide from a product rule.
-    JUMPS = auto()
+    DISCONTINUOUS = auto()
     # One peak has not been proved, so the search for them must be wide.
     MULTIMODAL = auto()
     # There may be a great many peaks.
@@ -39,7 +39,7 @@ class Traits(Flag):
     # Users' own code takes the unknown, so it must be given values that it can really have.
     OPAQUE = auto()
     # The unknown is drawn given others, with no data of its own, so it moves with them.
-    FOLLOWS = auto()
+    NON_CENTRED = auto()
     # Its own density is wanted, so its limits should not move with other unknowns.
     OUTERMOST = auto()
 
@@ -47,7 +47,7 @@ class Traits(Flag):
 _BY_SMOOTHNESS = {
     Smoothness.SMOOTH: Traits.NONE,
     Smoothness.OSCILLATING: Traits.OSCILLATING,
-    Smoothness.KINKED: Traits.ROUGH,
+    Smoothness.KINKED: Traits.NON_SMOOTH,
     Smoothness.UNKNOWN: Traits.OPAQUE,
 }
 
@@ -68,7 +68,7 @@ def traits_of(term: Expression) -> dict[Variable, Traits]:
         for variable in node.variables if traits else ():
             found[variable] |= traits
         for variable in _whole_only(node):
-            found[variable] |= Traits.ROUGH
+            found[variable] |= Traits.NON_SMOOTH
     return found
 
 
@@ -85,17 +85,17 @@ def _whole_only(node: Expression) -> frozenset[Variable]:
 def _traits(node: Expression) -> Traits:
     if isinstance(node, LogDensity):
         base = uncut(node.distribution)
-        return Traits.ROUGH if not base.is_discrete and concrete(base).kinks() else Traits.NONE
+        return Traits.NON_SMOOTH if not base.is_discrete and concrete(base).kinks() else Traits.NONE
     if isinstance(node, Position) or (isinstance(node, Call) and node.is_event):
-        return Traits.ROUGH | Traits.JUMPS
+        return Traits.NON_SMOOTH | Traits.DISCONTINUOUS
     if not isinstance(node, Apply | Call | Total):
         return Traits.NONE
-    row = operation_of(node.operation) if isinstance(node, Total) else row_of(node)
-    return _BY_SMOOTHNESS.get(row.smoothness, Traits.ROUGH | Traits.JUMPS)
+    row = operation_of(node.operation) if isinstance(node, Total) else properties_of(node)
+    return _BY_SMOOTHNESS.get(row.smoothness, Traits.NON_SMOOTH | Traits.DISCONTINUOUS)
 
 
 def _is_kinked(node: Expression) -> bool:
-    return row_of(node).smoothness is Smoothness.KINKED
+    return properties_of(node).smoothness is Smoothness.KINKED
 
 
 def without_corners(expression: Expression) -> Expression:
@@ -113,7 +113,8 @@ def without_corners(expression: Expression) -> Expression:
 def is_rough(expression: Expression) -> bool:
     """Whether its form shows a kink or a jump in some continuous unknown."""
     return any(
-        Traits.ROUGH in traits and not v.is_discrete for v, traits in traits_of(expression).items()
+        Traits.NON_SMOOTH in traits and not v.is_discrete
+        for v, traits in traits_of(expression).items()
     )
 
 

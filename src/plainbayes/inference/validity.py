@@ -13,7 +13,7 @@ from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents, uncut
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, in_order
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.intervals import Span
 from plainbayes.expressions.missing_rows import AS_NAN, may_be, require_present
 from plainbayes.expressions.operations import ARITHMETIC
@@ -81,7 +81,7 @@ def _require_parameters_present(distribution: Distribution, rows: Array | bool =
         for case, option in zip(distribution.cases, distribution.options, strict=True):
             _require_parameters_present(option, may_be(case, True))
         return
-    for value, event_ndim in distribution._parameters_with_ndim():
+    for value, event_ndim in distribution.parameters_with_ndim():
         if isinstance(value, Expression) and (value.variables or value.shape):
             chosen = np.reshape(rows, np.shape(rows) + (1,) * event_ndim) if event_ndim else rows
             require_present(value, AS_NAN, chosen)

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction, Numbers
+from plainbayes.numerics.cubature_rules import Nodes, hermite_rules, sobol_rules
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
-from plainbayes.numerics.rules import Nodes, hermite_rules, sobol_rules
 from plainbayes.numerics.trapezoid import lattice_rules
 
 EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
@@ -66,7 +66,7 @@ class Integral:
     def __init__(
         self,
         log_f: ArrayFunction,
-        fits: list[Frame],
+        fits: list[LaplaceFit],
         methods: list[str],
         most_points: int,
         breaks: Breaks = lambda *_: None,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plainbayes.numerics import Array
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 
 # A tall matrix is factorised in blocks that stay in the processor's cache.
 _ROWS_AT_ONCE = 4096
@@ -36,7 +36,7 @@ class Rows(NamedTuple):
     shared: Array
 
 
-def compress(rows: Array, owners: Owners | None, local: int) -> Rows:
+def compress(rows: Array, owners: GroupIndex | None, local: int) -> Rows:
     """Reduce to at most `local` rows per member and a triangle, by modified Gram-Schmidt."""
     if owners is not None and owners.is_one_each:
         return Rows([rows], rows[:0, local:])

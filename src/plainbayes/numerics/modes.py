@@ -25,7 +25,7 @@ _FEW_LENGTHS = np.array([0.1, 0.4, 1, 2.5])
 _NARROW = 1 / 4
 
 
-class Frame(NamedTuple):
+class LaplaceFit(NamedTuple):
     """The Laplace approximation at a mode: log f(centre + axes @ z) ≈ height − z²/2."""
 
     centre: Array
@@ -56,17 +56,17 @@ class Frame(NamedTuple):
     def whiten(self, points: Array) -> Array:
         return np.linalg.solve(self.axes, points - self.centre[:, None])
 
-    def triangular(self) -> Frame:
+    def triangular(self) -> LaplaceFit:
         """The same Gaussian, with coordinate i depending on the first i + 1 axes alone."""
         lower = triangle(self.axes.T).T
         return self._replace(axes=lower * np.where(lower.diagonal() < 0, -1, 1))
 
 
-def fit_frame(points: Array, weights: Array) -> Frame:
+def match_moments(points: Array, weights: Array) -> LaplaceFit:
     """The Gaussian with the mean and covariance of points whose weights sum to one."""
     centre = points @ weights
     root = triangle(((points - centre[:, None]) * np.sqrt(weights)).T)
-    return Frame(centre, root.T)
+    return LaplaceFit(centre, root.T)
 
 
 def find_modes(
@@ -74,9 +74,9 @@ def find_modes(
     reach: Array,
     effort: int,
     is_costly: bool = False,
-    hints: Sequence[Frame] = (),
+    hints: Sequence[LaplaceFit] = (),
     climbs_all: bool = True,
-) -> list[Frame]:
+) -> list[LaplaceFit]:
     """The peaks that matter, heaviest first; none if the density is zero wherever it was tried.
 
     Coordinates are scaled so that the search is mostly within a few units of zero, but goes out
@@ -97,7 +97,7 @@ def find_modes(
     if is_simple and (peak := _resolved_peak(points[0], heights)):
         return [peak]
     pairs = zip(starts, widths, strict=True)
-    bests = [Frame(points[:, i], np.eye(dims) * width, heights[i]) for i, width in pairs]
+    bests = [LaplaceFit(points[:, i], np.eye(dims) * width, heights[i]) for i, width in pairs]
     lengths = _FEW_LENGTHS if is_costly else _STEP_LENGTHS
     if climbs_all or dims == 1:
         return distinct(climb(log_f, [*bests, *hints], lengths=lengths))
@@ -106,7 +106,9 @@ def find_modes(
     return distinct(found + climb(log_f, others, lengths=lengths) if others else found)
 
 
-def _past_a_valley(log_f: ArrayFunction, starts: list[Frame], peak: Frame) -> list[Frame]:
+def _past_a_valley(
+    log_f: ArrayFunction, starts: list[LaplaceFit], peak: LaplaceFit
+) -> list[LaplaceFit]:
     """The hill-valley test: the starts whose straight way to the peak leads through a dip."""
     if not starts:
         return []
@@ -118,13 +120,13 @@ def _past_a_valley(log_f: ArrayFunction, starts: list[Frame], peak: Frame) -> li
 
 def climb(
     log_f: Callable[..., Array],
-    starts: Sequence[Frame],
+    starts: Sequence[LaplaceFit],
     spacing: float = 0.25,
     gap: float = 0.3,
     lengths: Array = _STEP_LENGTHS,
     steps: int = _MOST_STEPS,
     are_distinct: bool = False,
-) -> list[Frame]:
+) -> list[LaplaceFit]:
     """Newton's method from each start at once, until within √`gap` standard deviations of a peak.
 
     Derivatives are differences over `spacing` standard deviations, so no scale need be known.
@@ -180,10 +182,10 @@ def climb(
         active = active[~is_done & (setbacks[active] < 12)]
         if not len(active):
             break
-    return [Frame(*parts) for parts in zip(centres, axes, heights.tolist(), strict=True)]
+    return [LaplaceFit(*parts) for parts in zip(centres, axes, heights.tolist(), strict=True)]
 
 
-def evolve(log_f: ArrayFunction, fit: Frame) -> Frame:
+def evolve(log_f: ArrayFunction, fit: LaplaceFit) -> LaplaceFit:
     """The highest point of a density with kinks, jumps or edges, on which `climb` would stall.
 
     This is the cross-entropy method: a Gaussian cloud of points, the same on every call, moves to
@@ -201,7 +203,7 @@ def evolve(log_f: ArrayFunction, fit: Frame) -> Frame:
             centre, axes = best.centre, axes * (0.5 if best.height > -np.inf else 1.5)
             continue
         if heights[top[0]] > best.height:
-            best = Frame(points[:, top[0]], axes, float(heights[top[0]]))
+            best = LaplaceFit(points[:, top[0]], axes, float(heights[top[0]]))
         if len(top) > dims and np.ptp(heights[top]) < 1e-12 + 1e-15 * abs(best.height):
             break
         # Taken about the old centre, the shape stretches along the way, so it does not stop short.
@@ -252,7 +254,7 @@ def _scan(reach: Array, count: int, is_wide: bool) -> Array:
     return np.hstack([near, far[:, np.abs(far).max(axis=0) > np.abs(near).max()]])
 
 
-def _resolved_peak(x: Array, heights: Array) -> Frame | None:
+def _resolved_peak(x: Array, heights: Array) -> LaplaceFit | None:
     """The parabola through the best three points of a scan, if they are close enough."""
     order = np.argsort(x)
     x, heights = x[order], heights[order]
@@ -265,7 +267,7 @@ def _resolved_peak(x: Array, heights: Array) -> Frame | None:
     bend = 2 * (rise - (right - here) / (c - b)) / (c - a)
     if not bend > 0.1:
         return None
-    return Frame(np.array([(a + b) / 2 + rise / bend]), np.array([[bend**-0.5]]), here)
+    return LaplaceFit(np.array([(a + b) / 2 + rise / bend]), np.array([[bend**-0.5]]), here)
 
 
 def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
@@ -286,7 +288,7 @@ def _local_bests(points: Array, heights: Array) -> tuple[Array, Array]:
 
 
 def covered(
-    fit: Frame, others: Sequence[Frame], distance: float = 1.0, narrowest: float = _NARROW
+    fit: LaplaceFit, others: Sequence[LaplaceFit], distance: float = 1.0, narrowest: float = _NARROW
 ) -> bool:
     """Whether it is within so many standard deviations of another, and not far narrower."""
     others = [other for other in others if np.isfinite(other.log_volume)]
@@ -301,8 +303,8 @@ def covered(
 
 
 def distinct(
-    fits: Sequence[Frame], parts: Sequence[Frame] = (), depth: float = -LOG_NEGLIGIBLE
-) -> list[Frame]:
+    fits: Sequence[LaplaceFit], parts: Sequence[LaplaceFit] = (), depth: float = -LOG_NEGLIGIBLE
+) -> list[LaplaceFit]:
     """One fit for each peak that matters, heaviest first.
 
     `parts` are the peaks of some summands of the density. Those are kept that are so narrow that

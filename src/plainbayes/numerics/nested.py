@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.cubature_rules import Nodes
+from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.quadrature import Panels, integrate
-from plainbayes.numerics.rules import Nodes
 from plainbayes.numerics.tolerances import DEPTH, LOG_NOISY
 
 # Given the outer coordinates as columns, and a centre and width in the next: where that has kinks.
@@ -33,7 +33,7 @@ class Nested:
     def __init__(
         self,
         log_f: ArrayFunction,
-        fits: list[Frame],
+        fits: list[LaplaceFit],
         tol: float,
         *,
         given: int = 0,
@@ -116,16 +116,18 @@ def _log_totals(panels: Panels) -> Array:
     return np.where(panels.diverges & (tops < LOG_NOISY), -np.inf, panels.log_total)
 
 
-def _conditional(fit: Frame, outer: Array) -> tuple[Array, float]:
+def _conditional(fit: LaplaceFit, outer: Array) -> tuple[Array, float]:
     """The Gaussian's centre and width in the next coordinate, given the outer ones."""
     level = len(outer)
     shift = fit.axes[level, :level] @ _whitened(fit, outer)
     return fit.centre[level] + shift, fit.axes[level, level]
 
 
-def _whitened(fit: Frame, outer: Array) -> Array:
+def _whitened(fit: LaplaceFit, outer: Array) -> Array:
     level = len(outer)
-    return Frame(fit.centre[:level], fit.axes[:level, :level]).whiten(outer) if level else outer
+    return (
+        LaplaceFit(fit.centre[:level], fit.axes[:level, :level]).whiten(outer) if level else outer
+    )
 
 
 def _extended(outer: Array, owner: Array, x: Array) -> Array:

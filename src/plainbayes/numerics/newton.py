@@ -6,9 +6,9 @@ The caller silences NumPy's warnings.
 import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction, Numbers
-from plainbayes.numerics.links import from_line, guess_on_line
 from plainbayes.numerics.special import LOG_2PI
 from plainbayes.numerics.tolerances import AIM, EPS
+from plainbayes.numerics.transforms import from_line, guess_on_line
 
 
 def newton(

@@ -14,8 +14,7 @@ import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.batch_modes import local_peaks, main_peaks
-from plainbayes.numerics.links import from_line, guess_on_line
-from plainbayes.numerics.many import (
+from plainbayes.numerics.plate_rules import (
     PlateRules,
     around_several,
     draw_between,
@@ -23,6 +22,7 @@ from plainbayes.numerics.many import (
     line_rules,
     pick,
 )
+from plainbayes.numerics.transforms import from_line, guess_on_line
 
 # A prior narrower than this, relative to its centre, is more than floats can resolve.
 _NARROWEST = 1e-9

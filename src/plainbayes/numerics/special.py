@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.logged import log_complement_of, log_of
+from plainbayes.numerics.log_arrays import log_complement_of, log_of
 
 Mask = bool | np.bool_ | Array
 

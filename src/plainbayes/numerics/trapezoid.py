@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.links import stretch
 from plainbayes.numerics.tolerances import DEPTH, HUGE
+from plainbayes.numerics.transforms import stretch
 
 # Each step is this much of the one before. So no two lattices share points, but for the origin,
 # and their agreement is a real check.

@@ -17,7 +17,7 @@ import numpy as np
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.contest.general import adds_up, of_any_options
 from plainbayes.distributions.contest.integrals import on_the_line, sum_of_others
-from plainbayes.distributions.contest.scores import SCORES
+from plainbayes.distributions.contest.unconstrained import UNCONSTRAINED
 from plainbayes.distributions.derived.arithmetic import require_broadcast
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array
@@ -40,7 +40,7 @@ def standings_of(options: Distribution | list[Distribution], with_losses: bool) 
         return Standings(chances, losses, 0.0, 0.0)
     # An option's chance rests on its own distribution, and on that of the best of the others.
     errors = 2 * np.array([d.quantile_error for d in inexact])
-    widths = [np.max(d._bulk()[1]) for d in inexact] if with_losses else 0.0
+    widths = [np.max(d.bulk()[1]) for d in inexact] if with_losses else 0.0
     return Standings(chances, losses, float(errors.max()), float(np.max(errors * widths)))
 
 
@@ -53,17 +53,17 @@ def contest(options: Distribution | list[Distribution], with_losses: bool = True
     """
     listed = options if isinstance(options, list) else [options]
     for option in listed:
-        option._require("chance of being best")
+        option.require_proper("chance of being best")
     family, shape = type(listed[0]), require_broadcast(listed)
     count, shape = (len(listed), shape) if listed is options else (shape[-1], shape[:-1])
     if count == 1:
         return np.array([np.ones((1, *shape)), np.zeros((1, *shape))])
-    if family in SCORES and all(type(option) is family for option in listed):
+    if family in UNCONSTRAINED and all(type(option) is family for option in listed):
         if isinstance(options, list):
             parameters = np.stack([_parameters(option, shape) for option in options], axis=1)
         else:
             parameters = np.moveaxis(_parameters(options, options.shape), -1, 1)
-        unconstrained = SCORES[family](parameters.reshape(2, count, -1))
+        unconstrained = UNCONSTRAINED[family](parameters.reshape(2, count, -1))
         totals, means = on_the_line(unconstrained), unconstrained.mean
     else:
         listed = listed if listed is options else [listed[0][..., i] for i in range(count)]

@@ -39,9 +39,9 @@ class AnyOptions:
         self.shape, self.with_losses = shape, with_losses
         self.options = [_prepared(getattr(d, "resolved", d)) for d in given]
         self.columns = [averages.members(d, shape) for d in self.options]
-        centres, widths = zip(*[d._bulk() for d in self.options], strict=True)
+        centres, widths = zip(*[d.bulk() for d in self.options], strict=True)
         self.centre, self.width = self._stacked(centres), self._stacked(widths)
-        self.mean = self._stacked([d._mean() if with_losses else 0.0 for d in given])
+        self.mean = self._stacked([d.raw_mean() if with_losses else 0.0 for d in given])
 
     def _stacked(self, values: Iterable[Numbers]) -> Array:
         return np.array([averages.flat(value, self.shape) for value in values])
@@ -50,7 +50,7 @@ class AnyOptions:
         densities, cdfs = np.empty((2, len(self.options), *t.shape))
         for i, column in enumerate(self.columns):
             d = column(members)
-            densities[i], cdfs[i] = _log_mass(d, t, of_atoms=False), d._logcdf(t)
+            densities[i], cdfs[i] = _log_mass(d, t, of_atoms=False), d.raw_logcdf(t)
         return Logs(densities, cdfs, 0.0)
 
     def totals(self) -> Array:
@@ -61,7 +61,7 @@ class AnyOptions:
             ranges = [(0.0, 0.0) if d.is_discrete else d.support() for d in self.options]
             ranges.append((-np.inf, np.inf) if self.with_losses else (0.0, 0.0))
             lower, upper = map(self._stacked, zip(*ranges, strict=True))
-            places = self._stacked(x for d in curves for x in (*averages.corners(d), d._bulk()[0]))
+            places = self._stacked(x for d in curves for x in (*averages.corners(d), d.bulk()[0]))
             totals = by_quadrature(self, lower, upper, [*places, *atoms])
         elif self.with_losses:
             # Between the atoms, the integrand is level.
@@ -77,7 +77,7 @@ class AnyOptions:
         for i, d in enumerate(self.options):
             for values, probs in _atoms(d):
                 np.add.at(own[i], x.searchsorted(values), probs)
-            cdfs[i] = d._logcdf(x)
+            cdfs[i] = d.raw_logcdf(x)
             shares[i] = np.exp(np.fmin(_log_mass(d, x, of_atoms=True) - cdfs[i], 0))
         # Ties are broken by a uniform draw u for each option. The mean over u is of a polynomial,
         # for which a Gauss-Legendre rule is exact.
@@ -93,11 +93,11 @@ def of_any_options(
     options: list[Distribution], shape: tuple[int, ...], with_losses: bool
 ) -> tuple[Array, Array]:
     """The totals and the means. A batch with atoms goes one member at a time."""
-    if shape and any(option.is_discrete or option._has_atoms for option in options):
+    if shape and any(option.is_discrete or option.has_atoms for option in options):
         members = ([_member(option, index) for option in options] for index in np.ndindex(shape))
         totals, means = zip(*[of_any_options(m, (), with_losses) for m in members], strict=True)
         return np.hstack(totals), np.hstack(means)
-    shallow = [d._shallow for d in options]
+    shallow = [d.without_far_tails for d in options]
     if any(map(operator.is_not, shallow, options)):
         # Far tails are costly, and only the smallest answers need them.
         with suppress(AccuracyError):
@@ -120,7 +120,7 @@ def _member(d: Distribution, index: tuple[int, ...]) -> Distribution:
 
 def _prepared(d: Distribution) -> Distribution:
     """A table, a density that is cheap to evaluate, or a mixture of those two kinds."""
-    if d._has_atoms:
+    if d.has_atoms:
         whole = separated(d)
         return WithAtoms([_prepared(part) for part in whole.parts], whole.weights)
     if d.is_discrete:

@@ -11,8 +11,8 @@ import numpy as np
 
 from plainbayes.distributions.numerical.averages import log_integral
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.links import unstretch
 from plainbayes.numerics.logsums import log_complement
+from plainbayes.numerics.transforms import unstretch
 from plainbayes.numerics.trapezoid import trapezoid
 
 # The steps of the trapezoid rule, in widths of the narrowest option.

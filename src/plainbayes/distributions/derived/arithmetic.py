@@ -11,7 +11,6 @@ import numpy as np
 from plainbayes.distributions.accuracy import errors_of, inherit, inherit_density
 from plainbayes.distributions.arguments import as_count, as_floats, everywhere
 from plainbayes.distributions.base import Distribution, Operand
-from plainbayes.distributions.core import as_parameter
 from plainbayes.distributions.derived import closed_forms as rules
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.closed_forms import (
@@ -31,6 +30,7 @@ from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.atoms import part_by_part
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import interpolated
+from plainbayes.distributions.parameterised import as_parameter
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.tables.arithmetic import repeated
 from plainbayes.distributions.tables.conversion import as_table, table_for
@@ -51,8 +51,8 @@ Term = Distribution | Numbers
 def combine(ufunc: np.ufunc, a: Operand, b: Operand) -> Distribution:
     """`ufunc(a, b)` for + − · /, where each is a distribution, a number, an array or an unknown."""
     order = require_one_order(a, b)
-    result = _combine(ufunc, _as_term(a), _as_term(b))._in_order(order)
-    if getattr(a, "_is_exact", True) and getattr(b, "_is_exact", True):
+    result = _combine(ufunc, _as_term(a), _as_term(b)).with_order(order)
+    if getattr(a, "is_exact", True) and getattr(b, "is_exact", True):
         return result
     is_ratio = ufunc is np.divide and isinstance(b, Distribution)
     carry = inherit if _keeps_moments(result) and not is_ratio else inherit_density
@@ -87,7 +87,7 @@ def _combine(ufunc: np.ufunc, a: Term, b: Term) -> Distribution:
         return closed
     for operand in (a, b):
         if isinstance(operand, Distribution):
-            operand._require_order("Arithmetic")
+            operand.require_ordered("Arithmetic")
     with np.errstate(all="ignore"):
         if ufunc is np.subtract:
             return _add(a, _multiply(b, -1.0) if isinstance(b, Distribution) else b * -1.0)
@@ -98,17 +98,17 @@ def _combine(ufunc: np.ufunc, a: Term, b: Term) -> Distribution:
 
 def sum_of(d: Distribution, n: int) -> Distribution:
     """The sum of `n` independent draws."""
-    d._require_order("sum_of")
+    d.require_ordered("sum_of")
     n = as_count(n, "sum_of", least=0)
     if n < 2:
         zeros = np.zeros(d.shape)
         return d if n else DiscreteUniform(zeros, zeros) if d.shape else Pmf([0])
     if isinstance(d, Affine):
-        return affine(d.base._sum_of(n), n * d.shift, d.factor)
+        return affine(d.base.raw_sum_of(n), n * d.shift, d.factor)
     if closed := sum_of_repeats(d, n):
         return closed
-    d._require_single("This sum_of")
-    d._require("sum_of")
+    d.require_single("This sum_of")
+    d.require_proper("sum_of")
     if d.is_discrete:
         return table_for(d, "sum_of").sum_of(n)
     if n <= _MOST_TERMS:
@@ -122,16 +122,16 @@ def extreme_of(d: Distribution, n: int, greatest: bool) -> Distribution:
     """The greatest, or else the least, of `n` independent draws."""
     question = "max_of" if greatest else "min_of"
     n = as_count(n, question, least=1)
-    d._require_order(question)
+    d.require_ordered(question)
     if not d.is_proper:
-        d._require(question)
+        d.require_proper(question)
     if n == 1:
         return d
     if not greatest and (closed := by_rule(rules.MINIMA, d, n)):
         return closed
     if isinstance(d, Affine) and (is_positive(d.factor) or is_positive(-d.factor)):
         return affine(extreme_of(d.base, n, greatest == is_positive(d.factor)), d.shift, d.factor)
-    if d.is_discrete and not d._is_whole:
+    if d.is_discrete and not d.is_integer_valued:
         return getattr(table_for(d, question), question)(n)
     return Extreme(d, n, greatest)
 
@@ -140,9 +140,9 @@ def transform(d: Distribution, fn: Function) -> Distribution:
     """The distribution of `fn(x)`."""
     if isinstance(fn, np.ufunc) and (closed := by_rule(rules.MAPS.get(fn, {}), d)):
         return closed
-    d._require_single("map")
-    d._require("map", numeric=d.labels is None)
-    if d._has_atoms:
+    d.require_single("map")
+    d.require_proper("map", numeric=d.labels is None)
+    if d.has_atoms:
         return part_by_part(d, lambda part: part.map(fn))
     with np.errstate(all="ignore"):
         return mapped_count(d, fn) if d.is_discrete else mapped(d, fn)
@@ -166,10 +166,12 @@ def affine(d: Distribution, shift: Numbers, factor: Numbers) -> Distribution:
     if closed:
         return closed
     result = Affine(d, shift, factor)
-    if not (d.is_discrete and result._is_single):
+    if not (d.is_discrete and result.is_single):
         return result
     # Sums run over whole numbers, and would miss values that lie between them or far apart.
-    needs_table = isinstance(d, Pmf) or not result._is_whole or np.abs(factor) > _WIDEST_STEP
+    needs_table = (
+        isinstance(d, Pmf) or not result.is_integer_valued or np.abs(factor) > _WIDEST_STEP
+    )
     # A table would cut a power law short, and its moments with it.
     return (needs_table and d.finite_moments == np.inf and as_table(result)) or result
 
@@ -203,7 +205,7 @@ def _add(a: Term, b: Term) -> Distribution:
         return _add(b, a)
     if not isinstance(b, Distribution):
         return affine(a, b * 1.0, 1.0)
-    if a._has_atoms or b._has_atoms:
+    if a.has_atoms or b.has_atoms:
         return _with_atoms(operator.add, a, b)
     for one, other in ((a, b), (b, a)):
         if isinstance(one, Pmf) and len(one) == 1 and not other.is_discrete:
@@ -217,8 +219,8 @@ def _add(a: Term, b: Term) -> Distribution:
         if near := _from_its_pole(one):
             return affine(_add(Affine(near.base, 0.0, near.factor), other), near.shift, 1.0)
     if a.is_discrete and b.is_discrete:
-        is_short = a._is_single and b._is_single and _is_short(a) and _is_short(b)
-        if is_short or not (a._is_whole and b._is_whole):
+        is_short = a.is_single and b.is_single and _is_short(a) and _is_short(b)
+        if is_short or not (a.is_integer_valued and b.is_integer_valued):
             return _in_tables(np.add, a, b)
     return Sum(_with_table(a, b), _with_table(b, a))
 
@@ -228,7 +230,7 @@ def _multiply(a: Term, b: Term) -> Distribution:
         return _multiply(b, a)
     if not isinstance(b, Distribution):
         return affine(a, 0.0, b * 1.0)
-    if a._has_atoms or b._has_atoms:
+    if a.has_atoms or b.has_atoms:
         return _with_atoms(operator.mul, a, b)
     if closed := product_of_pair(a, b):
         return closed
@@ -237,8 +239,8 @@ def _multiply(a: Term, b: Term) -> Distribution:
         return _in_tables(np.multiply, a, b)
     if (
         any(isinstance(d, Pmf) and d.support() == (0, 0) for d in (a, b))
-        and a._is_single
-        and b._is_single
+        and a.is_single
+        and b.is_single
     ):
         return Pmf([0])
     return Product(_with_table(a, b), _with_table(b, a))
@@ -250,12 +252,12 @@ def _divide(a: Term, b: Term) -> Distribution:
             raise PlainBayesError("A distribution cannot be divided by 0.")
         return _multiply(a, 1 / b)
     _require_proper(b)
-    if b._has_atoms:
+    if b.has_atoms:
         return _multiply(a, part_by_part(b, lambda part: 1 / part))
     if not b.is_discrete:
         inverse = b.base if isinstance(b, Reciprocal) else by_rule(rules.RECIPROCALS, b)
         return _multiply(a, inverse or Reciprocal(b))
-    if _is_number(a) and b._is_single and b.finite_moments < np.inf and b.pmf(0) == 0:
+    if _is_number(a) and b.is_single and b.finite_moments < np.inf and b.pmf(0) == 0:
         return b.map(lambda k: a / k)
     if isinstance(a, Distribution) and a.is_discrete:
         return _in_tables(np.divide, a, b)
@@ -263,15 +265,15 @@ def _divide(a: Term, b: Term) -> Distribution:
 
 
 def _with_atoms(operation: Callable, a: Distribution, b: Distribution) -> Distribution:
-    a, b = (a, b) if a._has_atoms else (b, a)
-    if not b._is_single:
-        a._require_density()
+    a, b = (a, b) if a.has_atoms else (b, a)
+    if not b.is_single:
+        a.require_density()
     return part_by_part(a, lambda part: operation(part, b))
 
 
 def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
     """A mixture of closed forms, if `a` is a table or a mixture whose parts each give one."""
-    if not (a._is_single and b._is_single and isinstance(b, Family)):
+    if not (a.is_single and b.is_single and isinstance(b, Family)):
         return None
     if isinstance(a, Pmf) and not b.is_discrete and 1 < len(a) <= _MOST_COMPONENTS:
         return Mixture.from_logs(affine(b, a.values * 1.0, 1.0), a.log_probs)
@@ -287,7 +289,7 @@ def _mixture_of_sums(a: Distribution, b: Distribution) -> Distribution | None:
 def _from_its_pole(d: Distribution) -> Affine | None:
     """A Beta that is infinite at 1, where floats are sparse, in terms of its distance from 1."""
     base, shift, factor = (d.base, d.shift, d.factor) if isinstance(d, Affine) else (d, 0.0, 1.0)
-    if type(base) is Beta and d._is_single and base.beta < 1 <= base.alpha:
+    if type(base) is Beta and d.is_single and base.beta < 1 <= base.alpha:
         return Affine(Beta(base.beta, base.alpha), shift + factor, -factor)
     return None
 
@@ -300,7 +302,7 @@ def _in_tables(ufunc: np.ufunc, a: Distribution, b: Distribution) -> Pmf:
 def _with_table(d: Distribution, other: Distribution) -> Distribution:
     """`d`, as a table if its values are not the whole numbers that a sum would run over."""
     base = d.base if isinstance(d, Affine) else d
-    if not d.is_discrete or other.is_discrete or base._is_whole:
+    if not d.is_discrete or other.is_discrete or base.is_integer_valued:
         return d
     return table_for(d, "This arithmetic")
 
@@ -308,7 +310,7 @@ def _with_table(d: Distribution, other: Distribution) -> Distribution:
 def _require_proper(*operands: Distribution) -> None:
     for d in operands:
         if not d.is_proper:
-            d._require("sum or product with another draw")
+            d.require_proper("sum or product with another draw")
 
 
 def _is_number(value: object) -> TypeGuard[float]:

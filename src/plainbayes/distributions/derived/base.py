@@ -6,7 +6,7 @@ import numpy as np
 
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Places
+from plainbayes.distributions.parameterised import Places
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.special import Mask
 from plainbayes.numerics.tolerances import TOLERANCE
@@ -18,7 +18,7 @@ class Derived(Distribution):
     base: Distribution
 
     def __init__(self, base: Distribution) -> None:
-        vars(self).update(base=base, is_discrete=base.is_discrete, _nesting=base._nesting)
+        vars(self).update(base=base, is_discrete=base.is_discrete, nesting_depth=base.nesting_depth)
 
     def valid(self) -> Mask:
         return self.base.valid()
@@ -31,21 +31,21 @@ class Derived(Distribution):
         return self.base.finite_moments
 
     @property
-    def _has_atoms(self) -> bool:
-        return self.base._has_atoms
+    def has_atoms(self) -> bool:
+        return self.base.has_atoms
 
-    def _landmarks(self) -> Array:
-        return self.base._landmarks()
-
-    @property
-    def _may_hide_mass(self) -> bool:
-        return self.base._may_hide_mass
+    def landmarks(self) -> Array:
+        return self.base.landmarks()
 
     @property
-    def _shallow(self) -> Self:
-        if (shallow := self.base._shallow) is self.base:
+    def may_hide_mass(self) -> bool:
+        return self.base.may_hide_mass
+
+    @property
+    def without_far_tails(self) -> Self:
+        if (shallow := self.base.without_far_tails) is self.base:
             return self
-        copy = self._copy()
+        copy = self.shallow_copy()
         vars(copy)["base"] = shallow
         return copy
 
@@ -71,16 +71,16 @@ class Integrated(Derived):
         return 0.0
 
     @property
-    def _tail_error(self) -> float:
+    def tail_error(self) -> float:
         return 0.0
 
-    def _std(self) -> Numbers:
-        var = self._var()
+    def raw_std(self) -> Numbers:
+        var = self.raw_var()
         if everywhere(np.logical_not((var < 1e-290) | (var == np.inf))) or not np.all(
-            self._bulk()[1] > 0
+            self.bulk()[1] > 0
         ):
             return np.sqrt(var)
         # The square may be out of a float's range.
         if self.shape:
-            return self._each_member(Distribution.std)
+            return self.map_members(Distribution.std)
         return float(self._integrated_std) if self.finite_moments > 2 else np.sqrt(var)

@@ -11,7 +11,6 @@ import numpy as np
 
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.derived.known import is_positive, is_same
 from plainbayes.distributions.families.bernoulli import Bernoulli
 from plainbayes.distributions.families.beta import Beta
@@ -34,6 +33,7 @@ from plainbayes.distributions.families.poisson import Poisson
 from plainbayes.distributions.families.student_t import StudentT
 from plainbayes.distributions.families.uniform import Uniform
 from plainbayes.distributions.families.weibull import Weibull
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Numbers

@@ -11,7 +11,6 @@ import numpy as np
 
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.hermite_quantile import hermite_quantile
 from plainbayes.distributions.derived.known import is_infinite
@@ -24,6 +23,7 @@ from plainbayes.distributions.numerical.density import (
     Density,
     interpolated,
 )
+from plainbayes.distributions.parameterised import Interval, ParameterMap, Places
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
@@ -47,7 +47,7 @@ class Combined(Distribution):
     """
 
     _operation: np.ufunc
-    _may_hide_mass = True
+    may_hide_mass = True
     # Whether the operands are followed into their far tails, which is slower.
     _is_deep = False
 
@@ -56,10 +56,10 @@ class Combined(Distribution):
         self.is_discrete = first.is_discrete and second.is_discrete
         self._worst_integral: list[float] = []
         self._cheap_forms: dict[int, Distribution] = {}
-        self._nesting = 1 + max(first._nesting, second._nesting)
+        self.nesting_depth = 1 + max(first.nesting_depth, second.nesting_depth)
 
     def map_parameters(self, fn: ParameterMap) -> Self:
-        if self.first._is_single and self.second._is_single:
+        if self.first.is_single and self.second.is_single:
             # Then the copy can share its tables.
             return self
         return type(self)(self.first.map_parameters(fn), self.second.map_parameters(fn))
@@ -78,7 +78,7 @@ class Combined(Distribution):
         if self.has_unknowns:
             return 0.0
         if not self._worst_integral:
-            self._cdf(np.asarray(self._bulk()[0]))
+            self.raw_cdf(np.asarray(self.bulk()[0]))
         interpolants = [d.error for d in self._operands if isinstance(d, Density)]
         return max(TOLERANCE, *self._worst_integral, *interpolants)
 
@@ -86,7 +86,7 @@ class Combined(Distribution):
         self._worst_integral[:] = [max([error, *self._worst_integral])]
 
     @property
-    def _tail_error(self) -> float:
+    def tail_error(self) -> float:
         return 0.0
 
     def kinks(self) -> Places:
@@ -98,17 +98,19 @@ class Combined(Distribution):
         pairs = pairs if is_sharp or len(pairs) <= _MOST_KINKS else []
         return tuple(self._operation(*pair) for pair in pairs[:_MOST_STEPS])
 
-    def _landmarks(self) -> Array:
+    def landmarks(self) -> Array:
         tables = [as_table(d, _MOST_VALUES) if d.is_discrete else None for d in self._operands]
         peaks = [
-            np.append(t.values[t.probs > 1e-20] if t else d._landmarks(), d._bulk()[0])
+            np.append(t.values[t.probs > 1e-20] if t else d.landmarks(), d.bulk()[0])
             for d, t in zip(self._operands, tables, strict=True)
         ]
         step = max(len(peaks[0]) * len(peaks[1]) // 2000, 1)
         return np.unique(self._operation.outer(*peaks))[::step]
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return self._operation(self.first._sample(shape, rng), self.second._sample(shape, rng))
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return self._operation(
+            self.first.raw_sample(shape, rng), self.second.raw_sample(shape, rng)
+        )
 
     @cached_property
     def _operands(self) -> tuple[Distribution, Distribution]:
@@ -131,18 +133,22 @@ class Combined(Distribution):
             return whole
         place = int(d is self.second)
         if place not in self._cheap_forms:
-            form = as_table(d._shallow, _MOST_VALUES) if d.is_discrete else interpolated(d)
+            form = as_table(d.without_far_tails, _MOST_VALUES) if d.is_discrete else interpolated(d)
             self._cheap_forms[place] = form or d
-        return self._cheap_forms[place] if self._is_deep else self._cheap_forms[place]._shallow
+        return (
+            self._cheap_forms[place]
+            if self._is_deep
+            else self._cheap_forms[place].without_far_tails
+        )
 
     @cached_property
-    def _stand_in(self) -> Distribution | None:
+    def stand_in(self) -> Distribution | None:
         return cheap if (cheap := interpolated(self)) is not self else None
 
     @cached_property
     def _deeper(self) -> Combined | None:
         """The same with operands that reach further, if some stand in for the true ones."""
-        is_last = self._is_deep or self._nesting > MOST_NESTING
+        is_last = self._is_deep or self.nesting_depth > MOST_NESTING
         if is_last or not any(map(_is_costly, (self.first, self.second))):
             return None
         deeper = type(self)(self.first, self.second)
@@ -150,20 +156,20 @@ class Combined(Distribution):
         return deeper
 
     @property
-    def _shallow(self) -> Self:
+    def without_far_tails(self) -> Self:
         if self.has_unknowns or self._deeper is None:
             return self
-        copy = self._copy()
+        copy = self.shallow_copy()
         vars(copy).update(_operands=self._operands, _deeper=None)
         return copy
 
     @cached_property
     @np.errstate(all="ignore")
     def _operands_floor(self) -> float:
-        return max(d._floor for d in self._operands)
+        return max(d.probability_floor for d in self._operands)
 
     @property
-    def _floor(self) -> float:
+    def probability_floor(self) -> float:
         return 0.0 if self.has_unknowns else (self._deeper or self)._operands_floor
 
     def _deepened(
@@ -188,23 +194,23 @@ class Combined(Distribution):
         unit: Numbers = 1.0
         if self._deeper and not self.is_discrete:
             lower, upper = self.support()
-            unit = np.minimum(self._bulk()[1], np.minimum(x - lower, upper - x))
+            unit = np.minimum(self.bulk()[1], np.minimum(x - lower, upper - x))
         return self._deepened(lambda d, x: d._log_density(x), x, unit)
 
     def _log_density(self, x: Array) -> Array:
         return self._average(x, None)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return np.exp(self._log_share(x, upper))
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return sharpen_log_tail(self._log_share(x, upper), lambda: self._log_share(x, not upper))
 
     def _log_share(self, x: Array, upper: bool) -> Array:
         x = np.floor(x) if self.is_discrete else x
         lower, greatest = self.support()
         is_below, is_above = x < lower, x >= greatest
-        x = np.where(is_below | is_above, self._bulk()[0], x)
+        x = np.where(is_below | is_above, self.bulk()[0], x)
         is_needed = 1.0 * ~(is_below | is_above)
         logs = self._deepened(lambda d, x: d._log_inner_tail(x, upper), x, is_needed)
         self._note(0.0)
@@ -224,14 +230,14 @@ class Combined(Distribution):
             raise AccuracyError(f"{self!r} has too much mass at its poles. Truncate its parts.")
         return np.where(logs < AIM, logs, log_complement(other))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         if self.has_jumps or not everywhere((q > 0) & (q < 1)):
-            return super()._quantile(q)
+            return super().raw_quantile(q)
         if self._rates:
             return rates.quantile(self, q)
         outer, inner = self._operands
         found = hermite_quantile(self, q, outer, partial(self._given, inner))
-        return super()._quantile(q) if found is None else found
+        return super().raw_quantile(q) if found is None else found
 
     def _average(
         self, z: Array, upper: bool | None, swap: bool = False, within: Interval = (-np.inf, np.inf)
@@ -243,7 +249,7 @@ class Combined(Distribution):
         outer, inner = self._operands[:: -1 if swap else 1]
         shape = np.broadcast_shapes(z.shape, self.shape)
         member, targets = members(inner, shape), flat(z, shape)[:, None]
-        (lower, greatest), places = self._layout(z, [*corners(inner), inner._bulk()[0]], upper)
+        (lower, greatest), places = self._layout(z, [*corners(inner), inner.bulk()[0]], upper)
         return log_average(
             outer,
             lambda y, rows: self._given(member(rows), targets[rows], y, upper),
@@ -281,13 +287,13 @@ def _inside(d: Distribution) -> Distribution:
 def _is_costly(d: Distribution) -> bool:
     """Whether each answer of an operand, or each in its far tails, is a sum or an integral."""
     if isinstance(d, Density):
-        return d._shallow is not d
-    return isinstance(_inside(d), (Combined, Kde, Mixture)) and not (d.shape or d._has_atoms)
+        return d.without_far_tails is not d
+    return isinstance(_inside(d), (Combined, Kde, Mixture)) and not (d.shape or d.has_atoms)
 
 
 def _breaks(d: Distribution) -> list[Numbers]:
     """Where the density is not smooth, or the likeliest values."""
-    if d.is_discrete and d._is_single and (table := as_table(d, _MOST_VALUES)):
+    if d.is_discrete and d.is_single and (table := as_table(d, _MOST_VALUES)):
         likeliest = np.argsort(-table.probs)[:_MOST_STEPS]
         return table.values[likeliest[table.probs[likeliest] > 1e-10]].tolist()
     return [place for place in (*d.support(), *d.kinks()) if not is_infinite(place)]

@@ -27,11 +27,11 @@ def prob_gt(a: Operand, b: Operand) -> Numbers:
     if not isinstance(a, Distribution):
         if has_unknowns(a) or b.has_unknowns:
             return b.cdf(np.ceil(as_expression(a)) - 1 if b.is_discrete else a)
-        b._require("prob_lt")
-        return b.cdf(b._just_below(as_points(a, "prob_lt", b.shape)))
-    if a._has_atoms:
+        b.require_proper("prob_lt")
+        return b.cdf(b.just_below(as_points(a, "prob_lt", b.shape)))
+    if a.has_atoms:
         return separated(a).average(lambda part: part.prob_gt(b))
-    if b._has_atoms:
+    if b.has_atoms:
         return separated(b).average(a.prob_gt)
     if a.is_discrete or b.is_discrete or a.has_unknowns or b.has_unknowns or _are_normal(a, b):
         return _difference(a, b).sf(0)
@@ -40,13 +40,13 @@ def prob_gt(a: Operand, b: Operand) -> Numbers:
 
 def prob_eq(a: Distribution, b: Any) -> Numbers:
     """P(a = b), where `b` is a distribution or a value."""
-    if a._has_atoms and not a.shape:
+    if a.has_atoms and not a.shape:
         return separated(a).average(lambda part: part.prob_eq(b))
     if not isinstance(b, Distribution):
         if a.is_discrete:
             return a.pmf(b)
-        return a.cdf(b) - prob_gt(b, a) if a._has_atoms else 0.0 * a.cdf(b)
-    if b._has_atoms:
+        return a.cdf(b) - prob_gt(b, a) if a.has_atoms else 0.0 * a.cdf(b)
+    if b.has_atoms:
         return separated(b).average(a.prob_eq)
     if a.labels is not None or b.labels is not None:
         table, other = (a, b) if a.labels is not None else (b, a)
@@ -60,7 +60,7 @@ def prob_eq(a: Distribution, b: Any) -> Numbers:
 
 def _difference(a: Distribution, b: Distribution) -> Distribution:
     for d in (a, b):
-        d._require_order("A comparison")
+        d.require_ordered("A comparison")
     return arithmetic.combine(np.subtract, a, b)
 
 

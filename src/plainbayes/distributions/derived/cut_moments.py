@@ -1,6 +1,6 @@
 """The mean and variance of a truncated family, by Stein's identity.
 
-Many families have a quadratic g, their `_stein_kernel`, with (g·f)′ = (μ − x)·f, where f is the
+Many families have a quadratic g, their `stein_kernel`, with (g·f)′ = (μ − x)·f, where f is the
 density. Integrating by parts over the range, with f normalised there and g₂ the leading
 coefficient of g, gives
 
@@ -28,19 +28,19 @@ def moments(
     if isinstance(base, Geometric) and np.any(lower > 1):
         # It has no memory, so a range that is far out can be moved to the start.
         width = upper - lower + 1
-        mean, var, lost = moments(base, np.ones(()), width, base._logcdf(width))
+        mean, var, lost = moments(base, np.ones(()), width, base.raw_logcdf(width))
         return mean + lower - 1, var, lost
     (least, greatest), step = base.support(), base.is_discrete
 
     def flux(edge: Array, cuts: Mask) -> Array:
-        height = base._stein_kernel(edge)[0]
+        height = base.stein_kernel(edge)[0]
         return np.where(cuts, height * np.exp(base.log_density(edge) - log_mass), 0)
 
     first, last = np.where(lower > least, lower, 0), np.where(upper < greatest, upper, 0)
     left, right = flux(first, lower > least), flux(last + step, upper < greatest)
-    centre, shift = base._mean(), left - right
+    centre, shift = base.raw_mean(), left - right
     mean = centre + shift
-    height, curvature = base._stein_kernel(mean)
+    height, curvature = base.stein_kernel(mean)
     edges = (first - step - centre) * left - (last - centre) * right
     var = (height + edges - shift**2) / (1 - curvature)
     is_kept = ((left + right) ** 2 <= _MOST_CANCELLATION * var) & (var < np.inf)

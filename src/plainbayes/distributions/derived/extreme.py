@@ -9,10 +9,10 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, ParameterMap
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
+from plainbayes.distributions.parameterised import Interval, ParameterMap
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_any
@@ -28,8 +28,8 @@ class Extreme(Integrated):
     def map_parameters(self, fn: ParameterMap) -> Self:
         return type(self)(self.base.map_parameters(fn), self.n, self.greatest)
 
-    def _just_below(self, x: Array) -> Array:
-        return self.base._just_below(x)
+    def just_below(self, x: Array) -> Array:
+        return self.base.just_below(x)
 
     def formula(self) -> Formula:
         method = call("max_of" if self.greatest else "min_of", self.n)
@@ -55,23 +55,25 @@ class Extreme(Integrated):
         reach = self._log_inside(x if self.greatest else x - 1)
         return self.n * reach + log_any(np.fmin(own - reach, 0), self.n)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         if upper != self.greatest:
             return self.n * self._log_inside(np.floor(x) if self.is_discrete else x)
-        return log_any(self.base._logsf(x) if upper else self.base._logcdf(x), self.n)
+        return log_any(self.base.raw_logsf(x) if upper else self.base.raw_logcdf(x), self.n)
 
     @cached_property
     def _middle(self) -> Bulk:
         tails = -np.expm1(np.log([0.16, 0.5, 0.84]) / max(self.n, 1)).clip(max=-1e-15)
         levels = (1 - tails if self.greatest else tails).reshape(3, *[1] * len(self.shape))
-        low, middle, high = self.base._quantile(levels) * 1.0
+        low, middle, high = self.base.raw_quantile(levels) * 1.0
         return middle, np.maximum(abs(high - low) / 2, self.is_discrete)
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self._middle
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if self.n > 1e9:
-            return super()._sample(shape, rng)
+            return super().raw_sample(shape, rng)
         log_levels = np.log(rng.random(shape)) / self.n
-        return self.base._quantile(np.exp(log_levels) if self.greatest else -np.expm1(log_levels))
+        return self.base.raw_quantile(
+            np.exp(log_levels) if self.greatest else -np.expm1(log_levels)
+        )

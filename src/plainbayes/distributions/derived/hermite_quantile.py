@@ -44,14 +44,14 @@ def hermite_quantile(
 
     cdf, pdf = partial(average, upper=False), partial(average, upper=None)
     x, _ = invert_scores(
-        lambda z: ndtri(cdf(z)), lambda z: np.log(pdf(z)), ndtri(q), d._bulk(), d.support()
+        lambda z: ndtri(cdf(z)), lambda z: np.log(pdf(z)), ndtri(q), d.bulk(), d.support()
     )
     return _corrected(d, q, x, pdf(x)) if np.isfinite(x).all() else None
 
 
 def _corrected(d: Distribution, q: Array, x: Array, slope: Array) -> Array | None:
     """The secant method on the true cdf, from a close start and a rough slope."""
-    tail, gap = np.minimum(q, 1 - q), q - d._cdf(x)
+    tail, gap = np.minimum(q, 1 - q), q - d.raw_cdf(x)
     # A step multiplies the error by about the error before it, or at first by that of the slope.
     gain = 1e3 * abs(gap) / tail
     for _ in range(_MOST_CORRECTIONS):
@@ -61,7 +61,7 @@ def _corrected(d: Distribution, q: Array, x: Array, slope: Array) -> Array | Non
         x = x + step
         if everywhere(miss * np.minimum(gain, 1) < 1e-12):
             return x
-        gap, last_gap, gain = q - d._cdf(x), gap, 10 * miss
+        gap, last_gap, gain = q - d.raw_cdf(x), gap, 10 * miss
         slope = np.where(miss > 1e-9, (last_gap - gap) / step, slope)
     return None
 
@@ -69,7 +69,7 @@ def _corrected(d: Distribution, q: Array, x: Array, slope: Array) -> Array | Non
 def _nodes(d: Distribution, levels: Array) -> Array | None:
     """The values of `d` at the quantiles of the continuous family that it is made from, if any."""
     if isinstance(d, Continuous):
-        return d._quantile(levels)
+        return d.raw_quantile(levels)
     if not isinstance(d, (Affine, Reciprocal)) or (x := _nodes(d.base, levels)) is None:
         return None
     return d.shift + d.factor * x if isinstance(d, Affine) else 1 / x

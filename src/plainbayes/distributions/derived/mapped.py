@@ -13,10 +13,10 @@ from plainbayes.distributions import searches
 from plainbayes.distributions.accuracy import Errors, leaving_out
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.ranges import log_between, mass_beyond, outward
 from plainbayes.distributions.functions import Function, applied, values_of
+from plainbayes.distributions.parameterised import Interval, Places
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.sensitivity import chance_with_error
 from plainbayes.distributions.tables.conversion import as_table, table_for
@@ -39,24 +39,26 @@ class Mapped(Integrated):
 
     has_unknowns = False
     shape = ()
-    _may_hide_mass = True
-    _has_atoms = False
+    may_hide_mass = True
+    has_atoms = False
 
     def __init__(self, base: Distribution, fn: Function, x: Array, has_atoms: bool) -> None:
         super().__init__(base)
-        self.fn, self._has_atoms = fn, has_atoms
+        self.fn, self.has_atoms = fn, has_atoms
         self._grid, y = x, self._at(x)
         if np.isnan(y).any():
             raise PlainBayesError(
                 f"The function gives NaN at {x[np.isnan(y)][-1]:g}, which {base!r} can take. "
                 "Truncate the distribution first."
             )
-        masses = np.diff(base._cdf(x), prepend=0.0)
+        masses = np.diff(base.raw_cdf(x), prepend=0.0)
         self._middle = searches.bulk_of(y, masses)
         self._flats = np.unique(y[1:][(y[1:] == y[:-1]) & (masses[1:] > 1e-12) & has_atoms])
         if not (has_atoms or self.is_discrete) and (piled := masses[1:][y[1:] == y[:-1]].sum()):
             # Too little to give up a density for, which then lacks it.
-            self._inherit(Errors(lambda kind: piled * (kind in ("quantile_error", "_tail_error"))))
+            self.adopt_errors(
+                Errors(lambda kind: piled * (kind in ("quantile_error", "tail_error")))
+            )
         self._stretches = self._split(*self._extended(x))
         turns = [points[0] for points, _, _ in self._stretches[1:]]
         self._ranges = list(pairwise(np.array([-np.inf, *turns, np.inf])))
@@ -79,7 +81,7 @@ class Mapped(Integrated):
                 if not (mass and 0 < len(turns) <= _FEW_TURNS):
                     stop = max(first + 1, 2)
                     if mass:
-                        self._inherit(leaving_out(mass))
+                        self.adopt_errors(leaving_out(mass))
             parts.append(points[:stop])
         x = np.unique(np.concatenate([x, *parts]))
         return x, self._at(x)
@@ -134,7 +136,7 @@ class Mapped(Integrated):
         crossings = self._crossings(np.append(self._flats, np.nextafter(self._flats, -np.inf)))
         return np.concatenate([root[passes] for root, passes, _ in crossings])
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         logs = []
         for (start, stop), (_, _, way), (root, _, _) in zip(
             self._ranges, self._stretches, self._crossings(x), strict=True
@@ -150,9 +152,9 @@ class Mapped(Integrated):
         with np.errstate(all="ignore"):
             return chance_with_error(float(self._flat_mass(np.asarray(other, float))), self)
 
-    def _just_below(self, x: Array) -> Array:
-        if self._has_atoms:
-            return super()._just_below(x)
+    def just_below(self, x: Array) -> Array:
+        if self.has_atoms:
+            return super().just_below(x)
         return np.where(np.isin(x, self._plateaus), np.nextafter(x, -np.inf), x)
 
     def _flat_mass(self, z: Array) -> Array:
@@ -176,7 +178,7 @@ class Mapped(Integrated):
         return abs(8 * (c - b) - (d - a)) / (12 * h)
 
     def log_density(self, x: Array) -> Array:
-        logs, width = [], self.base._bulk()[1]
+        logs, width = [], self.base.bulk()[1]
         for (points, _, _), (root, passes, gap) in zip(
             self._stretches, self._crossings(np.asarray(x)), strict=True
         ):
@@ -200,7 +202,7 @@ class Mapped(Integrated):
 
     def support(self) -> Interval:
         ends = self._ends()
-        return self._as_support(ends.min(), ends.max())
+        return self.plain_support(ends.min(), ends.max())
 
     def kinks(self) -> Places:
         return tuple(np.unique([*self._ends(), *self._flats, *self._corners])[1:-1].tolist())
@@ -240,38 +242,38 @@ class Mapped(Integrated):
             return np.inf
         return 2.0 if np.isfinite(self.mean()) else 1.0
 
-    def _map(self, fn: Function) -> Distribution:
+    def raw_map(self, fn: Function) -> Distribution:
         return self.base.map(lambda x: applied(fn, self._at(np.atleast_1d(x))))
 
-    def _expect(self, fn: Function) -> Numbers:
+    def raw_expect(self, fn: Function) -> Numbers:
         return self.base.expect(lambda x: applied(fn, self._at(x)))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         if len(self._stretches) > 1 or not np.all((q > 1e-6) & (q < 1)):
-            found = super()._quantile(q)
+            found = super().raw_quantile(q)
             return np.where(abs(found) < 1e-300, 0.0, found)
-        return self._at(self.base._quantile(q if self._stretches[0][2] > 0 else 1 - q))
+        return self._at(self.base.raw_quantile(q if self._stretches[0][2] > 0 else 1 - q))
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self._middle
 
-    def _landmarks(self) -> Array:
+    def landmarks(self) -> Array:
         return np.empty(0)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return self._at(self.base._sample(shape, rng))
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return self._at(self.base.raw_sample(shape, rng))
 
 
 class MappedCount(Mapped):
     """`fn(base)` for whole numbers. Between them the function is that of the nearest one."""
 
-    _is_whole = False
+    is_integer_valued = False
 
     def _at(self, x: Numbers) -> Array:
         return values_of(self.fn, as_whole(np.round(x)))
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
-        return super()._log_tail(x + _rounding(x), upper)
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
+        return super().raw_log_tail(x + _rounding(x), upper)
 
     def log_density(self, x: Array) -> Array:
         before, after = self._crossings(x - _rounding(x)), self._crossings(x + _rounding(x))
@@ -282,19 +284,21 @@ class MappedCount(Mapped):
             is_one = np.floor(last) - np.floor(first) == 1
             logs.append(
                 np.where(
-                    is_one, self.base._logpmf(np.floor(last)), log_between(self.base, first, last)
+                    is_one,
+                    self.base.raw_logpmf(np.floor(last)),
+                    log_between(self.base, first, last),
                 )
             )
         return log_sum(logs, axis=0)
 
-    _logpmf = log_density
+    raw_logpmf = log_density
 
-    def _just_below(self, x: Array) -> Array:
+    def just_below(self, x: Array) -> Array:
         return x - 3 * _rounding(x)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         if len(self._stretches) == 1 and self._stretches[0][2] > 0 and np.all(q < 1):
-            return self._at(self.base._quantile(q))
+            return self._at(self.base.raw_quantile(q))
         near = searches.quantile(self, q)
         # The search ends within rounding of a value, which is on one side of a crossing.
         crossings = self._crossings(near + 2 * _rounding(near))
@@ -308,18 +312,18 @@ class MappedCount(Mapped):
     @cached_property
     def _likeliest(self) -> Array:
         """The values at the quantiles of the base, which include any that has a fair share."""
-        k = self.base._quantile(np.arange(1, 1000) / 1000)
-        return np.unique(self._at(np.append(k, self.base._mode())))
+        k = self.base.raw_quantile(np.arange(1, 1000) / 1000)
+        return np.unique(self._at(np.append(k, self.base.raw_mode())))
 
-    def _mode(self) -> Numbers:
+    def raw_mode(self) -> Numbers:
         return self._likeliest[self.log_density(self._likeliest).argmax()]
 
-    def _as_table(self, most: int, exact: bool) -> Distribution | None:
+    def to_table(self, most: int, exact: bool) -> Distribution | None:
         table = as_table(self.base, most, exact)
         return table and table.map(self.fn)
 
     @cached_property
-    def _stand_in(self) -> Pmf:
+    def stand_in(self) -> Pmf:
         return table_for(self, "Ranking the values")
 
 

@@ -30,15 +30,15 @@ _HEAD = 20_000
 def mapped(base: Distribution, fn: Function) -> Distribution:
     """The distribution of `fn(x)`: a table if `fn` is a step function."""
     cheap = interpolated(base)
-    x = np.unique(cheap._quantile(_LEVELS))
+    x = np.unique(cheap.raw_quantile(_LEVELS))
     # Quantiles are far apart in a valley, where the function may still turn.
-    first, last = cheap._quantile(np.array([1e-4, 1 - 1e-4]))
+    first, last = cheap.raw_quantile(np.array([1e-4, 1 - 1e-4]))
     x = np.union1d(x, np.linspace(first, last, 500))
     lower, upper = base.support()
     x = x[(x > lower) & (x < upper)]
     gaps = np.diff(x)
     here, beside = applied(fn, x[:-1] + gaps * 0.4), applied(fn, x[:-1] + gaps * 0.4001)
-    masses = np.diff(cheap._cdf(x))
+    masses = np.diff(cheap.raw_cdf(x))
     flat = masses[(here == beside) & (gaps > 1e-11 * abs(x[1:]))].sum()
     if flat > 0.9 * masses.sum() and (here != applied(fn, x[:-1] + gaps * 0.400001)).mean() < 1e-3:
         return _steps(base, fn, x)
@@ -48,25 +48,27 @@ def mapped(base: Distribution, fn: Function) -> Distribution:
 def mapped_count(base: Distribution, fn: Function) -> Distribution:
     """The distribution of `fn(k)`: a table, unless the values that it would leave out matter."""
     table = as_table(base)
-    if not base._is_whole or (table and _holds_the_variance(base, table, fn)):
+    if not base.is_integer_valued or (table and _holds_the_variance(base, table, fn)):
         return (table or table_for(base, "map")).map(fn)
 
     def of_nearest(x: Array) -> Array:
         return applied(fn, as_whole(np.round(x)))
 
     lower, upper = base.support()
-    head = np.round(base._bulk()[0]) + np.arange(-_HEAD, _HEAD)
-    k = np.union1d(head, base._quantile(_LEVELS)).astype(float)
+    head = np.round(base.bulk()[0]) + np.arange(-_HEAD, _HEAD)
+    k = np.union1d(head, base.raw_quantile(_LEVELS)).astype(float)
     k = k[(k >= lower) & (k <= upper) & (abs(k) < np.inf)]
     y = of_nearest(k)
     is_number = isinstance(y[0], Real)
-    if y.dtype == float and (bad := k[~np.isfinite(y) & (base._logpmf(k) > -25)]).size:
+    if y.dtype == float and (bad := k[~np.isfinite(y) & (base.raw_logpmf(k) > -25)]).size:
         raise PlainBayesError(
             f"The function is not finite at {bad[0]:g}, which {base!r} can take. "
             "Truncate the distribution first."
         )
     changes = np.flatnonzero(y[1:] != y[:-1])
-    has_settled = np.all(base._sf(k[changes]) > 1e-12) and np.all(base._cdf(k[changes]) > 1e-12)
+    has_settled = np.all(base.raw_sf(k[changes]) > 1e-12) and np.all(
+        base.raw_cdf(k[changes]) > 1e-12
+    )
     if len(changes) <= _FEW_STEPS and (has_settled or not is_number):
         return _steps(base, of_nearest, k)
     if is_number:

@@ -14,10 +14,13 @@ _LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
 
 def log_between(d: Primitives, a: Array, b: Array) -> Array:
     """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
-    outer, inner = d._logcdf(b), d._logcdf(a)
+    outer, inner = d.raw_logcdf(b), d.raw_logcdf(a)
     right = inner > np.log(0.5)
     if not everywhere(~right):
-        outer, inner = np.where(right, d._logsf(a), outer), np.where(right, d._logsf(b), inner)
+        outer, inner = (
+            np.where(right, d.raw_logsf(a), outer),
+            np.where(right, d.raw_logsf(b), inner),
+        )
     logs = log_difference(outer, inner)
     cancels = (outer - inner < 1e-3) & (b > a)
     if d.has_jumps or everywhere(~cancels):
@@ -40,12 +43,16 @@ def outward(edge: Numbers, end: float, step: float) -> Array:
 
 def mass_beyond(d: Primitives, x: float, upper: bool) -> float:
     """Roughly the mass of a far tail."""
-    return float(d._shallow._sf(np.asarray(x)) if upper else d._shallow._cdf(np.asarray(x)))
+    return float(
+        d.without_far_tails.raw_sf(np.asarray(x))
+        if upper
+        else d.without_far_tails.raw_cdf(np.asarray(x))
+    )
 
 
 def smooth_log_tail(d: Primitives, x: Array, upper: bool) -> Array:
     """The log sf or cdf, with a cubic in place of its steps, so that sums can be integrated."""
-    log_tail, k = d._logsf if upper else d._logcdf, np.floor(x)
+    log_tail, k = d.raw_logsf if upper else d.raw_logcdf, np.floor(x)
     if not d.is_discrete or np.all(k == x):
         return log_tail(x)
     t, (a, b, c, e) = x - k, (log_tail(k + step) for step in (-1, 0, 1, 2))

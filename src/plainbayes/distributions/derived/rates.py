@@ -12,10 +12,10 @@ from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.families.gamma import Gamma
 from plainbayes.distributions.numerical.averages import flat, log_integral
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.incomplete_functions import log_beta_tail
 from plainbayes.numerics.logsums import log_complement, log_difference
 from plainbayes.numerics.roots import find_bracket, find_root
 from plainbayes.numerics.special import LARGE, log_beta, log_beta_density, repair
-from plainbayes.numerics.tails import log_beta_tail
 
 # Below this log x, the first term of a tail's series is exact.
 _FAR = -600.0
@@ -38,9 +38,9 @@ def quantile(d: Distribution, q: Array) -> Array:
     is_high = q > 0.999
 
     def surplus(x: Array) -> Array:
-        gap = np.log(d._cdf(x) / q)
+        gap = np.log(d.raw_cdf(x) / q)
         if is_high.any():
-            gap = np.where(is_high, np.log((1 - q) / d._sf(x)), gap)
+            gap = np.where(is_high, np.log((1 - q) / d.raw_sf(x)), gap)
         return np.where(gap == 0, 1e-300, gap)
 
     at_zero, at_one = surplus(np.zeros(q.shape)), surplus(np.ones(q.shape))

@@ -9,11 +9,11 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.parameterised import Interval, ParameterMap, Places
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array, Numbers
@@ -40,7 +40,7 @@ class Reciprocal(Integrated):
     @np.errstate(all="ignore")
     def _tail_powers(self) -> list[Array]:
         """On each side, a density like x^(a−1) near 0 leaves 1/x the moments below a."""
-        (lower, upper), width = self.base.support(), self.base._bulk()[1]
+        (lower, upper), width = self.base.support(), self.base.bulk()[1]
         powers = []
         for side in (-1, 1):
             power: Any = np.inf
@@ -60,7 +60,7 @@ class Reciprocal(Integrated):
         with np.errstate(divide="ignore"):
             across = (lower < 0) & (upper > 0)
             least = np.where(across | (upper == 0), -np.inf, np.divide(1, upper))
-            return self._as_support(
+            return self.plain_support(
                 least, np.where(across | (lower == 0), np.inf, np.divide(1, lower))
             )
 
@@ -73,41 +73,41 @@ class Reciprocal(Integrated):
         x = np.where(x == 0, 1e-150, x)
         return np.fmax(self.base.log_density(1 / x) - 2 * np.log(abs(x)), -np.inf)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         # The tail that faces away from 0 is the base's mass between 0 and 1/x.
         y = 1 / (x + 0.0)
         a, b = np.minimum(y, 0), np.maximum(y, 0)
-        rest = np.logaddexp(self.base._logcdf(a), self.base._logsf(b))
+        rest = np.logaddexp(self.base.raw_logcdf(a), self.base.raw_logsf(b))
         return np.where((x >= 0) == upper, log_between(self.base, a, b), rest)
 
     @property
     def _integrates_moments(self) -> bool:
         return not isinstance(self.base, Beta) and bool(np.all(self.finite_moments > 2))
 
-    def _mean(self) -> Numbers:
+    def raw_mean(self) -> Numbers:
         if isinstance(self.base, Beta):
             a, b = self.base.alpha, self.base.beta
             return np.where(a > 1, (a + b - 1) / (a - 1), np.inf)
         if self.shape or self.finite_moments > 1:
-            return super()._mean()
+            return super().raw_mean()
         below, above = (np.inf if power <= 1 else 0.0 for power in self._tail_powers)
         return above - below
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         if isinstance(self.base, Beta):
             a, b = self.base.alpha, self.base.beta
             return np.where(a > 2, b * (a + b - 1) / ((a - 1) ** 2 * (a - 2)), np.inf)
         if self.shape or self.finite_moments > 2:
-            return super()._var()
-        return np.abs(self._mean()) + np.inf
+            return super().raw_var()
+        return np.abs(self.raw_mean()) + np.inf
 
-    def _bulk(self) -> Bulk:
-        centre, width = self.base._bulk()
+    def bulk(self) -> Bulk:
+        centre, width = self.base.bulk()
         size = np.hypot(centre, width)
         return centre / size / size, width / size / size
 
-    def _landmarks(self) -> Array:
-        return 1 / self.base._landmarks()
+    def landmarks(self) -> Array:
+        return 1 / self.base.landmarks()
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return 1 / self.base._sample(shape, rng)
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return 1 / self.base.raw_sample(shape, rng)

@@ -11,7 +11,6 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Places
 from plainbayes.distributions.derived import rates
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.closed_forms import RECIPROCALS, by_rule
@@ -20,6 +19,7 @@ from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import smooth_log_tail
 from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.parameterised import Interval, Places
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.expressions import has_unknowns
@@ -37,7 +37,7 @@ class Sum(Combined):
 
     def support(self) -> Interval:
         pairs = zip(self.first.support(), self.second.support(), strict=True)
-        return self._as_support(
+        return self.plain_support(
             *(a if is_infinite(a) else b if is_infinite(b) else a + b for a, b in pairs)
         )
 
@@ -54,7 +54,7 @@ class Sum(Combined):
     def _by_halves(self, x: Array) -> Array:
         """Each operand is integrated on its own side, since far out x − y has too few digits."""
         outer, inner = self._operands
-        z, centres = np.asarray(x), (outer._bulk()[0], inner._bulk()[0])
+        z, centres = np.asarray(x), (outer.bulk()[0], inner.bulk()[0])
         excess = (z - centres[0] - centres[1]) / 2
 
         def half(swap: bool) -> Array:
@@ -70,22 +70,24 @@ class Sum(Combined):
         b: Any = self.second
         return rates.with_poles(self.first, b.base) if is_beta_difference(self.first, b) else None
 
-    def _mean(self) -> Numbers:
-        return self.first._mean() + self.second._mean()
+    def raw_mean(self) -> Numbers:
+        return self.first.raw_mean() + self.second.raw_mean()
 
-    def _var(self) -> Numbers:
-        return np.where(np.isnan(self._mean()), np.nan, self.first._var() + self.second._var())
+    def raw_var(self) -> Numbers:
+        return np.where(
+            np.isnan(self.raw_mean()), np.nan, self.first.raw_var() + self.second.raw_var()
+        )
 
-    def _std(self) -> Numbers:
-        std = np.hypot(self.first._std(), self.second._std())
-        return np.where(np.isnan(self._mean()), np.nan, std)
+    def raw_std(self) -> Numbers:
+        std = np.hypot(self.first.raw_std(), self.second.raw_std())
+        return np.where(np.isnan(self.raw_mean()), np.nan, std)
 
-    def _bulk(self) -> Bulk:
-        (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
+    def bulk(self) -> Bulk:
+        (a, a_width), (b, b_width) = self.first.bulk(), self.second.bulk()
         return a + b, np.hypot(a_width, b_width)
 
     def _spread(self, d: Distribution) -> Numbers:
-        return d._bulk()[1]
+        return d.bulk()[1]
 
     def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
         if upper is None:
@@ -117,16 +119,18 @@ class Product(Combined):
         with np.errstate(invalid="ignore"):
             ends = np.broadcast_arrays(*(np.multiply(a, b) for a, b in product(first, second)))
         products = np.where(np.isnan(ends), 0.0, ends)
-        return self._as_support(products.min(axis=0), products.max(axis=0))
+        return self.plain_support(products.min(axis=0), products.max(axis=0))
 
     def kinks(self) -> Places:
         return (0.0, *super().kinks())
 
     @cached_property
-    def _has_atoms(self) -> bool:
+    def has_atoms(self) -> bool:
         factors = (d for d in (self.first, self.second) if d.is_discrete)
         with np.errstate(all="ignore"):
-            return any(d.has_unknowns or np.any(d._logpmf(np.zeros(())) > -np.inf) for d in factors)
+            return any(
+                d.has_unknowns or np.any(d.raw_logpmf(np.zeros(())) > -np.inf) for d in factors
+            )
 
     @cached_property
     def _rates(self) -> rates.Pair | None:
@@ -134,20 +138,20 @@ class Product(Combined):
         divisor = b.base if isinstance(b, Reciprocal) else by_rule(RECIPROCALS, b)
         return rates.with_poles(self.first, divisor)
 
-    def _mean(self) -> Numbers:
-        a, b = self.first._mean(), self.second._mean()
+    def raw_mean(self) -> Numbers:
+        a, b = self.first.raw_mean(), self.second.raw_mean()
         # An infinite mean times a factor of either sign leaves both tails infinite.
         is_undefined = np.isinf(a) & _has_both_signs(self.second)
         mean = np.where(is_undefined | np.isinf(b) & _has_both_signs(self.first), np.nan, a * b)
         return np.where(self._is_zero(), 0.0, mean)
 
-    def _var(self) -> Numbers:
-        return self._std() ** 2
+    def raw_var(self) -> Numbers:
+        return self.raw_std() ** 2
 
-    def _std(self) -> Numbers:
+    def raw_std(self) -> Numbers:
         a, b = self.first, self.second
-        a_std, b_std, mean = a._std(), b._std(), self._mean()
-        std = np.hypot(a_std * np.hypot(b._mean(), b_std), a._mean() * b_std)
+        a_std, b_std, mean = a.raw_std(), b.raw_std(), self.raw_mean()
+        std = np.hypot(a_std * np.hypot(b.raw_mean(), b_std), a.raw_mean() * b_std)
         return np.where(
             self._is_zero(), 0.0, np.where(np.isfinite(std), std, np.abs(mean) + np.inf)
         )
@@ -155,28 +159,30 @@ class Product(Combined):
     def _is_zero(self) -> Mask:
         """Whether a factor is surely 0, which outweighs any infinite moment of the other."""
         counts = [d for d in (self.first, self.second) if d.is_discrete]
-        return np.any([(d._mean() == 0) & (d._var() == 0) for d in counts], axis=0)
+        return np.any([(d.raw_mean() == 0) & (d.raw_var() == 0) for d in counts], axis=0)
 
-    def _bulk(self) -> Bulk:
-        (a, a_width), (b, b_width) = self.first._bulk(), self.second._bulk()
+    def bulk(self) -> Bulk:
+        (a, a_width), (b, b_width) = self.first.bulk(), self.second.bulk()
         return a * b, np.hypot(a_width * np.hypot(b, b_width), a * b_width)
 
     def _spread(self, d: Distribution) -> Numbers:
-        centre, width = d._bulk()
+        centre, width = d.bulk()
         return width / np.hypot(centre, width)
 
     def _given(self, inner: Distribution, z: Array, y: Array, upper: bool | None) -> Array:
         x = np.where(y == 0, np.where(z >= 0, np.inf, -np.inf), z / y)
         if upper is None:
             return np.fmax(inner.log_density(x) - np.log(abs(y)), -np.inf)
-        same, other = (inner._logsf, inner._logcdf) if upper else (inner._logcdf, inner._logsf)
+        same, other = (
+            (inner.raw_logsf, inner.raw_logcdf) if upper else (inner.raw_logcdf, inner.raw_logsf)
+        )
         return same(x) if everywhere(y >= 0) else np.where(y >= 0, same(x), other(x))
 
     def _layout(
         self, z: Array, marks: list[Numbers], upper: bool | None
     ) -> tuple[Interval, list[Numbers]]:
         places: list[Numbers] = [0.0, *(z / mark for mark in marks)]
-        outer_size, inner_size = (np.hypot(*d._bulk()) for d in self._operands)
+        outer_size, inner_size = (np.hypot(*d.bulk()) for d in self._operands)
         depth = abs(z) / outer_size / inner_size
         if upper is None and np.any((depth > 0) & (depth < 1e-40)):
             # Over so many powers of ten, the integrand would be taken for a pole.

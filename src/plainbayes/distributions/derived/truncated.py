@@ -12,13 +12,13 @@ from plainbayes.display.formulas import Binding, Formula, as_formula, template
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap
 from plainbayes.distributions.derived import cut_moments
 from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_same
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.mixtures.atoms import part_by_part
 from plainbayes.distributions.numerical.averages import batch_moments
+from plainbayes.distributions.parameterised import Interval, Parameter, ParameterMap
 from plainbayes.distributions.parametric.family import Pearson
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.conversion import table_for
@@ -73,7 +73,7 @@ class Truncated(Integrated):
         return self.base.valid() & (self.log_mass > -np.inf)
 
     def support(self) -> Interval:
-        return self._as_support(self.lower, self.upper)
+        return self.plain_support(self.lower, self.upper)
 
     def parameter_floor(self, x: Array) -> dict[str, Numbers]:
         return self.base.parameter_floor(x)
@@ -106,7 +106,7 @@ class Truncated(Integrated):
     @property
     def _start(self) -> Array:
         """The point whose cdf is the mass cut off on the left."""
-        return self.base._just_below(self.lower)
+        return self.base.just_below(self.lower)
 
     def _log_share(self, x: Array, upper: bool) -> Array:
         x = np.minimum(np.maximum(x, self._start), self.upper)
@@ -114,20 +114,20 @@ class Truncated(Integrated):
         everything = x <= self._start if upper else x >= self.upper
         return np.where(everything, 0.0, np.minimum(logs - self.log_mass, 0))
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return np.exp(self._log_share(x, upper))
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return sharpen_log_tail(self._log_share(x, upper), lambda: self._log_share(x, not upper))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         mass = np.exp(self.log_mass)
         # The base's own quantile serves unless its level would lose the digits of q.
         lost = np.asarray(mass * np.minimum(q, 1 - q) < 1e-5)
         if self.is_discrete or lost.all() or (self.shape and lost.any()):
             return searches.quantile(self, q)
-        level = np.minimum(self.base._cdf(self.lower) + q * mass, 1)
-        found = np.clip(self.base._quantile(level), self.lower, self.upper)
+        level = np.minimum(self.base.raw_cdf(self.lower) + q * mass, 1)
+        found = np.clip(self.base.raw_quantile(level), self.lower, self.upper)
         return repair(found, lost, lambda q: searches.quantile(self, q), q)
 
     @cached_property
@@ -140,64 +140,64 @@ class Truncated(Integrated):
             if everywhere(lost):
                 return batch_moments(self)
             mean, var = np.array(mean), np.array(var)
-            mean[lost], var[lost] = batch_moments(self._where(lost))
+            mean[lost], var[lost] = batch_moments(self.members_where(lost))
             return mean, var
-        is_light = self.base._turns_once and everywhere(self.finite_moments == np.inf)
+        is_light = self.base.turns_once and everywhere(self.finite_moments == np.inf)
         return batch_moments(self) if self.shape and is_light else None
 
     @property
     def _integrates_moments(self) -> bool:
         return not isinstance(self.base, Pearson)
 
-    def _mean(self) -> Numbers:
-        return self._moments[0] if self._moments else super()._mean()
+    def raw_mean(self) -> Numbers:
+        return self._moments[0] if self._moments else super().raw_mean()
 
-    def _var(self) -> Numbers:
-        return self._moments[1] if self._moments else super()._var()
+    def raw_var(self) -> Numbers:
+        return self._moments[1] if self._moments else super().raw_var()
 
-    def _mode(self) -> Numbers:
-        if not self.base._turns_once:
-            return super()._mode()
-        peak = np.clip(self.base._mode(), self.lower, self.upper)
+    def raw_mode(self) -> Numbers:
+        if not self.base.turns_once:
+            return super().raw_mode()
+        peak = np.clip(self.base.raw_mode(), self.lower, self.upper)
         options = np.stack([np.broadcast_to(x, self.shape) for x in (peak, self.lower, self.upper)])
         best = np.take_along_axis(options, self.base.log_density(options).argmax(0)[None], 0)[0]
         return as_whole(best) if self.is_discrete else best
 
-    def _bulk(self) -> Bulk:
-        centre, width = self.base._bulk()
+    def bulk(self) -> Bulk:
+        centre, width = self.base.bulk()
         inside = np.clip(centre, self.lower, self.upper)
         if isinstance(self.base, Pearson):
             # Far out in a tail, the density falls by an e-fold in about this distance.
-            fall = self.base._stein_kernel(inside)[0] / abs(inside - centre)
+            fall = self.base.stein_kernel(inside)[0] / abs(inside - centre)
             width = np.where(fall > 0, np.fmin(width, fall), width)[()]
         return inside, np.minimum(width, (self.upper - self.lower) / 2)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         mass, size = np.exp(self.log_mass), math.prod(shape)
-        if self.shape or self.base._turns_once or mass < 0.02:
-            return super()._sample(shape, rng)
+        if self.shape or self.base.turns_once or mass < 0.02:
+            return super().raw_sample(shape, rng)
         # The base's quantiles may each take a search, and drawing from it is far cheaper.
         parts: list[Array] = []
         while not parts or sum(map(len, parts)) < size:
-            x = self.base._sample((int(np.minimum(1.1 * size / mass, 1e6)) + 20,), rng)
+            x = self.base.raw_sample((int(np.minimum(1.1 * size / mass, 1e6)) + 20,), rng)
             parts.append(x[(x >= self.lower) & (x <= self.upper)])
         return np.concatenate(parts)[:size].reshape(shape)
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
-        return self.base._truncate(*narrowed(self, lower, upper))
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+        return self.base.raw_truncate(*narrowed(self, lower, upper))
 
 
 def cut(base: Distribution, lower: Parameter, upper: Parameter) -> Distribution:
     """`base` cut to the range, or `base` itself if that removes nothing."""
-    if base._has_atoms:
+    if base.has_atoms:
         if has_unknowns([lower, upper]) or np.ndim(lower) or np.ndim(upper):
-            base._require_density()
+            base.require_density()
         return part_by_part(
             base,
-            lambda part: part._truncate(lower, upper),
-            lambda part: np.exp(log_between(part, part._just_below(lower), upper)),
+            lambda part: part.raw_truncate(lower, upper),
+            lambda part: np.exp(log_between(part, part.just_below(lower), upper)),
         )
-    if base.is_discrete and not base._is_whole:
+    if base.is_discrete and not base.is_integer_valued:
         return table_for(base, "truncate").truncate(lower, upper)
     truncated = Truncated(base, *narrowed(base, lower, upper))
     if all(map(is_same, truncated.support(), base.support())):

@@ -1,11 +1,11 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import probability
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.numerics import Array
-from plainbayes.numerics.logged import log_complement_of, log_of
+from plainbayes.numerics.log_arrays import log_complement_of, log_of
 from plainbayes.numerics.special import within
 
 
@@ -29,23 +29,23 @@ class Bernoulli(Discrete):
         )
 
     def density_formula(self, x: Formula) -> Formula:
-        (p,) = self._formulas()
+        (p,) = self.parameter_formulas()
         return p**x * (1 - p) ** (1 - x)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return (self.p if upper else 1 - self.p) * np.ones_like(x)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return (log_of if upper else log_complement_of)(self.p) + np.zeros_like(x)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.p
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return self.p * (1 - self.p)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.p > 0.5
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.binomial(1, self.p, shape)

@@ -4,12 +4,12 @@ from scipy.special import betainc, betaincinv
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
-from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Continuous, Pearson
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.incomplete_functions import HUGE_SHAPE, beta_tail, log_beta_tail
 from plainbayes.numerics.special import log_beta_density, within
-from plainbayes.numerics.tails import HUGE_SHAPE, beta_tail, log_beta_tail
 
 
 class Beta(Continuous, Pearson):
@@ -31,40 +31,40 @@ class Beta(Continuous, Pearson):
         return within((x >= 0) & (x <= 1), log_beta_density(self.alpha, self.beta, x))
 
     def density_formula(self, x: Formula) -> Formula:
-        alpha, beta = self._formulas()
+        alpha, beta = self.parameter_formulas()
         return x ** (alpha - 1) * (1 - x) ** (beta - 1) / call("B", alpha, beta)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return beta_tail(self.alpha, self.beta, x, upper)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_beta_tail(self.alpha, self.beta, x, upper)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         a, b = self.alpha, self.beta
         if not everywhere(np.minimum(a, b) < HUGE_SHAPE):
-            return super()._quantile(q)
+            return super().raw_quantile(q)
         guess = betaincinv(a, b, q)
         return searches.checked_quantile(self, q, guess, betainc(a, b, guess))
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.alpha / (self.alpha + self.beta)
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         total = self.alpha + self.beta
         return (self.alpha / total) * (self.beta / total) / (total + 1)
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         total = self.alpha + self.beta
         return np.sqrt(self.alpha / total) * np.sqrt(self.beta / total) / np.sqrt(total + 1)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         a, b = self.alpha, self.beta
         edge = np.where((a == 1) & (b == 1), 0.5, a > b)
         return np.where((a > 1) & (b > 1), (a - 1) / (a + b - 2), edge)
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x * (1 - x) / (self.alpha + self.beta), -1 / (self.alpha + self.beta)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.beta(self.alpha, self.beta, shape)

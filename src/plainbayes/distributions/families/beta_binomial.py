@@ -1,13 +1,13 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.binomial import Binomial
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import count, positive
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.logged import Logged, shortfall
+from plainbayes.numerics.log_arrays import Logged, shortfall
 from plainbayes.numerics.special import (
     LARGE,
     log_beta,
@@ -50,28 +50,28 @@ class BetaBinomial(Summed):
         return within((x >= 0) & (rest >= 0), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        n, alpha, beta = self._formulas()
+        n, alpha, beta = self.parameter_formulas()
         return choose(n, x) * call("B", alpha + x, beta + n - x) / call("B", alpha, beta)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.n * self.alpha / (self.alpha + self.beta)
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         strength = self.alpha + self.beta
-        return self._mean() * (self.beta / strength) * (strength + self.n) / (strength + 1)
+        return self.raw_mean() * (self.beta / strength) * (strength + self.n) / (strength + 1)
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         strength = self.alpha + self.beta
         inflation = (strength + self.n) / (strength + 1)
-        return np.sqrt(self._mean() * (self.beta / strength)) * np.sqrt(inflation)
+        return np.sqrt(self.raw_mean() * (self.beta / strength)) * np.sqrt(inflation)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         a, b = self.alpha, self.beta
         peak = np.clip(np.ceil((self.n + 1) * (a - 1) / (a + b - 2)) - 1, 0, self.n)
         return np.where((a > 1) & (b > 1), peak, self.n * (a > b))
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return Binomial.unchecked(self.n, rng.beta(self.alpha, self.beta, shape))._sample(
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return Binomial.unchecked(self.n, rng.beta(self.alpha, self.beta, shape)).raw_sample(
             shape, rng
         )
 

@@ -1,11 +1,11 @@
 import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, template
-from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import simplex
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array
-from plainbayes.numerics.logged import log_of
+from plainbayes.numerics.log_arrays import log_of
 from plainbayes.numerics.special import within
 
 
@@ -19,8 +19,8 @@ class Categorical(Summed):
     """
 
     probs: Parameter = simplex()
-    _turns_once = False
-    _is_table = True
+    turns_once = False
+    lists_probabilities = True
 
     def _support(self) -> Interval:
         last = self.probs.shape[-1] - 1
@@ -37,12 +37,12 @@ class Categorical(Summed):
     def density_formula(self, x: Formula) -> Formula:
         return template("{}[{}]", None, as_formula(self.probs).within(Binding.ATOM), x)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.probs @ np.arange(self.probs.shape[-1])
 
-    def _var(self) -> Array:
-        distance = np.arange(self.probs.shape[-1]) - self._mean()[..., None]
+    def raw_var(self) -> Array:
+        distance = np.arange(self.probs.shape[-1]) - self.raw_mean()[..., None]
         return (self.probs * distance**2).sum(-1)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.probs.argmax(-1)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import PI
@@ -27,26 +27,26 @@ class Cauchy(Continuous):
         return -log1p_square((x - self.loc) / self.scale) - np.log(np.pi * self.scale)
 
     def density_formula(self, x: Formula) -> Formula:
-        loc, scale = self._formulas()
+        loc, scale = self.parameter_formulas()
         return 1 / (PI * scale * (1 + ((x - loc) / scale) ** 2))
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return np.arctan2(self.scale, x - self.loc if upper else self.loc - x) / np.pi
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         # The ratio of sines is a tangent that is exact at the median and in both tails.
         return self.loc + self.scale * np.sin(np.pi * (q - 0.5)) / np.sin(
             np.pi * np.minimum(q, 1 - q)
         )
 
-    def _mean(self) -> float:
+    def raw_mean(self) -> float:
         return np.nan
 
-    def _var(self) -> float:
+    def raw_var(self) -> float:
         return np.nan
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.loc
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self.loc, self.scale

@@ -3,8 +3,8 @@ from scipy.special import softmax
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.accuracy import keeps_errors
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import (
     SUM_TOLERANCE,
     positive,
@@ -48,17 +48,17 @@ class Dirichlet(Multivariate):
         return within((x >= 0).all(-1) & (abs(x.sum(-1) - 1) <= SUM_TOLERANCE), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        (alphas,) = self._formulas()
+        (alphas,) = self.parameter_formulas()
         return product(element(x) ** (element(alphas) - 1)) / call("B", alphas)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         excess = np.maximum(self.alphas - 1, 0)
         corner = np.arange(excess.shape[-1]) == self.alphas.argmax(-1, keepdims=True)
         flat = (self.alphas == 1).all(-1, keepdims=True)
         weights = np.where(excess.any(-1, keepdims=True), excess, corner | flat)
         return weights / weights.sum(-1, keepdims=True)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         # Gamma(α) is Gamma(α + 1) · U^(1/α), whose log does not underflow for a small α.
         shape += self.event_shape
         logs = np.log(rng.gamma(self.alphas + 1, 1.0, shape))

@@ -3,8 +3,8 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions.arguments import as_whole
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import integer
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.expressions import has_unknowns
@@ -45,28 +45,28 @@ class DiscreteUniform(Discrete):
         offset = 1 - self.lower
         return 1 / (as_formula(self.upper) + offset)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return (self.upper - x if upper else x - self.lower + 1) / self._count
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         # A level within rounding of a step is on that step.
         rank = np.round(q * self._count)
         rank = np.maximum(rank + (rank / self._count < q * (1 - 4e-16)), 1)
         return as_whole(self.lower + rank - 1)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return (self.lower + self.upper) / 2
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return (self._count**2 - 1) / 12
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         return np.sqrt((self._count - 1) / 12) * np.sqrt(self._count + 1)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.lower
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         if self.has_unknowns or has_unknowns([lower, upper]):
-            return super()._truncate(lower, upper)
+            return super().raw_truncate(lower, upper)
         return DiscreteUniform(*narrowed(self, lower, upper))

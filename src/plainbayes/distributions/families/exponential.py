@@ -1,7 +1,7 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import Argument, positive, rate_or_scale
 from plainbayes.distributions.parametric.family import Pearson, Positive
 from plainbayes.numerics import Array, Numbers
@@ -36,26 +36,26 @@ class Exponential(Positive, Pearson):
         return within(x >= 0, np.log(self.rate) - self.rate * x)
 
     def density_formula(self, x: Formula) -> Formula:
-        (rate,) = self._formulas()
+        (rate,) = self.parameter_formulas()
         return rate * call("exp", -(rate * x))
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return -self.rate * x if upper else log_complement(-self.rate * x)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return -np.log1p(-q) / self.rate
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return 1 / self.rate
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return 1 / self.rate**2
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         return 1 / self.rate
 
-    def _mode(self) -> float:
+    def raw_mode(self) -> float:
         return 0.0
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x / self.rate, 0.0

@@ -5,9 +5,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions.arguments import as_floats, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
 from plainbayes.distributions.families.uniform import Uniform
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import Argument, bound
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.expressions import has_unknowns
@@ -50,5 +50,5 @@ class Flat(Continuous):
     def density_formula(self, x: Formula) -> Formula:
         return as_formula(1)
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         return Flat(*narrowed(self, lower, upper))

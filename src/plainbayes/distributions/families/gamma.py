@@ -3,12 +3,12 @@ from scipy.special import gammaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import Argument, positive, rate_or_scale
 from plainbayes.distributions.parametric.family import Pearson, Positive
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.incomplete_functions import gamma_tail, log_gamma_tail
 from plainbayes.numerics.special import log_gamma_density, within
-from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
 class Gamma(Positive, Pearson):
@@ -46,32 +46,32 @@ class Gamma(Positive, Pearson):
         return within((x >= 0) & (events < np.inf), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        alpha, rate = self._formulas()
+        alpha, rate = self.parameter_formulas()
         return rate**alpha * x ** (alpha - 1) * call("exp", -(rate * x)) / call("Γ", alpha)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return gamma_tail(self.alpha, self.rate * x, upper)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_gamma_tail(self.alpha, self.rate * x, upper)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return searches.checked_quantile(self, q, gammaincinv(self.alpha, q) / self.rate)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.alpha / self.rate
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return self.alpha / self.rate**2
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         return np.sqrt(self.alpha) / self.rate
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return np.maximum(self.alpha - 1, 0) / self.rate
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x / self.rate, 0.0
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.gamma(self.alpha, 1 / self.rate, shape)

@@ -3,11 +3,11 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole
-from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import positive_probability
 from plainbayes.distributions.parametric.family import Discrete, Pearson
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.logged import log_complement_of, log_of, shortfall
+from plainbayes.numerics.log_arrays import log_complement_of, log_of, shortfall
 from plainbayes.numerics.logsums import log_complement
 from plainbayes.numerics.special import times_log_complement, within
 
@@ -30,31 +30,31 @@ class Geometric(Discrete, Pearson):
         return within(x >= 1, times_log_complement(x - 1, self.p) + log_of(self.p))
 
     def density_formula(self, x: Formula) -> Formula:
-        (p,) = self._formulas()
+        (p,) = self.parameter_formulas()
         return (1 - p) ** (x - 1) * p
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         log_sf = x * log_complement_of(self.p)
         return log_sf if upper else log_complement(log_sf) + shortfall(self.p)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return searches.quantile(self, q, guess=np.log1p(-q) / np.log1p(-self.p))
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return 1 / self.p
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return (1 - self.p) / self.p**2
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         return np.sqrt(1 - self.p) / self.p
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return (x - 1) / self.p, 0.0
 
-    def _mode(self) -> int:
+    def raw_mode(self) -> int:
         return 1
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         # NumPy's own generator stops at the largest int64.
         return as_whole(np.floor(rng.standard_exponential(shape) / -np.log1p(-self.p)) + 1)

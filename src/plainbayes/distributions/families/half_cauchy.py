@@ -1,7 +1,7 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI
@@ -26,23 +26,23 @@ class HalfCauchy(Positive):
         return within(x >= 0, -log1p_square(x / self.scale) - np.log(np.pi / 2 * self.scale))
 
     def density_formula(self, x: Formula) -> Formula:
-        (scale,) = self._formulas()
+        (scale,) = self.parameter_formulas()
         return 2 / (PI * scale * (1 + (x / scale) ** 2))
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return (np.arctan2(self.scale, x) if upper else np.arctan2(x, self.scale)) / (np.pi / 2)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return self.scale * np.sin(np.pi / 2 * q) / np.sin(np.pi / 2 * (1 - q))
 
-    def _mean(self) -> float:
+    def raw_mean(self) -> float:
         return np.inf
 
-    def _var(self) -> float:
+    def raw_var(self) -> float:
         return np.inf
 
-    def _mode(self) -> float:
+    def raw_mode(self) -> float:
         return 0.0
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self.scale, self.scale

@@ -1,7 +1,7 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula
-from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import count
 from plainbayes.distributions.parametric.notation import choose
 from plainbayes.distributions.parametric.summed import Summed
@@ -52,17 +52,17 @@ class Hypergeometric(Summed):
         return within((x >= 0) & (missed >= 0) & (others >= 0) & (rest >= 0), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        population, marked, draws = self._formulas()
+        population, marked, draws = self.parameter_formulas()
         return (
             choose(marked, x) * choose(population - marked, draws - x) / choose(population, draws)
         )
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.draws * self.marked / np.maximum(self.population, 1)
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         n = self.population
-        return self._mean() * (n - self.marked) * (n - self.draws) / np.maximum(n * (n - 1), 1)
+        return self.raw_mean() * (n - self.marked) * (n - self.draws) / np.maximum(n * (n - 1), 1)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return np.ceil((self.draws + 1) * (self.marked + 1) / (self.population + 2)) - 1

@@ -4,13 +4,13 @@ from scipy.special import gammainccinv
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.incomplete_functions import gamma_tail, log_gamma_tail
 from plainbayes.numerics.special import log_poisson, within
-from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
 class InverseGamma(Positive):
@@ -37,29 +37,29 @@ class InverseGamma(Positive):
         return within((x > 0) & (events < np.inf), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        alpha, scale = self._formulas()
+        alpha, scale = self.parameter_formulas()
         return scale**alpha * x ** -(alpha + 1) * call("exp", -(scale / x)) / call("Γ", alpha)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return gamma_tail(self.alpha, self.scale / x, not upper)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_gamma_tail(self.alpha, self.scale / x, not upper)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return searches.checked_quantile(self, q, self.scale / gammainccinv(self.alpha, q))
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.scale / np.maximum(self.alpha - 1, 0)
 
-    def _var(self) -> Array:
-        return self._mean() ** 2 / np.maximum(self.alpha - 2, 0)
+    def raw_var(self) -> Array:
+        return self.raw_mean() ** 2 / np.maximum(self.alpha - 2, 0)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.scale / (self.alpha + 1)
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self.scale / self.alpha, self.scale / self.alpha**1.5
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self.scale / rng.gamma(self.alpha, 1.0, shape)

@@ -2,7 +2,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, template
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.core import Parameter, Places
+from plainbayes.distributions.parameterised import Parameter, Places
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
@@ -27,22 +27,22 @@ class Laplace(Continuous):
         return -abs(x - self.loc) / self.scale - np.log(2 * self.scale)
 
     def density_formula(self, x: Formula) -> Formula:
-        loc, scale = self._formulas()
+        loc, scale = self.parameter_formulas()
         distance = template("|{}|", r"\left|{}\right|", x - loc)
         return call("exp", -(distance / scale)) / (2 * scale)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         z = (self.loc - x if upper else x - self.loc) / self.scale
         return np.where(z < 0, z - np.log(2), np.log1p(-np.exp(-z) / 2))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return self.loc + self.scale * np.where(q < 0.5, np.log(2 * q), -np.log(2 * (1 - q)))
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.loc
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return 2 * self.scale**2
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.loc

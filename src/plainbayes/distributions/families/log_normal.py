@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI, root
@@ -27,33 +27,33 @@ class LogNormal(Positive):
         return within(x > 0, -0.5 * z * z - np.log(x) - (np.log(self.sigma) + LOG_2PI / 2))
 
     def density_formula(self, x: Formula) -> Formula:
-        mu, sigma = self._formulas()
+        mu, sigma = self.parameter_formulas()
         z = (call("log", x) - mu) / sigma
         return call("exp", -(z**2 / 2)) / (x * sigma * root(2 * PI))
 
     def _score(self, x: Array) -> Array:
         return (np.log(x) - self.mu) / self.sigma
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return ndtr(-self._score(x) if upper else self._score(x))
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_ndtr(-self._score(x) if upper else self._score(x))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return np.exp(self.mu + self.sigma * ndtri(q))
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return np.exp(self.mu + self.sigma**2 / 2)
 
-    def _var(self) -> Array:
-        return np.expm1(self.sigma**2) * self._mean() ** 2
+    def raw_var(self) -> Array:
+        return np.expm1(self.sigma**2) * self.raw_mean() ** 2
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         return np.exp(self.mu + self.sigma**2) * np.sqrt(-np.expm1(-(self.sigma**2)))
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return np.exp(self.mu - self.sigma**2)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.lognormal(self.mu, self.sigma, shape)

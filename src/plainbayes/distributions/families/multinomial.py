@@ -4,14 +4,14 @@ from plainbayes.display.formulas import Formula
 from plainbayes.distributions.accuracy import keeps_errors
 from plainbayes.distributions.arguments import as_whole, whole_edge
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.binomial import Binomial
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import count, simplex
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import element, factorial, product
 from plainbayes.errors import LimitError
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.logged import shortfall
+from plainbayes.numerics.log_arrays import shortfall
 from plainbayes.numerics.special import log_binomial, log_poisson, within
 
 
@@ -55,19 +55,19 @@ class Multinomial(Multivariate):
         return within((counts >= 0).all(-1) & (hits <= self.n), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        n, probs = self._formulas()
+        n, probs = self.parameter_formulas()
         return factorial(n) * product(element(probs) ** element(x) / factorial(element(x)))
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         if self.shape:
-            return self._each_member(Distribution.mode)
+            return self.map_members(Distribution.mode)
         # The mode is at least this, and each further trial goes where it gains most.
         counts = np.floor(self.n * self.probs)
         for _ in range(min(int(self.n - counts.sum()), len(counts))):
             counts[np.argmax(self.probs / (counts + 1))] += 1
         return as_whole(counts)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if np.max(self.n, initial=0) >= 2.0**63:
             raise LimitError("A Multinomial of over 9e18 trials cannot be drawn from.")
         return rng.multinomial(as_whole(self.n), self.probs, shape)

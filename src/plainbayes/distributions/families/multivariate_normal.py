@@ -4,8 +4,8 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions.accuracy import keeps_errors
-from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.families.normal import Normal
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import covariance, real, vector
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import PI, root
@@ -54,14 +54,14 @@ class MultivariateNormal(Multivariate):
         return within(np.isfinite(x).all(-1), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        loc, cov = self._formulas()
+        loc, cov = self.parameter_formulas()
         gap = (x - loc).within(Binding.ATOM)
         distance = template("{}ᵀ", r"{}^\top", gap) * cov**-1 * gap
         return call("exp", -(distance / 2)) / root(call("det", 2 * PI * cov))
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.loc
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         z = rng.standard_normal(shape + self.event_shape)
         return self.loc + np.einsum("...ij,...j->...i", self._root, z)

@@ -8,7 +8,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import everywhere
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import (
     Argument,
     Constraint,
@@ -21,8 +21,8 @@ from plainbayes.distributions.parametric.notation import choose
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.incomplete_functions import beta_tail, log_beta_tail
 from plainbayes.numerics.special import log_binomial, log_binomial_by_odds, repair, within
-from plainbayes.numerics.tails import beta_tail, log_beta_tail
 
 # Up to this, a float's p holds thirteen digits of 1 − p, and a printed one three.
 _LARGEST_CLEAR = 0.999
@@ -57,33 +57,33 @@ class NegativeBinomial(Discrete, Pearson):
         return within((x >= 0) & (x < np.inf), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        n, p = self._formulas()
+        n, p = self.parameter_formulas()
         return choose(x + n - 1, x) * p**n * (1 - p) ** x
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return beta_tail(self.n, x + 1, self.p, upper)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_beta_tail(self.n, x + 1, self.p, upper)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.n * (1 - self.p) / self.p
 
-    def _var(self) -> Array:
-        return self._mean() / self.p
+    def raw_var(self) -> Array:
+        return self.raw_mean() / self.p
 
-    def _std(self) -> Array:
-        return np.sqrt(self._mean()) / np.sqrt(self.p)
+    def raw_std(self) -> Array:
+        return np.sqrt(self.raw_mean()) / np.sqrt(self.p)
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x / self.p, 0.0
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return np.maximum(np.ceil((self.n - 1) * (1 - self.p) / self.p) - 1, 0)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        if np.max(self._mean() + 20 * self._std(), initial=0) > 1e14:
-            return super()._sample(shape, rng)
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        if np.max(self.raw_mean() + 20 * self.raw_std(), initial=0) > 1e14:
+            return super().raw_sample(shape, rng)
         return self._draw(shape, rng)
 
     def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -120,21 +120,21 @@ class ByMean(NegativeBinomial):
         return ByMean(mean=self.mu * (n / self.n), shape=n)
 
     def formula(self) -> Formula:
-        shape, mean = self._formulas()
+        shape, mean = self.parameter_formulas()
         return call("NegativeBinomial", mean=mean, shape=shape)
 
     def density_formula(self, x: Formula) -> Formula:
-        n, mean = self._formulas()
+        n, mean = self.parameter_formulas()
         return choose(x + n - 1, x) * (n / (n + mean)) ** n * (mean / (n + mean)) ** x
 
     def log_density(self, x: Array) -> Array:
         logs = log_binomial_by_odds(x, self.n, self.mu / self.n) - np.log1p(x / self.n)
         return within((x >= 0) & (x < np.inf), logs)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return self._from_nearer_end(beta_tail, x, upper)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return self._from_nearer_end(log_beta_tail, x, upper)
 
     def _from_nearer_end(self, tail: Callable[..., Array], x: Array, upper: bool) -> Array:
@@ -145,10 +145,10 @@ class ByMean(NegativeBinomial):
             return mirrored[0](*mirrored[1:])
         return repair(tail(n, x + 1, self.p, upper), is_high, *mirrored)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.mu
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return np.maximum(np.ceil(self.mu - self.mu / self.n) - 1, 0)
 
     def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:

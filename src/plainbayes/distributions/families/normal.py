@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous, Pearson
 from plainbayes.distributions.parametric.notation import PI, root
@@ -27,32 +27,32 @@ class Normal(Continuous, Pearson):
         return -0.5 * z * z - (np.log(self.scale) + LOG_2PI / 2)
 
     def density_formula(self, x: Formula) -> Formula:
-        loc, scale = self._formulas()
+        loc, scale = self.parameter_formulas()
         return call("exp", -(((x - loc) / scale) ** 2 / 2)) / (scale * root(2 * PI))
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return ndtr((self.loc - x if upper else x - self.loc) / self.scale)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_ndtr((self.loc - x if upper else x - self.loc) / self.scale)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return self.loc + self.scale * ndtri(q)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.loc
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return self.scale**2
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         return self.scale
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.loc
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return self.scale**2, 0.0
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return rng.normal(self.loc, self.scale, shape)

@@ -3,8 +3,8 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.protocol import Bulk
@@ -40,33 +40,33 @@ class Pareto(Continuous):
         return within(x >= self.scale, logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        alpha, scale = self._formulas()
+        alpha, scale = self.parameter_formulas()
         return alpha * scale**alpha / x ** (alpha + 1)
 
     def _log_ratio(self, x: Array) -> Array:
         return np.log1p((x - self.scale) / self.scale)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         log_sf = -self.alpha * self._log_ratio(x)
         return log_sf if upper else log_complement(log_sf)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return self.scale * np.exp(-np.log1p(-q) / self.alpha)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.scale * self.alpha / np.maximum(self.alpha - 1, 0)
 
-    def _var(self) -> Array:
-        return self._mean() ** 2 / (self.alpha * np.maximum(self.alpha - 2, 0))
+    def raw_var(self) -> Array:
+        return self.raw_mean() ** 2 / (self.alpha * np.maximum(self.alpha - 2, 0))
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.scale
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self.scale * (1 + 1 / self.alpha), self.scale / self.alpha
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         start, stop = narrowed(self, lower, upper)
         if not has_unknowns(stop) and everywhere(stop == np.inf):
             return Pareto(self.alpha, start)
-        return super()._truncate(lower, upper)
+        return super().raw_truncate(lower, upper)

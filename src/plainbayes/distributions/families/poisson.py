@@ -1,14 +1,14 @@
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import non_negative
 from plainbayes.distributions.parametric.family import Discrete, Pearson
 from plainbayes.distributions.parametric.notation import factorial
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.logged import shortfall
+from plainbayes.numerics.incomplete_functions import gamma_tail, log_gamma_tail
+from plainbayes.numerics.log_arrays import shortfall
 from plainbayes.numerics.special import log_poisson, within
-from plainbayes.numerics.tails import gamma_tail, log_gamma_tail
 
 
 class Poisson(Discrete, Pearson):
@@ -26,28 +26,28 @@ class Poisson(Discrete, Pearson):
         return within((x >= 0) & (x < np.inf), log_poisson(x, self.rate))
 
     def density_formula(self, x: Formula) -> Formula:
-        (rate,) = self._formulas()
+        (rate,) = self.parameter_formulas()
         return rate**x * call("exp", -rate) / factorial(x)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return gamma_tail(x + 1, self.rate, not upper)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_gamma_tail(x + 1, self.rate, not upper) + upper * (x + 1) * shortfall(self.rate)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.rate
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return self.rate
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         return x, 0.0
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return np.maximum(np.ceil(self.rate) - 1, 0)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if np.max(self.rate, initial=0) > 1e12:
-            return super()._sample(shape, rng)
+            return super().raw_sample(shape, rng)
         return rng.poisson(self.rate, shape)

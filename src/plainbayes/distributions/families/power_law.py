@@ -7,8 +7,8 @@ from plainbayes.display.formulas import Binding, Formula, as_formula, call, symb
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap
 from plainbayes.distributions.derived.truncated import narrowed
+from plainbayes.distributions.parameterised import Interval, Parameter, ParameterMap
 from plainbayes.distributions.parametric.constraints import bound, count, real
 from plainbayes.distributions.parametric.family import Discrete
 from plainbayes.distributions.protocol import Bulk
@@ -74,13 +74,13 @@ class PowerLaw(Discrete):
         return within((x >= self.lower) & (x <= self.upper) & (x < np.inf), logs)
 
     def formula(self) -> Formula:
-        exponent, lower, upper = self._formulas()
+        exponent, lower, upper = self.parameter_formulas()
         bounds = {"lower": (lower, "1"), "upper": (upper, "∞")}
         given = {name: edge for name, (edge, default) in bounds.items() if edge.text != default}
         return call("PowerLaw", exponent, **given)
 
     def density_formula(self, x: Formula) -> Formula:
-        exponent, lower, upper = self._formulas()
+        exponent, lower, upper = self.parameter_formulas()
         power = as_formula(-self.exponent)
         if not self.is_proper:
             return x**power
@@ -111,13 +111,13 @@ class PowerLaw(Discrete):
         share = power_sum(self.exponent, first, last, peak) / self._total
         return np.log(share) - self.exponent * np.log(peak / self._peak)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return np.minimum(np.exp(self._log_share(x, upper)), 1)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return sharpen_log_tail(self._log_share(x, upper), lambda: self._log_share(x, not upper))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         # The guess is the quantile of the continuous power law.
         power = np.where(self.exponent == 1, 1e-9, 1 - self.exponent)
         start, stop = (
@@ -130,20 +130,20 @@ class PowerLaw(Discrete):
         scaled = power_sum(self.exponent - order, self.lower, self.upper, self._peak)
         return self._peak**order * scaled / self._total
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self._moment(1)
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         square = self._moment(2)
-        var = np.where(square < np.inf, square - self._mean() ** 2, np.inf)
+        var = np.where(square < np.inf, square - self.raw_mean() ** 2, np.inf)
         # Where the difference has lost its digits, sum the squared distances themselves.
-        return var if everywhere(var >= 1e-5 * square) else super()._var()
+        return var if everywhere(var >= 1e-5 * square) else super().raw_var()
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self._peak
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self._peak, self._peak / np.maximum(abs(self.exponent), 1)
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         return PowerLaw(self.exponent, *narrowed(self, lower, upper))

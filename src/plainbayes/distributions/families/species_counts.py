@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import as_floats, everywhere, plain
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import Argument, count, positive
 from plainbayes.distributions.parametric.multivariate import AnyLength
 from plainbayes.distributions.parametric.notation import choose, element, factorial, product, total
@@ -55,12 +55,12 @@ class SpeciesCounts(AnyLength):
         return within((n >= seen) & (x >= 0).all(-1), logs)
 
     def formula(self) -> Formula:
-        species, concentration = self._formulas()
+        species, concentration = self.parameter_formulas()
         named = {} if self._is_flat() else {"concentration": concentration}
         return call("SpeciesCounts", species, **named)
 
     def density_formula(self, x: Formula) -> Formula:
-        n, c = self._formulas()
+        n, c = self.parameter_formulas()
         seen, size = call("len", x), total(x)
         if self._is_flat():
             return choose(n, seen) * factorial(size) * factorial(n - 1) / factorial(n + size - 1)

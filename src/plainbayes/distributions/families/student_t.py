@@ -4,14 +4,14 @@ from scipy.special import stdtr, stdtrit
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.parametric.notation import root
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.incomplete_functions import FAR, log_beta_tail
 from plainbayes.numerics.special import log1p_square, log_beta, repair
-from plainbayes.numerics.tails import FAR, log_beta_tail
 
 
 class StudentT(Continuous):
@@ -37,36 +37,36 @@ class StudentT(Continuous):
         return -(self.df + 1) / 2 * log1p_square((x - self.loc) / width) - log_total
 
     def density_formula(self, x: Formula) -> Formula:
-        df, loc, scale = self._formulas()
+        df, loc, scale = self.parameter_formulas()
         kernel = (1 + ((x - loc) / scale) ** 2 / df) ** -((df + 1) / 2)
         return kernel / (scale * root(df) * call("B", df / 2, 0.5))
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         z = (self.loc - x if upper else x - self.loc) / self.scale
         return repair(
             stdtr(self.df, z), z < -1e100, lambda df, z: np.exp(_far_tail(df, z)), self.df, z
         )
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
-        logs = super()._log_tail(x, upper)
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
+        logs = super().raw_log_tail(x, upper)
         return repair(logs, logs < FAR, _far_tail, self.df, (x - self.loc) / self.scale)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return searches.checked_quantile(self, q, self.loc + self.scale * stdtrit(self.df, q))
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return np.where(self.df > 1, self.loc, np.nan)
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return np.where(self.df > 1, self.scale**2 * self.df / np.maximum(self.df - 2, 0), np.nan)
 
-    def _mode(self) -> Array:
+    def raw_mode(self) -> Array:
         return self.loc
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self.loc, self.scale
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self.loc + self.scale * rng.standard_t(self.df, shape)
 
 

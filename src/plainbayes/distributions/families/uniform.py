@@ -3,8 +3,8 @@ import numpy as np
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter
 from plainbayes.distributions.derived.truncated import narrowed
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import real
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.numerics import Array
@@ -35,29 +35,29 @@ class Uniform(Continuous):
         return np.where(inside, -np.log(self.upper - self.lower), -np.inf)
 
     def density_formula(self, x: Formula) -> Formula:
-        lower, upper = self._formulas()
+        lower, upper = self.parameter_formulas()
         return 1 / (upper - lower)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return (self.upper - x if upper else x - self.lower) / (self.upper - self.lower)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         return np.where(q == 1, self.upper, self.lower + q * (self.upper - self.lower))
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return (self.lower + self.upper) / 2
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return (self.upper - self.lower) ** 2 / 12
 
-    def _std(self) -> Array:
+    def raw_std(self) -> Array:
         return (self.upper - self.lower) / np.sqrt(12)
 
-    def _mode(self) -> Array:
-        return self._mean()
+    def raw_mode(self) -> Array:
+        return self.raw_mean()
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         if self.has_unknowns:
             # Unknown edges may cross the cut, and the general form keeps the formula readable.
-            return super()._truncate(lower, upper)
+            return super().raw_truncate(lower, upper)
         return Uniform(*narrowed(self, lower, upper))

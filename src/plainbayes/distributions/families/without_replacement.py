@@ -2,7 +2,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import whole_edge
-from plainbayes.distributions.core import Interval, Parameter
+from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import count
 from plainbayes.distributions.parametric.multivariate import AnyLength
 from plainbayes.distributions.parametric.notation import factorial
@@ -37,10 +37,10 @@ class WithoutReplacement(AnyLength):
         return np.where(possible, -log_rising(self.population - seen + 1, seen), -np.inf)
 
     def density_formula(self, x: Formula) -> Formula:
-        (population,) = self._formulas()
+        (population,) = self.parameter_formulas()
         return factorial(population - call("len", x)) / factorial(population)
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if self.shape or len(shape) != 1 or shape[0] > self.population or self.population >= 2**63:
             raise PlainBayesError(
                 f"{self!r}.sample(m) draws m distinct numbers from one population, so m must be a "

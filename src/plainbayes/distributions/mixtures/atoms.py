@@ -15,10 +15,10 @@ from scipy.special import softmax
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, ParameterMap, Places
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.mixtures.weighted import Weighted
 from plainbayes.distributions.numerical.density import Density, cuts, interpolated
+from plainbayes.distributions.parameterised import Interval, ParameterMap, Places
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.sensitivity import error_of
 from plainbayes.distributions.tables.conversion import as_table
@@ -34,13 +34,13 @@ _MOST_ATOMS = 2000
 class WithAtoms(Weighted):
     """A mixture of which some parts are discrete. Its density is that of the other parts."""
 
-    _has_atoms, _is_whole = True, False
+    has_atoms, is_integer_valued = True, False
 
     def __init__(self, parts: list[Distribution], weights: Array) -> None:
         self._set(tuple(parts), np.maximum(weights, 0), in_logs=False)
         self.parts, self.is_discrete = parts, False
-        if not all(part._is_exact for part in parts):
-            self._inherit(worst(parts))
+        if not all(part.is_exact for part in parts):
+            self.adopt_errors(worst(parts))
 
     def map_parameters(self, fn: ParameterMap) -> Self:
         return self
@@ -69,16 +69,16 @@ class WithAtoms(Weighted):
 
         return self._average(continuous_part, x, in_logs=True)
 
-    def _bulk(self) -> Bulk:
-        return min(self.parts, key=lambda part: part.is_discrete)._bulk()
+    def bulk(self) -> Bulk:
+        return min(self.parts, key=lambda part: part.is_discrete).bulk()
 
-    def _landmarks(self) -> Array:
-        return np.concatenate([part._landmarks() for part in self.parts])
+    def landmarks(self) -> Array:
+        return np.concatenate([part.landmarks() for part in self.parts])
 
 
 def mixture_of(parts: list[Distribution], log_weights: Array | list[float]) -> Distribution:
     """The mixture of single distributions, which may be of any kinds."""
-    if len({part.is_discrete for part in parts}) == 1 and not any(p._has_atoms for p in parts):
+    if len({part.is_discrete for part in parts}) == 1 and not any(p.has_atoms for p in parts):
         return Mixture.from_logs(parts, log_weights) if len(parts) > 1 else parts[0]
     return WithAtoms(parts, softmax(log_weights))
 
@@ -87,17 +87,17 @@ def separated(d: Distribution) -> WithAtoms:
     """A single distribution with atoms, as a table of them and an interpolated density."""
     if isinstance(d, WithAtoms):
         return d
-    if not d._is_single:
-        d._require_density()
+    if not d.is_single:
+        d.require_density()
     with np.errstate(all="ignore"):
         x = np.unique([place for place in (*d.support(), *d.kinks()) if np.abs(place) < np.inf])
-        centre, width = d._bulk()
+        centre, width = d.bulk()
         rest = _density_of(d)
         share = np.exp(rest.log_total) if rest else 0.0
         # A shift may have rounded the atoms' places, but a wide margin takes in part of a pole.
         for margin in (1e-300, 1e-14 * (np.abs(centre) + width)):
             near = margin + 1e-15 * abs(x)
-            masses = d._cdf(x + near) - d._cdf(d._just_below(x - near))
+            masses = d.raw_cdf(x + near) - d.raw_cdf(d.just_below(x - near))
             if abs(masses.sum() + share - 1) < AIM and (masses > 1e-12).any():
                 table = Pmf(x[masses > 1e-12], masses[masses > 1e-12])
                 weights = np.array([masses.sum(), 1 - masses.sum()])
@@ -109,10 +109,12 @@ def separated(d: Distribution) -> WithAtoms:
 
 
 def _density_of(d: Distribution) -> Density | None:
-    centre, scale = d._bulk()
+    centre, scale = d.bulk()
     options: Any = {"centre": centre, "scale": scale, "breaks": cuts(d), "depth": 1e-30}
     with suppress(AccuracyError, ImproperError):
-        return Density(d._shallow.log_density, *map(float, d.support()), **options).following(d)
+        return Density(
+            d.without_far_tails.log_density, *map(float, d.support()), **options
+        ).following(d)
     return None
 
 
@@ -127,7 +129,7 @@ def part_by_part(
     for part, share in zip(whole.parts, whole.weights * [*map(weight, whole.parts)], strict=True):
         if share > 0:
             result = operation(part)
-            result = separated(result) if result._has_atoms else WithAtoms([result], np.ones(1))
+            result = separated(result) if result.has_atoms else WithAtoms([result], np.ones(1))
             for piece, own in zip(result.parts, result.weights, strict=True):
                 pieces[piece.is_discrete].append((piece, share * own))
     # Pieces of a kind are joined, or their number would double with each operation.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Parameter, ParameterMap
+from plainbayes.distributions.parameterised import Parameter, ParameterMap
 from plainbayes.distributions.parametric.family import stacked
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Expression
@@ -35,7 +35,7 @@ class Batched:
         return ask(self.given, x)
 
     def bulks(self) -> tuple[Array, Array]:
-        return self.given._bulk()
+        return self.given.bulk()
 
     def one_by_one(self) -> Iterable[Distribution]:
         return (self.given[..., k] for k in range(self.shape[-1]))
@@ -52,7 +52,7 @@ class Batched:
         """One draw from each chosen component; `chosen` ends with the axes of the mixtures."""
         rows = [np.arange(n).reshape(-1, *[1] * k) for k, n in enumerate(self.shape[-2::-1])]
         column = chosen if self.shape[-1] > 1 else np.zeros_like(chosen)
-        return self.given[(*rows[::-1], column)]._sample(chosen.shape, rng)
+        return self.given[(*rows[::-1], column)].raw_sample(chosen.shape, rng)
 
 
 class Listed:
@@ -69,7 +69,7 @@ class Listed:
         return np.stack(answers, axis=-2 if has_vectors else -1)
 
     def bulks(self) -> tuple[Array, Array]:
-        return self.answers(lambda d, _: d._bulk()[0]), self.answers(lambda d, _: d._bulk()[1])
+        return self.answers(lambda d, _: d.bulk()[0]), self.answers(lambda d, _: d.bulk()[1])
 
     def one_by_one(self) -> Iterable[Distribution]:
         return self.members
@@ -82,7 +82,7 @@ class Listed:
         for k, member in enumerate(self.members):
             here = chosen == k
             size = chosen.shape if member.shape else (int(here.sum()),)
-            drawn = np.asarray(member._sample(size, rng))
+            drawn = np.asarray(member.raw_sample(size, rng))
             parts.append((here, drawn[here] if member.shape else drawn))
         kind = np.result_type(*[drawn for _, drawn in parts])
         result = np.empty(chosen.shape + self.members[0].event_shape, kind)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call, template, words
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, forwarded
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.mixtures.mixture import Mixture
+from plainbayes.distributions.parameterised import Interval, forwarded
 from plainbayes.distributions.parametric.constraints import (
     Constraint,
     bound,
@@ -121,14 +121,16 @@ class Kde(Distribution):
     def support(self) -> Interval:
         return self.lower, self.upper
 
-    log_density, _quantile = forwarded("_cut", "log_density", "_quantile")
-    _cdf, _sf, _logcdf, _logsf = forwarded("_cut", "_cdf", "_sf", "_logcdf", "_logsf")
-    _bulk, _sketch, _landmarks = forwarded("_kernels", "_bulk", "_sketch", "_landmarks")
-    _mean, _var, _std = forwarded("_pieces", "_mean", "_var", "_std")
+    log_density, raw_quantile = forwarded("_cut", "log_density", "raw_quantile")
+    raw_cdf, raw_sf, raw_logcdf, raw_logsf = forwarded(
+        "_cut", "raw_cdf", "raw_sf", "raw_logcdf", "raw_logsf"
+    )
+    bulk, sketch, landmarks = forwarded("_kernels", "bulk", "sketch", "landmarks")
+    raw_mean, raw_var, raw_std = forwarded("_pieces", "raw_mean", "raw_var", "raw_std")
 
     @property
-    def _may_hide_mass(self) -> bool:
-        return self._kernels._may_hide_mass
+    def may_hide_mass(self) -> bool:
+        return self._kernels.may_hide_mass
 
     def formula(self) -> Formula:
         bounds = {"lower": self.lower, "upper": self.upper}
@@ -150,8 +152,8 @@ class Kde(Distribution):
         kept = np.flatnonzero(cut.log_mass > -(_REACH**2) / 2)
         return Mixture.from_logs(cut[kept], (self._mixture.log_weights + cut.log_mass)[kept])
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        x, span = self._kernels._sample(shape, rng), self.upper - self.lower
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        x, span = self._kernels.raw_sample(shape, rng), self.upper - self.lower
         if span < np.inf:
             return (self.upper - abs((x - self.lower) % (2 * span) - span)).clip(self.lower)
         x = np.where(x < self.lower, 2 * self.lower - x, x)

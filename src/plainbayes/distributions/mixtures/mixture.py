@@ -42,24 +42,26 @@ class Mixture(Weighted):
     2.5
     """
 
-    def _points(self, x: ArrayLike, question: str) -> Array:
+    def checked_points(self, x: ArrayLike, question: str) -> Array:
         member = self._parts.members[0]
         if self.labels is None and not self.event_shape:
-            return super()._points(x, question)
-        return (member[(0,) * len(member.shape)] if member.shape else member)._points(x, question)
+            return super().checked_points(x, question)
+        return (member[(0,) * len(member.shape)] if member.shape else member).checked_points(
+            x, question
+        )
 
     @cached_property
     def _bulks(self) -> tuple[Array, Array]:
         """The rough centre and width of each component."""
         return self._parts.bulks()
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         centres, widths = self._bulks
         centre, variance = self._spread(centres, widths**2)
         is_usual = self.event_shape or everywhere((variance > 1e-290) & (variance < np.inf))
         return centre, np.sqrt(variance) if is_usual else self._wide_spread(centres, widths)
 
-    def _landmarks(self) -> Array:
+    def landmarks(self) -> Array:
         centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
         widths = np.fmax(widths, 1e-15 * abs(centres) + 1e-300)
         # Points on grids of powers of two coincide, so components that are alike share theirs.
@@ -67,42 +69,45 @@ class Mixture(Weighted):
         places = (np.round(2 * centres / cells)[:, None] + np.arange(-3, 4)) * cells[:, None] / 2
         places, which = np.unique(places.ravel(), return_inverse=True)
         heights = np.bincount(which, (np.exp(logs) / widths).repeat(7))
-        nested = [member._landmarks() for member in self._parts.members]
+        nested = [member.landmarks() for member in self._parts.members]
         return np.concatenate([places[np.argsort(-heights)[:_MOST_LANDMARKS]], *nested])
 
     @cached_property
-    def _may_hide_mass(self) -> bool:
-        if any(member._may_hide_mass for member in self._parts.members):
+    def may_hide_mass(self) -> bool:
+        if any(member.may_hide_mass for member in self._parts.members):
             return True
-        return self.component_count > 200 and len(self._landmarks()) >= _MOST_LANDMARKS
+        return self.component_count > 200 and len(self.landmarks()) >= _MOST_LANDMARKS
 
     @cached_property
     def _table(self) -> Pmf | None:
         """The same as a table, where searches and sums over the whole numbers would not do."""
         members = self._parts.members
-        if not (self._is_single and self.is_discrete):
+        if not (self.is_single and self.is_discrete):
             return None
-        if self._is_whole and not any(isinstance(getattr(m, "_table", m), Pmf) for m in members):
+        if self.is_integer_valued and not any(
+            isinstance(getattr(m, "_table", m), Pmf) for m in members
+        ):
             return None
         singles = [one for member in members for one in (member if member.shape else [member])]
         tables = [
-            as_table(one) if self._is_whole else table_for(one, "A mixture") for one in singles
+            as_table(one) if self.is_integer_valued else table_for(one, "A mixture")
+            for one in singles
         ]
         if not all(tables):
             return None
         values = keys.distinct(np.concatenate([table.values for table in tables if table]))[0]
         with np.errstate(all="ignore"):
-            return Pmf.from_logs(values, self._logpmf(values))
+            return Pmf.from_logs(values, self.raw_logpmf(values))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         inner = (q > 0) & (q < 1)
         if self._table:
-            found = self._table._quantile(q)
+            found = self._table.raw_quantile(q)
             return found if inner.all() else np.select([q == 0, q == 1], self.support(), found)
         if self.has_jumps or not inner.any():
             return searches.quantile(self, q)
         if q.shape[-1:] in ((), (1,)) and (repeats := self._repeats):
-            return repeats[0]._quantile(q)[..., repeats[1]]
+            return repeats[0].raw_quantile(q)[..., repeats[1]]
         return searches.smooth_quantile(self, q)
 
     @cached_property
@@ -113,7 +118,7 @@ class Mixture(Weighted):
         """
         if len(self.shape) != 1 or len(self) < 200 or not isinstance(self.components, Family):
             return None
-        centres, widths = self._bulk()
+        centres, widths = self.bulk()
         marks = np.broadcast_to(centres + 1j * widths, self.shape)
         _, first, which = np.unique(marks, return_index=True, return_inverse=True)
         if len(first) > 0.9 * len(self):
@@ -124,30 +129,30 @@ class Mixture(Weighted):
         return (self[first], which) if is_same else None
 
     @property
-    def _shallow(self) -> Self:
-        members = [member._shallow for member in self._parts.members]
+    def without_far_tails(self) -> Self:
+        members = [member.without_far_tails for member in self._parts.members]
         if all(map(operator.is_, members, self._parts.members)):
             return self
-        copy = self._copy()
+        copy = self.shallow_copy()
         copy._parts = Listed(members) if isinstance(self._parts, Listed) else Batched(members[0])
         return copy
 
     @cached_property
-    def _nesting(self) -> int:
-        return max(member._nesting for member in self._parts.members)
+    def nesting_depth(self) -> int:
+        return max(member.nesting_depth for member in self._parts.members)
 
-    def _sketch(self) -> Distribution:
+    def sketch(self) -> Distribution:
         if self.component_count <= 2 * _SKETCHED or not isinstance(self._parts.given, Family):
             return self
         order = np.argsort(np.broadcast_to(self._bulks[0], self.component_count))
         steps = self.weights[order].cumsum().searchsorted((np.arange(_SKETCHED) + 0.5) / _SKETCHED)
         return Mixture(self._parts.given[order[steps],])
 
-    def _mode(self) -> Numbers:
+    def raw_mode(self) -> Numbers:
         if self.event_shape:
-            self._require_order("The mode of a mixture")
-        return super()._mode()
+            self.require_ordered("The mode of a mixture")
+        return super().raw_mode()
 
     @property
-    def _stand_in(self) -> Pmf | None:
+    def stand_in(self) -> Pmf | None:
         return self._table

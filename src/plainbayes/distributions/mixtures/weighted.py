@@ -13,7 +13,6 @@ from plainbayes.display.formulas import Formula, as_formula, call, template, wor
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, Parameter, ParameterMap, Places, as_parameter
 from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.components import (
     Components,
@@ -21,6 +20,13 @@ from plainbayes.distributions.mixtures.components import (
     Question,
     as_components,
     gathered,
+)
+from plainbayes.distributions.parameterised import (
+    Interval,
+    Parameter,
+    ParameterMap,
+    Places,
+    as_parameter,
 )
 from plainbayes.distributions.parametric.constraints import (
     Argument,
@@ -37,7 +43,7 @@ from plainbayes.expressions import Expression
 from plainbayes.expressions.order import order_of, order_of_draws
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
-from plainbayes.numerics.logged import log_of
+from plainbayes.numerics.log_arrays import log_of
 from plainbayes.numerics.logsums import log_sum, log_tail
 from plainbayes.numerics.special import Mask
 
@@ -48,9 +54,9 @@ _BLOCK = 1 << 17
 
 
 def _barely_below(part: Distribution, x: Array) -> Array:
-    """`_just_below`, but not so far for a whole part that it passes the values of the others."""
-    if not part._is_whole:
-        return part._just_below(x)
+    """`just_below`, but not so far for a whole part that it passes the values of the others."""
+    if not part.is_integer_valued:
+        return part.just_below(x)
     return keys.just_below(getattr(part, "values", np.zeros(1)), x)
 
 
@@ -95,8 +101,8 @@ class Weighted(Distribution):
         zero = -np.inf if self.in_logs else 0
         if not isinstance(given, Expression) and not everywhere(given.max(axis=-1) > zero):
             raise PlainBayesError("Every weight of the mixture is zero. Give one some weight.")
-        if not all(member._is_exact for member in members):
-            self._inherit(worst(members))
+        if not all(member.is_exact for member in members):
+            self.adopt_errors(worst(members))
 
     def _set(self, components: Components, given: Any, in_logs: bool) -> None:
         self._components, self._parts = components, gathered(components)
@@ -138,16 +144,16 @@ class Weighted(Distribution):
         return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 
     @property
-    def _is_whole(self) -> bool:
-        return all(member._is_whole for member in self._parts.members)
+    def is_integer_valued(self) -> bool:
+        return all(member.is_integer_valued for member in self._parts.members)
 
     @property
-    def _has_atoms(self) -> bool:
-        return any(member._has_atoms for member in self._parts.members)
+    def has_atoms(self) -> bool:
+        return any(member.has_atoms for member in self._parts.members)
 
-    def _just_below(self, x: Array) -> Array:
-        if self._is_whole or not self.has_jumps:
-            return super()._just_below(x)
+    def just_below(self, x: Array) -> Array:
+        if self.is_integer_valued or not self.has_jumps:
+            return super().just_below(x)
         return self._parts.answers(_barely_below, x).min(axis=-1)
 
     def map_parameters(self, fn: ParameterMap) -> Self:
@@ -222,18 +228,22 @@ class Weighted(Distribution):
     def log_density(self, x: Array) -> Array:
         return self._average(lambda d, x: d.log_density(x), x, in_logs=True)
 
-    def _logpmf(self, x: Array) -> Array:
-        return self._average(lambda d, x: d._logpmf(x), x, in_logs=True)
+    def raw_logpmf(self, x: Array) -> Array:
+        return self._average(lambda d, x: d.raw_logpmf(x), x, in_logs=True)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
-        return np.minimum(self._average(lambda d, x: d._sf(x) if upper else d._cdf(x), x), 1.0)
+    def raw_tail(self, x: Array, upper: bool) -> Array:
+        return np.minimum(
+            self._average(lambda d, x: d.raw_sf(x) if upper else d.raw_cdf(x), x), 1.0
+        )
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
-        share = self._tail(x, upper)
-        logs = log_tail(share, lambda: self._tail(x, not upper))
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
+        share = self.raw_tail(x, upper)
+        logs = log_tail(share, lambda: self.raw_tail(x, not upper))
         if everywhere(share > SMALLEST):
             return logs
-        far = self._average(lambda d, x: d._logsf(x) if upper else d._logcdf(x), x, in_logs=True)
+        far = self._average(
+            lambda d, x: d.raw_logsf(x) if upper else d.raw_logcdf(x), x, in_logs=True
+        )
         return np.where(share > SMALLEST, logs, far)
 
     def _average(self, ask: Question, x: Array, in_logs: bool = False) -> Array:
@@ -277,31 +287,31 @@ class Weighted(Distribution):
 
     @cached_property
     def _means(self) -> Array:
-        return self._parts.answers(lambda d, _: d._mean())
+        return self._parts.answers(lambda d, _: d.raw_mean())
 
-    def _mean(self) -> Numbers:
+    def raw_mean(self) -> Numbers:
         return self._weighted(self._means)
 
-    def _expect(self, fn: Function) -> Numbers:
+    def raw_expect(self, fn: Function) -> Numbers:
         members = self._parts.members
         is_plain = all(isinstance(d, Continuous) for d in members)
-        if self._is_single and isinstance(self._parts, Listed) and not is_plain:
+        if self.is_single and isinstance(self._parts, Listed) and not is_plain:
             # Each kind of component knows best how to average.
             pairs = zip(members, self.log_weights, strict=True)
             means = [d.expect(fn) if log > -np.inf else 0.0 for d, log in pairs]
             with np.errstate(invalid="ignore"):
                 error = self.weights @ [error_of(mean) for mean in means]
                 return estimate(self._weighted(np.array(means)), error)
-        return super()._expect(fn)
+        return super().raw_expect(fn)
 
-    def _var(self) -> Numbers:
-        return self._spread(self._means, self._parts.answers(lambda d, _: d._var()))[1]
+    def raw_var(self) -> Numbers:
+        return self._spread(self._means, self._parts.answers(lambda d, _: d.raw_var()))[1]
 
-    def _std(self) -> Numbers:
-        var = self._var()
+    def raw_std(self) -> Numbers:
+        var = self.raw_var()
         if self.event_shape or everywhere((var > 1e-290) & (var < np.inf)):
             return np.sqrt(var)
-        return self._wide_spread(self._means, self._parts.answers(lambda d, _: d._std()))
+        return self._wide_spread(self._means, self._parts.answers(lambda d, _: d.raw_std()))
 
     def _wide_spread(self, means: Array, widths: Array) -> Array:
         """The standard deviation, where its square may be out of a float's range."""
@@ -315,7 +325,7 @@ class Weighted(Distribution):
         offsets = means - np.asarray(mean)[(..., None, *[slice(None)] * len(self.event_shape))]
         return mean, np.where(np.isinf(mean), np.inf, self._weighted(variances + offsets**2))
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         ends = self.weights.cumsum(axis=-1)
         u = rng.random(shape) * ends[..., -1]
         if ends.ndim == 1:

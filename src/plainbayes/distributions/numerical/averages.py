@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.density import cuts
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
@@ -116,10 +116,10 @@ def log_average(
     if d.is_discrete and isinstance(d, Affine):
         # Sums run over neighbouring whole numbers, so they go over the base.
         moved: Any = members(d, shape)
-        first, last = (d._backward(limit) for limit in limits)
+        first, last = (d.to_base(limit) for limit in limits)
         limits = np.where(d.factor > 0, first, last), np.where(d.factor > 0, last, first)
         return log_average(
-            d.base, lambda k, rows: log_g(moved(rows)._forward(k), rows), shape, limits
+            d.base, lambda k, rows: log_g(moved(rows).from_base(k), rows), shape, limits
         )
     if d.is_discrete and isinstance(d, Mixture) and d.component_count <= _FEW_COMPONENTS:
         # A sum ends where its terms fade, which may be in the valley between two components.
@@ -132,20 +132,20 @@ def log_average(
         return member(rows).log_density(x) + log_g(x, rows)
 
     if d.is_discrete:
-        centre, width = d._bulk()
-        width = width if d._turns_once else np.where(greatest - least < _SHORT, np.inf, width)
+        centre, width = d.bulk()
+        width = width if d.turns_once else np.where(greatest - least < _SHORT, np.inf, width)
         arguments = (flat(v, shape) for v in (np.ceil(lower), np.floor(upper), centre, width))
         totals = np.full(math.prod(shape), -np.inf)
         for rows, _, logs in _sums(log_f, *arguments):
             totals[rows] = log_sum(logs, axis=1)
         return totals.reshape(shape)
     places = [*corners(d)[2:], *places]
-    return log_integral(log_f, shape, (lower, upper), places, d._bulk(), noise, report)
+    return log_integral(log_f, shape, (lower, upper), places, d.bulk(), noise, report)
 
 
 def batch_moments(d: Distribution) -> tuple[Array, Array]:
     """The mean and variance of each member of a batch that has one peak and light tails."""
-    (lower, upper), (centre, width) = d.support(), d._bulk()
+    (lower, upper), (centre, width) = d.support(), d.bulk()
     lower, upper, centre, width = (flat(v, d.shape) for v in (lower, upper, centre, width))
     member = members(d, d.shape)
 

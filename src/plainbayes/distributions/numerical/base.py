@@ -9,7 +9,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions import searches
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.limits import WORST_ERROR
@@ -50,25 +50,25 @@ class Numerical(Distribution):
         return self._error
 
     def support(self) -> Interval:
-        return self._as_support(self.lower, self.upper)
+        return self.plain_support(self.lower, self.upper)
 
     def formula(self) -> Formula:
         name = type(self).__name__
         with np.errstate(all="ignore"):
-            return call(name, mean=number(self._mean(), 4), sd=number(self._std(), 4))
+            return call(name, mean=number(self.raw_mean(), 4), sd=number(self.raw_std(), 4))
 
-    def _mean(self) -> float:
+    def raw_mean(self) -> float:
         centre = self._middle[0]
         return centre + self._moment(1, centre)
 
-    def _var(self) -> float:
-        return np.square(self._std())
+    def raw_var(self) -> float:
+        return np.square(self.raw_std())
 
-    def _std(self) -> float:
-        mean, unit = self._mean(), float(unit_for(self._middle[1]))
+    def raw_std(self) -> float:
+        mean, unit = self.raw_mean(), float(unit_for(self._middle[1]))
         return unit * np.sqrt(self._moment(2, mean, unit)) if np.isfinite(mean) else abs(mean)
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         return self._middle
 
     @cached_property

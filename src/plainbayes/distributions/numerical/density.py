@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Places
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.base import Numerical
+from plainbayes.distributions.parameterised import Places
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import AccuracyError, ImproperError
 from plainbayes.numerics import Array, ArrayFunction, Numbers
@@ -96,14 +96,14 @@ class Density(Numerical):
             self.finite_moments = self._curve.finite_moments()
 
     @property
-    def _tail_error(self) -> float:
+    def tail_error(self) -> float:
         if self._depth == 1:
             return self._error
         # Far tails that are still to be found are not worth finding for this.
-        return _FLOOR if self._log_source else self._floor
+        return _FLOOR if self._log_source else self.probability_floor
 
     @property
-    def _floor(self) -> float:
+    def probability_floor(self) -> float:
         if self._depth == 1:
             return 0.0
         floors = [_FLOOR if tail is None else tail.floor for tail in self._far_tails()]
@@ -115,7 +115,7 @@ class Density(Numerical):
         is_low = (logs < np.log(self._depth / self._middle[1])) & (logs > -np.inf)
         return bool((is_low & (valley_depths(logs) > 1)).any())
 
-    def _may_have_left_out(self, x: Array) -> bool:
+    def may_be_below_floor(self, x: Array) -> bool:
         """A density of 0 is the function's own."""
         return False
 
@@ -127,24 +127,24 @@ class Density(Numerical):
 
     def following(self, source: Distribution) -> Density:
         """A copy whose far tails come from the distribution that it stands for, when needed."""
-        copy = self._copy()
-        copy._found, copy._nesting = {}, source._nesting
-        copy._log_source = source.log_density if source._nesting <= MOST_NESTING else None
+        copy = self.shallow_copy()
+        copy._found, copy.nesting_depth = {}, source.nesting_depth
+        copy._log_source = source.log_density if source.nesting_depth <= MOST_NESTING else None
         return copy
 
     def with_far_tails(self, log_f: ArrayFunction) -> Density:
         """A copy with the far tails of the same `log_f`, found now, since it is not kept."""
-        copy = self._copy()
+        copy = self.shallow_copy()
         copy._log_source, copy._found = (lambda x: log_f(x) - self.log_total), {}
         copy._far_tails()
         copy._log_source = None
         return copy
 
     @property
-    def _shallow(self) -> Density:
+    def without_far_tails(self) -> Density:
         if self._log_source is None:
             return self
-        copy = self._copy()
+        copy = self.shallow_copy()
         copy._log_source, copy._found = None, {}
         return copy
 
@@ -201,13 +201,13 @@ class Density(Numerical):
             logs = repair(logs, far.holds(x), far.log_value, x)
         return logs
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         share = np.where(x >= self.upper, not upper, self._curve.share(x, upper))
         share = np.where(x <= self.lower, upper, share)
         return self._with_far(share, x, upper, np.exp)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
-        return self._with_far(super()._log_tail(x, upper), x, upper, np.positive)
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
+        return self._with_far(super().raw_log_tail(x, upper), x, upper, np.positive)
 
     def _with_far(self, answers: Array, x: Array, upper: bool, from_logs: np.ufunc) -> Array:
         """The answers, with those of the far tail on this side in their place."""
@@ -217,11 +217,11 @@ class Density(Numerical):
             answers = np.where(far.holds(own), from_logs(logs), answers)
         return answers
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         found = self._curve.quantile(q).clip(self.lower, self.upper)
         if self._has_far_tails:
             is_far = (found < self._far_starts.get(self.lower, -np.inf)) & (q > 0)
-            found = repair(found, is_far, super()._quantile, q)
+            found = repair(found, is_far, super().raw_quantile, q)
         return np.where(q == 0, self.lower, np.where(q == 1, self.upper, found))
 
     @property
@@ -235,13 +235,13 @@ class Density(Numerical):
 
     def _moment(self, order: int, about: float, unit: float = 1.0) -> float:
         if self._moments_need_far_tails:
-            return float(self._expect(lambda x: ((x - about) / unit) ** order))
+            return float(self.raw_expect(lambda x: ((x - about) / unit) ** order))
         return self._curve.moment(order, about, unit)
 
     def _points_and_shares(self) -> tuple[Array, Array]:
         return self._curve.nodes.ravel(), self._curve.shares.ravel()
 
-    def _landmarks(self) -> Array:
+    def landmarks(self) -> Array:
         x, _, logs = self._sorted
         is_peak = (logs[1:-1] > logs[:-2] + 1e-9) & (logs[1:-1] >= logs[2:])
         return x[1:-1][is_peak & (logs[1:-1] > logs.max() + LOG_NEGLIGIBLE)]
@@ -249,10 +249,12 @@ class Density(Numerical):
 
 def interpolated(d: Distribution) -> Distribution:
     """The same distribution in a form whose density is cheap, where interpolation gives one."""
-    if isinstance(d, (Family, Density)) or d.is_discrete or d.shape or d._has_atoms:
+    if isinstance(d, (Family, Density)) or d.is_discrete or d.shape or d.has_atoms:
         return d
-    (centre, scale), (lower, upper) = map(float, d._bulk()), map(float, d.support())
-    tabulate = partial(Density, d._shallow.log_density, lower, upper, centre=centre, scale=scale)
+    (centre, scale), (lower, upper) = map(float, d.bulk()), map(float, d.support())
+    tabulate = partial(
+        Density, d.without_far_tails.log_density, lower, upper, centre=centre, scale=scale
+    )
     for breaks in (np.array(d.kinks(), dtype=float), cuts(d)):
         with suppress(AccuracyError, ImproperError):
             table = tabulate(breaks=breaks, depth=1e-30, max_panels=200 + 10 * len(breaks))
@@ -264,7 +266,7 @@ def interpolated(d: Distribution) -> Distribution:
 
 def cuts(d: Distribution) -> Array:
     """The kinks of a single distribution, and the peaks that an integral must not miss."""
-    peaks = np.sort(d._landmarks())
+    peaks = np.sort(d.landmarks())
     # A mixture names several places around each peak, and a panel can span a few of them.
     is_mixture = isinstance(d, Mixture)
     return np.append(np.array(d.kinks(), dtype=float), peaks[::3] if is_mixture else peaks)

@@ -41,11 +41,11 @@ def expect(
     d: Distribution, fn: Function, breaks: Array | None = None, tol: float = TOLERANCE
 ) -> Any:
     """The mean of `fn(x)`. If given, `breaks` are the places where `fn` jumps."""
-    d._require_order("expect")
+    d.require_ordered("expect")
     if d.shape:
         means = [d[index].expect(fn) for index in np.ndindex(d.shape)]
         return estimate(np.reshape(means, d.shape), [error_of(mean) for mean in means])
-    if d._has_atoms:
+    if d.has_atoms:
         whole = separated(d)
         return (
             whole.expect(fn)
@@ -54,9 +54,9 @@ def expect(
         )
     with np.errstate(all="ignore"):
         if table := _sufficient_table(d, fn):
-            return table._expect(fn)
+            return table.raw_expect(fn)
         mean = _signed_mean(d, fn, breaks, tol)
-        if d._may_hide_mass or not abs(mean) < np.inf:
+        if d.may_hide_mass or not abs(mean) < np.inf:
             _require_integrable(d)
         if abs(mean) < np.inf:
             return mean
@@ -84,10 +84,10 @@ def _sufficient_table(d: Distribution, fn: Function) -> Pmf | None:
 
 def _signed_mean(d: Distribution, fn: Function, breaks: Array | None, tol: float) -> float:
     """The mean of `fn(x)`, or +inf if that of |fn(x)| diverges."""
-    growth = Growth(d, fn, *map(float, d._bulk()))
-    if not growth.is_fast and (shallow := d._shallow) is not d:
+    growth = Growth(d, fn, *map(float, d.bulk()))
+    if not growth.is_fast and (shallow := d.without_far_tails) is not d:
         # Far tails are costly, and with this floor an integral that needs them is refused.
-        vars(shallow).update(_inherited=leaving_out(_DEEP), _is_exact=False)
+        vars(shallow).update(inherited_errors=leaving_out(_DEEP), is_exact=False)
         with suppress(AccuracyError):
             if 0 < abs(mean := _integral(shallow, fn, growth, breaks, tol)) < np.inf:
                 return mean
@@ -98,7 +98,7 @@ def _integral(
     d: Distribution, fn: Function, growth: Growth, breaks: Array | None, tol: float
 ) -> float:
     lower, upper = map(float, d.support())
-    centre, scale = map(float, d._bulk())
+    centre, scale = map(float, d.bulk())
 
     def log_f(x: Array) -> tuple[Array, Array]:
         logs = d.log_density(x)
@@ -148,7 +148,7 @@ def _integral(
         if peak_beyond_floats(1 if x[counts][abs(values).argmax()] > centre else -1) != np.inf:
             raise overflows(d)
         return _infinite(d)
-    if not d._is_exact:
+    if not d.is_exact:
         logs = log_weights[counts] - np.log(abs(values))
         error = max(error, _share_below_floor(d, logs, shares[counts]))
     if not error < max(AIM, 100 * tol):
@@ -158,25 +158,25 @@ def _integral(
 
 def _infinite(d: Distribution) -> float:
     """Infinity, unless that rests on a tail that is only extrapolated."""
-    is_guess = d.finite_moments == np.inf and (d._tail_error > _DEEP or d._floor > _ROUGH)
+    is_guess = d.finite_moments == np.inf and (d.tail_error > _DEEP or d.probability_floor > _ROUGH)
     require_known_tails(d, float(is_guess))
     return np.inf
 
 
 def _share_below_floor(d: Distribution, log_masses: Array, shares: Array) -> float:
     """The share of an integral that is at nodes whose own mass under `d` is hardly known."""
-    if not log_masses.min(initial=0) < np.log(_DEEP) or not d._floor:
+    if not log_masses.min(initial=0) < np.log(_DEEP) or not d.probability_floor:
         return 0.0
-    share = float(shares[log_masses < np.log(d._floor)].sum())
+    share = float(shares[log_masses < np.log(d.probability_floor)].sum())
     require_known_tails(d, share)
     return share
 
 
 def reweight(d: Distribution, fn: Function) -> Distribution:
     """The distribution in proportion to `d` times `fn(x)`."""
-    d._require_order("reweight")
-    d._require_single("reweight")
-    if d._has_atoms:
+    d.require_ordered("reweight")
+    d.require_single("reweight")
+    if d.has_atoms:
         return part_by_part(
             d, lambda part: part.reweight(fn), lambda part: part.expect(lambda x: abs(fn(x)))
         )
@@ -192,7 +192,7 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
 
     with np.errstate(all="ignore"):
         lower, upper = map(float, d.support())
-        centre, scale = map(float, d._bulk()) if d.is_proper else (0.0, 1.0)
+        centre, scale = map(float, d.bulk()) if d.is_proper else (0.0, 1.0)
         growth = Growth(d, fn, centre, scale)
         if d.is_discrete:
             if table := _sufficient_table(d, fn):
@@ -200,7 +200,7 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
             _require_whole(d, "reweight")
             result: Numerical = Series(log_f, lower, upper, start=centre, head=_HEAD, marks=cuts(d))
         else:
-            if d._may_hide_mass:
+            if d.may_hide_mass:
                 _require_integrable(d)
             breaks = np.concatenate([cuts(d), centre + scale * _CLOSE_LOOK, growth.rises(log_f)])
             result = Density(
@@ -213,14 +213,14 @@ def reweight(d: Distribution, fn: Function) -> Distribution:
                 depth=1e-24,
                 max_panels=_MOST_PANELS,
             ).with_far_tails(log_f)
-        ends = np.asarray(result._quantile(np.array([1e-9, 1 - 1e-9])), dtype=float)
+        ends = np.asarray(result.raw_quantile(np.array([1e-9, 1 - 1e-9])), dtype=float)
         if growth.is_lost(ends, values_of(fn, ends)):
             raise PlainBayesError(
                 f"The weight overflows where {d!r} times it still has mass. Divide it by a "
                 "constant inside the function, as in exp(x − 700) for exp(x), or truncate first."
             )
-        if not d._is_exact:
-            logs = d.log_density(ends) + np.log(1 if d.is_discrete else result._bulk()[1])
+        if not d.is_exact:
+            logs = d.log_density(ends) + np.log(1 if d.is_discrete else result.bulk()[1])
             _share_below_floor(d, logs, np.ones(2))
     if result.error > AIM:
         raise _inaccurate(f"{d!r} times this weight", result.error)
@@ -244,7 +244,7 @@ def _where_possible(d: Distribution, fn: Function, x: Array, logs: Array) -> Arr
 
 
 def _require_whole(d: Distribution, question: str) -> None:
-    if not d._is_whole:
+    if not d.is_integer_valued:
         raise PlainBayesError(f"{d!r} has too many values for {question}. Truncate it first.")
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.links import from_line, stretch, to_line, unstretch
 from plainbayes.numerics.newton import newton
 from plainbayes.numerics.tolerances import TINY
+from plainbayes.numerics.transforms import from_line, stretch, to_line, unstretch
 
 # The cubic through four even points, as coefficients of 1, s, s² and s³ from the second point.
 _CUBIC = np.linalg.inv(np.vander(np.arange(-1.0, 3), increasing=True))
@@ -98,13 +98,13 @@ class Gridded(Distribution):
         height = np.maximum(_height(self._cubic(cell), s), 0)
         return np.where((s >= 0) & (s <= 1), np.log(height) - log_slope, -np.inf)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         cell, s, _ = self._locate(x)
         part = self.step * _integral(self._cubic(cell), np.clip(s, 0, 1))
         share = self._at(self._above, cell) - part if upper else self._at(self._below, cell) + part
         return np.where(s < 0, upper, np.where(s > 1, not upper, np.clip(share, 0, 1)))
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         count = self.heights.shape[-1]
         cell = np.ones(np.broadcast_shapes(np.shape(q), self.shape), np.intp)
         for bit in 1 << np.arange(count.bit_length())[::-1]:
@@ -119,7 +119,7 @@ class Gridded(Distribution):
         x = self.scale.to_x(self.step * (cell + s - count // 2))
         return np.where(q <= 0, self.scale.lower, np.where(q >= 1, self.scale.upper, x))
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         low, middle, high = (self.scale.to_x(np.array(float(t))) for t in (-1, 0, 1))
         return middle, (high - low) / 2
 

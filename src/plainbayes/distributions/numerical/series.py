@@ -54,11 +54,11 @@ class Series(Numerical):
         self._log_rest = rule.rest.log_total[0] - rule.log_total if rule.rest else -np.inf
 
     @property
-    def _tail_error(self) -> float:
-        return max(self._error * np.exp(self._log_rest), self._floor)
+    def tail_error(self) -> float:
+        return max(self._error * np.exp(self._log_rest), self.probability_floor)
 
     @property
-    def _floor(self) -> float:
+    def probability_floor(self) -> float:
         if self._rest:
             # The integral goes on as a power law, which is right only for a heavy tail.
             return _FLOOR if self.finite_moments == np.inf else 0.0
@@ -98,7 +98,7 @@ class Series(Numerical):
         below, above = np.append(0, mass.cumsum()), np.append(mass[::-1].cumsum()[::-1], 0)
         return np.concatenate(places)[order], below, above
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         k = np.floor(x)
         places, below, above = self._running_sums
         share = (above if upper else below)[places.searchsorted(k, "right")]
@@ -111,7 +111,7 @@ class Series(Numerical):
         share = np.where(k < self.lower, upper, np.where(k >= self.upper, not upper, share))
         return share.clip(0, 1)
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         places, below, _ = self._running_sums
         if self._rest:
             below = below[1:] + np.exp(self._log_rest) * self._rest.share(places, upper=False)
@@ -119,7 +119,9 @@ class Series(Numerical):
             below = below[1:]
         step = np.maximum.accumulate(below).searchsorted(q * (1 - 1e-12)).clip(max=len(places) - 1)
         found = np.ceil(places[step])
-        is_right = (self._cdf(found) >= q * (1 - 1e-12)) & (self._cdf(found - 1) < q * (1 - 1e-12))
+        is_right = (self.raw_cdf(found) >= q * (1 - 1e-12)) & (
+            self.raw_cdf(found - 1) < q * (1 - 1e-12)
+        )
         if np.all(is_right & (q < 0.999)):
             return as_whole(found)
         return searches.quantile(self, q, found)
@@ -137,7 +139,7 @@ class Series(Numerical):
         shares = np.exp(self._log_rest) * self._rest.shares.ravel()
         return np.append(self._values, self._rest.nodes), np.append(self._weights, shares)
 
-    def _mode(self) -> Numbers:
+    def raw_mode(self) -> Numbers:
         if self._rest and self._rest.logs.max() + self._log_rest > self._logs.max() - 1e-3:
-            return super()._mode()
+            return super().raw_mode()
         return as_whole(self._values[self._logs.argmax()])

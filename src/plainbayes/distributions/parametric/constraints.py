@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import as_floats, everywhere
-from plainbayes.distributions.core import Parameter, Parameterised, as_parameter
+from plainbayes.distributions.parameterised import Parameter, Parameterised, as_parameter
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
-from plainbayes.expressions.whole import as_count
+from plainbayes.expressions.discreteness import as_count
 from plainbayes.numerics import Array
 
 # What a user may give for a parameter or a point.

@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula, call
 from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval, ParameterMap
+from plainbayes.distributions.parameterised import Interval, ParameterMap
 from plainbayes.distributions.parametric.constraints import Argument, Constraint
 from plainbayes.distributions.parametric.fitting import fitted
 from plainbayes.errors import PlainBayesError
@@ -25,7 +25,7 @@ from plainbayes.numerics.special import Mask
 class Family(Distribution):
     """A distribution given by a formula and a few parameters, each declared with its constraint.
 
-    A family's `_tail` and `_log_tail` are asked only about points within the support.
+    A family's `raw_tail` and `raw_log_tail` are asked only about points within the support.
     """
 
     constraints: ClassVar[dict[str, Constraint]] = {}
@@ -33,7 +33,7 @@ class Family(Distribution):
     _relation: ClassVar[str] = ""
     # Parameters that print with their keyword.
     _named: ClassVar[tuple[str, ...]] = ()
-    _turns_once = True
+    turns_once = True
 
     def __init_subclass__(cls) -> None:
         declared = {name: c for name, c in vars(cls).items() if isinstance(c, Constraint)}
@@ -101,11 +101,11 @@ class Family(Distribution):
     def parameters(self) -> tuple[Any, ...]:
         return tuple([self.__dict__[name] for name in self.constraints])
 
-    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
+    def parameters_with_ndim(self) -> list[tuple[Any, int]]:
         return [(self.__dict__[name], c.event_ndim) for name, c in self.constraints.items()]
 
     def map_parameters(self, fn: ParameterMap) -> Self:
-        return self.unchecked(*[fn(value, ndim) for value, ndim in self._parameters_with_ndim()])
+        return self.unchecked(*[fn(value, ndim) for value, ndim in self.parameters_with_ndim()])
 
     def valid(self) -> Mask:
         valid = self._related()
@@ -118,11 +118,11 @@ class Family(Distribution):
         return True
 
     def formula(self) -> Formula:
-        formulas = dict(zip(self.constraints, self._formulas(), strict=True))
+        formulas = dict(zip(self.constraints, self.parameter_formulas(), strict=True))
         named = {name: formulas.pop(name) for name in self._named}
         return call(type(self).__name__, *formulas.values(), **named)
 
-    def _formulas(self) -> list[Formula]:
+    def parameter_formulas(self) -> list[Formula]:
         return [as_formula(plain(value)) for value in self.parameters]
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -140,16 +140,16 @@ class Family(Distribution):
             for value in self.parameters
         )
 
-    def _cdf(self, x: Array) -> Array:
+    def raw_cdf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=False, log=False)
 
-    def _sf(self, x: Array) -> Array:
+    def raw_sf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=True, log=False)
 
-    def _logcdf(self, x: Array) -> Array:
+    def raw_logcdf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=False, log=True)
 
-    def _logsf(self, x: Array) -> Array:
+    def raw_logsf(self, x: Array) -> Array:
         return self._tail_anywhere(x, upper=True, log=True)
 
     def _tail_anywhere(self, x: Array, upper: bool, log: bool) -> Array:
@@ -157,7 +157,7 @@ class Family(Distribution):
         if self.is_discrete:
             x = np.floor(x)
         below, above = x < least if self.is_discrete else x <= least, x >= greatest
-        tail = self._log_tail if log else self._tail
+        tail = self.raw_log_tail if log else self.raw_tail
         if everywhere(~(below | above)):
             return tail(x, upper)
         none, whole = (-np.inf, 0.0) if log else (0.0, 1.0)
@@ -169,21 +169,21 @@ class Family(Distribution):
         """The support in floats."""
         return self.support()
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
-        return log_tail(self._tail(x, upper), lambda: self._tail(x, not upper))
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
+        return log_tail(self.raw_tail(x, upper), lambda: self.raw_tail(x, not upper))
 
 
 class Continuous(Family):
     """A family of real numbers."""
 
-    def _std(self) -> Numbers:
-        var = self._var()
+    def raw_std(self) -> Numbers:
+        var = self.raw_var()
         if "scale" not in self.constraints or everywhere((var > 1e-290) & (var < np.inf)):
             return np.sqrt(var)
         # The square of the scale may be out of a float's range.
         unit = {**vars(self), "scale": 1.0}
         return vars(self)["scale"] * np.sqrt(
-            self.unchecked(*[unit[name] for name in self.constraints])._var()
+            self.unchecked(*[unit[name] for name in self.constraints]).raw_var()
         )
 
 
@@ -197,10 +197,10 @@ class Positive(Continuous):
 class Discrete(Family):
     """A family of whole numbers."""
 
-    is_discrete = _is_whole = True
+    is_discrete = is_integer_valued = True
 
     def support(self) -> Interval:
-        return self._as_support(*self._support())
+        return self.plain_support(*self._support())
 
     def _support(self) -> Interval:
         return 0, np.inf
@@ -213,7 +213,7 @@ class Discrete(Family):
 class Pearson(Family):
     """A family of Pearson's system (Ord's, for whole numbers), with a quadratic Stein kernel."""
 
-    def _stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
+    def stein_kernel(self, x: Array) -> tuple[Numbers, Numbers]:
         """The g with (g·f)′ = (μ − x)·f, where f is the density; and its coefficient of x²."""
         raise NotImplementedError
 

@@ -43,7 +43,7 @@ def fitted(
         )
     with np.errstate(all="ignore"):
         member = family(*map(float, _SOLVERS[names](family, q, x)))
-        if not (member.valid() and np.allclose(member._cdf(x), q, rtol=1e-6, atol=0)):
+        if not (member.valid() and np.allclose(member.raw_cdf(x), q, rtol=1e-6, atol=0)):
             raise PlainBayesError(
                 f"No {name} has the quantiles {quantiles}. Check that the values lie "
                 "inside its support."
@@ -52,7 +52,7 @@ def fitted(
 
 
 def _location_scale(family: Member, q: Array, x: Array) -> Parameters:
-    z = family(0, 1)._quantile(q)
+    z = family(0, 1).raw_quantile(q)
     scale = (x[1] - x[0]) / (z[1] - z[0])
     return x[0] - scale * z[0], scale
 
@@ -69,7 +69,7 @@ def _two_edges(family: Member, q: Array, x: Array) -> Parameters:
 
 def _scale(family: Member, q: Array, x: Array, *shape: Array) -> Parameters:
     unit = family(*shape, 1)
-    scale = x[0] / unit._quantile(q[0])
+    scale = x[0] / unit.raw_quantile(q[0])
     return *shape, 1 / scale if hasattr(unit, "rate") else scale
 
 
@@ -79,7 +79,7 @@ def _shape_scale(family: Member, q: Array, x: Array) -> Parameters:
 
 def _two_shapes(family: Member, q: Array, x: Array) -> Parameters:
     def through_first(alpha: Array) -> Parameters:
-        return alpha, _solve(lambda beta: family(alpha, beta)._cdf(x[0]) - q[0], alpha / x[0])
+        return alpha, _solve(lambda beta: family(alpha, beta).raw_cdf(x[0]) - q[0], alpha / x[0])
 
     return _tune_shape(family, q, x, through_first)
 
@@ -88,7 +88,9 @@ def _tune_shape(
     family: Member, q: Array, x: Array, through_first: Callable[[Array], Parameters]
 ) -> Parameters:
     """Of the members that have the first quantile, the one narrow enough to have the second."""
-    return through_first(_solve(lambda shape: family(*through_first(shape))._cdf(x[1]) - q[1], 1.0))
+    return through_first(
+        _solve(lambda shape: family(*through_first(shape)).raw_cdf(x[1]) - q[1], 1.0)
+    )
 
 
 def _solve(increasing: Callable[[Array], Array], start: Numbers) -> Array:

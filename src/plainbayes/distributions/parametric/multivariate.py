@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions.arguments import as_floats, as_points
-from plainbayes.distributions.core import Parameter
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import has_unknowns
@@ -19,7 +19,7 @@ class Vectors(Family):
     # Whether NaN stands for a component that was not seen.
     _allows_gaps = False
 
-    def _points(self, x: ArrayLike, question: str) -> Array:
+    def checked_points(self, x: ArrayLike, question: str) -> Array:
         x = as_floats(x, f"The argument of {question}")
         (length,) = self.event_shape
         if not x.ndim or length not in (-1, x.shape[-1]):
@@ -30,7 +30,7 @@ class Vectors(Family):
         )
         return x
 
-    def _logpmf(self, x: Array) -> Array:
+    def raw_logpmf(self, x: Array) -> Array:
         fractional = (x > np.floor(x)) | np.isinf(x)
         return np.where(fractional.any(-1), -np.inf, self.log_density(x))
 
@@ -40,23 +40,23 @@ class Multivariate(Vectors):
 
     @property
     def event_shape(self) -> tuple[int, ...]:  # type: ignore[override]
-        return next(value.shape[-1:] for value, ndim in self._parameters_with_ndim() if ndim)
+        return next(value.shape[-1:] for value, ndim in self.parameters_with_ndim() if ndim)
 
     def marginals(self) -> Family:
         """The distributions of the components, as a batch."""
         raise NotImplementedError
 
     def __getitem__(self, index: Any) -> Any:
-        return super().__getitem__(index) if self.shape or self._origin else self.marginals()[index]
+        return super().__getitem__(index) if self.shape or self.origin else self.marginals()[index]
 
     def __len__(self) -> int:
         return (self.shape + self.event_shape)[0]
 
-    def _mean(self) -> Numbers:
-        return self.marginals()._mean()
+    def raw_mean(self) -> Numbers:
+        return self.marginals().raw_mean()
 
-    def _var(self) -> Numbers:
-        return self.marginals()._var()
+    def raw_var(self) -> Numbers:
+        return self.marginals().raw_var()
 
 
 class AnyLength(Vectors):
@@ -73,7 +73,7 @@ class AnyLength(Vectors):
 
     _summarise = _refuse
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         self._refuse()
 
 

@@ -21,16 +21,16 @@ class Summed(Discrete):
     """A family with a finite support, whose tails come from running sums of its probabilities."""
 
     # Whether the parameters already list every probability, so that no table is too large.
-    _is_table = False
+    lists_probabilities = False
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
-        if self._width * math.prod(self.shape) < _MOST_CELLS or self._is_table:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
+        if self._width * math.prod(self.shape) < _MOST_CELLS or self.lists_probabilities:
             table = self._tables[upper]
             rank = np.fmin(np.fmax(x - self._support()[0], 0), len(table) - 1).astype(np.intp)
             return table[(rank, *np.indices(self.shape, sparse=True))]
         if self.shape:
             return self._in_parts(x, upper)
-        logs = self._series._logsf(x) if upper else self._series._logcdf(x)
+        logs = self._series.raw_logsf(x) if upper else self._series.raw_logcdf(x)
         return repair(logs, logs < _TRUSTED, np.vectorize(self._far_tail), x, upper)
 
     def _in_parts(self, x: Array, upper: bool) -> Array:
@@ -41,7 +41,7 @@ class Summed(Discrete):
         for part in (slice(half), slice(half, None)) if half else (0,):
             # An axis of length 1 may have been stretched to fit x.
             index = (..., part if half else slice(None), *rest)
-            logs[index] = self[part]._log_tail(x[index], upper)
+            logs[index] = self[part].raw_log_tail(x[index], upper)
         return logs
 
     def _far_tail(self, x: float, upper: bool) -> float:
@@ -73,4 +73,4 @@ class Summed(Discrete):
     @cached_property
     def _series(self) -> Series:
         lower, upper = map(float, self._support())
-        return Series(self.log_density, lower, upper, start=round(float(self._mean()), 0))
+        return Series(self.log_density, lower, upper, start=round(float(self.raw_mean()), 0))

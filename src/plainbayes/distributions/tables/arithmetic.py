@@ -35,8 +35,8 @@ def combine(ufunc: np.ufunc, a: Table, b: Table) -> Table:
         if len(a._values) * len(b._values) <= DIRECT_PRODUCTS:
             probs = np.correlate(a._probs, b._probs[::-1], "full")
             return a._of(np.arange(start, start + size), probs)
-    a._require_order("Arithmetic")
-    b._require_order("Arithmetic")
+    a.require_ordered("Arithmetic")
+    b.require_ordered("Arithmetic")
     (x, p), (y, q) = a.possible_part(not is_safe), b.possible_part(not is_safe)
     if ufunc in (np.add, np.subtract) and min(len(x), len(y)) > 1:
         lattices = _common_lattice([a, b], [1, 1 if ufunc is np.add else -1], len(x) * len(y))
@@ -52,7 +52,7 @@ def combine(ufunc: np.ufunc, a: Table, b: Table) -> Table:
 
 def sum_of(table: Table, n: int) -> Table:
     """The table of the sum of `n` draws, by exponentiation by squaring."""
-    table._require_order("sum_of")
+    table.require_ordered("sum_of")
     n = as_count(n, "sum_of", least=0)
     if n == 0:
         return table._of(np.zeros(1, np.int64), np.ones(1))
@@ -73,7 +73,7 @@ def extreme_of(table: Table, n: int, greatest: bool) -> Table:
     second form does not cancel.
     """
     question = "max_of" if greatest else "min_of"
-    table._require_order(question)
+    table.require_ordered(question)
     n = as_count(n, question, least=1)
     with np.errstate(all="ignore"):
         log_reach = table._log_below[1:] if greatest else table._log_above[:-1]
@@ -84,8 +84,8 @@ def extreme_of(table: Table, n: int, greatest: bool) -> Table:
 
 def prob_gt(a: Tabulated, b: Tabulated) -> float:
     """P(x > y), for independent draws x from `a` and y from `b`."""
-    a._require_order("A comparison")
-    b._require_order("A comparison")
+    a.require_ordered("A comparison")
+    b.require_ordered("A comparison")
     x, y = a._values, b._values
     if x is y or (len(x) == len(y) and x.dtype == y.dtype and x.tobytes() == y.tobytes()):
         return min(float(a._probs.dot(b._below[:-1])), 1.0)

@@ -27,23 +27,23 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
     """
     if isinstance(d, Pmf):
         return d
-    if hasattr(d, "_as_table"):
-        return d._as_table(most, exact)
+    if hasattr(d, "to_table"):
+        return d.to_table(most, exact)
     if getattr(d, "_table", None) is not None:
         return d._table  # type: ignore[attr-defined]
     if hasattr(d, "resolved"):
         return as_table(d.resolved, most, exact)
-    if not d._is_whole:
+    if not d.is_integer_valued:
         return None
     with np.errstate(all="ignore"):
         first, last = (float(edge) for edge in d.support())
         level = -np.inf
         if last - first > min(most, 5000):
-            centre, width = d._bulk()
+            centre, width = d.bulk()
             steps = np.ceil(max(width, 1) * 1.5 ** np.arange(4, 36))
             steps = steps[steps < most]
             lows, highs = (np.clip(np.round(centre) + s * steps, first, last) for s in (-1, 1))
-            below, above = d._logcdf(lows - 1), d._logsf(highs)
+            below, above = d.raw_logcdf(lows - 1), d.raw_logsf(highs)
             for level in (_UNDERFLOW,) if exact else (_UNDERFLOW, _NEGLIGIBLE):
                 first = lows[below < level].max(initial=-np.inf)
                 last = highs[above < level].min(initial=np.inf)
@@ -52,14 +52,14 @@ def as_table(d: Distribution, most: int = _MOST_VALUES, exact: bool = False) -> 
             else:
                 return None
         values = np.arange(first, last + 1)
-        logs = d._logpmf(values)
+        logs = d.raw_logpmf(values)
         # Mass that is missing lies between the whole numbers.
         if abs(np.exp(logs).sum() - 1) > 1e-6:
             return None
         table = Pmf.from_logs(as_whole(values), logs)
         if (first, last) != d.support():
-            return table._inherit(_of_leaving_out(d, table._copy(), np.exp(level)))
-        return table if d._is_exact else table._inherit(_of_leaving_out(d, None, 0.0))
+            return table.adopt_errors(_of_leaving_out(d, table.shallow_copy(), np.exp(level)))
+        return table if d.is_exact else table.adopt_errors(_of_leaving_out(d, None, 0.0))
 
 
 def _of_leaving_out(d: Distribution, table: Pmf | None, mass: float) -> Errors:
@@ -67,12 +67,12 @@ def _of_leaving_out(d: Distribution, table: Pmf | None, mass: float) -> Errors:
 
     @np.errstate(all="ignore")
     def find(kind: str) -> float:
-        if kind == "_floor":
-            return max(mass, d._floor)
-        if kind == "_tail_error":
+        if kind == "probability_floor":
+            return max(mass, d.probability_floor)
+        if kind == "tail_error":
             return mass
         is_heavy = table is not None and d.finite_moments < np.inf
-        return 2 * abs(float(d._std()) / table._std() - 1) if table and is_heavy else 0.0
+        return 2 * abs(float(d.raw_std()) / table.raw_std() - 1) if table and is_heavy else 0.0
 
     return Errors(find)
 
@@ -88,7 +88,7 @@ def leaves_out_little(d: Distribution, table: Pmf, sizes: Array) -> bool:
 
 def table_for(d: Distribution, question: str) -> Pmf:
     """`as_table`, for a question that has no other way."""
-    d._require_single(question)
+    d.require_single(question)
     table = as_table(d)
     if table is None:
         raise LimitError(
@@ -100,16 +100,16 @@ def table_for(d: Distribution, question: str) -> Pmf:
 
 def on_grid(d: Distribution, points: ArrayLike) -> Pmf:
     """A table on `points`, in proportion to the density of `d` there."""
-    d._require_order("on_grid")
-    d._require_single("on_grid")
+    d.require_ordered("on_grid")
+    d.require_single("on_grid")
     if isinstance(points, range) and points:
         points = as_values(points)
     x = as_points(points, "on_grid")
     if x.ndim != 1 or not x.size:
         raise PlainBayesError("on_grid takes a list of points, such as np.linspace(0, 1, 101).")
-    d._require_kind(d.is_discrete)
+    d.require_kind(d.is_discrete)
     with np.errstate(all="ignore"):
-        logs = d._logpmf(d._points(x, "on_grid")) if d.is_discrete else d.log_density(x)
+        logs = d.raw_logpmf(d.checked_points(x, "on_grid")) if d.is_discrete else d.log_density(x)
     if logs.max() == np.inf:
         raise PlainBayesError(
             f"The density of {d!r} is infinite at {x[logs.argmax()]:g}. Leave that point out."
@@ -118,5 +118,5 @@ def on_grid(d: Distribution, points: ArrayLike) -> Pmf:
         raise PlainBayesError(f"No point of the grid is a possible value of {d!r}. Move the grid.")
     given = np.asarray(points)
     table = Pmf.from_logs(given.astype(np.int64) if given.dtype.kind in "iu" else x, logs)
-    magnification = 1.0 if d._is_exact else narrowing_of_cut(d, x.min(), x.max())
+    magnification = 1.0 if d.is_exact else narrowing_of_cut(d, x.min(), x.max())
     return inherit_density(table, d, magnification=magnification)

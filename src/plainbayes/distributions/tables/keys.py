@@ -6,7 +6,7 @@ from numbers import Number
 
 import numpy as np
 
-from plainbayes.distributions.core import Parameterised
+from plainbayes.distributions.parameterised import Parameterised
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions.labels import as_objects
 from plainbayes.expressions.missing import is_nan

@@ -57,7 +57,7 @@ def _acts_as_dict(given: object, table: Tabulated) -> bool:
 
 
 def _looked_up(table: Tabulated, given: dict[Any, float], name: str) -> Array:
-    places = table._places(table._points(list(given), "update"))
+    places = table._places(table.checked_points(list(given), "update"))
     entries = as_floats(list(given.values()), name)
     missing = np.setdiff1d(np.arange(len(table)), places)
     if missing.size:

@@ -26,10 +26,10 @@ def mean_of(table: Tabulated, fn: Function) -> float:
                 return float(results[infinite].sum())
         results = np.where(infinite, 0.0, results)
     mean = float(probs.dot(results))
-    if table._is_exact or not table._floor:
+    if table.is_exact or not table.probability_floor:
         return mean
     order = np.argsort(probs)
-    fringe = order[probs[order].cumsum() < FRINGE * table._floor]
+    fringe = order[probs[order].cumsum() < FRINGE * table.probability_floor]
     doubt = probs[fringe].dot(abs(results[fringe]))
     require_known_tails(table, doubt / (probs.dot(abs(results)) or 1.0))
     return Estimate(mean, doubt)

@@ -13,8 +13,8 @@ from plainbayes.display.text import Printer
 from plainbayes.distributions.accuracy import inherit, inherit_density, leaving_out, worst
 from plainbayes.distributions.arguments import as_floats
 from plainbayes.distributions.base import Distribution, Operand
-from plainbayes.distributions.core import Parameter
 from plainbayes.distributions.functions import Function, applied
+from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.sensitivity import FRINGE, chance_with_error
 from plainbayes.distributions.tables import arithmetic, display, keys
 from plainbayes.distributions.tables.keys import Values
@@ -97,13 +97,13 @@ class Pmf(Tabulated):
             table = self._times_exp(checked(logs, self._values, "The log likelihood", -np.inf))
         else:
             raise PlainBayesError("update takes either a likelihood or log_likelihood=.")
-        return table if self._is_exact else self._with_errors(table)
+        return table if self.is_exact else self._with_errors(table)
 
     def reweight(self, fn: Function) -> Self:
         """The table in proportion to this one times `fn(values)`, which does not count as data."""
         table = self._times(fn, "The weight")
         table._log_evidence = self._log_evidence
-        return table if self._is_exact else self._with_errors(table)
+        return table if self.is_exact else self._with_errors(table)
 
     def _with_errors(self, table: Self) -> Self:
         """A reweighting of this table, whose error grows as it moves into the prior's tails.
@@ -111,9 +111,9 @@ class Pmf(Tabulated):
         That is measured from the first prior, since a product over many updates would overstate it.
         """
         table._prior = prior = self._prior or self
-        if 0 < prior._tail_error <= prior._floor:
+        if 0 < prior.tail_error <= prior.probability_floor:
             # All that is wrong is what lies beyond the ends, which now weighs as they do.
-            ends = table._probs[[0, -1]][prior._probs[[0, -1]] < FRINGE * prior._floor]
+            ends = table._probs[[0, -1]][prior._probs[[0, -1]] < FRINGE * prior.probability_floor]
             return inherit(table, worst([self, leaving_out(ends.sum())]))
         possible = table._possible()
         with np.errstate(over="ignore"):
@@ -145,14 +145,14 @@ class Pmf(Tabulated):
         table._log_evidence = self._log_evidence + float(top) + table._log_total
         return table
 
-    def _truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
+    def raw_truncate(self, lower: Parameter, upper: Parameter) -> Distribution:
         if has_unknowns(lower) or has_unknowns(upper) or np.ndim(lower) or np.ndim(upper):
             if (self._values % 1).any():
                 raise PlainBayesError(
                     "A table of fractions can be cut only at two known numbers. "
                     "In a model, give the bound as evidence, as in m.given(m.x > m.low)."
                 )
-            return super()._truncate(lower, upper)
+            return super().raw_truncate(lower, upper)
         kept = slice(self._count_up_to(lower, "left"), self._count_up_to(upper))
         if not self._possible()[kept].any():
             raise ImpossibleDataError(
@@ -173,24 +173,24 @@ class Pmf(Tabulated):
         return inherit_density(table, self, other)
 
     def __add__(self, other: Operand) -> Any:
-        if type(other) is Pmf and self._is_exact and other._is_exact and not self._origin:
+        if type(other) is Pmf and self.is_exact and other.is_exact and not self.origin:
             return arithmetic.combine(np.add, self, other)
         return super().__add__(other)
 
-    def _sum_of(self, n: int) -> Pmf:
+    def raw_sum_of(self, n: int) -> Pmf:
         return arithmetic.sum_of(self, n)
 
-    def _extreme_of(self, n: int, greatest: bool) -> Pmf:
+    def raw_extreme_of(self, n: int, greatest: bool) -> Pmf:
         return arithmetic.extreme_of(self, n, greatest)
 
-    def _map(self, fn: Function) -> Pmf:
+    def raw_map(self, fn: Function) -> Pmf:
         """The table of `fn(x)`, where `fn` takes an array or one value, and may return labels."""
         values, weights = self.possible_part(self._in_logs)
         results = keys.as_values(applied(fn, values))
-        results = keys.whole_if_all(results) if self._is_whole else results
+        results = keys.whole_if_all(results) if self.is_integer_valued else results
         return self._merged(results, weights, self._in_logs)
 
-    def _expect(self, fn: Function) -> float:
+    def raw_expect(self, fn: Function) -> float:
         return mean_of(self, fn)
 
     def prob_gt(self, other: Operand) -> Any:
@@ -205,7 +205,7 @@ class Pmf(Tabulated):
         """The probability that a draw is below `other`, a number or an independent draw."""
         if isinstance(other, Distribution):
             return other.prob_gt(self)
-        return chance_with_error(self._evaluate("prob_lt", self._less_than, other), self)
+        return chance_with_error(self.checked_answer("prob_lt", self._less_than, other), self)
 
     def _less_than(self, x: Array) -> Array:
         return self._below[self._count_up_to(x, "left")]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from plainbayes.distributions import searches, sensitivity
 from plainbayes.distributions.arguments import as_mass, plain
 from plainbayes.distributions.base import Distribution
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.parametric.constraints import Argument
 from plainbayes.distributions.tables import keys
 from plainbayes.errors import PlainBayesError
@@ -106,7 +106,7 @@ class Tabulated(Distribution):
         return self._labels if self._values.dtype.hasobject else None
 
     @property
-    def _is_whole(self) -> bool:
+    def is_integer_valued(self) -> bool:
         return self._values.dtype.kind == "i"
 
     def items(self) -> list[tuple[Any, float]]:
@@ -118,7 +118,7 @@ class Tabulated(Distribution):
 
     def __contains__(self, value: ArrayLike) -> bool:
         try:
-            return bool(self._places(self._points(value, "in")) >= 0)
+            return bool(self._places(self.checked_points(value, "in")) >= 0)
         except PlainBayesError:
             return False
 
@@ -171,9 +171,9 @@ class Tabulated(Distribution):
 
     # Looking values up
 
-    def _points(self, x: ArrayLike, question: str) -> Array:
+    def checked_points(self, x: ArrayLike, question: str) -> Array:
         if self.labels is None:
-            points = super()._points(x, question)
+            points = super().checked_points(x, question)
             given = keys.as_typed(np.asarray(x))
             # Whole numbers past 2^53 would lose digits as floats.
             return given[()] if given.dtype.kind in "if" else points
@@ -191,38 +191,38 @@ class Tabulated(Distribution):
     def _count_up_to(self, x: Array, side: Literal["left", "right"] = "right") -> Array:
         return self._values.searchsorted(keys.snapped(self._values, x), side)
 
-    def _just_below(self, x: Array) -> Array:
-        return super()._just_below(x) if self._is_whole else keys.just_below(self._values, x)
+    def just_below(self, x: Array) -> Array:
+        return super().just_below(x) if self.is_integer_valued else keys.just_below(self._values, x)
 
-    def _may_have_left_out(self, x: Array) -> Array | bool:
+    def may_be_below_floor(self, x: Array) -> Array | bool:
         """Beyond an end at which the probabilities have faded."""
         if self.labels is not None:
             return False
-        low, high = self._probs[[0, -1]] < sensitivity.FRINGE * self._floor
+        low, high = self._probs[[0, -1]] < sensitivity.FRINGE * self.probability_floor
         beyond = (low & (x < self._values[0])) | (high & (x >= self._values[-1]))
         return beyond & (abs(x) < np.inf)
 
-    def _landmarks(self) -> Array:
+    def landmarks(self) -> Array:
         return self._values[np.argsort(-self._probs)[:_MOST_LANDMARKS]]
 
     def log_density(self, x: Array) -> Array:
         places = self._places(x)
         return np.where(places >= 0, self._logs[places], -np.inf)
 
-    _logpmf = log_density
+    raw_logpmf = log_density
 
     def pmf(self, x: Argument) -> Any:
         """The probability of exactly `x`, which is 0 for a value that is not in the table."""
-        return self._evaluate("pmf", self._pmf, x, ordered=False)
+        return self.checked_answer("pmf", self._pmf, x, ordered=False)
 
     def _pmf(self, x: Array) -> Array:
         places = self._places(x)
         return np.where(places >= 0, self._probs[places], 0.0)
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def raw_tail(self, x: Array, upper: bool) -> Array:
         return (self._above if upper else self._below)[self._count_up_to(x)]
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return (self._log_above if upper else self._log_below)[self._count_up_to(x)]
 
     @cached_property
@@ -237,31 +237,31 @@ class Tabulated(Distribution):
 
     def support(self) -> Interval:
         """The least and greatest values that have any probability."""
-        self._require_order("support")
+        self.require_ordered("support")
         least, greatest = self._values[np.flatnonzero(self._possible())[[0, -1]]].tolist()
         return least, greatest
 
     def mean(self) -> float:
         """The mean."""
-        self._require_order("mean")
+        self.require_ordered("mean")
         return float(self._probs.dot(self._values))
 
-    _mean = mean
+    raw_mean = mean
 
-    def _var(self) -> float:
-        return self._std() ** 2
+    def raw_var(self) -> float:
+        return self.raw_std() ** 2
 
-    def _std(self) -> float:
+    def raw_std(self) -> float:
         # Measured from the mode so that large values keep their digits; halved so none overflows.
-        is_exact = self._is_whole and abs(self._values[[0, -1]]).max() < 2**62
-        mode = self._mode()
+        is_exact = self.is_integer_valued and abs(self._values[[0, -1]]).max() < 2**62
+        mode = self.raw_mode()
         offsets = (self._values - mode) / 2 if is_exact else self._values / 2 - mode / 2
         offsets -= self._probs.dot(offsets)
         offsets *= np.sqrt(self._probs)
         unit = abs(offsets).max() or 1.0
         return unit * np.linalg.norm(offsets / unit) * 2
 
-    def _mode(self) -> float:
+    def raw_mode(self) -> float:
         return self._values[self._probs.argmax()]
 
     def interval(self, mass: float = 0.9) -> Interval:
@@ -271,7 +271,7 @@ class Tabulated(Distribution):
         lower, upper = self._first_reaching(np.array(((1 - mass) / 2, (1 + mass) / 2))).tolist()
         return lower, upper
 
-    def _quantile(self, q: Array) -> Array:
+    def raw_quantile(self, q: Array) -> Array:
         found = self._first_reaching(q)
         if ((q > 0) & (q <= 0.999)).all():
             return found
@@ -288,19 +288,19 @@ class Tabulated(Distribution):
         """How far short of a level, relatively, a running sum can fall by rounding alone."""
         return 1e-13 + len(self._values) * EPS / 2
 
-    def _hdi(self, mass: float) -> Interval:
+    def raw_hdi(self, mass: float) -> Interval:
         if mass == 1:
             return self.support()
         first, last = searches.shortest_run(self._probs, mass, self._values)
         return self._values[first], self._values[last]
 
-    def _hdr(self, mass: float) -> list[Interval]:
+    def raw_hdr(self, mass: float) -> list[Interval]:
         possible = self._possible()
         probs = self._probs if mass < 1 else possible / possible.sum()
         runs = searches.likeliest_runs(probs, mass)
         return [(self._values[first], self._values[last]) for first, last in runs]
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         ends, u = self._below[1:], rng.random(shape)
         cells = 1 << 14
         if u.size < 4 * cells or len(ends) > cells // 4:

@@ -24,16 +24,16 @@ from plainbayes.distributions.symbolic import (
 )
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Index, Points, Variable, as_expression
-from plainbayes.expressions.whole import has_separate_values
+from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.inference import narration
 from plainbayes.inference.answers.averaging import Average
 from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.base import ConditionalDistribution
-from plainbayes.inference.conditionals.member_integrals import MemberMoments
-from plainbayes.inference.conditionals.member_terms import MemberTerms
-from plainbayes.inference.conditionals.members import Plate
+from plainbayes.inference.conditionals.plate import Plate
+from plainbayes.inference.conditionals.plate_expressions import MemberMoments
+from plainbayes.inference.conditionals.plate_terms import PlateTerms
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.over_core.expectation import heaviest_node
 from plainbayes.inference.over_core.mixtures import fine_mixture
@@ -44,8 +44,8 @@ from plainbayes.inference.routes import Approximation, Route, most_accurate, wit
 from plainbayes.inference.terms import LogDensity, may_be_invalid
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array
+from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.owners import Owners
 from plainbayes.numerics.tolerances import AIM
 
 # Past this many members, or at this error, one more integral a member is not worth its time.
@@ -130,10 +130,10 @@ def _is_below_rounding(average: Average) -> bool:
 
 def _has_pole(mixture: Distribution) -> bool:
     """Whether some member has real mass so near an edge that no grid could resolve it."""
-    (lower, upper), near = map(np.asarray, mixture.support()), 1e-9 * mixture._bulk()[1]
+    (lower, upper), near = map(np.asarray, mixture.support()), 1e-9 * mixture.bulk()[1]
     is_bounded = np.isfinite(lower).all(), np.isfinite(upper).all()
-    below = is_bounded[0] and np.any(mixture._cdf(lower + near) > _MASS_AT_POLE)
-    return bool(below or (is_bounded[1] and np.any(mixture._sf(upper - near) > _MASS_AT_POLE)))
+    below = is_bounded[0] and np.any(mixture.raw_cdf(lower + near) > _MASS_AT_POLE)
+    return bool(below or (is_bounded[1] and np.any(mixture.raw_sf(upper - near) > _MASS_AT_POLE)))
 
 
 def by_smoothing(average: Average) -> Approximation[Distribution]:
@@ -142,11 +142,11 @@ def by_smoothing(average: Average) -> Approximation[Distribution]:
     if distribution is None:
         return smoothed(core, source, source.cloud, average.quantity.range, average.quantity.shape)
     size = distribution.shape[0] if distribution.shape else 1
-    draw, each = variable_for("draw", distribution, (size,)), Owners(np.arange(size), size)
+    draw, each = variable_for("draw", distribution, (size,)), GroupIndex(np.arange(size), size)
     kinks = [(as_expression(x) + np.zeros(size), each) for x in concrete(distribution).kinks()]
     is_multimodal = not isinstance(uncut(distribution), Family)
     lower, upper = support_of(distribution)
-    terms = MemberTerms(
+    terms = PlateTerms(
         draw,
         [(LogDensity(distribution, draw), each)],
         distribution,
@@ -170,7 +170,7 @@ def by_new_integrals(query: Query, average: Average, member: Member) -> Approxim
     expression, solution = average.quantity, query.solution
     if expression.shape:
         return density_of_members(member, expression.shape[0])
-    effects = solution.youngest(expression.variables)
+    effects = solution.first_eliminated(expression.variables)
     closed = average.law.distribution
     if isinstance(effects, Plate) and isinstance(expression, Index) and closed is None:
         own = effects.member(expression.positions, solution.plan)
@@ -197,7 +197,7 @@ def _compound(
     single, mixing = Variable("parameter"), getattr(marginal, "resolved", marginal)
     conditional = substituted(average.law.distribution, {parameter: single})
     parts, weights = [mixing], np.ones(1)
-    if mixing._has_atoms:
+    if mixing.has_atoms:
         whole = separated(mixing)
         parts, weights = whole.parts, whole.weights
 
@@ -209,9 +209,9 @@ def _compound(
         logs = [log_average(part, given, counts.shape, noise=AIM / 100) for part in parts]
         return log_sum(np.stack(logs, axis=-1) + np.log(weights), axis=-1)
 
-    typical = at_points(conditional, Points({single: np.asarray(mixing._bulk()[0])}, 0))
+    typical = at_points(conditional, Points({single: np.asarray(mixing.bulk()[0])}, 0))
     lower, upper = average.quantity.range
-    series = Series(log_pmf, lower, upper, start=float(typical._mean()), head=32, tol=AIM / 10)
+    series = Series(log_pmf, lower, upper, start=float(typical.raw_mean()), head=32, tol=AIM / 10)
     # Where no parameter is invalid, the probabilities must add up to 1 as they are.
     lost = 0.0 if may_be_invalid(average.law.distribution) else abs(series.log_total)
     return Approximation(series, max(series.error, lost, marginal.quantile_error))

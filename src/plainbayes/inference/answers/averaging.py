@@ -13,11 +13,11 @@ from plainbayes.expressions import Expression
 from plainbayes.inference import narration
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.base import ConditionalDistribution
-from plainbayes.inference.conditionals.members import Plate
+from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.expectation import holds_at_nodes
 from plainbayes.inference.over_core.moments import Moments, moments
-from plainbayes.inference.rules.kernels import compound
+from plainbayes.inference.rules.exponential_families import compound
 from plainbayes.inference.rules.links import parameters_in_logs
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import variables_of
@@ -32,7 +32,7 @@ def compounded(query: Query, distribution: Distribution, about: Expression) -> D
     """The distribution with as many parents averaged out as have a closed form for that."""
     solution = query.solution
     while isinstance(distribution, Family) and type(distribution) in _COMPOUNDED:
-        conditional = solution.youngest(parents(distribution))
+        conditional = solution.first_eliminated(parents(distribution))
         name = _COMPOUNDED[type(distribution)]
         parameter = getattr(distribution, name)
         rest = [getattr(distribution, other) for other in distribution.constraints if other != name]
@@ -50,12 +50,12 @@ def compounded(query: Query, distribution: Distribution, about: Expression) -> D
 def over_outer_groups(
     solution: Solution, law: ConditionalDistribution
 ) -> ConditionalDistribution | None:
-    """The law of members that each depend on one member of an outer group, with that averaged out.
+    """Members that each depend on one member of an outer group, with that averaged out.
 
     None if they depend on a group in any other way.
     """
     while any(parent.shape for parent in law.parents):
-        outer = solution.youngest(law.parents)
+        outer = solution.first_eliminated(law.parents)
         if not isinstance(outer, Plate):
             return None
         means = outer.distribution_of(law.mean, solution.plan)
@@ -67,7 +67,7 @@ def over_outer_groups(
 
 
 class Average:
-    """The law of `quantity`, which the user knows as `about`, and the core to average it over."""
+    """The conditional of `quantity`, which the user knows as `about`, and its core."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Average:
 
     @cached_property
     def unfolded(self) -> tuple[Core, ConditionalDistribution]:
-        """The core, and the law in that core's unknowns."""
+        """The core, and the conditional in that core's unknowns."""
         distribution, mean, variance, source = self.law
         if distribution is None:
             core, parts = self.solution.core_for([mean, variance] + [source] * (source is not None))
@@ -96,7 +96,7 @@ class Average:
 
     @property
     def conditional(self) -> Distribution:
-        """The quantity's distribution given the core's unknowns, if the law has one."""
+        """The quantity's distribution given the core's unknowns, if it has a closed form."""
         distribution = self.unfolded[1].distribution
         assert distribution is not None
         return distribution
@@ -111,7 +111,7 @@ class Average:
 
     @property
     def has_point_mass(self) -> bool:
-        """Whether a Normal law has no spread at some nodes, as that of z·b has where z is 0."""
+        """Whether a Normal has no spread at some nodes, as that of z·b has where z is 0."""
         if not isinstance(self.law.distribution, Normal) or not self.quantity.children:
             return False
         return not holds_at_nodes(self.core, self.unfolded[1].variance > 0)

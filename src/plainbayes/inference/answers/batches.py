@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions import Distribution, Mixture
-from plainbayes.distributions.core import Interval, ParameterMap
+from plainbayes.distributions.parameterised import Interval, ParameterMap
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import Constant
 from plainbayes.numerics import Array, Numbers
@@ -94,8 +94,8 @@ class Batch(Distribution):
         return self.cdf(x) - self.prob_lt(x)  # some members may have point masses
 
     @property
-    def _is_whole(self) -> bool:
-        return all(member._is_whole for member in self._used)
+    def is_integer_valued(self) -> bool:
+        return all(member.is_integer_valued for member in self._used)
 
     @property
     def error(self) -> float:
@@ -117,24 +117,28 @@ class Batch(Distribution):
     def formula(self) -> Formula:
         return as_formula([self.members[i] for i in self._places.ravel()])
 
-    def _points(self, x: ArrayLike, question: str) -> Array:
-        return self.members[0]._points(x, question)
+    def checked_points(self, x: ArrayLike, question: str) -> Array:
+        return self.members[0].checked_points(x, question)
 
-    def _bulk(self) -> Bulk:
-        return self._each(lambda each: each._bulk()[0]), self._each(lambda each: each._bulk()[1])
+    def bulk(self) -> Bulk:
+        return self._each(lambda each: each.bulk()[0]), self._each(lambda each: each.bulk()[1])
 
-    def _sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return self._gathered(shape, lambda each, own: each._sample(own.shape + each.shape, rng))
+    def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return self._gathered(shape, lambda each, own: each.raw_sample(own.shape + each.shape, rng))
 
-    def _mean(self) -> Numbers:
+    def raw_mean(self) -> Numbers:
         return self._each(lambda member: member.mean())
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         return self._each(lambda member: member.var())
 
-    log_density, _logpmf, _quantile = map(_memberwise, ("log_density", "_logpmf", "_quantile"))
-    _cdf, _sf, _logcdf, _logsf = map(_memberwise, ("_cdf", "_sf", "_logcdf", "_logsf"))
-    _just_below = _memberwise("_just_below")
+    log_density, raw_logpmf, raw_quantile = map(
+        _memberwise, ("log_density", "raw_logpmf", "raw_quantile")
+    )
+    raw_cdf, raw_sf, raw_logcdf, raw_logsf = map(
+        _memberwise, ("raw_cdf", "raw_sf", "raw_logcdf", "raw_logsf")
+    )
+    just_below = _memberwise("just_below")
 
 
 def spread_to(distribution: Distribution, shape: tuple[int, ...]) -> Distribution:

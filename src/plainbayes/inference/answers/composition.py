@@ -23,15 +23,15 @@ from plainbayes.expressions import (
     Variable,
     as_expression,
 )
-from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.calls import is_call, is_constant
+from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.operations import Function
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.vectors import Position
-from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
 from plainbayes.inference.answers.probabilities import as_sum, chance
 from plainbayes.inference.answers.query import Query
-from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.tables import likely_settings
 from plainbayes.inference.routes import Approximation
@@ -112,7 +112,7 @@ def _within(marginal: Distribution, lower: float, upper: float) -> Distribution:
 def _of_independent_members(query: Query, total: Total) -> Distribution | None:
     """The sum, least or greatest of a group whose members share nothing."""
     vector, name = total.children[0], _OF_MANY.get(total.operation)
-    group = query.solution.youngest([vector]) if isinstance(vector, Variable) else None
+    group = query.solution.first_eliminated([vector]) if isinstance(vector, Variable) else None
     if not isinstance(group, Closed) or group.shape != vector.shape or name is None:
         return None
     each = concrete(group.member(None, query.solution.plan))
@@ -133,7 +133,7 @@ def by_terms(query: Query, expression: Expression, about: Expression) -> Distrib
         return None
     if not weights:
         return query.marginal(offset, about)
-    counts: list[Any] = [solution.youngest([variable]) for variable in weights]
+    counts: list[Any] = [solution.first_eliminated([variable]) for variable in weights]
     are_single = all(isinstance(each, Closed) and not each.shape for each in counts)
     if not (are_single and all(np.all(own == 1) for own in weights.values())):
         return None

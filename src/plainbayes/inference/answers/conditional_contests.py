@@ -10,7 +10,7 @@ import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.contest import contest
-from plainbayes.distributions.contest.scores import SCORES
+from plainbayes.distributions.contest.unconstrained import UNCONSTRAINED
 from plainbayes.distributions.symbolic import at_points
 from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.expressions import Expression, Points, Variable
@@ -24,7 +24,7 @@ from plainbayes.inference.answers.member_distributions import (
     on_one_core,
 )
 from plainbayes.inference.answers.origins import Origin
-from plainbayes.inference.conditionals.block import Block
+from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.expectation import (
     LIGHTEST,
@@ -96,9 +96,9 @@ def _work_of_densities(
 ) -> float:
     """The work of one contest, on average over the nodes."""
     unlike = 1.0
-    if type(laws[0]) in SCORES and len({type(law) for law in laws}) == 1:
+    if type(laws[0]) in UNCONSTRAINED and len({type(law) for law in laws}) == 1:
         points = some_nodes(core, variables, 64)
-        widths = np.broadcast_arrays(*[at_points(law, points)._bulk()[1] for law in laws])
+        widths = np.broadcast_arrays(*[at_points(law, points).bulk()[1] for law in laws])
         unlike = float(np.mean(np.max(widths, axis=0) > _ALIKE * np.min(widths, axis=0)))
     return len(laws) * (_WORK_OF_ONE + unlike * len(laws) * _WORK_OF_PAIR)
 

@@ -10,7 +10,7 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.contest import Standings, standings_of
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Stack
-from plainbayes.expressions.points import compare_loosely
+from plainbayes.expressions.layout import compare_loosely
 from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.conditional_contests import contest_given_parents
@@ -77,7 +77,7 @@ class Contest:
             spread = Batch([marginal_of(self.solution, gap) for gap in gaps])
         if not np.isfinite(spread.mean()).all():
             raise self._refusal(np.inf)
-        return float(np.max(spread._bulk()[1])) or 1.0
+        return float(np.max(spread.bulk()[1])) or 1.0
 
     def averaged(
         self,

@@ -10,9 +10,9 @@ import numpy as np
 from plainbayes.expressions import Expression, Index, Stack, Variable
 from plainbayes.expressions.rows import owners_of
 from plainbayes.inference.conditionals.base import Conditional, picks_of
-from plainbayes.inference.conditionals.block import Block
-from plainbayes.inference.conditionals.closed import Closed
-from plainbayes.inference.conditionals.members import Plate
+from plainbayes.inference.conditionals.closed_form import Closed
+from plainbayes.inference.conditionals.linear_gaussian import Block
+from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
@@ -30,7 +30,7 @@ def shared_sources(
     users = _Users(solution)
     for expression, numbers in quantities:
         users.add(solution.plan.expand(expression), numbers, numbers)
-    # The youngest come first, so each has all of its users before they are passed to its parents.
+    # In elimination order, each has all of its users before they are passed to its parents.
     for conditional in solution.plan.conditionals:
         if conditional in users.ranges:
             users.pass_on(conditional)
@@ -56,7 +56,7 @@ class _Users:
                 self.add(*row)
             return
         for variable in expression.variables:
-            source = self.solution.youngest([variable]) or self.solution.core_of[variable]
+            source = self.solution.first_eliminated([variable]) or self.solution.core_of[variable]
             plate = _plate(source)
             if source not in self.ranges:
                 self.ranges[source] = np.full(plate, np.inf), np.full(plate, -np.inf)
@@ -73,7 +73,7 @@ class _Users:
         if not (parents := conditional.parents(plan)):
             return
         if isinstance(conditional, Closed):
-            for parameter, event_ndim in conditional.member(None, plan)._parameters_with_ndim():
+            for parameter, event_ndim in conditional.member(None, plan).parameters_with_ndim():
                 lift = (..., *[None] * event_ndim)
                 self.add(parameter, first[lift], last[lift])
         else:

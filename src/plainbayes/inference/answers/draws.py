@@ -13,7 +13,7 @@ from plainbayes.inference.answers.export import as_result
 from plainbayes.inference.over_core.draws import draws
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
-from plainbayes.numerics.proposals import UNCOVERED
+from plainbayes.numerics.rejection_sampling import UNCOVERED
 
 
 def draw(

@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import inherit
-from plainbayes.distributions.core import Interval, ParameterMap, forwarded
 from plainbayes.distributions.functions import values_of
 from plainbayes.distributions.mixtures.atoms import WithAtoms
+from plainbayes.distributions.parameterised import Interval, ParameterMap, forwarded
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression
+from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.expressions.functions import traced
-from plainbayes.expressions.whole import has_separate_values
 from plainbayes.inference import narration
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.far_tails import MOST_POINTS, far_quantile
@@ -27,7 +27,7 @@ from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.estimates import estimate
-from plainbayes.numerics.links import from_line, guess_on_line
+from plainbayes.numerics.transforms import from_line, guess_on_line
 
 _MARGIN = 10
 # A density is checked at a few places, which vouches for no less than this at all the others.
@@ -111,15 +111,15 @@ class Marginal(Distribution):
         return self.resolved.parameters if self.shape else ()
 
     def support(self) -> Interval:
-        return self._as_support(*self._within)
+        return self.plain_support(*self._within)
 
     @property
-    def _has_atoms(self) -> bool:
-        return self.resolved._has_atoms
+    def has_atoms(self) -> bool:
+        return self.resolved.has_atoms
 
     @property
-    def _is_whole(self) -> bool:
-        return self.is_discrete and self.resolved._is_whole
+    def is_integer_valued(self) -> bool:
+        return self.is_discrete and self.resolved.is_integer_valued
 
     @property
     def finite_moments(self) -> Numbers:
@@ -131,23 +131,23 @@ class Marginal(Distribution):
             return call("Marginal", words(f"{self.shape[0]:,} members"))
         return call("Marginal", mean=number(self.mean(), 4), sd=number(self.std(), 4))
 
-    def _mean(self) -> Numbers:
+    def raw_mean(self) -> Numbers:
         return np.copy(self._moments.mean)[()]
 
-    def _var(self) -> Numbers:
+    def raw_var(self) -> Numbers:
         return np.copy(self._moments.variance)[()]
 
-    def _bulk(self) -> Bulk:
+    def bulk(self) -> Bulk:
         is_light = np.all(np.isfinite(self._moments.variance))
-        return (self._mean(), self._std()) if is_light else self.resolved._bulk()
+        return (self.raw_mean(), self.raw_std()) if is_light else self.resolved.bulk()
 
-    def _evaluate(
+    def checked_answer(
         self, question: str, hook: ArrayFunction, x: ArrayLike, ordered: bool = True
     ) -> Numbers:
         def checked(x: Array) -> Array:
             return self._where_known(question, x, np.array(hook(x)))[()]
 
-        return super()._evaluate(question, checked, x, ordered)
+        return super().checked_answer(question, checked, x, ordered)
 
     def _where_known(self, question: str, x: Array, answers: Array) -> Array:
         """The density's error is absolute, so an answer far out in a tail needs an integral."""
@@ -160,7 +160,7 @@ class Marginal(Distribution):
             shares, is_inside = np.minimum(x, 1 - x), (x > 0) & (x < 1)
         else:
             shares, is_inside = np.exp(answers) if is_log else answers, (x > lower) & (x < upper)
-        shares = shares * self._bulk()[1] if question == "logpdf" else shares
+        shares = shares * self.bulk()[1] if question == "logpdf" else shares
         is_far = is_inside & (shares < min(_MARGIN * self.resolution.error, 1e-3))
         can_integrate = self.transformed and question != "logpdf" and is_far.sum() <= MOST_POINTS
         if not can_integrate and is_far.any() and (is_log or question == "quantile"):
@@ -171,7 +171,7 @@ class Marginal(Distribution):
                     self._tail_chance,
                     x[place],
                     answers[place],
-                    float(self._bulk()[1]),
+                    float(self.bulk()[1]),
                     self._within,
                 )
             else:
@@ -191,7 +191,7 @@ class Marginal(Distribution):
         the density knows its tails only to within its error."""
         if self.transformed is None or self.is_discrete or self._is_bounded(fn):
             return inherit(self.resolved, self).expect(fn)
-        found = inherit(self.transformed(partial(traced, fn)), self._inherited or 0.0)
+        found = inherit(self.transformed(partial(traced, fn)), self.inherited_errors or 0.0)
         mean, spread = found.mean(), found.std()
         return estimate(
             mean, found.error * (spread if spread < np.inf else np.nan_to_num(abs(mean), posinf=0))
@@ -200,13 +200,19 @@ class Marginal(Distribution):
     @np.errstate(all="ignore")
     def _is_bounded(self, fn: ArrayFunction) -> bool:
         """Whether it is little larger far out, and near the edges, than where the mass is."""
-        centre, width = guess_on_line(*self._bulk(), *self._within)
+        centre, width = guess_on_line(*self.bulk(), *self._within)
         farthest = 30 if np.isfinite(self._within).any() else 1e6 * width
         w = centre + np.array([-farthest, farthest, *(width * np.linspace(-5, 5, 8))])
         sizes = np.abs(values_of(fn, from_line(w, *self._within)[0]))
         return bool(sizes[:2].max() <= 2 * sizes[2:].max() < np.inf)
 
-    log_density, kinks, _logpmf = forwarded("resolved", "log_density", "kinks", "_logpmf")
-    _cdf, _sf, _logcdf, _logsf = forwarded("resolved", "_cdf", "_sf", "_logcdf", "_logsf")
-    _quantile, _mode, _hdi, _hdr = forwarded("resolved", "_quantile", "_mode", "_hdi", "_hdr")
-    _landmarks, _sample, _just_below = forwarded("resolved", "_landmarks", "_sample", "_just_below")
+    log_density, kinks, raw_logpmf = forwarded("resolved", "log_density", "kinks", "raw_logpmf")
+    raw_cdf, raw_sf, raw_logcdf, raw_logsf = forwarded(
+        "resolved", "raw_cdf", "raw_sf", "raw_logcdf", "raw_logsf"
+    )
+    raw_quantile, raw_mode, raw_hdi, raw_hdr = forwarded(
+        "resolved", "raw_quantile", "raw_mode", "raw_hdi", "raw_hdr"
+    )
+    landmarks, raw_sample, just_below = forwarded(
+        "resolved", "landmarks", "raw_sample", "just_below"
+    )

@@ -13,8 +13,8 @@ from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, as_expression
+from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.whole import is_step
 from plainbayes.inference import narration
 from plainbayes.inference.answers.average_density import (
     density_of_average,
@@ -27,7 +27,7 @@ from plainbayes.inference.answers.composition import by_cases, by_parts, by_term
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
-from plainbayes.inference.conditionals.closed import Closed, components
+from plainbayes.inference.conditionals.closed_form import Closed, components
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.graph import table_of, variable_for
 from plainbayes.inference.over_core.density import density
@@ -48,7 +48,7 @@ class PosteriorQuery(Query):
         expression = self.solution.plan.expand(expression)
         if isinstance(expression, Constant):
             return _known(expression)
-        found = self._by_law(expression, about)
+        found = self._by_conditional(expression, about)
         if expression.shape:
             return found or self._member_by_member(expression, about)
         for route in (by_parts, by_terms, by_cases):
@@ -73,9 +73,9 @@ class PosteriorQuery(Query):
         self.adopt(inner)
         return found
 
-    def _by_law(self, expression: Expression, about: Expression) -> Distribution | None:
+    def _by_conditional(self, expression: Expression, about: Expression) -> Distribution | None:
         """Average the distribution that the expression has, given other unknowns."""
-        conditional = self.solution.youngest(expression.variables)
+        conditional = self.solution.first_eliminated(expression.variables)
         law = conditional.distribution_of(expression, self.solution.plan) if conditional else None
         if law is not None and law.distribution is not None:
             closed = compounded(self, law.distribution, about)

@@ -10,10 +10,10 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.derived.arithmetic import combine
 from plainbayes.distributions.symbolic import at_points, parents, substituted, symbolic
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.inference.answers.dependence import Source
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.rules.kernels import compound
+from plainbayes.inference.rules.exponential_families import compound
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
 
@@ -40,20 +40,20 @@ class MemberDistribution(NamedTuple):
     def probs(self, values: Array, points: Points, closeness: float) -> Array:
         """The probability of each value at each point."""
         if self.source is None:
-            return np.exp(at_points(self.distribution, points)._logpmf(values[:, None]))
+            return np.exp(at_points(self.distribution, points).raw_logpmf(values[:, None]))
         (x,), (shares,) = self.source.cloud(points, closeness)
         given = {variable: points[variable][None] for variable in self.source.variables}
         given |= {each: points[each][None] for each in self.inputs[:-1]}
         assert self.parameter is not None
         batch = at_points(self.distribution, Points(given | {self.parameter: x}, 2))
-        return np.nansum(np.exp(batch._logpmf(values[:, None, None])) * shares, axis=1)
+        return np.nansum(np.exp(batch.raw_logpmf(values[:, None, None])) * shares, axis=1)
 
 
 def distribution_given(
     solution: Solution, shared: set[Source], member: Expression
 ) -> MemberDistribution | None:
     """The distribution of one member, given the `shared` sources."""
-    own = solution.youngest(member.variables)
+    own = solution.first_eliminated(member.variables)
     if own is None or own in shared:
         return None
     law = own.distribution_of(member, solution.plan)
@@ -61,7 +61,7 @@ def distribution_given(
         return _rescaled(solution, shared, member)
     distribution = symbolic(law.distribution)
     # Parents that are this member's alone are averaged out.
-    while (own := solution.youngest(parents(distribution))) and own not in shared:
+    while (own := solution.first_eliminated(parents(distribution))) and own not in shared:
         holder, *others = [x for x in distribution.parameters if x.variables & {*own.variables}]
         if others or (prior := own.distribution_of(holder, solution.plan)) is None:
             return None

@@ -23,10 +23,10 @@ def magnification(prior: Distribution, posterior: Distribution) -> float:
     scores = _SCORES.reshape(-1, *[1] * len(posterior.shape))
     tails = ndtr(-scores)
     below = prior.cdf(posterior.quantile(tails))
-    above = prior.sf(prior._just_below(posterior.quantile(1 - tails)))
+    above = prior.sf(prior.just_below(posterior.quantile(1 - tails)))
     # The data may also fall in a valley between two peaks.
     (first, last), (start, end) = posterior.interval(0.5), prior.interval(0.5)
-    inside = prior.cdf(last) - prior.cdf(prior._just_below(first))
+    inside = prior.cdf(last) - prior.cdf(prior.just_below(first))
     widening = (end - start + prior.is_discrete) / (last - first + prior.is_discrete)
     middle = inside * np.fmax(widening, 1)
     # Mass that is z sds out has the leverage 1 + z²/2 on the sd.

@@ -22,7 +22,7 @@ from plainbayes.inference.answers.vectors import marginals_of
 def standings(options: Distribution | list[Distribution], with_losses: bool) -> Standings:
     """`standings_of` a list of options, or of a vector whose last axis runs over them."""
     if isinstance(options, Distribution):
-        origin: Any = options._origin
+        origin: Any = options.origin
         if origin.is_independent:
             return standings_of(marginals_of(options), with_losses)
         _require_numbers(options)
@@ -51,7 +51,7 @@ def standings(options: Distribution | list[Distribution], with_losses: bool) -> 
 def _fits_that_tie(options: list[Distribution]) -> list[Fit]:
     """The fits in which some of the options depend on one another."""
     groups: dict[Any, list[Origin]] = {}
-    for origin in (option._origin for option in options):
+    for origin in (option.origin for option in options):
         if isinstance(origin, Origin):
             groups.setdefault(origin.fit or origin.whole or origin, []).append(origin)
     return [fit for fit, origins in groups.items() if len(origins) > 1 and _are_tied(origins)]
@@ -70,15 +70,17 @@ def _are_tied(origins: list[Origin]) -> bool:
 def _within(fit: Fit, option: Distribution) -> Origin:
     """An option as a quantity in the fit. One from elsewhere is a new draw."""
     _require_numbers(option)
-    if isinstance(option._origin, Origin) and option._origin.fit is fit:
-        return option._origin
+    if isinstance(option.origin, Origin) and option.origin.fit is fit:
+        return option.origin
     if isinstance(option, Pmf) and len(option) == 1:
         return Origin(fit, Constant(option.values[0] * 1.0))
     return fit.new_draw("option", marginals_of(option), None, None)
 
 
 def _require_numbers(option: Distribution) -> None:
-    option._require("chance of being best", numeric=option.labels is not None or not option._origin)
+    option.require_proper(
+        "chance of being best", numeric=option.labels is not None or not option.origin
+    )
 
 
 def _of_each(

@@ -18,8 +18,8 @@ from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents, symbolic
 from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.indexing import positions_of
 from plainbayes.expressions.order import Axis, Order, require_one_order
-from plainbayes.expressions.picking import positions_of
 from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.dependence import members_share
 from plainbayes.inference.answers.draws import samples
@@ -27,7 +27,7 @@ from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.numerical_priors import magnification
 from plainbayes.inference.answers.sums import marginal_of
 from plainbayes.inference.answers.vectors import Vector, marginals_of
-from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.solution import Solution, solve
@@ -54,7 +54,7 @@ class Fit:
         self._others: dict[Hashable, Solution] = {}
 
     def _error_from(self, variable: Variable, prior: Distribution) -> float:
-        if prior._is_exact or not self.evidence or not (error := prior._tail_error):
+        if prior.is_exact or not self.evidence or not (error := prior.tail_error):
             return 0.0
         if variable not in self.evidence.data and not parents(prior) and not prior.event_shape:
             error *= magnification(
@@ -165,7 +165,7 @@ class Origin:
             marginals = inherit(marginals, self.fit.prior_error)
         is_family = isinstance(marginals, Family) and kind is Vector
         if not marginals.shape or (is_family and (marginals.event_shape or self.is_independent)):
-            return marginals._with_origin(self, self.order)
+            return marginals.with_origin(self, self.order)
         return kind(marginals, self)
 
     def detached(self, marginals: Distribution) -> Distribution:
@@ -264,7 +264,7 @@ class Origin:
         draws, which `independently` combines.
         """
         require_one_order(*operands)
-        origins = [getattr(operand, "_origin", None) for operand in operands]
+        origins = [getattr(operand, "origin", None) for operand in operands]
         first, last, pairs = origins[0], origins[-1], list(zip(operands, origins, strict=True))
         if first and last and first.is_tied_to(last):
             expression = function(first.expression, last.expression)

@@ -14,7 +14,7 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.derived.comparison import prob_gt
 from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Call, Constant, Expression, Variable
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.operations import COMPARISONS, ORDERINGS, Function
@@ -23,11 +23,11 @@ from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.query import Query
-from plainbayes.inference.conditionals.block import Block
+from plainbayes.inference.conditionals.linear_gaussian import Block
+from plainbayes.inference.log_joint import never_tie
 from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.routes import Approximation, Route, most_accurate
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.statement import never_tie
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import Estimate, Estimates, estimate
@@ -75,7 +75,7 @@ def _routes(solution: Solution, event: Expression) -> list[Finder]:
     integrals: list[Finder] = [by_cases, by_ratio_of_totals, by_marginals]
     # No rule takes many comparisons among the members of a Gaussian block one by one.
     sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
-    is_wide = sides > _MOST_SIDES and isinstance(solution.youngest(event.variables), Block)
+    is_wide = sides > _MOST_SIDES and isinstance(solution.first_eliminated(event.variables), Block)
     thorough = [by_draws, *integrals] if is_wide else [*integrals, by_draws]
     return [by_closed_forms, by_expectation, *thorough]
 

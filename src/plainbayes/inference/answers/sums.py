@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.expressions import Expression, Points, Total, as_expression
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.averaging import over_outer_groups
 from plainbayes.inference.answers.dependence import Source, shared_sources
@@ -23,7 +23,7 @@ from plainbayes.inference.answers.member_distributions import (
     rescaled_part,
 )
 from plainbayes.inference.conditionals.base import ConditionalDistribution
-from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.over_core.expectation import expectation
 from plainbayes.inference.over_core.moments import Moments, moments
 from plainbayes.inference.over_core.tables import table_of_values
@@ -39,7 +39,7 @@ _TAILS = np.array([1e-11, 1 - 1e-11])
 def marginal_of(solution: Solution, expression: Expression) -> Distribution:
     """The distribution of an expression, by way of its terms if it is a sum with no closed form."""
     expression = solution.plan.expand(expression)
-    own = solution.youngest(expression.variables)
+    own = solution.first_eliminated(expression.variables)
     is_sum = is_call(expression, np.add, np.subtract) or _is_total(expression)
     if own is not None and is_sum and not expression.shape:
         law = own.distribution_of(expression, solution.plan)
@@ -52,7 +52,7 @@ def marginal_of(solution: Solution, expression: Expression) -> Distribution:
 def is_sum_of_drawn_counts(solution: Solution, expression: Expression) -> bool:
     """Whether it adds members of a vector of counts, whose joint table would be far too large."""
     expression = solution.plan.expand(expression)
-    own = solution.youngest(expression.variables)
+    own = solution.first_eliminated(expression.variables)
     is_sum = is_call(expression, np.add, np.subtract) or _is_total(expression)
     is_drawn = isinstance(own, Closed) and bool(own.shape) and expression.is_all_discrete
     is_smooth = any(core.dims for core in solution.cores)
@@ -93,7 +93,7 @@ class _Sum:
     def moments(self) -> Moments:
         means, variances = [], []
         for term in self.terms:
-            if (law := self._law_of(term)) is None:
+            if (law := self._conditional_of(term)) is None:
                 return Moments(self.otherwise.mean(), self.otherwise.var(), self.otherwise.error)
             means.append((law.mean + np.zeros(term.shape)).sum())
             variances.append((law.variance + np.zeros(term.shape)).sum())
@@ -101,11 +101,11 @@ class _Sum:
         core, (mean, variance) = self.solution.core_for(sums)
         return moments(core, mean, variance, self.expression)
 
-    def _law_of(self, term: Expression) -> ConditionalDistribution | None:
-        solution, own = self.solution, self.solution.youngest(term.variables)
+    def _conditional_of(self, term: Expression) -> ConditionalDistribution | None:
+        solution, own = self.solution, self.solution.first_eliminated(term.variables)
         if own is None or own in self.shared:
             return ConditionalDistribution(None, term, as_expression(0))
-        if (part := rescaled_part(term)) is not None and (inner := self._law_of(part)):
+        if (part := rescaled_part(term)) is not None and (inner := self._conditional_of(part)):
             is_scaled = is_call(term, np.multiply, np.divide)
             slope = term.substitute({part: as_expression(1)}) if is_scaled else 1
             return ConditionalDistribution(
@@ -114,7 +114,7 @@ class _Sum:
         if (named := distribution_given(solution, self.shared, term)) and named.source is None:
             return ConditionalDistribution.of(named.distribution)
         law = own.distribution_of(term, solution.plan)
-        groups = {solution.youngest([x]) for x in law.parents if x.shape} if law else set()
+        groups = {solution.first_eliminated([x]) for x in law.parents if x.shape} if law else set()
         return over_outer_groups(solution, law) if law and not groups & self.shared else None
 
     def resolve(self) -> Approximation[Distribution]:
@@ -131,7 +131,7 @@ class _Sum:
         singles, laws = [take(x, i) for x in unknown for i in range(math.prod(x.shape))], []
         for single in singles:
             law = distribution_given(self.solution, self.shared, single)
-            if law is None or not concrete(law.distribution)._is_whole:
+            if law is None or not concrete(law.distribution).is_integer_valued:
                 return None
             laws.append(law)
         core, laws = on_one_core(self.solution, laws)

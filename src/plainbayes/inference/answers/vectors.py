@@ -10,11 +10,11 @@ import numpy as np
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import Errors, inherit, inherit_density
 from plainbayes.distributions.arguments import Seed, Size
-from plainbayes.distributions.core import Origin, ParameterMap
+from plainbayes.distributions.parameterised import Origin, ParameterMap
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.order import Order
-from plainbayes.inference.conditionals.closed import components
+from plainbayes.inference.conditionals.closed_form import components
 from plainbayes.numerics import Array
 
 
@@ -41,11 +41,11 @@ class Vector(Distribution):
         The members as a plain batch: independent, and indexed by position.
     """
 
-    _origin: JointOrigin
-    _is_exact = False
+    origin: JointOrigin
+    is_exact = False
 
     def __init__(self, marginals: Distribution, origin: JointOrigin) -> None:
-        self.marginals, self._origin = marginals._with_origin(None, origin.order), origin
+        self.marginals, self.origin = marginals.with_origin(None, origin.order), origin
 
     def __getattr__(self, name: str) -> Any:
         """What only the marginals' own class has, such as a Normal's `loc`."""
@@ -58,21 +58,21 @@ class Vector(Distribution):
 
     def sample(self, size: Size = None, rng: Seed = None) -> Array:
         """Independent draws of the whole vector, along the first axes."""
-        if self._origin.is_independent:
+        if self.origin.is_independent:
             return self.marginals.sample(size, rng)
-        return self._origin.draws(size, rng)
+        return self.origin.draws(size, rng)
 
     def map_parameters(self, fn: ParameterMap) -> Any:
         mapped = inherit_density(self.marginals.map_parameters(fn), self.marginals)
-        return mapped if self._origin.is_independent else self._origin.detached(mapped)
+        return mapped if self.origin.is_independent else self.origin.detached(mapped)
 
-    def _inherit(self, errors: Errors) -> Self:
+    def adopt_errors(self, errors: Errors) -> Self:
         self.marginals = inherit(self.marginals, errors)
         return self
 
 
 # All else that a distribution has, hooks included, is left to the marginals.
-_OF_THE_WHOLE = {*vars(Vector), "_origin", "_copy", "_inherited", "each", "sum"}
+_OF_THE_WHOLE = {*vars(Vector), "origin", "shallow_copy", "inherited_errors", "each", "sum"}
 _OF_THE_WHOLE |= {"map", "sum_of", "max_of", "min_of", "truncate"}
 for _name in dir(Distribution):
     if not _name.startswith("__") and _name not in _OF_THE_WHOLE:
@@ -91,21 +91,21 @@ class MultivariateVector(Vector):
     def log_density(self, x: Array) -> Array:
         if np.shape(x)[-1:] != self.event_shape:
             raise PlainBayesError(
-                f"A value of {self._origin.expression} is a list of {len(self)} numbers. "
+                f"A value of {self.origin.expression} is a list of {len(self)} numbers. "
                 "For one component, pick it first, as in d[0]."
             )
-        return np.apply_along_axis(self._origin.log_density, -1, x)
+        return np.apply_along_axis(self.origin.log_density, -1, x)
 
     def mode(self) -> NoReturn:
         raise PlainBayesError(
-            f"{self._origin.expression} has no closed form, and the modes of its components need "
+            f"{self.origin.expression} has no closed form, and the modes of its components need "
             "not fit together. Ask for post.mode(), or for one component's, as in d[0].mode()."
         )
 
-    _logpmf = log_density
+    raw_logpmf = log_density
     pdf, logpdf = Distribution.pdf, Distribution.logpdf
     pmf, logpmf = Distribution.pmf, Distribution.logpmf
-    _evaluate, _points = Distribution._evaluate, Distribution._points
+    checked_answer, checked_points = Distribution.checked_answer, Distribution.checked_points
 
 
 def marginals_of(distribution: Distribution) -> Distribution:
@@ -114,5 +114,5 @@ def marginals_of(distribution: Distribution) -> Distribution:
         return distribution.marginals
     if distribution.event_shape and (parts := components(distribution)):
         return concrete(parts)
-    is_vector = distribution._origin is not None and distribution._origin.expression.shape
-    return distribution._with_origin(None) if is_vector else distribution
+    is_vector = distribution.origin is not None and distribution.origin.expression.shape
+    return distribution.with_origin(None) if is_vector else distribution

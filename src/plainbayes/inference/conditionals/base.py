@@ -18,7 +18,7 @@ from plainbayes.expressions import (
     Variable,
     as_expression,
 )
-from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.calls import is_call, is_constant
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
@@ -63,7 +63,7 @@ class ConditionalDistribution(NamedTuple):
             )
         if isinstance(distribution, LogNormal):
             # As formulas, whose logs can be followed past overflow.
-            moments = distribution._mean(), distribution._var()
+            moments = distribution.raw_mean(), distribution.raw_var()
             return cls(distribution, *map(as_expression, moments))
         return cls(distribution, Answer(distribution, "mean"), Answer(distribution, "var"))
 
@@ -194,4 +194,4 @@ def member_names(name: str, group: Expression, positions: Array | None = None) -
 
 def declare_follower(plan: Context, variable: Variable, distribution: Distribution) -> None:
     plan.declare(variable, distribution)
-    plan.traits[variable] |= Traits.FOLLOWS
+    plan.traits[variable] |= Traits.NON_CENTRED

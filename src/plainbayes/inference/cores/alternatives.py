@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.distributions import Cauchy, Normal, StudentT
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
-from plainbayes.inference.conditionals.member_integrals import LogIntegrals
+from plainbayes.inference.conditionals.plate_expressions import LogIntegrals
 from plainbayes.inference.cores.coordinates import Swap
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import MOST_COMPONENTS, LogDensity, summands_of, variables_of

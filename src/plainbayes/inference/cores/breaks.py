@@ -13,7 +13,7 @@ from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.traits import switches_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.crossings import crossings
-from plainbayes.numerics.links import stretch
+from plainbayes.numerics.transforms import stretch
 
 _MOST_BREAKS = 4000
 # Rows of a switch, times settings of its discrete unknowns, past which each jump is slight.

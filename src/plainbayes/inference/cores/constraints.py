@@ -6,18 +6,18 @@ import numpy as np
 from scipy.special import log_expit
 
 from plainbayes.expressions import Call, Expression, Variable, as_expression
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.expressions.solving import normalised
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array
-from plainbayes.numerics.modes import Frame, climb, distinct, find_modes
+from plainbayes.numerics.modes import LaplaceFit, climb, distinct, find_modes
 
 _ROUNDS, _SHARPER, _SCANNED = 12, 5.0, 256
 
 
-def peaks_within(integrand: Integrand, peaks: list[Frame]) -> list[Frame]:
+def peaks_within(integrand: Integrand, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
     """Peaks inside the constraints, from those found without them.
 
     Each constraint is first a gentle slope, which steepens until the peak has moved inside.
@@ -29,7 +29,7 @@ def peaks_within(integrand: Integrand, peaks: list[Frame]) -> list[Frame]:
         # The data rule out all that was tried, so their edges are the guide.
         events += [e for e in integrand.plan.edges if e.variables <= set(integrand.variables)]
         terms = [t for t in terms if isinstance(t, LogDensity) and isinstance(t.value, Variable)]
-    start = peaks[0] if peaks else Frame(np.zeros(dims), np.eye(dims))
+    start = peaks[0] if peaks else LaplaceFit(np.zeros(dims), np.eye(dims))
     steepness = Variable("steepness")
     slopes = [_softened(normalised(event), steepness, integrand, start) for event in events]
     soft = integrand.over(domains, terms + [slope for slope in slopes if slope.variables])
@@ -53,7 +53,7 @@ def peaks_within(integrand: Integrand, peaks: list[Frame]) -> list[Frame]:
 
 
 def _softened(
-    event: Expression, steepness: Variable, integrand: Integrand, peak: Frame
+    event: Expression, steepness: Variable, integrand: Integrand, peak: LaplaceFit
 ) -> Expression:
     """The log of a smooth step in each comparison, over about its spread at the peak."""
     if is_call(event, np.logical_and, np.logical_or):

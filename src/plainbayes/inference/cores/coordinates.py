@@ -16,12 +16,12 @@ from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.typical_values import TypicalValues
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.rules.leaves import tightest
+from plainbayes.inference.rules.barren import tightest
 from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.links import from_line, guess_on_line, stretch, to_line, unstretch
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import LaplaceFit
+from plainbayes.numerics.transforms import from_line, guess_on_line, stretch, to_line, unstretch
 
 _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
@@ -41,7 +41,7 @@ class Axis(NamedTuple):
     centre: float
     scale: float
     # For a non-centred axis, the prior whose centre and width at each point replace those two.
-    guide: Distribution | None
+    non_centred_on: Distribution | None
     edge_powers: tuple[float, float] | None = None
     # Where u is stretched, so that a prior's power tails become exponential ones.
     bend: float | None = None
@@ -57,7 +57,7 @@ class Axis(NamedTuple):
     @property
     def is_fixed(self) -> bool:
         """Whether the coordinate alone decides the unknown."""
-        return not (self.lower.variables or self.upper.variables or self.guide)
+        return not (self.lower.variables or self.upper.variables or self.non_centred_on)
 
     @property
     def farthest(self) -> float:
@@ -72,9 +72,9 @@ class Axis(NamedTuple):
         lower, upper = (
             e.value[()] if isinstance(e, Constant) else points[e] for e in (self.lower, self.upper)
         )
-        if self.guide is None:
+        if self.non_centred_on is None:
             return lower, upper, self.centre, self.scale
-        bulk = rough_bulk(at_points(self.guide, points))
+        bulk = rough_bulk(at_points(self.non_centred_on, points))
         return lower, upper, *guess_on_line(*bulk, lower, upper)
 
     def place(self, u: Array, points: Points) -> tuple[Array, Array]:
@@ -109,7 +109,7 @@ class Coordinates:
         followers = {
             v: own[v]
             for v in variables
-            if Traits.FOLLOWS in plan.traits[v] and v in own and parents(own[v])
+            if Traits.NON_CENTRED in plan.traits[v] and v in own and parents(own[v])
             if parents(own[v]) <= set(variables)
         }
         self._needs = {v: set(parents(own[v]) if v in followers else ()) for v in variables}
@@ -136,7 +136,12 @@ class Coordinates:
     @property
     def work(self) -> int:
         """About how many numbers it takes to place a point, where priors hold a plate's rules."""
-        parameters = [value for axis in self.axes if axis.guide for value in axis.guide.parameters]
+        parameters = [
+            value
+            for axis in self.axes
+            if axis.non_centred_on
+            for value in axis.non_centred_on.parameters
+        ]
         return _PASSES_PER_PRIOR * (work_of(parameters) - 1)
 
     def _with_needs(self, variable: Variable) -> list[Variable]:
@@ -168,14 +173,14 @@ class Coordinates:
         return bool(options)
 
     def _axis(
-        self, variable: Variable, own: Distribution | None, guide: Distribution | None
+        self, variable: Variable, own: Distribution | None, non_centred_on: Distribution | None
     ) -> Axis:
         least, greatest = map(as_expression, variable.range)
         lower, upper = tightest(variable, self._limits[variable], least, greatest)
         typical = self._typical
         centre, scale = guess_on_line(*typical.bulk(variable), typical.of(lower), typical.of(upper))
-        if guide is not None:
-            return Axis(variable, lower, upper, 0.0, min(float(scale), 1.0), guide)
+        if non_centred_on is not None:
+            return Axis(variable, lower, upper, 0.0, min(float(scale), 1.0), non_centred_on)
         powers = _edge_powers(own) if lower is least and upper is greatest else None
         return Axis(variable, lower, upper, float(centre), float(scale), None, powers)
 
@@ -188,7 +193,7 @@ class Coordinates:
             log_slope = log_slope + own_slope
         return points, log_slope
 
-    def mirrored(self, peaks: list[Frame], swaps: list[Swap]) -> list[Frame]:
+    def mirrored(self, peaks: list[LaplaceFit], swaps: list[Swap]) -> list[LaplaceFit]:
         """The image of each peak under each swap, which gives an unknown another's signed value."""
         dims, nudge = len(self.axes), 1e-2
         u = np.hstack([peak.place(nudge * np.eye(dims, dims + 1, 1)) for peak in peaks])
@@ -201,7 +206,7 @@ class Coordinates:
             )
             rows.append(axis.locate(x, after)[0])
         images = np.array(rows).reshape(dims, -1, dims + 1).swapaxes(0, 1)
-        return [Frame(x[:, 0], (x[:, 1:] - x[:, :1]) / nudge) for x in images]
+        return [LaplaceFit(x[:, 0], (x[:, 1:] - x[:, :1]) / nudge) for x in images]
 
 
 def has_power_tails(prior: Distribution) -> bool:

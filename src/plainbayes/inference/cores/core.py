@@ -13,13 +13,13 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.operations import Span
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.member_terms import integrals_in
+from plainbayes.inference.conditionals.plate_terms import integrals_in
 from plainbayes.inference.cores.breaks import Breaks
 from plainbayes.inference.cores.divergence import Tails, check_nodes, check_peak, refuse_far_mass
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
-from plainbayes.inference.cores.search import find_peaks
+from plainbayes.inference.cores.mode_search import search_modes
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits
@@ -35,7 +35,7 @@ from plainbayes.numerics.cubature import (
     methods_for,
 )
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame, fit_frame
+from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.tolerances import AIM, LOG_REMOTE
 
 _COSTLY = 100
@@ -76,7 +76,7 @@ def default_aim(dims: int) -> float:
 class Core:
     """Solved when it is made: its `log_total`, with an `error`, under the rule that settled it.
 
-    `frames` may give the peaks of a similar integrand, which saves the search for them.
+    `modes` may give the peaks of a similar integrand, which saves the search for them.
     """
 
     error: float
@@ -88,9 +88,9 @@ class Core:
         variables: list[Variable],
         terms: list[Expression],
         aim: float | None = None,
-        frames: list[Frame] | None = None,
+        modes: list[LaplaceFit] | None = None,
     ) -> None:
-        self._known_frames = frames
+        self._known_modes = modes
         self.plan, self.variables, self.terms = plan, variables, terms
         self.limit = plan.settings.limit
         # The error of the sums and integrals inside the integrand.
@@ -121,12 +121,12 @@ class Core:
         integrand = self.integrand
         if not all(len(domain.values) for domain in integrand.sums.domains.values()):
             return False
-        self.frames = self._known_frames or find_peaks(integrand)
-        if not self.frames:
+        self.modes = self._known_modes or search_modes(integrand)
+        if not self.modes:
             return False
-        check_peak(integrand, self.frames[0])
+        check_peak(integrand, self.modes[0])
         if self._inner:
-            star = self.frames[0].star([-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
+            star = self.modes[0].star([-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
             self._calibrate(star, integrand.log_f(star))
         count = int(min(max(2e5 / integrand.sums.work(), 8), 200))
         while self._settle():
@@ -136,12 +136,17 @@ class Core:
 
     def _settle(self) -> bool:
         integrand = self.integrand
-        is_smooth, is_costly = Traits.ROUGH not in integrand.traits, integrand.sums.work() > _COSTLY
-        *methods, last = methods_for(self.dims, is_smooth, is_costly, len(self.frames))
-        methods = [x for x in methods if x != LATTICE or Traits.JUMPS not in integrand.traits]
+        is_smooth, is_costly = (
+            Traits.NON_SMOOTH not in integrand.traits,
+            integrand.sums.work() > _COSTLY,
+        )
+        *methods, last = methods_for(self.dims, is_smooth, is_costly, len(self.modes))
+        methods = [
+            x for x in methods if x != LATTICE or Traits.DISCONTINUOUS not in integrand.traits
+        ]
         self.integral = Integral(
             integrand.log_f,
-            self.frames,
+            self.modes,
             [method for method in methods if method not in self.plan.settings.skipped] + [last],
             integrand.most_points,
             Breaks(integrand),
@@ -150,7 +155,7 @@ class Core:
         try:
             estimate = self.integral.settle(self._overall, self.aim)
         except DivergesError:
-            refuse_far_mass(integrand, self.frames[0], np.ones(self.dims, bool))
+            refuse_far_mass(integrand, self.modes[0], np.ones(self.dims, bool))
         if estimate is None and self.integral.ran_out:
             raise self.plan.no_mass(self.variables, self.terms, ran_out=True)
         if estimate is None or estimate.rule.log_total == -np.inf:
@@ -161,9 +166,9 @@ class Core:
 
     def _overall(self, rule: QuadratureRule) -> tuple[Array, Numbers]:
         """The total, and each coordinate's mean and spread on a scale that tames its tails."""
-        frame, shares = self.frames[0], rule.shares
-        check_nodes(self.integrand, frame, rule.points, shares)
-        z = np.arcsinh((rule.points - frame.centre[:, None]) / (8 * frame.spread[:, None]))
+        mode, shares = self.modes[0], rule.shares
+        check_nodes(self.integrand, mode, rule.points, shares)
+        z = np.arcsinh((rule.points - mode.centre[:, None]) / (8 * mode.spread[:, None]))
         mean = z @ shares
         spread = np.sqrt((z - mean[:, None]) ** 2 @ shares)
         figures = np.concatenate([[rule.log_total], mean, spread])
@@ -312,20 +317,20 @@ class Core:
         """The same core, with rules whose panels also end where the quantity is not smooth."""
         plan, marker = self.plan.copy(), Marker(quantity)
         plan.note_traits(marker)
-        return Core(plan, self.variables, [*self.terms, marker], self.aim, self.frames)
+        return Core(plan, self.variables, [*self.terms, marker], self.aim, self.modes)
 
     @cached_property
     def tails(self) -> Tails:
-        return Tails(self.integrand, self.frames[0])
+        return Tails(self.integrand, self.modes[0])
 
     @cached_property
     def far_points(self) -> Points:
         """The unknowns where the tails were probed."""
         return self.points_at(self.tails.points)
 
-    def whole_frame(self) -> Frame:
+    def moment_matched(self) -> LaplaceFit:
         """A Normal with the posterior's mean and covariance, unless heavy tails spoil those."""
-        peak, fitted = self.frames[0], fit_frame(self.rule.points, self.rule.shares)
-        is_heavy = len(self.frames) == 1 and np.any(fitted.spread > 30 * peak.spread)
-        is_sound = self.rule.method != NESTED and Traits.ROUGH not in self.integrand.traits
+        peak, fitted = self.modes[0], match_moments(self.rule.points, self.rule.shares)
+        is_heavy = len(self.modes) == 1 and np.any(fitted.spread > 30 * peak.spread)
+        is_sound = self.rule.method != NESTED and Traits.NON_SMOOTH not in self.integrand.traits
         return peak if (is_heavy and is_sound) or not np.isfinite(fitted.log_volume) else fitted

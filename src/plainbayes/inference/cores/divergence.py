@@ -10,7 +10,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.cores.coordinates import Axis
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.numerics import Array
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import LEAST_DECAY
 
@@ -19,27 +19,27 @@ _STEPS = 12
 _LEAST_DECAY = 10 * LEAST_DECAY
 
 
-def check_peak(integrand: Integrand, peak: Frame) -> None:
+def check_peak(integrand: Integrand, peak: LaplaceFit) -> None:
     """Refuse a peak that is a level ridge, that ran away, or from which the density never falls."""
     if integrand.dims > 1 and np.isfinite(peak.axes).all():
         directions, strengths, _ = np.linalg.svd(peak.axes / peak.spread[:, None])
         if strengths[-1] < 1e-11 and integrand.plan.may_diverge:
             along_ridge = _on_axes(integrand, np.abs(directions[:, -1]) > 1e-3)
-            raise ImproperError(narration.not_pinned_down(along_ridge))
+            raise ImproperError(narration.not_identified(along_ridge))
     is_near = np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest
     _refuse(integrand, ~is_near)
     if integrand.plan.may_diverge and integrand.dims:
         _refuse(integrand, Tails(integrand, peak).is_level | _is_at_overflow(integrand, peak))
 
 
-def check_nodes(integrand: Integrand, peak: Frame, points: Array, shares: Array) -> None:
+def check_nodes(integrand: Integrand, peak: LaplaceFit, points: Array, shares: Array) -> None:
     """Refuse mass that lies near the end of what floats can hold."""
     is_far = np.abs(points) > 0.6 * integrand.coordinates.farthest[:, None]
     if is_far.any():
         refuse_far_mass(integrand, peak, is_far @ shares > 1e-9)
 
 
-def refuse_far_mass(integrand: Integrand, peak: Frame, is_far: Array) -> None:
+def refuse_far_mass(integrand: Integrand, peak: LaplaceFit, is_far: Array) -> None:
     """Under proper priors, a tail that falls has a finite total, even if floats end first."""
     if is_far.any():
         _refuse(integrand, is_far & (integrand.plan.may_diverge | Tails(integrand, peak).is_level))
@@ -54,7 +54,7 @@ def _refuse(integrand: Integrand, is_endless: Array) -> None:
 class Tails:
     """The density far out along each axis, both ways, where it has taken its asymptotic form."""
 
-    def __init__(self, integrand: Integrand, peak: Frame) -> None:
+    def __init__(self, integrand: Integrand, peak: LaplaceFit) -> None:
         axes, dims = integrand.coordinates.axes, integrand.dims
         # Off the peak, where a quantity may vanish by symmetry.
         start = peak.centre + peak.spread * np.linspace(0.3, 0.6, dims)
@@ -103,7 +103,7 @@ def _ray(axis: Axis, spread: float, at_start: Points, sign: int) -> tuple[Array,
     return distances, np.log(distances), np.log(distances)
 
 
-def _is_at_overflow(integrand: Integrand, peak: Frame) -> Array:
+def _is_at_overflow(integrand: Integrand, peak: LaplaceFit) -> Array:
     """For each axis, whether the density rose until it could no longer be computed."""
     if not integrand.is_analytic or np.abs(peak.centre).max() < 20:
         return np.zeros(integrand.dims, bool)

@@ -17,9 +17,9 @@ from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
-from plainbayes.inference.cores.search import find_peaks
+from plainbayes.inference.cores.mode_search import search_modes
 from plainbayes.inference.cores.typical_values import TypicalValues
-from plainbayes.inference.rules.leaves import tightest
+from plainbayes.inference.rules.barren import tightest
 from plainbayes.inference.terms import Indicator, LogDensity
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
@@ -79,7 +79,7 @@ class Domains:
         plan, (lower, upper) = self.integrand.plan, self.limits[variable]
         prior = concrete(plan.initial_distributions[variable])
         is_doubtful = (
-            plan.traits[variable] & (Traits.ROUGH | Traits.OPAQUE) or self._has_narrow_parts
+            plan.traits[variable] & (Traits.NON_SMOOTH | Traits.OPAQUE) or self._has_narrow_parts
         )
         if not is_doubtful or prior.has_unknowns or not prior.is_proper:
             return False
@@ -113,9 +113,11 @@ class Domains:
         for term in self.integrand.terms:
             if isinstance(term, Indicator) and variable in term.variables:
                 is_limit = len(term.variables) == 1 and limits_on(variable, term.event)
-                traits |= Traits.NONE if is_limit else Traits.ROUGH
+                traits |= Traits.NONE if is_limit else Traits.NON_SMOOTH
         edges = (edge.variables for edge in self.integrand.plan.edges if variable in edge.variables)
-        if Traits.ROUGH in traits or any(len(held & self.windows.keys()) > 1 for held in edges):
+        if Traits.NON_SMOOTH in traits or any(
+            len(held & self.windows.keys()) > 1 for held in edges
+        ):
             return False
         if Traits.OPAQUE not in traits and not self._has_narrow_parts:
             return True
@@ -148,7 +150,7 @@ class Domains:
         steps = np.round(1.5 ** np.arange(40))
         around = self._starts[variable] + np.append(steps - 1, -steps)
         coarse = np.unique(np.clip(around, *self.limits[variable]))
-        modes = find_peaks(self.integrand.over(others | {variable: Domain(coarse)}))[:1]
+        modes = search_modes(self.integrand.over(others | {variable: Domain(coarse)}))[:1]
         if not modes:
             return lambda k: np.full(len(k), -np.inf)
         nested = Nested(
@@ -171,8 +173,8 @@ class Domains:
         prior, (first, last) = self._typical.prior(variable), self.windows[variable]
         if isinstance(uncut(prior), Family) or not prior.is_proper:
             return np.zeros(2, bool)
-        below = prior._cdf(np.array([first - 1, first + rim]))
-        outer, inner = np.column_stack([below, prior._sf(np.array([last, last - rim]))])
+        below = prior.raw_cdf(np.array([first - 1, first + rim]))
+        outer, inner = np.column_stack([below, prior.raw_sf(np.array([last, last - rim]))])
         return (outer > ROUNDING) & (inner - outer <= 100 * ROUNDING * outer)
 
     def widen(self, ends: dict[Variable, Array] | None) -> bool:

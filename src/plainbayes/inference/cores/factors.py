@@ -10,8 +10,8 @@ import numpy as np
 
 from plainbayes.expressions import Variable, in_order
 from plainbayes.numerics import Array
+from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.owners import Owners
 from plainbayes.numerics.tolerances import HUGE
 
 Scope = tuple[Variable, ...]
@@ -63,7 +63,9 @@ def without(variable: Variable, factors: list[Factor], reduce: Callable[..., Arr
         return Factor(rest, reduce(product(factors).logs, axis=axis))
     cells, shape = sparse.possible, sparse.logs.shape[:axis] + sparse.logs.shape[axis + 1 : -1]
     logs: Any = sum(factor.at(cells) for factor in factors)
-    owners = Owners(np.ravel_multi_index([cells[each] for each in rest], shape), math.prod(shape))
+    owners = GroupIndex(
+        np.ravel_multi_index([cells[each] for each in rest], shape), math.prod(shape)
+    )
     top = owners.reduce(logs, np.maximum)
     if reduce is log_sum:
         top = top + np.log(owners.reduce(np.exp(logs - owners.spread(np.fmax(top, -HUGE)))))

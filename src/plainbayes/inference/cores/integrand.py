@@ -17,7 +17,7 @@ from plainbayes.inference.terms import Indicator
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import LaplaceFit
 
 # How many numbers one attempt at an integral may take, which is some seconds' work.
 _WORK = 4e8
@@ -43,7 +43,7 @@ class Integrand:
         self.constraints = {
             t: None for t in self.terms if isinstance(t, Indicator) and not t.is_all_discrete
         }
-        self.traits = Traits.ROUGH | Traits.JUMPS if self.constraints else Traits.NONE
+        self.traits = Traits.NON_SMOOTH | Traits.DISCONTINUOUS if self.constraints else Traits.NONE
         for variable in self.continuous:
             self.traits |= plan.traits[variable]
         if self.dims < len(variables):
@@ -62,7 +62,7 @@ class Integrand:
     @property
     def is_analytic(self) -> bool:
         """Whether its form shows it to be smooth everywhere."""
-        return not self.traits & (Traits.ROUGH | Traits.OPAQUE)
+        return not self.traits & (Traits.NON_SMOOTH | Traits.OPAQUE)
 
     @property
     def is_costly(self) -> bool:
@@ -103,14 +103,14 @@ class Integrand:
         is_near = (np.abs(u) < self.coordinates.farthest[:, None]).all(axis=0)
         return np.where(is_near & (logs < np.inf), logs, -np.inf)
 
-    def note_edges(self, peaks: list[Frame]) -> None:
+    def note_edges(self, peaks: list[LaplaceFit]) -> None:
         """An edge that did not become a limit is a jump, if it comes near a peak."""
         if self.coordinates.unabsorbed_edges and peaks:
             points, _ = self.coordinates.place(np.hstack([x.star([-6, -2, 2, 6]) for x in peaks]))
             if not all(points[edge].all() for edge in self.coordinates.unabsorbed_edges):
-                self.traits |= Traits.ROUGH
+                self.traits |= Traits.NON_SMOOTH
 
-    def unfenced(self) -> Integrand:
+    def without_constraints(self) -> Integrand:
         """The integrand without its constraints, whose jumps would stall Newton's method."""
         terms = [term for term in self.terms if term not in self.constraints]
         return self.over(self.sums.domains, terms) if self.constraints else self

@@ -71,7 +71,7 @@ class LongSum:
 
     def is_rough_in(self, expressions: Sequence[Expression]) -> bool:
         """Whether they may have jumps or kinks in the number, or need it to be whole."""
-        doubts = Traits.ROUGH | Traits.OPAQUE
+        doubts = Traits.NON_SMOOTH | Traits.OPAQUE
         return any(traits_of(expression)[self.variable] & doubts for expression in expressions)
 
     def other_domain(self, size: int) -> Domain:

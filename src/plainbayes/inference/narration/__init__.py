@@ -16,7 +16,7 @@ from plainbayes.inference.narration.answers import (
     result,
     results,
 )
-from plainbayes.inference.narration.notation import chance_of_data
+from plainbayes.inference.narration.notation import marginal_likelihood
 from plainbayes.inference.narration.refusals import (
     beyond_floats,
     chance_out_of_reach,
@@ -24,8 +24,8 @@ from plainbayes.inference.narration.refusals import (
     inaccurate,
     lumpy,
     not_found,
+    not_identified,
     not_normalisable,
-    not_pinned_down,
     too_costly,
     too_far_out,
     too_many_peaks,
@@ -36,9 +36,9 @@ from plainbayes.inference.narration.steps import (
     gaussian_block,
     integrated,
     margin_taken,
-    members_integrated,
     model,
     options_named,
+    plate_integrated,
     reduced,
     solved_for,
     stretched,
@@ -49,6 +49,6 @@ from plainbayes.inference.narration.updates import (
     mirrored,
     unmixed,
     updated,
-    updated_largest,
-    updated_shares,
+    updated_dirichlet,
+    updated_power_law,
 )

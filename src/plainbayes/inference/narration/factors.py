@@ -10,7 +10,7 @@ from plainbayes.display.formulas import Binding, Formula, as_formula, call, temp
 from plainbayes.distributions import Pmf, SpeciesCounts, WithoutReplacement
 from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.calls import is_constant
 from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import MOST_NAMED, density, given, line, name_of
 from plainbayes.inference.terms import LogDensity, LogMass, unweighted

@@ -36,7 +36,7 @@ from plainbayes.distributions import (
 from plainbayes.distributions.parametric.notation import choose, factorial
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
-from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
@@ -196,7 +196,7 @@ def poisson_of_cut_gamma(
     if not isinstance(count, Poisson) or count.shape or len(parents(count)) != 1:
         return "", []
     (rate,) = parents(count)
-    conditional = getattr(solution.youngest([rate]), "distribution", None)
+    conditional = getattr(solution.first_eliminated([rate]), "distribution", None)
     pieces = linear_pieces(as_expression(count.rate), {rate}) or []
     if (
         not isinstance(conditional, Truncated)

@@ -75,7 +75,7 @@ def density(subject: Part, conditions: Iterable[Part] = (DATA,)) -> Formula:
     return template("p({})", None, given(subject, conditions))
 
 
-def chance_of_data(removed: Part, variables: Iterable[Variable]) -> Formula:
+def marginal_likelihood(removed: Part, variables: Iterable[Variable]) -> Formula:
     """Z, the factor that is left on the other unknowns once `removed` is integrated out."""
     pattern = "Z[{}]({})", r"Z_{{{}}}\left({}\right)"
     return template(*pattern, removed, symbols(in_order(variables)))
@@ -115,7 +115,7 @@ def moments_of(about: Expression, marginal: Distribution) -> Formula:
 
 def quadrature(core: Any, error: float) -> str:
     """How a core was integrated, and how well."""
-    peaks = f" around {len(core.frames)} peaks" if len(core.frames) > 1 else ""
+    peaks = f" around {len(core.modes)} peaks" if len(core.modes) > 1 else ""
     return (
         f"quadrature in {core.dims} dimension{'s' * (core.dims > 1)} ({core.rule.method}{peaks}, "
         f"with {core.rule.points.shape[1]:,} nodes and an estimated error of "

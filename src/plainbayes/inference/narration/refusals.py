@@ -25,7 +25,7 @@ def beyond_floats(variables: Collection[Variable]) -> str:
     )
 
 
-def not_pinned_down(variables: Collection[Variable]) -> str:
+def not_identified(variables: Collection[Variable]) -> str:
     return (
         f"The data and priors do not pin down {names(variables)}: some change in them leaves the "
         "fit the same, so the posterior cannot be normalised. Give proper priors, or drop an "

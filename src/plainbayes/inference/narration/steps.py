@@ -30,11 +30,11 @@ from plainbayes.inference.narration.notation import (
     DATA,
     MOST_NAMED,
     averaged_over,
-    chance_of_data,
     density,
     equal,
     given,
     line,
+    marginal_likelihood,
     name_of,
     names,
     quadrature,
@@ -250,12 +250,12 @@ def gaussian_block(block: Any, bounded: list[Variable]) -> Step:
             r,
             binding=Binding.PRODUCT,
         )
-        formulas.append(line("{} ∝ {}", chance_of_data(listed(variables), scales), left))
+        formulas.append(line("{} ∝ {}", marginal_likelihood(listed(variables), scales), left))
         sentences.append(f"The integral, Z, says how well each {names(scales)} explains the data.")
     return Step(" ".join(sentences), *formulas)
 
 
-def members_integrated(variable: Variable, terms: list[Expression]) -> Step:
+def plate_integrated(variable: Variable, terms: list[Expression]) -> Step:
     others, legend = in_order(variables_of(terms) - {variable}), Legend(*terms)
     verb, how = ("Sum", "sum") if variable.is_discrete else ("Integrate", "adaptive rule")
     owner = f"Given {names(others)}, its" if others else "Its"
@@ -265,7 +265,8 @@ def members_integrated(variable: Variable, terms: list[Expression]) -> Step:
         f"{variable.shape[0]:,} members are independent, so each gets one {how} over its own rows. "
         "The result, Z, says how well the data are explained",
         equal(
-            chance_of_data(variable, others), averaged_over(variable, product, variable.is_discrete)
+            marginal_likelihood(variable, others),
+            averaged_over(variable, product, variable.is_discrete),
         ),
         *definitions,
         *legend.lines,

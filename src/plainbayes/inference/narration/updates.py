@@ -30,11 +30,11 @@ from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
     DATA,
     averaged_over,
-    chance_of_data,
     density,
     equal,
     given,
     line,
+    marginal_likelihood,
     name_of,
     names,
     one,
@@ -185,7 +185,10 @@ def _left_over(
     if isinstance(marginal, LogDensity):
         conditions = legend.unknowns(parents(marginal.distribution))
         return line("{} ~ {}", given(y, conditions), legend.distribution(marginal.distribution))
-    name, terms = chance_of_data(variable, marginal.variables), [found.term for found in matches]
+    name, terms = (
+        marginal_likelihood(variable, marginal.variables),
+        [found.term for found in matches],
+    )
     counts = [
         choose(as_formula(term.distribution.n), term.value.formula())
         for term in terms
@@ -230,7 +233,7 @@ def unmixed(variable: Variable, prior: Distribution, first: Distribution, count:
     )
 
 
-def updated_shares(
+def updated_dirichlet(
     variable: Variable, prior: Dirichlet, totals: Expression | Array, posterior: Distribution
 ) -> Step:
     alpha, conditions = Legend(variable).letter("α"), [*Legend().unknowns(parents(posterior)), DATA]
@@ -242,7 +245,7 @@ def updated_shares(
     )
 
 
-def updated_largest(
+def updated_power_law(
     variable: Variable, before: float, seen: float, largest: float, posterior: Distribution
 ) -> Step:
     x, (a, m, s, big) = variable.formula(), map(Legend(variable).letter, "amsM")

@@ -14,7 +14,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, QuadratureRule, weighted_quantiles
-from plainbayes.numerics.proposals import UNCOVERED, Proposal
+from plainbayes.numerics.rejection_sampling import UNCOVERED, Proposal
 
 _TRIES_A_DRAW = 3000
 # A Normal score that a few of the first thousand proposals pass.
@@ -71,13 +71,13 @@ def weighted_points(core: Core, quantities: list[Expression]) -> tuple[Points, A
 
 def proposal_for(core: Core) -> Proposal:
     has_long_tails = core.rule.method != HERMITE or core.dims > 3
-    proposal = Proposal(_log_density(core), core.frames, core.whole_frame(), has_long_tails)
+    proposal = Proposal(_log_density(core), core.modes, core.moment_matched(), has_long_tails)
     # The rule has followed the tails, and the widest component must often reach as far as they do.
-    distances = np.abs(proposal.frames[-1].whiten(core.rule.points)).max(axis=0)
+    distances = np.abs(proposal.fits[-1].whiten(core.rule.points)).max(axis=0)
     reach = weighted_quantiles(distances, core.rule.shares, 1 - UNCOVERED / 10)
     bends = proposal.bends[-1] * 0.9 ** np.arange(20)
     if has_long_tails and (too_short := np.sum((bends * np.sinh(_OFTEN / bends))[:-1] < reach)):
-        proposal.frames.append(proposal.frames[-1])
+        proposal.fits.append(proposal.fits[-1])
         proposal.bends.append(float(bends[too_short]))
         proposal.weights = np.append(0.8 * proposal.weights, 0.2)
     return proposal

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from plainbayes.distributions import Distribution, Mixture, Pmf, Uniform
 from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.expressions import Expression
-from plainbayes.expressions.whole import has_separate_values
+from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.draws import proposal_for
 from plainbayes.inference.routes import Approximation
@@ -38,7 +38,7 @@ def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution
     pieces, log_weights = map(list, zip(*parts, strict=True))
     whole, tests = mixture_of(pieces, log_weights), weighted_quantiles(values, weights, _TESTS)
     # A bar is level, which the density may be far from, as beside a pole.
-    misfit = whole._cdf(tests) - [weights[values <= x].sum() for x in tests]
+    misfit = whole.raw_cdf(tests) - [weights[values <= x].sum() for x in tests]
     return Approximation(whole, max(error, 3 * np.abs(misfit).max()))
 
 

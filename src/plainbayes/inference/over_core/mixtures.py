@@ -77,7 +77,9 @@ def fine_mixture(
     known = None if moments is None else (moments.mean[rows], np.sqrt(moments.variance[rows]))
     x, centre, spread = _test_values(core, tested, known)
     # Each component would sum a long table for its cdf, where the mixture need sum only one.
-    is_summed = isinstance(conditional, Summed) and not (conditional.shape or conditional._is_table)
+    is_summed = isinstance(conditional, Summed) and not (
+        conditional.shape or conditional.lists_probabilities
+    )
     has_costly_cdf = is_summed and quantity.range[1] - quantity.range[0] > _LONGEST_TABLE
     cdfs: dict[QuadratureRule, Array] = {}
 
@@ -85,7 +87,7 @@ def fine_mixture(
         found = mixture(core, tested, rule)
         if has_costly_cdf:
             return np.exp(found.log_density(np.round(x))), CDF_PER_SD / np.maximum(spread, 1)
-        return cdfs.setdefault(rule, found._cdf(x)), CDF_PER_SD
+        return cdfs.setdefault(rule, found.raw_cdf(x)), CDF_PER_SD
 
     best, error, rule = core.refine(measure, tested.parameters, most_nodes)
     # A group's quantiles are costly, so they take the first rule that proved good enough.
@@ -120,9 +122,9 @@ def _test_values(
     if not np.all(np.isfinite(spread)):
         rough = mixture(core, tested)
         heaviest = (*[slice(None)] * len(tested.shape), int(rough.log_weights.argmax()))
-        centre, spread = rough.components[heaviest]._bulk()
+        centre, spread = rough.components[heaviest].bulk()
         # Tails so heavy hold mass far beyond the heaviest component.
-        centres = np.broadcast_to(rough.components._bulk()[0], rough.components.shape)
+        centres = np.broadcast_to(rough.components.bulk()[0], rough.components.shape)
         weights = np.exp(rough.log_weights)
         far = np.quantile(centres, _FAR_LEVELS, -1, method="inverted_cdf", weights=weights)
     return np.concatenate([centre + np.multiply.outer(_TEST_SCORES, spread), far]), centre, spread

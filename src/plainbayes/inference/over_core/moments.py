@@ -10,14 +10,14 @@ from plainbayes.distributions import Beta, Exponential, Gamma, HalfNormal, Norma
 from plainbayes.distributions.symbolic import Answer, concrete, parents
 from plainbayes.errors import ImproperError, PlainBayesError
 from plainbayes.expressions import Apply, Call, Expression, Points, Variable
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
+from plainbayes.expressions.discreteness import has_separate_values, properties_of
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.logarithms import log_size_of, without_overflow
 from plainbayes.expressions.operations import EVERYWHERE, Span
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.whole import has_separate_values, row_of
 from plainbayes.inference.conditionals.base import poles_in
-from plainbayes.inference.conditionals.member_integrals import MemberMoments
+from plainbayes.inference.conditionals.plate_expressions import MemberMoments
 from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.terms import Sealed
@@ -110,7 +110,11 @@ def _is_polynomial(expression: Expression) -> bool:
     for node in expression.nodes():
         if isinstance(node, MemberMoments) and not _is_polynomial(node.expression):
             return False
-        if not node.variables or is_call(node, np.sqrt, np.hypot) or row_of(node).keeps_whole:
+        if (
+            not node.variables
+            or is_call(node, np.sqrt, np.hypot)
+            or properties_of(node).keeps_whole
+        ):
             continue
         if is_call(node, np.divide, np.power):
             last = node.children[1]
@@ -279,7 +283,7 @@ def _tilted(
     if is_rough:
         plan.settings = plan.settings._replace(tol=0.1, slack=0.0)
     try:
-        tilted = Core(plan, core.variables, terms, core.aim, core.frames)
+        tilted = Core(plan, core.variables, terms, core.aim, core.modes)
     except ImproperError:
         return None
     nodes = tilted.nodes(tilted.rule, log_square.variables)

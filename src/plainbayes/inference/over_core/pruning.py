@@ -23,13 +23,13 @@ def pruned(mixture: Mixture) -> Approximation[Mixture]:
     """
     from scipy.optimize import nnls
 
-    centres, widths = map(np.asarray, mixture._bulk())
+    centres, widths = map(np.asarray, mixture.bulk())
 
     def cdfs(members: Array, spreads: Array) -> Array:
         # Members may be alike, so each is asked at places of its own.
         shifts = np.linspace(-0.35, 0.35, len(members))
         x = centres[members] + (spreads[:, None] + shifts) * widths[members]
-        return mixture.components[members]._cdf(x[..., None]).reshape(x.size, -1)
+        return mixture.components[members].raw_cdf(x[..., None]).reshape(x.size, -1)
 
     # Evenly through the range of the centres, and of the widths, so the extremes are included.
     picks = np.column_stack([_across(centres), _across(np.log(widths))])

@@ -27,11 +27,11 @@ from plainbayes.numerics.cubature import (
     methods_for,
     weighted_quantiles,
 )
-from plainbayes.numerics.links import stretch, to_line
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
-from plainbayes.numerics.modes import Frame
+from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Nested, OverBudgetError
 from plainbayes.numerics.roots import Bracket, find_root
+from plainbayes.numerics.transforms import stretch, to_line
 
 _TEST_LEVELS = np.array([0.002, 0.03, 0.2, 0.5, 0.8, 0.97, 0.998])
 _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1e6, 1e12]])
@@ -42,9 +42,9 @@ Normaliser = Callable[[ArrayFunction, float], Approximation[Distribution] | None
 
 
 class Slices:
-    """The core's space in a `frame` whose first axis crosses the slices; others lie in them."""
+    """The core's space in a `fit` whose first axis crosses the slices; others lie in them."""
 
-    frame: Frame
+    fit: LaplaceFit
     # About how many evaluations of the integrand one point of a slice is worth.
     cost = 1
 
@@ -64,9 +64,9 @@ class Slices:
         return self
 
     def _position(self, along: Array, across: Array) -> Array:
-        axes = self.frame.axes
+        axes = self.fit.axes
         offsets = np.tensordot(axes[:, 1:], across, 1) + np.multiply.outer(axes[:, 0], along)
-        return self.frame.centre.reshape(-1, *(1,) * (offsets.ndim - 1)) + offsets
+        return self.fit.centre.reshape(-1, *(1,) * (offsets.ndim - 1)) + offsets
 
     def _integrand(self, u: Array) -> Array:
         return self.core.integrand.log_f(u.reshape(len(u), -1)).reshape(u.shape[1:])
@@ -77,13 +77,13 @@ class AlongAxis(Slices):
 
     def __init__(self, core: Core, own: int) -> None:
         super().__init__(core)
-        self.own, self.frame = own, _frame_in_order(core, own, is_first=True)
-        self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
+        self.own, self.fit = own, _fit_in_order(core, own, is_first=True)
+        self._log_area = self.fit.log_volume - np.log(self.fit.axes[own, 0])
 
     def log_f(self, t: Array, across: Array) -> Array:
-        own, frame = self.own, self.frame
+        own, fit = self.own, self.fit
         u, log_slope = self.core.integrand.coordinates.axes[own].locate(t, Points({}))
-        points = self._position((u - frame.centre[own]) / frame.axes[own, 0], across)
+        points = self._position((u - fit.centre[own]) / fit.axes[own, 0], across)
         points[own] = u
         return np.fmax(self._integrand(points) - log_slope + self._log_area, -np.inf)
 
@@ -96,7 +96,7 @@ class AlongLines(Slices):
     def __init__(self, core: Core, quantity: Expression, limits: Span) -> None:
         super().__init__(core)
         self.quantity, self.limits = quantity, limits
-        whole, rule = core.whole_frame(), core.rule
+        whole, rule = core.moment_matched(), core.rule
         values = np.nan_to_num(self._on_line(rule.points))
         low, middle, high = weighted_quantiles(values, rule.shares, [0.2, 0.5, 0.8])
         self._unit = high - low or 1.0
@@ -104,7 +104,7 @@ class AlongLines(Slices):
         pulls = rule.shares * (tamed - tamed @ rule.shares)
         direction = np.arcsinh(whole.whiten(rule.points)) @ pulls
         turn, _ = np.linalg.qr(np.column_stack([direction + 1e-9, np.eye(core.dims)]))
-        self.frame = whole._replace(axes=whole.axes @ turn)
+        self.fit = whole._replace(axes=whole.axes @ turn)
 
     def straightened(self) -> Slices:
         axes = self.core.integrand.coordinates.axes
@@ -142,7 +142,7 @@ class AlongLines(Slices):
         logs = self._integrand(self._position(root, own)) - np.log(slope)
         logs = np.where(logs < np.inf, logs, -np.inf)
         logs = log_sum_by_group(logs, row * lines + line, len(t) * lines)
-        return logs.reshape(len(t), lines) + (self.frame.log_volume - log_slope)
+        return logs.reshape(len(t), lines) + (self.fit.log_volume - log_slope)
 
 
 class AlongUnknown(Slices):
@@ -150,8 +150,8 @@ class AlongUnknown(Slices):
 
     def __init__(self, core: Core, own: int, pieces: list[Piece]) -> None:
         super().__init__(core)
-        self.own, self.frame = own, _frame_in_order(core, own, is_first=False)
-        self._log_area = self.frame.log_volume - np.log(self.frame.axes[own, 0])
+        self.own, self.fit = own, _fit_in_order(core, own, is_first=False)
+        self._log_area = self.fit.log_volume - np.log(self.fit.axes[own, 0])
         self._offset = offset_of(pieces)
         self._slope = total_slope(pieces)
 
@@ -166,13 +166,13 @@ class AlongUnknown(Slices):
         return np.where(logs < np.inf, logs, -np.inf).reshape(u.shape[1:])
 
 
-def _frame_in_order(core: Core, own: int, is_first: bool) -> Frame:
+def _fit_in_order(core: Core, own: int, is_first: bool) -> LaplaceFit:
     """The core's Normal approximation, turned so that only its first axis moves coordinate `own`
     (`is_first`), or so that its first axis moves only that one."""
-    whole, others = core.whole_frame(), [i for i in range(core.dims) if i != own]
+    whole, others = core.moment_matched(), [i for i in range(core.dims) if i != own]
     order = [own, *others] if is_first else [*others, own]
-    axes = Frame(whole.centre[order], whole.axes[order]).triangular().axes[np.argsort(order)]
-    return Frame(whole.centre, axes if is_first else np.roll(axes, 1, axis=1))
+    axes = LaplaceFit(whole.centre[order], whole.axes[order]).triangular().axes[np.argsort(order)]
+    return LaplaceFit(whole.centre, axes if is_first else np.roll(axes, 1, axis=1))
 
 
 def by_slices(core: Core, quantity: Expression) -> Approximation[Distribution] | None:
@@ -215,7 +215,7 @@ def by_slices(core: Core, quantity: Expression) -> Approximation[Distribution] |
 def _with_outermost(core: Core, quantity: Expression) -> Core:
     """The same core, in coordinates in which the quantity has an axis of its own, if it can."""
     for axis in core.integrand.coordinates.axes:
-        if axis.variable is quantity and axis.guide is None and not axis.is_fixed:
+        if axis.variable is quantity and axis.non_centred_on is None and not axis.is_fixed:
             plan = core.plan.copy()
             plan.traits[axis.variable] |= Traits.OUTERMOST
             with suppress(AccuracyError):
@@ -229,8 +229,8 @@ def _breaks(core: Core, quantity: Expression, axis: int | None) -> Array:
     if axis is not None:
         known = Breaks(core.integrand).places(axis)
         breaks += [np.ravel(place.value) for place in known if isinstance(place, Constant)]
-    if len(core.frames) > 1:
-        around_peaks = np.hstack([peak.star([-3, 3]) for peak in core.frames])
+    if len(core.modes) > 1:
+        around_peaks = np.hstack([peak.star([-3, 3]) for peak in core.modes])
         breaks.append(core.values_at(quantity, around_peaks))
     return np.concatenate(breaks)
 
@@ -243,21 +243,21 @@ def _by_nested_rules(slices: Slices, normalised: Normaliser) -> Approximation[Di
     slices = slices.straightened()
     if dims > 2 or (dims == 2 and slices.cost > 1):
         return None
-    peaks = [_across(slices.frame, peak) for peak in core.frames[: 8 * (len(core.frames) > 1)]]
+    peaks = [_across(slices.fit, peak) for peak in core.modes[: 8 * (len(core.modes) > 1)]]
     tol = max(core.aim, core.error) / 10 if dims == 1 else max(core.aim, core.error, 1e-5)
 
     def at_rows(rows: Array) -> Array:
         return slices.log_f(rows[0][:, None], rows[1:, :, None])[:, 0]
 
-    unit = Frame(np.zeros(dims), np.eye(dims))
+    unit = LaplaceFit(np.zeros(dims), np.eye(dims))
     nested = Nested(at_rows, [unit, *peaks], tol, given=1, most_points=slices.most_points)
     return normalised(lambda t: nested.log_totals(t[None]), 0.0)
 
 
-def _across(frame: Frame, peak: Frame) -> Frame:
-    """A peak, in the frame's coordinates other than the first."""
-    axes = np.linalg.solve(frame.axes, peak.axes)
-    return Frame(frame.whiten(peak.centre[:, None])[1:, 0], axes[1:]).triangular()
+def _across(fit: LaplaceFit, peak: LaplaceFit) -> LaplaceFit:
+    """A peak, in the fit's coordinates other than the first."""
+    axes = np.linalg.solve(fit.axes, peak.axes)
+    return LaplaceFit(fit.whiten(peak.centre[:, None])[1:, 0], axes[1:]).triangular()
 
 
 def _by_one_rule(
@@ -278,7 +278,7 @@ def _by_one_rule(
         return np.exp(log_sum(logs + weights[rule], axis=1) - core.log_total), 1 / scale
 
     methods = [method for method in methods_for(dims, True, True) if method != NESTED]
-    unit, most_points = Frame(np.zeros(dims), np.eye(dims)), max(slices.most_points // 200, 64)
+    unit, most_points = LaplaceFit(np.zeros(dims), np.eye(dims)), max(slices.most_points // 200, 64)
     integral = Integral(lambda r: log_sum(on_all(tests, r), axis=0), [unit], methods, most_points)
     estimate = integral.refine(measure, max(core.aim, core.error))
     if estimate is None or (estimate.error > core.good_enough and dims <= 2):

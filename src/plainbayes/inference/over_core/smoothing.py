@@ -16,9 +16,9 @@ from plainbayes.inference.routes import Approximation
 from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions
 from plainbayes.numerics.cubature import HERMITE, QuadratureRule
-from plainbayes.numerics.links import to_line
-from plainbayes.numerics.spectra import STEP, Spectra
+from plainbayes.numerics.transforms import to_line
 
 # At some points: values of shape (rows, values a point, points), and their shares of each point.
 # The number says how many times closer together than usual a point's values should be.
@@ -57,8 +57,8 @@ def smoothed(
     scale = _rough_scale(core, source, cloud, within)
     reach, fineness = (32, 2) if rows < _FEW_ROWS else (12, 1)
 
-    def under(rule: QuadratureRule, closeness: float) -> Spectra:
-        nodes, spectra = core.nodes(rule, source.variables), Spectra(rows, reach)
+    def under(rule: QuadratureRule, closeness: float) -> CharacteristicFunctions:
+        nodes, spectra = core.nodes(rule, source.variables), CharacteristicFunctions(rows, reach)
         nodes = nodes.where(nodes.log_shares > _LIGHTEST)
         for block in blocks(len(nodes.log_shares), work_of([source])):
             values, shares = cloud(nodes.points(block), closeness)
@@ -66,7 +66,7 @@ def smoothed(
         return spectra
 
     best, least = None, np.inf
-    has_peaks = len(core.frames) > 1 or core.dims < len(core.variables)
+    has_peaks = len(core.modes) > 1 or core.dims < len(core.variables)
     closeness, earlier = 1.0, None
     with core.progress:
         if has_peaks:

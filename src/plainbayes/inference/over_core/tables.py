@@ -9,9 +9,9 @@ from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.tables.keys import whole_if_all
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Apply, Constant, Expression, Variable, in_order
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.workload import blocks, work_of
-from plainbayes.inference.conditionals.member_integrals import MemberMoments
+from plainbayes.inference.conditionals.plate_expressions import MemberMoments
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.routes import Approximation

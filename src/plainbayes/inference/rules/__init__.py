@@ -7,16 +7,16 @@ from collections.abc import Callable
 from plainbayes.expressions import Variable
 from plainbayes.expressions.extremes import unrolled
 from plainbayes.inference.plan import Plan
+from plainbayes.inference.rules.barren import (
+    are_many_confined,
+    integrate_confined,
+    remove_barren,
+)
 from plainbayes.inference.rules.capture_recapture import take_margin
 from plainbayes.inference.rules.change_points import sum_over_stretches
 from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.equations import solve_equation
 from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_gaussian_blocks
-from plainbayes.inference.rules.leaves import (
-    are_many_confined,
-    integrate_confined,
-    remove_barren,
-)
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.mixtures import unmix_vector
 from plainbayes.inference.rules.plates import integrate_plate

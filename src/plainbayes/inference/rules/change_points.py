@@ -12,7 +12,7 @@ from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Points, Variable
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator, LogMass
@@ -23,7 +23,7 @@ _MOST_STRETCHES = 5000
 
 def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     """The other terms are level between those numbers, so the integral is a sum of prior masses."""
-    if Traits.ROUGH not in plan.traits[variable] or variable.is_discrete or variable.shape:
+    if Traits.NON_SMOOTH not in plan.traits[variable] or variable.is_discrete or variable.shape:
         return False
     own, others = plan.uses(variable)
     if own is None or parents(own.distribution) or not own.distribution.is_proper:
@@ -48,7 +48,7 @@ def sum_over_stretches(plan: Plan, variable: Variable) -> bool:
     lower, upper = Constant(edges[:-1]).at(stretch), Constant(edges[1:]).at(stretch)
     plan.replace([own], LogMass(prior, lower, upper))
     plan.unknowns[stretch], plan.initial_distributions[stretch] = None, counter
-    plan.traits[stretch] |= Traits.ROUGH
+    plan.traits[stretch] |= Traits.NON_SMOOTH
     plan.replace(others, *[term.substitute(truths) for term in others])
     plan.remove(Closed(variable, Truncated(uncut(prior), lower, upper)))
     plan.say(narration.stretched, variable, stretch, edges)

@@ -19,7 +19,7 @@ from plainbayes.distributions import (
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, parents, support_of, uncut
 from plainbayes.expressions import Call, Constant, Expression, Variable, as_expression, where
-from plainbayes.expressions.core import is_call, is_constant
+from plainbayes.expressions.calls import is_call, is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import greater, lesser, limits_on, may_vanish
@@ -33,7 +33,13 @@ from plainbayes.inference.rules.conjugate_pairs import (
     update_largest,
     update_shares,
 )
-from plainbayes.inference.rules.kernels import KERNELS, Kernel, Statistic, Statistics, compound
+from plainbayes.inference.rules.exponential_families import (
+    KERNELS,
+    Kernel,
+    Statistic,
+    Statistics,
+    compound,
+)
 from plainbayes.inference.rules.mixtures import family_of, unmix
 from plainbayes.inference.rules.sufficient_statistics import reduced
 from plainbayes.inference.terms import (
@@ -45,7 +51,7 @@ from plainbayes.inference.terms import (
     variables_of,
     weighted,
 )
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 
 
 class Match(NamedTuple):
@@ -55,7 +61,7 @@ class Match(NamedTuple):
     family: Family
     slope: Expression
     offset: Expression
-    owners: Owners | None
+    owners: GroupIndex | None
     statistics: tuple[Expression, Expression]
 
 
@@ -159,7 +165,9 @@ def _match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None
     )
     owners = None
     if variable.shape:
-        owners = Owners(np.broadcast_to(slopes[0].positions, term.shape or 1), variable.shape[0])
+        owners = GroupIndex(
+            np.broadcast_to(slopes[0].positions, term.shape or 1), variable.shape[0]
+        )
     return Match(term, family, slope, offset, owners, (_counted(term, a), _counted(term, b)))
 
 

@@ -28,7 +28,7 @@ from plainbayes.distributions.symbolic import (
 )
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
-from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
@@ -45,7 +45,7 @@ def by_bayes_rule(
 ) -> Expression:
     """p(data) = p(data | x) · p(x) / p(x | data), which holds at any one x (Chib's identity)."""
     logs = fit + LogDensity(prior, point) - LogDensity(posterior, point)
-    return Sealed(logs, lambda: narration.chance_of_data(variable, logs.variables))
+    return Sealed(logs, lambda: narration.marginal_likelihood(variable, logs.variables))
 
 
 def finish(
@@ -119,7 +119,7 @@ def update_shares(
         variable, fit / math.prod(variable.shape[:-1]), prior, posterior, point
     )
     finish(plan, variable, [own, *likelihoods], posterior, marginal)
-    plan.say(narration.updated_shares, variable, prior, totals, posterior)
+    plan.say(narration.updated_dirichlet, variable, prior, totals, posterior)
     return True
 
 
@@ -165,5 +165,5 @@ def update_largest(
     fit = sum(term.substitute({variable: point}).sum() for term in likelihoods)
     marginal = by_bayes_rule(variable, fit, prior, symbolic(posterior), point)
     finish(plan, variable, [own, *likelihoods], posterior, marginal)
-    plan.say(narration.updated_largest, variable, before, seen, largest, posterior)
+    plan.say(narration.updated_power_law, variable, before, seen, largest, posterior)
     return True

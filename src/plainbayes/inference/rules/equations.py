@@ -9,10 +9,10 @@ import numpy as np
 from plainbayes.display.formulas import as_formula
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Call, Expression, Variable, as_expression, in_order, where
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
+from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of, total_slope
 from plainbayes.expressions.solving import derivative, limits_on, may_vanish
-from plainbayes.expressions.whole import is_always_whole
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.vectors import unpack_vector

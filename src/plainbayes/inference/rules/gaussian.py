@@ -10,13 +10,13 @@ import numpy as np
 from plainbayes.distributions import Distribution, Flat, HalfNormal, LogNormal, Normal, Uniform
 from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import limits_on, may_vanish
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.block import Block
-from plainbayes.inference.conditionals.block_rows import Residual
+from plainbayes.inference.conditionals.linear_gaussian import Block
+from plainbayes.inference.conditionals.linear_gaussian_rows import Residual
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan, connected
 from plainbayes.inference.terms import LogDensity, Validity, is_density_of, unweighted, variables_of
 from plainbayes.numerics import Array

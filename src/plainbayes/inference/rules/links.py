@@ -19,13 +19,13 @@ from plainbayes.distributions import (
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import OfDistribution
 from plainbayes.expressions import Call, Expression, as_expression
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.logarithms import log_odds_of, log_of, may_saturate, without_overflow
 from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity, Sealed, unweighted, weighted
 from plainbayes.numerics import Array
-from plainbayes.numerics.logged import from_log_odds, from_logs
+from plainbayes.numerics.log_arrays import from_log_odds, from_logs
 from plainbayes.numerics.special import log_choose
 
 # The families whose densities go on falling where an amount is too small for a float.

@@ -16,16 +16,16 @@ from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.concavity import has_one_peak
 from plainbayes.inference.conditionals.base import picks_of
-from plainbayes.inference.conditionals.member_terms import MemberTerms, integrals_in
-from plainbayes.inference.conditionals.members import Plate
+from plainbayes.inference.conditionals.plate import Plate
+from plainbayes.inference.conditionals.plate_terms import PlateTerms, integrals_in
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.rules.leaves import tightest
+from plainbayes.inference.rules.barren import tightest
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.sufficient_statistics import kinds_of_row, reduced
 from plainbayes.inference.terms import Indicator, is_prior_of_vector, variables_of
 from plainbayes.inference.traits import Traits, switches_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.tolerances import AIM
 from plainbayes.numerics.windows import FIRST_WINDOW
 
@@ -60,14 +60,14 @@ def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
         rows = [(in_logs(plan, t), owners) for t in terms if (owners := owners_of(t, variable))]
         assert len(rows) == len(terms)
         kinks = [] if variable.is_discrete else kinks
-        whole = MemberTerms(variable, rows, own.distribution, lower, upper, kinks, not is_unimodal)
+        whole = PlateTerms(variable, rows, own.distribution, lower, upper, kinks, not is_unimodal)
         whole.distinct = _one_of_each_kind(whole)
         members = Plate(whole)
         if not members.log_integrals.variables:
             _check_now(plan, members, terms)
         plan.replace([own, *others], members.log_integrals)
         plan.remove(members)
-        plan.say(narration.members_integrated, variable, [own, *others])
+        plan.say(narration.plate_integrated, variable, [own, *others])
         return True
     return False
 
@@ -105,7 +105,7 @@ def _check_now(plan: Plan, members: Plate, terms: list[Expression]) -> None:
     plan.inner_error = max(plan.inner_error, error)
 
 
-def _one_of_each_kind(terms: MemberTerms) -> tuple[MemberTerms, Array] | None:
+def _one_of_each_kind(terms: PlateTerms) -> tuple[PlateTerms, Array] | None:
     """Members with the same prior and the same counts can share one rule."""
     group, size = terms.variable, terms.size
     is_plain = not (terms.kinks or terms.inner or terms.lower.shape or terms.upper.shape)
@@ -120,11 +120,11 @@ def _one_of_each_kind(terms: MemberTerms) -> tuple[MemberTerms, Array] | None:
         return None
     examples, kinds = found
     fewer = Variable(group.name, examples.shape, within=group.range)
-    owners = Owners(np.arange(len(examples)), len(examples))
+    owners = GroupIndex(np.arange(len(examples)), len(examples))
     rows = [(take(t.substitute({group: fewer.at(kinds)}), examples), owners) for t, _ in terms.rows]
     prior = members_of(terms.prior, examples, group.shape)
     limits = terms.lower, terms.upper
-    return MemberTerms(fewer, rows, prior, *limits, (), terms.is_multimodal), kinds
+    return PlateTerms(fewer, rows, prior, *limits, (), terms.is_multimodal), kinds
 
 
 def _member_limits(variable: Variable, event: Expression) -> list[Limit]:
@@ -137,7 +137,7 @@ def _member_limits(variable: Variable, event: Expression) -> list[Limit]:
     return found
 
 
-def _row_limits(variable: Variable, event: Expression) -> list[tuple[Limit, Owners]]:
+def _row_limits(variable: Variable, event: Expression) -> list[tuple[Limit, GroupIndex]]:
     """An event as limits, in each of its rows, on the one member that the row holds."""
     picks = picks_of(variable, [event]) if variable in event.variables else []
     places: Any = [variable] if picks is None else picks
@@ -147,7 +147,7 @@ def _row_limits(variable: Variable, event: Expression) -> list[tuple[Limit, Owne
         "member", event.shape, is_discrete=variable.is_discrete, within=variable.range
     )
     index = np.arange(event.shape[0]) if picks is None else np.atleast_1d(places[0].positions)
-    owners, rows = Owners(index, variable.shape[0]), np.zeros(len(index))
+    owners, rows = GroupIndex(index, variable.shape[0]), np.zeros(len(index))
     limits = limits_on(member, event.substitute(dict.fromkeys(places, member))) or []
     return [
         (x._replace(bound=x.bound if x.bound.shape else x.bound + rows), owners) for x in limits

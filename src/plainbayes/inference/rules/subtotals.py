@@ -9,8 +9,8 @@ import numpy as np
 
 from plainbayes.distributions import DiscreteUniform
 from plainbayes.expressions import Call, Expression, MatMul, Total, Variable
+from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.whole import is_always_whole
 from plainbayes.inference import narration
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan

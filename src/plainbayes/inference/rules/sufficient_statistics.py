@@ -21,7 +21,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity, unweighted, weighted
 from plainbayes.numerics import Array
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 
 # The weighted mean of each kind of row, and two values for each kind.
 Average = Callable[[Array], Array]
@@ -124,7 +124,7 @@ def _same_mean_and_log(x: Array, average: Average, kinds: Array) -> Pair | None:
 
 
 def _same_ends(x: Array, average: Average, kinds: Array) -> Pair | None:
-    owners = Owners(kinds, kinds.max() + 1)
+    owners = GroupIndex(kinds, kinds.max() + 1)
     return owners.reduce(x, np.minimum), owners.reduce(x, np.maximum)
 
 

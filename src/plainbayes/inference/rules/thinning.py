@@ -8,7 +8,7 @@ from plainbayes.distributions import Binomial, Distribution, Poisson
 from plainbayes.expressions import Variable, as_expression
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity

@@ -7,7 +7,7 @@ from plainbayes.numerics import Array
 _EMPTY: dict[np.ufunc, float] = {np.add: 0.0, np.maximum: -np.inf, np.minimum: np.inf}
 
 
-class Owners:
+class GroupIndex:
     """Row i belongs to member `index[i]` of a group of `size`."""
 
     def __init__(self, index: Array, size: int) -> None:

@@ -17,9 +17,9 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import Density, rough_bulk, summands_of, variables_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.many import PlateRules, listed_rules, pick
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.plate_integrals import PlateIntegrals
+from plainbayes.numerics.plate_rules import PlateRules, listed_rules, pick
 from plainbayes.numerics.tolerances import ROUNDING
 from plainbayes.numerics.trapezoid import FINER
 from plainbayes.numerics.windows import widening_sum
@@ -30,10 +30,10 @@ _MOST_KINKS = 12
 _USUAL_WINDOW = 256
 
 # Terms, each with the member that each of its rows belongs to.
-Rows = list[tuple[Expression, Owners]]
+Rows = list[tuple[Expression, GroupIndex]]
 
 
-class MemberTerms:
+class PlateTerms:
     """The terms that hold a group, its prior first, with the member that each row belongs to."""
 
     def __init__(
@@ -43,7 +43,7 @@ class MemberTerms:
         prior: Distribution,
         lower: Expression,
         upper: Expression,
-        kinks: Sequence[tuple[Expression, Owners]] = (),
+        kinks: Sequence[tuple[Expression, GroupIndex]] = (),
         is_multimodal: bool = False,
     ) -> None:
         self.variable, self.rows, self.prior = variable, rows, prior
@@ -54,7 +54,7 @@ class MemberTerms:
         self.kinks = kinks
         self.is_multimodal = is_multimodal
         # Where many members have the same data: one of each kind, and the kind of each member.
-        self.distinct: tuple[MemberTerms, Array] | None = None
+        self.distinct: tuple[PlateTerms, Array] | None = None
         self.inputs = in_order(
             variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
         )
@@ -68,14 +68,14 @@ class MemberTerms:
             nodes = int(min(upper - lower + 1, _USUAL_WINDOW)) if table is None else len(table)
         return work_of(term for term, _ in self.rows) * nodes
 
-    def _with_rows(self, rows: Rows) -> MemberTerms:
+    def _with_rows(self, rows: Rows) -> PlateTerms:
         other = copy.copy(self)
         other.rows, other.inner = rows, integrals_in(term for term, _ in rows)
         for cached in ("_densities", "_components"):
             vars(other).pop(cached, None)
         return other
 
-    def finer(self, ratio: float = FINER) -> MemberTerms:
+    def finer(self, ratio: float = FINER) -> PlateTerms:
         """The same, with rules of a shorter step."""
         changes: dict[Expression, Expression] = {
             node: node.with_terms(node.terms.finer(ratio)) for node in self.inner
@@ -90,7 +90,7 @@ class MemberTerms:
         for node in self.inner:
             node.terms.shorten_step()
 
-    def only(self, position: int) -> MemberTerms:
+    def only(self, position: int) -> PlateTerms:
         """The same for a group of one member."""
         one = self._with_rows(_owned(self.rows, position))
         one.size, one.kinks, one.distinct = 1, _owned(self.kinks, position), None
@@ -181,7 +181,7 @@ class MemberTerms:
         return PlateIntegrals(log_f, edges, bulk, (self.size, count), self.is_multimodal, parts)
 
     @cached_property
-    def _components(self) -> list[MemberTerms]:
+    def _components(self) -> list[PlateTerms]:
         """The same terms, with each component of a mixture in the place of the whole in turn."""
         found = []
         for i, (term, owners) in enumerate(self.rows if self.is_multimodal else ()):
@@ -213,10 +213,10 @@ class MemberTerms:
         return listed_rules(found.values, found.logs)
 
 
-def _owned(rows: Sequence[tuple[Expression, Owners]], position: int) -> Rows:
+def _owned(rows: Sequence[tuple[Expression, GroupIndex]], position: int) -> Rows:
     """The rows that belong to one member, as those of a group of one."""
     owned = [(each, np.flatnonzero(owners.index == position)) for each, owners in rows]
-    return [(take(each, own), Owners(0 * own, 1)) for each, own in owned if len(own)]
+    return [(take(each, own), GroupIndex(0 * own, 1)) for each, own in owned if len(own)]
 
 
 def integrals_in(terms: Iterable[Expression]) -> list[Any]:

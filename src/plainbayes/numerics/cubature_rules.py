@@ -13,10 +13,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.links import stretch
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame, fit_frame
+from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.tolerances import DEPTH
+from plainbayes.numerics.transforms import stretch
 
 Nodes = tuple[Array, Array]
 
@@ -61,7 +61,7 @@ def sobol_rules(log_f: ArrayFunction, dims: int, most_points: int) -> Iterator[N
 
     The proposal is first fitted to the mass, by matching moments under tempered weights.
     """
-    fit, count = Frame(np.zeros(dims), np.eye(dims)), 2048
+    fit, count = LaplaceFit(np.zeros(dims), np.eye(dims)), 2048
 
     def rule(seed: int) -> Nodes:
         z, log_weights = sinh_normal(ndtri(sobol_uniforms(dims, count, seed)), proposal_bend(dims))
@@ -76,7 +76,7 @@ def sobol_rules(log_f: ArrayFunction, dims: int, most_points: int) -> Iterator[N
         power = 1.0
         while effective_share(power * log_weights) * count < 8 * dims and power > 1e-3:
             power /= 2
-        fitted = fit_frame(points, np.exp(power * log_weights - log_sum(power * log_weights)))
+        fitted = match_moments(points, np.exp(power * log_weights - log_sum(power * log_weights)))
         fit = fitted.triangular()
         if effective_share(log_weights) > 0.3:
             break

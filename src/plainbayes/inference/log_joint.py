@@ -9,11 +9,11 @@ from plainbayes.distributions.choice import Choice, Point, by_case
 from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Operand, Variable, in_order
-from plainbayes.expressions.core import is_call
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.closed import Closed
+from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.observations import data_terms

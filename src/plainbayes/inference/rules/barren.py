@@ -11,8 +11,8 @@ from plainbayes.distributions.symbolic import parents, support_of, uncut
 from plainbayes.expressions import Call, Expression, Total, Variable, as_expression
 from plainbayes.expressions.solving import Limit, greater, lesser, limits_on
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.closed import Closed
-from plainbayes.inference.conditionals.members import MemberPosterior
+from plainbayes.inference.conditionals.closed_form import Closed
+from plainbayes.inference.conditionals.plate import MemberPosterior
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator, LogMass, variables_of
 

@@ -22,7 +22,7 @@ _VALLEY = 2.5
 _RISE = 4.0
 
 
-class Spectra:
+class CharacteristicFunctions:
     """Weighted values of t from −`reach` to `reach`, in several rows, gathered block by block."""
 
     def __init__(self, rows: int, reach: int) -> None:
@@ -58,7 +58,9 @@ class Spectra:
             total, factor = total + factor * spectrum, factor * -1j * self.omega / order
         return np.asarray(total)
 
-    def densities(self, fineness: int, other: Spectra | None = None) -> tuple[Array, Array]:
+    def densities(
+        self, fineness: int, other: CharacteristicFunctions | None = None
+    ) -> tuple[Array, Array]:
         """Each row's density at `fineness` points in every STEP, and the error of its cdf.
 
         A row of even peaks makes the coefficients rise again too. To tell that from the gaps

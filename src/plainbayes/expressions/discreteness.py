@@ -6,7 +6,7 @@ import numpy as np
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression, Variable
-from plainbayes.expressions.core import Call, Stack, is_call, row_of
+from plainbayes.expressions.calls import Call, Stack, is_call, properties_of
 from plainbayes.expressions.operations import OPERATIONS, Operation, Smoothness
 from plainbayes.expressions.vectors import Index, MatMul, Position, Total
 from plainbayes.numerics import Array
@@ -14,7 +14,7 @@ from plainbayes.numerics import Array
 
 def is_step(node: Expression) -> bool:
     """Whether the operation gives whole numbers, whatever it is given."""
-    return isinstance(node, Position) or row_of(node).smoothness is Smoothness.STEPPED
+    return isinstance(node, Position) or properties_of(node).smoothness is Smoothness.STEPPED
 
 
 def has_separate_values(expression: Expression) -> bool:
@@ -40,7 +40,7 @@ def is_always_whole(expression: Expression) -> bool:
             return all(parts[1:])
         if isinstance(node, Index):
             return parts[0]
-        keeps = row_of(node).keeps_whole or isinstance(node, Stack | Total | MatMul)
+        keeps = properties_of(node).keeps_whole or isinstance(node, Stack | Total | MatMul)
         return node.is_event or is_step(node) or (keeps and all(parts))
 
     return expression.fold(visit)

@@ -13,8 +13,8 @@ from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.linear import Piece, linear_pieces
 from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
+from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.least_squares import Rows, compress
-from plainbayes.numerics.owners import Owners
 
 
 class Residual(NamedTuple):
@@ -83,7 +83,7 @@ class Part:
     def __init__(self, residual: Residual, layout: Columns) -> None:
         rows, local = len(residual.counts), len(layout.local)
         self.width, self.local = local + layout.shared + 1, local
-        self.owners: Owners | None = None
+        self.owners: GroupIndex | None = None
         self.factors: list[Expression] = []
         # For each factor: the columns that it multiplies, and those that the product is added to.
         self.targets: list[tuple[slice, slice | None]] = []
@@ -92,7 +92,7 @@ class Part:
             if piece.variable in layout.place:
                 column = layout.place[piece.variable]
                 columns[0][:, column] = piece.weights
-                self.owners = Owners(np.broadcast_to(piece.positions, rows), layout.members)
+                self.owners = GroupIndex(np.broadcast_to(piece.positions, rows), layout.members)
                 source, target = slice(column, column + 1), None
             else:
                 own = layout.columns[piece.variable]

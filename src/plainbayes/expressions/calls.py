@@ -12,6 +12,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression, Operand, Shape, implements
 from plainbayes.expressions.intervals import Span, hull
 from plainbayes.expressions.labels import as_labels
+from plainbayes.expressions.layout import Layout, compare_loosely
 from plainbayes.expressions.missing import as_array, is_masked, missing_in
 from plainbayes.expressions.operations import (
     ARITHMETIC,
@@ -22,7 +23,6 @@ from plainbayes.expressions.operations import (
     span_of_call,
 )
 from plainbayes.expressions.order import broadcast_orders, order_of, require_one_order
-from plainbayes.expressions.points import Layout, compare_loosely
 from plainbayes.numerics import Array
 
 
@@ -126,7 +126,7 @@ class Stack(Expression):
         return hull(*spans)
 
 
-def row_of(node: Expression) -> Operation:
+def properties_of(node: Expression) -> Operation:
     """What the table of operations says of the node's own."""
     return operation_of(node.function if isinstance(node, Call) else None)
 

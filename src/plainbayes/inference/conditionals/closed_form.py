@@ -12,7 +12,7 @@ from plainbayes.distributions.derived.closed_forms import sum_of_members
 from plainbayes.distributions.symbolic import at_points, members_of, parents, points_last, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, Expression, Index, Points, Variable
-from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.solving import may_vanish, sign_of
 from plainbayes.inference.conditionals.base import ConditionalDistribution, Context, Memberwise
@@ -116,8 +116,8 @@ class Closed(Memberwise):
                 f"Some draws make a parameter of {self.variable} invalid, and nothing observed "
                 "rules them out. Give its parameters priors that keep them valid."
             )
-        batch._require("sample", numeric=False)
-        draws = np.asarray(batch._sample((*self.shape, size), rng))
+        batch.require_proper("sample", numeric=False)
+        draws = np.asarray(batch.raw_sample((*self.shape, size), rng))
         draws = draws if draws.dtype == object or self.variable.categories else draws.astype(float)
         return [points_last(draws, len(batch.event_shape), 1)]
 

@@ -28,7 +28,7 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.families.negative_binomial import gamma_poisson
 from plainbayes.expressions import Expression, as_expression
-from plainbayes.expressions.core import is_constant
+from plainbayes.expressions.calls import is_constant
 from plainbayes.numerics import Numbers
 
 Statistic = Expression | Numbers

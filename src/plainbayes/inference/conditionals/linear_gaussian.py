@@ -16,7 +16,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import flattened
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional, ConditionalDistribution, Context
-from plainbayes.inference.conditionals.block_rows import Columns, Part, Residual
+from plainbayes.inference.conditionals.linear_gaussian_rows import Columns, Part, Residual
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.terms import Sealed
 from plainbayes.numerics import Array
@@ -36,7 +36,7 @@ class Block(Conditional):
         self.work = self.factorised.workspace
         self.log_integral = Sealed(
             _LogIntegral(self.factorised),
-            lambda: narration.chance_of_data(listed(variables), self.factorised.variables),
+            lambda: narration.marginal_likelihood(listed(variables), self.factorised.variables),
         )
 
     def factorise(self, inputs: list[Array]) -> tuple[Arrow, Array]:
@@ -65,7 +65,7 @@ class Block(Conditional):
                 v for v, own in self.layout.columns.items() if v is not None and moves[own].any()
             ]
         if free:
-            raise ImproperError(narration.not_pinned_down(free))
+            raise ImproperError(narration.not_identified(free))
 
     def parents(self, plan: Context) -> frozenset[Variable]:
         return plan.expand(self.factorised).variables

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc, betaincc, gammainc, gammaincc, ndtr
 
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.logged import Logged, from_logs, log_of, shortfall
+from plainbayes.numerics.log_arrays import Logged, from_logs, log_of, shortfall
 from plainbayes.numerics.logsums import log_tail
 from plainbayes.numerics.special import LOG_2PI, deviance, log_beta_density, log_poisson, repair
 

@@ -11,9 +11,10 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression, Key, implements
-from plainbayes.expressions.core import Stack, as_expression
+from plainbayes.expressions.calls import Stack, as_expression
 from plainbayes.expressions.intervals import Span
 from plainbayes.expressions.labels import Label, as_labels, lookup_key
+from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.missing import (
     CODE_OF_MISSING,
     is_masked,
@@ -22,7 +23,6 @@ from plainbayes.expressions.missing import (
     missing_in,
 )
 from plainbayes.expressions.order import Order, order_of, padded, paired, require_one_order
-from plainbayes.expressions.points import Layout
 from plainbayes.expressions.vectors import Index, Position
 from plainbayes.numerics import Array
 

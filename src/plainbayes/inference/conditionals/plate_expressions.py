@@ -13,10 +13,10 @@ from plainbayes.expressions.rows import merged_owners, owners_of
 from plainbayes.expressions.vectors import Segments
 from plainbayes.expressions.workload import blocks, flattened, without_repeats
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.member_terms import MemberTerms
+from plainbayes.inference.conditionals.plate_terms import PlateTerms
 from plainbayes.numerics import Array
-from plainbayes.numerics.many import CUT_OFF, beyond_ends
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
+from plainbayes.numerics.plate_rules import CUT_OFF, beyond_ends
 from plainbayes.numerics.tolerances import AIM, ROUNDING, TOLERANCE
 
 _LAST_STEP = 0.03
@@ -32,7 +32,7 @@ _LEAST_SHARE = 1e-280
 class _OverMembers(Expression):
     """A result of the members' rules. Its children are the values of the other unknowns."""
 
-    def __init__(self, terms: MemberTerms, inputs: list[Variable], shape: tuple[int, ...]) -> None:
+    def __init__(self, terms: PlateTerms, inputs: list[Variable], shape: tuple[int, ...]) -> None:
         super().__init__(tuple(inputs), shape)
         self.terms, self.inputs = terms, inputs
 
@@ -65,17 +65,17 @@ class _OverMembers(Expression):
         ]
         if any(outer is None for outer, _ in rows):
             return None
-        inner = Owners(np.concatenate([own.index for _, own in rows]), self.terms.size)
+        inner = GroupIndex(np.concatenate([own.index for _, own in rows]), self.terms.size)
         return merged_owners(inner, np.concatenate([outer.index for outer, _ in rows]))
 
     def write(self, *parts: Formula) -> Formula:
-        return narration.chance_of_data(self.terms.variable, self.variables)
+        return narration.marginal_likelihood(self.terms.variable, self.variables)
 
 
 class LogIntegrals(_OverMembers):
     """The log of the integral over each member."""
 
-    def __init__(self, terms: MemberTerms) -> None:
+    def __init__(self, terms: PlateTerms) -> None:
         super().__init__(terms, terms.inputs, (terms.size,))
 
     def result(self, values: dict[Variable, Array], count: int) -> Array:
@@ -98,7 +98,7 @@ class LogIntegrals(_OverMembers):
             found.append(sum(sums[1:], sums[0]))
         return found
 
-    def with_terms(self, terms: MemberTerms) -> LogIntegrals:
+    def with_terms(self, terms: PlateTerms) -> LogIntegrals:
         other = copy.copy(self)
         other.terms = terms
         return other
@@ -110,7 +110,7 @@ class LogIntegrals(_OverMembers):
         """
         flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
 
-        def log_totals(terms: MemberTerms) -> Array:
+        def log_totals(terms: PlateTerms) -> Array:
             parts = []
             for block in blocks(count, terms.work):
                 values = {v: x[..., block] for v, x in zip(self.inputs, flat, strict=True)}
@@ -137,7 +137,7 @@ class LogIntegrals(_OverMembers):
 class MemberMoments(_OverMembers):
     """The mean and the variance of each row of an expression."""
 
-    def __init__(self, terms: MemberTerms, expression: Expression, owners: Owners) -> None:
+    def __init__(self, terms: PlateTerms, expression: Expression, owners: GroupIndex) -> None:
         inputs = in_order({*terms.inputs, *expression.variables} - {terms.variable})
         super().__init__(terms, inputs, (2, *expression.shape))
         self.expression, self.owners = expression, owners
@@ -155,7 +155,7 @@ class MemberMoments(_OverMembers):
         return self._at_nodes(terms, dict(zip(self.inputs, flat, strict=True)), count)[:2]
 
     def _at_nodes(
-        self, terms: MemberTerms, values: dict[Variable, Array], count: int, power: int = 0
+        self, terms: PlateTerms, values: dict[Variable, Array], count: int, power: int = 0
     ) -> tuple[Array, Array, Array]:
         rules = terms.rules(values, count, power)
         given = Points({variable: value[..., None, :] for variable, value in values.items()}, 2)

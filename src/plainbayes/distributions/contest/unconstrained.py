@@ -18,8 +18,8 @@ from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.families.gamma import Gamma
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.numerics import Array
+from plainbayes.numerics.incomplete_functions import HUGE_SHAPE, beta_tail, gamma_tail
 from plainbayes.numerics.special import LOG_2PI, log_beta, log_poisson, log_poisson_peak
-from plainbayes.numerics.tails import HUGE_SHAPE, beta_tail, gamma_tail
 
 # Past this, exp(−t) nears underflow, and the first term of a tail's series is exact.
 _FAR = 600.0
@@ -91,7 +91,7 @@ class ShiftedNormal:
         return Logs(-(z * z + LOG_2PI) / 2 - np.log(scale), log_ndtr(z), 0.0)
 
 
-SCORES: dict[type, Callable[[Array], Options]] = {
+UNCONSTRAINED: dict[type, Callable[[Array], Options]] = {
     Beta: LogitBeta,
     Gamma: LogGamma,
     Normal: ShiftedNormal,

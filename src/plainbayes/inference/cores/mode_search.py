@@ -12,7 +12,7 @@ from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable, where
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.member_terms import integrals_in
+from plainbayes.inference.conditionals.plate_terms import integrals_in
 from plainbayes.inference.cores.alternatives import components_of, settings_of, swaps_in
 from plainbayes.inference.cores.constraints import peaks_within
 from plainbayes.inference.cores.integrand import Integrand
@@ -21,7 +21,7 @@ from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_PEAKS
 from plainbayes.numerics import Array
 from plainbayes.numerics.maximum import local_maxima
-from plainbayes.numerics.modes import Frame, climb, covered, distinct, find_modes
+from plainbayes.numerics.modes import LaplaceFit, climb, covered, distinct, find_modes
 from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
 # How many numbers one round of evaluations may take, over all the starts of one kind.
@@ -33,11 +33,11 @@ _FAINT = 1e-4
 _CONFLICT = 2.5
 
 
-def find_peaks(integrand: Integrand) -> list[Frame]:
+def search_modes(integrand: Integrand) -> list[LaplaceFit]:
     """The Laplace approximations at the peaks, heaviest first; none if no mass was found."""
     if not integrand.dims:
-        return [Frame(np.zeros(0), np.zeros((0, 0)))]
-    free = integrand.unfenced()
+        return [LaplaceFit(np.zeros(0), np.zeros((0, 0)))]
+    free = integrand.without_constraints()
     if Traits.MULTIMODAL in integrand.traits:
         peaks = _Search(free).everywhere()
     else:
@@ -68,7 +68,7 @@ class _Search:
         has_many_members = integrand.is_costly and bool(integrals_in(integrand.terms))
         return self.is_irregular or integrand.dims == 1 or not has_many_members
 
-    def everywhere(self) -> list[Frame]:
+    def everywhere(self) -> list[LaplaceFit]:
         integrand, dims = self.integrand, self.integrand.dims
         most = 2048 // min(dims, 2) if self.is_irregular else 96 * dims
         effort = int(np.clip(_WORK / 4 / integrand.sums.work(), 16 * dims, most)) * self.scans
@@ -84,7 +84,7 @@ class _Search:
         # A narrow part counts even where it is only a bump on the slope of a wide one.
         return self._with_symmetries(distinct(peaks, parts + cases))
 
-    def _with_more(self, peaks: list[Frame], starts: list[Frame]) -> list[Frame]:
+    def _with_more(self, peaks: list[LaplaceFit], starts: list[LaplaceFit]) -> list[LaplaceFit]:
         starts = distinct([s for s in starts if not covered(s, peaks, 3)], depth=np.inf)
         found = climb(self.integrand.log_f, starts) if starts else []
         # A climb that stalls on a jump or a kink ends in a sliver, which is no new peak.
@@ -92,8 +92,8 @@ class _Search:
         return distinct(peaks + found) if found else peaks
 
     def _climb(
-        self, integrand: Integrand, start: Frame, fixed: dict[Variable, Array]
-    ) -> list[Frame]:
+        self, integrand: Integrand, start: LaplaceFit, fixed: dict[Variable, Array]
+    ) -> list[LaplaceFit]:
         """One climb for each setting of the `fixed` unknowns."""
         count = len(next(iter(fixed.values())))
         found = climb(
@@ -103,17 +103,19 @@ class _Search:
         )
         return [peak for peak in found if np.isfinite(peak.log_mass)]
 
-    def _of_cases(self) -> list[Frame]:
+    def _of_cases(self) -> list[LaplaceFit]:
         """The peak at each setting of the discrete unknowns that can move it."""
         integrand, dims = self.integrand, self.integrand.dims
         settings = settings_of(integrand, self.most_starts)
         if not settings:
             return []
         rest = {v: domain for v, domain in integrand.sums.domains.items() if v not in settings}
-        found = self._climb(integrand.over(rest), Frame(np.zeros(dims), np.eye(dims) / 2), settings)
+        found = self._climb(
+            integrand.over(rest), LaplaceFit(np.zeros(dims), np.eye(dims) / 2), settings
+        )
         return distinct(found)
 
-    def _of_components(self, peak: Frame) -> list[Frame]:
+    def _of_components(self, peak: LaplaceFit) -> list[LaplaceFit]:
         """The peak when a mixture's rows, together or one at a time, come from one component."""
         integrand, part, row = self.integrand, Variable("part"), Variable("row")
         changes: dict[Expression, Expression] = {}
@@ -134,7 +136,7 @@ class _Search:
         forced = integrand.over(integrand.sums.domains, terms)
         return self._climb(forced, peak, {part: starts[0], row: starts[1]})
 
-    def _of_conflict(self, peak: Frame) -> list[Frame]:
+    def _of_conflict(self, peak: LaplaceFit) -> list[LaplaceFit]:
         """The peak of the data alone, and those with one unknown held where its prior is."""
         integrand = self.integrand
         terms = [
@@ -150,18 +152,18 @@ class _Search:
             return integrand.log_f(u) - free**2
 
         starts = [
-            Frame(peak.centre * (np.arange(integrand.dims) != i), np.eye(integrand.dims) / 4)
+            LaplaceFit(peak.centre * (np.arange(integrand.dims) != i), np.eye(integrand.dims) / 4)
             for i in held
         ]
         found = climb(data_alone.log_f, [peak], steps=6)
         return found + (climb(with_one_held, starts, are_distinct=True, steps=20) if starts else [])
 
-    def _of_priors(self) -> Iterator[Frame]:
+    def _of_priors(self) -> Iterator[LaplaceFit]:
         """A start at each peak of a prior that has several."""
         coordinates, dims = self.integrand.coordinates, self.integrand.dims
         for axis, unit in zip(coordinates.axes, np.eye(dims), strict=True):
             prior = concrete(self.integrand.plan.initial_distributions[axis.variable])
-            x = np.unique(prior._landmarks() if prior._is_single else ())
+            x = np.unique(prior.landmarks() if prior.is_single else ())
             if len(x) < 3:
                 continue
             typical, _ = coordinates.place(np.zeros((dims, 1)))
@@ -170,9 +172,9 @@ class _Search:
             for top in tops[np.argsort(-logs[tops])][: self.most_starts * (len(tops) > 1)]:
                 width = np.fmin(np.abs(u[[top - 1, top + 1]] - u[top]).min(), 0.1)
                 if np.isfinite(u[top]) and width > 0:
-                    yield Frame(u[top] * unit, np.diag(np.where(unit, width, 0.1)))
+                    yield LaplaceFit(u[top] * unit, np.diag(np.where(unit, width, 0.1)))
 
-    def _with_symmetries(self, peaks: list[Frame]) -> list[Frame]:
+    def _with_symmetries(self, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
         """Each peak leads to others, until no new one is found."""
         fresh = peaks if self.integrand.dims > 1 else []
         while fresh:
@@ -186,7 +188,7 @@ class _Search:
                 raise LimitError(narration.too_many_peaks(self.integrand.continuous, MAX_PEAKS))
         return peaks
 
-    def _mirror_images(self, peaks: list[Frame], top: float) -> list[Frame]:
+    def _mirror_images(self, peaks: list[LaplaceFit], top: float) -> list[LaplaceFit]:
         """Where components are swapped; and where any two unknowns are, or signs are flipped."""
         swaps, variables = swaps_in(self.integrand), self.integrand.continuous
         pairs = [(a, b) for a, b in itertools.combinations(variables, 2) if a.range == b.range]
@@ -205,7 +207,7 @@ class _Search:
         lowest = np.tile([-np.inf] * len(swaps) + [top + LOG_NEGLIGIBLE] * len(guesses), len(peaks))
         return [images[i]._replace(height=heights[i]) for i in np.flatnonzero(heights > lowest)]
 
-    def _along_axes(self, peaks: list[Frame]) -> list[Frame]:
+    def _along_axes(self, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
         """The other peaks on each line through these, on which only one unknown moves."""
         dims, starts = self.integrand.dims, []
         most = 128 if self.is_irregular else 32
@@ -219,5 +221,7 @@ class _Search:
                 if not line[top] < peak.centre[axis] < line[top + 2]:
                     cell = (line[top + 1] - line[top]) / 2
                     widths = np.where(np.arange(dims) == axis, cell, peak.spread)
-                    starts.append(Frame(u[:, axis, top + 1], np.diag(widths), logs[axis, top + 1]))
+                    starts.append(
+                        LaplaceFit(u[:, axis, top + 1], np.diag(widths), logs[axis, top + 1])
+                    )
         return sorted(starts, key=lambda start: -start.height)[:_FEWEST_STARTS]

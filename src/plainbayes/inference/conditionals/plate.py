@@ -9,7 +9,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula, listed, template
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.core import Interval
+from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.symbolic import points_last
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.rows import owners_of
@@ -20,19 +20,19 @@ from plainbayes.inference.conditionals.base import (
     Memberwise,
     poles_in,
 )
-from plainbayes.inference.conditionals.member_integrals import LogIntegrals, MemberMoments
-from plainbayes.inference.conditionals.member_terms import MemberTerms
+from plainbayes.inference.conditionals.plate_expressions import LogIntegrals, MemberMoments
+from plainbayes.inference.conditionals.plate_terms import PlateTerms
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.owners import Owners
+from plainbayes.numerics.group_index import GroupIndex
 
-_ONE_ROW = Owners(np.zeros(1, np.intp), 1)
+_ONE_ROW = GroupIndex(np.zeros(1, np.intp), 1)
 
 
 class Plate(Memberwise):
     """A group that was integrated out, each member by a rule of its own."""
 
-    def __init__(self, terms: MemberTerms) -> None:
+    def __init__(self, terms: PlateTerms) -> None:
         self.terms, self.variable, self.variables = terms, terms.variable, (terms.variable,)
         self.log_integrals, self.work = LogIntegrals(terms), terms.work
 
@@ -51,7 +51,7 @@ class Plate(Memberwise):
         self, expression: Expression, plan: Context
     ) -> ConditionalDistribution | None:
         owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
-        is_rough = Traits.ROUGH in traits_of(expression)[self.variable]
+        is_rough = Traits.NON_SMOOTH in traits_of(expression)[self.variable]
         is_rough |= any(self.variable in below.variables for _, below in poles_in(expression))
         if owners is None or (is_rough and not self.variable.is_discrete):
             return None
@@ -73,7 +73,7 @@ class MemberPosterior(Distribution):
     """One member, given the other unknowns. `parts` are its log total, mean, variance, limits, and
     then the values of those unknowns."""
 
-    def __init__(self, terms: MemberTerms, parts: list[Any]) -> None:
+    def __init__(self, terms: PlateTerms, parts: list[Any]) -> None:
         self.terms, self.parts = terms, parts
         self.is_discrete, self.labels = terms.variable.is_discrete, terms.variable.categories
         if terms.variable.table is not None:
@@ -109,13 +109,13 @@ class MemberPosterior(Distribution):
         rules = self.terms.finer(0.5).rules(values, within[0].size, within=within)
         return np.fmax(np.minimum(rules.log_totals.reshape(grid) - self.parts[0], 0), -np.inf)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return self._log_between(x, np.inf) if upper else self._log_between(-np.inf, x)
 
-    def _mean(self) -> Array:
+    def raw_mean(self) -> Array:
         return self.parts[1]
 
-    def _var(self) -> Array:
+    def raw_var(self) -> Array:
         return self.parts[2]
 
     def formula(self) -> Formula:

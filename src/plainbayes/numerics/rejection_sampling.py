@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.links import stretch, unstretch
+from plainbayes.numerics.cubature_rules import Nodes, proposal_bend, sinh_normal, sobol_uniforms
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import Frame
-from plainbayes.numerics.rules import Nodes, proposal_bend, sinh_normal, sobol_uniforms
+from plainbayes.numerics.modes import LaplaceFit
+from plainbayes.numerics.transforms import stretch, unstretch
 
 # The share of the mass that may lie above the envelope, and so be under-sampled.
 UNCOVERED = 2e-4
@@ -19,14 +19,14 @@ class Proposal:
     """A mixture of sinh-Normals: one on each mode, one on the whole, two more for long tails."""
 
     def __init__(
-        self, log_f: ArrayFunction, peaks: list[Frame], whole: Frame, has_long_tails: bool
+        self, log_f: ArrayFunction, peaks: list[LaplaceFit], whole: LaplaceFit, has_long_tails: bool
     ) -> None:
         masses = np.array([peak.log_mass for peak in peaks])
         self.log_f, self.dims = log_f, len(whole.centre)
-        self.frames, self.bends = [*peaks, whole], [proposal_bend(self.dims)] * (len(peaks) + 1)
+        self.fits, self.bends = [*peaks, whole], [proposal_bend(self.dims)] * (len(peaks) + 1)
         self.weights = np.append(np.exp(masses - log_sum(masses)), 2)
         if has_long_tails:
-            self.frames += [whole._replace(axes=whole.axes * (1 + 2 / self.dims)), peaks[0]]
+            self.fits += [whole._replace(axes=whole.axes * (1 + 2 / self.dims)), peaks[0]]
             self.bends += [self.bends[0], 0.15 + 0.1 * self.dims]
             self.weights = np.append(self.weights, [0.6, 0.6])
         self.weights /= self.weights.sum()
@@ -34,7 +34,7 @@ class Proposal:
     def weigh(self, uniforms: Array) -> Nodes:
         """Points for uniforms of shape (dims + 1, count), and the log of density over proposal."""
         normal = ndtri(uniforms[1:])
-        parts = list(zip(self.frames, self.bends, self.weights, strict=True))
+        parts = list(zip(self.fits, self.bends, self.weights, strict=True))
         chosen = np.minimum(self.weights.cumsum().searchsorted(uniforms[0]), len(parts) - 1)
         points, log_proposal = np.empty(normal.shape), np.full(len(chosen), -np.inf)
         for i, (fit, bend, _) in enumerate(parts):

@@ -62,8 +62,8 @@ class Parameterised:
     finite_moments: Any = np.inf
     # Whether it is not discrete, and still gives some single values a probability. Those are among
     # its kinks or at its edges, and `log_density` is the density of the rest.
-    _has_atoms: Any = False
-    _origin: Origin | None = None
+    has_atoms: Any = False
+    origin: Origin | None = None
 
     def log_density(self, x: Array) -> Array:
         """The log density or probability, with no checks, and −inf outside the support.
@@ -110,7 +110,7 @@ class Parameterised:
     @property
     def parameters(self) -> tuple[Any, ...]:
         """The values of all the parameters, those of nested distributions too."""
-        return tuple(value for value, _ in self._parameters_with_ndim())
+        return tuple(value for value, _ in self.parameters_with_ndim())
 
     @cached_property
     def has_unknowns(self) -> bool:
@@ -120,13 +120,13 @@ class Parameterised:
     @cached_property
     def shape(self) -> tuple[int, ...]:
         """The shape of the batch, which is () for a single distribution."""
-        shapes = {_batch_shape(value, ndim) for value, ndim in self._parameters_with_ndim()}
+        shapes = {_batch_shape(value, ndim) for value, ndim in self.parameters_with_ndim()}
         shapes.discard(())
         return np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
 
     def __getitem__(self, index: Any) -> Any:
-        if self._origin is not None and self._origin.expression.shape:
-            return self._origin.pick(self, index)
+        if self.origin is not None and self.origin.expression.shape:
+            return self.origin.pick(self, index)
         if not self.shape:
             raise PlainBayesError(f"{self!r} is a single distribution, so it cannot be indexed.")
         if isinstance(index, str):
@@ -152,13 +152,13 @@ class Parameterised:
 
     def __iter__(self) -> Iterator[Any]:
         positions = range(len(self))
-        return self._origin.members(self) if self._origin else (self[i] for i in positions)
+        return self.origin.members(self) if self.origin else (self[i] for i in positions)
 
     def sum(self, axis: int | None = None, out: None = None) -> Any:
         """The distribution of the total of the members, or of the totals along an axis."""
-        if self._origin is not None and self._origin.expression.shape and self.labels is None:
-            return self._origin.total(self, axis)
-        self._require_order("sum")
+        if self.origin is not None and self.origin.expression.shape and self.labels is None:
+            return self.origin.total(self, axis)
+        self.require_ordered("sum")
         if not self.shape:
             return self
         before = (slice(None),) * ((axis or 0) % len(self.shape))
@@ -167,45 +167,45 @@ class Parameterised:
             parts = [reduce(operator.add, parts[i : i + 2]) for i in range(0, len(parts), 2)]
         return parts[0].sum() if axis is None else parts[0]
 
-    def _with_origin(self, origin: Origin | None, order: Order = ()) -> Self:
+    def with_origin(self, origin: Origin | None, order: Order = ()) -> Self:
         """A copy with this origin, and perhaps order. It keeps what has been worked out so far."""
         copy = object.__new__(type(self))
-        vars(copy).update(vars(self), _origin=origin, order=order or self.order)
+        vars(copy).update(vars(self), origin=origin, order=order or self.order)
         return copy
 
     def __bool__(self) -> bool:
         return True
 
     @property
-    def _is_single(self) -> bool:
+    def is_single(self) -> bool:
         """Whether this is one proper distribution, with known parameters."""
         return not self.shape and not self.has_unknowns and self.is_proper
 
     @property
-    def _is_whole(self) -> bool:
+    def is_integer_valued(self) -> bool:
         """Whether every value is a whole number."""
         return self.is_discrete
 
     @property
     def has_jumps(self) -> bool:
         """Whether its cdf jumps: it is discrete, or has atoms."""
-        return self.is_discrete or self._has_atoms
+        return self.is_discrete or self.has_atoms
 
-    def _just_below(self, x: Array) -> Array:
+    def just_below(self, x: Array) -> Array:
         """A point whose cdf is the probability of less than `x`."""
         if not self.has_jumps:
             return x
-        if self._is_whole:
+        if self.is_integer_valued:
             return np.ceil(x) - 1
         # Further than rounding, which a table forgives.
         return x * (1 - (1e-10 if self.is_discrete else 2e-15) * np.sign(x)) - 1e-300
 
-    def _as_support(self, lower: Numbers, upper: Numbers) -> Interval:
+    def plain_support(self, lower: Numbers, upper: Numbers) -> Interval:
         """The two edges as users get them: Python numbers, and ints where the values are whole."""
-        convert = whole_edge if self._is_whole else plain
+        convert = whole_edge if self.is_integer_valued else plain
         return convert(lower), convert(upper)
 
-    def _require(self, question: str, numeric: bool = True) -> None:
+    def require_proper(self, question: str, numeric: bool = True) -> None:
         """Raise unless this is a proper, fully known distribution (of numbers, if `numeric`)."""
         if self.has_unknowns:
             raise PlainBayesError(
@@ -218,25 +218,25 @@ class Parameterised:
                 "Give it bounds, or use it as a prior and ask the posterior."
             )
         if numeric:
-            self._require_order(question)
+            self.require_ordered(question)
 
-    def _require_single(self, question: str) -> None:
+    def require_single(self, question: str) -> None:
         if self.has_unknowns:
-            self._require(question)
+            self.require_proper(question)
         if self.shape:
             raise PlainBayesError(
                 f"{question} takes one distribution, not a batch of shape {self.shape}. "
                 "Use batch[i]."
             )
 
-    def _require_density(self) -> None:
-        if self._has_atoms:
+    def require_density(self) -> None:
+        if self.has_atoms:
             raise PlainBayesError(
                 f"{self!r} is partly continuous, and partly piled on single values, so it has no "
                 "density. Use its cdf, quantiles, moments or draws."
             )
 
-    def _require_order(self, question: str) -> None:
+    def require_ordered(self, question: str) -> None:
         if self.labels is not None:
             raise PlainBayesError(
                 f"{question} needs numbers, but the values are labels, such as "
@@ -248,7 +248,7 @@ class Parameterised:
                 "Ask about one component."
             )
 
-    def _where(self, mask: Array) -> Self:
+    def members_where(self, mask: Array) -> Self:
         """The members where `mask` holds, as a flat batch."""
 
         def pick(value: Parameter, ndim: int) -> Parameter:
@@ -257,12 +257,12 @@ class Parameterised:
 
         return self.map_parameters(pick)
 
-    def _each_member(self, fn: Callable[[Self], object]) -> Array:
+    def map_members(self, fn: Callable[[Self], object]) -> Array:
         """`fn` of each distribution in the batch, for what cannot be done all at once."""
         answers = np.array([fn(self[index]) for index in np.ndindex(self.shape)])
         return answers.reshape(self.shape + answers.shape[1:])
 
-    def _parameters_with_ndim(self) -> list[tuple[Any, int]]:
+    def parameters_with_ndim(self) -> list[tuple[Any, int]]:
         found = []
 
         def note(value: Parameter, ndim: int) -> Parameter:
@@ -283,10 +283,10 @@ def keeps_labels(method: Callable[Concatenate[D, P], R]) -> Callable[Concatenate
 
     @wraps(method)
     def keeping(self: D, /, *arguments: P.args, **options: P.kwargs) -> R:
-        origin = self._origin
+        origin = self.origin
         if origin is None or not origin.expression.shape:
             return method(self, *arguments, **options)
-        return origin.detached(method(self._with_origin(None), *arguments, **options))
+        return origin.detached(method(self.with_origin(None), *arguments, **options))
 
     return keeping
 
