@@ -18,15 +18,15 @@ from plainbayes.cli import main
 MOST_BYTES = 100e6
 
 
-def regression(coefficients, likelihood):
+def regression(coefficients, likelihood, prior=pb.Normal):
     m = pb.Model()
-    m.b = pb.Normal(0, 1).each(coefficients)
+    m.b = prior(0, 1).each(coefficients)
     m.y = likelihood(np.random.default_rng(0).normal(size=(4, coefficients)) @ m.b)
     return m.given(y=[0, 1, 1, 0])
 
 
 def logistic(coefficients):
-    return regression(coefficients, lambda eta: pb.Bernoulli(expit(eta)))
+    return regression(coefficients, lambda eta: pb.Bernoulli(expit(eta)), pb.Cauchy)
 
 
 def groups(count):

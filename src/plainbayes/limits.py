@@ -16,6 +16,8 @@ MAX_GROUPS_READ = 2_000_000
 MAX_DEPTH = 10_000
 # Continuous unknowns that are still coupled after the exact steps.
 MAX_COUPLED = 24
+# Unknowns that a latent Gaussian model's coefficients and effects depend on, such as spreads.
+MAX_HYPERPARAMETERS = 4
 # Peaks in several dimensions, as where a mixture's components can swap.
 MAX_PEAKS = 150
 # Cells in one table over discrete unknowns.
@@ -39,6 +41,6 @@ MAX_GROUP_DENSITIES = 20_000
 # Arms in one segment of `compare`: the work grows as the square of their number.
 MAX_ARMS = 200
 # The error, in standard deviations, past which a posterior is refused unless a `tol` is set.
-WORST_ERROR = 1e-2
+WORST_ERROR = 5e-2
 # Coupled continuous unknowns in a joint mode.
 MAX_IN_JOINT_MODE = 60

@@ -305,7 +305,7 @@ def test_a_posterior_with_no_finite_total_is_refused(declare):
 
 def test_too_many_coupled_unknowns_are_refused_by_name():
     m = pb.Model()
-    m.beta = pb.Normal(0, 1).each(60)
+    m.beta = pb.Cauchy(0, 1).each(60)
     m.y = pb.Bernoulli(expit(np.random.default_rng(0).normal(size=(100, 60)) @ m.beta))
     with pytest.raises(pb.PlainBayesError, match=r"60 unknowns \(beta.*What would work"):
         m.given(y=np.arange(100) % 2)

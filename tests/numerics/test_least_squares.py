@@ -35,7 +35,7 @@ def test_a_linear_combination_has_the_dense_mean_and_variance(arrow):
 
 
 def test_draws_have_the_dense_mean_and_covariance(arrow):
-    local, shared = arrow.draw(20_000, np.random.default_rng(1))
+    local, shared = arrow.solve(np.random.default_rng(1).normal(size=(12, 20_000)))
     z = np.linalg.solve(np.linalg.cholesky(COV), np.vstack([*local, shared]) - MEAN[:, None])
     assert_allclose(z @ z.T / 20_000, np.eye(12), atol=0.04)
 

@@ -61,6 +61,26 @@ def linear_pieces(expression: Expression, unknowns: Set[Variable]) -> Pieces:
     return expression.fold(lambda node, *parts: pieces_of(node, parts, unknowns))
 
 
+def linear_parts(
+    expressions: list[Expression], unknowns: Set[Variable], given: Set[Variable] | None = None
+) -> list[Expression]:
+    """The largest parts that are linear in the unknowns, with slopes in any `given` alone."""
+    known: dict[Expression, Pieces] = {}
+    found: dict[Expression, None] = {}
+    pending = list(expressions)
+    while pending:
+        node = pending.pop()
+        if node.variables.isdisjoint(unknowns) or node in found:
+            continue
+        pieces = node.fold(lambda each, *parts: pieces_of(each, parts, unknowns), known)
+        slopes = slopes_of(pieces)
+        if pieces is None or not all(given is None or p.factor.variables <= given for p in slopes):
+            pending += node.children
+        else:
+            found[node] = None
+    return list(found)
+
+
 def slopes_of(pieces: Pieces) -> list[Piece]:
     """The pieces that hold one of the unknowns."""
     return [piece for piece in pieces or () if piece.variable is not None]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from plainbayes import distributions as families
+from plainbayes.distributions.families.negative_binomial import ByMean
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.calls import is_call
@@ -48,6 +49,7 @@ _CONCAVE_IN: dict[type, list[Scales]] = {
     families.InverseGamma: [_BY_SCALE],
     families.Weibull: [_BY_SCALE],
     families.Beta: [{"value": log_odds_of}],
+    ByMean: [{"mu": log_of}],
     families.Poisson: [{"rate": _plain}, {"rate": log_of}],
     **dict.fromkeys(
         (families.Bernoulli, families.Binomial, families.Geometric, families.NegativeBinomial),

@@ -19,6 +19,7 @@ from plainbayes.expressions.extremes import for_all_members
 from plainbayes.expressions.feasibility import are_contradictory
 from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference import narration
+from plainbayes.inference.bias import Bias
 from plainbayes.inference.concavity import is_log_concave
 from plainbayes.inference.conditionals.base import Conditional
 from plainbayes.inference.repeats import Repeats, count_repeats
@@ -67,6 +68,7 @@ class Plan:
         self.log_constant = 0.0
         # The error of integrals that had no unknown left in them, and so went into that constant.
         self.inner_error = 0.0
+        self.bias = Bias()
 
         # What is known of its shape.
         self.traits = no_traits()

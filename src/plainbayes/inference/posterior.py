@@ -149,7 +149,8 @@ class Posterior:
     def prob(self, event: Key) -> Numbers:
         """The probability of an event, such as `m.a > m.b`; an array for a vector of events."""
         found = chance(PosteriorQuery(self.solution), self._event(event))
-        return estimate(found, found.error + self._fit.prior_error)
+        bias = self._fit.prior_error + self.solution.plan.bias.of_chance(found)
+        return estimate(found, found.error + bias)
 
     def _event(self, event: Key) -> Expression:
         quantity = self.quantity(event)
@@ -207,7 +208,7 @@ class Posterior:
                 f"The evidence is not defined, since the prior of {listed(improper)} is improper. "
                 "Give a proper prior, for example by bounding it."
             )
-        return estimate(self.solution.log_total, self.solution.error + self._fit.prior_error)
+        return estimate(self.solution.log_total, self.solution.error + self._fit.bias.evidence)
 
     @cached_property
     def error(self) -> float:

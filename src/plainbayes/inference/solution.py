@@ -16,6 +16,7 @@ from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional
 from plainbayes.inference.conditionals.closed_form import Closed
+from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.cores.coordinates import has_power_tails
 from plainbayes.inference.cores.core import Core
@@ -150,6 +151,7 @@ class Solution:
             base.initial_distributions.copy(),
             base.traits.copy(),
         )
+        plan.bias = base.bias
         done: set[Variable] = set()
         while conditional := self.first_eliminated(variables_of(expressions + plan.terms) - done):
             changes = conditional.unfold(expressions + plan.terms, base, plan)
@@ -197,7 +199,9 @@ class Solution:
             if isinstance(node, Call) and node.function in ORDERINGS:
                 left, right = node.children
                 block = self.first_eliminated(left.variables)
-                if isinstance(block, Block) and block is self.first_eliminated(right.variables):
+                if isinstance(block, Block | Latent) and block is self.first_eliminated(
+                    right.variables
+                ):
                     changes[node] = Call.of(node.function, left - right, 0)
         return event.substitute(changes)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeGuard
@@ -324,6 +325,11 @@ def parameter_edges(distribution: Distribution) -> list[Expression]:
 
 def variables_of(expressions: Iterable[Expression]) -> frozenset[Variable]:
     return frozenset().union(*[expression.variables for expression in expressions])
+
+
+def size_of(expressions: Iterable[Expression]) -> int:
+    """How many numbers they hold in all."""
+    return sum(math.prod(each.shape) for each in expressions)
 
 
 def rough_bulk(batch: Distribution) -> tuple[Array, Array]:

@@ -20,12 +20,13 @@ _ROWS_AT_ONCE = 4096
 
 
 def triangle(matrices: Array) -> Array:
-    """The R of a QR factorisation, for a matrix or a stack of them."""
+    """The R of a QR factorisation, with a diagonal ≥ 0, for a matrix or a stack of them."""
     rows, columns = matrices.shape[-2:]
     if rows > 4 * _ROWS_AT_ONCE and columns < _ROWS_AT_ONCE / 16:
         blocks = np.array_split(matrices, rows // _ROWS_AT_ONCE, axis=-2)
         return triangle(np.concatenate([triangle(block) for block in blocks], axis=-2))
-    return np.asarray(np.linalg.qr(matrices, mode="r"))
+    factor = np.asarray(np.linalg.qr(matrices, mode="r"))
+    return factor * np.copysign(1, factor.diagonal(axis1=-2, axis2=-1))[..., None]
 
 
 class Rows(NamedTuple):
@@ -128,13 +129,16 @@ class Arrow:
         means = remainder[:, -1] - (noise * self.shared[:, :-1, -1].T).sum(axis=1)
         return means, np.concatenate([*loadings, noise], axis=1)
 
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[list[Array], Array]:
-        """One draw at each point: an array for each local column, and the shared unknowns."""
-        noise = rng.standard_normal((size, self.shared.shape[1] - 1)) - self.shared[:, :-1, -1]
-        shared = (self._inverse @ noise[:, :, None])[:, :, 0].T
+    def solve(self, noise: Array) -> tuple[list[Array], Array]:
+        """The unknowns that have this noise: an array for each local column, and the shared ones.
+
+        The noise has a column for each point, with that of each member and then the shared noise.
+        """
+        own, rest = np.split(noise, [len(noise) - self.shared.shape[1] + 1])
+        shared = (self._inverse @ (rest.T - self.shared[:, :-1, -1])[:, :, None])[:, :, 0].T
         local: list[Array] = []
         for column, pivot in reversed(list(enumerate(self.pivots))):
-            rest = pivot[:, -1] + (pivot[:, self.local : -1] * shared).sum(axis=1)
-            rest = rest + sum(pivot[:, column + 1 + i] * later for i, later in enumerate(local))
-            local.insert(0, (rng.standard_normal(rest.shape) - rest) / pivot[:, column])
+            known = pivot[:, -1] + (pivot[:, self.local : -1] * shared).sum(axis=1)
+            known = known + sum(pivot[:, column + 1 + i] * later for i, later in enumerate(local))
+            local.insert(0, (own[column :: self.local] - known) / pivot[:, column])
         return local, shared

@@ -28,3 +28,8 @@ LOG_NOISY = -1e6
 # Stand-ins for 0 and ∞ that leave room for a few operations, and give no NaN.
 TINY, HUGE = 1e-300, 1e300
 LOG_TINY = math.log(TINY)
+
+
+def default_aim(dims: int) -> float:
+    """For so many coupled unknowns. One more rule in one dimension costs next to nothing."""
+    return AIM / 10 if dims <= 1 else AIM if dims <= 3 else 1e-3

@@ -50,7 +50,7 @@ class Contest:
         if found is None or found.error > limit:
             raise self._refusal(np.inf if found is None else found.error)
         best = found.value
-        if added := self.origin.required_fit().prior_error:
+        if added := self.origin.required_fit().bias.quantiles:
             errors = best.chance_error + added, best.loss_error + added * self.unit
             return Standings(best.chances, best.losses, *errors)
         return best

@@ -19,6 +19,7 @@ from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, pa
 from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.indexing import positions_of
+from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.order import Axis, Order, require_one_order
 from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.dependence import members_share
@@ -27,6 +28,7 @@ from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.numerical_priors import magnification
 from plainbayes.inference.answers.sums import marginal_of
 from plainbayes.inference.answers.vectors import Vector, marginals_of
+from plainbayes.inference.bias import Bias
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph, variable_for
@@ -51,6 +53,7 @@ class Fit:
         self.solution = solve(graph, evidence, skipped)
         # What the errors of numerical priors add to that of any answer, in standard deviations.
         self.prior_error = sum(map(self._error_from, graph.priors, graph.priors.values()))
+        self.bias = self.solution.plan.bias + Bias(*[self.prior_error] * 3)
         self._others: dict[Hashable, Solution] = {}
 
     def _error_from(self, variable: Variable, prior: Distribution) -> float:
@@ -161,8 +164,9 @@ class Origin:
 
     def attached(self, marginals: Distribution, kind: type[Vector] = Vector) -> Distribution:
         """The distribution of the expression, from the marginals of its members."""
-        if self.fit is not None and self.fit.prior_error:
-            marginals = inherit(marginals, self.fit.prior_error)
+        if self.fit is not None and (bias := self.fit.bias).quantiles:
+            pieces = None if self.new else linear_pieces(self.expression, self.expression.variables)
+            marginals = inherit(marginals, bias.errors(is_linear=pieces is not None))
         is_family = isinstance(marginals, Family) and kind is Vector
         if not marginals.shape or (is_family and (marginals.event_shape or self.is_independent)):
             return marginals.with_origin(self, self.order)

@@ -23,6 +23,7 @@ from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.query import Query
+from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.log_joint import never_tie
 from plainbayes.inference.over_core.expectation import mean_of
@@ -75,7 +76,9 @@ def _routes(solution: Solution, event: Expression) -> list[Finder]:
     integrals: list[Finder] = [by_cases, by_ratio_of_totals, by_marginals]
     # No rule takes many comparisons among the members of a Gaussian block one by one.
     sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
-    is_wide = sides > _MOST_SIDES and isinstance(solution.first_eliminated(event.variables), Block)
+    is_wide = sides > _MOST_SIDES and isinstance(
+        solution.first_eliminated(event.variables), Block | Latent
+    )
     thorough = [by_draws, *integrals] if is_wide else [*integrals, by_draws]
     return [by_closed_forms, by_expectation, *thorough]
 

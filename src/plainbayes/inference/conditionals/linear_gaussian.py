@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plainbayes.display.formulas import Formula, call, listed
-from plainbayes.distributions import Normal
+from plainbayes.distributions import Distribution, Normal
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Expression, Layout, Points, Stack, Variable, in_order
-from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, pieces_of, slopes_of
+from plainbayes.expressions.linear import (
+    ONE,
+    Piece,
+    linear_parts,
+    linear_pieces,
+    offset_of,
+    slopes_of,
+)
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import flattened
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional, ConditionalDistribution, Context
 from plainbayes.inference.conditionals.linear_gaussian_rows import Columns, Part, Residual
+from plainbayes.inference.conditionals.projection import Projection, Projector
 from plainbayes.inference.graph import variable_for
-from plainbayes.inference.terms import Sealed
+from plainbayes.inference.terms import Sealed, size_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.least_squares import Arrow, triangle
+from plainbayes.numerics.least_squares import Arrow
 
 
 class Block(Conditional):
@@ -77,7 +86,7 @@ class Block(Conditional):
         if pieces is None or expression.ndim > 1:
             return None
         rows = expression.shape[0] if expression.shape else 1
-        moments = _Combinations(plan.expand(self.factorised), pieces, rows, is_joint=False).folded()
+        moments = self._combinations(pieces, rows, False, plan)
         mean, variance = (
             moments.at(i) if expression.shape else moments.at(i).at(0) for i in (0, 1)
         )
@@ -85,66 +94,93 @@ class Block(Conditional):
             Normal.unchecked(mean + offset_of(pieces), np.sqrt(variance))
         )
 
+    def _combinations(
+        self, pieces: list[Piece], rows: int, is_joint: bool, plan: Context
+    ) -> Expression:
+        projector = Projector(self.layout, pieces, rows, is_joint)
+        factors = [piece.factor for piece in projector.pieces]
+        return _Combinations(projector, is_joint, plan.expand(self.factorised), *factors).folded()
+
+    def projector(
+        self, pieces: list[Piece], rows: int, is_joint: bool = False
+    ) -> Callable[[Points], Projection]:
+        """A function for some combinations, offsets included, at points along one axis."""
+        projector, offset = Projector(self.layout, pieces, rows, is_joint), offset_of(pieces)
+
+        def project(points: Points) -> Projection:
+            arrow, _, (count,) = points[self.factorised]
+            found = projector.at(arrow, [points[p.factor] for p in projector.pieces], count)
+            found.mean += points[offset]
+            return found
+
+        return project
+
     def unfold(
         self, expressions: list[Expression], plan: Context, into: Context
     ) -> dict[Expression, Expression]:
         own = set(self.variables)
-        parts = _linear_parts(expressions, own)
-        sizes = [math.prod(part.shape) for part in parts]
-        used = [v for v in self.variables if any(v in part.variables for part in parts)]
-        if sum(sizes) > sum(math.prod(variable.shape) for variable in used):
-            parts, sizes = list(used), [math.prod(variable.shape) for variable in used]
-        into.check_size(used, sum(sizes))
-        singles = [take(part, i) for part in parts for i in range(math.prod(part.shape))]
-        pieces = linear_pieces(Stack(*singles), own)
-        assert pieces is not None
-        factorised = plan.expand(self.factorised)
-        joint = _Combinations(factorised, pieces, len(singles), is_joint=True).folded()
-        noises, values = [], []
-        for i, single in enumerate(singles):
-            noises.append(variable_for(f"noise of {single}", Normal(0, 1)))
-            into.declare(noises[-1], Normal(0, 1))
-            value = joint.at(0).at(i) + offset_of(linear_pieces(single, own) or [])
-            value = sum((joint.at(1 + i).at(j) * noises[j] for j in range(i)), value)
-            values.append(value + np.sqrt(joint.at(1 + i).at(i)) * noises[i])
-        rest = iter(values)
-        return {
-            p: Stack(*[next(rest) for _ in range(p.shape[0])]) if p.shape else next(rest)
-            for p in parts
-        }
+
+        def whitened(pieces: list[Piece], size: int) -> Whitened:
+            mean, *root = self._combinations(pieces, size, True, plan)
+            return Whitened(mean, root, [Normal(0, 1)] * size)
+
+        return in_terms_of_noise(linear_parts(expressions, own), self.variables, whitened, into)[0]
 
     def draw(
         self, points: Points, size: int, rng: np.random.Generator, plan: Context
     ) -> list[Array]:
-        arrow, *_ = points[plan.expand(self.factorised)]
-        local, shared = arrow.draw(size, rng)
+        noise = rng.standard_normal((size_of(self.variables), size))
+        return self.from_noise(points[plan.expand(self.factorised)][0], noise)
+
+    def from_noise(self, arrow: Arrow, noise: Array) -> list[Array]:
+        local, shared = arrow.solve(noise)
         draws = dict(zip(self.layout.local, local, strict=True))
         return [
-            draws[v] if v in draws else shared[self.layout.columns[v]].reshape(*v.shape, size)
+            draws[v] if v in draws else shared[self.layout.columns[v]].reshape(*v.shape, -1)
             for v in self.variables
         ]
+
+
+class Whitened(NamedTuple):
+    """Some combinations, as their `mean` plus the rows of a triangular `root` times noise."""
+
+    mean: Expression
+    root: list[Expression]
+    noise: Sequence[Distribution]
+
+
+def in_terms_of_noise(
+    parts: list[Expression],
+    variables: tuple[Variable, ...],
+    whitened: Callable[[list[Piece], int], Whitened],
+    into: Context,
+) -> tuple[dict[Expression, Expression], list[Variable]]:
+    """Declare the fewest independent unknowns that give these linear parts; write each in those."""
+    own = set(variables)
+    used = [v for v in variables if any(v in part.variables for part in parts)]
+    parts = list(used) if size_of(parts) > size_of(used) else parts
+    into.check_size(used, size_of(parts))
+    singles = [take(part, i) for part in parts for i in range(math.prod(part.shape))]
+    means, root, priors = whitened(slopes_of(linear_pieces(Stack(*singles), own)), len(singles))
+    noises, values = [], []
+    for i, single in enumerate(singles):
+        noises.append(variable_for(f"noise of {single}", priors[i]))
+        into.declare(noises[-1], priors[i])
+        value = means.at(i) + offset_of(linear_pieces(single, own) or [])
+        value = sum((root[i].at(j) * noises[j] for j in range(i)), value)
+        # Written so that the diagonal is seen to be positive.
+        values.append(value + np.sqrt(root[i].at(i) ** 2) * noises[i])
+    rest = iter(values)
+    changes = {
+        p: Stack(*[next(rest) for _ in range(p.shape[0])]) if p.shape else next(rest) for p in parts
+    }
+    return changes, noises
 
 
 def _arbitrary_values(expression: Expression) -> Array:
     """Positive numbers at one point, between which no relation holds by chance."""
     seed = min((variable.serial for variable in expression.variables), default=0)
     return 1.5 + np.sin(seed + np.arange(math.prod(expression.shape))).reshape(*expression.shape, 1)
-
-
-def _linear_parts(expressions: list[Expression], unknowns: set[Variable]) -> list[Expression]:
-    """The largest parts of the expressions that are linear in the unknowns."""
-    pieces: dict[Any, Any] = {}
-    found: dict[Expression, None] = {}
-    pending = list(expressions)
-    while pending:
-        node = pending.pop()
-        if node.variables.isdisjoint(unknowns) or node in found:
-            continue
-        if node.fold(lambda each, *parts: pieces_of(each, parts, unknowns), pieces) is None:
-            pending += node.children
-        else:
-            found[node] = None
-    return list(found)
 
 
 class _Factorised(Expression):
@@ -189,63 +225,28 @@ class _LogIntegral(Expression):
 class _Combinations(Expression):
     """The means of some linear combinations, and then their variances.
 
-    If they are joint, the rows of a Cholesky factor with its diagonal squared stand for those.
+    If they are joint, the rows of a Cholesky factor stand for those.
     """
 
-    def __init__(self, factorised: Any, pieces: list[Piece], rows: int, is_joint: bool) -> None:
-        self.pieces = slopes_of(pieces)
-        shape = (1 + rows if is_joint else 2, rows)
-        super().__init__((factorised, *[piece.factor for piece in self.pieces]), shape)
-        self.layout, self.rows, self.is_joint = factorised.block.layout, rows, is_joint
-        local = [piece for piece in self.pieces if piece.variable in self.layout.place]
-        self.is_rowwise = not is_joint and all(
-            not p.is_matrix and np.all(p.positions == local[0].positions) for p in local
-        )
-        if not local:
-            self.members = np.zeros((rows, 0), np.intp)
-        elif self.is_rowwise:
-            self.members = np.broadcast_to(local[0].positions, rows)[:, None]
-        else:
-            is_used = sum(np.abs(piece.matrix(rows)).sum(axis=0) for piece in local)
-            self.members = np.tile(np.flatnonzero(is_used), (rows, 1))
-        self.workspace = rows * (self.members.shape[1] + 1) * (self.layout.shared + 2)
+    def __init__(self, projector: Projector, is_joint: bool, *inputs: Expression) -> None:
+        rows = projector.rows
+        super().__init__(inputs, (1 + rows if is_joint else 2, rows))
+        self.projector, self.is_joint, self.workspace = projector, is_joint, projector.work
 
     def compute(self, layout: Layout, *values: Any) -> Any:
-        (arrow, _, own_grid), columns = values[0], self.layout
+        arrow, _, own_grid = values[0]
         numbering = np.arange(math.prod(own_grid)).reshape(own_grid)
         (which, *factors), grid = flattened(
             (ONE, *self.children[1:]), (numbering, *values[1:]), layout.rank
         )
         if numbering.size not in (1, len(which)):
             arrow = arrow.at(which)
-        local = np.zeros((len(columns.local), *self.members.shape, len(which)))
-        shared = np.zeros((self.rows, columns.shared, len(which)))
-        for piece, factor in zip(self.pieces, factors, strict=True):
-            if piece.variable not in columns.place:
-                target, weights = (
-                    shared[:, self.layout.columns[piece.variable]],
-                    piece.matrix(self.rows),
-                )
-            elif self.is_rowwise:
-                target, weights = local[columns.place[piece.variable]], piece.weights.reshape(-1, 1)
-            else:
-                target = local[columns.place[piece.variable]]
-                weights = piece.matrix(self.rows)[:, self.members[0]]
-            target += weights[:, :, None] * factor[..., None, :]
-        means, loadings = arrow.project(self.members, local, shared)
-        if not self.is_joint:
-            return np.stack([means, (loadings**2).sum(axis=1)]).reshape(self.shape + grid)
-        padding = np.zeros((len(which), self.rows, self.rows))
-        root = triangle(np.concatenate([np.nan_to_num(loadings.T), padding], axis=1))
-        root *= np.where(root.diagonal(axis1=1, axis2=2) < 0, -1, 1)[:, :, None]
-        root[:, np.arange(self.rows), np.arange(self.rows)] **= 2
-        return np.concatenate([means[None], root.T]).reshape(self.shape + grid)
+        found = self.projector.at(arrow, factors, len(which))
+        spread = found.root if self.is_joint else found.variance[None]
+        return np.concatenate([found.mean[None], spread]).reshape(self.shape + grid)
 
     def rebuilt(self, *children: Expression) -> Expression:
-        pieces = [
-            p._replace(factor=factor) for p, factor in zip(self.pieces, children[1:], strict=True)
-        ]
-        return _Combinations(children[0], pieces, self.rows, self.is_joint)
+        return _Combinations(self.projector, self.is_joint, *children)
 
     def write(self, *parts: Formula) -> Formula:
         return call("fit", parts[0])

@@ -36,7 +36,7 @@ from plainbayes.numerics.cubature import (
 )
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
-from plainbayes.numerics.tolerances import AIM, LOG_REMOTE
+from plainbayes.numerics.tolerances import AIM, LOG_REMOTE, default_aim
 
 _COSTLY = 100
 
@@ -68,11 +68,6 @@ class Nodes:
         return Nodes({v: x[mask] for v, x in self.values.items()}, self.log_shares[mask])
 
 
-def default_aim(dims: int) -> float:
-    # One more rule in one dimension costs next to nothing.
-    return AIM / 10 if dims <= 1 else AIM if dims <= 3 else 1e-3
-
-
 class Core:
     """Solved when it is made: its `log_total`, with an `error`, under the rule that settled it.
 
@@ -97,7 +92,7 @@ class Core:
         self.floor, self._inner = plan.inner_error, integrals_in(terms)
         unsummed = Integrand(plan, variables, terms)
         self.dims, self.progress = unsummed.dims, unsummed.progress
-        self.aim = plan.settings.tol or aim or default_aim(self.dims)
+        self.aim = plan.settings.tol or max(aim or default_aim(self.dims), plan.bias.moments / 10)
         self.domains = Domains(unsummed)
         # Rules with another domain for the long sum, and the integrand that goes with each.
         self._resummed: dict[tuple[QuadratureRule, int], QuadratureRule] = {}

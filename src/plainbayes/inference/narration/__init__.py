@@ -35,6 +35,7 @@ from plainbayes.inference.narration.steps import (
     declarations,
     gaussian_block,
     integrated,
+    latent_gaussian,
     margin_taken,
     model,
     options_named,

@@ -307,3 +307,28 @@ def _how_summed(core: Any) -> list[str]:
             "and divide by the total."
         )
     return sentences
+
+
+def latent_gaussian(
+    variables: list[Variable], hyperparameters: list[Variable], rows: int, error: float
+) -> Step:
+    count = sum(math.prod(variable.shape) for variable in variables)
+    w, a, m, s = map(Legend(*variables, *hyperparameters).letter, "wams")
+    each = f", for any one {names(hyperparameters)}" if hyperparameters else ""
+    sentence = (
+        f"Integrate out {names(variables)} by expectation propagation{each}. These {count:,} "
+        f"numbers have Normal or flat priors, and each of {rows:,} rows of data depends on one "
+        f"linear predictor, {a * w}. Put a Normal curve in the place of each row's likelihood, "
+        f"so that they are jointly Normal. Adjust its {m} and {s} until putting any one row "
+        "back changes neither the mean nor the variance of its predictor. The rows' third moments "
+        "then give each marginal its skewness, and the next terms of that series give the error: "
+        f"about {error:.1g} of a standard deviation."
+    )
+    predictor = template("({})", None, a * w)
+    return Step(
+        sentence,
+        line("{} = ({})" if len(variables) > 1 else "{} = {}", w, symbols(variables)),
+        line(
+            "{} ≈ {}", words("a row's likelihood"), call("exp", -(((predictor - m) / s) ** 2) / 2)
+        ),
+    )

@@ -17,6 +17,7 @@ from plainbayes.inference.rules.change_points import sum_over_stretches
 from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.equations import solve_equation
 from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_gaussian_blocks
+from plainbayes.inference.rules.latent import integrate_latent_gaussian
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.mixtures import unmix_vector
 from plainbayes.inference.rules.plates import integrate_plate
@@ -47,6 +48,14 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     def whole(rule: Callable[[Plan, frozenset[Variable]], bool]) -> bool:
         return rule.__name__ not in plan.settings.skipped and rule(plan, keep)
 
+    may_approximate = plan.settings.binding_bounds is not None
+
+    def approximated() -> bool:
+        """It is costly, so it is not tried again once it has declined."""
+        nonlocal may_approximate
+        may_approximate = whole(integrate_latent_gaussian)
+        return may_approximate
+
     each(unmix_vector)
     each(whiten)
     each(split_if_used_singly)
@@ -57,6 +66,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         or each(thin)
         or each(sum_over_stretches)
         or whole(integrate_gaussian_blocks)
+        or (may_approximate and approximated())
         or each(update)
         or each(take_margin)
         or whole(integrate_confined)

@@ -1,0 +1,78 @@
+"""A Normal that is bent just enough to have a given small skewness."""
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from plainbayes.distributions.parameterised import Parameter
+from plainbayes.distributions.parametric.constraints import positive, real
+from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.numerics import Array
+from plainbayes.numerics.special import LOG_2PI
+
+# Far out, one tail is wider than the middle by this share, and the other narrower.
+_SLOPE = 0.75
+
+
+def _bent(z: Array, bend: Array) -> Array:
+    """z + 0.375 · bend · z² near 0, and straight beyond 1 / bend."""
+    return z + _SLOPE * bend * z * z / (1 + np.hypot(1, bend * z))
+
+
+def _moments(bends: Array) -> tuple[Array, Array, Array]:
+    z, weights = hermegauss(100)
+    y, weights = _bent(z, bends[:, None]), weights / weights.sum()
+    mean = y @ weights
+    sd = np.sqrt((y - mean[:, None]) ** 2 @ weights)
+    return mean, sd, (y - mean[:, None]) ** 3 @ weights / sd**3
+
+
+_BENDS = np.linspace(-1, 1, 1001)
+_MEANS, _SDS, _SKEWS = _moments(_BENDS)
+
+
+class Skewed(Continuous):
+    """A sinh-arcsinh distribution (Jones and Pewsey, 2009), given its first three moments.
+
+    For a small skewness it is the Cornish-Fisher expansion, but it is a distribution for any. A
+    skewness beyond about ±1.1 is taken as that.
+    """
+
+    loc: Parameter = real()
+    scale: Parameter = positive()
+    skewness: Parameter = real()
+
+    def _shape(self) -> tuple[Array, Array, Array]:
+        """The bend, and the origin and unit of what is bent."""
+        bend, mean, sd = (np.interp(self.skewness, _SKEWS, x) for x in (_BENDS, _MEANS, _SDS))
+        return bend, self.loc - self.scale * mean / sd, self.scale / sd
+
+    def _score(self, x: Array) -> Array:
+        bend, origin, unit = self._shape()
+        y, rest = (x - origin) / unit, 1 - _SLOPE**2
+        w = bend * y + _SLOPE
+        root = _SLOPE * np.hypot(w, rest**0.5)
+        # Two forms of one root, each where it does not cancel.
+        z = np.where(w > 0, y * ((w + _SLOPE) / (w + root)), (w - root) / (rest * bend))
+        return np.where(np.isinf(y), y, z)
+
+    def log_density(self, x: Array) -> Array:
+        (bend, _, unit), z = self._shape(), self._score(x)
+        slope = unit * (1 + _SLOPE * np.sin(np.arctan(bend * z)))
+        return np.fmax(-(z * z + LOG_2PI) / 2 - np.log(slope), -np.inf)
+
+    def raw_tail(self, x: Array, upper: bool) -> Array:
+        return ndtr(-self._score(x) if upper else self._score(x))
+
+    def raw_log_tail(self, x: Array, upper: bool) -> Array:
+        return log_ndtr(-self._score(x) if upper else self._score(x))
+
+    def raw_quantile(self, q: Array) -> Array:
+        (bend, origin, unit), z = self._shape(), ndtri(q)
+        return origin + unit * np.where(np.isinf(z), z, _bent(z, bend))
+
+    def raw_mean(self) -> Array:
+        return self.loc
+
+    def raw_var(self) -> Array:
+        return self.scale**2

@@ -1,0 +1,189 @@
+"""The unknowns of a latent Gaussian model given its hyperparameters: nearly Normal, with a skew."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.special import log_expit
+
+from plainbayes.display.formulas import Formula, call
+from plainbayes.distributions.numerical.skewed import Skewed
+from plainbayes.expressions import Expression, Layout, Points, Stack, Variable
+from plainbayes.expressions.linear import Piece, linear_parts, linear_pieces, offset_of, slopes_of
+from plainbayes.inference.conditionals.base import Conditional, ConditionalDistribution, Context
+from plainbayes.inference.conditionals.latent_fit import LatentFit
+from plainbayes.inference.conditionals.linear_gaussian import Whitened, in_terms_of_noise
+from plainbayes.inference.terms import variables_of
+from plainbayes.numerics import Array, ArrayFunction
+from plainbayes.numerics.expectation_propagation import Sites
+from plainbayes.numerics.tolerances import TINY
+
+
+class Emulated(Expression):
+    """A smooth function of the hyperparameters, which is fitted when it is first evaluated."""
+
+    def __init__(
+        self,
+        name: str,
+        fit: Callable[[], ArrayFunction],
+        shape: tuple[int, ...],
+        *given: Expression,
+    ) -> None:
+        super().__init__(given, shape)
+        self.name, self.fit = name, fit
+
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        grid = np.broadcast_shapes((1,) * layout.rank, *[value.shape for value in values])
+        columns = [np.broadcast_to(value, grid).ravel() for value in values]
+        return self.fit()(np.reshape(columns, (-1, math.prod(grid)))).reshape(self.shape + grid)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Emulated(self.name, self.fit, self.shape, *children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return call(self.name, *parts)
+
+
+class _Coskewness(Expression):
+    """The log of 2 · expit(2h), for the mixed cubic terms h of an Edgeworth series in the noise.
+
+    That is 1 + h to first order, but positive; and as h is odd, the total stays 1.
+    """
+
+    def __init__(self, cumulants: Expression, noise: Expression) -> None:
+        super().__init__((cumulants, noise), ())
+
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        cumulants, z = values
+        cubic = np.einsum("abc...,a...,b...,c...->...", cumulants, z, z, z)
+        cubic -= 3 * np.einsum("aab...,b...->...", cumulants, z)
+        cubic -= np.einsum("aaa...,a...->...", cumulants, z * (z * z - 3))
+        return np.log(2) + log_expit(cubic / 3)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return _Coskewness(*children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return call("coskewness", parts[1])
+
+
+class Latent(Conditional):
+    def __init__(self, fit: LatentFit) -> None:
+        self.fit, self.model, self.variables = fit, fit.model, fit.model.block.variables
+        self.work = self.model.block.work if self.model.hyperparameters else self.model.rows
+        self.log_integral = self._emulated("log Z", (), fit.log_integral)
+
+    def parents(self, plan: Context) -> frozenset[Variable]:
+        return plan.expand(self.log_integral).variables
+
+    def _emulated(
+        self, name: str, shape: tuple[int, ...], fit: Callable[[], ArrayFunction]
+    ) -> Expression:
+        return Emulated(name, cache(fit), shape, *self.model.hyperparameters).folded()
+
+    @cached_property
+    def checked_points(self) -> list[Points]:
+        """The points of the fit, a few at a time. Each keeps its factorisation."""
+        parameters, sites = self.fit.parameters, self.fit.solved.sites
+        parts = self.model.blocks(parameters.shape[1])
+        return [self.model.points(parameters[:, own], sites.at(own)) for own in parts]
+
+    def distribution_of(
+        self, expression: Expression, plan: Context
+    ) -> ConditionalDistribution | None:
+        pieces = linear_pieces(expression, set(self.variables)) if expression.ndim < 2 else None
+        factors = variables_of(piece.factor for piece in slopes_of(pieces))
+        if pieces is None or not factors <= set(self.model.hyperparameters):
+            return None
+
+        def moments() -> ArrayFunction:
+            project = self.model.block.projector(slopes_of(pieces), math.prod(expression.shape))
+            normal = self.fit.fitted(
+                np.dstack([[x.mean, x.sd] for x in map(project, self.checked_points)])
+            )
+            anchors = [each.of(project(each.points).standardised()) for each in self.fit.anchors]
+            corrections = self.fit.between_anchors(anchors)
+
+            def at(given: Array) -> Array:
+                (mean, sd), (shift, stretch, skewness) = normal(given), corrections(given)
+                # The fit to an sd that falls to 0 may dip below it.
+                variance = np.maximum(sd * sd * (1 + 2 * stretch), TINY)
+                return np.array([mean + sd * shift, variance, skewness])
+
+            return at
+
+        mean, variance, skewness = plan.expand(
+            self._emulated("fit", (3, *expression.shape), moments)
+        )
+        mean += offset_of(pieces)
+        found = Skewed.unchecked(mean, np.sqrt(variance), skewness)
+        return ConditionalDistribution(found, mean, variance)
+
+    def unfold(
+        self, expressions: list[Expression], plan: Context, into: Context
+    ) -> dict[Expression, Expression]:
+        cumulants: list[Expression] = []
+
+        def whitened(pieces: list[Piece], size: int) -> Whitened:
+            joint, third = self._joint(pieces, size)
+            cumulants.append(plan.expand(self._emulated("skewness", (size,) * 3, lambda: third)))
+            mean, *root = plan.expand(self._emulated("fit", (1 + size, size), lambda: joint))
+            own = [cumulants[0].at(i).at(i).at(i) for i in range(size)]
+            return Whitened(mean, root, [Skewed.unchecked(0, 1, skewness) for skewness in own])
+
+        parts = linear_parts(expressions, set(self.variables), set(self.model.hyperparameters))
+        changes, noises = in_terms_of_noise(parts, self.variables, whitened, into)
+        if len(noises) > 1:
+            into.add(_Coskewness(cumulants[0], Stack(*noises)))
+        return changes
+
+    def _joint(self, pieces: list[Piece], size: int) -> tuple[ArrayFunction, ArrayFunction]:
+        """Some combinations' means above their Cholesky factor; and the noise's cumulants."""
+        project = self.model.block.projector(pieces, size, is_joint=True)
+        found = [np.concatenate([x.mean[None], x.root]) for x in map(project, self.checked_points)]
+        normal, moves, cumulants = self.fit.fitted(np.dstack(found)), [], []
+        for anchor in self.fit.anchors:
+            own = project(anchor.points)
+            loadings, root = own.standardised(), np.nan_to_num(own.root[..., 0] / own.sd)
+            whiten = np.linalg.pinv(root, 1e-6)
+            noise, x = whiten @ loadings.sparse(), whiten @ loadings.correlations(anchor.rows)
+            stretch = noise @ anchor.stretch @ noise.T
+            factor = np.eye(size) + np.tril(stretch) - np.diag(stretch.diagonal()) / 2
+            moves.append(np.column_stack([noise @ anchor.shift, factor]))
+            cumulants.append((x[:, None] * x) @ (x * anchor.moments[3]).T)
+        move = self.fit.between_anchors(moves)
+
+        def joint(given: Array) -> Array:
+            both = normal(given)
+            moved = np.einsum("ijp,jkp->kip", both[1:], move(given))
+            return np.concatenate([both[:1] + moved[:1], moved[1:].swapaxes(0, 1)])
+
+        return joint, self.fit.between_anchors(cumulants)
+
+    @cached_property
+    def _sites(self) -> ArrayFunction:
+        """In a form that is smooth: the log precision, the slope at the mean, and that mean."""
+        sites, mean, _, _ = self.fit.solved
+        pull = sites.shift - sites.precision * mean
+        return self.fit.fitted(np.array([np.log(sites.precision), pull, mean]))
+
+    def draw(
+        self, points: Points, size: int, rng: np.random.Generator, plan: Context
+    ) -> list[Array]:
+        model, anchors = self.model, self.fit.anchors
+        values = [points[plan.expand(v)] + np.zeros(size) for v in model.hyperparameters]
+        given = np.array(values) if values else np.zeros((0, 1))
+        noise = rng.standard_normal((anchors[0].rows.noises, size))
+        nearest = self.fit.nearest_anchor(given) + np.zeros(size, np.intp)
+        for place in np.unique(nearest):
+            noise[:, nearest == place] = anchors[place].transported(noise[:, nearest == place])
+        at = anchors[0].points
+        if values:
+            log_precision, pull, mean = self._sites(given)
+            at = model.points(
+                given, Sites(np.exp(log_precision), pull + np.exp(log_precision) * mean)
+            )
+        return model.block.from_noise(at[model.block.factorised][0], noise)

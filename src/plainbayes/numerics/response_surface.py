@@ -1,0 +1,58 @@
+"""Polynomials that stand in for costly smooth functions, where a posterior has its mass.
+
+They are fitted by weighted least squares on scattered points, so that the cost grows slowly with
+the dimension, and leave-one-out residuals give their error.
+"""
+
+from __future__ import annotations
+
+import itertools
+from functools import cache
+
+import numpy as np
+
+from plainbayes.numerics import Array
+
+# A point counts by its posterior density to this power, so that the tails are fitted too.
+TEMPERING = 1 / 6
+# Beyond this depth in the log density, all points count alike.
+_DEEPEST = 30.0
+
+
+@cache
+def exponents(dims: int, degree: int) -> Array:
+    """The monomials up to a total degree, one in each row."""
+    every = itertools.product(range(degree + 1), repeat=dims)
+    return np.array([each for each in every if sum(each) <= degree], np.intp, ndmin=2)
+
+
+def basis(x: Array, degree: int) -> Array:
+    """Products of Chebyshev polynomials, at columns of coordinates from −1 to 1."""
+    powers = exponents(len(x), degree)
+    products = np.ones((len(powers), *x.shape[1:]))
+    for own, coordinate in zip(powers.T, x, strict=True):
+        values = np.polynomial.chebyshev.chebvander(coordinate, degree)
+        products *= np.moveaxis(values, -1, 0).reshape(-1, *coordinate.shape)[own]
+    return products
+
+
+class Regression:
+    """The least-squares fit on points `x`, at which the log posterior has these `heights`."""
+
+    def __init__(self, x: Array, heights: Array, degree: int) -> None:
+        self.degree, self._design = degree, basis(x, degree)
+        self._weights = np.exp(2 * TEMPERING * np.fmax(heights - heights.max(), -_DEEPEST))
+        self._inverse = np.linalg.pinv(self._design * self._weights)
+        self._leverage = (self._inverse.T * self._design).sum(axis=0) * self._weights
+
+    def coefficients(self, values: Array) -> Array:
+        """For values whose last axis runs over the points."""
+        return (values * self._weights) @ self._inverse
+
+    def error(self, values: Array, x: Array, shares: Array) -> Array:
+        """The root mean square error of their fit, over other points with these shares."""
+        misses = (values - self.coefficients(values) @ self._design) * self._weights
+        # The part of a residual that leaving its point out would show.
+        noise = np.mean(misses**2 / np.maximum(1 - self._leverage, 1e-9), axis=-1)
+        spread = ((self._inverse @ basis(x, self.degree)) ** 2).sum(axis=0) @ shares
+        return np.sqrt(noise * (1 + spread))

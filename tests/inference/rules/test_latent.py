@@ -1,0 +1,167 @@
+"""Latent Gaussian models, on simulated data, against importance sampling of a density by hand."""
+
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+from scipy.special import expit, log_expit, logsumexp, softmax
+
+import plainbayes as pb
+from plainbayes.inference.conditionals.latent import Latent
+
+RNG = np.random.default_rng(7)
+ROWS = 120
+X = RNG.normal(size=(ROWS, 13))
+SITE, ITEM = np.arange(ROWS) % 6, RNG.integers(5, size=ROWS)
+WON = RNG.random(ROWS) < expit(X @ RNG.normal(0, 0.3, 13) - 0.5)
+COUNTS = RNG.poisson(np.exp(0.3 + RNG.normal(0, 0.8, 6)[SITE] + RNG.normal(0, 0.6, 5)[ITEM]))
+TIMES = np.exp(1 + X[:, :6] @ RNG.normal(0, 0.3, 6)) * RNG.weibull(1.5, ROWS)
+IS_ALIVE, TIMES = TIMES > 4, np.minimum(TIMES, 4)
+normal = stats.norm.logpdf
+
+
+def logistic(m):
+    m.b = pb.Normal(0, 1).each(13)
+    m.y = pb.Bernoulli(expit(X @ m.b))
+
+    def density(u):
+        return normal(u).sum(0) + log_expit(np.where(WON, 1, -1)[:, None] * (X @ u)).sum(0), u
+
+    return WON, list(m.b), density
+
+
+def crossed(m):
+    m.a, m.s, m.t = pb.Normal(0, 2), pb.LogNormal(0, 0.5), pb.LogNormal(0, 0.5)
+    m.u, m.z = pb.Normal(0, m.s).each(6), pb.Normal(0, 1).each(5)
+    m.y = pb.Poisson(np.exp(m.a + m.u[SITE] + m.t * m.z[ITEM]))
+
+    def density(u):
+        a, (s, t), site, item = u[0], np.exp(u[1:3]), u[3:9], u[9:]
+        logs = normal(a, 0, 2) + normal(u[1:3], 0, 0.5).sum(0)
+        logs += normal(site, 0, s).sum(0) + normal(item, 0, t).sum(0)
+        logs += stats.poisson.logpmf(COUNTS[:, None], np.exp(a + site[SITE] + item[ITEM])).sum(0)
+        return logs, np.vstack([a, s, t, site, item / t])
+
+    return COUNTS, [m.a, m.s, m.t, *m.u, *m.z], density
+
+
+def survival(m):
+    m.k, m.a, m.b = pb.LogNormal(0, 1), pb.Flat(), pb.Normal(0, 2).each(6)
+    m.y = pb.Weibull(m.k, np.exp(m.a + X[:, :6] @ m.b))
+
+    def density(u):
+        k, t = np.exp(u[0]), np.log(TIMES)[:, None]
+        z = k * (t - u[1] - X[:, :6] @ u[2:])
+        rows = ~IS_ALIVE[:, None] * (u[0] + z - t) - np.exp(z)
+        return normal(u[0]) + normal(u[2:], 0, 2).sum(0) + rows.sum(0), np.vstack([k, u[1:]])
+
+    return pb.Censored(TIMES, right=IS_ALIVE), [m.k, m.a, *m.b], density
+
+
+@cache
+@np.errstate(all="ignore")
+def solved(build):
+    """The posterior and its quantities; and their weighted values, and the log evidence."""
+    m = pb.Model()
+    data, quantities, density = build(m)
+    dims = len(quantities)
+    found = optimize.minimize(lambda u: -density(u[:, None])[0][0], np.zeros(dims))
+    centre, covariance = found.x, 1.5 * found.hess_inv
+    for power in (13, 14, 17):
+        uniforms = stats.qmc.Sobol(dims + 1, rng=power).random_base2(power).T.clip(1e-12)
+        z = stats.norm.ppf(uniforms[1:]) / np.sqrt(stats.gamma.ppf(uniforms[0], 6, scale=1 / 6))
+        u = centre[:, None] + np.linalg.cholesky(covariance) @ z
+        logs, values = density(u)
+        logs = np.fmax(logs - stats.multivariate_t.logpdf(u.T, centre, covariance, 12), -np.inf)
+        weights = softmax(logs)
+        centre, covariance = u @ weights, np.cov(u, aweights=weights)
+    assert weights @ weights < 1 / 30_000
+    return m.given(y=data), quantities, values, weights, logsumexp(logs) - np.log(len(logs))
+
+
+def moments(values, weights):
+    mean = values @ weights
+    return mean, np.sqrt((values - mean) ** 2 @ weights)
+
+
+# About three standard errors of the importance sampler, in sds.
+NOISE = 0.01
+MODELS = pytest.mark.parametrize("build", [logistic, crossed, survival])
+
+
+@MODELS
+def test_marginals_are_within_their_stated_errors(build):
+    post, quantities, values, weights, _ = solved(build)
+    assert any(isinstance(each, Latent) for each in post.solution.plan.conditionals)
+    assert 0 < post.error < 0.02
+    for quantity, own in zip(quantities, values, strict=True):
+        found, (mean, sd) = post[quantity], moments(own, weights)
+        assert [found.mean(), found.std()] == pytest.approx(
+            [mean, sd], abs=(found.error + NOISE) * sd
+        )
+        levels = [0.05, 0.5, 0.95]
+        right = np.quantile(own, levels, weights=weights, method="inverted_cdf")
+        slack = (found.quantile_error + 2 * NOISE) * sd
+        assert found.quantile(levels) == pytest.approx(right, abs=slack)
+
+
+@pytest.mark.parametrize("build", [logistic, crossed])
+def test_the_evidence_is_within_its_stated_error(build):
+    post, *_, log_evidence = solved(build)
+    assert abs(post.log_evidence - log_evidence) < post.log_evidence.error + NOISE < 0.05
+
+
+@MODELS
+def test_events_and_derived_quantities_keep_the_dependence(build):
+    post, (*_, a, b), (*_, x, y), weights, _ = solved(build)
+    (first, _), (second, _) = moments(x, weights), moments(y, weights)
+    chance = post.prob((a > first) & (b - a > second - first))
+    assert abs(chance - ((x > first) & (y - x > second - first)) @ weights) < chance.error + NOISE
+    found, (mean, sd) = post[np.exp(a + b)], moments(np.exp(x + y), weights)
+    assert [found.mean(), found.std()] == pytest.approx([mean, sd], abs=(found.error + NOISE) * sd)
+
+
+@MODELS
+def test_draws_have_the_posteriors_moments_and_skew(build):
+    post, _, values, weights, _ = solved(build)
+    draws = np.vstack([each.T for each in post.sample(20_000, rng=0).values()])
+    mean = values @ weights
+    sd = np.sqrt((values - mean[:, None]) ** 2 @ weights)
+    ours, theirs = ((each - mean[:, None]) / sd[:, None] for each in (draws, values))
+    assert np.abs(ours.mean(axis=1)).max() < 0.035
+    assert np.abs(np.cov(ours) - np.cov(theirs, aweights=weights)).max() < 0.07
+    assert ours[-5:] ** 3 @ np.full(20_000, 5e-5) == pytest.approx(
+        theirs[-5:] ** 3 @ weights, abs=0.12
+    )
+
+
+def test_a_prediction_averages_over_the_predictor():
+    post, b, values, weights, _ = solved(logistic)
+    found = post.predict(pb.Bernoulli(expit(2 * b[0] - b[1]))).mean()
+    assert found == pytest.approx(expit(2 * values[0] - values[1]) @ weights, abs=2e-3)
+
+
+def test_the_step_is_explained_and_the_posterior_can_be_pickled():
+    post = solved(crossed)[0]
+    assert "expectation propagation, for any one s and t" in " ".join(str(post.explain()).split())
+    assert pickle.loads(pickle.dumps(post))["s"].mean() == post["s"].mean()
+
+
+def test_a_large_bias_is_refused_where_nothing_else_applies():
+    """Six like yes/no rows for each level, and large spreads: no Normal is near that posterior."""
+    rng, m = np.random.default_rng(0), pb.Model()
+    site, item = np.arange(360) % 60, rng.permutation(360) % 60
+    m.u, m.v = pb.Normal(0, 8).each(60), pb.Normal(0, 1).each(60)
+    m.y = pb.Bernoulli(expit(m.u[site] + m.v[item]))
+    with pytest.raises(pb.PlainBayesError):
+        m.given(y=(site % 3 == 0))
+
+
+def test_flat_priors_on_equal_columns_are_improper():
+    m = pb.Model()
+    m.b = pb.Flat().each(14)
+    m.y = pb.Bernoulli(expit(np.column_stack([X, X[:, 0]]) @ m.b))
+    with pytest.raises(pb.ImproperError):
+        m.given(y=WON)
