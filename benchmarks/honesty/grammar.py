@@ -37,7 +37,12 @@ PRODUCTIONS = {
         pb.DiscreteUniform(0, <whole>); pb.BetaBinomial(12, <positive>, <shape>);
         pb.Hypergeometric(60, 20, 9); pb.PowerLaw(1 + <shape>); categorical(<one share>);
         pb.Pmf([0, 2, 5], [0.2, 0.5, 0.3])""",
+    "regression": """bernoulli(logistic(<eta>)); bernoulli(probit(<eta>));
+        pb.Poisson(np.exp(<eta>)); pb.Binomial(20, logistic(<eta>)); exponential(np.exp(<eta>));
+        pb.Weibull(<shape>, np.exp(<eta>)); pb.Normal(<eta>, <positive>)""",
 }
+# The spread of a set of group effects.
+SPREADS = ("1", "0.3", "4", "pb.HalfNormal(1)", "pb.LogNormal(0, 1)", "pb.HalfCauchy(1)")
 # Among these are the vague priors, and those far from the data.
 CONSTANTS = {
     "real": (0, 1, -2, 0.5, 0, 30),
@@ -188,6 +193,8 @@ class Program:
         kind, rows = kind.removeprefix("one "), rows and not kind.startswith("one ")
         if kind == "x":
             return "x" if rows else "1.5"
+        if kind == "eta":
+            return self._predictor(path)
         if kind in PRODUCTIONS and kind not in CONSTANTS:
             production = self.choose(path, PRODUCTIONS[kind].split(";")).strip()
             return f"({self.expand(production, path, depth, rows, lean)})"
@@ -212,6 +219,37 @@ class Program:
             return f"mixture({first}, {second}, {self.value('share', path + 'w', 0, False, lean)})"
         return f"{first}.truncate({CUTS[kind]})" if form else first
 
+    def _predictor(self, path):
+        """An intercept that may make events rare, a slope, and crossed effects of small groups."""
+
+        def new(kind, prior, size=1):
+            name = self._name(kind, size)
+            self.lines.append(
+                f"group('{name}', {prior}, {size})" if size > 1 else f"declare('{name}', {prior})"
+            )
+            return f"m.{name}"
+
+        self.room = 0
+        terms = [new("real", self.choose(path, ("pb.Normal(0, 2.5)", "pb.Normal(-3, 1)")))]
+        terms += [
+            f"{new('real', 'pb.Normal(0, 1)')} * x" for _ in range(self.choose(path + "x", (0, 1)))
+        ]
+        for own in (path + "u", path + "v"):
+            size, spread = self.choose(own, (2, 3, 5)), self.choose(own + " spread", SPREADS)
+            spread = new("positive", spread) if "pb." in spread else spread
+            outside, inside = self.choose(own + " centred", ((spread, 1), (1, spread)))
+            effects = new("real", f"pb.Normal(0, {inside})", size)
+            members = self.choose.rng(own).integers(size, size=self.rows).tolist()
+            terms.append(f"{outside} * member({effects}, column({members}))")
+        return " + ".join(terms)
+
+    def _name(self, kind, size):
+        name = "abcdefghijklmnop"[len(self.unknowns)]
+        self.unknowns.append(name)
+        self.groups += [(name, size)] * (size > 1)
+        self.kinds[name] = kind
+        return name
+
     def _unknown(self, kind, path, rows):
         known = [name for name in self.unknowns if self.kinds[name] == kind]
         if self.room and not (known and self.choose(path + " again", (0, 0, 0, 1))):
@@ -220,7 +258,7 @@ class Program:
             prior = self.law(kind, path + "~", 1, False, 0.6 if size > 1 else 0.15)
             if kind == "real" and size == 1:
                 prior = self.choose(path + " flat", [prior] * 14 + ["pb.Flat()"])
-            name = "abcdefghi"[len(self.unknowns)]
+            name = self._name(kind, size)
             joint = {"real": f"correlated('{name}', 0.8)", "share": f"shares('{name}', 2, 0.7)"}
             line = (
                 f"group('{name}', {prior}, {size})" if size > 1 else f"declare('{name}', {prior})"
@@ -230,9 +268,7 @@ class Program:
                 if size == 2
                 else line
             )
-            self.unknowns.append(name)
-            self.groups += [(name, size)] * (size > 1)
-            self.kinds[name], known = kind, [name]
+            known = [name]
         if not known:
             return None
         name = self.choose(path + " which", known)
@@ -280,7 +316,10 @@ class Program:
                 name + " kind",
                 ["real", "whole"] * 3 + ["positive"] * 2 + ["share"] * (form == "data"),
             )
-            law = self.law(kind, name + ".", 2, True, 0.85)
+            if name == "y" and self.choose("regression", [0] * 9 + [1]):
+                law = self.value("regression", name + ".", 0, True, 0.85)
+            else:
+                law = self.law(kind, name + ".", 2, True, 0.85)
             y = np.array([float(f"{x:.4g}") for x in self.simulate(law).draw(rng, self.rows)[0]])
             if not np.all(np.abs(y) < 1e6):
                 raise ValueError("wild data")

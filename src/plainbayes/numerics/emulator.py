@@ -52,75 +52,61 @@ class Posterior(NamedTuple):
 
 
 class Box(NamedTuple):
-    """Coordinates from −1 to 1, on a log or logit scale whose ends lie beyond the parameters'.
+    """Coordinates from −1 to 1, on a log or logit scale whose `ends` lie beyond the parameters'.
 
     A likelihood is then smooth up to an end, as at a spread of 0, and nearly quadratic far from it.
-    Beyond each face the log likelihood falls at its `slope` there, which makes a power law.
+    `faces` are the parameters' least and greatest values in the box. Beyond each, the log
+    likelihood falls at its `slope` on the parameter's own log or logit scale: a power law.
     """
 
-    ends: tuple[Array, Array]
-    middle: Array
-    half_width: Array
+    ends: Array
+    faces: Array
     slopes: Array
-    # Whether the parameter can go beyond each face.
-    is_open: Array
+
+    def _on_line(self, values: Array) -> Array:
+        return to_line(values, *self.ends[..., None])[0]
 
     def locate(self, values: Array) -> Array:
-        line = to_line(values, self.ends[0][:, None], self.ends[1][:, None])[0]
-        return (line - self.middle[:, None]) / self.half_width[:, None]
+        first, last = self._on_line(self.faces[..., None])
+        return 2 * (self._on_line(values) - first) / (last - first) - 1
 
     def place(self, x: Array) -> tuple[Array, Array]:
-        line = self.middle[:, None] + self.half_width[:, None] * x
-        values, log_slopes = from_line(line, self.ends[0][:, None], self.ends[1][:, None])
+        first, last = self._on_line(self.faces[..., None])
+        values, log_slopes = from_line(first + (last - first) * (x + 1) / 2, *self.ends[..., None])
         return values, (log_slopes + 0 * x).sum(axis=0)
 
 
 def box_around(posterior: Posterior, mode: LaplaceFit) -> Box | None:
     """Follow each parameter out both ways, with the others at their best. None if mass remains."""
-    lower, upper, spread = posterior.lower, posterior.upper, mode.spread
-    centre, log_slopes = from_line(mode.centre, lower, upper)
-    sd, dims = spread * np.exp(log_slopes), len(centre)
-    ends = lower - sd, upper + sd
-    directions = mode.axes @ mode.axes.T / spread
-    directions, own = np.hstack([-directions, directions]), np.tile(np.arange(dims), 2)
-    limits, (faces, slopes) = np.append(lower, upper), np.zeros((2, 2 * dims))
+    limits, dims = np.array([posterior.lower, posterior.upper]), len(mode.centre)
+    centre, log_slopes = from_line(mode.centre, *limits)
+    sd, directions = mode.spread * np.exp(log_slopes), mode.axes @ mode.axes.T / mode.spread
+    faces, slopes = limits.copy(), np.zeros((2, dims))
     at_mode = mode.height - posterior.place(mode.centre[:, None])[1][0]
-    # For each ray, its last point inside: the coordinate, the log likelihood, and the depth.
-    last = [(to_line(centre, *ends)[0][axis], at_mode, 0.0) for axis in own]
-    pending, is_open = list(range(2 * dims)), np.ones(2 * dims, bool)
+    # For each side and axis, the last point inside: its coordinate, log likelihood and depth.
+    rays = {
+        (side, axis): (u, at_mode, 0.0) for side in (0, 1) for axis, u in enumerate(mode.centre)
+    }
     for distances in _DISTANCES:
-        rays = np.repeat(pending, len(distances))
-        u = mode.centre[:, None] + directions[:, rays] * np.tile(distances, len(pending))
+        steps = [(side, axis, distance) for side, axis in rays for distance in distances]
+        u = np.array([mode.centre + (2 * s - 1) * d * directions[:, a] for s, a, d in steps]).T
         values, log_priors = posterior.place(u)
         logs = posterior.log_likelihood(values)
-        for ray, point, log, log_prior in zip(rays, values.T, logs, log_priors, strict=True):
-            if ray not in pending:
+        depths = mode.height - logs - log_priors - np.log1p(((values.T - centre) / sd).T ** 2)
+        for i, (side, axis, _) in enumerate(steps):
+            if (last := rays.pop((side, axis), None)) is None:
                 continue
-            axis = own[ray]
-            line, leverage = to_line(point, *ends)[0][axis], 1 + ((point - centre) / sd)[axis] ** 2
-            depth, (start, first_log, first_depth) = (
-                mode.height - log - log_prior - np.log(leverage),
-                last[ray],
-            )
+            (start, start_log, start_depth), end, depth = last, u[axis, i], depths[axis, i]
             if depth > _DEPTH:
                 # The root of the depth is nearly straight.
-                roots = np.sqrt([max(first_depth, 0), _DEPTH, depth])
-                faces[ray] = (
-                    np.interp(roots[1], roots[::2], [start, line]) if depth < np.inf else line
-                )
-                slopes[ray] = np.clip((first_log - log) / abs(line - start), 0, HUGE**0.5)
-                pending.remove(ray)
-            elif abs(point[axis] - limits[ray]) < sd[axis] / 4:
-                faces[ray] = to_line(limits[ray], ends[0][axis], ends[1][axis])[0]
-                is_open[ray] = False
-                pending.remove(ray)
-            last[ray] = line, log, depth
-        if not pending:
-            (first, second), slopes = faces.reshape(2, dims), slopes.reshape(2, dims)
-            half_width = (second - first) / 2
-            return Box(
-                ends, first + half_width, half_width, slopes * half_width, is_open.reshape(2, -1)
-            )
+                roots = np.sqrt([max(start_depth, 0), min(depth, HUGE)])
+                face = np.interp(_DEPTH**0.5, roots, [start, end])
+                faces[side, axis] = from_line(face, *limits[:, axis])[0]
+                slopes[side, axis] = np.clip((start_log - logs[i]) / abs(end - start), 0, HUGE**0.5)
+            elif not abs(values[axis, i] - limits[side, axis]) < sd[axis] / 4:
+                rays[side, axis] = end, logs[i], depth
+        if not rays:
+            return Box(limits + np.array([-sd, sd]), faces, slopes)
     return None
 
 
@@ -143,6 +129,7 @@ class Emulator:
         self, posterior: Posterior, mode: LaplaceFit, box: Box, tol: float, most_points: int
     ) -> None:
         self.box, dims = box, len(mode.centre)
+        self._limits = np.array([posterior.lower, posterior.upper])
         uniforms = sobol_uniforms(dims + 1, _CANDIDATES << dims, seed=0)
         # As with Chebyshev nodes, more points near the faces keep a polynomial from swinging there.
         self._candidates = np.sin(_CROWDING * (2 * uniforms[1:] - 1)) / np.sin(_CROWDING)
@@ -178,7 +165,9 @@ class Emulator:
         if self.error < np.inf:
             # A ridge that curves may leave by a face, though no straight ray found mass there.
             is_near = np.array([-self._candidates, self._candidates]) > 1 - _RIM
-            self.error += self._shares @ (is_near & box.is_open[..., None]).any(axis=(0, 1))
+            self.error += self._shares @ (is_near & (box.faces != self._limits)[..., None]).any(
+                axis=(0, 1)
+            )
 
     def error_of(self, values: Array) -> Array:
         """The posterior root mean square error of the fit to values at the `points`."""
@@ -191,6 +180,8 @@ class Emulator:
         return lambda given: coefficients @ basis(np.clip(self.box.locate(given), -1, 1), degree)
 
     def log_likelihood(self, given: Array) -> Array:
-        x = self.box.locate(given)
-        within = self._of_logs @ basis(np.clip(x, -1, 1), self.regression.degree)
-        return within - np.tensordot(self.box.slopes, np.maximum(np.array([-x, x]) - 1, 0), 2)
+        box, limits = self.box, self._limits[..., None]
+        within = self._of_logs @ basis(np.clip(box.locate(given), -1, 1), self.regression.degree)
+        faces, u = (to_line(x, *limits)[0] for x in (box.faces[..., None], given))
+        beyond = np.clip(np.nan_to_num([faces[0] - u, u - faces[1]]), 0, HUGE**0.5)
+        return within - np.tensordot(box.slopes, beyond, 2)

@@ -7,6 +7,7 @@ from scipy.special import log_ndtr, ndtr, ndtri
 from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI
 
@@ -31,6 +32,21 @@ _BENDS = np.linspace(-1, 1, 1001)
 _MEANS, _SDS, _SKEWS = _moments(_BENDS)
 
 
+def _shape(skewness: Array) -> tuple[Array, Array, Array]:
+    """The bend that gives this skewness, and the mean and sd of the Normal so bent."""
+    bend, mean, sd = (np.interp(skewness, _SKEWS, x) for x in (_BENDS, _MEANS, _SDS))
+    return bend, mean, sd
+
+
+def standardised(z: Array, skewness: Array) -> Array:
+    """What a standard Normal's value becomes, with mean 0, sd 1 and this skewness."""
+    bend, mean, sd = _shape(skewness)
+    return np.where(np.isinf(z), z, (_bent(z, bend) - mean) / sd)
+
+
+OPERATIONS[standardised] = Operation()
+
+
 class Skewed(Continuous):
     """A sinh-arcsinh distribution (Jones and Pewsey, 2009), given its first three moments.
 
@@ -42,13 +58,13 @@ class Skewed(Continuous):
     scale: Parameter = positive()
     skewness: Parameter = real()
 
-    def _shape(self) -> tuple[Array, Array, Array]:
+    def _bending(self) -> tuple[Array, Array, Array]:
         """The bend, and the origin and unit of what is bent."""
-        bend, mean, sd = (np.interp(self.skewness, _SKEWS, x) for x in (_BENDS, _MEANS, _SDS))
+        bend, mean, sd = _shape(self.skewness)
         return bend, self.loc - self.scale * mean / sd, self.scale / sd
 
     def _score(self, x: Array) -> Array:
-        bend, origin, unit = self._shape()
+        bend, origin, unit = self._bending()
         y, rest = (x - origin) / unit, 1 - _SLOPE**2
         w = bend * y + _SLOPE
         root = _SLOPE * np.hypot(w, rest**0.5)
@@ -57,7 +73,7 @@ class Skewed(Continuous):
         return np.where(np.isinf(y), y, z)
 
     def log_density(self, x: Array) -> Array:
-        (bend, _, unit), z = self._shape(), self._score(x)
+        (bend, _, unit), z = self._bending(), self._score(x)
         slope = unit * (1 + _SLOPE * np.sin(np.arctan(bend * z)))
         return np.fmax(-(z * z + LOG_2PI) / 2 - np.log(slope), -np.inf)
 
@@ -68,8 +84,7 @@ class Skewed(Continuous):
         return log_ndtr(-self._score(x) if upper else self._score(x))
 
     def raw_quantile(self, q: Array) -> Array:
-        (bend, origin, unit), z = self._shape(), ndtri(q)
-        return origin + unit * np.where(np.isinf(z), z, _bent(z, bend))
+        return self.loc + self.scale * standardised(ndtri(q), self.skewness)
 
     def raw_mean(self) -> Array:
         return self.loc

@@ -49,7 +49,7 @@ from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import AIM
 
 # Past this many members, or at this error, one more integral a member is not worth its time.
-_MANY_MEMBERS, _FAIR_ERROR = 100, 1e-3
+_MANY_MEMBERS, FAIR_ERROR = 100, 1e-3
 # A mixture with few components is quick to query; one with many is a last resort.
 _FEW_NODES, _MANY_NODES = 150, 1e5
 # Members times nodes, past which quantiles take a noticeable time.
@@ -70,7 +70,7 @@ def density_of_average(
 def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Distribution]]:
     core, law, size = average.core, average.law, math.prod(average.quantity.shape)
     is_costly = bool(average.quantity.shape) or law.distribution is None
-    fair = core.plan.settings.tol or (_FAIR_ERROR if is_costly else 10 * core.good_enough)
+    fair = core.plan.settings.tol or (FAIR_ERROR if is_costly else 10 * core.good_enough)
     is_discrete = has_separate_values(average.quantity)
     if law.source is not None:
         yield Route(partial(member_tables if is_discrete else by_smoothing, average), within(fair))

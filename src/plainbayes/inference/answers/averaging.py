@@ -12,6 +12,7 @@ from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.expressions import Expression
 from plainbayes.inference import narration
 from plainbayes.inference.answers.query import Query
+from plainbayes.inference.answers.shared_noise import with_shared_noise
 from plainbayes.inference.conditionals.base import ConditionalDistribution
 from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.cores.core import Core
@@ -45,6 +46,17 @@ def compounded(query: Query, distribution: Distribution, about: Expression) -> D
         query.say(narration.compounded, distribution, parameter, law.distribution, named, about)
         distribution = symbolic(named)
     return distribution
+
+
+def over_predictor(
+    solution: Solution, law: ConditionalDistribution, shape: tuple[int, ...]
+) -> tuple[Solution, ConditionalDistribution]:
+    """Rows whose parameters share one linear predictor, given that predictor's noise."""
+    given = law.distribution
+    if given is None or not (found := with_shared_noise(solution, list(given.parameters), shape)):
+        return solution, law
+    parameters = iter(found[1])
+    return found[0], ConditionalDistribution.of(given.map_parameters(lambda *_: next(parameters)))
 
 
 def over_outer_groups(

@@ -12,20 +12,27 @@ from plainbayes.distributions import Distribution, Normal, Pmf
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
-from plainbayes.expressions import Constant, Expression, as_expression
+from plainbayes.expressions import Constant, Expression, Points, as_expression
 from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
 from plainbayes.inference.answers.average_density import (
+    FAIR_ERROR,
     density_of_average,
     density_of_members,
     member_tables,
 )
-from plainbayes.inference.answers.averaging import Average, compounded, over_outer_groups
+from plainbayes.inference.answers.averaging import (
+    Average,
+    compounded,
+    over_outer_groups,
+    over_predictor,
+)
 from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
+from plainbayes.inference.answers.shared_noise import with_shared_noise
 from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
 from plainbayes.inference.conditionals.closed_form import Closed, components
 from plainbayes.inference.cores.core import Core
@@ -33,11 +40,16 @@ from plainbayes.inference.graph import table_of, variable_for
 from plainbayes.inference.over_core.density import density
 from plainbayes.inference.over_core.mixtures import mixture
 from plainbayes.inference.over_core.moments import Moments, changes_sign, moments
+from plainbayes.inference.over_core.smoothing import smoothed
 from plainbayes.inference.over_core.tables import table
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.rules.subtotals import is_wide
+from plainbayes.inference.traits import is_rough
+from plainbayes.numerics import Array
 
 _ZERO = as_expression(0)
+# Up to this many members are each worth an integral of their own.
+_FEW_MEMBERS = 12
 
 
 class PosteriorQuery(Query):
@@ -89,9 +101,11 @@ class PosteriorQuery(Query):
                 if single is None or table_of(single) is not None
                 else ConditionalDistribution.of(single)
             )
+        solution = self.solution
         if law is not None and expression.shape:
-            law = over_outer_groups(self.solution, law)
-        average = None if law is None else Average(self.solution, law, expression, about)
+            solution, law = over_predictor(solution, law, expression.shape)
+            law = over_outer_groups(solution, law)
+        average = None if law is None else Average(solution, law, expression, about)
         if average is None or average.has_point_mass:
             return None
         if conditions := average.broken_conditions():
@@ -147,7 +161,26 @@ class PosteriorQuery(Query):
         if expression.ndim > 1 or any(variable.categories for variable in expression.variables):
             return Batch([member(position) for position in range(size)])
 
+        @cache
+        def on_shared_noise() -> tuple[Core, Expression] | None:
+            found = with_shared_noise(self.solution, [expression], expression.shape)
+            if found is None or is_rough(expression) or poles_in(expression):
+                return None
+            core, (moved,) = found[0].core_for(found[1])
+            return core, moved
+
+        def find_density() -> Approximation[Distribution]:
+            if size > _FEW_MEMBERS and (found := on_shared_noise()):
+                core, moved = found
+                cloud = partial(_one_value_each, moved)
+                smooth = smoothed(core, moved, cloud, expression.range, expression.shape)
+                if smooth.error <= (self.solution.plan.settings.tol or FAIR_ERROR):
+                    return smooth
+            return density_of_members(member, size)
+
         def find_moments() -> Moments:
+            if found := on_shared_noise():
+                return moments(*found, _ZERO, about)
             continuous = (node for node in expression.nodes() if not node.is_all_discrete)
             has_jumps = any(node.is_event or is_step(node) for node in continuous)
             has_groups = any(variable.shape for variable in expression.variables)
@@ -162,7 +195,7 @@ class PosteriorQuery(Query):
             members = Batch([member(position) for position in range(size)])
             return Moments(members.mean(), members.var(), members.error)
 
-        return Marginal(expression, find_moments, partial(density_of_members, member, size), member)
+        return Marginal(expression, find_moments, find_density, member)
 
     def over_core(self, expression: Expression, about: Expression) -> Distribution:
         @cache
@@ -181,6 +214,10 @@ class PosteriorQuery(Query):
         self.is_exact &= not isinstance(marginal, Marginal)
         self.say(narration.over_core, about, expression, lambda: unfolded()[0], marginal)
         return marginal
+
+
+def _one_value_each(rows: Expression, points: Points, _: float) -> tuple[Array, float]:
+    return points[rows][:, None], 1.0
 
 
 def _known(constant: Constant) -> Distribution:

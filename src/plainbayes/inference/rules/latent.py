@@ -5,7 +5,6 @@ Unknowns with Normal or flat priors enter each row of the data through one linea
 
 from __future__ import annotations
 
-import math
 from itertools import chain
 
 import numpy as np
@@ -15,7 +14,7 @@ from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import uncut
 from plainbayes.expressions import Apply, Expression, Variable, in_order
 from plainbayes.expressions.intervals import EVERYWHERE
-from plainbayes.expressions.linear import Piece, linear_parts, linear_pieces
+from plainbayes.expressions.linear import Piece, linear_pieces
 from plainbayes.expressions.rows import owners_of
 from plainbayes.inference import narration
 from plainbayes.inference.concavity import is_log_concave
@@ -24,6 +23,7 @@ from plainbayes.inference.conditionals.latent_fit import LatentFit
 from plainbayes.inference.conditionals.latent_model import LatentModel, Likelihood
 from plainbayes.inference.cores.typical_values import TypicalValues
 from plainbayes.inference.plan import Plan, connected
+from plainbayes.inference.predictors import is_by_row, predictors_of, with_stand_in
 from plainbayes.inference.rules.gaussian import NormalRows
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.sufficient_statistics import reduced
@@ -116,7 +116,7 @@ def _latent(chosen: set[Variable], terms: list[Expression]) -> set[Variable]:
     for term in terms:
         if chosen.isdisjoint(term.variables) or _is_gaussian(term, chosen):
             continue
-        parts = _predictors(term, chosen)
+        parts = predictors_of([term], chosen)
         # Of a product of two unknowns, or of a mean and a scale, the larger stays.
         parts.sort(key=lambda part: (part.shape != term.shape, -size_of(part.variables & chosen)))
         lost = variables_of(parts[1:]) if len(parts) > 1 else frozenset()
@@ -132,31 +132,17 @@ def _is_gaussian(term: Expression, chosen: set[Variable]) -> bool:
     return linear_pieces(rows.difference, chosen) is not None
 
 
-def _predictors(term: Expression, chosen: set[Variable]) -> list[Expression]:
-    return list({part.signature: part for part in linear_parts([term], chosen)}.values())
-
-
-def _with_stand_in(term: Expression, predictor: Expression) -> tuple[Expression, Variable]:
-    stand_in, signature = Variable("predictor", (math.prod(term.shape),)), predictor.signature
-    alike = [
-        x for x in term.nodes() if x.variables == predictor.variables and x.signature == signature
-    ]
-    return term.substitute(dict.fromkeys(alike, stand_in)), stand_in
-
-
 def _is_concave_in(term: Expression, predictor: Expression) -> bool:
     """Whether each row is a smooth, log-concave function of its own predictor: so, one peak."""
     if term.ndim > 1 or predictor.shape not in (term.shape, ()):
         return False
-    rows, stand_in = _with_stand_in(term, predictor)
-    owners = owners_of(rows, stand_in)
-    is_by_row = owners is not None and np.array_equal(owners.index, np.arange(len(stand_in)))
-    return is_by_row and is_log_concave(rows, {stand_in}) and not is_rough(rows)
+    (rows,), stand_in = with_stand_in([term], predictor, term.shape)
+    return is_by_row(rows, stand_in) and is_log_concave(rows, {stand_in}) and not is_rough(rows)
 
 
 def _likelihood(plan: Plan, term: Expression, chosen: set[Variable]) -> Likelihood:
-    (predictor,) = _predictors(term, chosen)
-    rows, stand_in = _with_stand_in(term, predictor)
+    (predictor,) = predictors_of([term], chosen)
+    (rows,), stand_in = with_stand_in([term], predictor, term.shape)
     linear, pieces = predictor + np.zeros(stand_in.shape), linear_pieces(predictor, chosen)
     assert pieces is not None
     return Likelihood(in_logs(plan, rows), stand_in, linear, pieces)

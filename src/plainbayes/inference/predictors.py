@@ -1,0 +1,33 @@
+"""Expressions whose rows each depend on some unknowns through one linear predictor."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Set
+
+import numpy as np
+
+from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions.linear import linear_parts
+from plainbayes.expressions.rows import owners_of
+
+
+def predictors_of(expressions: list[Expression], unknowns: Set[Variable]) -> list[Expression]:
+    """Their largest linear parts, with those that were written alike given once."""
+    return list({part.signature: part for part in linear_parts(expressions, unknowns)}.values())
+
+
+def with_stand_in(
+    expressions: list[Expression], predictor: Expression, shape: tuple[int, ...]
+) -> tuple[list[Expression], Variable]:
+    """The expressions with a new vector in the predictor's place, and that vector."""
+    stand_in, signature = Variable("predictor", (math.prod(shape),)), predictor.signature
+    nodes = (x for each in expressions for x in each.nodes() if x.variables == predictor.variables)
+    changes = {x: stand_in for x in nodes if x.signature == signature}
+    return [each.substitute(changes) for each in expressions], stand_in
+
+
+def is_by_row(expression: Expression, vector: Variable) -> bool:
+    """Whether each row holds just the member at its own position."""
+    owners = owners_of(expression, vector) if expression.ndim == 1 else None
+    return owners is not None and np.array_equal(owners.index, np.arange(len(vector)))
