@@ -25,7 +25,7 @@ from plainbayes.numerics.expectation_propagation import (
     tilted,
 )
 from plainbayes.numerics.modes import LaplaceFit
-from plainbayes.numerics.tolerances import HUGE
+from plainbayes.numerics.tolerances import HUGE, default_aim
 from plainbayes.numerics.transforms import to_line
 
 _ORDERS = (5, 8, 12, 20, 32)
@@ -207,11 +207,12 @@ class LatentFit:
         if box is None or has_mass_outside(self._posterior, mode, box, prior):
             self.bias = _UNKNOWN
             return
-        self._tol, first = _FINE, len(self._known)
-        aim, most_points = (
-            min(max(self.bias.moments / 2, 1e-3), limit / 2),
-            int(_FAIR_WORK / self.model.block.work),
+        # There is no gain in a fit that is far better than what it is fitted to.
+        aim = min(
+            max(self.bias.moments, default_aim(size_of(self.model.block.variables))), limit / 2
         )
+        self._tol, first = aim / 2, len(self._known)
+        most_points = int(_FAIR_WORK / self.model.block.work)
         self.emulator = Emulator(self._posterior, mode, box, aim, most_points)
         if self.emulator.error == np.inf:
             self.bias = _UNKNOWN

@@ -35,12 +35,12 @@ from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.tolerances import default_aim
 from plainbayes.numerics.transforms import guess_on_line
 
-# Quadrature is quick and exact to six digits in a few dimensions, and out of reach in many.
-_FEW_DIMS, _MANY_DIMS = 3, 12
-# Its nodes for each dimension, and for a plate's member; and how many rows take about a second.
-_NODES_AN_AXIS, _NODES_OF_MEMBER, _FAIR_WORK = 9, 20, 1e7
-# An error that is not worth more than that second.
-_FAIR_ERROR = 1e-2
+# Quadrature is quick, and exact to six digits, in up to this many dimensions.
+_FEW_DIMS = 3
+# In more, its nodes for each dimension, in all, and for a plate's member.
+_NODES_AN_AXIS, _MOST_NODES, _NODES_OF_MEMBER = 9, 1_000_000, 20
+# About how many rows it works out in a second, and an error that is not worth more than that.
+_FAIR_WORK, _FAIR_ERROR = 1e7, 1e-2
 
 
 def integrate_latent_gaussian(plan: Plan, keep: frozenset[Variable]) -> bool:
@@ -155,10 +155,14 @@ def _error_allowed(plan: Plan, unknowns: list[Variable], rows: list[Expression])
     dims = size_of(unknowns) - members
     if dims <= _FEW_DIMS:
         return 0.0
-    if dims > _MANY_DIMS:
+    work = (
+        size_of(rows)
+        * min(_NODES_AN_AXIS**dims, _MOST_NODES)
+        * (_NODES_OF_MEMBER if members else 1)
+    )
+    if plan.settings.tol or dims > plan.settings.most_coupled or work > 10 * _FAIR_WORK:
         return plan.settings.limit
-    work = size_of(rows) * _NODES_AN_AXIS**dims * (_NODES_OF_MEMBER if members else 1)
-    return plan.settings.tol or (default_aim(dims) if work < _FAIR_WORK else _FAIR_ERROR)
+    return default_aim(dims) if work < _FAIR_WORK else _FAIR_ERROR
 
 
 def _is_by_member(term: Expression, group: Variable) -> bool:
