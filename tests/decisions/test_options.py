@@ -106,3 +106,9 @@ def test_rates_from_a_trillion_trials_compare_as_normals_do():
     half = 5e11
     chances = pb.prob_best([pb.Beta(half, half), pb.Beta(half + 5e5, half - 5e5)])
     assert chances[1] == pytest.approx(stats.norm.cdf(0.5**0.5), abs=1e-8)
+
+
+def test_a_count_with_a_long_tail_competes_with_a_density():
+    k = np.arange(1, 100_000.0)
+    right = stats.zipf.pmf(k, 4) @ stats.norm.cdf(k, 2, 1)
+    assert pb.prob_best([pb.PowerLaw(4), pb.Normal(2, 1)])[0] == pytest.approx(right, abs=1e-9)

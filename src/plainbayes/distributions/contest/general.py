@@ -25,7 +25,7 @@ from plainbayes.distributions.tables.conversion import table_for
 from plainbayes.distributions.tables.pmf import Pmf
 from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.tolerances import AIM
+from plainbayes.numerics.tolerances import AIM, ROUNDING
 
 _SMALL = 1e-8
 
@@ -62,7 +62,7 @@ class AnyOptions:
             ranges.append((-np.inf, np.inf) if self.with_losses else (0.0, 0.0))
             lower, upper = map(self._stacked, zip(*ranges, strict=True))
             places = self._stacked(x for d in curves for x in (*averages.corners(d), d.bulk()[0]))
-            totals = by_quadrature(self, lower, upper, [*places, *atoms])
+            totals = by_quadrature(self, lower, upper, [*places, *self._steps()])
         elif self.with_losses:
             # Between the atoms, the integrand is level.
             logs = log_integrands(self, atoms[None, :-1], np.zeros(1, int))
@@ -70,6 +70,15 @@ class AnyOptions:
         if len(atoms):
             totals[:-1, 0] += self._chances_of_atoms(atoms)
         return totals
+
+    def _steps(self) -> Array:
+        """The atoms at which some cdf jumps by a share that an integral would notice."""
+        steps = [
+            values[probs > ROUNDING * d.raw_cdf(values)]
+            for d in self.options
+            for values, probs in _atoms(d)
+        ]
+        return np.unique(np.concatenate([[], *steps]))
 
     def _chances_of_atoms(self, x: Array) -> Array:
         """The chance that each option wins with one of its atoms, which are all among `x`."""
