@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from plainbayes.distributions import (
+    AR1,
     Bernoulli,
     Beta,
     BetaBinomial,
@@ -33,6 +34,7 @@ from plainbayes.distributions import (
     Pmf,
     Poisson,
     PowerLaw,
+    RandomWalk,
     SpeciesCounts,
     StudentT,
     Uniform,
@@ -67,6 +69,7 @@ _LATER = {
 }
 
 __all__ = [
+    "AR1",
     "AccuracyError",
     "Bernoulli",
     "Beta",
@@ -107,6 +110,7 @@ __all__ = [
     "Poisson",
     "Posterior",
     "PowerLaw",
+    "RandomWalk",
     "Repeated",
     "SpeciesCounts",
     "StudentT",

@@ -3,6 +3,7 @@
 from plainbayes.distributions import operations
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.derived.truncated import Truncated
+from plainbayes.distributions.families.ar1 import AR1
 from plainbayes.distributions.families.bernoulli import Bernoulli
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.families.beta_binomial import BetaBinomial
@@ -28,6 +29,7 @@ from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.families.pareto import Pareto
 from plainbayes.distributions.families.poisson import Poisson
 from plainbayes.distributions.families.power_law import PowerLaw
+from plainbayes.distributions.families.random_walk import RandomWalk
 from plainbayes.distributions.families.species_counts import SpeciesCounts
 from plainbayes.distributions.families.student_t import StudentT
 from plainbayes.distributions.families.uniform import Uniform

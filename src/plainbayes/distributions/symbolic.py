@@ -17,7 +17,7 @@ from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import Argument
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, as_expression
-from plainbayes.expressions.labels import as_labels, is_shuffled
+from plainbayes.expressions.labels import Label, as_labels, is_shuffled
 from plainbayes.expressions.missing import CODE_OF_MISSING, is_masked, is_missing, may_be_codes
 from plainbayes.expressions.operations import EVERYWHERE, Span
 from plainbayes.expressions.order import (
@@ -207,21 +207,7 @@ class Group:
 
     def __init__(self, distribution: Distribution, members: Any) -> None:
         self.distribution = distribution
-        self.labels: tuple[Any, ...] | None = None
-        if isinstance(members, Integral):
-            self.size = int(members)
-        elif hasattr(members, "__len__") and not isinstance(members, str | Expression):
-            self.labels = _distinct_labels(members)
-            self.size = len(self.labels)
-        else:
-            raise PlainBayesError(f".each() takes a count or a list of labels, not {members!r}.")
-        if self.size < 1:
-            raise PlainBayesError(f"A group needs at least one member, and was given {members!r}.")
-        if self.size > MAX_MEMBERS:
-            raise LimitError(
-                f"A group has at most {MAX_MEMBERS:,} members, and was given {self.size:,}. "
-                "Repeats that share their parents need no .each(): pass them to given()."
-            )
+        self.size, self.labels = members_named(members, ".each()")
         if distribution.shape not in ((), (1,), (self.size,)):
             raise PlainBayesError(
                 f"{distribution} has parameters of shape {distribution.shape}, but the group has "
@@ -239,17 +225,41 @@ class Group:
         return f"{self.distribution}.each({as_formula(self.labels or self.size)})"
 
 
-def _distinct_labels(members: Any) -> tuple[Any, ...]:
+def members_named(members: Any, caller: str) -> tuple[int, tuple[Label, ...] | None]:
+    """How many members a count or some labels stand for, and those labels."""
+    if isinstance(members, Integral):
+        size, labels = int(members), None
+    elif hasattr(members, "__len__") and not isinstance(members, str | Expression):
+        labels = _distinct_labels(members, caller)
+        size = len(labels)
+    else:
+        raise PlainBayesError(f"{caller} takes a count or a list of labels, not {members!r}.")
+    if size < 1:
+        raise PlainBayesError(f"{caller} needs at least one member, and was given {members!r}.")
+    if size > MAX_MEMBERS:
+        raise LimitError(
+            f"A group has at most {MAX_MEMBERS:,} members, and was given {size:,}. "
+            "Repeats that share their parents need no .each(): pass them to given()."
+        )
+    return size, labels
+
+
+def _distinct_labels(members: Any, caller: str) -> tuple[Label, ...]:
     is_plain = isinstance(members, list | tuple | dict | range)
     if len(getattr(members, "shape", ())) > 1:
-        raise PlainBayesError(".each() takes one column of labels, not a table. Pick the column.")
+        raise PlainBayesError(f"{caller} takes one column of labels, not a table. Pick the column.")
     items = members if is_plain or is_masked(members) else as_labels(members).tolist()
     if is_masked(items) or any(map(is_missing, labels := tuple(dict.fromkeys(items)))):
-        raise PlainBayesError("A label in .each() is missing. Drop or fill those rows.")
+        raise PlainBayesError(f"A label in {caller} is missing. Drop or fill those rows.")
     are_codes = -1 in labels and all(isinstance(x, Integral) and int(x) >= -1 for x in labels)
     if are_codes and set(labels) != {-1, 1} and may_be_codes(members, labels):
         raise PlainBayesError(
-            f"A label in .each() is −1, and {CODE_OF_MISSING}. Drop or fill those rows. If −1 is "
-            "a label like the others, list each label once, as in .each([-1, 0, 1])."
+            f"A label in {caller} is −1, and {CODE_OF_MISSING}. Drop or fill those rows. If −1 is "
+            "a label like the others, list each label once, as in [-1, 0, 1]."
         )
-    return labels
+    return tuple(dict.fromkeys([*labels, *_levels(members)]))
+
+
+def _levels(column: object) -> list[Label]:
+    """Every category that a pandas column declares, whether or not any row has it."""
+    return list(getattr(getattr(column, "dtype", None), "categories", ()))

@@ -41,6 +41,23 @@ def is_masked(value: object) -> bool:
     return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
 
 
+def unseen_in(value: object) -> Array:
+    """Which entries are None or masked, which says that they were not seen. NaN does not."""
+    if isinstance(value, np.ma.MaskedArray):
+        return np.ma.getmaskarray(value) | unseen_in(value.data)
+    if isinstance(value, _LISTS):
+        kinds = set(map(type, value))
+        if not any(issubclass(kind, (*_LISTS, np.ndarray)) for kind in kinds):
+            return np.array([x is None for x in value] if type(None) in kinds else False)
+        parts = [unseen_in(item) for item in value]
+        is_regular = len({part.shape for part in parts} - {()}) < 2
+        return np.array(np.broadcast_arrays(*parts)) if is_regular else np.array(False)
+    if isinstance(getattr(value, "dtype", None), np.dtypes.ObjectDType):
+        array = np.asarray(value)
+        return np.fromiter((x is None for x in array.flat), bool).reshape(array.shape)
+    return np.array(value is None)
+
+
 def as_array(value: object) -> Array:
     """A new array, in which a masked number is NaN and a masked label is None."""
     value = _unmasked(value)

@@ -42,6 +42,8 @@ class Index(Expression):
             member = vector.children[int(positions.value)]
             if member.shape == vector.shape[1:]:
                 return member
+        if isinstance(positions, Constant) and (side := _one_side(vector, positions)) is not None:
+            return side
         order = positions.order + padded(vector.order, vector.ndim)[1:]
         if isinstance(vector, Stack) and isinstance(positions, Constant):
             used, places = np.unique(positions.value.astype(np.intp), return_inverse=True)
@@ -79,6 +81,21 @@ class Index(Expression):
             key = as_formula(np.array([*labels, None], dtype=object)[:-1][self.positions])
         pattern = "{}{}" if key.text.startswith("[") else "{}[{}]"
         return template(pattern, None, parts[0].within(Binding.ATOM), key)
+
+
+def _one_side(vector: Expression, positions: Constant) -> Expression | None:
+    """Members of data with gaps, if all that are picked are gaps or none is."""
+    if not is_call(vector, np.where) or vector.ndim != 1:
+        return None
+    case, gaps, seen = vector.children
+    if not (isinstance(case, Constant) and isinstance(gaps, Index) and isinstance(seen, Constant)):
+        return None
+    if gaps.positions is None or not case.shape == gaps.shape == seen.shape:
+        return None
+    rows = positions.value.astype(np.intp)
+    if case.value[rows].all():
+        return gaps.children[0].at(Constant(gaps.positions[rows]).ordered(positions.order))
+    return None if case.value[rows].any() else seen.at(positions)
 
 
 def _check_positions(vector: Expression, positions: Expression, values: Array) -> None:

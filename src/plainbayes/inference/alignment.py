@@ -14,7 +14,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.indexing import positions_of
 from plainbayes.expressions.labels import Label
-from plainbayes.expressions.missing import is_masked
+from plainbayes.expressions.missing import as_array, is_masked, unseen_in
 from plainbayes.expressions.order import Axis, Labels, Order, column_names, order_of, paired
 from plainbayes.numerics import Array
 
@@ -73,13 +73,15 @@ def _from_dict(
     values = list(given.values())
     members = [values[position] for position in order]
     is_label = variable.categories and isinstance(members[0], tuple)
-    if is_label or np.ndim(members[0]) < variable.ndim or is_masked(members):
+    if is_label or np.ndim(members[0]) < variable.ndim:
         return members
     if len(set(map(np.shape, members))) > 1:
         raise PlainBayesError(
             f"The members of {variable} have unequal numbers of values. Put them in one list, and "
             "index the group by the label of each, as in pb.Poisson(m.rate[labels])."
         )
+    if is_masked(members):
+        return np.where(unseen_in(members), np.array(None), as_array(members)).swapaxes(0, 1)
     return np.stack(members, axis=1)
 
 

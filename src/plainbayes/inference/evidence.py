@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions import Distribution, Multinomial
+from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Operand, Variable, has_unknowns
 from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.expressions.functions import UserFunction, as_arguments
-from plainbayes.expressions.labels import Label, as_labels, as_objects, lookup_key
-from plainbayes.expressions.missing import is_masked, missing_in
+from plainbayes.expressions.labels import Label, as_labels, as_objects, boxed, lookup_key
+from plainbayes.expressions.missing import as_array, is_masked, missing_in, unseen_in
 from plainbayes.expressions.order import (
     Order,
     broadcast_orders,
@@ -124,6 +125,8 @@ class Data(NamedTuple):
     order: Order
     # For a mixed choice: the log weight of a density, in rows that equal one of its point masses.
     beside_atoms: Array | float = -np.inf
+    # The members of one vector that were None or masked. Any such row has a count of 0.
+    unseen: Array = np.array(False)
 
     @property
     def is_exact(self) -> bool:
@@ -183,6 +186,11 @@ def with_more(
             later = _read_data(quantity, prior, given)
             if earlier and prior.event_shape != (-1,):
                 _check_pairing(quantity, graph, evidence.data)
+                if prior.event_shape and (earlier[0].unseen.any() or later.unseen.any()):
+                    raise PlainBayesError(
+                        f"More data for {name} would be a second series, and one has gaps. To "
+                        "fill gaps, give the model the whole series again."
+                    )
                 data[quantity] = [earlier[0].joined(later, quantity.ndim - len(prior.event_shape))]
             elif later.lower.size or prior.event_shape == (-1,):
                 data[quantity] = [*earlier, later]
@@ -224,7 +232,7 @@ def require_aligned(graph: Graph, evidence: Evidence, *asked: Expression) -> Non
 def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
     """The user's data for a variable, checked for form but not yet against the model."""
     name, counts, event_shape = variable.name, None, prior.event_shape
-    allow_none = isinstance(prior, Multinomial)
+    unseen = np.array(False)
     counted: Order = ()
     if isinstance(given, Repeated):
         given, counts, counted = given.values, given.counts, given.rows
@@ -238,10 +246,14 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
         lower, upper, order = given.lower, given.upper, given.order
     else:
         (given, order), what = in_label_order(variable, prior, given), f"The data for {name}"
+        if variable.shape:
+            given, unseen = _without_gaps(given, variable.categories)
         if variable.categories:
             lower = upper = _labels(given, what, variable.categories)
         else:
-            lower = upper = _numbers(given, what, allow_none)
+            lower = upper = _numbers(given, what)
+            if unseen.any():
+                lower = upper = np.where(unseen, np.nan, lower)
     shape = lower.shape[-1:] if event_shape == (-1,) else variable.shape
     is_repeated = lower.shape != shape
     if (is_repeated and lower.shape[1:] != shape) or lower.ndim < len(event_shape):
@@ -254,9 +266,36 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
         if counts.shape not in ((), rows):
             raise PlainBayesError(f"{name} has values of shape {rows}, but {counts.size} counts.")
         counts = np.broadcast_to(counts, rows)
+    is_one_vector = lower.ndim == variable.ndim == 1 and counts is None
+    if unseen.any() and not event_shape:
+        counts = np.where(unseen, 0.0, 1.0 if counts is None else counts)
+    elif isinstance(prior, Multinomial):
+        unseen = np.array(False)  # its own density sums over them
+    elif unseen.any() and not (isinstance(prior, Autoregressive) and is_one_vector):
+        raise PlainBayesError(
+            f"Part of a value of {name} is missing, and its components depend on one another. "
+            "Drop that row, or declare each component given the earlier ones."
+        )
     counted += (None,) * len(event_shape)
     orders = [variable.order + (None,) * event_shape.count(-1), order, counted]
-    return Data(lower, upper, counts, is_repeated, padded(broadcast_orders(orders), lower.ndim))
+    order = padded(broadcast_orders(orders), lower.ndim)
+    return Data(lower, upper, counts, is_repeated, order, unseen=unseen & is_one_vector)
+
+
+def _without_gaps(given: Any, categories: tuple[Label, ...] | None) -> tuple[Any, Array]:
+    """The data with a stand-in for each value that is None or masked, and where those are."""
+    unseen = unseen_in(given) if None not in (categories or ()) else np.array(False)
+    if not unseen.ndim or not unseen.any():
+        return given, np.array(False)
+    try:
+        is_flat = categories and unseen.ndim == 1
+        values = as_objects(given) if is_flat else as_array(given).astype(object)
+    except ValueError:  # rows of unequal lengths, which are refused later
+        return given, np.array(False)
+    if values.shape != unseen.shape:
+        return given, np.array(False)
+    values[unseen] = boxed(categories[0] if categories else 0)
+    return values, unseen
 
 
 def _check_pairing(variable: Variable, graph: Graph, known: dict[Variable, list[Data]]) -> None:
@@ -289,7 +328,7 @@ def _labels(given: ArrayLike | Label, what: str, categories: tuple[Label, ...]) 
     return as_objects([known.get(lookup_key(x), x) for x in labels.flat]).reshape(labels.shape)
 
 
-def _numbers(given: ArrayLike, what: str, allow_none: bool = False) -> Array:
+def _numbers(given: ArrayLike, what: str) -> Array:
     if has_unknowns(given) if not isinstance(given, list) else has_unknowns(given[:1]):
         raise PlainBayesError(f"{what} must be known. To equate unknowns, write given(m.a == m.b).")
     if is_masked(given):
@@ -303,10 +342,7 @@ def _numbers(given: ArrayLike, what: str, allow_none: bool = False) -> Array:
         raise PlainBayesError(
             f"{what} must be numbers, in rows of one length, with no text and nothing missing."
         ) from None
-    is_missing = np.isnan(values)
-    if allow_none and raw.dtype == object:
-        is_missing &= np.not_equal(raw, np.array(None))
-    _require_present(is_missing, what)
+    _require_present(np.isnan(values), what)
     return values
 
 

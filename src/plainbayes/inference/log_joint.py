@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from plainbayes.distributions import DiscreteUniform, Distribution, Exponential, Pmf
+from plainbayes.distributions import DiscreteUniform, Distribution, Exponential, Flat, Pmf
 from plainbayes.distributions.choice import Choice, Point, by_case
-from plainbayes.distributions.symbolic import parents, substituted, symbolic
+from plainbayes.distributions.parametric.autoregressive import Autoregressive
+from plainbayes.distributions.symbolic import members_of, parents, substituted, symbolic
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
-from plainbayes.expressions import Constant, Expression, Operand, Variable, in_order
+from plainbayes.expressions import Constant, Expression, Operand, Variable, in_order, where
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import conjuncts
@@ -37,7 +38,9 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
         if variable not in needed:
             cuts += validity_events(distribution, priors)
             needed |= variables_of(cuts)
-        if keep_all or variable in needed:
+        # Questions on a whole series are answered best by a Gaussian block.
+        is_series = isinstance(distribution, Autoregressive) and distribution.is_proper
+        if keep_all or is_series or variable in needed:
             needed |= {variable, *parents(distribution)}
     for variable, distribution in priors.items():
         if variable in needed:
@@ -85,6 +88,13 @@ def _apply_data(
         if not given.isdisjoint(plan.definitions):
             distribution = substituted(distribution, plan.definitions)
         if variable in evidence.data:
+            data = evidence.data[variable][-1]
+            if data.unseen.any():
+                plan.repeated.pop(variable, None)
+                gaps, prior, plan.definitions[variable] = _with_gaps(variable, distribution, data)
+                priors[gaps] = prior
+                terms += data_terms(variable, distribution, data, plan.definitions[variable])
+                continue
             for data in evidence.data[variable]:
                 terms += data_terms(variable, distribution, data)
             plan.repeated.pop(variable, None)
@@ -107,6 +117,20 @@ def _apply_data(
     if not variables_of(others).isdisjoint(inexact):
         _refuse_inexact(variables_of(others) & inexact)
     return priors, terms, cuts
+
+
+def _with_gaps(
+    variable: Variable, distribution: Distribution, data: Data
+) -> tuple[Variable, Distribution, Expression]:
+    """An unknown for the members that were not seen, its prior, and the whole vector."""
+    unseen, is_series = np.flatnonzero(data.unseen), bool(distribution.event_shape)
+    # A series' own terms hold its gaps.
+    prior = symbolic(Flat()) if is_series else members_of(distribution, unseen, variable.shape)
+    labels = tuple((variable.labels or range(len(variable)))[i] for i in unseen)
+    gaps = variable_for(f"unseen {variable}", prior, unseen.shape, labels)
+    seen = np.where(data.unseen, data.lower[np.argmin(data.unseen)], data.lower)
+    places = np.maximum(np.cumsum(data.unseen) - 1, 0)
+    return gaps, prior, where(data.unseen, gaps.at(places), Constant(seen, variable.name))
 
 
 def _inherit_repeats(

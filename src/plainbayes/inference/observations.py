@@ -9,6 +9,7 @@ import numpy as np
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Bernoulli, Categorical, Distribution
 from plainbayes.distributions.choice import Choice, ObservedChoice, Point
+from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.symbolic import concrete, members_of, parents, support_of, uncut
 from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
@@ -21,8 +22,13 @@ from plainbayes.inference.validity import require_known_numbers
 from plainbayes.numerics import Array
 
 
-def data_terms(variable: Variable, distribution: Distribution, data: Data) -> list[Expression]:
-    """The log likelihood of the data, as a term for each kind of censoring."""
+def data_terms(
+    variable: Variable, distribution: Distribution, data: Data, filled: Expression | None = None
+) -> list[Expression]:
+    """The log likelihood of the data, as a term for each kind of censoring.
+
+    If some were not seen, `filled` has unknowns in their places.
+    """
     inner = len(distribution.event_shape)
     rows = data.lower.shape[: data.lower.ndim - inner]
     try:
@@ -37,6 +43,10 @@ def data_terms(variable: Variable, distribution: Distribution, data: Data) -> li
     if not math.prod(rows):
         return []
     _check_possible(variable, distribution, data)
+    if isinstance(distribution, Autoregressive) and not rows and data.counts is None:
+        series = Constant(data.lower, variable.name) if filled is None else filled
+        factors = distribution.factors(series.at)
+        return [_checked(variable, LogDensity(*factor), False) for factor in factors]
     if isinstance(distribution, Choice) and distribution.is_mixed:
         distribution = _as_likelihood(variable, distribution, data)
     is_rounded = any(isinstance(x, Constant) and x.is_rounded for x in distribution.parameters)

@@ -27,6 +27,7 @@ from plainbayes.inference.rules.thinning import thin
 from plainbayes.inference.rules.vectors import (
     split_if_used_singly,
     split_vector,
+    take_differences,
     unpack_vector,
     whiten,
 )
@@ -60,7 +61,8 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     each(whiten)
     each(split_if_used_singly)
     while plan.unknowns and (
-        each(remove_barren)
+        each(take_differences)
+        or each(remove_barren)
         or each(solve_equation)
         or (are_many_confined(plan) and whole(integrate_confined))
         or each(thin)

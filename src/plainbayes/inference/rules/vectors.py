@@ -9,19 +9,22 @@ from plainbayes.distributions import (
     Binomial,
     Dirichlet,
     Distribution,
+    Flat,
     Multinomial,
     MultivariateNormal,
     Normal,
 )
-from plainbayes.distributions.symbolic import members_of, symbolic
+from plainbayes.distributions.parametric.autoregressive import Autoregressive
+from plainbayes.distributions.symbolic import concrete, members_of, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Call, Expression, Stack, Variable, as_expression
 from plainbayes.expressions.rows import owners_of, take
 from plainbayes.inference.conditionals.base import member_names, picks_of
 from plainbayes.inference.graph import variable_for
+from plainbayes.inference.narration.rewrites import factorised
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.mixtures import unmix_vector
-from plainbayes.inference.terms import Indicator, is_prior_of_vector
+from plainbayes.inference.terms import Indicator, LogDensity, is_prior_of_vector
 from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import TINY
@@ -32,7 +35,7 @@ _FEW_MEMBERS = 3
 def unpack_vector(plan: Plan, variable: Variable) -> None:
     """Take a vector one step nearer to single unknowns, in whichever way its prior allows."""
     unmix_vector(plan, variable)
-    if not whiten(plan, variable):
+    if not (whiten(plan, variable) or take_differences(plan, variable)):
         split_vector(plan, variable)
 
 
@@ -47,6 +50,36 @@ def whiten(plan: Plan, variable: Variable) -> bool:
     plan.replace([own])
     noise = _declare(plan, f"noise of {variable}", Normal(0, 1), variable.shape)
     plan.define(variable, loc + Apply(cholesky, cov.shape, cov).folded() @ noise)
+    return True
+
+
+def take_differences(plan: Plan, variable: Variable) -> bool:
+    """A time series is a flat vector, with a term for its first values and one for its steps."""
+    if variable.ndim != 1:
+        return False
+    own, _ = plan.uses(variable)
+    if own is None or not isinstance(series := own.distribution, Autoregressive):
+        return False
+    plan.replace([own])
+    lags, steps, flat = len(series.weights), np.arange(len(variable)), variable
+    vector: Expression = variable
+    is_gaussian = isinstance(series.start, Normal) or concrete(series.start) == Flat()
+    if not is_gaussian:
+        # The first values stand apart, so that the rest are Normal given them.
+        names = member_names(variable.name, variable, steps[:lags])
+        firsts = [_declare(plan, name, series.start) for name in names]
+        vector = as_expression(sum(first * (steps == i) for i, first in enumerate(firsts)))
+        flat = Variable(f"rest of {variable}", (len(steps) - lags,))
+        vector += flat.at(np.maximum(steps - lags, 0)) * (steps >= lags) if len(flat) else 0
+        plan.define(variable, vector)
+    if len(flat):
+        plan.unknowns[flat] = None
+        plan.initial_distributions.setdefault(flat, symbolic(Flat()))
+        plan.add(LogDensity(Flat(), flat))
+    factors = series.factors(vector.at)[not is_gaussian :]
+    for distribution, values in factors:
+        plan.learn(LogDensity(distribution, values))
+    plan.say(factorised, variable, "each value given those before it", factors)
     return True
 
 

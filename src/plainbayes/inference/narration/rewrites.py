@@ -1,0 +1,19 @@
+"""Steps that put a vector's distribution in terms of simpler ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from plainbayes.display.derivation import Step
+from plainbayes.distributions import Distribution
+from plainbayes.expressions import Expression
+from plainbayes.inference.narration.notation import line
+
+
+def factorised(
+    about: Expression, how: str, factors: Iterable[tuple[Distribution, Expression]]
+) -> Step:
+    return Step(
+        f"Write the distribution of {about} as {how}",
+        *[line("{} ~ {}", value, distribution) for distribution, value in factors],
+    )
