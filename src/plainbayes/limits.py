@@ -22,8 +22,10 @@ MAX_HYPERPARAMETERS = 4
 MAX_PEAKS = 150
 # Cells in one table over discrete unknowns.
 MAX_JOINT_CELLS = 30_000_000
-# Coefficients in a linear-Gaussian block, apart from one set of group effects.
+# Coefficients in a linear-Gaussian block, apart from chains and one set of nested group effects.
 MAX_COEFFICIENTS = 2_000
+# Others that a member of those is tied to as it is integrated out: about three times a chain's lag.
+MAX_NEIGHBOURS = 40
 
 # Past rounds that `bid` takes: each is a jump in the gain and a kernel in the prior.
 MAX_ROUNDS = 5_000

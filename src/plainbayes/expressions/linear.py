@@ -43,13 +43,23 @@ class Piece(NamedTuple):
         value = other.value[..., None] if self.is_matrix else other.value
         return self._replace(weights=self.weights * value)
 
+    @property
+    def span(self) -> int:
+        """How many members the variable has; 1 for a number or an offset."""
+        return self.variable.shape[0] if self.variable is not None and self.variable.shape else 1
+
     def matrix(self, rows: int) -> Array:
         """The weights, with a row for each row and a column for each member of the variable."""
-        columns = self.variable.shape[0] if self.variable is not None and self.variable.shape else 1
         if self.is_matrix:
-            return np.broadcast_to(self.weights, (rows, columns))
-        matrix = np.zeros((rows, columns))
-        matrix[np.arange(rows), 0 if self.variable is None else self.positions] = self.weights
+            return np.broadcast_to(self.weights, (rows, self.span))
+        return self.add_to(np.zeros((rows, self.span)))
+
+    def add_to(self, matrix: Array) -> Array:
+        if self.is_matrix:
+            matrix += self.weights
+        else:
+            columns = 0 if self.variable is None else self.positions
+            matrix[np.arange(len(matrix)), columns] += self.weights
         return matrix
 
 

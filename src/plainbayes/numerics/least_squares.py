@@ -1,22 +1,25 @@
-"""QR factors of block-arrowhead least-squares problems: a Gaussian in square-root form.
+"""QR factors of sparse least-squares problems: a Gaussian in square-root form.
 
-Each row is a residual: its entries times the unknowns, plus its last entry. The first `local`
-columns are those of the one member of a group that the row touches, and the rest are shared.
-Rows have shape (rows, columns, points): there is a separate problem at each point.
+Each row is a residual: its entries times the unknowns, plus its last entry. Its first entries are
+for the few local unknowns that it holds, and the rest for the shared ones, which any row may hold.
+Rows have shape (points, entries, rows): there is a separate problem at each point.
 """
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from plainbayes.numerics import Array
-from plainbayes.numerics.group_index import GroupIndex
+from plainbayes.numerics.elimination_order import Elimination
 
 # A tall matrix is factorised in blocks that stay in the processor's cache.
 _ROWS_AT_ONCE = 4096
+# Normal equations lose four digits where a column has this share of its length outside the others.
+_LEAST_SINE = 1e-2
 
 
 def triangle(matrices: Array) -> Array:
@@ -30,115 +33,185 @@ def triangle(matrices: Array) -> Array:
 
 
 class Rows(NamedTuple):
-    """Rows with the same sum of squares as some longer list of rows."""
+    """Rows that hold local unknowns, and rows that have no entries for any."""
 
-    # One array of shape (members, columns, points) for each local column.
-    per_member: list[Array]
+    local: Array
     shared: Array
 
 
-def compress(rows: Array, owners: GroupIndex | None, local: int) -> Rows:
-    """Reduce to at most `local` rows per member and a triangle, by modified Gram-Schmidt."""
-    if owners is not None and owners.is_one_each:
-        return Rows([rows], rows[:0, local:])
-    per_member = []
+def compress(rows: Array, sizes: Array, local: int) -> Rows:
+    """Leave `local` entries in only that many rows of each run, by modified Gram-Schmidt.
+
+    The rows come in runs of these `sizes`, which each hold the same unknowns. They are overwritten.
+    """
+    starts = sizes.cumsum() - sizes
+    kept = np.zeros((*rows.shape[:2], local, len(sizes)))
     for column in range(local):
-        assert owners is not None
-        norm = np.sqrt(owners.reduce(rows[:, column] ** 2))
-        unit = (rows[:, column] / owners.spread(np.where(norm > 0, norm, 1.0)))[:, None]
-        per_member.append(owners.reduce(unit * rows))
-        rows = rows - unit * owners.spread(per_member[-1])
-    shared = rows[:, local:]
-    if len(shared) > shared.shape[1]:
-        shared = triangle(shared.transpose(2, 0, 1)).transpose(1, 2, 0)
-    return Rows(per_member, shared)
+        norm = np.sqrt(np.add.reduceat(rows[:, column] ** 2, starts, axis=1))
+        unit = (rows[:, column] / np.where(norm > 0, norm, 1.0).repeat(sizes, axis=1))[:, None]
+        rest = rows[:, column + 1 :]
+        along = np.add.reduceat(unit * rest, starts, axis=2)
+        kept[:, column, column], kept[:, column + 1 :, column] = norm, along
+        along = along.repeat(sizes, axis=2)
+        along *= unit
+        rest -= along
+    return Rows(kept.reshape(*rows.shape[:2], -1), rows[:, local:])
 
 
-class Arrow:
-    """The factor R of all the rows together, so that R·x + last column is standard Normal."""
+def _dense_factor(parts: list[Array]) -> Array:
+    """The square R of all these rows, at each point."""
+    points, columns, _ = parts[0].shape
+    count = sum(part.shape[2] for part in parts)
+    if count >= 4 * columns:
+        # The normal equations are many times quicker, and tell when they are not accurate.
+        gram = sum(part @ part.mT for part in parts)
+        with suppress(np.linalg.LinAlgError):
+            factor = np.linalg.cholesky(gram).mT
+            pivots, squares = (np.diagonal(each, 0, 1, 2) for each in (factor, gram))
+            if (pivots > _LEAST_SINE * np.sqrt(squares)).all():
+                return factor
+    padding = np.zeros((points, columns, max(columns - count, 0)))
+    rows = np.concatenate([*parts, padding], axis=2).mT
+    if columns <= count < 4 * columns:
+        # Householder's method loses small rows that come before huge ones.
+        order = np.argsort(-np.abs(rows[:, :, :-1]).max(axis=2, initial=0), axis=1)
+        rows = rows[np.arange(points)[:, None], order]
+    if not np.isfinite(rows).all():
+        rows = np.nan_to_num(rows, nan=1e150, posinf=1e150, neginf=-1e150)
+    return triangle(rows)
 
-    def __init__(self, parts: list[Rows], local: int) -> None:
-        self.local = local
-        self.pivots: list[Array] = []
-        shared = [part.shared for part in parts]
-        for part in parts:
-            shared += [self._absorb(rows) for rows in part.per_member]
-        rows = np.concatenate(shared).transpose(2, 0, 1)
-        points, count, columns = rows.shape
-        if count < columns:
-            rows = np.concatenate([rows, np.zeros((points, columns - count, columns))], axis=1)
-        elif count < 4 * columns:
-            # Householder's method loses small rows that come before huge ones.
-            order = np.argsort(-np.abs(rows[:, :, :-1]).max(axis=2, initial=0), axis=1)
-            rows = rows[np.arange(points)[:, None], order]
-        if not np.isfinite(rows).all():
-            rows = np.nan_to_num(rows, nan=1e150, posinf=1e150, neginf=-1e150)
-        self.shared = triangle(rows)
 
-    def _absorb(self, rows: Array) -> Array:
-        """Givens rotations of one row per member into the pivots. Returns the shared rest."""
-        for column in range(self.local):
-            if column == len(self.pivots):
-                self.pivots.append(rows)
-                return rows[:0, self.local :]
-            pivot = self.pivots[column]
-            ours, theirs = pivot[:, column, None], rows[:, column, None]
+def _rotate(fronts: Array, width: int) -> None:
+    """Make the first columns triangular in place, for fronts of shape (columns, rows, ...).
+
+    Givens rotations keep a small row's digits beside a huge one's, in whichever order they come.
+    What lies below the diagonal is left as it was, and means nothing.
+    """
+    for column in range(width):
+        end = fronts.shape[1]
+        while (half := (end - column) // 2) > 0:
+            upper, lower = (
+                fronts[column:, column : column + half],
+                fronts[column:, end - half : end],
+            )
+            ours, theirs, upper, lower = upper[0], lower[0], upper[1:], lower[1:]
             norm = np.sqrt(ours * ours + theirs * theirs)
             is_empty = norm == 0
-            cos, sin = (ours + is_empty) / (norm + is_empty), theirs / (norm + is_empty)
-            self.pivots[column], rows = cos * pivot + sin * rows, cos * rows - sin * pivot
-        return rows[:, self.local :]
+            length = norm + is_empty
+            cos, sin = (ours + is_empty) / length, theirs / length
+            ours[...], moved = norm, sin * upper
+            upper *= cos
+            upper += sin * lower
+            lower *= cos
+            lower -= moved
+            end -= half
 
-    def at(self, points: Array) -> Arrow:
-        """The factors at some of the points, which may repeat."""
-        part = object.__new__(Arrow)
-        part.local, part.shared = self.local, self.shared[points]
-        part.pivots = [pivot[..., points] for pivot in self.pivots]
-        return part
+
+class SparseQR:
+    """The factor R of all the rows together, so that R·x + last column is standard Normal.
+
+    It is multifrontal: each level's fronts are rotated at once, and the shared columns come last.
+    The local rows of the parts are those of the patterns from which the `order` was found.
+    """
+
+    def __init__(self, parts: list[Rows], order: Elimination) -> None:
+        self.order, dense = order, [part.shared for part in parts]
+        # For each level, its rows of R, with the shape (entries, pivots, points).
+        self._pivots: list[Array] = []
+        if order.levels:
+            dense.append(self._eliminate([part.local for part in parts], dense[0].shape[1]))
+        self.shared = _dense_factor(dense)
+
+    def _eliminate(self, parts: list[Array], columns: int) -> Array:
+        order, points, entry, row = self.order, len(parts[0]), 0, 0
+        local = np.empty((order.entries + 1, points))
+        shared = np.empty((columns, order.rows + 1, points))
+        local[-1] = shared[:, -1] = 0
+
+        def keep(rows: Array) -> None:
+            nonlocal entry, row
+            own, rest = rows[:-columns], rows[-columns:]
+            entries, count = own.size // points, rest[0].size // points
+            local[entry : entry + entries].reshape(own.shape)[...] = own
+            shared[:, row : row + count] = rest.reshape(columns, count, points)
+            entry, row = entry + entries, row + count
+
+        for part in parts:
+            keep(part.transpose(1, 2, 0))
+        for level in order.levels:
+            width = len(level.entries)
+            fronts = np.empty((width + columns, *level.rows.shape, points))
+            local.take(level.entries, axis=0, out=fronts[:width], mode="wrap")
+            shared.take(level.rows, axis=1, out=fronts[width:], mode="wrap")
+            _rotate(fronts, width)
+            self._pivots.append(fronts[:, 0].copy())
+            keep(fronts[1:, 1:])
+        return np.ascontiguousarray(shared.take(order.spent, axis=1).transpose(2, 0, 1))
 
     def log_integral(self) -> Array:
         """log ∫ exp(−½ Σ residual²) over all the unknowns."""
         diagonal = np.abs(self.shared.diagonal(axis1=1, axis2=2))
         total = (np.log(2 * np.pi) / 2 - np.log(diagonal[:, :-1])).sum(axis=1)
-        for column, pivot in enumerate(self.pivots):
-            total += (np.log(2 * np.pi) / 2 - np.log(np.abs(pivot[:, column]))).sum(axis=0)
+        for rows in self._pivots:
+            total += (np.log(2 * np.pi) / 2 - np.log(np.abs(rows[0]))).sum(axis=0)
         return total - diagonal[:, -1] ** 2 / 2
+
+    def undetermined(self) -> Array:
+        """Which unknowns, local and then shared, the rows leave free at the first point."""
+        factor, size = self.shared[0, :-1, :-1], self.order.size
+        diagonal, squares, above = np.zeros(size), np.zeros(size + 1), (factor**2).sum(axis=0)
+        for level, rows in zip(self.order.levels, self._pivots, strict=True):
+            width = len(level.entries)
+            diagonal[level.pivots] = np.abs(rows[0, :, 0])
+            np.add.at(squares, level.neighbours, rows[1:width, :, 0] ** 2)
+            above += (rows[width:-1, :, 0] ** 2).sum(axis=1)
+        factor, moves = factor / np.sqrt(np.maximum(above, 1e-300)), np.zeros(len(factor), bool)
+        if np.abs(factor.diagonal()).min(initial=1) < 1e-13:
+            _, strengths, directions = np.linalg.svd(factor)
+            weakest = directions[strengths < max(1e-13, 2 * strengths[-1])]
+            moves = np.abs(weakest).max(axis=0) > 1e-6
+        return np.append(diagonal <= 1e-13 * np.sqrt(squares[:-1]), moves)
 
     @cached_property
     def _inverse(self) -> Array:
+        """The shared unknowns as rows, in terms of their noise and then of 1."""
         factor = self.shared[:, :-1, :-1]
         is_singular = (factor.diagonal(axis1=1, axis2=2) == 0).sum(axis=1) > 0
-        return np.linalg.inv(factor + is_singular[:, None, None] * np.eye(factor.shape[1]))
+        inverse = np.linalg.inv(factor + is_singular[:, None, None] * np.eye(factor.shape[1]))
+        return np.concatenate([inverse, -inverse @ self.shared[:, :-1, -1:]], axis=2)
 
-    def project(self, members: Array, local: Array, shared: Array) -> tuple[Array, Array]:
-        """The means of some linear combinations, and their loadings on independent noise.
+    @cached_property
+    def loadings(self) -> Array:
+        """The rows of R⁻¹, and the means, with the shape (noises + 1, unknowns, points).
 
-        Combination i has weights `local[:, i, j]` on member `members[i, j]`, and `shared[i]` on
-        the shared columns. The loadings have shape (combinations, noises, points).
+        A local unknown moves with one noise from each level, that of its ancestor there. The shared
+        noises follow, and last is the mean. After the shared unknowns is one that is always 0.
         """
-        loadings: list[Array] = []
-        remainder = np.concatenate(
-            [shared, np.zeros_like(shared, shape=(len(shared), 1, shared.shape[2]))], axis=1
-        )
-        pivots = [pivot[members] for pivot in self.pivots] if members.size else []
-        for column, pivot in enumerate(pivots):
-            earlier = sum(w * p[:, :, column] for w, p in zip(loadings, pivots, strict=False))
-            loadings.append((local[column] - earlier) / pivot[:, :, column])
-            remainder = remainder - (loadings[-1][:, :, None] * pivot[:, :, self.local :]).sum(1)
-        noise = (remainder[:, :-1].transpose(2, 0, 1) @ self._inverse).transpose(1, 2, 0)
-        means = remainder[:, -1] - (noise * self.shared[:, :-1, -1].T).sum(axis=1)
-        return means, np.concatenate([*loadings, noise], axis=1)
+        (points, shared, _), depths = self._inverse.shape, len(self._pivots)
+        found = np.zeros((depths + shared + 1, self.order.size + shared + 1, points))
+        found[depths:, self.order.size : -1] = self._inverse.T
+        for depth, level in reversed(list(enumerate(self.order.levels))):
+            rows, width = self._pivots[depth], len(level.entries)
+            slopes, later = rows[1:] / -rows[0], found[depth + 1 :]
+            own = np.zeros((len(later), *rows.shape[1:]))
+            if shared:
+                own[-shared - 1 :] = (slopes[width - 1 : -1].T.copy() @ self._inverse).T
+            own[-1] += slopes[-1]
+            for neighbours, slope in zip(level.neighbours, slopes, strict=False):
+                theirs = later.take(neighbours, axis=1)
+                theirs *= slope
+                own += theirs
+            later[:, level.pivots], found[depth, level.pivots] = own, 1 / np.abs(rows[0])
+        return found
 
-    def solve(self, noise: Array) -> tuple[list[Array], Array]:
-        """The unknowns that have this noise: an array for each local column, and the shared ones.
-
-        The noise has a column for each point, with that of each member and then the shared noise.
-        """
-        own, rest = np.split(noise, [len(noise) - self.shared.shape[1] + 1])
-        shared = (self._inverse @ (rest.T - self.shared[:, :-1, -1])[:, :, None])[:, :, 0].T
-        local: list[Array] = []
-        for column, pivot in reversed(list(enumerate(self.pivots))):
-            known = pivot[:, -1] + (pivot[:, self.local : -1] * shared).sum(axis=1)
-            known = known + sum(pivot[:, column + 1 + i] * later for i, later in enumerate(local))
-            local.insert(0, (own[column :: self.local] - known) / pivot[:, column])
-        return local, shared
+    def solve(self, noise: Array) -> Array:
+        """The unknowns, local and then shared, that have this noise: a column for each point."""
+        size, found = self.order.size, np.zeros((len(noise) + 1, noise.shape[1]))
+        inverse, shared = self._inverse, found[size:-1]
+        shared[:] = (inverse[..., :-1] @ noise[size:].T[..., None] + inverse[..., -1:])[..., 0].T
+        for level, rows in zip(self.order.levels[::-1], self._pivots[::-1], strict=True):
+            width = len(level.entries)
+            known = rows[-1] + np.einsum("ij...,i...->j...", rows[width:-1], shared)
+            known += (rows[1:width] * found[level.neighbours]).sum(axis=0)
+            found[level.pivots] = noise[level.pivots] / np.abs(rows[0]) - known / rows[0]
+        return found[:-1]

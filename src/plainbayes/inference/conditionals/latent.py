@@ -159,7 +159,9 @@ class Latent(Conditional):
         def joint(given: Array) -> Array:
             both = normal(given)
             moved = np.einsum("ijp,jkp->kip", both[1:], move(given))
-            return np.concatenate([both[:1] + moved[:1], moved[1:].swapaxes(0, 1)])
+            root, diagonal = moved[1:].swapaxes(0, 1), np.diag_indices(size)
+            root[diagonal] = np.maximum(root[diagonal] ** 2, TINY)
+            return np.concatenate([both[:1] + moved[:1], root])
 
         return joint, self.fit.between_anchors(cumulants)
 

@@ -29,7 +29,7 @@ from plainbayes.inference.conditionals.projection import Projection, Projector
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.terms import Sealed, size_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.least_squares import Arrow
+from plainbayes.numerics.least_squares import SparseQR
 
 
 class Block(Conditional):
@@ -37,7 +37,8 @@ class Block(Conditional):
 
     def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
         self.variables, self.layout = tuple(variables), Columns(variables, residuals)
-        self.parts = [Part(residual, self.layout) for residual in residuals]
+        pairs = zip(residuals, self.layout.sparsities, strict=True)
+        self.parts = [Part(residual, sparsity, self.layout) for residual, sparsity in pairs]
         self.log_constant: Any = sum(residual.log_constant for residual in residuals)
         self.rows = sum(len(residual.counts) for residual in residuals)
         inputs = [each for part in self.parts for each in (part.scale, *part.factors)]
@@ -48,32 +49,19 @@ class Block(Conditional):
             lambda: narration.marginal_likelihood(listed(variables), self.factorised.variables),
         )
 
-    def factorise(self, inputs: list[Array]) -> tuple[Arrow, Array]:
+    def factorise(self, inputs: list[Array]) -> tuple[SparseQR, Array]:
         values, rows, log_constant = iter(inputs), [], self.log_constant
         for part in self.parts:
             each, log_scale = part.at(next(values), [next(values) for _ in part.factors])
             rows.append(each)
             log_constant = log_constant + log_scale
-        return Arrow(rows, len(self.layout.local)), log_constant
+        return SparseQR(rows, self.layout.order), log_constant
 
     def check_identified(self) -> None:
         """Only flat priors can leave a direction free, and then they do so whatever the scales."""
-        columns, inputs = self.layout, self.factorised.children
-        arrow, _ = self.factorise([_arbitrary_values(each) for each in inputs])
-        pivots = zip(columns.local, arrow.pivots, strict=False)
-        free = [v for j, (v, rows) in enumerate(pivots) if not rows[:, j].all()]
-        free += columns.local[len(arrow.pivots) :]
-        factor = arrow.shared[0, :-1, :-1]
-        above = sum((p[:, len(columns.local) : -1, 0] ** 2).sum(axis=0) for p in arrow.pivots)
-        factor = factor / np.sqrt(np.maximum((factor**2).sum(axis=0) + above, 1e-300))
-        if columns.shared and np.abs(factor.diagonal()).min() < 1e-13:
-            _, strengths, directions = np.linalg.svd(factor)
-            weakest = directions[strengths < max(1e-13, 2 * strengths[-1])]
-            moves = np.abs(weakest).max(axis=0) > 1e-6
-            free += [
-                v for v, own in self.layout.columns.items() if v is not None and moves[own].any()
-            ]
-        if free:
+        qr, _ = self.factorise([_arbitrary_values(each) for each in self.factorised.children])
+        is_free = qr.undetermined()
+        if free := [v for v in self.variables if is_free[self.layout.of(v)].any()]:
             raise ImproperError(narration.not_identified(free))
 
     def parents(self, plan: Context) -> frozenset[Variable]:
@@ -98,8 +86,8 @@ class Block(Conditional):
         self, pieces: list[Piece], rows: int, is_joint: bool, plan: Context
     ) -> Expression:
         projector = Projector(self.layout, pieces, rows, is_joint)
-        factors = [piece.factor for piece in projector.pieces]
-        return _Combinations(projector, is_joint, plan.expand(self.factorised), *factors).folded()
+        inputs = plan.expand(self.factorised), *projector.factors
+        return _Combinations(projector, is_joint, *inputs).folded()
 
     def projector(
         self, pieces: list[Piece], rows: int, is_joint: bool = False
@@ -108,8 +96,8 @@ class Block(Conditional):
         projector, offset = Projector(self.layout, pieces, rows, is_joint), offset_of(pieces)
 
         def project(points: Points) -> Projection:
-            arrow, _, (count,) = points[self.factorised]
-            found = projector.at(arrow, [points[p.factor] for p in projector.pieces], count)
+            qr, _, _ = points[self.factorised]
+            found = projector.at(qr.loadings, [points[factor] for factor in projector.factors])
             found.mean += points[offset]
             return found
 
@@ -132,17 +120,16 @@ class Block(Conditional):
         noise = rng.standard_normal((size_of(self.variables), size))
         return self.from_noise(points[plan.expand(self.factorised)][0], noise)
 
-    def from_noise(self, arrow: Arrow, noise: Array) -> list[Array]:
-        local, shared = arrow.solve(noise)
-        draws = dict(zip(self.layout.local, local, strict=True))
-        return [
-            draws[v] if v in draws else shared[self.layout.columns[v]].reshape(*v.shape, -1)
-            for v in self.variables
-        ]
+    def from_noise(self, qr: SparseQR, noise: Array) -> list[Array]:
+        values = qr.solve(noise)
+        return [values[self.layout.of(v)].reshape(*v.shape, -1) for v in self.variables]
 
 
 class Whitened(NamedTuple):
-    """Some combinations, as their `mean` plus the rows of a triangular `root` times noise."""
+    """Some combinations, as their `mean` plus the rows of a triangular `root` times noise.
+
+    Its diagonal is held squared, so that its square root is seen to be positive and smooth.
+    """
 
     mean: Expression
     root: list[Expression]
@@ -168,8 +155,7 @@ def in_terms_of_noise(
         into.declare(noises[-1], priors[i])
         value = means.at(i) + offset_of(linear_pieces(single, own) or [])
         value = sum((root[i].at(j) * noises[j] for j in range(i)), value)
-        # Written so that the diagonal is seen to be positive.
-        values.append(value + np.sqrt(root[i].at(i) ** 2) * noises[i])
+        values.append(value + np.sqrt(root[i].at(i)) * noises[i])
     rest = iter(values)
     changes = {
         p: Stack(*[next(rest) for _ in range(p.shape[0])]) if p.shape else next(rest) for p in parts
@@ -212,8 +198,8 @@ class _LogIntegral(Expression):
         super().__init__((factorised,), ())
 
     def compute(self, layout: Layout, *values: Any) -> Any:
-        arrow, log_constant, grid = values[0]
-        return (arrow.log_integral() + log_constant).reshape(grid)
+        qr, log_constant, grid = values[0]
+        return (qr.log_integral() + log_constant).reshape(grid)
 
     def rebuilt(self, *children: Expression) -> Expression:
         return _LogIntegral(*children)
@@ -225,7 +211,7 @@ class _LogIntegral(Expression):
 class _Combinations(Expression):
     """The means of some linear combinations, and then their variances.
 
-    If they are joint, the rows of a Cholesky factor stand for those.
+    If they are joint, the rows of a Cholesky factor stand for those, with its diagonal squared.
     """
 
     def __init__(self, projector: Projector, is_joint: bool, *inputs: Expression) -> None:
@@ -234,16 +220,18 @@ class _Combinations(Expression):
         self.projector, self.is_joint, self.workspace = projector, is_joint, projector.work
 
     def compute(self, layout: Layout, *values: Any) -> Any:
-        arrow, _, own_grid = values[0]
+        qr, _, own_grid = values[0]
         numbering = np.arange(math.prod(own_grid)).reshape(own_grid)
         (which, *factors), grid = flattened(
             (ONE, *self.children[1:]), (numbering, *values[1:]), layout.rank
         )
-        if numbering.size not in (1, len(which)):
-            arrow = arrow.at(which)
-        found = self.projector.at(arrow, factors, len(which))
+        is_same = numbering.size in (1, len(which))
+        found = self.projector.at(qr.loadings[..., slice(None) if is_same else which], factors)
         spread = found.root if self.is_joint else found.variance[None]
-        return np.concatenate([found.mean[None], spread]).reshape(self.shape + grid)
+        if self.is_joint:
+            spread[np.diag_indices(len(spread))] **= 2
+        both = np.concatenate([found.mean[None], spread])
+        return np.broadcast_to(both, (*self.shape, len(which))).reshape(self.shape + grid)
 
     def rebuilt(self, *children: Expression) -> Expression:
         return _Combinations(self.projector, self.is_joint, *children)

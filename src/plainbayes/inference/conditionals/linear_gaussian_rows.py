@@ -11,10 +11,10 @@ from plainbayes.display.formulas import listed
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.linear import Piece, linear_pieces
-from plainbayes.limits import MAX_COEFFICIENTS
+from plainbayes.limits import MAX_COEFFICIENTS, MAX_NEIGHBOURS
 from plainbayes.numerics import Array
-from plainbayes.numerics.group_index import GroupIndex
-from plainbayes.numerics.least_squares import Rows, compress
+from plainbayes.numerics.elimination_order import Elimination
+from plainbayes.numerics.least_squares import Rows, compress, triangle
 
 
 class Residual(NamedTuple):
@@ -44,109 +44,183 @@ class Residual(NamedTuple):
         return not self.scale.shape and not any(piece.factor.shape for piece in self.pieces)
 
 
+class Sparsity:
+    """Which local unknowns the rows of a residual hold. Those are numbered from their `starts`."""
+
+    def __init__(self, residual: Residual, starts: dict[Variable | None, int]) -> None:
+        rows = len(residual.counts)
+        slots: list[Array] = []
+        # Each piece, split so that it is in one slot of every row, and that slot.
+        self.pieces: list[tuple[Piece, int]] = []
+        for piece in (each for each in residual.pieces if each.variable in starts):
+            own, is_new = starts[piece.variable] + piece.positions, np.ones(rows, bool)
+            for slot, held in enumerate(slots):
+                if (is_same := held == own).any():
+                    self.pieces.append((piece._replace(weights=piece.weights * is_same), slot))
+                    is_new &= ~is_same
+            if is_new.any():
+                self.pieces.append((piece._replace(weights=piece.weights * is_new), len(slots)))
+                slots.append(np.where(is_new, own, -1))
+        self.pattern = np.array(slots, np.intp).reshape(len(slots), rows if slots else 0)
+        # Rows that hold the same unknowns are put in `order`, in runs of `sizes`, and compressed.
+        self.order: Array | None = None
+        self.sizes: Array | None = None
+        if slots and not (slots[0][1:] > slots[0][:-1]).all():
+            order = np.lexsort(self.pattern)
+            (firsts,) = np.nonzero(np.diff(self.pattern[:, order], prepend=-2).any(axis=0))
+            kept = len(slots) + len(_extras(self.pieces)) * residual.is_separable
+            if kept * len(firsts) < rows:
+                self.order, self.sizes = order, np.diff(firsts, append=rows)
+                self.pattern = np.tile(self.pattern[:, order[firsts]], kept)
+
+
+def _extras(pieces: list[tuple[Piece, int]]) -> list[int]:
+    """Which pieces need columns of their own: they have a factor, and another is in their place."""
+    taken, found = {place for piece, place in pieces if not piece.factor.variables}, []
+    for i, (piece, place) in enumerate(pieces):
+        if piece.factor.variables and place in taken:
+            found.append(i)
+        taken.add(place)
+    return found
+
+
 class Columns:
-    """Which columns each unknown has: those of one group are local, and the rest shared."""
+    """The unknowns in order: first the `sparse` ones, of which each row holds few, then the rest.
+
+    A variable is sparse if that saves more dense columns than it adds to the square of the widest
+    front. So groups, their slopes, nested factors and chains are, and a crossed factor is not.
+    """
 
     def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
+        self.starts: dict[Variable | None, int] = {}
+        self.order, self.sparsities = Elimination([], 0, 0), [Sparsity(r, {}) for r in residuals]
+        for variable in sorted((v for v in variables if v.shape), key=lambda v: -v.shape[0]):
+            self._try_as_sparse(variable, residuals)
+        self.sparse = [v for v in variables if v in self.starts]
+        start = self.order.size
+        for variable in (v for v in variables if v not in self.starts):
+            self.starts[variable], start = start, start + math.prod(variable.shape)
+        self.starts[None], self.dense = start, start - self.order.size
+        if self.dense > MAX_COEFFICIENTS:
+            raise LimitError(
+                f"There are {self.dense:,} coupled coefficients in {listed(variables)}, apart from "
+                f"chains and one set of nested group effects; the limit is {MAX_COEFFICIENTS:,}. "
+                "Use fewer, or a sampler."
+            )
+        # The `local` variables are a plate, whose `members` are independent given the `columns`.
         self.local: list[Variable] = []
-        for variable in sorted(variables, key=lambda v: -math.prod(v.shape)):
-            is_like = variable.shape == (self.local[0].shape if self.local else variable.shape)
+        for variable in sorted(self.sparse, key=lambda v: -v.shape[0]):
             more = [*self.local, variable]
-            if variable.shape and is_like and all(_is_local(more, r) for r in residuals):
+            if variable.shape == more[0].shape and all(_is_by_member(more, r) for r in residuals):
                 self.local = more
         self.members = self.local[0].shape[0] if self.local else 0
-        self.columns: dict[Variable | None, slice] = {}
-        start = 0
-        for variable in variables:
-            if not any(variable is each for each in self.local):
-                self.columns[variable] = slice(start, start + math.prod(variable.shape))
-                start += math.prod(variable.shape)
-        self.shared, self.columns[None] = start, slice(start, start + 1)
-        self.place = {variable: column for column, variable in enumerate(self.local)}
-        if start > MAX_COEFFICIENTS:
-            raise LimitError(
-                f"There are {start:,} coupled coefficients in {listed(variables)}, apart from one "
-                f"set of group effects; the limit is {MAX_COEFFICIENTS:,}. Use fewer, or a sampler."
-            )
+        self.columns = [v for v in variables if v not in set(self.local)]
+        self.shared = start - self.members * len(self.local)
+
+    def _try_as_sparse(self, variable: Variable, residuals: list[Residual]) -> None:
+        widest = min(math.sqrt(self.order.width**2 + variable.shape[0]), MAX_NEIGHBOURS + 1)
+        for residual in residuals:
+            own = [piece for piece in residual.pieces if piece.variable is variable]
+            if len(own) > MAX_NEIGHBOURS or any(piece.is_matrix for piece in own):
+                return
+        starts = self.starts | {variable: self.order.size}
+        sparsities = [Sparsity(residual, starts) for residual in residuals]
+        patterns = [each.pattern for each in sparsities if each.pieces]
+        order = Elimination(patterns, self.order.size + variable.shape[0], widest)
+        if order.is_complete:
+            self.starts, self.sparsities, self.order = starts, sparsities, order
+
+    def of(self, variable: Variable) -> slice:
+        return slice(self.starts[variable], self.starts[variable] + math.prod(variable.shape))
 
 
-def _is_local(variables: list[Variable], residual: Residual) -> bool:
+def _is_by_member(variables: list[Variable], residual: Residual) -> bool:
     pieces = [piece for piece in residual.pieces if piece.variable in set(variables)]
-    if any(piece.is_matrix for piece in pieces) or len({p.variable for p in pieces}) < len(pieces):
-        return False
-    return all(np.all(piece.positions == pieces[0].positions) for piece in pieces)
+    return all(np.all(piece.positions == pieces[0].positions) for piece in pieces[1:])
 
 
 class Part:
-    """One residual as a matrix: the layout's columns, and then columns that unknowns multiply."""
+    """One residual as a matrix, with a row for each entry of its rows.
 
-    def __init__(self, residual: Residual, layout: Columns) -> None:
-        rows, local = len(residual.counts), len(layout.local)
-        self.width, self.local = local + layout.shared + 1, local
-        self.owners: GroupIndex | None = None
+    The entries are for its local unknowns, the dense ones and the offset. Before and after those
+    lie extra entries, local and dense, which are added to them once their factors are known.
+    """
+
+    def __init__(self, residual: Residual, sparsity: Sparsity, layout: Columns) -> None:
+        rows, self.local, size = len(residual.counts), len(sparsity.pattern), layout.order.size
+        self.width, self._order = self.local + layout.dense + 1, sparsity.order
+        dense = [
+            (piece, layout.starts[piece.variable] - size + self.local)
+            for piece in residual.pieces
+            if layout.starts[piece.variable] >= size
+        ]
+        pieces = sparsity.pieces + dense
+        spans = [1] * len(sparsity.pieces) + [piece.span for piece, _ in dense]
+        extras, self._first = _extras(pieces), len(_extras(sparsity.pieces))
+        matrix = np.zeros((self.width + sum(spans[i] for i in extras), rows))
         self.factors: list[Expression] = []
-        # For each factor: the columns that it multiplies, and those that the product is added to.
-        self.targets: list[tuple[slice, slice | None]] = []
-        columns = [np.zeros((rows, self.width), order="F")]
-        for piece in residual.pieces:
-            if piece.variable in layout.place:
-                column = layout.place[piece.variable]
-                columns[0][:, column] = piece.weights
-                self.owners = GroupIndex(np.broadcast_to(piece.positions, rows), layout.members)
-                source, target = slice(column, column + 1), None
+        # For each factor: the entries that it is for, and any extra ones that it multiplies.
+        self._targets: list[tuple[slice, slice | None]] = []
+        free = 0
+        for i, ((piece, place), span) in enumerate(zip(pieces, spans, strict=True)):
+            start = self._first + place
+            if i in extras:
+                start = free if free < self._first else free + self.width
+                free += span
+            source = slice(start, start + span)
+            if span == 1 and not piece.is_matrix:
+                matrix[start] += piece.weights
             else:
-                own = layout.columns[piece.variable]
-                target, matrix = slice(local + own.start, local + own.stop), piece.matrix(rows)
-                if not piece.factor.variables:
-                    columns[0][:, target] += matrix
-                    continue
-                start = sum(each.shape[1] for each in columns)
-                source = slice(start, start + matrix.shape[1])
-                columns.append(matrix)
+                piece.add_to(matrix[source].T)
             if piece.factor.variables:
                 self.factors.append(piece.factor)
-                self.targets.append((source, target))
-        matrix = np.hstack(columns) if len(columns) > 1 else columns[0]
-        matrix *= np.sqrt(residual.counts)[:, None]
-        self.matrix = matrix[:, :, None]
+                self._targets.append((slice(place, place + span), source if i in extras else None))
+        matrix *= np.sqrt(residual.counts)
+        self._sizes = sparsity.sizes
+        self._matrix = (matrix if self._order is None else matrix.take(self._order, axis=1))[None]
         self.scale, self.counts, self.total = residual.scale, residual.counts, residual.counts.sum()
-        # How many rows there are to factorise at each point.
-        self.rows, self.reduced = rows, None
+        # How many of the rows hold local unknowns.
+        self._held = sparsity.pattern.shape[1]
         if residual.is_separable:
-            self.reduced = self._without_rounding(self._compress(self.matrix))
-            self.rows = len(self.reduced.shared) + sum(map(len, self.reduced.per_member))
+            self._matrix, self._sizes = self._reduced(self._first + self.local), None
+        # How many rows there are to factorise at each point.
+        self.rows = self._matrix.shape[2]
 
-    def _compress(self, matrix: Array) -> Rows:
-        if self.owners is None:
-            return compress(matrix[:, self.local :], None, 0)
-        return compress(matrix, self.owners, self.local)
-
-    def _without_rounding(self, rows: Rows) -> Rows:
-        """Rounding would make a perfect fit, or equal columns, look like very good information."""
-        if rows.per_member or len(self.matrix) > len(rows.shared):
-            columns = self.matrix[:, self.local :]
-            sizes = np.sqrt(np.einsum("ijk,ijk->jk", columns, columns))
-            shared = np.where(np.abs(rows.shared) > 2e-15 * sizes, rows.shared, 0.0)
-            return rows._replace(shared=shared[shared.any(axis=(1, 2))])
-        return rows
+    def _reduced(self, local: int) -> Array:
+        matrix = self._matrix
+        if self._sizes is None and (local or matrix.shape[2] <= matrix.shape[1]):
+            return matrix
+        lengths = np.sqrt(np.einsum("pij,pij->i", matrix[:, local:], matrix[:, local:]))
+        kept, rest = (
+            Rows(matrix[..., :0], matrix)
+            if self._sizes is None
+            else compress(matrix, self._sizes, local)
+        )
+        # Rounding would make a perfect fit, or equal columns, look like very good information.
+        factor = triangle(rest[0].T)
+        factor = np.where(np.abs(factor) > 2e-15 * lengths, factor, 0.0)
+        factor = factor[factor.any(axis=1)].T
+        rest = np.concatenate([np.zeros((local, factor.shape[1])), factor])
+        return np.concatenate([kept, rest[None]], axis=2)
 
     def at(self, scale: Array, factors: list[Array]) -> tuple[Rows, Array]:
         """The rows at some points, and the log of the Normals' constants there."""
 
-        def combined(matrix: Array, skipped: int) -> Array:
-            rows = matrix[:, : self.width - skipped] * inverse
-            for (source, target), factor in zip(self.targets, factors, strict=True):
-                if target is not None:
-                    extra = matrix[:, source.start - skipped : source.stop - skipped]
-                    columns = slice(target.start - skipped, target.stop - skipped)
-                    rows[:, columns] += extra * (factor[..., None, :] * inverse)
-                elif not skipped:
-                    rows[:, source] *= factor[..., None, :]
-            return rows
+        def by_point(values: Array) -> Array:
+            if values.ndim == 1:
+                return values[:, None, None]
+            if self._order is not None and len(values) > 1:
+                values = values.take(self._order, axis=0)
+            return np.ascontiguousarray(values.T)[:, None]
 
-        inverse = 1 / scale[..., None, :]
+        inverse = 1 / by_point(scale)
+        rows = self._matrix[:, self._first : self._first + self.width] * inverse
+        for (target, source), factor in zip(self._targets, factors, strict=True):
+            if source is None:
+                rows[:, target] *= by_point(factor)
+            else:
+                rows[:, target] += self._matrix[:, source] * (by_point(factor) * inverse)
         log_scale = self.counts @ np.log(scale) if scale.ndim > 1 else self.total * np.log(scale)
-        if self.reduced is None:
-            return self._compress(combined(self.matrix, 0)), -log_scale
-        per_member = [combined(rows, 0) for rows in self.reduced.per_member]
-        return Rows(per_member, combined(self.reduced.shared, self.local)), -log_scale
+        if self._sizes is not None:
+            return compress(rows, self._sizes, self.local), -log_scale
+        return Rows(rows[..., : self._held], rows[:, self.local :, self._held :]), -log_scale

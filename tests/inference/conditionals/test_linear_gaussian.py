@@ -1,0 +1,117 @@
+"""Sparse Gaussian blocks, on simulated data, against their joint Normal written out in full."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import plainbayes as pb
+from plainbayes.inference.conditionals.linear_gaussian import Block
+from plainbayes.inference.traits import is_rough
+
+SIZE = 48
+RNG, STEPS, EYE = np.random.default_rng(5), np.arange(SIZE), np.eye(SIZE)
+AT = RNG.integers(SIZE, size=150)
+X, Y = RNG.normal(size=(2, 150))
+SCALES = RNG.uniform(0.5, 2, 150)
+
+
+def lagged(m, *slopes):
+    """A chain with a drift; and the rows' means, as loadings on independent standard Normals."""
+    lag, m.drift = len(slopes), pb.Normal(0, 1)
+    m.x = pb.Flat().each(SIZE)
+    m.first = pb.Normal(m.x[:lag], 1)
+    earlier = sum(c * m.x[lag - i : SIZE - i] for i, c in enumerate(slopes, 1))
+    m.steps = pb.Normal(m.x[lag:] - earlier - m.drift, m.s)
+    links = EYE - sum(c * np.eye(SIZE, k=-i) for i, c in enumerate(slopes, 1))
+    links[:lag] = EYE[:lag]
+
+    def root(s):
+        noise = np.column_stack([np.diag(np.where(lag > STEPS, 1, s)), lag <= STEPS])
+        return np.linalg.solve(links, noise)[AT]
+
+    return m.x[AT], root, {"first": np.zeros(lag), "steps": np.zeros(SIZE - lag)}
+
+
+def walk(m):
+    return lagged(m, 1)
+
+
+def smooth(m):
+    return lagged(m, 2, -1)
+
+
+def slopes(m):
+    m.u, m.v = pb.Normal(0, 1).each(SIZE), pb.Normal(0, 1).each(SIZE)
+    mean = m.s * m.u[AT] + (m.s**2 * m.u + np.sqrt(m.s) * m.v)[AT] * X
+    own, sloped = EYE[AT], EYE[AT] * X[:, None]
+    return mean, lambda s: np.hstack([s * own + s**2 * sloped, s**0.5 * sloped]), {}
+
+
+def nested(m):
+    m.school = pb.Normal(0, 2).each(8)
+    m.u = pb.Normal(m.school[STEPS // 6], m.s).each(SIZE)
+    return m.u[AT], lambda s: np.hstack([s * EYE[AT], 2 * np.eye(8)[AT // 6]]), {}
+
+
+def crossed(m):
+    m.u, m.v, item = pb.Normal(0, 1).each(SIZE), pb.Normal(0, 1).each(9), np.arange(150) % 9
+    mean = m.u[AT] + m.s * m.v[item] * X + m.v[item]
+    return mean, lambda s: np.hstack([EYE[AT], np.eye(9)[item] * (1 + s * X[:, None])]), {}
+
+
+def pairs(m):
+    """Some rows hold the same member twice."""
+    m.u, other = pb.Normal(0, 1).each(SIZE), np.minimum(AT + (X > 0), SIZE - 1)
+    return m.u[AT] + m.s * m.u[other], lambda s: EYE[AT] + s * EYE[other], {}
+
+
+DENSE = {walk: 1, smooth: 1, slopes: 0, nested: 0, crossed: 9, pairs: 0}
+
+
+@pytest.mark.parametrize("is_by_row", [False, True])
+@pytest.mark.parametrize("build", DENSE)
+def test_a_sparse_block_has_the_answers_of_the_dense_normal(build, is_by_row):
+    m, values = pb.Model(), np.array([0.3, 0.32])
+    m.s = pb.Pmf(dict.fromkeys(values, 0.5))
+    mean, root, zeros = build(m)
+    m.y = pb.Normal(mean, np.sqrt(SCALES**2 + m.s * is_by_row) if is_by_row else SCALES)
+    post = m.given(y=Y, **zeros)
+    (block,) = [each for each in post.solution.plan.conditionals if isinstance(each, Block)]
+    assert block.layout.dense == DENSE[build]
+
+    logs, means, squares = [], [], []
+    for s in values:
+        prior = root(s) @ root(s).T
+        total = prior + np.diag(SCALES**2 + s * is_by_row)
+        gain = np.linalg.solve(total, prior).T
+        logs.append(stats.multivariate_normal.logpdf(Y, cov=total) - np.log(2))
+        means.append(gain @ Y)
+        squares.append(prior - gain @ prior + np.outer(means[-1], means[-1]))
+    weights = np.exp(logs - np.logaddexp(*logs))
+    centre = weights @ means
+    covariance = np.tensordot(weights, squares, 1) - np.outer(centre, centre)
+    assert post["s"].mean() == pytest.approx(weights @ values, abs=1e-10)
+    assert zeros or post.log_evidence == pytest.approx(np.logaddexp(*logs), abs=1e-8)
+    unit = np.eye(150)
+    for quantity, own in [
+        (mean, unit),
+        (mean[:75] - mean[75:], unit[:75] - unit[75:]),
+        (X @ mean, X[None]),
+    ]:
+        assert_allclose(post[quantity].mean(), own @ centre, atol=1e-8)
+        assert_allclose(post[quantity].var(), np.diag(own @ covariance @ own.T), rtol=1e-8)
+    product = post[mean[0] * mean[1]].mean()
+    assert product == pytest.approx(covariance[0, 1] + centre[0] * centre[1], abs=1e-8)
+    draws = post[mean].sample(4000, rng=0)
+    sd = np.sqrt(covariance.diagonal())
+    assert_allclose(np.cov((draws / sd).T), covariance / np.outer(sd, sd), atol=0.12)
+
+
+def test_an_unfolded_block_is_seen_to_be_smooth():
+    m = pb.Model()
+    m.s = pb.HalfNormal(1)
+    mean, _, zeros = walk(m)
+    m.y = pb.Normal(mean, 1)
+    _, (unfolded,), _ = m.given(y=Y, **zeros).solution.unfolded([m.x[0] * m.x[5]])
+    assert unfolded.variables and not is_rough(unfolded)
