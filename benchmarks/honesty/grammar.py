@@ -41,8 +41,8 @@ PRODUCTIONS = {
         pb.Poisson(np.exp(<eta>)); pb.Binomial(20, logistic(<eta>)); exponential(np.exp(<eta>));
         pb.Weibull(<shape>, np.exp(<eta>)); pb.Normal(<eta>, <positive>)""",
 }
-# The spread of a set of group effects.
-SPREADS = ("1", "0.3", "4", "pb.HalfNormal(1)", "pb.LogNormal(0, 1)", "pb.HalfCauchy(1)")
+# The spread of a set of group effects, or its precision.
+SPREADS = ("1", "4", "pb.HalfNormal(1)", "pb.Gamma(0.5, rate=0.1)", "pb.HalfCauchy(1)")
 # Among these are the vague priors, and those far from the data.
 CONSTANTS = {
     "real": (0, 1, -2, 0.5, 0, 30),
@@ -236,7 +236,8 @@ class Program:
         ]
         for own in (path + "u", path + "v"):
             size, spread = self.choose(own, (2, 3, 5)), self.choose(own + " spread", SPREADS)
-            spread = new("positive", spread) if "pb." in spread else spread
+            power = self.choose(own + " precision", ("", "", "", " ** -0.5"))
+            spread = new("positive", spread) + power if "pb." in spread else spread
             outside, inside = self.choose(own + " centred", ((spread, 1), (1, spread)))
             effects = new("real", f"pb.Normal(0, {inside})", size)
             members = self.choose.rng(own).integers(size, size=self.rows).tolist()

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import astuple, dataclass
+from functools import cache
 
 import numpy as np
 
+from plainbayes.distributions import Distribution
 from plainbayes.distributions.accuracy import Errors
 from plainbayes.numerics import Numbers
+
+_WITHIN_ONE_SD = 0.6827
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,33 @@ class Bias:
     def __add__(self, other: Bias) -> Bias:
         return Bias(*np.add(astuple(self), astuple(other)).tolist())
 
-    def errors(self, is_linear: bool) -> Errors:
-        """As a quantity inherits them. The moments of a curved one depend on the whole shape."""
-        own = dict.fromkeys(["error", "quantile_error", "tail_error"], self.quantiles)
-        own["error"] = self.moments if is_linear else self.quantiles
-        return Errors(lambda kind: own.get(kind, 0.0))
+    def errors(self, curved: Distribution | None) -> Errors:
+        """As a quantity inherits them, given its distribution if it is no linear combination.
+
+        The moments of a curved quantity depend on the whole shape, and all the more if they come
+        from a long tail, as those of an odds ratio may.
+        """
+
+        @cache
+        def of_shape() -> float:
+            return self.quantiles * (1 if curved is None else _tail_weight(curved))
+
+        def find(kind: str) -> float:
+            if kind == "error" and curved is None:
+                return self.moments
+            return float(self.of_chance(0.0)) if kind == "probability_floor" else of_shape()
+
+        return Errors(find)
 
     def of_chance(self, p: Numbers) -> Numbers:
         """A shift moves less mass in a tail, but what lies far out in one is not known at all."""
         return self.quantiles * (2 * np.sqrt(p * (1 - p)) + 0.01)
+
+
+def _tail_weight(found: Distribution) -> float:
+    """The cube of the sd over the half-width of the middle, which is 1 for a Normal."""
+    if all(np.isfinite(end).all() for end in found.support()):
+        return 1.0
+    lower, upper = found.interval(_WITHIN_ONE_SD)
+    ratios = 2 * found.std() / (upper - lower + 2 * found.is_discrete)
+    return float(np.max(ratios, initial=1, where=np.isfinite(ratios))) ** 3

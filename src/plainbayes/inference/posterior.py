@@ -194,7 +194,12 @@ class Posterior:
     def joint(self, first: Key, second: Key) -> Joint:
         """The table of two quantities together, with `corr()` and `plot()`."""
         quantities = self.quantity(first), self.quantity(second)
-        return Joint(PosteriorQuery(self.solution), *quantities, (str(first), str(second)))
+        return Joint(
+            PosteriorQuery(self.solution),
+            *quantities,
+            (str(first), str(second)),
+            self._fit.bias.quantiles,
+        )
 
     @property
     def _improper(self) -> list[Variable]:

@@ -18,10 +18,14 @@ from plainbayes.numerics.response_surface import TEMPERING, Regression, basis, e
 from plainbayes.numerics.tolerances import HUGE
 from plainbayes.numerics.transforms import from_line, to_line
 
-# The box ends where the density, times a parameter's squared distance in sds, is this far down.
+# The box ends where the density, times a point's leverage, is this far down.
 _DEPTH = 11.0
 # The distances from the mode, in sds, at which that is looked for: a few in each round.
 _DISTANCES = [[3.5, 5.3], [7.5, 11.0], [16.0, 24.0, 36.0]]
+# The farthest that a parameter on a log or logit scale is followed.
+_WIDEST = 8.0
+# Two distances from a limit, in sds, and how much the log likelihood may differ between them.
+_NEAR_LIMIT, _LEVEL = np.array([1e-3, 1e-5]), 0.05
 _LENGTHS = np.array([0.1, 0.4, 1, 2.5])
 _DEGREES = (2, 4, 6, 8, 10)
 _CANDIDATES = 2048
@@ -47,14 +51,25 @@ class Posterior(NamedTuple):
         values, log_prior = self.place(u)
         return np.fmax(self.log_likelihood(values) + log_prior, -np.inf)
 
+    def log_leverage(self, values: Array, mode: LaplaceFit) -> Array:
+        """How much more than by its mass each value counts, in a variance.
+
+        That is its squared distance in sds; or toward a limit, as for a precision, its reciprocal.
+        """
+        lower, upper, centre = self.lower[:, None], self.upper[:, None], mode.centre[:, None]
+        middle, log_slopes = from_line(centre, lower, upper)
+        scores = (values - middle) / (mode.spread[:, None] * np.exp(log_slopes))
+        folds = np.abs(to_line(values, lower, upper)[0] - centre)
+        return np.maximum(np.log1p(scores**2), folds * (np.isfinite(lower) | np.isfinite(upper)))
+
     def mode(self, start: LaplaceFit) -> LaplaceFit:
         return climb(self.heights, [start], lengths=_LENGTHS, steps=20)[0]
 
 
 class Box(NamedTuple):
-    """Coordinates from −1 to 1, on a log or logit scale whose `ends` lie beyond the parameters'.
+    """Coordinates from −1 to 1, on a log or logit scale between two `ends`.
 
-    A likelihood is then smooth up to an end, as at a spread of 0, and nearly quadratic far from it.
+    An end is the parameter's own limit, or lies beyond it where the box reaches that limit.
     `faces` are the parameters' least and greatest values in the box. Beyond each, the log
     likelihood falls at its `slope` on the parameter's own log or logit scale: a power law.
     """
@@ -81,33 +96,47 @@ def box_around(posterior: Posterior, mode: LaplaceFit) -> Box | None:
     limits, dims = np.array([posterior.lower, posterior.upper]), len(mode.centre)
     centre, log_slopes = from_line(mode.centre, *limits)
     sd, directions = mode.spread * np.exp(log_slopes), mode.axes @ mode.axes.T / mode.spread
-    faces, slopes = limits.copy(), np.zeros((2, dims))
+    farthest = np.where(np.isfinite(limits).any(axis=0), _WIDEST / mode.spread, np.inf)
+    faces, slopes, ends = limits.copy(), np.zeros((2, dims)), limits.copy()
     at_mode = mode.height - posterior.place(mode.centre[:, None])[1][0]
     # For each side and axis, the last point inside: its coordinate, log likelihood and depth.
     rays = {
         (side, axis): (u, at_mode, 0.0) for side in (0, 1) for axis, u in enumerate(mode.centre)
     }
     for distances in _DISTANCES:
-        steps = [(side, axis, distance) for side, axis in rays for distance in distances]
+        steps = [(side, axis, min(d, farthest[axis])) for side, axis in rays for d in distances]
         u = np.array([mode.centre + (2 * s - 1) * d * directions[:, a] for s, a, d in steps]).T
         values, log_priors = posterior.place(u)
         logs = posterior.log_likelihood(values)
-        depths = mode.height - logs - log_priors - np.log1p(((values.T - centre) / sd).T ** 2)
+        depths = mode.height - logs - log_priors - posterior.log_leverage(values, mode)
         for i, (side, axis, _) in enumerate(steps):
             if (last := rays.pop((side, axis), None)) is None:
                 continue
             (start, start_log, start_depth), end, depth = last, u[axis, i], depths[axis, i]
-            if depth > _DEPTH:
+            inward, limit = (1 - 2 * side) * sd[axis], limits[side, axis]
+            is_near = abs(values[axis, i] - limit) < sd[axis] / 4
+            if is_near and _is_level(posterior, centre, axis, limit + inward * _NEAR_LIMIT):
+                ends[side, axis] -= inward
+            elif depth > _DEPTH:
                 # The root of the depth is nearly straight.
                 roots = np.sqrt([max(start_depth, 0), min(depth, HUGE)])
                 face = np.interp(_DEPTH**0.5, roots, [start, end])
                 faces[side, axis] = from_line(face, *limits[:, axis])[0]
                 slopes[side, axis] = np.clip((start_log - logs[i]) / abs(end - start), 0, HUGE**0.5)
-            elif not abs(values[axis, i] - limits[side, axis]) < sd[axis] / 4:
+            elif np.isnan(depth):
+                return None
+            else:
                 rays[side, axis] = end, logs[i], depth
         if not rays:
-            return Box(limits + np.array([-sd, sd]), faces, slopes)
+            return Box(ends, faces, slopes)
     return None
+
+
+def _is_level(posterior: Posterior, centre: Array, axis: int, values: Array) -> bool:
+    """Whether the likelihood tends to a limit there, as in a spread of 0, and not to a power."""
+    points = np.column_stack([centre] * len(values))
+    points[axis] = values
+    return bool(np.ptp(posterior.log_likelihood(points)) < _LEVEL)
 
 
 def has_mass_outside(posterior: Posterior, mode: LaplaceFit, box: Box, prior: LaplaceFit) -> bool:
@@ -119,7 +148,7 @@ def has_mass_outside(posterior: Posterior, mode: LaplaceFit, box: Box, prior: La
     u = np.hstack([mirrored, *[np.where(is_own, other, centre) for other in others]])
     u = u[:, (np.abs(box.locate(from_line(u, lower, upper)[0])) > 1).any(axis=0)]
     u = u[:, np.isfinite(u).all(axis=0)]
-    return u.size > 0 and bool(posterior.heights(u).max() > mode.height - _DEPTH)
+    return u.size > 0 and bool(posterior.heights(u).max() > mode.height - 0.75 * _DEPTH)
 
 
 class Emulator:
@@ -135,10 +164,13 @@ class Emulator:
         self._candidates = np.sin(_CROWDING * (2 * uniforms[1:] - 1)) / np.sin(_CROWDING)
         log_widths = np.log(np.cos(_CROWDING * (2 * uniforms[1:] - 1))).sum(axis=0)
         values, log_slopes = box.place(self._candidates)
-        # An error counts by the posterior, and in a variance by the squared distance too.
-        centre, log_units = from_line(mode.centre, posterior.lower, posterior.upper)
-        scores = (values - centre[:, None]) / (mode.spread * np.exp(log_units))[:, None]
-        log_priors = posterior.log_prior(values) + log_slopes + np.log1p((scores**2).max(axis=0))
+        # An error counts by the posterior and the leverage, which is nil toward a level limit.
+        reaches = self._limits == box.faces
+        is_level = np.where(
+            values < from_line(mode.centre, *self._limits)[0][:, None], *reaches[..., None]
+        )
+        log_leverage = np.where(is_level, 0, posterior.log_leverage(values, mode)).max(axis=0)
+        log_priors = posterior.log_prior(values) + log_slopes + log_leverage
         u = to_line(values, posterior.lower[:, None], posterior.upper[:, None])[0]
         guesses = -(mode.whiten(u) ** 2).sum(axis=0) / 2
         chosen, logs, self.error = np.zeros(0, np.intp), np.zeros(0), np.inf
@@ -152,7 +184,8 @@ class Emulator:
             is_kept[chosen] = False
             new = np.flatnonzero(is_kept)[: count - len(chosen)]
             chosen = np.append(chosen, new)
-            logs = np.append(logs, posterior.log_likelihood(values[:, new]))
+            if len(chosen) == count:
+                logs = np.append(logs, posterior.log_likelihood(values[:, new]))
             if len(chosen) < count or not np.isfinite(logs).all():
                 self.error = np.inf
                 break
@@ -165,9 +198,7 @@ class Emulator:
         if self.error < np.inf:
             # A ridge that curves may leave by a face, though no straight ray found mass there.
             is_near = np.array([-self._candidates, self._candidates]) > 1 - _RIM
-            self.error += self._shares @ (is_near & (box.faces != self._limits)[..., None]).any(
-                axis=(0, 1)
-            )
+            self.error += self._shares @ (is_near & ~reaches[..., None]).any(axis=(0, 1))
 
     def error_of(self, values: Array) -> Array:
         """The posterior root mean square error of the fit to values at the `points`."""

@@ -165,3 +165,37 @@ def test_flat_priors_on_equal_columns_are_improper():
     m.y = pb.Bernoulli(expit(np.column_stack([X, X[:, 0]]) @ m.b))
     with pytest.raises(pb.ImproperError):
         m.given(y=WON)
+
+
+def test_a_precision_has_no_mass_at_zero_though_its_prior_has_a_pole():
+    """With large counts, each group's log mean is a Normal reading of its effect."""
+    rng, m, site = np.random.default_rng(1), pb.Model(), np.arange(ROWS) % 12
+    counts = rng.poisson(np.exp(7 + rng.normal(0, 0.2, 12)[site]))
+    m.b, m.tau = pb.Normal(0, 1e-4).each(4), pb.Gamma(0.001, rate=0.001)
+    m.u = pb.Normal(7, m.tau**-0.5).each(12)
+    m.y = pb.Poisson(np.exp(X[:, :4] @ m.b + m.u[site]))
+    post, totals = m.given(y=counts), np.bincount(site, counts)
+    s = np.geomspace(0.01, 100, 3000)
+    logs = normal(np.log(totals / 10)[:, None], 7, np.sqrt(s**2 + 1 / totals[:, None])).sum(0)
+    weights = softmax(logs + stats.gamma.logpdf(s**-2, 0.001, scale=1000) - 2 * np.log(s))
+    found, right = post[m.tau**-0.5], moments(s, weights)
+    assert post.solution.plan.bias.moments
+    assert [found.mean(), found.std()] == pytest.approx(right, abs=5e-3 * right[1])
+
+
+def test_a_combination_that_is_always_zero_is_a_point():
+    m = pb.Model()
+    m.b = pb.Normal(0, 1).each(13)
+    m.y = pb.Bernoulli(expit(np.vstack([X[1:], np.zeros(13)]) @ m.b))
+    post = m.given(y=WON)
+    assert post.solution.plan.bias.moments
+    assert (post.prob(m.b > m.b[0])[0], post.prob(m.b >= m.b[0])[0]) == (0, 1)
+
+
+def test_the_bias_is_in_every_error_and_grows_with_a_long_tail():
+    post, b, *_ = solved(logistic)
+    bias = post.solution.plan.bias
+    assert post.joint(b[0], b[1]).corr().error > bias.moments
+    assert post[np.exp(8 * b[0])].error > 10 * post[np.exp(b[0])].error > 10 * bias.moments
+    with pytest.raises(pb.AccuracyError):
+        post[b[0]].logsf(30)

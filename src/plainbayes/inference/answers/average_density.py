@@ -70,7 +70,9 @@ def density_of_average(
 def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Distribution]]:
     core, law, size = average.core, average.law, math.prod(average.quantity.shape)
     is_costly = bool(average.quantity.shape) or law.distribution is None
-    fair = core.plan.settings.tol or (FAIR_ERROR if is_costly else 10 * core.good_enough)
+    fair = core.plan.settings.tol or max(
+        core.good_enough, FAIR_ERROR if is_costly else min(10 * core.good_enough, FAIR_ERROR)
+    )
     is_discrete = has_separate_values(average.quantity)
     if law.source is not None:
         yield Route(partial(member_tables if is_discrete else by_smoothing, average), within(fair))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from plainbayes.distributions import Bernoulli, Binomial, Distribution, Normal, Poisson
+from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.expressions import Expression
@@ -124,7 +125,7 @@ class Average:
     @property
     def has_point_mass(self) -> bool:
         """Whether a Normal has no spread at some nodes, as that of z·b has where z is 0."""
-        if not isinstance(self.law.distribution, Normal) or not self.quantity.children:
+        if not isinstance(self.law.distribution, Normal | Skewed) or not self.quantity.children:
             return False
         return not holds_at_nodes(self.core, self.unfolded[1].variance > 0)
 

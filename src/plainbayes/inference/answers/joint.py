@@ -39,14 +39,19 @@ class Joint:
     """
 
     def __init__(
-        self, query: Query, first: Expression, second: Expression, names: tuple[str, str]
+        self,
+        query: Query,
+        first: Expression,
+        second: Expression,
+        names: tuple[str, str],
+        bias: float,
     ) -> None:
         for quantity in (first, second):
             if quantity.shape:
                 raise PlainBayesError(
                     f"joint takes single unknowns, but {quantity} is a vector. Pick a member."
                 )
-        self._query, self.names = query, names
+        self._query, self.names, self._bias = query, names, bias
         self._quantities = [query.solution.plan.expand(quantity) for quantity in (first, second)]
         self.marginals = tuple(query.marginal(quantity) for quantity in self._quantities)
         sources = [query.solution.sources(quantity) for quantity in self._quantities]
@@ -69,7 +74,7 @@ class Joint:
         total = self._query.marginal(first / a + second / b)
         # The variance is 2 + 2·corr, and it errs by twice the relative error of each sd.
         variance, of_parts = total.var(), sum(marginal.error for marginal in self.marginals)
-        error = variance * (total.error + of_parts / 2) + ROUNDING
+        error = variance * (total.error + of_parts / 2) + 2 * self._bias + ROUNDING
         return estimate(np.clip(variance / 2 - 1, -1, 1), error)
 
     @cached_property

@@ -10,6 +10,7 @@ import numpy as np
 
 from plainbayes.distributions import Distribution, Normal, Pmf
 from plainbayes.distributions.accuracy import inherit
+from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, as_expression
@@ -93,7 +94,7 @@ class PosteriorQuery(Query):
             closed = compounded(self, law.distribution, about)
             if not parents(closed):
                 known = concrete(closed)
-                is_point = isinstance(known, Normal) and not np.all(known.scale)
+                is_point = isinstance(known, Normal | Skewed) and not np.all(known.scale)
                 return None if is_point else spread_to(known, expression.shape)
             single = components(closed) if closed.event_shape else closed
             law = (

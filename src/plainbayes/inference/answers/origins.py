@@ -164,9 +164,12 @@ class Origin:
 
     def attached(self, marginals: Distribution, kind: type[Vector] = Vector) -> Distribution:
         """The distribution of the expression, from the marginals of its members."""
-        if self.fit is not None and (bias := self.fit.bias).quantiles:
-            pieces = None if self.new else linear_pieces(self.expression, self.expression.variables)
-            marginals = inherit(marginals, bias.errors(is_linear=pieces is not None))
+        if self.fit is not None and self.fit.prior_error:
+            marginals = inherit(marginals, self.fit.prior_error)
+        if self.fit is not None and (bias := self.fit.solution.plan.bias).quantiles:
+            unknowns = self.expression.variables
+            is_linear = not self.new and linear_pieces(self.expression, unknowns) is not None
+            marginals = inherit(marginals, bias.errors(None if is_linear else marginals))
         is_family = isinstance(marginals, Family) and kind is Vector
         if not marginals.shape or (is_family and (marginals.event_shape or self.is_independent)):
             return marginals.with_origin(self, self.order)

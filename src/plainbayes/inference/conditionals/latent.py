@@ -84,13 +84,6 @@ class Latent(Conditional):
     ) -> Expression:
         return Emulated(name, cache(fit), shape, *self.model.hyperparameters).folded()
 
-    @cached_property
-    def checked_points(self) -> list[Points]:
-        """The points of the fit, a few at a time. Each keeps its factorisation."""
-        parameters, sites = self.fit.parameters, self.fit.solved.sites
-        parts = self.model.blocks(parameters.shape[1])
-        return [self.model.points(parameters[:, own], sites.at(own)) for own in parts]
-
     def distribution_of(
         self, expression: Expression, plan: Context
     ) -> ConditionalDistribution | None:
@@ -101,16 +94,13 @@ class Latent(Conditional):
 
         def moments() -> ArrayFunction:
             project = self.model.block.projector(slopes_of(pieces), math.prod(expression.shape))
-            normal = self.fit.fitted(
-                np.dstack([[x.mean, x.sd] for x in map(project, self.checked_points)])
-            )
+            normal = self.fit.normal(project)
             anchors = [each.of(project(each.points).standardised()) for each in self.fit.anchors]
             corrections = self.fit.between_anchors(anchors)
 
             def at(given: Array) -> Array:
                 (mean, sd), (shift, stretch, skewness) = normal(given), corrections(given)
-                # The fit to an sd that falls to 0 may dip below it.
-                variance = np.maximum(sd * sd * (1 + 2 * stretch), TINY)
+                variance = sd * sd * np.exp(2 * stretch)
                 return np.array([mean + sd * shift, variance, skewness])
 
             return at
@@ -143,8 +133,9 @@ class Latent(Conditional):
     def _joint(self, pieces: list[Piece], size: int) -> tuple[ArrayFunction, ArrayFunction]:
         """Some combinations' means above their Cholesky factor; and the noise's cumulants."""
         project = self.model.block.projector(pieces, size, is_joint=True)
-        found = [np.concatenate([x.mean[None], x.root]) for x in map(project, self.checked_points)]
-        normal, moves, cumulants = self.fit.fitted(np.dstack(found)), [], []
+        roots = [np.nan_to_num(x.root / x.sd[:, None]) for x in map(project, self.fit.points)]
+        normal, unit_root = self.fit.normal(project), self.fit.fitted(np.dstack(roots))
+        moves, cumulants = [], []
         for anchor in self.fit.anchors:
             own = project(anchor.points)
             loadings, root = own.standardised(), np.nan_to_num(own.root[..., 0] / own.sd)
@@ -157,11 +148,13 @@ class Latent(Conditional):
         move = self.fit.between_anchors(moves)
 
         def joint(given: Array) -> Array:
-            both = normal(given)
-            moved = np.einsum("ijp,jkp->kip", both[1:], move(given))
+            (mean, sd), rows = normal(given), unit_root(given)
+            # A fit does not quite keep a row's length at 1.
+            rows = np.nan_to_num(rows * (sd / np.linalg.norm(rows, axis=1))[:, None])
+            moved = np.einsum("ijp,jkp->kip", rows, move(given))
             root, diagonal = moved[1:].swapaxes(0, 1), np.diag_indices(size)
             root[diagonal] = np.maximum(root[diagonal] ** 2, TINY)
-            return np.concatenate([both[:1] + moved[:1], root])
+            return np.concatenate([mean + moved[:1], root])
 
         return joint, self.fit.between_anchors(cumulants)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.inference.bias import Bias
 from plainbayes.inference.conditionals.latent_corrections import Corrections
 from plainbayes.inference.conditionals.latent_model import AtParameters, LatentModel
-from plainbayes.inference.conditionals.projection import Loadings
+from plainbayes.inference.conditionals.projection import Loadings, Projection
 from plainbayes.inference.terms import Density, size_of
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.emulator import Emulator, Posterior, box_around, has_mass_outside
@@ -44,6 +45,8 @@ _BY_KURTOSIS, _BY_SKEWNESS = 0.15, 0.1
 _FAIR_WORK = 1e7
 _UNKNOWN = Bias(np.inf, np.inf, np.inf)
 
+Projecting = Callable[[Points], Projection]
+
 
 class LatentFit:
     """If the `bias` of the moments is past `limit`, the work stops and nothing else is valid."""
@@ -69,7 +72,7 @@ class LatentFit:
         mode = self._posterior.mode(start) if names else start
         if not np.isfinite(mode.height):
             return
-        self.raw_mode = mode
+        self._mode = mode
         star = mode.centre[:, None] + _SPAN * np.hstack(
             [np.zeros((len(names), 1)), mode.axes, -mode.axes]
         )
@@ -90,12 +93,39 @@ class LatentFit:
         """A function of the hyperparameters, from its values at the `parameters`."""
         return self.emulator.fitted(values) if self.emulator else lambda _: values
 
+    @cached_property
+    def points(self) -> list[Points]:
+        """The `parameters` with their sites, a few at a time. Each keeps its factorisation."""
+        parts = self.model.blocks(self.parameters.shape[1])
+        return [self.model.points(self.parameters[:, i], self.solved.sites.at(i)) for i in parts]
+
+    def _tamed(self, project: Projecting) -> tuple[Array, Array]:
+        """Means and sds at the `parameters`, on a scale that suits a polynomial; and its unit.
+
+        An sd may fall to 0 with one spread, and grow without limit with another.
+        """
+        unit = project(self.anchors[0].points).sd
+        mean, sd = np.dstack([[x.mean, x.sd] for x in map(project, self.points)])
+        unit = np.where(unit > 0, unit, 1)
+        return np.array([mean / unit, np.arcsinh(sd / unit)]), unit
+
+    def normal(self, project: Projecting) -> ArrayFunction:
+        """The means and sds of some combinations under EP's Normal."""
+        values, unit = self._tamed(project)
+        fitted = self.fitted(values)
+
+        def at(given: Array) -> Array:
+            mean, spread = fitted(given)
+            return unit * np.array([mean, np.abs(np.sinh(spread))])
+
+        return at
+
     def _scores(self, given: Array) -> Array:
         """Distances from the mode, with 1 at an anchor, squeezed so that they stay bounded."""
         if not len(given):
             return given
         lower, upper = self._posterior.lower[:, None], self._posterior.upper[:, None]
-        z = self.raw_mode.whiten(np.clip(to_line(given, lower, upper)[0], -(HUGE**0.5), HUGE**0.5))
+        z = self._mode.whiten(np.clip(to_line(given, lower, upper)[0], -(HUGE**0.5), HUGE**0.5))
         return np.tanh(z / _REACH) / np.tanh(_SPAN / _REACH)
 
     def between_anchors(self, values: Sequence[Numbers]) -> ArrayFunction:
@@ -171,18 +201,16 @@ class LatentFit:
             if np.sqrt((gaps**2).sum()) < _FINE:
                 return
 
+    def _projector(self, quantity: Expression) -> Projecting:
+        pieces = slopes_of(linear_pieces(quantity, quantity.variables))
+        return self.model.block.projector(pieces, size_of([quantity]))
+
     def _bias(self) -> Bias:
         """What is left after the corrections, from their size: the series goes on as it began."""
-        block, sizes, shapes = self.model.block, [], []
-        probes = []
-        for variable in block.variables:
-            count = -(-_PROBES // len(block.variables))
-            some = take(
-                variable, np.unique(np.linspace(0, size_of([variable]) - 1, count, dtype=int))
-            )
-            probes.append(
-                block.projector(slopes_of(linear_pieces(some, {variable})), size_of([some]))
-            )
+        variables, sizes, shapes = self.model.block.variables, [], []
+        count = -(-_PROBES // len(variables))
+        rows = [np.unique(np.linspace(0, size_of([v]) - 1, count, dtype=int)) for v in variables]
+        probes = list(map(self._projector, map(take, variables, rows)))
         for anchor in self.anchors:
             skewed = anchor.rows.at(np.argsort(-np.abs(anchor.moments[3]))[:_SKEWED_PROBES])
             loadings = Loadings.stacked(
@@ -219,9 +247,9 @@ class LatentFit:
             return
         self.parameters = self.emulator.points
         self.solved = _joined([solved for _, solved in self._known[first:]])
-        spread = np.median(self.solved.sd, axis=1)
-        of_rows = (self.emulator.error_of(x) / spread for x in (self.solved.mean, self.solved.sd))
-        error = max(self.emulator.error, *[float(each.max()) for each in of_rows])
+        quantities = [*self.model.predictors, *map(self._projector, self.model.block.variables)]
+        errors = [self.emulator.error_of(self._tamed(each)[0]).max() for each in quantities]
+        error = float(np.max([self.emulator.error, *errors]))
         self.bias += Bias(error, error, error)
         del self._known[:]
 

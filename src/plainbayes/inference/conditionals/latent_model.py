@@ -18,6 +18,7 @@ from plainbayes.inference.conditionals.projection import Projection
 from plainbayes.inference.terms import Density
 from plainbayes.numerics import Array
 from plainbayes.numerics.expectation_propagation import Marginals, Sites
+from plainbayes.numerics.tolerances import EPS
 
 # About how many numbers the problems that are solved together may take.
 _AT_ONCE = 1 << 18
@@ -91,7 +92,10 @@ class AtParameters(NamedTuple):
         points = self.model.points(self.parameters[:, columns], sites)
         parts = self.model.project(points)
         mean, sd = (np.concatenate([getattr(x, name) for x in parts]) for name in ("mean", "sd"))
-        return Marginals(mean, sd, points[self.model.block.log_integral])
+        # A row whose predictor is known has no effect, as any narrow rule will show.
+        return Marginals(
+            mean, np.where(sd == 0, EPS**0.5, sd), points[self.model.block.log_integral]
+        )
 
     def log_likelihood(self, predictors: Array, columns: Array) -> Array:
         return self.model.log_likelihood(self.parameters[:, columns], predictors)

@@ -41,6 +41,8 @@ _FEW_DIMS = 3
 _NODES_AN_AXIS, _MOST_NODES, _NODES_OF_MEMBER = 9, 1_000_000, 20
 # About how many rows it works out in a second, and an error that is not worth more than that.
 _FAIR_WORK, _FAIR_ERROR = 1e7, 1e-2
+# A sampler's quantiles, too, are this many times less sure than its means.
+_QUANTILE_SLACK = 3
 
 
 def integrate_latent_gaussian(plan: Plan, keep: frozenset[Variable]) -> bool:
@@ -82,7 +84,8 @@ def _integrate(
     if len(held) + len(rest) < len(terms):
         model.block.check_identified()
     fit = LatentFit(model, rest, _priors(plan, hyperparameters), limit)
-    if not (fit.bias.quantiles if plan.settings.tol else fit.bias.moments) <= limit:
+    slack = 1 if plan.settings.tol else _QUANTILE_SLACK
+    if not (fit.bias.moments <= limit and fit.bias.quantiles <= slack * limit):
         return False
     latent = Latent(fit)
     plan.replace([term for term in terms if term not in set(rest)], latent.log_integral)
