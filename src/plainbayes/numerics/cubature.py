@@ -2,34 +2,47 @@
 
 The kinds are Gauss-Hermite, trapezoid, nested adaptive and quasi-Monte Carlo. The error is
 estimated from the differences between successive rules. Several modes share out the integrand by
-a partition of unity.
+a partition of unity. Refinement stops at the aim, or where the next rule is over the budget.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction, Numbers
-from plainbayes.numerics.cubature_rules import Nodes, hermite_rules, sobol_rules
+from plainbayes.numerics.budget import SECOND, Budget
+from plainbayes.numerics.cubature_rules import Nodes, hermite_rules
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
+from plainbayes.numerics.reduction import reduced_rules
+from plainbayes.numerics.tolerances import FAIR_ERROR
+from plainbayes.numerics.transport import sobol_rules
 from plainbayes.numerics.trapezoid import lattice_rules
 
 EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
 NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
+REDUCED = "a few nodes with the moments of many"
 
 _MOST_NODES = 1 << 20
 _MOST_IN_LATTICE = {1: 4000, 2: 100_000, 3: 500_000}
 _WORTH_A_SLOW_RULE = 3e-5
-_FEWEST_SOBOL = 4096
+_FEWEST_SOBOL, _USUAL_REDUCED = 4096, 512
+# About how many points the first two rules of a kind take, in one, two and three dimensions.
+_FIRST_POINTS = {LATTICE: (200, 2000, 12_000), NESTED: (1000, 2e5, 2e6), SOBOL: (12_000,) * 3}
+# A table takes several measures, which must share the budget.
+_MEASURES = 10
 
 
 class QuadratureRule:
     """Points as columns, each with its share of the integral."""
+
+    # The work that it took to make.
+    cost = 0.0
 
     def __init__(self, method: str, points: Array, log_weights: Array) -> None:
         self.method, self.points = method, points
@@ -56,6 +69,16 @@ class Measured(NamedTuple):
 Measure = Callable[[QuadratureRule], tuple[Array, Numbers]]
 
 
+class _Goal(NamedTuple):
+    """What is to be found, and how well; the work that it takes at a node, and what it may take."""
+
+    measure: Measure
+    tol: float
+    most_nodes: float
+    work: float
+    budget: Budget
+
+
 class DivergesError(Exception):
     """The integral is infinite."""
 
@@ -71,37 +94,61 @@ class Integral:
         most_points: int,
         breaks: Breaks = lambda *_: None,
         is_smooth: bool = False,
+        budget: Budget | None = None,
     ) -> None:
-        self.log_f, self.breaks = log_f, breaks
+        self.log_f, self.breaks, self.budget = log_f, breaks, budget or Budget()
         self.fits = [fit.triangular() if len(fit.centre) > 1 else fit for fit in fits]
         self.dims, self.most_points = len(fits[0].centre), most_points
-        self._sequences = [_Sequence(method, self._rules(method)) for method in methods]
-        self._settled, self.is_smooth = (0, 0.0), is_smooth
+        self._sequences = [self._sequence(method, self._rules(method)) for method in methods]
+        self._reduced = self._sequence(REDUCED, iter(()))
+        self._settled, self._settled_method, self.is_smooth = (0, 0.0), "", is_smooth
         # Whether some rule was given up for the points that it would take.
         self.ran_out = False
+        # Whether the budget ended the settling, short of its aim.
+        self.is_cut_short = False
 
     def settle(self, measure: Measure, tol: float) -> Measured | None:
         """As `refine`, and later refinements start from the rule that this one ends on."""
-        estimate = self.refine(measure, tol)
+        estimate = self._best(self._sequences, _Goal(measure, tol, np.inf, 0, self.budget), True)
+        self.is_cut_short, self.budget.spent = self._is_over_budget, 0.0
         if estimate is not None:
             while self._sequences[0].method != estimate.rule.method:
                 del self._sequences[0]
             sequence = self._sequences[0]
             sequence.drop_before(max(sequence.rules.index(estimate.rule) - 1, 0))
             self._settled = (estimate.rule.points.shape[1], estimate.error)
+            self._settled_method = estimate.rule.method
+            self._reduced = self._sequence(REDUCED, _reductions(estimate.rule))
         return estimate
 
     def refine(
-        self, measure: Measure, tol: float, most_nodes: float = np.inf, is_smooth: bool = True
+        self,
+        measure: Measure,
+        tol: float,
+        most_nodes: float = np.inf,
+        is_smooth: bool = True,
+        work: float = 0.0,
     ) -> Measured | None:
         """The measure under ever finer rules, until two agree to `tol` or none is left.
 
         It leaves a kind of rule after one with `most_nodes` nodes, and skips kinds that need more.
-        `is_smooth` says whether the measure is.
+        `is_smooth` says whether the measure is, and `work` what it takes at each node.
         """
-        best = None
-        for sequence in self._sequences:
-            is_last = sequence is self._sequences[-1]
+        goal = _Goal(measure, tol, most_nodes, _MEASURES * work, replace(self.budget))
+        first = [self._reduced] if is_smooth and self.is_worth_reducing(work) else []
+        return self._best(first + self._sequences, goal, is_smooth)
+
+    def is_worth_reducing(self, work: float) -> bool:
+        """Whether a function is too costly for every node. Few nodes reach only a modest aim."""
+        most = SECOND / _MEASURES / (1 if self.dims <= 3 and not self.is_cut_short else 20)
+        return self.dims > 1 and not self.budget.is_strict and work * self._settled[0] > most
+
+    def reduced_rules(self) -> Iterator[QuadratureRule]:
+        return iter(self._reduced)
+
+    def _best(self, sequences: list[_Sequence], goal: _Goal, is_smooth: bool) -> Measured | None:
+        best, most_nodes, self._is_over_budget = None, goal.most_nodes, False
+        for sequence in sequences:
             is_slow = sequence.method == SOBOL or (sequence.method == NESTED and self.dims == 3)
             if is_slow and best and best.error < max(_WORTH_A_SLOW_RULE, 10 / most_nodes):
                 break
@@ -110,12 +157,33 @@ class Integral:
             is_too_large = sequence.method == NESTED and self.dims > 1 and most_nodes < np.inf
             if is_too_large and best is not None:
                 continue
-            last = self._run(sequence, measure, tol, is_last, most_nodes)
-            best = last if best is None or (last and last.error < best.error) else best
+            if is_slow and sequence is not sequences[-1] and (not best or best.error > FAIR_ERROR):
+                # A fair answer comes far sooner from the last kind, and bounds the work on this.
+                fair = goal._replace(tol=max(goal.tol, FAIR_ERROR))
+                best = _better(best, self._run(sequences[-1], fair, np.inf))
+            if best and not self._allows(goal, best.error, self._first_cost(sequence, goal)):
+                continue
+            self._left = goal.budget.left(best.error if best else np.inf)
+            best = _better(best, self._run(sequence, goal, best.error if best else np.inf))
             is_cut_short = most_nodes < _FEWEST_SOBOL and sequence.method != HERMITE
-            if best is not None and (best.error <= tol or is_cut_short):
+            if best is not None and (best.error <= goal.tol or is_cut_short):
                 break
         return best
+
+    def _first_cost(self, sequence: _Sequence, goal: _Goal) -> float:
+        """About what it takes to get a first estimate from this kind of rule."""
+        if sequence.method == self._settled_method:
+            return 1.5 * self._settled[0] * goal.work
+        points = _FIRST_POINTS.get(sequence.method, (0, 0, 0))[min(self.dims, 3) - 1]
+        return points * (self.budget.work + goal.work / 5)
+
+    def _allows(self, goal: _Goal, error: float, cost: float) -> bool:
+        is_allowed = cost <= goal.budget.left(error)
+        self._is_over_budget |= not is_allowed
+        return is_allowed
+
+    def _sequence(self, method: str, source: Iterator[QuadratureRule]) -> _Sequence:
+        return _Sequence(method, source, self.budget.meter)
 
     def rule_before(self, rule: QuadratureRule) -> QuadratureRule:
         """The rule against which this one was checked, or itself if there was none."""
@@ -133,22 +201,29 @@ class Integral:
             if sequence.method != HERMITE:
                 return
 
-    def _run(
-        self, sequence: _Sequence, measure: Measure, tol: float, is_last: bool, most_nodes: float
-    ) -> Measured | None:
-        """The estimate under the last rule of one kind that was worth trying."""
+    def _run(self, sequence: _Sequence, goal: _Goal, least: float) -> Measured | None:
+        """The estimate under the last rule of one kind that was worth trying.
+
+        Another kind has an error of `least` already.
+        """
         estimate, previous, gaps = None, None, []
+        tol, is_last = goal.tol, sequence is self._sequences[-1]
         for rule in sequence:
-            value, units = measure(rule)
+            value, units = goal.measure(rule)
+            goal.budget.spent += (cost := rule.cost + goal.work * len(rule.shares))
             if sequence.method == EXACT:
                 return Measured(value, 0.0, rule)
             if previous is not None:
                 gaps.append(largest_gap(value, previous, units))
                 estimate = Measured(value, self._error(rule, gaps), rule)
                 # Past three dimensions the next kind of rule starts large, so small ones go on.
-                may_stop = not is_last and (self.dims <= 3 or len(rule.shares) > _FEWEST_SOBOL / 2)
+                may_stop = not is_last and (self.dims <= 3 or len(rule.shares) > _FEWEST_SOBOL / 8)
                 is_hopeless = may_stop and _is_hopeless(sequence.method, gaps, tol)
-                if estimate.error <= tol or is_hopeless or len(rule.shares) >= most_nodes:
+                most = max(goal.most_nodes, _USUAL_REDUCED * (sequence.method == REDUCED))
+                if estimate.error <= tol or is_hopeless or len(rule.shares) >= most:
+                    break
+                growth = 2 if sequence.method in (SOBOL, REDUCED) else 1.4**self.dims
+                if not self._allows(goal, min(least, estimate.error), growth * cost):
                     break
             previous = value
         return estimate
@@ -159,9 +234,13 @@ class Integral:
         if rule.method == SOBOL:
             count, settled = self._settled
             # A few heavy weights mean that the points missed the shape, whatever the gaps say.
-            heaviest = -np.sort(np.partition(-rule.shares, 200)[:201])
+            squares = (rule.points - (rule.points @ rule.shares)[:, None]) ** 2
+            leverage = (squares / (squares @ rule.shares)[:, None]).max(axis=0).clip(2, 40) / 2
+            heaviest = -np.sort(np.partition(-rule.shares * leverage, 200)[:201])
             lumps = float(max(heaviest[0], (heaviest[:20] - 2 * heaviest[-1]).sum()))
-            return max(2 * gap, earlier / 2, lumps, settled * count / len(rule.shares))
+            return max(1.5 * gap, earlier / 3, lumps, settled * count / len(rule.shares))
+        if rule.method == REDUCED:
+            return max(2 * gap, earlier / 4) + self._settled[1]
         # At best each rule doubles the digits of the one before, so any greater gain is luck.
         least = min(earlier, 1) ** 2
         if rule.method == NESTED:
@@ -180,6 +259,13 @@ class Integral:
             yield QuadratureRule(method, points, self.log_f(points))
         elif method == NESTED:
             yield from self._nested_rules()
+        elif method == SOBOL:
+            most = min(self.most_points, _MOST_NODES // len(self.fits))
+            for points, log_weights in sobol_rules(self.log_f, self.fits, most):
+                if not np.isfinite(log_weights).any():
+                    return
+                yield QuadratureRule(method, points, log_weights)
+            self.ran_out = True
         else:
             for parts in zip(
                 *[self._around(i, method) for i in range(len(self.fits))], strict=False
@@ -206,7 +292,7 @@ class Integral:
         if method == LATTICE:
             rules = lattice_rules(log_f, self.dims, min(most, _MOST_IN_LATTICE[self.dims]))
         else:
-            rules = (hermite_rules if method == HERMITE else sobol_rules)(log_f, self.dims, most)
+            rules = hermite_rules(log_f, self.dims, most)
         log_volume = fit.log_volume
         for z, log_weights in rules:
             yield fit.place(z), log_weights + log_volume
@@ -226,7 +312,7 @@ class Integral:
                 self.fits,
                 10.0**-exponent,
                 breaks=breaks,
-                most_points=self.most_points,
+                most_points=min(self.most_points, self._left / 2 / max(self.budget.work, 1)),
                 widen=0.83**level,
             )
             try:
@@ -248,18 +334,33 @@ class Integral:
 class _Sequence:
     """The rules of one kind that have been made so far, and a way to make the next."""
 
-    def __init__(self, method: str, source: Iterator[QuadratureRule]) -> None:
-        self.method, self._source = method, source
+    def __init__(
+        self, method: str, source: Iterator[QuadratureRule], meter: Callable[[], float]
+    ) -> None:
+        self.method, self._source, self._meter = method, source, meter
         self.rules: list[QuadratureRule] = []
 
     def __iter__(self) -> Iterator[QuadratureRule]:
         yield from self.rules[:]
+        before = self._meter()
         for rule in self._source:
+            rule.cost = self._meter() - before
             self.rules.append(rule)
             yield rule
+            before = self._meter()
 
     def drop_before(self, position: int) -> None:
         del self.rules[:position]
+
+
+def _better(first: Measured | None, second: Measured | None) -> Measured | None:
+    return second if first is None or (second and second.error < first.error) else first
+
+
+def _reductions(rule: QuadratureRule) -> Iterator[QuadratureRule]:
+    is_live = rule.shares > 0
+    for points, log_shares in reduced_rules(rule.points[:, is_live], rule.shares[is_live]):
+        yield QuadratureRule(REDUCED, points, log_shares + rule.log_total)
 
 
 def largest_gap(figures: Array, others: Array, units: Numbers) -> float:

@@ -1,7 +1,7 @@
-"""Gauss-Hermite and quasi-Monte Carlo rules for ∫ exp(log_f), in a mode's standard coordinates.
+"""Gauss-Hermite rules for ∫ exp(log_f) in a mode's standard coordinates, and Sobol points.
 
-Each function yields ever finer rules, as pairs: points as columns, and the log of weight times
-integrand. `cubature.py` compares them for the error.
+A rule is a pair: points as columns, and the log of weight times integrand. `cubature.py` compares
+ever finer ones for the error.
 """
 
 from __future__ import annotations
@@ -10,11 +10,8 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtri
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.tolerances import DEPTH
 from plainbayes.numerics.transforms import stretch
 
@@ -54,37 +51,3 @@ def sinh_normal(normal: Array, bend: float) -> Nodes:
     """Standard Normal points, stretched, and the log of 1 / their density."""
     z, log_slopes = stretch(normal, bend)
     return z, (log_slopes + (normal * normal + np.log(2 * np.pi)) / 2).sum(axis=0)
-
-
-def sobol_rules(log_f: ArrayFunction, dims: int, most_points: int) -> Iterator[Nodes]:
-    """Adaptive importance sampling at scrambled Sobol points, under a sinh-Normal proposal.
-
-    The proposal is first fitted to the mass, by matching moments under tempered weights.
-    """
-    fit, count = LaplaceFit(np.zeros(dims), np.eye(dims)), 2048
-
-    def rule(seed: int) -> Nodes:
-        z, log_weights = sinh_normal(ndtri(sobol_uniforms(dims, count, seed)), proposal_bend(dims))
-        points = fit.place(z)
-        return points, log_weights + log_f(points) + fit.log_volume - np.log(count)
-
-    for seed in range(8):
-        points, log_weights = rule(seed)
-        if not np.isfinite(log_weights).sum() > 4 * dims:
-            fit = fit._replace(axes=2 * fit.axes)
-            continue
-        power = 1.0
-        while effective_share(power * log_weights) * count < 8 * dims and power > 1e-3:
-            power /= 2
-        fitted = match_moments(points, np.exp(power * log_weights - log_sum(power * log_weights)))
-        fit = fitted.triangular()
-        if effective_share(log_weights) > 0.3:
-            break
-    while count <= most_points:
-        yield rule(count)
-        count *= 2 if count < 16384 else 4
-
-
-def effective_share(log_weights: Array) -> float:
-    """The effective sample size, as a share of the number of points."""
-    return float(np.exp(2 * log_sum(log_weights) - log_sum(2 * log_weights))) / len(log_weights)

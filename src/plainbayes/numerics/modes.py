@@ -102,11 +102,11 @@ def find_modes(
     if climbs_all or dims == 1:
         return distinct(climb(log_f, [*bests, *hints], lengths=lengths))
     found = climb(log_f, [bests[0]._replace(axes=np.eye(dims) / 2), *hints], lengths=lengths)
-    others = _past_a_valley(log_f, bests[1:], found[0])
+    others = past_a_valley(log_f, bests[1:], found[0])
     return distinct(found + climb(log_f, others, lengths=lengths) if others else found)
 
 
-def _past_a_valley(
+def past_a_valley(
     log_f: ArrayFunction, starts: list[LaplaceFit], peak: LaplaceFit
 ) -> list[LaplaceFit]:
     """The hill-valley test: the starts whose straight way to the peak leads through a dip."""

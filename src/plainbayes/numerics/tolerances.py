@@ -8,6 +8,8 @@ import sys
 
 # The default error of an answer, in standard deviations or relative to a total.
 AIM = 1e-6
+# An error that is not worth more than about a second of further work.
+FAIR_ERROR = 1e-2
 # The relative error of a one-dimensional integral or sum, on which other answers are built.
 TOLERANCE = 1e-10
 # Cubature rules drop nodes whose weight is below exp(−DEPTH) of the largest: about AIM / 70,000.

@@ -55,6 +55,8 @@ class PlateTerms:
         self.is_multimodal = is_multimodal
         # Where many members have the same data: one of each kind, and the kind of each member.
         self.distinct: tuple[PlateTerms, Array] | None = None
+        # The work that its rules have taken, in a list so that its copies add to it.
+        self._tally = [0]
         self.inputs = in_order(
             variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
         )
@@ -67,6 +69,10 @@ class PlateTerms:
             lower, upper = self.variable.range
             nodes = int(min(upper - lower + 1, _USUAL_WINDOW)) if table is None else len(table)
         return work_of(term for term, _ in self.rows) * nodes
+
+    @property
+    def spent(self) -> int:
+        return self._tally[0] + sum(node.terms.spent for node in self.inner)
 
     def _with_rows(self, rows: Rows) -> PlateTerms:
         other = copy.copy(self)
@@ -114,7 +120,9 @@ class PlateTerms:
     def log_f(self, x: Array, given: Points, with_prior: bool = True) -> Array:
         """The log of each member's terms."""
         first = 0 if with_prior else 1
-        pairs = zip(self.rows[first:], self._densities[first].rows(self.at(x, given)), strict=True)
+        rows = list(self._densities[first].rows(self.at(x, given)))
+        self._tally[0] += sum(logs.size for logs in rows)
+        pairs = zip(self.rows[first:], rows, strict=True)
         parts = [own.reduce(logs if term.shape else logs[None]) for (term, own), logs in pairs]
         total = reduce(np.add, parts) if parts else np.zeros(())
         return total if total.max() < np.inf else np.where(total < np.inf, total, -np.inf)

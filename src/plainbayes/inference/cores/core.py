@@ -20,10 +20,12 @@ from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.mode_search import search_modes
+from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits
-from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics import Array, ArrayFunction, Numbers
+from plainbayes.numerics.budget import SECOND, Budget
 from plainbayes.numerics.cubature import (
     LATTICE,
     NESTED,
@@ -36,9 +38,11 @@ from plainbayes.numerics.cubature import (
 )
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
-from plainbayes.numerics.tolerances import AIM, LOG_REMOTE, default_aim
+from plainbayes.numerics.tolerances import AIM, FAIR_ERROR, LOG_REMOTE, default_aim
 
 _COSTLY = 100
+# About how many points the rules take to settle a smooth peak: in three dimensions, and in more.
+_USUAL_POINTS = 5000, 200_000
 
 
 class Nodes:
@@ -109,7 +113,7 @@ class Core:
                 if self.domains.are_complete and self.integrand.sums.rule_out_every_setting:
                     raise ImpossibleDataError(narration.impossible(variables, terms))
                 raise plan.no_mass(variables, terms)
-        self.floor += self.domains.error
+        self.floor += self.domains.error + (self._surrogate.error if self._surrogate else 0.0)
         self.error = self.checked(self.error, variables)
 
     def _integrate(self) -> bool:
@@ -120,6 +124,9 @@ class Core:
         if not self.modes:
             return False
         check_peak(integrand, self.modes[0])
+        self._surrogate: Surrogate | None = None
+        if self._is_out_of_reach(10) and not self.plan.settings.tol:
+            self.aim = max(self.aim, FAIR_ERROR / 2)
         if self._inner:
             star = self.modes[0].star([-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
             self._calibrate(star, integrand.log_f(star))
@@ -139,13 +146,22 @@ class Core:
         methods = [
             x for x in methods if x != LATTICE or Traits.DISCONTINUOUS not in integrand.traits
         ]
+        budget = Budget(integrand.spent, integrand.work, bool(self.plan.settings.tol))
+        log_f: ArrayFunction = integrand.log_f
+        most_points = integrand.most_points
+        self._surrogate = self._stand_in(budget)
+        if self._surrogate:
+            self.aim = max(self.aim, self._surrogate.error / 2, default_aim(4))
+            log_f, most_points = self._surrogate.log_f, int(SECOND / self._surrogate.work / 8)
+            budget = Budget()
         self.integral = Integral(
-            integrand.log_f,
+            log_f,
             self.modes,
             [method for method in methods if method not in self.plan.settings.skipped] + [last],
-            integrand.most_points,
+            most_points,
             Breaks(integrand),
             integrand.is_analytic,
+            budget,
         )
         try:
             estimate = self.integral.settle(self._overall, self.aim)
@@ -158,6 +174,28 @@ class Core:
         _, self.error, self.rule = estimate
         self.log_total = self.rule.log_total
         return True
+
+    def _is_out_of_reach(self, seconds: float) -> bool:
+        """Whether the rules are likely to take longer than this to reach the usual aim."""
+        work = self.integrand.work * _USUAL_POINTS[self.dims > 3]
+        return self.dims > 2 and work > seconds * SECOND
+
+    def _stand_in(self, budget: Budget) -> Surrogate | None:
+        """A surrogate, where the integrand is one smooth peak that is too costly for the rules."""
+        integrand, budget.spent = self.integrand, self.integrand.spent()
+        is_plain = integrand.is_analytic and len(self.modes) == 1 and not integrand.sums.domains
+        is_allowed = not budget.is_strict and "surrogate" not in self.plan.settings.skipped
+        if not (is_plain and self._is_out_of_reach(1) and is_allowed):
+            return None
+        best = trial = Surrogate(integrand, self.modes[0])
+        while trial.can_improve and best.error > max(self.aim, default_aim(4)):
+            # As much again is kept for the rules, in case it fails.
+            if 2 * trial.next_count * budget.work > budget.left(best.error):
+                break
+            (trial := copy.copy(trial)).improve()
+            best, budget.spent = min(best, trial, key=lambda x: x.error), integrand.spent()
+        has_rival = 2 * budget.work * _USUAL_POINTS[0] < budget.left(np.inf)
+        return best if best.error <= (FAIR_ERROR if has_rival else self.limit / 2) else None
 
     def _overall(self, rule: QuadratureRule) -> tuple[Array, Numbers]:
         """The total, and each coordinate's mean and spread on a scale that tames its tails."""
@@ -199,7 +237,9 @@ class Core:
     ) -> Measured:
         """A measure `of` some expressions, under rules that are made finer until it settles."""
         with self.progress:
-            estimate = self.integral.refine(measure, self._within_reach, most_nodes, is_smooth)
+            estimate = self.integral.refine(
+                measure, self.within_reach, most_nodes, is_smooth, work_of(of)
+            )
             assert estimate is not None
             long_sum = self.long_sum_in(of)
             if long_sum is None:
@@ -239,14 +279,16 @@ class Core:
         return self.integral.rules_from(self.rule)
 
     @property
-    def _within_reach(self) -> float:
+    def within_reach(self) -> float:
         """The aim, unless the total itself fell short of it."""
         return self.aim if self.error <= self.aim else 2 * self.error
 
     @property
     def good_enough(self) -> float:
         """An error in a probability or a quantile that is not worth a slower method."""
-        return self.plan.settings.tol or max(2 * self._within_reach, AIM)
+        is_costly = self.dims > 3 or self.integral.is_cut_short or self._surrogate
+        fair = min(20 * self.within_reach, FAIR_ERROR) if is_costly else AIM
+        return self.plan.settings.tol or min(max(2 * self.within_reach, fair), self.limit)
 
     def checked(self, error: float, about: Expression | list[Variable]) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""

@@ -10,6 +10,7 @@ from plainbayes.display.formulas import listed
 from plainbayes.display.progress import Progress
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.workload import BLOCK, SMALL_BLOCK, blocks
+from plainbayes.inference.conditionals.plate_terms import integrals_in
 from plainbayes.inference.cores.coordinates import Coordinates
 from plainbayes.inference.cores.elimination import Domain, Sums
 from plainbayes.inference.plan import Plan
@@ -22,6 +23,7 @@ from plainbayes.numerics.modes import LaplaceFit
 # How many numbers one attempt at an integral may take, which is some seconds' work.
 _WORK = 4e8
 _VERY_COSTLY = 5000
+_WORK_OF_AXIS = 3
 _POINTS = (400, 20_000_000)
 
 
@@ -49,6 +51,9 @@ class Integrand:
         if self.dims < len(variables):
             self.traits |= Traits.MULTIMODAL
         self.sums: Sums
+        # The points evaluated and their work, which copies add to; plates keep their own count.
+        self._tally, self._plates = [0, 0], integrals_in(terms) if has_workspace else []
+        self._spent_before = sum(node.terms.spent for node in self._plates)
 
     def over(
         self, domains: dict[Variable, Domain], terms: list[Expression] | None = None
@@ -77,6 +82,16 @@ class Integrand:
     def most_points(self) -> int:
         return int(np.clip(_WORK / (self.sums.work() + self.coordinates.work + 20), *_POINTS))
 
+    def spent(self) -> float:
+        """How many numbers it has evaluated so far."""
+        by_plates = sum(node.terms.spent for node in self._plates) - self._spent_before
+        return float(self._tally[1] + by_plates)
+
+    @property
+    def work(self) -> float:
+        """How many a point has taken, on average."""
+        return self.spent() / max(self._tally[0], 1)
+
     def log_f(self, u: Array, fixed: dict[Variable, Array] | None = None) -> Array:
         """The log density at the columns of `u`. `fixed` holds unknowns with no domain."""
         return self.tables(u, frozenset(), fixed)
@@ -92,8 +107,10 @@ class Integrand:
 
         `for_mode` takes the best of the other values, not their sum, and leaves out dx/du.
         """
-        parts = []
-        for block in blocks(u.shape[1], self.sums.work(keep), self._block):
+        parts, work = [], self.sums.work(keep)
+        self._tally[0] += u.shape[1]
+        self._tally[1] += u.shape[1] * (work * (not self._plates) + _WORK_OF_AXIS * self.dims)
+        for block in blocks(u.shape[1], work, self._block):
             points, log_slope = self.coordinates.place(u[:, block])
             points.values.update({variable: x[block] for variable, x in (fixed or {}).items()})
             logs = self.sums.table(points, keep, np.max if for_mode else log_sum)

@@ -21,7 +21,14 @@ from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_PEAKS
 from plainbayes.numerics import Array
 from plainbayes.numerics.maximum import local_maxima
-from plainbayes.numerics.modes import LaplaceFit, climb, covered, distinct, find_modes
+from plainbayes.numerics.modes import (
+    LaplaceFit,
+    climb,
+    covered,
+    distinct,
+    find_modes,
+    past_a_valley,
+)
 from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
 # How many numbers one round of evaluations may take, over all the starts of one kind.
@@ -205,7 +212,9 @@ class _Search:
             heights[is_valid] = self.integrand.log_f(centres[:, is_valid])
         # A swap may need the weights to follow, but a guess must be nearly right as it is.
         lowest = np.tile([-np.inf] * len(swaps) + [top + LOG_NEGLIGIBLE] * len(guesses), len(peaks))
-        return [images[i]._replace(height=heights[i]) for i in np.flatnonzero(heights > lowest)]
+        found = [images[i]._replace(height=heights[i]) for i in np.flatnonzero(heights > lowest)]
+        is_dear = self.integrand.is_costly and not swaps and not self.is_irregular
+        return past_a_valley(self.integrand.log_f, found, peaks[0]) if is_dear else found
 
     def _along_axes(self, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
         """The other peaks on each line through these, on which only one unknown moves."""

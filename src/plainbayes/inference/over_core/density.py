@@ -52,14 +52,14 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
     if core.dims > 1 or has_discrete:
         # Slices cost far more through a derived quantity, and in many dimensions.
         are_cheap = isinstance(quantity, Variable) or core.dims == 2
-        slack = 4 if core.dims > 3 else 1 if are_cheap else 20
+        slack = 1 if are_cheap or core.dims > 3 else 20
         is_fair = within(min(core.good_enough * slack, core.limit))
         yield Route(partial(by_smoothing, core, quantity), is_fair)
     if has_discrete:
         yield Route(partial(by_values, core, quantity), is_good)
         return
     yield mapped
-    yield Route(partial(by_slices, core, quantity), within(_COARSE))
+    yield Route(partial(by_slices, core, quantity), within(max(_COARSE, core.good_enough)))
     if core.dims > 1:
         yield Route(partial(by_histogram, core, quantity), is_good)
 

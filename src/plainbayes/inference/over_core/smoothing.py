@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions
-from plainbayes.numerics.cubature import HERMITE, QuadratureRule
+from plainbayes.numerics.cubature import HERMITE, REDUCED, QuadratureRule
+from plainbayes.numerics.tolerances import AIM
 from plainbayes.numerics.transforms import to_line
 
 # At some points: values of shape (rows, values a point, points), and their shares of each point.
@@ -67,31 +69,41 @@ def smoothed(
 
     best, least = None, np.inf
     has_peaks = len(core.modes) > 1 or core.dims < len(core.variables)
-    closeness, earlier = 1.0, None
+    closeness, earlier, heights = 1.0, None, None
+    # Where each node has a cloud of its own, a few nodes may do.
+    is_reduced = source.workspace > 0 and core.integral.is_worth_reducing(work_of([source]))
+    rules = chain(core.integral.reduced_rules() if is_reduced else (), core.finer_rules())
+    aim = core.plan.settings.tol or max(2 * core.within_reach, core.good_enough / 2, AIM)
     with core.progress:
-        if has_peaks:
+        if has_peaks and not is_reduced:
             earlier = under(core.integral.rule_before(core.rule), closeness / _CLOSER)
-        for rule in core.finer_rules() if core.dims else [core.rule] * 4:
-            if rule.method == HERMITE and best is not None:
+        for rule in rules if core.dims else [core.rule] * 4:
+            if rule.method == HERMITE and best is not None and not is_reduced:
                 continue
-            spectra = under(rule, closeness)
+            spectra, others = under(rule, closeness), heights
             heights, errors = spectra.densities(fineness, earlier)
             error, earlier = float(errors.max()), spectra if has_peaks else None
             # Coarse rules all look alike, but once the error falls it must go on falling.
             has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 1500)
-            if is_rough(source):
-                # The rule's own error at a kink does not show in the spectrum.
-                rival = (
-                    under(core.integral.rule_before(core.rule), closeness) if best is None else None
-                )
-                others = best if rival is None else rival.densities(fineness)[0]
+            if is_rough(source) or is_reduced:
+                # The rule's own error, at a kink or with few nodes, does not show in the spectrum.
+                if others is None and rule.method == REDUCED:
+                    continue
+                if others is None:
+                    rival = under(core.integral.rule_before(core.rule), closeness)
+                    others = rival.densities(fineness)[0]
                 error += float(np.abs((heights - others).cumsum(axis=1)).max()) * STEP / fineness
             best, least = (heights, error) if best is None or error < least else (best, least)
-            work = spectra.count + len(rule.shares) * core.work
-            is_costly = work > _MOST_WORK * (1 if least < (1e-4 if core.dims <= 3 else 5e-4) else 5)
-            if _IN_SPREADS * least <= core.good_enough or has_stalled or is_costly:
+            work = spectra.count + len(rule.shares) * (
+                work_of([source]) if is_reduced else core.work
+            )
+            is_close = least < (1e-4 if core.dims <= 3 else 5e-4)
+            is_poor = is_reduced and _IN_SPREADS * least > core.limit / 2
+            is_costly = work > _MOST_WORK * (1 if is_close else 20 if is_poor else 3)
+            goal = core.good_enough if is_reduced else aim
+            if _IN_SPREADS * least <= goal or (has_stalled and not is_poor) or is_costly:
                 break
-            closeness = min(closeness * _CLOSER, 4)
+            closeness = closeness if is_reduced else min(closeness * _CLOSER, 4)
     assert best is not None
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
     density = Gridded(flat, STEP / fineness, best.reshape(*shape, -1))
