@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from plainbayes.distributions import (
     AR1,
+    LKJ,
     Bernoulli,
     Beta,
     BetaBinomial,
@@ -30,6 +31,7 @@ from plainbayes.distributions import (
     MultivariateNormal,
     NegativeBinomial,
     Normal,
+    OrderedLogit,
     Pareto,
     Pmf,
     Poisson,
@@ -40,6 +42,7 @@ from plainbayes.distributions import (
     Uniform,
     Weibull,
     WithoutReplacement,
+    ZeroInflated,
     bayes_table,
     from_scipy,
 )
@@ -70,6 +73,7 @@ _LATER = {
 
 __all__ = [
     "AR1",
+    "LKJ",
     "AccuracyError",
     "Bernoulli",
     "Beta",
@@ -104,6 +108,7 @@ __all__ = [
     "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
+    "OrderedLogit",
     "Pareto",
     "PlainBayesError",
     "Pmf",
@@ -117,6 +122,7 @@ __all__ = [
     "Uniform",
     "Weibull",
     "WithoutReplacement",
+    "ZeroInflated",
     "apply",
     "bayes_factor",
     "bayes_table",

@@ -67,6 +67,17 @@ CASES = {
         lambda: pb.Categorical([0.31, 0.02, 0.44, 0.23]),
         table(range(4), [31, 2, 44, 23]),
     ),
+    "OrderedLogit": (
+        lambda: pb.OrderedLogit(0.4, [-1, 0.2, 2.5]),
+        table(range(4), np.diff(stats.logistic(0.4).cdf([-np.inf, -1, 0.2, 2.5, np.inf]))),
+    ),
+    "ZeroInflated": (
+        lambda: pb.ZeroInflated(pb.Binomial(20, 0.35), 0.3),
+        table(range(21), 0.3 * (np.arange(21) == 0) + 0.7 * stats.binom(20, 0.35).pmf(range(21))),
+    ),
+    "Gamma, by mean": (lambda: pb.Gamma(3.5, mean=7), stats.gamma(3.5, 0, 2)),
+    "Beta, by mean": (lambda: pb.Beta(mean=0.25, strength=10), stats.beta(2.5, 7.5)),
+    "order statistic": (lambda: pb.Uniform(0, 1).each(6, ordered=True)[1], stats.beta(2, 5)),
     "Uniform": (lambda: pb.Uniform(-1, 4), stats.uniform(-1, 5)),
     "Normal": (lambda: pb.Normal(3, 2), stats.norm(3, 2)),
     "HalfNormal": (lambda: pb.HalfNormal(2), stats.halfnorm(0, 2)),

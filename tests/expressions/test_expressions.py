@@ -130,7 +130,7 @@ def test_apply_finds_the_shape_of_its_result():
         (lambda: bool(a > 0), "pb.where"),
         (lambda: 0 < a < 1, "& | ~"),
         (lambda: math.exp(a), "np.exp"),
-        (lambda: np.cumsum(beta), "pb.apply"),
+        (lambda: np.sort(beta), "pb.apply"),
         (lambda: beta + COLUMN, "do not line up"),
         (lambda: X.T @ beta, "does not line up"),
         (lambda: beta[3], "positions 0 to 2"),

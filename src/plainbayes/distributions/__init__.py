@@ -21,11 +21,13 @@ from plainbayes.distributions.families.half_normal import HalfNormal
 from plainbayes.distributions.families.hypergeometric import Hypergeometric
 from plainbayes.distributions.families.inverse_gamma import InverseGamma
 from plainbayes.distributions.families.laplace import Laplace
+from plainbayes.distributions.families.lkj import LKJ
 from plainbayes.distributions.families.log_normal import LogNormal
 from plainbayes.distributions.families.multinomial import Multinomial
 from plainbayes.distributions.families.multivariate_normal import MultivariateNormal
 from plainbayes.distributions.families.negative_binomial import NegativeBinomial
 from plainbayes.distributions.families.normal import Normal
+from plainbayes.distributions.families.ordered_logit import OrderedLogit
 from plainbayes.distributions.families.pareto import Pareto
 from plainbayes.distributions.families.poisson import Poisson
 from plainbayes.distributions.families.power_law import PowerLaw
@@ -35,6 +37,7 @@ from plainbayes.distributions.families.student_t import StudentT
 from plainbayes.distributions.families.uniform import Uniform
 from plainbayes.distributions.families.weibull import Weibull
 from plainbayes.distributions.families.without_replacement import WithoutReplacement
+from plainbayes.distributions.families.zero_inflated import ZeroInflated
 from plainbayes.distributions.mixtures.kde import Kde
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.scipy_bridge import from_scipy

@@ -58,6 +58,7 @@ class Operations:
     prob_eq: Callable[[Distribution, object], Numbers]
     on_grid: Callable[[Distribution, ArrayLike], Distribution]
     group: Callable[[Distribution, int | Collection], object]
+    ordered: Callable[[Distribution, int | Collection], object]
     defer: Callable[[Distribution, str, tuple], Expression]
     plot: Callable[..., Axes]
 
@@ -220,9 +221,12 @@ class Distribution(Primitives):
         """A `Pmf` on `points`, in proportion to the density there."""
         return general.on_grid(self, points)
 
-    def each(self, size: int | Collection) -> Any:
-        """A group of independent variables with this distribution: give a number or labels."""
-        return general.group(self, size)
+    def each(self, size: int | Collection, ordered: bool = False) -> Any:
+        """A group of independent variables with this distribution: give a number or labels.
+
+        If they are `ordered`, they are such draws given that they rise.
+        """
+        return (general.ordered if ordered else general.group)(self, size)
 
     def sample(self, size: Size = None, rng: Seed = None) -> Any:
         """Independent draws, of shape `size + shape + event_shape`; `rng` may be a seed."""

@@ -2,7 +2,7 @@
 
 from plainbayes.distributions import plotting, symbolic
 from plainbayes.distributions.base import general
-from plainbayes.distributions.derived import arithmetic, comparison, truncated
+from plainbayes.distributions.derived import arithmetic, comparison, ordered, truncated
 from plainbayes.distributions.numerical import expectations
 from plainbayes.distributions.tables import conversion
 
@@ -18,5 +18,6 @@ general.prob_gt = comparison.prob_gt
 general.prob_eq = comparison.prob_eq
 general.on_grid = conversion.on_grid
 general.group = symbolic.Group
+general.ordered = ordered.Ordered
 general.defer = symbolic.Answer
 general.plot = plotting.plot_distribution

@@ -5,6 +5,7 @@ from plainbayes.expressions.calls import Call, Stack, as_expression, has_unknown
 from plainbayes.expressions.functions import Apply, apply
 from plainbayes.expressions.indexing import pick  # noqa: F401 (importing it registers indexing)
 from plainbayes.expressions.layout import Layout
+from plainbayes.expressions.matrices import transposed  # noqa: F401 (likewise)
 from plainbayes.expressions.program import Points
 from plainbayes.expressions.vectors import Index, MatMul, Total
 

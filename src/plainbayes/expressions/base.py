@@ -334,6 +334,10 @@ class Expression:
     def __round__(self, digits: int = 0) -> Expression:
         return _IMPLEMENTATIONS[np.round](self, digits)
 
+    @property
+    def T(self) -> Expression:
+        return _IMPLEMENTATIONS[np.transpose](self)
+
     def argmax(self) -> Expression:
         """The position of the greatest member, or of the first if several tie."""
         return _IMPLEMENTATIONS[np.argmax](self)
@@ -346,6 +350,7 @@ class Expression:
         return _IMPLEMENTATIONS[np.mean](self, axis)
 
     sum, prod = _reduction(np.sum), _reduction(np.prod)
+    cumsum = _reduction(np.cumsum)
     min, max = _reduction(np.min), _reduction(np.max)
     __add__, __radd__ = _operator(np.add), _operator(np.add, True)
     __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)

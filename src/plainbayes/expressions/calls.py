@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula, as_formula, call
+from plainbayes.display.formulas import Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression, Operand, Shape, implements
 from plainbayes.expressions.intervals import Span, hull
@@ -126,6 +126,28 @@ class Stack(Expression):
         return hull(*spans)
 
 
+class Columns(Expression):
+    """Vectors of one length, side by side as a table."""
+
+    kind = "columns"
+
+    def __init__(self, *children: Expression) -> None:
+        super().__init__(children, (*broadcast_shape(children), len(children)))
+        self.is_event = all(child.is_event for child in children)
+
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        return np.stack(np.broadcast_arrays(*values), axis=1)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Columns(*children)
+
+    def write(self, *parts: Formula) -> Formula:
+        return template("{}ᵀ", r"{}^\top", as_formula(parts))
+
+    def span(self, *spans: Span) -> Span:
+        return hull(*spans)
+
+
 def properties_of(node: Expression) -> Operation:
     """What the table of operations says of the node's own."""
     return operation_of(node.function if isinstance(node, Call) else None)
@@ -160,7 +182,6 @@ def has_unknowns(value: object) -> bool:
     return isinstance(value, Expression)
 
 
-@implements(np.stack)
 def as_expression(value: object) -> Expression:
     """An expression for a number, a label, an array, a column or a list of expressions."""
     if isinstance(value, Expression):

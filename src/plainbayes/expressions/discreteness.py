@@ -6,9 +6,9 @@ import numpy as np
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression, Variable
-from plainbayes.expressions.calls import Call, Stack, is_call, properties_of
+from plainbayes.expressions.calls import Call, Columns, Stack, is_call, properties_of
 from plainbayes.expressions.operations import OPERATIONS, Operation, Smoothness
-from plainbayes.expressions.vectors import Index, MatMul, Position, Total
+from plainbayes.expressions.vectors import Component, Index, MatMul, Position, Total
 from plainbayes.numerics import Array
 
 
@@ -38,9 +38,11 @@ def is_always_whole(expression: Expression) -> bool:
             return _are_whole(node.value)
         if is_call(node, np.where):
             return all(parts[1:])
-        if isinstance(node, Index):
+        if isinstance(node, Index | Component):
             return parts[0]
-        keeps = properties_of(node).keeps_whole or isinstance(node, Stack | Total | MatMul)
+        keeps = properties_of(node).keeps_whole or isinstance(
+            node, Stack | Columns | Total | MatMul
+        )
         return node.is_event or is_step(node) or (keeps and all(parts))
 
     return expression.fold(visit)

@@ -23,7 +23,7 @@ from plainbayes.expressions.missing import (
     missing_in,
 )
 from plainbayes.expressions.order import Order, order_of, padded, paired, require_one_order
-from plainbayes.expressions.vectors import Index, Position
+from plainbayes.expressions.vectors import Component, Index, Position
 from plainbayes.numerics import Array
 
 
@@ -84,6 +84,10 @@ def _pick_cells(table: Expression, key: tuple[Key, ...]) -> Expression:
         return table[rows][columns]
     if isinstance(rows, Expression):
         raise PlainBayesError(f"`{table}` cannot be indexed so. Pick one row at a time.")
+    if table.ndim == 2 and isinstance(columns, Integral):
+        is_all = isinstance(rows, slice) and rows == slice(None)
+        column = int(positions_of(columns, None, table.shape[1], f"A row of `{table}`"))
+        return Component.of(table if is_all else table[rows], column)
     places = _positions(table, rows)
     # Two lists pair up; anything else takes the same columns from every row.
     if (

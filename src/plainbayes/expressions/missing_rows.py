@@ -8,7 +8,7 @@ import numpy as np
 
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.base import Constant, Expression
-from plainbayes.expressions.calls import Stack, is_call
+from plainbayes.expressions.calls import Columns, Stack, is_call
 from plainbayes.expressions.functions import Apply
 from plainbayes.expressions.missing import is_missing, missing_in
 from plainbayes.expressions.vectors import Index, MatMul, Position
@@ -77,8 +77,8 @@ def _passed_on(node: Expression, *parts: Array) -> Array | int:
         return np.maximum(parts[0] * right, parts[1] * left)
     if isinstance(node, Index) and node.positions is not None:
         return parts[0][node.positions]
-    if isinstance(node, Stack):
-        return np.stack(np.broadcast_arrays(*parts))
+    if isinstance(node, Stack | Columns):
+        return np.stack(np.broadcast_arrays(*parts), axis=int(isinstance(node, Columns)))
     if isinstance(node, MatMul):
         return np.maximum.outer(parts[0].max(axis=-1), parts[1].max(axis=0))
     axes = node.row_axes or [part.ndim for part in parts]

@@ -13,8 +13,8 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions.base import Constant, Expression, Operand, implements
-from plainbayes.expressions.calls import Call, Stack, as_expression, is_call
+from plainbayes.expressions.base import Constant, Expression, Operand, Variable, implements
+from plainbayes.expressions.calls import Call, Columns, Stack, as_expression, is_call
 from plainbayes.expressions.intervals import Span, product, repeated_product, weighted_sum
 from plainbayes.expressions.layout import Layout
 from plainbayes.expressions.order import padded, paired
@@ -45,6 +45,9 @@ class Index(Expression):
         if isinstance(positions, Constant) and (side := _one_side(vector, positions)) is not None:
             return side
         order = positions.order + padded(vector.order, vector.ndim)[1:]
+        if isinstance(vector, Columns) and positions.ndim < 2:
+            cells = [column.at(positions) for column in vector.children]
+            return (Columns if positions.ndim else Stack)(*cells).ordered(order).folded()
         if isinstance(vector, Stack) and isinstance(positions, Constant):
             used, places = np.unique(positions.value.astype(np.intp), return_inverse=True)
             if len(used) == 1 and vector.ndim == 1 and not vector.children[used[0]].is_all_discrete:
@@ -107,6 +110,50 @@ def _check_positions(vector: Expression, positions: Expression, values: Array) -
         )
 
 
+class Component(Expression):
+    """One column of a table."""
+
+    row_axes = (1,)
+
+    def __init__(self, table: Expression, column: int) -> None:
+        super().__init__((table,), table.shape[:-1])
+        self.column, self.is_event, self.labels = column, table.is_event, table.labels
+
+    @staticmethod
+    def of(table: Expression, column: int) -> Expression:
+        """`table[..., column]`, in terms of columns of its parts, where those are at hand."""
+        if table.ndim < 2:
+            return table.at(column if table.shape != (1,) else 0) if table.shape else table
+        column, parts = min(column, table.shape[-1] - 1), table.children
+        if isinstance(table, Columns):
+            return parts[column]
+        found: Expression = Component(table, column)
+        if isinstance(table, Stack | Call):
+            found = table.rebuilt(*[Component.of(part, column) for part in parts])
+        elif isinstance(table, MatMul):
+            found = table.rebuilt(parts[0], Component.of(parts[1], column))
+        elif isinstance(table, Index) and parts[0].ndim > 1 and not isinstance(parts[0], Variable):
+            found = Index.of(Component.of(parts[0], column), parts[1])
+        order = padded(table.order, table.ndim)[:-1]
+        return (found if found.order or not any(order) else found.ordered(order)).folded()
+
+    @property
+    def kind(self) -> Hashable:
+        return "component", self.column
+
+    def compute(self, layout: Layout, *values: Array) -> Array:
+        return values[0].take(self.column, axis=-1 - layout.rank)
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        return Component.of(children[0], self.column)
+
+    def write(self, *parts: Formula) -> Formula:
+        return template("{}[:, {}]", None, parts[0].within(Binding.ATOM), self.column)
+
+    def span(self, *spans: Span) -> Span:
+        return spans[0]
+
+
 class MatMul(Expression):
     """The product of matrices or vectors."""
 
@@ -138,7 +185,10 @@ class MatMul(Expression):
         return np.einsum(f"{rows}j...,j{columns}...->{rows}{columns}...", *values)
 
     def rebuilt(self, *children: Expression) -> Expression:
-        return MatMul(*children)
+        left, right = children
+        if isinstance(left, Columns) and right.ndim == 1:
+            return as_expression(sum(x * w for x, w in zip(left.children, right, strict=True)))
+        return MatMul(left, right)
 
     def write(self, *parts: Formula) -> Formula:
         return parts[0] * parts[1]
@@ -199,6 +249,10 @@ def _total(operation: np.ufunc, vector: Expression, axis: int | None = None) -> 
         return Total(vector, operation).folded() if vector.shape else vector
     if vector.ndim != 2 or axis not in range(-2, 2):
         raise PlainBayesError(f"`{vector}` has shape {vector.shape}, so leave out axis={axis}.")
+    if axis % 2 and vector.children and len(vector) > vector.shape[1]:
+        return reduce(
+            partial(Call.of, operation), [Component.of(vector, j) for j in range(vector.shape[1])]
+        )
     if axis % 2:
         totals = Stack(*[_total(operation, row) for row in vector])
         return totals.ordered(padded(vector.order, 2)[:1])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from plainbayes import distributions as families
+from plainbayes.distributions.families.multivariate_normal import ByScales
 from plainbayes.distributions.families.negative_binomial import ByMean
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Expression, Variable
@@ -38,7 +39,7 @@ _BY_SCALE: Scales = {"value": log_of, "scale": log_of}
 _CONCAVE_IN: dict[type, list[Scales]] = {
     families.Normal: _LOCATION,
     families.Laplace: _LOCATION,
-    families.MultivariateNormal: _LOCATION[:1],
+    **dict.fromkeys((families.MultivariateNormal, ByScales), _LOCATION[:1]),
     families.LogNormal: [{"value": log_of, "mu": _plain}],
     families.Flat: [{"value": _plain}],
     families.Uniform: [{"value": _plain}, {"value": log_odds_of}],
@@ -49,6 +50,7 @@ _CONCAVE_IN: dict[type, list[Scales]] = {
     families.InverseGamma: [_BY_SCALE],
     families.Weibull: [_BY_SCALE],
     families.Beta: [{"value": log_odds_of}],
+    families.OrderedLogit: [{"eta": _plain, "cuts": _plain}],
     ByMean: [{"mu": log_of}],
     families.Poisson: [{"rate": _plain}, {"rate": log_of}],
     **dict.fromkeys(

@@ -10,8 +10,8 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.parametric.plated import Plated
 from plainbayes.distributions.symbolic import Group, concrete, order_of_values, parents, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Operand, Variable, as_expression, in_order
@@ -88,8 +88,8 @@ def variable_for(
     labels: tuple[Label, ...] | None = None,
 ) -> Variable:
     """A new unknown that can take the values of the distribution."""
-    if isinstance(distribution, Autoregressive) and not shape:
-        labels = distribution.steps
+    if isinstance(distribution, Plated) and not shape:
+        labels = distribution.member_labels
     event_shape = tuple(size for size in distribution.event_shape if size >= 0)
     shape = (distribution.shape if shape is None else shape) + event_shape
     within = (-np.inf, np.inf)

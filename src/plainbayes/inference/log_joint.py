@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from plainbayes.distributions import DiscreteUniform, Distribution, Exponential, Flat, Pmf
+from plainbayes.distributions import DiscreteUniform, Distribution, Exponential, Pmf
 from plainbayes.distributions.choice import Choice, Point, by_case
-from plainbayes.distributions.parametric.autoregressive import Autoregressive
-from plainbayes.distributions.symbolic import members_of, parents, substituted, symbolic
+from plainbayes.distributions.parametric.plated import Plated
+from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
-from plainbayes.expressions import Constant, Expression, Operand, Variable, in_order, where
+from plainbayes.expressions import Constant, Expression, Operand, Variable, in_order
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.solving import conjuncts
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.evidence import Data, Evidence
+from plainbayes.inference.expansions import expansion_of, with_gaps
 from plainbayes.inference.graph import Graph, variable_for
+from plainbayes.inference.narration.rewrites import expanded
 from plainbayes.inference.observations import data_terms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.repeats import count_repeats, refuse_repeats
@@ -27,7 +29,7 @@ from plainbayes.inference.validity import require_known_numbers, validity_events
 
 def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) -> None:
     """Fill an empty plan. Barren nodes, with no evidence below them, stay out unless `keep_all`."""
-    priors, observations, cuts = _apply_data(graph, evidence, plan)
+    priors, observations, cuts = _apply_data(graph, evidence, plan, keep_all)
     if keep_all and None in plan.repeated.values():
         refuse_repeats(plan.repeated, frozenset())
     likelihoods = [Sealed(plan.expand(each)) for each in evidence.log_likelihoods]
@@ -38,9 +40,8 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
         if variable not in needed:
             cuts += validity_events(distribution, priors)
             needed |= variables_of(cuts)
-        # Questions on a whole series are answered best by a Gaussian block.
-        is_series = isinstance(distribution, Autoregressive) and distribution.is_proper
-        if keep_all or is_series or variable in needed:
+        must_stay = isinstance(distribution, Plated) and not distribution.may_be_barren
+        if keep_all or must_stay or variable in needed:
             needed |= {variable, *parents(distribution)}
     for variable, distribution in priors.items():
         if variable in needed:
@@ -68,7 +69,7 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
 
 
 def _apply_data(
-    graph: Graph, evidence: Evidence, plan: Plan
+    graph: Graph, evidence: Evidence, plan: Plan, is_for_mode: bool
 ) -> tuple[dict[Variable, Distribution], list[Expression], list[Expression]]:
     """Put the data in the place of their variables.
 
@@ -91,8 +92,8 @@ def _apply_data(
             data = evidence.data[variable][-1]
             if data.unseen.any():
                 plan.repeated.pop(variable, None)
-                gaps, prior, plan.definitions[variable] = _with_gaps(variable, distribution, data)
-                priors[gaps] = prior
+                plan.definitions[variable], gaps = with_gaps(variable, distribution, data)
+                priors |= gaps
                 terms += data_terms(variable, distribution, data, plan.definitions[variable])
                 continue
             for data in evidence.data[variable]:
@@ -111,26 +112,16 @@ def _apply_data(
                 cuts += validity_events(distribution, priors)
                 plan.definitions[variable], options = _by_option(plan, own, distribution)
                 priors |= options
+            elif expansion := expansion_of(own, distribution, is_for_mode):
+                plan.definitions[variable] = expansion.value
+                priors |= expansion.priors
+                plan.say(expanded, own, *expansion)
             else:
                 priors[own] = distribution
     others = [*evidence.events, *evidence.log_likelihoods, *(e for e, _ in evidence.readings)]
     if not variables_of(others).isdisjoint(inexact):
         _refuse_inexact(variables_of(others) & inexact)
     return priors, terms, cuts
-
-
-def _with_gaps(
-    variable: Variable, distribution: Distribution, data: Data
-) -> tuple[Variable, Distribution, Expression]:
-    """An unknown for the members that were not seen, its prior, and the whole vector."""
-    unseen, is_series = np.flatnonzero(data.unseen), bool(distribution.event_shape)
-    # A series' own terms hold its gaps.
-    prior = symbolic(Flat()) if is_series else members_of(distribution, unseen, variable.shape)
-    labels = tuple((variable.labels or range(len(variable)))[i] for i in unseen)
-    gaps = variable_for(f"unseen {variable}", prior, unseen.shape, labels)
-    seen = np.where(data.unseen, data.lower[np.argmin(data.unseen)], data.lower)
-    places = np.maximum(np.cumsum(data.unseen) - 1, 0)
-    return gaps, prior, where(data.unseen, gaps.at(places), Constant(seen, variable.name))
 
 
 def _inherit_repeats(

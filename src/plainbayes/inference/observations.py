@@ -7,16 +7,23 @@ import math
 import numpy as np
 
 from plainbayes.display.formulas import as_formula
-from plainbayes.distributions import Bernoulli, Categorical, Distribution
+from plainbayes.distributions import (
+    Bernoulli,
+    Categorical,
+    Distribution,
+    MultivariateNormal,
+    ZeroInflated,
+)
 from plainbayes.distributions.choice import Choice, ObservedChoice, Point
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.distributions.symbolic import concrete, members_of, parents, support_of, uncut
 from plainbayes.errors import AccuracyError, ImpossibleDataError, PlainBayesError
-from plainbayes.expressions import Constant, Expression, Points, Variable
+from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.missing import CODE_OF_MISSING
 from plainbayes.inference.evidence import Data
+from plainbayes.inference.expansions import conditionals_of
 from plainbayes.inference.terms import LogDensity, LogMass, weighted
 from plainbayes.inference.validity import require_known_numbers
 from plainbayes.numerics import Array
@@ -47,8 +54,18 @@ def data_terms(
         series = Constant(data.lower, variable.name) if filled is None else filled
         factors = distribution.factors(series.at)
         return [_checked(variable, LogDensity(*factor), False) for factor in factors]
+    if isinstance(distribution, MultivariateNormal) and len(rows) == 1 and data.counts is None:
+        # Means that are unknown can then be integrated out.
+        columns = [Constant(x, f"{variable}[:, {j}]") for j, x in enumerate(data.lower.T)]
+        if normals := as_expression(distribution.loc).variables and conditionals_of(
+            distribution, columns
+        ):
+            pairs = zip(normals, columns, strict=True)
+            return [_checked(variable, LogDensity(*pair), False) for pair in pairs]
     if isinstance(distribution, Choice) and distribution.is_mixed:
         distribution = _as_likelihood(variable, distribution, data)
+    if isinstance(distribution, ZeroInflated) and np.any(_is_telling(distribution, data)):
+        return _by_source(variable, distribution, data)
     is_rounded = any(isinstance(x, Constant) and x.is_rounded for x in distribution.parameters)
     if data.is_exact and data.counts is None and len(rows) < 2:
         term: LogDensity | LogMass = LogDensity(distribution, Constant(data.lower, variable.name))
@@ -71,6 +88,28 @@ def data_terms(
             weighted(_checked(variable, term, is_rounded), counts[chosen] if is_counted else 1)
         )
     return terms
+
+
+def _is_telling(inflated: ZeroInflated, data: Data) -> Array:
+    """Which rows show whether they are extra zeros: all that are exact, but for a count of 0."""
+    is_counted = True if data.counts is None else data.counts > 0
+    return (data.lower == data.upper) & ((data.lower != 0) | inflated.has_atoms) & is_counted
+
+
+def _by_source(variable: Variable, inflated: ZeroInflated, data: Data) -> list[Expression]:
+    """Such a row is a trial and perhaps a plain draw, whose terms the rules know."""
+    is_telling, is_zero = _is_telling(inflated, data), data.lower == 0
+    counts, trials = 1.0 if data.counts is None else data.counts, np.asarray(is_zero * 1.0)
+    parts = [
+        (Bernoulli.unchecked(inflated.p), data._replace(lower=trials, upper=trials), is_telling),
+        (inflated.dist, data, is_telling & ~is_zero),
+        (inflated, data, ~is_telling),
+    ]
+    return [
+        term
+        for part, own, rows in parts
+        for term in data_terms(variable, part, own._replace(counts=np.asarray(counts * rows)))
+    ]
 
 
 def _as_likelihood(variable: Variable, choice: Choice, data: Data) -> Choice:

@@ -9,6 +9,7 @@ import numpy as np
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import Dirichlet, Distribution
 from plainbayes.distributions.choice import Choice
+from plainbayes.distributions.derived.ordered import Ordered
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import OfDistribution, at_points, concrete, parents, uncut
 from plainbayes.errors import PlainBayesError
@@ -56,6 +57,15 @@ def validity_events(
             events.append(event)
             is_open &= holds(points[event])
     return events
+
+
+def is_symmetric(matrix: Expression) -> bool:
+    """Whether it is so for trial values of its unknowns, however its entries were spelt."""
+    rng = np.random.default_rng(0)
+    values = Points({v: _trial_values(v, None, 16, rng) for v in in_order(matrix.variables)})[
+        matrix
+    ]
+    return np.allclose(values, values.swapaxes(0, 1), rtol=1e-8, atol=0, equal_nan=True)
 
 
 def require_known_numbers(name: Variable, distribution: Distribution) -> None:
@@ -129,4 +139,6 @@ def _trial_values(
         values = sizes * rng.choice([-1, 1], shape)
     else:
         values = lower + sizes if upper == np.inf else upper - sizes
+    if isinstance(prior, Ordered):
+        return np.sort(values, axis=-2)
     return np.rint(values) if variable.is_discrete else values

@@ -46,11 +46,11 @@ class AR1(Autoregressive):
         return _STATIONARY.holds(self.rho) & (self.scale > 0) & (self.scale < np.inf)
 
     def formula(self) -> Formula:
-        return call("AR1", self._steps_formula(), plain(self.rho), plain(self.scale))
+        return call("AR1", self._members_formula(), plain(self.rho), plain(self.scale))
 
     def marginals(self) -> Normal:
         zeros = np.zeros(self.event_shape)
-        return Normal.unchecked(zeros, self._by_step().start.scale + zeros)
+        return Normal.unchecked(zeros, self._by_member().start.scale + zeros)
 
     def raw_mean(self) -> Numbers:
         return np.zeros(self.event_shape)

@@ -5,15 +5,20 @@ from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
 from plainbayes.distributions.parameterised import Interval, Parameter
-from plainbayes.distributions.parametric.constraints import positive
+from plainbayes.distributions.parametric.constraints import Argument, Constraint, accepted, positive
 from plainbayes.distributions.parametric.family import Continuous, Pearson
+from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.incomplete_functions import HUGE_SHAPE, beta_tail, log_beta_tail
 from plainbayes.numerics.special import log_beta_density, within
 
+_INSIDE = Constraint("above 0 and below 1", lambda x: (x > 0) & (x < 1))
+
 
 class Beta(Continuous, Pearson):
     """A rate between 0 and 1, with density ∝ x^(α−1) · (1−x)^(β−1).
+
+    Or give `mean=` and `strength=`, which is α + β.
 
     Examples
     --------
@@ -23,6 +28,21 @@ class Beta(Continuous, Pearson):
 
     alpha: Parameter = positive()
     beta: Parameter = positive()
+
+    def __init__(
+        self,
+        alpha: Argument | None = None,
+        beta: Argument | None = None,
+        *unnamed: Argument,
+        mean: Argument | None = None,
+        strength: Argument | None = None,
+    ) -> None:
+        if mean is not None and strength is not None and alpha is None and beta is None:
+            share, total = accepted("Beta", mean=(_INSIDE, mean), strength=(positive(), strength))
+            alpha, beta, mean, strength = share * total, (1 - share) * total, None, None
+        if alpha is None or beta is None or unnamed or mean is not None or strength is not None:
+            raise PlainBayesError("The call must be Beta(alpha, beta) or Beta(mean=, strength=).")
+        super().__init__(alpha, beta)
 
     def support(self) -> Interval:
         return 0.0, 1.0

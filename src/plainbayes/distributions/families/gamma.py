@@ -4,8 +4,14 @@ from scipy.special import gammaincinv
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.parameterised import Parameter
-from plainbayes.distributions.parametric.constraints import Argument, positive, rate_or_scale
+from plainbayes.distributions.parametric.constraints import (
+    Argument,
+    accepted,
+    positive,
+    rate_or_scale,
+)
 from plainbayes.distributions.parametric.family import Pearson, Positive
+from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.incomplete_functions import gamma_tail, log_gamma_tail
 from plainbayes.numerics.special import log_gamma_density, within
@@ -14,8 +20,8 @@ from plainbayes.numerics.special import log_gamma_density, within
 class Gamma(Positive, Pearson):
     """A positive amount, with density ∝ x^(α−1) · exp(−rate · x).
 
-    Give `rate=` or its inverse, `scale=`, by name. The first parameter is kept as `alpha`, because
-    `shape` is the shape of a batch.
+    Give `rate=`, its inverse `scale=`, or `mean=`, by name. The first parameter is kept as `alpha`,
+    because `shape` is the shape of a batch.
 
     Examples
     --------
@@ -33,7 +39,13 @@ class Gamma(Positive, Pearson):
         *unnamed: Argument,
         rate: Argument | None = None,
         scale: Argument | None = None,
+        mean: Argument | None = None,
     ) -> None:
+        if mean is not None:
+            if unnamed or rate is not None or scale is not None:
+                raise PlainBayesError("Gamma takes only one of rate=, scale= and mean=, by name.")
+            alpha, mean = accepted("Gamma", shape=(positive(), shape), mean=(positive(), mean))
+            rate = alpha / mean
         super().__init__(shape, rate_or_scale("Gamma", unnamed, rate, scale))
 
     @property

@@ -1,21 +1,34 @@
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, call, template
+from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
 from plainbayes.distributions.accuracy import keeps_errors
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.parameterised import Parameter
-from plainbayes.distributions.parametric.constraints import covariance, real, vector
+from plainbayes.distributions.parametric.constraints import (
+    Argument,
+    Constraint,
+    correlation,
+    covariance,
+    positive,
+    real,
+    vector,
+)
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.distributions.parametric.notation import PI, root
-from plainbayes.expressions import has_unknowns
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import as_expression, has_unknowns
+from plainbayes.expressions.calls import Columns
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI, Mask, within
 
 
 class MultivariateNormal(Multivariate):
     """Correlated bell curves, with means `loc` and covariance matrix `cov`.
+
+    Or give their standard deviations, `scales=`, and their correlation matrix, `corr=`.
 
     Examples
     --------
@@ -26,6 +39,13 @@ class MultivariateNormal(Multivariate):
     loc: Parameter = vector(real())
     cov: Parameter = covariance()
     _relation = "cov needs one row and one column for each mean"
+
+    def __new__(cls, *args: Argument, **kwargs: Argument) -> Any:
+        return object.__new__(ByScales if kwargs.keys() & {"scales", "corr"} else cls)
+
+    def standardised(self) -> tuple[Parameter, Parameter]:
+        """Units, and the covariance of the components in those."""
+        return np.ones(self.event_shape), self.cov
 
     def _related(self) -> Mask:
         return self.cov.shape[-2:] == self.loc.shape[-1:] * 2
@@ -42,7 +62,7 @@ class MultivariateNormal(Multivariate):
         try:
             return np.linalg.cholesky(self.cov)
         except np.linalg.LinAlgError:
-            valid = self.constraints["cov"].holds(self.cov)
+            valid = covariance().holds(self.cov)
             return np.linalg.cholesky(
                 np.where(valid[..., None, None], self.cov, np.eye(self.cov.shape[-1]))
             )
@@ -54,7 +74,7 @@ class MultivariateNormal(Multivariate):
         return within(np.isfinite(x).all(-1), logs)
 
     def density_formula(self, x: Formula) -> Formula:
-        loc, cov = self.parameter_formulas()
+        loc, cov = self.parameter_formulas()[0], as_formula(self.cov)
         gap = (x - loc).within(Binding.ATOM)
         distance = template("{}ᵀ", r"{}^\top", gap) * cov**-1 * gap
         return call("exp", -(distance / 2)) / root(call("det", 2 * PI * cov))
@@ -65,3 +85,54 @@ class MultivariateNormal(Multivariate):
     def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         z = rng.standard_normal(shape + self.event_shape)
         return self.loc + np.einsum("...ij,...j->...i", self._root, z)
+
+
+class ByScales(MultivariateNormal):
+    """The form with standard deviations and a correlation matrix. `loc` may be one number."""
+
+    constraints: ClassVar[dict[str, Constraint]] = {}
+    loc: Parameter = vector(real())
+    scales: Parameter = vector(positive())
+    corr: Parameter = correlation()
+    _relation = "it needs one scale, and one row and one column of corr, for each mean"
+    _named = ("scales", "corr")
+
+    def __init__(
+        self,
+        loc: Argument = 0,
+        *unnamed: Argument,
+        scales: Argument | None = None,
+        corr: Argument | None = None,
+        **others: Argument,
+    ) -> None:
+        if unnamed or others or scales is None or corr is None:
+            raise PlainBayesError("MultivariateNormal takes either cov, or scales= and corr=.")
+        if not as_expression(loc).shape:
+            loc = [loc] * (as_expression(scales).shape or (1,))[-1]  # type: ignore[assignment]
+        super().__init__(loc, scales, corr)
+        matrix = as_expression(self.corr)
+        diagonal = [row.at(i) for i, row in enumerate(matrix)] if self._related() else []
+        if not diagonal or any(x.range[0] > 1 or x.range[1] < 1 for x in diagonal if not x.shape):
+            why = "corr needs 1s on its diagonal" if diagonal else self._relation
+            raise PlainBayesError(f"{self!r} is not valid: {why}.")
+
+    def _related(self) -> Mask:
+        size = self.loc.shape[-1:]
+        return self.scales.shape[-1:] == size and self.corr.shape[-2:] == size * 2
+
+    def standardised(self) -> tuple[Parameter, Parameter]:
+        return self.scales, self.corr
+
+    @cached_property
+    def cov(self) -> Parameter:  # type: ignore[override]
+        if has_unknowns(self.scales):
+            return Columns(as_expression(self.scales)) * self.corr * self.scales  # type: ignore[return-value]
+        return self.scales[..., None] * self.corr * self.scales[..., None, :]
+
+    @keeps_errors
+    def marginals(self) -> Normal:
+        return Normal.unchecked(self.loc, self.scales)
+
+
+# Messages and derivations name a family by its class, and to users the two forms are one.
+ByScales.__name__ = MultivariateNormal.__name__

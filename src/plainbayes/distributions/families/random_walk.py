@@ -72,7 +72,7 @@ class RandomWalk(Autoregressive):
     def formula(self) -> Formula:
         named = {} if self.start == _FLAT else {"start": self.start}
         order = {"order": len(self.weights)} if self.weights[1:] else {}
-        return call("RandomWalk", self._steps_formula(), plain(self.scale), **named, **order)
+        return call("RandomWalk", self._members_formula(), plain(self.scale), **named, **order)
 
     def marginals(self) -> Normal:
         if not self.is_proper:
@@ -85,11 +85,11 @@ class RandomWalk(Autoregressive):
         return Normal.unchecked(self.raw_mean(), np.sqrt(self.raw_var()))
 
     def raw_mean(self) -> Numbers:
-        return self._by_step().start.raw_mean() + np.zeros(self.event_shape)
+        return self._by_member().start.raw_mean() + np.zeros(self.event_shape)
 
     def raw_var(self) -> Numbers:
         # With no innovations the walk is the polynomial through its first values.
-        order, steps, own = len(self.weights), np.arange(self.event_shape[0]), self._by_step()
+        order, steps, own = len(self.weights), np.arange(self.event_shape[0]), self._by_member()
         lagrange = [
             np.prod([(steps - j) / (i - j) for j in range(order) if j != i], axis=0)
             for i in range(order)

@@ -10,8 +10,11 @@ from plainbayes.distributions.arguments import as_floats, everywhere
 from plainbayes.distributions.parameterised import Parameter, Parameterised, as_parameter
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, as_expression, has_unknowns
+from plainbayes.expressions.calls import broadcast_shape
 from plainbayes.expressions.discreteness import as_count
+from plainbayes.expressions.order import require_one_order
 from plainbayes.numerics import Array
+from plainbayes.numerics.special import Mask
 
 # What a user may give for a parameter or a point.
 Argument = ArrayLike | Expression | Sequence[Expression | float]
@@ -144,6 +147,34 @@ def covariance() -> Any:
     return Constraint("a symmetric, positive definite matrix", holds, event_ndim=2)
 
 
+def correlation() -> Any:
+    def holds(corr: Array) -> Array:
+        has_ones = (abs(corr.diagonal(axis1=-2, axis2=-1) - 1) < 1e-8).all(-1)
+        return has_ones & covariance().holds(corr)
+
+    words = "a correlation matrix: symmetric, positive definite, and with 1s on its diagonal"
+    return Constraint(words, holds, event_ndim=2)
+
+
+def rising() -> Any:
+    def holds(x: Array) -> Mask:
+        return np.isfinite(x).all(-1) & (np.diff(x) > 0).all(-1)
+
+    return Constraint("a list of finite numbers that rise", holds, event_ndim=1)
+
+
+def accepted(family: str, **given: tuple[Constraint, Argument]) -> list[Any]:
+    """Checked values, from which a family's own parameters are to be computed."""
+    checked = {name: c.accept(value, f"{family}'s {name}") for name, (c, value) in given.items()}
+    if len(given) > 1:
+        broadcast_shape(list(map(as_expression, checked.values())))
+        require_one_order(*[value for _, value in given.values()])
+    # A series stays one, so that its order is checked.
+    return [
+        value if hasattr(value, "axes") else checked[name] for name, (_, value) in given.items()
+    ]
+
+
 def rate_or_scale(family: str, unnamed: tuple[Argument, ...], rate: Any, scale: Any) -> Argument:
     """The rate, from whichever was given. Libraries differ on which comes first, so it is named."""
     if unnamed or (rate is None) == (scale is None):
@@ -152,6 +183,4 @@ def rate_or_scale(family: str, unnamed: tuple[Argument, ...], rate: Any, scale: 
         )
     if scale is None:
         return rate
-    checked = positive().accept(scale, f"{family}'s scale")
-    # A series stays one, so that its order is checked.
-    return 1 / (scale if hasattr(scale, "axes") else checked)
+    return 1 / accepted(family, scale=(positive(), scale))[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution
-from plainbayes.expressions import Expression
+from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.narration.notation import line
 
 
@@ -16,4 +16,12 @@ def factorised(
     return Step(
         f"Write the distribution of {about} as {how}",
         *[line("{} ~ {}", value, distribution) for distribution, value in factors],
+    )
+
+
+def expanded(variable: Variable, value: Expression, priors: dict[Variable, Distribution]) -> Step:
+    return Step(
+        f"Write {variable} in terms of simpler unknowns",
+        line("{} = {}", variable, value),
+        *[line("{} ~ {}", *pair) for pair in priors.items()],
     )

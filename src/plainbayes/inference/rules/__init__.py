@@ -20,14 +20,15 @@ from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_
 from plainbayes.inference.rules.latent import integrate_latent_gaussian
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.mixtures import unmix_vector
+from plainbayes.inference.rules.ordinal import with_ratings_factorised
 from plainbayes.inference.rules.plates import integrate_plate
 from plainbayes.inference.rules.subtotals import narrow_tables
 from plainbayes.inference.rules.sufficient_statistics import reduce_rows
 from plainbayes.inference.rules.thinning import thin
 from plainbayes.inference.rules.vectors import (
+    factorise,
     split_if_used_singly,
     split_vector,
-    take_differences,
     unpack_vector,
     whiten,
 )
@@ -54,14 +55,17 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     def approximated() -> bool:
         """It is costly, so it is not tried again once it has declined."""
         nonlocal may_approximate
+        terms, plan.terms = plan.terms, with_ratings_factorised(plan.terms)
         may_approximate = whole(integrate_latent_gaussian)
+        if not may_approximate:
+            plan.terms = terms
         return may_approximate
 
     each(unmix_vector)
     each(whiten)
     each(split_if_used_singly)
     while plan.unknowns and (
-        each(take_differences)
+        each(factorise)
         or each(remove_barren)
         or each(solve_equation)
         or (are_many_confined(plan) and whole(integrate_confined))

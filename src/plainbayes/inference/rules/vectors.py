@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from plainbayes.distributions import (
@@ -14,6 +16,7 @@ from plainbayes.distributions import (
     MultivariateNormal,
     Normal,
 )
+from plainbayes.distributions.derived.ordered import Ordered
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.symbolic import concrete, members_of, symbolic
 from plainbayes.errors import PlainBayesError
@@ -35,7 +38,7 @@ _FEW_MEMBERS = 3
 def unpack_vector(plan: Plan, variable: Variable) -> None:
     """Take a vector one step nearer to single unknowns, in whichever way its prior allows."""
     unmix_vector(plan, variable)
-    if not (whiten(plan, variable) or take_differences(plan, variable)):
+    if not (whiten(plan, variable) or factorise(plan, variable)):
         split_vector(plan, variable)
 
 
@@ -46,21 +49,36 @@ def whiten(plan: Plan, variable: Variable) -> bool:
     own, _ = plan.uses(variable)
     if own is None or not isinstance(own.distribution, MultivariateNormal):
         return False
-    loc, cov = map(as_expression, own.distribution.parameters)
+    loc, cov = as_expression(own.distribution.loc), as_expression(own.distribution.cov)
     plan.replace([own])
     noise = _declare(plan, f"noise of {variable}", Normal(0, 1), variable.shape)
     plan.define(variable, loc + Apply(cholesky, cov.shape, cov).folded() @ noise)
     return True
 
 
-def take_differences(plan: Plan, variable: Variable) -> bool:
-    """A time series is a flat vector, with a term for its first values and one for its steps."""
-    if variable.ndim != 1:
-        return False
-    own, _ = plan.uses(variable)
-    if own is None or not isinstance(series := own.distribution, Autoregressive):
+def factorise(plan: Plan, variable: Variable) -> bool:
+    """Write the prior of a series, or of members that rise, as terms that other rules know."""
+    own = plan.uses(variable)[0] if variable.ndim == 1 else None
+    if own is None or not isinstance(own.distribution, Autoregressive | Ordered):
         return False
     plan.replace([own])
+    if isinstance(own.distribution, Ordered):
+        _put_in_order(plan, variable, own.distribution)
+    else:
+        _take_differences(plan, variable, own.distribution)
+    return True
+
+
+def _put_in_order(plan: Plan, variable: Variable, prior: Ordered) -> None:
+    plan.declare(variable, prior.base)
+    plan.log_constant -= prior.log_chance
+    for lesser, greater in pairwise(variable):
+        plan.require(lesser < greater)
+    plan.say(factorised, variable, "independent draws that must rise", [(prior.base, variable)])
+
+
+def _take_differences(plan: Plan, variable: Variable, series: Autoregressive) -> None:
+    """A time series is a flat vector, with a term for its first values and one for its steps."""
     lags, steps, flat = len(series.weights), np.arange(len(variable)), variable
     vector: Expression = variable
     is_gaussian = isinstance(series.start, Normal) or concrete(series.start) == Flat()
@@ -80,7 +98,6 @@ def take_differences(plan: Plan, variable: Variable) -> bool:
     for distribution, values in factors:
         plan.learn(LogDensity(distribution, values))
     plan.say(factorised, variable, "each value given those before it", factors)
-    return True
 
 
 def cholesky(matrices: Array) -> Array:
