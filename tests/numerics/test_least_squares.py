@@ -30,7 +30,9 @@ def factorised(patterns, values, size=23):
         local = np.zeros((rows.shape[1], size + 1))
         local[np.arange(len(local)), pattern] = rows[: len(pattern)]
         dense.append(np.hstack([local[:, :-1], rows[len(pattern) :].T]))
-    return SparseQR(parts, Elimination(patterns, size, 10)), np.vstack(dense)
+    return SparseQR(
+        parts, Elimination(patterns, size, 10), len(values[0]) - len(patterns[0])
+    ), np.vstack(dense)
 
 
 @pytest.mark.parametrize("name", PATTERNS)
@@ -91,7 +93,7 @@ def test_compressed_rows_have_the_same_sums_of_squares():
 def test_nearly_equal_columns_of_a_tall_matrix_keep_their_digits():
     x, gap, y = np.linalg.qr(np.random.default_rng(4).normal(size=(100, 3)))[0].T
     rows = np.array([[x, x + 1e-7 * gap, y]])
-    qr = SparseQR([Rows(rows[..., :0], rows)], Elimination([], 0, 0))
+    qr = SparseQR([Rows(rows[..., :0], rows)], Elimination([], 0, 0), 3)
     assert qr.shared[0].diagonal() == pytest.approx([1, 1e-7, 1], rel=1e-8)
 
 

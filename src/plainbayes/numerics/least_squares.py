@@ -7,6 +7,8 @@ Rows have shape (points, entries, rows): there is a separate problem at each poi
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +18,8 @@ import numpy as np
 from plainbayes.numerics import Array
 from plainbayes.numerics.elimination_order import Elimination
 
+# About how many numbers are rotated together, and the fewest that lie side by side among them.
+_IN_CACHE, _LEAST_RUN = 1 << 16, 512
 # A tall matrix is factorised in blocks that stay in the processor's cache.
 _ROWS_AT_ONCE = 4096
 # Normal equations lose four digits where a column has this share of its length outside the others.
@@ -32,17 +36,36 @@ def triangle(matrices: Array) -> Array:
     return factor * np.copysign(1, factor.diagonal(axis1=-2, axis2=-1))[..., None]
 
 
+class Remainder(NamedTuple):
+    """Rows that are costly to write out, and their Gram matrix, which is a difference.
+
+    Its diagonal was taken from the `squares`, which tell how much rounding it holds.
+    """
+
+    gram: Array
+    squares: Array
+    rows: Callable[[], Array]
+
+    @classmethod
+    def of(cls, rows: Array | Remainder) -> Remainder:
+        if isinstance(rows, Remainder):
+            return rows
+        gram = rows @ rows.mT
+        return cls(gram, gram.diagonal(axis1=1, axis2=2), lambda: rows)
+
+
 class Rows(NamedTuple):
     """Rows that hold local unknowns, and rows that have no entries for any."""
 
     local: Array
-    shared: Array
+    shared: Array | Remainder
 
 
 def compress(rows: Array, sizes: Array, local: int) -> Rows:
     """Leave `local` entries in only that many rows of each run, by modified Gram-Schmidt.
 
-    The rows come in runs of these `sizes`, which each hold the same unknowns. They are overwritten.
+    The rows come in runs of these `sizes`, which each hold the same unknowns. They are overwritten:
+    each local entry by its part that is orthogonal to those before.
     """
     starts = sizes.cumsum() - sizes
     kept = np.zeros((*rows.shape[:2], local, len(sizes)))
@@ -58,20 +81,19 @@ def compress(rows: Array, sizes: Array, local: int) -> Rows:
     return Rows(kept.reshape(*rows.shape[:2], -1), rows[:, local:])
 
 
-def _dense_factor(parts: list[Array]) -> Array:
+def _dense_factor(parts: list[Array | Remainder]) -> Array:
     """The square R of all these rows, at each point."""
-    points, columns, _ = parts[0].shape
-    count = sum(part.shape[2] for part in parts)
-    if count >= 4 * columns:
+    if any(isinstance(x, Remainder) or x.shape[2] >= 4 * x.shape[1] for x in parts):
         # The normal equations are many times quicker, and tell when they are not accurate.
-        gram = sum(part @ part.mT for part in parts)
+        grams, squares, _ = zip(*map(Remainder.of, parts), strict=True)
         with suppress(np.linalg.LinAlgError):
-            factor = np.linalg.cholesky(gram).mT
-            pivots, squares = (np.diagonal(each, 0, 1, 2) for each in (factor, gram))
-            if (pivots > _LEAST_SINE * np.sqrt(squares)).all():
+            factor = np.linalg.cholesky(sum(grams)).mT
+            if (factor.diagonal(axis1=1, axis2=2) > _LEAST_SINE * np.sqrt(sum(squares))).all():
                 return factor
+    arrays = [x.rows() if isinstance(x, Remainder) else x for x in parts]
+    (points, columns, _), count = arrays[0].shape, sum(x.shape[2] for x in arrays)
     padding = np.zeros((points, columns, max(columns - count, 0)))
-    rows = np.concatenate([*parts, padding], axis=2).mT
+    rows = np.concatenate([*arrays, padding], axis=2).mT
     if columns <= count < 4 * columns:
         # Householder's method loses small rows that come before huge ones.
         order = np.argsort(-np.abs(rows[:, :, :-1]).max(axis=2, initial=0), axis=1)
@@ -111,15 +133,16 @@ class SparseQR:
     """The factor R of all the rows together, so that R·x + last column is standard Normal.
 
     It is multifrontal: each level's fronts are rotated at once, and the shared columns come last.
-    The local rows of the parts are those of the patterns from which the `order` was found.
+    The local rows of the parts are those of the patterns from which the `order` was found. The
+    shared `columns` include the last.
     """
 
-    def __init__(self, parts: list[Rows], order: Elimination) -> None:
+    def __init__(self, parts: list[Rows], order: Elimination, columns: int) -> None:
         self.order, dense = order, [part.shared for part in parts]
         # For each level, its rows of R, with the shape (entries, pivots, points).
         self._pivots: list[Array] = []
         if order.levels:
-            dense.append(self._eliminate([part.local for part in parts], dense[0].shape[1]))
+            dense.append(self._eliminate([part.local for part in parts], columns))
         self.shared = _dense_factor(dense)
 
     def _eliminate(self, parts: list[Array], columns: int) -> Array:
@@ -128,24 +151,30 @@ class SparseQR:
         shared = np.empty((columns, order.rows + 1, points))
         local[-1] = shared[:, -1] = 0
 
-        def keep(rows: Array) -> None:
+        def room(width: int, *shape: int) -> tuple[Array, Array]:
+            """The places of the next rows' local and shared entries."""
             nonlocal entry, row
-            own, rest = rows[:-columns], rows[-columns:]
-            entries, count = own.size // points, rest[0].size // points
-            local[entry : entry + entries].reshape(own.shape)[...] = own
-            shared[:, row : row + count] = rest.reshape(columns, count, points)
-            entry, row = entry + entries, row + count
+            count = math.prod(shape)
+            own, rest = local[entry : entry + width * count], shared[:, row : row + count]
+            entry, row = entry + width * count, row + count
+            return own.reshape(width, *shape, points), rest.reshape(columns, *shape, points)
 
-        for part in parts:
-            keep(part.transpose(1, 2, 0))
+        for part in (each.transpose(1, 2, 0) for each in parts if each.size):
+            own, rest = room(len(part) - columns, part.shape[1])
+            own[...], rest[...] = part[:-columns], part[-columns:]
         for level in order.levels:
-            width = len(level.entries)
-            fronts = np.empty((width + columns, *level.rows.shape, points))
-            local.take(level.entries, axis=0, out=fronts[:width], mode="wrap")
-            shared.take(level.rows, axis=1, out=fronts[width:], mode="wrap")
-            _rotate(fronts, width)
-            self._pivots.append(fronts[:, 0].copy())
-            keep(fronts[1:, 1:])
+            width, height, count = level.entries.shape
+            own, rest = room(width - 1, height - 1, count)
+            self._pivots.append(np.empty((width + columns, count, points)))
+            step = max(_IN_CACHE // ((width + columns) * height * points), -(-_LEAST_RUN // points))
+            for some in (slice(start, start + step) for start in range(0, count, step)):
+                entries, rows = level.entries[..., some], level.rows[:, some]
+                fronts = np.empty((width + columns, *rows.shape, points))
+                local.take(entries, axis=0, out=fronts[:width], mode="wrap")
+                shared.take(rows, axis=1, out=fronts[width:], mode="wrap")
+                _rotate(fronts, width)
+                self._pivots[-1][:, some] = fronts[:, 0]
+                own[:, :, some], rest[:, :, some] = fronts[1:width, 1:], fronts[width:, 1:]
         return np.ascontiguousarray(shared.take(order.spent, axis=1).transpose(2, 0, 1))
 
     def log_integral(self) -> Array:
@@ -188,17 +217,23 @@ class SparseQR:
         noises follow, and last is the mean. After the shared unknowns is one that is always 0.
         """
         (points, shared, _), depths = self._inverse.shape, len(self._pivots)
-        found = np.zeros((depths + shared + 1, self.order.size + shared + 1, points))
+        noises, unknowns = depths + shared + 1, self.order.size + shared + 1
+        # Each unknown's numbers lie together, and the longer of their axes is last in memory.
+        found = (
+            np.zeros((unknowns, points, noises)).transpose(2, 0, 1)
+            if noises > points
+            else np.zeros((unknowns, noises, points)).swapaxes(0, 1)
+        )
         found[depths:, self.order.size : -1] = self._inverse.T
         for depth, level in reversed(list(enumerate(self.order.levels))):
             rows, width = self._pivots[depth], len(level.entries)
             slopes, later = rows[1:] / -rows[0], found[depth + 1 :]
-            own = np.zeros((len(later), *rows.shape[1:]))
+            own = np.zeros_like(later, shape=(len(later), *rows.shape[1:]))
             if shared:
                 own[-shared - 1 :] = (slopes[width - 1 : -1].T.copy() @ self._inverse).T
             own[-1] += slopes[-1]
             for neighbours, slope in zip(level.neighbours, slopes, strict=False):
-                theirs = later.take(neighbours, axis=1)
+                theirs = later[:, neighbours]
                 theirs *= slope
                 own += theirs
             later[:, level.pivots], found[depth, level.pivots] = own, 1 / np.abs(rows[0])

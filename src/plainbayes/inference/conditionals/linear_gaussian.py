@@ -55,7 +55,7 @@ class Block(Conditional):
             each, log_scale = part.at(next(values), [next(values) for _ in part.factors])
             rows.append(each)
             log_constant = log_constant + log_scale
-        return SparseQR(rows, self.layout.order), log_constant
+        return SparseQR(rows, self.layout.order, self.layout.dense + 1), log_constant
 
     def check_identified(self) -> None:
         """Only flat priors can leave a direction free, and then they do so whatever the scales."""
@@ -177,7 +177,7 @@ class _Factorised(Expression):
     def __init__(self, block: Block, *inputs: Expression) -> None:
         super().__init__(inputs, ())
         self.block = block
-        self.workspace = sum(part.rows * part.width for part in block.parts)
+        self.workspace = sum(part.work for part in block.parts)
 
     def compute(self, layout: Layout, *values: Any) -> Any:
         flat, grid = flattened(self.children, values, layout.rank)

@@ -15,6 +15,10 @@ from plainbayes.limits import MAX_COEFFICIENTS, MAX_NEIGHBOURS
 from plainbayes.numerics import Array
 from plainbayes.numerics.elimination_order import Elimination
 from plainbayes.numerics.least_squares import Rows, compress, triangle
+from plainbayes.numerics.packed_rows import Packing
+
+# A crossed factor with more levels than this is packed in rows that are compressed at each point.
+_FEW_LEVELS = 8
 
 
 class Residual(NamedTuple):
@@ -94,9 +98,10 @@ class Columns:
     def __init__(self, variables: list[Variable], residuals: list[Residual]) -> None:
         self.starts: dict[Variable | None, int] = {}
         self.order, self.sparsities = Elimination([], 0, 0), [Sparsity(r, {}) for r in residuals]
-        for variable in sorted((v for v in variables if v.shape), key=lambda v: -v.shape[0]):
+        groups = sorted((v for v in variables if v.shape), key=lambda v: -v.shape[0])
+        for variable in groups:
             self._try_as_sparse(variable, residuals)
-        self.sparse = [v for v in variables if v in self.starts]
+        self.sparse = set(self.starts)
         start = self.order.size
         for variable in (v for v in variables if v not in self.starts):
             self.starts[variable], start = start, start + math.prod(variable.shape)
@@ -109,7 +114,7 @@ class Columns:
             )
         # The `local` variables are a plate, whose `members` are independent given the `columns`.
         self.local: list[Variable] = []
-        for variable in sorted(self.sparse, key=lambda v: -v.shape[0]):
+        for variable in (v for v in groups if v in self.sparse):
             more = [*self.local, variable]
             if variable.shape == more[0].shape and all(_is_by_member(more, r) for r in residuals):
                 self.local = more
@@ -139,6 +144,27 @@ def _is_by_member(variables: list[Variable], residual: Residual) -> bool:
     return all(np.all(piece.positions == pieces[0].positions) for piece in pieces[1:])
 
 
+def _placed(
+    pieces: list[Piece], layout: Columns, sparsity: Sparsity, may_pack: bool
+) -> tuple[list[tuple[Piece, int]], Packing | None]:
+    """The pieces of dense unknowns, each with its first entry; and any packing of those entries."""
+    size, local = layout.order.size, len(sparsity.pattern)
+    starts = [
+        (x, layout.starts[x.variable] - size) for x in pieces if x.variable not in layout.sparse
+    ]
+    crossed = [(x, start) for x, start in starts if x.span > _FEW_LEVELS and not x.is_matrix]
+    if not (may_pack and crossed) or sparsity.order is None:
+        return [(piece, local + start) for piece, start in starts], None
+    narrow = [(x, start) for x, start in starts if x.span <= _FEW_LEVELS or x.is_matrix]
+    columns = np.array(sorted({start + i for x, start in narrow for i in range(x.span)}), np.intp)
+    placed = [(piece, local + int(columns.searchsorted(start))) for piece, start in narrow]
+    placed += [
+        (x._replace(variable=None), local + len(columns) + i) for i, (x, _) in enumerate(crossed)
+    ]
+    positions = [np.broadcast_to(start + x.positions, len(sparsity.order)) for x, start in crossed]
+    return placed, Packing(layout.dense + 1, columns, [x[sparsity.order] for x in positions])
+
+
 class Part:
     """One residual as a matrix, with a row for each entry of its rows.
 
@@ -147,13 +173,9 @@ class Part:
     """
 
     def __init__(self, residual: Residual, sparsity: Sparsity, layout: Columns) -> None:
-        rows, self.local, size = len(residual.counts), len(sparsity.pattern), layout.order.size
-        self.width, self._order = self.local + layout.dense + 1, sparsity.order
-        dense = [
-            (piece, layout.starts[piece.variable] - size + self.local)
-            for piece in residual.pieces
-            if layout.starts[piece.variable] >= size
-        ]
+        rows, self.local, self._order = len(residual.counts), len(sparsity.pattern), sparsity.order
+        dense, self._packing = _placed(residual.pieces, layout, sparsity, not residual.is_separable)
+        self.width = self.local + (self._packing.entries if self._packing else layout.dense + 1)
         pieces = sparsity.pieces + dense
         spans = [1] * len(sparsity.pieces) + [piece.span for piece, _ in dense]
         extras, self._first = _extras(pieces), len(_extras(sparsity.pieces))
@@ -183,8 +205,8 @@ class Part:
         self._held = sparsity.pattern.shape[1]
         if residual.is_separable:
             self._matrix, self._sizes = self._reduced(self._first + self.local), None
-        # How many rows there are to factorise at each point.
-        self.rows = self._matrix.shape[2]
+        # How many numbers there are to factorise at each point.
+        self.work = max(self._matrix.shape[2] * self.width, self._held * (layout.dense + 1))
 
     def _reduced(self, local: int) -> Array:
         matrix = self._matrix
@@ -197,7 +219,7 @@ class Part:
             else compress(matrix, self._sizes, local)
         )
         # Rounding would make a perfect fit, or equal columns, look like very good information.
-        factor = triangle(rest[0].T)
+        factor = triangle(np.asarray(rest)[0].T)
         factor = np.where(np.abs(factor) > 2e-15 * lengths, factor, 0.0)
         factor = factor[factor.any(axis=1)].T
         rest = np.concatenate([np.zeros((local, factor.shape[1])), factor])
@@ -221,6 +243,8 @@ class Part:
             else:
                 rows[:, target] += self._matrix[:, source] * (by_point(factor) * inverse)
         log_scale = self.counts @ np.log(scale) if scale.ndim > 1 else self.total * np.log(scale)
+        if self._sizes is not None and self._packing:
+            return self._packing.compress(rows, self._sizes), -log_scale
         if self._sizes is not None:
             return compress(rows, self._sizes, self.local), -log_scale
         return Rows(rows[..., : self._held], rows[:, self.local :, self._held :]), -log_scale

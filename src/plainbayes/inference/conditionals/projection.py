@@ -111,12 +111,15 @@ class _Term(NamedTuple):
 
     def times(self, loadings: Array, rows: slice) -> Array:
         if self.weights.ndim == 1:
-            found = loadings.take(self.unknowns[rows], axis=1)
+            found = loadings[:, self.unknowns[rows]]
             weights = self.weights[rows, None]
             return found if (weights == 1).all() else found * weights
         noises, _, points = loadings.shape
-        own = loadings.take(self.unknowns, axis=1).transpose(2, 0, 1).reshape(points * noises, -1)
-        return (own @ self.weights[rows].T).reshape(points, noises, -1).transpose(1, 2, 0)
+        own = loadings[:, self.unknowns]
+        if noises > points:
+            found = self.weights[rows] @ own.transpose(1, 2, 0).reshape(-1, points * noises)
+            return found.reshape(-1, points, noises).transpose(2, 0, 1)
+        return self.weights[rows] @ own
 
 
 class Projector:
