@@ -53,7 +53,9 @@ def _quantity(program, oracle, path):
     text = text if "m." in text else program.value(kind, path, 0, False, 1.1)
     text = f"number({text})" if kind == "share" else text
     low, middle, high = oracle.quantiles(text, [0.16, 0.5, 0.84])
-    return text, float(f"{middle:.5g}"), float(f"{(high - low) / 2 or 1:.3g}")
+    # The square of a smaller width would underflow, in the question itself.
+    width = (high - low) / 2 if high - low > 1e-100 else 1
+    return text, float(f"{middle:.5g}"), float(f"{width:.3g}")
 
 
 def _chance(oracle, kind, code, text, *guides):
@@ -244,7 +246,7 @@ def readers(code):
 
         def around(name, *_):
             x = np.reshape(found[name], (1, -1))
-            nudges = rng.choice([0, 1e-30, 1e-9, -1e-9], (300, x.size))
+            nudges = rng.choice([0, 1e-30, 1e-9, -1e-9, -1e-15], (300, x.size))
             return x + nudges * (x.dtype == float)
 
         return _height(code, around)

@@ -212,7 +212,7 @@ class LatentFit:
         rows = [np.unique(np.linspace(0, size_of([v]) - 1, count, dtype=int)) for v in variables]
         probes = list(map(self._projector, map(take, variables, rows)))
         for anchor in self.anchors:
-            skewed = anchor.rows.at(np.argsort(-np.abs(anchor.moments[3]))[:_SKEWED_PROBES])
+            skewed = anchor.rows.at(anchor.by_skewness[:_SKEWED_PROBES])
             loadings = Loadings.stacked(
                 [*[x(anchor.points).standardised() for x in probes], skewed]
             )
