@@ -32,6 +32,7 @@ from plainbayes.inference.evidence import Evidence, require_aligned, with_more
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.joint_mode import joint_mode
 from plainbayes.inference.point_masses import with_most_point_masses
+from plainbayes.inference.predictors import with_rows_taken
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import estimate
 
@@ -113,7 +114,7 @@ class Posterior:
             )
         if self.evidence.readings:
             quantity = quantity.substitute({e: Constant(x) for e, x in self.evidence.readings})
-        return quantity
+        return with_rows_taken(quantity)
 
     @_quietly
     def __getitem__(self, key: Key) -> Distribution:

@@ -7,9 +7,9 @@ from collections.abc import Set
 
 import numpy as np
 
-from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions import Expression, Index, Variable
 from plainbayes.expressions.linear import linear_parts
-from plainbayes.expressions.rows import owners_of
+from plainbayes.expressions.rows import owners_of, take
 
 
 def predictors_of(expressions: list[Expression], unknowns: Set[Variable]) -> list[Expression]:
@@ -31,3 +31,17 @@ def is_by_row(expression: Expression, vector: Variable) -> bool:
     """Whether each row holds just the member at its own position."""
     owners = owners_of(expression, vector) if expression.ndim == 1 else None
     return owners is not None and np.array_equal(owners.index, np.arange(len(vector)))
+
+
+def with_rows_taken(expression: Expression) -> Expression:
+    """f(vector)[i] as f(vector[i]), so that it depends on one predictor and not on them all."""
+    changes = {
+        node: take(node.children[0], node.positions)
+        for node in expression.nodes()
+        if isinstance(node, Index)
+        and node.positions is not None
+        and node.children[0].ndim == 1
+        and node.children[0].row_axes is not None
+        and node.positions.size < len(node.children[0])
+    }
+    return expression.substitute(changes) if changes else expression
