@@ -61,9 +61,9 @@ def test_a_flat_start_is_the_limit_of_a_wide_one():
     def level(**start):
         m = pb.Model()
         m.s = pb.HalfNormal(1)
-        m.x = pb.RandomWalk(range(2001, 2008), m.s, **start)
+        m.x = pb.RandomWalk(range(2001, 2036), m.s, **start)
         m.y = pb.Normal(m.x, 0.5)
-        post = m.given(y=Y)
+        post = m.given(y=np.tile(Y, 5))
         return post["x"][2004].mean(), post["x"][2001].std(), post["s"].mean()
 
     assert_allclose(level(), level(start=pb.Normal(0, 1e4)), rtol=1e-5)

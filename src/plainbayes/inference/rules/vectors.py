@@ -94,7 +94,7 @@ def _take_differences(plan: Plan, variable: Variable, series: Autoregressive) ->
         plan.unknowns[flat] = None
         plan.initial_distributions.setdefault(flat, symbolic(Flat()))
         plan.add(LogDensity(Flat(), flat))
-    factors = series.factors(vector.at)[not is_gaussian :]
+    factors = series.factors(vector.at)[not isinstance(series.start, Normal) :]
     for distribution, values in factors:
         plan.learn(LogDensity(distribution, values))
     plan.say(factorised, variable, "each value given those before it", factors)
