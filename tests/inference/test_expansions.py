@@ -154,6 +154,28 @@ def test_ratings_with_unknown_cuts():
     assert new.pmf(0) == pytest.approx(moments(expit(low), weights)[0], abs=1e-4)
 
 
+def test_ratings_with_many_coefficients_agree_with_importance_sampling():
+    rng = np.random.default_rng(2)
+    design = rng.normal(size=(200, 5))
+    ratings = np.digitize(design.sum(1) / 2 + rng.logistic(size=200), [-1.5, 0, 1.5])
+    m = pb.Model()
+    m.b, m.cuts = pb.Normal(0, 2).each(5), pb.Normal(0, 5).each(3, ordered=True)
+    m.y = pb.OrderedLogit(design @ m.b, m.cuts)
+    post = m.given(y=ratings)
+    rough = np.hstack([*post.sample(2000, rng=0).values()])
+    proposal = stats.multivariate_normal(rough.mean(0), 1.2 * np.cov(rough.T), seed=0)
+    draws = proposal.rvs(40_000)
+    cuts = np.pad(draws[:, 5:], ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+    eta = draws[:, :5] @ design.T
+    logs = np.log(expit(cuts[:, ratings + 1] - eta) - expit(cuts[:, ratings] - eta)).sum(1)
+    logs += stats.norm(0, [2] * 5 + [5] * 3).logpdf(draws).sum(1) + np.log(6)
+    weights = np.exp(logs - proposal.logpdf(draws))
+    assert post.log_evidence == pytest.approx(np.log(weights.mean()), abs=0.02)
+    for found, values in zip([*post["b"], *post["cuts"]], draws.T, strict=True):
+        assert_allclose(summary(found), moments(values, weights), atol=0.02 * found.std())
+    assert "expectation propagation" in str(post.explain())
+
+
 def test_far_from_its_cuts_a_rating_keeps_its_digits():
     assert pb.OrderedLogit(-800, [0, 1]).logpmf(1) == pytest.approx(-800 + np.log(1 - np.exp(-1)))
 

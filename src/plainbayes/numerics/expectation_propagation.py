@@ -102,7 +102,10 @@ def tilted(
 
 def laplace_sites(problem: Problem, columns: Array, rows: int) -> Sites:
     """The sites of the Laplace approximation, by Newton's method with step halving."""
-    sites = Sites(np.ones((rows, len(columns))), np.zeros((rows, len(columns))))
+    # A predictor that must be positive, such as the gap between two cuts, is first held at 1.
+    at_zero = problem.log_likelihood(np.zeros((rows, 1, len(columns))), columns)[:, 0]
+    hold = np.where(at_zero > -np.inf, 0.0, 100.0 * rows)
+    sites = Sites(1 + hold, hold)
     centre, sd, _ = problem.marginals(sites, columns)
     # At a Gaussian's mean the prior's gradient balances the sites', so the rows give it.
     pull = sites.shift - sites.precision * centre

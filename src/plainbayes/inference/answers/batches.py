@@ -19,12 +19,7 @@ from plainbayes.numerics import Array, Numbers
 
 
 def _memberwise(hook: str) -> Any:
-    def answer(self: Batch, x: Array) -> Array:
-        shape = np.broadcast_shapes(np.shape(x), self.shape)
-        rows = np.broadcast_to(x, shape).reshape(-1, *self.members[0].shape)
-        return self._gathered(shape, lambda member, own: getattr(member, hook)(rows[own]))
-
-    return answer
+    return lambda self, x: self._answers(hook, np.asarray(x))
 
 
 class Batch(Distribution):
@@ -80,6 +75,11 @@ class Batch(Distribution):
         runs = np.split(order, np.flatnonzero(np.diff(places[order])) + 1)
         answers = np.concatenate([answer(self.members[places[own[0]]], own) for own in runs])
         return answers[np.argsort(order)].reshape(shape)
+
+    def _answers(self, hook: str, x: Array) -> Array:
+        shape = np.broadcast_shapes(x.shape, self.shape)
+        rows = np.broadcast_to(x, shape).reshape(-1, *self.members[0].shape)
+        return self._gathered(shape, lambda member, own: getattr(member, hook)(rows[own]))
 
     def _each(self, question: Callable[[Distribution], Numbers]) -> Array:
         def answer(member: Distribution, own: Array) -> Array:

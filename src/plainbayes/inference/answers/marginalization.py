@@ -14,6 +14,7 @@ from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.distributions.symbolic import concrete, is_fraction_of_count, parents
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.expressions import Constant, Expression, Points, as_expression
+from plainbayes.expressions.calls import Columns
 from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
@@ -30,6 +31,7 @@ from plainbayes.inference.answers.averaging import (
     over_predictor,
 )
 from plainbayes.inference.answers.batches import Batch, spread_to
+from plainbayes.inference.answers.columns import ByColumns
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
@@ -61,6 +63,8 @@ class PosteriorQuery(Query):
         expression = self.solution.plan.expand(expression)
         if isinstance(expression, Constant):
             return _known(expression)
+        if isinstance(expression, Columns):
+            return ByColumns([self.marginal(column) for column in expression.children])
         found = self._by_conditional(expression, about)
         if expression.shape:
             return found or self._member_by_member(expression, about)

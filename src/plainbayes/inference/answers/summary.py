@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.errors import ImproperError
 from plainbayes.expressions import Expression
+from plainbayes.expressions.calls import Columns, Stack, is_constant
+from plainbayes.expressions.vectors import Component
 from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.conditionals.base import member_names
 from plainbayes.numerics import Numbers
@@ -58,8 +61,28 @@ class Named(NamedTuple):
     quantity: Expression
 
 
+def _parts_of(
+    name: str, table: Expression, quantity: Expression
+) -> list[tuple[list[str], Expression]]:
+    """A table of group effects by its columns, and a correlation matrix by its free entries."""
+    if isinstance(quantity, Columns):
+        rows = member_names(name, table)
+        return [
+            ([f"{row}[{j}]" for row in rows], Component.of(table, j)) for j in range(table.shape[1])
+        ]
+    is_square = isinstance(quantity, Stack) and quantity.shape == (len(quantity),) * 2
+    if not is_square or not all(is_constant(row.at(i), 1) for i, row in enumerate(quantity)):
+        return []
+    pairs = list(combinations(range(len(table)), 2))
+    is_symmetric = all(quantity.at(i).at(j) is quantity.at(j).at(i) for i, j in pairs)
+    return [([f"{name}[{i}][{j}]"], table.at(i).at(j)) for i, j in pairs if is_symmetric]
+
+
 def summary(
-    quantities: list[Named], find: Callable[[str], Distribution], least_error: float, mass: float
+    quantities: list[Named],
+    find: Callable[[str | Expression], Distribution],
+    least_error: float,
+    mass: float,
 ) -> Table:
     rows: Rows = {}
     errors: dict[str, float] = {}
@@ -83,6 +106,10 @@ def summary(
 
     for name, written, quantity in quantities:
         group = written if written.shape == quantity.shape else quantity
+        if parts := _parts_of(name, group, quantity):
+            for labels, part in parts:
+                add(labels[0], marginals_of(find(part)), labels if part.shape else None)
+            continue
         try:
             marginal = marginals_of(find(name))
             add(name, marginal, member_names(name, group) if group.shape else None)

@@ -123,6 +123,10 @@ def _how_data_count(
 
 
 def _fact(variable: Variable, data: Data) -> Formula:
+    if data.unseen.any():
+        return line(
+            "{} = {}, and {} not seen", variable, data.lower[~data.unseen], data.unseen.sum()
+        )
     if data.is_exact and data.counts is not None:
         return line("{} = {}, with counts {}", variable, data.lower, data.counts)
     if data.is_exact:
