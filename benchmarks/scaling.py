@@ -1,4 +1,4 @@
-"""How time and memory grow with the number of groups, and of rows. All data are simulated.
+"""How time and memory grow with the number of groups, rows or steps. All data are simulated.
 
 The work is to declare and solve the model, and to read the mean and sd of every unknown.
 """
@@ -67,12 +67,48 @@ def logistic_rows(size, rng):
     return declare, rng.binomial(1, expit(0.3 + x))
 
 
+def wide_logistic_rows(size, rng):
+    x = rng.normal(size=(size, 20))
+
+    def declare(m):
+        m.beta = pb.Normal(0, 2).each(20)
+        m.y = pb.Bernoulli(expit(x @ m.beta))
+
+    return declare, rng.binomial(1, expit(x @ rng.normal(0, 0.3, 20)))
+
+
+def crossed_rows(size, rng):
+    people, items = size // 20, 200
+    person, item = rng.integers(people, size=size), rng.integers(items, size=size)
+
+    def declare(m):
+        m.a, m.sd_person, m.sd_item = pb.Normal(0, 2), pb.HalfNormal(1), pb.HalfNormal(1)
+        m.ability = pb.Normal(0, m.sd_person).each(people)
+        m.ease = pb.Normal(0, m.sd_item).each(items)
+        m.y = pb.Bernoulli(expit(m.a + m.ability[person] + m.ease[item]))
+
+    odds = rng.normal(0, 0.5, people)[person] + rng.normal(0, 0.5, items)[item]
+    return declare, rng.binomial(1, expit(odds))
+
+
+def walk_steps(size, rng):
+    def declare(m):
+        m.step, m.sigma = pb.HalfNormal(1), pb.HalfNormal(2)
+        m.level = pb.RandomWalk(size, m.step, start=pb.Normal(0, 10))
+        m.y = pb.Normal(m.level, m.sigma)
+
+    return declare, rng.normal(rng.normal(0, 0.3, size).cumsum())
+
+
 CASES = {
     "Normal groups": (normal_groups, GROUPS),
     "Beta-binomial groups": (beta_groups, GROUPS),
     "Logit-normal groups": (logit_groups, GROUPS),
     "Linear regression, 10 coefficients": (linear_rows, ROWS),
     "Logistic regression, 2 coefficients": (logistic_rows, ROWS),
+    "Logistic regression, 20 coefficients": (wide_logistic_rows, ROWS),
+    "Logistic, rows / 20 by 200 crossed levels": (crossed_rows, ROWS[1:3]),
+    "Random walk": (walk_steps, GROUPS),
 }
 
 

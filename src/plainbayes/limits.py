@@ -24,7 +24,10 @@ MAX_PEAKS = 150
 MAX_JOINT_CELLS = 30_000_000
 # Coefficients in a linear-Gaussian block, apart from chains and one set of nested group effects.
 MAX_COEFFICIENTS = 2_000
-# Others that a member of those is tied to as it is integrated out: about three times a chain's lag.
+# Those coefficients, times the rows of data and priors.
+MAX_BLOCK_CELLS = 300_000_000
+# Others that a member is tied to as it is integrated out, about three times a chain's lag. Past
+# this, its whole vector counts among those coefficients.
 MAX_NEIGHBOURS = 40
 
 # Past rounds that `bid` takes: each is a jump in the gain and a kernel in the prior.

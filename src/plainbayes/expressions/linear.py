@@ -57,9 +57,10 @@ class Piece(NamedTuple):
     def add_to(self, matrix: Array) -> Array:
         if self.is_matrix:
             matrix += self.weights
+        elif self.span == 1:
+            matrix[:, 0] += self.weights
         else:
-            columns = 0 if self.variable is None else self.positions
-            matrix[np.arange(len(matrix)), columns] += self.weights
+            matrix[np.arange(len(matrix)), self.positions] += self.weights
         return matrix
 
 

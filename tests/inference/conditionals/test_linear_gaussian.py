@@ -56,8 +56,9 @@ def nested(m):
 
 def crossed(m):
     m.u, m.v, item = pb.Normal(0, 1).each(SIZE), pb.Normal(0, 1).each(9), np.arange(150) % 9
-    mean = m.u[AT] + m.s * m.v[item] * X + m.v[item]
-    return mean, lambda s: np.hstack([EYE[AT], np.eye(9)[item] * (1 + s * X[:, None])]), {}
+    mean = m.u[AT] + m.s * m.v[3] + m.s * m.v[item] * X + m.v[item]
+    own, third = np.eye(9)[item], np.eye(9)[3]
+    return mean, lambda s: np.hstack([EYE[AT], own * (1 + s * X[:, None]) + s * third]), {}
 
 
 def pairs(m):
@@ -115,3 +116,44 @@ def test_an_unfolded_block_is_seen_to_be_smooth():
     m.y = pb.Normal(mean, 1)
     _, (unfolded,), _ = m.given(y=Y, **zeros).solution.unfolded([m.x[0] * m.x[5]])
     assert unfolded.variables and not is_rough(unfolded)
+
+
+def test_a_long_forecast_of_a_stationary_series_is_proper():
+    m = pb.Model()
+    m.rho = pb.Pmf([0.5, 0.6])
+    m.x = pb.AR1(2000, m.rho, 1)
+    m.y = pb.Normal(m.x[:3], 1)
+    post = m.given(y=Y[:3])
+    assert post["x"][1999].var() == pytest.approx(post[1 / (1 - m.rho**2)].mean())
+
+
+def test_a_flat_walk_beside_a_flat_intercept_is_improper():
+    m = pb.Model()
+    m.a, m.x = pb.Flat(), pb.Flat().each(150)
+    m.steps, m.y = pb.Normal(m.x[1:] - m.x[:-1], 1), pb.Normal(m.a + m.x, 1)
+    with pytest.raises(pb.ImproperError):
+        m.given(y=Y, steps=np.zeros(149))
+
+
+def test_a_long_walk_has_the_evidence_and_last_level_of_a_kalman_filter():
+    y = np.random.default_rng(0).normal(size=30_000).cumsum()
+    mean, variance, log_evidence = 0.0, 25.0, 0.0
+    for value in y:
+        total, gap = variance + 4, value - mean
+        log_evidence -= (np.log(2 * np.pi * total) + gap**2 / total) / 2
+        mean, variance = mean + variance / total * gap, variance * 4 / total + 0.25
+    m = pb.Model()
+    m.x = pb.RandomWalk(len(y), 0.5, start=pb.Normal(0, 5))
+    m.y = pb.Normal(m.x, 2)
+    post = m.given(y=y)
+    assert post.log_evidence == pytest.approx(log_evidence, rel=1e-12)
+    assert [post["x"].mean()[-1], post["x"].var()[-1]] == pytest.approx([mean, variance - 0.25])
+
+
+@pytest.mark.parametrize(("rows", "levels"), [(50_000, 3000), (400_000, 1000)])
+def test_crossed_factors_past_a_limit_are_refused(rows, levels):
+    m, (first, second) = pb.Model(), np.random.default_rng(0).integers(levels, size=(2, rows))
+    m.u, m.v = pb.Normal(0, 1).each(levels), pb.Normal(0, 1).each(levels)
+    m.y = pb.Normal(m.u[first] + m.v[second], 1)
+    with pytest.raises(pb.LimitError, match=f"{levels:,} coupled coefficients in v,"):
+        m.given(y=np.zeros(rows))

@@ -164,9 +164,13 @@ def in_terms_of_noise(
 
 
 def _arbitrary_values(expression: Expression) -> Array:
-    """Positive numbers at one point, between which no relation holds by chance."""
+    """Positive numbers at one point, between which no relation holds by chance.
+
+    They are small, since a chain with a slope above 1 explodes, and would seem to be left free.
+    """
     seed = min((variable.serial for variable in expression.variables), default=0)
-    return 1.5 + np.sin(seed + np.arange(math.prod(expression.shape))).reshape(*expression.shape, 1)
+    waves = np.sin(seed + np.arange(math.prod(expression.shape)))
+    return (1.5 + waves.reshape(*expression.shape, 1)) / 32
 
 
 class _Factorised(Expression):

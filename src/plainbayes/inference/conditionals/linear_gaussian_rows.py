@@ -11,7 +11,7 @@ from plainbayes.display.formulas import listed
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.expressions.linear import Piece, linear_pieces
-from plainbayes.limits import MAX_COEFFICIENTS, MAX_NEIGHBOURS
+from plainbayes.limits import MAX_BLOCK_CELLS, MAX_COEFFICIENTS, MAX_NEIGHBOURS
 from plainbayes.numerics import Array
 from plainbayes.numerics.elimination_order import Elimination
 from plainbayes.numerics.least_squares import Rows, compress, triangle
@@ -54,16 +54,17 @@ class Sparsity:
     def __init__(self, residual: Residual, starts: dict[Variable | None, int]) -> None:
         rows = len(residual.counts)
         slots: list[Array] = []
-        # Each piece, split so that it is in one slot of every row, and that slot.
+        # The pieces, split so that each takes one slot in every row, as an offset would.
         self.pieces: list[tuple[Piece, int]] = []
         for piece in (each for each in residual.pieces if each.variable in starts):
             own, is_new = starts[piece.variable] + piece.positions, np.ones(rows, bool)
+            entry = piece._replace(variable=None)
             for slot, held in enumerate(slots):
                 if (is_same := held == own).any():
-                    self.pieces.append((piece._replace(weights=piece.weights * is_same), slot))
+                    self.pieces.append((entry._replace(weights=piece.weights * is_same), slot))
                     is_new &= ~is_same
             if is_new.any():
-                self.pieces.append((piece._replace(weights=piece.weights * is_new), len(slots)))
+                self.pieces.append((entry._replace(weights=piece.weights * is_new), len(slots)))
                 slots.append(np.where(is_new, own, -1))
         self.pattern = np.array(slots, np.intp).reshape(len(slots), rows if slots else 0)
         # Rows that hold the same unknowns are put in `order`, in runs of `sizes`, and compressed.
@@ -80,11 +81,13 @@ class Sparsity:
 
 def _extras(pieces: list[tuple[Piece, int]]) -> list[int]:
     """Which pieces need columns of their own: they have a factor, and another is in their place."""
-    taken, found = {place for piece, place in pieces if not piece.factor.variables}, []
-    for i, (piece, place) in enumerate(pieces):
-        if piece.factor.variables and place in taken:
+    spans, found = [range(place, place + piece.span) for piece, place in pieces], []
+    plain = (own for own, (x, _) in zip(spans, pieces, strict=True) if not x.factor.variables)
+    taken = set().union(*plain)
+    for i, (piece, _) in enumerate(pieces):
+        if piece.factor.variables and not taken.isdisjoint(spans[i]):
             found.append(i)
-        taken.add(place)
+        taken.update(spans[i])
     return found
 
 
@@ -106,12 +109,7 @@ class Columns:
         for variable in (v for v in variables if v not in self.starts):
             self.starts[variable], start = start, start + math.prod(variable.shape)
         self.starts[None], self.dense = start, start - self.order.size
-        if self.dense > MAX_COEFFICIENTS:
-            raise LimitError(
-                f"There are {self.dense:,} coupled coefficients in {listed(variables)}, apart from "
-                f"chains and one set of nested group effects; the limit is {MAX_COEFFICIENTS:,}. "
-                "Use fewer, or a sampler."
-            )
+        self._check_size(variables, sum(len(residual.counts) for residual in residuals))
         # The `local` variables are a plate, whose `members` are independent given the `columns`.
         self.local: list[Variable] = []
         for variable in (v for v in groups if v in self.sparse):
@@ -135,6 +133,16 @@ class Columns:
         if order.is_complete:
             self.starts, self.sparsities, self.order = starts, sparsities, order
 
+    def _check_size(self, variables: list[Variable], rows: int) -> None:
+        if self.dense <= MAX_COEFFICIENTS and rows * self.dense <= MAX_BLOCK_CELLS:
+            return
+        raise LimitError(
+            f"There are {self.dense:,} coupled coefficients in "
+            f"{listed([v for v in variables if v not in self.sparse])}, and {rows:,} rows. Apart "
+            f"from chains and one set of nested group effects, the limit is {MAX_COEFFICIENTS:,} "
+            f"coefficients, and {MAX_BLOCK_CELLS:,} of those times rows. Use fewer, or a sampler."
+        )
+
     def of(self, variable: Variable) -> slice:
         return slice(self.starts[variable], self.starts[variable] + math.prod(variable.shape))
 
@@ -148,10 +156,18 @@ def _placed(
     pieces: list[Piece], layout: Columns, sparsity: Sparsity, may_pack: bool
 ) -> tuple[list[tuple[Piece, int]], Packing | None]:
     """The pieces of dense unknowns, each with its first entry; and any packing of those entries."""
-    size, local = layout.order.size, len(sparsity.pattern)
-    starts = [
-        (x, layout.starts[x.variable] - size) for x in pieces if x.variable not in layout.sparse
-    ]
+    local, starts = len(sparsity.pattern), []
+    for piece in (each for each in pieces if each.variable not in layout.sparse):
+        start = layout.starts[piece.variable] - layout.order.size
+        # One member in every row takes one entry, as an offset does.
+        is_one = (
+            piece.variable is not None and not piece.is_matrix and np.size(piece.positions) == 1
+        )
+        starts.append(
+            (piece._replace(variable=None), start + np.asarray(piece.positions).item())
+            if is_one
+            else (piece, start)
+        )
     crossed = [(x, start) for x, start in starts if x.span > _FEW_LEVELS and not x.is_matrix]
     if not (may_pack and crossed) or sparsity.order is None:
         return [(piece, local + start) for piece, start in starts], None
@@ -177,23 +193,19 @@ class Part:
         dense, self._packing = _placed(residual.pieces, layout, sparsity, not residual.is_separable)
         self.width = self.local + (self._packing.entries if self._packing else layout.dense + 1)
         pieces = sparsity.pieces + dense
-        spans = [1] * len(sparsity.pieces) + [piece.span for piece, _ in dense]
         extras, self._first = _extras(pieces), len(_extras(sparsity.pieces))
-        matrix = np.zeros((self.width + sum(spans[i] for i in extras), rows))
+        matrix = np.zeros((self.width + sum(pieces[i][0].span for i in extras), rows))
         self.factors: list[Expression] = []
         # For each factor: the entries that it is for, and any extra ones that it multiplies.
         self._targets: list[tuple[slice, slice | None]] = []
         free = 0
-        for i, ((piece, place), span) in enumerate(zip(pieces, spans, strict=True)):
-            start = self._first + place
+        for i, (piece, place) in enumerate(pieces):
+            start, span = self._first + place, piece.span
             if i in extras:
                 start = free if free < self._first else free + self.width
                 free += span
             source = slice(start, start + span)
-            if span == 1 and not piece.is_matrix:
-                matrix[start] += piece.weights
-            else:
-                piece.add_to(matrix[source].T)
+            piece.add_to(matrix[source].T)
             if piece.factor.variables:
                 self.factors.append(piece.factor)
                 self._targets.append((slice(place, place + span), source if i in extras else None))
