@@ -21,6 +21,7 @@ PAGE, CHART = HERE.parent / "docs/speed.md", HERE.parent / "docs/figures/speed.p
 SECTIONS = {
     "samplers": ("numpyro", "jax", "nutpie", "pymc"),
     "posteriordb": ("numpyro", "jax"),
+    "regression": ("numpyro", "jax"),
     "scaling": (),
     "tables": ("empiricaldist", "lea", "icepool"),
     "sources": (),
@@ -34,7 +35,7 @@ SECTIONS = {
 
 def tables_of(section, data, only, seeds):
     """The section's rows, by the name of the place on the page where they go."""
-    if section not in ("samplers", "posteriordb"):
+    if section not in ("samplers", "posteriordb", "regression"):
         module = importlib.import_module(section)
         if section != "honesty":
             return {section: module.run(only)}
@@ -42,7 +43,9 @@ def tables_of(section, data, only, seeds):
     import samplers
 
     if section == "posteriordb":
-        return {section: samplers.posteriordb(data, only)} if data else {}
+        return {section: samplers.posteriordb(data / "data/posteriordb", only)} if data else {}
+    if section == "regression":
+        return {section: samplers.regression(data, only)} if data else {}
     parts = samplers.warm, samplers.whole_process, samplers.by_hand
     return {part.__name__: part(only) for part in parts}
 
@@ -82,7 +85,7 @@ def record(section, tables):
 def main():
     parser = argparse.ArgumentParser(prog="python benchmarks", description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)} (default: all)")
-    parser.add_argument("--data", type=Path, help="posteriordb's data, one CSV file a data set")
+    parser.add_argument("--data", type=Path, help="the folder that holds data/ and reference/")
     parser.add_argument("--only", default="", help="print the rows with this text; write nothing")
     parser.add_argument(
         "--seeds", type=int, nargs=2, default=(0, 2000), help="for honesty: the first, and the end"

@@ -10,7 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from timing import CACHE, python, with_mean
+import pandas as pd
+from timing import CACHE, best_time, python, with_mean
 
 US = "plainbayes"
 SIX = {
@@ -132,3 +133,32 @@ def posteriordb(folder, only=""):
         return _row(name, "warm", ours, {"NumPyro": theirs})
 
     return with_mean([row(name) for name in POSTERIORDB if only in name])
+
+
+def regression(folder, only=""):
+    """Regressions, mixed models and time series, with the printed table, beside warm NumPyro."""
+    from regression_models import MODELS, misses, problems
+
+    folder = Path(folder)
+
+    def row(name, record):
+        frame = pd.read_csv(folder / record["data"])
+
+        def printed():
+            post, find = MODELS[name](frame)
+            return post, find, repr(post)
+
+        ours, (post, find, _) = best_time(printed)
+        shares = [misses(find(label), each) for label, each in record["reference"].items()]
+        theirs = measure("NumPyro", name, (folder / record["data"]).parent).get("warm")
+        return {
+            "model": name,
+            US: ours,
+            "NumPyro": theirs,
+            "× faster": theirs and theirs / ours,
+            "our error, sd": f"{post.error:.0e}",
+            "worst miss": f"{max(max(each.values()) for each in shares):.2f}",
+        }
+
+    records = {k: x for k, x in problems(folder).items() if "nuts_seconds" in x and only in k}
+    return with_mean([row(*each) for each in records.items()])

@@ -51,9 +51,12 @@ def linear():
 
 def prepare(name, folder=None):
     if folder:
-        from .posteriordb_in_numpyro import kernel_for
+        from . import posteriordb_in_numpyro, regression_in_numpyro
 
-        kernel = kernel_for(name, folder)
+        is_known = name in posteriordb_in_numpyro.MODELS
+        kernel = (posteriordb_in_numpyro if is_known else regression_in_numpyro).kernel_for(
+            name, folder
+        )
     else:
         kernel = NUTS(globals()[name])
 

@@ -151,6 +151,13 @@ def has_mass_outside(posterior: Posterior, mode: LaplaceFit, box: Box, prior: La
     return u.size > 0 and bool(posterior.heights(u).max() > mode.height - 0.75 * _DEPTH)
 
 
+def _ceiling(x: Array, logs: Array, degree: int) -> ArrayFunction:
+    """A rough polynomial that lies well above these values, all over the box."""
+    coefficients = Regression(x, 0 * logs, degree).coefficients(logs)
+    margin = 1 + 3 * np.abs(logs - coefficients @ basis(x, degree)).max()
+    return lambda x: coefficients @ basis(x, degree) + margin
+
+
 class Emulator:
     """`points` are the parameters at which it was fitted, and `error` is in posterior sds."""
 
@@ -174,13 +181,14 @@ class Emulator:
         u = to_line(values, posterior.lower[:, None], posterior.upper[:, None])[0]
         guesses = -(mode.whiten(u) ** 2).sum(axis=0) / 2
         chosen, logs, self.error = np.zeros(0, np.intp), np.zeros(0), np.inf
+        is_near = np.ones(len(guesses), bool)
         for degree in _DEGREES:
             count = 2 * len(exponents(dims, degree)) + 2
             if self.error <= tol or (count > most_points and degree > _DEGREES[1]):
                 break
             # Thinning keeps the candidates evenly spread, and favours those with mass.
             chances = np.maximum(np.exp(TEMPERING * (guesses - guesses.max())), _LEAST_CHANCE**dims)
-            is_kept = uniforms[0] < chances
+            is_kept = (uniforms[0] < chances) & is_near
             is_kept[chosen] = False
             new = np.flatnonzero(is_kept)[: count - len(chosen)]
             chosen = np.append(chosen, new)
@@ -192,13 +200,23 @@ class Emulator:
             self.points, x = values[:, chosen], self._candidates[:, chosen]
             self.regression = Regression(x, logs + log_priors[chosen], degree)
             self._of_logs = self.regression.coefficients(logs)
-            guesses = self._of_logs @ basis(self._candidates, degree) + log_priors
+            if degree <= _DEGREES[1]:
+                self._ceiling = _ceiling(x, logs, degree)
+            if degree == _DEGREES[1]:
+                # Later points are not spent on corners that surely have no mass.
+                roof = self._ceiling(self._candidates) + log_priors
+                is_near = roof > (logs + log_priors[chosen]).max() - _DEPTH
+            guesses = self._within(self._candidates) + log_priors
             self._shares = softmax(guesses + log_widths)
             self.error = float(self.error_of(logs)) if degree > _DEGREES[0] else np.inf
         if self.error < np.inf:
             # A ridge that curves may leave by a face, though no straight ray found mass there.
-            is_near = np.array([-self._candidates, self._candidates]) > 1 - _RIM
-            self.error += self._shares @ (is_near & ~reaches[..., None]).any(axis=(0, 1))
+            is_on_rim = np.array([-self._candidates, self._candidates]) > 1 - _RIM
+            self.error += self._shares @ (is_on_rim & ~reaches[..., None]).any(axis=(0, 1))
+
+    def _within(self, x: Array) -> Array:
+        """The fit gives no weight to points with no mass, and there it may swing without limit."""
+        return np.minimum(self._of_logs @ basis(x, self.regression.degree), self._ceiling(x))
 
     def error_of(self, values: Array) -> Array:
         """The posterior root mean square error of the fit to values at the `points`."""
@@ -212,7 +230,7 @@ class Emulator:
 
     def log_likelihood(self, given: Array) -> Array:
         box, limits = self.box, self._limits[..., None]
-        within = self._of_logs @ basis(np.clip(box.locate(given), -1, 1), self.regression.degree)
+        within = self._within(np.clip(box.locate(given), -1, 1))
         faces, u = (to_line(x, *limits)[0] for x in (box.faces[..., None], given))
         beyond = np.clip(np.nan_to_num([faces[0] - u, u - faces[1]]), 0, HUGE**0.5)
         return within - np.tensordot(box.slopes, beyond, 2)

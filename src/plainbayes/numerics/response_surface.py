@@ -15,8 +15,6 @@ from plainbayes.numerics import Array
 
 # A point counts by its posterior density to this power, so that the tails are fitted too.
 TEMPERING = 1 / 6
-# Beyond this depth in the log density, all points count alike.
-_DEEPEST = 30.0
 
 
 @cache
@@ -41,7 +39,7 @@ class Regression:
 
     def __init__(self, x: Array, heights: Array, degree: int) -> None:
         self.degree, self._design = degree, basis(x, degree)
-        self._weights = np.exp(2 * TEMPERING * np.fmax(heights - heights.max(), -_DEEPEST))
+        self._weights = np.exp(2 * TEMPERING * (heights - heights.max()))
         self._inverse = np.linalg.pinv(self._design * self._weights)
         self._leverage = (self._inverse.T * self._design).sum(axis=0) * self._weights
 
