@@ -19,7 +19,7 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.elimination_order import Elimination
 
 # About how many numbers are rotated together, and the fewest that lie side by side among them.
-_IN_CACHE, _LEAST_RUN = 1 << 16, 512
+_IN_CACHE, _LEAST_RUN = 1 << 17, 512
 # A tall matrix is factorised in blocks that stay in the processor's cache.
 _ROWS_AT_ONCE = 4096
 # Normal equations lose four digits where a column has this share of its length outside the others.
@@ -147,8 +147,11 @@ class SparseQR:
 
     def _eliminate(self, parts: list[Array], columns: int) -> Array:
         order, points, entry, row = self.order, len(parts[0]), 0, 0
-        local = np.empty((order.entries + 1, points))
-        shared = np.empty((columns, order.rows + 1, points))
+        # As one array, this is most of what a call needs, so the allocator keeps it for the next.
+        first, second = order.entries + 1, order.entries + 1 + columns * (order.rows + 1)
+        largest = max(level.rows.size for level in order.levels)
+        pool = np.empty((second + (order.width + columns) * largest, points))
+        local, shared = pool[:first], pool[first:second].reshape(columns, -1, points)
         local[-1] = shared[:, -1] = 0
 
         def room(width: int, *shape: int) -> tuple[Array, Array]:
@@ -169,7 +172,7 @@ class SparseQR:
             step = max(_IN_CACHE // ((width + columns) * height * points), -(-_LEAST_RUN // points))
             for some in (slice(start, start + step) for start in range(0, count, step)):
                 entries, rows = level.entries[..., some], level.rows[:, some]
-                fronts = np.empty((width + columns, *rows.shape, points))
+                fronts = pool[second:][: (width + columns) * rows.size].reshape(-1, *rows.shape, points)
                 local.take(entries, axis=0, out=fronts[:width], mode="wrap")
                 shared.take(rows, axis=1, out=fronts[width:], mode="wrap")
                 _rotate(fronts, width)
