@@ -56,7 +56,7 @@ def _by_vine(matrix: Variable, prior: LKJ, is_for_mode: bool) -> Expansion:
     shares = {}
     for (i, j), beta in prior.vine().items():
         share = symbolic(Beta.unchecked(prior.eta, prior.eta) if is_for_mode else beta)
-        name = f"(1 + {'partial ' * bool(i)}{matrix}[{i}, {j}]) / 2"
+        name = f"share of {matrix}[{i}, {j}]"
         shares[i, j] = variable_for(name, share)
         priors[shares[i, j]] = share
     return Expansion(as_expression(prior.from_vine(shares)), priors)
