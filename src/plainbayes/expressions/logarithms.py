@@ -17,7 +17,7 @@ from scipy.special import log_expit
 
 from plainbayes.expressions.base import Constant, Expression, Variable
 from plainbayes.expressions.calls import Call, Stack, as_expression, is_call, properties_of
-from plainbayes.expressions.operations import OPERATIONS, Operation
+from plainbayes.expressions.operations import OPERATIONS, Curvature, Operation
 from plainbayes.expressions.vectors import Index, Total
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_complement, log_difference
@@ -262,4 +262,4 @@ def log_of_any(log_rate: Array) -> Array:
 
 
 OPERATIONS[log_gap] = Operation()
-OPERATIONS[log_of_any] = Operation((1,))
+OPERATIONS[log_of_any] = Operation((1,), Curvature.CONCAVE)

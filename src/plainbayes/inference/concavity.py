@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Set
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 from plainbayes import distributions as families
 from plainbayes.distributions.families.multivariate_normal import ByScales
 from plainbayes.distributions.families.negative_binomial import ByMean
-from plainbayes.distributions.symbolic import parents, uncut
-from plainbayes.expressions import Expression, Variable
+from plainbayes.distributions.symbolic import Answer, parents, uncut
+from plainbayes.expressions import Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.curvature import AFFINE, curvature_of
 from plainbayes.expressions.intervals import EVERYWHERE
@@ -27,12 +27,9 @@ def _plain(x: Expression) -> Expression:
     return x
 
 
-def _probit(chance: Expression) -> Expression:
-    return chance.children[0] if is_call(chance, ndtr) else chance
-
-
 _LOCATION: list[Scales] = [{"value": _plain, "loc": _plain}, {"scale": log_of}]
-_CHANCE: list[Scales] = [{"p": log_odds_of}, {"p": _probit}]
+# Their log densities are positive multiples of log p and log(1 − p).
+_TRIALS = families.Bernoulli, families.Binomial, families.Geometric, families.NegativeBinomial
 _BY_RATE: list[Scales] = [{"value": log_of, "rate": log_of}, {"rate": _plain}]
 _BY_SCALE: Scales = {"value": log_of, "scale": log_of}
 # For each family: sets of arguments in which its log density is concave, each on some scale.
@@ -53,10 +50,7 @@ _CONCAVE_IN: dict[type, list[Scales]] = {
     families.OrderedLogit: [{"eta": _plain, "cuts": _plain}],
     ByMean: [{"mu": log_of}],
     families.Poisson: [{"rate": _plain}, {"rate": log_of}],
-    **dict.fromkeys(
-        (families.Bernoulli, families.Binomial, families.Geometric, families.NegativeBinomial),
-        _CHANCE,
-    ),
+    **{family: [{"p": log_odds_of}] for family in _TRIALS},
 }
 # These are also log-concave in their plain values, where these shapes are at least 1.
 _BY_SHAPE = {
@@ -84,13 +78,25 @@ def is_log_concave(term: Expression, unknowns: Set[Variable]) -> bool:
     moving = [(name, x) for name, x in arguments if not x.variables.isdisjoint(unknowns)]
     if type(family) in _BY_SHAPE and _is_affine_value(moving, unknowns):
         return all(getattr(family, name).range[0] >= 1 for name in _BY_SHAPE[type(family)])
-    return any(
+    if any(
         all(
             name in scales and curvature_of(scales[name](x), unknowns) is AFFINE
             for name, x in moving
         )
         for scales in _CONCAVE_IN[type(family)]
-    )
+    ):
+        return True
+    has_link = type(family) in _TRIALS and [name for name, _ in moving] == ["p"]
+    if not has_link or not isinstance(term, LogDensity):
+        return False
+    return all(_is_concave(log_of(chance), unknowns) for chance in (family.p, 1 - family.p))
+
+
+def _is_concave(logs: Expression, unknowns: Set[Variable]) -> bool:
+    if isinstance(logs, Answer) and logs.method in ("logcdf", "logsf"):
+        tail = LogMass(logs.distribution, as_expression(-np.inf), *logs.arguments)
+        return is_log_concave(tail, unknowns)
+    return Curvature.CONCAVE in curvature_of(logs, unknowns)
 
 
 def has_one_peak(terms: list[Expression], variable: Variable) -> bool:
