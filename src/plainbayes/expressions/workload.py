@@ -12,7 +12,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.numerics import Array
 
 # Work goes in blocks of about this many numbers, which outweigh the cost of the calls.
-BLOCK = 1 << 15
+BLOCK = 1 << 17
 # Where calls are cheap, smaller is faster: the few arrays that are needed at once then stay in the
 # processor's cache, and the allocator reuses their memory rather than fetch new pages.
 SMALL_BLOCK = 1 << 14
