@@ -82,7 +82,7 @@ class Elimination:
         if width > widest:
             return
         self._is_left[pivots] = False
-        front, height = is_pivot.cumsum() - 1, max(int(heights[pivots].max()), min(width, 2))
+        front, height = is_pivot.cumsum() - 1, max(int(heights[pivots].max()), 1)
 
         # The rows that hold a pivot, one above another in its front.
         unknown, row, entry = self._waiting

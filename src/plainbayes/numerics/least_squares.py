@@ -172,7 +172,9 @@ class SparseQR:
             step = max(_IN_CACHE // ((width + columns) * height * points), -(-_LEAST_RUN // points))
             for some in (slice(start, start + step) for start in range(0, count, step)):
                 entries, rows = level.entries[..., some], level.rows[:, some]
-                fronts = pool[second:][: (width + columns) * rows.size].reshape(-1, *rows.shape, points)
+                fronts = pool[second:][: (width + columns) * rows.size].reshape(
+                    -1, *rows.shape, points
+                )
                 local.take(entries, axis=0, out=fronts[:width], mode="wrap")
                 shared.take(rows, axis=1, out=fronts[width:], mode="wrap")
                 _rotate(fronts, width)

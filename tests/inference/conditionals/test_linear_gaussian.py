@@ -6,7 +6,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import plainbayes as pb
+from plainbayes.expressions import Points, Variable
+from plainbayes.expressions.linear import ONE, Piece, linear_pieces, slopes_of
 from plainbayes.inference.conditionals.linear_gaussian import Block
+from plainbayes.inference.conditionals.linear_gaussian_rows import Residual
 from plainbayes.inference.traits import is_rough
 
 SIZE = 48
@@ -157,3 +160,64 @@ def test_crossed_factors_past_a_limit_are_refused(rows, levels):
     m.y = pb.Normal(m.u[first] + m.v[second], 1)
     with pytest.raises(pb.LimitError, match=f"{levels:,} coupled coefficients in v,"):
         m.given(y=np.zeros(rows))
+
+
+def random_pieces(rng, variables, rows, values):
+    """Some pieces, whose factors' values at two points are put in `values`; and their matrices."""
+    pieces, blocks, base = [], [], rng.integers(40, size=rows)
+    for variable in [*variables, None]:
+        span = variable.shape[0] if variable is not None and variable.shape else 1
+        blocks.append(np.zeros((2, rows, span)))
+        for _ in range(rng.integers(3)):
+            kind = rng.choice(5, p=[0.55, 0.25, 0.1, 0.07, 0.03]) if span > 1 else 3
+            at = [base * span // 40, (base + 1) % span, rng.integers(span, size=rows), 0, None][
+                kind
+            ]
+            weights = rng.normal(size=(rows, span) if at is None else rows)
+            matrix = weights if at is None else weights[:, None] * np.eye(span)[at]
+            factor = [ONE, Variable("f", ()), Variable("f", (rows,))][rng.choice([0, 0, 1, 1, 2])]
+            if factor is not ONE:
+                values[factor] = rng.normal(size=(*factor.shape, 2))
+                matrix = matrix * values[factor].T.reshape(2, -1, 1)
+            pieces.append(Piece(variable, at, weights, factor))
+            blocks[-1] += matrix
+    return pieces, np.concatenate(blocks, axis=2)
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_block_of_random_rows_is_their_least_squares_problem(seed):
+    rng, values, residuals, matrices, log_constant = np.random.default_rng(seed), {}, [], [], 0
+    variables = [Variable("x", shape) for shape in [(40,), (10,), (), (40,)][: 1 + seed % 4]]
+    for rows in rng.choice([1, 30, 300], 2):
+        pieces, matrix = random_pieces(rng, variables, rows, values)
+        scale = Variable("s", (rows,) if rng.random() < 0.5 else ())
+        values[scale] = rng.uniform(0.5, 2, (*scale.shape, 2))
+        residuals.append(Residual(pieces, scale, np.ones(rows), 0))
+        matrices.append(matrix / values[scale].T.reshape(2, -1, 1))
+        log_constant -= np.log(np.broadcast_to(values[scale], (rows, 2))).sum(axis=0)
+    for each in variables:
+        prior = Residual(linear_pieces(each, {each}), ONE, np.ones(each.shape or 1), 0)
+        residuals.append(prior)
+    block, rows = Block(variables, residuals), np.concatenate(matrices, axis=1)
+    a, y, size = rows[..., :-1], rows[..., -1:], rows.shape[2] - 1
+    covariance = np.linalg.inv(a.mT @ a + np.eye(size))
+    mean = -covariance @ a.mT @ y
+    squares = (y * (y + a @ mean)).sum(axis=(1, 2))
+    truth = (np.linalg.slogdet(2 * np.pi * covariance)[1] - squares) / 2 + log_constant
+    pieces, matrix = random_pieces(rng, variables, 4, values)
+    points, weights = Points(values), matrix[..., :-1]
+    assert_allclose(points[block.log_integral], truth, rtol=1e-9)
+
+    first = Points({variable: value[..., :1] for variable, value in values.items()})
+    qr, wanted = first[block.factorised][0], weights @ covariance @ weights.mT
+    root = np.vstack(block.from_noise(qr, np.eye(size))) - mean[0]
+    assert_allclose(root @ root.T, covariance[0], atol=1e-9)
+    for is_joint in (False, True):
+        project = block.projector(slopes_of(pieces), 4, is_joint)
+        found, loadings = project(points), project(first)
+        assert_allclose(found.mean.T, (weights @ mean)[..., 0], atol=1e-9)
+        assert_allclose(found.variance.T, wanted.diagonal(axis1=1, axis2=2), atol=1e-9)
+        assert_allclose(
+            loadings.standardised().sparse().toarray() * loadings.sd, weights[0] @ root, atol=1e-9
+        )
+    assert_allclose(found.root.T.mT @ found.root.T, wanted, atol=1e-9)
