@@ -81,10 +81,18 @@ def test_an_unknown_correlation_of_slopes_and_intercepts():
     assert draws["R"][:, 1, 0].mean() == pytest.approx(mean, abs=0.03)
     new = post.predict(pb.MultivariateNormal(0, scales=[1, 0.8], corr=m.R))
     assert np.corrcoef(new.sample(4000, rng=0).T)[0, 1] == pytest.approx(mean, abs=0.05)
+    assert_allclose(post.predict("u").std(), np.tile([1, 0.8], (5, 1)), rtol=1e-5)
     assert "u[:, 1] ~ Normal" in str(post.explain())
     assert post.mode()["u"].shape == (5, 2)
     assert post.error < 1e-5
     post.plot()
+
+
+def test_the_prior_of_correlated_effects():
+    m = pb.Model()
+    m.R, m.a, m.b = pb.LKJ(2), pb.HalfNormal(1), pb.HalfNormal(2)
+    m.u = pb.MultivariateNormal(0, scales=[m.a, m.b], corr=m.R).each(12)
+    assert_allclose(m.given()["u"].std(), np.tile([1, 2], (12, 1)), rtol=1e-5)
 
 
 def test_lkj_alone():

@@ -185,7 +185,7 @@ class Posterior:
                 self.quantity(value)
         predicted = query.predict(distribution, name)
         if shape is not None:
-            predicted = spread_to(predicted, shape + predicted.event_shape)
+            predicted = spread_to(predicted, shape + distribution.event_shape)
         if not parents(distribution) and not labels:
             return predicted
         origin = self._fit.new_draw(name, distribution, shape, labels)

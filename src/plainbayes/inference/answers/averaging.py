@@ -127,7 +127,8 @@ class Average:
         """Whether a Normal has no spread at some nodes, as that of z·b has where z is 0."""
         if not isinstance(self.law.distribution, Normal | Skewed) or not self.quantity.children:
             return False
-        return not holds_at_nodes(self.core, self.unfolded[1].variance > 0)
+        # By its sign, since a comparison takes a variance of 1e-15 for a rounded 0.
+        return not holds_at_nodes(self.core, np.sign(self.unfolded[1].variance) > 0)
 
     def broken_conditions(self) -> list[Expression]:
         """What a prediction's parameters need in order to be valid, if some nodes lack it."""

@@ -146,7 +146,8 @@ def spread_to(distribution: Distribution, shape: tuple[int, ...]) -> Distributio
     shape = shape[: len(shape) - len(distribution.event_shape)]
     if distribution.shape == shape:
         return distribution
-    if not distribution.parameters or isinstance(distribution, Mixture):
+    is_row = 0 < len(distribution.shape) < len(shape)
+    if is_row or not distribution.parameters or isinstance(distribution, Mixture):
         return Batch([distribution], np.zeros(shape[0], np.intp))
     return distribution.map_parameters(
         lambda x, n: np.broadcast_to(x, shape + np.shape(x)[np.ndim(x) - n :])
