@@ -54,13 +54,13 @@ class Posterior(NamedTuple):
     def log_leverage(self, values: Array, mode: LaplaceFit) -> Array:
         """How much more than by its mass each value counts, in a variance.
 
-        That is its squared distance in sds; or toward a limit, as for a precision, its reciprocal.
+        That is its squared distance in sds; or on a half-line, as for a precision, its reciprocal.
         """
         lower, upper, centre = self.lower[:, None], self.upper[:, None], mode.centre[:, None]
         middle, log_slopes = from_line(centre, lower, upper)
         scores = (values - middle) / (mode.spread[:, None] * np.exp(log_slopes))
         folds = np.abs(to_line(values, lower, upper)[0] - centre)
-        return np.maximum(np.log1p(scores**2), folds * (np.isfinite(lower) | np.isfinite(upper)))
+        return np.maximum(np.log1p(scores**2), folds * (np.isfinite(lower) ^ np.isfinite(upper)))
 
     def mode(self, start: LaplaceFit) -> LaplaceFit:
         return climb(self.heights, [start], lengths=_LENGTHS, steps=20)[0]
