@@ -85,7 +85,8 @@ def _dense_factor(parts: list[Array | Remainder]) -> Array:
     """The square R of all these rows, at each point."""
     if any(isinstance(x, Remainder) or x.shape[2] >= 4 * x.shape[1] for x in parts):
         # The normal equations are many times quicker, and tell when they are not accurate.
-        grams, squares, _ = zip(*map(Remainder.of, parts), strict=True)
+        some = [Remainder.of(x) for x in parts if isinstance(x, Remainder) or x.size]
+        grams, squares, _ = zip(*some, strict=True)
         with suppress(np.linalg.LinAlgError):
             factor = np.linalg.cholesky(sum(grams)).mT
             if (factor.diagonal(axis1=1, axis2=2) > _LEAST_SINE * np.sqrt(sum(squares))).all():
