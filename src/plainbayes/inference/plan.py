@@ -25,13 +25,18 @@ from plainbayes.inference.conditionals.base import Conditional
 from plainbayes.inference.repeats import Repeats, count_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
-from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED, WORST_ERROR
+from plainbayes.limits import MAX_COEFFICIENTS, MAX_COUPLED, MAX_HYPERPARAMETERS, WORST_ERROR
 from plainbayes.numerics import Numbers
 
 Facts = ParamSpec("Facts")
 
 # Removing an unknown ties its neighbours together, and discrete ones then share one table.
 MOST_TIED_DISCRETE = 3
+_FORMS_WITH_NO_LIMIT = (
+    "Normal priors on coefficients and group effects that enter each row through one linear "
+    "predictor, under a log-concave family such as Normal, Poisson or Binomial, with at most "
+    f"{MAX_HYPERPARAMETERS} other unknowns; one set of group effects of which each row uses one; "
+)
 
 
 class Settings(NamedTuple):
@@ -216,11 +221,11 @@ class Plan:
         most = MAX_COEFFICIENTS if is_discrete else self.settings.most_coupled
         if count > most:
             names = ", ".join(f"{v}{list(v.shape) if v.shape else ''}" for v in variables[:8])
+            advice = "" if is_discrete else _FORMS_WITH_NO_LIMIT
             raise LimitError(
                 f"{count:,} unknowns ({names}{', …' * (len(variables) > 8)}) are coupled, and no "
-                f"exact step removes them; the limit is {most:,}. What would work: Normal priors "
-                "with a Normal likelihood that is linear in them, one set of group effects of "
-                "which each row uses one, fewer unknowns, or else a sampler."
+                f"exact step removes them; the limit is {most:,}. What would work: {advice}"
+                "fewer unknowns, or else a sampler."
             )
 
     def say(

@@ -49,6 +49,7 @@ def local_peaks(log_f: ArrayFunction, centre: Array, scale: Array) -> list[tuple
 def _climb(log_f: ArrayFunction, centre: Array, scale: Array) -> tuple[Array, Array]:
     """Successive parabolic interpolation, through the best three of five points."""
     below, above = np.full(centre.shape, -np.inf), np.full(centre.shape, np.inf)
+    is_settled = np.zeros(centre.shape, bool)
     for _ in range(_MOST_STEPS):
         logs = np.maximum(log_f(centre[:, None] + scale[:, None] * _STENCIL[:, None]), -HUGE)
         best = logs.argmax(axis=1)
@@ -71,6 +72,8 @@ def _climb(log_f: ArrayFunction, centre: Array, scale: Array) -> tuple[Array, Ar
         )
         # With several peaks, the bounds on either side may cross.
         is_lost |= above <= below
+        # One that has settled stays, or it may be unsettled whenever the others are not.
+        is_lost |= is_settled
         width = np.where(bend > 0, bend**-0.5, np.inf).clip(np.where(is_inside, 0.03, 1), 4)
         is_settled = is_inside & (width > 0.5) & (width < 2.5) & (np.abs(vertex) < 1.5) | is_lost
         centre = np.where(is_lost, centre, np.clip(centre + scale * vertex, below, above))

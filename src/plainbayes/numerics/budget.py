@@ -9,7 +9,7 @@ from plainbayes.numerics.tolerances import FAIR_ERROR
 
 # The work of about a second.
 SECOND = 5e7
-_FOR_FAIR, _FOR_POOR, _FOR_TOL = 1 * SECOND, 8 * SECOND, 20 * SECOND
+_FOR_FAIR, _FOR_POOR, _FOR_TOL = 1 * SECOND, 6 * SECOND, 15 * SECOND
 
 
 @dataclass
@@ -22,6 +22,11 @@ class Budget:
     # Whether the user set the aim, so that no larger error will do.
     is_strict: bool = False
     spent: float = 0.0
+
+    @property
+    def most(self) -> float:
+        """The work past which even a search, or a first estimate, is given up."""
+        return 2 * (_FOR_TOL if self.is_strict else _FOR_POOR)
 
     def left(self, error: float) -> float:
         """What it is worth spending yet, to better an answer with this error."""

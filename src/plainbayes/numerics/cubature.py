@@ -222,8 +222,10 @@ class Integral:
                 most = max(goal.most_nodes, _USUAL_REDUCED * (sequence.method == REDUCED))
                 if estimate.error <= tol or is_hopeless or len(rule.shares) >= most:
                     break
-                growth = 2 if sequence.method in (SOBOL, REDUCED) else 1.4**self.dims
-                if not self._allows(goal, min(least, estimate.error), growth * cost):
+                cost = _needed(
+                    sequence.method, self.dims, cost, gaps, goal, min(least, estimate.error)
+                )
+                if not self._allows(goal, min(least, estimate.error), cost):
                     break
             previous = value
         return estimate
@@ -374,6 +376,22 @@ def _lattice_error(gap: float, earlier: float, least: float, is_smooth: bool) ->
         return max(gap, earlier / 2)
     gain = min(max(20 * gap / earlier, 0.2), 1) if earlier and is_smooth else 1.5
     return max(gap * gain, least)
+
+
+def _needed(
+    method: str, dims: int, cost: float, gaps: list[float], goal: _Goal, error: float
+) -> float:
+    """The work that must be left for one more rule, after one of this `cost`.
+
+    To better a fair answer, that is all the way to the aim, unless the whole is still small.
+    """
+    growth = 2 if method in (SOBOL, REDUCED) else 1.4**dims
+    if error > FAIR_ERROR or goal.budget.is_strict:
+        return growth * cost
+    seen = gaps[-2] / gaps[-1] if len(gaps) > 1 and gaps[-1] else np.inf
+    steps = np.log(error / goal.tol) / np.log(2 if method == SOBOL else max(2 * seen, 4))
+    is_small = goal.budget.spent + growth * cost < SECOND / 5
+    return float(growth * cost if is_small else cost * growth ** np.clip(np.ceil(steps), 1, 20))
 
 
 def _is_hopeless(method: str, gaps: list[float], tol: float) -> bool:

@@ -98,12 +98,17 @@ def find_modes(
         return [peak]
     pairs = zip(starts, widths, strict=True)
     bests = [LaplaceFit(points[:, i], np.eye(dims) * width, heights[i]) for i, width in pairs]
-    lengths = _FEW_LENGTHS if is_costly else _STEP_LENGTHS
+    lengths = step_lengths(is_costly)
     if climbs_all or dims == 1:
         return distinct(climb(log_f, [*bests, *hints], lengths=lengths))
     found = climb(log_f, [bests[0]._replace(axes=np.eye(dims) / 2), *hints], lengths=lengths)
     others = past_a_valley(log_f, bests[1:], found[0])
     return distinct(found + climb(log_f, others, lengths=lengths) if others else found)
+
+
+def step_lengths(is_costly: bool) -> Array:
+    """Those that a line search tries. Far points are the dearest, where any are dear."""
+    return _FEW_LENGTHS if is_costly else _STEP_LENGTHS
 
 
 def past_a_valley(

@@ -13,6 +13,7 @@ from plainbayes.numerics.cubature_rules import Nodes
 from plainbayes.numerics.modes import match_moments
 from plainbayes.numerics.monomials import count_of_monomials, monomials
 from plainbayes.numerics.transforms import unstretch
+from plainbayes.numerics.transport import effective_count
 
 _FEWEST, _MOST = 32, 2048
 _NODES_A_MOMENT, _MOST_MOMENTS, _HIGHEST_DEGREE = 2.2, 220, 8
@@ -39,8 +40,14 @@ def reduced_rules(points: Array, shares: Array) -> Iterator[Nodes]:
                 parts = (slice(i, i + _BLOCK) for i in range(0, len(shares), _BLOCK))
                 goals = np.sum([monomials(z[:, own], degree) @ shares[own] for own in parts], 0)
             chosen = order[ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])]
-            misses = (monomials(z[:, chosen], degree) - goals[:, None])[1:]
-            yield points[:, chosen], _raked(misses, np.log(shares[chosen] / chances[chosen]))
+            misses = monomials(z[:, chosen], degree) - goals[:, None]
+            logs = np.log(shares[chosen] / chances[chosen])
+            # Too many moments for these nodes leave the weight on a few of them.
+            for lower in range(degree, 1, -1):
+                raked = _raked(misses[1 : count_of_monomials(dims, lower)], logs)
+                if effective_count(raked) > effective_count(logs) / 2:
+                    break
+            yield points[:, chosen], raked
         count *= 2
 
 

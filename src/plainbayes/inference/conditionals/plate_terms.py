@@ -28,6 +28,7 @@ _FIRST_STEP = 0.8
 # With more kinks than this in a member, each is slight, and one rule takes them all.
 _MOST_KINKS = 12
 _USUAL_WINDOW = 256
+_WORK_OF_CALL = 4000
 
 # Terms, each with the member that each of its rows belongs to.
 Rows = list[tuple[Expression, GroupIndex]]
@@ -55,6 +56,8 @@ class PlateTerms:
         self.is_multimodal = is_multimodal
         # Where many members have the same data: one of each kind, and the kind of each member.
         self.distinct: tuple[PlateTerms, Array] | None = None
+        # The terms before they were rewritten for speed, whose form shows their shape.
+        self.stated = [term for term, _ in rows]
         # The work that its rules have taken, in a list so that its copies add to it.
         self._tally = [0]
         self.inputs = in_order(
@@ -71,11 +74,19 @@ class PlateTerms:
         return work_of(term for term, _ in self.rows) * nodes
 
     @property
+    def is_open_ended(self) -> bool:
+        """Whether its work far from the posterior's mass can be many times what is usual."""
+        variable = self.variable
+        is_long = variable.table is None and np.ptp(variable.range) > _USUAL_WINDOW
+        return bool(self.inner or (variable.is_discrete and is_long))
+
+    @property
     def spent(self) -> int:
         return self._tally[0] + sum(node.terms.spent for node in self.inner)
 
     def _with_rows(self, rows: Rows) -> PlateTerms:
         other = copy.copy(self)
+        other.stated = [term for term, _ in rows]
         other.rows, other.inner = rows, integrals_in(term for term, _ in rows)
         for cached in ("_densities", "_components"):
             vars(other).pop(cached, None)
@@ -121,7 +132,7 @@ class PlateTerms:
         """The log of each member's terms."""
         first = 0 if with_prior else 1
         rows = list(self._densities[first].rows(self.at(x, given)))
-        self._tally[0] += sum(logs.size for logs in rows)
+        self._tally[0] += _WORK_OF_CALL + sum(logs.size for logs in rows)
         pairs = zip(self.rows[first:], rows, strict=True)
         parts = [own.reduce(logs if term.shape else logs[None]) for (term, own), logs in pairs]
         total = reduce(np.add, parts) if parts else np.zeros(())
@@ -227,9 +238,11 @@ def _owned(rows: Sequence[tuple[Expression, GroupIndex]], position: int) -> Rows
     return [(take(each, own), GroupIndex(0 * own, 1)) for each, own in owned if len(own)]
 
 
+def plates_in(terms: Iterable[Expression]) -> list[Any]:
+    """The sums and integrals over members that the terms hold."""
+    return [node for term in terms for node in term.nodes() if hasattr(node, "calibrate")]
+
+
 def integrals_in(terms: Iterable[Expression]) -> list[Any]:
-    """The integrals over members that the terms hold, whose rules may need to be made finer."""
-    found: list[Any] = [
-        node for term in terms for node in term.nodes() if hasattr(node, "calibrate")
-    ]
-    return [node for node in found if node.terms.inner or not node.terms.variable.is_discrete]
+    """Those whose rules may need to be made finer."""
+    return [x for x in plates_in(terms) if x.terms.inner or not x.terms.variable.is_discrete]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import Beta, Cauchy, Distribution, Gamma, StudentT
+from plainbayes.distributions import Beta, Cauchy, Distribution, Flat, Gamma, Normal, StudentT
 from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.solving import Limit, limits_on
@@ -17,7 +17,7 @@ from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.typical_values import TypicalValues
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.barren import tightest
-from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk
+from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk, unweighted
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.modes import LaplaceFit
@@ -27,6 +27,8 @@ _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
 _POWER_LAW_FROM = (-200.0, 20.0)
 _PASSES_PER_PRIOR = 100
+# With more data than this, a scale's tail is too light for its funnel to matter.
+_FEW_ROWS = 10
 
 # For each unknown: the unknown whose value it takes, and with which sign.
 Swap = dict[Variable, tuple[Variable, int]]
@@ -112,7 +114,8 @@ class Coordinates:
             if Traits.NON_CENTRED in plan.traits[v] and v in own and parents(own[v])
             if parents(own[v]) <= set(variables)
         }
-        self._needs = {v: set(parents(own[v]) if v in followers else ()) for v in variables}
+        followers |= _locations(plan, variables, terms)
+        self._needs = {v: set(parents(followers[v]) if v in followers else ()) for v in variables}
         self._limits: dict[Variable, list[Limit]] = {variable: [] for variable in variables}
         self._outermost = {v for v in variables if Traits.OUTERMOST in plan.traits[v]}
         edges = [edge for edge in plan.edges if edge.variables and edge.variables <= set(variables)]
@@ -207,6 +210,29 @@ class Coordinates:
             rows.append(axis.locate(x, after)[0])
         images = np.array(rows).reshape(dims, -1, dims + 1).swapaxes(0, 1)
         return [LaplaceFit(x[:, 0], (x[:, 1:] - x[:, :1]) / nudge) for x in images]
+
+
+def _locations(
+    plan: Plan, variables: list[Variable], terms: list[Expression]
+) -> dict[Variable, Distribution]:
+    """Locations with flat priors, which spread about their data as far as an unknown scale does.
+
+    In units of that scale the funnel is straight, and so its tail lies along the scale's axis.
+    """
+    found: dict[Variable, Distribution] = {}
+    for _, term in map(unweighted, terms) if plan.may_diverge else ():
+        if isinstance(term, LogDensity) and isinstance(term.value, Constant):
+            loc, scale = (getattr(term.distribution, name, None) for name in ("loc", "scale"))
+            if not isinstance(loc, Variable) or not isinstance(scale, Expression) or scale.shape:
+                continue
+            others = set(variables) - {loc, *found}
+            is_free = loc.range == (-np.inf, np.inf) and set() < scale.variables <= others
+            is_flat, data = isinstance(plan.initial_distributions[loc], Flat), term.value.value
+            if is_free and is_flat and data.size <= _FEW_ROWS and loc in variables:
+                found[loc] = Normal.unchecked(
+                    Constant(np.median(data)), np.hypot(scale, np.std(data))
+                )
+    return found
 
 
 def has_power_tails(prior: Distribution) -> bool:

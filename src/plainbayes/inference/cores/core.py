@@ -27,6 +27,7 @@ from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.budget import SECOND, Budget
 from plainbayes.numerics.cubature import (
+    HERMITE,
     LATTICE,
     NESTED,
     DivergesError,
@@ -41,8 +42,10 @@ from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.tolerances import AIM, FAIR_ERROR, LOG_REMOTE, default_aim
 
 _COSTLY = 100
-# About how many points the rules take to settle a smooth peak: in three dimensions, and in more.
-_USUAL_POINTS = 5000, 200_000
+# About how many points the rules take to settle a smooth peak in two, three, and more dimensions.
+_USUAL_POINTS = {2: 1500, 3: 5000, 4: 200_000}
+# In two or three, Hermite rules of so many points often reach the aim.
+_FEW_POINTS = 400
 
 
 class Nodes:
@@ -101,6 +104,10 @@ class Core:
         # Rules with another domain for the long sum, and the integrand that goes with each.
         self._resummed: dict[tuple[QuadratureRule, int], QuadratureRule] = {}
         self._integrands: dict[QuadratureRule, Integrand] = {}
+        # A finite sum is exact, and its size is checked beforehand.
+        unsummed.meter.most = (
+            Budget(is_strict=bool(plan.settings.tol)).most if self.dims else np.inf
+        )
         with self.progress:
             while True:
                 self.integrand = unsummed.over(self.domains.current())
@@ -113,7 +120,8 @@ class Core:
                 if self.domains.are_complete and self.integrand.sums.rule_out_every_setting:
                     raise ImpossibleDataError(narration.impossible(variables, terms))
                 raise plan.no_mass(variables, terms)
-        self.floor += self.domains.error + (self._surrogate.error if self._surrogate else 0.0)
+        unsummed.meter.most = np.inf
+        self.floor += self.domains.error + (self.surrogate.error if self.surrogate else 0.0)
         self.error = self.checked(self.error, variables)
 
     def _integrate(self) -> bool:
@@ -124,9 +132,11 @@ class Core:
         if not self.modes:
             return False
         check_peak(integrand, self.modes[0])
-        self._surrogate: Surrogate | None = None
-        if self._is_out_of_reach(10) and not self.plan.settings.tol:
-            self.aim = max(self.aim, FAIR_ERROR / 2)
+        self.surrogate: Surrogate | None = None
+        if self._is_out_of_reach(1) and not self._has_quick_rules:
+            self.aim = max(
+                self.aim, FAIR_ERROR / 2 if self._is_out_of_reach(10) else default_aim(4)
+            )
         if self._inner:
             star = self.modes[0].star([-2.5, 0, 2.5]) if self.dims else np.zeros((0, 1))
             self._calibrate(star, integrand.log_f(star))
@@ -137,7 +147,26 @@ class Core:
         return False
 
     def _settle(self) -> bool:
+        """By the rules; but on a surrogate, if that will do where they would take too long."""
+        self.surrogate = None
+        if self._has_quick_rules or not self._is_out_of_reach(1):
+            is_possible = self._by_rules()
+            if not (is_possible and self._is_out_of_reach(1) and self.error > default_aim(4)):
+                return is_possible
+            self.surrogate = self._stand_in()
+            return self._by_rules() if self.surrogate else True
+        self.surrogate = self._stand_in()
+        return self._by_rules()
+
+    def _budget(self) -> Budget:
         integrand = self.integrand
+        is_strict = bool(self.plan.settings.tol)
+        return Budget(
+            integrand.meter.spent, integrand.meter.work, is_strict, integrand.meter.spent()
+        )
+
+    def _by_rules(self) -> bool:
+        integrand, budget = self.integrand, self._budget()
         is_smooth, is_costly = (
             Traits.NON_SMOOTH not in integrand.traits,
             integrand.sums.work() > _COSTLY,
@@ -146,14 +175,12 @@ class Core:
         methods = [
             x for x in methods if x != LATTICE or Traits.DISCONTINUOUS not in integrand.traits
         ]
-        budget = Budget(integrand.spent, integrand.work, bool(self.plan.settings.tol))
         log_f: ArrayFunction = integrand.log_f
         most_points = integrand.most_points
-        self._surrogate = self._stand_in(budget)
-        if self._surrogate:
-            self.aim = max(self.aim, self._surrogate.error / 2, default_aim(4))
-            log_f, most_points = self._surrogate.log_f, int(SECOND / self._surrogate.work / 8)
-            budget = Budget()
+        if self.surrogate:
+            self.aim = max(self.aim, self.surrogate.error / 2, default_aim(4))
+            log_f, most_points = self.surrogate.log_f, int(SECOND / self.surrogate.work / 8)
+            budget, methods = Budget(), [x for x in methods if x != HERMITE]
         self.integral = Integral(
             log_f,
             self.modes,
@@ -177,15 +204,18 @@ class Core:
 
     def _is_out_of_reach(self, seconds: float) -> bool:
         """Whether the rules are likely to take longer than this to reach the usual aim."""
-        work = self.integrand.work * _USUAL_POINTS[self.dims > 3]
-        return self.dims > 2 and work > seconds * SECOND
+        work = self.integrand.meter.work * _USUAL_POINTS.get(min(self.dims, 4), 0)
+        return work > seconds * SECOND and not self.plan.settings.tol
 
-    def _stand_in(self, budget: Budget) -> Surrogate | None:
-        """A surrogate, where the integrand is one smooth peak that is too costly for the rules."""
-        integrand, budget.spent = self.integrand, self.integrand.spent()
+    @property
+    def _has_quick_rules(self) -> bool:
+        return self.dims <= 3 and self.integrand.meter.work * _FEW_POINTS < SECOND
+
+    def _stand_in(self) -> Surrogate | None:
+        """A surrogate that is accurate enough, if the integrand is one smooth peak."""
+        integrand, budget = self.integrand, self._budget()
         is_plain = integrand.is_analytic and len(self.modes) == 1 and not integrand.sums.domains
-        is_allowed = not budget.is_strict and "surrogate" not in self.plan.settings.skipped
-        if not (is_plain and self._is_out_of_reach(1) and is_allowed):
+        if not is_plain or "surrogate" in self.plan.settings.skipped:
             return None
         best = trial = Surrogate(integrand, self.modes[0])
         while trial.can_improve and best.error > max(self.aim, default_aim(4)):
@@ -193,8 +223,8 @@ class Core:
             if 2 * trial.next_count * budget.work > budget.left(best.error):
                 break
             (trial := copy.copy(trial)).improve()
-            best, budget.spent = min(best, trial, key=lambda x: x.error), integrand.spent()
-        has_rival = 2 * budget.work * _USUAL_POINTS[0] < budget.left(np.inf)
+            best, budget.spent = min(best, trial, key=lambda x: x.error), integrand.meter.spent()
+        has_rival = 2 * budget.work * _USUAL_POINTS[3] < budget.left(np.inf)
         return best if best.error <= (FAIR_ERROR if has_rival else self.limit / 2) else None
 
     def _overall(self, rule: QuadratureRule) -> tuple[Array, Numbers]:
@@ -238,7 +268,7 @@ class Core:
         """A measure `of` some expressions, under rules that are made finer until it settles."""
         with self.progress:
             estimate = self.integral.refine(
-                measure, self.within_reach, most_nodes, is_smooth, work_of(of)
+                measure, self.within_reach, most_nodes, is_smooth, self.work_of(of)
             )
             assert estimate is not None
             long_sum = self.long_sum_in(of)
@@ -263,7 +293,13 @@ class Core:
     @property
     def work(self) -> int:
         """About how many numbers it takes to evaluate the integrand at one point."""
-        return self.integrand.sums.work()
+        return int(self.surrogate.work) if self.surrogate else self.integrand.sums.work()
+
+    def work_of(self, expressions: Sequence[Expression]) -> float:
+        """The same for these. A plate's rules take what they have been seen to take."""
+        work, meter = work_of(expressions), self.integrand.meter
+        has_plate = meter.plates and any(x.workspace for each in expressions for x in each.nodes())
+        return max(work, meter.work) if has_plate else work
 
     def resummed(self, rule: QuadratureRule, size: int) -> QuadratureRule:
         """The same points, with about `size` values for the long sum."""
@@ -286,8 +322,9 @@ class Core:
     @property
     def good_enough(self) -> float:
         """An error in a probability or a quantile that is not worth a slower method."""
-        is_costly = self.dims > 3 or self.integral.is_cut_short or self._surrogate
-        fair = min(20 * self.within_reach, FAIR_ERROR) if is_costly else AIM
+        is_costly = self.work > _COSTLY and self.integral.is_worth_reducing(self.work)
+        is_costly |= self.dims > 3 or self.integral.is_cut_short or bool(self.surrogate)
+        fair = min(10 * max(self.within_reach, 1e-4), FAIR_ERROR) if is_costly else AIM
         return self.plan.settings.tol or min(max(2 * self.within_reach, fair), self.limit)
 
     def checked(self, error: float, about: Expression | list[Variable]) -> float:

@@ -59,18 +59,22 @@ class Tails:
         # Off the peak, where a quantity may vanish by symmetry.
         start = peak.centre + peak.spread * np.linspace(0.3, 0.6, dims)
         at_start, _ = integrand.coordinates.place(start[:, None])
+        # A non-centred unknown goes out with its scale, to whichever side it starts on.
+        sides = np.array([-1 if axis.non_centred_on else 1 for axis in axes])
+        starts = np.array([start, start * sides][: 1 + (sides < 0).any()]).T
         pairs = list(zip(axes, peak.spread, strict=True))
         rays = [_ray(*pair, at_start, sign) for sign in (1, -1) for pair in pairs]
-        distances, folds, log_slopes = np.array(rays).swapaxes(0, 1)
-        u = start[:, None, None] + np.hstack([np.eye(dims), -np.eye(dims)])[:, :, None] * distances
+        distances, folds, log_slopes = np.array(rays * starts.shape[1]).swapaxes(0, 1)
+        ways = np.tile(np.hstack([np.eye(dims), -np.eye(dims)]), starts.shape[1])
+        u = starts.repeat(2 * dims, axis=1)[:, :, None] + ways[:, :, None] * distances
         logs = integrand.log_f(u.reshape(dims, -1)).reshape(distances.shape) + log_slopes
         # A smooth density ends only by overflow, so its last three values show its form.
         finite = np.isfinite(logs).cumprod(axis=1).sum(axis=1)
         ends = np.maximum(finite, _STEPS // 3 if integrand.is_analytic else _STEPS)
-        last = np.arange(2 * dims)[:, None], ends[:, None] - np.arange(3, 0, -1)
+        last = np.arange(len(logs))[:, None], ends[:, None] - np.arange(3, 0, -1)
         folds, logs = folds[last], logs[last]
         # For each axis, whether the mass fails to fall with distance.
-        self.is_level = (tail_decay(folds, logs).rate < _LEAST_DECAY).reshape(2, dims).any(axis=0)
+        self.is_level = (tail_decay(folds, logs).rate < _LEAST_DECAY).reshape(-1, dims).any(axis=0)
         is_far = finite >= np.maximum(ends, _STEPS // 2)
         self.points = u[:, *last][:, is_far].reshape(dims, -1)
         self._folds, self._logs = folds[is_far], logs[is_far]

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+from typing import Any
 
 import numpy as np
 
 from plainbayes.display.formulas import listed
 from plainbayes.display.progress import Progress
+from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.workload import BLOCK, SMALL_BLOCK, blocks
-from plainbayes.inference.conditionals.plate_terms import integrals_in
+from plainbayes.inference import narration
+from plainbayes.inference.conditionals.plate_terms import plates_in
 from plainbayes.inference.cores.coordinates import Coordinates
 from plainbayes.inference.cores.elimination import Domain, Sums
 from plainbayes.inference.plan import Plan
@@ -25,6 +28,28 @@ _WORK = 4e8
 _VERY_COSTLY = 5000
 _WORK_OF_AXIS = 3
 _POINTS = (400, 20_000_000)
+
+
+class Meter:
+    """Counts the numbers that an integrand and its copies evaluate. Plates keep their own count."""
+
+    def __init__(self, plates: list[Any]) -> None:
+        self.plates, self.most, self._points = plates, np.inf, 0
+        self._own = -sum(node.terms.spent for node in plates)
+
+    def admits(self, u: Array, work: int) -> bool:
+        """Count some more points, and say whether the work so far is within the `most`."""
+        self._points += u.shape[1]
+        self._own += u.shape[1] * (work * (not self.plates) + _WORK_OF_AXIS * len(u))
+        return self.spent() <= self.most
+
+    def spent(self) -> float:
+        return float(self._own + sum(node.terms.spent for node in self.plates))
+
+    @property
+    def work(self) -> float:
+        """That of a point, on average."""
+        return self.spent() / max(self._points, 1)
 
 
 class Integrand:
@@ -51,9 +76,7 @@ class Integrand:
         if self.dims < len(variables):
             self.traits |= Traits.MULTIMODAL
         self.sums: Sums
-        # The points evaluated and their work, which copies add to; plates keep their own count.
-        self._tally, self._plates = [0, 0], integrals_in(terms) if has_workspace else []
-        self._spent_before = sum(node.terms.spent for node in self._plates)
+        self.meter = Meter(plates_in(terms) if has_workspace else [])
 
     def over(
         self, domains: dict[Variable, Domain], terms: list[Expression] | None = None
@@ -71,7 +94,9 @@ class Integrand:
 
     @property
     def is_costly(self) -> bool:
-        return self.sums.work() > _VERY_COSTLY
+        return self.sums.work() > _VERY_COSTLY or any(
+            x.terms.is_open_ended for x in self.meter.plates
+        )
 
     @property
     def reach(self) -> Array:
@@ -81,16 +106,6 @@ class Integrand:
     @property
     def most_points(self) -> int:
         return int(np.clip(_WORK / (self.sums.work() + self.coordinates.work + 20), *_POINTS))
-
-    def spent(self) -> float:
-        """How many numbers it has evaluated so far."""
-        by_plates = sum(node.terms.spent for node in self._plates) - self._spent_before
-        return float(self._tally[1] + by_plates)
-
-    @property
-    def work(self) -> float:
-        """How many a point has taken, on average."""
-        return self.spent() / max(self._tally[0], 1)
 
     def log_f(self, u: Array, fixed: dict[Variable, Array] | None = None) -> Array:
         """The log density at the columns of `u`. `fixed` holds unknowns with no domain."""
@@ -108,9 +123,9 @@ class Integrand:
         `for_mode` takes the best of the other values, not their sum, and leaves out dx/du.
         """
         parts, work = [], self.sums.work(keep)
-        self._tally[0] += u.shape[1]
-        self._tally[1] += u.shape[1] * (work * (not self._plates) + _WORK_OF_AXIS * self.dims)
         for block in blocks(u.shape[1], work, self._block):
+            if not self.meter.admits(u[:, block], work):
+                raise LimitError(narration.too_costly(self.continuous))
             points, log_slope = self.coordinates.place(u[:, block])
             points.values.update({variable: x[block] for variable, x in (fixed or {}).items()})
             logs = self.sums.table(points, keep, np.max if for_mode else log_sum)

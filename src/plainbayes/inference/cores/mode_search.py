@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable, where
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.plate_terms import integrals_in
+from plainbayes.inference.conditionals.plate_terms import plates_in
 from plainbayes.inference.cores.alternatives import components_of, settings_of, swaps_in
 from plainbayes.inference.cores.constraints import peaks_within
 from plainbayes.inference.cores.integrand import Integrand
@@ -28,6 +29,7 @@ from plainbayes.numerics.modes import (
     distinct,
     find_modes,
     past_a_valley,
+    step_lengths,
 )
 from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
@@ -72,8 +74,15 @@ class _Search:
     def scans(self) -> bool:
         """Whether blind scans can be afforded. Scattered points share no members' rules."""
         integrand = self.integrand
-        has_many_members = integrand.is_costly and bool(integrals_in(integrand.terms))
+        has_many_members = integrand.is_costly and any(
+            x.terms.is_open_ended or not x.terms.variable.is_discrete
+            for x in plates_in(integrand.terms)
+        )
         return self.is_irregular or integrand.dims == 1 or not has_many_members
+
+    @property
+    def climb(self) -> partial[list[LaplaceFit]]:
+        return partial(climb, lengths=step_lengths(not self.scans))
 
     def everywhere(self) -> list[LaplaceFit]:
         integrand, dims = self.integrand, self.integrand.dims
@@ -93,7 +102,7 @@ class _Search:
 
     def _with_more(self, peaks: list[LaplaceFit], starts: list[LaplaceFit]) -> list[LaplaceFit]:
         starts = distinct([s for s in starts if not covered(s, peaks, 3)], depth=np.inf)
-        found = climb(self.integrand.log_f, starts) if starts else []
+        found = self.climb(self.integrand.log_f, starts) if starts else []
         # A climb that stalls on a jump or a kink ends in a sliver, which is no new peak.
         found = [peak for peak in found if not covered(peak, peaks, narrowest=0)]
         return distinct(peaks + found) if found else peaks
@@ -103,7 +112,7 @@ class _Search:
     ) -> list[LaplaceFit]:
         """One climb for each setting of the `fixed` unknowns."""
         count = len(next(iter(fixed.values())))
-        found = climb(
+        found = self.climb(
             lambda u, which: integrand.log_f(u, {v: x[which] for v, x in fixed.items()}),
             [start] * count,
             are_distinct=True,
@@ -162,8 +171,10 @@ class _Search:
             LaplaceFit(peak.centre * (np.arange(integrand.dims) != i), np.eye(integrand.dims) / 4)
             for i in held
         ]
-        found = climb(data_alone.log_f, [peak], steps=6)
-        return found + (climb(with_one_held, starts, are_distinct=True, steps=20) if starts else [])
+        found = self.climb(data_alone.log_f, [peak], steps=6)
+        return found + (
+            self.climb(with_one_held, starts, are_distinct=True, steps=20) if starts else []
+        )
 
     def _of_priors(self) -> Iterator[LaplaceFit]:
         """A start at each peak of a prior that has several."""

@@ -12,7 +12,7 @@ from scipy.special import log_softmax, ndtri, softmax
 
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.workload import blocks
-from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.cores.integrand import Integrand, Meter
 from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature_rules import sobol_uniforms
@@ -24,7 +24,7 @@ from plainbayes.numerics.transforms import to_line
 from plainbayes.numerics.transport import PER_WIDE, Map, Transport, log_thickness, width_of_tails
 
 _FIRST_DEGREE, _MOST_TERMS, _POINTS_A_TERM = 3, 800, 2
-_MOST_POINTS = 1 << 13
+_FEWEST_POINTS, _MOST_POINTS = 50, 1 << 13
 # A point counts by its importance weight to this power, so that the tails are fitted too.
 _TEMPERING = 0.5
 # The scores at which a cdf is tested, and the Normal density there, which turns its error to sds.
@@ -40,6 +40,7 @@ class Surrogate:
             t for t in integrand.terms if isinstance(t, LogDensity) and type(t.value) is Variable
         ]
         self._priors = integrand.over({}, priors)
+        self._priors.meter = Meter([])
         # A likelihood is smooth up to an end, as at a spread of 0, and nearly quadratic on a log
         # scale far from it. So the scale is a log or a logit whose ends lie an sd further out.
         values = self._values(peak.star([-1, 1])).reshape(self._dims, -1, 2)
@@ -47,7 +48,7 @@ class Surrogate:
         lower, upper = np.array([variable.range for variable in integrand.continuous], float).T
         self._ends = (lower - sd)[:, None], (upper + sd)[:, None]
         self._map, self._degree, self.error = Map.around(peak), _FIRST_DEGREE - 1, np.inf
-        self._width = 1 + 0.4 / self._dims**0.5
+        self._width = 1.06 + 0.7 / self._dims
         self._normals = ndtri(sobol_uniforms(self._dims, _MOST_POINTS, 0))
         self._is_wide = np.arange(_MOST_POINTS) % (PER_WIDE + 1) == 1
         self._normals[:, self._is_wide] *= width_of_tails(self._dims)
@@ -59,7 +60,8 @@ class Surrogate:
     def next_count(self) -> int:
         """As many as one more degree needs; or as many again, if that has too many terms."""
         terms = count_of_monomials(self._dims, self._degree + 1)
-        return _POINTS_A_TERM * terms - len(self._logs) if terms <= _MOST_TERMS else len(self._logs)
+        count = _POINTS_A_TERM * terms - len(self._logs)
+        return max(count, _FEWEST_POINTS) if terms <= _MOST_TERMS else len(self._logs)
 
     @property
     def can_improve(self) -> bool:
@@ -164,7 +166,7 @@ class Surrogate:
         terms = monomials(y[:, is_inside] / 2, self._degree) @ tests[:, is_inside].T
         pulls = solve_triangular(factor, terms, lower=True, check_finite=False).T @ basis
         guessed = np.abs(tests[:, ~is_inside]).sum(axis=1)
-        return float(2 * (np.sqrt(pulls**2 @ noise**2) + 3 * guessed).max())
+        return float(2 * (np.sqrt(pulls**2 @ noise**2) + 5 * guessed).max())
 
 
 def _tests(y: Array, shares: Array) -> Array:

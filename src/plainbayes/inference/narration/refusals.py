@@ -8,6 +8,9 @@ from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.inference.narration.notation import names
 from plainbayes.inference.terms import Indicator
 
+# An answer with three times this error, in standard deviations, is of no use.
+_LOOSEST = 0.15
+
 
 def not_normalisable(variables: Collection[Variable]) -> str:
     return (
@@ -53,12 +56,18 @@ def inaccurate(
     about: Expression | list[Variable], variables: Collection[Variable], error: float, limit: float
 ) -> str:
     subject = names(about) if isinstance(about, list) else f"`{about}`"
-    reached = f"its error is about {error:.1g}" if error < 1 else "the rules do not agree on it"
+    # With as many digits as it takes to differ from the limit.
+    shown = next(x for n in range(2, 18) if not float(x := f"{error:.{n}g}") <= limit or n == 17)
+    reached = f"its error is about {shown}" if error < 1 else "the rules do not agree on it"
+    advice = ["tighter priors", "fewer coupled unknowns"][: 1 + (len(variables) > 1)]
+    if any("[" in str(variable) for variable in variables):
+        advice.append("a form in which members are less dependent (mu + tau * z for group effects)")
+    if error < _LOOSEST:
+        advice.insert(0, f"Model(tol={3 * error:.1g}) if that is close enough")
     return (
         f"The posterior of {subject} cannot be found to {limit:g} standard deviations: {reached}. "
-        f"The coupled unknowns are {names(variables)}. What would work: fewer of them, tighter "
-        "priors, a form in which they are less dependent (such as mu + tau * z for group "
-        "effects), a larger Model(tol=...), or else a sampler."
+        f"The coupled unknowns are {names(variables)}. What would work: {', '.join(advice)}, or "
+        "else a sampler."
     )
 
 
@@ -72,8 +81,9 @@ def not_found(variables: Collection[Variable]) -> str:
 
 def too_costly(variables: Collection[Variable]) -> str:
     return (
-        f"The posterior of {names(variables)} is out of reach: with so many rows, no rule for this "
-        "many coupled unknowns can be afforded. Use fewer unknowns or rows, or else a sampler."
+        f"The posterior of {names(variables)} is out of reach: each point takes so much work that "
+        "no rule can be afforded. Use fewer unknowns, rows or sets of group effects, or else a "
+        "sampler."
     )
 
 

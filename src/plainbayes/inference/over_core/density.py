@@ -52,7 +52,8 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
     if core.dims > 1 or has_discrete:
         # Slices cost far more through a derived quantity, and in many dimensions.
         are_cheap = isinstance(quantity, Variable) or core.dims == 2
-        slack = 1 if are_cheap or core.dims > 3 else 20
+        slack: float = 1 if are_cheap or core.dims > 3 else 20
+        slack = np.inf if core.surrogate else slack
         is_fair = within(min(core.good_enough * slack, core.limit))
         yield Route(partial(by_smoothing, core, quantity), is_fair)
     if has_discrete:

@@ -18,7 +18,7 @@ from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions
-from plainbayes.numerics.cubature import HERMITE, REDUCED, QuadratureRule
+from plainbayes.numerics.cubature import HERMITE, REDUCED, SOBOL, QuadratureRule
 from plainbayes.numerics.tolerances import AIM
 from plainbayes.numerics.transforms import to_line
 
@@ -29,7 +29,7 @@ Cloud = Callable[[Points, float], tuple[Array, Numbers]]
 _PILOT = (np.arange(24) + 0.5) / 24
 _FEW_ROWS = 500
 _LIGHTEST = -28.0
-_CLOSER = 1.5
+_CLOSER, _AT_KINK = 1.5, 1.5
 _MOST_WORK = 1.5e6
 # An error in a cdf moves the 5% quantile of a Normal by this many sds for each unit.
 _IN_SPREADS = 10
@@ -67,44 +67,51 @@ def smoothed(
             spectra.add(scale.to_t(values)[0], shares * np.exp(nodes.log_shares[block]))
         return spectra
 
-    best, least = None, np.inf
     has_peaks = len(core.modes) > 1 or core.dims < len(core.variables)
-    closeness, earlier, heights = 1.0, None, None
     # Where each node has a cloud of its own, a few nodes may do.
-    is_reduced = source.workspace > 0 and core.integral.is_worth_reducing(work_of([source]))
+    is_reduced = source.workspace > 0 and core.integral.is_worth_reducing(core.work_of([source]))
     rules = chain(core.integral.reduced_rules() if is_reduced else (), core.finer_rules())
-    aim = core.plan.settings.tol or max(2 * core.within_reach, core.good_enough / 2, AIM)
+    goal = max(2 * core.within_reach, core.good_enough / 2, AIM)
+    goal = core.good_enough if is_reduced else core.plan.settings.tol or goal
+    node_work = core.work_of([source]) / 5 if is_reduced else core.work
+    best, least, earlier, heights = None, np.inf, None, None
+    closeness = 1 / _CLOSER if is_reduced else 1.0
     with core.progress:
         if has_peaks and not is_reduced:
             earlier = under(core.integral.rule_before(core.rule), closeness / _CLOSER)
         for rule in rules if core.dims else [core.rule] * 4:
-            if rule.method == HERMITE and best is not None and not is_reduced:
+            if is_reduced and rule.method != REDUCED and _IN_SPREADS * least < core.limit:
+                break
+            if rule.method == HERMITE and best is not None:
                 continue
             spectra, others = under(rule, closeness), heights
             heights, errors = spectra.densities(fineness, earlier)
             error, earlier = float(errors.max()), spectra if has_peaks else None
             # Coarse rules all look alike, but once the error falls it must go on falling.
             has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 1500)
+            has_stalled &= rule.method not in (SOBOL, REDUCED)
+            if not is_reduced or _IN_SPREADS * error > goal:
+                closeness = min(closeness * _CLOSER, 4)
             if is_rough(source) or is_reduced:
                 # The rule's own error, at a kink or with few nodes, does not show in the spectrum.
                 if others is None and rule.method == REDUCED:
                     continue
                 if others is None:
-                    rival = under(core.integral.rule_before(core.rule), closeness)
+                    rival = under(core.integral.rule_before(core.rule), closeness / _CLOSER)
                     others = rival.densities(fineness)[0]
-                error += float(np.abs((heights - others).cumsum(axis=1)).max()) * STEP / fineness
+                gaps = np.abs((heights - others).cumsum(axis=1)) * STEP / fineness
+                # Few nodes err most where the density is high, which moves a quantile least.
+                error += float((gaps / np.maximum(_IN_SPREADS * heights * is_reduced, 1)).max())
             best, least = (heights, error) if best is None or error < least else (best, least)
-            work = spectra.count + len(rule.shares) * (
-                work_of([source]) if is_reduced else core.work
-            )
             is_close = least < (1e-4 if core.dims <= 3 else 5e-4)
-            is_poor = is_reduced and _IN_SPREADS * least > core.limit / 2
-            is_costly = work > _MOST_WORK * (1 if is_close else 20 if is_poor else 3)
-            goal = core.good_enough if is_reduced else aim
-            if _IN_SPREADS * least <= goal or (has_stalled and not is_poor) or is_costly:
+            is_poor = _IN_SPREADS * least > core.limit / 2 and rule.method in (SOBOL, REDUCED)
+            most = _MOST_WORK * (1 if is_close else 10 if is_poor else 3)
+            is_costly = spectra.count + len(rule.shares) * node_work > most
+            if _IN_SPREADS * least <= goal or has_stalled or is_costly:
                 break
-            closeness = closeness if is_reduced else min(closeness * _CLOSER, 4)
     assert best is not None
+    # Past a kink the spectrum falls slowly, so more of it lies beyond the cut.
+    least *= 1.0 if core.integrand.is_analytic and not is_rough(source) else _AT_KINK
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
     density = Gridded(flat, STEP / fineness, best.reshape(*shape, -1))
     return Approximation(density, max(_IN_SPREADS * least, core.error))

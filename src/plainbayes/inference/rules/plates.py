@@ -14,9 +14,10 @@ from plainbayes.expressions.rows import owners_of, row_constants, take
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
-from plainbayes.inference.concavity import has_one_peak
+from plainbayes.inference.concavity import has_one_peak, is_log_concave
 from plainbayes.inference.conditionals.base import picks_of
 from plainbayes.inference.conditionals.plate import Plate
+from plainbayes.inference.conditionals.plate_expressions import LogIntegrals
 from plainbayes.inference.conditionals.plate_terms import PlateTerms, integrals_in
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.barren import tightest
@@ -51,7 +52,7 @@ def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
         events = [term.event for term in others if isinstance(term, Indicator)]
         switches = [event for term in terms for event in switches_of(term, with_edges=False)]
         is_proved = variable.is_discrete or Traits.MULTIMODAL not in plan.traits[variable]
-        is_unimodal = is_proved or has_one_peak(terms, variable)
+        is_unimodal = is_proved or has_one_peak(terms, variable) or _are_concave(terms, {variable})
         if not variable.is_discrete and _needs_a_core(variable, terms, switches, is_unimodal):
             continue
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
@@ -61,7 +62,7 @@ def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
         assert len(rows) == len(terms)
         kinks = [] if variable.is_discrete else kinks
         whole = PlateTerms(variable, rows, own.distribution, lower, upper, kinks, not is_unimodal)
-        whole.distinct = _one_of_each_kind(whole)
+        whole.stated, whole.distinct = terms, _one_of_each_kind(whole)
         members = Plate(whole)
         if not members.log_integrals.variables:
             _check_now(plan, members, terms)
@@ -70,6 +71,16 @@ def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
         plan.say(narration.plate_integrated, variable, [own, *others])
         return True
     return False
+
+
+def _are_concave(terms: list[Expression], unknowns: set[Variable]) -> bool:
+    """An integral is log-concave if its terms are, in its own unknown too (Prékopa)."""
+    return all(
+        _are_concave(term.terms.stated, {*unknowns, term.terms.variable})
+        if isinstance(term, LogIntegrals) and set(term.children) == set(term.inputs)
+        else is_log_concave(term, unknowns)
+        for term in terms
+    )
 
 
 def _needs_a_core(
