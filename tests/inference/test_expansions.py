@@ -184,6 +184,18 @@ def test_ratings_with_many_coefficients_agree_with_importance_sampling():
     assert "expectation propagation" in str(post.explain())
 
 
+def test_a_rating_that_nobody_gave():
+    ratings = 2 * (X > Y)
+    m = pb.Model()
+    m.b, m.cuts = pb.Normal(0, 1).each(2), pb.Normal(0, 1).each(2, ordered=True)
+    m.y = pb.OrderedLogit(m.b[0] * X + m.b[1] * Y, m.cuts)
+    draws = np.random.default_rng(0).normal(size=(4, 400_000, 1))
+    eta, (low, high) = draws[0] * X + draws[1] * Y, np.sort(draws[2:], axis=0)
+    weights = expit(np.where(ratings, eta - high, low - eta)).prod(1)
+    found = m.given(y=ratings)[m.cuts[1] - m.cuts[0]]
+    assert_allclose(summary(found), moments((high - low)[:, 0], weights), atol=0.01)
+
+
 def test_far_from_its_cuts_a_rating_keeps_its_digits():
     assert pb.OrderedLogit(-800, [0, 1]).logpmf(1) == pytest.approx(-800 + np.log(1 - np.exp(-1)))
 

@@ -69,6 +69,11 @@ def test_a_flat_start_is_the_limit_of_a_wide_one():
     assert_allclose(level(), level(start=pb.Normal(0, 1e4)), rtol=1e-5)
 
 
+def test_steps_follow_the_order_of_categories():
+    days = pd.Series(pd.Categorical(["Wed", "Mon", "Wed"], categories=["Mon", "Tue", "Wed"]))
+    assert pb.RandomWalk(days, 1, start=pb.Normal(0, 1))["Wed"].var() == pytest.approx(3)
+
+
 def test_a_start_that_is_not_normal():
     m = pb.Model()
     m.x = pb.RandomWalk(7, 0.7, start=pb.Cauchy(-2, 0.3))
@@ -169,6 +174,7 @@ def test_a_level_with_no_rows_is_a_member():
         (lambda: pb.RandomWalk(0, 1), "at least one"),
         (lambda: pb.RandomWalk(2.5, 1), "count or a list"),
         (lambda: pb.RandomWalk([3, 1, 3, 2], 1), "order of time"),
+        (lambda: pb.AR1(pd.to_datetime(["2021", "2020", "2022"]), 0, 1), "order of time"),
         (lambda: pb.RandomWalk(5, -1), "scale must be positive"),
         (lambda: pb.RandomWalk(2, [1, 2]), "one number"),
         (lambda: pb.RandomWalk(5, 1, start=0), "start must be"),

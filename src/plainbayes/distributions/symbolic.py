@@ -257,9 +257,9 @@ def _distinct_labels(members: Any, caller: str) -> tuple[Label, ...]:
             f"A label in {caller} is −1, and {CODE_OF_MISSING}. Drop or fill those rows. If −1 is "
             "a label like the others, list each label once, as in [-1, 0, 1]."
         )
-    return tuple(dict.fromkeys([*labels, *_levels(members)]))
+    return tuple(dict.fromkeys([*labels, *levels_of(members)]))
 
 
-def _levels(column: object) -> list[Label]:
+def levels_of(column: object) -> list[Label]:
     """Every category that a pandas column declares, whether or not any row has it."""
     return list(getattr(getattr(column, "dtype", None), "categories", ()))

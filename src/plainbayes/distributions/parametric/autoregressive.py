@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sized
+from collections.abc import Callable, Collection
+from datetime import date
+from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import Argument, Constraint, positive
 from plainbayes.distributions.parametric.plated import Plated
+from plainbayes.distributions.symbolic import levels_of
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.labels import Label
 from plainbayes.numerics import Array
@@ -26,12 +30,11 @@ class Autoregressive(Plated):
     weights: list[Parameter]
 
     def __init__(self, steps: int | Collection[Label], scale: Argument) -> None:
-        super().__init__(steps, type(self).__name__)
-        labels = self.member_labels
-        if labels and isinstance(steps, Sized) and len(labels) < len(steps) and _is_jumbled(labels):
+        super().__init__(levels_of(steps) or steps, type(self).__name__)
+        if self.member_labels and _are_jumbled(self.member_labels):
             raise PlainBayesError(
-                f"The labels of {type(self).__name__} repeat, and first appear as "
-                f"{as_formula(labels)}. List each step once, in the order of time."
+                f"The steps of {type(self).__name__} come as {as_formula(self.member_labels)}. "
+                "List them in the order of time, as with np.unique(steps)."
             )
         self.scale = self._single(positive(), scale, "scale")
 
@@ -71,8 +74,8 @@ class Autoregressive(Plated):
         return np.moveaxis(draws, 0, -1)
 
 
-def _is_jumbled(labels: tuple[Any, ...]) -> bool:
-    try:
-        return list(labels) != sorted(labels)
-    except TypeError:
-        return True
+def _are_jumbled(labels: tuple[Any, ...]) -> bool:
+    """Whether numbers or dates neither rise nor fall. Names have no order but that given."""
+    if not all(isinstance(x, Real | date | np.datetime64) for x in labels):
+        return False
+    return len({earlier < later for earlier, later in pairwise(labels)}) > 1

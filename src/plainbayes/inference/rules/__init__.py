@@ -55,8 +55,9 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     def approximated() -> bool:
         """It is costly, so it is not tried again once it has declined."""
         nonlocal may_approximate
-        terms, plan.terms = plan.terms, with_ratings_factorised(plan.terms)
-        may_approximate = whole(integrate_latent_gaussian)
+        terms, factorised = plan.terms, with_ratings_factorised(plan.terms)
+        plan.terms = factorised or terms
+        may_approximate = factorised is not None and whole(integrate_latent_gaussian)
         if not may_approximate:
             plan.terms = terms
         return may_approximate

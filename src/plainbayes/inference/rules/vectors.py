@@ -71,6 +71,7 @@ def factorise(plan: Plan, variable: Variable) -> bool:
 
 def _put_in_order(plan: Plan, variable: Variable, prior: Ordered) -> None:
     plan.declare(variable, prior.base)
+    plan.first_priors[variable] = prior if len(variable) > 1 else prior.base
     plan.log_constant -= prior.log_chance
     for lesser, greater in pairwise(variable):
         plan.require(lesser < greater)
