@@ -23,11 +23,11 @@ _DEPTH = 11.0
 # The distances from the mode, in sds, at which that is looked for: a few in each round.
 _DISTANCES = [[3.5, 5.3], [7.5, 11.0], [16.0, 24.0, 36.0]]
 # The farthest that a parameter on a log or logit scale is followed.
-_WIDEST = 8.0
+_WIDEST = 14.0
 # Two distances from a limit, in sds, and how much the log likelihood may differ between them.
 _NEAR_LIMIT, _LEVEL = np.array([1e-3, 1e-5]), 0.05
 _LENGTHS = np.array([0.1, 0.4, 1, 2.5])
-_DEGREES = (2, 4, 6, 8, 10)
+_DEGREES = (2, 4, 6, 8, 10, 13, 16)
 _CANDIDATES = 2048
 # For each dimension, the least chance that a candidate is kept, so that the whole box is covered.
 _LEAST_CHANCE = 0.5

@@ -42,7 +42,7 @@ _PROBES, _SKEWED_PROBES = 64, 16
 _LEAST_LEFT = 0.3
 _BY_KURTOSIS, _BY_SKEWNESS = 0.15, 0.1
 # About how many numbers are worked out in a sweep that takes a fifth of a second.
-_FAIR_WORK = 1e7
+_FAIR_WORK, _MOST_POINTS = 1e7, 500
 _UNKNOWN = Bias(np.inf, np.inf, np.inf)
 
 Projecting = Callable[[Points], Projection]
@@ -240,7 +240,7 @@ class LatentFit:
             max(self.bias.moments, default_aim(size_of(self.model.block.variables))), limit / 2
         )
         self._tol, first = aim / 2, len(self._known)
-        most_points = int(_FAIR_WORK / self.model.block.work)
+        most_points = min(int(_FAIR_WORK / self.model.block.work), _MOST_POINTS)
         self.emulator = Emulator(self._posterior, mode, box, aim, most_points)
         if self.emulator.error == np.inf:
             self.bias = _UNKNOWN
