@@ -181,6 +181,8 @@ def test_ratings_with_many_coefficients_agree_with_importance_sampling():
     assert post.log_evidence == pytest.approx(np.log(weights.mean()), abs=0.02)
     for found, values in zip([*post["b"], *post["cuts"]], draws.T, strict=True):
         assert_allclose(summary(found), moments(values, weights), atol=0.02 * found.std())
+    below = expit(draws[:, 6:7] - eta)
+    assert_allclose(post.predict("y").cdf(1), weights @ below / weights.sum(), atol=0.002)
     assert "expectation propagation" in str(post.explain())
 
 

@@ -10,7 +10,7 @@ from plainbayes.distributions import Bernoulli, Binomial, Distribution, Normal, 
 from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import parents, substituted, symbolic
-from plainbayes.expressions import Expression
+from plainbayes.expressions import Expression, as_expression
 from plainbayes.inference import narration
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.shared_noise import with_shared_noise
@@ -128,7 +128,7 @@ class Average:
         if not isinstance(self.law.distribution, Normal | Skewed) or not self.quantity.children:
             return False
         # By its sign, since a comparison takes a variance of 1e-15 for a rounded 0.
-        return not holds_at_nodes(self.core, np.sign(self.unfolded[1].variance) > 0)
+        return not holds_at_nodes(self.core, as_expression(np.sign(self.unfolded[1].variance)) > 0)
 
     def broken_conditions(self) -> list[Expression]:
         """What a prediction's parameters need in order to be valid, if some nodes lack it."""

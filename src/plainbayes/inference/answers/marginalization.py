@@ -35,6 +35,7 @@ from plainbayes.inference.answers.columns import ByColumns
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
+from plainbayes.inference.answers.ratings import average_rating
 from plainbayes.inference.answers.shared_noise import with_shared_noise
 from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
 from plainbayes.inference.conditionals.closed_form import Closed, components
@@ -100,6 +101,9 @@ class PosteriorQuery(Query):
                 known = concrete(closed)
                 is_point = isinstance(known, Normal | Skewed) and not np.all(known.scale)
                 return None if is_point else spread_to(known, expression.shape)
+            if rating := average_rating(self, closed, about):
+                self.is_exact = False
+                return spread_to(rating, expression.shape)
             single = components(closed) if closed.event_shape else closed
             law = (
                 None

@@ -25,3 +25,11 @@ def expanded(variable: Variable, value: Expression, priors: dict[Variable, Distr
         line("{} = {}", variable, value),
         *[line("{} ~ {}", *pair) for pair in priors.items()],
     )
+
+
+def rated(about: Expression, rating: Distribution, found: Distribution) -> Step:
+    return Step(
+        f"Average the chance that {about} is under each cut over the posterior, and subtract",
+        line("{} ~ {}", about, rating),
+        line("{} | data ~ {}", about, found),
+    )
