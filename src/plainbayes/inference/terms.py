@@ -242,6 +242,10 @@ class Density:
         self._nodes = frozenset(node for term in self.terms for node in term.nodes())
         self._programs: dict[tuple[bool, Layout, frozenset[Expression]], Program] = {}
 
+    def __reduce__(self) -> tuple[type[Density], tuple[list[Expression]]]:
+        """Compiled calls cannot be pickled, and are soon made again."""
+        return Density, (self.terms,)
+
     def rows(self, points: Points) -> Iterator[Array]:
         """Each term in turn, with its own axes and then those of the points."""
         return self._run(points, is_chunked=False)
