@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -189,8 +190,20 @@ class Solution:
         plan.settings = plan.settings._replace(slack=limit)
         plan.require(event)
         plan.constraints += [written, *self.plan.constraints]
-        solution = Solution(plan, aim, variables_of(expressions))
+        with self._known_proper(plan):
+            solution = Solution(plan, aim, variables_of(expressions))
         return solution, expressions, solution.log_total - log_before
+
+    @contextmanager
+    def _known_proper(self, plan: Plan) -> Iterator[None]:
+        """Where a part of a proper posterior seems improper, it is floats that gave out."""
+        variables = list(plan.unknowns)
+        try:
+            yield
+        except ImproperError:
+            if plan.may_diverge or self.plan.may_diverge:
+                raise
+            raise AccuracyError(narration.beyond_floats(variables)) from None
 
     def _as_gaps(self, event: Expression) -> Expression:
         """Two sides that come from one Gaussian block need only one dimension, for their gap."""
@@ -213,13 +226,8 @@ class Solution:
             return owner, expressions
         plan, expressions, cores = self.unfolded(expressions)
         variables = list(plan.unknowns)
-        try:
+        with self._known_proper(plan):
             core = Core(plan, variables, plan.terms, self.aim_within(cores, plan))
-        except ImproperError:
-            if plan.may_diverge or self.plan.may_diverge:
-                raise
-            # The posterior is proper, so it is floats that gave out.
-            raise AccuracyError(narration.beyond_floats(variables)) from None
         # Conditionals integrate to 1, so a smaller total shows that a peak was missed.
         lost = -np.expm1(plan.log_constant + core.log_total - sum(x.log_total for x in cores))
         if lost > WORST_ERROR + 3 * (core.error + self.error) and not _may_lose_mass(plan, cores):

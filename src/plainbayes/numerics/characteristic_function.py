@@ -19,7 +19,7 @@ _TERMS = 7
 _FASTEST = 30.0
 # The coefficients must stay low over this range of ω, and not just pass through zero.
 _VALLEY = 2.5
-_RISE = 4.0
+_RISE, _SLIGHT_RISE = 4.0, 1.05
 
 
 class CharacteristicFunctions:
@@ -59,12 +59,13 @@ class CharacteristicFunctions:
         return np.asarray(total)
 
     def densities(
-        self, fineness: int, other: CharacteristicFunctions | None = None
+        self, fineness: int, other: CharacteristicFunctions | None = None, is_coarse: bool = False
     ) -> tuple[Array, Array]:
         """Each row's density at `fineness` points in every STEP, and the error of its cdf.
 
         A row of even peaks makes the coefficients rise again too. To tell that from the gaps
-        between nodes, give the spectra under some `other` rule: what both show is real.
+        between nodes, give the spectra under some `other` rule: what both show is real. If the rule
+        `is_coarse`, with few nodes to an axis, any rise is taken for aliasing, even if it fades.
         """
         width = int(_VALLEY / self.omega[1])
 
@@ -77,7 +78,8 @@ class CharacteristicFunctions:
             real = heights * ((change < heights / 10) & (heights > 1e-7))
             heights = np.maximum(heights, np.maximum.accumulate(real[:, ::-1], axis=1)[:, ::-1])
         lowest = np.minimum.accumulate(heights, axis=1)
-        has_risen = np.logical_or.accumulate(heights > _RISE * lowest, axis=1)
+        rise = _SLIGHT_RISE if is_coarse else _RISE
+        has_risen = np.logical_or.accumulate(heights > rise * lowest, axis=1)
         # Noise counts in every term that is kept, so of two valleys alike the earlier is better.
         costs = heights * (1 + self.omega[: heights.shape[1]] / 8)
         cut = np.where(has_risen, np.inf, costs).argmin(axis=1)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.budget import SECOND, Budget
 from plainbayes.numerics.cubature_rules import Nodes, hermite_rules
@@ -36,6 +37,8 @@ _FEWEST_SOBOL, _USUAL_REDUCED = 4096, 512
 _FIRST_POINTS = {LATTICE: (200, 2000, 12_000), NESTED: (1000, 2e5, 2e6), SOBOL: (12_000,) * 3}
 # A table takes several measures, which must share the budget.
 _MEASURES = 10
+# A point that takes more work than this costs more than another call of the integrand does.
+_WORK_OF_CALL = 2000
 
 
 class QuadratureRule:
@@ -163,7 +166,10 @@ class Integral:
                 best = _better(best, self._run(sequences[-1], fair, np.inf))
             if best and not self._allows(goal, best.error, self._first_cost(sequence, goal)):
                 continue
-            self._left = goal.budget.left(best.error if best else np.inf)
+            # An adaptive rule may run out with nothing to show, so it gets less if there is a rival.
+            has_rival = best is not None and best.error < WORST_ERROR
+            self._left = goal.budget.left(0.0 if has_rival else np.inf)
+            self._left = max(self._left, SECOND) if best and best.error > FAIR_ERROR else self._left
             best = _better(best, self._run(sequence, goal, best.error if best else np.inf))
             is_cut_short = most_nodes < _FEWEST_SOBOL and sequence.method != HERMITE
             if best is not None and (best.error <= goal.tol or is_cut_short):
@@ -292,7 +298,10 @@ class Integral:
 
         most = min(self.most_points, _MOST_NODES) // len(self.fits)
         if method == LATTICE:
-            rules = lattice_rules(log_f, self.dims, min(most, _MOST_IN_LATTICE[self.dims]))
+            is_costly = self.budget.work > _WORK_OF_CALL
+            rules = lattice_rules(
+                log_f, self.dims, min(most, _MOST_IN_LATTICE[self.dims]), is_costly
+            )
         else:
             rules = hermite_rules(log_f, self.dims, most)
         log_volume = fit.log_volume

@@ -39,6 +39,7 @@ def trapezoid(
     power: int = 0,
     reach: tuple[float, float] = (0.0, np.inf),
     most_points: float = np.inf,
+    hastens: bool = True,
 ) -> Lattice | None:
     """One rule for a batch of integrands; None if it would take more than `most_points`.
 
@@ -49,7 +50,7 @@ def trapezoid(
     log_f
         Takes z as columns, and returns an array of shape (rows, nodes, columns) for the batch.
     leap
-        By how many cells the region grows at first. Each further time it grows by twice as many.
+        By how many cells the region grows at first. If it `hastens`, that doubles each time.
     depth, power
         It grows until all the integrands, times |z|^power, are this far below their tops in logs.
     reach
@@ -74,7 +75,7 @@ def trapezoid(
             break
         ahead = sides[side[is_open], None] * np.arange(1, leap + 1)
         fresh = _distinct(fresh[rim[is_open], None] + ahead)
-        fresh, leap = fresh[_is_absent(fresh, seen)], min(2 * leap, 64 // dims**2)
+        fresh, leap = fresh[_is_absent(fresh, seen)], min((1 + hastens) * leap, 64 // dims**2)
     if len(parts) > 1:
         cells, z, logs = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
         order = np.argsort(_keys(cells), kind="stable")
@@ -83,14 +84,20 @@ def trapezoid(
 
 
 def lattice_rules(
-    log_f: ArrayFunction, dims: int, most_points: int
+    log_f: ArrayFunction, dims: int, most_points: int, is_costly: bool = False
 ) -> Iterator[tuple[Array, Array]]:
     """Ever finer rules for one integrand in up to three dimensions: points and log weights."""
     step, corners = (0.3, 0.6, 0.85)[dims - 1], np.indices((2,) * dims).reshape(dims, -1, 1)
     # On a line, points cost less than another call does.
     cells, leap = (np.arange(-28, 29)[None], 8) if dims == 1 else (_ball(dims, step), 2)
+    leap = 1 if is_costly and dims > 1 else leap
     while lattice := trapezoid(
-        lambda z: log_f(z)[None, :, None], cells, step, leap=leap, most_points=most_points
+        lambda z: log_f(z)[None, :, None],
+        cells,
+        step,
+        leap=leap,
+        most_points=most_points,
+        hastens=not is_costly,
     ):
         logs = lattice.log_weights.ravel()
         depths = logs.max() - logs

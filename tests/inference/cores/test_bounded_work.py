@@ -70,6 +70,22 @@ def test_a_plate_within_a_plate():
     assert_allclose([d.mean(), d.std()], [-1.172002, 0.5348975], 0, d.error * 0.53)
 
 
+def test_quantiles_are_not_fooled_by_a_coarse_product_rule():
+    rng = np.random.default_rng(0)
+    waits = np.round(np.append(rng.normal(55, 6, 100), rng.normal(80, 6, 170)))
+    m = pb.Model()
+    m.mu, m.w = pb.Normal(70, 20).each(2, ordered=True), pb.Beta(2, 2)
+    m.a, m.b = pb.LogNormal(2, 0.5), pb.LogNormal(2, 0.5)
+    m.y = pb.Mixture([pb.Normal(m.mu[0], m.a), pb.Normal(m.mu[1], m.b)], [m.w, 1 - m.w])
+    post = m.given(y=waits)
+    draws = post.sample(100_000, rng=0)
+    for name in "ab":
+        found = post[name].quantile([0.05, 0.5, 0.95])
+        assert_allclose(
+            found, np.quantile(draws[name], [0.05, 0.5, 0.95]), 0, post[name].std() / 50
+        )
+
+
 def student(y):
     m = pb.Model()
     m.mu, m.s = pb.Flat(), pb.Flat(0)

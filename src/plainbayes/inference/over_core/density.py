@@ -17,9 +17,12 @@ from plainbayes.inference.over_core.smoothing import by_smoothing
 from plainbayes.inference.over_core.tables import by_lumps
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.inference.traits import is_rough
+from plainbayes.numerics.budget import SECOND
 
 # A histogram does no better than this.
 _COARSE = 1e-3
+# Slices take at least so many points.
+_POINTS_IN_SLICES = 2500
 
 # The density as a mixture over the values of the quantity's discrete unknowns.
 Splitter = Callable[[Core, Expression], Approximation[Distribution]]
@@ -53,7 +56,8 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
         # Slices cost far more through a derived quantity, and in many dimensions.
         are_cheap = isinstance(quantity, Variable) or core.dims == 2
         slack: float = 1 if are_cheap or core.dims > 3 else 20
-        slack = np.inf if core.surrogate else slack
+        is_too_costly = core.integrand.meter.work * _POINTS_IN_SLICES > SECOND
+        slack = np.inf if core.surrogate or is_too_costly else slack
         is_fair = within(min(core.good_enough * slack, core.limit))
         yield Route(partial(by_smoothing, core, quantity), is_fair)
     if has_discrete:

@@ -19,7 +19,7 @@ from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions
 from plainbayes.numerics.cubature import HERMITE, REDUCED, SOBOL, QuadratureRule
-from plainbayes.numerics.tolerances import AIM
+from plainbayes.numerics.tolerances import AIM, FAIR_ERROR
 from plainbayes.numerics.transforms import to_line
 
 # At some points: values of shape (rows, values a point, points), and their shares of each point.
@@ -85,7 +85,7 @@ def smoothed(
             if rule.method == HERMITE and best is not None:
                 continue
             spectra, others = under(rule, closeness), heights
-            heights, errors = spectra.densities(fineness, earlier)
+            heights, errors = spectra.densities(fineness, earlier, rule.method == HERMITE)
             error, earlier = float(errors.max()), spectra if has_peaks else None
             # Coarse rules all look alike, but once the error falls it must go on falling.
             has_stalled = error > least / 2 and (least < 1e-3 or len(rule.shares) > 1500)
@@ -107,6 +107,7 @@ def smoothed(
             is_poor = _IN_SPREADS * least > core.limit / 2 and rule.method in (SOBOL, REDUCED)
             most = _MOST_WORK * (1 if is_close else 10 if is_poor else 3)
             is_costly = spectra.count + len(rule.shares) * node_work > most
+            is_costly &= rule.method != HERMITE or _IN_SPREADS * least < FAIR_ERROR
             if _IN_SPREADS * least <= goal or has_stalled or is_costly:
                 break
     assert best is not None
