@@ -109,6 +109,8 @@ class Integral:
         self.ran_out = False
         # Whether the budget ended the settling, short of its aim.
         self.is_cut_short = False
+        # For the refinement in hand: the same, and the work that an adaptive rule may take.
+        self._is_over_budget, self._left = False, SECOND
 
     def settle(self, measure: Measure, tol: float) -> Measured | None:
         """As `refine`, and later refinements start from the rule that this one ends on."""
@@ -139,7 +141,12 @@ class Integral:
         """
         goal = _Goal(measure, tol, most_nodes, _MEASURES * work, replace(self.budget))
         first = [self._reduced] if is_smooth and self.is_worth_reducing(work) else []
-        return self._best(first + self._sequences, goal, is_smooth)
+        best = self._best(first + self._sequences, goal, is_smooth)
+        if first and best and best.error > WORST_ERROR / 2:
+            # Rather than be refused, it may have the whole budget to itself.
+            goal = goal._replace(tol=max(tol, FAIR_ERROR), work=work, budget=replace(self.budget))
+            return _better(best, self._best(first + self._sequences, goal, is_smooth))
+        return best
 
     def is_worth_reducing(self, work: float) -> bool:
         """Whether a function is too costly for every node. Few nodes reach only a modest aim."""
@@ -166,7 +173,7 @@ class Integral:
                 best = _better(best, self._run(sequences[-1], fair, np.inf))
             if best and not self._allows(goal, best.error, self._first_cost(sequence, goal)):
                 continue
-            # An adaptive rule may run out with nothing to show, so it gets less if there is a rival.
+            # An adaptive rule may run out with nothing to show, so a rival cuts its share.
             has_rival = best is not None and best.error < WORST_ERROR
             self._left = goal.budget.left(0.0 if has_rival else np.inf)
             self._left = max(self._left, SECOND) if best and best.error > FAIR_ERROR else self._left
