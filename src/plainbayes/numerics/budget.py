@@ -19,7 +19,7 @@ class Budget:
     # The work that the integrand has taken so far, and that of one more point.
     meter: Callable[[], float] = float
     work: float = 0.0
-    # Whether the user set the aim, so that no larger error will do.
+    # Whether the user set an aim that a fair answer would miss.
     is_strict: bool = False
     spent: float = 0.0
 

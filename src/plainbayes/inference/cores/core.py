@@ -95,6 +95,8 @@ class Core:
         self._known_modes = modes
         self.plan, self.variables, self.terms = plan, variables, terms
         self.limit = plan.settings.limit
+        # A tol that any fair answer meets leaves the budget and its economies as they are.
+        self._is_strict = (plan.settings.tol or FAIR_ERROR) < FAIR_ERROR
         # The error of the sums and integrals inside the integrand.
         self.floor, self._inner = plan.inner_error, integrals_in(terms)
         unsummed = Integrand(plan, variables, terms)
@@ -105,9 +107,7 @@ class Core:
         self._resummed: dict[tuple[QuadratureRule, int], QuadratureRule] = {}
         self._integrands: dict[QuadratureRule, Integrand] = {}
         # A finite sum is exact, and its size is checked beforehand.
-        unsummed.meter.most = (
-            Budget(is_strict=bool(plan.settings.tol)).most if self.dims else np.inf
-        )
+        unsummed.meter.most = Budget(is_strict=self._is_strict).most if self.dims else np.inf
         with self.progress:
             while True:
                 self.integrand = unsummed.over(self.domains.current())
@@ -160,9 +160,8 @@ class Core:
 
     def _budget(self) -> Budget:
         integrand = self.integrand
-        is_strict = bool(self.plan.settings.tol)
         return Budget(
-            integrand.meter.spent, integrand.meter.work, is_strict, integrand.meter.spent()
+            integrand.meter.spent, integrand.meter.work, self._is_strict, integrand.meter.spent()
         )
 
     def _by_rules(self) -> bool:
@@ -205,7 +204,7 @@ class Core:
     def _is_out_of_reach(self, seconds: float) -> bool:
         """Whether the rules are likely to take longer than this to reach the usual aim."""
         work = self.integrand.meter.work * _USUAL_POINTS.get(min(self.dims, 4), 0)
-        return work > seconds * SECOND and not self.plan.settings.tol
+        return work > seconds * SECOND and not self._is_strict
 
     @property
     def _has_quick_rules(self) -> bool:

@@ -179,6 +179,7 @@ def _settled(
     variables, beyond = mean.variables | variance.variables, {}
     # A count or an event that is all but certain has no spread by which to judge its error.
     least = 1e-3 if has_separate_values(about) else 0.0
+    slight = max(core.aim, core.plan.bias.moments)
 
     def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
         centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
@@ -187,10 +188,10 @@ def _settled(
         share = np.fmax(rest / np.maximum(square, least**2) / 2, 0)
         beyond[rule] = share if has_tails else np.zeros(np.shape(square))
         # Where the tail counts, finer rules would only chase it.
-        return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > core.aim, np.inf, units)
+        return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > slight, np.inf, units)
 
     figures, error, rule = core.refine(measure, [mean, variance], is_smooth=not is_rough(mean))
-    is_doubtful = (beyond[rule] > core.aim) | (error > core.limit and figures.ndim == 1)
+    is_doubtful = (beyond[rule] > slight) | (error > core.limit and figures.ndim == 1)
     return figures, error + beyond[rule], is_doubtful & np.isfinite(figures).all(axis=0)
 
 
