@@ -20,6 +20,7 @@ from plainbayes.expressions.discreteness import has_separate_values, is_always_w
 from plainbayes.inference import narration
 from plainbayes.inference.answers import plotting, summary
 from plainbayes.inference.answers.batches import spread_to
+from plainbayes.inference.answers.contests import position_of_greatest
 from plainbayes.inference.answers.draws import samples
 from plainbayes.inference.answers.export import as_result, for_arviz
 from plainbayes.inference.answers.joint import Joint
@@ -125,7 +126,8 @@ class Posterior:
             if is_sum_of_drawn_counts(self.solution, origin.expression):
                 marginal = marginal_of(self.solution, origin.expression)
             else:
-                marginal = PosteriorQuery(self.solution).marginal(origin.expression, title)
+                query = PosteriorQuery(self.solution)
+                marginal = position_of_greatest(origin) or query.marginal(origin.expression, title)
             marginal = _attached(marginal, origin, self.graph.priors.get(written))
             if not isinstance(key, str) and not isinstance(written, Variable):
                 return marginal

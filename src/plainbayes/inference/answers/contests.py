@@ -7,11 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.contest import Standings, standings_of
 from plainbayes.errors import AccuracyError
-from plainbayes.expressions import Expression, Stack
+from plainbayes.expressions import Expression, Stack, Variable
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.layout import compare_loosely
 from plainbayes.expressions.rows import take
+from plainbayes.expressions.vectors import Position
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.conditional_contests import contest_given_parents
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
@@ -197,3 +200,15 @@ def _outcomes(values: Array) -> Array:
     best = values.max(axis=0)
     is_best = compare_loosely(np.equal, values, best)
     return np.array([is_best / is_best.sum(axis=0), best - values])
+
+
+def position_of_greatest(origin: Origin) -> Distribution | None:
+    """The argmax of a continuous group, whose members never tie, is the winner of a contest."""
+    if not isinstance(origin.quantity, Position):
+        return None
+    (vector,) = origin.quantity.children
+    group = vector.children[0] if is_call(vector, np.negative) else vector
+    if not isinstance(group, Variable) or group.is_discrete:
+        return None
+    found = Contest(Origin(origin.fit, vector), with_losses=False).standings()
+    return inherit(Pmf(range(len(vector)), found.chances), found.chance_error)
