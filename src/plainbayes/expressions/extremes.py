@@ -48,6 +48,7 @@ def unrolled(
 ) -> Expression:
     """Totals of a few continuous members as chains, which can be solved for each member."""
     changes: dict[Expression, Expression] = {}
+    picks = [x for x in expression.nodes() if isinstance(x, Index) and not x.shape]
     for node in expression.nodes():
         is_dot = isinstance(node, MatMul) and not node.shape
         total = (node.children[0] * node.children[1]).sum() if is_dot else node
@@ -56,6 +57,10 @@ def unrolled(
             if vector.ndim == 1 and len(vector) <= most:
                 members = [take(vector, i).substitute(changes) for i in range(len(vector))]
                 changes[node] = reduce(total.operation, members)
+                # A member must round alike wherever it stands, or it may not tie with the greatest.
+                for pick in picks:
+                    if pick.children[0] is vector and pick.positions is not None:
+                        changes[pick] = members[int(pick.positions)]
     return expression.substitute(changes) if changes else expression
 
 

@@ -34,12 +34,17 @@ def is_by_row(expression: Expression, vector: Variable) -> bool:
 
 
 def with_rows_taken(expression: Expression) -> Expression:
-    """f(vector)[i] as f(vector[i]), so that it depends on one predictor and not on them all."""
+    """f(vector)[i] as f(vector[i]), so that it depends on one predictor and not on them all.
+
+    A vector that is also used whole stays, so that its members round alike in both places.
+    """
+    whole = {x for node in expression.nodes() if not isinstance(node, Index) for x in node.children}
     changes = {
         node: take(node.children[0], node.positions)
         for node in expression.nodes()
         if isinstance(node, Index)
         and node.positions is not None
+        and node.children[0] not in whole
         and node.children[0].ndim == 1
         and node.children[0].row_axes is not None
         and node.positions.size < len(node.children[0])

@@ -163,3 +163,10 @@ def test_the_far_tail_of_a_numerical_marginal_is_integrated_or_refused():
     assert a.quantile(1e-10) == pytest.approx(special.ndtri(1e-10), abs=1e-5)
     with pytest.raises(pb.AccuracyError, match="further out"):
         a.logpdf(12)
+
+
+def test_a_correlated_member_ties_with_the_greatest_where_it_is_the_greatest():
+    m = pb.Model()
+    m.b = pb.MultivariateNormal([0, 0], [[1, 0.8], [0.8, 1]])
+    found = m.given(m.b.max() > m.b[1]).log_evidence
+    assert abs(found - np.log(0.5)) <= found.error + 1e-12 < 0.01
