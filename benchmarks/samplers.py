@@ -148,6 +148,7 @@ def regression(folder, only=""):
             post, find = MODELS[name](frame)
             return post, find, repr(post)
 
+        printed()  # as for the sampler, the first run pays for imports
         ours, (post, find, _) = best_time(printed)
         shares = [misses(find(label), each) for label, each in record["reference"].items()]
         theirs = measure("NumPyro", name, (folder / record["data"]).parent).get("warm")
