@@ -46,7 +46,7 @@ def with_rows_taken(expression: Expression) -> Expression:
         and node.positions is not None
         and node.children[0] not in whole
         and node.children[0].ndim == 1
-        and node.children[0].row_axes is not None
+        and (node.children[0].row_axes is not None or isinstance(node.children[0], Index))
         and node.positions.size < len(node.children[0])
     }
     return expression.substitute(changes) if changes else expression

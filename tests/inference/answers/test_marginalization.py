@@ -396,3 +396,10 @@ def test_a_small_far_part_of_a_mixture_prior_is_found():
     # The datum is halfway between the parts, so it leaves their weights as they were.
     assert m.given(y=15).prob(m.a > 15) == pytest.approx(0.02, rel=1e-4)
     assert m.given(y=15)["a"].mean() == pytest.approx(0.6, abs=5e-3)
+
+
+def test_a_member_of_a_slice_is_as_exact_as_the_member():
+    m = pb.Model()
+    m.a = pb.Laplace(0, 1).truncate(-1, 4).each(3)
+    found = m.given()[m.a[:2][0] ** 2].quantile(0.995)
+    assert found == pytest.approx(pb.Laplace(0, 1).truncate(-1, 4).quantile(0.995) ** 2, rel=1e-6)

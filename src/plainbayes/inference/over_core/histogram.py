@@ -16,6 +16,7 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import weighted_quantiles
 
 _POINTS, _BARS = 1 << 19, 500
+_FAR = ndtr(np.linspace(-2.6, 2.6, 27))
 _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
@@ -39,7 +40,14 @@ def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution
     whole, tests = mixture_of(pieces, log_weights), weighted_quantiles(values, weights, _TESTS)
     # A bar is level, which the density may be far from, as beside a pole.
     misfit = whole.raw_cdf(tests) - [weights[values <= x].sum() for x in tests]
-    return Approximation(whole, max(error, 3 * np.abs(misfit).max()))
+    error = max(error, 3 * np.abs(misfit).max())
+    if not is_atom.any():
+        # Where the density is low, a small error in a probability moves a quantile far.
+        sd = np.sqrt((values - values @ weights) ** 2 @ weights)
+        halves = zip(np.split(values, 2), (first, second), strict=True)
+        gaps = [weighted_quantiles(*half, _FAR) - whole.raw_quantile(_FAR) for half in halves]
+        error = max(error, np.abs(gaps).max() / sd)
+    return Approximation(whole, error)
 
 
 def _bars(values: Array, weights: Array) -> Distribution:
