@@ -147,3 +147,15 @@ def test_a_count_with_gaps_is_summed_past_them():
         9000, 4000 * k, 5000
     )
     assert m.given(y=9000)["n"].mean() == pytest.approx(4000 * k @ weights / weights.sum())
+
+
+def test_each_side_of_an_or_is_searched():
+    """The near side is a thin slab, and the far one holds most of the mass."""
+    m = pb.Model()
+    m.x = pb.StudentT(30, 0, 1).each(4)
+    m.y = pb.Normal(m.x[1] * m.x[2] + m.x[3] + 1e-6 * m.x[0], 3)
+    post = m.given(y=0)
+    found = post.given((m.x[0] < -2.5) | (abs(m.x[0] - 0.1) < 1e-3)).log_evidence
+    prior = stats.t(30)
+    right = prior.cdf(-2.5) + prior.cdf(0.101) - prior.cdf(0.099)
+    assert abs(found - post.log_evidence - np.log(right)) < 3 * found.error + 1e-3 < 0.2

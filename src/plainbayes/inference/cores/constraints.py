@@ -8,7 +8,7 @@ from scipy.special import log_expit
 from plainbayes.expressions import Call, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.operations import ORDERINGS
-from plainbayes.expressions.solving import normalised
+from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array
@@ -18,20 +18,38 @@ _ROUNDS, _SHARPER, _SCANNED = 12, 5.0, 256
 
 
 def peaks_within(integrand: Integrand, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
-    """Peaks inside the constraints, from those found without them.
-
-    Each constraint is first a gentle slope, which steepens until the peak has moved inside.
-    """
-    domains, dims = integrand.sums.domains, integrand.dims
+    """Peaks inside the constraints, from those found without them."""
     events = [term.event for term in integrand.constraints]
     terms = [term for term in integrand.terms if term not in integrand.constraints]
     if not peaks:
         # The data rule out all that was tried, so their edges are the guide.
         events += [e for e in integrand.plan.edges if e.variables <= set(integrand.variables)]
         terms = [t for t in terms if isinstance(t, LogDensity) and isinstance(t.value, Variable)]
+    cases = _cases([normalised(event) for event in events])
+    inside = distinct([x for case in cases for x in _moved_inside(integrand, case, terms, peaks)])
+    if not inside:
+        return peaks
+    return inside if peaks else distinct(climb(integrand.log_f, inside))
+
+
+def _cases(events: list[Expression]) -> list[list[Expression]]:
+    """The events, with each side of an `or` in turn: the nearest side need not hold most mass."""
+    cases = []
+    for place, event in enumerate(events):
+        if is_call(event, np.logical_or) and not (event.shape or event.is_all_discrete):
+            sides = [normalised(x, True) for x in conjuncts(normalised(event, True))]
+            cases += [[*events[:place], side, *events[place + 1 :]] for side in sides]
+    return cases or [events]
+
+
+def _moved_inside(
+    integrand: Integrand, events: list[Expression], terms: list[Expression], peaks: list[LaplaceFit]
+) -> list[LaplaceFit]:
+    """Each event is first a gentle slope, which steepens until the peak has moved inside."""
+    domains, dims = integrand.sums.domains, integrand.dims
     start = peaks[0] if peaks else LaplaceFit(np.zeros(dims), np.eye(dims))
     steepness = Variable("steepness")
-    slopes = [_softened(normalised(event), steepness, integrand, start) for event in events]
+    slopes = [_softened(event, steepness, integrand, start) for event in events]
     soft = integrand.over(domains, terms + [slope for slope in slopes if slope.variables])
 
     def log_f(u: Array) -> Array:
@@ -47,9 +65,7 @@ def peaks_within(integrand: Integrand, peaks: list[LaplaceFit]) -> list[LaplaceF
         inside += [peak._replace(height=height) for peak, height in pairs if height > -np.inf]
         outside, level = [peak for peak, height in pairs if height == -np.inf], level * _SHARPER
         outside = distinct(climb(log_f, outside, steps=20)) if outside else []
-    if not (inside := distinct(inside)):
-        return peaks
-    return inside if peaks else distinct(climb(integrand.log_f, inside))
+    return inside
 
 
 def _softened(

@@ -45,8 +45,8 @@ def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution
         # Where the density is low, a small error in a probability moves a quantile far.
         sd = np.sqrt((values - values @ weights) ** 2 @ weights)
         halves = zip(np.split(values, 2), (first, second), strict=True)
-        gaps = [weighted_quantiles(*half, _FAR) - whole.raw_quantile(_FAR) for half in halves]
-        error = max(error, np.abs(gaps).max() / sd)
+        moves = [weighted_quantiles(*half, _FAR) - whole.raw_quantile(_FAR) for half in halves]
+        error = max(error, np.abs(moves).max() / sd)
     return Approximation(whole, error)
 
 
