@@ -72,3 +72,13 @@ def test_a_huge_moment_is_not_called_infinite():
     logs = stats.norm.logpdf(w, 0, 6) - np.logaddexp(0, -w)
     truth = np.exp(logs + w).sum() / np.exp(logs).sum()
     assert m.given(y=1)["x"].mean() == pytest.approx(truth, rel=1e-4)
+
+
+def test_a_bounded_unknown_that_is_pressed_against_its_edge_has_moments():
+    m = pb.Model()
+    m.a, m.e = pb.Normal(30, 0.3).truncate(-1, 4), pb.Normal(0, 0.05)
+    m.y = pb.where(np.logical_not(m.a > 0.5), m.a, 30) * (m.a - 3) + m.e
+    found = m.given(y=800.6)["a"]
+    # The gap to the edge is exponential, at the slope of the log density there.
+    slope = 30 * 770.6 / 0.05**2 + 26 / 0.3**2
+    assert [4 - found.mean(), found.std()] == pytest.approx([1 / slope] * 2, rel=1e-4)

@@ -179,7 +179,9 @@ def _settled(
     variables, beyond = mean.variables | variance.variables, {}
     # A count or an event that is all but certain has no spread by which to judge its error.
     least = 1e-3 if has_separate_values(about) else 0.0
-    slight = max(core.aim, core.plan.bias.moments)
+    # A bounded quantity has all its moments, so its far nodes add only to the error.
+    is_bounded = np.isfinite(about.range).all()
+    slight = np.inf if is_bounded else max(core.aim, core.plan.bias.moments)
 
     def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
         centre, square, rest = weighted_moments(core.nodes(rule, variables), mean, variance, about)
@@ -192,7 +194,11 @@ def _settled(
 
     figures, error, rule = core.refine(measure, [mean, variance], is_smooth=not is_rough(mean))
     is_doubtful = (beyond[rule] > slight) | (error > core.limit and figures.ndim == 1)
-    return figures, error + beyond[rule], is_doubtful & np.isfinite(figures).all(axis=0)
+    return (
+        figures,
+        error + beyond[rule],
+        is_doubtful & np.isfinite(figures).all(axis=0) & ~is_bounded,
+    )
 
 
 def weighted_moments(
