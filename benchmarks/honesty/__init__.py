@@ -127,7 +127,7 @@ def verdicts(question, found, natural, version, text):
         if None not in (found.value, other) and (slack < np.inf or np.isnan(found.value)):
             allowed = found.error + slack + NEGLIGIBLE * question.unit + 1e-300
             gap = 0 if found.value == other else abs(found.value - other)
-            ratio = float(np.nan_to_num(gap / allowed, nan=np.inf))
+            ratio = float(np.nan_to_num(gap / allowed, nan=np.inf, posinf=np.inf))
             report = f"{text}\n{found.code}  # {found.value} ± {found.error:.1g}"
             report += f"; {rival}: {other} ± {slack:.1g}"
             is_sharp = slack <= max(found.error, 1e-6 * question.unit)
