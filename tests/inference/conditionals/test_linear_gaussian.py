@@ -86,12 +86,14 @@ def test_a_sparse_block_has_the_answers_of_the_dense_normal(build, is_by_row):
 
     logs, means, squares = [], [], []
     for s in values:
-        prior = root(s) @ root(s).T
-        total = prior + np.diag(SCALES**2 + s * is_by_row)
-        gain = np.linalg.solve(total, prior).T
+        loadings, noise = root(s), np.sqrt(SCALES**2 + s * is_by_row)
+        total = loadings @ loadings.T + np.diag(noise**2)
         logs.append(stats.multivariate_normal.logpdf(Y, cov=total) - np.log(2))
-        means.append(gain @ Y)
-        squares.append(prior - gain @ prior + np.outer(means[-1], means[-1]))
+        # In square-root form: taking the explained variance from a wide prior's loses 8 digits.
+        stacked = np.vstack([loadings / noise[:, None], np.eye(loadings.shape[1])])
+        spread = np.linalg.solve(np.linalg.qr(stacked, mode="r").T, loadings.T)
+        means.append(spread.T @ spread @ (Y / noise**2))
+        squares.append(spread.T @ spread + np.outer(means[-1], means[-1]))
     weights = np.exp(logs - np.logaddexp(*logs))
     centre = weights @ means
     covariance = np.tensordot(weights, squares, 1) - np.outer(centre, centre)
