@@ -59,7 +59,8 @@ from plainbayes.expressions import Expression, apply, where
 if TYPE_CHECKING:
     from plainbayes.decisions import Between, best_and_loss, decide, expected_loss, prob_best
     from plainbayes.inference.evidence import Censored, LogLikelihood, Repeated
-    from plainbayes.inference.posterior import Posterior, bayes_factor
+    from plainbayes.inference.explanation import bayes_factor
+    from plainbayes.inference.posterior import Posterior
     from plainbayes.model import Model
 
 # These load on first use, so that work with tables and distributions does not wait for the engine.
@@ -67,7 +68,8 @@ _LATER = {
     **dict.fromkeys(["Between", "decide"], "plainbayes.decisions"),
     **dict.fromkeys(["best_and_loss", "expected_loss", "prob_best"], "plainbayes.decisions"),
     **dict.fromkeys(["Censored", "LogLikelihood", "Repeated"], "plainbayes.inference.evidence"),
-    **dict.fromkeys(["Posterior", "bayes_factor"], "plainbayes.inference.posterior"),
+    "bayes_factor": "plainbayes.inference.explanation",
+    "Posterior": "plainbayes.inference.posterior",
     "Model": "plainbayes.model",
 }
 

@@ -8,25 +8,8 @@ from typing import Any
 import click
 
 from plainbayes import analyses
-from plainbayes.cli.output import Decorator, answers, with_options
-
-_reads_a_file = with_options(
-    click.option(
-        "--skip-missing", is_flag=True, default=None, help="Leave out rows with a missing value."
-    ),
-    click.option(
-        "--keep-totals", is_flag=True, default=None, help="Take a row like a total as data."
-    ),
-    click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8: cp1252."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
-    click.option(
-        "--sheet", metavar="NAME", help="Of a workbook. [default: the first visible one that fits]"
-    ),
-)
-
-
-def _column(name: str, meaning: str, required: bool = False) -> Decorator:
-    return click.option(name, metavar="COL", required=required, help=meaning)
+from plainbayes.cli.options import column, reads_a_file
+from plainbayes.cli.output import answers
 
 
 def _one_or_all(arguments: tuple[str, ...]) -> str | tuple[str, ...]:
@@ -46,7 +29,7 @@ def main() -> None:
 
 @main.command(short_help=analyses.serial_numbers.Serials.question)
 @click.argument("data", nargs=-1, required=True, metavar="NUMBERS... | FILE")
-@_column("--column", "The serial numbers, unless the file has only one column.")
+@column("--column", "The serial numbers, unless the file has only one column.")
 @click.option(
     "--prior",
     type=click.Choice(["uniform", "power"]),
@@ -54,7 +37,7 @@ def main() -> None:
 )
 @click.option("--max", metavar="N", help="The most that could exist. [default: no cap]")
 @click.option("--without-replacement", is_flag=True, help="Nothing could have been seen twice.")
-@_reads_a_file
+@reads_a_file
 @answers
 def serials(data: tuple[str, ...], **options: Any) -> analyses.Result:
     """How many exist, from the serial numbers seen?
@@ -68,10 +51,10 @@ def serials(data: tuple[str, ...], **options: Any) -> analyses.Result:
 
 @main.command(short_help=analyses.detecting.Detection.question)
 @click.argument("data", nargs=-1, required=True, metavar="COUNTS... | FILE")
-@_column("--column", "The count in each period, unless the file has only one column.")
+@column("--column", "The count in each period, unless the file has only one column.")
 @click.option("--efficiency", metavar="P", required=True, help="The chance that one is noticed.")
 @click.option("--max-rate", metavar="R", help="The highest possible rate. [default: no cap]")
-@_reads_a_file
+@reads_a_file
 @answers
 def detect(data: tuple[str, ...], **options: Any) -> analyses.Result:
     """How many happened, when only some are noticed?
@@ -85,14 +68,14 @@ def detect(data: tuple[str, ...], **options: Any) -> analyses.Result:
 
 @main.command(short_help=analyses.unseen_species.Species.question)
 @click.argument("data", nargs=-1, required=True, metavar="COUNTS... | FILE")
-@_column("--species", "The name of the species. [default: species]")
-@_column("--count", "How many were seen. [default: count, or else one a row]")
+@column("--species", "The name of the species. [default: species]")
+@column("--count", "How many were seen. [default: count, or else one a row]")
 @click.option("--max", metavar="N", help="The most that could exist. [default: no cap]")
 @click.option("--concentration", metavar="C|learn", help="How even the shares are. [default: 1]")
 @click.option(
     "--more", metavar="N", help="Further sightings to ask about. [default: as many again]"
 )
-@_reads_a_file
+@reads_a_file
 @answers
 def species(data: tuple[str, ...], **options: Any) -> analyses.Result:
     """How many kinds exist, and what will more sampling find?
@@ -106,14 +89,14 @@ def species(data: tuple[str, ...], **options: Any) -> analyses.Result:
 
 @main.command(short_help=analyses.comparison.Comparison.question)
 @click.argument("data", nargs=-1, required=True, metavar="NAME=SUCCESSES/TRIALS... | FILE")
-@_column("--group", "The name of the arm.")
-@_column("--successes", "The outcome: yes or no, or a number of successes.")
-@_column("--trials", "The number of trials. Without it, a row is one trial.")
-@_column("--events", "Or the outcome: a count of events.")
-@_column("--exposure", "The time or size counted over. Without it, a row is one unit.")
-@_column("--values", "Or the outcome: a measurement.")
-@_column("--revenue", "Or the outcome: what one visitor spent, often 0.")
-@_column("--by", "Answer for each segment.")
+@column("--group", "The name of the arm.")
+@column("--successes", "The outcome: yes or no, or a number of successes.")
+@column("--trials", "The number of trials. Without it, a row is one trial.")
+@column("--events", "Or the outcome: a count of events.")
+@column("--exposure", "The time or size counted over. Without it, a row is one unit.")
+@column("--values", "Or the outcome: a measurement.")
+@column("--revenue", "Or the outcome: what one visitor spent, often 0.")
+@column("--by", "Answer for each segment.")
 @click.option("--prior", metavar="A,B", help="A Beta [default: 1,1]; for events, a Gamma.")
 @click.option(
     "--baseline", metavar="NAME", help="Measure from this arm. [default: control, or first]"
@@ -121,7 +104,7 @@ def species(data: tuple[str, ...], **options: Any) -> analyses.Result:
 @click.option("--margin", metavar="D", help="A difference too small to matter.")
 @click.option("--more", metavar="N", help="Say what N more trials in each arm are worth.")
 @click.option("--lower-is-better", is_flag=True, help="The best arm is the lowest.")
-@_reads_a_file
+@reads_a_file
 @answers
 def compare(data: tuple[str, ...], **options: Any) -> analyses.Result:
     """Which is best, and what does a wrong choice cost?
@@ -138,11 +121,11 @@ def compare(data: tuple[str, ...], **options: Any) -> analyses.Result:
 
 @main.command(short_help=analyses.pooling.Pooled.question)
 @click.argument("data", metavar="FILE")
-@_column("--group", "The name of the group.", required=True)
-@_column("--successes", "Yes or no, or a number of successes.", required=True)
-@_column("--trials", "The number of trials. Without it, a row is one trial.")
+@column("--group", "The name of the group.", required=True)
+@column("--successes", "Yes or no, or a number of successes.", required=True)
+@column("--trials", "The number of trials. Without it, a row is one trial.")
 @click.option("--tol", metavar="E", help="The error allowed, in sd. [default: 0.001]")
-@_reads_a_file
+@reads_a_file
 @answers
 def pool(**options: Any) -> analyses.Result:
     """What is each small group's rate, borrowing from the rest?
@@ -156,12 +139,12 @@ def pool(**options: Any) -> analyses.Result:
 @main.command(short_help=analyses.bidding.Bid.question)
 @click.argument("data", metavar="FILE")
 @click.option("--guess", metavar="G", required=True, help="Your guess of the price.")
-@_column("--price", "Past prices in your seat.", required=True)
-@_column("--bid", "Past bids in your seat.", required=True)
-@_column("--rival-price", "Past prices in the rival's seat. [default: as in yours]")
-@_column("--rival-bid", "Past bids in the rival's seat. [default: as in yours]")
+@column("--price", "Past prices in your seat.", required=True)
+@column("--bid", "Past bids in your seat.", required=True)
+@column("--rival-price", "Past prices in the rival's seat. [default: as in yours]")
+@column("--rival-bid", "Past bids in the rival's seat. [default: as in yours]")
 @click.option("--bonus-within", metavar="D", help="A win this near pays twice. [default: 250]")
-@_reads_a_file
+@reads_a_file
 @answers
 def bid(**options: Any) -> analyses.Result:
     """What should I bid, given past rounds, one a row?

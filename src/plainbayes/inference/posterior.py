@@ -2,53 +2,21 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from plainbayes.display.derivation import Derivation
-from plainbayes.display.formulas import listed
-from plainbayes.display.plots import Style
-from plainbayes.display.tables import Table
-from plainbayes.distributions import Distribution, Pmf
-from plainbayes.distributions.arguments import Seed, Size, as_mass
-from plainbayes.distributions.symbolic import Group, concrete, parents
-from plainbayes.errors import ImproperError, PlainBayesError
-from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.discreteness import has_separate_values, is_always_whole
-from plainbayes.inference import narration
-from plainbayes.inference.answers import plotting, summary
-from plainbayes.inference.answers.batches import spread_to
-from plainbayes.inference.answers.contests import position_of_greatest
-from plainbayes.inference.answers.draws import samples
-from plainbayes.inference.answers.export import as_result, for_arviz
-from plainbayes.inference.answers.joint import Joint
-from plainbayes.inference.answers.marginalization import PosteriorQuery
-from plainbayes.inference.answers.origins import Fit, Origin
-from plainbayes.inference.answers.probabilities import chance
-from plainbayes.inference.answers.sums import is_sum_of_drawn_counts, marginal_of
-from plainbayes.inference.answers.vectors import MultivariateVector, Vector
-from plainbayes.inference.evidence import Evidence, require_aligned, with_more
-from plainbayes.inference.graph import Graph
-from plainbayes.inference.joint_mode import joint_mode
-from plainbayes.inference.point_masses import with_most_point_masses
-from plainbayes.inference.predictors import with_rows_taken
-from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.estimates import estimate
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.arguments import Seed
+from plainbayes.distributions.symbolic import Group
+from plainbayes.inference import explanation, plots
+from plainbayes.inference.answers.export import for_arviz
+from plainbayes.inference.queries import Key, Queries
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from matplotlib.axes import Axes
 
-# A quantity, or its name.
-Key = str | Expression
 
-_quietly = np.errstate(all="ignore")
-
-
-class Posterior:
+class Posterior(Queries):
     """The result of `Model.given`. It does not change, even if the model does.
 
     Examples
@@ -61,248 +29,16 @@ class Posterior:
     Beta(10, 4)
     """
 
-    @_quietly
-    def __init__(
-        self, graph: Graph, evidence: Evidence, skipped: frozenset[str] = frozenset()
-    ) -> None:
-        priors = {variable: _as_prior(variable, prior) for variable, prior in graph.priors.items()}
-        self.graph, self.evidence, self._skipped = graph._replace(priors=priors), evidence, skipped
-        self._fit = Fit(self.graph, evidence, skipped)
-        self.solution = self._fit.solution
-        self._marginals: dict[Expression, Distribution] = {}
-
-    def __reduce__(self) -> tuple[type[Posterior], tuple[Graph, Evidence]]:
-        return Posterior, (self.graph, self.evidence)
-
-    def given(self, /, *facts: Any, **data: Any) -> Posterior:
-        """The posterior after more evidence. More data for a variable are further repeats."""
-        evidence = with_more(self.evidence, self.graph, facts, data)
-        find = partial(Posterior, skipped=self._skipped)
-        return with_most_point_masses(find, self.graph, evidence)
-
-    def prior(self) -> Posterior:
-        """The same model, with no evidence."""
-        return Posterior(self.graph, Evidence({}), self._skipped)
-
-    @property
-    def names(self) -> list[str]:
-        """The names of the unknowns, and of the named expressions that depend on them."""
-        observed = self.evidence.data
-        return [
-            name
-            for name, quantity in self.graph.names.items()
-            if not quantity.variables <= observed.keys()
-        ]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
-
-    def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and name in self.names
-
-    def quantity(self, key: Key) -> Expression:
-        """The expression for a name or an expression, with the data put in."""
-        return self.solution.plan.expand(self._with_readings(self.graph.find(key)))
-
-    def _with_readings(self, quantity: Expression) -> Expression:
-        if quantity.children:
-            require_aligned(self.graph, self.evidence, quantity)
-        observed = quantity.variables.intersection(self.evidence.data)
-        for variable in observed.difference(self.solution.plan.definitions):
-            raise PlainBayesError(
-                f"{variable} was observed, censored or with counts, so it has no one value. For a "
-                f"new observation, ask post.predict(m.{variable})."
-            )
-        if self.evidence.readings:
-            quantity = quantity.substitute({e: Constant(x) for e, x in self.evidence.readings})
-        return with_rows_taken(quantity)
-
-    @_quietly
-    def __getitem__(self, key: Key) -> Distribution:
-        """The distribution of an unknown or of any expression; for a vector, a joint batch."""
-        written: Any = self.graph.find(key)
-        if written not in self._marginals:
-            origin, title = self._origin_of(written), self._titled(key, written)
-            if is_sum_of_drawn_counts(self.solution, origin.expression):
-                marginal = marginal_of(self.solution, origin.expression)
-            else:
-                query = PosteriorQuery(self.solution)
-                marginal = position_of_greatest(origin) or query.marginal(origin.expression, title)
-            marginal = _attached(marginal, origin, self.graph.priors.get(written))
-            if not isinstance(key, str) and not isinstance(written, Variable):
-                return marginal
-            self._marginals[written] = marginal
-        return self._marginals[written]
-
-    def _origin_of(self, written: Expression) -> Origin:
-        expression = self._with_readings(written)
-        quantity = self.solution.plan.expand(expression)
-        if quantity.shape != written.shape:  # it has a member for each repeat of a parent
-            return Origin(self._fit, quantity)
-        return Origin(self._fit, expression, written.labels)
-
-    def _titled(self, key: Key, written: Expression) -> Expression:
-        """What to call a quantity in steps and messages."""
-        if isinstance(key, str) and not isinstance(written, Variable):
-            options: Any = {"within": written.range, "labels": written.labels}
-            return Variable(key, written.shape, is_discrete=has_separate_values(written), **options)
-        return written
-
-    @_quietly
-    def prob(self, event: Key) -> Numbers:
-        """The probability of an event, such as `m.a > m.b`; an array for a vector of events."""
-        found = chance(PosteriorQuery(self.solution), self._event(event))
-        bias = self._fit.prior_error + self.solution.plan.bias.of_chance(found)
-        return estimate(found, found.error + bias)
-
-    def _event(self, event: Key) -> Expression:
-        quantity = self.quantity(event)
-        is_flag = isinstance(quantity, Variable) and is_always_whole(quantity)
-        if not (quantity.is_event or (is_flag and quantity.range == (0, 1))):
-            raise PlainBayesError(f"prob takes an event, such as m.x > 0, and not `{quantity}`.")
-        return quantity if quantity.is_event else quantity == 1
-
-    @_quietly
-    def predict(self, distribution: Key | Distribution | Group) -> Distribution:
-        """The distribution of a new draw from `distribution`, or of a variable seen once more."""
-        return self._predict(PosteriorQuery(self.solution), distribution)
-
-    def _predict(
-        self, query: PosteriorQuery, distribution: Key | Distribution | Group
-    ) -> Distribution:
-        shape, labels, name = None, None, "prediction"
-        if isinstance(distribution, Group):
-            shape, labels = (distribution.size,), distribution.labels
-            distribution = distribution.distribution
-        elif not isinstance(distribution, Distribution):
-            variable: Any = self.graph.find(distribution)
-            if variable not in self.graph.priors:
-                marginal = query.marginal(self.quantity(variable), variable)
-                return self._origin_of(variable).attached(marginal)
-            name, distribution = f"new {variable}", self.graph.priors[variable]
-            shape = variable.shape[: variable.ndim - len(distribution.event_shape)] or None
-            labels = variable.labels
-        for value in distribution.parameters:
-            if isinstance(value, Expression):
-                self.quantity(value)
-        predicted = query.predict(distribution, name)
-        if shape is not None:
-            predicted = spread_to(predicted, shape + distribution.event_shape)
-        if not parents(distribution) and not labels:
-            return predicted
-        origin = self._fit.new_draw(name, distribution, shape, labels)
-        return _attached(predicted, origin, distribution)
-
-    @_quietly
-    def joint(self, first: Key, second: Key) -> Joint:
-        """The table of two quantities together, with `corr()` and `plot()`."""
-        quantities = self.quantity(first), self.quantity(second)
-        return Joint(
-            PosteriorQuery(self.solution),
-            *quantities,
-            (str(first), str(second)),
-            self._fit.bias.quantiles,
-        )
-
-    @property
-    def _improper(self) -> list[Variable]:
-        return [variable for variable, prior in self.graph.priors.items() if not prior.is_proper]
-
-    @property
-    def log_evidence(self) -> float:
-        """The log of the probability, or density, of all the evidence so far."""
-        if (improper := self._improper) and self.evidence:
-            raise ImproperError(
-                f"The evidence is not defined, since the prior of {listed(improper)} is improper. "
-                "Give a proper prior, for example by bounding it."
-            )
-        return estimate(self.solution.log_total, self.solution.error + self._fit.bias.evidence)
-
-    @cached_property
-    def error(self) -> float:
-        """The estimated largest error of the unknowns' means and standard deviations, in units of
-        their standard deviations. It is 0 where every step was exact."""
-        variables = [v for v in self.graph.priors if v not in self.evidence.data]
-        errors = [self[variable].error for variable in variables]
-        return float(max([self.solution.error, *errors]))
-
-    @_quietly
-    def mode(self) -> dict[str, Any]:
-        """The values of the unknowns at which their joint density is highest."""
-        points = joint_mode(self.graph, self.evidence, self.__getitem__)
-        quantities = {name: self.graph.names[name] for name in self.names}
-        return {name: as_result(q, np.asarray(points[q]))[()] for name, q in quantities.items()}
-
-    @_quietly
-    def summary(self, *names: str, mass: float = 0.9) -> Table:
-        """The mean, sd, median and central interval of each unknown, or of those named."""
-        named = [
-            summary.Named(x, self.graph.find(x), self.quantity(x)) for x in names or self.names
-        ]
-        return summary.summary(named, self.__getitem__, self.solution.error, as_mass(mass))
-
-    @_quietly
     def explain(self, query: Key | Distribution | Group | None = None) -> Derivation:
         """The steps to the posterior, and then those for one event, expression or prediction."""
-        steps = [narrate() for narrate in self.solution.plan.steps]
-        steps += [narration.integrated(core) for core in self.solution.cores]
-        asked = PosteriorQuery(self.solution)
-        if isinstance(query, Distribution | Group):
-            self._predict(asked, query)
-        elif query is not None and self.graph.find(query).is_event:
-            chance(asked, self.quantity(query))
-        elif query is not None:
-            title = self._titled(query, self.graph.find(query))
-            asked.say(narration.result, title, asked.marginal(self.quantity(query), title))
-        else:
-            solved = {*self.solution.core_of, *self.evidence.data}
-            for variable in self.graph.priors:
-                if variable not in solved and (self.evidence or not self._improper):
-                    asked.marginal(variable)
-            named = {v: self[v] for v in self.solution.core_of if v in self.graph.priors}
-            if named:
-                asked.say(narration.results, named)
-        return Derivation(steps + [narrate() for narrate in asked.steps])
+        return explanation.explain(self, query)
 
-    @_quietly
     def plot(self, *names: Key, ax: Axes | None = None, **options: Any) -> Axes | list[Axes]:
         """Draw each unknown beside its prior, or an observed variable beside its prediction.
 
         Returns the axes, or a list of them if there are several.
         """
-        keys = names or self.names
-        pairs = zip(keys, plotting.panels(len(keys), ax), strict=True)
-        drawn = [self._plot(key, panel, options) for key, panel in pairs]
-        return drawn if len(drawn) > 1 else drawn[0]
-
-    def _plot(self, key: Key, ax: Axes | None, options: Style) -> Axes:
-        quantity = self.graph.find(key)
-        if isinstance(quantity, Variable) and quantity in self.evidence.data:
-            data = self.evidence.data[quantity][-1]
-            return plotting.plot_fit(quantity, data, self.predict(quantity), ax, options)
-        if quantity.shape:
-            return plotting.plot_members(str(key), quantity, self[key], ax, options)
-        if self.evidence and "prior" not in options:
-            options = options | {"prior": self._prior_of(quantity)}
-        return self[key].plot(ax, **({"xlabel": str(key)} | options))
-
-    def _prior_of(self, quantity: Expression) -> Distribution | None:
-        """The prior of a quantity, if it has a proper one that is within reach."""
-        declared = self.graph.priors.get(quantity)  # type: ignore[call-overload]
-        if declared is not None and not parents(declared):
-            return concrete(declared) if declared.is_proper else None
-        try:
-            prior = self.prior()[quantity]
-            prior.interval()
-        except PlainBayesError:
-            return None
-        return prior
-
-    @_quietly
-    def sample(self, size: Size, rng: Seed = None) -> dict[str, Array]:
-        """Independent joint draws: an array for each name, with draws along the first axis."""
-        quantities = [self.quantity(name) for name in self.names]
-        return dict(zip(self.names, samples(self.solution, quantities, size, rng), strict=True))
+        return plots.plot(self, *names, ax=ax, **options)
 
     def to_arviz(self, draws: int = 1000, chains: int = 4, rng: Seed = None) -> Any:
         """Independent draws in ArviZ's container, with the labels of groups as coordinates."""
@@ -313,29 +49,3 @@ class Posterior:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
-
-
-def _as_prior(variable: Variable, prior: Distribution) -> Distribution:
-    """A prior is a fresh draw, with no ties to the posterior that it may have come from."""
-    if isinstance(prior, Vector):
-        raise PlainBayesError(
-            f"The prior of {variable} is a vector from a posterior, whose members depend on one "
-            "another. Give that posterior the new data instead, with post.given(...); or, to take "
-            "the members as independent, use the vector's .marginals."
-        )
-    return prior if prior.origin is None else prior.with_origin(None)
-
-
-def _attached(found: Distribution, origin: Origin, family: Distribution | None) -> Distribution:
-    """What was found, with its origin. One draw of a multivariate `family` keeps its density."""
-    is_one_draw = family is not None and family.event_shape and found.shape == family.event_shape
-    is_one_draw = is_one_draw and origin.expression.shape == found.shape
-    return origin.attached(found, MultivariateVector if is_one_draw else Vector)
-
-
-def bayes_factor(first: Posterior | Pmf, second: Posterior | Pmf) -> float:
-    """How many times more probable the evidence is under the first model than under the second."""
-    if not all(isinstance(each, Posterior | Pmf) for each in (first, second)):
-        raise PlainBayesError("bayes_factor takes two results of given(), or two updated tables.")
-    with np.errstate(over="ignore"):
-        return float(np.exp(first.log_evidence - second.log_evidence))

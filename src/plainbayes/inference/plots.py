@@ -1,0 +1,55 @@
+"""Which picture each quantity of a posterior gets."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainbayes.display.plots import Style
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import Expression, Variable
+from plainbayes.inference.answers import plotting
+from plainbayes.inference.queries import Key, Queries
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@np.errstate(all="ignore")
+def plot(post: Queries, *names: Key, ax: Axes | None = None, **options: Any) -> Axes | list[Axes]:
+    """Draw each unknown beside its prior, or an observed variable beside its prediction.
+
+    Returns the axes, or a list of them if there are several.
+    """
+    keys = names or post.names
+    pairs = zip(keys, plotting.panels(len(keys), ax), strict=True)
+    drawn = [_plot(post, key, panel, options) for key, panel in pairs]
+    return drawn if len(drawn) > 1 else drawn[0]
+
+
+def _plot(post: Queries, key: Key, ax: Axes | None, options: Style) -> Axes:
+    quantity = post.graph.find(key)
+    if isinstance(quantity, Variable) and quantity in post.evidence.data:
+        data = post.evidence.data[quantity][-1]
+        return plotting.plot_fit(quantity, data, post.predict(quantity), ax, options)
+    if quantity.shape:
+        return plotting.plot_members(str(key), quantity, post[key], ax, options)
+    if post.evidence and "prior" not in options:
+        options = options | {"prior": _prior_of(post, quantity)}
+    return post[key].plot(ax, **({"xlabel": str(key)} | options))
+
+
+def _prior_of(post: Queries, quantity: Expression) -> Distribution | None:
+    """The prior of a quantity, if it has a proper one that is within reach."""
+    declared = post.graph.priors.get(quantity)  # type: ignore[call-overload]
+    if declared is not None and not parents(declared):
+        return concrete(declared) if declared.is_proper else None
+    try:
+        prior = post.prior()[quantity]
+        prior.interval()
+    except PlainBayesError:
+        return None
+    return prior
