@@ -6,7 +6,7 @@ import base64
 import html
 import io
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from plainbayes.display.text import printable
@@ -14,6 +14,10 @@ from plainbayes.display.text import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from plainbayes.display.derivation import Derivation
+    from plainbayes.display.tables import Table
+
+_MOST_ROWS = 2000
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { max-width: 56rem; margin: 2.5rem auto; padding: 0 1.25rem; color: #1d232a;
@@ -22,6 +26,8 @@ h1 { font-size: 1.7rem; line-height: 1.25; }
 h2 { font-size: 1.15rem; margin-top: 2.2rem; border-bottom: 1px solid #d8dde3; }
 .answer { font-size: 1.15rem; padding: 0.8rem 1.1rem; background: #eef4fa;
   border-left: 4px solid #1f77b4; }
+.note { padding: 0.5rem 1.1rem; background: #fdf6e7; border-left: 4px solid #d99a1c; }
+summary { margin-top: 1.6rem; font-weight: 600; cursor: pointer; }
 div { overflow-x: auto; overflow-y: hidden; }
 table { border-collapse: collapse; margin: 1rem 0 0.5rem; font-size: 0.9rem; white-space: nowrap;
   font-variant-numeric: tabular-nums; }
@@ -55,6 +61,32 @@ def image(figure: Figure, description: str) -> str:
     return f'<img alt="{html.escape(description)}" src="data:image/svg+xml;base64,{content}">'
 
 
+def body(blocks: Sequence[str | Table], most_rows: int = _MOST_ROWS) -> str:
+    """Paragraphs and tables. One that comes first stands out, as does any that starts "Note:"."""
+
+    def part(i: int, block: str | Table) -> str:
+        if not isinstance(block, str):
+            return block.html(most_rows)
+        style = 'class="note"' if block.startswith("Note:") else ""
+        return element("p", block, style if i else 'class="answer"')
+
+    return "\n".join(part(i, block) for i, block in enumerate(blocks))
+
+
+def report(
+    title: str, blocks: Sequence[str | Table], figures: Iterable[Figure], derivation: Derivation
+) -> str:
+    """A page of `blocks`, then the figures, which it closes, then the derivation, folded away."""
+    import matplotlib.pyplot as plt
+
+    pictures = []
+    for figure in figures:
+        plt.close(figure)
+        pictures.append(image(figure, blocks[0] if isinstance(blocks[0], str) else title))
+    folded = ["<details>", element("summary", "How it was worked out"), derivation.html()]
+    return page(title, [body(blocks), *pictures, *folded, "</details>"])
+
+
 def page(title: str, parts: Iterable[str]) -> str:
     """A whole document, from a title and pieces of HTML."""
     head = [
@@ -64,6 +96,5 @@ def page(title: str, parts: Iterable[str]) -> str:
         element("title", title),
         f"<style>{_STYLE}</style>",
     ]
-    body = [element("h1", title), *parts]
-    lines = ["<!DOCTYPE html>", '<html lang="en">', "<head>", *head, "</head>", "<body>", *body]
-    return "\n".join([*lines, "</body>", "</html>", ""])
+    lines = ["<!DOCTYPE html>", '<html lang="en">', "<head>", *head, "</head>", "<body>"]
+    return "\n".join([*lines, element("h1", title), *parts, "</body>", "</html>", ""])
