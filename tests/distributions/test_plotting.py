@@ -45,7 +45,7 @@ def test_heavy_tails_and_poles_leave_the_bulk_in_view(ax):
 @pytest.mark.parametrize("prior", [pb.Uniform(0, 500), pb.Flat(0)], ids=repr)
 def test_the_prior_is_drawn_beside_the_posterior(ax, prior):
     names = pb.Gamma(16, rate=0.1).plot(ax, prior=prior).get_legend_handles_labels()[1]
-    assert [name.split()[0] for name in names] == ["posterior", "prior"]
+    assert [name.split()[0] for name in names] == ["posterior", "central", "prior"]
 
 
 def test_a_small_batch_is_curves_and_a_large_one_intervals(ax):

@@ -1,9 +1,9 @@
-"""Plots from plain arrays. Each takes `ax=None` for the current axes, and returns the axes."""
+"""Plots from plain arrays. Each takes `ax=None` for empty axes, and returns the axes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,9 +24,11 @@ Labels = Sequence[Hashable] | Array
 
 MOST_BARS = 60
 _MOST_NAMED_ROWS = 40
+_MOST_POINTS = 3000
 _LONGEST_LABEL = 40
 _MOST_COLUMNS = 3
-_PANEL_SIZE = (4.8, 3.3)
+_PANEL_SIZE, _FIGURE_SIZE = (4.8, 3.3), (6.4, 4.0)
+_INCHES_A_NAME = 0.2
 GREY = "0.55"
 
 
@@ -36,13 +38,14 @@ def plain(label: Hashable) -> str:
     return "\N{ZERO WIDTH SPACE}" + text if text.startswith("_") else text
 
 
-def axes(ax: Axes | None = None) -> Axes:
-    """`ax`, or else pyplot's current axes."""
+def axes(ax: Axes | None = None, size: tuple[float, float] = _FIGURE_SIZE) -> Axes:
+    """`ax`; or else pyplot's current axes while they are empty, and then a new figure's."""
     if ax is not None:
         return ax
     import matplotlib.pyplot as plt
 
-    return plt.gca()
+    is_free = plt.get_fignums() and not plt.gca().has_data()
+    return plt.gca() if is_free else panels(1, size)[0]
 
 
 def panels(count: int, size: tuple[float, float] = _PANEL_SIZE) -> list[Axes]:
@@ -60,15 +63,21 @@ def finish(
 ) -> Axes:
     """Name the axes, drop the needless frame, and show a legend if anything has a label."""
     from plainbayes.display.fonts import add_fallbacks
+    from plainbayes.display.spacing import place_legend, space_ticks
 
     for write, text in ((ax.set_xlabel, xlabel), (ax.set_ylabel, ylabel), (ax.set_title, title)):
         if text is not None:
             write(plain(text))
     ax.spines[["top", "right"]].set_visible(False)
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False)
+    space_ticks(ax)
+    place_legend(ax)
     add_fallbacks(ax)
     return ax
+
+
+def central(mass: float) -> str:
+    """What to call a central interval in the legend."""
+    return f"central {100 * mass:g}%"
 
 
 def curve(
@@ -78,6 +87,7 @@ def curve(
     *,
     label: Hashable = None,
     shade: Interval | None = None,
+    shade_label: Hashable = None,
     **style: Any,
 ) -> Axes:
     """A density as a line, shaded between the two ends of `shade`."""
@@ -88,7 +98,8 @@ def curve(
     ax.update_datalim([(x[0], 0)])
     if shade is not None:
         inside = (shade[0] <= x) & (x <= shade[1])
-        ax.fill_between(x, y, where=inside, color=line.get_color(), alpha=0.2, linewidth=0)
+        fill: Style = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
+        ax.fill_between(x, y, where=inside, label=_legend(shade_label), **fill)
     return finish(ax)
 
 
@@ -99,20 +110,23 @@ def bars(
     *,
     label: Hashable = None,
     shade: Interval | None = None,
+    shade_label: Hashable = None,
     **style: Any,
 ) -> Axes:
     """A bar at each number, paler outside `shade`."""
+    from plainbayes.display.spacing import space_ticks
+
     ax, values = axes(ax), np.asarray(values, float)
     style.setdefault("width", 0.8 * max(least_gap(values), np.ptp(values) / 200))
-    drawn = ax.bar(values, probs, **style)
-    if shade is not None:
-        for bar, value in zip(drawn, values, strict=True):
-            if not shade[0] <= value <= shade[1]:
-                bar.set_alpha(0.4 * (bar.get_alpha() or 1))
+    drawn, heights = ax.bar(values, probs, **style), np.nan_to_num(probs, nan=-np.inf)
+    is_pale = (values < shade[0]) | (values > shade[1]) if shade else np.zeros(len(values), bool)
+    for place in np.flatnonzero(is_pale):
+        drawn[place].set_alpha(0.4 * (drawn[place].get_alpha() or 1))
     # The legend shows the bar that carries the label, so it must not be a pale one.
-    drawn[int(np.argmax(np.nan_to_num(probs, nan=-np.inf)))].set_label(_legend(label))
-    if np.all(values == np.round(values)) and not _named_ticks(ax) and ax.get_xscale() == "linear":
-        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    drawn[int(np.argmax(np.where(is_pale, -np.inf, heights)))].set_label(_legend(label))
+    if shade_label is not None and is_pale.any():
+        drawn[int(np.argmax(is_pale))].set_label(_legend(f"outside the {shade_label}"))
+    space_ticks(ax, integer=bool(np.all(values == np.round(values))))
     return finish(ax)
 
 
@@ -130,33 +144,47 @@ def labelled_bars(
     **style: Any,
 ) -> Axes:
     """A bar for each label, in the order given, or where the axes have that label already."""
-    ax, mine = axes(ax), [_tick(name) for name in labels]
+    from plainbayes.display.spacing import name_ticks
+
+    mine, (width, height) = [_tick(name) for name in labels], _FIGURE_SIZE
+    ax = axes(ax, (max(width, 1 + _INCHES_A_NAME * len(mine)), height))
     names = _named_ticks(ax)
     earlier, places = {name: i for i, name in enumerate(names)}, []
     for name in mine:
         places.append(earlier.pop(name, len(names)))
         names += [name] * (places[-1] == len(names))
     bars(places, probs, ax, label=label, **{"width": 0.8, **style})
-    is_crowded = len(names) * max(map(len, names)) > 50
-    slant: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    ax.set_xticks(range(len(names)), names, **slant)
+    name_ticks(ax, names)
     return finish(ax)
 
 
 def band(
     x: ArrayLike,
     y: ArrayLike,
-    lower: ArrayLike,
-    upper: ArrayLike,
+    bands: Mapping[str, tuple[ArrayLike, ArrayLike]],
     ax: Axes | None = None,
     *,
     label: Hashable = None,
     **style: Any,
 ) -> Axes:
-    """A line inside its band of uncertainty."""
+    """A line inside its `bands`: for each name in the legend, narrowest first, the two edges."""
     ax = axes(ax)
     (line,) = ax.plot(x, y, label=_legend(label), **style)
-    ax.fill_between(x, lower, upper, color=line.get_color(), alpha=0.2, linewidth=0)
+    for depth, (name, (lower, upper)) in enumerate(bands.items()):
+        fill: Style = {"color": line.get_color(), "alpha": 0.3 / (1 + 1.5 * depth), "linewidth": 0}
+        ax.fill_between(x, lower, upper, label=plain(name), **fill)
+    return finish(ax)
+
+
+def points(
+    x: ArrayLike, y: ArrayLike, ax: Axes | None = None, *, label: Hashable = "data", **style: Any
+) -> Axes:
+    """Data as dots, fainter where they are many, and thinned evenly where they are very many."""
+    ax, step = axes(ax), max(math.ceil(np.size(x) / _MOST_POINTS), 1)
+    x, y = np.asarray(x)[::step], np.asarray(y)[::step]
+    faint = float(np.clip(10 / math.sqrt(len(x) + 1), 0.25, 0.9))
+    style = {"color": "0.2", "markersize": 3.5, "mew": 0, "alpha": faint, "zorder": 1.5, **style}
+    ax.plot(x, y, "o", label=_legend(label), **style)
     return finish(ax)
 
 
@@ -173,7 +201,7 @@ def heat_map(
 ) -> Axes:
     """`heights[i, j]` at `(x[i], y[j])`, with a colour bar named `key`. Either may be labels."""
     ax = axes(ax)
-    places = [_places(x, ax.set_xticks), _places(y, ax.set_yticks)]
+    places = [_places(x, ax, is_vertical=False), _places(y, ax, is_vertical=True)]
     style = {"cmap": "Blues", "vmin": 0, "rasterized": True, **style}
     mesh = ax.pcolormesh(*places, np.asarray(heights, float).T, shading="nearest", **style)
     if key is not None:
@@ -199,8 +227,6 @@ def gain_curve(
         style.setdefault("marker", "." if len(actions) <= 20 else None)
         x, y = np.asarray(actions)[order], gains[order]
         colour = ax.plot(x, y, label=_legend(label), **style)[0].get_color()
-        if ax.get_xscale() == "linear":
-            ax.locator_params(axis="x", nbins=6)
         place = float(np.asarray(best))
     else:
         labelled_bars(actions, gains, ax, label=label, **style)
@@ -220,6 +246,7 @@ def intervals(
     ax: Axes | None = None,
     *,
     label: Hashable = None,
+    shade_label: Hashable = None,
     raw: ArrayLike | None = None,
     xlabel: Hashable = None,
     **style: Any,
@@ -228,18 +255,22 @@ def intervals(
 
     Groups too many to name are sorted, and those too many to tell apart are thinned evenly.
     """
-    ax, count = axes(ax), len(labels)
+    from plainbayes.display.spacing import name_ticks
+
+    count, (width, height) = len(labels), _FIGURE_SIZE
     is_named = count <= _MOST_NAMED_ROWS
+    ax = axes(ax, (width, max(height, 1 + _INCHES_A_NAME * count * is_named)))
     rows = np.arange(count) if is_named else np.unique(np.linspace(0, count - 1, 300).astype(int))
     shown = rows if is_named else np.argsort(centres)[rows]
     centres, lower, upper = (np.asarray(ends, float)[shown] for ends in (centres, lower, upper))
     size = 5 if is_named else 2
     (dots,) = ax.plot(centres, rows, "o", label=_legend(label), **{"markersize": size, **style})
-    ax.hlines(rows, lower, upper, color=dots.get_color(), alpha=0.5, linewidth=size / 2.5)
+    stroke: Style = {"color": dots.get_color(), "alpha": 0.5, "linewidth": size / 2.5}
+    ax.hlines(rows, lower, upper, label=_legend(shade_label) or "", **stroke)
     if raw is not None:
         ax.plot(np.asarray(raw)[shown], rows, "x", color="0.3", markersize=size, label="raw")
     if is_named:
-        ax.set_yticks(rows, [_tick(name) for name in labels])
+        name_ticks(ax, [_tick(name) for name in labels], is_vertical=True)
         ax.set_ylim(count - 0.5, -0.5)
     return finish(ax, xlabel, None if is_named else f"{count:,} groups, in order")
 
@@ -310,9 +341,11 @@ def _are_numbers(values: Labels) -> bool:
     return all(isinstance(x, int | float | np.number) and not isinstance(x, bool) for x in values)
 
 
-def _places(values: Labels, set_ticks: Callable[[range, list[str]], object]) -> Array:
+def _places(values: Labels, ax: Axes, is_vertical: bool) -> Array:
     """Where values go along an axis: numbers at themselves, and labels one after another."""
+    from plainbayes.display.spacing import name_ticks
+
     if _are_numbers(values):
         return np.asarray(values, float)
-    set_ticks(range(len(values)), [_tick(name) for name in values])
+    name_ticks(ax, [_tick(name) for name in values], is_vertical)
     return np.arange(len(values))

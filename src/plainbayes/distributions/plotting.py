@@ -101,7 +101,8 @@ def _plot_numbers(
     x = _values_to_show(d, lower, upper, shade or ())
     y = _heights(d, x)
     has_bars = d.is_discrete and len(x) <= plots.MOST_BARS
-    (plots.bars if has_bars else plots.curve)(x, y, ax, label=label, shade=shade, **style)
+    style = {"shade": shade, "shade_label": interval and plots.central(interval), **style}
+    (plots.bars if has_bars else plots.curve)(x, y, ax, label=label, **style)
     if d.has_atoms:
         _mark_atoms(d, ax, lower, upper)
     if prior is None:
@@ -192,10 +193,12 @@ def _plot_batch(
     style: Style,
 ) -> Axes:
     places = list(np.ndindex(d.shape))
-    ax, names = plots.axes(ax), _names(label, d.shape)
+    names = _names(label, d.shape)
     if len(places) > _MOST_CURVES and d.labels is None:
         median, lower, upper = map(np.ravel, (d.median(), *d.interval(interval or 0.9)))
+        style = {"label": "median", "shade_label": plots.central(interval or 0.9), **style}
         return plots.intervals(names, median, lower, upper, ax, xlabel=xlabel, **style)
+    ax = plots.axes(ax)
     if d.is_discrete:
         style = {"alpha": 0.6, **style}
     for place, name in zip(places, names, strict=True):

@@ -27,7 +27,8 @@ def test_each_unknown_gets_a_panel_with_its_prior():
     rate, bowl = m.given(k=8, vanilla=1).plot()
     x, y = lines(rate)["posterior"]
     assert y == pytest.approx(pb.Beta(10, 4).pdf(x))
-    assert legend(rate) == legend(bowl) == {"posterior", "prior"}
+    assert legend(bowl) == {"posterior", "prior"}
+    assert legend(rate) == {"posterior", "prior", "central 90%"}
     assert [bar.get_height() for bar in bowl.containers[0]] == pytest.approx([0.6, 0.4])
 
 
@@ -36,7 +37,7 @@ def test_a_group_is_drawn_under_its_labels():
     m.p = pb.Beta(1, 1).each(["north", "south"])
     m.k = pb.Binomial([10, 20], m.p)
     post = m.given(k=[3, 9])
-    assert legend(post.plot("p")) == {"north", "south"}
+    assert legend(post.plot("p")) == {"north", "south", "central 90%"}
     assert list(lines(post.plot("k", ax=plt.figure().gca()))["data"][0]) == [3, 9]
 
 

@@ -83,7 +83,8 @@ def _plot_rows(
         ax.plot(seen, range(len(seen)), "x", **marks)
         return plots.finish(ax, xlabel)
     rows = np.argsort(centres)[:: -(-len(seen) // _MOST_POINTS)]
-    plots.band(centres[rows], centres[rows], lower[rows], upper[rows], ax, **style)
+    bands = {plots.central(0.9): (lower[rows], upper[rows])}
+    plots.band(centres[rows], centres[rows], bands, ax, **style)
     ax.plot(centres[rows], seen[rows], ".", **marks)
     return plots.finish(ax, f"predicted {xlabel}", xlabel)
 
