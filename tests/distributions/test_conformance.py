@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 import plainbayes as pb
+from plainbayes.distributions.families.log_uniform import LogUniform
 from plainbayes.distributions.numerical.density import Density
 from plainbayes.distributions.numerical.series import Series
 
@@ -82,6 +83,7 @@ CASES = {
     "Normal": (lambda: pb.Normal(3, 2), stats.norm(3, 2)),
     "HalfNormal": (lambda: pb.HalfNormal(2), stats.halfnorm(0, 2)),
     "LogNormal": (lambda: pb.LogNormal(0.5, 0.7), stats.lognorm(0.7, 0, np.exp(0.5))),
+    "LogUniform": (lambda: LogUniform(0.5, 40), stats.loguniform(0.5, 40)),
     "StudentT": (lambda: pb.StudentT(5, 1, 2), stats.t(5, 1, 2)),
     "Cauchy": (lambda: pb.Cauchy(1, 2), stats.cauchy(1, 2)),
     "HalfCauchy": (lambda: pb.HalfCauchy(2), stats.halfcauchy(0, 2)),

@@ -1,9 +1,12 @@
+from typing import Any
+
 import numpy as np
 from scipy.special import betainc, betaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere
+from plainbayes.distributions.families.improper import ImproperBeta, is_limit
 from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import Argument, Constraint, accepted, positive
 from plainbayes.distributions.parametric.family import Continuous, Pearson
@@ -18,7 +21,8 @@ _INSIDE = Constraint("above 0 and below 1", lambda x: (x > 0) & (x < 1))
 class Beta(Continuous, Pearson):
     """A rate between 0 and 1, with density ∝ x^(α−1) · (1−x)^(β−1).
 
-    Or give `mean=` and `strength=`, which is α + β.
+    Or give `mean=` and `strength=`, which is α + β. With a parameter of 0 it is improper, and
+    serves only as a prior.
 
     Examples
     --------
@@ -28,6 +32,16 @@ class Beta(Continuous, Pearson):
 
     alpha: Parameter = positive()
     beta: Parameter = positive()
+
+    def __new__(
+        cls,
+        alpha: Argument | None = None,
+        beta: Argument | None = None,
+        *unnamed: Argument,
+        **named: Argument | None,
+    ) -> Any:
+        is_improper = not (unnamed or named) and is_limit(alpha, beta)
+        return ImproperBeta(alpha, beta) if is_improper else object.__new__(cls)  # type: ignore[arg-type]
 
     def __init__(
         self,

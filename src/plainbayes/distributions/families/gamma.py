@@ -1,8 +1,11 @@
+from typing import Any
+
 import numpy as np
 from scipy.special import gammaincinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
+from plainbayes.distributions.families.improper import ImproperGamma, is_limit
 from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import (
     Argument,
@@ -21,7 +24,8 @@ class Gamma(Positive, Pearson):
     """A positive amount, with density ∝ x^(α−1) · exp(−rate · x).
 
     Give `rate=`, its inverse `scale=`, or `mean=`, by name. The first parameter is kept as `alpha`,
-    because `shape` is the shape of a batch.
+    because `shape` is the shape of a batch. With a shape or a rate of 0 it is improper, and serves
+    only as a prior.
 
     Examples
     --------
@@ -32,6 +36,11 @@ class Gamma(Positive, Pearson):
     alpha: Parameter = positive(alias="shape")
     rate: Parameter = positive()
     _named = ("rate",)
+
+    def __new__(cls, shape: Argument = 1, *unnamed: Argument, **named: Argument | None) -> Any:
+        if not unnamed and named.keys() == {"rate"} and is_limit(shape, named["rate"]):
+            return ImproperGamma(shape, named["rate"])  # type: ignore[arg-type]
+        return object.__new__(cls)
 
     def __init__(
         self,

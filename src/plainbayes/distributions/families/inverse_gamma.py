@@ -1,11 +1,14 @@
+from typing import Any
+
 import numpy as np
 from scipy.special import gammainccinv
 
 from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import plain
+from plainbayes.distributions.families.improper import ImproperInverseGamma, is_limit
 from plainbayes.distributions.parameterised import Parameter
-from plainbayes.distributions.parametric.constraints import positive
+from plainbayes.distributions.parametric.constraints import Argument, positive
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array, Numbers
@@ -16,7 +19,8 @@ from plainbayes.numerics.special import log_poisson, within
 class InverseGamma(Positive):
     """The inverse of a Gamma(shape, rate=scale): density ∝ x^(−α−1) · exp(−scale / x).
 
-    The first parameter is kept as `alpha`, because `shape` is the shape of a batch.
+    The first parameter is kept as `alpha`, because `shape` is the shape of a batch. With a
+    parameter of 0 it is improper, and serves only as a prior.
 
     Examples
     --------
@@ -26,6 +30,12 @@ class InverseGamma(Positive):
 
     alpha: Parameter = positive(alias="shape")
     scale: Parameter = positive(default=1.0)
+
+    def __new__(
+        cls, shape: Argument = 1, scale: Argument = 1, *unnamed: Argument, **named: Argument
+    ) -> Any:
+        is_improper = not (unnamed or named) and is_limit(shape, scale)
+        return ImproperInverseGamma(shape, scale) if is_improper else object.__new__(cls)
 
     @property
     def finite_moments(self) -> Numbers:

@@ -16,6 +16,7 @@ from plainbayes.distributions import (
     Truncated,
     Uniform,
 )
+from plainbayes.distributions.families.log_uniform import LogUniform
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, parents, support_of, uncut
 from plainbayes.expressions import Call, Constant, Expression, Variable, as_expression, where
@@ -210,7 +211,7 @@ def _update_kernel(
     prior = own.distribution
     sums = [sum(_summed(found.statistics[i], found) for found in matches) for i in (0, 1)]
     a, b = (as_expression(first + total) for first, total in zip(start, sums, strict=True))
-    posterior = _posterior(kernel, prior, a, b, is_flat=start is kernel.flat)
+    posterior = _posterior(kernel, prior, a, b)
     if posterior is None:
         return False
     marginal = None if own.may_be_invalid else _named_marginal(variable, prior, matches)
@@ -235,17 +236,15 @@ def _update_kernel(
 
 
 def _posterior(
-    kernel: Kernel, prior: Distribution, a: Expression, b: Expression, is_flat: bool
+    kernel: Kernel, prior: Distribution, a: Expression, b: Expression
 ) -> Distribution | None:
     """The family with these statistics, cut to the prior's range; None if there may be none."""
     family = kernel.posterior(a, b)
     if not parents(family) and not np.all(concrete(family).valid()):
         return None
     # Where the data may say nothing, a flat prior stays flat.
-    from_data_alone = [
-        total for total, first in zip((a, b), kernel.flat, strict=True) if first == 0
-    ]
-    if is_flat and any(total.variables and may_vanish(total) for total in from_data_alone):
+    is_vague = not prior.is_proper or isinstance(uncut(prior), Uniform | LogUniform)
+    if is_vague and any(total.variables and may_vanish(total) for total in (a, b)):
         return None
     ends, (least, greatest) = support_of(family), support_of(prior)
     lower, upper = greater(ends[0], least), lesser(ends[1], greatest)

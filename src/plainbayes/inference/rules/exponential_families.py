@@ -26,6 +26,8 @@ from plainbayes.distributions import (
     Normal,
     Poisson,
 )
+from plainbayes.distributions.families.improper import ImproperBeta, ImproperGamma
+from plainbayes.distributions.families.log_uniform import LogUniform
 from plainbayes.distributions.families.negative_binomial import gamma_poisson
 from plainbayes.expressions import Expression, as_expression
 from plainbayes.expressions.calls import is_constant
@@ -64,7 +66,7 @@ BETA = Kernel(
         Geometric: ("p", lambda d, y, slope, _: _either_way(slope, 1, y - 1)),
         NegativeBinomial: ("p", lambda d, y, slope, _: _either_way(slope, d.n, y)),
     },
-    priors={Beta: lambda d: (d.alpha, d.beta)},
+    priors=dict.fromkeys((Beta, ImproperBeta), lambda d: (d.alpha, d.beta)),
     flat=(1, 1),
     posterior=Beta.unchecked,
     centre=lambda a, b: a / (a + b),
@@ -77,7 +79,11 @@ GAMMA = Kernel(
         Exponential: ("rate", lambda d, y, slope, _: (1, slope * y)),
         Gamma: ("rate", lambda d, y, slope, _: (d.alpha, slope * y)),
     },
-    priors={Gamma: lambda d: (d.alpha, d.rate), Exponential: lambda d: (1, d.rate)},
+    priors={
+        **dict.fromkeys((Gamma, ImproperGamma), lambda d: (d.alpha, d.rate)),
+        Exponential: lambda d: (1, d.rate),
+        LogUniform: lambda d: (0, 0),
+    },
     flat=(1, 0),
     posterior=Gamma.unchecked,
     centre=lambda a, b: a / b,
