@@ -30,7 +30,6 @@ Facts = Mapping[str, object]
 Solve = Callable[[float | None], Posterior]
 
 _LINE_WIDTH = 100
-_MOST_ROWS_IN_REPORT = 2000
 # A cap matters to a figure if doubling it moves the figure by more than this share.
 _CAP_MATTERS = 0.05
 
@@ -99,15 +98,7 @@ class Result:
 
     def report(self) -> str:
         """One HTML page with the answer, the plots and the derivation, that needs no network."""
-        import matplotlib.pyplot as plt
-
-        figure = self.plot()
-        try:
-            picture = page.image(figure, self.answer)
-        finally:
-            plt.close(figure)
-        derivation = [page.element("h2", "How it was worked out"), self.explain().html()]
-        return page.page(self.question, [self._html(_MOST_ROWS_IN_REPORT), picture, *derivation])
+        return page.report(self.question, self._report_blocks(), [self.plot()], self.explain())
 
     def blocks(self) -> list[str | Table]:
         """The paragraphs and tables that are printed, in order."""
@@ -120,14 +111,7 @@ class Result:
         )
 
     def _repr_html_(self) -> str:
-        return f'<div class="tex2jax_ignore mathjax_ignore">{self._html(40)}</div>'
-
-    def _html(self, most_rows: int) -> str:
-        parts = [
-            page.element("p", block) if isinstance(block, str) else block.html(most_rows)
-            for block in self.blocks()[1:]
-        ]
-        return "\n".join([page.element("p", self.answer, 'class="answer"'), *parts])
+        return f'<div class="tex2jax_ignore mathjax_ignore">{page.body(self.blocks(), 40)}</div>'
 
     # What each analysis supplies
 
@@ -136,6 +120,10 @@ class Result:
 
     def _facts(self) -> Facts:
         return {}
+
+    def _report_blocks(self) -> list[str | Table]:
+        """What a report shows, which may be put more plainly than what is printed."""
+        return self.blocks()
 
     def _draw(self) -> Axes:
         """Draw the panels, and return any of them."""
