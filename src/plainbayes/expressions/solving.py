@@ -155,7 +155,7 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
         # A whole number can sit exactly on a limit, which only plain arithmetic keeps exact.
         if variable.is_discrete and not is_call(side, *ARITHMETIC):
             return None
-        if _is_even(side) and not is_lower and side.children[0].range[0] < 0:
+        if is_even(side) and not is_lower and side.children[0].range[0] < 0:
             power = side.children[1] if side.children[1:] else 2 - is_call(side, np.abs)
             reach = _clipped(bound, 0, np.inf) ** (1 / power)
             ends = [limits_on(variable, sign * side.children[0] < reach) for sign in (1, -1)]
@@ -168,7 +168,7 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
     return [Limit(bound, is_lower, event.function in (np.less, np.greater))]
 
 
-def _is_even(side: Expression) -> bool:
+def is_even(side: Expression) -> bool:
     exponent = side.children[1] if is_call(side, np.power) else None
     is_fourth = exponent is not None and is_constant(exponent, 4)
     return is_fourth or is_square(side) or is_call(side, np.abs)

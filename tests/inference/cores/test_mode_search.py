@@ -159,3 +159,13 @@ def test_each_side_of_an_or_is_searched():
     prior = stats.t(30)
     right = prior.cdf(-2.5) + prior.cdf(0.101) - prior.cdf(0.099)
     assert abs(found - post.log_evidence - np.log(right)) < 3 * found.error + 1e-3 < 0.2
+
+
+@pytest.mark.parametrize("fold", [np.square, abs, lambda x: x * x])
+@pytest.mark.parametrize("units", [1, 1024])
+def test_a_peak_has_a_mirror_image_about_any_point(fold, units):
+    m = pb.Model()
+    m.a = pb.Flat()
+    m.y = pb.InverseGamma(30, 0.5 + fold(m.a / units - 100))
+    post = m.given(y=np.tile([0.9, 1.1, 1.0], 50) * fold(97.0) / 30)
+    assert post["a"].mean() == pytest.approx(100 * units, rel=1e-6)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import plainbayes as pb
 
@@ -82,3 +82,25 @@ def test_a_bounded_unknown_that_is_pressed_against_its_edge_has_moments():
     # The gap to the edge is exponential, at the slope of the log density there.
     slope = 30 * 770.6 / 0.05**2 + 26 / 0.3**2
     assert [4 - found.mean(), found.std()] == pytest.approx([1 / slope] * 2, rel=1e-4)
+
+
+def test_a_tail_that_floats_cut_short_still_has_no_moments():
+    """As `a` grows, `b` goes to 1 and the likelihood levels off, so `a` keeps its prior's tail."""
+    m = pb.Model()
+    m.a = pb.HalfCauchy(1)
+    m.b = pb.Beta(m.a, 0.5)
+    m.y = pb.Binomial(10, m.b**1.1)
+    found = m.given(y=10)["a"]
+    assert found.mean() == found.std() == np.inf
+
+
+def test_mass_that_rounds_to_a_limit_counts_in_the_error():
+    m = pb.Model()
+    m.s = pb.Uniform(0.2, 1)
+    m.b = pb.Beta(2, m.s)
+    m.y = pb.Binomial(10, m.b**1.1)
+    s = np.linspace(0.2, 1, 2001)
+    weights = special.beta(13, s) / special.beta(2, s)
+    right = integrate.simpson(s * weights) / integrate.simpson(weights)
+    found = m.given(y=10)["s"]
+    assert abs(found.mean() - right) <= found.error * found.std() < 1e-3

@@ -1,4 +1,4 @@
-"""Where a model's modes come from: discrete cases, mixture components, and label switching."""
+"""Where a model's modes come from: discrete cases, mixture components, and symmetries."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ import numpy as np
 from plainbayes.distributions import Cauchy, Normal, StudentT
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions.linear import linear_pieces, offset_of, total_slope
+from plainbayes.expressions.solving import is_even
 from plainbayes.inference.conditionals.plate_expressions import LogIntegrals
-from plainbayes.inference.cores.coordinates import Swap
+from plainbayes.inference.cores.coordinates import Symmetry
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import MOST_COMPONENTS, LogDensity, summands_of, variables_of
 from plainbayes.numerics import Array
@@ -77,7 +79,7 @@ def settings_of(integrand: Integrand, most: int) -> dict[Variable, Array]:
     return {variable: x[kept] for variable, x in values.items()}
 
 
-def swaps_in(integrand: Integrand) -> list[Swap]:
+def swaps_in(integrand: Integrand) -> list[Symmetry]:
     """The exchanges of all the unknowns of one component or case for those of another."""
     rivals = [[_without_weight(x) for x in parts] for _, parts in components_of(integrand.terms)]
     for term in integrand.terms:
@@ -85,15 +87,29 @@ def swaps_in(integrand: Integrand) -> list[Swap]:
         values = integrand.sums.domains[labels[0]].values if len(labels) == 1 else ()
         if len(values) <= MOST_COMPONENTS and len(term.variables) > 2:
             rivals.append([term.substitute({labels[0]: Constant(x)}) for x in values])
-    found: dict[tuple[int, ...], Swap] = {}
+    found: dict[tuple[int, ...], Symmetry] = {}
     continuous = frozenset(integrand.continuous)
     for first, second in (pair for each in rivals for pair in itertools.combinations(each, 2)):
         a, b = first.variables & continuous, second.variables & continuous
-        swap: Swap = {}
+        swap: Symmetry = {}
         for x, y in zip(in_order(a - b), in_order(b - a), strict=False):
-            swap |= {x: (y, 1), y: (x, 1)}
+            swap |= {x: y, y: x}
         found[tuple(v.serial for v in swap)] = swap
     return [swap for swap in found.values() if swap]
+
+
+def reflections_in(integrand: Integrand) -> list[Symmetry]:
+    """The moves of one unknown that change the sign of what is squared, as in (x − 100)²."""
+    nodes = (node for term in integrand.terms for node in term.nodes())
+    folded = {node.children[0]: None for node in nodes if not node.shape and is_even(node)}
+    continuous = frozenset(integrand.continuous)
+    return [
+        {variable: -variable - 2 * offset_of(pieces) / total_slope(pieces)}
+        for inner in folded
+        if inner.variables <= continuous
+        for variable in in_order(inner.variables)
+        if (pieces := linear_pieces(inner, {variable}))
+    ]
 
 
 def _without_weight(summand: Expression) -> Expression:

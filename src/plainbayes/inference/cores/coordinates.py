@@ -30,8 +30,11 @@ _PASSES_PER_PRIOR = 100
 # With more data than this, a scale's tail is too light for its funnel to matter.
 _FEW_ROWS = 10
 
-# For each unknown: the unknown whose value it takes, and with which sign.
-Swap = dict[Variable, tuple[Variable, int]]
+# Past this, on the line, an unknown's distance from a limit other than 0 has three digits left.
+_BLURRED = 30.0
+
+# New values for some unknowns, in terms of the old.
+Symmetry = dict[Variable, Expression]
 
 
 class Axis(NamedTuple):
@@ -69,6 +72,17 @@ class Axis(NamedTuple):
         if self.is_bounded:
             return _FARTHEST_LOG / self.scale
         return _FARTHEST_LOG / 2 * self.bend if self.bend else _FARTHEST_PLAIN
+
+    def is_blurred(self, u: Array) -> Array | bool:
+        """Where it is so near a limit that it will soon round to it, and its mass be lost."""
+        if self.edge_powers or not self.is_bounded:
+            return False
+        w = self.centre + self.scale * u
+        has_lower, has_upper = (
+            x.range not in ((0, 0), (end, end))
+            for x, end in ((self.lower, -np.inf), (self.upper, np.inf))
+        )
+        return (w < -_BLURRED) & has_lower | (w > _BLURRED) & has_upper
 
     def setting(self, points: Points) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         lower, upper = (
@@ -196,14 +210,18 @@ class Coordinates:
             log_slope = log_slope + own_slope
         return points, log_slope
 
-    def mirrored(self, peaks: list[LaplaceFit], swaps: list[Swap]) -> list[LaplaceFit]:
-        """The image of each peak under each swap, which gives an unknown another's signed value."""
+    def blurred_shares(self, u: Array, shares: Array) -> Array:
+        """For each axis, the share of the mass at these points that all but rounds to a limit."""
+        rows = zip(self.axes, u, strict=True)
+        return np.array([np.sum(shares, where=axis.is_blurred(row)) for axis, row in rows])
+
+    def mirrored(self, peaks: list[LaplaceFit], swaps: list[Symmetry]) -> list[LaplaceFit]:
+        """The image of each peak under each symmetry."""
         dims, nudge = len(self.axes), 1e-2
         u = np.hstack([peak.place(nudge * np.eye(dims, dims + 1, 1)) for peak in peaks])
-        before, after, rows = self.place(u)[0].values, Points({}, snaps_ties=False), []
+        before, after, rows = self.place(u)[0], Points({}, snaps_ties=False), []
         for axis in self.axes:
-            sources = (swap.get(axis.variable, (axis.variable, 1)) for swap in swaps)
-            x = np.array([sign * before[source] for source, sign in sources])
+            x = np.array([before[swap.get(axis.variable, axis.variable)] for swap in swaps])
             x = after.values[axis.variable] = (
                 x.reshape(len(swaps), -1, dims + 1).swapaxes(0, 1).ravel()
             )

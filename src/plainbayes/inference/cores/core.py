@@ -24,6 +24,7 @@ from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.budget import SECOND, Budget
 from plainbayes.numerics.cubature import (
@@ -121,6 +122,10 @@ class Core:
                     raise ImpossibleDataError(narration.impossible(variables, terms))
                 raise plan.no_mass(variables, terms)
         unsummed.meter.most = np.inf
+        # About as much again lies beyond, where floats cannot reach.
+        blurred = unsummed.coordinates.blurred_shares(self.rule.points, self.rule.shares)
+        refuse_far_mass(self.integrand, self.modes[0], blurred > WORST_ERROR)
+        self.floor += blurred.sum()
         self.floor += self.domains.error + (self.surrogate.error if self.surrogate else 0.0)
         self.error = self.checked(self.error, variables)
 

@@ -14,8 +14,14 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable, where
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import plates_in
-from plainbayes.inference.cores.alternatives import components_of, settings_of, swaps_in
+from plainbayes.inference.cores.alternatives import (
+    components_of,
+    reflections_in,
+    settings_of,
+    swaps_in,
+)
 from plainbayes.inference.cores.constraints import peaks_within
+from plainbayes.inference.cores.coordinates import Symmetry
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import LogDensity
 from plainbayes.inference.traits import Traits
@@ -194,15 +200,15 @@ class _Search:
 
     def _with_symmetries(self, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
         """Each peak leads to others, until no new one is found."""
-        fresh = peaks if self.integrand.dims > 1 else []
+        fresh, is_line = peaks, self.integrand.dims == 1
         while fresh:
             starts = self._mirror_images(fresh, peaks[0].height)
-            starts += self._along_axes(fresh[:4]) if self.scans else []
+            starts += self._along_axes(fresh[:4]) if self.scans and not is_line else []
             before, peaks = peaks, self._with_more(peaks, starts)
             fresh = [peak for peak in peaks if not covered(peak, before, 3, narrowest=0)]
             # Where the density is not smooth, climbs stall in ever new places.
             fresh = fresh if self.integrand.is_analytic or swaps_in(self.integrand) else []
-            if fresh and len(peaks) > MAX_PEAKS:
+            if fresh and len(peaks) > MAX_PEAKS and not is_line:
                 raise LimitError(narration.too_many_peaks(self.integrand.continuous, MAX_PEAKS))
         return peaks
 
@@ -210,10 +216,11 @@ class _Search:
         """Where components are swapped; and where any two unknowns are, or signs are flipped."""
         swaps, variables = swaps_in(self.integrand), self.integrand.continuous
         pairs = [(a, b) for a, b in itertools.combinations(variables, 2) if a.range == b.range]
-        guesses = [{a: (b, 1), b: (a, 1)} for a, b in pairs]
+        guesses: list[Symmetry] = [{a: b, b: a} for a, b in pairs]
         signed = [variable for variable in variables if variable.range[0] < 0 < variable.range[1]]
         flipped = [*itertools.combinations(signed, 2), *zip(signed), *[signed] * (len(signed) > 2)]
-        guesses += [{variable: (variable, -1) for variable in own} for own in flipped]
+        guesses += [{variable: -variable for variable in own} for own in flipped]
+        guesses += reflections_in(self.integrand)
         if not swaps + guesses:
             return []
         images = self.integrand.coordinates.mirrored(peaks, swaps + guesses)
