@@ -12,6 +12,11 @@ MAX_MEMBERS = 20_000_000
 # Groups whose totals come back from one file or dataframe.
 MAX_GROUPS_READ = 2_000_000
 
+# Rows that come back whole from one.
+MAX_ROWS_READ = 1_000_000
+# Rows times coefficients in a regression from a formula.
+MAX_DESIGN_CELLS = 50_000_000
+
 # Operations, one inside another, in an expression.
 MAX_DEPTH = 10_000
 # Continuous unknowns that are still coupled after the exact steps.
@@ -35,6 +40,11 @@ MAX_ROUNDS = 5_000
 
 # Differences from a baseline that `compare` works out: each is a numerical distribution.
 MAX_DIFFERENCES = 100
+
+# Covariates in `compare`: the sums that come back grow as the square of their number.
+MAX_COVARIATES = 12
+# Trials in each arm that `plan` sums over.
+MAX_PLANNED_TRIALS = 1_000_000_000
 
 # Options in `prob_best` and `expected_loss`.
 MAX_OPTIONS = 5_000

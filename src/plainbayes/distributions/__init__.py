@@ -23,6 +23,7 @@ from plainbayes.distributions.families.inverse_gamma import InverseGamma
 from plainbayes.distributions.families.laplace import Laplace
 from plainbayes.distributions.families.lkj import LKJ
 from plainbayes.distributions.families.log_normal import LogNormal
+from plainbayes.distributions.families.log_uniform import LogUniform
 from plainbayes.distributions.families.multinomial import Multinomial
 from plainbayes.distributions.families.multivariate_normal import MultivariateNormal
 from plainbayes.distributions.families.negative_binomial import NegativeBinomial

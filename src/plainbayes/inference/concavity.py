@@ -38,6 +38,7 @@ _CONCAVE_IN: dict[type, list[Scales]] = {
     families.Laplace: _LOCATION,
     **dict.fromkeys((families.MultivariateNormal, ByScales), _LOCATION[:1]),
     families.LogNormal: [{"value": log_of, "mu": _plain}],
+    families.LogUniform: [{"value": log_of}],
     families.Flat: [{"value": _plain}],
     families.Uniform: [{"value": _plain}, {"value": log_odds_of}],
     families.HalfNormal: [{"value": _plain}, _BY_SCALE],
