@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Unpack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Unpack
 
 from plainbayes.data.groups import note_look_alikes
 from plainbayes.data.request import LARGEST_COUNT, Data, Options, Request, Totals
-from plainbayes.data.sources import Source, located
+from plainbayes.data.sources import Files, Source, located
 from plainbayes.errors import LimitError, PlainBayesError
+
+if TYPE_CHECKING:
+    from narwhals.typing import IntoFrame
 
 ReadHeader = Callable[[list[str]], Sequence[str]]
 
@@ -26,6 +30,21 @@ def read_totals(
     from plainbayes.data.scans import with_frame
     from plainbayes.data.total_rows import without_total
 
+    with opened(data, options) as (table, read_header):
+        chosen = request if isinstance(request, Request) else request(read_header)
+        source = Source(table, chosen.columns, options)
+        totals = with_frame(source, lambda frame, _: reduced(frame, source, chosen))
+        _check_counts(totals, chosen)
+        if not options.get("keep_totals"):
+            totals = without_total(totals, source, chosen)
+    return totals._replace(notes=source.notes + totals.notes + note_look_alikes(totals.labels))
+
+
+@contextmanager
+def opened(data: Data, options: Options) -> Iterator[tuple[IntoFrame | Files, ReadHeader]]:
+    """A table for as long as it is read, and a function that gives its header."""
+    from plainbayes.data.scans import with_frame
+
     for name in options.keys() - Options.__annotations__.keys():
         known = ", ".join(Options.__annotations__)
         raise PlainBayesError(f"There is no option {name!r}. Those for reading are {known}.")
@@ -35,13 +54,7 @@ def read_totals(
             source = Source(table, known, options)
             return source.sheets[0].header if source.sheets else with_frame(source, lambda _, x: x)
 
-        chosen = request if isinstance(request, Request) else request(read_header)
-        source = Source(table, chosen.columns, options)
-        totals = with_frame(source, lambda frame, _: reduced(frame, source, chosen))
-        _check_counts(totals, chosen)
-        if not options.get("keep_totals"):
-            totals = without_total(totals, source, chosen)
-    return totals._replace(notes=source.notes + totals.notes + note_look_alikes(totals.labels))
+        yield table, read_header
 
 
 def _check_counts(totals: Totals, request: Request) -> None:
