@@ -217,6 +217,10 @@ def test_an_arm_with_no_rival_is_no_winner_and_no_baseline():
 SKEWED = {
     "clustered counts": ("events", lambda rng, n: rng.negative_binomial(0.3, 0.05, n)),
     "heavy-tailed counts": ("events", lambda rng, n: rng.poisson(rng.lognormal(0, 2, n))),
+    "ten skewed orders": (
+        "revenue",
+        lambda rng, n: rng.lognormal(0, 2, n) * (rng.random(n) < 0.033),
+    ),
     "heavy-tailed orders": (
         "revenue",
         lambda rng, n: rng.lognormal(0, 2, n) * (rng.random(n) < 0.3),
@@ -227,7 +231,7 @@ SKEWED = {
 @pytest.mark.parametrize("data", SKEWED)
 def test_identical_arms_seldom_show_a_winner(data):
     (role, draw), rng = SKEWED[data], np.random.default_rng(0)
-    tests = 40 if role == "revenue" else 400
+    tests = 400
     rows = pd.DataFrame({"test": np.arange(600 * tests) // 600, "arm": ["A", "B"] * 300 * tests})
     rows["y"] = draw(rng, len(rows))
     chances = np.array(column(compare(rows, by="test", group="arm", **{role: "y"}), "prob_best"))

@@ -16,6 +16,8 @@ COMMANDS = [
     "species 3 2 1 --max 30",
     f"compare arms.csv {COLUMNS} --margin 0.05 --more 10",
     f"pool arms.csv {COLUMNS}",
+    "pool arms.csv --group arm --estimate won --error shown",
+    "plan --rate 10% --lift 50% --sure 0.9",
     "bid rounds.csv --guess 90 --price price --bid bid --bonus-within 2",
 ]
 HOSTILE = ["<script>alert(1)</script>", r"$\frac{$", "[bold]x\x1b[2J", "_'); DROP TABLE t; --"]
@@ -30,7 +32,7 @@ def write_hostile_file():
 def test_each_command_answers_explains_and_reports(run, command):
     result = run(command + " --explain --report out.html")
     assert result.exit_code == 0
-    assert re.search(r"median.*\nPrior: .*\n1\. ", result.stdout, re.DOTALL)
+    assert re.search(r"upper.*\nPrior: .*\n1\. ", result.stdout, re.DOTALL)
     page = Path("out.html").read_text(encoding="utf-8")
     assert "<math" in page
     assert re.findall(r'(?:src|href)="(\w+)', page) == ["data"]
@@ -105,6 +107,7 @@ def test_the_report_shows_in_a_browser(run, tmp_path):
     # The page forbids scripts, so a second page looks into it.
     Path("probe.html").write_text("""<iframe src="out.html" width="900"></iframe><script>
         onload = () => {
+            frames[0].document.querySelector("details").open = true;
             const page = frames[0].document, all = name => [...page.querySelectorAll(name)];
             const [top, bottom] = [...all("msub")[0].children].map(x => x.getBoundingClientRect());
             document.body.textContent = [

@@ -15,7 +15,7 @@ arrow = pytest.importorskip("pyarrow")
 AT_MOST = Rule(lambda col: col("wins") <= col("tries"), "{wins} is more than {tries}")
 COUNTS = Request(["arm"], {"wins": ("won", COUNT), "tries": ("shown", COUNT)}, [AT_MOST])
 OUTCOMES = Request(["arm"], {"wins": ("won", OUTCOME)})
-SPREAD = Request(["arm"], {"x": ("x", MEASUREMENT)}, spread="x")
+SPREAD = Request(["arm"], {"x": ("x", MEASUREMENT)}, spread=["x"])
 
 
 def sums(totals, name):
@@ -75,8 +75,8 @@ def test_squares_keep_their_digits_wherever_each_group_lies(as_frame):
     except Exception:  # Spark has no categorical type.
         frame = as_frame(arm=arm.dictionary_decode(), x=x.ravel())
     totals = read_totals(frame, SPREAD)
-    assert totals.sums["squares"] == pytest.approx(50 * (x - x[:, :1]).var(1), rel=1e-9)
-    assert totals.sums["mean"] == pytest.approx(x.mean(1), rel=1e-14)
+    assert totals.sums["products"].ravel() == pytest.approx(50 * (x - x[:, :1]).var(1), rel=1e-9)
+    assert totals.sums["means"].ravel() == pytest.approx(x.mean(1), rel=1e-14)
 
 
 def test_blank_rows_and_a_total_are_left_out_and_labels_stay_as_typed(as_frame):
@@ -156,7 +156,7 @@ def test_chunks_may_each_have_their_own_categories():
 
 def test_huge_integers_are_measurements_but_not_counts(as_frame):
     frame = as_frame(arm=list("aab"), won=[0, 0, 0], shown=[2**62] * 3, x=[2**60, 3 * 2**60, 1])
-    assert read_totals(frame, SPREAD).sums["mean"].tolist() == [2**61, 1]
+    assert read_totals(frame, SPREAD).sums["means"].tolist() == [[2**61], [1]]
     with pytest.raises(LimitError, match="'shown' adds up to"):
         read_totals(frame, COUNTS)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import SupportsFloat
 
 from plainbayes.data.request import COUNT, Kind
@@ -25,6 +26,13 @@ def checked(value: SupportsFloat | str, name: str, kind: Kind) -> float:
         shown = repr(value) if isinstance(value, str) else value
         raise PlainBayesError(f"{name} must be {kind.meaning}{limit}, not {shown}.")
     return int(number) if kind.is_whole else number
+
+
+def share(value: SupportsFloat | str, name: str, kind: Kind) -> float:
+    """`checked`, where text may also be a percentage, such as "5%"."""
+    if isinstance(value, str) and (match := re.fullmatch(r"\s*([-+]?[\d.]+)\s*%", value)):
+        value = match[1] + "e-2"
+    return checked(value, name, kind)
 
 
 def if_given(value: SupportsFloat | str | None, name: str, kind: Kind) -> float | None:

@@ -8,11 +8,24 @@ from typing import Unpack
 
 import numpy as np
 
-from plainbayes.analyses.arguments import POSITIVE_COUNT, checked, if_given
+from plainbayes.analyses.adjustment import Adjusted, with_covariates
+from plainbayes.analyses.arguments import POSITIVE, POSITIVE_COUNT, checked, if_given
 from plainbayes.analyses.comparison import TOO_MANY_ARMS, Comparison, Questions
 from plainbayes.analyses.outcomes import Events, Measurements, Outcome, Prior, Revenue, Sums, YesNo
 from plainbayes.analyses.reading import refuse_table_options
-from plainbayes.data.request import AMOUNT, COUNT, Data, GroupLimit, Options, Request, option
+from plainbayes.analyses.split import Split, note_on_split
+from plainbayes.data.request import (
+    AMOUNT,
+    COUNT,
+    MEASUREMENT,
+    Data,
+    GroupLimit,
+    Options,
+    Request,
+    Term,
+    Totals,
+    option,
+)
 from plainbayes.data.totals import read_totals
 from plainbayes.errors import ImpossibleDataError, PlainBayesError
 from plainbayes.limits import MAX_ARMS
@@ -28,6 +41,7 @@ _OUTCOMES: dict[str, type[Outcome]] = {
     "revenue": Revenue,
 }
 _SIZES = {"successes": "trials", "events": "exposure"}
+_CAPS = {"events": POSITIVE_COUNT, "values": MEASUREMENT, "revenue": POSITIVE}
 
 
 def compare(
@@ -41,6 +55,9 @@ def compare(
     values: str | None = None,
     revenue: str | None = None,
     by: str | None = None,
+    adjust: str | Sequence[str] | None = None,
+    cap: float | None = None,
+    split: Split | None = None,
     prior: Prior = None,
     baseline: str | None = None,
     margin: float | None = None,
@@ -68,6 +85,14 @@ def compare(
         Or a column of what each visitor spent.
     by
         A column of segments, each of which gets its own answer.
+    adjust
+        Columns of numbers from before the experiment. What they predict of a row's outcome is
+        taken out of it, as in CUPED, which narrows the differences.
+    cap
+        A larger outcome counts as this.
+    split
+        The intended shares of the arms, in their order or by name: (50, 50) or {"A": 9, "B": 1}.
+        A note says if the arms' sizes do not fit them.
     prior
         The two numbers of a Beta, (1, 1) by default; for counts, a Gamma's shape and rate.
     baseline
@@ -96,21 +121,17 @@ def compare(
         lower_is_better,
         prior is not None,
     )
+    covariates = [adjust] if isinstance(adjust, str) else list(adjust or ())
     kind: type[Outcome] = YesNo
-    notes: list[str] = []
     if not isinstance(data, str) and isinstance(data, Mapping | Sequence):
-        refuse_table_options(**named, **reading)
-        cells, sums = _typed_arms(data)
+        refuse_table_options(**named, adjust=covariates or None, cap=cap, **reading)
+        totals = _typed_arms(data)
     else:
-        kind, request = _request(named)
-        if by is None:
-            # With room for totals, and for labels that differ only in spaces.
-            request = request._replace(limit=GroupLimit(100 * MAX_ARMS, TOO_MANY_ARMS))
-        cells, sums, found = read_totals(data, request, **reading)
-        notes += found
-        segments: dict[Cell, int] = {}
-        sums["segment"] = np.array([segments.setdefault(c[:-1], len(segments)) for c in cells])
-        cells, sums = _with_enough_data(kind, cells, sums, notes)
+        kind, totals = _read_arms(data, named, covariates, cap, reading)
+    cells, sums, notes = totals.labels, totals.sums, list(totals.notes)
+    if mismatch := split is not None and note_on_split(split, totals):
+        notes.insert(0, mismatch)
+    cells, sums = _with_enough_data(Adjusted if covariates else kind, cells, sums, notes)
     arms = {cell[-1] for cell in cells}
     if len(arms) < 2:
         raise PlainBayesError(f"A comparison needs at least two arms, and there is {len(arms)}.")
@@ -120,7 +141,11 @@ def compare(
             f"There is no arm {baseline!r} for a baseline. The arms are {listed}."
         )
     labels = [_label(cell) for cell in cells]
-    return Comparison(kind(labels, sums, prior), cells, labels, questions, interval, notes)
+    if covariates:
+        outcome: Outcome = Adjusted(labels, sums, prior, kind, covariates)
+    else:
+        outcome = kind(labels, sums, prior)
+    return Comparison(outcome, cells, labels, questions, interval, notes, bool(mismatch))
 
 
 def _label(cell: Cell) -> str:
@@ -129,7 +154,7 @@ def _label(cell: Cell) -> str:
     return " / ".join(repr(part) if " / " in part else part for part in cell)
 
 
-def _typed_arms(data: Arms) -> tuple[list[Cell], Sums]:
+def _typed_arms(data: Arms) -> Totals:
     arms: dict[Cell, tuple[float, float]] = {}
     for entry in data.items() if isinstance(data, Mapping) else data:
         name, given, tried = _parts(entry)
@@ -143,7 +168,7 @@ def _typed_arms(data: Arms) -> tuple[list[Cell], Sums]:
             raise PlainBayesError(f"Two arms are called {name!r}. Give each its own name.")
         arms[name,] = wins, tries
     successes, trials = np.array(list(arms.values()), float).reshape(-1, 2).T
-    return list(arms), {"successes": successes, "trials": trials, "rows": trials}
+    return Totals(list(arms), {"successes": successes, "trials": trials, "rows": trials})
 
 
 def _parts(entry: str | tuple[str, Counts]) -> tuple[str, int | str, int | str]:
@@ -161,7 +186,9 @@ def _parts(entry: str | tuple[str, Counts]) -> tuple[str, int | str, int | str]:
     )
 
 
-def _request(named: dict[str, str]) -> tuple[type[Outcome], Request]:
+def _read_arms(
+    data: Data, named: dict[str, str], covariates: list[str], cap: float | None, reading: Options
+) -> tuple[type[Outcome], Totals]:
     """The kind of outcome that the named columns imply, and the totals that it needs."""
     outcomes = [role for role in _OUTCOMES if role in named]
     if "group" not in named or len(outcomes) != 1:
@@ -174,9 +201,41 @@ def _request(named: dict[str, str]) -> tuple[type[Outcome], Request]:
             raise PlainBayesError(f"--{size} goes with --{outcome}, not with --{outcomes[0]}.")
     labels = [named[role] for role in ("by", "group") if role in named]
     (role,) = outcomes
-    return _OUTCOMES[role], _OUTCOMES[role].request(
-        labels, named[role], named.get(_SIZES.get(role, ""))
+    request = _OUTCOMES[role].request(labels, named[role], named.get(_SIZES.get(role, "")))
+    if covariates:
+        request = with_covariates(request, covariates)
+    if "by" not in named:
+        # With room for totals, and for labels that differ only in spaces.
+        request = request._replace(limit=GroupLimit(100 * MAX_ARMS, TOO_MANY_ARMS))
+    if cap is None:
+        totals = read_totals(data, request, **reading)
+    elif role in _CAPS:
+        totals = _read_capped(data, request, checked(cap, "The cap", _CAPS[role]), reading)
+    else:
+        raise PlainBayesError("--cap goes with --events, --values or --revenue, not --successes.")
+    segments: dict[Cell, int] = {}
+    places = [segments.setdefault(cell[:-1], len(segments)) for cell in totals.labels]
+    totals.sums["segment"] = np.array(places)
+    return _OUTCOMES[role], totals
+
+
+def _read_capped(data: Data, request: Request, cap: float, reading: Options) -> Totals:
+    """The totals with the outcome winsorised. Rows are still checked as they were given."""
+    role, (name, _) = next(iter(request.numbers.items()))
+
+    def capped(term: Term) -> Term:
+        return lambda c: term(lambda x: c(x).clip(upper_bound=float(cap)) if x == role else c(x))
+
+    terms = {key: capped(term) for key, term in request.terms.items()}
+    terms |= {"capped": capped(lambda c: c(role)), "over_cap": lambda c: c(role) > cap}
+    spread = ["capped" if x == role else x for x in request.spread]
+    labels, sums, notes = read_totals(data, request._replace(terms=terms, spread=spread), **reading)
+    over = sums["over_cap"].sum()
+    note = (
+        f"{name!r} is above {cap:,.15g} in {over:,.0f} of {sums['rows'].sum():,.0f} rows, and "
+        f"counts there as {cap:,.15g}. The answer is about the capped values."
     )
+    return Totals(labels, sums | {role: sums["capped"]}, notes + (note,) * bool(over))
 
 
 def _with_enough_data(

@@ -11,6 +11,7 @@ import numpy as np
 
 from plainbayes import limits
 from plainbayes.analyses.outcomes import ARMS_NAMED, Measurements, Outcome, for_arms
+from plainbayes.analyses.plain_tables import amount, percent_axis, plain_blocks, plain_table
 from plainbayes.analyses.result import Facts, Result, Rows, draw_rows
 from plainbayes.decisions import best_and_loss
 from plainbayes.display import plots
@@ -50,6 +51,11 @@ class Comparison(Result):
     """A row for each arm, or each "segment / arm", with its "prob_best" and "expected_loss".
 
     Each part is worked out when it is first wanted.
+
+    Attributes
+    ----------
+    rough
+        The rows whose data are too few or too skewed for their intervals to be relied on.
     """
 
     command = "compare"
@@ -63,11 +69,20 @@ class Comparison(Result):
         questions: Questions,
         interval: float,
         notes: list[str],
+        is_badly_split: bool,
     ) -> None:
         super().__init__(outcome.posterior, outcome.assumed, interval, [*notes, *outcome.notes])
         self._outcome, self._labels, self._asked = outcome, labels, questions
         self._unscaled = ("prob_best", "expected_loss", "prob_above", "prob_within_margin")
-        self._unscaled += tuple(outcome.shown)
+        self._unscaled += tuple(name for name in outcome.shown if name != "unadjusted")
+        self._is_badly_split = is_badly_split
+        self.rough = [labels[i] for i in np.flatnonzero(outcome.is_rough)]
+        if self.rough:
+            others = f" and {len(self.rough) - 1:,} more" * (len(self.rough) > 1)
+            self.notes.append(
+                f"The data of {self.rough[0]!r}{others} are too few or too skewed to tell much, so "
+                "the intervals and the chance of being best are rough."
+            )
         self._is_segmented, self._arms = len(cells[0]) > 1, [cell[-1] for cell in cells]
         # For each segment, the places of its arms in the batch.
         self._segments: dict[str, list[int]] = {}
@@ -187,25 +202,79 @@ class Comparison(Result):
                 f"{rounded(losses[choice], digits=2)}, but only because of the default prior: its "
                 "own data do not put it ahead. Add data, or give a prior that fits what you know."
             )
-        if self._asked.more:
-            worth = self._worths[""]
-            cut = (
-                rounded(worth, digits=2)
-                if worth > _SLIGHT * losses[choice] > 0
-                else "almost nothing"
-            )
-            text += (
-                f" Another {self._asked.more:,} {self._outcome.unit} in each arm should cut that "
-                f"loss by {cut}."
-            )
-        return text
+        return text + self._on_more(lambda worth: rounded(worth, digits=2))
+
+    def _on_more(self, write: Callable[[float], str]) -> str:
+        if not self._asked.more:
+            return ""
+        worth, loss = self._worths[""], self._standings[1][self._choices[""]]
+        cut = write(worth) if worth > _SLIGHT * loss > 0 else "almost nothing"
+        return (
+            f" Another {self._asked.more:,} {self._outcome.unit} in each arm should cut that "
+            f"loss by {cut}."
+        )
 
     def tables(self) -> list[Table]:
-        tables = [self.summary(), self.differences, self.lifts]
-        if self._is_segmented and self._asked.more:
-            column = f"loss saved by {self._asked.more:,} more"
-            tables.append(Table({name: {column: x} for name, x in self._worths.items()}))
+        tables = [self.summary(), self.differences, self.lifts, self._table_of_worths()]
         return [table for table in tables if table]
+
+    def _table_of_worths(self, write: Callable[[float], object] = float) -> Table:
+        worths = self._worths if self._is_segmented else {}
+        return Table(
+            {x: {f"loss saved by {self._asked.more:,} more": write(worths[x])} for x in worths}
+        )
+
+    def _report_blocks(self) -> list[str | Table]:
+        outcome, mass, is_share = self._outcome, self.interval, self._outcome.is_share
+        arms = plain_table(self.summary(), "Arm", outcome.quantity, mass, is_share)
+        arms.notes = (
+            "The expected loss is how far an arm falls short of the best one, on average over "
+            "all that the data leave possible.",
+        )
+        against = f"Against {self.baseline}"
+        tables = [
+            arms,
+            plain_table(self.lifts, against, "lift", mass, True),
+            plain_table(self.differences, against, "difference", mass, is_share),
+            self._table_of_worths(self._plain_amount),
+        ]
+        advice = self.answer if self._is_segmented else self._recommendation()
+        if self._is_badly_split:
+            advice = f"Check how the arms were assigned first. If that is sound, then: {advice}"
+        return plain_blocks(self, advice, *tables)
+
+    def _recommendation(self) -> str:
+        choice, outcome = self._choices[""], self._outcome
+        arm, (chance, loss) = f"“{self._arms[choice]}”", (x[choice] for x in self._standings)
+        if self._is_prior_led(""):
+            return "It is too soon to choose: an arm has too little data to show where it stands."
+        if not self._is_ahead(""):
+            lead = f"There is no winner yet: {arm} is tied for best."
+        elif chance < _SURE or self.rough:
+            doubt = "not surely" if chance < _SURE else "the figures are rough"
+            lead = f"{arm} is ahead, but {doubt}. Choose it if you must choose now."
+        else:
+            lead = f"Choose {arm}."
+        text = (
+            f"{lead} The chance that its {outcome.quantity} is the "
+            f"{'lowest' if self._asked.lower_is_better else 'highest'} is {percent(chance)}."
+        )
+        lifts = plain_table(self.lifts, "", "lift", self.interval, True)
+        if self._labels[choice] in lifts and not self.rough:
+            lift, likely = lifts[self._labels[choice]].values()
+            text += f" Its lift over “{self.baseline}” is about {lift} (likely {likely})."
+        more = self._on_more(self._plain_amount)
+        return f"{text} Its expected loss is {self._plain_amount(loss)}.{more}"
+
+    def _plain_amount(self, loss: float) -> str:
+        """A loss that is far below the digits of any row needs no figure."""
+        return (
+            "almost nothing" if loss < self._least_shown else amount(loss, self._outcome.is_share)
+        )
+
+    @cached_property
+    def _least_shown(self) -> float:
+        return 1e-4 * min(row["upper"] - row["lower"] for row in self.summary().values())
 
     def explain(self) -> Derivation:
         chances, losses = self._standings
@@ -320,7 +389,7 @@ class Comparison(Result):
 
     def _facts(self) -> Facts:
         facts: dict[str, object] = {"best": self.best, "baseline": self.baseline}
-        facts |= {"difference": self.differences.rows, "lift": self.lifts.rows}
+        facts |= {"difference": self.differences.rows, "lift": self.lifts.rows, "rough": self.rough}
         if self._asked.margin is not None:
             facts["margin"] = self._asked.margin
         if self._asked.more:
@@ -340,7 +409,12 @@ class Comparison(Result):
             else:
                 draw_rows(self.differences, ax, color="0.3")
             ax.axvline(0, color=plots.GREY, linewidth=1, linestyle="--")
-            plots.finish(ax, f"difference from {self.baseline}")
+            if self._outcome.is_share:
+                percent_axis(ax.xaxis, "")
+            units = ", in percentage points" * self._outcome.is_share
+            plots.finish(ax, f"difference from {self.baseline}{units}")
+        if self._outcome.is_share:
+            percent_axis(left.xaxis)
         return left
 
 

@@ -32,7 +32,8 @@ Sums = dict[str, Array]
 Prior = Distribution | Sequence[float] | str | None
 
 ARMS_NAMED = 6
-# With fewer degrees of freedom than this, a variance is too uncertain to rely on.
+# With fewer degrees of freedom than this, a variance is too uncertain to rely on. So is a mean
+# that is more skewed than a count of this many events.
 _FEW_DEGREES = 10
 
 
@@ -45,10 +46,13 @@ class Outcome:
         The posterior of what is compared, as a batch with a member for each arm.
     totals, sizes
         Each arm's sum of outcomes, and the trials that it has had.
+    is_rough
+        Whether each arm's data are too few or too skewed for its interval to be relied on.
     """
 
     quantity: str
     unit = "trials"
+    is_share = False
     # What an arm needs before it can be compared, in words.
     need = ""
     # The data that the summary shows beside each arm.
@@ -59,6 +63,7 @@ class Outcome:
     values: Distribution
     totals: Array
     sizes: Array
+    is_rough: Array
 
     def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
         raise NotImplementedError
@@ -70,7 +75,7 @@ class Outcome:
 
     @staticmethod
     def has_enough(sums: Sums) -> Array:
-        return sums["rows"] > 0
+        return np.full(len(sums["rows"]), True)
 
     def explain(self) -> Derivation:
         return self.posterior.explain()
@@ -93,6 +98,7 @@ class YesNo(Outcome):
     """Successes in trials: the Beta-Binomial model."""
 
     quantity = "rate"
+    is_share = True
 
     @staticmethod
     def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
@@ -116,6 +122,9 @@ class YesNo(Outcome):
         self.values = marginals_of(self.posterior["rate"])
         self.shown = {"successes": self.totals.astype(int), "trials": self.sizes.astype(int)}
         self.assumed = f"each rate is {belief!r}, independently."
+        # A uniform prior does not expect a rare outcome, and it takes several to outweigh it.
+        rarer = np.minimum(self.totals, self.sizes - self.totals) + 1
+        self.is_rough = (rarer <= 5) & (10 * rarer < self.sizes) & (prior is None)
 
     def mean_after(self, arm: int, more: float) -> Distribution:
         now = self.values[arm]
@@ -164,7 +173,7 @@ class Events(Outcome):
             m = Model()
             m.rate = Gamma(shape, rate=rate + self.sizes / self._dispersion).each(labels)
             self.posterior = m.given()
-            self.notes = _note_on_few(labels, is_wider & (degrees < _FEW_DEGREES), "rows")
+        self.is_rough = np.where(is_wider, degrees, self.totals + 1) < _FEW_DEGREES
         self.values = marginals_of(self.posterior["rate"])
         self.shown = {"events": self.totals.astype(int), "exposure": self.sizes}
         self.assumed = (
@@ -213,39 +222,46 @@ class Measurements(Outcome):
 
     @staticmethod
     def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
-        return Request(labels, {"value": (outcome, MEASUREMENT)}, spread="value")
+        return Request(labels, {"value": (outcome, MEASUREMENT)}, spread=["value"])
 
     @staticmethod
     def has_enough(sums: Sums) -> Array:
-        return (sums["rows"] >= 3) & (sums["squares"] > 0)
+        return (sums["rows"] >= 2 + sums["means"].shape[1]) & (sums["products"][:, 0, 0] > 0)
 
     def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
         if prior is not None:
             raise PlainBayesError(
                 "Measurements take no prior here. For one, state a model of your own."
             )
-        n = self.sizes = sums["rows"]
-        self.totals = n * sums["mean"]
+        self.sizes, self.shown = sums["rows"], {"rows": sums["rows"].astype(int)}
+        average, error, degrees = self._averages(sums)
         m = Model()
         m.mean = Flat().each(labels)
         # With the spread integrated out, the average misses the mean by a Student t.
-        m.average = StudentT(n - 1, m.mean, np.sqrt(sums["squares"] / (n - 1) / n))
-        self.posterior = m.given(average=sums["mean"])
-        self.values = marginals_of(self.posterior["mean"])
-        self.shown = {"rows": n.astype(int)}
+        m.average = StudentT(degrees, m.mean, error)
+        self.posterior = m.given(average=average)
+        self.values, self.totals = marginals_of(self.posterior["mean"]), self.sizes * average
+        self.is_rough = _FEW_DEGREES * sums["skew"] ** 2 > 1
+
+    def _averages(self, sums: Sums) -> tuple[Array, Array, Array]:
+        """Each arm's average, its standard error, and the degrees of freedom of that."""
+        n = sums["rows"]
+        return sums["means"][:, 0], np.sqrt(sums["products"][:, 0, 0] / (n - 1) / n), n - 1
 
 
 class Revenue(Outcome):
     """What each visitor spent: a hurdle model, the chance of buying times the mean order.
 
     The mean order is a Gamma with the average and the standard error of the arm's own orders,
-    much as the Bayesian bootstrap would give, so that no shape is assumed for them.
+    much as the Bayesian bootstrap would give, so that no shape is assumed for them. Since only
+    those two moments are known, the product is taken as a Gamma with its own two.
     """
 
     quantity = "revenue per visitor"
     unit = "visitors"
-    # The variance of orders is drawn toward an exponential's, with the weight of this many.
-    _ORDERS = 3
+    # A few skewed orders seldom include a large one, and so understate their spread. They get the
+    # squared deviation, in squared averages, of one order that is yet to be seen.
+    _UNSEEN = 3
 
     @staticmethod
     def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
@@ -266,9 +282,13 @@ class Revenue(Outcome):
         m.buyers = Binomial(self.sizes, m.buys)
         m.order = Gamma(shape, rate=shape / average).each(labels)
         self.posterior = m.given(buyers=buyers)
-        self.values = marginals_of(self.posterior["buys"]) * marginals_of(self.posterior["order"])
+        buys = marginals_of(self.posterior["buys"])
+        # The squared coefficients of variation of the chance, and of the product.
+        of_buys = buys.var() / buys.mean() ** 2
+        of_both = of_buys + (1 + of_buys) / shape
+        self.values = Gamma(1 / of_both, rate=1 / (of_both * buys.mean() * average))
         self.shown = {"buyers": buyers.astype(int), "visitors": self.sizes.astype(int)}
-        self.notes = _note_on_few(labels, degrees < _FEW_DEGREES, "orders")
+        self.is_rough = degrees < _FEW_DEGREES
         self._labels, self._average, self._error = labels, average, average / np.sqrt(shape)
         self.assumed = (
             f"each chance of buying is {belief!r}. Each mean order is known only from that arm's "
@@ -283,16 +303,16 @@ class Revenue(Outcome):
         average = np.full(len(spent), spent.sum() / buyers.sum())
         np.divide(takings, orders, out=average, where=orders > 0)
         np.divide(spent, buyers, out=average, where=buyers > 0)
-        n = np.maximum(buyers, 1)
         squares = np.maximum(sums["spent_squared"] / average**2 - buyers, 0)
-        effective = n * (n - 1 + self._ORDERS) / (squares + self._ORDERS)
-        degrees = np.minimum(effective, n - 1 + self._ORDERS)
+        effective = np.maximum(buyers**2 / (squares + self._UNSEEN), 1)
+        degrees = np.clip(buyers, 1, effective)
         return average, effective / _student_factor(degrees), degrees
 
     def explain(self) -> Derivation:
         step = Step(
-            "Revenue per visitor is the chance of buying times the mean order. That is a Gamma "
-            "with the average of the arm's orders, and an sd from their spread",
+            "Revenue per visitor is the chance of buying times the mean order, and is taken as a "
+            "Gamma with that product's mean and sd. The mean order has the average of the arm's "
+            "orders, and an sd from their spread",
             for_arms("average({}) = {}", self._labels, self._average),
             for_arms("sd({}) = {}", self._labels, self._error),
         )
@@ -300,21 +320,11 @@ class Revenue(Outcome):
 
 
 def _student_factor(degrees: Array) -> Array:
-    """The variance of a Student t with 2 more degrees: the allowance for an estimated variance.
+    """The allowance for an estimated variance, which makes a 95% interval about a Student t's.
 
     Skewed data have few degrees however many rows they have, as a few rows make up the total.
     """
-    return (degrees + 2) / degrees
-
-
-def _note_on_few(labels: list[str], is_few: Array, rows: str) -> list[str]:
-    if not is_few.any():
-        return []
-    others = f" and {is_few.sum() - 1:,} more" * bool(is_few.sum() > 1)
-    return [
-        f"The {rows} of {labels[is_few.argmax()]!r}{others} are too few or too skewed to show "
-        "their spread well, so the intervals and the chance of being best are rough."
-    ]
+    return (degrees + 4) / degrees
 
 
 def _parameters(family: type[Beta | Gamma], prior: Prior) -> tuple[float, float] | None:

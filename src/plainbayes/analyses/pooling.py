@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from plainbayes.analyses.arguments import CHANCE, if_given
+from plainbayes.analyses.meta_analysis import MetaAnalysis, read_studies
 from plainbayes.analyses.outcomes import YesNo
+from plainbayes.analyses.plain_tables import percent_axis, plain_blocks, plain_table
 from plainbayes.analyses.result import Facts, Result, Rows, draw_rows
-from plainbayes.data.request import Data, Options
+from plainbayes.data.request import Data, Options, option
 from plainbayes.data.totals import read_totals
 from plainbayes.display import plots
 from plainbayes.display.tables import Table
@@ -36,15 +38,18 @@ def pool(
     data: Data,
     *,
     group: str,
-    successes: str,
+    successes: str | None = None,
     trials: str | None = None,
+    estimate: str | None = None,
+    error: str | None = None,
     tol: float | None = 1e-3,
     interval: float = 0.9,
     **reading: Unpack[Options],
-) -> Pooled:
+) -> Pooled | MetaAnalysis:
     """Each group's rate, drawn toward the others' as far as the data show that groups are alike.
 
-    This is partial pooling, by a hierarchical Beta-Binomial model.
+    This is partial pooling, by a hierarchical Beta-Binomial model. Of estimates, it is a
+    random-effects meta-analysis.
 
     Parameters
     ----------
@@ -52,6 +57,8 @@ def pool(
         A dataframe or a path.
     group, successes, trials
         Its columns. Without `trials`, a row is one trial.
+    estimate, error
+        Or, with a row for each study, the columns of its estimate and its standard error.
     tol
         The error allowed, in standard deviations. The default is about what the table shows;
         None aims as a `Model` does by default.
@@ -62,14 +69,24 @@ def pool(
     --------
     >>> pool("wards.csv", group="ward", successes="infected", trials="patients")  # doctest: +SKIP
     """
-    totals = read_totals(data, YesNo.request([group], successes, trials), **reading)
+    m = Model(tol=if_given(tol, "The tolerance", CHANCE))
+    if estimate is not None and error is not None and successes is None and trials is None:
+        totals = read_studies(data, group, estimate, error, reading)
+    elif successes is not None and estimate is None and error is None:
+        totals = read_totals(data, YesNo.request([group], successes, trials), **reading)
+    else:
+        raise PlainBayesError(
+            f"Name the outcome with {option('successes', 'COLUMN')} and perhaps --trials, or else "
+            "with both --estimate and --error."
+        )
     labels = [label for (label,) in totals.labels]
-    wins, tries = YesNo.counts(totals.sums)
     if len(labels) < 2:
         raise PlainBayesError(
             f"Pooling needs at least two groups, but {group!r} has only {labels[0]!r}."
         )
-    m = Model(tol=if_given(tol, "The tolerance", CHANCE))
+    if successes is None:
+        return MetaAnalysis(m, labels, totals, interval)
+    wins, tries = YesNo.counts(totals.sums)
     m.mean = Beta(1, 1)
     m.strength = LogNormal(4, 3)
     m.rate = Beta(m.mean * m.strength, (1 - m.mean) * m.strength).each(labels)
@@ -106,12 +123,22 @@ class Pooled(Result):
 
     @property
     def answer(self) -> str:
-        table, means = self.summary(), self._means
+        return self._sentence(self.summary(), self.population, "mean")
+
+    def _report_blocks(self) -> list[str | Table]:
+        groups, population = (
+            plain_table(table, "Group", "rate", self.interval, True)
+            for table in (self.summary(), self.population)
+        )
+        return plain_blocks(self, self._sentence(groups, population, "Rate"), groups)
+
+    def _sentence(self, table: Table, population: Table, column: str) -> str:
+        means = self._means
         low, high = (self._labels[i] for i in (means.argmin(), means.argmax()))
         return (
-            f"Pooled, the rates of the {len(means):,} groups run from {table.shown(low, 'mean')} "
-            f"({low}) to {table.shown(high, 'mean')} ({high}). Each is drawn toward the typical "
-            f"rate of {self.population.shown('mean', 'mean')}, as if by about "
+            f"Pooled, the rates of the {len(means):,} groups run from {table.shown(low, column)} "
+            f"({low}) to {table.shown(high, column)} ({high}). Each is drawn toward the typical "
+            f"rate of {population.shown('mean', column)}, as if by about "
             f"{rounded(self.population['strength']['median'], digits=2)} more trials."
         )
 
@@ -152,4 +179,6 @@ class Pooled(Result):
         left, right = plots.panels(2, size=(4.8, 3.4 + 0.08 * min(len(self._labels), 40)))
         draw_rows(self.summary(), left, "mean", label="pooled", raw=self._raw, xlabel="rate")
         typical = self.population["mean"]["mean"]
+        percent_axis(left.xaxis)
+        percent_axis(right.yaxis)
         return plots.shrinkage(self._tries, self._raw, self._means, typical, right)

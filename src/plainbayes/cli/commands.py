@@ -97,6 +97,14 @@ def species(data: tuple[str, ...], **options: Any) -> analyses.Result:
 @column("--values", "Or the outcome: a measurement.")
 @column("--revenue", "Or the outcome: what one visitor spent, often 0.")
 @column("--by", "Answer for each segment.")
+@click.option(
+    "--adjust",
+    metavar="COL",
+    multiple=True,
+    help="A covariate from before the test; repeatable.",
+)
+@click.option("--cap", metavar="X", help="Count a larger outcome as X.")
+@click.option("--split", metavar="SHARES", help="Check the arms' sizes: 50,50 or A=90,B=10.")
 @click.option("--prior", metavar="A,B", help="A Beta [default: 1,1]; for events, a Gamma.")
 @click.option(
     "--baseline", metavar="NAME", help="Measure from this arm. [default: control, or first]"
@@ -119,19 +127,39 @@ def compare(data: tuple[str, ...], **options: Any) -> analyses.Result:
     return analyses.compare(data[0] if is_file else data, **options)
 
 
+@main.command(short_help=analyses.planning.Plan.question)
+@click.option("--rate", metavar="P", required=True, help="The rate today, such as 0.05 or 5%.")
+@click.option("--lift", metavar="L", required=True, help="The relative change to find: 0.1 or 10%.")
+@click.option("--chance", metavar="P", help="Of a right decision. [default: 0.95; 0.8 if --sure]")
+@click.option("--sure", metavar="P", help="Count a decision only if compare is this sure of it.")
+@click.option("--loss", metavar="D", help="Or aim at this expected loss in the rate.")
+@answers
+def plan(**options: Any) -> analyses.Result:
+    """How many trials does an experiment need?
+
+    \b
+    plainbayes plan --rate 5% --lift 10%
+    plainbayes plan --rate 0.05 --lift 0.1 --sure 0.95 --chance 0.8
+    """
+    return analyses.plan(**options)
+
+
 @main.command(short_help=analyses.pooling.Pooled.question)
 @click.argument("data", metavar="FILE")
 @column("--group", "The name of the group.", required=True)
-@column("--successes", "Yes or no, or a number of successes.", required=True)
+@column("--successes", "Yes or no, or a number of successes.")
 @column("--trials", "The number of trials. Without it, a row is one trial.")
+@column("--estimate", "Or each study's estimate, for a meta-analysis.")
+@column("--error", "The standard error of that estimate.")
 @click.option("--tol", metavar="E", help="The error allowed, in sd. [default: 0.001]")
 @reads_a_file
 @answers
 def pool(**options: Any) -> analyses.Result:
-    """What is each small group's rate, borrowing from the rest?
+    """What is each small group's rate, or each study's effect, borrowing from the rest?
 
     \b
     plainbayes pool wards.csv --group ward --successes infected --trials patients
+    plainbayes pool studies.csv --group study --estimate effect --error se
     """
     return analyses.pool(**options)
 

@@ -17,8 +17,8 @@ class Groups:
     """The groups of some parts, given each part's keys. Spaces around a key do not matter."""
 
     def __init__(self, keys: Sequence[Record]) -> None:
-        names = [tuple(map(_label, row)) for row in keys]
-        words = sorted(dict.fromkeys(word for name in names for word in name), key=_natural)
+        names = [tuple(map(as_label, row)) for row in keys]
+        words = sorted(dict.fromkeys(word for name in names for word in name), key=natural_order)
         rank = {word: i for i, word in enumerate(words)}
         self.labels = sorted(dict.fromkeys(names), key=lambda name: [rank[word] for word in name])
         place = {label: i for i, label in enumerate(self.labels)}
@@ -26,21 +26,45 @@ class Groups:
         self._group_of = np.array([place[name] for name in names], int)
 
     def sum(self, values: Array) -> Array:
-        """For each group, the sum of its parts' values."""
-        return np.bincount(self._group_of, values, len(self.labels))
+        """For each group, the sum of its parts' values, which lie along the first axis."""
+        return sums_by(self._group_of, values)
 
-    def spread(self, size: Array, centre: Array, gap: Array, square: Array) -> dict[str, Array]:
-        """Each group's "mean", and "squares" about it, which keep their digits for 1.7e9 ± 1.
+    def spread(
+        self, size: Array, centres: Array, gaps: Array, products: Array, cubes: Array
+    ) -> dict[str, Array]:
+        """Each group's "means", the "products" of deviations from them, and the "skew" of the
+        first mean. They keep their digits for 1.7e9 ± 1.
 
-        A part of `size` values has the sums `gap` and `square` of their deviations from `centre`.
-        The parts are merged as in the parallel variance algorithm of Chan, Golub and LeVeque.
+        A part of `size` rows has the sums of their `gaps` from its `centres`, of the `products` of
+        those in pairs, and of the first one's `cubes`. The parts are merged as in the parallel
+        variance algorithm of Chan, Golub and LeVeque.
         """
-        index = self._group_of
-        origin = centre[np.unique(index, return_index=True)[1]]
-        offset = centre - origin[index] + gap / size
+        index, size = self._group_of, size[:, None]
+        origin = centres[np.unique(index, return_index=True)[1]]
+        offset = centres - origin[index] + gaps / size
         shift = self.sum(size * offset) / self.sum(size)
-        squares = np.maximum(square - gap**2 / size, 0) + size * (offset - shift[index]) ** 2
-        return {"mean": origin + shift, "squares": self.sum(squares)}
+        apart = offset - shift[index]
+        within = products - outer(gaps / size, gaps)
+        # A column that is constant leaves only rounding.
+        varies = np.einsum("pii->pi", within) > 1e-9 * np.einsum("pii->pi", products)
+        within *= outer(varies, varies)
+        merged = self.sum(within + outer(size * apart, apart))
+        with np.errstate(all="ignore"):
+            step, squares = apart[:, 0], merged[:, 0, 0]
+            cubes = self.sum(cubes + step * (3 * within[:, 0, 0] + size[:, 0] * step**2))
+            return {"means": origin + shift, "products": merged, "skew": cubes / squares**1.5}
+
+
+def sums_by(index: Array, values: Array) -> Array:
+    """For each number in `index`, from 0 up, the sum of the rows of `values` that have it."""
+    sums = np.zeros((index.max(initial=-1) + 1, *values.shape[1:]))
+    np.add.at(sums, index, values)
+    return sums
+
+
+def outer(first: Array, second: Array) -> Array:
+    """The outer product of each pair of rows."""
+    return first[:, :, None] * second[:, None, :]
 
 
 def note_look_alikes(labels: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
@@ -61,11 +85,11 @@ def note_look_alikes(labels: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return ()
 
 
-def _label(cell: object) -> str:
+def as_label(cell: object) -> str:
     """A cell as a label. Nobody can see which kind of space it has."""
     return as_text(cell).strip().replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _natural(word: str) -> tuple[str, str]:
+def natural_order(word: str) -> tuple[str, str]:
     """The order in which "arm 2" comes before "arm 10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), word.casefold()), word

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import combinations_with_replacement
+
 import narwhals as nw
 import numpy as np
 
@@ -14,6 +16,9 @@ from plainbayes.data.sources import Source
 from plainbayes.data.total_rows import LEFT_OUT, is_total
 from plainbayes.errors import LimitError, PlainBayesError
 from plainbayes.numerics import Array
+
+# Its cube, summed over any table, does not overflow.
+_LARGEST_GAP = 1e90
 
 
 def reduced(frame: nw.LazyFrame, source: Source, request: Request) -> Totals:
@@ -29,7 +34,7 @@ def reduced(frame: nw.LazyFrame, source: Source, request: Request) -> Totals:
     if not totals.labels:
         raise PlainBayesError("The table has no complete row of data. Check the file.")
     if request.spread:
-        totals.sums.update(_spread(table, rows, request.spread))
+        totals.sums.update(_spread(table, rows))
     return totals
 
 
@@ -39,10 +44,8 @@ def _add_up(table: nw.LazyFrame, rows: Rows) -> tuple[Totals, bool]:
     summed = [*request.numbers, *request.terms]
     copies = {} if rows.keys else {f"{role}_key": nw.col(role) for role in request.numbers}
     keys = [*rows.keys, *copies]
-    # Not every engine can aggregate an expression, so each becomes a column first.
-    terms = {name: term(nw.col).cast(nw.Float64) for name, term in request.terms.items()}
     flawed = ~rows.meets_checks() if request.numbers else nw.lit(False)
-    table = table.with_columns(**terms, **copies, flawed=flawed)
+    table = table.with_columns(**_terms(request), **copies, flawed=flawed)
     parts = [nw.len().alias("rows"), nw.col("flawed").max(), *(nw.col(x).sum() for x in summed)]
     found = fetch(table.group_by(keys).agg(parts).head(request.limit.groups + 1))
     if len(found) > request.limit.groups:
@@ -54,17 +57,33 @@ def _add_up(table: nw.LazyFrame, rows: Rows) -> tuple[Totals, bool]:
     return Totals(groups.labels, sums), is_valid and groups.are_named
 
 
-def _spread(table: nw.LazyFrame, rows: Rows, role: str) -> dict[str, Array]:
-    """The two-pass algorithm for a variance: each group's centre, then the deviations from it."""
-    keys = rows.keys
+def _terms(request: Request) -> dict[str, nw.Expr]:
+    """Not every engine can aggregate an expression, so each becomes a column first."""
+    return {name: term(nw.col).cast(nw.Float64) for name, term in request.terms.items()}
+
+
+def _spread(table: nw.LazyFrame, rows: Rows) -> dict[str, Array]:
+    """The two-pass algorithm for covariances: each group's centre, then the deviations from it."""
+    keys, names, terms = rows.keys, rows.request.spread, _terms(rows.request)
     joinable = [nw.col(x).cast(nw.String) if rows.dtypes[x] in TEXTUAL else x for x in keys]
-    table = table.select(*joinable, role)
-    centres = table.group_by(keys).agg(centre=nw.col(role).mean())
-    table = table.join(centres, on=keys).with_columns(gap=nw.col(role) - nw.col("centre"))
-    table = table.with_columns(square=nw.col("gap") * nw.col("gap"))
-    parts = [nw.len(), nw.col("centre").max(), nw.col("gap").sum(), nw.col("square").sum()]
+    table = table.select(*joinable, *(terms.get(x, nw.col(x)).alias(x) for x in names))
+    centres = {f"centre{i}": nw.col(x).mean() for i, x in enumerate(names)}
+    gaps = {f"gap{i}": nw.col(x) - nw.col(f"centre{i}") for i, x in enumerate(names)}
+    pairs = combinations_with_replacement(gaps, 2)
+    powers = {first + second: nw.col(first) * nw.col(second) for first, second in pairs}
+    bounded = nw.col("gap0").clip(-_LARGEST_GAP, _LARGEST_GAP)
+    powers["cube"] = bounded * bounded * bounded
+    table = table.join(table.group_by(keys).agg(**centres), on=keys)
+    table = table.with_columns(**gaps).with_columns(**powers)
+    parts = [nw.len(), *(nw.col(x).max() for x in centres)]
+    parts += [nw.col(x).sum() for x in gaps | powers]
     groups, columns = _gathered(fetch(table.group_by(keys).agg(parts)), len(keys), len(parts))
-    return groups.spread(*columns)
+    size, *sums, cubes = columns
+    k = len(names)
+    centre, gap, triangle = np.split(np.transpose(sums), [k, 2 * k], axis=1)
+    products, (i, j) = np.empty((len(size), k, k)), np.triu_indices(k)
+    products[:, i, j] = products[:, j, i] = triangle
+    return groups.spread(size, centre, gap, products, cubes)
 
 
 def _gathered(found: list[Record], keys: int, numbers: int) -> tuple[Groups, Array]:

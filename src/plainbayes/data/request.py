@@ -30,12 +30,13 @@ _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
 
 
 class Kind(NamedTuple):
-    """The numbers that a column may hold."""
+    """The numbers that a column may hold. If it `takes_words`, or is whole, "yes" is 1."""
 
     meaning: str
     least: float
     most: float
     is_whole: bool
+    takes_words: bool = False
 
 
 OUTCOME = Kind("yes or no, true or false, 1 or 0 (for counts, name the trials too)", 0, 1, True)
@@ -73,7 +74,7 @@ class Request(NamedTuple):
     terms
         Further values to sum, such as squares. A condition counts the rows that meet it.
     spread
-        The role whose squared deviations from the group's mean are summed too.
+        The roles or terms whose deviations from the group's mean are multiplied and summed too.
     limit
         On the groups that come back, before flawed rows are left out.
     """
@@ -82,7 +83,7 @@ class Request(NamedTuple):
     numbers: Mapping[str, tuple[str, Kind]] = {}
     rules: Sequence[Rule] = ()
     terms: Mapping[str, Term] = {}
-    spread: str | None = None
+    spread: Sequence[str] = ()
     limit: GroupLimit = GroupLimit(
         MAX_GROUPS_READ,
         f"The table has more than {MAX_GROUPS_READ:,} groups. "
@@ -98,7 +99,7 @@ class Request(NamedTuple):
 class Totals(NamedTuple):
     """What comes back from a table: one entry a group, in the order of their labels.
 
-    `sums` has an array for "rows", for each role and each term, and for "mean" and "squares" if
+    `sums` has an array for "rows", for each role and each term, and those of `Groups.spread` if
     the request has a `spread`. `notes` say what was left out.
     """
 

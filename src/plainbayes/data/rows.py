@@ -162,7 +162,7 @@ def _parsed(words: nw.Expr, kind: Kind, notation: Notation) -> nw.Expr:
     digits = nw.when(words.str.contains(notation.pattern)).then(digits)
     # Most cells are bare digits, for which a lazy engine then skips the steps above.
     number = nw.when(words.str.contains("^[0-9]+$")).then(words).otherwise(digits).cast(nw.Float64)
-    if not kind.is_whole:
+    if not (kind.is_whole or kind.takes_words):
         return number
     number = nw.when(words.is_in(NO)).then(nw.lit(0.0)).otherwise(number)
     return nw.when(words.is_in(YES)).then(nw.lit(1.0)).otherwise(number)

@@ -52,7 +52,7 @@ def without_total(totals: Totals, source: Source, request: Request) -> Totals:
         last_row = source.last_row_if(labels or values)
         if _is_called(labels or last_row, _NAMES):
             note = f"{source.describe(values)} {LEFT_OUT}"
-            sums = {name: np.delete(column, i) for name, column in totals.sums.items()}
+            sums = {name: np.delete(column, i, axis=0) for name, column in totals.sums.items()}
             return Totals(totals.labels[:i] + totals.labels[i + 1 :], sums, (*totals.notes, note))
         # With fewer numbers than this, such as 1, 2 and 3, it is likely to be chance.
         others = sizes @ table.any(0) - 1

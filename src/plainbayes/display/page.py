@@ -32,7 +32,8 @@ div { overflow-x: auto; overflow-y: hidden; }
 table { border-collapse: collapse; margin: 1rem 0 0.5rem; font-size: 0.9rem; white-space: nowrap;
   font-variant-numeric: tabular-nums; }
 th, td { padding: 0.25rem 0.55rem; text-align: right; border-bottom: 1px solid #e4e8ec; }
-thead th { border-bottom: 2px solid #8b96a2; }
+thead th { border-bottom: 2px solid #8b96a2; white-space: normal; vertical-align: bottom; }
+th:first-child { text-align: left; }
 table ~ p { margin: 0.2rem 0; font-size: 0.9rem; color: #525c67; }
 img { max-width: 100%; }
 .derivation p { margin: 0.9rem 0 0.3rem; }
