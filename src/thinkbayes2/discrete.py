@@ -7,6 +7,7 @@ import math
 import operator
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, Generic, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.tolerances import EPS
 from thinkbayes2.combining import Operator, V, combined
 from thinkbayes2.table import Label, Labelled, Source, Table, by_rank
-from thinkbayes2.weights import normalised
+from thinkbayes2.weights import are_symbolic, normalised, require_numbers
 
 
 class Hist(Table[V]):
@@ -35,6 +36,18 @@ class Hist(Table[V]):
     def MakeCdf(self, label: Label = None) -> Cdf[V]:
         """The cumulative distribution, scaled to end at 1."""
         return Cdf(self, label=label)
+
+
+class Chance(float):
+    """The probability that a comparison holds. It has no truth value, so nothing sorts by it."""
+
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            "Comparing Pmfs gives a chance, which is neither true nor false. Compare that with a "
+            "number, as in (a > b) > 0.5."
+        )
 
 
 class Pmf(Table[V]):
@@ -127,18 +140,28 @@ class Pmf(Table[V]):
 
     def ProbGreater(self, x: V | Table[V]) -> float:
         """The probability of exceeding `x`, a number or an independent Pmf."""
-        mine, theirs = _ranked_together(self, x)
-        return mine.prob_gt(theirs)
+        return _chance_of_greater(self, _operand(x))
 
     def ProbLess(self, x: V | Table[V]) -> float:
         """The probability of falling short of `x`, a number or an independent Pmf."""
-        mine, theirs = _ranked_together(self, x)
-        return mine.prob_lt(theirs)
+        return _chance_of_greater(_operand(x), self)
 
     def ProbEqual(self, x: V | Table[V]) -> float:
         """The probability of equalling `x`, a value or an independent Pmf."""
         other = _operand(x)
         return self.Expect(other.__getitem__) / (self.Total() * other.Total())
+
+    def __gt__(self, other: V | Table[V]) -> float:
+        return _as_chance(self.ProbGreater(other))
+
+    def __lt__(self, other: V | Table[V]) -> float:
+        return _as_chance(self.ProbLess(other))
+
+    def __ge__(self, other: V | Table[V]) -> float:
+        return _as_chance(self.ProbGreater(other) + self.ProbEqual(other))
+
+    def __le__(self, other: V | Table[V]) -> float:
+        return _as_chance(self.ProbLess(other) + self.ProbEqual(other))
 
     # Draws
 
@@ -351,6 +374,7 @@ def central_percents(percentage: float) -> tuple[float, float]:
 def _cumulative(weights: Sequence[float]) -> Array:
     """The running sum, scaled to end at 1. From counts, it is exact."""
     if not all(isinstance(weight, int) and 0 < weight < 2**53 for weight in weights):
+        require_numbers(weights)
         weights, _ = normalised(list(weights))
     sums = np.cumsum(weights, dtype=float)
     return sums / sums[-1]
@@ -365,12 +389,18 @@ def _as_array(values: Sequence[object]) -> Array:
     return as_objects(values)
 
 
-def _ranked_together(a: Table[V], b: V | Table[V]) -> tuple[pb.Pmf, pb.Pmf]:
-    """Both on one scale of ranks, so that values of any type compare exactly."""
-    other = _operand(b)
-    values: list[Any] = list(a.d.keys() | other.d.keys())
+def _chance_of_greater(a: Table[V], b: Table[V]) -> float:
+    """Both are put on one scale of ranks, so that values of any type compare exactly."""
+    values: list[Any] = list(a.d.keys() | b.d.keys())
     values.sort()
-    return by_rank([a[x] for x in values]), by_rank([other[x] for x in values])
+    first, second = [a[x] for x in values], [b[x] for x in values]
+    if are_symbolic(first + second):
+        return sum(map(operator.mul, first[1:], accumulate(second))) / (a.Total() * b.Total())
+    return by_rank(first).prob_gt(by_rank(second))
+
+
+def _as_chance(chance: float) -> float:
+    return Chance(min(chance, 1.0)) if isinstance(chance, float) else chance
 
 
 def _operand(x: V | Table[V]) -> Table[V]:

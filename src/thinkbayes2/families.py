@@ -60,8 +60,12 @@ def EvalBinomialPmf(k: Numbers, n: Numbers, p: Numbers) -> Numbers:
 
 
 def EvalPoissonPmf(k: Numbers, lam: Numbers) -> Numbers:
-    """The probability of `k` events where `lam` are expected."""
-    return _exp(pb.Poisson(lam).logpmf(k))
+    """The probability of `k` events where `lam` are expected.
+
+    For a fraction of an event, Γ(k + 1) takes the place of k!.
+    """
+    counts = pb.Poisson(lam)
+    return _exp(counts.checked_answer("logpmf", counts.log_density, k, ordered=False))
 
 
 def EvalHypergeomPmf(k: Numbers, N: Numbers, K: Numbers, n: Numbers) -> Numbers:

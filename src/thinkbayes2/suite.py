@@ -50,7 +50,7 @@ class Suite(Pmf[V], Generic[V, Data]):
         for data in dataset:
             weights, factor = self._updated(weights, data)
             product = total * factor
-            is_plain = SMALL < product < 1 / SMALL or not isinstance(product, float)
+            is_plain = not isinstance(product, float) or SMALL < product < 1 / SMALL
             total = product if is_plain else from_log(log_of(total) + log_of(factor))
         self._store(weights)
         return total

@@ -44,6 +44,22 @@ class Extreme(float):
     __radd__ = __add__
 
 
+def are_symbolic(weights: Collection[object]) -> bool:
+    """Whether any is a formula with symbols in it, as SymPy's are."""
+    kinds = set(map(type, weights))
+    return any(hasattr(kind, "free_symbols") for kind in kinds) and any(
+        getattr(weight, "free_symbols", None) for weight in weights
+    )
+
+
+def require_numbers(weights: Collection[object], name: str = "weight") -> None:
+    if are_symbolic(weights):
+        raise PlainBayesError(
+            f"This needs numbers, but a {name} has symbols in it. Put numbers in their place "
+            "first, with its subs method."
+        )
+
+
 def log_of(weight: float) -> float:
     if isinstance(weight, Extreme):
         return weight.log
@@ -73,6 +89,7 @@ def logs_of(weights: Sequence[float], name: str = "weight") -> Array:
     try:
         floats = packed(weights, "d")
     except TypeError:
+        require_numbers(weights, name)
         weights = list(map(_as_float, weights))
         floats = packed(weights, "d")
     is_plain = (floats > 2 * SMALL) & (floats < np.inf)
@@ -113,6 +130,8 @@ def normalised(weights: list[float], likes: list[float] | None = None) -> tuple[
     """The weights, times any likelihoods, scaled to sum to 1; and their total before that."""
     if result := _without_logs(weights, likes):
         return result
+    if likes is not None and are_symbolic(weights) and not any(likes):
+        weights = likes
     logs = logs_of(weights) if likes is None else logs_of(weights) + logs_of(likes, "likelihood")
     if logs.max(initial=-np.inf) == -np.inf:
         raise ImpossibleDataError(
@@ -143,6 +162,8 @@ def _without_logs(
         total = sum(products)
     except OverflowError:
         return None
+    if hasattr(total, "free_symbols") and total != 0 and are_symbolic(products):
+        return [product / total for product in products], total
     if type(total) is np.ndarray or not 0 < total < math.inf:
         return None
     floor = SMALL * max(total, 1.0) if isinstance(total, float) else 0
