@@ -25,5 +25,5 @@ def test_html_is_typeset_and_keeps_users_text_as_typed():
 def test_latex_and_markdown_run_none_of_users_text():
     derivation = Derivation([Step(HOSTILE + " ∝", words(HOSTILE))])
     assert r"\input" not in derivation.latex()
-    assert r"$\propto$" in derivation.latex()
+    assert r"\ensuremath{\propto}" in derivation.latex()
     assert "<script>" not in derivation.markdown()

@@ -6,7 +6,9 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from plainbayes.display.formulas import Formula, escape_latex, template
+from plainbayes.display.formulas import Formula, escape_latex
+from plainbayes.display.latex import portable
+from plainbayes.display.statements import FormulaTable
 from plainbayes.display.text import Printer, printable
 
 _LINE_WIDTH = 100
@@ -71,20 +73,21 @@ class Derivation:
                 break_long_words=False,
                 break_on_hyphens=False,
             )
-            lines += [f"{indent}  {printable(formula.text)}" for formula in step.formulas]
+            for formula in step.formulas:
+                is_table = isinstance(formula, FormulaTable)
+                rows = formula.text.split("\n") if is_table else [printable(formula.text)]
+                lines += [f"{indent}  {row}".rstrip() for row in rows]
         return "\n".join(lines)
 
     def latex(self) -> str:
         """An `enumerate` environment, for a document that loads amsmath."""
-        lines = [r"\begin{enumerate}"]
+        lines = [r"\begin{enumerate}\allowdisplaybreaks"]
         for step in self:
-            lines.append(
-                r"\item{} " + re.sub(r"[^\x00-\x7f]|\|", _sign, escape_latex(step.sentence))
-            )
+            lines.append(r"\item{} " + escape_latex(step.sentence))
             if step.formulas:
                 rows = " \\\\\n".join(f"& {formula.latex}" for formula in step.formulas)
                 lines += [r"\begin{align*}", rows, r"\end{align*}"]
-        return "\n".join([*lines, r"\end{enumerate}"])
+        return portable("\n".join([*lines, r"\end{enumerate}"]))
 
     def markdown(self) -> str:
         """A numbered list, with the formulas between dollar signs."""
@@ -116,9 +119,3 @@ class Derivation:
 
     def _repr_pretty_(self, printer: Printer, cycle: bool) -> None:
         printer.text(str(self))
-
-
-def _sign(match: re.Match[str]) -> str:
-    """A mathematical sign among words as its LaTeX command; other letters stay as they are."""
-    command = template(match[0], None).latex.strip()
-    return match[0] if command == match[0] else f"${command}$"

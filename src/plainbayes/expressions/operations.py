@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from plainbayes.display.formulas import Binding, Formula, call, infix, template
+from plainbayes.display.formulas import Binding, Formula, call, cases, infix
 from plainbayes.expressions import intervals
 from plainbayes.expressions.intervals import EVERYWHERE, Span
 from plainbayes.numerics import Array
@@ -99,7 +99,7 @@ def _relation(sign: str, opposite: Function, mirrored: Function | None = None) -
 
 def _connective(word: str, opposite: Function) -> Operation:
     def write(x: Formula, y: Formula) -> Formula:
-        return infix(x.within(Binding.SUM), word, y.within(Binding.SUM), Binding.RELATION)
+        return infix(x, word, y, Binding.RELATION)
 
     return _EVENT._replace(opposite=opposite, write=write)
 
@@ -247,9 +247,7 @@ OPERATIONS: dict[Function | None, Operation] = {
     np.where: Operation(
         span=lambda _, *options: intervals.hull(*options),
         is_exact=True,
-        write=lambda *parts: template(
-            "{1} if {0}, else {2}", None, *parts, binding=Binding.RELATION
-        ),
+        write=cases,
     ),
     np.less: _relation(" < ", np.greater_equal, np.greater),
     np.less_equal: _relation(" ≤ ", np.greater, np.greater_equal),

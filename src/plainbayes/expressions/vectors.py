@@ -331,4 +331,4 @@ class Segments(Expression):
 def _write_total(operation: np.ufunc, rows: Formula) -> Formula:
     if operation is not np.add:
         return call("prod" if operation is np.multiply else operation.__name__[:3], rows)
-    return template("Σ {}", None, rows.within(Binding.PRODUCT), binding=Binding.PRODUCT)
+    return template("Σ {}", None, rows.within(Binding.OPERATOR), binding=Binding.OPERATOR)

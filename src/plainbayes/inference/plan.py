@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from typing import NamedTuple, ParamSpec
+from typing import Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.bias import Bias
 from plainbayes.inference.concavity import is_log_concave
 from plainbayes.inference.conditionals.base import Conditional
+from plainbayes.inference.narration import Board, Note
 from plainbayes.inference.repeats import Repeats, count_repeats
 from plainbayes.inference.terms import Indicator, LogDensity, edges_of, variables_of
 from plainbayes.inference.traits import Traits, no_traits, traits_of
@@ -95,7 +95,7 @@ class Plan:
 
         # For `explain`.
         self.first_priors: dict[Variable, Distribution] = {}
-        self.steps: list[Callable[[], Step]] = []
+        self.steps: list[Note] = []
 
     def copy(self, settings: Settings | None = None) -> Plan:
         """A plan that can be rewritten separately, with other settings if they are given."""
@@ -229,10 +229,13 @@ class Plan:
             )
 
     def say(
-        self, narrate: Callable[Facts, Step], *facts: Facts.args, **named: Facts.kwargs
+        self,
+        narrate: Callable[Concatenate[Board, Facts], Step],
+        *facts: Facts.args,
+        **named: Facts.kwargs,
     ) -> None:
         """Note a step. It is put into words only if someone asks."""
-        self.steps.append(partial(narrate, *facts, **named))
+        self.steps.append(Note(narrate, *facts, **named))
 
 
 def connected(

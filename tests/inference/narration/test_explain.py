@@ -117,62 +117,59 @@ def change_point(m):
 
 SAYS = {
     locomotive: [
-        "depends only on the number of sightings, m, and on the largest, M",
-        "a = 1, m = 3, s = a + m = 4, M = 90",
+        "N^−a · N^−m if M ≤ N ≤ 1000, else 0",
         f"ζ(s, 90) − ζ(s, 1001) = {special.zeta(4, 90) - special.zeta(4, 1001):.6g}",
-        "E[N^j] = S(s − j) / S(s)",
-        "E[N] = 133.275, mode = 90",
-        "evidence = S(s) / (Σ[N = 1 to 1000] N^−a) = "
+        "E[N | data] = (Σ[j = 90 to 1000] j^(1 − s)) / S = 133.275",
+        "p(data) = S / (Σ[j = 1 to 1000] j^−a) = "
         f"{(np.arange(90, 1001.0) ** -4).sum() / (1 / np.arange(1, 1001)).sum():.6g}",
     ],
     tanks: [
-        "p(y | N) = 1 / (N · (N − 1) … (N − m + 1)), for N ≥ M",
-        "P(N > n) = C(M − 1, m − 1) / C(n, m − 1) = C(89, 2) / C(n, 2)",
-        "E[N] = (M − 1) · (m − 1) / (m − 2) = 178",
+        "p(y | N) = (N − m)! / N! if N ≥ M, else 0",
+        "P(N > k | data) = C(M − 1, m − 1) / C(k, m − 1)",
+        "E[N | data] = (M − 1) · (m − 1) / (m − 2) = 89·2 = 178",
     ],
     price: [
         f"40^(−1 / 5) = {PRICES.std(ddof=1) * 40**-0.2:.6g}",
-        "Normal((c[i]·s^2 + g·h^2) / v, h·s / √v), where v = h^2 + s^2",
-        "predicted for g: Normal(c[i], √v)",
+        "mean = w·g + (1 − w) · μ0",
+        "g | i ~ Normal(c[i], ",
         "exactly a mixture of 40",
     ],
     sat: [
-        "Beta(α + a, β + b)",
-        "p1 | data ~ Beta(10, 4)",
+        "p1 | data ~ Beta(α + a, β + b) = Beta(10, 4)",
         "B(α2 + i, β1 + β2) / ((β1 + i) · B(1 + i, β1) · B(α2, β2))",
-        "B(8 + i, 10) / ((4 + i) · B(1 + i, 4) · B(8, 6)) = 0.794508",
-        "C(n, y) · B(α + y, β + n − y) / B(α, β)",
-        "P(y1 = t) · P(y2 < t) = 0.638868",
+        "P(p1 > p2 | data) = 0.794508",
+        "C(10, y1) · B(10 + y1, 14 − y1) / B(10, 4)",
+        "Σ[t] P(y1 = t | data) · P(y2 < t | data)",
+        "P(y1 > y2 | data) = 0.638868",
     ],
     geiger: [
         "k | r ~ Poisson(0.1·r)",
         "n | r, k ~ 15 + Poisson(0.9·r)",
         "r | data ~ Gamma(16, rate=0.1), cut to [1, 500]",
-        "C(j + 15, j) · 0.9^j · (P(j + 16, 500) − P(j + 16, 1))",
-        "0.9·E[r] + 0.9^2·Var[r]",
-        "E[n] = 159, sd[n] = 37.9473",
+        "C(u + a − 1, u) · (c / (b + c))^u · (gammainc(u + a, (b + c) · 500) − gammainc(",
+        "c · E[r | data] + c^2 · Var[r | data]",
+        "E[n | data] = 159, sd[n | data] = 37.9473",
     ],
     species: [
         "C(n, m) · (n − 1)! / (n + N − 1)!",
-        "C(n, 3) · (n − 1)! / (n + 5)!",
         "Beta(1 + d, n + N − d − 1)",
         "Beta(4, n + 2)",
         "(n − m) · t / (n + N + t − 1)",
-        "(n − 3) · 10 / (n + 15) = 2.37748",
+        "(n − 3) · 10 / (n + 15) | data] = 2.37748",
     ],
     blaster: [
-        "Beta(5 + first + second, 14 − first − second)",
-        "L(x) = (1 − x)^4 + 4·x^2 · (1 − x)^2 + x^4",
+        "a = the number of successes = first + second",
+        "p(data | x) = (1 − x)^4 + 4·x^2 · (1 − x)^2 + x^4",
         f"(B(5, 14) + 4 · B(7, 12) + B(9, 10)) / B(5, 10) = {89 / 204:.6g}",
-        "E[x] = 0.317564",
+        "E[x | data] = 0.317564",
     ],
     stockpile: ["There is no evidence", "0.3 · Binomial(10, 0.3) + 0.7 · Binomial(10, 0.4)"],
-    cookie: ["p(bowl) · p(vanilla | bowl)", "bowl | data ~ Pmf({one: 0.6, two: 0.4})"],
+    cookie: ["one     0.5        0.75    0.375        0.6", "P(bowl = one | data) = 0.6"],
     pooled_rates: ["Each member of k has its own rate", "BetaBinomial(", "in 2 dimensions"],
     logit_groups: ["member by member", "p(effect | mu) · p(k | effect)", "∏ Z[effect](mu)"],
-    regression: ["Integrate out a and b exactly", "A·w = z + noise", "p(s) · Z[a, b](s)"],
-    logistic: ["∏ p(y | a, b)", "c = [0, 0.344828, 0.689655, …, 30 in all]", "P(b > 1) = "],
-    survival: ["50 values of t, with 48 censored", "P(Weibull(shape, scale) > t)^count"],
+    regression: ["Integrate out a and b exactly", "p(s) · Z[a, b](s)"],
+    logistic: ["∏ p(y | a, b)", "c = [0, 0.344828, 0.689655, …, 30 in all]", "P(b > 1 | data) = "],
+    survival: ["50 values of t, with 48 censored", "P(l < t | shape, scale)^w"],
     change_point: ["Z[late](day)", "Z[early](day)", "exactly a mixture of 9"],
 }
 ODD_NAMES = ["α", "a", "s", "1", "0", "-x", "a_b^c", "50% {off} & #1", "<b>$x$</b>", "\\end", "{0}"]
@@ -207,8 +204,7 @@ def test_formulas_that_need_special_conditions_are_left_out_otherwise():
     assert "telescopes" not in tanks(pb.Model(), exponent=1)
     assert "sd(samples)" not in price(pb.Model(), bandwidth=500)
     improper = locomotive(pb.Model(), pb.PowerLaw(0))
-    assert "evidence =" not in improper
-    assert "finite only for s − j > 1" in improper
+    assert "p(data) =" not in improper
 
 
 def test_a_cut_prior_does_not_predict_a_normal():
@@ -217,14 +213,14 @@ def test_a_cut_prior_does_not_predict_a_normal():
     m.y = pb.Normal(m.x, 1)
     derivation = m.given(y=1).explain()
     assert "The prior's bounds then cut it" in derivation
-    assert "predicted for" not in derivation
+    assert "y ~ Normal(0" not in derivation
 
 
 def test_a_letter_never_stands_for_two_things():
     m = pb.Model()
     m.s = pb.PowerLaw(1)
     m.y = pb.DiscreteUniform(1, m.s)
-    assert "s^−a · s^−m = s^−s′" in m.given(y=SEEN).explain()
+    assert "t = a + m = 4" in m.given(y=SEEN).explain()
 
 
 def test_sums_collect_their_numbers():

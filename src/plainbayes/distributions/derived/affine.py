@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula, as_formula, template
+from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import as_whole, everywhere, plain
 from plainbayes.distributions.base import Distribution
@@ -15,6 +15,7 @@ from plainbayes.distributions.derived.base import Derived
 from plainbayes.distributions.derived.known import is_infinite, is_positive
 from plainbayes.distributions.functions import Function, applied
 from plainbayes.distributions.parameterised import Interval, Parameter, ParameterMap, Places
+from plainbayes.distributions.parametric.notation import absolute
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table
@@ -69,7 +70,7 @@ class Affine(Derived):
         factor = as_formula(plain(self.factor))
         density = self.base.density_formula((x - as_formula(plain(self.shift))) / factor)
         is_plain = self.is_discrete or factor.text in ("1", "−1")
-        return density if is_plain else density / template("|{}|", "|{}|", factor)
+        return density if is_plain else density / absolute(factor)
 
     def support(self) -> Interval:
         if isinstance(self.factor, Expression):

@@ -97,7 +97,7 @@ class Truncated(Integrated):
         lower, upper = as_formula(self.lower), as_formula(self.upper)
         left, right = "(" if lower.text == "−∞" else "[", ")" if upper.text == "∞" else "]"
         pattern = f"{{}}, cut to {left}{{}}, {{}}{right}"
-        return template(pattern, None, self.base, lower, upper, binding=Binding.RELATION)
+        return template(pattern, None, self.base, lower, upper, binding=Binding.CASES)
 
     def density_formula(self, x: Formula) -> Formula:
         mass = template("P({} ≤ {} ≤ {})", None, self.lower, x, self.upper)

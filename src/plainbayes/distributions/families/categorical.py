@@ -1,8 +1,9 @@
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, as_formula, template
+from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import simplex
+from plainbayes.distributions.parametric.notation import entry
 from plainbayes.distributions.parametric.summed import Summed
 from plainbayes.numerics import Array
 from plainbayes.numerics.log_arrays import log_of
@@ -35,7 +36,7 @@ class Categorical(Summed):
         return within(inside, log_of(self.probs)[(*members, position)])
 
     def density_formula(self, x: Formula) -> Formula:
-        return template("{}[{}]", None, as_formula(self.probs).within(Binding.ATOM), x)
+        return entry(as_formula(self.probs), x)
 
     def raw_mean(self) -> Array:
         return self.probs @ np.arange(self.probs.shape[-1])

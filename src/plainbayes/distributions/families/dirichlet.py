@@ -11,7 +11,7 @@ from plainbayes.distributions.parametric.constraints import (
     vector,
 )
 from plainbayes.distributions.parametric.multivariate import Multivariate, sum_of_others
-from plainbayes.distributions.parametric.notation import element, product
+from plainbayes.distributions.parametric.notation import product
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import Mask, log_gamma_density, within
 
@@ -49,7 +49,7 @@ class Dirichlet(Multivariate):
 
     def density_formula(self, x: Formula) -> Formula:
         (alphas,) = self.parameter_formulas()
-        return product(element(x) ** (element(alphas) - 1)) / call("B", alphas)
+        return product(x ** (alphas - 1)) / call("B", alphas)
 
     def raw_mode(self) -> Array:
         excess = np.maximum(self.alphas - 1, 0)

@@ -1,10 +1,11 @@
 import numpy as np
 
-from plainbayes.display.formulas import Formula, call, template
+from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.parameterised import Parameter, Places
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Continuous
+from plainbayes.distributions.parametric.notation import absolute
 from plainbayes.numerics import Array
 
 
@@ -28,7 +29,7 @@ class Laplace(Continuous):
 
     def density_formula(self, x: Formula) -> Formula:
         loc, scale = self.parameter_formulas()
-        distance = template("|{}|", r"\left|{}\right|", x - loc)
+        distance = absolute(x - loc)
         return call("exp", -(distance / scale)) / (2 * scale)
 
     def raw_log_tail(self, x: Array, upper: bool) -> Array:

@@ -8,7 +8,7 @@ from plainbayes.distributions.families.binomial import Binomial
 from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import count, simplex
 from plainbayes.distributions.parametric.multivariate import Multivariate
-from plainbayes.distributions.parametric.notation import element, factorial, product
+from plainbayes.distributions.parametric.notation import factorial, product
 from plainbayes.errors import LimitError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.log_arrays import shortfall
@@ -56,7 +56,7 @@ class Multinomial(Multivariate):
 
     def density_formula(self, x: Formula) -> Formula:
         n, probs = self.parameter_formulas()
-        return factorial(n) * product(element(probs) ** element(x) / factorial(element(x)))
+        return factorial(n) * product(probs**x / factorial(x))
 
     def raw_mode(self) -> Array:
         if self.shape:

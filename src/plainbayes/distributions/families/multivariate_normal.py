@@ -3,7 +3,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, as_formula, call, template
+from plainbayes.display.formulas import Formula, as_formula, call
 from plainbayes.distributions.accuracy import keeps_errors
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.parameterised import Parameter
@@ -17,7 +17,7 @@ from plainbayes.distributions.parametric.constraints import (
     vector,
 )
 from plainbayes.distributions.parametric.multivariate import Multivariate
-from plainbayes.distributions.parametric.notation import PI, root
+from plainbayes.distributions.parametric.notation import PI, inverse, root, times, transposed
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression, has_unknowns
 from plainbayes.expressions.calls import Columns
@@ -75,8 +75,7 @@ class MultivariateNormal(Multivariate):
 
     def density_formula(self, x: Formula) -> Formula:
         loc, cov = self.parameter_formulas()[0], as_formula(self.cov)
-        gap = (x - loc).within(Binding.ATOM)
-        distance = template("{}ᵀ", r"{}^\top", gap) * cov**-1 * gap
+        distance = times(transposed(x - loc), inverse(cov), x - loc)
         return call("exp", -(distance / 2)) / root(call("det", 2 * PI * cov))
 
     def raw_mode(self) -> Array:

@@ -1,10 +1,11 @@
 import numpy as np
 from scipy.special import log_expit
 
-from plainbayes.display.formulas import Binding, Formula, call, template
+from plainbayes.display.formulas import Binding, Formula, call, cases, infix, number
 from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import real, rising
 from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.notation import entry
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import within
 
@@ -39,8 +40,9 @@ class OrderedLogit(Discrete):
 
     def density_formula(self, x: Formula) -> Formula:
         eta, cuts = self.parameter_formulas()
-        upper, lower = (template("{}[{}]", None, cuts.within(Binding.ATOM), k) for k in (x, x - 1))
-        return call("expit", upper - eta) - call("expit", lower - eta)
+        upper, lower = (call("expit", entry(cuts, k) - eta) for k in (x, x - 1))
+        upper = cases(infix(x, " < ", call("len", cuts), Binding.RELATION), upper, number(1))
+        return upper - cases(infix(x, " > ", 0, Binding.RELATION), lower, number(0))
 
     def raw_log_tail(self, x: Array, upper: bool) -> Array:
         return log_expit((self.eta - self._cut_above(x)) * (1 if upper else -1))

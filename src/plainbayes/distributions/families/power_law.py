@@ -3,7 +3,7 @@ from typing import Self
 
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, as_formula, call, symbol, template
+from plainbayes.display.formulas import Formula, as_formula, call, symbol
 from plainbayes.distributions import searches
 from plainbayes.distributions.arguments import everywhere, plain
 from plainbayes.distributions.base import Distribution
@@ -11,6 +11,7 @@ from plainbayes.distributions.derived.truncated import narrowed
 from plainbayes.distributions.parameterised import Interval, Parameter, ParameterMap
 from plainbayes.distributions.parametric.constraints import bound, count, real
 from plainbayes.distributions.parametric.family import Discrete
+from plainbayes.distributions.parametric.notation import summed
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import has_unknowns
 from plainbayes.numerics import Array, Numbers
@@ -86,15 +87,9 @@ class PowerLaw(Discrete):
             return x**power
         if upper.text == "∞":
             return x**power / call("ζ", exponent, lower)
-        terms = symbol("j") ** power
-        return x**power / template(
-            "Σ[j = {} to {}] {}",
-            r"\sum_{{j={}}}^{{{}}} {}",
-            lower,
-            upper,
-            terms,
-            binding=Binding.PRODUCT,
-        )
+        used = {each.text for part in (x, power, lower, upper) for each in part.symbols()}
+        j = symbol(next(name for name in ("j", "k", "i", "j′", "k′") if name not in used))
+        return x**power / summed(j, lower, upper, j**power)
 
     @cached_property
     def _peak(self) -> Parameter:

@@ -10,7 +10,7 @@ from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.parameterised import Interval, Parameter
 from plainbayes.distributions.parametric.constraints import Argument, count, positive
 from plainbayes.distributions.parametric.multivariate import AnyLength
-from plainbayes.distributions.parametric.notation import choose, element, factorial, product, total
+from plainbayes.distributions.parametric.notation import choose, factorial, product, total
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, has_unknowns
 from plainbayes.numerics import Array, Numbers
@@ -64,7 +64,7 @@ class SpeciesCounts(AnyLength):
         seen, size = call("len", x), total(x)
         if self._is_flat():
             return choose(n, seen) * factorial(size) * factorial(n - 1) / factorial(n + size - 1)
-        each = product(choose(c + element(x) - 1, element(x)))
+        each = product(choose(c + x - 1, x))
         return choose(n, seen) / choose(n * c + size - 1, size) * each
 
     def share(self, counts: Any, i: Any) -> Beta:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from plainbayes.display.formulas import Formula, as_formula, call, listed, template
+from plainbayes.display.formulas import Formula, as_formula, call, exactly, listed, template
 from plainbayes.display.tables import Table
 from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.tables.storage import Tabulated
@@ -43,7 +43,7 @@ def formula(table: Tabulated) -> Formula:
     if len(table) > _MOST_IN_A_LINE:
         ends = table._values[0], table._values[-1]
         return call("Pmf", template("{} values from {} to {}", None, len(table), *ends))
-    pairs = listed(template("{}: {}", None, *pair) for pair in table.items())
+    pairs = listed(template("{}: {}", None, key, exactly(p)) for key, p in table.items())
     return call("Pmf", template("{{{}}}", r"\{{{}\}}", pairs))
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import ParamSpec, Self
+from typing import Concatenate, ParamSpec, Self
 
 from plainbayes.display.derivation import Step
 from plainbayes.distributions import Distribution
 from plainbayes.expressions import Expression
+from plainbayes.inference.narration import Board, Note
 from plainbayes.inference.solution import Solution
 
 P = ParamSpec("P")
@@ -21,13 +21,15 @@ class Query(ABC):
     `about` is an expression as the user knows it, for steps and messages.
     """
 
-    def __init__(self, solution: Solution, steps: list[Callable[[], Step]] | None = None) -> None:
+    def __init__(self, solution: Solution, steps: list[Note] | None = None) -> None:
         self.solution, self.steps = solution, [] if steps is None else steps
         # Whether no answer so far needs a density to be found numerically.
         self.is_exact = True
 
-    def say(self, narrate: Callable[P, Step], *facts: P.args, **more: P.kwargs) -> None:
-        self.steps.append(partial(narrate, *facts, **more))
+    def say(
+        self, narrate: Callable[Concatenate[Board, P], Step], *facts: P.args, **more: P.kwargs
+    ) -> None:
+        self.steps.append(Note(narrate, *facts, **more))
 
     def aside(self, solution: Solution | None = None) -> Self:
         """A query for work on the way, whose steps are not part of the story."""

@@ -5,6 +5,7 @@ from plainbayes.inference.narration.answers import (
     averaged,
     by_cases,
     chance_by_evidence,
+    chance_found,
     combined,
     compared,
     compounded,
@@ -16,7 +17,9 @@ from plainbayes.inference.narration.answers import (
     result,
     results,
 )
-from plainbayes.inference.narration.notation import marginal_likelihood
+from plainbayes.inference.narration.board import Board, Note
+from plainbayes.inference.narration.evidence import evidence_found, odds
+from plainbayes.inference.narration.notation import MOST_NAMED, marginal_likelihood
 from plainbayes.inference.narration.refusals import (
     beyond_floats,
     chance_out_of_reach,
@@ -30,10 +33,10 @@ from plainbayes.inference.narration.refusals import (
     too_far_out,
     too_many_peaks,
 )
+from plainbayes.inference.narration.regression import gaussian_block
 from plainbayes.inference.narration.steps import (
     confined,
     declarations,
-    gaussian_block,
     integrated,
     latent_gaussian,
     margin_taken,

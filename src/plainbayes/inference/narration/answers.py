@@ -9,32 +9,41 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Binding, Formula, call, number, words
-from plainbayes.distributions import Distribution, Mixture, Pmf
+from plainbayes.display.formulas import (
+    Binding,
+    Formula,
+    call,
+    exactly,
+    infix,
+    number,
+    words,
+)
+from plainbayes.display.statements import Claim, equal, side_by_side
+from plainbayes.distributions import Distribution, Mixture, Normal, Pmf
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import concrete, parents
-from plainbayes.expressions import Expression, Variable, in_order
+from plainbayes.distributions.parametric.notation import root, squared
+from plainbayes.distributions.symbolic import parents, uncut
+from plainbayes.expressions import Expression, Variable, as_expression, in_order
 from plainbayes.inference.narration import identities
-from plainbayes.inference.narration.legend import Legend
+from plainbayes.inference.narration.board import Board, family
+from plainbayes.inference.narration.factors import can_be_evaluated, exp_of
 from plainbayes.inference.narration.notation import (
-    DATA,
     MOST_NAMED,
     averaged_over,
+    by_member,
+    cells,
     density,
-    equal,
     figure,
     given,
     line,
-    moments_of,
     names,
     one,
-    quadrature,
     symbols,
 )
-from plainbayes.inference.narration.steps import integrated
+from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array, Numbers
 
-_PARAMETER_LETTERS = {"alpha": "α", "beta": "β", "loc": "μ", "scale": "σ"}
+_PARAMETER_LETTERS = {"alpha": "α", "beta": "β", "loc": "μ", "scale": "σ", "df": "ν", "p": "q"}
 # How the second side of a comparison must lie to the first, once a "less" is turned round.
 _RELATIONS: dict[Callable[..., Array], str] = {
     np.greater: "<",
@@ -45,137 +54,200 @@ _RELATIONS: dict[Callable[..., Array], str] = {
     np.not_equal: "≠",
 }
 _LONGEST_SHOWN = 100
+_ROUNDING = 1e-12
 
 
 def _has_moments(marginal: Distribution) -> bool:
     return marginal.labels is None and marginal.is_proper and not marginal.event_shape
 
 
-def _numbers(about: Expression, marginal: Distribution) -> list[Formula]:
-    return [moments_of(about, marginal)] if _has_moments(marginal) else []
+def _is_short(marginal: Distribution) -> TypeGuard[Pmf]:
+    return isinstance(marginal, Pmf) and int(np.count_nonzero(marginal.probs)) <= MOST_NAMED
 
 
-def result(about: Expression, marginal: Distribution) -> Step:
+def _chance(value: Numbers, error: float = 0.0) -> list[Formula]:
+    """A probability, first as a fraction if it is a simple one."""
+    is_exact = not np.ndim(value) and error < _ROUNDING
+    return [exactly(value), number(value)] if is_exact else [figure(value, error)]
+
+
+def summary_of(board: Board, about: Expression, marginal: Distribution) -> list[Formula]:
+    """The chance of each of a few values; else the mean and the sd."""
+    x = board.formula(about)
+    if _is_short(marginal):
+        return [
+            equal(
+                board.of("P", infix(x, " = ", value, Binding.RELATION)), *_chance(p, marginal.error)
+            )
+            for value, p in marginal.items()
+            if p > 0
+        ]
+    if marginal.event_shape and hasattr(marginal, "marginals") and not marginal.shape:
+        marginal = marginal.marginals()
     if not _has_moments(marginal):
-        return Step(f"So the posterior of {about} is", line("{} ~ {}", given(about), marginal))
-    formulas = [moments_of(about, marginal)]
-    if not marginal.shape:
-        ends = [figure(end, marginal.error) for end in marginal.interval(0.9)]
-        formulas.append(line("{}: {} to {}", words("90% interval"), *ends))
-    return Step(f"So, for {about}", *formulas)
+        return [board.distributed(about, marginal)] if about not in board.stated else []
+    mean, sd = marginal.mean(), marginal.std()
+    error = np.where(np.isfinite(sd), sd, 0) * max(marginal.error, _ROUNDING)
+    if len(marginal.shape) == 1 and about.shape == marginal.shape:
+        return [by_member(about, x, {"mean": cells(mean, error), "sd": cells(sd, error)})]
+    lines = (
+        equal(board.of("E", x), figure(mean, error)),
+        equal(board.of("sd", x), figure(sd, error)),
+    )
+    return [side_by_side(*lines)] if len(x.text) < 15 else [*lines]
 
 
-def results(marginals: dict[Variable, Distribution]) -> Step:
-    formulas = []
-    for about, marginal in [*marginals.items()][:MOST_NAMED]:
-        is_short = isinstance(marginal, Pmf) and len(marginal) <= MOST_NAMED
-        if is_short or not _has_moments(marginal):
-            formulas.append(line("{} ~ {}", given(about), marginal))
-        formulas += _numbers(about, marginal)
-    return Step(f"Read {names(marginals)} from the weighted values", *formulas)
+def result(board: Board, about: Expression, marginal: Distribution) -> Step:
+    title, lines = board.title(about), summary_of(board, about, marginal)
+    if _has_moments(marginal) and not marginal.shape and not _is_short(marginal):
+        lower, upper = marginal.interval(0.9)
+        error = (upper - lower) * marginal.quantile_error
+        ends = figure(lower, error), figure(upper, error)
+        lines.append(line("{}: {} to {}", words("central 90% interval"), *ends))
+    return board.step(f"So, for {title}", *lines)
+
+
+def results(board: Board, marginals: dict[Variable, Distribution]) -> Step:
+    first = [*marginals.items()][:MOST_NAMED]
+    lines = [each for pair in first for each in summary_of(board, *pair)]
+    return board.step(f"So, for {names(variable for variable, _ in first)}", *lines)
 
 
 def compounded(
+    board: Board,
     distribution: Distribution,
     parameter: Expression,
     prior: Distribution | None,
     named: Distribution,
     about: Expression,
 ) -> Step:
-    assert prior is not None and isinstance(named, Family)
+    assert prior is not None
     kinds = [type(each).__name__ for each in (distribution, prior, named)]
-    legend = Legend(parameter, *distribution.parameters, *prior.parameters)
-    y, conditions = legend.letter("yzu"), [*legend.unknowns(parents(named)), DATA]
-    integrand = density(y, [parameter]) * density(parameter, conditions)
-    letters = [legend.letter(_PARAMETER_LETTERS.get(name, name[0])) for name in named.constraints]
-    general = named.unchecked(*[Variable(letter.text) for letter in letters])
-    name = density(equal(about, y), conditions)
-    formulas = [equal(name, averaged_over(parameter, integrand, is_sum=False))]
-    # A conditional that only the engine's own arrays can spell out is better left unnamed.
+    title, y, rest = board.title(about), board.formula(about), in_order(parents(named))
+    theta = board.let("θ φ", parameter)
+    lines = []
+    if about not in board.stated and _can_show(distribution):
+        lines.append(
+            line(
+                "{} ~ {}",
+                given(y, board.unknowns(parents(distribution))),
+                board.distribution(distribution),
+            )
+        )
+    if _can_show(prior) and parameter not in board.stated:
+        conditions = [*board.unknowns(parents(prior)), *board.data]
+        lines.append(Claim("~", [given(theta, conditions), board.distribution(prior)]))
+    others = [v for v in rest if v in parents(distribution) and v not in parameter.variables]
+    seen = board.data if about in board.stated else []
+    integrand = density(y, [theta, *board.unknowns(others), *seen]) * board.posterior(theta, rest)
+    name = board.posterior(y, rest)
+    lines.append(equal(name, averaged_over(theta, integrand, is_sum=False)))
     if _can_show(named):
-        shown = legend.distribution(named)
-        values = [equal(*pair) for pair in zip(letters, shown.parameters, strict=True)]
-        formulas += [
-            equal(name, general.density_formula(y)),
-            symbols(values),
-            line("{} ~ {}", given(about, conditions), shown),
-        ]
-    return Step(
-        f"Average over {parameter} to get {about}, in closed form ({one(kinds[0])} whose parameter "
-        f"is {kinds[1]} is {one(kinds[2])})",
-        *formulas,
-        *legend.lines,
-        *([] if parents(named) else _numbers(about, concrete(named))),
+        lines += _closed_form(board, about, name, (distribution, prior, named))
+    return board.step(
+        f"Average over {board.formula(parameter)} to get {title}, in closed form: {one(kinds[0])} "
+        f"whose parameter is {kinds[1]} is {one(kinds[2])}",
+        *lines,
     )
+
+
+def _closed_form(
+    board: Board, about: Expression, name: Formula, distributions: Sequence[Distribution]
+) -> list[Formula]:
+    own, prior, named = distributions
+    if isinstance(own, Normal) and isinstance(prior, Normal):
+        spreads = [squared(board.formula(each.scale)) for each in (prior, own)]
+        spelling = family(Normal, board.formula(prior.loc), root(spreads[0] + spreads[1]))
+        return [board.distributed(about, named, spelling)]
+    lines = [board.distributed(about, named)]
+    written = board.stand_in(named).density_formula(board.formula(about))
+    if (
+        isinstance(about, Variable)
+        and can_be_evaluated(written)
+        and len(written.text) < _LONGEST_SHOWN
+    ):
+        name = name.standing_for(exp_of([LogDensity(named, about)]))
+        lines = lines if about.shape else [equal(name, written), *lines]
+    return lines
 
 
 def _can_show(distribution: Distribution | None) -> TypeGuard[Distribution]:
-    return distribution is not None and "fit(" not in repr(distribution)
+    """A conditional that only the engine's own arrays can spell out is better left unnamed."""
+    if distribution is None or repr(distribution).startswith(("p(", "Marginal(")):
+        return False
+    nodes = [node for each in distribution.parameters for node in as_expression(each).nodes()]
+    return not any(node.workspace or node.is_shared for node in nodes)
 
 
 def _average(
-    about: Expression, over: list[Variable], distribution: Distribution | None, is_sum: bool
+    board: Board,
+    about: Expression,
+    over: list[Variable],
+    distribution: Distribution | None,
+    is_sum: bool,
 ) -> list[Formula]:
     """The law of total probability, and the conditional that goes in it."""
-    legend = Legend(*over, *([about] if isinstance(about, Variable) else []))
-    unknowns = legend.unknowns(over)
-    term = density(symbols(unknowns)) * density(about, [*unknowns, DATA])
-    formulas = [equal(density(about), averaged_over(symbols(unknowns), term, is_sum))]
-    if _can_show(distribution):
-        shown = legend.distribution(distribution, "mnuv")
-        if len(repr(shown)) < _LONGEST_SHOWN:
-            conditional = line("{} ~ {}", given(about, [*unknowns, DATA]), shown)
-            return [*formulas, conditional, *legend.lines]
-    return formulas
+    unknowns = symbols(board.unknowns(over))
+    term = board.posterior(about, over) * board.posterior(unknowns)
+    lines = [equal(board.posterior(about), averaged_over(unknowns, term, is_sum))]
+    if about not in board.stated and _can_show(distribution):
+        conditional = board.distributed(about, distribution)
+        lines = [conditional, *lines] if len(conditional.text) < _LONGEST_SHOWN else lines
+    return lines
 
 
 def mixed(
-    about: Expression, distribution: Distribution | None, mixture: Mixture, core: Any, plan: Any
+    board: Board,
+    about: Expression,
+    distribution: Distribution | None,
+    mixture: Mixture,
+    core: Any,
+    plan: Any,
 ) -> Step:
     assert distribution is not None
     over, count = in_order(parents(distribution)), mixture.weights.shape[-1]
-    formulas = _average(about, over, distribution, is_sum=True)
     sentence = (
-        f"Average over {names(over)} to get {about}, which is exactly a mixture of {count:,}."
+        f"Average over {names(board.unknowns(over))} to get {board.title(about)}, which is "
+        f"exactly a mixture of {count:,}."
     )
+    lines = _average(board, about, over, distribution, is_sum=True)
     if count <= MOST_NAMED and not mixture.shape:
         pairs = zip(mixture.weights, mixture.components, strict=True)
-        parts = [number(weight) * part.formula() for weight, part in pairs]
+        parts = [exactly(weight) * part.formula() for weight, part in pairs]
         prior = plan.first_priors.get(about)
-        polynomial = identities.likelihood_polynomial(about, mixture, core.log_total, prior)
+        polynomial = identities.likelihood_polynomial(board, about, mixture, core.log_total, prior)
         if polynomial:
-            sentence += (
-                " Each term of the likelihood, L, gives one Beta, and the evidence is the integral "
-                "of the prior times L."
-            )
-        formulas += [*polynomial, line("{} ~ {}", given(about), reduce(Formula.__add__, parts))]
-    return Step(sentence, *formulas, *_numbers(about, mixture))
-
-
-def _method(core: Any, error: float) -> str:
-    return quadrature(core, error) if core.dims else "a sum"
+            sentence += " Each term of the likelihood gives one Beta."
+        name = given(board.formula(about), board.data)
+        lines += [*polynomial, line("{} ~ {}", name, reduce(Formula.__add__, parts))]
+    return board.step(sentence, *lines)
 
 
 def averaged(
-    about: Expression, distribution: Distribution | None, average: Any, marginal: Distribution
+    board: Board,
+    about: Expression,
+    distribution: Distribution | None,
+    average: Any,
+    marginal: Distribution,
 ) -> Step:
-    over = in_order(average.law.mean.variables | average.law.variance.variables)
-    if not over:
-        return Step(
-            f"The rules for the members of {about} give their means and spreads too",
-            *_numbers(about, marginal),
-        )
-    also, identity = identities.poisson_of_cut_gamma(about, distribution, average.solution)
-    return Step(
-        f"Average over {names(over)} to get {about}, by {_method(average.core, marginal.error)}. "
-        f"{also}".strip(),
-        *_average(about, over, distribution, is_sum=not average.core.dims),
-        *identity,
-        *_numbers(about, marginal),
+    over, title = (
+        in_order(average.law.mean.variables | average.law.variance.variables),
+        board.title(about),
     )
+    if not over:
+        return board.step(f"The same sums or integrals give the mean and the spread of {title}")
+    is_sum = all(variable.is_discrete for variable in over)
+    lines = _average(board, about, over, distribution, is_sum)
+    also, identity = identities.poisson_of_cut_gamma(
+        board, about, distribution, average.solution, marginal
+    )
+    how = "term by term" if is_sum else "numerically"
+    sentence = f"Average over {names(board.unknowns(over))}, {how}, to get {title}. {also}"
+    return board.step(sentence.strip(), *lines, *identity)
 
 
 def combined(
+    board: Board,
     about: Expression,
     expression: Expression,
     parts: Sequence[Distribution | Numbers],
@@ -183,116 +255,140 @@ def combined(
 ) -> Step:
     pairs = zip(expression.children, parts, strict=True)
     known = {child: part for child, part in pairs if isinstance(part, Distribution)}
-    why = ", which are independent" if len(known) > 1 else ""
-    formulas = [equal(about, expression)] if str(about) != str(expression) else []
-    formulas += [
-        line("{} ~ {}", given(child), part)
-        for child, part in known.items()
-        if isinstance(part, Family)
+    why = f", which are independent{' given the data' * bool(board.data)}" if len(known) > 1 else ""
+    sentence = f"Find {board.title(about)} from {names(map(board.title, known))}{why}"
+    name, written = board.formula(about), board.formula(expression)
+    lines = [line("{} = {}", name, written)] if name.text != written.text else []
+    known[about] = result
+    lines += [
+        board.distributed(x, d)
+        for x, d in known.items()
+        if isinstance(uncut(d), Family) and x not in board.stated
     ]
-    return Step(f"Find {about} from {names(known)}{why}", *formulas, *_numbers(about, result))
+    return board.step(sentence, *lines)
 
 
-def by_cases(about: Expression, event: Expression) -> Step:
-    return Step(
-        f"Find {about} where {event} holds and where it does not, and mix the two by their chances."
+def by_cases(board: Board, about: Expression, event: Expression) -> Step:
+    return board.step(
+        f"Find {board.title(about)} where {board.formula(event)} holds and where it does not, and "
+        "mix the two by their chances."
     )
 
 
 def over_core(
-    about: Expression, expression: Expression, find_core: Any, marginal: Distribution
+    board: Board, about: Expression, expression: Expression, find_core: Any, marginal: Distribution
 ) -> Step:
-    core, over = find_core(), in_order(expression.variables)
+    over, title = in_order(expression.variables), board.title(about)
+    is_sum = expression.is_all_discrete
     if isinstance(expression, Variable):
-        rest = [variable for variable in core.variables if variable is not expression]
-        if rest:
-            return Step(f"Get {about} by summing or integrating over {names(rest)}.")
-        return Step(f"Those weights are the posterior of {about}.")
-    formulas = []
-    if _has_moments(marginal):
-        mean = figure(marginal.mean(), marginal.error or core.error)
-        term = density(symbols(over)) * expression.formula().within(Binding.PRODUCT)
-        total = averaged_over(symbols(over), term, is_sum=not core.dims)
-        formulas.append(equal(line("E[{}]", about), total, mean))
-    return Step(
-        f"Average {about} over the posterior of {names(over)}, by {_method(core, core.error)}",
-        *formulas,
+        rest = [variable for variable in find_core().variables if variable is not expression]
+        if not rest:
+            return board.step("")
+        others, is_sum = symbols(board.unknowns(rest)), all(v.is_discrete for v in rest)
+        joint = board.posterior(symbols(board.unknowns([expression, *rest])))
+        return board.step(
+            f"{'Sum' if is_sum else 'Integrate'} the posterior over "
+            f"{names(board.unknowns(rest))} to get {title}",
+            equal(board.posterior(about), averaged_over(others, joint, is_sum)),
+        )
+    unknowns, lines = symbols(board.unknowns(over)), []
+    if _has_moments(marginal) and not _is_short(marginal):
+        term = board.formula(expression) * board.posterior(unknowns)
+        lines.append(equal(board.of("E", about), averaged_over(unknowns, term, is_sum)))
+    return board.step(
+        f"Work out {title} at each value of {names(board.unknowns(over))}, and weigh it by their "
+        f"posterior{'' if is_sum else ', numerically'}",
+        *lines,
     )
 
 
-def either(event: Expression, first: Expression, second: Expression) -> Step:
-    chances = [call("P", each) for each in (event, first, second)]
-    return Step("Split the event into two that cannot both happen", line("{} = {} + {}", *chances))
+def either(board: Board, event: Expression, first: Expression, second: Expression) -> Step:
+    whole, *parts = [board.of("P", each) for each in (event, first, second)]
+    return board.step(
+        "Split the event into two that cannot both happen", equal(whole, parts[0] + parts[1])
+    )
 
 
 def compared(
+    board: Board,
     event: Expression,
     sides: tuple[Expression, Expression],
     pair: tuple[Distribution | Numbers, Distribution | Numbers],
     function: Callable[..., Array],
     probability: Numbers,
 ) -> Step:
-    chance, (a, b), relation = call("P", event), pair, _RELATIONS[function]
+    (a, b), relation = pair, _RELATIONS[function]
+    error = sum(side.quantile_error for side in pair if isinstance(side, Distribution))
+    chance, found = (
+        board.of("P", event).standing_for(lambda _: probability),
+        _chance(probability, error),
+    )
+
+    def known(quantity: Expression, marginal: Distribution) -> list[Formula]:
+        if _is_short(marginal):
+            return summary_of(board, quantity, marginal)
+        return (
+            [board.distributed(quantity, marginal)] if isinstance(uncut(marginal), Family) else []
+        )
+
     if not (isinstance(a, Distribution) and isinstance(b, Distribution)):
         quantity = sides[0] if sides[0].variables else sides[1]
-        return Step(
-            f"Read the chance from the distribution of {quantity}",
-            line("{} ~ {}", given(quantity), a if isinstance(a, Distribution) else b),
-            equal(chance, probability),
-        )
-    first, second = sides[::-1] if function in (np.less, np.greater_equal) else sides
-    t = Legend(*sides).letter("tuv")
-    term = call("P" if a.is_discrete else "p", equal(first, t))
-    term *= call("P", line(f"{{}} {relation} {{}}", second, t))
+        marginal = a if isinstance(a, Distribution) else b
+        assert isinstance(marginal, Distribution)
+        lines = [
+            each for each in known(quantity, marginal) if not each.text.startswith(chance.text)
+        ]
+        sentence = f"Read the chance from the distribution of {board.title(quantity)}"
+        return board.step(sentence, *lines, equal(chance, *found))
+    ordered = sides[::-1] if function in (np.less, np.greater_equal) else sides
+    first, second, t = *map(board.formula, ordered), board.index("t u v")
+    at = given(infix(first, " = ", t, Binding.RELATION), board.data)
+    term = call("P" if a.is_discrete else "p", at)
+    term *= board.of("P", infix(second, f" {relation} ", t, Binding.RELATION))
+    whole = averaged_over(t, term, a.is_discrete)
+    whole.binds = (t,)
     sentence = (
-        f"Since {first} and {second} are independent, take each value {t} of {first}, and weigh it "
-        f"by the chance that {second} {relation} {t}"
+        f"Since {first} and {second} are independent{' given the data' * bool(board.data)}, take "
+        f"each value {t} of {first}, and weigh it by the chance that {second} {relation} {t}"
     )
-    finite_sum = (
-        identities.beta_comparison(chance, *((a, b) if relation == "<" else (b, a)))
-        if relation in "<≥"
-        else []
-    )
-    if finite_sum:
-        sentence += ". For two Betas, the greater with a whole α, the integral is also a finite sum"
-    return Step(
-        sentence,
-        line("{} ~ {}", given(first), a),
-        line("{} ~ {}", given(second), b),
-        equal(chance, averaged_over(t, term, a.is_discrete), probability),
-        *finite_sum,
-    )
+    lines = [*known(ordered[0], a), *known(ordered[1], b), equal(chance, whole)]
+    betas = (a, b) if relation == "<" else (b, a)
+    if relation in "<≥" and (finite_sum := identities.beta_comparison(board, chance, *betas)):
+        greater = first if relation == "<" else second
+        sentence += f". For two Betas that is a finite sum in their parameters, first {greater}'s"
+        lines += finite_sum
+    return board.step(sentence, *lines, equal(chance, *found))
 
 
-def chance_by_evidence(event: Expression, solution: Any, probability: float) -> Step:
+def chance_by_evidence(board: Board, event: Expression, solution: Any, probability: float) -> Step:
+    chance, condition = board.of("P", event), board.formula(event)
     if solution is None:
-        return Step(
-            f"No values that the posterior allows make {event} true", equal(call("P", event), 0)
+        return board.step(
+            "No values that the posterior allows make the event true", equal(chance, 0)
         )
-    inner = [narrate() for narrate in solution.plan.steps]
-    inner += [integrated(core) for core in solution.cores]
-    sentences = [
-        f"To find the chance of {event}, add it to the data, and see what share of the "
-        "posterior's total is left.",
-        *(step.sentence.rstrip(":.") + "." for step in inner),
-    ]
-    return Step(
-        " ".join(sentences),
-        *[formula for step in inner for formula in step.formulas],
-        equal(call("P", event), figure(probability, solution.error)),
+    unknowns, is_sum = symbols(board.unknowns(event.variables)), event.is_all_discrete
+    whole = averaged_over(unknowns, call("I", condition) * board.posterior(unknowns), is_sum)
+    error = probability * (solution.error + board.post.solution.error)
+    return board.step(
+        f"{'Add up' if is_sum else 'Integrate'} the posterior wherever the event holds",
+        equal(chance, whole, *_chance(probability, error)),
     )
 
 
-def counted(event: Expression, core: Any, probability: float, error: float) -> Step:
-    return Step(
-        f"Add up the weights of the quasi-random nodes ({core.dims} dimensions) at which {event}",
-        line("{} = {}", call("P", event), figure(probability, error)),
+def counted(board: Board, event: Expression, core: Any, probability: float, error: float) -> Step:
+    return board.step(
+        f"Add up the weights of the quasi-random nodes ({core.dims} dimensions) in the event",
+        equal(board.of("P", event), figure(probability, error)),
     )
 
 
-def drawn(event: Expression, count: int, probability: float, error: float) -> Step:
-    return Step(
-        f"No integral for {event} is within reach, so count it among {count:,} independent draws "
+def drawn(board: Board, event: Expression, count: int, probability: float, error: float) -> Step:
+    return board.step(
+        f"No integral for the event is within reach, so count it among {count:,} independent draws "
         f"with a fixed seed. The error is about {error:.0e}",
-        line("{} = {}", call("P", event), figure(probability, 1e-3)),
+        equal(board.of("P", event), figure(probability, error)),
     )
+
+
+def chance_found(board: Board, event: Expression, probability: Numbers, error: float) -> Step:
+    return board.step("So", equal(board.of("P", event), *_chance(probability, error)))

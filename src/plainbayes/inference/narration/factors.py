@@ -2,61 +2,214 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, as_formula, call, template, words
-from plainbayes.distributions import Pmf, SpeciesCounts, WithoutReplacement
-from plainbayes.distributions.symbolic import parents
-from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.calls import is_constant
-from plainbayes.inference.narration.legend import Legend
-from plainbayes.inference.narration.notation import MOST_NAMED, density, given, line, name_of
-from plainbayes.inference.terms import LogDensity, LogMass, unweighted
+from plainbayes.display.formulas import (
+    Binding,
+    Formula,
+    Scope,
+    Symbol,
+    Value,
+    as_formula,
+    call,
+    cases,
+    infix,
+    template,
+    words,
+)
+from plainbayes.display.meanings import from_log
+from plainbayes.display.statements import Claim, equal, proportional
+from plainbayes.distributions import Bernoulli, Distribution, SpeciesCounts, WithoutReplacement
+from plainbayes.distributions.parametric.notation import product
+from plainbayes.distributions.symbolic import parents, support_of
+from plainbayes.expressions import Constant, Expression, Variable, as_expression, in_order
+from plainbayes.expressions.calls import is_call, is_constant
+from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.notation import MOST_NAMED, density, given, probability
+from plainbayes.inference.terms import Indicator, LogDensity, LogMass, Marker, Sealed, unweighted
 
 _LONGEST_DENSITY = 90
 
 
 def factored(
-    terms: list[Expression], legend: Legend, *, by_row: bool = False
+    board: Board, terms: list[Expression], *, by_row: bool = False
 ) -> tuple[Formula, list[Formula]]:
     """The product, and the definitions. `by_row` leaves out the products over rows."""
+    terms = [term for term in terms if not isinstance(term, Marker)]
     factors, definitions = [], []
     for term in terms if len(terms) <= MOST_NAMED else terms[:4]:
         counts, inner = unweighted(term)
-        factor, definition = _named(inner, legend)
-        if not is_constant(counts, 1):
-            factor = factor ** (words("count") if counts.shape else counts.formula())
-        if term.shape and not by_row:
-            factor = template("∏ {}", None, factor.within(Binding.POWER), binding=Binding.PRODUCT)
-        factors.append(factor)
+        factor, definition = _named(board, as_stated(inner))
+        if isinstance(counts, Constant) and counts.shape:
+            factor = factor ** board.keep(counts, "w", "how many times each row counts")
+        elif not is_constant(counts, 1):
+            factor = factor ** board.formula(counts)
+        factors.append(product(factor) if term.shape and not by_row else factor)
         definitions += definition
     if len(terms) > MOST_NAMED:
         factors.append(words(f"({len(terms) - 4:,} more factors)"))
-    return reduce(Formula.__mul__, factors, as_formula(1)), definitions
+    # A product over rows would take in the factors after it.
+    factors.sort(key=lambda factor: factor.binding == Binding.OPERATOR)
+    factors = [*[factor.within(Binding.PRODUCT) for factor in factors[:-1]], *factors[-1:]]
+    whole = reduce(Formula.__mul__, factors, as_formula(1))
+    return whole, [*{line.text: line for line in definitions}.values()]
 
 
-def _named(term: Expression, legend: Legend) -> tuple[Formula, list[Formula]]:
-    # A term that was only rewritten for speed is shown by the original's own method.
-    term = getattr(getattr(term, "shown", None), "__self__", term)
-    if isinstance(term, Constant):
-        return as_formula(np.exp(term.value)), []
-    if not isinstance(term, LogDensity | LogMass):
-        return term.formula(), []
-    family = legend.distribution(term.distribution)
-    if isinstance(term, LogMass):
-        ends = term.arguments
-        if ends[0].shape and str(ends[0]) == str(ends[1]):
-            ends = Variable("lower"), Variable("upper")
-        return LogMass(family, *ends).formula(), []
-    value, conditions = term.arguments[0], legend.unknowns(parents(term.distribution))
-    x = legend.formula(value) if value.variables else name_of(value)
-    name, written = density(x, conditions), family.density_formula(x)
+def as_stated(term: Expression) -> Expression:
+    """A term that was only rewritten for speed is shown by the original's own method."""
+    return getattr(getattr(term, "shown", None), "__self__", term)
+
+
+def exp_of(terms: Iterable[Expression]) -> Value:
+    """The engine's value for the product of the terms, as the meaning of a formula."""
+    values = [value_of(term) for term in terms]
+    return lambda scope: from_log(sum(np.sum(value(scope)) for value in values))
+
+
+def _named(board: Board, term: Expression) -> tuple[Formula, list[Formula]]:
+    if isinstance(term, LogDensity):
+        return _density(board, term)
+    if is_call(term, np.add) and not np.any(getattr(term.children[1], "value", 1)):
+        return _named(board, term.children[0])  # only spread over rows
+    if isinstance(term, Indicator):
+        factor = call("I", board.formula(term.event))
+    elif isinstance(term, LogMass):
+        factor = _mass(board, term)
+    elif not term.variables:
+        factor = probability(float(np.sum(value_of(term)({}))))
+    elif isinstance(term, Sealed) and not term.shown:
+        factor = _exp(board, term.children[0])
+    elif isinstance(term, Sealed) or term.workspace:
+        factor = board.renamed(term.formula(), term.variables)
+    else:
+        factor = _exp(board, term)
+    return factor.standing_for(lambda scope: from_log(value_of(term)(scope))), []
+
+
+def _mass(board: Board, term: LogMass) -> Formula:
+    """The chance of a range. For censored data, it is written with the data's name."""
+    lower, upper = term.arguments
+    own = _variable_of(board, lower)
+    if own is None:
+        return board.formula(term)
+    x, is_whole = board.formula(own), term.distribution.is_integer_valued
+    least, most = (
+        board.keep(end, "l" if end is lower else "u", f"the {about} of {x}")
+        if isinstance(end, Constant) and end.shape
+        else None
+        for end, about in (
+            (lower, "lower limits of the censored values"),
+            (upper, "upper limits of the censored values"),
+        )
+    )
+    above = template("{} ≤ {}" if is_whole else "{} < {}", None, least, x) if least else x
+    event = template("{} ≤ {}", None, above, most) if most else above
+    return call("P", given(event, conditions_of(board, lower, term.distribution)))
+
+
+def _exp(board: Board, logs: Expression) -> Formula:
+    if is_call(logs, np.negative) and is_call(logs.children[0], np.log):
+        return 1 / board.formula(logs.children[0].children[0])
+    return call("exp", board.formula(logs))
+
+
+def _density(board: Board, term: LogDensity) -> tuple[Formula, list[Formula]]:
+    value, distribution = term.value, term.distribution
+    family, x = board.stand_in(distribution), board.name(value)
+    conditions = conditions_of(board, value, distribution)
+    subject = x
+    if isinstance(family, Bernoulli) and isinstance(value, Constant) and not value.shape:
+        x = as_formula(value.value * 1)
+        subject = infix(
+            words(value.name) if subject.text.endswith("′") else subject, " = ", x, Binding.RELATION
+        )
+
+    def engine(scope: Scope) -> Value:
+        """NaN where a parameter is invalid, since the formula is not meant for there."""
+        is_valid = board.distribution(distribution).evaluate(scope).valid()
+        return np.where(is_valid, from_log(value_of(term)(scope)), np.nan)
+
+    name = density(subject, conditions).standing_for(engine)
     if isinstance(family, SpeciesCounts | WithoutReplacement):
         return name, []
-    if isinstance(family, Pmf) and np.ptp(family.probs) == 0:
-        written = 1 / as_formula(len(family))
-    if written.text == call("p", x).text or len(written.text) > _LONGEST_DENSITY:
-        return name, [line("{} ~ {}", given(x, conditions), family)]
-    return name, [line("{} = {}" if term.distribution.is_proper else "{} ∝ {}", name, written)]
+    written = family.density_formula(x)
+    has_cases = sum(node.binding == Binding.CASES for node in written.nodes() if node.rebuild)
+    is_plain = len(written.text) <= _LONGEST_DENSITY and (not has_cases or x.value is not None)
+    if not (is_plain and can_be_evaluated(written)):
+        is_declared = _variable_of(board, value) is not None and not _is_derived(board, term)
+        law = Claim("~", [given(x, conditions), board.distribution(distribution)])
+        return name, [] if is_declared else [law]
+    written = within_support(board, written, x, value, distribution)
+    if distribution.is_proper:
+        return name, [equal(name, written)]
+    return name, [proportional(name, written, over=value.variables)]
+
+
+def _variable_of(board: Board, value: Expression) -> Variable | None:
+    """The model's variable of which this is the value."""
+    found = board.post.graph.names.get(getattr(value, "name", ""))
+    return found if isinstance(found, Variable) else None
+
+
+def _is_derived(board: Board, term: LogDensity) -> bool:
+    """Whether its distribution is other than the one that the model states."""
+    stated = board.post.graph.priors[_variable_of(board, term.value)]  # type: ignore[index]
+    is_alike = type(stated) is type(term.distribution) and type(term) is LogDensity
+    return not (is_alike and parents(term.distribution) <= parents(stated))
+
+
+def conditions_of(board: Board, value: Expression, distribution: Distribution) -> list[Formula]:
+    """The unknowns in a distribution, and the data that have taken the place of any others."""
+    unknowns, observed = parents(distribution), board.post.evidence.data
+    own, priors = _variable_of(board, value), board.post.graph.priors
+    above: set[Variable] = set()
+    pending = [] if own is None else list(parents(priors[own]))
+    kept = {variable.name.partition("[")[0] for variable in unknowns}
+    while pending:
+        if (variable := pending.pop()) not in above and variable.name not in kept:
+            above.add(variable)
+            pending += [] if variable in observed else parents(priors[variable])
+    return board.unknowns([*unknowns, *in_order(above.intersection(observed))])
+
+
+def can_be_evaluated(formula: Formula) -> bool:
+    if isinstance(formula, Symbol):
+        return True
+    is_whole = formula.rebuild is None or all(map(can_be_evaluated, formula.parts))
+    return formula.meaning is not None and is_whole
+
+
+def within_support(
+    board: Board, written: Formula, x: Formula, value: Expression, distribution: Distribution
+) -> Formula:
+    """A density with the limits outside which it is 0, but for those that data plainly keep."""
+    if distribution.labels or distribution.event_shape:
+        return written
+    lower, upper = (
+        board.formula(end) if _may_bind(end, value) else None
+        for end in map(as_expression, support_of(distribution))
+    )
+    if lower is None and upper is None:
+        return written
+    if lower is None or upper is None:
+        bound = (" ≤ ", upper) if lower is None else (" ≥ ", lower)
+        return cases(infix(x, *bound, Binding.RELATION), written, as_formula(0))
+    return cases(between(lower, x, upper), written, as_formula(0))
+
+
+def _may_bind(end: Expression, value: Expression) -> bool:
+    return bool(end.variables or (value.variables and np.isfinite(end.range).any()))
+
+
+def between(lower: Formula, x: Formula, upper: Formula) -> Formula:
+    parts = [part.within(Binding.SUM) for part in (lower, x, upper)]
+    return template(
+        "{} ≤ {} ≤ {}",
+        None,
+        *parts,
+        binding=Binding.RELATION,
+        compute=lambda a, b, c: (a <= b) & (b <= c),
+    )

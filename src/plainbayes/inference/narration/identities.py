@@ -14,13 +14,12 @@ from scipy.special import betaln
 from plainbayes.display.formulas import (
     Binding,
     Formula,
-    as_formula,
     call,
+    cases,
+    infix,
     number,
-    symbol,
-    template,
-    words,
 )
+from plainbayes.display.statements import equal, proportional, worked
 from plainbayes.distributions import (
     Beta,
     Distribution,
@@ -33,59 +32,55 @@ from plainbayes.distributions import (
     Uniform,
     WithoutReplacement,
 )
-from plainbayes.distributions.parametric.notation import choose, factorial
+from plainbayes.distributions.parametric.notation import choose, factorial, summed
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.linear import linear_pieces
-from plainbayes.inference.narration.legend import Legend
-from plainbayes.inference.narration.notation import (
-    averaged_over,
-    density,
-    equal,
-    given,
-    line,
-    name_of,
-    summed,
-    symbols,
-)
+from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.factors import exp_of
+from plainbayes.inference.narration.notation import DATA, density, given, line, symbols
 from plainbayes.inference.terms import LogDensity
 
 _LONGEST_SUM = 10_000
 
 
 def of_whole_list(
-    term: Expression, terms: list[Expression], legend: Legend
+    board: Board, term: Expression, terms: list[Expression]
 ) -> tuple[str, list[Formula]]:
     """What a likelihood for a whole list takes from it, in words and in formulas."""
     if not isinstance(term, LogDensity) or not isinstance(term.value, Constant):
         return "", []
     if isinstance(term.distribution, WithoutReplacement) and term.value.ndim == 1:
-        others = [other for other in terms if other is not term]
-        total = as_expression(term.distribution.population)
-        return _serial_numbers(total, term.value, others, legend)
+        return _serial_numbers(board, term, [other for other in terms if other is not term])
     if isinstance(term.distribution, SpeciesCounts) and term.value.ndim == 1:
-        return _species(term.distribution, term.value, legend)
+        return _species(board, term)
     return "", []
 
 
+def _likelihood(board: Board, term: LogDensity) -> Formula:
+    conditions = board.unknowns(parents(term.distribution))
+    return density(board.name(term.value), conditions).standing_for(exp_of([term]))
+
+
+def _count(board: Board, letters: str, about: str, least: float = 0) -> Formula:
+    """A letter for any whole number from `least` up."""
+    return board.introduce(
+        Variable(about, is_discrete=True, within=(least, np.inf)), letters, about
+    )
+
+
 def _serial_numbers(
-    total: Expression, value: Constant, others: list[Expression], legend: Legend
+    board: Board, term: LogDensity, others: list[Expression]
 ) -> tuple[str, list[Formula]]:
-    data = value.value
-    n, m, big = total.formula(), legend.letter("m"), legend.letter("M")
-    name = density(name_of(value), [n])
-    sentence = f"Only the number of sightings, {m}, and the largest of them, {big}, matter."
-    formulas = [
-        line(
-            "{} = {}, for {} ≥ {}",
-            name,
-            1 / line("{} … {}", n * (n - 1), (n - m + 1).within(Binding.ATOM)),
-            n,
-            big,
-        ),
-        line("{} = {}, {} = {}", m, len(data), big, data.max()),
-    ]
+    data, (total,) = value_of(term.value)({}), term.children[1:]
+    n, m = board.formula(total), board.let("m n", len(data), "the number of values seen")
+    big = board.let("M L", data.max(), "the largest of them")
+    sentence = "Only the number of values seen, and the largest of them, matter."
+    chance = cases(
+        infix(n, " ≥ ", big, Binding.RELATION), factorial(n - m) / factorial(n), number(0)
+    )
+    formulas = [m, big, equal(_likelihood(board, term), chance)]
     own = others[0] if len(others) == 1 else None
     prior = (
         concrete(own.distribution) if isinstance(own, LogDensity) and own.value is total else None
@@ -94,103 +89,106 @@ def _serial_numbers(
         return sentence, formulas
     if prior.upper < np.inf or prior.lower > data.max() or len(data) <= 2:
         return sentence, formulas
-    k, seen, largest = legend.letter("nkj"), len(data), data.max()
+    k: Any = _count(board, "k j", f"any whole number from {big} up", data.max())
+    beyond = board.of("P", infix(n, " > ", k, Binding.RELATION))
+    beyond = beyond.standing_for(lambda scope: board.post[total].sf(k.evaluate(scope)))
+    mean = board.of("E", n).standing_for(lambda _: board.post[total].mean())
     return sentence + " With a flat prior and no cap, the sum telescopes.", [
         *formulas,
-        equal(
-            call("P", line("{} > {}", n, k)),
-            choose(big - 1, m - 1) / choose(k, m - 1),
-            choose(largest - 1, seen - 1) / choose(k, seen - 1),
-        ),
-        equal(
-            line("E[{}]", n), (big - 1) * (m - 1) / (m - 2), (largest - 1) * (seen - 1) / (seen - 2)
-        ),
+        equal(beyond, choose(big - 1, m - 1) / choose(k, m - 1)),
+        equal(mean, *worked((big - 1) * (m - 1) / (m - 2))),
     ]
 
 
-def _species(family: SpeciesCounts, value: Constant, legend: Legend) -> tuple[str, list[Formula]]:
-    data = value.value
-    n, counts = as_formula(family.species), name_of(value)
-    name = density(counts, legend.unknowns(parents(family)))
+def _species(board: Board, term: LogDensity) -> tuple[str, list[Formula]]:
+    family: Any = term.distribution
+    data, n, name = (
+        value_of(term.value)({}),
+        board.formula(family.species),
+        _likelihood(board, term),
+    )
     sentence = (
         "The shares of the species are integrated out exactly (Dirichlet with multinomial), and "
         f"those seen could be any of the {n}."
     )
     if not is_constant(as_expression(family.concentration), 1):
-        return sentence, [equal(name, concrete(family).density_formula(counts))]
-    m, big, d, t = map(legend.letter, "mNdt")
-
-    def kernel(seen: Formula | float, size: Formula | float) -> Formula:
-        return choose(n, seen) * factorial(n - 1) / factorial(n + size - 1)
-
-    seen, size = int(np.count_nonzero(data)), data.sum()
-    return f"{sentence} Only the number of species seen, {m}, and of individuals, {big}, matter.", [
-        equal(name, factorial(big) * kernel(m, big)),
-        line("{} = {}, {} = {}", m, seen, big, size),
-        line("{} ∝ {}", name, kernel(seen, size)),
+        return sentence, [
+            equal(name, board.stand_in(family).density_formula(board.name(term.value)))
+        ]
+    m = board.let("m s", int(np.count_nonzero(data)), "the number of species seen")
+    big = board.let("N M", data.sum(), "the number of individuals")
+    d = _count(board, "d k", "any count above 0", 1)
+    t = _count(board, "t r", "any number of further individuals", 1)
+    chance = factorial(big) * choose(n, m) * factorial(n - 1) / factorial(n + big - 1)
+    return f"{sentence} Only the numbers of species and of individuals seen matter.", [
+        m,
+        big,
+        equal(name, cases(infix(n, " ≥ ", m, Binding.RELATION), chance, number(0))),
         line(
-            "share of a species seen {} times | {} ~ {}", d, n, call("Beta", 1 + d, n + big - d - 1)
+            "{} ~ {}",
+            given(line("the share of a species seen {} times", d), [n, *board.data]),
+            call("Beta", 1 + d, n + big - d - 1),
         ),
-        line("E[new species in {} more | {}] = {}", t, n, (n - m) * t / (n + big + t - 1)),
+        line(
+            "E[{}] = {}",
+            given(line("new species among {} more", t), [n, *board.data]),
+            (n - m) * t / (n + big + t - 1),
+        ),
     ]
 
 
-def beta_comparison(chance: Formula, a: Distribution, b: Distribution) -> list[Formula]:
+def beta_comparison(
+    board: Board, chance: Formula, a: Distribution, b: Distribution
+) -> list[Formula]:
     """P(a > b) for two Betas, as a finite sum."""
     if not (isinstance(a, Beta) and isinstance(b, Beta)) or a.shape or b.shape:
         return []
     if a.alpha % 1 or a.alpha > _LONGEST_SUM:
         return []
-
-    def written(
-        a1: Formula | float, b1: Formula | float, a2: Formula | float, b2: Formula | float
-    ) -> Formula:
-        i = symbol("i")
-        term = call("B", a2 + i, b1 + b2) / ((b1 + i) * call("B", 1 + i, b1) * call("B", a2, b2))
-        return summed(i, 0, a1 - 1, term)
-
-    i = np.arange(float(a.alpha))
-    logs = betaln(b.alpha + i, a.beta + b.beta) - np.log(a.beta + i) - betaln(1 + i, a.beta)
-    total = np.exp(logs - betaln(b.alpha, b.beta)).sum()
-    return [
-        equal(chance, written(*map(symbol, ("α1", "β1", "α2", "β2")))),
-        equal(chance, written(*map(float, (a.alpha, a.beta, b.alpha, b.beta))), total),
-    ]
+    a1, b1, a2, b2 = map(board.let, ("α1", "β1", "α2", "β2"), (*a.parameters, *b.parameters))
+    i = board.index("i j")
+    term = call("B", a2 + i, b1 + b2) / ((b1 + i) * call("B", 1 + i, b1) * call("B", a2, b2))
+    return [a1, b1, a2, b2, equal(chance, summed(i, 0, a1 - 1, term))]
 
 
 def likelihood_polynomial(
-    about: Expression, mixture: Mixture, log_evidence: float, prior: Distribution | None
+    board: Board, about: Expression, mixture: Mixture, log_total: float, prior: Distribution | None
 ) -> list[Formula]:
     """For a Beta prior that became a mixture of Betas, the likelihood that did it."""
     parts: Any = mixture.components
     prior = prior and concrete(prior)
     if not isinstance(parts, Beta) or not isinstance(prior, Beta | Uniform) or prior.has_unknowns:
         return []
-    if prior.support() != (0, 1):
+    if prior.support() != (0, 1) or log_total != board.post.solution.log_total:
         return []
     alpha, beta = (prior.alpha, prior.beta) if isinstance(prior, Beta) else (1, 1)
-    logs = mixture.log_weights + log_evidence + betaln(alpha, beta)
+    logs = mixture.log_weights + log_total + betaln(alpha, beta)
     sizes = np.exp(logs - betaln(parts.alpha, parts.beta))
     rows = [
         (number(float(f"{c:.9g}")), a, b)
         for c, a, b in zip(sizes, parts.alpha, parts.beta, strict=True)
     ]
-    x = about.formula()
+    x = board.formula(about)
+    likelihood = density(DATA, [x])
     terms = [size * x ** (a - alpha) * (1 - x) ** (b - beta) for size, a, b in rows]
     weights = [size * call("B", a, b) for size, a, b in rows]
     return [
-        equal(call("L", x), reduce(Formula.__add__, terms)),
+        equal(likelihood, reduce(Formula.__add__, terms)),
         line("weights ∝ {}", symbols(weights)),
         equal(
-            averaged_over(x, density(x, ()) * call("L", x), is_sum=False),
+            density(DATA),
             reduce(Formula.__add__, weights) / call("B", alpha, beta),
-            np.exp(log_evidence),
+            np.exp(log_total),
         ),
     ]
 
 
 def poisson_of_cut_gamma(
-    about: Expression, count: Distribution | None, solution: Any
+    board: Board,
+    about: Expression,
+    count: Distribution | None,
+    solution: Any,
+    marginal: Distribution,
 ) -> tuple[str, list[Formula]]:
     """A Poisson count whose rate is a multiple of an unknown with a cut Gamma distribution."""
     if not isinstance(count, Poisson) or count.shape or len(parents(count)) != 1:
@@ -208,27 +206,20 @@ def poisson_of_cut_gamma(
     cut: Any = concrete(conditional)
     if not isinstance(cut.base, Gamma) or not isinstance(about, Variable):
         return "", []
-    slope = pieces[0].coefficient.range[0]
-    legend, r = Legend(about, rate), rate.formula()
-    j, a, b, c = map(legend.letter, "jabc")
-
-    def written(
-        a: Formula | float, share: Formula, lower: Formula | float, upper: Formula | float
-    ) -> Formula:
-        return choose(j + a - 1, j) * share**j * (call("P", j + a, upper) - call("P", j + a, lower))
-
-    alpha, both = float(cut.base.alpha), cut.base.rate + slope
-    name = call("P", given(equal(about, j)))
-    mean, variance = template("E[{}]", None, r), template("Var[{}]", None, r)
-    ends = [(b + c) * words(end) for end in ("lower", "upper")]
-    return "The integral is also a difference of regularised incomplete gamma functions P(·, ·).", [
-        line("{} ∝ {}", name, written(a, c / (b + c), *ends)),
-        line("{} = {}, {} = {}, {} = {}", a, alpha, b, cut.base.rate, c, slope),
-        line(
-            "{} ∝ {}",
-            name,
-            written(alpha, number(slope / both), both * cut.lower, both * cut.upper),
-        ),
-        line("E[{}] = {}", about, slope * mean),
-        line("Var[{}] = {}", about, slope * mean + number(slope) ** 2 * variance),
+    x, r = board.formula(about), board.formula(rate)
+    a, b = (
+        board.let("a α", cut.base.alpha, f"the shape of {r}"),
+        board.let("b β", cut.base.rate, "its rate"),
+    )
+    c = board.let("c γ", pieces[0].coefficient.range[0], "its multiplier")
+    upper, lower = (call("gammainc", x + a, (b + c) * end) for end in (cut.upper, cut.lower))
+    kernel = choose(x + a - 1, x) * (c / (b + c)) ** x * (upper - lower)
+    name = board.posterior(x).standing_for(lambda scope: marginal.pmf(x.evaluate(scope)))
+    mean, variance = board.of("E", r), board.of("Var", r)
+    return "The integral is also a difference of incomplete gamma functions.", [
+        a,
+        b,
+        proportional(name, kernel, over=[about]),
+        equal(board.of("E", x), c * mean),
+        equal(board.of("Var", x), c * mean + c**2 * variance),
     ]

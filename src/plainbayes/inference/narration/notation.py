@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,33 +12,32 @@ from plainbayes.display.formulas import (
     Binding,
     Formula,
     as_formula,
+    call,
     listed,
     number,
-    symbol,
     template,
     words,
 )
+from plainbayes.display.statements import FormulaTable
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.expressions import Expression, Variable, in_order
-from plainbayes.numerics import Numbers
+from plainbayes.numerics import Array, Numbers
 
 # What a formula is made of. A distribution is shown as its constructor.
 Part = Formula | Expression | Distribution | Numbers | str
 
 DATA = words("data")
 MOST_NAMED = 8
+MOST_ROWS = 12
+# Past this, the log of a probability is shown in its place.
+LARGEST_LOG = 700
 
 
 def line(pattern: str, *parts: Part) -> Formula:
-    """A formula from a pattern in Unicode signs."""
+    """A formula from a pattern in Unicode signs. Unlike a claim, it cannot be checked."""
     shown = [concrete(part) if isinstance(part, Distribution) else part for part in parts]
     return template(pattern, None, *shown, binding=Binding.RELATION)
-
-
-def equal(*sides: Part) -> Formula:
-    """A chain of equal things, without those that say nothing new."""
-    return listed({side.text: side for side in map(as_formula, sides)}.values(), " = ")
 
 
 def names(variables: Iterable[Part]) -> str:
@@ -59,65 +58,66 @@ def symbols(variables: Iterable[Part]) -> Formula:
     return listed(variables if len(variables) <= MOST_NAMED else [*variables[:3], line("…")])
 
 
-def name_of(value: Expression) -> Formula:
-    """The name that data were given under, or else the formula of the value."""
-    return symbol(name) if (name := getattr(value, "name", None)) else value.formula()
-
-
-def given(subject: Part, conditions: Iterable[Part] = (DATA,)) -> Formula:
+def given(subject: Part, conditions: Iterable[Part]) -> Formula:
     """subject | conditions"""
     conditions = list(conditions)
     return line("{} | {}", subject, symbols(conditions)) if conditions else as_formula(subject)
 
 
-def density(subject: Part, conditions: Iterable[Part] = (DATA,)) -> Formula:
+def density(subject: Part, conditions: Iterable[Part] = ()) -> Formula:
     """p(subject | conditions)"""
     return template("p({})", None, given(subject, conditions))
 
 
 def marginal_likelihood(removed: Part, variables: Iterable[Variable]) -> Formula:
     """Z, the factor that is left on the other unknowns once `removed` is integrated out."""
-    pattern = "Z[{}]({})", r"Z_{{{}}}\left({}\right)"
-    return template(*pattern, removed, symbols(in_order(variables)))
+    name, others = template("Z[{}]", "Z_{{{}}}", removed), in_order(variables)
+    return template("{}({})", r"{}\left({}\right)", name, symbols(others)) if others else name
 
 
-def averaged_over(over: Part, term: Formula, is_sum: bool) -> Formula:
+def averaged_over(over: Formula, term: Formula, is_sum: bool) -> Formula:
     """The sum or the integral of a term."""
-    term, over = term.within(Binding.PRODUCT), as_formula(over)
+    term = term.within(Binding.OPERATOR)
     if is_sum:
-        return template("Σ[{}] {}", r"\sum_{{{}}} {}", over, term, binding=Binding.PRODUCT)
+        return template("Σ[{}] {}", r"\sum_{{{}}} {}", over, term, binding=Binding.OPERATOR)
     step = over if re.fullmatch(r".\d*", over.text) else line("({})", over)
     return template("∫ {} d{}", r"\int {} \, d{}", term, step, binding=Binding.PRODUCT)
 
 
-def summed(index: Formula, lower: Part, upper: Part, term: Formula) -> Formula:
-    pattern = "Σ[{0} = {1} to {2}] {3}", r"\sum_{{{0} = {1}}}^{{{2}}} {3}"
-    return template(*pattern, index, lower, upper, term, binding=Binding.PRODUCT)
+def figure(value: Numbers, error: Numbers = 0.0) -> Formula:
+    """A number, or several, to the digits that an absolute error leaves sure."""
+    if np.ndim(value):
+        if np.ndim(value) > 1 or np.size(value) > MOST_NAMED:
+            return as_formula(np.asarray(value))
+        return as_formula([figure(*pair) for pair in np.broadcast(value, error)])
+    size, error = abs(float(value)), float(error)
+    if not (0 < error < math.inf and size < math.inf):
+        return number(value)
+    if size < error:
+        return number(0)
+    return number(value, int(np.clip(math.log10(size / error), 2, 6)))
 
 
-def figure(value: Numbers, error: float = 0.0) -> Formula:
-    """A number, or several, to the digits that the relative error allows."""
-    digits = 6 if error < 1e-5 else 4 if error < 1e-3 else 3
-    if np.ndim(value) == 1 and np.size(value) <= MOST_NAMED:
-        return as_formula([number(each, min(digits, 4)) for each in np.asarray(value)])
-    return as_formula(value) if np.ndim(value) else number(value, digits)
+def probability(log: float, error: float = 0.0) -> Formula:
+    """A probability or a density, from its log, which has this error."""
+    if LARGEST_LOG < abs(log) < math.inf:
+        return call("exp", figure(log, error))
+    return figure(math.exp(log), error * math.exp(log))
 
 
-def moments_of(about: Expression, marginal: Distribution) -> Formula:
-    error = marginal.error
-    centre, spread = marginal.mean(), marginal.std()
-    is_rounding = np.isfinite(spread) & (np.abs(centre) < 1e-12 * spread)
-    mean, sd = figure(np.where(is_rounding, 0, centre), error), figure(spread, error)
-    if isinstance(about, Variable):
-        return line("E[{0}] = {1}, sd[{0}] = {2}", about, mean, sd)
-    return line("mean = {}, sd = {}", mean, sd)
+def by_member(
+    variable: Expression, title: Formula, columns: Mapping[str, Sequence[Formula]]
+) -> Formula:
+    """A table with a row for each of the first members of a group."""
+    labels = variable.labels or range(len(variable))
+    rows = [[words(label), *row] for label, *row in zip(labels, *columns.values(), strict=False)]
+    if len(variable) > len(rows):
+        rows.append([words(f"and {len(variable) - len(rows):,} more"), *[words("")] * len(columns)])
+    return FormulaTable([title, *map(words, columns)], rows)
 
 
-def quadrature(core: Any, error: float) -> str:
-    """How a core was integrated, and how well."""
-    peaks = f" around {len(core.modes)} peaks" if len(core.modes) > 1 else ""
-    return (
-        f"quadrature in {core.dims} dimension{'s' * (core.dims > 1)} ({core.rule.method}{peaks}, "
-        f"with {core.rule.points.shape[1]:,} nodes and an estimated error of "
-        f"{max(error, 1e-15):.0e} standard deviations)"
-    )
+def cells(values: Array, error: Numbers = 0.0) -> list[Formula]:
+    """The first few values, to four digits at most."""
+    first, errors = (each[:MOST_ROWS] for each in np.broadcast_arrays(values, error))
+    pairs = zip(first, np.fmax(errors, 0.99e-4 * np.abs(first)), strict=True)
+    return [words("none") if np.isnan(x) else figure(x, slack) for x, slack in pairs]

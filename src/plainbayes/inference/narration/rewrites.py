@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 
 from plainbayes.display.derivation import Step
+from plainbayes.display.formulas import Formula
 from plainbayes.distributions import Distribution
 from plainbayes.expressions import Expression, Variable
-from plainbayes.inference.narration.notation import line
+from plainbayes.inference.narration.board import Board
+from plainbayes.inference.narration.notation import MOST_NAMED, line
+
+
+def _drawn(board: Board, pairs: Iterable[tuple[Expression, Distribution]]) -> list[Formula]:
+    first = itertools.islice(pairs, MOST_NAMED)
+    return [line("{} ~ {}", board.formula(x), board.distribution(d)) for x, d in first]
 
 
 def factorised(
-    about: Expression, how: str, factors: Iterable[tuple[Distribution, Expression]]
+    board: Board, about: Expression, how: str, factors: Iterable[tuple[Distribution, Expression]]
 ) -> Step:
-    return Step(
-        f"Write the distribution of {about} as {how}",
-        *[line("{} ~ {}", value, distribution) for distribution, value in factors],
+    return board.step(
+        f"Write the distribution of {board.formula(about)} as {how}",
+        *_drawn(board, [(value, distribution) for distribution, value in factors]),
     )
 
 
-def expanded(variable: Variable, value: Expression, priors: dict[Variable, Distribution]) -> Step:
-    return Step(
-        f"Write {variable} in terms of simpler unknowns",
-        line("{} = {}", variable, value),
-        *[line("{} ~ {}", *pair) for pair in priors.items()],
+def expanded(
+    board: Board, variable: Variable, value: Expression, priors: dict[Variable, Distribution]
+) -> Step:
+    x = board.formula(variable)
+    return board.step(
+        f"Write {x} in terms of simpler unknowns",
+        *_drawn(board, priors.items()),
+        line("{} = {}", x, board.formula(value)),
     )
 
 
-def rated(about: Expression, rating: Distribution, found: Distribution) -> Step:
-    return Step(
-        f"Average the chance that {about} is under each cut over the posterior, and subtract",
-        line("{} ~ {}", about, rating),
-        line("{} | data ~ {}", about, found),
+def rated(board: Board, about: Expression, rating: Distribution, found: Distribution) -> Step:
+    return board.step(
+        f"Average the chance that {board.title(about)} is under each cut over the posterior, and "
+        "subtract",
+        *_drawn(board, [(about, rating)]),
+        board.distributed(about, found),
     )

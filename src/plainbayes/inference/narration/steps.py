@@ -11,65 +11,66 @@ from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import (
     Binding,
     Formula,
-    as_formula,
     call,
-    listed,
     symbol,
-    template,
     words,
 )
+from plainbayes.display.statements import equal, proportional
 from plainbayes.distributions import Distribution, Poisson
+from plainbayes.distributions.parametric.notation import squared
 from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Constant, Expression, Variable, in_order
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.narration.factors import factored
+from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.factors import conditions_of, factored
 from plainbayes.inference.narration.identities import of_whole_list
-from plainbayes.inference.narration.legend import Legend
 from plainbayes.inference.narration.notation import (
     DATA,
     MOST_NAMED,
     averaged_over,
-    density,
-    equal,
     given,
     line,
     marginal_likelihood,
-    name_of,
     names,
-    quadrature,
+    probability,
     symbols,
 )
-from plainbayes.inference.terms import parameter_edges, unweighted, variables_of
+from plainbayes.inference.narration.tables import bayes_table
+from plainbayes.inference.terms import parameter_edges, size_of, unweighted, variables_of
 from plainbayes.numerics import Array
 
 _MOST_LINES = 30
 
 
-def declarations(graph: Graph) -> list[Formula]:
-    lines = [_declaration(graph, name, quantity) for name, quantity in graph.names.items()]
-    if len(lines) > _MOST_LINES:
-        return [*lines[:10], words(f"and {len(lines) - 10:,} more")]
-    return lines
+def declarations(graph: Graph, board: Board | None = None) -> list[Formula]:
+    """A line for each name. On a board, long lists get letters."""
+    named = [*graph.names.items()]
+    shown = named if len(named) <= _MOST_LINES else named[:10]
+    lines = [_declaration(graph, board, *each) for each in shown]
+    return lines + [words(f"and {len(named) - 10:,} more")] * (shown is not named)
 
 
-def _declaration(graph: Graph, name: str, quantity: Expression) -> Formula:
+def _declaration(graph: Graph, board: Board | None, name: str, quantity: Expression) -> Formula:
     if not isinstance(quantity, Variable) or quantity.name != name:
-        return line("{} = {}", symbol(name), quantity)
+        return line("{} = {}", symbol(name), board.formula(quantity) if board else quantity)
     prior = graph.priors[quantity]
     count = math.prod(quantity.shape[: quantity.ndim - len(prior.event_shape)])
+    shown = board.distribution(prior) if board else prior
     if count > 1:
-        return line("{} ~ {}, for each of {}", quantity, prior, count)
-    return line("{} ~ {}", quantity, prior)
+        return line("{} ~ {}, for each of {}", quantity, shown, count)
+    return line("{} ~ {}", quantity, shown)
 
 
 def model(
+    board: Board,
     graph: Graph,
     evidence: Evidence,
     set_aside: list[Variable],
     terms: list[Expression],
     cuts: list[Expression],
 ) -> Step:
+    lines = declarations(graph, board)
     sentences = [
         "Start from the model and the evidence."
         if evidence
@@ -80,22 +81,22 @@ def model(
         for data in batches:
             facts.append(_fact(variable, data))
             sentences += _how_data_count(variable, data, graph.priors[variable], repeated)
-    facts += [event.formula() for event in evidence.events]
-    facts += [line("log likelihood = {}", each) for each in evidence.log_likelihoods]
-    facts += [line("{} = {}", *reading) for reading in evidence.readings]
+    facts += [board.formula(event) for event in evidence.events]
+    facts += [line("log likelihood = {}", board.formula(each)) for each in evidence.log_likelihoods]
+    facts += [line("{} = {}", board.formula(e), value) for e, value in evidence.readings]
     families = [getattr(unweighted(term)[1], "distribution", None) for term in terms]
     limits = [edge for family in families if family for edge in parameter_edges(family)]
-    edges = dict.fromkeys(map(str, limits + cuts))
+    edges = {str(edge): edge for edge in limits + cuts}
     if edges:
-        sentences.append(
-            f"The model has no mass where a parameter would be invalid, so it needs {names(edges)}."
-        )
+        sentences.append("The model has no mass where a parameter would be invalid.")
+        needs = [board.formula(edge) for edge in [*edges.values()][:MOST_NAMED]]
+        lines += [line("{}: {}", words("it needs"), each) for each in needs]
     if evidence and set_aside:
         sentences.append(
-            f"No evidence depends on {names(set_aside)}, which can wait until asked for."
+            f"No evidence depends on {names(board.unknowns(set_aside))}, which can wait."
         )
     facts = [line("{}: {}", DATA, fact) for fact in facts[:_MOST_LINES]]
-    return Step(" ".join(dict.fromkeys(sentences)), *declarations(graph), *facts)
+    return board.step(" ".join(dict.fromkeys(sentences)), *lines, *facts)
 
 
 def _row_count(data: Data, rows: Array | bool = True) -> float:
@@ -136,203 +137,209 @@ def _fact(variable: Variable, data: Data) -> Formula:
 
 
 def options_named(
-    variable: Variable, chosen: Expression, priors: dict[Variable, Distribution]
+    board: Board, variable: Variable, chosen: Expression, priors: dict[Variable, Distribution]
 ) -> Step:
-    return Step(
-        f"The options of {variable} are not of one kind, so give each its own unknown",
-        line("{} = {}", variable, chosen),
-        *[line("{} ~ {}", *pair) for pair in priors.items()],
+    x = board.formula(variable)
+    for own in priors:
+        board.introduce(
+            own, own.name.replace(" ", "_"), f"{x} under option {own.name.rpartition('_')[2]}"
+        )
+    return board.step(
+        f"The options of {x} are not of one kind, so give each its own unknown",
+        *[line("{} ~ {}", board.formula(v), board.distribution(d)) for v, d in priors.items()],
+        line("{} = {}", x, board.formula(chosen)),
     )
 
 
 def solved_for(
-    variable: Variable, expression: Expression, value: float, solution: Expression
+    board: Board, variable: Variable, expression: Expression, value: float, solution: Expression
 ) -> Step:
-    return Step(
-        f"Since {expression} is exactly {as_formula(value)}, the others fix {variable}",
-        line("{} = {}", variable, solution),
+    x, why = board.formula(variable), ""
+    if not variable.is_discrete:
+        why = ". Its density is then divided by the size of the equation's slope in it"
+    return board.step(
+        f"Solve an equation for {x}, and put the solution in its place{why}",
+        line("{} = {}", board.formula(expression), value),
+        line("{} = {}", x, board.formula(solution)),
     )
 
 
-def reduced(term: Expression, shorter: Expression, is_summarised: bool) -> Step:
+def reduced(board: Board, term: Expression, shorter: Expression, is_summarised: bool) -> Step:
     found = [node.name for node in term.nodes() if isinstance(node, Constant) and node.name]
     subject = f"the {term.shape[0]:,} rows" + (f" of {found[0]}" if found else "")
-    if is_summarised:
-        return Step(
-            f"Reduce {subject} to their sufficient statistics: the likelihood depends on nothing "
-            f"else, so {shorter.shape[0]:,} weighted values stand in for them."
+    if not is_summarised:
+        return board.step(
+            f"Reduce {subject} to the {shorter.shape[0]:,} that differ, each with its count."
         )
-    return Step(f"Reduce {subject} to the {shorter.shape[0]:,} that differ, each with its count.")
+    values = unweighted(shorter)[1].children[0]
+    if isinstance(values, Constant) and values.name:
+        board.keep(values, values.name, f"the values that stand in for {values.name}")
+    return board.step(
+        f"Reduce {subject} to their sufficient statistics: the likelihood depends on nothing "
+        f"else, so {shorter.shape[0]:,} weighted values stand in for them."
+    )
 
 
 def thinned(
-    variable: Variable, seen: Expression, noticed: Distribution, missed: Distribution
+    board: Board, variable: Variable, seen: Expression, noticed: Distribution, missed: Distribution
 ) -> Step:
     why = (
         "a thinned Poisson is Poisson: those noticed and those missed are independent counts"
         if isinstance(noticed, Poisson)
         else "a thinned Binomial is Binomial: two chances in a row multiply"
     )
-    name, others = name_of(seen), in_order(parents(noticed))
-    return Step(
-        f"Sum out {variable} ({why})",
-        line("{} ~ {}", given(name, others), noticed),
-        line("{} ~ {} + {}", given(variable, [*others, name]), seen, missed),
+    x, name, others = board.formula(variable), board.name(seen), conditions_of(board, seen, noticed)
+    rest = board.distribution(missed).within(Binding.SUM)
+    return board.step(
+        f"Sum out {x} ({why})",
+        line("{} ~ {}", given(name, others), board.distribution(noticed)),
+        line("{} ~ {} + {}", given(x, [*others, name]), board.formula(seen), rest),
     )
 
 
-def stretched(variable: Variable, stretch: Variable, edges: Array) -> Step:
-    return Step(
-        f"Integrate out {variable}. It is only compared with fixed numbers, so the likelihood is "
+def stretched(board: Board, variable: Variable, stretch: Variable, edges: Array) -> Step:
+    x = board.formula(variable)
+    return board.step(
+        f"Integrate out {x}. It is only compared with fixed numbers, so the likelihood is "
         f"level on each of the {len(edges) - 1:,} stretches between them. What is left is a sum "
-        f"over the {stretch}, each weighted by its prior mass",
-        line("{} = {}", symbol("ends"), edges),
+        "over the stretches, each weighted by its prior mass",
+        equal(words("the ends of the stretches"), edges),
+        board.introduce(stretch, "j k l", f"the number of the stretch that {x} is in, from 0"),
     )
 
 
-def subtotalled(expression: Expression, count: int) -> Step:
-    return Step(
-        f"A table over all of {names(in_order(expression.variables))} would be large. So combine "
-        f"them a few at a time, in {count:,} subtotals, each of which needs only a small table."
+def subtotalled(board: Board, expression: Expression, count: int) -> Step:
+    return board.step(
+        f"A table over all of {names(board.unknowns(expression.variables))} would be large. So "
+        f"combine them a few at a time, in {count:,} subtotals, each of which needs only a small "
+        "table."
     )
 
 
-def margin_taken(variable: Variable, total: Expression, margin: Distribution) -> Step:
-    return Step(
-        f"Add up the cells that have {variable} as a factor. The others have 1 − {variable}, so "
-        f"only that total says anything about {variable}",
-        line("{} ~ {}", total, margin),
+def margin_taken(board: Board, variable: Variable, total: Expression, margin: Distribution) -> Step:
+    x = board.formula(variable)
+    count = board.let("k t", total, f"the total of the cells that have {x} as a factor")
+    return board.step(
+        f"Add up the cells that have {x} as a factor. The others have 1 − {x}, so "
+        f"only that total says anything about {x}",
+        line("{} ~ {}", given(count, board.unknowns(parents(margin))), board.distribution(margin)),
     )
 
 
 def confined(
-    variable: Variable, events: list[Expression], cut: Distribution, mass: Expression
+    board: Board, variable: Variable, events: list[Expression], cut: Distribution, mass: Expression
 ) -> Step:
-    return Step(
-        f"Integrate out {variable}. Only {names(events)} bears on it, so that goes in the limits "
-        "of the integral, which is then a value of its cdf",
-        line("{} ~ {}", given(variable, [*in_order(parents(cut)), DATA]), cut),
-        line("{} = {}", call("P", given(listed(events), in_order(mass.variables))), mass),
+    x, others = board.formula(variable), board.unknowns(mass.variables)
+    verb = "Sum" if variable.is_discrete else "Integrate"
+    lines = [board.formula(event) for event in events[:MOST_NAMED]]
+    if mass.variables:
+        sentence = f" The mass that is kept weighs {names(others)}."
+        kept = [equal(words("the mass kept"), factored(board, [mass])[0])]
+    else:
+        log, sentence = float(np.sum(value_of(mass)({}))), ""
+        board.factors.append((probability(log), log))
+        kept = [equal(words("the mass kept"), factored(board, [mass])[0], probability(log))]
+    return board.step(
+        f"{verb} out {x}. All that still bears on it is a limit on its values, which cuts its "
+        f"distribution.{sentence}",
+        *[line("{}: {}", words("limit"), each) for each in lines],
+        board.distributed(variable, cut),
+        *kept,
     )
 
 
-def gaussian_block(block: Any, bounded: list[Variable]) -> Step:
-    variables, scales, layout = block.variables, in_order(block.factorised.variables), block.layout
-    count = sum(math.prod(variable.shape) for variable in variables)
-    w, a, z, q, r = map(Legend(*variables, *scales).letter, "wAzQR")
-    enters, result = (
-        ("It enters", "it is")
-        if count == 1
-        else (f"These {count:,} numbers enter", "they are jointly")
+def plate_integrated(board: Board, variable: Variable, terms: list[Expression]) -> Step:
+    x, others = board.formula(variable), variables_of(terms) - {variable}
+    verb, how = (
+        ("Sum", "sum") if variable.is_discrete else ("Integrate", "integral, by quadrature,")
     )
-    sentences = [
-        f"Integrate out {names(variables)} exactly. {enters} only the means of Normals, and "
-        f"linearly, so {f'for any one {names(scales)} ' if scales else ''}{result} Normal, as in "
-        f"least squares. Divide each of the {block.rows:,} rows of data and priors by its scale, "
-        f"stack them as {a * w} = {z} + noise, and factorise {a} = {q * r}."
-    ]
-    if layout.local and layout.shared:
-        sentences.append(
-            f"Each row holds one member of {names(layout.local)}, so those go one at a time."
-        )
-    wide = [variable for variable in bounded if np.isfinite(variable.range).any()]
-    if wide:
-        sentences.append(
-            f"The bounds on {names(wide)} were checked, and cut off no mass that matters."
-        )
-    q_turned, r_turned = (template("{}ᵀ", r"{}^\top", each) for each in (q, r))
-    normal = call("Normal", mean=r**-1 * q_turned * z, cov=(r_turned * r) ** -1)
-    formulas = [
-        line("{} = ({})" if len(variables) > 1 else "{} = {}", w, symbols(variables)),
-        line("{} ~ {}", given(w, [*scales, DATA]), normal),
-    ]
-    if scales:
-        left = call("exp", -(words("residual sum of squares") / 2))
-        left /= template(
-            "|det {}| · ∏ scales",
-            r"|\det {}| \cdot \prod \text{{scales}}",
-            r,
-            binding=Binding.PRODUCT,
-        )
-        formulas.append(line("{} ∝ {}", marginal_likelihood(listed(variables), scales), left))
-        sentences.append(f"The integral, Z, says how well each {names(scales)} explains the data.")
-    return Step(" ".join(sentences), *formulas)
-
-
-def plate_integrated(variable: Variable, terms: list[Expression]) -> Step:
-    others, legend = in_order(variables_of(terms) - {variable}), Legend(*terms)
-    verb, how = ("Sum", "sum") if variable.is_discrete else ("Integrate", "adaptive rule")
-    owner = f"Given {names(others)}, its" if others else "Its"
-    product, definitions = factored(terms, legend, by_row=True)
-    return Step(
-        f"{verb} out {variable}, member by member. {owner} "
-        f"{variable.shape[0]:,} members are independent, so each gets one {how} over its own rows. "
-        "The result, Z, says how well the data are explained",
-        equal(
-            marginal_likelihood(variable, others),
-            averaged_over(variable, product, variable.is_discrete),
-        ),
+    owner = f"Given {names(board.unknowns(others))}, its" if others else "Its"
+    product, definitions = factored(board, terms, by_row=True)
+    name = board.renamed(marginal_likelihood(variable, others), [variable, *others])
+    return board.step(
+        f"{verb} out {x}, member by member. {owner} {variable.shape[0]:,} members are "
+        f"independent, so each gets one {how} over its own rows. The result, Z, says how well that "
+        "member's data are explained",
         *definitions,
-        *legend.lines,
+        equal(name, averaged_over(x, product, variable.is_discrete)),
     )
 
 
-def integrated(core: Any) -> Step:
+def integrated(board: Board, core: Any) -> Step:
     """The step for a core."""
-    legend, sentences = Legend(*core.terms), _how_summed(core)
-    if core.dims:
-        sentences.append(
-            f"No closed form is left for {names(core.integrand.continuous)}, so integrate by "
-            f"{quadrature(core, core.error)}."
-        )
-    unknowns = symbols(legend.unknowns(core.variables))
-    product, formulas = factored(core.terms, legend)
+    domains = {v: domain.values for v, domain in core.integrand.sums.domains.items()}
+    sentences, lines = [], []
     for term in core.terms:
-        sentence, more = of_whole_list(term, core.terms, legend)
+        sentence, more = of_whole_list(board, term, core.terms)
         sentences += [sentence] if sentence else []
-        formulas += more
-    posterior = line("{} ∝ {}", density(unknowns), product)
-    return Step(" ".join(sentences), posterior, *formulas, *legend.lines)
+        lines += more
+    is_listed = not (core.dims or core.domains.long_sum or lines)
+    if is_listed and (table := bayes_table(board, core.terms, domains, core.log_total)):
+        return table
+    unknowns, (product, definitions) = (
+        symbols(board.unknowns(core.variables)),
+        factored(board, core.terms),
+    )
+    posterior = proportional(board.posterior(unknowns), product, over=core.variables)
+    if board.shows_evidence:
+        name = board.factor(core.variables, [], core.log_total)
+        whole = averaged_over(unknowns, product, is_sum=not core.dims)
+        lines.append(equal(name, whole, probability(core.log_total, core.error)))
+    sentence = " ".join([*_how_totalled(board, core), *sentences])
+    return board.step(sentence, posterior, *definitions, *lines)
 
 
-def _how_summed(core: Any) -> list[str]:
-    domains, long_sum, sentences = dict(core.integrand.sums.domains), core.domains.long_sum, []
+def _how_totalled(board: Board, core: Any) -> list[str]:
+    domains, long_sum = dict(core.integrand.sums.domains), core.domains.long_sum
+    sentences = [
+        "By Bayes's rule, the posterior is the prior times the likelihood, divided by its total."
+    ]
     if long_sum and long_sum.has_tail:
         del domains[long_sum.variable]
         sentences.append(
-            f"Sum over {long_sum.variable}, which has a long tail: {long_sum.exact_terms:,} terms "
-            "are added one by one, and the rest as an integral (Euler-Maclaurin)."
+            f"Sum over {board.formula(long_sum.variable)}, which has a long tail: "
+            f"{long_sum.exact_terms:,} terms are added one by one, and the rest as an integral "
+            "(Euler-Maclaurin)."
         )
     if domains:
         sizes = " × ".join(f"{len(each.values):,}" for each in [*domains.values()][:MOST_NAMED])
+        sizes += " × …" * (len(domains) > MOST_NAMED)
         order = ", one unknown at a time" if len(domains) > 2 else ""
+        sentences.append(f"Sum over {names(board.unknowns(domains))} ({sizes} values{order}).")
+    if core.dims:
+        peaks = f" around {len(core.modes)} peaks" if len(core.modes) > 1 else ""
         sentences.append(
-            f"Weigh every value of {names(domains)} by Bayes's rule ({sizes} values{order}), "
-            "and divide by the total."
+            f"Integrate over {names(board.unknowns(core.integrand.continuous))} numerically, by "
+            f"quadrature in {core.dims} dimension{'s' * (core.dims > 1)} ({core.rule.method}{peaks}"
+            f", with {core.rule.points.shape[1]:,} nodes and an estimated error of "
+            f"{max(core.error, 1e-15):.0e} standard deviations)."
         )
     return sentences
 
 
 def latent_gaussian(
-    variables: list[Variable], hyperparameters: list[Variable], rows: int, error: float
+    board: Board,
+    variables: list[Variable],
+    hyperparameters: list[Variable],
+    rows: int,
+    error: float,
 ) -> Step:
-    count = sum(math.prod(variable.shape) for variable in variables)
-    w, a, m, s = map(Legend(*variables, *hyperparameters).letter, "wams")
-    each = f", for any one {names(hyperparameters)}" if hyperparameters else ""
+    each = f", for any one {names(board.unknowns(hyperparameters))}" if hyperparameters else ""
     sentence = (
-        f"Integrate out {names(variables)} by expectation propagation{each}. These {count:,} "
-        f"numbers have Normal or flat priors, and each of {rows:,} rows of data depends on one "
-        f"linear predictor, {a * w}. Put a Normal curve in the place of each row's likelihood, "
-        f"so that they are jointly Normal. Adjust its {m} and {s} until putting any one row "
+        f"Integrate out {names(board.unknowns(variables))} by expectation propagation{each}. These "
+        f"{size_of(variables):,} numbers have Normal or flat priors, and each of {rows:,} rows of "
+        "data depends on one linear predictor. Put a Normal curve in the place of each row's "
+        "likelihood, so that they are jointly Normal. Adjust each curve until putting that row "
         "back changes neither the mean nor the variance of its predictor. The rows' third moments "
         "then give each marginal its skewness, and the next terms of that series give the error: "
         f"about {error:.1g} of a standard deviation."
     )
-    predictor = template("({})", None, a * w)
-    return Step(
-        sentence,
-        line("{} = ({})" if len(variables) > 1 else "{} = {}", w, symbols(variables)),
-        line(
-            "{} ≈ {}", words("a row's likelihood"), call("exp", -(((predictor - m) / s) ** 2) / 2)
-        ),
-    )
+    predictor = board.let("η t", about="a row's linear predictor")
+    centre = board.let("m c", about="the centre of its curve")
+    width = board.let("s h", about="the width of its curve")
+    curve = call("exp", -(squared((predictor - centre) / width) / 2))
+    lines = [line("{} ≈ {}", words("its likelihood"), words("a constant") * curve)]
+    if hyperparameters:
+        name = board.factor(variables, hyperparameters, 0.0)
+        lines.append(equal(name, words("the integral of their prior times the likelihood")))
+    return board.step(sentence, *lines)

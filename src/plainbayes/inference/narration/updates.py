@@ -2,57 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Protocol
 
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Formula, as_formula, call, number, template, words
+from plainbayes.display.formulas import (
+    Binding,
+    Formula,
+    as_formula,
+    call,
+    cases,
+    infix,
+    number,
+    words,
+)
+from plainbayes.display.statements import Claim, equal, proportional, worked
 from plainbayes.distributions import (
+    Bernoulli,
     Beta,
     Binomial,
     Dirichlet,
     Distribution,
+    Exponential,
     Flat,
     Gamma,
-    HalfNormal,
+    Geometric,
     Kde,
-    Normal,
+    Poisson,
     PowerLaw,
     Uniform,
 )
-from plainbayes.distributions.parametric.notation import choose, root
+from plainbayes.distributions.parametric.notation import choose, factorial, product, summed
 from plainbayes.distributions.symbolic import concrete, parents, uncut
-from plainbayes.expressions import Expression, Variable
-from plainbayes.inference.narration.legend import Legend
+from plainbayes.expressions import Constant, Expression, Variable, as_expression
+from plainbayes.inference.narration.board import Board, family, value_of
+from plainbayes.inference.narration.factors import (
+    between,
+    conditions_of,
+    exp_of,
+    factored,
+    within_support,
+)
+from plainbayes.inference.narration.normal_means import (
+    Estimate,
+    Readings,
+    normal_prior,
+    weighted_average,
+)
 from plainbayes.inference.narration.notation import (
-    DATA,
     averaged_over,
     density,
-    equal,
     given,
     line,
-    marginal_likelihood,
-    name_of,
     names,
     one,
-    summed,
-    symbols,
+    probability,
 )
+from plainbayes.inference.narration.shrinkage import note_shrinkage
 from plainbayes.inference.terms import LogDensity, unweighted
 from plainbayes.numerics import Array
 
 # What the two statistics of each likelihood count.
+_TRIALS = "the number of successes", "the number of failures"
 _STATISTICS = {
-    "Bernoulli": ("successes", "failures"),
-    "Binomial": ("successes", "failures"),
-    "Geometric": ("successes", "failures"),
-    "NegativeBinomial": ("successes", "failures"),
-    "Poisson": ("events", "exposure"),
-    "Exponential": ("events", "exposure"),
-    "Gamma": ("total shape", "weighted total"),
+    **dict.fromkeys(("Bernoulli", "Binomial", "Geometric", "NegativeBinomial"), _TRIALS),
+    "Poisson": ("the number of events", "the exposure"),
+    "Exponential": ("the number of events", "the total time"),
 }
 
 
@@ -65,11 +83,25 @@ class Likelihood(Protocol):
     def family(self) -> Distribution: ...
     @property
     def slope(self) -> Expression: ...
-    @property
-    def offset(self) -> Expression: ...
+
+
+def seen_so_far(
+    board: Board, variable: Variable, posterior: Distribution, terms: Sequence[Expression]
+) -> list[Formula] | None:
+    """The data in these terms, if more evidence is still to bear on the unknown; else None."""
+    final = getattr(board.post.solution.first_eliminated([variable]), "distribution", None)
+
+    def form(distribution: Distribution) -> tuple[type, list[int]]:
+        return type(distribution), [as_expression(x).signature for x in distribution.parameters]
+
+    if final is not None and form(final) == form(posterior):
+        return None
+    values = [unweighted(term)[1].children[0] for term in terms]
+    return [board.name(value) for value in values if not value.variables]
 
 
 def updated(
+    board: Board,
     variable: Variable,
     prior: Distribution,
     matches: Sequence[Likelihood],
@@ -77,225 +109,329 @@ def updated(
     posterior: Distribution,
     marginal: Expression,
 ) -> Step:
-    family, base = uncut(posterior), uncut(prior)
-    legend = Legend(variable, *prior.parameters, *[found.term for found in matches])
+    kind, base, terms = uncut(posterior), uncut(prior), [found.term for found in matches]
     kinds = list(dict.fromkeys(type(found.family).__name__ for found in matches))
-    is_flat = isinstance(base, Flat | Uniform)
-    x, y = variable.formula(), name_of(unweighted(matches[0].term)[1].children[0])
+    x, seen = board.formula(variable), seen_so_far(board, variable, posterior, terms)
     sentence = (
-        f"Update {'each member of ' if variable.shape else ''}{variable} "
-        f"({one('flat' if is_flat else type(base).__name__)} prior and {one(names(kinds))} "
-        f"likelihood give {one(type(family).__name__)}"
+        f"Update {'each member of ' if variable.shape else ''}{x}: "
+        f"{one('flat' if isinstance(base, Flat | Uniform) else type(base).__name__)} prior and "
+        f"{one(names(kinds))} likelihood give {one(type(kind).__name__)}"
     )
-    conditions = [*legend.unknowns(parents(posterior)), DATA]
-    if isinstance(family, Beta | Gamma):
-        sentence += ", since powers add)"
-        meanings = _STATISTICS[kinds[0]][:: -1 if matches[0].slope.range[1] < 0 else 1]
-        formulas = _powers(x, meanings, sums, family, is_flat, legend)
+    integral: Callable[[], Formula] | None = None
+    if isinstance(kind, Beta | Gamma):
+        sentence += ", since powers add."
+        powers = _Powers(board, variable, prior, kind, matches, sums)
+        lines, result = powers.lines(posterior, seen), powers.result
+        if kind is posterior and prior.is_proper:
+            integral = powers.integral
     else:
-        sentence += ", since precisions add)"
-        formulas = _precisions(
-            x, y, matches, None if is_flat else base, family is not posterior, legend
+        readings = [each for term in terms if (each := Readings.of(variable, term))]
+        start = normal_prior(prior)
+        lines, result, *_ = weighted_average(board, start, readings)
+        sentence += ". Precisions add" + (
+            ", and the mean is a weighted average of the prior mean and the data's estimate."
+            if start
+            else ", and a flat prior has none, so the mean is the data's estimate."
         )
-    if family is not posterior:
-        sentence += ". The prior's bounds then cut it"
-    formulas.append(line("{} ~ {}", given(x, conditions), legend.distribution(posterior, "mn")))
+        if start:
+            estimate, precision = Estimate.of(readings)
+            note_shrinkage(board, variable, estimate, 1 / (1 + precision * start[1] ** 2))
+    if kind is posterior:
+        lines.append(board.distributed(variable, posterior, result, seen=seen))
+    else:
+        sentence += " The prior's bounds then cut it."
+        lines.append(
+            Claim(
+                "~", [line("{}: {}", words("before the cut"), x), result, *_in_numbers(board, kind)]
+            )
+        )
+        lines.append(board.distributed(variable, posterior, seen=seen))
     if marginal.variables:
-        sentence += f". What is left, once {variable} is integrated out, weighs the other unknowns"
-        formulas.append(_left_over(variable, y, prior, matches, posterior, marginal, legend))
-    return Step(sentence, *formulas, *legend.lines)
+        others = names(board.unknowns(marginal.variables))
+        sentence += f" What is left, once {x} is integrated out, weighs {others}."
+    if marginal.variables or board.shows_evidence:
+        lines.append(_left_over(board, variable, prior, terms, marginal, integral))
+    return board.step(sentence, *lines)
 
 
-def _powers(
-    x: Formula,
-    meanings: Sequence[str],
-    sums: Sequence[Expression | float],
-    family: Beta | Gamma,
-    is_flat: bool,
-    legend: Legend,
-) -> list[Formula]:
-    is_beta, (a, b, alpha, beta) = isinstance(family, Beta), map(legend.letter, "abαβ")
-
-    def kernel(first: Formula, second: Formula) -> Formula:
-        return x**first * ((1 - x) ** second if is_beta else call("exp", -(second * x)))
-
-    prior = as_formula(1) if is_flat else kernel(alpha - 1, beta - is_beta * 1)
-    first, second = (1 + a, is_beta * 1 + b) if is_flat else (alpha + a, beta + b)
-    result = call("Beta", first, second) if is_beta else call("Gamma", first, rate=second)
-    name = density(x, [*legend.unknowns(parents(family)), DATA])
-    lines = [line("{} ∝ {} ∝ {}", name, prior * kernel(a, b), result)]
-    for letter, meaning, total in zip((a, b), meanings, sums, strict=True):
-        shown = legend.formula(total) if getattr(total, "variables", None) else total
-        lines.append(equal(letter, words(meaning), shown))
-        legend.shorten(total, letter)
-    if not family.shape and not parents(family):
-        numbers = [family.alpha - 1, family.beta - 1 if isinstance(family, Beta) else family.rate]
-        lines.append(line("{} ∝ {}", density(x), kernel(*map(as_formula, numbers))))
-    return lines
+def _in_numbers(board: Board, distribution: Distribution) -> list[Formula]:
+    return [] if parents(distribution) or distribution.shape else [board.distribution(distribution)]
 
 
-def _precisions(
-    x: Formula,
-    y: Formula,
-    matches: Sequence[Likelihood],
-    prior: Normal | HalfNormal | None,
-    is_cut: bool,
-    legend: Legend,
-) -> list[Formula]:
-    first = matches[0]
-    is_direct = len(matches) == 1 and first.slope.range == (1, 1) and first.offset.range == (0, 0)
-    c = legend.formula(prior.loc if isinstance(prior, Normal) else 0)
-    h, s = legend.letter("h"), legend.letter("s")
-    known = [equal(h, legend.formula(prior.scale))] if prior else []
-    if prior and c.value is not None:
-        known.insert(0, equal(letter := legend.letter("c"), c))
-        c = letter
-    lines = [line("prior: {}", call("Normal", c, h))] if prior else []
-    if is_direct and not first.term.shape and prior:
-        v = legend.letter("v")
-        updated = call("Normal", (c * s**2 + y * h**2) / v, h * s / root(v))
-        return [
-            line("{}, and {} ~ {}", lines[0], y, call("Normal", x, s)),
-            line("posterior: {}, where {} = {}", updated, v, h**2 + s**2),
-            *([] if is_cut else [line("predicted for {}: {}", y, call("Normal", c, root(v)))]),
-            symbols([*known, equal(s, legend.formula(first.family.parameters[-1]))]),
+class _Powers:
+    """The update of a Beta or a Gamma, in which the prior's α and β gain the data's a and b."""
+
+    def __init__(
+        self,
+        board: Board,
+        variable: Variable,
+        prior: Distribution,
+        kind: Beta | Gamma,
+        matches: Sequence[Likelihood],
+        sums: Sequence[Expression | float],
+    ) -> None:
+        self.board, self.variable, self.x, self.kind = (
+            board,
+            variable,
+            board.formula(variable),
+            kind,
+        )
+        self.is_beta, self.terms = isinstance(kind, Beta), [found.term for found in matches]
+        base, self.sums = uncut(prior), [as_expression(each) for each in sums]
+        if isinstance(base, Beta | Gamma):
+            self.start = list(map(as_expression, base.parameters))
+        elif isinstance(base, Exponential):
+            self.start = [as_expression(1), as_expression(base.rate)]
+        else:
+            pairs = zip(kind.parameters, self.sums, strict=True)
+            self.start = [as_expression(1), as_expression(self.is_beta * 1)]
+            if not isinstance(base, Flat | Uniform):
+                self.start = [(whole - part).folded() for whole, part in pairs]
+        self.alpha, self.beta = map(board.let, ("α α0", "β β0"), self.start)
+        self.prior = prior
+        self.a, self.b = map(
+            board.let, ("a s", "b f" if self.is_beta else "b t"), self.sums, self._meanings(matches)
+        )
+        self.result = family(type(kind), self.alpha + self.a, self.beta + self.b)
+
+    def _meanings(self, matches: Sequence[Likelihood]) -> Sequence[str]:
+        found = {
+            _STATISTICS.get(type(each.family).__name__, ("", ""))[
+                :: -1 if each.slope.range[1] < 0 else 1
+            ]
+            for each in matches
+        }
+        is_scaled = any(
+            isinstance(x.family, Exponential) and x.slope.range != (1, 1) for x in matches
+        )
+        first, second = found.pop() if len(found) == 1 else ("", "")
+        return first, "the exposure" if is_scaled and second else second
+
+    def kernel(self, first: Formula, second: Formula) -> Formula:
+        x = self.x
+        return x**first * ((1 - x) ** second if self.is_beta else call("exp", -(second * x)))
+
+    def lines(self, posterior: Distribution, seen: list[Formula] | None) -> list[Formula]:
+        board, variable, over = self.board, self.variable, [self.variable]
+        alpha, beta, less = self.alpha, self.beta, self.is_beta * 1
+        above = board.unknowns(parents(self.prior))
+        prior = density(self.x, above).standing_for(exp_of([LogDensity(self.prior, variable)]))
+        conditions = [*board.unknowns(parents(posterior)), *(board.data if seen is None else seen)]
+        name = density(self.x, conditions).standing_for(exp_of([LogDensity(posterior, variable)]))
+
+        def inside(kernel: Formula) -> Formula:
+            is_cut = self.kind is not posterior
+            return within_support(board, kernel, self.x, variable, posterior) if is_cut else kernel
+
+        both = self.kernel(alpha + self.a - 1, beta + self.b - less)
+        lines = [
+            proportional(prior, inside(self.kernel(alpha - 1, beta - less)), over=over),
+            proportional(
+                words("likelihood").standing_for(exp_of(self.terms)),
+                self.kernel(self.a, self.b),
+                over=over,
+            ),
+            proportional(name, inside(both), over=over),
         ]
-    slope = as_formula(1) if is_direct else words("slope")
-    residual = y if is_direct else y - words("offset")
-    gained, pulled = (template("Σ {}", None, each / s**2) for each in (slope**2, slope * residual))
-    return [
-        *lines,
-        line("{} = {}", 1 / words("sd") ** 2, 1 / h**2 + gained if prior else gained),
-        line("{} = {}", words("mean") / words("sd") ** 2, c / h**2 + pulled if prior else pulled),
-        line("{} = the scale of each {}", s, y),
-        *([symbols(known)] if known else []),
-    ]
+        (first, second), (events, rest) = self.start, self.sums
+        own, shared = (events + rest, first + second) if self.is_beta else (rest, second)
+        if self.kind is posterior:
+            note_shrinkage(board, variable, events / own, shared / (shared + own))
+        return lines
+
+    def integral(self) -> Formula:
+        """The prior times the likelihood, integrated over the unknown."""
+        alpha, beta, a, b = self.alpha, self.beta, self.a, self.b
+        if self.is_beta:
+            ratio = call("B", alpha + a, beta + b) / call("B", alpha, beta)
+        else:
+            ratio = (
+                beta**alpha * call("Γ", alpha + a) / ((beta + b) ** (alpha + a) * call("Γ", alpha))
+            )
+        whole = product(ratio) if self.variable.shape else ratio
+        return self._constant() * whole
+
+    def _constant(self) -> Formula:
+        """The factors of the likelihood that are free of the unknown."""
+        known = [self._constant_of(term) for term in self.terms]
+        if all(known):
+            return reduce(Formula.__mul__, filter(None, known))
+        point = Constant(np.full(self.variable.shape, 0.5))
+        events, rest = self.sums
+        kernel = events * np.log(0.5) + rest * (np.log(0.5) if self.is_beta else -0.5) + 0 * point
+        logs = (
+            sum(term.substitute({self.variable: point}).sum() for term in self.terms) - kernel.sum()
+        )
+        about = f"the factors of the likelihood that are free of {self.x}"
+        if not logs.variables:
+            return self.board.let("c k", probability(float(value_of(logs)({}))), about)
+        return self.board.define("c k", about, exp_of([logs]))
+
+    def _constant_of(self, term: Expression) -> Formula | None:
+        if not isinstance(term, LogDensity):
+            return None
+        draws, y = term.distribution, self.board.formula(term.value)
+        if isinstance(draws, Bernoulli | Geometric):
+            return as_formula(1)
+        if isinstance(draws, Binomial):
+            factor = choose(self.board.formula(draws.n), y)
+        elif isinstance(draws, Poisson) and as_expression(draws.rate) is self.variable:
+            factor = 1 / factorial(y)
+        else:
+            return None
+        return product(factor) if term.shape else factor
 
 
 def _left_over(
+    board: Board,
     variable: Variable,
-    y: Formula,
     prior: Distribution,
-    matches: Sequence[Likelihood],
-    posterior: Distribution,
+    terms: list[Expression],
     marginal: Expression,
-    legend: Legend,
+    integral: Callable[[], Formula] | None,
 ) -> Formula:
     """The probability of the data, given the other unknowns."""
-    if isinstance(marginal, LogDensity):
-        conditions = legend.unknowns(parents(marginal.distribution))
-        return line("{} ~ {}", given(y, conditions), legend.distribution(marginal.distribution))
-    name, terms = (
-        marginal_likelihood(variable, marginal.variables),
-        [found.term for found in matches],
-    )
-    counts = [
-        choose(as_formula(term.distribution.n), term.value.formula())
-        for term in terms
-        if isinstance(term, LogDensity)
-        and isinstance(term.distribution, Binomial)
-        and not term.shape
-    ]
-    if len(counts) == len(terms) and isinstance(prior, Beta) and isinstance(posterior, Beta):
-        ways = reduce(Formula.__mul__, counts)
-        ratio = call("B", posterior.alpha, posterior.beta) / call("B", prior.alpha, prior.beta)
-        return equal(name, ways * ratio)
-    product = density(variable, ()) * words("likelihood")
-    return equal(name, averaged_over(variable, product, is_sum=False))
-
-
-def unmixed(variable: Variable, prior: Distribution, first: Distribution, count: int) -> Step:
-    kind, base = type(uncut(first)).__name__, uncut(prior)
-    i = Legend(variable).letter("ijkl")
-    own, weight = density(variable, [i]), density(i, ())
-    sentence = f"The prior of {variable} is a mixture of {count:,} {kind}s"
-    formulas = [
-        equal(density(variable, ()), averaged_over(i, weight * own, is_sum=True)),
-        equal(density(variable), averaged_over(i, density(i) * density(variable, [i, DATA]), True)),
-    ]
-    if isinstance(base, Kde) and count > 1:
-        mirrored = (
-            " and on its mirror images" if np.isfinite([base.lower, base.upper]).any() else ""
+    if isinstance(marginal, LogDensity) and marginal.variables:
+        value, compound = marginal.value, marginal.distribution
+        name = given(board.name(value), conditions_of(board, value, compound))
+        return Claim("~", [name, board.distribution(compound)])
+    log = 0.0 if marginal.variables else float(np.sum(value_of(marginal)({})))
+    name = board.factor([variable], marginal.variables, log).standing_for(exp_of([marginal]))
+    whole, _ = factored(board, [LogDensity(prior, variable), *terms])
+    sides = [averaged_over(board.formula(variable), whole, is_sum=False)]
+    if integral:
+        sides = worked(integral())[:2]
+    elif isinstance(marginal, LogDensity) and not marginal.shape:
+        sides.append(
+            board.stand_in(marginal.distribution).density_formula(board.formula(marginal.value))
         )
-        sentence += f", one on each sample{mirrored}, whose common width is the bandwidth"
+    if variable.shape and marginal.variables:
+        name = product(name).standing_for(exp_of([marginal]))
+    return equal(name, *sides, *[probability(log)] * (not marginal.variables))
+
+
+def unmixed(
+    board: Board, variable: Variable, prior: Distribution, first: Distribution, count: int
+) -> Step:
+    kind, base, x = type(uncut(first)).__name__, uncut(prior), board.formula(variable)
+    (component,) = (
+        v for v in board.post.solution.plan.first_priors if v.name == f"component of {variable}"
+    )
+    i = board.introduce(component, "i j k l", "the number of the component, from 0")
+    sentence = f"The prior of {x} is a mixture of {count:,} {kind}s"
+    before = averaged_over(i, density(i) * density(x, [i]), is_sum=True)
+    after = averaged_over(i, board.posterior(i) * board.posterior(x, [component]), is_sum=True)
+    lines = [equal(density(x), before), equal(board.posterior(x), after)]
+    if isinstance(base, Kde) and count > 1:
+        is_bounded = np.isfinite([base.lower, base.upper]).any()
+        sentence += f", one on each sample{' and on its mirror images' * int(is_bounded)}"
+        sentence += ", whose common width is the bandwidth"
         spread = np.std(base.components.loc, ddof=1)
         if np.isclose(base.bandwidth, spread * count**-0.2, rtol=1e-9, atol=0):
-            power = -(number(1) / 5)
-            rules = (
-                call("sd", words("samples")) * words("count") ** power,
-                spread * number(count) ** power,
-            )
-            formulas.append(equal(words("bandwidth"), *rules, base.bandwidth))
-    return Step(
-        f"{sentence}. So update each component, {i}, on its own, and then weigh it by how well it "
+            s = board.let("s", spread, "the sd of the samples")
+            n = board.let("n", count, "their number")
+            rule = worked(s * n ** -(number(1) / 5))
+            lines.append(equal(words("bandwidth"), *rule[:2], base.bandwidth))
+    return board.step(
+        f"{sentence}. So update each component on its own, and then weigh it by how well it "
         "predicted the data",
-        *formulas,
+        *lines,
     )
 
 
 def updated_dirichlet(
-    variable: Variable, prior: Dirichlet, totals: Expression | Array, posterior: Distribution
+    board: Board,
+    variable: Variable,
+    prior: Dirichlet,
+    totals: Expression | Array,
+    posterior: Distribution,
 ) -> Step:
-    alpha, conditions = Legend(variable).letter("α"), [*Legend().unknowns(parents(posterior)), DATA]
-    return Step(
-        f"Update {variable} (a Dirichlet prior and counts of each kind give a Dirichlet)",
-        line("{} ~ {}", given(variable), call("Dirichlet", alpha + words("counts"))),
-        line("{} = {}, counts = {}", alpha, prior.alphas, totals),
-        line("{} ~ {}", given(variable, conditions), posterior),
+    x = board.formula(variable)
+    alpha = board.let("α α0", prior.alphas, "the prior's counts")
+    counts = board.let("n k", totals, "the counts of each kind in the data")
+    seen = seen_so_far(board, variable, posterior, [])
+    seen = None if seen is None else [counts]
+    return board.step(
+        f"Update {x}: a Dirichlet prior and counts of each kind give a Dirichlet, since powers add",
+        board.distributed(variable, posterior, family(Dirichlet, alpha + counts), seen=seen),
     )
 
 
 def updated_power_law(
-    variable: Variable, before: float, seen: float, largest: float, posterior: Distribution
+    board: Board,
+    variable: Variable,
+    before: float,
+    count: float,
+    largest: float,
+    posterior: Distribution,
 ) -> Step:
-    x, (a, m, s, big) = variable.formula(), map(Legend(variable).letter, "amsM")
-    numbers = equal(a, before), equal(m, seen), equal(s, a + m, before + seen), equal(big, largest)
-    return Step(
-        f"Update {variable}, whose prior falls with power {a}. A value seen has chance "
-        f"1/{variable} if it is at most {variable}, and else none, so the posterior depends only "
-        f"on the number of sightings, {m}, and on the largest, {big}",
-        line("{} ∝ {} · {} = {}, for {} ≥ {}", density(x), x**-a, x**-m, x**-s, x, big),
-        line("{}, {}, {}, {}", *numbers),
-        *(_power_sums(variable, a, s, before, posterior) if variable.is_discrete else []),
-        line("{} ~ {}", given(variable), posterior),
+    x = board.formula(variable)
+    a = board.let("a α", before, "the power with which the prior falls")
+    m = board.let("m n", count, "the number of values seen")
+    big, s = board.let("M L", largest, "the largest of them"), board.let("s t", a + m)
+    seen = None if seen_so_far(board, variable, posterior, []) is None else [m, big]
+    lower, upper = concrete(posterior).support()
+    least = big if lower == largest else as_formula(lower)
+    inside = (
+        between(least, x, as_formula(upper))
+        if upper < np.inf
+        else infix(x, " ≥ ", least, Binding.RELATION)
+    )
+    name = density(x, board.data if seen is None else seen)
+    name = name.standing_for(exp_of([LogDensity(posterior, variable)]))
+    is_final = variable.is_discrete and seen is None
+    return board.step(
+        f"Update {x}. A value seen has {'chance' if variable.is_discrete else 'density'} 1/{x} if "
+        f"it is at most {x}, and else none, so the posterior depends only on the number of values "
+        "and on the largest",
+        a,
+        m,
+        big,
+        proportional(name, cases(inside, x**-a * x**-m, as_formula(0)), over=[variable]),
+        *(_power_sums(board, variable, name, (a, s), posterior) if is_final else []),
+        board.distributed(variable, posterior, seen=seen),
     )
 
 
 def _power_sums(
-    variable: Variable, a: Formula, s: Formula, before: float, posterior: Distribution
+    board: Board,
+    variable: Variable,
+    name: Formula,
+    powers: Sequence[Formula],
+    posterior: Distribution,
 ) -> list[Formula]:
-    """The total, the moments and the evidence of a power law, by Hurwitz's zeta function."""
-    d = concrete(posterior)
+    """The total, the mean and the evidence of a power law, by Hurwitz's zeta function."""
+    d, (a, s), x, j = concrete(posterior), powers, board.formula(variable), board.index("j k")
     assert isinstance(d, PowerLaw)
-    x, j = variable.formula(), Legend(variable).letter("j")
-    (lower, upper), power, total = d.support(), d.exponent, call("S", s)
+    (lower, upper), power = d.support(), d.exponent
 
     def log_total(d: PowerLaw) -> float:
         return -d.exponent * np.log(float(d.lower)) - d.log_density(np.asarray(d.lower, float))
 
-    sides = [total, summed(x, lower, upper, x**-s)]
+    sides = [summed(j, lower, upper, j**-s)]
     if power == 1:
         sides.append(call("ψ", upper + 1) - call("ψ", lower))
     elif power > 1:
         sides.append(call("ζ", s, lower) - (call("ζ", s, upper + 1) if upper < np.inf else 0))
-    size = np.exp(log_total(d))
-    moment = equal(line("E[{}]", x**j), call("S", s - j) / total)
-    lines = [
-        equal(*sides, *([size] if size else [])),
-        equal(density(x), x**-s / total),
-        moment if upper < np.inf else line("{}, which is finite only for {} > 1", moment, s - j),
-        line("E[{}] = {}, mode = {}", x, d.mean(), d.mode()),
-    ]
-    prior = PowerLaw(before, *variable.range) if variable.range[0] >= 1 else None
-    if prior is not None and prior.is_proper and size:
-        ratio = total / summed(x, *variable.range, x**-a)
-        lines.append(equal(words("evidence"), ratio, size / np.exp(log_total(prior))))
-    return lines
+    size = probability(log_total(d))
+    whole = board.define("S T", "the total", size.evaluate, *sides, size)
+    mean = summed(j, lower, upper, j ** (1 - s)) / whole
+    lines = [equal(board.of("E", x), mean, d.mean())]
+    prior = PowerLaw(a.evaluate(), *variable.range) if variable.range[0] >= 1 else None
+    stated = board.post.graph.priors.get(variable)
+    if prior is not None and prior.is_proper and stated and not parents(stated):
+        log = log_total(d) - log_total(prior)
+        ratio = whole / summed(j, *variable.range, j**-a)
+        lines.append(equal(board.factor([variable], [], log), ratio, probability(log)))
+    return [whole, *lines]
 
 
-def mirrored(variable: Variable, posterior: Distribution) -> Step:
-    return Step(
-        f"Update {variable}. Its prior is flat, and the likelihood depends only on how far the "
-        "reading is from it, so its posterior is the same curve, centred on the reading",
-        line("{} ~ {}", given(variable, parents(posterior)), posterior),
+def mirrored(board: Board, variable: Variable, posterior: Distribution) -> Step:
+    seen = seen_so_far(board, variable, posterior, [])
+    return board.step(
+        f"Update {board.formula(variable)}. Its prior is flat, and the likelihood depends only on "
+        "how far the reading is from it, so its posterior is the same curve around the reading",
+        board.distributed(
+            variable, posterior, seen=None if seen is None else [words("the reading")]
+        ),
     )

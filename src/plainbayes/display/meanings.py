@@ -1,0 +1,70 @@
+"""What the signs and the named functions in formulas compute."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from plainbayes.numerics import Array, Numbers
+
+
+def from_log(logs: Numbers) -> Numbers:
+    """exp(logs) in the widest floats, since a textbook's factors overflow before they cancel."""
+    return np.exp(np.asarray(logs, np.longdouble))
+
+
+def log_gamma(x: Numbers) -> Array:
+    return special.gammaln(np.asarray(x, float))
+
+
+def _beta(*sizes: Numbers) -> Numbers:
+    """Of two numbers, or of one vector."""
+    each = np.asarray(np.broadcast_arrays(*sizes) if sizes[1:] else sizes[0], float)
+    return from_log(log_gamma(each).sum(axis=0) - log_gamma(each.sum(axis=0)))
+
+
+def _on_floats(function: Callable[..., Numbers]) -> Callable[..., Numbers]:
+    return lambda *values: function(*[np.asarray(value, float) for value in values])
+
+
+SIGNS: dict[str, Callable[..., Numbers]] = {
+    "<": np.less,
+    "≤": np.less_equal,
+    ">": np.greater,
+    "≥": np.greater_equal,
+    "=": np.equal,
+    "≠": np.not_equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+}
+FUNCTIONS: dict[str, Callable[..., Numbers]] = {
+    "exp": from_log,
+    "log": np.log,
+    "not": np.logical_not,
+    "I": lambda event: event * 1.0,
+    "max": np.maximum,
+    "min": np.minimum,
+    "len": lambda x: np.shape(x)[-1],
+    "diag": np.diag,
+    "det": _on_floats(np.linalg.det),
+    "expit": _on_floats(special.expit),
+    "B": _beta,
+    "Γ": lambda x: from_log(log_gamma(x)),
+    "ζ": _on_floats(special.zeta),
+    "ψ": _on_floats(special.digamma),
+    "gammainc": _on_floats(special.gammainc),
+}
+# What a reader is told of a function, where a derivation first uses it.
+GLOSSARY = {
+    "B": "the beta function",
+    "C": "the binomial coefficient",
+    "Γ": "the gamma function",
+    "ζ": "Hurwitz's zeta function",
+    "ψ": "the digamma function",
+    "gammainc": "the regularised lower incomplete gamma function",
+    "I": "1 where its condition holds, and else 0",
+    "expit": "the logistic function",
+    "ndtr": "the standard Normal cdf",
+}

@@ -1,0 +1,406 @@
+"""The blackboard on which one derivation is written, which keeps each symbol to one meaning."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any, Concatenate, ParamSpec, Protocol
+
+import numpy as np
+
+from plainbayes.display.derivation import Step
+from plainbayes.display.formulas import (
+    Formula,
+    NoValueError,
+    Scope,
+    Symbol,
+    Value,
+    as_formula,
+    call,
+    template,
+    words,
+)
+from plainbayes.display.meanings import GLOSSARY, from_log
+from plainbayes.display.statements import Claim, Letter, equal, side_by_side, worked
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.parametric.notation import absolute, choose, root, squared
+from plainbayes.distributions.symbolic import OfDistribution, concrete, parents
+from plainbayes.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Index,
+    Points,
+    Variable,
+    as_expression,
+    in_order,
+)
+from plainbayes.expressions.calls import is_call, is_constant
+from plainbayes.expressions.operations import ARITHMETIC, Function
+from plainbayes.inference.evidence import Evidence
+from plainbayes.inference.graph import Graph
+from plainbayes.inference.narration.notation import (
+    DATA,
+    density,
+    given,
+    marginal_likelihood,
+    symbols,
+)
+from plainbayes.numerics import Numbers
+from plainbayes.numerics.tolerances import TINY
+
+Facts = ParamSpec("Facts")
+Quantity = Formula | Expression | Numbers
+
+_LONGEST_LIST, _LONGEST_FORMULA, _LONGEST_LINE = 18, 300, 60
+_NOTATION: dict[Function, Callable[..., Formula]] = {
+    np.sqrt: root,
+    np.abs: absolute,
+    np.square: squared,
+    np.hypot: lambda x, y: root(squared(x) + squared(y)),
+    np.maximum: lambda x, y: call("max", x, y),
+    np.minimum: lambda x, y: call("min", x, y),
+}
+
+
+class Solved(Protocol):
+    """A posterior."""
+
+    graph: Graph
+    evidence: Evidence
+    solution: Any
+
+    def __getitem__(self, key: Expression, /) -> Distribution: ...
+
+
+class Note:
+    """A step that was taken. It is put into words only if someone asks."""
+
+    def __init__(
+        self,
+        narrate: Callable[Concatenate[Board, Facts], Step],
+        *facts: Facts.args,
+        **named: Facts.kwargs,
+    ) -> None:
+        self.narrate: Callable[..., Step] = narrate
+        self.facts, self.named = facts, named
+
+    def told(self, board: Board) -> Step:
+        return self.narrate(board, *self.facts, **self.named)
+
+
+class Board:
+    """Writes the engine's expressions as formulas that can be evaluated, and hands out letters.
+
+    No letter looks like a name in the model, and `step` defines each before its first use. A
+    letter from `let` lasts for one step; one for a list or an unknown, for the whole derivation.
+    """
+
+    def __init__(
+        self,
+        post: Solved,
+        marginal: Callable[[Expression], Distribution],
+        shows_evidence: bool = False,
+    ) -> None:
+        self.post, self.marginal, self.shows_evidence = post, marginal, shows_evidence
+        # What the posterior is conditional on: "data" is always all of the evidence.
+        self.data: list[Formula] = [DATA] if post.evidence else []
+        # The factors of the evidence that have been worked out, with their logs.
+        self.factors: list[tuple[Formula, float]] = []
+        # The unknowns whose conditional distributions have been shown.
+        self.stated: set[Expression] = set()
+        # What there is to say of an unknown once the posterior is known.
+        self.postscripts: dict[Expression, Note] = {}
+        self._known: dict[Expression, Formula] = {}
+        self._lists: dict[tuple[str | None, Any], Formula] = {}
+        self._named: dict[str, Formula] = {}
+        self._lasting = {Symbol(name).latex for name in (*post.graph.names, "data")}
+        self._in_step: set[str] = set()
+        self._ever: set[str] = set()
+        self._explained: set[Letter | str] = set()
+
+    # Letters.
+
+    def let(self, letters: str, value: Quantity | None = None, about: str = "") -> Formula:
+        """The first free one of these letters, for a value; or an unknown's own name."""
+        if isinstance(value, Variable):
+            return self.formula(value)
+        sides = [] if value is None else worked(self.formula(value))
+        return Letter(self._free(letters), about, sides)
+
+    def define(
+        self, letters: str, about: str, meaning: Callable[[Scope], Value], *sides: Formula
+    ) -> Letter:
+        """A letter whose value is `meaning`, and that is claimed to equal any `sides`."""
+        letter = Letter(self._free(letters), about, sides)
+        letter.meaning = meaning
+        return letter
+
+    def index(self, letters: str) -> Formula:
+        """A letter for a sum or an integral to run over."""
+        return Symbol(self._free(letters))
+
+    def introduce(self, variable: Variable, letters: str, about: str) -> Formula:
+        """A letter for an unknown that is not in the model."""
+        letter = Letter(self._free(letters, lasts=True), about)
+        letter.key = variable
+        self._known[variable] = self._named[variable.name] = letter
+        return letter
+
+    def keep(self, values: Constant, letters: str, about: str = "") -> Formula:
+        """A letter for some numbers, wherever they appear from now on."""
+        key = values.name, values.kind
+        if key not in self._lists:
+            name = self._free(letters, lasts=True)
+            self._lists[key] = Letter(name, about, [as_formula(values.value)])
+        return self._lists[key]
+
+    def _free(self, letters: str, lasts: bool = False) -> str:
+        taken = self._lasting | (self._ever if lasts else self._in_step)
+        options = [letters] if letters in self.post.graph.names else letters.split()
+        primed = (name + "′" * primes for primes in itertools.count() for name in options)
+        name = next(name for name in primed if Symbol(name).latex not in taken)
+        for record in (self._ever, self._lasting if lasts else self._in_step):
+            record.add(Symbol(name).latex)
+        return name
+
+    # Expressions and distributions.
+
+    def formula(self, value: Quantity) -> Formula:
+        """How an expression is written."""
+        if isinstance(value, Formula):
+            return value
+        return as_expression(value).fold(self._write, self._known)
+
+    def name(self, value: Expression) -> Formula:
+        """The same, but a single datum goes by its name too."""
+        is_datum = isinstance(value, Constant) and value.name
+        return self._data(value) if is_datum else self.formula(value)  # type: ignore[arg-type]
+
+    def title(self, value: Expression) -> str:
+        """What a sentence calls it. That defines its letter, if it has a new one."""
+        shown = self.formula(value)
+        if not isinstance(shown, Letter) or shown.sides or shown in self._explained:
+            return shown.text
+        self._explained.add(shown)
+        return f"{shown} ({shown.about})"
+
+    def unknowns(self, variables: Iterable[Variable]) -> list[Formula]:
+        return [self.formula(variable) for variable in in_order(variables)]
+
+    def renamed(self, formula: Formula, variables: Iterable[Variable]) -> Formula:
+        """A formula that was written elsewhere, with this board's letters for its unknowns."""
+        self.unknowns(variables)
+        return formula.replaced(lambda symbol: self._named.get(symbol.text, symbol))
+
+    def stand_in(self, distribution: Distribution) -> Distribution:
+        """The distribution, with parameters that are written as they are here."""
+
+        def shown(value: Quantity, _: int) -> Expression:
+            formula = self.formula(value)
+            is_plain = isinstance(value, Constant) and not formula.symbols()
+            return as_expression(value) if is_plain or formula.value is not None else Shown(formula)
+
+        return concrete(distribution.map_parameters(shown))
+
+    def distribution(self, distribution: Distribution) -> Formula:
+        """How it is written. Its value is the distribution, with numbers for its unknowns."""
+        return self.stand_in(distribution).formula().standing_for(_with_numbers(distribution))
+
+    def _write(self, node: Expression, *parts: Formula) -> Formula:
+        if isinstance(node, Shown):
+            return node.shown
+        if isinstance(node, Variable):
+            return self._unknown(node)
+        if isinstance(node, Constant):
+            return self._constant(node)
+        if is_call(node, np.maximum) and is_constant(node.children[1], TINY):
+            return parts[0]
+        if is_call(node, *ARITHMETIC):
+            pairs = zip(node.children, parts, strict=True)
+            parts = tuple(call("I", x) if c.is_event and c.variables else x for c, x in pairs)
+        if isinstance(node, Call):
+            formula = _NOTATION.get(node.function, node.write)(*parts)
+        elif isinstance(node, OfDistribution):
+            other = node.with_parts(self.stand_in(node.distribution), *node.arguments)
+            formula = other.write(*parts)
+        elif isinstance(node, Index) and node.positions is not None and node.positions.ndim:
+            formula = template("{}[{}]", None, parts[0], self._members(node))
+        else:
+            formula = node.write(*parts)
+        if len(formula.text) > _LONGEST_FORMULA:
+            formula = template("(…)", None)
+        is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
+        return formula if is_computed else formula.standing_for(value_of(node))
+
+    def _unknown(self, variable: Variable) -> Formula:
+        """The engine names a part of an unknown as `u[0]`, and any other of its own in words."""
+        name = variable.name
+        if name in self.post.graph.names or name.partition("[")[0] in self.post.graph.names:
+            self._named[name] = Symbol(name, variable)
+            return self._named[name]
+        if name == "prediction" or name.startswith("new "):
+            return self._named.get(name) or self.introduce(variable, "ỹ", f"the {name}")
+        return self._named.get(name) or self.introduce(variable, "u v z", f"the {name}")
+
+    def _constant(self, node: Constant) -> Formula:
+        if node.name and node.shape:
+            return self._data(node)
+        shown = as_formula(node.value)
+        is_long = node.shape and len(shown.text) > _LONGEST_LIST
+        return self.keep(node, "X A" if node.ndim > 1 else "c d g h") if is_long else shown
+
+    def _data(self, node: Constant) -> Formula:
+        """Data go by their name, and only some of them, or others in their place, by a prime."""
+        name = str(node.name)
+        batches = [x for v, own in self.post.evidence.data.items() if v.name == name for x in own]
+        if any(
+            len(batches) > 1 or not each.is_exact or not np.array_equal(each.lower, node.value)
+            for each in batches
+        ):
+            which = "the values" if all(each.is_exact for each in batches) else "the exact values"
+            return self.keep(node, name, f"{which} of {name} in one factor of the likelihood")
+        symbol = Symbol(name, node)
+        symbol.meaning = lambda _: node.value
+        return symbol
+
+    def _members(self, node: Index) -> Formula:
+        labels = node.children[0].labels
+        shown = np.fromiter(labels, object)[node.positions] if labels else node.positions
+        if len(as_formula(shown).text) <= _LONGEST_LIST:
+            return as_formula(shown)
+        key = Constant(node.positions, f"members of {labels}")
+        letter: Any = self.keep(key, "g h", "the member for each row")
+        letter.sides = [as_formula(shown).standing_for(letter.meaning)]
+        return letter
+
+    # Lines.
+
+    def posterior(self, subject: Quantity, conditions: Iterable[Variable] = ()) -> Formula:
+        """p(subject | conditions, data)"""
+        return density(self.formula(subject), [*self.unknowns(conditions), *self.data])
+
+    def of(self, operator: str, subject: Quantity) -> Formula:
+        """P(event | data), or else a summary such as E[x | data]."""
+        inside = given(self.formula(subject), self.data)
+        return template("P({})" if operator == "P" else operator + "[{}]", None, inside)
+
+    def distributed(
+        self,
+        subject: Expression,
+        distribution: Distribution,
+        *spellings: Formula,
+        seen: Iterable[Formula] | None = None,
+    ) -> Formula:
+        """subject | the distribution's unknowns, data ~ spellings = distribution.
+
+        If the distribution follows from only some of the data, or none, `seen` says which. The
+        engine's own spelling is left out where there is another and it is not all numbers.
+        """
+        conditions = self.unknowns(parents(distribution))
+        name = given(self.formula(subject), [*conditions, *(self.data if seen is None else seen)])
+        if seen is None:
+            self.stated.add(subject)
+        if seen is None and not conditions and subject in self.post.graph.priors:
+            name = name.standing_for(lambda _: self.post[subject])
+        if spellings and (conditions or distribution.shape):
+            hidden = spellings[-1].standing_for(_with_numbers(distribution))
+            return Claim("~", [name, *spellings, hidden])
+        return Claim("~", [name, *spellings, self.distribution(distribution)])
+
+    def factor(
+        self, removed: Iterable[Variable], others: Iterable[Variable], log: float
+    ) -> Formula:
+        """What is left when unknowns are integrated out: Z, or p(data) if it is all of that.
+
+        `log` is its log, which counts only where it holds no `others`.
+        """
+        removed, others = in_order(removed), in_order(others)
+        name = self.renamed(marginal_likelihood(symbols(removed), others), [*removed, *others])
+        if others:
+            return name
+        is_proper = all(prior.is_proper for prior in self.post.graph.priors.values())
+        if (
+            is_proper
+            and self.data
+            and abs(log - self.post.solution.log_total) < 1e-12 * (1 + abs(log))
+        ):
+            name = density(DATA)
+        self.factors.append((name.standing_for(lambda _: from_log(log)), log))
+        return self.factors[-1][0]
+
+    def step(self, sentence: str, *lines: Formula) -> Step:
+        """The step, with each letter defined ahead of the first line that has it.
+
+        A letter may be given as a line, to be defined at that place.
+        """
+        written: list[Formula] = []
+        defined: set[Letter] = set()
+        are_short = False
+
+        def write(line: Formula, is_short: bool = False) -> None:
+            nonlocal are_short
+            for symbol in line.symbols():
+                if isinstance(symbol, Letter) and symbol not in defined | self._explained:
+                    defined.add(symbol)
+                    write(symbol.definition(), not symbol.about and len(symbol.sides) == 1)
+            if isinstance(line, Symbol):
+                return
+            notes = self._glossary(line)
+            is_beside = is_short and are_short and not notes
+            if is_beside and len(written[-1].text + line.text) < _LONGEST_LINE:
+                line = side_by_side(written.pop(), line)
+            written.extend([*notes, line])
+            are_short = is_short
+
+        for line in lines:
+            write(line)
+        self._explained |= {letter for letter in defined if letter.latex in self._lasting}
+        self._in_step.clear()
+        return Step(sentence, *written)
+
+    def _glossary(self, line: Formula) -> list[Formula]:
+        used = {node.text.partition("(")[0] for node in line.nodes() if node.parts}
+        new = [name for name in GLOSSARY if name in used and name not in self._explained]
+        self._explained.update(new)
+        dot = template("·", None)
+        heads = [choose(dot, dot) if name == "C" else call(name, dot) for name in new]
+        return [equal(head, words(GLOSSARY[name])) for head, name in zip(heads, new, strict=True)]
+
+
+class Shown(Variable):
+    """A formula in the place of a distribution's parameter."""
+
+    def __init__(self, shown: Formula) -> None:
+        super().__init__(shown.text)
+        self.shown = shown
+
+    def write(self, *parts: Formula) -> Formula:
+        return self.shown
+
+
+def family(kind: Any, *parameters: Formula | float) -> Formula:
+    """A family with formulas for its parameters, as in Beta(α + a, β + b)."""
+    parts = [as_formula(each) for each in parameters]
+    shown: Formula = kind.unchecked(*map(Shown, parts)).formula()
+    return shown.standing_for(
+        lambda scope: kind.unchecked(*[np.asarray(x.evaluate(scope), float)[()] for x in parts])
+    )
+
+
+def value_of(quantity: Expression | Numbers) -> Callable[[Scope], Value]:
+    """The engine's own value for an expression, for a formula to be checked against."""
+    expression = as_expression(quantity)
+
+    def at(scope: Scope) -> Value:
+        try:
+            values = {v: np.asarray(scope[v])[..., None] for v in expression.variables}
+        except KeyError:
+            raise NoValueError(expression) from None
+        return Points(values)[expression][..., 0][()]
+
+    return at
+
+
+def _with_numbers(distribution: Distribution) -> Callable[[Scope], Distribution]:
+    return lambda scope: distribution.map_parameters(lambda value, _: value_of(value)(scope) * 1.0)

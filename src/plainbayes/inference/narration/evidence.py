@@ -1,0 +1,77 @@
+"""The evidence of a model, and the Bayes factor between two."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+
+import numpy as np
+
+from plainbayes.display.derivation import Step
+from plainbayes.display.formulas import Formula, number, words
+from plainbayes.display.statements import equal, worked
+from plainbayes.distributions.symbolic import parents
+from plainbayes.expressions import Constant
+from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.factors import factored
+from plainbayes.inference.narration.notation import DATA, density, probability
+from plainbayes.inference.terms import LogDensity
+
+# The customary words for a Bayes factor up to each size.
+_STRENGTHS = {3: "weak", 10: "moderate", 30: "strong", 100: "very strong", math.inf: "extreme"}
+
+
+def evidence_found(board: Board, log_evidence: float, error: float) -> Step:
+    """The product of the factors that the steps left, and of those that held no unknown."""
+    factors, lines = list(board.factors), []
+    for variable, batches in board.post.evidence.data.items():
+        prior = board.post.graph.priors[variable]
+        for data in batches if not parents(prior) else ():
+            if data.is_exact and data.counts is None and not data.unseen.any():
+                term = LogDensity(prior, Constant(data.lower, variable.name))
+                factor, definitions = factored(board, [term])
+                factors.append((factor, float(np.sum(value_of(term)({})))))
+                lines += [
+                    equal(*each.parts[:1], *worked(each.parts[-1]))
+                    if data.lower.size == 1
+                    else each
+                    for each in definitions
+                ]
+    rest = log_evidence - sum(log for _, log in factors)
+    if abs(rest) > 1e-9 * (1 + abs(log_evidence)):
+        about = (
+            "the other factors"
+            if factors
+            else "the prior times the likelihood, over all the unknowns"
+        )
+        factors.append((words(f"({about})" if factors else f"the total of {about}"), rest))
+    written = reduce(Formula.__mul__, [factor for factor, _ in factors], number(1))
+    numbers = reduce(Formula.__mul__, [probability(log, error) for _, log in factors], number(1))
+    name = density(DATA)
+    if written.text == name.text:
+        return board.step("")
+    return board.step(
+        "The evidence is the probability, or the density, that the model gives to the data",
+        *lines,
+        equal(name, written, numbers, probability(log_evidence, error)),
+    )
+
+
+def odds(first: float, second: float, error: float) -> Step:
+    """From the logs of two evidences to their ratio."""
+    gap = first - second
+    names = [density(DATA, [words(f"{which} model")]) for which in ("first", "second")]
+    values = [probability(log, error) for log in (first, second)]
+    strength = next(word for size, word in _STRENGTHS.items() if not abs(gap) > math.log(size))
+    verdict = "The data favour neither."
+    if abs(gap) > error + 1e-12:
+        verdict = (
+            f"The data are {probability(abs(gap), max(error, 0.99e-3))} times as probable under "
+            f"the {'first' if gap > 0 else 'second'} model, which is {strength} evidence for it."
+        )
+    return Step(
+        "The Bayes factor is the ratio of the two evidences, by which the odds on the first model "
+        f"are multiplied. {verdict}",
+        *[equal(*pair) for pair in zip(names, values, strict=True)],
+        equal(words("Bayes factor"), values[0] / values[1], probability(gap, error)),
+    )

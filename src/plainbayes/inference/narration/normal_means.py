@@ -1,0 +1,174 @@
+"""The update of a Normal mean: a weighted average of the prior mean and the data's estimate."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from plainbayes.display.formulas import Binding, Formula, as_formula, template
+from plainbayes.distributions import Distribution, HalfNormal, LogNormal, Normal
+from plainbayes.distributions.parametric.notation import root, squared
+from plainbayes.distributions.symbolic import uncut
+from plainbayes.expressions import Call, Constant, Expression, Variable, as_expression
+from plainbayes.expressions.calls import is_constant
+from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.vectors import Segments
+from plainbayes.inference.narration.board import Board, family, value_of
+from plainbayes.inference.terms import LogDensity, unweighted
+from plainbayes.numerics import Array
+from plainbayes.numerics.group_index import GroupIndex
+
+
+class Readings(NamedTuple):
+    """Rows of `value` ~ Normal(`slope` · x + `offset`, `scale`), each with its member of x."""
+
+    value: Expression
+    slope: Expression
+    offset: Expression
+    scale: Expression
+    counts: Expression
+    owners: GroupIndex
+    is_group: bool
+
+    @staticmethod
+    def of(variable: Variable, term: Expression) -> Readings | None:
+        counts, density = unweighted(term)
+        if not isinstance(density, LogDensity) or variable in density.value.variables:
+            return None
+        if not isinstance(density.distribution, Normal | LogNormal) or term.ndim > 1:
+            return None
+        loc, scale = map(as_expression, density.distribution.parameters)
+        pieces = linear_pieces(loc, {variable})
+        slopes = slopes_of(pieces)
+        if pieces is None or len(slopes) != 1 or slopes[0].is_matrix:
+            return None
+        positions = slopes[0].positions if variable.shape else 0
+        size = len(variable) if variable.shape else 1
+        owners = GroupIndex(np.broadcast_to(positions, term.shape or 1), size)
+        is_plain = isinstance(density.distribution, Normal)
+        value = density.value if is_plain else Call(np.log, density.value)
+        parts = value, slopes[0].coefficient, offset_of(pieces), scale, counts
+        return Readings(*parts, owners, bool(variable.shape))
+
+    def total(self, rows: Expression) -> Expression:
+        """The sum over the rows, or over each member's."""
+        rows = self.counts * rows + np.zeros(len(self.owners.index))
+        return Segments(rows, self.owners).folded() if self.is_group else rows.sum()
+
+    @property
+    def is_one_each(self) -> bool:
+        is_single = np.array_equal(self.owners.index, np.arange(self.owners.size))
+        return is_single and is_constant(self.counts, 1)
+
+    def written_total(self, board: Board, rows: Formula) -> Formula:
+        if self.is_one_each:
+            return rows
+
+        def compute(values: Array) -> Array:
+            sums = self.owners.reduce(values + np.zeros(len(self.owners.index)), np.add)
+            return sums if self.is_group else sums[0]
+
+        inside = (board.formula(self.counts) * rows).within(Binding.OPERATOR)
+        return template("Σ {}", None, inside, binding=Binding.OPERATOR, compute=compute)
+
+
+class Estimate(NamedTuple):
+    """What readings say of their mean: an estimate, with a precision."""
+
+    estimate: Expression
+    precision: Expression
+
+    @staticmethod
+    def of(readings: Sequence[Readings]) -> Estimate:
+        precision = as_expression(sum(x.total((x.slope / x.scale) ** 2) for x in readings))
+        if _is_plain_mean(readings):
+            (own,) = readings
+            return Estimate(own.total(own.value - own.offset) / own.total(own.slope), precision)
+        pulls = sum(x.total(x.slope * (x.value - x.offset) / x.scale**2) for x in readings)
+        return Estimate(pulls / precision, precision)
+
+
+def _is_plain_mean(readings: Sequence[Readings]) -> bool:
+    first = readings[0]
+    is_even = not first.scale.shape or first.is_one_each
+    return len(readings) == 1 and first.slope.range == (1, 1) and is_even
+
+
+def normal_prior(prior: Distribution) -> tuple[Expression, Expression] | None:
+    """Its mean and its sd, before any cut; None if it is flat."""
+    base = uncut(prior)
+    if not isinstance(base, Normal | HalfNormal):
+        return None
+    return as_expression(getattr(base, "loc", 0)), as_expression(base.scale)
+
+
+class Average(NamedTuple):
+    """The working, the Normal that it ends in, and the data's estimate with its variance."""
+
+    lines: list[Formula]
+    normal: Formula
+    estimate: Formula
+    variance: Formula
+
+
+def weighted_average(
+    board: Board, prior: tuple[Expression, Expression] | None, readings: Sequence[Readings]
+) -> Average:
+    lines, estimate, gained = (_of_mean if _is_plain_mean(readings) else _of_rows)(board, readings)
+    variance = (
+        gained.parts[1] / gained.parts[0] if gained.rebuild is operator.truediv else 1 / gained
+    )
+    if prior is None:
+        precision = board.let("precision", gained)
+        return Average(
+            [*lines, precision], family(Normal, estimate, 1 / root(precision)), estimate, variance
+        )
+    centre = board.let("μ0 m0", prior[0], "the prior mean")
+    spread = board.let("τ s0", prior[1], "the prior sd")
+    precision = board.let("precision", 1 / squared(spread) + gained)
+    weight = board.let("w v", gained / precision, "the weight on the data")
+    mean = board.let("mean μ1", weight * estimate + (1 - weight) * centre)
+    lines += [centre, spread, precision, weight, mean]
+    return Average(lines, family(Normal, mean, 1 / root(precision)), estimate, variance)
+
+
+def _of_mean(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula], Formula, Formula]:
+    """Where every row counts alike: the letters, the estimate, and its precision."""
+    (own,) = readings
+    name = board.name(own.value)
+    left = name - board.formula(own.offset)
+    noise = board.let(
+        "σ s", own.scale, f"the sd of {'each value of ' * (not own.is_one_each)}{name}"
+    )
+    if own.is_one_each:
+        return [noise], left, 1 / squared(noise)
+    each = " for each member" * own.is_group
+    size = own.total(own.slope)
+    count = board.let("n m k", size, f"the number of values of {name}{each}")
+    if own.value.variables or own.offset.variables or not isinstance(size, Constant):
+        mean = board.let("ȳ x̄", own.written_total(board, left) / count)
+    else:
+        # A member with no rows gets no weight, so any number will do for its mean.
+        means = value_of(own.total(own.value - own.offset))({}) / np.maximum(size.value, 1e-300)
+        mean = board.let("ȳ x̄", means, f"the mean of {left}{each}")
+    return [count, mean, noise], mean, count / squared(noise)
+
+
+def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula], Formula, Formula]:
+    """Where rows differ in their noise or in their slope, as in weighted least squares."""
+    gains, pulls = [], []
+    for each in readings:
+        slope, noise = board.formula(each.slope), squared(board.formula(each.scale))
+        left = board.name(each.value) - board.formula(each.offset)
+        gains.append(
+            each.written_total(board, (slope if slope.value == 1 else squared(slope)) / noise)
+        )
+        pulls.append(each.written_total(board, slope * left / noise))
+    gained = board.let("h d", reduce(Formula.__add__, gains), "the precision of the data")
+    pull = as_formula(reduce(Formula.__add__, pulls))
+    estimate = board.let("ŷ x̂", pull / gained, "their estimate")
+    return [gained, estimate], estimate, gained
