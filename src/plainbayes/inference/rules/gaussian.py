@@ -104,7 +104,8 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
         plan.replace(held + own, block.log_integral)
         plan.log_constant += log_constant
         plan.remove(block)
-        plan.say(narration.gaussian_block, block, [v for v in variables if priors[v] in bounded])
+        not_normal = [v for v in variables if priors[v] in bounded]
+        plan.say(narration.gaussian_block, block, not_normal, [*terms, *own])
         found = True
     return found
 
