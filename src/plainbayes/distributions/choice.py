@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import reduce
+from itertools import product
+from math import isclose
+from operator import and_, getitem
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +29,7 @@ from plainbayes.expressions import (
     where,
 )
 from plainbayes.expressions.base import as_one_value
+from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.layout import compare_loosely
 from plainbayes.expressions.order import broadcast_orders
@@ -35,8 +39,12 @@ from plainbayes.numerics.special import Mask
 _MOST_CHECKED = 10_000
 
 
-def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
+def choose(
+    selector: Expression | tuple[Expression, ...] | list[Expression], options: Mapping[Any, Any]
+) -> Any:
     """The option whose key the unknown `selector` equals: an expression or a distribution.
+
+    With a tuple of unknowns, each key is a tuple of their values, as in a probability table.
 
     Examples
     --------
@@ -47,12 +55,32 @@ def choose(selector: Expression, options: Mapping[Any, Any]) -> Any:
     >>> round(m.given(vanilla=1)["bowl"]["first"], 6)
     0.6
     """
-    if not isinstance(selector, Expression) or not isinstance(options, Mapping) or not options:
-        raise PlainBayesError("choose takes an unknown and a dict, as in choose(m.kind, {'a': 1}).")
+    is_table = isinstance(selector, tuple | list)
+    selectors: list[Expression] = (
+        list(selector) if isinstance(selector, tuple | list) else [selector]
+    )
+    are_unknowns = selectors and all(isinstance(each, Expression) for each in selectors)
+    if not are_unknowns or not isinstance(options, Mapping) or not options:
+        raise PlainBayesError(
+            "choose takes an unknown and a dict, as in choose(m.kind, {'a': 1}); or several "
+            "unknowns, as in choose((m.a, m.b), {(0, 1): 0.9})."
+        )
+    keys = list(options) if is_table else [(key,) for key in options]
+    for key in keys:
+        if not isinstance(key, tuple) or len(key) != len(selectors):
+            raise PlainBayesError(
+                f"choose has {len(selectors)} unknowns, so each key must be a tuple of "
+                f"{len(selectors)} values, and not {key!r}."
+            )
     if any(isinstance(option, Group) for option in options.values()):
         raise PlainBayesError("An option cannot be a group. Put .each() after the choice itself.")
-    is_covered = _is_covered(selector, options)
-    cases = [selector == as_one_value(key) for key in options]
+    is_covered = _is_covered(selectors, keys)
+    # The cases share their tests, so that a large table is quick to evaluate.
+    tests = [
+        {value: each == as_one_value(value) for value in dict.fromkeys(values)}
+        for each, values in zip(selectors, zip(*keys, strict=True), strict=True)
+    ]
+    cases = [reduce(and_, map(getitem, tests, key)) for key in keys]
     if any(isinstance(option, Distribution) for option in options.values()):
         return Choice.of(cases, [_as_distribution(option) for option in options.values()])
     return by_case(cases, list(options.values()), is_covered)
@@ -201,6 +229,15 @@ class Choice(Distribution):
         return draws
 
 
+def decided(distribution: Distribution) -> Distribution:
+    """The option itself, if it is a choice whose case is known."""
+    if type(distribution) is Choice:
+        for case, option in zip(distribution.cases, distribution.options, strict=True):
+            if is_constant(as_expression(case), True):
+                return option
+    return distribution
+
+
 class ObservedChoice(Choice):
     """A mixed choice as a likelihood, in which each row's density counts by `log_weight`.
 
@@ -231,30 +268,50 @@ def _as_distribution(option: Any) -> Distribution:
     return Point(option) if has_unknowns(option) or is_array else Pmf([option])
 
 
-def _is_covered(selector: Expression, options: Collection[Hashable]) -> bool:
+def _is_covered(selectors: list[Expression], keys: list[tuple[Hashable, ...]]) -> bool:
     """Whether every value has an option. It raises if one that is known to be possible has none."""
-    source = selector.children[0] if isinstance(selector, Index) else selector
+    columns = list(map(_as_keyed, selectors, zip(*keys, strict=True)))
+    if any(column is None for column in columns):
+        return False
+    known = set(keys)
+    missing = next((key for key in product(*filter(None, columns)) if key not in known), None)
+    if missing is None:
+        return True
+    # The range of a sum, or of a whole group, may hold values that a selector never takes.
+    if any(_is_loosely_bounded(each) for each in selectors):
+        return False
+    names, values = (", ".join(as_formula(x).text for x in row) for row in (selectors, missing))
+    what = f"({names}) can be ({values})" if selectors[1:] else f"{names} can be {values}"
+    raise PlainBayesError(f"{what}, but choose has no option for that. Give one for every value.")
+
+
+def _source(selector: Expression) -> Expression:
+    return selector.children[0] if isinstance(selector, Index) else selector
+
+
+def _is_loosely_bounded(selector: Expression) -> bool:
+    source = _source(selector)
+    is_listed = source.is_event or (isinstance(source, Variable) and source.table is not None)
+    return bool(selector.children) and not is_listed
+
+
+def _as_keyed(selector: Expression, keys: Sequence[Hashable]) -> Sequence[Hashable] | None:
+    """The selector's values, if they are known; any that is a key but for rounding, as that key."""
+    source = _source(selector)
     lower, upper = source.range
     if source.is_event:
-        possible: Any = [False, True]
-    elif isinstance(source, Variable) and source.table is not None:
-        possible = source.table.tolist()
-    elif is_always_whole(source) and upper - lower < _MOST_CHECKED:
-        possible = range(int(lower), int(upper) + 1)
-    elif isinstance(source, Variable):
+        return [False, True]
+    if isinstance(source, Variable) and source.table is not None:
+        numbers = [key for key in keys if isinstance(key, int | float)]
+
+        def nearest(value: Hashable) -> Hashable:
+            if not isinstance(value, float):
+                return value
+            return next((key for key in numbers if isclose(key, value, rel_tol=1e-12)), value)
+
+        return [nearest(value) for value in source.table.tolist()]
+    if is_always_whole(source) and upper - lower < _MOST_CHECKED:
+        return range(int(lower), int(upper) + 1)
+    if isinstance(source, Variable):
         raise PlainBayesError(f"{selector} has too many values to choose by. Use pb.where.")
-    else:
-        return False
-    numbers = np.array([key for key in options if isinstance(key, int | float)], dtype=float)
-    for value in possible:
-        is_near = isinstance(value, float) and np.isclose(numbers, value, 1e-12, 0).any()
-        if value in options or is_near:
-            continue
-        # The range of a sum, or of a whole group, may hold values that this selector never takes.
-        if selector.children and isinstance(possible, range):
-            return False
-        raise PlainBayesError(
-            f"{selector} can be {as_formula(value)}, but choose has no option for that. "
-            "Give one for every value."
-        )
-    return True
+    return None
