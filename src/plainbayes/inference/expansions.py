@@ -19,7 +19,8 @@ from plainbayes.distributions import (
     Normal,
     ZeroInflated,
 )
-from plainbayes.distributions.symbolic import members_of, symbolic
+from plainbayes.distributions.derived.sum_and_product import Sum
+from plainbayes.distributions.symbolic import members_of, parents, symbolic
 from plainbayes.expressions import Constant, Expression, Variable, as_expression, where
 from plainbayes.expressions.calls import Columns
 from plainbayes.expressions.vectors import Component
@@ -47,6 +48,8 @@ def expansion_of(
         return _by_component(variable, distribution)
     if isinstance(distribution, ZeroInflated) and distribution.has_atoms:
         return _by_switch(variable, distribution)
+    if isinstance(distribution, Sum) and not (variable.shape or is_for_mode):
+        return _by_summand(variable, distribution)
     return None
 
 
@@ -109,6 +112,22 @@ def _by_switch(variable: Variable, prior: ZeroInflated) -> Expansion:
     }
     is_zero, otherwise = priors
     return Expansion(where(is_zero == 1, 0, otherwise), priors)
+
+
+def _by_summand(variable: Variable, prior: Sum) -> Expansion | None:
+    """Two tables, where a count's density would be a convolution for each value of its parents."""
+    first, second = sorted((prior.first, prior.second), key=lambda x: not _has_count_parent(x))
+    if not (prior.is_integer_valued and _has_count_parent(first)):
+        return None
+    part = variable_for(f"part of {variable}", first)
+    inner = (_by_summand(part, first) if isinstance(first, Sum) else None) or Expansion(
+        part, {part: first}
+    )
+    return Expansion(variable, inner.priors | {variable: symbolic(second + part)})
+
+
+def _has_count_parent(distribution: Distribution) -> bool:
+    return any(parent.is_discrete and parent.table is None for parent in parents(distribution))
 
 
 def with_gaps(variable: Variable, distribution: Distribution, data: Data) -> Expansion:

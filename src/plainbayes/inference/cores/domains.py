@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, uncut
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Expression, Variable, as_expression
+from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.curvature import AFFINE, curvature_of
-from plainbayes.expressions.solving import Limit, limits_on
+from plainbayes.expressions.solving import limits_on
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.mode_search import search_modes
 from plainbayes.inference.cores.typical_values import TypicalValues
-from plainbayes.inference.rules.barren import tightest
+from plainbayes.inference.cores.whole_limits import whole_limits
 from plainbayes.inference.terms import Indicator, LogDensity
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
@@ -29,6 +29,11 @@ from plainbayes.numerics.tolerances import ROUNDING
 # Ranges up to this long are listed, with no continuous unknowns and with some.
 _SHORT = (20_000, 2_000)
 _LONGEST_WINDOW = 5_000_000
+# A first window reaches this far past 8 of the prior's widths.
+_RIM = 16
+# Each node of a long sum takes a pass over the other windows' tables. So among more windows than
+# this, one becomes a long sum only once it has had to grow long.
+_FEW_WINDOWS = 2
 
 
 class Domains:
@@ -39,29 +44,38 @@ class Domains:
         self.integrand = integrand
         self.long_sum: LongSum | None = None
         self.listed: dict[Variable, Domain] = {}
-        self.limits: dict[Variable, tuple[float, float]] = {}
         self.windows: dict[Variable, tuple[float, float]] = {}
         self._starts: dict[Variable, float] = {}
         self._long: Variable | None = None
+        self._may_integrate = may_integrate and integrand.dims <= 2
         typical = self._typical = TypicalValues(integrand.plan)
+        required = [term.event for term in integrand.terms if isinstance(term, Indicator)]
+        counts = [v for v in integrand.variables if v.is_discrete and v.table is None]
+        stated, self.limits = whole_limits(counts, required + integrand.plan.edges)
         for variable in integrand.variables:
             if variable.table is not None:
                 self.listed[variable] = Domain(variable.table)
             elif variable.is_discrete:
-                lower, upper = self.limits[variable] = self._limits(variable)
-                if upper - lower < _SHORT[integrand.dims > 0]:
+                lower, upper = self.limits[variable]
+                # A range that only others' ranges narrow may still be far wider than the mass.
+                if (
+                    np.diff(stated[variable]) < _SHORT[integrand.dims > 0]
+                    or upper - lower < 2 * _RIM
+                ):
                     self.listed[variable] = Domain(np.arange(lower, max(upper, lower) + 1))
                     continue
                 centre, spread = typical.bulk(variable)
                 start = self._starts[variable] = float(np.clip(np.round(centre), lower, upper))
-                half = float(np.ceil(np.minimum(8 * spread, 2000))) + 16
+                half = float(np.ceil(np.minimum(8 * spread, 2000))) + _RIM
                 self.windows[variable] = max(start - half, lower), min(start + half, upper)
         if not integrand.dims and len(self.windows) == 1 and self._cover_prior(*self.windows):
             return
-        for variable in self.windows if may_integrate and integrand.dims <= 2 else ():
-            if self._is_smooth_in(variable):
-                self._long = variable
-                break
+        if len(self.windows) <= _FEW_WINDOWS:
+            self._integrate_one_of(self.windows)
+
+    def _integrate_one_of(self, variables: Iterable[Variable]) -> None:
+        if self._may_integrate and self._long is None:
+            self._long = next(filter(self._is_smooth_in, variables), None)
 
     @property
     def are_complete(self) -> bool:
@@ -93,13 +107,6 @@ class Domains:
     @property
     def _has_narrow_parts(self) -> bool:
         return any(_may_be_narrow(node) for term in self.integrand.terms for node in term.nodes())
-
-    def _limits(self, variable: Variable) -> tuple[float, float]:
-        events = [term.event for term in self.integrand.terms if isinstance(term, Indicator)]
-        events = [e for e in events + self.integrand.plan.edges if variable in e.variables]
-        limits = [_loosest(limit) for event in events for limit in limits_on(variable, event) or ()]
-        lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
-        return lower.range[0], upper.range[1]
 
     def _window_domains(self, but: Variable | None = None) -> dict[Variable, Domain]:
         windows = {
@@ -198,6 +205,8 @@ class Domains:
                     "model is not smooth in it, so its tail cannot be integrated. Cap its prior."
                 )
             changed |= wider != (first, last)
+            if len(self.windows) > _FEW_WINDOWS and wider[1] - wider[0] > _SHORT[1]:
+                self._integrate_one_of([variable])
             self.windows[variable] = wider
         return changed
 
@@ -209,10 +218,3 @@ def _may_be_narrow(node: Expression) -> bool:
     counts = {variable for variable in node.variables if variable.is_discrete}
     is_plain = all(curvature_of(child, counts) is AFFINE for child in node.children)
     return bool(counts) and not (is_plain and isinstance(uncut(node.distribution), Family))
-
-
-def _loosest(limit: Limit) -> Limit:
-    """The limit at its widest, whatever the other unknowns are."""
-    if not limit.bound.variables:
-        return limit
-    return limit._replace(bound=as_expression(limit.bound.range[not limit.is_lower]))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import heapq
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +16,8 @@ from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
-from plainbayes.inference.cores.factors import Cells, Factor, product, without
+from plainbayes.inference.cores.factors import BucketTree, Cells, Equation, Factor
+from plainbayes.inference.rules.subtotals import Definition
 from plainbayes.inference.terms import Density
 from plainbayes.limits import MAX_JOINT_CELLS
 from plainbayes.numerics import Array
@@ -33,26 +35,47 @@ class Domain(NamedTuple):
     log_weights: Array | None = None
 
 
+class Ordering(NamedTuple):
+    """The order in which unknowns go; the cells in all the tables, and in the largest."""
+
+    variables: list[Variable]
+    work: int
+    largest: int
+
+
 class Sums:
     """The terms of a log density, with its discrete unknowns summed over their domains."""
 
     def __init__(self, terms: list[Expression], domains: dict[Variable, Domain]) -> None:
-        self.domains = domains
+        self._terms, self.domains = terms, domains
         self._sizes = {variable: len(domain.values) for variable, domain in domains.items()}
         # By their discrete unknowns: the terms that hold no others, and those that do.
         self._fixed: dict[Variables, list[Expression]] = {}
         self._moving: dict[Variables, list[Expression]] = {} if domains else {frozenset(): []}
+        self._equations: list[Equation] = []
         for term in terms:
-            scope = term.variables.intersection(domains)
+            scope = frozenset(variable for variable in term.variables if variable in domains)
+            if isinstance(term, Definition) and scope == term.variables:
+                self._equations.append(self._equation(term))
+                continue
             table = self._fixed if scope == term.variables else self._moving
             table.setdefault(scope, []).extend(_in_chunks(term, self._cells(scope)))
-        self._orders: dict[Variables, tuple[list[Variable], int]] = {}
+        self._orders: dict[Variables, Ordering] = {}
+        # Each unknown's marginal, under each rule for the continuous ones that has been asked.
+        self.shares: dict[Hashable, dict[Variable, Array]] = {}
         self._term_work = work_of(itertools.chain(*self._moving.values()), self._sizes)
         self._densities = {scope: Density(terms) for scope, terms in self._moving.items()}
 
     def work(self, keep: Variables = frozenset()) -> int:
         """About how many numbers one point takes."""
-        return max(self._term_work, self._order(keep)[1])
+        return max(self._term_work, self._order_for(keep).work)
+
+    def largest(self, keep: Variables = frozenset()) -> int:
+        """The most of those that are in one array."""
+        return max(self._term_work, self._order_for(keep).largest)
+
+    def _order_for(self, keep: Variables) -> Ordering:
+        return self._order(frozenset() if self._holds(keep) else keep)
 
     def table(
         self, given: Points, keep: Variables = frozenset(), reduce: Callable[..., Array] = log_sum
@@ -60,21 +83,37 @@ class Sums:
         """The log density with an axis for each kept unknown, in order, and one for points."""
         if not self.domains and not self._fixed:
             return self._factor(frozenset(), self._densities[frozenset()], given).logs
-        return self._eliminate(given, keep, reduce)[0]
+        if reduce is log_sum and not given.values and self._holds(keep):
+            return self._tree.table(keep).copy()
+        return self._eliminate(given, keep, reduce).left
+
+    def marginals(self, given: Points) -> dict[Variable, Array]:
+        """The `table` that keeps each unknown alone, all from one pass forward and one back."""
+        tree = self._eliminate(given, frozenset(), log_sum)
+        return {variable: tree.table(frozenset([variable])) for variable in self.domains}
+
+    @cached_property
+    def _tree(self) -> BucketTree:
+        """With no continuous unknown, one elimination serves every question."""
+        return self._eliminate(Points({}), frozenset(), log_sum)
+
+    def _holds(self, keep: Variables) -> bool:
+        """Whether that tree has a table over these unknowns."""
+        return bool(keep and not self._moving and self._cells(keep) and self._tree.has_table(keep))
 
     @property
     def rule_out_every_setting(self) -> bool:
         """Whether the terms that hold only discrete unknowns do."""
-        fixed = Sums([term for terms in self._fixed.values() for term in terms], self.domains)
+        fixed = Sums([x for x in self._terms if x.variables <= self.domains.keys()], self.domains)
         return bool(self.domains) and bool(np.all(fixed.table(Points({})) == -np.inf))
 
     def choose(self, given: Points, count: int, rng: np.random.Generator | None) -> Cells:
         """A position in each domain at each point: drawn, or with no `rng` the likeliest."""
         chosen: Cells = {}
-        _, buckets = self._eliminate(given, frozenset(), log_sum if rng else np.max)
-        for variable, factors in reversed(buckets):
+        tree = self._eliminate(given, frozenset(), log_sum if rng else np.max)
+        for variable, factors in reversed(tree.buckets.items()):
             chosen[variable] = np.arange(self._sizes[variable])[:, None]
-            logs: Any = sum(f.at(chosen, np.arange(f.logs.shape[-1])) for f in factors)
+            logs: Any = sum(f.at(chosen, np.arange(f.shape[-1])) for f in factors)
             chosen[variable] = logs.argmax(axis=0) if rng is None else _draw(logs, count, rng)
         return chosen
 
@@ -89,16 +128,20 @@ class Sums:
             )
         return cells
 
-    def _order(self, keep: Variables) -> tuple[list[Variable], int]:
-        """The order in which to take the unknowns out, and the size of the largest table."""
+    def _order(self, keep: Variables) -> Ordering:
         if keep not in self._orders:
-            steps = _elimination_order([*self._fixed, *self._moving], self._sizes, keep)
-            cells = {scope: self._cells(scope) for _, scope in steps} | {keep: self._cells(keep)}
+            sparse = dict.fromkeys(factor.variables for factor in self._equations)
+            steps = _elimination_order([*self._fixed, *self._moving, *sparse], self._sizes, keep)
+            cells = {x: self._cells(x - {gone} if x in sparse else x) for gone, x in steps}
+            cells |= {keep: self._cells(keep)} if keep or not cells else {}
             for factor in self._fixed_factors:
                 if factor.possible and factor.variables in cells:
                     # Only its possible cells are visited: in a + b = c, one for each a and b.
-                    cells[factor.variables] //= min(factor.logs.shape[:-1])
-            self._orders[keep] = [variable for variable, _ in steps], max(cells.values())
+                    cells[factor.variables] = math.prod(factor.shape) // (
+                        min(factor.shape[:-1]) or 1
+                    )
+            order = [variable for variable, _ in steps]
+            self._orders[keep] = Ordering(order, sum(cells.values()), max(cells.values()))
         return self._orders[keep]
 
     @cached_property
@@ -109,7 +152,17 @@ class Sums:
         for variable, (values, log_weights) in self.domains.items():
             logs = np.zeros(len(values)) if log_weights is None else log_weights
             factors.append(Factor((variable,), logs[:, None]))
-        return [f.noting_possible() if len(f.scope) > 1 else f for f in factors]
+        return [f.noting_possible() if len(f.scope) > 1 else f for f in factors] + self._equations
+
+    def _equation(self, definition: Definition) -> Equation:
+        subtotal, part, scope = definition.subtotal, definition.part, in_order(definition.variables)
+        others, values = in_order(part.variables), self.domains[subtotal].values
+        self._cells(others)
+        grid = np.meshgrid(*[self.domains[v].values for v in others], indexing="ij", sparse=True)
+        solutions = Points(dict(zip(others, grid, strict=True)), len(others))[part]
+        places = np.minimum(values.searchsorted(solutions), len(values) - 1)
+        places = np.where(values[places] == solutions, places, -1)
+        return Equation(tuple(scope), [self._sizes[v] for v in scope], subtotal, places)
 
     def _factor(self, variables: Variables, density: Density, given: Points) -> Factor:
         scope, points = tuple(in_order(variables)), given
@@ -128,39 +181,37 @@ class Sums:
 
     def _eliminate(
         self, given: Points, keep: Variables, reduce: Callable[..., Array]
-    ) -> tuple[Array, list[tuple[Variable, list[Factor]]]]:
-        """The table that is left, and the factors that held each unknown when it was taken out."""
-        order, buckets = self._order(keep)[0], []
+    ) -> BucketTree:
+        order = self._order(keep).variables
         factors = [self._factor(*pair, given) for pair in self._densities.items()]
-        factors += self._fixed_factors
-        for variable in order:
-            holders = [factor for factor in factors if variable in factor.variables]
-            factors = [factor for factor in factors if variable not in factor.variables]
-            factors.append(without(variable, holders, reduce))
-            buckets.append((variable, holders))
-        return product(factors).logs, buckets
+        return BucketTree(factors + self._fixed_factors, order, reduce)
 
 
 def _elimination_order(
     scopes: list[Variables], sizes: dict[Variable, int], keep: Variables
 ) -> list[tuple[Variable, Variables]]:
     """A greedy minimum-weight elimination order: each unknown not kept, with its clique."""
-    near = {variable: frozenset([variable]) for variable in sizes}
+    near = {variable: {variable} for variable in sizes}
     for scope in scopes:
-        near |= {variable: near[variable] | scope for variable in scope}
-
-    def cost(variable: Variable) -> int:
-        return math.prod(sizes[other] for other in near[variable])
-
-    costs, steps = {variable: cost(variable) for variable in sizes if variable not in keep}, []
+        for variable in scope:
+            near[variable] |= scope
+    variables, places = list(sizes), {variable: place for place, variable in enumerate(sizes)}
+    costs = {v: math.prod(map(sizes.__getitem__, near[v])) for v in sizes if v not in keep}
+    queue, steps = sorted((cost, places[variable]) for variable, cost in costs.items()), []
     while costs:
-        gone = min(costs, key=costs.__getitem__)
+        cost, place = heapq.heappop(queue)
+        if costs.get(gone := variables[place]) != cost:
+            continue
         del costs[gone]
-        steps.append((gone, near[gone]))
+        steps.append((gone, frozenset(near[gone])))
         for variable in near[gone] - {gone}:
-            near[variable] = (near[variable] | near[gone]) - {gone}
+            gained = near[gone] - near[variable]
+            near[variable] |= gained
+            near[variable].remove(gone)
             if variable in costs:
-                costs[variable] = cost(variable)
+                costs[variable] *= math.prod(map(sizes.__getitem__, gained))
+                costs[variable] //= sizes[gone] or 1
+                heapq.heappush(queue, (costs[variable], places[variable]))
     return steps
 
 

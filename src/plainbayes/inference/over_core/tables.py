@@ -17,9 +17,10 @@ from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature import QuadratureRule
+from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import DEPTH
 
-_MOST_SETTINGS = 1000
+_MOST_SETTINGS, _FEW_UNKNOWNS = 1000, 3
 
 
 def table(core: Core, quantity: Expression, about: Expression) -> Distribution | None:
@@ -30,14 +31,29 @@ def table(core: Core, quantity: Expression, about: Expression) -> Distribution |
     if core.dims:
 
         def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
-            return np.exp(core.log_shares_of(first, rule)).cumsum(), 0.5
+            return np.exp(_log_shares(core, rule, first)).cumsum(), 0.5
 
         _, error, rule = core.refine(measure, [])
     error = core.checked(max(error, core.error), about)
     if not isinstance(quantity, Variable):
         return inherit(_table_of_nodes(core, rule, quantity), error)
     values = core.integrand.sums.domains[quantity].values
-    return inherit(table_of_values(values, core.log_shares_of(quantity, rule)), error)
+    return inherit(table_of_values(values, _log_shares(core, rule, quantity)), error)
+
+
+def _log_shares(core: Core, rule: QuadratureRule, variable: Variable) -> Array:
+    """Of each value. Where the unknowns are many, the first to be asked for pays for them all."""
+    sums, place = core.integrand.sums, core.integrand.coordinates.place
+    if not core.dims or len(sums.domains) <= _FEW_UNKNOWNS:
+        return core.log_shares_of(variable, rule)
+    if rule not in sums.shares:
+        shares: dict[Variable, Array] = dict.fromkeys(sums.domains, np.array(-np.inf))
+        for block in blocks(len(rule.log_shares), sums.largest()):
+            for each, logs in sums.marginals(place(rule.points[:, block])[0]).items():
+                logs = np.fmax(logs + (rule.log_shares[block] - log_sum(logs, axis=0)), -np.inf)
+                shares[each] = np.logaddexp(shares[each], log_sum(logs, axis=1))
+        sums.shares[rule] = shares
+    return sums.shares[rule][variable]
 
 
 def by_lumps(core: Core, long_sum: LongSum, quantity: Expression) -> Approximation[Distribution]:

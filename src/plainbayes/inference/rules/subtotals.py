@@ -7,19 +7,36 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from plainbayes.distributions import DiscreteUniform
-from plainbayes.expressions import Call, Expression, MatMul, Total, Variable
+from plainbayes.distributions import DiscreteUniform, Distribution, Normal
+from plainbayes.expressions import Call, Expression, MatMul, Total, Variable, in_order
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
-from plainbayes.inference.graph import variable_for
+from plainbayes.inference.cores.typical_values import TypicalValues
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Indicator
-from plainbayes.limits import MAX_COEFFICIENTS
+from plainbayes.limits import MAX_COEFFICIENTS, MAX_JOINT_CELLS
 
 _FEW_UNKNOWNS, _FEW_CELLS = 4, 20_000
 # A part gets a name once that makes a table over it this many times smaller.
 _GAIN = 8
+# What an endless range counts as, in weighing one table against another.
+_ENDLESS = 100.0
+
+
+class Definition(Indicator):
+    """That a subtotal equals its part."""
+
+    def __init__(self, subtotal: Variable, part: Expression) -> None:
+        super().__init__(Call(np.equal, subtotal, part))
+        self.subtotal, self.part = subtotal, part
+
+    def rebuilt(self, *children: Expression) -> Expression:
+        sides = children[0].children
+        if sides and sides[0] is self.subtotal and sides[1].variables and sides[1].is_all_discrete:
+            return Definition(self.subtotal, sides[1])
+        return Indicator(*children)
 
 
 def is_wide(expression: Expression) -> bool:
@@ -29,65 +46,129 @@ def is_wide(expression: Expression) -> bool:
 
 
 def narrow_tables(plan: Plan) -> None:
-    for term in filter(is_wide, plan.terms[:]):
+    terms = (term for term in plan.terms if not isinstance(term, Definition))
+    wide = [term for term in terms if is_wide(term) or _is_too_long(term)]
+    if not wide:
+        return
+    subtotals, widest = _Subtotals(plan), max(wide, key=lambda term: len(term.variables))
+    narrowed = []
+    for term in wide:
         is_divisible = term.ndim == 1 and term.shape[0] <= MAX_COEFFICIENTS
         rows = [take(term, row) for row in range(term.shape[0])] if is_divisible else [term]
-        plan.replace([term], *[with_subtotals(plan, row) for row in rows])
+        narrowed += [subtotals.put_in(row) if row is term or is_wide(row) else row for row in rows]
+    plan.replace(wide, *narrowed)
+    # A term that still held a subtotal's unknowns would tie them to the rest after all.
+    plan.terms = [subtotals.reused_in(term) for term in plan.terms]
+    subtotals.tell(widest)
 
 
 def with_subtotals(plan: Plan, expression: Expression) -> Expression:
     """The expression in a few subtotals, which join the plan, if that makes its table smaller."""
     if not is_wide(expression):
         return expression
-    subtotals: dict[Variable, Expression] = {}
+    subtotals = _Subtotals(plan)
+    narrowed = subtotals.put_in(expression)
+    subtotals.tell(expression)
+    return narrowed
 
-    def named(part: Expression) -> Expression:
+
+def _is_too_long(term: Expression) -> bool:
+    """Whether a few unknowns have too many values for one table, or may have, given their sum."""
+    discrete = [variable for variable in term.variables if variable.is_discrete]
+    if len(discrete) < 3 or term.shape:
+        return False
+    if all(_size(variable, np.inf) < np.inf for variable in discrete):
+        return _cells(discrete) > MAX_JOINT_CELLS
+    return isinstance(term, Indicator) and is_call(term.event, np.equal)
+
+
+class _Subtotals:
+    """A part has one name, in whichever terms it is: so a running total makes a chain."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._typical = plan, TypicalValues(plan)
+        defined = [term for term in plan.terms if isinstance(term, Definition)]
+        self._names = {term.part.signature: term.subtotal for term in defined}
+        self._before = self._count = len(defined)
+        # Parts that have a name, which has not joined the plan.
+        self._pending: dict[Variable, Expression] = {}
+        self._narrowed: dict[Expression, Expression] = {}
+
+    def put_in(self, expression: Expression) -> Expression:
+        narrowed = expression.fold(self._visit, self._narrowed)
+        if not _cells(narrowed.variables) < _cells(expression.variables) / _GAIN:
+            return expression
+        self._declare(narrowed)
+        return narrowed
+
+    def reused_in(self, term: Expression) -> Expression:
+        """The term, in those subtotals that the plan already has."""
+        if isinstance(term, Definition) or len(term.variables) <= _FEW_UNKNOWNS:
+            return term
+        known = ((node, self._narrowed.get(node)) for node in term.nodes() if node.children)
+        named = {node: x for node, x in known if x is not None and x in self.plan.unknowns}
+        return term.substitute(named) if named else term
+
+    def tell(self, about: Expression) -> None:
+        if self._count > self._before:
+            self.plan.say(narration.subtotalled, about, self._count - self._before)
+
+    def _declare(self, expression: Expression) -> None:
+        needed: dict[Variable, Expression] = {}
+        waiting = [expression]
+        while waiting:
+            for subtotal in waiting.pop().variables:
+                if subtotal in self._pending:
+                    waiting.append(needed.setdefault(subtotal, self._pending.pop(subtotal)))
+        for subtotal in in_order(needed):
+            self._count += 1
+            subtotal.name = f"subtotal {self._count}"
+            self.plan.unknowns[subtotal] = None
+            self.plan.initial_distributions[subtotal] = self._rough(subtotal, needed[subtotal])
+            self.plan.add(Definition(subtotal, needed[subtotal]))
+
+    def _rough(self, subtotal: Variable, part: Expression) -> Distribution:
+        """Where to look for its values."""
+        if _size(subtotal, np.inf) < np.inf:
+            return DiscreteUniform(*subtotal.range)
+        spreads = [np.max(self._typical.bulk(variable)[1]) for variable in part.variables]
+        return Normal.unchecked(part, math.hypot(*spreads))
+
+    def _named(self, part: Expression) -> Expression:
         if part.shape or part.is_event or len(part.variables) < 2 or not part.is_all_discrete:
             return part
-        lower, upper = part.range
-        if upper - lower == np.inf:
+        if not _GAIN * _size(part) <= _cells(part.variables) or not is_always_whole(part):
             return part
-        if not _GAIN * (upper - lower + 1) <= _cells(part.variables) or not is_always_whole(part):
-            return part
-        values = DiscreteUniform(math.floor(lower), math.ceil(upper))
-        subtotal = variable_for(f"subtotal {len(subtotals) + 1}", values)
-        subtotals[subtotal] = part
-        return subtotal
+        if (signature := part.signature) not in self._names:
+            within = float(np.floor(part.range[0])), float(np.ceil(part.range[1]))
+            self._names[signature] = subtotal = Variable("", is_discrete=True, within=within)
+            self._pending[subtotal] = part
+        return self._names[signature]
 
-    def by_halves(operation: np.ufunc, rows: list[Expression]) -> Expression:
+    def _by_halves(self, operation: np.ufunc, rows: list[Expression]) -> Expression:
         if len(rows) == 1:
             return rows[0]
         halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-        return named(Call.of(operation, *[by_halves(operation, half) for half in halves]))
+        return self._named(Call.of(operation, *[self._by_halves(operation, x) for x in halves]))
 
-    def visit(node: Expression, *children: Expression) -> Expression:
+    def _visit(self, node: Expression, *children: Expression) -> Expression:
         if any(new is not old for new, old in zip(children, node.children, strict=True)):
             node = node.rebuilt(*children)
         if isinstance(node, MatMul) and not node.shape:
             node = (node.children[0] * node.children[1]).sum()
-        if isinstance(node, Total) and is_wide(node) and node.is_all_discrete:
+        if isinstance(node, Total) and len(node.variables) > 2 and node.is_all_discrete:
             (vector,) = node.children
-            return by_halves(
-                node.operation, [take(vector, i) for i in range(np.prod(vector.shape))]
-            )
-        return named(node)
+            rows = [take(vector, i) for i in range(math.prod(vector.shape))]
+            return self._by_halves(node.operation, rows)
+        return self._named(node)
 
-    narrowed = expression.fold(visit)
-    if not _cells(narrowed.variables) < _cells(expression.variables) / _GAIN:
-        return expression
-    for subtotal, part in subtotals.items():
-        plan.unknowns[subtotal], plan.initial_distributions[subtotal] = (
-            None,
-            DiscreteUniform(*subtotal.range),
-        )
-        plan.add(Indicator(subtotal == part))
-    plan.say(narration.subtotalled, expression, len(subtotals))
-    return narrowed
+
+def _size(whole: Expression, endless: float = _ENDLESS) -> float:
+    if isinstance(whole, Variable) and whole.table is not None:
+        return len(whole.table)
+    lower, upper = whole.range
+    return upper - lower + 1 if upper - lower < np.inf else endless
 
 
 def _cells(variables: Iterable[Variable]) -> float:
-    return math.prod(
-        float(len(v.table)) if v.table is not None else v.range[1] - v.range[0] + 1
-        for v in variables
-        if v.is_discrete
-    )
+    return math.prod(float(_size(variable)) for variable in variables if variable.is_discrete)
