@@ -136,7 +136,7 @@ def Contour(
     heights[rows, columns] = list(weights.values())
     options.pop("label", None)
     if pcolor:
-        plots.heat_map(xs, ys, heights.T, key=None, **options)
+        plots.heat_map(xs, ys, heights.T, plt.gca(), key=None, **options)
     if imshow:
         dx, dy = plots.least_gap(xs) / 2, plots.least_gap(ys) / 2
         extent = (xs[0] - dx, xs[-1] + dx, ys[0] - dy, ys[-1] + dy)

@@ -6,6 +6,7 @@ import numpy as np
 
 from plainbayes.distributions import DiscreteUniform, Distribution, Exponential, Pmf
 from plainbayes.distributions.choice import Choice, Point, by_case
+from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.parametric.plated import Plated
 from plainbayes.distributions.symbolic import parents, substituted, symbolic
 from plainbayes.errors import ImpossibleDataError, ImproperError, PlainBayesError
@@ -18,12 +19,20 @@ from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.expansions import expansion_of, with_gaps
 from plainbayes.inference.graph import Graph, variable_for
-from plainbayes.inference.narration.rewrites import expanded
+from plainbayes.inference.narration.rewrites import expanded, factorised
 from plainbayes.inference.observations import data_terms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.repeats import count_repeats, refuse_repeats
+from plainbayes.inference.rules.chains import maximise_chain, terms_of_path
 from plainbayes.inference.rules.equations import condition_on_value
-from plainbayes.inference.terms import LogDensity, Sealed, Validity, may_be_invalid, variables_of
+from plainbayes.inference.terms import (
+    Indicator,
+    LogDensity,
+    Sealed,
+    Validity,
+    may_be_invalid,
+    variables_of,
+)
 from plainbayes.inference.validity import require_known_numbers, validity_events
 
 
@@ -63,6 +72,8 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
         plan.require(event, Validity)
     for expression, value in evidence.readings:
         condition_on_value(plan, expression, value)
+    for variable in list(plan.unknowns) if keep_all else ():
+        maximise_chain(plan, variable)
     set_aside = [variable for variable in priors if variable not in needed]
     plan.say(narration.model, graph, evidence, set_aside, list(plan.terms), cuts)
     plan.steps.insert(0, plan.steps.pop())  # It is known last, but told first.
@@ -76,7 +87,8 @@ def _apply_data(
     Returns the other priors, the data's terms, and what mixed choices need in order to be valid.
     """
     priors: dict[Variable, Distribution] = {}
-    terms, cuts = [], []
+    terms: list[Expression] = []
+    cuts: list[Expression] = []
     inexact: set[Variable] = set()
     for variable, distribution in graph.priors.items():
         given, own = parents(distribution), variable
@@ -86,10 +98,17 @@ def _apply_data(
             _inherit_repeats(plan, variable, distribution, evidence.data.get(variable))
             if plan.repeated[variable] is None:
                 continue
-        if not given.isdisjoint(plan.definitions):
-            distribution = substituted(distribution, plan.definitions)
+        if not plan.definitions.keys().isdisjoint(given):
+            known = {v: plan.definitions[v] for v in given if v in plan.definitions}
+            distribution = substituted(distribution, known)
         if variable in evidence.data:
             data = evidence.data[variable][-1]
+            if data.unseen.any() and isinstance(distribution, MarkovChain):
+                # The chain stays hidden, and the states that were seen are its evidence.
+                own = plan.definitions[variable] = variable_for(variable.name, distribution)
+                priors[own], seen = distribution, np.flatnonzero(~data.unseen)
+                terms.append(Indicator(own.at(seen) == Constant(data.lower[seen], variable.name)))
+                continue
             if data.unseen.any():
                 plan.repeated.pop(variable, None)
                 plan.definitions[variable], gaps = with_gaps(variable, distribution, data)
@@ -97,7 +116,7 @@ def _apply_data(
                 terms += data_terms(variable, distribution, data, plan.definitions[variable])
                 continue
             for data in evidence.data[variable]:
-                terms += data_terms(variable, distribution, data)
+                terms += terms_of_path(data_terms(variable, distribution, data))
             plan.repeated.pop(variable, None)
             if data.is_repeated:
                 plan.repeated[variable] = len(data.lower)
@@ -113,9 +132,13 @@ def _apply_data(
                 plan.definitions[variable], options = _by_option(plan, own, distribution)
                 priors |= options
             elif expansion := expansion_of(own, distribution, is_for_mode):
-                plan.definitions[variable] = expansion.value
                 priors |= expansion.priors
-                plan.say(expanded, own, *expansion)
+                if expansion.value is own:
+                    parts = [(prior, each) for each, prior in expansion.priors.items()]
+                    plan.say(factorised, own, "a sum, one part at a time", parts)
+                else:
+                    plan.definitions[variable] = expansion.value
+                    plan.say(expanded, own, *expansion)
             else:
                 priors[own] = distribution
     others = [*evidence.events, *evidence.log_likelihoods, *(e for e, _ in evidence.readings)]

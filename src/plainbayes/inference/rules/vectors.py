@@ -9,6 +9,7 @@ import numpy as np
 from plainbayes.distributions import (
     Beta,
     Binomial,
+    Categorical,
     Dirichlet,
     Distribution,
     Flat,
@@ -17,6 +18,7 @@ from plainbayes.distributions import (
     Normal,
 )
 from plainbayes.distributions.derived.ordered import Ordered
+from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.symbolic import concrete, members_of, symbolic
 from plainbayes.errors import PlainBayesError
@@ -147,6 +149,8 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
         ]
     elif isinstance(distribution, Dirichlet):
         members = _stick_breaking(plan, names, as_expression(distribution.alphas))
+    elif isinstance(distribution, MarkovChain):
+        members = _one_after_another(plan, names, distribution)
     elif isinstance(distribution, Multinomial):
         trials, probs = as_expression(distribution.n), as_expression(distribution.probs)
         members = _sequential_binomials(plan, names, trials, probs)
@@ -191,6 +195,14 @@ def _declare(
     variable = variable_for(name, symbolic(distribution), shape)
     plan.declare(variable, distribution)
     return variable
+
+
+def _one_after_another(plan: Plan, names: list[str], chain: MarkovChain) -> list[Expression]:
+    states: list[Expression] = []
+    for name in names:
+        row = as_expression(chain.transitions).at(states[-1]) if states else chain.start
+        states.append(_declare(plan, name, Categorical.unchecked(row)))
+    return states
 
 
 def _stick_breaking(plan: Plan, names: list[str], alphas: Expression) -> list[Expression]:

@@ -1,0 +1,219 @@
+"""Functions of a hidden Markov chain's states, from one forward-backward pass at each node."""
+
+from __future__ import annotations
+
+import math
+from functools import cache, reduce
+from itertools import product
+from operator import add, mul
+
+import numpy as np
+
+from plainbayes.distributions import Bernoulli, Categorical, Distribution, Mixture
+from plainbayes.distributions.accuracy import inherit
+from plainbayes.distributions.symbolic import parents
+from plainbayes.errors import LimitError
+from plainbayes.expressions import Constant, Expression, Points, Stack, Total, Variable
+from plainbayes.expressions.discreteness import has_separate_values
+from plainbayes.expressions.rows import take
+from plainbayes.expressions.vectors import Component
+from plainbayes.inference.answers.batches import Batch
+from plainbayes.inference.answers.marginal import Marginal
+from plainbayes.inference.answers.query import Query
+from plainbayes.inference.conditionals.chain import Chain, in_state, steps_of
+from plainbayes.inference.conditionals.chain_expressions import Links, StateChances
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.narration.chains import smoothed_states, summed_along
+from plainbayes.inference.over_core.expectation import expectation
+from plainbayes.inference.over_core.mixtures import CDF_PER_SD
+from plainbayes.inference.over_core.moments import Moments, moments
+from plainbayes.inference.over_core.smoothing import smoothed
+from plainbayes.inference.over_core.tables import table_of_values
+from plainbayes.inference.routes import Approximation
+from plainbayes.inference.solution import Solution
+from plainbayes.inference.traits import is_rough
+from plainbayes.limits import MAX_JOINT_CELLS
+from plainbayes.numerics import Array
+from plainbayes.numerics.budget import SECOND
+from plainbayes.numerics.estimates import Estimate, Estimates, estimate
+from plainbayes.numerics.forward_backward import score_distribution
+
+# Each state counts at least this much at each node, so that an unlikely one has a smooth density.
+_LEAST_CHANCE = 1e-5
+# What is all but certain has its error judged by this sd, as it has in `moments`.
+_LEAST_SPREAD = 1e-3
+
+
+def of_steps(query: Query, expression: Expression, about: Expression) -> Distribution | None:
+    """None, unless each row holds one step of a chain or two in a row; or it is their sum."""
+    chain = query.solution.first_eliminated(expression.variables)
+    if not isinstance(chain, Chain):
+        return None
+    is_total = isinstance(expression, Total) and expression.operation is np.add
+    rows = expression.children[0] if is_total else expression
+    first, last = steps_of(rows, chain.variable)
+    span = int((last - first).max()) + 1
+    if span > 2 or last.min() < 0:
+        return None
+    if rows.variables != {chain.variable}:
+        is_smooth = span == 1 and not is_total and rows.ndim < 2
+        return _with_parameters(query, chain, rows, last, about) if is_smooth else None
+    if is_total:
+        return _total(query, chain, _values(chain, rows, last, 2), last, about)
+    chances, error = _chances(query.solution, chain, span, about)
+    values = _values(chain, rows, last, span).reshape(*rows.shape, -1)
+    found = _table(values, chances[last].reshape(values.shape))
+    query.say(smoothed_states, chain.variable, span, chain.total(query.solution.plan))
+    return inherit(found, error * math.sqrt(values.shape[-1] - 1)) if error else found
+
+
+def chance_of_steps(
+    query: Query, event: Expression, about: Expression
+) -> Estimate | Estimates | None:
+    """The same for an event, or for each in a vector of them."""
+    found = of_steps(query, event, about) if len(event.variables) == 1 else None
+    if found is None:
+        return None
+    return estimate(found.mean(), found.error * np.maximum(found.std(), _LEAST_SPREAD))
+
+
+def mixed_over_states(solution: Solution, distribution: Distribution) -> Distribution:
+    """The distribution, with the state that each of its rows depends on averaged out."""
+    chain = solution.first_eliminated(parents(distribution))
+    mixed = chain.mixed(distribution, solution.plan) if isinstance(chain, Chain) else None
+    return distribution if mixed is None else mixed
+
+
+def _values(chain: Chain, rows: Expression, last: Array, span: int) -> Array:
+    """Each row's value in each state; or in each pair of states, at its `last` two steps."""
+    variable, states = chain.variable, np.arange(chain.states, dtype=float)
+    steps = np.arange(math.prod(variable.shape)).reshape(variable.shape)
+    # In one pass, the even steps take one state and the odd steps another.
+    paths = np.array(list(product(states, repeat=span))).T[steps % span]
+    values = np.broadcast_to(Points({variable: paths})[rows], (*rows.shape, paths.shape[-1]))
+    if span == 1:
+        return values
+    pairs = values.reshape(*rows.shape, chain.states, chain.states)
+    return np.where(last[..., None, None] % 2, pairs, pairs.swapaxes(-1, -2))
+
+
+def _links(solution: Solution, chain: Chain) -> Expression:
+    total = chain.total(solution.plan)
+    if (cells := total.size * total.states**2) > MAX_JOINT_CELLS:
+        raise LimitError(
+            f"The moves of {chain.variable} take a table of {cells:,} cells; the limit is "
+            f"{MAX_JOINT_CELLS:,}. Ask about single steps, or use post.sample()."
+        )
+    return Links(total, np.arange(total.size)).folded()
+
+
+def _chances(solution: Solution, chain: Chain, span: int, about: Expression) -> tuple[Array, float]:
+    """At every step, those of each state, or of each move into it; and their error in sds."""
+    if span not in chain.averaged:
+        given = StateChances(chain.total(solution.plan)).folded()
+        if span == 2:
+            before = given.at(np.maximum(np.arange(len(given)) - 1, 0))
+            # Each cell of a table of moves takes the chance of the state that its row is for.
+            cells = np.arange(len(given) * chain.states).reshape(-1, chain.states, 1)
+            given = take(before, cells) * _links(solution, chain)
+        if isinstance(given, Constant):
+            chain.averaged[span] = given.value, 0.0
+        else:
+            core, (moved,) = solution.core_for([given])
+            # Whether the chain is in a state is a yes/no quantity, whose sd sets the units.
+            is_in = Variable(str(about), is_discrete=True, within=(0, 1))
+            chances, _, error = moments(core, moved, moved * (1 - moved), is_in)
+            chain.averaged[span] = np.clip(chances, 0, 1), error
+    return chain.averaged[span]
+
+
+def _table(values: Array, chances: Array) -> Distribution:
+    """For each row, the distribution with these values and chances along the last axis."""
+    if values.dtype == bool:
+        return Bernoulli.unchecked(np.minimum((chances * values).sum(axis=-1), 1.0)[()])
+    if np.all(values == np.arange(values.shape[-1])):
+        return Categorical.unchecked(chances)
+    if values.ndim == 1:
+        return table_of_values(values, np.log(chances))
+    return Batch([_table(*row) for row in zip(values, chances, strict=True)])
+
+
+def _total(
+    query: Query, chain: Chain, values: Array, last: Array, about: Expression
+) -> Distribution | None:
+    """A sum of whole numbers, by a forward pass that keeps the total so far beside the state."""
+    if values.dtype == object or np.any(values % 1):
+        return None
+    links = _links(query.solution, chain)
+    scores = np.zeros(links.shape, np.intp)
+    np.add.at(scores, last, values.astype(np.intp))
+    least = scores.min(axis=(1, 2), keepdims=True)
+    scores -= least
+    totals = least.sum() + np.arange(scores.max(axis=(1, 2)).sum() + 1)
+    if (work := scores.size * len(totals) // 20) > 10 * SECOND:
+        return None
+    if isinstance(links, Constant):
+        chances, error = score_distribution(links.value, scores), 0.0
+    else:
+        core, (moved,) = query.solution.core_for([links])
+
+        def cdf(points: Points, _: float) -> Array:
+            return score_distribution(points[moved], scores).cumsum(axis=0)
+
+        cumulative, error = expectation(
+            core, cdf, [moved], units=CDF_PER_SD, work=moved.workspace, most_nodes=SECOND / work
+        )
+        chances = np.maximum(np.diff(cumulative, prepend=0), 0)
+        error = core.checked(max(error, core.error), about)
+    found = table_of_values(totals, np.log(chances))
+    query.say(summed_along, about, chain.variable)
+    return inherit(found, error) if error else found
+
+
+def _with_parameters(
+    query: Query, chain: Chain, rows: Expression, steps: Array, about: Expression
+) -> Distribution | None:
+    """At each node, a row takes one of a few values, each with the chance of its state."""
+    solution, states, shape = query.solution, range(chain.states), rows.shape
+    options = [in_state(rows, chain.variable, state) + np.zeros(shape) for state in states]
+    if any(has_separate_values(option) or is_rough(option) for option in options):
+        return None
+    given = chain.chances(steps, solution.plan)
+    weights = [Component.of(given, state) for state in states]
+
+    @cache
+    def unfolded() -> tuple[Core, list[Expression], list[Expression]]:
+        core, moved = solution.core_for(options + weights)
+        return core, moved[: len(options)], moved[len(options) :]
+
+    def find_moments() -> Moments:
+        core, values, chances = unfolded()
+        mean = reduce(add, map(mul, values, chances))
+        variance = reduce(add, [p * (x - mean) ** 2 for x, p in zip(values, chances, strict=True)])
+        return moments(core, mean, variance, about)
+
+    def find_density() -> Approximation[Distribution]:
+        """A mixture of each value's densities, given that the chain is in its state."""
+        averages, error = _chances(solution, chain, 1, about)
+        parts = [
+            _given_state(unfolded()[0], value, chance, averages[steps, state])
+            for state, value, chance in zip(states, *unfolded()[1:], strict=True)
+        ]
+        error = max(error, _LEAST_CHANCE / CDF_PER_SD, *(part.error for part in parts))
+        mixed = Mixture([part.value for part in parts], averages[steps])
+        return Approximation(mixed, unfolded()[0].checked(error, about))
+
+    query.is_exact = False
+    return Marginal(rows, find_moments, find_density)
+
+
+def _given_state(
+    core: Core, value: Expression, chance: Expression, average: Array
+) -> Approximation[Distribution]:
+    tilt = (chance + _LEAST_CHANCE) / (average + _LEAST_CHANCE)
+
+    def cloud(points: Points, _: float) -> tuple[Array, Array]:
+        values, shares = np.broadcast_arrays(points[value], points[tilt])
+        return values.reshape(average.size, 1, -1), shares.reshape(average.size, 1, -1)
+
+    return smoothed(core, Stack(value, tilt), cloud, value.range, value.shape)
