@@ -13,6 +13,7 @@ from plainbayes.inference.rules.barren import (
     remove_barren,
 )
 from plainbayes.inference.rules.capture_recapture import take_margin
+from plainbayes.inference.rules.chains import sum_chain
 from plainbayes.inference.rules.change_points import sum_over_stretches
 from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.equations import solve_equation
@@ -67,6 +68,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     each(split_if_used_singly)
     while plan.unknowns and (
         each(factorise)
+        or each(sum_chain)
         or each(remove_barren)
         or each(solve_equation)
         or (are_many_confined(plan) and whole(integrate_confined))
