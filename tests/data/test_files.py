@@ -246,9 +246,7 @@ def test_a_total_is_known_by_a_column_that_was_not_asked_for(read):
     assert "Line 4" in totals.notes[0]
 
 
-@pytest.mark.parametrize(
-    "slip", ["BRÛLÉ 1", "Brûlé 1.", "Brûlé1", "Bru\u0302le\u0301 1", "Ｂrûlé 1"]
-)
+@pytest.mark.parametrize("slip", ["BRÛLÉ 1", "Brûlé 1.", "Brûlé1", "Ｂrûlé 1"])
 def test_labels_that_look_alike_are_kept_apart_with_a_note(read, slip):
     totals = read(f"arm,x\nBrûlé 1,1\n{slip},2\n", VALUES)
     assert len(totals.labels) == 2
@@ -305,6 +303,11 @@ def test_thousands_may_first_appear_late_between_commas(read):
 def test_two_currencies_are_not_added(read, body, message):
     with pytest.raises(PlainBayesError, match=message):
         read("arm,x\n" + body, VALUES)
+
+
+def test_an_accent_is_the_same_however_it_is_encoded(read):
+    request = Request(["café"], {"x": ("x", MEASUREMENT)})
+    assert read("cafe\u0301,x\nthé,1\nthe\u0301,2\n", request).labels == [("thé",)]
 
 
 def test_a_no_break_space_in_a_label_is_a_space(read):

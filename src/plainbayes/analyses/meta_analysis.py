@@ -28,7 +28,8 @@ _FEW_STUDIES = 5
 _MOST_IN_FOREST = 36
 # The last row of a published table, which is no study, though it is not the sum of the others.
 _SUMMARY = re.compile(
-    r"(overall|pooled|combined|summary|total|all|average|mean|(random|fixed|common)[ -]effects?)"
+    r"(overall|pooled|combined|summary|(sub|grand )?total|all|average|mean"
+    r"|(random|fixed|common)[ -]effects?)"
     r"( (effect|estimate|studies|model))?\W*(\(.*\))?",
     re.IGNORECASE,
 )

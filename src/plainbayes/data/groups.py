@@ -86,8 +86,8 @@ def note_look_alikes(labels: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
 
 
 def as_label(cell: object) -> str:
-    """A cell as a label. Nobody can see which kind of space it has."""
-    return as_text(cell).strip().replace("\N{NO-BREAK SPACE}", " ")
+    """A cell as a label. Nobody can see which kind of space it has, or how an é is encoded."""
+    return unicodedata.normalize("NFC", as_text(cell)).strip().replace("\N{NO-BREAK SPACE}", " ")
 
 
 def natural_order(word: str) -> tuple[str, str]:

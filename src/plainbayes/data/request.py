@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
@@ -154,7 +155,7 @@ def is_number(text: str) -> bool:
 
 def simplified(name: str) -> str:
     """A header without its case and spacing."""
-    return re.sub(r"[\s_\ufeff]+", "", str(name)).casefold()
+    return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFC", str(name))).casefold()
 
 
 def find_columns(wanted: Sequence[str], header: Sequence[str], where: str) -> list[int]:
