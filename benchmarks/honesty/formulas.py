@@ -11,6 +11,7 @@ import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from itertools import count
 
 import numpy as np
 
@@ -18,22 +19,27 @@ import plainbayes as pb
 from plainbayes.display.formulas import NoValueError, Symbol
 from plainbayes.display.statements import Claim, Letter
 from plainbayes.expressions import Variable
+from plainbayes.inference.answers.draws import samples
 
-from . import PATIENCE, OutOfPatience, _give_up, draw, written
+from . import PATIENCE, OutOfPatience, _give_up, written
+from .grammar import Choices, Program
 
 POINTS, TOLERANCE = 6, 1e-6
 
 
 class Point(dict):
-    """A value for each unknown: one that is given, or else a random one in its range."""
+    """A value for each unknown: one that is given, drawn from `posts`, or else any in its range."""
 
-    def __init__(self, given, rng):
+    def __init__(self, given, rng, posts=()):
         super().__init__(given)
-        self.rng = rng
+        self.rng, self.posts = rng, posts
 
     def __missing__(self, key):
         if not isinstance(key, Variable):
             raise KeyError(key)
+        for post in self.posts:
+            if post.solution.first_eliminated([key]) or key in post.solution.core_of:
+                return self.setdefault(key, samples(post.solution, [key], 1, self.rng)[0][0] * 1)
         if key.table is not None:
             value = self.rng.choice(key.table, key.shape or None)
         else:
@@ -52,13 +58,15 @@ def points_of(posts, rng):
                 if isinstance(variable := post.graph.names[name], Variable):
                     for point, value in zip(drawn, values, strict=False):
                         point[variable] = value if variable.categories else value * 1.0
-    return [Point(point, rng) for point in drawn]
+    return [Point(point, rng, posts * bool(point)) for point in drawn]
 
 
-def numbers(formula, point):
+def numbers(formula, point, sign):
     """What a side comes to, or None. A distribution is known by its mean and its quartiles."""
     try:
         value = formula.evaluate(point)
+        if sign == "~" and not isinstance(value, pb.Distribution):
+            return None
         if isinstance(value, pb.Distribution):
             if value.labels or not np.all(value.valid()):
                 return None
@@ -72,7 +80,9 @@ def numbers(formula, point):
 
 def ratios(claim, point):
     """Each side that has a value over the first that has. It is NaN where nothing can be said."""
-    values = [value for side in claim.parts if (value := numbers(side, point)) is not None]
+    values = [
+        value for side in claim.parts if (value := numbers(side, point, claim.sign)) is not None
+    ]
     found = []
     for value in values[1:]:
         first = values[0]
@@ -95,7 +105,7 @@ def holds(claim, points):
         # Only the unknowns that it is about may vary. The first point holds the others.
         ratios(claim, points[0])
         fixed = {key: value for key, value in points[0].items() if key not in claim.over}
-        points = [Point(point | fixed, point.rng) for point in points]
+        points = [Point(point | fixed, point.rng, point.posts) for point in points]
     found = [ratios(claim, point) for point in points]
     gaps = []
     for side in zip(*[each for each in found if len(each) == len(found[0])], strict=True):
@@ -139,9 +149,18 @@ def faults(derivation, *posts, counts=None):
     return found
 
 
+@np.errstate(all="ignore")
+def drawn(seed):
+    """The first program that can be simulated. Unlike an answer, a formula needs no oracle."""
+    for attempt in count():
+        choose = Choices([seed, attempt])
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            return choose, "\n".join(Program(choose).lines)
+
+
 def judge(seed):
     """The faults in the derivations of one generated model, and counts of what was checked."""
-    choose, program, _ = draw(seed)
+    choose, program = drawn(seed)
     version = choose("version", ("natural", "natural", "respelt", "forced"))
     text, names, _ = written(version, choose, program)
     counts, found = Counter(), []

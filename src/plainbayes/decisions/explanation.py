@@ -29,7 +29,7 @@ def explain(gains: Gains, best: Action, gain: float, search: Step) -> Derivation
     return Derivation(
         [
             Step(
-                "The expected gain of an action b is its gain, averaged over the unknown x",
+                "The expected gain G of an action b is its gain, averaged over the unknown x",
                 average(_B),
                 template("{} ~ {}", None, _X, dist),
             ),
@@ -88,9 +88,10 @@ def _closed_form(gains: Gains, best: Action, gain: float) -> list[Step]:
         Step(
             "Check this in closed form. From one break a_j to the next the gain is a line, "
             "c_j + s_j·x, and x is a mixture of Normals with weights w_i, means m_i and standard "
-            "deviations t_i. So G is a finite combination of tail probabilities S and tail means T",
+            "deviations t_i. So G is a finite combination of tail probabilities S and tail means "
+            "T, in which Φ is the standard Normal's cdf and φ its density",
             Formula(
-                "G(b) = Σ_j c_j·(S(a_j) − S(a_j+1)) + s_j·(T(a_j) − T(a_j+1))",
+                "G(b) = Σ_j c_j·(S(a_j) − S(a_(j+1))) + s_j·(T(a_j) − T(a_(j+1)))",
                 r"G(b) = \sum_j c_j (S(a_j) - S(a_{j+1})) + s_j (T(a_j) - T(a_{j+1}))",
             ),
             Formula(
@@ -99,7 +100,7 @@ def _closed_form(gains: Gains, best: Action, gain: float) -> list[Step]:
             ),
             Formula(
                 "T(a) = Σ_i w_i·(m_i·Φ(−z_i) + t_i·φ(z_i))",
-                r"T(a) = \sum_i w_i (m_i \Phi(-z_i) + t_i \varphi(z_i))",
+                r"T(a) = \sum_i w_i (m_i \Phi(-z_i) + t_i \phi(z_i))",
             ),
             _gain_of(best, total),
         )

@@ -85,8 +85,8 @@ class Derivation:
         for step in self:
             lines.append(r"\item{} " + escape_latex(step.sentence))
             if step.formulas:
-                rows = " \\\\\n".join(f"& {formula.latex}" for formula in step.formulas)
-                lines += [r"\begin{align*}", rows, r"\end{align*}"]
+                rows = " \\\\\n".join(rf"& \qquad {formula.latex} &" for formula in step.formulas)
+                lines += [r"\begin{flalign*}", rows, r"\end{flalign*}"]
         return portable("\n".join([*lines, r"\end{enumerate}"]))
 
     def markdown(self) -> str:

@@ -15,7 +15,7 @@ from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
 
-from plainbayes.display.meanings import FUNCTIONS, SIGNS
+from plainbayes.display.meanings import FUNCTIONS, SIGNS, raised
 from plainbayes.numerics import Numbers
 
 # What a formula comes to: a number, an array, a label or a distribution.
@@ -210,7 +210,7 @@ class Formula:
         is_short = re.fullmatch(r"−?[\w.′]+", other.text)
         exponent = other if is_short else other.within(Binding.ATOM)
         power = Formula(f"{base}^{exponent}", f"{{{base.latex}}}^{{{other.latex}}}", Binding.POWER)
-        return power.made_of([self, other], operator.pow, lambda x, y: np.power(x * 1.0, y))
+        return power.made_of([self, other], operator.pow, raised)
 
     def __radd__(self, other: Formula | Numbers) -> Formula:
         return as_formula(other) + self

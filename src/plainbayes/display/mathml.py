@@ -37,6 +37,8 @@ def mathml(formula: Formula) -> str:
             text = printable(texts[int(text[1:])]).replace(" ", "\N{NO-BREAK SPACE}")
         elif text == "~":  # The converter's `\sim`, which browsers would not space as a relation.
             node.tag, text = "mo", "\N{TILDE OPERATOR}"
+        elif text == "\N{MACRON}":  # Browsers draw this one as a speck.
+            text, node.attrib = "\N{OVERLINE}", {}
         node.text = text
     math.attrib = {"displaystyle": "true"}
     return tostring(math, encoding="unicode", method="html")
@@ -45,7 +47,9 @@ def mathml(formula: Formula) -> str:
 def _table(table: FormulaTable) -> str:
     def row(cells: Sequence[Formula], tag: str) -> str:
         sides = ["left"] * table.keys + ["right"] * (len(cells) - table.keys)
-        style = "padding: 0.2em 0.7em" + "; border-bottom: 1px solid" * (tag == "th")
+        style = "padding: 0.2em 0.7em; vertical-align: baseline" + "; border-bottom: 1px solid" * (
+            tag == "th"
+        )
         each = [
             f'<{tag} style="text-align: {side}; {style}">{mathml(cell)}</{tag}>'
             for side, cell in zip(sides, cells, strict=True)

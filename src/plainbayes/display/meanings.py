@@ -15,6 +15,10 @@ def from_log(logs: Numbers) -> Numbers:
     return np.exp(np.asarray(logs, np.longdouble))
 
 
+def raised(base: Numbers, power: Numbers) -> Numbers:
+    return np.asarray(base, np.longdouble) ** power
+
+
 def log_gamma(x: Numbers) -> Array:
     return special.gammaln(np.asarray(x, float))
 
@@ -47,7 +51,7 @@ FUNCTIONS: dict[str, Callable[..., Numbers]] = {
     "max": np.maximum,
     "min": np.minimum,
     "len": lambda x: np.shape(x)[-1],
-    "diag": np.diag,
+    "diag": lambda *entries: np.diag(entries[0] if np.ndim(entries[0]) else entries),
     "det": _on_floats(np.linalg.det),
     "expit": _on_floats(special.expit),
     "B": _beta,

@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from honesty.formulas import faults
 from scipy import special
 
 import plainbayes as pb
-from plainbayes.display.formulas import number, symbol
 
 SEEN = [60, 30, 90]
 COUNTS = [3, 2, 1]
@@ -172,6 +172,7 @@ SAYS = {
     survival: ["50 values of t, with 48 censored", "P(l < t | shape, scale)^w"],
     change_point: ["Z[late](day)", "Z[early](day)", "exactly a mixture of 9"],
 }
+LABELS = ["≥65", "β", "née", "Łódź", "東京", "a|b", "[x]", "😀", "x²", "Ω→µ", "\x1b"]
 ODD_NAMES = ["α", "a", "s", "1", "0", "-x", "a_b^c", "50% {off} & #1", "<b>$x$</b>", "\\end", "{0}"]
 
 
@@ -193,6 +194,30 @@ def with_odd_name(name):
         m[name] = prior
         m.seen = likelihood(m[name])
         yield m.given(seen=data).explain(name)
+
+
+def with_labels():
+    """Labels as the rows of both kinds of table, and as names."""
+    m = pb.Model()
+    m["β"] = pb.Pmf(LABELS)
+    m["≥65"] = pb.Beta(2, 2).each(LABELS)
+    m["東京"] = pb.Binomial(9, m["≥65"])
+    yield m.given(m["β"] != "β", 東京=np.arange(len(LABELS)) % 9).explain()
+
+
+@pytest.mark.parametrize("model", SAYS)
+def test_no_line_is_false_or_undefined(model, monkeypatch):
+    posts, explain = [], pb.Posterior.explain
+    monkeypatch.setattr(pb.Posterior, "explain", lambda *x: posts.append(x[0]) or explain(*x))
+    assert faults(model(pb.Model()), *posts) == []
+
+
+def test_labels_stay_text_in_tables():
+    (derivation,) = with_labels()
+    cells = ["".join(x.itertext()) for x in ElementTree.fromstring(derivation.html()).iter("td")]
+    assert set(LABELS[:-1]) <= set(cells)
+    assert r"\text{\ensuremath{\ge}65}" in derivation.latex()
+    assert "\x1b" not in str(derivation)
 
 
 @pytest.mark.parametrize("model", SAYS)
@@ -223,35 +248,6 @@ def test_a_letter_never_stands_for_two_things():
     assert "t = a + m = 4" in m.given(y=SEEN).explain()
 
 
-def test_sums_collect_their_numbers():
-    x, y = symbol("x"), symbol("y")
-    assert str(10 + (2 - x) + (2 - y)) == "14 − x − y"
-    assert str(x + 1 - 1) == "x"
-    assert str(y - (x - 3)) == "y − (x − 3)"
-    assert str(y - -x) == "y + x"
-    assert str(y + -2 * x) == "y − 2·x"
-    assert str(x ** (number(1) - 1) * y) == "y"
-    assert str((-x) ** 2) == "(−x)^2"
-    assert str(symbol("1") * symbol("0") + 0) == "1·0"
-
-
-def test_a_formula_has_the_value_of_its_expression():
-    rng = np.random.default_rng(0)
-
-    def grown(depth):
-        if not depth:
-            value = int(rng.integers(-3, 6))
-            return (symbol("x"), 1.7) if value > 3 else (number(value), value)
-        (a, u), (b, v) = grown(depth - 1), grown(rng.integers(depth))
-        options = [(a + b, u + v), (a - b, u - v), (a * b, u * v), (-a, -u), (a**2, u**2)]
-        options += [(a / b, u / v)] if abs(v) > 1e-6 else []
-        return options[rng.integers(len(options))]
-
-    for formula, value in (grown(4) for _ in range(500)):
-        code = formula.text.replace("−", "-").replace("·", "*").replace("^", "**")
-        assert eval(code, {"x": 1.7}) == pytest.approx(value, abs=1e-9), formula
-
-
 @pytest.mark.parametrize("name", ODD_NAMES)
 def test_odd_names_stay_text(name):
     for derivation in with_odd_name(name):
@@ -271,13 +267,13 @@ def test_latex_has_balanced_groups_and_no_raw_signs(derivations):
         latex = re.sub(r"\\[{}]", "", derivation.latex())
         assert latex.count("{") == latex.count("}")
         assert latex.count(r"\left") == latex.count(r"\right")
-        assert {sign for sign in latex if not sign.isascii()} <= {"…", "×"}
+        assert latex.isascii()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(derivations, tmp_path):
     odd = [derivation for name in ODD_NAMES for derivation in with_odd_name(name)]
-    body = "\n".join(each.latex() for each in [*derivations.values(), *odd])
+    body = "\n".join(each.latex() for each in [*derivations.values(), *odd, *with_labels()])
     document = r"\documentclass{article}\usepackage{amsmath}\begin{document}" + body
     (tmp_path / "all.tex").write_text(document + r"\end{document}", encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]

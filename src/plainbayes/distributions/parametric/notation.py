@@ -1,6 +1,8 @@
 """Notation that several families' formulas share."""
 
+import operator
 from collections import ChainMap
+from functools import reduce
 
 import numpy as np
 
@@ -51,7 +53,7 @@ def times(*matrices: Formula) -> Formula:
     shown = [each.within(Binding.POWER) for each in matrices]
     text = "".join(f"{each}{'' if each.text.endswith('ᵀ') else '·'}" for each in shown)
     result = Formula(text.rstrip("·"), r" \, ".join(x.latex for x in shown), Binding.PRODUCT)
-    return result.made_of(matrices, times, lambda *values: np.linalg.multi_dot(values))
+    return result.made_of(matrices, times, lambda *values: reduce(operator.matmul, values))
 
 
 def choose(n: Term, k: Term) -> Formula:

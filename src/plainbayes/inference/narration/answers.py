@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from typing import Any, TypeGuard
 
@@ -19,7 +19,7 @@ from plainbayes.display.formulas import (
     words,
 )
 from plainbayes.display.statements import Claim, equal, side_by_side
-from plainbayes.distributions import Distribution, Mixture, Normal, Pmf
+from plainbayes.distributions import Bernoulli, Distribution, Mixture, Normal, Pmf
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.parametric.notation import root, squared
 from plainbayes.distributions.symbolic import parents, uncut
@@ -53,7 +53,7 @@ _RELATIONS: dict[Callable[..., Array], str] = {
     np.equal: "=",
     np.not_equal: "≠",
 }
-_LONGEST_SHOWN = 100
+_LONGEST_SHOWN, _LONGEST_EVENT = 100, 20
 _ROUNDING = 1e-12
 
 
@@ -61,8 +61,16 @@ def _has_moments(marginal: Distribution) -> bool:
     return marginal.labels is None and marginal.is_proper and not marginal.event_shape
 
 
-def _is_short(marginal: Distribution) -> TypeGuard[Pmf]:
-    return isinstance(marginal, Pmf) and int(np.count_nonzero(marginal.probs)) <= MOST_NAMED
+def _few_values(marginal: Distribution) -> list[tuple[Hashable, float]]:
+    """The values and their chances, for a short table or for yes or no; else nothing."""
+    if isinstance(marginal, Pmf):
+        return [x for x in marginal.items() if x[1] > 0] * int(
+            np.count_nonzero(marginal.probs) <= MOST_NAMED
+        )
+    is_single = marginal.is_integer_valued and not (marginal.shape or marginal.event_shape)
+    if is_single and marginal.support() == (0, 1):
+        return [(value, float(marginal.pmf(value))) for value in (0, 1)]
+    return []
 
 
 def _chance(value: Numbers, error: float = 0.0) -> list[Formula]:
@@ -74,13 +82,12 @@ def _chance(value: Numbers, error: float = 0.0) -> list[Formula]:
 def summary_of(board: Board, about: Expression, marginal: Distribution) -> list[Formula]:
     """The chance of each of a few values; else the mean and the sd."""
     x = board.formula(about)
-    if _is_short(marginal):
+    if _few_values(marginal):
         return [
             equal(
                 board.of("P", infix(x, " = ", value, Binding.RELATION)), *_chance(p, marginal.error)
             )
-            for value, p in marginal.items()
-            if p > 0
+            for value, p in _few_values(marginal)
         ]
     if marginal.event_shape and hasattr(marginal, "marginals") and not marginal.shape:
         marginal = marginal.marginals()
@@ -99,7 +106,7 @@ def summary_of(board: Board, about: Expression, marginal: Distribution) -> list[
 
 def result(board: Board, about: Expression, marginal: Distribution) -> Step:
     title, lines = board.title(about), summary_of(board, about, marginal)
-    if _has_moments(marginal) and not marginal.shape and not _is_short(marginal):
+    if _has_moments(marginal) and not marginal.shape and not _few_values(marginal):
         lower, upper = marginal.interval(0.9)
         error = (upper - lower) * marginal.quantile_error
         ends = figure(lower, error), figure(upper, error)
@@ -124,26 +131,25 @@ def compounded(
     assert prior is not None
     kinds = [type(each).__name__ for each in (distribution, prior, named)]
     title, y, rest = board.title(about), board.formula(about), in_order(parents(named))
-    theta = board.let("θ φ", parameter)
-    lines = []
-    if about not in board.stated and _can_show(distribution):
-        lines.append(
-            line(
-                "{} ~ {}",
-                given(y, board.unknowns(parents(distribution))),
-                board.distribution(distribution),
-            )
+    is_new = isinstance(about, Variable) and about.name not in board.post.graph.names
+    is_stated = about in board.stated
+    closed = _closed_form(board, about, (distribution, prior, named)) if _can_show(named) else []
+    if isinstance(named, Normal) and not isinstance(about, Variable):
+        return board.step(
+            f"Since {title} is linear in unknowns that are jointly Normal, it is Normal too. The "
+            "variances of its independent parts add",
+            *closed,
         )
+    theta, seen, lines = board.let("θ φ", parameter), [] if is_new else board.data, []
+    if not is_stated and _can_show(distribution):
+        name = given(y, [*board.unknowns(parents(distribution)), *seen])
+        lines.append(line("{} ~ {}", name, board.distribution(distribution)))
     if _can_show(prior) and parameter not in board.stated:
         conditions = [*board.unknowns(parents(prior)), *board.data]
         lines.append(Claim("~", [given(theta, conditions), board.distribution(prior)]))
-    others = [v for v in rest if v in parents(distribution) and v not in parameter.variables]
-    seen = board.data if about in board.stated else []
+    others = [v for v in rest if v in parents(distribution)]
     integrand = density(y, [theta, *board.unknowns(others), *seen]) * board.posterior(theta, rest)
-    name = board.posterior(y, rest)
-    lines.append(equal(name, averaged_over(theta, integrand, is_sum=False)))
-    if _can_show(named):
-        lines += _closed_form(board, about, name, (distribution, prior, named))
+    lines += [equal(board.posterior(y, rest), averaged_over(theta, integrand, False)), *closed]
     return board.step(
         f"Average over {board.formula(parameter)} to get {title}, in closed form: {one(kinds[0])} "
         f"whose parameter is {kinds[1]} is {one(kinds[2])}",
@@ -152,7 +158,7 @@ def compounded(
 
 
 def _closed_form(
-    board: Board, about: Expression, name: Formula, distributions: Sequence[Distribution]
+    board: Board, about: Expression, distributions: Sequence[Distribution]
 ) -> list[Formula]:
     own, prior, named = distributions
     if isinstance(own, Normal) and isinstance(prior, Normal):
@@ -166,8 +172,12 @@ def _closed_form(
         and can_be_evaluated(written)
         and len(written.text) < _LONGEST_SHOWN
     ):
-        name = name.standing_for(exp_of([LogDensity(named, about)]))
-        lines = lines if about.shape else [equal(name, written), *lines]
+        name = board.posterior(about, parents(named)).standing_for(
+            exp_of([LogDensity(named, about)])
+        )
+        lines = (
+            lines if about.shape or isinstance(named, Bernoulli) else [equal(name, written), *lines]
+        )
     return lines
 
 
@@ -180,16 +190,11 @@ def _can_show(distribution: Distribution | None) -> TypeGuard[Distribution]:
 
 
 def _average(
-    board: Board,
-    about: Expression,
-    over: list[Variable],
-    distribution: Distribution | None,
-    is_sum: bool,
+    board: Board, about: Expression, over: list[Variable], distribution: Distribution | None
 ) -> list[Formula]:
     """The law of total probability, and the conditional that goes in it."""
-    unknowns = symbols(board.unknowns(over))
-    term = board.posterior(about, over) * board.posterior(unknowns)
-    lines = [equal(board.posterior(about), averaged_over(unknowns, term, is_sum))]
+    term = board.posterior(about, over) * board.posterior(symbols(board.unknowns(over)))
+    lines = [equal(board.posterior(about), board.total(over, term))]
     if about not in board.stated and _can_show(distribution):
         conditional = board.distributed(about, distribution)
         lines = [conditional, *lines] if len(conditional.text) < _LONGEST_SHOWN else lines
@@ -210,7 +215,7 @@ def mixed(
         f"Average over {names(board.unknowns(over))} to get {board.title(about)}, which is "
         f"exactly a mixture of {count:,}."
     )
-    lines = _average(board, about, over, distribution, is_sum=True)
+    lines = _average(board, about, over, distribution)
     if count <= MOST_NAMED and not mixture.shape:
         pairs = zip(mixture.weights, mixture.components, strict=True)
         parts = [exactly(weight) * part.formula() for weight, part in pairs]
@@ -237,7 +242,7 @@ def averaged(
     if not over:
         return board.step(f"The same sums or integrals give the mean and the spread of {title}")
     is_sum = all(variable.is_discrete for variable in over)
-    lines = _average(board, about, over, distribution, is_sum)
+    lines = _average(board, about, over, distribution)
     also, identity = identities.poisson_of_cut_gamma(
         board, about, distribution, average.solution, marginal
     )
@@ -256,7 +261,8 @@ def combined(
     pairs = zip(expression.children, parts, strict=True)
     known = {child: part for child, part in pairs if isinstance(part, Distribution)}
     why = f", which are independent{' given the data' * bool(board.data)}" if len(known) > 1 else ""
-    sentence = f"Find {board.title(about)} from {names(map(board.title, known))}{why}"
+    title, sources = board.title(about), names(map(board.title, known))
+    sentence = f"Get the distribution of {title} from {'those' if why else 'that'} of {sources}"
     name, written = board.formula(about), board.formula(expression)
     lines = [line("{} = {}", name, written)] if name.text != written.text else []
     known[about] = result
@@ -265,7 +271,7 @@ def combined(
         for x, d in known.items()
         if isinstance(uncut(d), Family) and x not in board.stated
     ]
-    return board.step(sentence, *lines)
+    return board.step((sentence + why) * (title != sources), *lines)
 
 
 def by_cases(board: Board, about: Expression, event: Expression) -> Step:
@@ -284,17 +290,15 @@ def over_core(
         rest = [variable for variable in find_core().variables if variable is not expression]
         if not rest:
             return board.step("")
-        others, is_sum = symbols(board.unknowns(rest)), all(v.is_discrete for v in rest)
         joint = board.posterior(symbols(board.unknowns([expression, *rest])))
         return board.step(
-            f"{'Sum' if is_sum else 'Integrate'} the posterior over "
-            f"{names(board.unknowns(rest))} to get {title}",
-            equal(board.posterior(about), averaged_over(others, joint, is_sum)),
+            f"{_verb(rest)} the posterior over {names(board.unknowns(rest))} to get {title}",
+            equal(board.posterior(about), board.total(rest, joint)),
         )
     unknowns, lines = symbols(board.unknowns(over)), []
-    if _has_moments(marginal) and not _is_short(marginal):
+    if _has_moments(marginal) and not _few_values(marginal):
         term = board.formula(expression) * board.posterior(unknowns)
-        lines.append(equal(board.of("E", about), averaged_over(unknowns, term, is_sum)))
+        lines.append(equal(board.of("E", about), board.total(over, term)))
     return board.step(
         f"Work out {title} at each value of {names(board.unknowns(over))}, and weigh it by their "
         f"posterior{'' if is_sum else ', numerically'}",
@@ -325,7 +329,7 @@ def compared(
     )
 
     def known(quantity: Expression, marginal: Distribution) -> list[Formula]:
-        if _is_short(marginal):
+        if _few_values(marginal):
             return summary_of(board, quantity, marginal)
         return (
             [board.distributed(quantity, marginal)] if isinstance(uncut(marginal), Family) else []
@@ -366,13 +370,20 @@ def chance_by_evidence(board: Board, event: Expression, solution: Any, probabili
         return board.step(
             "No values that the posterior allows make the event true", equal(chance, 0)
         )
-    unknowns, is_sum = symbols(board.unknowns(event.variables)), event.is_all_discrete
-    whole = averaged_over(unknowns, call("I", condition) * board.posterior(unknowns), is_sum)
+    over = in_order(event.variables)
+    if len(condition.text) > _LONGEST_EVENT:
+        condition = board.let("A E", condition.within(Binding.SUM), "the event")
+    whole = board.total(over, call("I", condition) * board.posterior(symbols(board.unknowns(over))))
     error = probability * (solution.error + board.post.solution.error)
     return board.step(
-        f"{'Add up' if is_sum else 'Integrate'} the posterior wherever the event holds",
-        equal(chance, whole, *_chance(probability, error)),
+        f"{_verb(over)} the posterior wherever the event holds",
+        equal(board.of("P", condition), whole, *_chance(probability, error)),
     )
+
+
+def _verb(over: list[Variable]) -> str:
+    kinds = {"Sum" if variable.is_discrete else "Integrate" for variable in over}
+    return kinds.pop() if len(kinds) == 1 else "Sum and integrate"
 
 
 def counted(board: Board, event: Expression, core: Any, probability: float, error: float) -> Step:

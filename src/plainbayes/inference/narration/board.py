@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Concatenate, ParamSpec, Protocol
 
 import numpy as np
@@ -41,6 +41,7 @@ from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.narration.notation import (
     DATA,
+    averaged_over,
     density,
     given,
     marginal_likelihood,
@@ -105,10 +106,13 @@ class Board:
         self.post, self.marginal, self.shows_evidence = post, marginal, shows_evidence
         # What the posterior is conditional on: "data" is always all of the evidence.
         self.data: list[Formula] = [DATA] if post.evidence else []
+        # The terms of the model's log density, before any rule.
+        self.terms: list[Expression] = []
         # The factors of the evidence that have been worked out, with their logs.
         self.factors: list[tuple[Formula, float]] = []
         # The unknowns whose conditional distributions have been shown.
         self.stated: set[Expression] = set()
+        self.laws: set[str] = set()
         # What there is to say of an unknown once the posterior is known.
         self.postscripts: dict[Expression, Note] = {}
         self._known: dict[Expression, Formula] = {}
@@ -226,6 +230,10 @@ class Board:
             formula = other.write(*parts)
         elif isinstance(node, Index) and node.positions is not None and node.positions.ndim:
             formula = template("{}[{}]", None, parts[0], self._members(node))
+        elif isinstance(node, Index) and isinstance(table := node.children[0], Constant):
+            formula = node.write(
+                self.keep(table, "c d g h") if not parts[0].symbols() else parts[0], parts[1]
+            )
         else:
             formula = node.write(*parts)
         if len(formula.text) > _LONGEST_FORMULA:
@@ -279,6 +287,13 @@ class Board:
     def posterior(self, subject: Quantity, conditions: Iterable[Variable] = ()) -> Formula:
         """p(subject | conditions, data)"""
         return density(self.formula(subject), [*self.unknowns(conditions), *self.data])
+
+    def total(self, variables: Collection[Variable], term: Formula) -> Formula:
+        """The term, summed over those unknowns that are discrete and integrated over the rest."""
+        for is_sum in (False, True):
+            if own := [variable for variable in variables if variable.is_discrete == is_sum]:
+                term = averaged_over(symbols(self.unknowns(own)), term, is_sum)
+        return term
 
     def of(self, operator: str, subject: Quantity) -> Formula:
         """P(event | data), or else a summary such as E[x | data]."""
@@ -343,7 +358,9 @@ class Board:
             for symbol in line.symbols():
                 if isinstance(symbol, Letter) and symbol not in defined | self._explained:
                     defined.add(symbol)
-                    write(symbol.definition(), not symbol.about and len(symbol.sides) == 1)
+                    own = symbol.definition()
+                    has_letters = any(isinstance(each, Letter) for each in own.symbols())
+                    write(own, not (symbol.about or has_letters))
             if isinstance(line, Symbol):
                 return
             notes = self._glossary(line)
@@ -357,6 +374,7 @@ class Board:
             write(line)
         self._explained |= {letter for letter in defined if letter.latex in self._lasting}
         self._in_step.clear()
+        self.laws.update(line.text for line in lines if " ~ " in line.text)
         return Step(sentence, *written)
 
     def _glossary(self, line: Formula) -> list[Formula]:

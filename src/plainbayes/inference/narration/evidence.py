@@ -8,17 +8,43 @@ from functools import reduce
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Formula, number, words
+from plainbayes.display.formulas import Formula, as_formula, number, words
 from plainbayes.display.statements import equal, worked
-from plainbayes.distributions.symbolic import parents
-from plainbayes.expressions import Constant
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import concrete, parents
+from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.inference.narration.board import Board, value_of
 from plainbayes.inference.narration.factors import factored
 from plainbayes.inference.narration.notation import DATA, density, probability
-from plainbayes.inference.terms import LogDensity
+from plainbayes.inference.terms import LogDensity, variables_of
 
 # The customary words for a Bayes factor up to each size.
 _STRENGTHS = {3: "weak", 10: "moderate", 30: "strong", 100: "very strong", math.inf: "extreme"}
+
+
+def by_identity(
+    board: Board,
+    variable: Variable,
+    prior: Distribution,
+    likelihoods: list[Expression],
+    posterior: Distribution,
+) -> list[Formula]:
+    """Bayes's rule solved for the evidence, which holds at any one value of the unknown."""
+    known = concrete(posterior)
+    point = known.mean() if known.event_shape else known.median()
+    at = f"(at {board.formula(variable)} = {as_formula(point)})"
+    parts: dict[str, list[Expression]] = {
+        "likelihood": likelihoods,
+        "prior": [LogDensity(prior, variable)],
+        "posterior": [LogDensity(posterior, variable)],
+    }
+    logs = [sum(np.sum(value_of(x)({variable: point})) for x in own) for own in parts.values()]
+    likelihood, before, after = (
+        board.let(letters, probability(log), f"the {name} {at}")
+        for letters, name, log in zip(("L", "p0", "p1"), parts, logs, strict=True)
+    )
+    return worked(likelihood * before / after)[:2]
 
 
 def evidence_found(board: Board, log_evidence: float, error: float) -> Step:
@@ -38,6 +64,10 @@ def evidence_found(board: Board, log_evidence: float, error: float) -> Step:
                     for each in definitions
                 ]
     rest = log_evidence - sum(log for _, log in factors)
+    if not factors and (closed := _only_update(board)):
+        sides = by_identity(board, *closed)
+        sentence = "Bayes's rule gives the evidence as likelihood · prior / posterior, at any value"
+        return board.step(sentence, equal(density(DATA), *sides, probability(log_evidence, error)))
     if abs(rest) > 1e-9 * (1 + abs(log_evidence)):
         about = (
             "the other factors"
@@ -55,6 +85,18 @@ def evidence_found(board: Board, log_evidence: float, error: float) -> Step:
         *lines,
         equal(name, written, numbers, probability(log_evidence, error)),
     )
+
+
+def _only_update(board: Board) -> tuple[Variable, Distribution, list[Expression], Family] | None:
+    """The only unknown with its prior, likelihoods and posterior, if that has a closed form."""
+    variable, *others = variables_of(board.terms) or [None]
+    if variable is None or others or variable not in board.post.graph.priors:
+        return None
+    rest = [term for term in board.terms if getattr(term, "value", None) is not variable]
+    posterior = getattr(board.post.solution.first_eliminated([variable]), "distribution", None)
+    if not isinstance(posterior, Family) or posterior.shape or parents(posterior):
+        return None
+    return variable, board.post.graph.priors[variable], rest, posterior
 
 
 def odds(first: float, second: float, error: float) -> Step:

@@ -120,7 +120,11 @@ def _density(board: Board, term: LogDensity) -> tuple[Formula, list[Formula]]:
     value, distribution = term.value, term.distribution
     family, x = board.stand_in(distribution), board.name(value)
     conditions = conditions_of(board, value, distribution)
-    subject = x
+    subject, solved = x, board.post.solution.plan.definitions
+    if not isinstance(value, Variable | Constant):
+        # The density of an unknown, at the value that an equation gives it.
+        for variable in [v for v, own in solved.items() if own.signature == value.signature][:1]:
+            subject = infix(board.formula(variable), " = ", x, Binding.RELATION)
     if isinstance(family, Bernoulli) and isinstance(value, Constant) and not value.shape:
         x = as_formula(value.value * 1)
         subject = infix(
@@ -141,7 +145,7 @@ def _density(board: Board, term: LogDensity) -> tuple[Formula, list[Formula]]:
     if not (is_plain and can_be_evaluated(written)):
         is_declared = _variable_of(board, value) is not None and not _is_derived(board, term)
         law = Claim("~", [given(x, conditions), board.distribution(distribution)])
-        return name, [] if is_declared else [law]
+        return name, [] if is_declared or law.text in board.laws else [law]
     written = within_support(board, written, x, value, distribution)
     if distribution.is_proper:
         return name, [equal(name, written)]

@@ -14,6 +14,8 @@ from scipy.special import betaln
 from plainbayes.display.formulas import (
     Binding,
     Formula,
+    Scope,
+    Value,
     call,
     cases,
     infix,
@@ -214,7 +216,13 @@ def poisson_of_cut_gamma(
     c = board.let("c γ", pieces[0].coefficient.range[0], "its multiplier")
     upper, lower = (call("gammainc", x + a, (b + c) * end) for end in (cut.upper, cut.lower))
     kernel = choose(x + a - 1, x) * (c / (b + c)) ** x * (upper - lower)
-    name = board.posterior(x).standing_for(lambda scope: marginal.pmf(x.evaluate(scope)))
+
+    def chance(scope: Scope) -> Value:
+        """The engine's, which has few sure digits in its tails."""
+        found = marginal.pmf(x.evaluate(scope))
+        return found if found > 1e-3 else np.nan
+
+    name = board.posterior(x).standing_for(chance)
     mean, variance = board.of("E", r), board.of("Var", r)
     return "The integral is also a difference of incomplete gamma functions.", [
         a,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, as_formula, template
+from plainbayes.display.formulas import Binding, Formula, Symbol, as_formula, template
 from plainbayes.distributions import Distribution, HalfNormal, LogNormal, Normal
 from plainbayes.distributions.parametric.notation import root, squared
 from plainbayes.distributions.symbolic import uncut
@@ -123,7 +123,7 @@ def weighted_average(
         gained.parts[1] / gained.parts[0] if gained.rebuild is operator.truediv else 1 / gained
     )
     if prior is None:
-        precision = board.let("precision", gained)
+        precision = gained if isinstance(gained, Symbol) else board.let("precision", gained)
         return Average(
             [*lines, precision], family(Normal, estimate, 1 / root(precision)), estimate, variance
         )
@@ -162,8 +162,12 @@ def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
     """Where rows differ in their noise or in their slope, as in weighted least squares."""
     gains, pulls = [], []
     for each in readings:
-        slope, noise = board.formula(each.slope), squared(board.formula(each.scale))
-        left = board.name(each.value) - board.formula(each.offset)
+        name, slope, noise = board.name(each.value), *map(board.formula, (each.slope, each.scale))
+        if each.scale.shape and not noise.symbols():
+            noise = board.let("σ s", noise, f"the sd of each value of {name}")
+        if each.slope.shape and not slope.symbols():
+            slope = board.let("x c", slope, "the slope in each row")
+        left, noise = name - board.formula(each.offset), squared(noise)
         gains.append(
             each.written_total(board, (slope if slope.value == 1 else squared(slope)) / noise)
         )

@@ -13,6 +13,7 @@ from plainbayes.display.formulas import (
     Formula,
     NoValueError,
     Scope,
+    Value,
     as_formula,
     call,
     template,
@@ -68,8 +69,9 @@ def gaussian_block(
     enters, result = (
         ("It enters", "it is") if size_of(variables) == 1 else ("They enter", "they are jointly")
     )
+    opening = f"Integrate out {shown} exactly" if scales else f"Update {shown}"
     sentence = (
-        f"Integrate out {shown} exactly. {enters} only the means of Normals, and linearly, so "
+        f"{opening}. {enters} only the means of Normals, and linearly, so "
         f"{f'for any one {others} ' if scales else ''}{result} Normal."
     )
     how = ""
@@ -201,9 +203,9 @@ def _by_matrices(
         weights = let(
             "W V",
             "the diagonal matrix of each row's 1 / variance",
-            lambda scope: np.diag(design.weights(scope)),
+            design.diagonal,
         )
-        noise, is_small = as_formula(1), is_small and design.size <= 2000
+        noise = as_formula(1)
         gram, pull = times(transposed(x), weights, x), times(transposed(x), weights, y)
     lines = [w, x, *[equal(each, *found) for each in (gram, pull) if (found := in_numbers(each))]]
     if priors:
@@ -214,7 +216,8 @@ def _by_matrices(
         )
         if not any(v.shape for v in variables) and not variables_of(loc for _, loc, _ in priors):
             spreads = {v: noise / squared(board.formula(scale)) for v, _, scale in priors}
-            ridge.sides = [call("diag", [spreads.get(v, 0) for v in variables])]
+            ridge.sides = [call("diag", *[spreads.get(v, 0) for v in variables])]
+        ridge.sides = [*ridge.sides, *in_numbers(ridge)]
         gram = gram + ridge
         if not all(
             is_constant(offset_of(linear_pieces(loc, set(own)) or []), 0) for _, loc, _ in priors
@@ -223,10 +226,13 @@ def _by_matrices(
             centre.sides = in_numbers(centre)
             pull = pull + times(ridge, centre)
     estimate, spread = times(inverse(gram), pull), noise * inverse(gram)
-    conditionals = [_conditional(board, block, variable) for variable in variables]
 
     def engine(part: str) -> Callable[[Scope], Array]:
-        return lambda scope: np.hstack([value_of(getattr(x, part))(scope) for x in conditionals])
+        def at(scope: Scope) -> Array:
+            normals = [_conditional(board, block, variable) for variable in variables]
+            return np.hstack([value_of(getattr(each, part))(scope) for each in normals])
+
+        return at
 
     m = let("m μ", "the posterior mean", engine("loc"), estimate, *in_numbers(estimate))
     cov = let("S C", "the posterior covariance", spread.evaluate, spread, *in_numbers(spread))
@@ -275,6 +281,11 @@ class Rows:
 
     def weights(self, scope: Scope) -> Array:
         return self._stacked([counts / scale**2 for _, _, scale, counts in self.parts], scope)
+
+    def diagonal(self, scope: Scope) -> Value:
+        from scipy.sparse import diags_array
+
+        return diags_array(self.weights(scope))
 
     def gram(self, scope: Scope) -> Array:
         rows = self.matrix(scope)

@@ -37,7 +37,15 @@ from plainbayes.inference.narration.notation import (
     symbols,
 )
 from plainbayes.inference.narration.tables import bayes_table
-from plainbayes.inference.terms import parameter_edges, size_of, unweighted, variables_of
+from plainbayes.inference.terms import (
+    Indicator,
+    LogDensity,
+    LogMass,
+    parameter_edges,
+    size_of,
+    unweighted,
+    variables_of,
+)
 from plainbayes.numerics import Array
 
 _MOST_LINES = 30
@@ -70,7 +78,7 @@ def model(
     terms: list[Expression],
     cuts: list[Expression],
 ) -> Step:
-    lines = declarations(graph, board)
+    lines, board.terms = declarations(graph, board), terms
     sentences = [
         "Start from the model and the evidence."
         if evidence
@@ -229,6 +237,16 @@ def margin_taken(board: Board, variable: Variable, total: Expression, margin: Di
 def confined(
     board: Board, variable: Variable, events: list[Expression], cut: Distribution, mass: Expression
 ) -> Step:
+    if (
+        isinstance(mass, LogMass)
+        and np.ptp(variable.range) < 100
+        and variable.is_discrete
+        and not (mass.variables or variable.shape)
+    ):
+        terms = [LogDensity(mass.distribution, variable), *map(Indicator, events)]
+        values = np.arange(variable.range[0], variable.range[1] + 1)
+        if table := bayes_table(board, terms, {variable: values}, float(value_of(mass)({}))):
+            return table
     x, others = board.formula(variable), board.unknowns(mass.variables)
     verb = "Sum" if variable.is_discrete else "Integrate"
     lines = [board.formula(event) for event in events[:MOST_NAMED]]
@@ -273,7 +291,7 @@ def integrated(board: Board, core: Any) -> Step:
         sentence, more = of_whole_list(board, term, core.terms)
         sentences += [sentence] if sentence else []
         lines += more
-    is_listed = not (core.dims or core.domains.long_sum or lines)
+    is_listed = not (core.dims or lines or getattr(core.domains.long_sum, "has_tail", False))
     if is_listed and (table := bayes_table(board, core.terms, domains, core.log_total)):
         return table
     unknowns, (product, definitions) = (
@@ -283,7 +301,7 @@ def integrated(board: Board, core: Any) -> Step:
     posterior = proportional(board.posterior(unknowns), product, over=core.variables)
     if board.shows_evidence:
         name = board.factor(core.variables, [], core.log_total)
-        whole = averaged_over(unknowns, product, is_sum=not core.dims)
+        whole = board.total(core.variables, product)
         lines.append(equal(name, whole, probability(core.log_total, core.error)))
     sentence = " ".join([*_how_totalled(board, core), *sentences])
     return board.step(sentence, posterior, *definitions, *lines)

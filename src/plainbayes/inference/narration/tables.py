@@ -54,6 +54,8 @@ def bayes_table(
     priors, likelihoods = priors[possible], likelihoods[possible]
     shift = likelihoods.max() if abs(likelihoods.max()) > _FARTHEST_LOG else 0.0
     log_sum = float(logsumexp(priors + likelihoods - shift))
+    if not abs(log_sum + shift - log_total) < 1e-9 * (1 + abs(log_total)):
+        return None  # the engine's sum is over more than these values
     products = np.exp(priors + likelihoods - shift)
     table = np.array([np.exp(priors), np.exp(likelihoods - shift), products])
     table = np.vstack([table, products / math.exp(log_sum)]).T
@@ -67,10 +69,13 @@ def bayes_table(
         [*[_label(each[possible[row]]) for each in columns.values()], *map(write, table[row])]
         for row in shown
     ]
-    if len(shown) < len(table):
-        prior, _, product, posterior = map(write, np.delete(table, shown, axis=0).sum(axis=0))
-        others = words(f"{len(table) - len(shown):,} others")
-        rows.append([others, *blank, prior, words(""), product, posterior])
+    left_out = np.delete(table, shown, axis=0).sum(axis=0)
+    is_proper = len(own) == len(domains) and all(as_stated(x).distribution.is_proper for x in own)  # type: ignore[attr-defined]
+    if is_proper:  # the engine may not list the values that the data rule out
+        left_out[0] = 1 - table[shown, 0].sum()
+    if len(shown) < len(table) or left_out[0] > 1e-9:
+        prior, _, product, posterior = map(write, left_out)
+        rows.append([words("others"), *blank, prior, words(""), product, posterior])
     unknowns = board.unknowns(domains)
     header = [*unknowns, *map(words, ("prior", "likelihood", "product", "posterior"))]
     total = probability(log_sum + shift) if shift else write(math.exp(log_sum))
@@ -119,6 +124,7 @@ def _label(value: object) -> Formula:
 def _writer(table: Array) -> Callable[[float], Formula]:
     """Fractions, where the problem needs them and they serve for every cell; else decimals."""
     needs_them = any("/" in exactly(value).text for value in table[:, :2].flat)
+    needs_them |= any("/" in exactly(value, 12).text for value in table[:, 3])
     if needs_them and all(fraction(value) for value in table.flat):
         return lambda value: fraction(value) or number(value)
     return lambda value: number(float(f"{value:.12g}"), 4)
@@ -126,7 +132,7 @@ def _writer(table: Array) -> Callable[[float], Formula]:
 
 def _odds(unknowns: list[Formula], rows: list[list[Formula]], table: Array) -> list[Formula]:
     """For just two hypotheses, how much the data favour one."""
-    if len(unknowns) > 1 or len(table) != 2 or not table[:, 1].all():
+    if len(unknowns) > 1 or len(rows) != 2 or len(table) != 2 or not table[:, 1].all():
         return []
     first, second = (0, 1) if table[0, 1] >= table[1, 1] else (1, 0)
     name = infix(unknowns[0], " = ", rows[first][0], Binding.RELATION)

@@ -39,6 +39,7 @@ from plainbayes.distributions.parametric.notation import choose, factorial, prod
 from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.inference.narration.board import Board, family, value_of
+from plainbayes.inference.narration.evidence import by_identity
 from plainbayes.inference.narration.factors import (
     between,
     conditions_of,
@@ -138,6 +139,8 @@ def updated(
             note_shrinkage(board, variable, estimate, 1 / (1 + precision * start[1] ** 2))
     if kind is posterior:
         lines.append(board.distributed(variable, posterior, result, seen=seen))
+        if isinstance(kind, Beta | Gamma) and seen is None and not (parents(kind) or kind.shape):
+            lines.append(powers.mean())
     else:
         sentence += " The prior's bounds then cut it."
         lines.append(
@@ -150,7 +153,7 @@ def updated(
         others = names(board.unknowns(marginal.variables))
         sentence += f" What is left, once {x} is integrated out, weighs {others}."
     if marginal.variables or board.shows_evidence:
-        lines.append(_left_over(board, variable, prior, terms, marginal, integral))
+        lines.append(_left_over(board, variable, prior, terms, posterior, marginal, integral))
     return board.step(sentence, *lines)
 
 
@@ -239,6 +242,11 @@ class _Powers:
             note_shrinkage(board, variable, events / own, shared / (shared + own))
         return lines
 
+    def mean(self) -> Formula:
+        first, second = self.alpha + self.a, self.beta + self.b
+        name = self.board.of("E", self.x).standing_for(lambda _: concrete(self.kind).mean())
+        return equal(name, *worked(first / (first + second if self.is_beta else second)))
+
     def integral(self) -> Formula:
         """The prior times the likelihood, integrated over the unknown."""
         alpha, beta, a, b = self.alpha, self.beta, self.a, self.b
@@ -287,6 +295,7 @@ def _left_over(
     variable: Variable,
     prior: Distribution,
     terms: list[Expression],
+    posterior: Distribution,
     marginal: Expression,
     integral: Callable[[], Formula] | None,
 ) -> Formula:
@@ -305,6 +314,9 @@ def _left_over(
         sides.append(
             board.stand_in(marginal.distribution).density_formula(board.formula(marginal.value))
         )
+    elif not marginal.variables and not variable.shape:
+        identity = by_identity(board, variable, prior, terms, posterior)
+        sides += identity
     if variable.shape and marginal.variables:
         name = product(name).standing_for(exp_of([marginal]))
     return equal(name, *sides, *[probability(log)] * (not marginal.variables))

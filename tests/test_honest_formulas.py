@@ -1,0 +1,47 @@
+"""A quick slice of benchmarks/honesty/formulas.py, and checks that it finds each kind of fault."""
+
+import pytest
+from honesty import formulas
+
+import plainbayes as pb
+from plainbayes.display.formulas import symbol
+from plainbayes.inference.narration import Board, factors
+
+SEEDS = 3003, 3004, 3005, 3006, 3010, 3012, 3013, 3014
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_printed_formulas_give_the_engines_numbers(seed):
+    counts, report = formulas.judge(seed)
+    assert counts["checked"]
+    assert not report, report
+
+
+def faults_of_a_die():
+    m = pb.Model()
+    m.sides, m.a = pb.DiscreteUniform(2, 12), pb.Beta(2, 2)
+    m.roll, m.k = pb.DiscreteUniform(1, m.sides), pb.Binomial(5, m.a)
+    m.z = pb.Poisson(m.sides)
+    post = m.given(roll=11, k=2, z=9)
+    return " ".join(formulas.faults(post.explain(), post))
+
+
+def test_a_wrong_density_is_found(monkeypatch):
+    assert not faults_of_a_die()
+    monkeypatch.setattr(pb.Poisson, "density_formula", lambda d, x: d.parameter_formulas()[0] ** x)
+    assert "false: p(z | sides)" in faults_of_a_die()
+
+
+def test_a_dropped_support_is_found(monkeypatch):
+    monkeypatch.setattr(factors, "within_support", lambda board, written, *_: written)
+    assert "false: p(roll | sides) = 1 / sides" in faults_of_a_die()
+
+
+def test_a_clash_is_found(monkeypatch):
+    monkeypatch.setattr(Board, "_free", lambda _, letters, lasts=False: letters.split()[0])
+    assert "a has two meanings" in faults_of_a_die()
+
+
+def test_an_undefined_letter_is_found(monkeypatch):
+    monkeypatch.setattr(Board, "let", lambda _, letters, *rest: symbol(letters.split()[0]))
+    assert "α is undefined" in faults_of_a_die()
