@@ -7,7 +7,18 @@ import plainbayes as pb
 from plainbayes.display.formulas import symbol
 from plainbayes.inference.narration import Board, factors
 
-SEEDS = 3003, 3004, 3005, 3006, 3010, 3012, 3013, 3014
+SEEDS = (
+    *range(200, 203),
+    *range(204, 207),
+    211,
+    *range(213, 217),
+    *range(219, 227),
+    228,
+    231,
+    233,
+    238,
+    249,
+)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -152,8 +152,9 @@ def faults(derivation, *posts, counts=None):
 @np.errstate(all="ignore")
 def drawn(seed):
     """The first program that can be simulated. Unlike an answer, a formula needs no oracle."""
-    for attempt in count():
-        choose = Choices([seed, attempt])
+    attempts = count()
+    while True:
+        choose = Choices([seed, next(attempts)])
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
             return choose, "\n".join(Program(choose).lines)
 

@@ -13,6 +13,7 @@ from plainbayes.display.formulas import (
     Symbol,
     Value,
     as_formula,
+    cases,
     listed,
     number,
     template,
@@ -67,6 +68,22 @@ class Letter(Symbol):
         line = equal(self, *[words(self.about)] * bool(self.about), *self.sides)
         line.binds = (self,)
         return line
+
+
+class ByCases(Letter):
+    """A letter for "a if b, c if d, else e", which a table defines."""
+
+    def __init__(self, name: str, formula: Formula) -> None:
+        super().__init__(name, sides=[formula])
+
+    def definition(self) -> Formula:
+        rows, rest = [], self.sides[0]
+        while rest.rebuild is cases:
+            condition, value, rest = rest.parts
+            rows.append([condition, value])
+        table = FormulaTable([words("if"), self], [*rows, [words("otherwise"), rest]])
+        table.parts, table.binds = tuple(self.sides), (self,)
+        return table
 
 
 def worked(formula: Formula, digits: int = 6) -> list[Formula]:

@@ -12,13 +12,14 @@ from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import (
     Binding,
     Formula,
+    as_formula,
     call,
     exactly,
     infix,
     number,
     words,
 )
-from plainbayes.display.statements import Claim, equal, side_by_side
+from plainbayes.display.statements import Claim, equal, matrix, side_by_side
 from plainbayes.distributions import Bernoulli, Distribution, Mixture, Normal, Pmf
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.parametric.notation import root, squared
@@ -54,7 +55,7 @@ _RELATIONS: dict[Callable[..., Array], str] = {
     np.not_equal: "≠",
 }
 _LONGEST_SHOWN, _LONGEST_EVENT = 100, 20
-_ROUNDING = 1e-12
+_ROUNDING, _MOST_ENTRIES = 1e-12, 25
 
 
 def _has_moments(marginal: Distribution) -> bool:
@@ -89,14 +90,19 @@ def summary_of(board: Board, about: Expression, marginal: Distribution) -> list[
             )
             for value, p in _few_values(marginal)
         ]
-    if marginal.event_shape and hasattr(marginal, "marginals") and not marginal.shape:
-        marginal = marginal.marginals()
+    if marginal.event_shape and (members := getattr(marginal, "marginals", None)) is not None:
+        marginal = members() if callable(members) else members
     if not _has_moments(marginal):
-        return [board.distributed(about, marginal)] if about not in board.stated else []
+        return [board.distributed(about, marginal)]
     mean, sd = marginal.mean(), marginal.std()
     error = np.where(np.isfinite(sd), sd, 0) * max(marginal.error, _ROUNDING)
     if len(marginal.shape) == 1 and about.shape == marginal.shape:
         return [by_member(about, x, {"mean": cells(mean, error), "sd": cells(sd, error)})]
+    if marginal.shape:
+        write = (
+            matrix if len(marginal.shape) == 2 and np.size(mean) <= _MOST_ENTRIES else as_formula
+        )
+        return [equal(board.of(name, x), write(each)) for name, each in (("E", mean), ("sd", sd))]
     lines = (
         equal(board.of("E", x), figure(mean, error)),
         equal(board.of("sd", x), figure(sd, error)),

@@ -17,11 +17,12 @@ from plainbayes.display.formulas import (
     Value,
     as_formula,
     call,
+    cases,
     template,
     words,
 )
 from plainbayes.display.meanings import GLOSSARY, from_log
-from plainbayes.display.statements import Claim, Letter, equal, side_by_side, worked
+from plainbayes.display.statements import ByCases, Claim, Letter, equal, side_by_side, worked
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.notation import absolute, choose, root, squared
 from plainbayes.distributions.symbolic import OfDistribution, concrete, parents
@@ -201,7 +202,7 @@ class Board:
         """The distribution, with parameters that are written as they are here."""
 
         def shown(value: Quantity, _: int) -> Expression:
-            formula = self.formula(value)
+            formula = self._tabulated(self.formula(value))
             is_plain = isinstance(value, Constant) and not formula.symbols()
             return as_expression(value) if is_plain or formula.value is not None else Shown(formula)
 
@@ -210,6 +211,14 @@ class Board:
     def distribution(self, distribution: Distribution) -> Formula:
         """How it is written. Its value is the distribution, with numbers for its unknowns."""
         return self.stand_in(distribution).formula().standing_for(_with_numbers(distribution))
+
+    def _tabulated(self, formula: Formula) -> Formula:
+        """A long list of cases gets a letter, which a table defines."""
+        if formula.rebuild is not cases or len(formula.text) <= _LONGEST_LINE:
+            return formula
+        if (None, formula.text) not in self._lists:
+            self._lists[None, formula.text] = ByCases(self._free("q r θ", lasts=True), formula)
+        return self._lists[None, formula.text]
 
     def _write(self, node: Expression, *parts: Formula) -> Formula:
         if isinstance(node, Shown):
@@ -236,7 +245,7 @@ class Board:
             )
         else:
             formula = node.write(*parts)
-        if len(formula.text) > _LONGEST_FORMULA:
+        if len(formula.text) > _LONGEST_FORMULA * (10 if formula.rebuild is cases else 1):
             formula = template("(…)", None)
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
@@ -249,6 +258,9 @@ class Board:
             return self._named[name]
         if name == "prediction" or name.startswith("new "):
             return self._named.get(name) or self.introduce(variable, "ỹ", f"the {name}")
+        if name.startswith("subtotal "):
+            letter = "t" + name.removeprefix("subtotal ")
+            return self._named.get(name) or self.introduce(variable, letter, "a subtotal")
         return self._named.get(name) or self.introduce(variable, "u v z", f"the {name}")
 
     def _constant(self, node: Constant) -> Formula:
@@ -360,7 +372,7 @@ class Board:
                     defined.add(symbol)
                     own = symbol.definition()
                     has_letters = any(isinstance(each, Letter) for each in own.symbols())
-                    write(own, not (symbol.about or has_letters))
+                    write(own, not (symbol.about or has_letters or isinstance(symbol, ByCases)))
             if isinstance(line, Symbol):
                 return
             notes = self._glossary(line)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from plainbayes.display.formulas import Formula
 from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.inference.narration.notation import names
 from plainbayes.inference.terms import Indicator
@@ -38,9 +39,14 @@ def not_identified(variables: Collection[Variable]) -> str:
 
 def impossible(variables: Collection[Variable], terms: list[Expression]) -> str:
     facts: dict[str, None] = {}
+    parts: dict[Variable, Formula] = {}
     for term in terms:
-        if isinstance(term, Indicator):
-            facts[f"`{term.event}`"] = None
+        if hasattr(term, "subtotal") and hasattr(term, "part"):
+            parts[term.subtotal] = term.part.formula(parts)
+    variables = [variable for variable in variables if variable not in parts]
+    for term in terms:
+        if isinstance(term, Indicator) and not hasattr(term, "subtotal"):
+            facts[f"`{term.event.formula(parts)}`"] = None
         for node in term.nodes():
             if isinstance(node, Constant) and node.name:
                 facts[f"{node.name} = {Constant(node.value)}"] = None
