@@ -13,7 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 import plainbayes as pb
-from plainbayes.distributions.families.log_uniform import LogUniform
+from plainbayes.distributions.families.beta_geometric import BetaGeometric
+from plainbayes.distributions.families.gamma_power import GammaPower
+from plainbayes.distributions.families.lomax import Lomax
 from plainbayes.distributions.numerical.density import Density
 from plainbayes.distributions.numerical.series import Series
 
@@ -57,6 +59,7 @@ CASES = {
     "Hypergeometric": (lambda: pb.Hypergeometric(50, 38, 20), stats.hypergeom(50, 38, 20)),
     "BetaBinomial": (lambda: pb.BetaBinomial(15, 2, 3.5), stats.betabinom(15, 2, 3.5)),
     "BetaBinomial, U": (lambda: pb.BetaBinomial(15, 0.4, 0.6), stats.betabinom(15, 0.4, 0.6)),
+    "BetaGeometric": (lambda: BetaGeometric(6.5, 9), stats.betanbinom(1, 6.5, 9, loc=1)),
     "DiscreteUniform": (lambda: pb.DiscreteUniform(-3, 9), stats.randint(-3, 10)),
     "PowerLaw": (lambda: pb.PowerLaw(6.5), stats.zipf(6.5)),
     "PowerLaw, capped": (lambda: pb.PowerLaw(1, upper=300), stats.zipfian(1, 300)),
@@ -83,7 +86,7 @@ CASES = {
     "Normal": (lambda: pb.Normal(3, 2), stats.norm(3, 2)),
     "HalfNormal": (lambda: pb.HalfNormal(2), stats.halfnorm(0, 2)),
     "LogNormal": (lambda: pb.LogNormal(0.5, 0.7), stats.lognorm(0.7, 0, np.exp(0.5))),
-    "LogUniform": (lambda: LogUniform(0.5, 40), stats.loguniform(0.5, 40)),
+    "LogUniform": (lambda: pb.LogUniform(0.5, 40), stats.loguniform(0.5, 40)),
     "StudentT": (lambda: pb.StudentT(5, 1, 2), stats.t(5, 1, 2)),
     "Cauchy": (lambda: pb.Cauchy(1, 2), stats.cauchy(1, 2)),
     "HalfCauchy": (lambda: pb.HalfCauchy(2), stats.halfcauchy(0, 2)),
@@ -96,6 +99,9 @@ CASES = {
     "Beta, U": (lambda: pb.Beta(0.6, 0.8), stats.beta(0.6, 0.8)),
     "Weibull": (lambda: pb.Weibull(1.7, 10), stats.weibull_min(1.7, 0, 10)),
     "Pareto": (lambda: pb.Pareto(5.5, 2), stats.pareto(5.5, 0, 2)),
+    "Lomax": (lambda: Lomax(5.5, 2), stats.lomax(5.5, 0, 2)),
+    "root of InverseGamma": (lambda: GammaPower(3.5, 4, -2), stats.gengamma(3.5, -2, 0, 2)),
+    "root of Gamma": (lambda: GammaPower(0.9, 1, 1.7), stats.gengamma(0.9, 1.7)),
     "cut Normal": (lambda: pb.Normal(1, 2).truncate(0, 7), stats.truncnorm(-0.5, 3, 1, 2)),
     "cut Normal, far": (lambda: pb.Normal().truncate(9), stats.truncnorm(9, np.inf)),
     "cut Gamma": (

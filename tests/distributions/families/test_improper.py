@@ -7,9 +7,8 @@ import pytest
 from scipy import stats
 
 import plainbayes as pb
-from plainbayes.distributions.families.log_uniform import LogUniform
 
-SCALE_PRIORS = LogUniform(), pb.Gamma(0, rate=0), pb.InverseGamma(0, 0)
+SCALE_PRIORS = pb.LogUniform(), pb.Gamma(0, rate=0), pb.InverseGamma(0, 0)
 
 
 def posterior(prior, likelihood, y, event=None):
@@ -20,7 +19,8 @@ def posterior(prior, likelihood, y, event=None):
 
 
 @pytest.mark.parametrize(
-    "prior", [*SCALE_PRIORS, LogUniform(1), pb.Beta(0, 0), pb.Beta([0, 1], 2), pb.Gamma(1, rate=0)]
+    "prior",
+    [*SCALE_PRIORS, pb.LogUniform(1), pb.Beta(0, 0), pb.Beta([0, 1], 2), pb.Gamma(1, rate=0)],
 )
 def test_an_improper_prior_has_no_answers(prior):
     assert pickle.loads(pickle.dumps(prior)) == prior
@@ -41,9 +41,9 @@ def test_they_print_as_they_were_written():
         lambda: pb.Gamma(0, 0),
         lambda: pb.Gamma(1, scale=0),
         lambda: pb.InverseGamma(0, rate=0),
-        lambda: LogUniform(-1, 2),
-        lambda: LogUniform(2, 1),
-        lambda: LogUniform([0, 1], 2),
+        lambda: pb.LogUniform(-1, 2),
+        lambda: pb.LogUniform(2, 1),
+        lambda: pb.LogUniform([0, 1], 2),
         lambda: pb.Beta(0, 0).truncate(0.1, 0.9),
     ],
 )
@@ -58,7 +58,7 @@ def test_a_log_uniform_keeps_its_digits(upper):
         top = mpmath.mpf(upper)
         mean, square = (top - 1) / mpmath.log(top), (top**2 - 1) / (2 * mpmath.log(top))
         expected = float(mean), float(mpmath.sqrt(square - mean**2))
-    d = LogUniform().truncate(1, upper)
+    d = pb.LogUniform().truncate(1, upper)
     assert (d.mean(), d.std()) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
@@ -90,8 +90,8 @@ def test_the_three_priors_for_a_scale_are_one(prior):
         (pb.Beta(0, 0), lambda p: pb.Binomial(10, p), 0),
         (pb.Beta(0, 0), lambda p: pb.Binomial(10, p), 10),
         (pb.Beta(0, 0), lambda p: pb.Binomial(1000, 0.1 + 0.8 * p), 300),
-        (LogUniform(), pb.Poisson, [0, 0]),
-        (LogUniform(), lambda x: pb.Poisson(x + 1), [20, 30]),
+        (pb.LogUniform(), pb.Poisson, [0, 0]),
+        (pb.LogUniform(), lambda x: pb.Poisson(x + 1), [20, 30]),
     ],
 )
 def test_an_improper_posterior_is_refused(prior, likelihood, y):

@@ -75,6 +75,66 @@ def a_normal_mean(m, prior):
     return m.given(y=[0.3, -1, 0.9])
 
 
+LIFETIMES = pb.Censored([1.2, 2.5, 1.1, 4.0, 1.7, 3.1, 2.2], right=np.arange(7) == 3)
+SCALES = (
+    pb.InverseGamma(3, 2),
+    pb.InverseGamma(3, 2).truncate(0.5, 2),
+    pb.LogUniform(),
+    pb.LogUniform(0.1, 3),
+    pb.Uniform(0, 4),
+    pb.Mixture([pb.InverseGamma(30, 10), pb.InverseGamma(4, 9)], [0.5, 0.5]),
+)
+
+
+@case("update", *SCALES)
+def every_likelihood_of_a_scale(m, prior):
+    m.t = prior
+    m.a, m.b = pb.Normal(1, np.sqrt(m.t * np.array([1, 3]))), pb.Laplace(0, 2 * m.t)
+    m.c, m.d = pb.Weibull(2, m.t**0.5), pb.Pareto(1 / m.t, 1)
+    return m.given(a=[0.2, 3], b=-1, c=LIFETIMES, d=LIFETIMES)
+
+
+@case("update", pb.LogUniform(), pb.Flat(0))
+def a_weibull_scale(m, prior):
+    m.scale = prior
+    m.y = pb.Weibull(1.7, m.scale)
+    return m.given(y=LIFETIMES)
+
+
+@case("update", lambda v: np.sqrt(v)[GROUP[:5]], lambda v: np.sqrt(2 * v[GROUP[:5]]))
+def variances_about_an_unknown_mean(m, scale):
+    m.mu, m.v = pb.Normal(0, 1), pb.InverseGamma(6, 5).each(2)
+    m.y = pb.Normal(m.mu, scale(m.v))
+    return m.given(y=NOISE[:5])
+
+
+@case(
+    "update",
+    (pb.Gamma(6, rate=6), lambda w, x: pb.Normal(x, w**-0.5), [0.5, 3]),
+    (pb.InverseGamma(6, 6), lambda w, x: pb.Exponential(scale=w * x), [0.5, 3]),
+    (pb.Beta(3, 4), lambda w, x: pb.Geometric(1 - w), [1, 3]),
+)
+def one_value_for_each_member(m, setting):
+    prior, family, y = setting
+    m.x, m.w = pb.LogNormal(0, 0.5), prior.each(2)
+    m.y = family(m.w, m.x)
+    return m.given(y=y)
+
+
+@case("update")
+def a_change_in_variance(m):
+    m.day, m.early, m.late = pb.DiscreteUniform(1, 5), *[pb.InverseGamma(5, 4)] * 2
+    m.y = pb.Normal(0, pb.where(np.arange(6) < m.day, m.early**0.5, m.late**0.5))
+    return m.given(y=NOISE[:6] * np.arange(1, 7))
+
+
+@case("update")
+def a_flat_share_of_unknown_trials(m):
+    m.n, m.p = pb.DiscreteUniform(1, 20), pb.Uniform(0, 1)
+    m.k = pb.Binomial(m.n, m.p)
+    return m.given(k=[6, 9])
+
+
 @case("update", pb.Pareto(2, 1), pb.Pareto(3, 9), pb.Uniform(0, 10), pb.Flat(0))
 def an_upper_edge(m, prior):
     m.top = prior
@@ -169,6 +229,28 @@ def a_line(m, prior):
     m.a, m.b, m.sigma = prior, pb.Normal(0, 1), pb.HalfNormal(2)
     m.y = pb.Normal(m.a + m.b * X[:12], m.sigma)
     return m.given(y=X[:12] + NOISE[:12])
+
+
+@case(
+    "integrate_gaussian_blocks",
+    (pb.LogUniform(), lambda v: pb.Normal(0, 10 * v**0.5)),
+    (pb.LogUniform(), lambda v: pb.Uniform(-100, 100)),
+    (pb.InverseGamma(3, 2), lambda v: pb.Normal(1, np.sqrt(v / 2))),
+    (SCALES[-1], lambda v: pb.Normal(1, np.sqrt(v / 2))),
+    without=["update"],
+)
+def a_mean_and_a_variance(m, priors):
+    m.v = priors[0]
+    m.mu = priors[1](m.v)
+    m.y = pb.Normal(m.mu, np.sqrt(m.v))
+    return m.given(y=pb.Repeated(NOISE[:8], np.arange(8) % 3 + 1))
+
+
+@case("integrate_gaussian_blocks", NOISE[:2], NOISE[:6].reshape(3, 2))
+def correlated_readings(m, y):
+    m.a, m.b, m.s = pb.Normal(0, 1), pb.Normal(1, 2), pb.LogNormal(0, 0.3)
+    m.y = pb.MultivariateNormal([m.a, m.a + m.b], m.s**2 * np.array([[1, 0.6], [0.6, 2]]))
+    return m.given(y=y)
 
 
 @case("integrate_gaussian_blocks")
@@ -272,7 +354,8 @@ def two_captures(m, counts):
 
 @case("whiten", without=["split_vector"])
 def a_correlated_pair(m):
-    m.w = pb.MultivariateNormal([0, 1], [[1, 0.6], [0.6, 2]])
+    m.c = pb.Uniform(0, 1)
+    m.w = pb.MultivariateNormal([0, 1], [[1, m.c], [m.c, 2]])
     m.y = pb.Normal(m.w[0] + m.w[1] * X[:5], 1)
     return m.given(y=NOISE[:5])
 

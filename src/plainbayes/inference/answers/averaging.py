@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plainbayes.distributions import Bernoulli, Binomial, Distribution, Normal, Poisson
+from plainbayes.distributions import Distribution, MultivariateNormal, Normal
 from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import parents, substituted, symbolic
@@ -15,38 +15,56 @@ from plainbayes.inference import narration
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.shared_noise import with_shared_noise
 from plainbayes.inference.conditionals.base import ConditionalDistribution
+from plainbayes.inference.conditionals.closed_form import components
 from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.narration.scales import student
 from plainbayes.inference.over_core.expectation import holds_at_nodes
 from plainbayes.inference.over_core.moments import Moments, moments
-from plainbayes.inference.rules.exponential_families import compound
+from plainbayes.inference.rules.exponential_families import COMPOUNDED, compound
 from plainbayes.inference.rules.links import parameters_in_logs
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.terms import variables_of
 from plainbayes.inference.validity import validity_events
 
-_COMPOUNDED: dict[type, str] = {Normal: "loc", Poisson: "rate", Binomial: "p", Bernoulli: "p"}
 # The log of the least share of a node at which an invalid parameter counts.
 _LIGHTEST_INVALID = -21.0
 
 
 def compounded(query: Query, distribution: Distribution, about: Expression) -> Distribution:
     """The distribution with as many parents averaged out as have a closed form for that."""
-    solution = query.solution
-    while isinstance(distribution, Family) and type(distribution) in _COMPOUNDED:
-        conditional = solution.first_eliminated(parents(distribution))
-        name = _COMPOUNDED[type(distribution)]
-        parameter = getattr(distribution, name)
-        rest = [getattr(distribution, other) for other in distribution.constraints if other != name]
-        if conditional is None or not variables_of(rest).isdisjoint(conditional.variables):
-            break
-        law = conditional.distribution_of(parameter, solution.plan)
-        named = compound(law.distribution, distribution, 1.0, 0.0) if law else None
-        if law is None or named is None:
-            break
-        query.say(narration.compounded, distribution, parameter, law.distribution, named, about)
+    if isinstance(distribution, MultivariateNormal) and parents(distribution):
+        inner, marginals = query.aside(), components(distribution)
+        named = marginals and compounded(inner, marginals, about)
+        if named and not parents(named):
+            query.adopt(inner)
+            return named
+    while named := _compounded_once(query, distribution, about):
         distribution = symbolic(named)
     return distribution
+
+
+def _compounded_once(query: Query, family: Distribution, about: Expression) -> Distribution | None:
+    solution = query.solution
+    if not isinstance(family, Family) or type(family) not in COMPOUNDED:
+        return None
+    if (conditional := solution.first_eliminated(parents(family))) is None:
+        return None
+    holders = [
+        (name, value)
+        for name, value in zip(family.constraints, family.parameters, strict=True)
+        if not as_expression(value).variables.isdisjoint(conditional.variables)
+    ]
+    (name, parameter), *others = holders
+    if others or name not in COMPOUNDED[type(family)]:
+        return None
+    law = conditional.distribution_of(parameter, solution.plan)
+    named = compound(law.distribution, family, 1.0, 0.0, parameter=name) if law else None
+    if law and named and name == "scale":
+        priors = law.distribution, getattr(conditional, "distribution", None)
+        query.say(student, family, parameter, priors, named, about)
+    elif law and named:
+        query.say(narration.compounded, family, parameter, law.distribution, named, about)
+    return named
 
 
 def over_predictor(

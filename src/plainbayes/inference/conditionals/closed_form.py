@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import Distribution, Gamma, Normal
+from plainbayes.distributions import Distribution, Exponential, Gamma, Normal
 from plainbayes.distributions.derived.closed_forms import sum_of_members
+from plainbayes.distributions.families.gamma_power import as_gamma_power, gamma_power
 from plainbayes.distributions.symbolic import at_points, members_of, parents, points_last, symbolic
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Call, Expression, Index, Points, Variable
+from plainbayes.expressions import Call, Expression, Index, Points, Variable, as_expression
 from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.powers import at_one, power_in, tidy
 from plainbayes.expressions.solving import may_vanish, sign_of
 from plainbayes.inference.conditionals.base import ConditionalDistribution, Context, Memberwise
 from plainbayes.numerics import Array
+from plainbayes.numerics.tolerances import HUGE, TINY
 
 
 class Closed(Memberwise):
@@ -57,7 +60,24 @@ class Closed(Memberwise):
                 return ConditionalDistribution.of(members_of(parts, positions, vector.shape))
         is_scalable = isinstance(self.distribution, Normal | Gamma)
         linear = self._of_linear(expression, plan) if is_scalable else None
-        return linear or self._of_sum(expression, plan)
+        return linear or self._of_power(expression, plan) or self._of_sum(expression, plan)
+
+    def _of_power(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:
+        """A multiple of a power of a Gamma is another such."""
+        power = power_in(expression, self.variable) if as_gamma_power(self.distribution) else None
+        if power is None or (isinstance(self.distribution, Exponential) and power.exponent == 1):
+            return None
+        found = as_gamma_power(self.member(power.positions if self.shape else None, plan))
+        assert found is not None
+        (shape, rate, before), factor = found, at_one(expression, self.variable)
+        # An unknown shape decides which moments there are, which an average over it cannot tell.
+        if sign_of(factor) <= 0 or as_expression(shape).variables:
+            return None
+        after = tidy(before / power.exponent)
+        scaled = as_expression(rate) / factor**after
+        if not scaled.variables and not TINY < scaled.range[0] <= scaled.range[1] < HUGE:
+            return None
+        return ConditionalDistribution.of(symbolic(gamma_power(shape, scaled, after)))
 
     def _of_sum(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:
         """A weighted sum of members, whose means and variances add once their parents are given."""

@@ -17,7 +17,11 @@ from plainbayes.inference.rules.chains import sum_chain
 from plainbayes.inference.rules.change_points import sum_over_stretches
 from plainbayes.inference.rules.conjugacy import update
 from plainbayes.inference.rules.equations import solve_equation
-from plainbayes.inference.rules.gaussian import compress_normal_rows, integrate_gaussian_blocks
+from plainbayes.inference.rules.gaussian import (
+    compress_normal_rows,
+    correlated_coefficients,
+    integrate_gaussian_blocks,
+)
 from plainbayes.inference.rules.latent import integrate_latent_gaussian
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.mixtures import unmix_vector
@@ -40,11 +44,11 @@ _FEW_TERMS = 4
 def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
     """Apply the rules until none applies. The unknowns in `keep` are not removed."""
 
-    def each(rule: Callable[[Plan, Variable], bool]) -> bool:
+    def each(rule: Callable[[Plan, Variable], bool], spared: frozenset[Variable] = keep) -> bool:
         if rule.__name__ in plan.settings.skipped:
             return False
         # Children before parents, so that a chain unravels in one pass.
-        candidates = [variable for variable in reversed(plan.unknowns) if variable not in keep]
+        candidates = [variable for variable in reversed(plan.unknowns) if variable not in spared]
         results = [rule(plan, variable) for variable in candidates if variable in plan.unknowns]
         return any(results)
 
@@ -64,7 +68,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         return may_approximate
 
     each(unmix_vector)
-    each(whiten)
+    each(whiten, keep | correlated_coefficients(plan))
     each(split_if_used_singly)
     while plan.unknowns and (
         each(factorise)
@@ -75,6 +79,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         or each(thin)
         or each(sum_over_stretches)
         or whole(integrate_gaussian_blocks)
+        or each(whiten)
         or (may_approximate and approximated())
         or each(update)
         or each(take_margin)

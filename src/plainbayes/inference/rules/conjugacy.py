@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,23 +10,22 @@ import numpy as np
 from plainbayes.distributions import (
     Dirichlet,
     Distribution,
-    Exponential,
-    Flat,
     Kde,
     Mixture,
     Truncated,
-    Uniform,
 )
-from plainbayes.distributions.families.log_uniform import LogUniform
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, parents, support_of, uncut
+from plainbayes.errors import ImproperError
 from plainbayes.expressions import Call, Constant, Expression, Variable, as_expression, where
 from plainbayes.expressions.calls import is_call, is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.powers import at_one, power_in
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import greater, lesser, limits_on, may_vanish
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
+from plainbayes.inference.narration.scales import diverges, updated_power
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan
 from plainbayes.inference.rules.conjugate_pairs import (
     by_bayes_rule,
@@ -35,8 +35,13 @@ from plainbayes.inference.rules.conjugate_pairs import (
     update_shares,
 )
 from plainbayes.inference.rules.exponential_families import (
+    BETA,
+    GAMMA,
     KERNELS,
+    NORMAL,
+    RATES,
     Kernel,
+    Link,
     Statistic,
     Statistics,
     compound,
@@ -52,18 +57,26 @@ from plainbayes.inference.terms import (
     variables_of,
     weighted,
 )
+from plainbayes.numerics import Array
 from plainbayes.numerics.group_index import GroupIndex
+from plainbayes.numerics.tolerances import TINY
 
 
 class Match(NamedTuple):
-    """A likelihood whose parameter is slope · x[positions] + offset."""
+    """A likelihood whose `parameter` is slope · x[positions]^exponent + offset."""
 
     term: Expression
     family: Family
+    parameter: str
     slope: Expression
     offset: Expression
+    exponent: float
     owners: GroupIndex | None
+    # Its two statistics for each row, and the power of x that the second multiplies.
     statistics: tuple[Expression, Expression]
+    power: float | None
+    # For a derivation: what a row with any value adds to a Gamma's shape and rate.
+    spelt: Callable[[Expression], tuple[Statistic, Statistic]]
 
 
 def update(plan: Plan, variable: Variable) -> bool:
@@ -82,12 +95,13 @@ def update(plan: Plan, variable: Variable) -> bool:
         return True
     cases = [case for term in likelihoods for case in _cases(term)]
     for kernel in KERNELS if not variable.is_discrete else ():
-        start = _prior_statistics(kernel, family_of(own.distribution))
+        start = kernel.start(family_of(own.distribution))
         if start is None:
             continue
         held = [case for case in cases if variable in case.variables]
         matches = [found for case in held if (found := _match(kernel, variable, case))]
-        if len(matches) < len(held):
+        powers = {start.power, *(found.power for found in matches)} - {None}
+        if len(matches) < len(held) or len(powers) > 1:
             continue
         if isinstance(uncut(own.distribution), Mixture | Kde):
             return not variable.shape and unmix(plan, variable, own)
@@ -143,33 +157,52 @@ def _match(kernel: Kernel, variable: Variable, term: Expression) -> Match | None
     family, value = density.distribution, density.arguments[0]
     if not isinstance(family, Family) or type(family) not in kernel.likelihoods:
         return None
-    # To outlast a time is to see no event in it.
-    is_survival = isinstance(family, Exponential) and is_constant(density.arguments[-1], np.inf)
-    if isinstance(density, LogMass) and not is_survival:
-        return None
-    name, statistics = kernel.likelihoods[type(family)]
-    parameter = getattr(family, name)
+    name, seen, outlasted = kernel.likelihoods[type(family)]
+    is_survival = isinstance(density, LogMass) and is_constant(density.arguments[-1], np.inf)
+    statistics = seen if isinstance(density, LogDensity) else outlasted if is_survival else None
     rest = [getattr(family, other) for other in family.constraints if other != name]
-    rest += [counts, *density.arguments]
-    pieces = None if variable in variables_of(rest) else linear_pieces(parameter, {variable})
-    slopes = slopes_of(pieces)
-    if pieces is None or len(slopes) != 1 or slopes[0].is_matrix or term.ndim > 1:
+    if not statistics or term.ndim > 1:
         return None
-    slope = slopes[0].coefficient
-    offset = offset_of(pieces)
-    if not kernel.allows(slope, offset):
+    if variable in variables_of([*rest, counts, *density.arguments]):
         return None
-    a, b = (
-        (0, slope * Call.of(np.maximum, value, 0))
-        if is_survival
-        else statistics(family, value, slope, offset)
-    )
+    # Integrating a scale out would give its neighbours heavy tails, which cost a quadrature more
+    # than its own dimension does.
+    has_neighbours = any(_is_costly(other, variable) for other in term.variables - {variable})
+    if kernel is GAMMA and has_neighbours and not isinstance(family, RATES):
+        return None
+    link, positions = _link(getattr(family, name), variable)
+    if link is None or not kernel.allows(link) or (has_neighbours and link.exponent != 1):
+        return None
+    if (found := statistics(family, value, link)) is None:
+        return None
     owners = None
     if variable.shape:
-        owners = GroupIndex(
-            np.broadcast_to(slopes[0].positions, term.shape or 1), variable.shape[0]
-        )
-    return Match(term, family, slope, offset, owners, (_counted(term, a), _counted(term, b)))
+        owners = GroupIndex(np.broadcast_to(positions, term.shape or 1), variable.shape[0])
+    counted = _counted(term, found.a), _counted(term, found.b)
+
+    def spelt(y: Expression) -> tuple[Statistic, Statistic]:
+        a, b, power = statistics(family, y, link._replace(exponent=1.0)) or found
+        return a / (power or 1), b
+
+    return Match(term, family, name, *link, owners, counted, found.power, spelt)
+
+
+def _is_costly(neighbour: Variable, variable: Variable) -> bool:
+    """Whether it is left to a quadrature, to which the unknown would add only one dimension."""
+    return not neighbour.is_discrete and (bool(neighbour.shape) or not variable.shape)
+
+
+def _link(parameter: Expression, variable: Variable) -> tuple[Link | None, Array | int]:
+    """How the parameter depends on the unknown, and which of its members each row holds."""
+    pieces = linear_pieces(parameter, {variable})
+    slopes = slopes_of(pieces)
+    if pieces is not None and len(slopes) == 1 and not slopes[0].is_matrix:
+        return Link(slopes[0].coefficient, offset_of(pieces)), slopes[0].positions
+    if power := power_in(parameter, variable):
+        slope = at_one(parameter, variable)
+        slope = as_expression(slope.range[0]) if slope.range[0] == slope.range[1] else slope
+        return Link(slope, as_expression(0), power.exponent), power.positions
+    return None, 0
 
 
 def _counted(term: Expression, statistic: Statistic) -> Expression:
@@ -192,12 +225,6 @@ def _summed(rows: Expression, found: Match) -> Expression:
     return Segments(rows, found.owners).folded()
 
 
-def _prior_statistics(kernel: Kernel, family: Distribution) -> Statistics | None:
-    if isinstance(family, Uniform | Flat):
-        return kernel.flat
-    return kernel.priors[type(family)](family) if type(family) in kernel.priors else None
-
-
 def _update_kernel(
     plan: Plan,
     variable: Variable,
@@ -210,16 +237,20 @@ def _update_kernel(
 ) -> bool:
     prior = own.distribution
     sums = [sum(_summed(found.statistics[i], found) for found in matches) for i in (0, 1)]
-    a, b = (as_expression(first + total) for first, total in zip(start, sums, strict=True))
-    posterior = _posterior(kernel, prior, a, b)
+    power = matches[0].power
+    start = start._replace(power=power)
+    total = Statistics(as_expression(start.a + sums[0]), as_expression(start.b + sums[1]), power)
+    posterior = _posterior(kernel, prior, start, total)
     if posterior is None:
+        if len(plan.uses(variable)[1]) == len(likelihoods):
+            _refuse_if_improper(kernel, variable, prior, total)
         return False
     marginal = None if own.may_be_invalid else _named_marginal(variable, prior, matches)
     if marginal is None:
         drawn = [unweighted(term)[1].children[0] for term in likelihoods]
         if any(value.variables and value.shape for value in drawn):
             return False
-        point = kernel.centre(a, b) + np.zeros(variable.shape)
+        point = kernel.centre(*total) + np.zeros(variable.shape)
         if isinstance(posterior, Truncated):
             point = Call.of(np.minimum, np.maximum(point, posterior.lower), posterior.upper)
         # A fit that holds other unknowns is evaluated again and again, so it is worth shortening.
@@ -231,34 +262,81 @@ def _update_kernel(
         ]
         marginal = by_bayes_rule(variable, sum(fits), prior, posterior, point)
     finish(plan, variable, [own, *likelihoods], posterior, marginal, *bystanders)
-    plan.say(narration.updated, variable, prior, matches, sums, posterior, marginal)
+    is_by_rate = all(isinstance(x.family, RATES) and x.exponent == 1 for x in matches)
+    if power is None or is_by_rate:
+        plan.say(narration.updated, variable, prior, matches, sums, posterior, marginal)
+    else:
+        shown = (start.a / power, start.b), (sums[0] / power, sums[1]), power
+        plan.say(updated_power, variable, prior, matches, shown, posterior, marginal)
     return True
 
 
 def _posterior(
-    kernel: Kernel, prior: Distribution, a: Expression, b: Expression
+    kernel: Kernel, prior: Distribution, start: Statistics, total: Statistics
 ) -> Distribution | None:
     """The family with these statistics, cut to the prior's range; None if there may be none."""
-    family = kernel.posterior(a, b)
+    family = kernel.posterior(*total)
     if not parents(family) and not np.all(concrete(family).valid()):
         return None
-    # Where the data may say nothing, a flat prior stays flat.
-    is_vague = not prior.is_proper or isinstance(uncut(prior), Uniform | LogUniform)
-    if is_vague and any(total.variables and may_vanish(total) for total in (a, b)):
+    # What a vague prior leaves to the data, they may not supply.
+    for pair in zip(kernel.positives(*start), kernel.positives(*total), strict=True):
+        first, last = map(as_expression, pair)
+        if first.range[0] <= 0 and not first.variables:
+            if may_vanish(last) if last.variables else last.range[0] < TINY:
+                return None
+            if last.range[1] <= 0:
+                return None
+    pull = as_expression(total.b)
+    if kernel is NORMAL and start.a is kernel.flat.a and pull.variables and may_vanish(pull):
         return None
     ends, (least, greatest) = support_of(family), support_of(prior)
     lower, upper = greater(ends[0], least), lesser(ends[1], greatest)
     return family if lower is ends[0] and upper is ends[1] else Truncated(family, lower, upper)
 
 
+def _refuse_if_improper(
+    kernel: Kernel, variable: Variable, prior: Distribution, total: Statistics
+) -> None:
+    """Raise if the prior reaches an end of the range at which the kernel's integral diverges."""
+    # A high power of the data may have underflowed to 0.
+    if kernel is NORMAL or abs(total.power or 1) > 2:
+        return
+    if not isinstance(total.a, Constant) or not isinstance(total.b, Constant):
+        return
+    a, b = (np.broadcast_to(x.value, variable.shape) for x in (total.a, total.b))
+    if kernel is BETA:
+        ends = {0.0: (a <= 0, a), 1.0: (b <= 0, b)}
+    else:
+        # The exponential brings the density down at one end, unless b is 0.
+        is_rising = (total.power or 1) > 0
+        ends = {
+            0.0: ((a <= 0) & (is_rising | (b == 0)), a),
+            np.inf: ((a >= 0) & ((not is_rising) | (b == 0)), a),
+        }
+    lower, upper = support_of(prior)
+    for end, (members, powers) in ends.items():
+        if members.any() and lower.range[1] <= end <= upper.range[0]:
+            first = int(members.argmax())
+            subject = take(variable, first) if variable.shape else variable
+            if kernel is BETA:
+                lacks = "no trials of one outcome"
+            elif b.flat[first] == 0:
+                lacks = "no exposure" if total.power == 1 else "no spread"
+            else:
+                lacks = "too few values or events"
+            raise ImproperError(diverges(subject, end, powers.flat[first] - 1, lacks))
+
+
 def _named_marginal(
     variable: Variable, prior: Distribution, matches: list[Match]
 ) -> Expression | None:
     """The density of the data as that of a family, where each member has just one observation."""
-    term, family, slope, offset, owners, _ = matches[0]
+    term, family, parameter, slope, offset, exponent, owners, *_ = matches[0]
     if len(matches) > 1 or not isinstance(term, LogDensity) or term.shape != variable.shape:
         return None
     if term.may_be_invalid:
         return None
-    named = compound(prior, family, slope, offset) if owners is None or owners.is_one_each else None
+    if owners is not None and not owners.is_one_each:
+        return None
+    named = compound(prior, family, slope, offset, exponent, parameter)
     return None if named is None else LogDensity(named, term.value)

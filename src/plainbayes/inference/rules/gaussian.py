@@ -7,21 +7,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import Distribution, Flat, HalfNormal, LogNormal, Normal, Uniform
+from plainbayes.distributions import (
+    Distribution,
+    Flat,
+    HalfNormal,
+    LogNormal,
+    MultivariateNormal,
+    Normal,
+    Uniform,
+)
 from plainbayes.distributions.symbolic import concrete, parents, uncut
-from plainbayes.expressions import Constant, Expression, Variable
+from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.linear import linear_pieces, slopes_of
+from plainbayes.expressions.powers import as_multiple, at_one, power_in
 from plainbayes.expressions.solving import limits_on, may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.conditionals.linear_gaussian_rows import Residual
+from plainbayes.inference.conditionals.scaled_gaussian import ScaledBlock
+from plainbayes.inference.narration.normal_equations import solved_block
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan, connected
+from plainbayes.inference.rules.exponential_families import GAMMA
+from plainbayes.inference.rules.mixtures import family_of
+from plainbayes.inference.rules.vectors import cholesky
 from plainbayes.inference.terms import LogDensity, Validity, is_density_of, unweighted, variables_of
 from plainbayes.numerics import Array
 
 _MANY_ROWS = 64
+_NORMAL = Normal, MultivariateNormal
 
 
 class NormalRows(NamedTuple):
@@ -38,6 +53,8 @@ class NormalRows(NamedTuple):
         if not isinstance(density, LogDensity) or not isinstance(counts, Constant) or term.ndim > 1:
             return None
         family, value = density.distribution, density.value
+        if isinstance(family, MultivariateNormal):
+            return NormalRows.decorrelated(family, value, counts.value + np.zeros(term.shape))
         if not isinstance(family, Normal | LogNormal):
             return None
         (centre, scale), weights = family.parameters, np.broadcast_to(counts.value, term.shape or 1)
@@ -47,6 +64,31 @@ class NormalRows(NamedTuple):
             return None
         logs = np.log(value.value)
         return NormalRows(centre - logs, scale, weights, -float(np.sum(counts.value * logs)))
+
+    @staticmethod
+    def decorrelated(
+        family: MultivariateNormal, value: Expression, counts: Array
+    ) -> NormalRows | None:
+        """Rows that are independent, if the covariance is known up to a factor."""
+        parts = None if family.shape else as_multiple(as_expression(family.cov))
+        if parts is None or (counts.ndim and not isinstance(value, Constant)):
+            return None
+        matrix, factor = parts
+        root, total = cholesky(matrix[None])[0], counts.sum()
+        if np.isnan(root).any() or not total > 0:
+            return None
+        inverse, size = np.linalg.inv(root.T).T, len(root)
+        log_constant = -total * float(np.log(root.diagonal()).sum())
+        if not counts.ndim:
+            difference = Constant(inverse) @ (family.loc - value)
+            return NormalRows(difference, factor**0.5, np.full(size, total), log_constant)
+        # Repeats count only through their mean and their scatter, which each take half the weight.
+        assert isinstance(value, Constant)
+        mean = counts @ value.value / total
+        scatter = counts @ ((value.value - mean) @ inverse.T) ** 2 / total
+        slopes = Constant(np.sqrt(2) * np.vstack([inverse, np.zeros_like(inverse)]))
+        difference = slopes @ (family.loc - mean) + np.append(np.zeros(size), np.sqrt(2 * scatter))
+        return NormalRows(difference, factor**0.5, np.full(2 * size, total / 2), log_constant)
 
     def residual(self, unknowns: Set[Variable]) -> Residual:
         pieces = linear_pieces(self.difference, unknowns)
@@ -65,7 +107,7 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
     }
     if not priors:
         return False
-    bounded = {term for term in priors.values() if not isinstance(term.distribution, Normal)}
+    bounded = {term for term in priors.values() if not isinstance(term.distribution, _NORMAL)}
     others = [term for term in plan.terms if term not in bounded]
     cuts = {term for term in others if _is_linear_bound(plan, term)}
     normal = {
@@ -85,7 +127,8 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
         terms = [term for term in held if term not in cuts]
         bounds = [term.children[0] for term in held if term in cuts]
         are_limits = all(limits_on(variables[0], event) for event in bounds)
-        if not terms or (are_limits and _is_one_update(variables, terms, bool(own))):
+        shared = _shared_scale(plan, variables, [normal[term] for term in terms], own)
+        if not terms or (are_limits and not shared and _is_one_update(variables, terms, bool(own))):
             continue
         residuals = [normal[term].residual(chosen) for term in terms]
         log_constant = 0.0
@@ -98,16 +141,38 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
                 plan.assumed_within[term.value] = concrete(term.distribution).support()
         for event in bounds:
             _assume(plan, event)
-        block = Block(variables, residuals)
+        scaled = shared and ScaledBlock(variables, residuals, *shared)
+        block = scaled or Block(variables, residuals)
         if own:
             block.check_identified()
-        plan.replace(held + own, block.log_integral)
-        plan.log_constant += log_constant
+        plan.replace(held + own, scaled.residuals if scaled else block.log_integral)
+        plan.log_constant += log_constant + (scaled.log_rest if scaled else 0.0)
         plan.remove(block)
-        not_normal = [v for v in variables if priors[v] in bounded]
-        plan.say(narration.gaussian_block, block, not_normal, [*terms, *own])
+        if scaled or any(is_density_of(unweighted(t)[1], MultivariateNormal) for t in terms):
+            plan.say(solved_block, block, {term: normal[term] for term in terms}, own)
+        else:
+            not_normal = [v for v in variables if priors[v] in bounded]
+            plan.say(narration.gaussian_block, block, not_normal, [*terms, *own])
         found = True
     return found
+
+
+def correlated_coefficients(plan: Plan) -> frozenset[Variable]:
+    """The MultivariateNormal unknowns that are only in Normal terms, as a block needs."""
+    found = set()
+    for variable in (v for v in plan.unknowns if v.ndim == 1):
+        own, others = plan.uses(variable)
+        if own is not None and isinstance(own.distribution, MultivariateNormal):
+            found |= {variable} if all(map(_is_normal, [own, *others])) else set()
+    return frozenset(found)
+
+
+def _is_normal(term: Expression) -> bool:
+    density = unweighted(term)[1]
+    family = density.distribution if isinstance(density, LogDensity) else None
+    if isinstance(family, MultivariateNormal):
+        return not family.shape and as_multiple(as_expression(family.cov)) is not None
+    return isinstance(family, Normal | LogNormal)
 
 
 def compress_normal_rows(plan: Plan) -> None:
@@ -119,10 +184,38 @@ def compress_normal_rows(plan: Plan) -> None:
             plan.replace([term], Block([], [residual]).log_integral)
 
 
+def _shared_scale(
+    plan: Plan, variables: list[Variable], rows: list[NormalRows], bounded: list[LogDensity]
+) -> tuple[Variable, float] | None:
+    """The one other unknown in the rows, and its power in all their scales, if it is conjugate."""
+    others = variables_of(each.scale for each in rows)
+    if len(others) != 1:
+        return None
+    (scale,) = others
+    exponent = conjugate_exponent(plan, scale, [each.scale for each in rows])
+    if exponent is None or not variables_of(each.difference for each in rows) <= set(variables):
+        return None
+    are_flat = all(isinstance(uncut(term.distribution), Flat | Uniform) for term in bounded)
+    return (scale, exponent) if are_flat else None
+
+
+def conjugate_exponent(plan: Plan, variable: Variable, scales: list[Expression]) -> float | None:
+    """The power of an unknown in all these Normal scales, if its prior is conjugate to that."""
+    own = plan.uses(variable)[0] if variable.range == (0, np.inf) and not variable.shape else None
+    start = None if own is None else GAMMA.start(family_of(own.distribution))
+    if start is None or (first := power_in(scales[0], variable)) is None:
+        return None
+    if start.power not in (None, -2 * first.exponent):
+        return None
+    are_alike = all(power_in(each, variable) == first for each in scales)
+    are_positive = are_alike and all(at_one(each, variable).range[0] > 0 for each in scales)
+    return first.exponent if are_positive else None
+
+
 def _is_candidate(variable: Variable, distribution: Distribution) -> bool:
     if variable.is_discrete or variable.ndim > 1:
         return False
-    if isinstance(distribution, Normal):
+    if isinstance(distribution, _NORMAL):
         return True
     base = uncut(distribution)
     return isinstance(base, Normal | HalfNormal | Flat | Uniform) and not parents(distribution)
@@ -186,7 +279,7 @@ def _linear_unknowns(
         for variable in ranked:
             chosen |= {variable} if is_linear(chosen | {variable}) else set()
     # With a flat prior, a coefficient that can be zero would leave its unknown with no Normal.
-    flat = {v for v in chosen if not isinstance(priors[v].distribution, Normal)}
+    flat = {v for v in chosen if not isinstance(priors[v].distribution, _NORMAL)}
     for _, difference in normal if flat else ():
         for piece in slopes_of(linear_pieces(difference, chosen)):
             if piece.variable in flat and piece.factor.variables and may_vanish(piece.factor):
