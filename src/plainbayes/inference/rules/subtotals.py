@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from plainbayes.distributions import DiscreteUniform, Distribution, Normal
-from plainbayes.expressions import Call, Expression, MatMul, Total, Variable, in_order
+from plainbayes.distributions import Distribution, Normal
+from plainbayes.expressions import Call, Expression, MatMul, Stack, Total, Variable, in_order
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.rows import take
@@ -40,14 +40,17 @@ class Definition(Indicator):
 
 
 def is_wide(expression: Expression) -> bool:
-    """Whether a table over its discrete unknowns is large, through their being many."""
+    """Whether a table over its discrete unknowns is large, and they are enough to take in parts."""
     discrete = [variable for variable in expression.variables if variable.is_discrete]
-    return len(discrete) > _FEW_UNKNOWNS and _cells(discrete) > _FEW_CELLS
+    if len(discrete) > _FEW_UNKNOWNS or (len(discrete) > 2 and isinstance(expression, Stack)):
+        return _cells(discrete) > _FEW_CELLS
+    is_finite = all(_size(variable, np.inf) < np.inf for variable in discrete)
+    return len(discrete) > 2 and is_finite and _cells(discrete) > MAX_JOINT_CELLS
 
 
 def narrow_tables(plan: Plan) -> None:
     terms = (term for term in plan.terms if not isinstance(term, Definition))
-    wide = [term for term in terms if is_wide(term) or _is_too_long(term)]
+    wide = [term for term in terms if is_wide(term) or _fixes_endless_sum(term)]
     if not wide:
         return
     subtotals, widest = _Subtotals(plan), max(wide, key=lambda term: len(term.variables))
@@ -72,14 +75,12 @@ def with_subtotals(plan: Plan, expression: Expression) -> Expression:
     return narrowed
 
 
-def _is_too_long(term: Expression) -> bool:
-    """Whether a few unknowns have too many values for one table, or may have, given their sum."""
-    discrete = [variable for variable in term.variables if variable.is_discrete]
-    if len(discrete) < 3 or term.shape:
+def _fixes_endless_sum(term: Expression) -> bool:
+    """Whether it is an equation among three or more whole numbers, some of which have no cap."""
+    if not isinstance(term, Indicator) or term.shape or not is_call(term.event, np.equal):
         return False
-    if all(_size(variable, np.inf) < np.inf for variable in discrete):
-        return _cells(discrete) > MAX_JOINT_CELLS
-    return isinstance(term, Indicator) and is_call(term.event, np.equal)
+    sizes = [_size(variable, np.inf) for variable in term.variables if variable.is_discrete]
+    return len(sizes) > 2 and np.inf in sizes
 
 
 class _Subtotals:
@@ -124,13 +125,11 @@ class _Subtotals:
             self._count += 1
             subtotal.name = f"subtotal {self._count}"
             self.plan.unknowns[subtotal] = None
-            self.plan.initial_distributions[subtotal] = self._rough(subtotal, needed[subtotal])
+            self.plan.initial_distributions[subtotal] = self._rough(needed[subtotal])
             self.plan.add(Definition(subtotal, needed[subtotal]))
 
-    def _rough(self, subtotal: Variable, part: Expression) -> Distribution:
-        """Where to look for its values."""
-        if _size(subtotal, np.inf) < np.inf:
-            return DiscreteUniform(*subtotal.range)
+    def _rough(self, part: Expression) -> Distribution:
+        """Where to look for its values, if they are too many to list."""
         spreads = [np.max(self._typical.bulk(variable)[1]) for variable in part.variables]
         return Normal.unchecked(part, math.hypot(*spreads))
 
