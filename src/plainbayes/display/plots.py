@@ -23,7 +23,7 @@ Interval = tuple[float, float]
 Labels = Sequence[Hashable] | Array
 
 MOST_BARS = 60
-_MOST_NAMED_ROWS = 40
+MOST_NAMED_ROWS = 40
 _MOST_POINTS = 3000
 _LONGEST_LABEL = 40
 _MOST_COLUMNS = 3
@@ -124,8 +124,8 @@ def bars(
         drawn[place].set_alpha(0.4 * (drawn[place].get_alpha() or 1))
     # The legend shows the bar that carries the label, so it must not be a pale one.
     drawn[int(np.argmax(np.where(is_pale, -np.inf, heights)))].set_label(_legend(label))
-    if shade_label is not None and is_pale.any():
-        drawn[int(np.argmax(is_pale))].set_label(_legend(f"outside the {shade_label}"))
+    if shade_label is not None and len(seen := np.flatnonzero(is_pale & (heights > 0))):
+        drawn[seen[-1]].set_label(_legend(f"outside the {shade_label}"))
     space_ticks(ax, integer=bool(np.all(values == np.round(values))))
     return finish(ax)
 
@@ -176,6 +176,59 @@ def band(
     return finish(ax)
 
 
+def whiskers(
+    x: ArrayLike,
+    y: ArrayLike,
+    bands: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    ax: Axes | None = None,
+    *,
+    label: Hashable = None,
+    **style: Any,
+) -> Axes:
+    """As `band`, for values that lie on no one line: a dash inside its intervals at each x."""
+    ax = axes(ax)
+    (dashes,) = ax.plot(x, y, "_", label=_legend(label), **style)
+    for depth, (name, (lower, upper)) in enumerate(bands.items()):
+        stroke: Style = {
+            "color": dashes.get_color(),
+            "alpha": 0.45,
+            "linewidth": 3 / (1 + 3 * depth),
+        }
+        ax.vlines(x, lower, upper, label=plain(name), zorder=1, **stroke)
+    return finish(ax)
+
+
+def chances(
+    labels: Labels,
+    probs: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    is_series: bool = False,
+    name: Hashable = None,
+    **style: Any,
+) -> Axes:
+    """The chance of yes for each member: a bar by its name, or a curve along many or a series."""
+    from plainbayes.display.spacing import name_ticks
+
+    count, title = len(labels), "chance" if name is None else f"chance that {name} = 1"
+    if is_series or count > MOST_NAMED_ROWS:
+        ax, x = axes(ax), np.asarray(labels) if is_series else np.arange(count)
+        (line,) = ax.plot(x, probs, drawstyle="steps-mid", **{"linewidth": 1, **style})
+        ax.fill_between(x, probs, step="mid", color=line.get_color(), alpha=0.2, linewidth=0)
+        ax.set_ylim(0, 1.02)
+        return finish(ax, "step" if is_series else "position", title)
+    ax = axes(ax, size_for_rows(count, _FIGURE_SIZE))
+    ax.barh(range(count), probs, **style)
+    name_ticks(ax, [_tick(label) for label in labels], is_vertical=True)
+    ax.set(xlim=(0, 1), ylim=(count - 0.5, -0.5))
+    return finish(ax, title)
+
+
+def size_for_rows(count: int, least: tuple[float, float] = _PANEL_SIZE) -> tuple[float, float]:
+    """The size of a panel, in inches, that has room for so many rows if they are named."""
+    return least[0], max(least[1], 1 + _INCHES_A_NAME * count * (count <= MOST_NAMED_ROWS))
+
+
 def points(
     x: ArrayLike, y: ArrayLike, ax: Axes | None = None, *, label: Hashable = "data", **style: Any
 ) -> Axes:
@@ -184,7 +237,7 @@ def points(
     x, y = np.asarray(x)[::step], np.asarray(y)[::step]
     faint = float(np.clip(10 / math.sqrt(len(x) + 1), 0.25, 0.9))
     style = {"color": "0.2", "markersize": 3.5, "mew": 0, "alpha": faint, "zorder": 1.5, **style}
-    ax.plot(x, y, "o", label=_legend(label), **style)
+    ax.plot(x, y, label=_legend(label), **{"marker": "o", "linestyle": "", **style})
     return finish(ax)
 
 
@@ -257,9 +310,8 @@ def intervals(
     """
     from plainbayes.display.spacing import name_ticks
 
-    count, (width, height) = len(labels), _FIGURE_SIZE
-    is_named = count <= _MOST_NAMED_ROWS
-    ax = axes(ax, (width, max(height, 1 + _INCHES_A_NAME * count * is_named)))
+    count = len(labels)
+    ax, is_named = axes(ax, size_for_rows(count, _FIGURE_SIZE)), count <= MOST_NAMED_ROWS
     rows = np.arange(count) if is_named else np.unique(np.linspace(0, count - 1, 300).astype(int))
     shown = rows if is_named else np.argsort(centres)[rows]
     centres, lower, upper = (np.asarray(ends, float)[shown] for ends in (centres, lower, upper))
@@ -347,5 +399,7 @@ def _places(values: Labels, ax: Axes, is_vertical: bool) -> Array:
 
     if _are_numbers(values):
         return np.asarray(values, float)
+    if len(values) > MOST_BARS:
+        return np.arange(len(values))
     name_ticks(ax, [_tick(name) for name in values], is_vertical)
     return np.arange(len(values))

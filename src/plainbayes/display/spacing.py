@@ -11,12 +11,15 @@ from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 from matplotlib.ticker import AutoLocator, FixedLocator, MaxNLocator, ScalarFormatter
 
-# The width of a character, and the height of a row of the legend, in font sizes.
-_CHARACTER, _ROW = 0.64, 1.55
+from plainbayes.display import text
+
+# In font sizes: the width of a digit, that of an average letter, and a row of the legend.
+_DIGIT, _LETTER, _ROW = 0.64, 0.53, 1.55
 # A handle of the legend, with the gaps beside it.
 _HANDLE = 3.2
 
@@ -45,17 +48,21 @@ class SpacedLocator(MaxNLocator):
                 break
             longest = max(map(len, ax.xaxis.get_major_formatter().format_ticks(list(ticks))))
             gap = size_of(ax)[0] * (ticks[1] - ticks[0]) / abs(vmax - vmin)
-            if gap >= size * max(_CHARACTER * longest + 1, 3):
+            if gap >= size * max(_DIGIT * longest + 1, 3):
                 break
         return ticks
 
 
 def space_ticks(ax: Axes, integer: bool = False) -> None:
-    """Keep the numbers along the bottom apart, unless someone has chosen the ticks."""
+    """Keep the numbers or dates along the bottom apart, unless someone has chosen the ticks."""
     locator, formatter = ax.xaxis.get_major_locator(), ax.xaxis.get_major_formatter()
     is_default = type(locator) is AutoLocator or (integer and isinstance(locator, SpacedLocator))
     if is_default and isinstance(formatter, ScalarFormatter):
         ax.xaxis.set_major_locator(SpacedLocator(integer))
+    elif isinstance(locator, AutoDateLocator) and isinstance(formatter, AutoDateFormatter):
+        most = max(int(size_of(ax)[0] / (4.5 * _points("xtick.labelsize"))), 5)
+        ax.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=most))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
 
 
 def name_ticks(ax: Axes, names: list[str], is_vertical: bool = False) -> None:
@@ -63,7 +70,7 @@ def name_ticks(ax: Axes, names: list[str], is_vertical: bool = False) -> None:
     axis = ax.yaxis if is_vertical else ax.xaxis
     size, gap = _points("xtick.labelsize"), size_of(ax)[is_vertical] / len(names)
     axis.set_ticks(range(len(names)), names)
-    is_crowded = not is_vertical and size * (_CHARACTER * max(map(len, names)) + 0.5) > 0.9 * gap
+    is_crowded = not is_vertical and size * (_DIGIT * max(map(len, names)) + 0.5) > 0.9 * gap
     for label in axis.get_ticklabels():
         label.set_fontsize(min(size, gap / 1.45) if is_vertical or is_crowded else size)
         if is_crowded:
@@ -84,12 +91,10 @@ def place_legend(ax: Axes) -> None:
     size, (width, height) = 0.9 * _points("legend.fontsize"), size_of(ax)
     if isinstance(ax.yaxis.get_major_locator(), FixedLocator):
         # The layout will take the room for the rows' names from the axes.
-        width -= (
-            _CHARACTER * size * max((len(x.get_text()) for x in ax.get_yticklabels()), default=0)
-        )
-    widths = np.array([size * (0.9 * _CHARACTER * len(name) + _HANDLE) for name in entries])
+        width -= _DIGIT * size * max((len(x.get_text()) for x in ax.get_yticklabels()), default=0)
+    widths = np.array([size * (_LETTER * text.width(name) + _HANDLE) for name in entries])
     columns = len(widths)
-    while columns > 1 and sum(map(max, np.array_split(widths, columns))) > width:
+    while columns > 1 and sum(map(max, np.array_split(widths, columns))) > width + 2 * size:
         columns -= 1
     spacing = {"handlelength": 1.5, "handletextpad": 0.5, "columnspacing": 1.2, "borderaxespad": 0}
     handles, names = list(entries.values()), list(entries)

@@ -27,6 +27,11 @@ _FEW_VALUES = 12
 _TAIL = 5e-4
 # How far past the central 90% a heavy tail is followed, in widths of that interval.
 _REACH = 1.0
+# How far past the posterior the prior and the likelihood are followed, in widths of its window.
+_ROOM = 1.5
+# A curve is followed until it is this faint; a numerical one, to this many times its error.
+_FAINT, _MARGIN = 0.02, 100
+_LIKELIHOOD: Style = {"color": "C1", "markersize": 4, "label": "likelihood (scaled)"}
 _OUTLINE: Style = {"fill": False, "edgecolor": "0.35", "linestyle": "--"}
 
 
@@ -36,6 +41,7 @@ def plot_distribution(
     *,
     label: Names = None,
     prior: Distribution | None = None,
+    likelihood: bool = False,
     interval: float | None = 0.9,
     xlabel: Hashable | None = None,
     **style: Any,
@@ -51,6 +57,8 @@ def plot_distribution(
         The name in the legend; for a batch, a name for each member.
     prior
         A distribution to draw behind, in grey. An improper one is drawn to an arbitrary scale.
+    likelihood
+        Whether to draw the likelihood too, which is `d` over the prior, scaled to a total of 1.
     interval
         The mass to shade, or None.
     style
@@ -66,14 +74,19 @@ def plot_distribution(
         prior = None
     name = str(label) if label is not None else None if prior is None else "posterior"
     if d.labels is not None:
-        _plot_labels(d, prior, ax, name, style)
+        _plot_labels(d, prior, likelihood, ax, name, style)
     else:
-        _plot_numbers(d, prior, ax, name, interval, style)
+        _plot_numbers(d, prior, likelihood, ax, name, interval, style)
     return plots.finish(ax, xlabel, "probability" if d.is_discrete else "density")
 
 
 def _plot_labels(
-    d: Distribution, prior: Distribution | None, ax: Axes, label: str | None, style: Style
+    d: Distribution,
+    prior: Distribution | None,
+    likelihood: bool,
+    ax: Axes,
+    label: str | None,
+    style: Style,
 ) -> None:
     values = d.labels or ()
     probs = np.array([d.pmf(value) for value in values])
@@ -81,23 +94,33 @@ def _plot_labels(
     labels = [values[i] for i in shown]
     plots.labelled_bars(labels, probs[shown], ax, label=label, **style)
     if prior is not None:
-        plots.labelled_bars(labels, [prior.pmf(x) for x in labels], ax, label="prior", **_OUTLINE)
+        before = np.array([prior.pmf(x) for x in labels])
+        plots.labelled_bars(labels, before, ax, label="prior", **_OUTLINE)
+        if likelihood:
+            ratios = probs[shown] / np.where(before > 0, before, np.nan)
+            places = [bar.get_center()[0] for bar in ax.containers[-1]]
+            ax.plot(places, ratios / np.nansum(ratios), "D", **_LIKELIHOOD)
 
 
 def _plot_numbers(
     d: Distribution,
     prior: Distribution | None,
+    likelihood: bool,
     ax: Axes,
     label: str | None,
     interval: float | None,
     style: Style,
 ) -> None:
     lower, upper = window(d)
-    if prior is not None and prior.is_proper:
-        # Show the prior too, as far as that leaves the posterior a good part of the picture.
-        room, (start, end) = 1.5 * (upper - lower), window(prior)
-        lower, upper = np.clip(start, lower - room, lower), np.clip(end, upper, upper + room)
-    shade = d.interval(interval) if interval else None
+    # Show the others too, as far as that leaves the posterior a good part of the picture.
+    widest = lower - _ROOM * (upper - lower), upper + _ROOM * (upper - lower)
+    ends = list(window(prior)) if prior is not None and prior.is_proper else []
+    places = ratios = np.zeros(0)
+    if likelihood and prior is not None and not (d.has_atoms or prior.has_atoms):
+        places, ratios = _likelihood(d, prior, *widest)
+        ends += list(places[ratios > _FAINT])
+    lower, upper = np.clip([min(lower, *ends, upper), max(lower, *ends, upper)], *widest)
+    shade = d.interval(interval) if interval and not is_yes_or_no(d) else None
     x = _values_to_show(d, lower, upper, shade or ())
     y = _heights(d, x)
     has_bars = d.is_discrete and len(x) <= plots.MOST_BARS
@@ -116,6 +139,28 @@ def _plot_numbers(
         plots.bars(x, heights, ax, label=name, **_OUTLINE)
     elif len(x):
         plots.curve(x, heights, ax, label=name, color=plots.GREY, linestyle="--", zorder=1)
+    if (is_shown := (lower <= places) & (places <= upper)).sum() > 1:
+        x, ratios = places[is_shown], ratios[is_shown]
+        total = ratios.sum() if has_bars or hasattr(prior, "values") else np.trapezoid(ratios, x)
+        ax.plot(x, ratios / total, "D" if has_bars else ":", **_LIKELIHOOD)
+
+
+def _likelihood(
+    d: Distribution, prior: Distribution, lower: float, upper: float
+) -> tuple[Array, Array]:
+    """The posterior over the prior, as a share of its greatest, wherever both are well known."""
+    x = _values_to_show(prior if hasattr(prior, "values") else d, lower, upper, ())
+    logs, is_known = [], np.ones(len(x), bool)
+    for each in (d, prior):
+        with np.errstate(all="ignore"):
+            logs.append(each.raw_logpmf(x) if each.is_discrete else each.log_density(x))
+            # The error of a numerical density is absolute.
+            floor = np.log(_MARGIN * each.quantile_error) if each.is_proper else -np.inf
+        top = np.max(logs[-1], where=logs[-1] < np.inf, initial=-np.inf)
+        is_known &= logs[-1] >= top + min(floor, np.log(_FAINT))
+    is_known &= np.isfinite(logs[1]) & (logs[0] < np.inf)
+    ratios = logs[0][is_known] - logs[1][is_known]
+    return x[is_known], np.exp(ratios - ratios.max(initial=-np.inf))
 
 
 def _mark_atoms(d: Distribution, ax: Axes, lower: float, upper: float) -> None:
@@ -194,7 +239,11 @@ def _plot_batch(
 ) -> Axes:
     places = list(np.ndindex(d.shape))
     names = _names(label, d.shape)
-    if len(places) > _MOST_CURVES and d.labels is None:
+    if is_yes_or_no(d):
+        return plots.chances(names, np.ravel(d.mean()), ax, name=xlabel, **style)
+    if len(places) > _MOST_CURVES and d.labels is not None:
+        return plot_states(d, names, ax, xlabel, style)
+    if len(places) > _MOST_CURVES:
         median, lower, upper = map(np.ravel, (d.median(), *d.interval(interval or 0.9)))
         style = {"label": "median", "shade_label": plots.central(interval or 0.9), **style}
         return plots.intervals(names, median, lower, upper, ax, xlabel=xlabel, **style)
@@ -204,6 +253,24 @@ def _plot_batch(
     for place, name in zip(places, names, strict=True):
         plot_distribution(d[place], ax, label=name, interval=interval, xlabel=xlabel, **style)
     return ax
+
+
+def is_yes_or_no(d: Distribution) -> bool:
+    """Whether it, or each of its members, can only be 0 or 1."""
+    if d.labels is not None or not d.is_discrete or not d.is_integer_valued:
+        return False
+    lower, upper = d.support()
+    return bool(np.min(lower) == 0 and np.max(upper) == 1)
+
+
+def plot_states(
+    d: Distribution, members: plots.Labels, ax: Axes | None, name: Hashable, style: Style
+) -> Axes:
+    """For a batch with a few values, a heat map of each member's chance of each."""
+    values = d.labels or range(int(np.max(d.support()[1])) + 1)
+    probs = np.array([np.ravel(d.pmf(value)) for value in values]).T
+    rows = values if len(values) > _FEW_VALUES else list(map(str, values))
+    return plots.heat_map(members, rows, probs, ax, **{"ylabel": name, **style})
 
 
 def _plot_vector(

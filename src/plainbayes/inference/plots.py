@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from plainbayes.display import plots
 from plainbayes.display.plots import Style
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete, parents
@@ -13,6 +15,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.answers import plotting
 from plainbayes.inference.queries import Key, Queries
+from plainbayes.inference.regression_plots import plot_regression, steps_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +28,9 @@ def plot(post: Queries, *names: Key, ax: Axes | None = None, **options: Any) -> 
     Returns the axes, or a list of them if there are several.
     """
     keys = names or post.names
-    pairs = zip(keys, plotting.panels(len(keys), ax), strict=True)
+    sizes = (math.prod(post.graph.find(key).shape) for key in keys)
+    rows = max((size for size in sizes if size <= plots.MOST_NAMED_ROWS), default=0)
+    pairs = zip(keys, plotting.panels(len(keys), rows, ax), strict=True)
     drawn = [_plot(post, key, panel, options) for key, panel in pairs]
     return drawn if len(drawn) > 1 else drawn[0]
 
@@ -34,11 +39,19 @@ def _plot(post: Queries, key: Key, ax: Axes | None, options: Style) -> Axes:
     quantity = post.graph.find(key)
     if isinstance(quantity, Variable) and quantity in post.evidence.data:
         data = post.evidence.data[quantity][-1]
+        options = dict(options)
+        x = options.pop("x", None)
+        if drawn := plot_regression(post, quantity, data, x, ax, options):
+            return drawn
         return plotting.plot_fit(quantity, data, post.predict(quantity), ax, options)
+    if "x" in options:
+        raise PlainBayesError(f"x= is for a vector that was observed, and {key} is not one.")
+    if quantity.shape and (steps := steps_of(post, quantity)) is not None:
+        return plotting.plot_series(str(key), steps, post[key], ax, options)
     if quantity.shape:
         return plotting.plot_members(str(key), quantity, post[key], ax, options)
     if post.evidence and "prior" not in options:
-        options = options | {"prior": _prior_of(post, quantity)}
+        options = {"prior": _prior_of(post, quantity), "likelihood": True} | options
     return post[key].plot(ax, **({"xlabel": str(key)} | options))
 
 

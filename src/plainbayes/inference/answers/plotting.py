@@ -9,7 +9,8 @@ import numpy as np
 
 from plainbayes.display import plots
 from plainbayes.display.plots import Style
-from plainbayes.distributions import Distribution
+from plainbayes.distributions import Categorical, Distribution
+from plainbayes.distributions.plotting import is_yes_or_no, plot_states
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.answers.vectors import marginals_of
@@ -26,7 +27,7 @@ _MOST_POINTS = 500
 _TURNBULL_ROUNDS = 500
 
 
-def panels(count: int, ax: Axes | None) -> Sequence[Axes | None]:
+def panels(count: int, most_rows: int, ax: Axes | None) -> Sequence[Axes | None]:
     """Where to draw so many quantities."""
     if count == 1:
         return [ax]
@@ -35,7 +36,7 @@ def panels(count: int, ax: Axes | None) -> Sequence[Axes | None]:
             f"There are {count} unknowns, and a figure takes 1 to {_MOST_PANELS} (one, if ax "
             'is given). Name the ones to draw, as in post.plot("x").'
         )
-    return plots.panels(count)
+    return plots.panels(count, plots.size_for_rows(most_rows))
 
 
 def plot_members(
@@ -44,6 +45,22 @@ def plot_members(
     members = marginals_of(vector)
     label = name if len(members.shape) > 1 else quantity.labels or member_names(name, quantity)
     return members.plot(ax, **({"xlabel": name, "label": label} | options))
+
+
+def plot_series(
+    name: str, steps: Array, vector: Distribution, ax: Axes | None, options: Style
+) -> Axes:
+    """Each member's distribution, along the steps."""
+    members, style = marginals_of(vector), dict(options)
+    xlabel, mass = style.pop("xlabel", "step"), style.pop("interval", None) or 0.9
+    if is_yes_or_no(members):
+        ax = plots.chances(steps, members.mean(), ax, is_series=True, name=name, **style)
+        return plots.finish(ax, xlabel)
+    if isinstance(members, Categorical):
+        return plots.finish(plot_states(members, steps, ax, name, style), xlabel)
+    bands = {plots.central(mass): members.interval(mass)}
+    ax = plots.band(steps, members.median(), bands, ax, **{"label": "median", **style})
+    return plots.finish(ax, xlabel, name)
 
 
 def plot_fit(
@@ -79,7 +96,15 @@ def _plot_rows(
     lower, upper = predicted.interval()
     marks: Style = {"color": "0.2", "markersize": 4, "label": "data"}
     if len(seen) <= _MOST_ROWS:
-        plots.intervals(labels or range(len(seen)), centres, lower, upper, ax, **style)
+        plots.intervals(
+            labels or range(len(seen)),
+            centres,
+            lower,
+            upper,
+            ax,
+            shade_label=plots.central(0.9),
+            **style,
+        )
         ax.plot(seen, range(len(seen)), "x", **marks)
         return plots.finish(ax, xlabel)
     rows = np.argsort(centres)[:: -(-len(seen) // _MOST_POINTS)]
