@@ -6,6 +6,7 @@ unknowns, some from the posterior and some from far outside it, and its sides mu
 on the left of a claim, such as p(y | x), evaluates to the engine's own number.
 """
 
+import re
 import signal
 import warnings
 from collections import Counter
@@ -14,9 +15,11 @@ from contextlib import suppress
 from itertools import count
 
 import numpy as np
+from scipy import special
 
 import plainbayes as pb
 from plainbayes.display.formulas import NoValueError, Symbol
+from plainbayes.display.meanings import FUNCTIONS, GLOSSARY
 from plainbayes.display.statements import Claim, Letter
 from plainbayes.expressions import Variable
 from plainbayes.inference.answers.draws import samples
@@ -25,6 +28,16 @@ from . import PATIENCE, OutOfPatience, _give_up, written
 from .grammar import Choices, Program
 
 POINTS, TOLERANCE = 6, 1e-6
+# What a reader can look up. A user's own function has its name, or else is f.
+FUNCTIONS_KNOWN = {
+    *FUNCTIONS,
+    *GLOSSARY,
+    *dir(np),
+    *dir(special),
+    *dir(pb.distributions),
+    *dir(pb.Normal),
+}
+FUNCTIONS_KNOWN |= {"p", "P", "f", "d", "ᵀ"}
 
 
 class Point(dict):
@@ -68,6 +81,7 @@ def numbers(formula, point, sign):
         if sign == "~" and not isinstance(value, pb.Distribution):
             return None
         if isinstance(value, pb.Distribution):
+            value = value.map_parameters(lambda each, _: np.asarray(each, float)[()])
             if value.labels or not np.all(value.valid()):
                 return None
             spread = [value.std()] if value.event_shape else map(value.quantile, (0.25, 0.75))
@@ -134,6 +148,8 @@ def faults(derivation, *posts, counts=None):
                     is_known = symbol.text in own or symbol.text.partition("[")[0] in own
                 if not is_known:
                     found.append(f"{symbol} is undefined in: {line}")
+            for name in set(re.findall(r"(\w+)\(", line.text)) - FUNCTIONS_KNOWN:
+                found.append(f"{name} is undefined in: {line}")
             for node in line.nodes():
                 for letter in node.binds:
                     is_twice = in_step.setdefault(letter.latex, letter) is not letter

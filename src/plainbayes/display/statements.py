@@ -81,7 +81,9 @@ class ByCases(Letter):
         while rest.rebuild is cases:
             condition, value, rest = rest.parts
             rows.append([condition, value])
-        table = FormulaTable([words("if"), self], [*rows, [words("otherwise"), rest]])
+        table = FormulaTable(
+            [words("the first case that holds"), self], [*rows, [words("otherwise"), rest]]
+        )
         table.parts, table.binds = tuple(self.sides), (self,)
         return table
 
@@ -111,7 +113,9 @@ def _value(formula: Formula) -> Value:
 
 def matrix(values: Array) -> Formula:
     """A small vector or matrix, written out."""
-    rows = [[number(value) for value in row] for row in np.atleast_2d(values)]
+    is_rounding = np.abs(values) < 1e-14 * np.nanmax(np.abs(values))
+    shown = np.atleast_2d(np.where(is_rounding & np.isfinite(values).all(), 0, values))
+    rows = [[number(value, 6 if values.size < 5 else 4) for value in row] for row in shown]
     text = ", ".join(f"[{listed(row)}]" for row in rows)
     if values.ndim == 1:
         return Formula(text, as_formula(rows[0]).latex).standing_for(lambda _: values)

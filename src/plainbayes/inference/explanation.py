@@ -11,7 +11,7 @@ from plainbayes.display.derivation import Derivation, Step
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.symbolic import Group
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
-from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.probabilities import chance
@@ -31,7 +31,8 @@ def explain(post: Queries, query: Key | Distribution | Group | None = None) -> D
     elif query is not None and post.graph.find(query).is_event:
         _weigh(asked, post.quantity(query))
     elif query is not None:
-        subjects = [title := post.titled(query, post.graph.find(query))]
+        title = post.titled(query, post.graph.find(query))
+        subjects = in_order(post.graph.find(query).variables)
         asked.say(narration.result, title, asked.marginal(post.quantity(query), title))
     else:
         subjects = _summarise(post, asked)

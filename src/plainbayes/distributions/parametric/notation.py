@@ -37,6 +37,8 @@ def factorial(n: Term) -> Formula:
 
 
 def squared(x: Term) -> Formula:
+    if isinstance(x, Formula) and x.rebuild is root:
+        return x.parts[0]
     return _after(x, "²", "^2", np.square)
 
 

@@ -19,14 +19,14 @@ from plainbayes.display.formulas import (
     number,
     words,
 )
-from plainbayes.display.statements import Claim, equal, matrix, side_by_side
+from plainbayes.display.statements import Claim, FormulaTable, equal, matrix, side_by_side
 from plainbayes.distributions import Bernoulli, Distribution, Mixture, Normal, Pmf
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.parametric.notation import root, squared
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Expression, Variable, as_expression, in_order
 from plainbayes.inference.narration import identities
-from plainbayes.inference.narration.board import Board, family
+from plainbayes.inference.narration.board import Board, family, is_opaque
 from plainbayes.inference.narration.factors import can_be_evaluated, exp_of
 from plainbayes.inference.narration.notation import (
     MOST_NAMED,
@@ -157,7 +157,8 @@ def compounded(
     integrand = density(y, [theta, *board.unknowns(others), *seen]) * board.posterior(theta, rest)
     lines += [equal(board.posterior(y, rest), averaged_over(theta, integrand, False)), *closed]
     return board.step(
-        f"Average over {board.formula(parameter)} to get {title}, in closed form: {one(kinds[0])} "
+        f"{'Member by member, average' if about.shape else 'Average'} over "
+        f"{board.formula(parameter)} to get {title}, in closed form: {one(kinds[0])} "
         f"whose parameter is {kinds[1]} is {one(kinds[2])}",
         *lines,
     )
@@ -191,8 +192,7 @@ def _can_show(distribution: Distribution | None) -> TypeGuard[Distribution]:
     """A conditional that only the engine's own arrays can spell out is better left unnamed."""
     if distribution is None or repr(distribution).startswith(("p(", "Marginal(")):
         return False
-    nodes = [node for each in distribution.parameters for node in as_expression(each).nodes()]
-    return not any(node.workspace or node.is_shared for node in nodes)
+    return not any(is_opaque(as_expression(each)) for each in distribution.parameters)
 
 
 def _average(
@@ -230,7 +230,13 @@ def mixed(
         if polynomial:
             sentence += " Each term of the likelihood gives one Beta."
         name = given(board.formula(about), board.data)
-        lines += [*polynomial, line("{} ~ {}", name, reduce(Formula.__add__, parts))]
+        whole = reduce(Formula.__add__, parts)
+        if len(whole.text) < _LONGEST_SHOWN:
+            lines += [*polynomial, line("{} ~ {}", name, whole)]
+        else:
+            pairs = zip(mixture.weights, mixture.components, strict=True)
+            rows = [[part.formula(), exactly(weight)] for weight, part in pairs]
+            lines += [*polynomial, FormulaTable([words("component"), words("weight")], rows)]
     return board.step(sentence, *lines)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Concatenate, ParamSpec, Protocol
 
 import numpy as np
@@ -55,6 +56,7 @@ Facts = ParamSpec("Facts")
 Quantity = Formula | Expression | Numbers
 
 _LONGEST_LIST, _LONGEST_FORMULA, _LONGEST_LINE = 18, 300, 60
+_LETTER = re.compile(r"\b(?!a\b)[^\W\d²]\d?(?:′+|(?=²)|\b)")
 _NOTATION: dict[Function, Callable[..., Formula]] = {
     np.sqrt: root,
     np.abs: absolute,
@@ -111,13 +113,18 @@ class Board:
         self.terms: list[Expression] = []
         # The factors of the evidence that have been worked out, with their logs.
         self.factors: list[tuple[Formula, float]] = []
+        # The latest factor, Z, that was left on each set of unknowns.
+        self.remainders: dict[frozenset[Variable], Formula] = {}
         # The unknowns whose conditional distributions have been shown.
         self.stated: set[Expression] = set()
+        # By an unknown's name, the data that its own factor has taken in, if not all.
+        self.absorbed: dict[str, list[Formula]] = {}
         self.laws: set[str] = set()
         # What there is to say of an unknown once the posterior is known.
         self.postscripts: dict[Expression, Note] = {}
         self._known: dict[Expression, Formula] = {}
         self._lists: dict[tuple[str | None, Any], Formula] = {}
+        self._letters: dict[str, Letter] = {}
         self._named: dict[str, Formula] = {}
         self._lasting = {Symbol(name).latex for name in (*post.graph.names, "data")}
         self._in_step: set[str] = set()
@@ -130,14 +137,17 @@ class Board:
         """The first free one of these letters, for a value; or an unknown's own name."""
         if isinstance(value, Variable):
             return self.formula(value)
+        if isinstance(value, np.ndarray) or (isinstance(value, Constant) and not value.name):
+            known = as_expression(value)
+            value = self._lists.get((None, known.kind)) or known.formula()
         sides = [] if value is None else worked(self.formula(value))
-        return Letter(self._free(letters), about, sides)
+        return self._new(Letter(self._free(letters), about, sides))
 
     def define(
         self, letters: str, about: str, meaning: Callable[[Scope], Value], *sides: Formula
     ) -> Letter:
         """A letter whose value is `meaning`, and that is claimed to equal any `sides`."""
-        letter = Letter(self._free(letters), about, sides)
+        letter = self._new(Letter(self._free(letters), about, sides))
         letter.meaning = meaning
         return letter
 
@@ -147,7 +157,7 @@ class Board:
 
     def introduce(self, variable: Variable, letters: str, about: str) -> Formula:
         """A letter for an unknown that is not in the model."""
-        letter = Letter(self._free(letters, lasts=True), about)
+        letter = self._new(Letter(self._free(letters, lasts=True), about))
         letter.key = variable
         self._known[variable] = self._named[variable.name] = letter
         return letter
@@ -157,8 +167,17 @@ class Board:
         key = values.name, values.kind
         if key not in self._lists:
             name = self._free(letters, lasts=True)
-            self._lists[key] = Letter(name, about, [as_formula(values.value)])
+            self._lists[key] = self._new(Letter(name, about, [as_formula(values.value)]))
         return self._lists[key]
+
+    def _new(self, letter: Letter) -> Letter:
+        self._letters[letter.text] = letter
+        return letter
+
+    def _mentioned(self, text: str) -> list[Symbol]:
+        """The letters in some words, but for those that are words too."""
+        found = (self._letters.get(word) for word in _LETTER.findall(text))
+        return [x for x in found if x and x.latex in self._lasting | self._in_step]
 
     def _free(self, letters: str, lasts: bool = False) -> str:
         taken = self._lasting | (self._ever if lasts else self._in_step)
@@ -214,7 +233,8 @@ class Board:
 
     def _tabulated(self, formula: Formula) -> Formula:
         """A long list of cases gets a letter, which a table defines."""
-        if formula.rebuild is not cases or len(formula.text) <= _LONGEST_LINE:
+        is_list = formula.rebuild is cases and formula.parts[1].rebuild is not cases
+        if not is_list or len(formula.text) <= _LONGEST_LINE:
             return formula
         if (None, formula.text) not in self._lists:
             self._lists[None, formula.text] = ByCases(self._free("q r θ", lasts=True), formula)
@@ -241,7 +261,7 @@ class Board:
             formula = template("{}[{}]", None, parts[0], self._members(node))
         elif isinstance(node, Index) and isinstance(table := node.children[0], Constant):
             formula = node.write(
-                self.keep(table, "c d g h") if not parts[0].symbols() else parts[0], parts[1]
+                self.keep(table, "c g h k") if not parts[0].symbols() else parts[0], parts[1]
             )
         else:
             formula = node.write(*parts)
@@ -267,8 +287,8 @@ class Board:
         if node.name and node.shape:
             return self._data(node)
         shown = as_formula(node.value)
-        is_long = node.shape and len(shown.text) > _LONGEST_LIST
-        return self.keep(node, "X A" if node.ndim > 1 else "c d g h") if is_long else shown
+        is_long = node.ndim > 1 or (node.shape and len(shown.text) > _LONGEST_LIST)
+        return self.keep(node, "X A" if node.ndim > 1 else "c g h k") if is_long else shown
 
     def _data(self, node: Constant) -> Formula:
         """Data go by their name, and only some of them, or others in their place, by a prime."""
@@ -278,8 +298,12 @@ class Board:
             len(batches) > 1 or not each.is_exact or not np.array_equal(each.lower, node.value)
             for each in batches
         ):
-            which = "the values" if all(each.is_exact for each in batches) else "the exact values"
-            return self.keep(node, name, f"{which} of {name} in one factor of the likelihood")
+            about = f"the numbers that one factor of the likelihood takes from {name}"
+            if not all(each.is_exact for each in batches):
+                about = f"the values of {name} that are exact"
+            elif any(each.unseen.any() for each in batches):
+                about = f"the values of {name} that were seen"
+            return self.keep(node, name, about)
         symbol = Symbol(name, node)
         symbol.meaning = lambda _: node.value
         return symbol
@@ -317,7 +341,7 @@ class Board:
         subject: Expression,
         distribution: Distribution,
         *spellings: Formula,
-        seen: Iterable[Formula] | None = None,
+        seen: list[Formula] | None = None,
     ) -> Formula:
         """subject | the distribution's unknowns, data ~ spellings = distribution.
 
@@ -328,6 +352,8 @@ class Board:
         name = given(self.formula(subject), [*conditions, *(self.data if seen is None else seen)])
         if seen is None:
             self.stated.add(subject)
+        else:
+            self.absorbed[str(subject)] = seen
         if seen is None and not conditions and subject in self.post.graph.priors:
             name = name.standing_for(lambda _: self.post[subject])
         if spellings and (conditions or distribution.shape):
@@ -345,6 +371,7 @@ class Board:
         removed, others = in_order(removed), in_order(others)
         name = self.renamed(marginal_likelihood(symbols(removed), others), [*removed, *others])
         if others:
+            self.remainders[frozenset(others)] = name
             return name
         is_proper = all(prior.is_proper for prior in self.post.graph.priors.values())
         if (
@@ -365,14 +392,18 @@ class Board:
         defined: set[Letter] = set()
         are_short = False
 
-        def write(line: Formula, is_short: bool = False) -> None:
+        def write(line: Formula, is_short: bool = False, mentioned: Sequence[Symbol] = ()) -> None:
             nonlocal are_short
-            for symbol in line.symbols():
+            for symbol in [*mentioned, *line.symbols()]:
                 if isinstance(symbol, Letter) and symbol not in defined | self._explained:
                     defined.add(symbol)
                     own = symbol.definition()
                     has_letters = any(isinstance(each, Letter) for each in own.symbols())
-                    write(own, not (symbol.about or has_letters or isinstance(symbol, ByCases)))
+                    write(
+                        own,
+                        not (symbol.about or has_letters or isinstance(symbol, ByCases)),
+                        self._mentioned(symbol.about),
+                    )
             if isinstance(line, Symbol):
                 return
             notes = self._glossary(line)
@@ -382,7 +413,7 @@ class Board:
             written.extend([*notes, line])
             are_short = is_short
 
-        for line in lines:
+        for line in [*[x for x in self._mentioned(sentence) if x.latex in self._lasting], *lines]:
             write(line)
         self._explained |= {letter for letter in defined if letter.latex in self._lasting}
         self._in_step.clear()
@@ -390,7 +421,11 @@ class Board:
         return Step(sentence, *written)
 
     def _glossary(self, line: Formula) -> list[Formula]:
-        used = {node.text.partition("(")[0] for node in line.nodes() if node.parts}
+        used = {
+            node.text.partition("(")[0]
+            for node in line.nodes()
+            if "(" in node.text and node.rebuild
+        }
         new = [name for name in GLOSSARY if name in used and name not in self._explained]
         self._explained.update(new)
         dot = template("·", None)
@@ -416,6 +451,11 @@ def family(kind: Any, *parameters: Formula | float) -> Formula:
     return shown.standing_for(
         lambda scope: kind.unchecked(*[np.asarray(x.evaluate(scope), float)[()] for x in parts])
     )
+
+
+def is_opaque(expression: Expression) -> bool:
+    """Whether it holds a fit or an integral that only the engine's own arrays can spell out."""
+    return any(".conditionals." in type(node).__module__ for node in expression.nodes())
 
 
 def value_of(quantity: Expression | Numbers) -> Callable[[Scope], Value]:

@@ -25,11 +25,19 @@ from plainbayes.display.statements import Claim, equal, proportional
 from plainbayes.distributions import Bernoulli, Distribution, SpeciesCounts, WithoutReplacement
 from plainbayes.distributions.parametric.notation import product
 from plainbayes.distributions.symbolic import parents, support_of
-from plainbayes.expressions import Constant, Expression, Variable, as_expression, in_order
+from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call, is_constant
-from plainbayes.inference.narration.board import Board, value_of
-from plainbayes.inference.narration.notation import MOST_NAMED, density, given, probability
-from plainbayes.inference.terms import Indicator, LogDensity, LogMass, Marker, Sealed, unweighted
+from plainbayes.inference.narration.board import Board, is_opaque, value_of
+from plainbayes.inference.narration.notation import MOST_NAMED, density, given, probability, symbols
+from plainbayes.inference.terms import (
+    Indicator,
+    LogDensity,
+    LogMass,
+    Marker,
+    Sealed,
+    unweighted,
+    variables_of,
+)
 
 _LONGEST_DENSITY = 90
 
@@ -58,6 +66,26 @@ def factored(
     return whole, [*{line.text: line for line in definitions}.values()]
 
 
+def as_in_model(board: Board, terms: list[Expression]) -> list[Expression]:
+    """The terms, with the model's own likelihood for any data that were only reduced or split."""
+    unknowns, plan, kept = variables_of(terms), board.post.solution.plan, list(terms)
+    for variable, (data, *more) in board.post.evidence.data.items():
+        prior = board.post.graph.priors[variable]
+        if more or not data.is_exact or data.counts is not None or data.unseen.any():
+            continue
+        needed = parents(plan.expand_distribution(prior))
+        own = [term for term in kept if _is_about(term, variable.name)]
+        if own and needed <= unknowns and needed == variables_of(own) and not prior.event_shape:
+            kept = [term for term in kept if term not in set(own)]
+            kept.append(LogDensity(prior, Constant(data.lower, variable.name)))
+    return kept
+
+
+def _is_about(term: Expression, name: str) -> bool:
+    inner = as_stated(unweighted(term)[1])
+    return isinstance(inner, LogDensity) and getattr(inner.value, "name", None) == name
+
+
 def as_stated(term: Expression) -> Expression:
     """A term that was only rewritten for speed is shown by the original's own method."""
     return getattr(getattr(term, "shown", None), "__self__", term)
@@ -80,6 +108,11 @@ def _named(board: Board, term: Expression) -> tuple[Formula, list[Formula]]:
         factor = _mass(board, term)
     elif not term.variables:
         factor = probability(float(np.sum(value_of(term)({}))))
+    elif is_opaque(term) and not (term.workspace or getattr(term, "shown", None)):
+        unnamed = words("the factor that is left on")
+        factor = board.remainders.get(term.variables) or template(
+            "({} {})", r"({} \; {})", unnamed, symbols(board.unknowns(term.variables))
+        )
     elif isinstance(term, Sealed) and not term.shown:
         factor = _exp(board, term.children[0])
     elif isinstance(term, Sealed) or term.workspace:
@@ -176,7 +209,8 @@ def conditions_of(board: Board, value: Expression, distribution: Distribution) -
         if (variable := pending.pop()) not in above and variable.name not in kept:
             above.add(variable)
             pending += [] if variable in observed else parents(priors[variable])
-    return board.unknowns([*unknowns, *in_order(above.intersection(observed))])
+    absorbed = board.absorbed.get(str(value).partition("[")[0], [])
+    return [*board.unknowns([*unknowns, *above.intersection(observed)]), *absorbed]
 
 
 def can_be_evaluated(formula: Formula) -> bool:

@@ -172,7 +172,7 @@ def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
             each.written_total(board, (slope if slope.value == 1 else squared(slope)) / noise)
         )
         pulls.append(each.written_total(board, slope * left / noise))
-    gained = board.let("h d", reduce(Formula.__add__, gains), "the precision of the data")
+    gained = board.let("h g", reduce(Formula.__add__, gains), "the precision of the data")
     pull = as_formula(reduce(Formula.__add__, pulls))
     estimate = board.let("ŷ x̂", pull / gained, "their estimate")
     return [gained, estimate], estimate, gained

@@ -19,7 +19,7 @@ from plainbayes.display.formulas import (
     template,
     words,
 )
-from plainbayes.display.statements import Claim, equal, matrix
+from plainbayes.display.statements import Claim, Letter, equal, matrix
 from plainbayes.distributions import LogNormal, Normal
 from plainbayes.distributions.parametric.notation import (
     inverse,
@@ -32,6 +32,7 @@ from plainbayes.distributions.parametric.notation import (
 from plainbayes.expressions import Call, Constant, Expression, Variable, as_expression, in_order
 from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.vectors import MatMul
 from plainbayes.inference.narration.board import Board, family, value_of
 from plainbayes.inference.narration.factors import factored
 from plainbayes.inference.narration.normal_means import (
@@ -52,7 +53,7 @@ from plainbayes.inference.terms import LogDensity, size_of, unweighted, variable
 from plainbayes.numerics import Array
 
 # Matrices are written out for up to this many coefficients, and worked out for this many cells.
-_MOST_SHOWN, _MOST_CELLS = 5, 2e7
+_MOST_SHOWN, _MOST_CELLS = 4, 2e7
 ZERO = as_expression(0)
 Working = tuple[str, list[Formula]]
 
@@ -67,7 +68,9 @@ def gaussian_block(
     rows = [term for term in terms if term not in set(own.values())]
     shown, others = names(board.unknowns(variables)), names(board.unknowns(scales))
     enters, result = (
-        ("It enters", "it is") if size_of(variables) == 1 else ("They enter", "they are jointly")
+        ("It enters", "it is")
+        if size_of(variables) == 1
+        else ("These numbers enter", "they are jointly")
     )
     opening = f"Integrate out {shown} exactly" if scales else f"Update {shown}"
     sentence = (
@@ -167,9 +170,13 @@ def _by_matrices(
     """The normal equations, with the prior's precision added."""
     variables = list(own)
     priors = [(v, *each) for v, term in own.items() if (each := normal_prior(term.distribution))]
-    data = [difference(term) for term in rows]
+    # A series' prior is rows too, whose values are its own members.
+    steps = [x for x in map(difference, rows) if not x[1].variables.isdisjoint(variables)]
+    data = [x for x in map(difference, rows) if x[1].variables.isdisjoint(variables)]
+    if not data:
+        return "", []
     design = Rows(variables, data)
-    belief = Rows(variables, [(v - loc, ZERO, scale, ONE) for v, loc, scale in priors])
+    belief = Rows(variables, [(loc, v, scale, ONE) for v, loc, scale in priors] + steps)
     is_small = size_of(variables) <= _MOST_SHOWN and design.size * size_of(variables) < _MOST_CELLS
 
     let = board.define
@@ -182,14 +189,26 @@ def _by_matrices(
             return []
 
     shown = template("({})" if variables[1:] else "{}", None, symbols(board.unknowns(variables)))
-    w = board.let("β w", shown, "the coefficients")
+    w = (
+        board.let("β w", shown, "the coefficients")
+        if variables[1:]
+        else board.formula(variables[0])
+    )
     outcomes = names(dict.fromkeys(board.name(value).text for _, value, _, _ in data))
-    x = let(
+    x: Formula = let(
         "X A",
         f"the design matrix: a row for each value of {outcomes}, a column for each coefficient",
         design.matrix,
     )
     (mean, value, scale, counts), *more = data
+    if (
+        not more
+        and isinstance(mean, MatMul)
+        and isinstance(mean.children[0], Constant)
+        and mean.children[1] is variables[0]
+        and not variables[1:]
+    ):
+        x = board.formula(mean.children[0])
     is_plain = not more and is_constant(offset_of(linear_pieces(mean, set(variables)) or []), 0)
     y = board.name(value)
     if not is_plain or not value.shape:
@@ -207,21 +226,22 @@ def _by_matrices(
         )
         noise = as_formula(1)
         gram, pull = times(transposed(x), weights, x), times(transposed(x), weights, y)
-    lines = [w, x, *[equal(each, *found) for each in (gram, pull) if (found := in_numbers(each))]]
-    if priors:
+    lines = [
+        *[x for x in (w, x) if isinstance(x, Letter)],
+        *[equal(each, *found) for each in (gram, pull) if (found := in_numbers(each))],
+    ]
+    if belief.parts:
         ridge = let(
             "Λ L",
             f"{'' if noise.value else f'{noise} times '}the prior's precision matrix",
             lambda scope: noise.evaluate(scope) * belief.gram(scope),
         )
-        if not any(v.shape for v in variables) and not variables_of(loc for _, loc, _ in priors):
+        if not (steps or any(v.shape for v in variables) or variables_of(x[1] for x in priors)):
             spreads = {v: noise / squared(board.formula(scale)) for v, _, scale in priors}
             ridge.sides = [call("diag", *[spreads.get(v, 0) for v in variables])]
         ridge.sides = [*ridge.sides, *in_numbers(ridge)]
         gram = gram + ridge
-        if not all(
-            is_constant(offset_of(linear_pieces(loc, set(own)) or []), 0) for _, loc, _ in priors
-        ):
+        if any(offset_of(pieces).range != (0, 0) for pieces in belief.pieces):
             centre = let("m0 μ0", "the prior mean", belief.solution)
             centre.sides = in_numbers(centre)
             pull = pull + times(ridge, centre)
@@ -242,7 +262,7 @@ def _by_matrices(
     name = template("sd[{}]", None, given(w, conditions)).standing_for(engine("scale"))
     lines += [equal(name, sds, *in_numbers(sds))]
     how = "As in least squares, the mean solves the normal equations"
-    return f"{how}, to which the prior adds its precision." if priors else f"{how}.", lines
+    return f"{how}, to which the prior adds its precision." if belief.parts else f"{how}.", lines
 
 
 def difference(term: Expression) -> tuple[Expression, Expression, Expression, Expression]:

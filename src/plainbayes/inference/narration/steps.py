@@ -15,15 +15,16 @@ from plainbayes.display.formulas import (
     symbol,
     words,
 )
-from plainbayes.display.statements import equal, proportional
+from plainbayes.display.statements import FormulaTable, equal, proportional
 from plainbayes.distributions import Distribution, Poisson
+from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.notation import squared
 from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Constant, Expression, Variable, in_order
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.narration.board import Board, value_of
-from plainbayes.inference.narration.factors import conditions_of, factored
+from plainbayes.inference.narration.factors import as_in_model, conditions_of, factored
 from plainbayes.inference.narration.identities import of_whole_list
 from plainbayes.inference.narration.notation import (
     DATA,
@@ -36,6 +37,7 @@ from plainbayes.inference.narration.notation import (
     probability,
     symbols,
 )
+from plainbayes.inference.narration.shrinkage import note_pull
 from plainbayes.inference.narration.tables import bayes_table
 from plainbayes.inference.terms import (
     Indicator,
@@ -48,26 +50,33 @@ from plainbayes.inference.terms import (
 )
 from plainbayes.numerics import Array
 
-_MOST_LINES = 30
+_MOST_LINES, _LONGEST_CHOICE = 30, 70
 
 
 def declarations(graph: Graph, board: Board | None = None) -> list[Formula]:
     """A line for each name. On a board, long lists get letters."""
     named = [*graph.names.items()]
     shown = named if len(named) <= _MOST_LINES else named[:10]
-    lines = [_declaration(graph, board, *each) for each in shown]
+    lines = [line for each in shown for line in _declaration(graph, board, *each)]
     return lines + [words(f"and {len(named) - 10:,} more")] * (shown is not named)
 
 
-def _declaration(graph: Graph, board: Board | None, name: str, quantity: Expression) -> Formula:
+def _declaration(
+    graph: Graph, board: Board | None, name: str, quantity: Expression
+) -> list[Formula]:
     if not isinstance(quantity, Variable) or quantity.name != name:
-        return line("{} = {}", symbol(name), board.formula(quantity) if board else quantity)
+        return [line("{} = {}", symbol(name), board.formula(quantity) if board else quantity)]
     prior = graph.priors[quantity]
     count = math.prod(quantity.shape[: quantity.ndim - len(prior.event_shape)])
     shown = board.distribution(prior) if board else prior
-    if count > 1:
-        return line("{} ~ {}, for each of {}", quantity, shown, count)
-    return line("{} ~ {}", quantity, shown)
+    table = []
+    if board and isinstance(prior, Choice) and len(str(shown)) > _LONGEST_CHOICE:
+        pairs = zip(prior.cases, prior.options, strict=True)
+        rows = [[board.formula(case), board.distribution(option)] for case, option in pairs]
+        table = [FormulaTable([words("if"), words(f"{name} ~")], rows, keys=2)]
+        shown = words("as in this table")
+    pattern = "{} ~ {}, for each of {}" if count > 1 else "{} ~ {}"
+    return [line(pattern, quantity, shown, count), *table]
 
 
 def model(
@@ -99,6 +108,7 @@ def model(
         sentences.append("The model has no mass where a parameter would be invalid.")
         needs = [board.formula(edge) for edge in [*edges.values()][:MOST_NAMED]]
         lines += [line("{}: {}", words("it needs"), each) for each in needs]
+    set_aside = [variable for variable in set_aside if variable in graph.priors]
     if evidence and set_aside:
         sentences.append(
             f"No evidence depends on {names(board.unknowns(set_aside))}, which can wait."
@@ -177,14 +187,14 @@ def reduced(board: Board, term: Expression, shorter: Expression, is_summarised: 
     subject = f"the {term.shape[0]:,} rows" + (f" of {found[0]}" if found else "")
     if not is_summarised:
         return board.step(
-            f"Reduce {subject} to the {shorter.shape[0]:,} that differ, each with its count."
+            f"For speed, count how often each of {subject} occurs: {shorter.shape[0]:,} differ."
         )
     values = unweighted(shorter)[1].children[0]
     if isinstance(values, Constant) and values.name:
         board.keep(values, values.name, f"the values that stand in for {values.name}")
     return board.step(
-        f"Reduce {subject} to their sufficient statistics: the likelihood depends on nothing "
-        f"else, so {shorter.shape[0]:,} weighted values stand in for them."
+        f"For speed, reduce {subject} to their sufficient statistics: the likelihood depends on "
+        f"nothing else, so {shorter.shape[0]:,} weighted values stand in for them."
     )
 
 
@@ -273,6 +283,7 @@ def plate_integrated(board: Board, variable: Variable, terms: list[Expression]) 
     )
     owner = f"Given {names(board.unknowns(others))}, its" if others else "Its"
     product, definitions = factored(board, terms, by_row=True)
+    note_pull(board, variable, terms[1:])
     name = board.renamed(marginal_likelihood(variable, others), [variable, *others])
     return board.step(
         f"{verb} out {x}, member by member. {owner} {variable.shape[0]:,} members are "
@@ -296,7 +307,7 @@ def integrated(board: Board, core: Any) -> Step:
         return table
     unknowns, (product, definitions) = (
         symbols(board.unknowns(core.variables)),
-        factored(board, core.terms),
+        factored(board, core.terms if board.shows_evidence else as_in_model(board, core.terms)),
     )
     posterior = proportional(board.posterior(unknowns), product, over=core.variables)
     if board.shows_evidence:

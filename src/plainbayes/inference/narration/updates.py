@@ -134,7 +134,7 @@ def updated(
             if start
             else ", and a flat prior has none, so the mean is the data's estimate."
         )
-        if start:
+        if start and kind is posterior and seen is None:
             estimate, precision = Estimate.of(readings)
             note_shrinkage(board, variable, estimate, 1 / (1 + precision * start[1] ** 2))
     if kind is posterior:
@@ -238,7 +238,7 @@ class _Powers:
         ]
         (first, second), (events, rest) = self.start, self.sums
         own, shared = (events + rest, first + second) if self.is_beta else (rest, second)
-        if self.kind is posterior:
+        if self.kind is posterior and seen is None:
             note_shrinkage(board, variable, events / own, shared / (shared + own))
         return lines
 
