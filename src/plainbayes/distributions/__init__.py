@@ -24,6 +24,7 @@ from plainbayes.distributions.families.laplace import Laplace
 from plainbayes.distributions.families.lkj import LKJ
 from plainbayes.distributions.families.log_normal import LogNormal
 from plainbayes.distributions.families.log_uniform import LogUniform
+from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.families.multinomial import Multinomial
 from plainbayes.distributions.families.multivariate_normal import MultivariateNormal
 from plainbayes.distributions.families.negative_binomial import NegativeBinomial

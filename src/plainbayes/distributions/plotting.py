@@ -31,7 +31,13 @@ _REACH = 1.0
 _ROOM = 1.5
 # A curve is followed until it is this faint; a numerical one, to this many times its error.
 _FAINT, _MARGIN = 0.02, 100
-_LIKELIHOOD: Style = {"color": "C1", "markersize": 4, "label": "likelihood (scaled)"}
+_LIKELIHOOD: Style = {
+    "color": "C1",
+    "ms": 4,
+    "lw": 2.5,
+    "zorder": 1.9,
+    "label": "likelihood (scaled)",
+}
 _OUTLINE: Style = {"fill": False, "edgecolor": "0.35", "linestyle": "--"}
 
 

@@ -46,11 +46,14 @@ def pick(vector: Expression, key: Any) -> Expression:
             f"An unknown mask would pick an unknown number of members of `{vector}`. "
             f"Use pb.where({key}, {vector}, 0)."
         )
+    labels = key.labels
     if isinstance(key, Position):
         paired([members, *key.children[0].order])
     elif vector.labels:
         key = _PositionOf(key, vector).ordered(key.order)
-    return Index.of(vector, key)
+    picked = Index.of(vector, key)
+    picked.labels = labels
+    return picked
 
 
 def _order_picked(vector: Expression, key: Key) -> Order:

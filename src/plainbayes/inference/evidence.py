@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions import Distribution, Multinomial
+from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
@@ -271,7 +272,7 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
         counts = np.where(unseen, 0.0, 1.0 if counts is None else counts)
     elif isinstance(prior, Multinomial):
         unseen = np.array(False)  # its own density sums over them
-    elif unseen.any() and not (isinstance(prior, Autoregressive) and is_one_vector):
+    elif unseen.any() and not (isinstance(prior, Autoregressive | MarkovChain) and is_one_vector):
         raise PlainBayesError(
             f"Part of a value of {name} is missing, and its components depend on one another. "
             "Drop that row, or declare each component given the earlier ones."

@@ -70,6 +70,7 @@ class Plan:
         # What is left to integrate.
         self.unknowns: dict[Variable, None] = {}
         self.terms: list[Expression] = []
+        self._index: tuple[list[Expression], int, dict[Variable, list[Expression]]] = [], 0, {}
         self.log_constant = 0.0
         # The error of integrals that had no unknown left in them, and so went into that constant.
         self.inner_error = 0.0
@@ -156,13 +157,23 @@ class Plan:
     def uses(self, variable: Variable) -> tuple[LogDensity | None, list[Expression]]:
         """The term for the variable's own distribution, and the other terms that it is in."""
         own, others = None, []
-        for term in self.terms:
-            if variable in term.variables:
-                if own is None and isinstance(term, LogDensity) and term.value is variable:
-                    own = term
-                else:
-                    others.append(term)
+        for term in self._terms_with(variable):
+            if own is None and isinstance(term, LogDensity) and term.value is variable:
+                own = term
+            else:
+                others.append(term)
         return own, others
+
+    def _terms_with(self, variable: Variable) -> list[Expression]:
+        """By an index, once it is asked twice of the same list, which only ever grows."""
+        terms, count, index = self._index
+        if terms is not self.terms or count != len(terms):
+            self._index = self.terms, len(self.terms), {}
+            return [term for term in self.terms if variable in term.variables]
+        for term in () if index else terms:
+            for each in term.variables:
+                index.setdefault(each, []).append(term)
+        return index.get(variable, [])
 
     def remove(self, conditional: Conditional) -> None:
         """Record how some unknowns follow from the rest, now that no term holds them."""
@@ -199,7 +210,7 @@ class Plan:
         """The expression, in terms of the unknowns that have not been defined away."""
         if not expression.variables.isdisjoint(self.repeated):
             count_repeats(expression, self.repeated)
-        if expression.variables.isdisjoint(self.definitions):
+        if self.definitions.keys().isdisjoint(expression.variables):
             return expression
         return expression.substitute(self.definitions)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.cores.coordinates import has_power_tails
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.network import whole_network
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.log_joint import state
@@ -218,12 +220,20 @@ class Solution:
                     changes[node] = Call.of(node.function, left - right, 0)
         return event.substitute(changes)
 
+    @cached_property
+    def _network(self) -> Core | None:
+        return None if self.new_draws else whole_network(self.plan, self.cores)
+
     def core_for(self, expressions: list[Expression]) -> tuple[Core, list[Expression]]:
         """One core over all that the expressions depend on, and the expressions in its unknowns."""
         owners = {self.core_of.get(variable) for variable in variables_of(expressions)}
         owner = owners.pop() if len(owners) == 1 else None
         if owner is not None and not any(map(is_wide, expressions)):
             return owner, expressions
+        network = self._network
+        is_listed = network and variables_of(expressions) <= network.integrand.sums.domains.keys()
+        if network and is_listed and not any(map(is_wide, expressions)):
+            return network, expressions
         plan, expressions, cores = self.unfolded(expressions)
         variables = list(plan.unknowns)
         with self._known_proper(plan):

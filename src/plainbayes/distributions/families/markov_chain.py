@@ -8,7 +8,7 @@ from plainbayes.distributions.arguments import plain
 from plainbayes.distributions.families.categorical import Categorical
 from plainbayes.distributions.parameterised import Interval, Parameter, ParameterMap
 from plainbayes.distributions.parametric.constraints import Argument, simplex
-from plainbayes.distributions.parametric.plated import Plated
+from plainbayes.distributions.parametric.plated import Series
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, as_expression
 from plainbayes.expressions.labels import Label
@@ -19,7 +19,7 @@ from plainbayes.numerics.special import Mask, within
 _CHANCES = simplex()
 
 
-class MarkovChain(Plated):
+class MarkovChain(Series):
     """A vector of states, 0 to K − 1, each of which depends only on the one before.
 
     `steps` is a count or labels. `start` has the chance of each state at the first step, and
@@ -39,7 +39,7 @@ class MarkovChain(Plated):
     transitions: Parameter
 
     def __init__(self, steps: int | Collection[Label], start: Argument, transitions: Argument):
-        super().__init__(steps, "MarkovChain")
+        super().__init__(steps)
         self.start = _CHANCES.accept(start, "MarkovChain's start")
         self.transitions = _CHANCES.accept(transitions, "Each row of MarkovChain's transitions")
         if self.start.ndim > 1 or self.transitions.shape != (self.states, self.states):

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from datetime import date
-from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from plainbayes.display.formulas import as_formula
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.families.normal import Normal
 from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import Argument, Constraint, positive
-from plainbayes.distributions.parametric.plated import Plated
-from plainbayes.distributions.symbolic import levels_of
+from plainbayes.distributions.parametric.plated import Series
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.labels import Label
 from plainbayes.numerics import Array
 
 
-class Autoregressive(Plated):
+class Autoregressive(Series):
     """x[t] ~ Normal(Σ weights[j] · x[t − 1 − j], scale), after as many values from `start`."""
 
     scale: Parameter
@@ -30,12 +25,7 @@ class Autoregressive(Plated):
     weights: list[Parameter]
 
     def __init__(self, steps: int | Collection[Label], scale: Argument) -> None:
-        super().__init__(levels_of(steps) or steps, type(self).__name__)
-        if self.member_labels and _are_jumbled(self.member_labels):
-            raise PlainBayesError(
-                f"The steps of {type(self).__name__} come as {as_formula(self.member_labels)}. "
-                "List them in the order of time, as with np.unique(steps)."
-            )
+        super().__init__(steps)
         self.scale = self._single(positive(), scale, "scale")
 
     @property
@@ -72,10 +62,3 @@ class Autoregressive(Plated):
             for lag, weight in enumerate(self.weights, 1):
                 draws[step] += weight * draws[step - lag]
         return np.moveaxis(draws, 0, -1)
-
-
-def _are_jumbled(labels: tuple[Any, ...]) -> bool:
-    """Whether numbers or dates neither rise nor fall. Names have no order but that given."""
-    if not all(isinstance(x, Real | date | np.datetime64) for x in labels):
-        return False
-    return len({earlier < later for earlier, later in pairwise(labels)}) > 1

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from datetime import date
+from itertools import pairwise
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +13,8 @@ import numpy as np
 from plainbayes.display.formulas import Formula, as_formula
 from plainbayes.distributions.base import Distribution
 from plainbayes.distributions.parametric.multivariate import Vectors
-from plainbayes.distributions.symbolic import members_named
+from plainbayes.distributions.symbolic import levels_of, members_named
+from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.indexing import positions_of
 from plainbayes.expressions.labels import Label
 
@@ -59,3 +63,22 @@ class Plated(Distribution):
 
     def _members_formula(self) -> Formula:
         return as_formula(self.member_labels or self.event_shape[0])
+
+
+class Series(Plated):
+    """One whose members are steps in time."""
+
+    def __init__(self, steps: int | Collection[Label]) -> None:
+        super().__init__(levels_of(steps) or steps, type(self).__name__)
+        if self.member_labels and _are_jumbled(self.member_labels):
+            raise PlainBayesError(
+                f"The steps of {type(self).__name__} come as {as_formula(self.member_labels)}. "
+                "List them in the order of time, as with np.unique(steps)."
+            )
+
+
+def _are_jumbled(labels: tuple[Any, ...]) -> bool:
+    """Whether numbers or dates neither rise nor fall. Names have no order but that given."""
+    if not all(isinstance(x, Real | date | np.datetime64) for x in labels):
+        return False
+    return len({earlier < later for earlier, later in pairwise(labels)}) > 1

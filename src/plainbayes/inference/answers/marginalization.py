@@ -31,6 +31,7 @@ from plainbayes.inference.answers.averaging import (
     over_predictor,
 )
 from plainbayes.inference.answers.batches import Batch, spread_to
+from plainbayes.inference.answers.chains import mixed_over_states, of_steps
 from plainbayes.inference.answers.columns import ByColumns
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
 from plainbayes.inference.answers.marginal import Marginal, Member
@@ -66,7 +67,7 @@ class PosteriorQuery(Query):
             return _known(expression)
         if isinstance(expression, Columns):
             return ByColumns([self.marginal(column) for column in expression.children])
-        found = self._by_conditional(expression, about)
+        found = of_steps(self, expression, about) or self._by_conditional(expression, about)
         if expression.shape:
             return found or self._member_by_member(expression, about)
         for route in (by_parts, by_terms, by_cases):
@@ -96,7 +97,7 @@ class PosteriorQuery(Query):
         conditional = self.solution.first_eliminated(expression.variables)
         law = conditional.distribution_of(expression, self.solution.plan) if conditional else None
         if law is not None and law.distribution is not None:
-            closed = compounded(self, law.distribution, about)
+            closed = mixed_over_states(self.solution, compounded(self, law.distribution, about))
             if not parents(closed):
                 known = concrete(closed)
                 is_point = isinstance(known, Normal | Skewed) and not np.all(known.scale)

@@ -21,6 +21,7 @@ from plainbayes.expressions.operations import COMPARISONS, ORDERINGS, Function
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.inference import narration
+from plainbayes.inference.answers.chains import chance_of_steps
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.latent import Latent
@@ -51,7 +52,8 @@ def chance(query: Query, event: Expression) -> Any:
         return estimate(event.value * 1.0, 0.0)
     event = member_by_member(event)
     if event.shape:
-        return _of_each(query, event, about)
+        found = chance_of_steps(query, event, about)
+        return _of_each(query, event, about) if found is None else found
     if is_call(event, np.equal, np.not_equal) and never_tie(*event.children):
         return Estimate(is_call(event, np.not_equal), 0.0)
     limit = solution.plan.settings.tol or WORST_ERROR
@@ -71,7 +73,7 @@ def chance(query: Query, event: Expression) -> Any:
 def _routes(solution: Solution, event: Expression) -> list[Finder]:
     if event.is_all_discrete:
         # Where one table would be too large, each case may have a smaller one.
-        return [by_closed_forms, by_ratio_of_totals, by_cases, by_marginals]
+        return [by_chain, by_closed_forms, by_ratio_of_totals, by_cases, by_marginals]
     # An `or` cannot become a limit of an integral, but each case of it can.
     integrals: list[Finder] = [by_cases, by_ratio_of_totals, by_marginals]
     # No rule takes many comparisons among the members of a Gaussian block one by one.
@@ -96,6 +98,11 @@ def _of_each(query: Query, events: Expression, about: Expression) -> Estimate | 
 def by_closed_forms(query: Query, event: Expression, about: Expression) -> Chance | None:
     """Compare exact marginals; or numerical ones, if the event would need a huge table."""
     found = _compare_marginals(query, event, about, must_be_exact=not _sums_many_counts(event))
+    return None if found is None else Approximation(float(found), found.error)
+
+
+def by_chain(query: Query, event: Expression, about: Expression) -> Chance | None:
+    found = chance_of_steps(query, event, about)
     return None if found is None else Approximation(float(found), found.error)
 
 

@@ -13,6 +13,7 @@ from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.linear import linear_pieces, offset_of, total_slope
 from plainbayes.expressions.solving import is_even
+from plainbayes.inference.conditionals.chain_expressions import ChainTotal
 from plainbayes.inference.conditionals.plate_expressions import LogIntegrals
 from plainbayes.inference.cores.coordinates import Symmetry
 from plainbayes.inference.cores.integrand import Integrand
@@ -28,7 +29,7 @@ def components_of(terms: list[Expression]) -> Iterator[tuple[Expression, list[Ex
 
 
 def _summands(node: Expression) -> list[Expression]:
-    if isinstance(node, LogIntegrals):
+    if isinstance(node, LogIntegrals | ChainTotal):
         return node.by_value(MOST_COMPONENTS)
     if not isinstance(node, LogDensity):
         return []

@@ -123,7 +123,7 @@ class Integrand:
         `for_mode` takes the best of the other values, not their sum, and leaves out dx/du.
         """
         parts, work = [], self.sums.work(keep)
-        for block in blocks(u.shape[1], work, self._block):
+        for block in blocks(u.shape[1], self.sums.largest(keep), self._block):
             if not self.meter.admits(u[:, block], work):
                 raise LimitError(narration.too_costly(self.continuous))
             points, log_slope = self.coordinates.place(u[:, block])

@@ -40,7 +40,7 @@ def draws(core: Core, size: int, rng: np.random.Generator) -> dict[Expression, A
     values = {variable: points.values[variable] for variable in integrand.continuous}
     parts = [
         sums.choose(Points({v: x[block] for v, x in values.items()}), len(range(size)[block]), rng)
-        for block in (blocks(size, sums.work()) if core.dims else [slice(None)])
+        for block in (blocks(size, sums.largest()) if core.dims else [slice(None)])
         if sums.domains
     ]
     for variable, domain in sums.domains.items():
