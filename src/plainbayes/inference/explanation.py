@@ -16,7 +16,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.probabilities import chance
 from plainbayes.inference.narration import Board, Note
-from plainbayes.inference.queries import Key, Queries
+from plainbayes.inference.queries import Key, Queries, prediction, titled
 from plainbayes.numerics.estimates import Estimate
 
 
@@ -31,7 +31,7 @@ def explain(post: Queries, query: Key | Distribution | Group | None = None) -> D
     elif query is not None and post.graph.find(query).is_event:
         _weigh(asked, post.quantity(query))
     elif query is not None:
-        title = post.titled(query, post.graph.find(query))
+        title = titled(query, post.graph.find(query))
         subjects = in_order(post.graph.find(query).variables)
         asked.say(narration.result, title, asked.marginal(post.quantity(query), title))
     else:
@@ -54,7 +54,7 @@ def _to_posterior(board: Board) -> list[Step]:
 
 
 def _predict(post: Queries, asked: PosteriorQuery, distribution: Distribution | Group) -> None:
-    found = post.prediction(asked, distribution)
+    found = prediction(post, asked, distribution)
     asked.say(narration.result, Variable("prediction", found.shape + found.event_shape), found)
 
 
@@ -67,7 +67,7 @@ def _weigh(asked: PosteriorQuery, event: Expression) -> None:
 
 def _summarise(post: Queries, asked: PosteriorQuery) -> list[Variable]:
     """Say how each unknown is got, and what it comes to."""
-    if post.improper and not post.evidence:
+    if post.graph.improper and not post.evidence:
         return []
     unknowns = [variable for variable in post.graph.priors if variable not in post.evidence.data]
     first = unknowns[: narration.MOST_NAMED]

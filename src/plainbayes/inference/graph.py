@@ -28,6 +28,10 @@ class Graph(NamedTuple):
     names: dict[str, Expression]
     tol: float | None
 
+    @property
+    def improper(self) -> list[Variable]:
+        return [variable for variable, prior in self.priors.items() if not prior.is_proper]
+
     def copy(self) -> Graph:
         return Graph(dict(self.priors), dict(self.names), self.tol)
 

@@ -108,7 +108,7 @@ class Queries:
         """The distribution of an unknown or of any expression; for a vector, a joint batch."""
         written: Any = self.graph.find(key)
         if written not in self._marginals:
-            origin, title = self._origin_of(written), self.titled(key, written)
+            origin, title = self._origin_of(written), titled(key, written)
             if is_sum_of_drawn_counts(self.solution, origin.expression):
                 marginal = marginal_of(self.solution, origin.expression)
             else:
@@ -127,13 +127,6 @@ class Queries:
             return Origin(self._fit, quantity)
         return Origin(self._fit, expression, written.labels)
 
-    def titled(self, key: Key, written: Expression) -> Expression:
-        """What to call a quantity in steps and messages."""
-        if isinstance(key, str) and not isinstance(written, Variable):
-            options: Any = {"within": written.range, "labels": written.labels}
-            return Variable(key, written.shape, is_discrete=has_separate_values(written), **options)
-        return written
-
     @_quietly
     def prob(self, event: Key) -> Numbers:
         """The probability of an event, such as `m.a > m.b`; an array for a vector of events."""
@@ -151,33 +144,7 @@ class Queries:
     @_quietly
     def predict(self, distribution: Key | Distribution | Group) -> Distribution:
         """The distribution of a new draw from `distribution`, or of a variable seen once more."""
-        return self.prediction(PosteriorQuery(self.solution), distribution)
-
-    def prediction(
-        self, query: PosteriorQuery, distribution: Key | Distribution | Group
-    ) -> Distribution:
-        shape, labels, name = None, None, "prediction"
-        if isinstance(distribution, Group):
-            shape, labels = (distribution.size,), distribution.labels
-            distribution = distribution.distribution
-        elif not isinstance(distribution, Distribution):
-            variable: Any = self.graph.find(distribution)
-            if variable not in self.graph.priors:
-                marginal = query.marginal(self.quantity(variable), variable)
-                return self._origin_of(variable).attached(marginal)
-            name, distribution = f"new {variable}", self.graph.priors[variable]
-            shape = variable.shape[: variable.ndim - len(distribution.event_shape)] or None
-            labels = variable.labels
-        for value in distribution.parameters:
-            if isinstance(value, Expression):
-                self.quantity(value)
-        predicted = query.predict(distribution, name)
-        if shape is not None:
-            predicted = spread_to(predicted, shape + distribution.event_shape)
-        if not parents(distribution) and not labels:
-            return predicted
-        origin = self._fit.new_draw(name, distribution, shape, labels)
-        return _attached(predicted, origin, distribution)
+        return prediction(self, PosteriorQuery(self.solution), distribution)
 
     @_quietly
     def joint(self, first: Key, second: Key) -> Joint:
@@ -191,13 +158,9 @@ class Queries:
         )
 
     @property
-    def improper(self) -> list[Variable]:
-        return [variable for variable, prior in self.graph.priors.items() if not prior.is_proper]
-
-    @property
     def log_evidence(self) -> float:
         """The log of the probability, or density, of all the evidence so far."""
-        if (improper := self.improper) and self.evidence:
+        if (improper := self.graph.improper) and self.evidence:
             raise ImproperError(
                 f"The evidence is not defined, since the prior of {listed(improper)} is improper. "
                 "Give a proper prior, for example by bounding it."
@@ -232,6 +195,42 @@ class Queries:
         """Independent joint draws: an array for each name, with draws along the first axis."""
         quantities = [self.quantity(name) for name in self.names]
         return dict(zip(self.names, samples(self.solution, quantities, size, rng), strict=True))
+
+
+def titled(key: Key, written: Expression) -> Expression:
+    """What to call a quantity in steps and messages."""
+    if isinstance(key, str) and not isinstance(written, Variable):
+        options: Any = {"within": written.range, "labels": written.labels}
+        return Variable(key, written.shape, is_discrete=has_separate_values(written), **options)
+    return written
+
+
+def prediction(
+    post: Queries, query: PosteriorQuery, distribution: Key | Distribution | Group
+) -> Distribution:
+    """The predictive distribution. `query` keeps the steps to it."""
+    shape, labels, name = None, None, "prediction"
+    if isinstance(distribution, Group):
+        shape, labels = (distribution.size,), distribution.labels
+        distribution = distribution.distribution
+    elif not isinstance(distribution, Distribution):
+        variable: Any = post.graph.find(distribution)
+        if variable not in post.graph.priors:
+            marginal = query.marginal(post.quantity(variable), variable)
+            return post._origin_of(variable).attached(marginal)
+        name, distribution = f"new {variable}", post.graph.priors[variable]
+        shape = variable.shape[: variable.ndim - len(distribution.event_shape)] or None
+        labels = variable.labels
+    for value in distribution.parameters:
+        if isinstance(value, Expression):
+            post.quantity(value)
+    predicted = query.predict(distribution, name)
+    if shape is not None:
+        predicted = spread_to(predicted, shape + distribution.event_shape)
+    if not parents(distribution) and not labels:
+        return predicted
+    origin = post._fit.new_draw(name, distribution, shape, labels)
+    return _attached(predicted, origin, distribution)
 
 
 def _as_prior(variable: Variable, prior: Distribution) -> Distribution:

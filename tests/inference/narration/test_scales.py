@@ -121,7 +121,7 @@ def test_the_derivation_is_true_and_reaches_the_textbook(model, lines):
     post = model(pb.Model())
     derivations = [post.explain()]
     assert [line for line in lines if line not in str(derivations[0])] == []
-    if post.evidence and not post.improper:
+    if post.evidence and not post.graph.improper:
         derivations.append(pb.bayes_factor(post, post).explain())
     for derivation in derivations:
         assert faults(derivation, post) == []
