@@ -1,6 +1,9 @@
 """The `plainbayes` command. Its options are in `commands`, and its forms of output in `output`."""
 
 from plainbayes.cli.commands import main
+from plainbayes.cli.regress import regress
+
+main.add_command(regress)
 
 
 def run() -> None:

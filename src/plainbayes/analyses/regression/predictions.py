@@ -1,0 +1,99 @@
+"""What a regression predicts for new rows, whose groups need not have been seen."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plainbayes.analyses.regression.declaration import Declaration
+from plainbayes.analyses.regression.formula import readings_of
+from plainbayes.analyses.regression.traced import Traced
+from plainbayes.analyses.regression.variables import listing
+from plainbayes.data.columns import Tabular, read_columns
+from plainbayes.data.request import Options
+from plainbayes.display.tables import Table
+from plainbayes.display.text import rounded
+from plainbayes.distributions import Distribution
+from plainbayes.inference.answers.summary import note_on_error
+from plainbayes.inference.posterior import Posterior
+
+_MOST_COLUMNS_SHOWN = 4
+
+
+class Predictions:
+    """The questions of a posterior about some new rows.
+
+    A new group is one more member of its effects, with no data, so the model is declared again.
+    """
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        posterior: Posterior,
+        rows: Tabular,
+        with_trials: bool,
+        options: Options,
+    ) -> None:
+        self._study = study = declaration.study
+        trials = [study.outcome.trials] if with_trials and study.outcome.trials else []
+        names = study.formula.readings | readings_of(trials) or study.outcome.readings
+        wanted = {name: study.data.readings[name] for name in names}
+        self._data = read_columns(rows, wanted, **options | {"keep_totals": True})
+        self._notes = list(self._data.notes)
+        for name, grouping in {each.name: each for each in study.groupings}.items():
+            labels = (grouping.labels(data).value for data in (self._data, study.data))
+            if new := np.setdiff1d(*labels).tolist():
+                self._notes.append(f"New to {name}, and so less certain: {listing(new, 5)}.")
+        if len(self._notes) > len(self._data.notes):
+            declaration = Declaration(study, declaration.priors, self._data)
+            posterior = declaration.solved()
+        self._declaration, self._posterior = declaration, posterior
+
+    def means(self) -> Distribution:
+        return self._posterior[self._declaration.mean_of(self._data)]
+
+    def outcomes(self) -> Distribution:
+        if self._study.outcome.kind != "ordinal":
+            return self._codes()
+        scores = self._study.outcome.scores
+        if np.ptp(gaps := np.diff(scores)) == 0:
+            return self._codes() * gaps[0] + scores[0]
+        declaration = Declaration(self._study, self._declaration.priors, self._data)
+        codes = declaration.program.declare(
+            "new codes", Traced(declaration.outcome_of(self._data), "")
+        ).value
+        steps = (gap * (codes > k) for k, gap in enumerate(gaps))
+        return declaration.solved()[sum(steps, scores[0])]
+
+    def table(self, mass: float) -> Table:
+        """The mean and its interval; then that of a new outcome, or each category's chance."""
+        outcome, tail, means = self._study.outcome, (1 - mass) / 2, self.means()
+        levels = np.array([[0.5], [tail], [1 - tail]])
+        columns = dict(zip(["expected", "lower", "upper"], means.quantile(levels), strict=True))
+        note = f"{outcome.quantity}, with its {100 * mass:.10g}% interval"
+        extra, error = {}, means.quantile_error
+        if outcome.kind not in ("bernoulli", "binomial"):
+            new = self._codes()
+            error = max(error, new.quantile_error)
+            if outcome.kind == "ordinal":
+                extra = {f"P({x})": new.pmf(k) for k, x in enumerate(outcome.categories)}
+            else:
+                extra = dict(zip(["new lower", "new upper"], new.quantile(levels[1:]), strict=True))
+                note += "; then the interval of one new outcome"
+        cells = {name: column.tolist() for name, column in (columns | extra).items()}
+        rows = {x: {name: cells[name][i] for name in cells} for i, x in enumerate(self._labels())}
+        errors = {x: error * (row["upper"] - row["lower"]) / 3 for x, row in rows.items()}
+        notes = [f"What is expected of {note}.", *note_on_error(error), *self._notes]
+        unscaled = list(extra) if outcome.kind == "ordinal" else []
+        return Table(rows, errors, notes, unscaled=unscaled, heading="prediction")
+
+    def _codes(self) -> Distribution:
+        return self._posterior.predict(self._declaration.outcome_of(self._data))
+
+    def _labels(self) -> list[str]:
+        """Each row's place, and its values if they are few."""
+        columns = [x.tolist() for x in self._data.values.values()]
+        columns = columns if len(columns) <= _MOST_COLUMNS_SHOWN else []
+        return [
+            ", ".join([f"{place + 1}:", *map(rounded, cells)]).replace(":,", ":", 1).rstrip(":")
+            for place, *cells in zip(self._data.rows.tolist(), *columns, strict=True)
+        ]
