@@ -1,0 +1,1 @@
+"""Checking a model: leave-one-out, calibration, and sensitivity to the priors."""

@@ -1,0 +1,101 @@
+"""Each row's prediction from all the others: by reweighting, or by a refit where that is unsure."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plainbayes.display.progress import Progress
+from plainbayes.distributions.choice import Choice
+from plainbayes.distributions.symbolic import members_of
+from plainbayes.errors import ImproperError, LimitError
+from plainbayes.expressions.rows import row_constants
+from plainbayes.inference.checks.cavities import cavity_of
+from plainbayes.inference.checks.reweighting import Scores, reweighted
+from plainbayes.inference.checks.rows import Question, Rows
+from plainbayes.inference.checks.ruled_out import may_rule_out
+from plainbayes.inference.conditionals.latent import Latent
+from plainbayes.inference.point_masses import with_most_point_masses
+from plainbayes.inference.queries import Queries
+from plainbayes.inference.rules.sufficient_statistics import kinds_of_row
+from plainbayes.inference.solution import Solution
+from plainbayes.numerics import Array
+from plainbayes.numerics.budget import SECOND
+from plainbayes.numerics.tolerances import AIM
+
+MAX_REFIT_SECONDS = 600
+# The work of the calls in any fit, and of EP's sweeps for each number in its factorisation.
+_WORK_OF_FIT, _SWEEPS = SECOND / 100, 100
+
+
+@np.errstate(all="ignore")
+def leave_one_out(post: Queries, rows: Rows, question: Question, aim: float = 10 * AIM) -> Scores:
+    """A row that weighs less than 1 gets the log probability of that much of it."""
+    examples, kinds = _distinct(rows)
+    rows, question, solution = rows.at(examples), question.at(examples), post.solution
+    scores = Scores.unknown(rows.size, sum(map(len, question)))
+    aim = solution.plan.settings.tol or aim
+    is_mixed = isinstance(rows.distribution, Choice) and rows.distribution.is_mixed
+    for chosen in () if is_mixed or rows.distribution.has_atoms else rows.by_censoring():
+        part = rows.at(chosen)
+        if found := reweighted(solution, cavity_of(solution, part, question.at(chosen)), aim):
+            found.error[may_rule_out(solution, part.log_likelihood(part.members))] = np.inf
+            scores.put(chosen, found)
+    progress = Progress(f"Refitting without rows of {rows.variable}")
+    with progress:
+        for row in _worth_refitting(solution, scores.error, aim):
+            found = _by_refit(post, rows, question, row)
+            if found.error < scores.error[row]:
+                scores.put(row, found)
+            progress.advance(1)
+    return scores.at(kinds)
+
+
+def _distinct(rows: Rows) -> tuple[Array, Array]:
+    """One row of each kind, and the kind of each row."""
+    columns = row_constants(rows._replace(upper=rows.lower).log_likelihood(rows.members))
+    found = columns and kinds_of_row([*columns, rows.upper, rows.left_out], rows.size)
+    return found or (np.arange(rows.size),) * 2
+
+
+def _worth_refitting(solution: Solution, errors: Array, aim: float) -> Array:
+    """All whose errors are past the limit, and as many more as take about a second."""
+    plan = solution.plan
+    work = _WORK_OF_FIT + sum(core.integrand.meter.spent() for core in solution.cores)
+    fits = [each.fit for each in plan.conditionals if isinstance(each, Latent)]
+    work += sum(_SWEEPS * fit.model.block.work * fit.parameters.shape[1] for fit in fits)
+    errors = np.where(errors > 2 * _error_of_total(solution), errors, 0)
+    needed = int(np.sum(errors > plan.settings.limit))
+    if needed * work > MAX_REFIT_SECONDS * SECOND:
+        raise LimitError(
+            f"{needed:,} rows each change the posterior so much that the model must be fitted "
+            f"again without them, and that would take about {needed * work / SECOND / 60:,.0f} "
+            "minutes. Hold out some rows instead, and score them with post.predict()."
+        )
+    count = max(needed, min(int(np.sum(errors > aim)), int(SECOND / work)))
+    return np.argsort(-errors)[:count]
+
+
+def _error_of_total(solution: Solution) -> float:
+    return solution.error + solution.plan.bias.evidence
+
+
+def _by_refit(post: Queries, rows: Rows, question: Question, row: int) -> Scores:
+    """The row's probability is the factor by which it changes the evidence."""
+    try:
+        fewer = with_most_point_masses(Queries, *rows.without(row, post))
+    except ImproperError:
+        raise ImproperError(
+            f"Without {rows.name(row)} the posterior is improper, so nothing predicts that row. "
+            "Give a proper prior to the unknown that only it bears on."
+        ) from None
+    chances: list[object] = []
+    if any(map(len, question)):
+        prior = post.graph.priors[rows.variable]
+        if prior.shape != rows.distribution.shape:
+            prior = rows.distribution
+        predicted = fewer.predict(members_of(prior, rows.positions[row], rows.shape))
+        chances += [predicted.cdf(end[row]) for end in question.ends]
+        chances += [predicted.pmf(values[row : row + 1])[0] for values in question.values]
+    log_density = post.solution.log_total - fewer.solution.log_total
+    error = _error_of_total(post.solution) + _error_of_total(fewer.solution)
+    return Scores(np.array(log_density), np.array(chances, float), np.array(error), np.zeros(()))
