@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any
@@ -12,7 +13,7 @@ from plainbayes.display.text import Cell, last_place, printable, rounded, width
 # A row's cells by column. Which are numbers depends on the table.
 Row = Mapping[str, Any]
 
-_MOST_ROWS = 40
+_MOST_ROWS, _LINE_WIDTH = 40, 100
 _ROWS_AT_EACH_END = 10
 _DIGITS_OF_SPREAD = 3
 _USUAL_DIGITS, _MOST_DIGITS = 4, 7
@@ -161,6 +162,13 @@ class Table(Mapping):
         elif places and sizes:
             places.append(last_place(min(sizes), 6))
         return max(places, default=None)
+
+
+def wrapped(text: str) -> str:
+    """A paragraph as it is printed."""
+    return textwrap.fill(
+        printable(text), _LINE_WIDTH, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _as_float(value: Cell) -> float:

@@ -8,6 +8,7 @@ from plainbayes.display.progress import Progress
 from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.symbolic import members_of
 from plainbayes.errors import ImproperError, LimitError
+from plainbayes.expressions import Expression, as_expression
 from plainbayes.expressions.rows import row_constants
 from plainbayes.inference.checks.cavities import cavity_of
 from plainbayes.inference.checks.reweighting import Scores, reweighted
@@ -75,6 +76,10 @@ def _worth_refitting(solution: Solution, errors: Array, aim: float) -> Array:
     return np.argsort(-errors)[:count]
 
 
+def _data_in(post: Queries) -> dict[Expression, Expression]:
+    return {v: x for v, x in post.solution.plan.definitions.items() if v in post.evidence.data and not x.variables}
+
+
 def _error_of_total(solution: Solution) -> float:
     return solution.error + solution.plan.bias.evidence
 
@@ -91,9 +96,12 @@ def _by_refit(post: Queries, rows: Rows, question: Question, row: int) -> Scores
     chances: list[object] = []
     if any(map(len, question)):
         prior = post.graph.priors[rows.variable]
-        if prior.shape != rows.distribution.shape:
-            prior = rows.distribution
-        predicted = fewer.predict(members_of(prior, rows.positions[row], rows.shape))
+        # Where a parent was observed many times, each row has its own value of it.
+        prior = prior.map_parameters(lambda x, _: as_expression(x).substitute(_data_in(post)))
+        if rows.are_steps(post.graph):
+            predicted = fewer[rows.variable.at(rows.positions[row])]
+        else:
+            predicted = fewer.predict(members_of(prior, rows.positions[row], rows.shape))
         chances += [predicted.cdf(end[row]) for end in question.ends]
         chances += [predicted.pmf(values[row : row + 1])[0] for values in question.values]
     log_density = post.solution.log_total - fewer.solution.log_total

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.display.formulas import listed
+from plainbayes.display.formulas import as_formula, listed
+from plainbayes.display.text import rounded
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.symbolic import members_of, parents, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
+from plainbayes.inference.checks.series import given_neighbours
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.queries import Key, Queries
@@ -43,6 +46,9 @@ class Rows(NamedTuple):
                 "they are not rows that can be left out. Compare such models by pb.bayes_factor."
             )
         (data,) = post.evidence.data[variable]
+        if isinstance(prior, Autoregressive) and data.lower.ndim == 1 and data.counts is None:
+            prior = symbolic(given_neighbours(prior, post.quantity(variable)))
+            data = data._replace(counts=np.ones(variable.shape) * ~data.unseen)
         shape = data.lower.shape[: data.lower.ndim - len(prior.event_shape)]
         counts = np.ones(shape).ravel() if data.counts is None else data.counts.ravel()
         ends = (x.reshape(len(counts), *prior.event_shape) for x in (data.lower, data.upper))
@@ -87,18 +93,36 @@ class Rows(NamedTuple):
 
     def name(self, row: int) -> str:
         """As in y[3], with the labels of a group in the place of positions."""
-        place: list[object] = list(np.unravel_index(self.positions[row], self.shape))
+        indices = np.unravel_index(self.positions[row], self.shape) if self.shape else ()
+        place: list[object] = list(indices)
         axis = len(self.shape) + len(self.distribution.event_shape) - self.variable.ndim
         if self.variable.labels and axis < len(place):
-            place[axis] = self.variable.labels[np.unravel_index(self.positions[row], self.shape)[axis]]
+            place[axis] = self.variable.labels[indices[axis]]
         return self.variable.name + "".join(f"[{each}]" for each in place)
+
+    def shown(self, row: int) -> object:
+        """The value of a row, or what is known of it."""
+        lower, upper = self.lower[row], self.upper[row]
+        if np.all(lower == upper):
+            return as_formula(lower).text if np.ndim(lower) or self.variable.categories else lower
+        if np.isinf(lower) or np.isinf(upper):
+            return f"≤ {rounded(upper)}" if np.isinf(lower) else f"> {rounded(lower)}"
+        return f"{rounded(lower)} to {rounded(upper)}"
+
+    def are_steps(self, graph: Graph) -> bool:
+        """Whether they are those of one series, and not separate draws."""
+        return graph.priors[self.variable].event_shape != self.distribution.event_shape
 
     def without(self, row: int, post: Queries) -> tuple[Graph, Evidence]:
         """The model and its evidence with this row left out, and without what follows from it."""
         (data,) = post.evidence.data[self.variable]
-        counts = np.ones(self.shape) if data.counts is None else np.array(data.counts)
-        counts.flat[self.positions[row]] -= self.left_out[row]
-        fewer = post.evidence.data | {self.variable: [data._replace(counts=counts)]}
+        if self.are_steps(post.graph):
+            data = data._replace(unseen=data.unseen | (np.arange(*self.shape) == self.positions[row]))
+        else:
+            counts = np.full(self.shape, 1.0 if data.counts is None else data.counts)
+            counts.flat[self.positions[row]] -= self.left_out[row]
+            data = data._replace(counts=counts)
+        fewer = post.evidence.data | {self.variable: [data]}
         gone = _descendants(post.graph, self.variable)
         priors = {v: prior for v, prior in post.graph.priors.items() if v not in gone}
         return post.graph._replace(priors=priors), post.evidence._replace(data=fewer)

@@ -1,0 +1,31 @@
+"""What each check returns: a sentence, and the table behind it."""
+
+from __future__ import annotations
+
+from plainbayes.display import page
+from plainbayes.display.tables import Table, wrapped
+
+
+class Finding(Table):
+    """A table with an `answer`, which says in a sentence or two what it shows."""
+
+    answer: str
+
+    def summary(self) -> Table:
+        """The table alone."""
+        return Table(self.rows, self.errors, self.notes)
+
+    def __repr__(self) -> str:
+        table = Table(self.rows, self.errors).text()
+        return "\n".join([wrapped(self.answer), "", table, *map(wrapped, self.notes)])
+
+    def _repr_html_(self) -> str:
+        answer = page.element("p", self.answer)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{answer}{self.html()}</div>'
+
+
+def in_words(items: list[str], most: int = 4) -> str:
+    """As in "a, b and c", or "a, b, c and 7 more"."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
