@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ def for_arviz(groups: Groups, quantities: dict[str, Expression]) -> Any:
             f"ArviZ has a dimension called {name}, and would drop the variable of that name. "
             "Declare it under another name, or use post.sample()."
         )
+    from_dict: Callable[..., object] = arviz.from_dict
     if arviz.__version__.startswith("0."):
-        return arviz.from_dict(**groups, coords=coords, dims=dims)
-    return arviz.from_dict(groups, coords=coords, dims=dims)
+        return from_dict(**groups, coords=coords, dims=dims)
+    return from_dict(groups, coords=coords, dims=dims)

@@ -8,7 +8,7 @@ Held, 2009).
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from plainbayes.inference.checks.finding import Finding, in_words
 from plainbayes.inference.checks.leave_one_out import leave_one_out
 from plainbayes.inference.checks.rows import Question, Rows, observed
 from plainbayes.inference.queries import Key, Queries
+from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.special import LOG_2PI
@@ -37,8 +38,8 @@ _LEVEL = 0.05
 _WORTH_OF_ROW = 0.5
 # A smaller tail is lost in rounding, so no residual is past about 7.
 _LEAST_TAIL = 1e-12
-_AIM, _LEAST_SHOWN = 1e-3, 1e-4
-_MOST_CATEGORIES, _MOST_DOTS_A_ROW = 12, 100
+_LEAST_SHOWN = 1e-4
+_MOST_CATEGORIES, _MOST_DOTS, _MOST_DOTS_A_ROW = 12, 1000, 100
 
 
 class _Statistic(NamedTuple):
@@ -72,8 +73,10 @@ class _Places(NamedTuple):
         yield self._extreme(self.lower, self.upper, "low")
         yield self._extreme(1 - self.upper, 1 - self.lower, "high")
         for mass in (0.5, 0.9):
-            share = float(counts @ (self._below((1 + mass) / 2) - self._below((1 - mass) / 2)) / total)
-            few, many = (f"too {x} rows are inside their {mass:.0%} intervals" for x in ("few", "many"))
+            share = float(
+                counts @ (self._below((1 + mass) / 2) - self._below((1 - mass) / 2)) / total
+            )
+            few, many = (f"too {x} rows are inside their intervals" for x in ("few", "many"))
             tails = _binomial_tails(share * size, size, mass)
             yield _Statistic(f"inside {mass:.0%} intervals", share, mass, tails, (few, many))
 
@@ -102,7 +105,7 @@ class _Places(NamedTuple):
         """A place drawn for each row, or for each of its first repeats, and the weights."""
         repeats = np.ceil(np.minimum(self.rows.counts, _MOST_DOTS_A_ROW)).astype(int)
         lower, upper, weights = np.repeat([*self[1:], self.rows.counts / repeats], repeats, axis=1)
-        return rng.uniform(lower, upper), weights
+        return lower + (upper - lower) * rng.random(len(weights)), weights
 
 
 def _binomial_tails(k: float, n: float, p: float) -> tuple[float, float]:
@@ -116,11 +119,13 @@ def _binomial_tails(k: float, n: float, p: float) -> tuple[float, float]:
 def _count(name: str, rows: Rows, is_seen: Array, chances: Array) -> _Statistic:
     """How many rows have some value, against a Binomial of the right mean and variance."""
     chances = chances.clip(_LEAST_TAIL, 1 - _LEAST_TAIL)
-    seen, mean = rows.counts @ is_seen, rows.counts @ chances
+    seen, mean = float(rows.counts @ is_seen), float(rows.counts @ chances)
     p = rows.counts @ chances**2 / mean
     trials = max(mean / p, seen)
     tails = _binomial_tails(_WORTH_OF_ROW * seen, _WORTH_OF_ROW * trials, mean / trials)
-    return _Statistic(name, seen, mean, tails, (f"there are too few {name}", f"there are too many {name}"))
+    return _Statistic(
+        name, seen, mean, tails, (f"there are too few {name}", f"there are too many {name}")
+    )
 
 
 def _examine(post: Queries, rows: Rows) -> tuple[list[_Statistic], _Places | None]:
@@ -135,15 +140,17 @@ def _examine(post: Queries, rows: Rows) -> tuple[list[_Statistic], _Places | Non
         totals = {value: rows.counts @ [x == value for x in rows.lower] for value in values}
         common = sorted(totals, key=lambda value: -totals[value])[:_MOST_CATEGORIES]
         columns = [as_objects([x] * rows.size).astype(rows.lower.dtype) for x in common]
-        chances = leave_one_out(post, rows, Question((), tuple(columns)), _AIM).chances
+        chances = leave_one_out(post, rows, Question((), tuple(columns)), WORST_ERROR).chances
         found = zip(common, columns, chances, strict=True)
         return [_count(f"rows of {x}", rows, rows.lower == own, p) for x, own, p in found], None
     before = np.where(rows.is_exact, family.just_below(rows.lower), rows.lower)
     ends = (before,) if np.array_equal(before, rows.upper) else (before, rows.upper)
     has_zeros = family.has_jumps and variable.range[0] == 0 and variable.range[1] > 1
-    has_zeros &= not isinstance(family, OrderedLogit) and bool(np.all(rows.is_exact | (before >= 0)))
+    has_zeros &= not isinstance(family, OrderedLogit) and bool(
+        np.all(rows.is_exact | (before >= 0))
+    )
     zeros = (np.zeros(rows.size),) * has_zeros
-    chances = leave_one_out(post, rows, Question(ends + zeros), _AIM).chances
+    chances = leave_one_out(post, rows, Question(ends + zeros), WORST_ERROR).chances
     lower, upper = chances[[0, len(ends) - 1]].clip(_LEAST_TAIL, 1 - _LEAST_TAIL)
     places = _Places(rows, lower, np.maximum(upper, lower))
     counted = [_count("zeros", rows, rows.upper == 0, chances[-1])] if zeros else []
@@ -167,7 +174,8 @@ class Check(Finding):
         self.passed = not faults
         self.answer = "The data look like what the model predicts."
         if faults:
-            self.answer = f"The data do not look like what the model predicts: {in_words(faults, 9)}."
+            reasons = in_words(list(dict.fromkeys(faults)), 9)
+            self.answer = f"The data do not look like what the model predicts: {reasons}."
         notes = [
             "Each row is predicted from the others, and its residual is its Normal score in that "
             f"prediction. A p under {level:.1g} is flagged."
@@ -185,6 +193,10 @@ class Check(Finding):
         }
         super().__init__(table, None, notes)
 
+    def shown(self, label: Hashable, column: str) -> str:
+        is_tiny = column == "p" and self[label][column] < _LEAST_SHOWN
+        return f"<{_LEAST_SHOWN}" if is_tiny else super().shown(label, column)
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the residuals in order, against those of a right model; or counts of labels."""
         if not self._places:
@@ -197,7 +209,7 @@ class Check(Finding):
         order, total = np.argsort(places), weights.sum()
         ranks = (weights[order].cumsum() - weights[order] / 2) / total
         # Evenly in the Normal score, so that thinning keeps the tails.
-        scores = np.linspace(*ndtri(ranks[[0, -1]]), 2000)
+        scores = np.linspace(ndtri(ranks[0]), ndtri(ranks[-1]), _MOST_DOTS)
         kept = np.unique(ndtri(ranks).searchsorted(scores).clip(0, len(ranks) - 1))
         x, below = ndtri(ranks[kept]), ranks[kept] * total
         edges = ndtri(betaincinv(below + 0.5, total - below + 0.5, [[0.005], [0.995]]))

@@ -24,12 +24,14 @@ from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import Density, LogDensity, variables_of
 from plainbayes.inference.traits import Traits
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import AIM, ROUNDING
 from plainbayes.numerics.transforms import from_line, guess_on_line
 
 _USUAL_NODES = 40
+# Beside a log likelihood below this, the rest of a sum is lost in rounding.
+_LOG_LOST = -1e-3 / ROUNDING
 
 
 def cavity_of(solution: Solution, rows: Rows, question: Question) -> Cavity:
@@ -106,50 +108,56 @@ def _memberwise(plan: Plan, group: Conditional, rows: Rows, question: Question) 
     """Each row holds one member of a group, whose cavity is its posterior over that likelihood."""
     if not isinstance(group, Plate | Closed) or not group.is_group() or group.variable.ndim > 1:
         return None
-    variable, terms = group.variable, _terms(plan, rows.members, rows, question)
-    owners = owners_of(rows.log_likelihood(rows.members), variable)
+    variable, members = group.variable, rows.members
+    owners = owners_of(rows.log_likelihood(members), variable)
     if owners is None or (variable.is_discrete and isinstance(group, Closed)):
         return None
+    terms = _terms(plan, members, rows, question)
     likelihood, chances = Density(terms[:1]), Density(terms[1:])
+    parents = (group.parents(plan) | variables_of(terms)) - {variable}
     inputs = group.terms.inputs if isinstance(group, Plate) else []
-    prior = LogDensity(group.member(None, plan), variable) if isinstance(group, Closed) else None
+    integrate = Integrator(is_smooth=Traits.NON_SMOOTH not in plan.traits[variable])
     moments = group.distribution_of(variable, plan)
     assert moments is not None
-    is_smooth = Traits.NON_SMOOTH not in plan.traits[variable]
-    integrate = Integrator(is_smooth=is_smooth)
 
-    def at(points: Points) -> Given:
+    def at_nodes(points: Points, x: Array, log_slope: Numbers = 0.0) -> AtNodes:
+        given: dict[Expression, Array]
+        given = {v: points[plan.expand(v)][..., None, :] for v in {*parents, *inputs}}
+        here = Points(given | {variable: x}, 2)
+        if isinstance(group, Plate):
+            log_f = group.terms.log_f(x, Points(given, 2))
+        else:
+            log_f = here[LogDensity(group.member(None, plan), variable)]
+        logs = rows.left_out[:, None, None] * next(likelihood.rows(here))
+        cavity = (log_f + log_slope)[owners.index] - np.where(logs > _LOG_LOST, logs, np.nan)
+        return AtNodes(
+            np.where(logs < np.inf, cavity, np.nan), logs, lambda: list(chances.rows(here))
+        )
+
+    def by_sums(points: Points) -> Given:
+        assert isinstance(group, Plate)
         values = {v: points[plan.expand(v)] for v in inputs}
-        given = {v: x[..., None, :] for v, x in (points.values | values).items() if v in parents or v in values}
+        nodes = group.terms.rules(values, max([1, *(x.shape[-1] for x in values.values())])).nodes
+        nodes = np.broadcast_to(nodes, variable.shape + nodes.shape[1:])
+        is_cut = np.zeros(nodes.shape, bool)
+        if variable.table is None:
+            is_cut[:, [0, -1]] = ~np.isin(nodes[:, [0, -1]], variable.range)
+        return _summed(at_nodes(points, nodes), is_cut[owners.index])
 
-        def at_nodes(x: Array, log_slope: Array) -> AtNodes:
-            here = Points(given | {variable: x}, 2)
-            log_f = group.terms.log_f(x, Points(given, 2)) if prior is None else here[prior]
-            logs = rows.left_out[:, None, None] * next(likelihood.rows(here))
-            # A difference of huge logs is only their rounding.
-            known = np.where(np.abs(logs) < AIM / ROUNDING * 1e3, logs, np.nan)
-            cavity = (log_f + log_slope)[owners.index] - known
-            return AtNodes(cavity, logs, lambda: list(chances.rows(here)))
-
-        count = max((x.shape[-1] for x in given.values()), default=1)
-        if isinstance(group, Plate) and variable.is_discrete:
-            nodes = group.terms.rules(values, count).nodes
-            nodes = np.broadcast_to(nodes, variable.shape + nodes.shape[1:])
-            is_cut = np.zeros(nodes.shape, bool)
-            if variable.table is None:
-                is_cut[:, [0, -1]] = ~np.isin(nodes[:, [0, -1]], variable.range)
-            return _summed(at_nodes(nodes, np.zeros(())), is_cut[owners.index])
-        mean, variance = (points[x] + np.zeros((len(variable), 1)) for x in moments[1:3])
+    def by_grid(points: Points) -> Given:
+        mean, variance = (
+            points[x] + np.zeros((len(variable), 1)) for x in (moments.mean, moments.variance)
+        )
         centre, scale = guess_on_line(mean, np.sqrt(variance), *variable.range)
 
-        def on_grid(rule: Grid) -> AtNodes:
+        def evaluate(rule: Grid) -> AtNodes:
             line = centre[:, None] + scale[:, None] * rule.z.T
-            return at_nodes(*from_line(line, *variable.range))
+            return at_nodes(points, *from_line(line, *variable.range))
 
-        return integrate(on_grid)
+        return integrate(evaluate)
 
-    parents = (group.parents(plan) | variables_of(terms)) - {variable}
-    return Cavity(parents, at, 2 * group.work + _USUAL_NODES * rows.size * (1 + len(terms)))
+    work = 2 * group.work + _USUAL_NODES * rows.size * (1 + len(terms))
+    return Cavity(parents, by_sums if variable.is_discrete else by_grid, work)
 
 
 def _summed(found: AtNodes, is_cut: Array) -> Given:

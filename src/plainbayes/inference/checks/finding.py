@@ -16,7 +16,7 @@ class Finding(Table):
         return Table(self.rows, self.errors, self.notes)
 
     def __repr__(self) -> str:
-        table = Table(self.rows, self.errors).text()
+        table = self.text().rsplit("\n", len(self.notes))[0]
         return "\n".join([wrapped(self.answer), "", table, *map(wrapped, self.notes)])
 
     def _repr_html_(self) -> str:

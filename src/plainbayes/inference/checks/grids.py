@@ -22,10 +22,12 @@ _STEP = 0.6
 HALVES = (8, 16, 27, 43)
 # A rule is made longer if more than a few cavities have this much of their mass at its ends.
 _AT_ENDS, _A_FEW = 1e-6, 2e-3
+# And closer, up to so many times, if the mean error is over this.
+_MOST_CLOSENESS, _FAIR_ERROR = 8, 1e-3
 
 
 class Given(NamedTuple):
-    """For each row and point: its log probability given the other rows, and a question's chances."""
+    """For each row and point, given the other rows: its log probability, and some chances."""
 
     log_density: Array
     chances: list[Array]
@@ -38,8 +40,6 @@ class Cavity(NamedTuple):
     parents: frozenset[Variable]
     at: Callable[[Points], Given]
     work: int
-    # What an approximation leaves in each row's log probability.
-    bias: Numbers = 0.0
 
 
 class Grid(NamedTuple):
@@ -52,13 +52,14 @@ class Grid(NamedTuple):
 
 
 @cache
-def grid(half: int, dims: int = 1) -> Grid:
+def grid(half: int, dims: int = 1, closeness: int = 1) -> Grid:
     """Any axis after the first is short and coarse."""
-    axes = [np.arange(-half, half + 1), *[np.arange(-HALVES[0], HALVES[0] + 1, 2)] * (dims - 1)]
+    first = np.arange(-half * closeness, half * closeness + 1) / closeness
+    axes = [first, *[np.arange(-HALVES[0], HALVES[0] + 1, 2)] * (dims - 1)]
     steps = np.reshape(np.meshgrid(*axes, indexing="ij"), (dims, -1))
     z, log_slopes = stretch(_STEP * steps)
     is_end = (np.abs(steps) == steps.max(axis=1, keepdims=True)).any(axis=0)
-    return Grid(z, log_slopes.sum(axis=0)[:, None], is_end[:, None], steps[0] % 2 == 0)
+    return Grid(z, log_slopes.sum(axis=0)[:, None], is_end[:, None], steps[0] * closeness % 2 == 0)
 
 
 class AtNodes(NamedTuple):
@@ -70,31 +71,36 @@ class AtNodes(NamedTuple):
 
 
 class Integrator:
-    """It keeps the length of rule that it last needed."""
+    """It keeps the length and the closeness of the rule that it last needed."""
 
     def __init__(self, dims: int = 1, is_smooth: bool = True) -> None:
-        self.dims, self.is_smooth, self._halves = dims, is_smooth, list(HALVES)
+        self.dims, self.is_smooth = dims, is_smooth
+        self._halves, self._closeness = list(HALVES), 1
 
     def __call__(self, evaluate: Callable[[Grid], AtNodes]) -> Given:
         while True:
-            rule = grid(self._halves[0], self.dims)
+            rule = grid(self._halves[0], self.dims, self._closeness)
             found = evaluate(rule)
             logs = np.fmax(found.log_cavity + rule.log_weights, -np.inf)
             logs -= log_sum(logs, axis=1, keepdims=True)
             shares = np.exp(logs)
-            beyond = (shares * rule.is_end).sum(axis=1)
-            if not self._halves[1:] or np.mean(beyond > _AT_ENDS) <= _A_FEW:
+            beyond = (shares * rule.is_end).sum(axis=1) * self._closeness
+            if self._halves[1:] and np.mean(beyond > _AT_ENDS) > _A_FEW:
+                del self._halves[0]
+                continue
+            tilted = np.fmax(logs + found.log_likelihood, -np.inf)
+            log_density = log_sum(tilted, axis=1)
+            coarse = np.exp(log_sum(tilted[:, rule.is_coarse], axis=1) - log_density)
+            gap = np.abs(2 * coarse - 1) + np.abs(2 * shares[:, rule.is_coarse].sum(axis=1) - 1)
+            # Halving the step squares the error, if the integrand is smooth.
+            error = gap * (np.minimum(10 * gap, 1) if self.is_smooth else 1)
+            if self._closeness == _MOST_CLOSENESS or not np.nan_to_num(error).mean() > _FAIR_ERROR:
                 break
-            del self._halves[0]
+            self._closeness *= 2
         is_unknown = np.isnan(found.log_cavity)
-        beyond += (shares * (np.roll(is_unknown, 1, 1) | np.roll(is_unknown, -1, 1))).sum(axis=1)
-        tilted = np.fmax(logs + found.log_likelihood, -np.inf)
-        log_density = log_sum(tilted, axis=1)
-        coarse = np.exp(log_sum(tilted[:, rule.is_coarse], axis=1) - log_density)
-        gap = np.abs(2 * coarse - 1) + np.abs(2 * shares[:, rule.is_coarse].sum(axis=1) - 1)
-        # Halving the step squares the error, if the integrand is smooth.
-        error = 3 * beyond + gap * (np.minimum(10 * gap, 1) if self.is_smooth else 1)
-        return Given(log_density, averages(shares, found.log_chances()), error)
+        is_last = np.roll(is_unknown, 1, axis=1) | np.roll(is_unknown, -1, axis=1)
+        beyond += (shares * is_last).sum(axis=1) * self._closeness
+        return Given(log_density, averages(shares, found.log_chances()), error + 3 * beyond)
 
 
 def averages(shares: Array, log_chances: list[Array]) -> list[Array]:

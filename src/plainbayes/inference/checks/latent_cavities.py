@@ -58,7 +58,7 @@ def latent_cavity(plan: Plan, latent: Latent, rows: Rows, question: Question) ->
     nodes = len(grid(HALVES[1], len(predictors)).is_end)
     work = _USUAL_ROUNDS * (latent.model.block.work + _ORDER * latent.model.rows)
     work += rows.size * nodes * (_USUAL_ROUNDS + len(terms))
-    return Cavity(latent.parents(plan), cavities.at, work, cavities.bias)
+    return Cavity(latent.parents(plan), cavities.at, work)
 
 
 def _between_cuts(
@@ -73,7 +73,7 @@ def _between_cuts(
     predictors, near = {excess: eta - cuts.at(first)}, as_expression(np.zeros(1))
     if len(cuts) > 1:
         predictors[gap] = cuts.at(first + 1) - cuts.at(first)
-        near = Columns(as_expression(np.zeros(rows.size)), np.maximum(gap, TINY))
+        near = Columns(*map(as_expression, (np.zeros(rows.size), np.maximum(gap, TINY))))
     local, ratings = OrderedLogit.unchecked(excess, near), rows.lower - first
     asked = Question(tuple(end - first for end in question.ends))
     likelihood = rows._replace(lower=ratings, upper=ratings).log_likelihood(local)
@@ -100,16 +100,18 @@ class _Cavities:
             for x in linear
         ]
         self.integrate = Integrator(len(predictors))
-        # An error in a site is magnified in its cavity, as much as that is wider than the posterior.
+        # A cavity magnifies an error in its site, as much as it is wider than the posterior.
         sites, _, sd, _ = self.fit.solved
         self.tol = max(_CONVERGED * np.median((1 - sites.precision * sd**2).min(axis=0)), AIM / 100)
-        self.correction, self.bias = self._skew_of_others()
+        anchors = np.array([self._corrections(anchor.points) for anchor in self.fit.anchors])
+        self.correction, self.bias = self.fit.between_anchors(list(anchors[:, 0])), anchors[:, 1].T
 
     def at(self, points: Points) -> Given:
         values = [points[self.plan.expand(v)] for v in self.model.hyperparameters]
         parameters = np.array(np.broadcast_arrays(*values)) if values else np.zeros((0, 1))
         found = self.integrate(self._evaluator(parameters, self._sites(parameters)))
-        return found._replace(log_density=found.log_density + self.correction[:, None])
+        error = found.error + self.bias[:, self.fit.nearest_anchor(parameters)]
+        return Given(found.log_density + self.correction(parameters), found.chances, error)
 
     def _sites(self, parameters: Array) -> Sites:
         """From those of the nearest point of the fit, by the ranks of the hyperparameters."""
@@ -150,29 +152,44 @@ class _Cavities:
 
         return evaluate
 
-    def _skew_of_others(self) -> tuple[Array, Array]:
-        """What the other rows' skewness and kurtosis add to each log probability, and its error.
+    def _corrections(self, anchor: Points) -> tuple[Array, Array]:
+        """What the other rows' departures from their sites add to each score, with its error.
 
-        These are the terms of Opper, Paquet and Winther's series that leaving the row out changes,
-        at the mode of the hyperparameters.
+        These are the terms of Opper, Paquet and Winther's series that leaving the row out changes.
         """
-        centre = self.fit.anchors[0].points
-        parameters = np.reshape([centre[v] for v in self.model.hyperparameters], (-1, 1))
-        sites, rule = self._sites(parameters), grid(HALVES[-1], len(self.stand_ins))
+        parameters = np.reshape([anchor[v] for v in self.model.hyperparameters], (-1, 1))
+        sites, rule = (
+            self._sites(parameters),
+            grid(HALVES[-1 if self.tol < 10 * AIM else -2], len(self.stand_ins)),
+        )
         series = Corrections(self.model, parameters, sites, _ORDER)
         found = self._evaluator(parameters, sites)(rule)
         logs = (found.log_cavity + rule.log_weights)[..., 0]
         cavity, tilted = softmax(logs, 1), softmax(logs + found.log_likelihood[..., 0], 1)
+        means = np.concatenate([x.mean[:, 0] for x in self.model.project(series.points)])
         parts, moves = [], []
         for z, project in zip(rule.z, self.projectors, strict=False):
-            loadings = project(series.points).standardised()
+            predictor = project(series.points)
             wide, own = ((shares @ hermevander(z, 4)).T for shares in (cavity, tilted))
-            others = series.of(loadings)[2] - own[3], series.kurtosis(loadings) - own[4]
-            parts += [x * (own - wide)[k] / math.factorial(k) for k, x in enumerate(others, 3)]
+            # A wide cavity magnifies what is left of the row's own part, so none must be.
+            site, is_same = _nearest(predictor.mean[:, 0] + own[3], means + series.moments[3])
+            own[3:] = np.where(is_same, series.moments[3:5, site], own[3:])
+            shift, stretch, skewness = series.of(loadings := predictor.standardised())
+            others = shift, 2 * stretch, skewness - own[3], series._sums(loadings, (4,))[0] - own[4]
+            parts += [x * (own - wide)[k] / math.factorial(k) for k, x in enumerate(others, 1)]
             variance = 1 + wide[2] - wide[1] ** 2
             moves.append(np.abs(wide[1]) / np.sqrt(variance) + np.abs(1 - 1 / variance))
-        error = np.abs(parts).sum(axis=0) / 2 + self.fit.bias.moments * np.sum(moves, axis=0)
+        # The larger its first terms, the more of a series is left.
+        size = np.abs(parts).sum(axis=0)
+        error = size * (0.5 + 3 * size) + self.fit.bias.moments * np.sum(moves, axis=0) / 2
         return np.sum(parts, axis=0), error
+
+
+def _nearest(values: Array, among: Array) -> tuple[Array, Array]:
+    """The position of the nearest to each value, and whether that is all but the same."""
+    order = np.argsort(among)
+    found = order[((among[order][1:] + among[order][:-1]) / 2).searchsorted(values)]
+    return found, np.abs(among[found] - values) < 10 * AIM
 
 
 def _features(rule: Grid) -> Array:
@@ -193,7 +210,9 @@ def _matching_site(rule: Grid, log_likelihood: Array, tol: float) -> Array:
     # The first guess is a least-squares fit near the centre, where the likelihood is tame.
     near = np.sqrt(normal * (np.abs(rule.z).max(axis=0) < 2)[:, None])
     design = np.column_stack([features.T, np.ones(len(base))])
-    site = (np.linalg.pinv(design * near, EPS**0.5)[:-1] * near.T) @ np.maximum(log_likelihood, -1e9)
+    site = (np.linalg.pinv(design * near, EPS**0.5)[:-1] * near.T) @ np.maximum(
+        log_likelihood, -1e9
+    )
     logs, damping, last = base + log_likelihood, np.ones(site[:, :1].shape), np.zeros(site.shape)
     for _ in range(_MOST_ROUNDS):
         step = features @ softmax(logs - features.T @ site, axis=1)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from plainbayes.display.progress import Progress
-from plainbayes.distributions.choice import Choice
-from plainbayes.distributions.symbolic import members_of
-from plainbayes.errors import ImproperError, LimitError
-from plainbayes.expressions import Expression, as_expression
+from plainbayes.distributions.symbolic import members_of, substituted
+from plainbayes.errors import AccuracyError, ImproperError, LimitError
+from plainbayes.expressions import Constant
 from plainbayes.expressions.rows import row_constants
+from plainbayes.inference.answers.draws import draw
 from plainbayes.inference.checks.cavities import cavity_of
 from plainbayes.inference.checks.reweighting import Scores, reweighted
 from plainbayes.inference.checks.rows import Question, Rows
@@ -19,6 +21,7 @@ from plainbayes.inference.point_masses import with_most_point_masses
 from plainbayes.inference.queries import Queries
 from plainbayes.inference.rules.sufficient_statistics import kinds_of_row
 from plainbayes.inference.solution import Solution
+from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array
 from plainbayes.numerics.budget import SECOND
 from plainbayes.numerics.tolerances import AIM
@@ -26,6 +29,7 @@ from plainbayes.numerics.tolerances import AIM
 MAX_REFIT_SECONDS = 600
 # The work of the calls in any fit, and of EP's sweeps for each number in its factorisation.
 _WORK_OF_FIT, _SWEEPS = SECOND / 100, 100
+_DRAWS, _TAIL = 4000, 0.005
 
 
 @np.errstate(all="ignore")
@@ -35,8 +39,7 @@ def leave_one_out(post: Queries, rows: Rows, question: Question, aim: float = 10
     rows, question, solution = rows.at(examples), question.at(examples), post.solution
     scores = Scores.unknown(rows.size, sum(map(len, question)))
     aim = solution.plan.settings.tol or aim
-    is_mixed = isinstance(rows.distribution, Choice) and rows.distribution.is_mixed
-    for chosen in () if is_mixed or rows.distribution.has_atoms else rows.by_censoring():
+    for chosen in rows.by_censoring() if rows.have_terms else ():
         part = rows.at(chosen)
         if found := reweighted(solution, cavity_of(solution, part, question.at(chosen)), aim):
             found.error[may_rule_out(solution, part.log_likelihood(part.members))] = np.inf
@@ -53,7 +56,7 @@ def leave_one_out(post: Queries, rows: Rows, question: Question, aim: float = 10
 
 def _distinct(rows: Rows) -> tuple[Array, Array]:
     """One row of each kind, and the kind of each row."""
-    columns = row_constants(rows._replace(upper=rows.lower).log_likelihood(rows.members))
+    columns = row_constants(LogDensity(rows.members, Constant(rows.lower)))
     found = columns and kinds_of_row([*columns, rows.upper, rows.left_out], rows.size)
     return found or (np.arange(rows.size),) * 2
 
@@ -76,10 +79,6 @@ def _worth_refitting(solution: Solution, errors: Array, aim: float) -> Array:
     return np.argsort(-errors)[:count]
 
 
-def _data_in(post: Queries) -> dict[Expression, Expression]:
-    return {v: x for v, x in post.solution.plan.definitions.items() if v in post.evidence.data and not x.variables}
-
-
 def _error_of_total(solution: Solution) -> float:
     return solution.error + solution.plan.bias.evidence
 
@@ -93,17 +92,30 @@ def _by_refit(post: Queries, rows: Rows, question: Question, row: int) -> Scores
             f"Without {rows.name(row)} the posterior is improper, so nothing predicts that row. "
             "Give a proper prior to the unknown that only it bears on."
         ) from None
-    chances: list[object] = []
-    if any(map(len, question)):
-        prior = post.graph.priors[rows.variable]
-        # Where a parent was observed many times, each row has its own value of it.
-        prior = prior.map_parameters(lambda x, _: as_expression(x).substitute(_data_in(post)))
-        if rows.are_steps(post.graph):
-            predicted = fewer[rows.variable.at(rows.positions[row])]
-        else:
-            predicted = fewer.predict(members_of(prior, rows.positions[row], rows.shape))
-        chances += [predicted.cdf(end[row]) for end in question.ends]
-        chances += [predicted.pmf(values[row : row + 1])[0] for values in question.values]
+    except AccuracyError as refusal:
+        raise AccuracyError(
+            f"Without {rows.name(row)} the model cannot be fitted. {refusal}"
+        ) from None
+    chances = _chances(fewer, rows.at(np.array([row])), question.at(np.array([row])))
     log_density = post.solution.log_total - fewer.solution.log_total
     error = _error_of_total(post.solution) + _error_of_total(fewer.solution)
-    return Scores(np.array(log_density), np.array(chances, float), np.array(error), np.zeros(()))
+    return Scores(np.array(log_density), chances, np.array(error), np.zeros(()))
+
+
+def _chances(fewer: Queries, row: Rows, question: Question) -> Array:
+    """Averages over draws; but from the prediction itself in a tail, which few draws reach."""
+    if not any(map(len, question)):
+        return np.zeros(0)
+    variable, position = row.variable, row.positions[0]
+    if row.are_steps(fewer.graph):
+        return np.hstack([fewer[variable.at(position)].cdf(end) for end in question.ends])
+    # A parent that was observed many times has a value for each row.
+    data = {v: x for v, x in fewer.solution.plan.definitions.items() if not x.variables}
+    member = members_of(substituted(fewer.graph.priors[variable], data), position, row.shape)
+    logs = draw(fewer.solution, question.log_chances(member), _DRAWS, np.random.default_rng(0))
+    chances = np.exp(logs).mean(axis=-1).ravel()
+    for i, (end,) in enumerate(question.ends):
+        if variable.range[0] <= end < variable.range[1] and not _TAIL < chances[i] < 1 - _TAIL:
+            with suppress(AccuracyError, LimitError):
+                chances[i] = fewer.predict(member).cdf(end)
+    return np.asarray(chances)

@@ -53,7 +53,7 @@ class Loo(Finding):
         self.errors_by_row = errors * units / self.counts
         self.pointwise = estimate(logs * units / self.counts, self.errors_by_row)
         # The rows' errors have both signs, apart from what the last rule changed in them all.
-        scatter = 3 * np.sqrt(units @ errors**2) + 2 * abs(units @ drift)
+        scatter = 2 * np.sqrt(units @ errors**2) + 2 * abs(units @ drift)
         self.error = float(min(units @ errors, scatter))
         self.elpd = estimate(units @ logs, self.error)
         self.se = _standard_error(self.pointwise, self.counts)
@@ -107,8 +107,8 @@ class Comparison(Finding):
 
     def __init__(self, posteriors: Mapping[Hashable, Queries], name: str | None) -> None:
         (first, data), *others = ((key, observed(x, name)) for key, x in posteriors.items())
-        for key, own in others:
-            _require_same_data(first, data, key, own)
+        for other in others:
+            _require_same_data(first, data, *other)
         scores = {key: Loo(post, name) for key, post in posteriors.items()}
         ranked = sorted(scores, key=lambda key: -scores[key].elpd)
         self.best, rows = ranked[0], {}
@@ -177,7 +177,10 @@ def compare_models(
 
 def _require_same_data(first: Hashable, data: list[Rows], key: Hashable, own: list[Rows]) -> None:
     def columns(parts: list[Rows]) -> list[Array]:
-        return [np.hstack([np.ravel(rows[i]) for rows in parts]) for i in (-3, -2, -1)]
+        return [
+            np.hstack([getattr(x, name).ravel() for x in parts])
+            for name in ("lower", "upper", "counts")
+        ]
 
     if not all(map(np.array_equal, columns(data), columns(own))):
         raise PlainBayesError(

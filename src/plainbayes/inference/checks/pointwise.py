@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from plainbayes.distributions.arguments import Seed, as_size
-from plainbayes.distributions.choice import Choice
 from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.answers.draws import samples
 from plainbayes.inference.answers.export import Groups, as_result
@@ -22,12 +21,18 @@ MAX_POINTWISE_DRAWS = 40_000_000
 
 
 @np.errstate(all="ignore")
-def grouped_draws(post: Queries, size: tuple[int, int], rng: Seed) -> tuple[Groups, dict[str, Expression]]:
+def grouped_draws(
+    post: Queries, size: tuple[int, int], rng: Seed
+) -> tuple[Groups, dict[str, Expression]]:
     """By ArviZ's names for the groups; and the quantity that has the labels for each name."""
     solution, count = post.solution, math.prod(as_size(size, ()))
     described, wanted = dict(post.graph.names), [post.quantity(name) for name in post.names]
-    outcomes = [Rows.of(post, v) for v in outcomes_of(post) if _has_rows(post, v)]
-    outcomes = [x for x in outcomes if 0 < _copies(x).sum() * count <= MAX_POINTWISE_DRAWS]
+    outcomes = [
+        Rows.of(post, v) for v in outcomes_of(post) if -1 not in post.graph.priors[v].event_shape
+    ]
+    outcomes = [
+        x for x in outcomes if x.have_terms and 0 < _copies(x).sum() * count <= MAX_POINTWISE_DRAWS
+    ]
     outcomes = [_unrolled(rows) for rows in outcomes]
     for rows in outcomes:
         members = rows.members
@@ -41,22 +46,24 @@ def grouped_draws(post: Queries, size: tuple[int, int], rng: Seed) -> tuple[Grou
         predicted, logs = next(drawn), np.empty((*size, rows.size))
         for chosen in rows.by_censoring():
             logs[..., chosen] = next(drawn) * rows.counts[chosen]
-        seen = rows.lower if rows.is_exact.all() else np.where(np.isinf(rows.lower), rows.upper, rows.lower)
+        seen = (
+            rows.lower
+            if rows.is_exact.all()
+            else np.where(np.isinf(rows.lower), rows.upper, rows.lower)
+        )
         name, shape = rows.variable.name, rows.shape or (1,)
         if not np.array_equal(rows.positions, np.arange(math.prod(shape))):
             shape = (rows.size,)
         event = seen.shape[1:]
         described[name] = _described(rows, shape + event)
         groups.setdefault("log_likelihood", {})[name] = logs.reshape(*size, *shape)
-        groups.setdefault("posterior_predictive", {})[name] = predicted.reshape(*size, *shape, *event)
-        groups.setdefault("observed_data", {})[name] = as_result(rows.variable, seen.reshape(shape + event))
+        groups.setdefault("posterior_predictive", {})[name] = predicted.reshape(
+            *size, *shape, *event
+        )
+        groups.setdefault("observed_data", {})[name] = as_result(
+            rows.variable, seen.reshape(shape + event)
+        )
     return groups, described
-
-
-def _has_rows(post: Queries, variable: Variable) -> bool:
-    prior = post.graph.priors[variable]
-    is_mixed = isinstance(prior, Choice) and prior.is_mixed
-    return prior.event_shape != (-1,) and not is_mixed
 
 
 def _copies(rows: Rows) -> Array:
@@ -66,7 +73,9 @@ def _copies(rows: Rows) -> Array:
 
 def _unrolled(rows: Rows) -> Rows:
     copies = _copies(rows)
-    return rows._replace(counts=rows.counts / copies).at(np.repeat(np.arange(rows.size), copies.astype(int)))
+    return rows._replace(counts=rows.counts / copies).at(
+        np.repeat(np.arange(rows.size), copies.astype(int))
+    )
 
 
 def _described(rows: Rows, shape: tuple[int, ...]) -> Variable:
@@ -75,4 +84,6 @@ def _described(rows: Rows, shape: tuple[int, ...]) -> Variable:
     is_by_member = rows.shape == variable.shape[: len(rows.shape)] and len(rows.shape) == 1
     if variable.labels and is_by_member and len(set(rows.positions)) == rows.size:
         labels = tuple(variable.labels[i] for i in rows.positions)
-    return Variable(variable.name, shape, labels=labels, table=variable.table, is_discrete=variable.is_discrete)
+    return Variable(
+        variable.name, shape, labels=labels, table=variable.table, is_discrete=variable.is_discrete
+    )

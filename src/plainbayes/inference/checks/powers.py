@@ -34,6 +34,17 @@ from plainbayes.expressions import Variable
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.terms import LogDensity, variables_of
+from plainbayes.numerics import Numbers
+
+# The square root of a Cauchy density is only just improper, and this is all but the same.
+_LEAST_DF = 1e-3
+
+
+def _student(power: float, df: Numbers, loc: Numbers, scale: Numbers) -> Distribution:
+    own = power * (df + 1) - 1
+    own = np.where(own == 0, _LEAST_DF, own)[()]
+    return StudentT.unchecked(own, loc, scale * np.sqrt(df / own))
+
 
 # For a power `a` and a family's parameters, the same density to that power. These keep the exact
 # steps that the prior allowed.
@@ -48,11 +59,9 @@ _POWERS: dict[type, Callable[..., Distribution]] = {
     InverseGamma: lambda a, shape, scale: InverseGamma.unchecked(a * (shape + 1) - 1, a * scale),
     Beta: lambda a, *counts: Beta.unchecked(*[a * (count - 1) + 1 for count in counts]),
     Dirichlet: lambda a, counts: Dirichlet.unchecked(a * (counts - 1) + 1),
-    StudentT: lambda a, df, loc, scale: StudentT.unchecked(
-        a * (df + 1) - 1, loc, scale * np.sqrt(df / (a * (df + 1) - 1))
-    ),
-    Cauchy: lambda a, loc, scale: _POWERS[StudentT](a, np.float64(1), loc, scale),
-    HalfCauchy: lambda a, scale: Truncated(_POWERS[Cauchy](a, np.float64(0), scale), 0, np.inf),
+    StudentT: _student,
+    Cauchy: lambda a, loc, scale: _student(a, 1.0, loc, scale),
+    HalfCauchy: lambda a, scale: Truncated(_student(a, 1.0, 0.0, scale), 0, np.inf),
 }
 
 

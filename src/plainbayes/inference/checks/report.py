@@ -32,7 +32,8 @@ def report(post: Queries, title: str) -> str:
         partial(_draw_unknown, post, name) for name in post.names[:_MOST_UNKNOWNS]
     ]
     kinds: list[Callable[[Queries], Check | Loo | Sensitivity]] = [Check, Loo]
-    notes, checks = [], []
+    checks: list[Callable[[Axes], object]] = []
+    notes = []
     for kind in kinds * bool(post.evidence.data) + [Sensitivity] * bool(post.evidence):
         try:
             found = kind(post)
@@ -43,7 +44,7 @@ def report(post: Queries, title: str) -> str:
         blocks += ["Note: " * is_alarm + found.answer, found]
         checks.append(found.plot)
     figures = []
-    for group in filter(None, (drawings, checks)):
+    for group in [each for each in (drawings, checks) if each]:
         panels = plots.panels(len(group))
         figures.append(cast("Figure", panels[0].figure))
         for draw, ax in zip(group, panels, strict=True):
@@ -52,7 +53,9 @@ def report(post: Queries, title: str) -> str:
             except PlainBayesError as refusal:
                 ax.remove()
                 notes.append(f"Note: A plot was not drawn. {refusal}")
-    return page.report(title, [*blocks, *dict.fromkeys(notes)], figures, explanation.explain(post, None))
+    return page.report(
+        title, [*blocks, *dict.fromkeys(notes)], figures, explanation.explain(post, None)
+    )
 
 
 def _draw_unknown(post: Queries, name: str, ax: Axes) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 from plainbayes.errors import AccuracyError, LimitError
 from plainbayes.expressions import Expression, Points, in_order
 from plainbayes.expressions.workload import blocks
-from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.answers.draws import draw, work_of_draw
 from plainbayes.inference.checks.grids import Cavity
 from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.solution import Solution
@@ -34,7 +34,8 @@ _RIM = 1e-8
 # A row that moves the posterior by more than this divergence, which is that of a shift of 2 sds,
 # may have found mass that no rule looked for.
 _MOST_DIVERGENCE = 2.0
-_DRAWS = 4000
+# The fewest and the most.
+_DRAWS = 4000, 40_000
 
 
 class Scores(NamedTuple):
@@ -72,15 +73,18 @@ def reweighted(solution: Solution, cavity: Cavity, aim: float) -> Scores | None:
         # No draw might have the value that is likely once a row is gone.
         return None
     else:
-        values = draw(solution, parents, _DRAWS, np.random.default_rng(0))
-        nodes = Nodes(dict(zip(parents, values, strict=True)), np.full(_DRAWS, -np.log(_DRAWS)))
+        count = int(np.clip(SECOND / (cavity.work + work_of_draw(solution, parents[0])), *_DRAWS))
+        values = draw(solution, parents, count, np.random.default_rng(0))
+        nodes = Nodes(dict(zip(parents, values, strict=True)), np.full(count, -np.log(count)))
         found, spread = _average(cavity, nodes, {x: x for x in parents})
-        found = found._replace(error=found.error + 4 * spread / np.sqrt(_DRAWS))
-    error = np.where(np.isfinite(found.log_density), found.error + cavity.bias, np.inf)
+        found = found._replace(error=found.error + 4 * spread / np.sqrt(count))
+    error = np.where(np.isfinite(found.log_density), found.error, np.inf)
     return found._replace(error=np.nan_to_num(error, nan=np.inf, posinf=np.inf))
 
 
-def _core_for(solution: Solution, parents: list[Expression]) -> tuple[Core, list[Expression]] | None:
+def _core_for(
+    solution: Solution, parents: list[Expression]
+) -> tuple[Core, list[Expression]] | None:
     cores = {solution.core_of.get(variable) for each in parents for variable in each.variables}
     is_shared = len(cores) == 1 and None not in cores
     if size_of(x for x in parents if x.is_all_discrete or not is_shared) > _FEW_UNKNOWNS:
@@ -91,7 +95,9 @@ def _core_for(solution: Solution, parents: list[Expression]) -> tuple[Core, list
         return None
 
 
-def _by_rules(cavity: Cavity, core: Core, parents: dict[Expression, Expression], aim: float) -> Scores:
+def _by_rules(
+    cavity: Cavity, core: Core, parents: dict[Expression, Expression], aim: float
+) -> Scores:
     """Under ever finer rules, until nearly all the rows have settled or the work is too much."""
     variables = frozenset().union(*[each.variables for each in parents.values()])
     last, spent = None, 0.0
@@ -118,7 +124,10 @@ def _rules(core: Core, work: int) -> Iterator[QuadratureRule]:
         if len(first := [x for _, x in zip(range(2), small, strict=False)]) == 2:
             return chain(first, small, [core.rule])
     before = core.integral.rule_before(core.rule)
-    return chain([before] if before is not core.rule else [], core.finer_rules() if core.dims else [core.rule])
+    return chain(
+        [before] if before is not core.rule else [],
+        core.finer_rules() if core.dims else [core.rule],
+    )
 
 
 def _average(
@@ -130,7 +139,7 @@ def _average(
     is_rim[order] = (shares[order].cumsum() < _RIM) & (not is_whole)
     top, sums, squares, lost = np.full((1, 1), -HUGE), np.zeros(1), np.zeros(1), np.zeros(1)
     for block in blocks(len(shares), cavity.work):
-        points = nodes.points(block)
+        points = Points({variable: x[..., block] for variable, x in nodes.values.items()})
         logs, chances, error = cavity.at(Points({v: points[x] for v, x in parents.items()}))
         is_known = np.isfinite(logs)
         lost = lost + (~is_known * shares[block]).sum(axis=1)
@@ -144,6 +153,6 @@ def _average(
     log_density = -top[:, 0] - np.log(sums[0])
     mean_log, error, *chances = sums[1:] / sums[0]
     is_far = (log_density - mean_log > _MOST_DIVERGENCE) & (not is_whole)
-    error = np.where(is_far, np.inf, error + 100 * lost)
     spread = np.sqrt(np.maximum(squares / sums[0] ** 2 - 1, 0))
+    error = np.where(is_far, np.inf, error + 100 * lost)
     return Scores(log_density, np.reshape(chances, (-1, len(error))), error, 0 * lost), spread

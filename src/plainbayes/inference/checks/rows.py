@@ -9,7 +9,8 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula, listed
 from plainbayes.display.text import rounded
-from plainbayes.distributions import Distribution
+from plainbayes.distributions import Bernoulli, Distribution, ZeroInflated
+from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.symbolic import members_of, parents, symbolic
 from plainbayes.errors import PlainBayesError
@@ -51,12 +52,13 @@ class Rows(NamedTuple):
             data = data._replace(counts=np.ones(variable.shape) * ~data.unseen)
         shape = data.lower.shape[: data.lower.ndim - len(prior.event_shape)]
         counts = np.ones(shape).ravel() if data.counts is None else data.counts.ravel()
-        ends = (x.reshape(len(counts), *prior.event_shape) for x in (data.lower, data.upper))
-        whole = cls(variable, prior, shape, np.arange(len(counts)), *ends, counts)
+        lower, upper = (x.reshape(-1, *prior.event_shape) for x in (data.lower, data.upper))
+        whole = cls(variable, prior, shape, np.arange(len(counts)), lower, upper, counts)
         return whole.at(np.flatnonzero(counts))
 
     def at(self, chosen: Array) -> Rows:
-        return Rows(*self[:3], *[column[chosen] for column in self[3:]])
+        positions, lower, upper, counts = (column[chosen] for column in self[3:])
+        return self._replace(positions=positions, lower=lower, upper=upper, counts=counts)
 
     @property
     def size(self) -> int:
@@ -69,7 +71,12 @@ class Rows(NamedTuple):
 
     @property
     def is_exact(self) -> Array:
-        return np.reshape(self.lower == self.upper, (self.size, -1)).all(axis=1)
+        return np.asarray(np.reshape(self.lower == self.upper, (self.size, -1)).all(axis=1))
+
+    @property
+    def have_terms(self) -> bool:
+        """Where a point mass competes with a density, only a fit can tell which a row came from."""
+        return not (isinstance(self.distribution, Choice) and self.distribution.is_mixed)
 
     @property
     def left_out(self) -> Array:
@@ -81,10 +88,15 @@ class Rows(NamedTuple):
         kinds = np.zeros(self.size)
         if not self.is_exact.all():
             kinds = ~self.is_exact * (1 + np.isinf(self.lower) + 2 * np.isinf(self.upper))
+        if self.distribution.has_atoms:
+            kinds = np.where(self.is_exact & (self.lower == 0), -1, kinds)
         return (np.flatnonzero(kinds == kind) for kind in np.unique(kinds))
 
     def log_likelihood(self, members: Distribution) -> Expression:
         """That of each row under these distributions. The rows must be censored alike."""
+        if self.is_exact.all() and isinstance(members, ZeroInflated) and members.has_atoms:
+            source = LogDensity(Bernoulli.unchecked(members.p), Constant(1.0 * (self.lower == 0)))
+            return source + self.log_likelihood(members.dist) if self.lower.any() else source
         if self.is_exact.all():
             return LogDensity(members, Constant(self.lower))
         least = np.floor(self.lower) + 1 if members.is_integer_valued else self.lower
@@ -117,7 +129,9 @@ class Rows(NamedTuple):
         """The model and its evidence with this row left out, and without what follows from it."""
         (data,) = post.evidence.data[self.variable]
         if self.are_steps(post.graph):
-            data = data._replace(unseen=data.unseen | (np.arange(*self.shape) == self.positions[row]))
+            data = data._replace(
+                unseen=data.unseen | (np.arange(*self.shape) == self.positions[row])
+            )
         else:
             counts = np.full(self.shape, 1.0 if data.counts is None else data.counts)
             counts.flat[self.positions[row]] -= self.left_out[row]

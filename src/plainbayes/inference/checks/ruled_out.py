@@ -45,7 +45,9 @@ def _decides(solution: Solution, likelihood: Expression, variable: Variable) -> 
     """Whether a row alone makes some value of a discrete unknown negligible."""
     variables, (lower, upper) = sorted(likelihood.variables, key=lambda v: v.serial), variable.range
     most = min(_MOST_VALUES, max(_MOST_CELLS // math.prod(likelihood.shape), 2))
-    drawn = dict(zip(variables, draw(solution, list(variables), 1, np.random.default_rng(0)), strict=True))
+    drawn = dict(
+        zip(variables, draw(solution, list(variables), 1, np.random.default_rng(0)), strict=True)
+    )
     values = variable.table
     if values is None:
         first = max(lower, drawn[variable][0] - most // 2)

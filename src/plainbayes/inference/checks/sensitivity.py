@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri_exp
 from plainbayes.display import plots
 from plainbayes.display.tables import Row
 from plainbayes.distributions.symbolic import concrete, parents
-from plainbayes.errors import ImproperError, PlainBayesError
+from plainbayes.errors import AccuracyError, ImproperError, LimitError, PlainBayesError
 from plainbayes.inference.checks.finding import Finding, in_words
 from plainbayes.inference.checks.powers import scalable, with_powers
 from plainbayes.inference.conditionals.base import member_names
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _POWERS = {"weaker": 0.5, "stronger": 2.0}
 # The prior matters if a mean moves by so many sds, or an sd changes by this factor.
 _MATTERS, _WIDENS = 0.3, 1.2
-# A conflict is the data's being so many sds out in the prior's prediction, where that has an effect.
+# In a conflict the data are so many sds out in the prior's prediction, and the prior has an effect.
 _CONFLICT, _ANY_EFFECT = 2.5, 0.1
 _ONE_SD = float(ndtr(1) - ndtr(-1))
 _MOST_PLOTTED = 30
@@ -36,27 +36,33 @@ class Sensitivity(Finding):
     @np.errstate(all="ignore")
     def __init__(self, post: Queries, *names: str) -> None:
         if not post.evidence:
-            raise PlainBayesError("With no evidence, all is prior. Give data, as in m.given(y=[1]).")
+            raise PlainBayesError(
+                "With no evidence, all is prior. Give data, as in m.given(y=[1])."
+            )
         base = post.summary(*names, mass=_ONE_SD)
         notes = [
             "weaker and stronger are how far the mean moves, in sds, with the priors to the power "
             "1/2 and 2. sd ratio is the largest factor by which the sd changes."
         ]
         others: dict[str, dict[Hashable, Row]] = {}
+        caveats: list[str] = []
         for column, power in _POWERS.items():
             try:
                 scaled = with_powers(post.graph, post.evidence, power)
                 found = with_most_point_masses(Queries, *scaled)
                 others[column] = found.summary(*names, mass=_ONE_SD).to_dict()
-            except ImproperError:
-                notes.append(f"With the priors to the power {power:g}, the posterior is improper.")
+            except (ImproperError, AccuracyError, LimitError) as refusal:
+                if caveats:
+                    raise
+                what = "improper" if isinstance(refusal, ImproperError) else "out of reach"
+                caveats.append(f"The posterior under {column} priors is {what}, so is not counted.")
         surprises = _surprises(post)
         rows = {
             label: _row(row, {k: x[label] for k, x in others.items()}, surprises.get(label, 0.0))
             for label, row in base.items()
         }
         errors = {
-            label: max(2 * base.errors.get(label, 0) / (_bulk(row)[1] or 1), 5e-3)
+            label: max(base.errors.get(label, 0) / (_bulk(row)[1] or 1), 5e-3)
             for label, row in base.items()
         }
         order = sorted(rows, key=lambda label: rows[label]["verdict"] is None)
@@ -67,7 +73,8 @@ class Sensitivity(Finding):
         )
         said = [f"The data conflict with the prior of {in_words(conflicts)}."] if conflicts else []
         said += [f"The priors matter to {in_words(leaning)}."] if leaning else []
-        self.answer = " ".join(said) or "The answers depend little on the strength of the priors."
+        said = said or ["The answers depend little on the strength of the priors."]
+        self.answer = " ".join(said + caveats)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw how far each mean moves; of many unknowns, those that move most."""
@@ -75,7 +82,8 @@ class Sensitivity(Finding):
         kept = np.sort(np.argsort(-np.fmax.reduce(np.abs(moves), axis=1))[:_MOST_PLOTTED])
         labels, (weaker, stronger) = [list(self)[i] for i in kept], moves[kept].T
         ax = plots.axes(ax, (6.4, max(0.22 * len(kept) + 1.4, 3)))
-        ax.axvspan(-_MATTERS, _MATTERS, color="0.93", label="little effect")
+        for edge in (-_MATTERS, _MATTERS):
+            ax.axvline(edge, color=plots.GREY, linestyle="--", linewidth=1)
         plots.intervals(labels, weaker, 0 * weaker, weaker, ax, label="weaker priors")
         plots.intervals(labels, stronger, 0 * stronger, stronger, ax, label="stronger priors")
         return plots.finish(ax, "change in the mean, in sds")
@@ -94,7 +102,9 @@ def _row(base: Row, others: dict[str, Row], surprise: float) -> Row:
     is_robust = not all(np.isfinite(row.get("sd", 0)) for row in (base, *others.values()))
     mean, sd = _bulk(base, is_robust)
     scaled = {column: _bulk(row, is_robust) for column, row in others.items()}
-    moves = {column: float((x - mean) / sd) if x != mean else 0.0 for column, (x, _) in scaled.items()}
+    moves = {
+        column: float((x - mean) / sd) if x != mean else 0.0 for column, (x, _) in scaled.items()
+    }
     ratios = [max(np.divide(x, sd), np.divide(sd, x)) for _, x in scaled.values() if x != sd]
     ratio, most = float(max(ratios, default=1)), max(map(abs, moves.values()), default=0)
     verdict = "prior matters" if most > _MATTERS or ratio > _WIDENS else None

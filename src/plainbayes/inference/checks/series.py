@@ -7,7 +7,7 @@ import numpy as np
 from plainbayes.distributions import Distribution, Flat, Normal
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Expression
+from plainbayes.expressions import Expression, as_expression
 
 
 def given_neighbours(series: Autoregressive, values: Expression) -> Distribution:
@@ -16,9 +16,10 @@ def given_neighbours(series: Autoregressive, values: Expression) -> Distribution
         raise PlainBayesError("To leave out steps of a series, its start must be Normal or Flat.")
     steps, lags = np.arange(len(values)), len(series.weights)
     # Each step is in its own innovation, and in those of the next few steps.
-    weights = [1.0, *(-weight for weight in series.weights)]
-    innovations = sum(w * values.at(np.maximum(steps - lag, 0)) for lag, w in enumerate(weights))
-    slope = precision = 0.0
+    weights = [as_expression(1.0), *(-as_expression(weight) for weight in series.weights)]
+    innovations = slope = precision = as_expression(0.0)
+    for lag, weight in enumerate(weights):
+        innovations += weight * values.at(np.maximum(steps - lag, 0))
     for lag, weight in enumerate(weights):
         share = weight * ((lags <= steps + lag) & (steps + lag < len(steps))) / series.scale**2
         slope += share * innovations.at(np.minimum(steps + lag, len(steps) - 1))
