@@ -60,6 +60,7 @@ from plainbayes.expressions import Expression, apply, where
 
 if TYPE_CHECKING:
     from plainbayes.decisions import Between, best_and_loss, decide, expected_loss, prob_best
+    from plainbayes.inference.checks.loo import compare_models
     from plainbayes.inference.evidence import Censored, LogLikelihood, Repeated
     from plainbayes.inference.explanation import bayes_factor
     from plainbayes.inference.posterior import Posterior
@@ -71,6 +72,7 @@ _LATER = {
     **dict.fromkeys(["best_and_loss", "expected_loss", "prob_best"], "plainbayes.decisions"),
     **dict.fromkeys(["Censored", "LogLikelihood", "Repeated"], "plainbayes.inference.evidence"),
     "bayes_factor": "plainbayes.inference.explanation",
+    "compare_models": "plainbayes.inference.checks.loo",
     "Posterior": "plainbayes.inference.posterior",
     "Model": "plainbayes.model",
 }
@@ -134,6 +136,7 @@ __all__ = [
     "bayes_table",
     "best_and_loss",
     "choose",
+    "compare_models",
     "decide",
     "expected_loss",
     "from_scipy",

@@ -46,6 +46,11 @@ MAX_COVARIATES = 12
 # Trials in each arm that `plan` sums over.
 MAX_PLANNED_TRIALS = 1_000_000_000
 
+# About how long the refits for leave-one-out may take, in seconds' worth of counted work.
+MAX_REFIT_SECONDS = 600
+# Rows times draws past which `to_arviz` leaves out an outcome's log likelihood and predictions.
+MAX_POINTWISE_DRAWS = 40_000_000
+
 # Options in `prob_best` and `expected_loss`.
 MAX_OPTIONS = 5_000
 # Actions in a list that is given to decide.

@@ -22,11 +22,11 @@ from plainbayes.inference.queries import Queries
 from plainbayes.inference.rules.sufficient_statistics import kinds_of_row
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import LogDensity
+from plainbayes.limits import MAX_REFIT_SECONDS
 from plainbayes.numerics import Array
 from plainbayes.numerics.budget import SECOND
 from plainbayes.numerics.tolerances import AIM
 
-MAX_REFIT_SECONDS = 600
 # The work of the calls in any fit, and of EP's sweeps for each number in its factorisation.
 _WORK_OF_FIT, _SWEEPS = SECOND / 100, 100
 _DRAWS, _TAIL = 4000, 0.005

@@ -119,7 +119,7 @@ class Comparison(Finding):
                 "elpd": own.elpd,
                 "difference": estimate(own.elpd - best.elpd, error),
                 "se": _standard_error(own.pointwise - best.pointwise, own.counts),
-                "log evidence": None if post.improper else post.log_evidence,
+                "log evidence": None if post.graph.improper else post.log_evidence,
             }
         note = "difference is from the best elpd, and se is the standard error of that difference."
         super().__init__(rows, dict.fromkeys(rows, 0.1), [note])
@@ -176,11 +176,17 @@ def compare_models(
 
 
 def _require_same_data(first: Hashable, data: list[Rows], key: Hashable, own: list[Rows]) -> None:
+    has_counts = any(rows.distribution.is_integer_valued for rows in data + own)
+
     def columns(parts: list[Rows]) -> list[Array]:
-        return [
+        lower, upper, counts = (
             np.hstack([getattr(x, name).ravel() for x in parts])
             for name in ("lower", "upper", "counts")
-        ]
+        )
+        if has_counts and lower.dtype == float:
+            # A count is the same as an interval that holds no other whole number.
+            lower, upper = np.where(lower == upper, [lower, upper], np.floor([lower + 1, upper]))
+        return [lower, upper, counts]
 
     if not all(map(np.array_equal, columns(data), columns(own))):
         raise PlainBayesError(
@@ -188,9 +194,19 @@ def _require_same_data(first: Hashable, data: list[Rows], key: Hashable, own: li
             "Give both the same rows, in the same order and on the same scale: for a model of "
             "log(y), use LogNormal on y itself."
         )
-    if len({parts[0].variable.is_discrete for parts in (data, own) if parts[0].is_exact.any()}) > 1:
+    if len({_densities(parts) for parts in (data, own)}) > 1:
         raise PlainBayesError(
             f"One of {first} and {key} gives these data probabilities, and the other densities, "
-            "which cannot be compared. Give both models each value as an interval, with "
-            "pb.Censored.between(y - 0.5, y + 0.5)."
+            "which cannot be compared. Give the continuous model each value as an interval, "
+            "with pb.Censored.between(y - 0.5, y + 0.5)."
         )
+
+
+def _densities(parts: list[Rows]) -> int:
+    """How many rows are scored by a density, and not by a probability."""
+    count = 0
+    for rows in parts:
+        if not rows.variable.is_discrete:
+            is_atom = rows.lower == 0 if rows.distribution.has_atoms else False
+            count += int(np.sum(rows.is_exact & np.logical_not(is_atom)))
+    return count

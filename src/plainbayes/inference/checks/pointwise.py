@@ -15,9 +15,8 @@ from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.queries import Queries
 from plainbayes.inference.rules.links import in_logs
+from plainbayes.limits import MAX_POINTWISE_DRAWS
 from plainbayes.numerics import Array
-
-MAX_POINTWISE_DRAWS = 40_000_000
 
 
 @np.errstate(all="ignore")
