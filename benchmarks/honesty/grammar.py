@@ -39,7 +39,8 @@ PRODUCTIONS = {
         pb.Pmf([0, 2, 5], [0.2, 0.5, 0.3])""",
     "regression": """bernoulli(logistic(<eta>)); bernoulli(probit(<eta>));
         pb.Poisson(np.exp(<eta>)); pb.Binomial(20, logistic(<eta>)); exponential(np.exp(<eta>));
-        pb.Weibull(<shape>, np.exp(<eta>)); pb.Normal(<eta>, <positive>)""",
+        pb.Weibull(<shape>, np.exp(<eta>)); pb.Normal(<eta>, <positive>);
+        pb.StudentT(<shape>, <eta>, <positive>); pb.Laplace(<eta>, <positive>)""",
 }
 # The spread of a set of group effects, or its precision.
 SPREADS = ("1", "4", "pb.HalfNormal(1)", "pb.Gamma(0.5, rate=0.1)", "pb.HalfCauchy(1)")
@@ -325,6 +326,8 @@ class Program:
             if not np.all(np.abs(y) < 1e6):
                 raise ValueError("wild data")
             y[-1] = y[-1] if self.choose(name + " fits", (1, 1, 1, 0)) else y.min()
+            if "StudentT" in law or "Cauchy" in law:
+                y[: self.rows // 3] += self.choose(name + " outliers", (0, 0, 50))
             data = f"column({y.tolist()})"
             if form == "censored":
                 ways = rng.integers(5, size=self.rows)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Set
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -17,7 +18,7 @@ from plainbayes.expressions.curvature import AFFINE, curvature_of
 from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.logarithms import log_odds_of, log_of
 from plainbayes.expressions.operations import ORDERINGS, Curvature
-from plainbayes.inference.terms import Indicator, LogDensity, LogMass, unweighted
+from plainbayes.inference.terms import Indicator, LogDensity, LogMass, unweighted, variables_of
 
 # For some arguments of a family, the scale on which each is taken.
 Scales = dict[str, Callable[[Expression], Expression]]
@@ -91,6 +92,29 @@ def is_log_concave(term: Expression, unknowns: Set[Variable]) -> bool:
     if not has_link or not isinstance(term, LogDensity):
         return False
     return all(_is_concave(log_of(chance), unknowns) for chance in (family.p, 1 - family.p))
+
+
+def is_unimodal_by_row(term: Expression, predictor: Variable) -> bool:
+    """Whether each row has one peak in the predictor, though a sum of rows may have several."""
+    (_, rows), unknowns = unweighted(term), {predictor}
+    if is_log_concave(term, unknowns) or not isinstance(rows, LogDensity | LogMass):
+        return is_log_concave(term, unknowns)
+    family: Any = rows.distribution
+    if isinstance(rows.distribution, families.ZeroInflated) and isinstance(rows, LogDensity):
+        base = LogDensity(family.dist, rows.value)
+        return predictor not in family.p.variables and is_log_concave(base, unknowns)
+    if type(family) in (families.StudentT, families.Cauchy):
+        fixed = [getattr(family, name) for name in family.constraints if name != "loc"]
+        moving = rows.arguments[-1] - family.loc
+    elif isinstance(rows.distribution, families.Beta) and is_call(family.alpha, np.multiply):
+        # It is concave in its mean, at a fixed strength.
+        share, strength = family.alpha.children
+        if family.beta.signature != ((1 - share) * strength).signature:
+            return False
+        fixed, moving = [*rows.arguments, strength], log_odds_of(share)
+    else:
+        return False
+    return curvature_of(moving, unknowns) is AFFINE and predictor not in variables_of(fixed)
 
 
 def _is_concave(logs: Expression, unknowns: Set[Variable]) -> bool:

@@ -226,7 +226,14 @@ class Emulator:
     def fitted(self, values: Array) -> ArrayFunction:
         """A function from its values at the `points`. Beyond the box it stays as on the faces."""
         coefficients, degree = self.regression.coefficients(values), self.regression.degree
-        return lambda given: coefficients @ basis(np.clip(self.box.locate(given), -1, 1), degree)
+        # Where there is no mass the fit may swing without limit, and a variance would magnify that.
+        least, most = values.min(axis=-1, keepdims=True), values.max(axis=-1, keepdims=True)
+
+        def at(given: Array) -> Array:
+            found = coefficients @ basis(np.clip(self.box.locate(given), -1, 1), degree)
+            return np.clip(found, 2 * least - most, 2 * most - least, out=found)
+
+        return at
 
     def log_likelihood(self, given: Array) -> Array:
         box, limits = self.box, self._limits[..., None]

@@ -20,7 +20,7 @@ from plainbayes.numerics.special import LOG_2PI
 
 _MOST_STEPS, _MOST_HALVINGS, _MOST_SWEEPS = 100, 60, 50
 # A site's least share of its predictor's precision, which keeps it a proper Normal.
-_LEAST_SHARE = 1e-6
+LEAST_SHARE = 1e-6
 # Derivatives are differences over this share of a predictor's sd, or of 1 if that is less.
 _SPACING = 0.05
 # Newton's method hands over to EP within this many sds of the mode.
@@ -38,6 +38,10 @@ class Sites(NamedTuple):
     @property
     def mean(self) -> Array:
         return self.shift / self.precision
+
+    def log_at(self, predictors: Array) -> Array:
+        squares = self.precision * (predictors - self.mean) ** 2
+        return (np.log(self.precision) - LOG_2PI - squares) / 2
 
     def at(self, columns: Array | list[int]) -> Sites:
         return Sites(self.precision[:, columns], self.shift[:, columns])
@@ -96,16 +100,19 @@ def tilted(
     logs += sites.precision[:, None] * steps * (gap[:, None] + steps / 2)
     top = logs.max(axis=1)
     sums = polynomials @ np.exp(logs - top[:, None])
-    log_site = (np.log(sites.precision) - LOG_2PI - sites.precision * gap**2) / 2
-    return Tilted(top + np.log(sums[:, 0]) - log_site, np.moveaxis(sums / sums[:, :1], 1, 0))
+    log_ratio = top + np.log(sums[:, 0]) - sites.log_at(q.mean)
+    return Tilted(log_ratio, np.moveaxis(sums / sums[:, :1], 1, 0))
 
 
-def laplace_sites(problem: Problem, columns: Array, rows: int) -> Sites:
-    """The sites of the Laplace approximation, by Newton's method with step halving."""
-    # A predictor that must be positive, such as the gap between two cuts, is first held at 1.
+def first_sites(problem: Problem, columns: Array, rows: int) -> Sites:
+    """A predictor that must be positive, such as the gap between two cuts, is held at 1."""
     at_zero = problem.log_likelihood(np.zeros((rows, 1, len(columns))), columns)[:, 0]
     hold = np.where(at_zero > -np.inf, 0.0, 100.0 * rows)
-    sites = Sites(1 + hold, hold)
+    return Sites(1 + hold, hold)
+
+
+def laplace_sites(problem: Problem, columns: Array, sites: Sites) -> Sites:
+    """The sites of the Laplace approximation, by Newton's method with step halving from these."""
     centre, sd, _ = problem.marginals(sites, columns)
     # At a Gaussian's mean the prior's gradient balances the sites', so the rows give it.
     pull = sites.shift - sites.precision * centre
@@ -113,7 +120,7 @@ def laplace_sites(problem: Problem, columns: Array, rows: int) -> Sites:
         spacing = _SPACING * np.minimum(sd, 1)
         around = centre[:, None] + spacing[:, None] * np.array([[-1], [0], [1]])
         low, middle, high = np.moveaxis(problem.log_likelihood(around, columns), 1, 0)
-        precision = np.fmax((2 * middle - low - high) / spacing**2, _LEAST_SHARE / sd**2)
+        precision = np.fmax((2 * middle - low - high) / spacing**2, LEAST_SHARE / sd**2)
         sites = Sites(precision, (high - low) / (2 * spacing) + precision * centre)
         target, sd, _ = problem.marginals(sites, columns)
         step, turn = target - centre, sites.shift - precision * target - pull
@@ -163,7 +170,7 @@ def _matched(sites: Sites, q: Marginals, first: Array, second: Array) -> Sites:
     """The sites that would each give its predictor the tilted mean and variance."""
     ratio = np.clip(1 + second - first**2, 1 / _LARGEST_FACTOR, _LARGEST_FACTOR)
     variance = q.sd**2
-    precision = np.maximum(sites.precision + (1 / ratio - 1) / variance, _LEAST_SHARE / variance)
+    precision = np.maximum(sites.precision + (1 / ratio - 1) / variance, LEAST_SHARE / variance)
     gain, move = precision - sites.precision, q.sd * np.clip(first, -_LONGEST_STEP, _LONGEST_STEP)
     return Sites(precision, sites.shift + gain * (q.mean + move) + move / variance)
 
@@ -173,13 +180,14 @@ def pair_terms(correlations: Array, own: Array, others: Array) -> tuple[Array, A
 
     Each of the two sets of rows has its tilted moments up to the sixth. For each of its `own` rows,
     the result has the terms in the log total, in that predictor's mean and in its variance; and
-    last, the terms in the covariance of each pair.
+    last, the terms in the covariance of each pair. The second moment is left over in a row that
+    curves upward, since no Normal site can follow that.
     """
     square = correlations * correlations
-    powers = {2: square, 3: square * correlations, 4: square * square}
-    reach = {n: powers[n] @ others[n] / math.factorial(n) for n in (3, 4)}
-    log_total, mean, variance = (own[3 + k] * reach[3] + own[4 + k] * reach[4] for k in range(3))
-    linked = powers[2] * np.outer(own[3], others[3] / 2) + powers[3] * np.outer(
-        own[4], others[4] / 6
-    )
+    powers = {1: correlations, 2: square, 3: square * correlations, 4: square * square}
+    reach = {n: powers[n] @ others[n] / math.factorial(n) for n in (2, 3, 4)}
+    log_total, mean, variance = sum(own[n : n + 3] * reach[n] for n in reach) + np.zeros((3, 1))
+    linked = np.zeros_like(square)
+    for n in reach:
+        linked += powers[n - 1] * np.outer(own[n], others[n] / math.factorial(n - 1))
     return log_total, mean, variance, linked

@@ -17,7 +17,7 @@ from plainbayes.numerics.least_squares import triangle
 from plainbayes.numerics.maximum import local_maxima, valley_depths
 from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
-_MOST_STEPS = 80
+MOST_STEPS = 80
 _STEP_LENGTHS = np.array([1 / 256, 1 / 32, 1 / 8, 0.4, 1, 2, 4, 12, 64, 1024])
 _ON_THE_WAY = np.array([0, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
 _FEW_LENGTHS = np.array([0.1, 0.4, 1, 2.5])
@@ -129,7 +129,7 @@ def climb(
     spacing: float = 0.25,
     gap: float = 0.3,
     lengths: Array = _STEP_LENGTHS,
-    steps: int = _MOST_STEPS,
+    steps: int = MOST_STEPS,
     are_distinct: bool = False,
 ) -> list[LaplaceFit]:
     """Newton's method from each start at once, until within √`gap` standard deviations of a peak.

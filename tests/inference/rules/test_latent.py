@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import optimize, stats
-from scipy.special import expit, log_expit, logsumexp, softmax
+from scipy.special import betaln, expit, log_expit, logsumexp, softmax
 
 import plainbayes as pb
 from plainbayes.inference.conditionals.latent import Latent
@@ -60,6 +60,49 @@ def survival(m):
     return pb.Censored(TIMES, right=IS_ALIVE), [m.k, m.a, *m.b], density
 
 
+HEAVY = X[:, :5] @ RNG.normal(0, 0.5, 5) + RNG.standard_t(3, ROWS)
+SOME_ZEROS = RNG.poisson(np.exp(1.5 + X[:, :5] @ RNG.normal(0, 0.3, 5))) * (RNG.random(ROWS) < 0.7)
+SHARES = RNG.beta(*8 * expit(np.outer([1, -1], X[:, :5] @ RNG.normal(0, 0.5, 5))))
+
+
+def robust(m):
+    m.s, m.b = pb.LogNormal(0, 1), pb.Cauchy(0, 2).each(5)
+    m.y = pb.StudentT(4, X[:, :5] @ m.b, m.s)
+
+    def density(u):
+        rows = stats.t.logpdf(HEAVY[:, None], 4, X[:, :5] @ u[1:], np.exp(u[0]))
+        logs = normal(u[0]) + stats.cauchy.logpdf(u[1:], 0, 2).sum(0) + rows.sum(0)
+        return logs, np.vstack([np.exp(u[0]), u[1:]])
+
+    return HEAVY, [m.s, *m.b], density
+
+
+def inflated(m):
+    m.p, m.a, m.b = pb.Uniform(0, 1), pb.Normal(0, 2), pb.Normal(0, 2).each(5)
+    m.y = pb.ZeroInflated(pb.Poisson(np.exp(m.a + X[:, :5] @ m.b)), m.p)
+
+    def density(u):
+        p, y = expit(u[0]), SOME_ZEROS[:, None]
+        rows = p * (y == 0) + (1 - p) * stats.poisson.pmf(y, np.exp(u[1] + X[:, :5] @ u[2:]))
+        logs = np.log(p * (1 - p)) + normal(u[1:], 0, 2).sum(0) + np.log(rows).sum(0)
+        return logs, np.vstack([p, u[1:]])
+
+    return SOME_ZEROS, [m.p, m.a, *m.b], density
+
+
+def shares(m):
+    m.k, m.b = pb.LogNormal(2, 1), pb.Normal(0, 2).each(5)
+    m.y = pb.Beta(mean=expit(X[:, :5] @ m.b), strength=m.k)
+
+    def density(u):
+        k, eta, y = np.exp(u[0]), X[:, :5] @ u[1:], SHARES[:, None]
+        a, b = k * expit(eta), k * expit(-eta)
+        rows = (a - 1) * np.log(y) + (b - 1) * np.log1p(-y) - betaln(a, b)
+        return normal(u[0], 2) + normal(u[1:], 0, 2).sum(0) + rows.sum(0), np.vstack([k, u[1:]])
+
+    return SHARES, [m.k, *m.b], density
+
+
 @cache
 @np.errstate(all="ignore")
 def solved(build):
@@ -91,7 +134,7 @@ NOISE = 0.01
 MODELS = pytest.mark.parametrize("build", [logistic, crossed, survival])
 
 
-@MODELS
+@pytest.mark.parametrize("build", [logistic, crossed, survival, robust, inflated, shares])
 def test_marginals_are_within_their_stated_errors(build):
     post, quantities, values, weights, _ = solved(build)
     assert any(isinstance(each, Latent) for each in post.solution.plan.conditionals)
@@ -107,7 +150,7 @@ def test_marginals_are_within_their_stated_errors(build):
         assert found.quantile(levels) == pytest.approx(right, abs=slack)
 
 
-@pytest.mark.parametrize("build", [logistic, crossed])
+@pytest.mark.parametrize("build", [logistic, crossed, robust, inflated, shares])
 def test_the_evidence_is_within_its_stated_error(build):
     post, *_, log_evidence = solved(build)
     assert abs(post.log_evidence - log_evidence) < post.log_evidence.error + NOISE < 0.05
@@ -199,3 +242,38 @@ def test_the_bias_is_in_every_error_and_grows_with_a_long_tail():
     assert post[np.exp(8 * b[0])].error > 10 * post[np.exp(b[0])].error > 10 * bias.moments
     with pytest.raises(pb.AccuracyError):
         post[b[0]].logsf(30)
+
+
+@pytest.mark.parametrize("skipped", [(), ("integrate_latent_gaussian",)])
+@pytest.mark.parametrize(("share", "has_leverage"), [(0.3, False), (0.45, False), (0.2, True)])
+def test_a_close_fit_with_outliers_is_found_beside_one_wide_bell(share, has_leverage, skipped):
+    """The wide bell is a peak too, and the one that a climb from the priors reaches."""
+    rng, x = np.random.default_rng(1), X[:, :4].copy()
+    is_wild = np.arange(ROWS) < share * ROWS
+    y = x @ [1, 0.5, 0, -1] + 0.1 * rng.normal(size=ROWS) + 10 * is_wild
+    x[is_wild, 0] -= 4 * has_leverage
+    m = pb.Model(tol=0.03)
+    m.a, m.b = pb.Normal(0, 10), pb.Normal(0, 5).each(4)
+    m.s, m.df = pb.HalfNormal(5), pb.Gamma(2, rate=0.1)
+    m.y = pb.StudentT(m.df, m.a + x @ m.b, m.s)
+    prior = m.given()
+    post = pb.Posterior(prior.graph, prior.evidence, frozenset(skipped)).given(y=y)
+    assert [post["a"].mean(), *post["b"].mean()] == pytest.approx([0, 1, 0.5, 0, -1], abs=0.06)
+
+
+def test_a_group_that_may_follow_either_of_its_rows_is_not_taken_for_one_peak():
+    groups = np.arange(120) // 2
+    y = np.repeat(np.random.default_rng(0).normal(0, 5, 60), 2) + np.tile([-0.2, 0.2], 60)
+    y[:2] = -6, 6
+    m = pb.Model()
+    m.b, m.u = pb.Normal(0, 0.01).each(30), pb.Normal(0, 5).each(60)
+    m.y = pb.StudentT(8, np.random.default_rng(1).normal(size=(120, 30)) @ m.b + m.u[groups], 0.3)
+    with pytest.raises(pb.LimitError):
+        m.given(y=y)
+
+
+def test_a_cauchy_prior_keeps_its_tail_where_the_data_are_separated():
+    m = pb.Model()
+    m.b, m.c = pb.Normal(0, 1).each(4), pb.Cauchy(0, 2.5)
+    m.y = pb.Bernoulli(expit(X[:, :4] @ m.b + m.c * (np.arange(ROWS) < 10) * WON))
+    assert m.given(y=WON)["c"].mean() == np.inf

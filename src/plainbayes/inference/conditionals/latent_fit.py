@@ -13,6 +13,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.inference.bias import Bias
 from plainbayes.inference.conditionals.latent_corrections import Corrections
 from plainbayes.inference.conditionals.latent_model import AtParameters, LatentModel
+from plainbayes.inference.conditionals.latent_rivals import has_rival
 from plainbayes.inference.conditionals.projection import Loadings, Projection
 from plainbayes.inference.terms import Density, size_of
 from plainbayes.numerics import Array, ArrayFunction, Numbers
@@ -21,6 +22,7 @@ from plainbayes.numerics.expectation_propagation import (
     Marginals,
     Sites,
     Solved,
+    first_sites,
     laplace_sites,
     propagate,
     tilted,
@@ -86,6 +88,9 @@ class LatentFit:
                 for i in range(star.shape[1])
             ]
             self.bias = self._bias()
+        is_in_doubt = self.bias.moments <= limit and not model.is_log_concave
+        if is_in_doubt and has_rival(model, self._posterior, mode, self.solved.sites.at([0])):
+            self.bias = _UNKNOWN
         if names and self.bias.moments <= limit:
             self._emulate(mode, prior, limit)
 
@@ -162,7 +167,8 @@ class LatentFit:
             if self._known:
                 start = self._nearest_sites(parameters[:, columns])
             else:
-                start = laplace_sites(problem, columns[:1], self.model.rows).at(0 * columns)
+                first = first_sites(problem, columns[:1], self.model.rows)
+                start = laplace_sites(problem, columns[:1], first).at(0 * columns)
             parts.append(propagate(problem, columns, start, self._order, self._tol))
             if np.isfinite(parts[-1].log_total).any():
                 self._known.append((parameters[:, columns], parts[-1]))

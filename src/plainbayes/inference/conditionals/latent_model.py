@@ -31,6 +31,7 @@ class Likelihood(NamedTuple):
     predictor: Variable
     linear: Expression
     pieces: list[Piece]
+    is_log_concave: bool
 
 
 class LatentModel:
@@ -42,6 +43,7 @@ class LatentModel:
         hyperparameters: list[Variable],
     ) -> None:
         self.likelihoods, self.hyperparameters = likelihoods, hyperparameters
+        self.is_log_concave = all(each.is_log_concave for each in likelihoods)
         sizes = [each.predictor.shape[0] for each in likelihoods]
         self.rows, self._cuts = sum(sizes), np.cumsum(sizes)[:-1]
         self._means, self._scales = (

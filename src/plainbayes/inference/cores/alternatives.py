@@ -43,6 +43,17 @@ def _summands(node: Expression) -> list[Expression]:
     return summands_of(node)
 
 
+def with_heaviest_tails(terms: list[Expression]) -> dict[Expression, Expression]:
+    """For rows of data with power tails, the same rows under half a degree of freedom."""
+    nodes = {node: None for term in terms for node in term.nodes() if isinstance(node, LogDensity)}
+    return {
+        node: LogDensity(StudentT.unchecked(as_expression(0.5), own.loc, own.scale), node.value)
+        for node in nodes
+        if isinstance(own := uncut(node.distribution), Cauchy | StudentT)
+        if node.ndim == 1 and not node.value.variables and as_expression(own.loc).variables
+    }
+
+
 def settings_of(integrand: Integrand, most: int) -> dict[Variable, Array]:
     """Settings of the discrete unknowns that can move a peak far: those in the priors of continuous
     ones, or else all. Where there are too many, one of each case is kept, and others evenly."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Expression, Variable, where
+from plainbayes.expressions import Expression, Variable, apply, where
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import plates_in
 from plainbayes.inference.cores.alternatives import (
@@ -19,6 +19,7 @@ from plainbayes.inference.cores.alternatives import (
     reflections_in,
     settings_of,
     swaps_in,
+    with_heaviest_tails,
 )
 from plainbayes.inference.cores.constraints import peaks_within
 from plainbayes.inference.cores.coordinates import Symmetry
@@ -29,6 +30,7 @@ from plainbayes.limits import MAX_PEAKS
 from plainbayes.numerics import Array
 from plainbayes.numerics.maximum import local_maxima
 from plainbayes.numerics.modes import (
+    MOST_STEPS,
     LaplaceFit,
     climb,
     covered,
@@ -41,7 +43,7 @@ from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
 # How many numbers one round of evaluations may take, over all the starts of one kind.
 _WORK = 2e6
-_FEWEST_STARTS = 32
+_FEWEST_STARTS, _FIRST_STEPS = 32, 8
 # What is left of the priors in the search for the likelihood's own mode.
 _FAINT = 1e-4
 # A peak this many of its prior's widths out may have a rival near the prior's own.
@@ -101,6 +103,7 @@ class _Search:
         )
         if not peaks:
             return peaks
+        peaks = self._with_more(peaks, self._of_outliers(peaks[0]))
         parts = self._of_components(peaks[0])
         peaks = self._with_more(peaks, parts + (self._of_conflict(peaks[0]) if dims > 1 else []))
         # A narrow part counts even where it is only a bump on the slope of a wide one.
@@ -114,7 +117,11 @@ class _Search:
         return distinct(peaks + found) if found else peaks
 
     def _climb(
-        self, integrand: Integrand, start: LaplaceFit, fixed: dict[Variable, Array]
+        self,
+        integrand: Integrand,
+        start: LaplaceFit,
+        fixed: dict[Variable, Array],
+        steps: int = MOST_STEPS,
     ) -> list[LaplaceFit]:
         """One climb for each setting of the `fixed` unknowns."""
         count = len(next(iter(fixed.values())))
@@ -122,6 +129,7 @@ class _Search:
             lambda u, which: integrand.log_f(u, {v: x[which] for v, x in fixed.items()}),
             [start] * count,
             are_distinct=True,
+            steps=steps,
         )
         return [peak for peak in found if np.isfinite(peak.log_mass)]
 
@@ -157,6 +165,38 @@ class _Search:
         terms = [term.substitute(changes) for term in integrand.terms]
         forced = integrand.over(integrand.sums.domains, terms)
         return self._climb(forced, peak, {part: starts[0], row: starts[1]})
+
+    def _of_outliers(self, peak: LaplaceFit) -> list[LaplaceFit]:
+        """Peaks that fit some rows closely, and leave the others to a heavy tail.
+
+        As in robust regression, each start fits a few rows at random, and then all of them under
+        the heaviest of tails.
+        """
+        integrand, start, dims = self.integrand, Variable("start"), self.integrand.dims
+        heavier = with_heaviest_tails(integrand.terms)
+        if not heavier or dims == 1:
+            return []
+        count = int(np.clip(_WORK / 2 / dims**2 / integrand.sums.work(), 1, _FEWEST_STARTS))
+        subsets: dict[Expression, Expression] = {}
+        for node, rows in heavier.items():
+            ranks = np.random.default_rng(0).random((len(node), count)).argsort(axis=0)
+            is_kept = ranks <= [len(node), *[dims] * (count - 1)]
+            subsets[node] = rows * apply(
+                lambda i, x=is_kept: x[:, i.astype(int)], start, shape=node.shape
+            )
+
+        def over(changes: dict[Expression, Expression]) -> Integrand:
+            terms = [term.substitute(changes) for term in integrand.terms]
+            return integrand.over(integrand.sums.domains, terms)
+
+        found = self._climb(over(subsets), peak, {start: np.arange(count * 1.0)}, _FIRST_STEPS)
+        robust = over(heavier).log_f
+        found = (
+            distinct(self.climb(robust, found, steps=2 * _FIRST_STEPS), depth=np.inf)
+            if found
+            else []
+        )
+        return found[:4]
 
     def _of_conflict(self, peak: LaplaceFit) -> list[LaplaceFit]:
         """The peak of the data alone, and those with one unknown held where its prior is."""

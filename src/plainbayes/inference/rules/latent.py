@@ -1,6 +1,6 @@
 """Finding latent Gaussian models: regressions, mixed models, smooths and time series.
 
-Unknowns with Normal or flat priors enter each row of the data through one linear predictor.
+Unknowns on the whole line, most with Normal priors, enter each row through one linear predictor.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from plainbayes.distributions import Flat, Normal
+from plainbayes.distributions import Cauchy, Flat, Laplace, Normal, StudentT
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import uncut
 from plainbayes.expressions import Apply, Expression, Variable, in_order
@@ -17,7 +17,7 @@ from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.linear import Piece, linear_pieces
 from plainbayes.expressions.rows import owners_of
 from plainbayes.inference import narration
-from plainbayes.inference.concavity import is_log_concave
+from plainbayes.inference.concavity import is_log_concave, is_unimodal_by_row
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.latent_fit import LatentFit
 from plainbayes.inference.conditionals.latent_model import LatentModel, Likelihood
@@ -28,19 +28,21 @@ from plainbayes.inference.rules.gaussian import NormalRows
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.sufficient_statistics import reduced
 from plainbayes.inference.rules.vectors import cholesky, split_vector, whiten
-from plainbayes.inference.terms import LogDensity, is_density_of, size_of, variables_of
-from plainbayes.inference.traits import is_rough
+from plainbayes.inference.terms import Indicator, LogDensity, is_density_of, size_of, variables_of
+from plainbayes.inference.traits import Traits, is_rough, traits_of
 from plainbayes.limits import MAX_HYPERPARAMETERS
 from plainbayes.numerics.modes import LaplaceFit
-from plainbayes.numerics.tolerances import default_aim
+from plainbayes.numerics.tolerances import FAIR_ERROR, default_aim
 from plainbayes.numerics.transforms import guess_on_line
 
+# The priors that a coefficient may have. Any but the first two count as further rows.
+_ON_THE_LINE = Normal, Flat, StudentT, Cauchy, Laplace
 # Quadrature is quick, and exact to six digits, in up to this many dimensions.
 _FEW_DIMS = 3
 # In more, its nodes for each dimension, in all, and for a plate's member.
 _NODES_AN_AXIS, _MOST_NODES, _NODES_OF_MEMBER = 9, 1_000_000, 20
-# About how many rows it works out in a second, and an error that is not worth more than that.
-_FAIR_WORK, _FAIR_ERROR = 1e7, 1e-2
+# About how many rows it works out in a second.
+_FAIR_WORK = 1e7
 # A sampler's quantiles, too, are this many times less sure than its means.
 _QUANTILE_SLACK = 3
 
@@ -60,7 +62,7 @@ def _integrate(
     candidates = {
         term.value
         for term in terms
-        if isinstance(term, LogDensity) and isinstance(term.distribution, Normal | Flat)
+        if isinstance(term, LogDensity) and isinstance(term.distribution, _ON_THE_LINE)
     }
     chosen = {v for v in unknowns if v in candidates and v.range == EVERYWHERE and v.ndim < 2}
     chosen = _latent(chosen - keep, [term for term in terms if not is_density_of(term, Flat)])
@@ -88,7 +90,9 @@ def _integrate(
     if not (fit.bias.moments <= limit and fit.bias.quantiles <= slack * limit):
         return False
     latent = Latent(fit)
-    plan.replace([term for term in terms if term not in set(rest)], latent.log_integral)
+    plan.replace(
+        [term for term in terms if not chosen.isdisjoint(term.variables)], latent.log_integral
+    )
     plan.bias += fit.bias
     plan.remove(latent)
     plan.say(
@@ -122,8 +126,8 @@ def _latent(chosen: set[Variable], terms: list[Expression]) -> set[Variable]:
         parts = predictors_of([term], chosen)
         # Of a product of two unknowns, or of a mean and a scale, the larger stays.
         parts.sort(key=lambda part: (part.shape != term.shape, -size_of(part.variables & chosen)))
-        lost = variables_of(parts[1:]) if len(parts) > 1 else frozenset()
-        if lost or not _is_concave_in(term, parts[0]):
+        lost = variables_of(parts[1:])
+        if lost or not _has_one_peak_a_row(term, parts[0]):
             return _latent(chosen - (lost or term.variables), terms)
     return chosen
 
@@ -135,12 +139,13 @@ def _is_gaussian(term: Expression, chosen: set[Variable]) -> bool:
     return linear_pieces(rows.difference, chosen) is not None
 
 
-def _is_concave_in(term: Expression, predictor: Expression) -> bool:
-    """Whether each row is a smooth, log-concave function of its own predictor: so, one peak."""
+def _has_one_peak_a_row(term: Expression, predictor: Expression) -> bool:
+    """Whether each row is a function of its own predictor, with one peak and no jump."""
     if term.ndim > 1 or predictor.shape not in (term.shape, ()):
         return False
     (rows,), stand_in = with_stand_in([term], predictor, term.shape)
-    return is_by_row(rows, stand_in) and is_log_concave(rows, {stand_in}) and not is_rough(rows)
+    has_jumps = Traits.DISCONTINUOUS in traits_of(rows)[stand_in] or isinstance(rows, Indicator)
+    return is_by_row(rows, stand_in) and not has_jumps and is_unimodal_by_row(rows, stand_in)
 
 
 def _likelihood(plan: Plan, term: Expression, chosen: set[Variable]) -> Likelihood:
@@ -148,7 +153,9 @@ def _likelihood(plan: Plan, term: Expression, chosen: set[Variable]) -> Likeliho
     (rows,), stand_in = with_stand_in([term], predictor, term.shape)
     linear, pieces = predictor + np.zeros(stand_in.shape), linear_pieces(predictor, chosen)
     assert pieces is not None
-    return Likelihood(in_logs(plan, rows), stand_in, linear, pieces)
+    return Likelihood(
+        in_logs(plan, rows), stand_in, linear, pieces, is_log_concave(rows, {stand_in})
+    )
 
 
 def _error_allowed(plan: Plan, unknowns: list[Variable], rows: list[Expression]) -> float:
@@ -165,7 +172,7 @@ def _error_allowed(plan: Plan, unknowns: list[Variable], rows: list[Expression])
     )
     if plan.settings.tol or dims > plan.settings.most_coupled or work > 10 * _FAIR_WORK:
         return plan.settings.limit
-    return default_aim(dims) if work < _FAIR_WORK else _FAIR_ERROR
+    return default_aim(dims) if work < _FAIR_WORK else FAIR_ERROR
 
 
 def _is_by_member(term: Expression, group: Variable) -> bool:
