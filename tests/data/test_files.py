@@ -380,6 +380,27 @@ def test_a_merged_label_is_that_of_each_row_but_a_merged_number_is_not(book):
         read_totals(path, COUNTS)
 
 
+def test_a_merged_label_may_be_a_number(book):
+    rows = [[2024, 1, 5], [None, 2, 6]]
+    path = book(rows, change=lambda workbook: workbook["week 0"].merge_cells("A2:A3"))
+    assert as_dict(read_totals(path, COUNTS)) == {"2024": (3, 11)}
+
+
+def test_files_with_different_separators_share_no_mark_for_thousands(tmp_path):
+    (tmp_path / "1.csv").write_text("arm,x\nA,1.5\nA,2.5\n")
+    (tmp_path / "2.csv").write_text("arm;x\nB;1,250\n")
+    with pytest.raises(PlainBayesError, match=r"reads '1,250' as 1\.25"):
+        read_totals(tmp_path / "*.csv", VALUES)
+
+
+def test_a_folder_may_have_one_partition_and_the_remains_of_a_failed_write(tmp_path):
+    table = pytest.importorskip("pandas").DataFrame({"arm": "A", "x": [1, 2]})
+    for folder in tmp_path, tmp_path / "_temporary":
+        table.to_parquet(folder, partition_cols=["arm"])
+    totals = read_totals(tmp_path, VALUES)
+    assert (totals.labels, totals.sums["x"].tolist()) == ([("A",)], [3])
+
+
 def test_a_workbooks_number_has_the_digits_that_it_shows(book):
     assert 0.55 * 100 != 55
     assert as_dict(read_totals(book([["A", 0.55 * 100, 100]]), COUNTS)) == {"A": (55, 100)}

@@ -213,3 +213,17 @@ def test_only_the_categories_in_use_count_toward_the_limit():
     assert len(read_totals(frame, COUNTS._replace(limit=GroupLimit(3, "Too many."))).labels) == 3
     with pytest.raises(LimitError, match="Too many"):
         read_totals(frame, COUNTS._replace(limit=GroupLimit(2, "Too many.")))
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_objects_in_an_unused_column_are_not_read(library):
+    columns = {"arm": list("aab"), "won": [1, None, 0], "other": [object(), object(), object()]}
+    if library == "pandas":
+        columns["other"][1] = b"\xff"
+    frame = pytest.importorskip(library).DataFrame(columns)
+    assert sums(read_totals(frame, OUTCOMES, skip_missing=True), "rows") == {"a": 1, "b": 1}
+
+
+def test_labels_may_be_in_the_index():
+    frame = pytest.importorskip("pandas").DataFrame({"arm": list("aab"), "won": 1, "shown": 2})
+    assert sums(read_totals(frame.groupby("arm").sum(), COUNTS), "wins") == {"a": 2, "b": 1}

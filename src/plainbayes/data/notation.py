@@ -13,7 +13,10 @@ from plainbayes.errors import PlainBayesError
 YES = ["yes", "y", "true", "t"]
 NO = ["no", "n", "false", "f"]
 # What a spreadsheet shows in place of a value that it could not work out.
-_FAILED_FORMULAS = ["#n/a", "#ref!", "#div/0!", "#value!", "#name?", "#num!", "#null!"]
+_FAILED_FORMULAS = [
+    "#n/a", "#ref!", "#div/0!", "#value!", "#name?", "#num!", "#null!", "#spill!", "#calc!",
+    "#error!",
+]  # fmt: skip
 MISSING_LABEL = ["", *_FAILED_FORMULAS]
 MISSING_NUMBER = [*MISSING_LABEL, "na", "n/a", "nan", "null", "none", "<na>", "-"]
 SPACES = " \t\r\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"

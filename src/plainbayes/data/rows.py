@@ -53,6 +53,9 @@ class Rows:
         self._texts = {r: c for r, c in self.cell_of.items() if _needs_parsing(self.dtypes[c])}
         decimal = source.options.get("decimal")
         self.notation = choose_notation(self._first_cells(frame), source.separator, decimal)
+        if decimal is None and len({sheet.separator for sheet in source.sheets}) > 1:
+            # Files that were saved in different ways may each have their own mark.
+            self.notation = self.notation._replace(is_grouped=False)
         self._mixed = [role for role, cell in self._texts.items() if _may_be_mixed(frame, cell)]
 
     def read(self, frame: nw.LazyFrame) -> nw.LazyFrame:
@@ -96,7 +99,12 @@ class Rows:
 
     def is_blank(self) -> nw.Expr:
         """Where a row has nothing in it, even in the columns that were not asked for."""
-        return reduce(operator.and_, (self._is_null_or(column, [""]) for column in self.dtypes))
+        # Objects of any kind may be in those, and not all can be made text.
+        objects = {x for x, dtype in self.dtypes.items() if dtype in _UNTYPED} - {*self.cells}
+        gaps = (
+            nw.col(x).is_null() if x in objects else self._is_null_or(x, [""]) for x in self.dtypes
+        )
+        return reduce(operator.and_, gaps)
 
     def _is_null_or(self, name: str, words: list[str]) -> nw.Expr:
         column, dtype = nw.col(name), self.dtypes[name]

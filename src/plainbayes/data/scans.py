@@ -33,7 +33,7 @@ def with_frame(source: Source, use: Callable[[nw.LazyFrame, Sequence[str]], T]) 
     if isinstance(source.table, Files):
         return _with_files(source, source.table, use)
     try:
-        frame, header = _lazy(source.table)
+        frame, header = _lazy(source.table, source.wanted)
         return use(_with_cells(frame, header, source), header)
     except nw.exceptions.DuplicateError:
         raise PlainBayesError("Two columns of the table have one name. Rename one.") from None
@@ -46,7 +46,7 @@ def _with_files(source: Source, files: Files, use: Callable[[nw.LazyFrame, Seque
         with duckdb.connect(config={**_OFFLINE, "temp_directory": str(files.folder)}) as engine:
             engine.execute("SET enable_progress_bar = false")
             if not source.sheets:
-                frame, header = _parquet(engine, list(files.names))
+                frame, header = _parquet(engine, files)
                 return use(_with_cells(frame, header, source), header)
 
             def use_text(scans: list[str]) -> T:
@@ -63,7 +63,7 @@ def _with_files(source: Source, files: Files, use: Callable[[nw.LazyFrame, Seque
         raise PlainBayesError(f"Cannot read {source.name}: {str(error).splitlines()[0]}") from None
 
 
-def _lazy(data: IntoFrame) -> tuple[nw.LazyFrame, list[str]]:
+def _lazy(data: IntoFrame, wanted: Sequence[str]) -> tuple[nw.LazyFrame, list[str]]:
     frame = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise PlainBayesError(
@@ -74,6 +74,9 @@ def _lazy(data: IntoFrame) -> tuple[nw.LazyFrame, list[str]]:
         # It cannot group by a column whose chunks each have their own categories.
         frame = nw.from_native(native.unify_dictionaries())
     elif frame.implementation.is_pandas_like():
+        # After a group-by, the labels are in the index.
+        indexed = [x for x in native.index.names if x in wanted and x not in native.columns]
+        native = native.reset_index(indexed) if indexed else native
         # Columns in several levels can be renamed only once each is one tuple.
         frame = nw.from_native(native.set_axis(native.columns.to_flat_index(), axis="columns"))
     return frame.lazy(), frame.collect_schema().names()
@@ -90,9 +93,11 @@ def _with_cells(frame: nw.LazyFrame, header: list[str], source: Source) -> nw.La
     return frame.rename(names).with_columns(**twins) if twins else frame.rename(names)
 
 
-def _parquet(engine: DuckDBPyConnection, paths: list[Path]) -> tuple[nw.LazyFrame, list[str]]:
-    """Files in several folders take columns from such names as `arm=A`, as Hive writes them."""
-    is_partitioned = len({path.parent for path in paths}) > 1
+def _parquet(engine: DuckDBPyConnection, files: Files) -> tuple[nw.LazyFrame, list[str]]:
+    """Files in subfolders take columns from such names as `arm=A`, as Hive writes them."""
+    paths, given = list(files.names), Path(files.pattern).expanduser()
+    folders = {path.parent for path in paths}
+    is_partitioned = len(folders) > 1 or (given.is_dir() and given not in folders)
     table = engine.sql(
         f"""FROM read_parquet([{", ".join(map(_path_in_sql, paths))}], union_by_name = true,
             hive_partitioning = {is_partitioned}, hive_types_autocast = false)"""

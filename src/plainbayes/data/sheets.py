@@ -74,14 +74,18 @@ def signature(path: Path) -> bytes:
         return file.read(4)
 
 
-def find_table(path: Path, name: str, wanted: Sequence[str], options: Options) -> Sheet:
+def find_table(
+    path: Path, name: str, wanted: Sequence[str], labels: Sequence[str], options: Options
+) -> Sheet:
     """The table whose header is the first row to hold the wanted columns.
 
     That settles the separator, or the sheet of a workbook, too. If no row holds them all, the
     header is the row that holds most of them, or else the first of those with the most words.
     """
     is_workbook = signature(path) in _WORKBOOK_SIGNATURES
-    readings = _worksheets(path, name, options) if is_workbook else _splits(path, name, options)
+    readings = (
+        _worksheets(path, name, labels, options) if is_workbook else _splits(path, name, options)
+    )
     names = {simplified(column) for column in wanted}
     best, best_score = None, (-1, 0, 0, 0)
     for sheet in readings:
@@ -164,7 +168,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     )
 
 
-def _worksheets(path: Path, name: str, options: Options) -> list[Sheet]:
+def _worksheets(path: Path, name: str, labels: Sequence[str], options: Options) -> list[Sheet]:
     """The sheet that was asked for, or else all that are not hidden."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -182,7 +186,7 @@ def _worksheets(path: Path, name: str, options: Options) -> list[Sheet]:
         sheets = []
         for title in visible if asked is None else [asked]:
             cells = book.get_sheet_by_name(title, load_merged_cells=has_merges)
-            grid = _as_shown(cells, has_merges, options.get("decimal") or ".")
+            grid = _as_shown(cells, has_merges, labels, options.get("decimal") or ".")
             sheets.append(Sheet(path, f"sheet {title!r} of {name}", partial(_grid_rows, grid), ""))
     except CalamineError as error:
         raise PlainBayesError(
@@ -191,7 +195,9 @@ def _worksheets(path: Path, name: str, options: Options) -> list[Sheet]:
     return sheets
 
 
-def _as_shown(sheet: CalamineSheet, has_merges: bool, mark: str) -> list[list[str]]:
+def _as_shown(
+    sheet: CalamineSheet, has_merges: bool, labels: Sequence[str], mark: str
+) -> list[list[str]]:
     """The cells as a spreadsheet shows them: to 15 digits, and with errors such as #REF!."""
     from python_calamine import CellError
 
@@ -202,10 +208,12 @@ def _as_shown(sheet: CalamineSheet, has_merges: bool, mark: str) -> list[list[st
 
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = [[text(value) for value in row] for row in values]
-    # A label that is merged down several rows is that of each. A number would count twice.
+    names, head = set(map(simplified, labels)), grid[:_ROWS_SEARCHED_FOR_HEADER]
+    of_labels = {i for row in head for i, cell in enumerate(row) if simplified(cell) in names}
+    # A label that is merged down several rows is that of each. An amount would count twice.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else []:
         for row in grid[top + 1 : bottom + 1]:
-            if left < len(row) and isinstance(values[top][left], str):
+            if left < len(row) and (left in of_labels or isinstance(values[top][left], str)):
                 row[left] = grid[top][left]
     return grid
 

@@ -38,7 +38,7 @@ class Files(NamedTuple):
 
 
 class Source:
-    """The `wanted` columns of a `table`, which is a dataframe or `Files`.
+    """The `wanted` columns of a `table`, which is a dataframe or `Files`; some are `labels`.
 
     Attributes
     ----------
@@ -48,7 +48,13 @@ class Source:
         What the wanted columns are called in queries.
     """
 
-    def __init__(self, table: IntoFrame | Files, wanted: Sequence[str], options: Options) -> None:
+    def __init__(
+        self,
+        table: IntoFrame | Files,
+        wanted: Sequence[str],
+        options: Options,
+        labels: Sequence[str] = (),
+    ) -> None:
         self.table, self.wanted, self.options = table, wanted, options
         self.cells = [f"cell{i}" for i in range(len(wanted))]
         self.name = table.pattern if isinstance(table, Files) else "the table"
@@ -56,7 +62,7 @@ class Source:
         if all(signature(path) == _PARQUET_SIGNATURE for path in files):
             refuse_sheet(self.name, options)
             files = {}
-        self.sheets = [find_table(path, name, wanted, options) for path, name in files.items()]
+        self.sheets = [find_table(*file, wanted, labels, options) for file in files.items()]
 
     @property
     def separator(self) -> str | None:
@@ -127,7 +133,9 @@ def _find_files(pattern: str, folder: Path) -> dict[Path, str]:
     if path.is_file():
         return {path: pattern}
     if path.is_dir():
-        names = [str(path / x) for x in glob.glob("**/*.parquet", root_dir=path, recursive=True)]
+        found = map(Path, glob.glob("**/*.parquet", root_dir=path, recursive=True))
+        # Spark leaves the parts of a failed write in this folder.
+        names = [str(path / x) for x in found if "_temporary" not in x.parts]
         # A Delta table keeps the files of its old versions, which would count rows twice.
         if not names or (path / "_delta_log").exists():
             raise PlainBayesError(

@@ -32,7 +32,7 @@ def read_totals(
 
     with opened(data, options) as (table, read_header):
         chosen = request if isinstance(request, Request) else request(read_header)
-        source = Source(table, chosen.columns, options)
+        source = Source(table, chosen.columns, options, chosen.labels)
         totals = with_frame(source, lambda frame, _: reduced(frame, source, chosen))
         _check_counts(totals, chosen)
         if not options.get("keep_totals"):
