@@ -42,6 +42,16 @@ def yes_no(rate):
     return lambda rng, n, level: {"y": rng.random(n) < level * rate}, lambda level: level * rate
 
 
+def clicks(rates):
+    """Each user has some views, and a rate of their own at which they click."""
+
+    def draw(rng, n, level):
+        views = rng.geometric(0.1, n)
+        return {"y": rng.binomial(views, level * rates.rvs(n, random_state=rng)), "views": views}
+
+    return draw, lambda level: level * rates.mean()
+
+
 def habits(base, share=1.0):
     """Users who spend much as they did before the experiment."""
     draw, mean = scaled(stats.gamma(3, scale=1 / 3), share)
@@ -66,10 +76,13 @@ SKEWED, HEAVY, PARETO = stats.lognorm(1), stats.lognorm(2), stats.pareto(1.5)
 SUCCESSES, EVENTS, VALUES, REVENUE = (
     {x: "y"} for x in ("successes", "events", "values", "revenue")
 )
+OF_VIEWS = {"successes": "y", "trials": "views"}
 ADJUSTED = {"revenue": "y", "adjust": "before"}
 CASES = [
     (SUCCESSES, "30% say yes", yes_no(0.3)),
     (SUCCESSES, "2% say yes", yes_no(0.02)),
+    (OF_VIEWS, "users differ a little", clicks(stats.beta(8, 32, scale=0.8))),
+    (OF_VIEWS, "skewed", clicks(stats.beta(0.5, 4, scale=0.8))),
     (EVENTS, "skewed", counts(stats.gamma(0.5, scale=10))),
     (EVENTS, "zero-heavy", counts(stats.gamma(1, scale=8), 0.1)),
     (EVENTS, "heavy-tailed", counts(HEAVY)),

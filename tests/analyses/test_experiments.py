@@ -166,3 +166,41 @@ def test_a_slice_of_the_benchmark_has_few_false_winners():
     (row,) = experiments.run(100, "--revenue --adjust skewed 200", sizes=[200])
     assert float(row["false winners"][:-1]) <= 12
     assert 80 <= float(row["covered"][:-1]) <= 98
+
+
+@pytest.mark.parametrize("arms", ["A=0/0 B=0/0", "A=60/1000 B=0/0 C=0/0", "A=60/1000 B=0/5 C=0/5"])
+def test_arms_that_tie_by_the_default_prior_are_not_chosen(arms):
+    assert compare(arms.split()).best is None
+
+
+def test_a_few_trials_of_an_outcome_that_a_rival_shows_to_be_rare_are_rough():
+    result = compare(["A=60/1000", "B=1/3"])
+    assert (result.rough, compare(["A=600/1000", "B=1/3"]).rough) == (["B"], [])
+    assert result.answer.startswith("B is the best choice so far")
+
+
+def clicks(rows, rates):
+    rng = np.random.default_rng(1)
+    views = rng.geometric(0.05, rows)
+    clicked = rng.binomial(views, rng.choice(rates, rows))
+    table = pd.DataFrame({"arm": ["A", "B"] * (rows // 2), "clicks": clicked, "views": views})
+    return table, compare(table, group="arm", successes="clicks", trials="views", more=500)
+
+
+def test_users_with_rates_of_their_own_widen_the_answer_as_a_bootstrap_does():
+    table, result = clicks(1000, [0.02, 0.5])
+    weights = np.random.default_rng(0).exponential(size=(4000, 500))
+    rates = weights @ table.clicks[::2].to_numpy() / (weights @ table.views[::2].to_numpy())
+    row = result.summary()["A"]
+    assert [row["mean"], row["sd"]] == pytest.approx([rates.mean(), rates.std()], rel=0.05)
+    assert ("taken as users" in result.notes[0], "dispersion" in result.explain()) == (True, True)
+    assert 0 < result.worth_of_more < min(x["expected_loss"] for x in result.summary().values())
+
+
+@pytest.mark.parametrize(("rows", "rates", "notes"), [(1000, [0.2], 0), (60, [0.02, 0.5], 1)])
+def test_rows_that_share_a_rate_or_may_be_days_count_as_their_totals(rows, rates, notes):
+    table, result = clicks(rows, rates)
+    assert_same(
+        result, compare({arm: tuple(x) for arm, x in table.groupby("arm").sum().iterrows()})
+    )
+    assert len(result.notes) == notes

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from plainbayes import limits
-from plainbayes.analyses.outcomes import ARMS_NAMED, Measurements, Outcome, for_arms
+from plainbayes.analyses.outcomes import ARMS_NAMED, Measurements, Outcome, first_of, for_arms
 from plainbayes.analyses.plain_tables import amount, percent_axis, plain_blocks, plain_table
 from plainbayes.analyses.result import Facts, Result, Rows, draw_rows
 from plainbayes.decisions import best_and_loss
@@ -78,9 +78,8 @@ class Comparison(Result):
         self._is_badly_split = is_badly_split
         self.rough = [labels[i] for i in np.flatnonzero(outcome.is_rough)]
         if self.rough:
-            others = f" and {len(self.rough) - 1:,} more" * (len(self.rough) > 1)
             self.notes.append(
-                f"The data of {self.rough[0]!r}{others} are too few or too skewed to tell much, so "
+                f"The data of {first_of(self.rough)} are too few or too skewed to tell much, so "
                 "the intervals and the chance of being best are rough."
             )
         self._is_segmented, self._arms = len(cells[0]) > 1, [cell[-1] for cell in cells]
@@ -187,7 +186,8 @@ class Comparison(Result):
                 level
             )
         choice, quantity = self._choices[""], self._outcome.quantity
-        lead = "is best" if chances[choice] >= _SURE else "is the best choice so far"
+        is_sure = chances[choice] >= _SURE and not self.rough
+        lead = "is best" if is_sure else "is the best choice so far"
         if not self._is_ahead(""):
             lead = "is tied for best"
         text = (
@@ -325,18 +325,22 @@ class Comparison(Result):
 
     def _is_ahead(self, segment: str) -> bool:
         """Whether the choice has a rival, and is not tied with it."""
-        least, *rest = sorted(self._standings[1][self._segments[segment]].tolist())
-        return bool(rest) and rest[0] > least * (1 + 1e-9)
+        arms, choice = self._segments[segment], self._choices[segment]
+        return len(arms) > 1 and sum(self._is_tied(arm, choice) for arm in arms) == 1
+
+    def _is_tied(self, arm: int, choice: int) -> bool:
+        losses = self._standings[1]
+        return losses[arm] <= losses[choice] * (1 + 1e-9)
 
     def _is_prior_led(self, segment: str) -> bool:
         """Whether the choice is ahead only because the default prior flatters its scant data.
 
         Then it has no trials, or it was seen to do no better than a rival's raw and posterior mean.
         """
-        if self._asked.has_own_prior or not self._is_ahead(segment):
+        if self._asked.has_own_prior:
             return False
         choice, (raw, means) = self._choices[segment], self._scores
-        rivals = (arm for arm in self._segments[segment] if arm != choice)
+        rivals = (arm for arm in self._segments[segment] if not self._is_tied(arm, choice))
         return np.isnan(raw[choice]) or any(
             raw[choice] <= raw[arm] and raw[choice] <= means[arm] for arm in rivals
         )

@@ -133,7 +133,13 @@ class MetaAnalysis(Result):
         rows[names[1]]["mean"] = rows[names[1]]["median"]  # As in the sentence.
         together = plain_table(Table(rows), "", "estimate", self.interval, False)
         studies = plain_table(self.summary(), "Study", "pooled effect", self.interval, False)
-        return plain_blocks(self, self.answer, together, studies)
+        mean, _, new = (list(row.values()) for row in together.values())
+        advice = (
+            f"Across {len(self._labels):,} studies, the mean effect is about {mean[0]} (likely "
+            f"{mean[1]}), and the chance that it is above 0 is {mean[2]}. Effects differ from "
+            f"study to study, so in a new one it is likely to be {new[1]}."
+        )
+        return plain_blocks(self, advice, together, studies)
 
     def _draw(self) -> Axes:
         """A forest plot. Of many studies it shows some, evenly spaced by their effects."""

@@ -35,6 +35,10 @@ ARMS_NAMED = 6
 # With fewer degrees of freedom than this, a variance is too uncertain to rely on. So is a mean
 # that is more skewed than a count of this many events.
 _FEW_DEGREES = 10
+# More rows than two months have days are taken for users.
+_MANY_ROWS = 62
+# A Normal's 99th percentile.
+_BEYOND_CHANCE = 2.326
 
 
 class Outcome:
@@ -94,8 +98,54 @@ class Outcome:
         return value * share + (1 - share) * value.mean()
 
 
-class YesNo(Outcome):
-    """Successes in trials: the Beta-Binomial model."""
+class Counts(Outcome):
+    """Counts whose rows may vary more than their model allows, and then count for less.
+
+    This is a quasi-likelihood. Where no row varies so, `posterior` is the `_plain` one.
+    """
+
+    _labels: list[str]
+    _plain: Posterior
+    _dispersion: Array
+
+    @staticmethod
+    def _squares(count: str, size: str | None) -> dict[str, Term]:
+        """The sums that `_residuals` needs, of these roles."""
+        terms: dict[str, Term] = {"count_squared": lambda c: c(count) * c(count)}
+        if size is not None:
+            terms["count_by_size"] = lambda c: c(count) * c(size)
+            terms["size_squared"] = lambda c: c(size) * c(size)
+        return terms
+
+    def _residuals(self, sums: Sums) -> Array:
+        """Σ(count − rate · size)², over each arm's rows."""
+        rate, squares = self.totals / self.sizes, sums.get("size_squared", sums["rows"])
+        products = sums.get("count_by_size", self.totals)
+        return sums["count_squared"] - rate * (2 * products - rate * squares)
+
+    def _overdispersion(self, sums: Sums, variance: Array) -> tuple[Array, Array]:
+        """The variance of each arm's total over the model's, and its degrees of freedom.
+
+        The first is the sandwich estimate: the residuals, times n / (n − 1).
+        """
+        n, variance = sums["rows"], np.maximum(variance, 1)
+        ratio = self._residuals(sums) * n * (n > 1) / np.maximum(n - 1, 1) / variance
+        excess = np.maximum(ratio - 1, 0)
+        degrees = np.minimum(variance / (1 + excess), np.maximum(n - 1, 1))
+        return 1 + excess * _student_factor(degrees), degrees
+
+    def explain(self) -> Derivation:
+        step = Step(
+            "Rows that vary more than this model allows say less about the rate. So each arm's "
+            "data are divided by its dispersion φ, the variance of its total over the model's. "
+            "So is the default prior, which counts as data",
+            for_arms("φ({}) = {}", self._labels, self._dispersion),
+        )
+        return self._plain.explain() + [step] * (self.posterior is not self._plain)
+
+
+class YesNo(Counts):
+    """Successes in trials: the Beta-Binomial model, or quasi-Binomial for users who differ."""
 
     quantity = "rate"
     is_share = True
@@ -106,7 +156,7 @@ class YesNo(Outcome):
             return Request(labels, {"successes": (outcome, OUTCOME)})
         numbers = {"successes": (outcome, COUNT), "trials": (size, COUNT)}
         rule = Rule(lambda c: c("successes") <= c("trials"), "{successes} is more than {trials}")
-        return Request(labels, numbers, [rule])
+        return Request(labels, numbers, [rule], Counts._squares("successes", "trials"))
 
     @staticmethod
     def counts(sums: Sums) -> tuple[Array, Array]:
@@ -114,25 +164,71 @@ class YesNo(Outcome):
 
     def __init__(self, labels: list[str], sums: Sums, prior: Prior) -> None:
         self.totals, self.sizes = self.counts(sums)
-        belief = Beta(*_parameters(Beta, prior) or (1, 1))
+        given = _parameters(Beta, prior)
+        belief = Beta(*given or (1, 1))
         m = Model()
         m.rate = belief.each(labels)
         m.successes = Binomial(self.sizes, m.rate)
-        self.posterior = m.given(successes=self.totals)
+        self.posterior = self._plain = m.given(successes=self.totals)
+        self._labels, self._dispersion = labels, np.ones(len(labels))
+        self.is_rough = self._is_outweighed(sums) & (prior is None)
+        if "size_squared" in sums:
+            self._allow_for_users(sums, given)
         self.values = marginals_of(self.posterior["rate"])
         self.shown = {"successes": self.totals.astype(int), "trials": self.sizes.astype(int)}
         self.assumed = f"each rate is {belief!r}, independently."
-        # A uniform prior does not expect a rare outcome, and it takes several to outweigh it.
-        rarer = np.minimum(self.totals, self.sizes - self.totals) + 1
-        self.is_rough = (rarer <= 5) & (10 * rarer < self.sizes) & (prior is None)
+
+    def _is_outweighed(self, sums: Sums) -> Array:
+        """A uniform prior does not expect a rare outcome, and it takes several to outweigh it.
+
+        An arm with few trials cannot show that the outcome is rare, but its rivals can.
+        """
+        segment = sums.get("segment", np.zeros(len(self.sizes), int))
+        own = np.array([self.totals, self.sizes - self.totals]) + 1
+        pooled = np.array([np.bincount(segment, x)[segment] for x in own])
+        is_rare = (10 * own < self.sizes) | (10 * pooled < pooled.sum(0))
+        return ((own <= 5) & is_rare).any(0)
+
+    def _allow_for_users(self, sums: Sums, given: tuple[float, float] | None) -> None:
+        """Widen the arms whose rows have rates of their own, by Tarone's test of that.
+
+        A few rows may be days or sites that the arms share, whose differences would cancel.
+        """
+        rows, pairs = sums["rows"], sums["size_squared"] - self.sizes
+        with np.errstate(all="ignore"):
+            variance = self.totals * (1 - self.totals / self.sizes)
+            z = (self._residuals(sums) / variance - 1) * self.sizes / np.sqrt(2 * pairs)
+            dispersion, degrees = self._overdispersion(sums, variance)
+        differ = (pairs > 0) & (variance > 0) & (rows > _FEW_DEGREES) & (z > _BEYOND_CHANCE)
+        is_wider = differ & (rows > _MANY_ROWS)
+        ways = {
+            "They are taken as users, which widens the intervals. If they are days or sites that "
+            "the arms share, add them up first, or give --by.": is_wider,
+            "That does no harm if they are days or sites that the arms share. If they are users, "
+            "the intervals are too narrow: give --events and --exposure.": differ & ~is_wider,
+        }
+        self.notes = [
+            f"The rows of {first_of(np.compress(arms, self._labels).tolist())} differ in their "
+            f"rates by more than chance. {way}"
+            for way, arms in ways.items()
+            if arms.any()
+        ]
+        if is_wider.any():
+            self._dispersion = scale = np.where(is_wider, dispersion, 1)
+            self.is_rough |= is_wider & (degrees < _FEW_DEGREES)
+            alpha, beta = given or (1 / scale, 1 / scale)
+            m = Model()
+            rate = Beta(alpha + self.totals / scale, beta + (self.sizes - self.totals) / scale)
+            m.rate = rate.each(self._labels)
+            self.posterior = m.given()
 
     def mean_after(self, arm: int, more: float) -> Distribution:
-        now = self.values[arm]
+        now, more = self.values[arm], np.ceil(more / self._dispersion[arm])
         successes = BetaBinomial(more, now.alpha, now.beta)
         return (successes + now.alpha) / (now.alpha + now.beta + more)
 
 
-class Events(Outcome):
+class Events(Counts):
     """Counts of events over some exposure: a quasi-Poisson model, with each arm's dispersion."""
 
     quantity = "rate"
@@ -141,11 +237,9 @@ class Events(Outcome):
 
     @staticmethod
     def request(labels: Sequence[str], outcome: str, size: str | None = None) -> Request:
-        terms: dict[str, Term] = {"events_squared": lambda c: c("events") * c("events")}
+        terms = Counts._squares("events", None if size is None else "exposure")
         if size is None:
             return Request(labels, {"events": (outcome, COUNT)}, terms=terms)
-        terms["products"] = lambda c: c("events") * c("exposure")
-        terms["exposure_squared"] = lambda c: c("exposure") * c("exposure")
         rule = Rule(
             lambda c: (c("exposure") > 0) | (c("events") == 0),
             "{events} is above 0 with no {exposure}",
@@ -164,8 +258,8 @@ class Events(Outcome):
         m = Model()
         m.rate = belief.each(labels)
         m.events = Poisson(m.rate * self.sizes)
-        self.posterior = self._poisson = m.given(events=self.totals)
-        self._labels, (self._dispersion, degrees) = labels, self._overdispersion(sums)
+        self.posterior = self._plain = m.given(events=self.totals)
+        self._labels, (self._dispersion, degrees) = labels, self._overdispersion(sums, self.totals)
         if (is_wider := self._dispersion > 1).any():
             # The flat prior counts as one event, so it is scaled as the events are.
             shape, rate = given or (1 / self._dispersion, 0)
@@ -181,27 +275,6 @@ class Events(Outcome):
             "counts are Poisson, unless its rows vary more than that: then its posterior is "
             "widened to match (quasi-Poisson)."
         )
-
-    def _overdispersion(self, sums: Sums) -> tuple[Array, Array]:
-        """The variance of each arm's total over a Poisson's, and its degrees of freedom.
-
-        The variance is the sandwich estimate, Σ(events − rate · exposure)² · n / (n − 1).
-        """
-        n, rate, events = sums["rows"], self.totals / self.sizes, np.maximum(self.totals, 1)
-        products, squares = sums.get("products", self.totals), sums.get("exposure_squared", n)
-        residuals = sums["events_squared"] - rate * (2 * products - rate * squares)
-        excess = np.maximum(residuals * n * (n > 1) / np.maximum(n - 1, 1) / events - 1, 0)
-        degrees = np.minimum(events / (1 + excess), np.maximum(n - 1, 1))
-        return 1 + excess * _student_factor(degrees), degrees
-
-    def explain(self) -> Derivation:
-        step = Step(
-            "Rows that vary more than Poisson counts say less about the rate. So each arm's events "
-            "and exposure are divided by its dispersion φ, the variance of its total over a "
-            "Poisson's, and a flat prior's one event is too",
-            for_arms("φ({}) = {}", self._labels, self._dispersion),
-        )
-        return self._poisson.explain() + [step] * (self.posterior is not self._poisson)
 
     def mean_after(self, arm: int, more: float) -> Distribution:
         now, exposure = self.values[arm], more / self._dispersion[arm]
@@ -340,6 +413,11 @@ def _parameters(family: type[Beta | Gamma], prior: Prior) -> tuple[float, float]
         )
     first, second = (checked(part, "Each number of the prior", POSITIVE) for part in parts)
     return first, second
+
+
+def first_of(labels: list[str]) -> str:
+    """The first of some arms, and how many more there are."""
+    return repr(labels[0]) + f" and {len(labels) - 1:,} more" * (len(labels) > 1)
 
 
 def for_arms(pattern: str, labels: list[str], values: Array) -> Formula:

@@ -76,7 +76,10 @@ def plan(
         raise PlainBayesError("Aim at a loss, or at a chance of a right decision, but not at both.")
     sure = None if sure is None else share(sure, "--sure", _SURE)
     if loss is not None:
-        aim = "expected_loss", checked(loss, "The loss", POSITIVE)
+        aim = (
+            "expected_loss",
+            checked(loss, "The loss, in units of the rate (0.001 is 0.1 points),", POSITIVE),
+        )
     elif sure is not None:
         aim = "prob_sure", share(0.8 if chance is None else chance, "The chance", MASS)
     else:
@@ -116,8 +119,8 @@ class Plan(Result):
         m = Model()
         m.worse, m.better = self._successes(self.trials)
         assumed = (
-            f"the true rates are {rate:.6g} and {rate * (1 + lift):.6g}. The two arms have equal "
-            "sizes, and are compared once, at the end, under uniform priors."
+            f"the true rates are {100 * rate:.6g}% and {100 * rate * (1 + lift):.6g}%. The two "
+            "arms have equal sizes, and are compared once, at the end, under uniform priors."
         )
         super().__init__(m.given(), assumed, interval)
 

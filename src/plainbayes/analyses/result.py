@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainbayes.analyses.arguments import MASS, checked
+from plainbayes.analyses.arguments import MASS, share
 from plainbayes.display import page, plots
 from plainbayes.display.derivation import Derivation
 from plainbayes.display.tables import Table
@@ -58,7 +58,7 @@ class Result:
         self, posterior: Posterior, assumed: str, interval: float, notes: Sequence[str] = ()
     ) -> None:
         self.posterior, self.assumed, self.notes = posterior, assumed, list(notes)
-        self.interval = checked(interval, "The interval", MASS)
+        self.interval = share(interval, "The interval", MASS)
 
     @property
     def answer(self) -> str:
