@@ -57,10 +57,10 @@ def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
             continue
         limits = [x for event in events + plan.edges for x in _member_limits(variable, event)]
         lower, upper = tightest(variable, limits, *map(as_expression, variable.range))
+        switches = [] if variable.is_discrete else switches
         kinks = [(x.bound, own) for event in switches for x, own in _row_limits(variable, event)]
         rows = [(in_logs(plan, t), owners) for t in terms if (owners := owners_of(t, variable))]
         assert len(rows) == len(terms)
-        kinks = [] if variable.is_discrete else kinks
         whole = PlateTerms(variable, rows, own.distribution, lower, upper, kinks, not is_unimodal)
         whole.stated, whole.distinct = terms, _one_of_each_kind(whole)
         members = Plate(whole)
