@@ -63,7 +63,7 @@ def data_terms(
             pairs = zip(normals, columns, strict=True)
             return [_checked(variable, LogDensity(*pair), False) for pair in pairs]
     if isinstance(distribution, Choice) and distribution.is_mixed:
-        distribution = _as_likelihood(variable, distribution, data)
+        distribution = as_likelihood(variable, distribution, data)
     if isinstance(distribution, ZeroInflated) and np.any(_is_telling(distribution, data)):
         return _by_source(variable, distribution, data)
     is_rounded = any(isinstance(x, Constant) and x.is_rounded for x in distribution.parameters)
@@ -112,7 +112,7 @@ def _by_source(variable: Variable, inflated: ZeroInflated, data: Data) -> list[E
     ]
 
 
-def _as_likelihood(variable: Variable, choice: Choice, data: Data) -> Choice:
+def as_likelihood(variable: Variable, choice: Choice, data: Data) -> Choice:
     """A value that a discrete option may give is from one, until `point_masses.py` finds not."""
     x, is_atom = data.lower, np.zeros(data.lower.shape, bool)
     for case, option in zip(choice.cases, choice.options, strict=True):

@@ -48,6 +48,48 @@ def hidden_labels(m):
     return READINGS
 
 
+def named_kinds(m):
+    m.mu, m.kind = pb.Normal(2, 1), pb.Pmf({"usual": 2, "wild": 1}).each(8)
+    m.y = pb.choose(m.kind, {"usual": pb.Normal(m.mu, 1), "wild": pb.Cauchy(0, 1)})
+    return READINGS
+
+
+def ordered_means(m):
+    m.mu, m.z = pb.Normal(0, 3).each(2, ordered=True), pb.Bernoulli(0.4).each(8)
+    m.y = pb.Normal(m.mu[m.z], 1)
+    return READINGS
+
+
+def occupancy(m):
+    m.p, m.present = pb.Beta(3, 3), pb.Bernoulli(0.6).each(4)
+    m.y = pb.Bernoulli(m.present[GROUP] * m.p)
+    return [1, 0, 1, 1, 1, 0, 0, 0]
+
+
+def hidden_totals(m):
+    m.p, m.n = pb.Beta(20, 20), pb.Poisson(9).each(4)
+    m.y = pb.Binomial(m.n[GROUP], m.p)
+    return [6, 2, 7, 4, 4, 3, 0, 5]
+
+
+def hurdle(m):
+    m.mu, m.buys = pb.Normal(0, 3), pb.Bernoulli(0.5).each(8)
+    m.y = pb.choose(m.buys, {0: 0, 1: pb.LogNormal(m.mu, 1)})
+    return [0, 1.2, 0, 0.4, 3.1, 0.9, 0, 2.2]
+
+
+def hidden_chain(m):
+    m.mu, m.state = pb.Normal(2, 1), pb.MarkovChain(8, [0.7, 0.3], [[0.8, 0.2], [0.1, 0.9]])
+    m.y = pb.Normal(m.state * m.mu, 0.7)
+    return [*READINGS[:3], None, *READINGS[4:]]
+
+
+def chain_with_a_gap(m):
+    m.p = pb.Beta(3, 3)
+    m.y = pb.MarkovChain(8, [0.7, 0.3], [[1 - m.p, m.p], [0.4, 0.6]])
+    return [0, 0, 1, None, 1, 0, 1, 1]
+
+
 def change_point(m):
     m.change, m.later = pb.DiscreteUniform(1, 7), pb.Normal(1, 2)
     m.y = pb.Normal(pb.where(np.arange(8) < m.change, -1, m.later), 1)
@@ -88,13 +130,14 @@ def refitted(m, data):
 @pytest.fixture
 def refits(monkeypatch):
     """The rows that are refitted, where none is for the sake of more digits alone."""
-    rows, worth = [], leave_one_out._worth_refitting
+    rows, without = [], leave_one_out._without
 
-    def needed(solution, errors, aim):
-        rows.extend(found := worth(solution, errors, np.inf))
-        return found
+    def noted(post, part, row):
+        rows.append(row)
+        return without(post, part, row)
 
-    monkeypatch.setattr(leave_one_out, "_worth_refitting", needed)
+    monkeypatch.setattr(leave_one_out, "_without", noted)
+    monkeypatch.setattr(leave_one_out, "_FOR_DIGITS", 0)
     return rows
 
 
@@ -106,6 +149,13 @@ def refits(monkeypatch):
         conjugate_groups,
         plate,
         hidden_labels,
+        named_kinds,
+        ordered_means,
+        occupancy,
+        hidden_totals,
+        hurdle,
+        hidden_chain,
+        chain_with_a_gap,
         change_point,
         heavy_tails,
         extra_zeros,
@@ -170,6 +220,24 @@ def test_a_hypothesis_that_one_row_rules_out_comes_back():
     found = m.given(y=["plain", "mint", "plain"]).loo()
     assert np.exp(found.pointwise) == pytest.approx([1 / 2, 1 / 10, 1 / 2])
     assert found["y[1]"]["observed"] == "mint"
+
+
+def test_a_kind_of_chain_that_one_step_rules_out_comes_back():
+    m = pb.Model()
+    m.moves = pb.Bernoulli(0.5)
+    m.y = pb.MarkovChain(5, [0.5, 0.5], [[1 - m.moves / 4, m.moves / 4], [0.5, 0.5]])
+    y = [0, 0, 1, 0, 0]
+    assert m.given(y=y).loo().pointwise == pytest.approx(refitted(m, y))
+
+
+def test_other_outcomes_inform_a_rows_hidden_label(refits):
+    m = pb.Model()
+    m.mu, m.z = pb.Normal(2, 1), pb.Bernoulli(0.4).each(8)
+    m.y, m.flag = pb.Normal(m.z * m.mu, 0.7), pb.Bernoulli(0.1 + 0.8 * m.z)
+    flagged = m.given(flag=[0, 1, 0, 0, 1, 0, 1, 1])
+    found = flagged.given(y=READINGS).loo("y").pointwise
+    assert found == pytest.approx(refitted(flagged, READINGS), abs=1e-4)
+    assert not refits
 
 
 def test_one_repeat_of_a_counted_row_is_left_out():

@@ -9,23 +9,23 @@ from __future__ import annotations
 import numpy as np
 
 from plainbayes.distributions import Distribution, LogNormal, Normal
-from plainbayes.expressions import Expression, Points, Variable, as_expression
+from plainbayes.distributions.symbolic import parents
+from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.workload import work_of
-from plainbayes.inference.checks.grids import AtNodes, Cavity, Given, Grid, Integrator, averages
+from plainbayes.inference.checks.grids import AtNodes, Cavity, Given, Grid, Integrator, row_terms
 from plainbayes.inference.checks.latent_cavities import latent_cavity
 from plainbayes.inference.checks.rows import Question, Rows
+from plainbayes.inference.checks.state_cavities import state_cavity
 from plainbayes.inference.conditionals.base import Conditional
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.rules.links import in_logs
-from plainbayes.inference.solution import Solution
+from plainbayes.inference.queries import Queries
 from plainbayes.inference.terms import Density, LogDensity, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import AIM, ROUNDING
 from plainbayes.numerics.transforms import from_line, guess_on_line
 
@@ -34,8 +34,20 @@ _USUAL_NODES = 40
 _LOG_LOST = -1e-3 / ROUNDING
 
 
-def cavity_of(solution: Solution, rows: Rows, question: Question) -> Cavity:
-    plan, members = solution.plan, rows.members
+def cavity_of(post: Queries, rows: Rows, question: Question) -> Cavity | None:
+    if rows.variable in parents(rows.distribution):
+        return state_cavity(post, rows.variable, rows, question)
+    for states in in_order(
+        parents(post.graph.priors[rows.variable]).difference(post.evidence.data)
+    ):
+        is_vector = states.shape and post.quantity(states).shape == states.shape
+        if (
+            states.is_discrete
+            and is_vector
+            and (found := state_cavity(post, states, rows, question))
+        ):
+            return found
+    plan, members = post.solution.plan, rows.members
     own = variables_of(members.parameters)
     for i, conditional in enumerate(plan.conditionals):
         # Given one that was removed earlier, this one would have another distribution.
@@ -54,14 +66,9 @@ def cavity_of(solution: Solution, rows: Rows, question: Question) -> Cavity:
     return _plain(plan, members, rows, question)
 
 
-def _terms(plan: Plan, members: Distribution, rows: Rows, question: Question) -> list[Expression]:
-    terms = [rows.log_likelihood(members), *question.log_chances(members)]
-    return [in_logs(plan, term) for term in terms]
-
-
 def _plain(plan: Plan, members: Distribution, rows: Rows, question: Question) -> Cavity:
     """For rows that are independent draws from the `members`."""
-    density = Density(terms := _terms(plan, members, rows, question))
+    density = Density(terms := row_terms(plan, members, rows, question))
 
     def at(points: Points) -> Given:
         logs, *chances = density.rows(points)
@@ -110,19 +117,19 @@ def _memberwise(plan: Plan, group: Conditional, rows: Rows, question: Question) 
         return None
     variable, members = group.variable, rows.members
     owners = owners_of(rows.log_likelihood(members), variable)
-    if owners is None or (variable.is_discrete and isinstance(group, Closed)):
+    if owners is None or variable.is_discrete:
         return None
-    terms = _terms(plan, members, rows, question)
+    terms = row_terms(plan, members, rows, question)
     likelihood, chances = Density(terms[:1]), Density(terms[1:])
-    parents = (group.parents(plan) | variables_of(terms)) - {variable}
+    shared = (group.parents(plan) | variables_of(terms)) - {variable}
     inputs = group.terms.inputs if isinstance(group, Plate) else []
     integrate = Integrator(is_smooth=Traits.NON_SMOOTH not in plan.traits[variable])
     moments = group.distribution_of(variable, plan)
     assert moments is not None
 
-    def at_nodes(points: Points, x: Array, log_slope: Numbers = 0.0) -> AtNodes:
+    def at_nodes(points: Points, x: Array, log_slope: Numbers) -> AtNodes:
         given: dict[Expression, Array]
-        given = {v: points[plan.expand(v)][..., None, :] for v in {*parents, *inputs}}
+        given = {v: points[plan.expand(v)][..., None, :] for v in {*shared, *inputs}}
         here = Points(given | {variable: x}, 2)
         if isinstance(group, Plate):
             log_f = group.terms.log_f(x, Points(given, 2))
@@ -134,17 +141,7 @@ def _memberwise(plan: Plan, group: Conditional, rows: Rows, question: Question) 
             np.where(logs < np.inf, cavity, np.nan), logs, lambda: list(chances.rows(here))
         )
 
-    def by_sums(points: Points) -> Given:
-        assert isinstance(group, Plate)
-        values = {v: points[plan.expand(v)] for v in inputs}
-        nodes = group.terms.rules(values, max([1, *(x.shape[-1] for x in values.values())])).nodes
-        nodes = np.broadcast_to(nodes, variable.shape + nodes.shape[1:])
-        is_cut = np.zeros(nodes.shape, bool)
-        if variable.table is None:
-            is_cut[:, [0, -1]] = ~np.isin(nodes[:, [0, -1]], variable.range)
-        return _summed(at_nodes(points, nodes), is_cut[owners.index])
-
-    def by_grid(points: Points) -> Given:
+    def at(points: Points) -> Given:
         mean, variance = (
             points[x] + np.zeros((len(variable), 1)) for x in (moments.mean, moments.variance)
         )
@@ -157,11 +154,4 @@ def _memberwise(plan: Plan, group: Conditional, rows: Rows, question: Question) 
         return integrate(evaluate)
 
     work = 2 * group.work + _USUAL_NODES * rows.size * (1 + len(terms))
-    return Cavity(parents, by_sums if variable.is_discrete else by_grid, work)
-
-
-def _summed(found: AtNodes, is_cut: Array) -> Given:
-    """Over a discrete member's values, which may have been cut short at some of the nodes."""
-    logs = found.log_cavity - log_sum(found.log_cavity, axis=1, keepdims=True)
-    shares, log_density = np.exp(logs), log_sum(logs + found.log_likelihood, axis=1)
-    return Given(log_density, averages(shares, found.log_chances()), 10 * (shares * is_cut).sum(1))
+    return Cavity(shared, at, work)

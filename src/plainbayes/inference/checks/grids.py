@@ -12,7 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.expressions import Points, Variable
+from plainbayes.distributions import Distribution
+from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.inference.checks.rows import Question, Rows
+from plainbayes.inference.plan import Plan
+from plainbayes.inference.rules.links import in_logs
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.transforms import stretch
@@ -101,6 +105,14 @@ class Integrator:
         is_last = np.roll(is_unknown, 1, axis=1) | np.roll(is_unknown, -1, axis=1)
         beyond += (shares * is_last).sum(axis=1) * self._closeness
         return Given(log_density, averages(shares, found.log_chances()), error + 3 * beyond)
+
+
+def row_terms(
+    plan: Plan, members: Distribution, rows: Rows, question: Question
+) -> list[Expression]:
+    """The rows' log likelihood, and then the logs of the chances that are asked about."""
+    terms = [rows.log_likelihood(members), *question.log_chances(members)]
+    return [in_logs(plan, term) for term in terms]
 
 
 def averages(shares: Array, log_chances: list[Array]) -> list[Array]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 import numpy as np
+from numpy.linalg import norm
 
 from plainbayes.display.progress import Progress
 from plainbayes.distributions.symbolic import members_of, substituted
@@ -29,6 +30,8 @@ from plainbayes.numerics.tolerances import AIM
 
 # The work of the calls in any fit, and of EP's sweeps for each number in its factorisation.
 _WORK_OF_FIT, _SWEEPS = SECOND / 100, 100
+# What is spent on refits that only add digits.
+_FOR_DIGITS = SECOND
 _DRAWS, _TAIL = 4000, 0.005
 
 
@@ -41,17 +44,38 @@ def leave_one_out(post: Queries, rows: Rows, question: Question, aim: float = 10
     aim = solution.plan.settings.tol or aim
     for chosen in rows.by_censoring() if rows.have_terms else ():
         part = rows.at(chosen)
-        if found := reweighted(solution, cavity_of(solution, part, question.at(chosen)), aim):
-            found.error[may_rule_out(solution, part.log_likelihood(part.members))] = np.inf
+        cavity = cavity_of(post, part, question.at(chosen))
+        if cavity and (found := reweighted(solution, cavity, aim)):
+            found.error[may_rule_out(solution, cavity, part)] = np.inf
             scores.put(chosen, found)
-    progress = Progress(f"Refitting without rows of {rows.variable}")
-    with progress:
-        for row in _worth_refitting(solution, scores.error, aim):
-            found = _by_refit(post, rows, question, row)
-            if found.error < scores.error[row]:
-                scores.put(row, found)
-            progress.advance(1)
+    _refit(post, rows, question, scores, aim)
     return scores.at(kinds)
+
+
+def _refit(post: Queries, rows: Rows, question: Question, scores: Scores, aim: float) -> None:
+    """The rows whose errors are past the limit; and more, if a second's work gains a digit."""
+    solution, progress = post.solution, Progress(f"Refitting without rows of {rows.variable}")
+    order = np.argsort(-scores.error)
+    errors = np.where(scores.error > 2 * _error_of_total(solution), scores.error, 0)[order]
+    needed, spent, work = (
+        int(np.sum(errors > solution.plan.settings.limit)),
+        0.0,
+        _work_of(solution),
+    )
+    with progress:
+        for done, row in enumerate(order):
+            left = errors[done + int(max(_FOR_DIGITS - spent, 0) / work) :]
+            gains = errors[done] > aim and 10 * norm(left) < norm(errors[needed:])
+            if done >= needed and not (gains and spent + work <= _FOR_DIGITS):
+                break
+            _require_time(needed, work)
+            fewer = _without(post, rows, row)
+            if (found := _by_refit(post, fewer, rows, question, row)).error < scores.error[row]:
+                scores.put(row, found)
+            # Without a row, a model may lose an exact step, and so take far longer.
+            spent += _work_of(fewer.solution)
+            work = spent / (done + 1)
+            progress.advance(1)
 
 
 def _distinct(rows: Rows) -> tuple[Array, Array]:
@@ -61,32 +85,28 @@ def _distinct(rows: Rows) -> tuple[Array, Array]:
     return found or (np.arange(rows.size),) * 2
 
 
-def _worth_refitting(solution: Solution, errors: Array, aim: float) -> Array:
-    """All whose errors are past the limit, and as many more as take about a second."""
-    plan = solution.plan
+def _work_of(solution: Solution) -> float:
     work = _WORK_OF_FIT + sum(core.integrand.meter.spent() for core in solution.cores)
-    fits = [each.fit for each in plan.conditionals if isinstance(each, Latent)]
-    work += sum(_SWEEPS * fit.model.block.work * fit.parameters.shape[1] for fit in fits)
-    errors = np.where(errors > 2 * _error_of_total(solution), errors, 0)
-    needed = int(np.sum(errors > plan.settings.limit))
-    if needed * work > MAX_REFIT_SECONDS * SECOND:
+    fits = [each.fit for each in solution.plan.conditionals if isinstance(each, Latent)]
+    return work + sum(_SWEEPS * fit.model.block.work * fit.parameters.shape[1] for fit in fits)
+
+
+def _require_time(refits: int, work: float) -> None:
+    if refits * work > MAX_REFIT_SECONDS * SECOND:
         raise LimitError(
-            f"{needed:,} rows each change the posterior so much that the model must be fitted "
-            f"again without them, and that would take about {needed * work / SECOND / 60:,.0f} "
+            f"{refits:,} rows each change the posterior so much that the model must be fitted "
+            f"again without them, and that would take about {refits * work / SECOND / 60:,.0f} "
             "minutes. Hold out some rows instead, and score them with post.predict()."
         )
-    count = max(needed, min(int(np.sum(errors > aim)), int(SECOND / work)))
-    return np.argsort(-errors)[:count]
 
 
 def _error_of_total(solution: Solution) -> float:
     return solution.error + solution.plan.bias.evidence
 
 
-def _by_refit(post: Queries, rows: Rows, question: Question, row: int) -> Scores:
-    """The row's probability is the factor by which it changes the evidence."""
+def _without(post: Queries, rows: Rows, row: int) -> Queries:
     try:
-        fewer = with_most_point_masses(Queries, *rows.without(row, post))
+        return with_most_point_masses(Queries, *rows.without(row, post))
     except ImproperError:
         raise ImproperError(
             f"Without {rows.name(row)} the posterior is improper, so nothing predicts that row. "
@@ -96,6 +116,10 @@ def _by_refit(post: Queries, rows: Rows, question: Question, row: int) -> Scores
         raise AccuracyError(
             f"Without {rows.name(row)} the model cannot be fitted. {refusal}"
         ) from None
+
+
+def _by_refit(post: Queries, fewer: Queries, rows: Rows, question: Question, row: int) -> Scores:
+    """The row's probability is the factor by which it changes the evidence."""
     chances = _chances(fewer, rows.at(np.array([row])), question.at(np.array([row])))
     log_density = post.solution.log_total - fewer.solution.log_total
     error = _error_of_total(post.solution) + _error_of_total(fewer.solution)
@@ -108,7 +132,8 @@ def _chances(fewer: Queries, row: Rows, question: Question) -> Array:
         return np.zeros(0)
     variable, position = row.variable, row.positions[0]
     if row.are_steps(fewer.graph):
-        return np.hstack([fewer[variable.at(position)].cdf(end) for end in question.ends])
+        step = fewer[variable.at(position)]
+        return np.hstack([*map(step.cdf, question.ends), *(step.pmf(x) for x in question.values)])
     # A parent that was observed many times has a value for each row.
     data = {v: x for v, x in fewer.solution.plan.definitions.items() if not x.variables}
     member = members_of(substituted(fewer.graph.priors[variable], data), position, row.shape)

@@ -29,11 +29,14 @@ from plainbayes.distributions import (
 )
 from plainbayes.distributions.derived.ordered import Ordered
 from plainbayes.distributions.derived.truncated import Truncated
+from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.symbolic import concrete, parents, symbolic
 from plainbayes.expressions import Variable
+from plainbayes.inference.checks.rows import informed
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.terms import LogDensity, variables_of
+from plainbayes.inference.queries import Queries
+from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Numbers
 
 # The square root of a Cauchy density is only just improper, and this is all but the same.
@@ -65,27 +68,26 @@ _POWERS: dict[type, Callable[..., Distribution]] = {
 }
 
 
-def scalable(graph: Graph, evidence: Evidence) -> list[Variable]:
+def scalable(post: Queries) -> list[Variable]:
     """The unknowns that bear on the evidence, and whose priors are not made from other unknowns.
 
-    The distribution of a group's effects is part of the model, and is not a prior to be scaled.
+    The distribution of a group's effects, or of a chain's states, is part of the model, and is not
+    a prior to be scaled.
     """
-    facts = [*evidence.events, *evidence.log_likelihoods, *(e for e, _ in evidence.readings)]
-    used = {*evidence.data, *variables_of(facts)}
-    for variable, prior in reversed(graph.priors.items()):
-        used |= parents(prior) if variable in used else set()
+    used = informed(post).difference(post.evidence.data)
     return [
         variable
-        for variable, prior in graph.priors.items()
-        if variable in used and variable not in evidence.data
+        for variable, prior in post.graph.priors.items()
+        if variable in used and not isinstance(prior, MarkovChain)
         if not parents(prior.start if isinstance(prior, RandomWalk) else prior)
     ]
 
 
-def with_powers(graph: Graph, evidence: Evidence, power: float) -> tuple[Graph, Evidence]:
+def with_powers(post: Queries, power: float) -> tuple[Graph, Evidence]:
     """A power that is in no family is the prior itself, times one more factor."""
+    graph, evidence = post.graph, post.evidence
     priors, factors = dict(graph.priors), []
-    for variable in scalable(graph, evidence):
+    for variable in scalable(post):
         prior = priors[variable]
         if found := _raised(concrete(prior), power):
             priors[variable] = symbolic(found)

@@ -9,17 +9,19 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula, listed
 from plainbayes.display.text import rounded
-from plainbayes.distributions import Bernoulli, Distribution, ZeroInflated
+from plainbayes.distributions import Bernoulli, Categorical, Distribution, ZeroInflated
 from plainbayes.distributions.choice import Choice
+from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
-from plainbayes.distributions.symbolic import members_of, parents, symbolic
+from plainbayes.distributions.symbolic import members_of, parents, substituted, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.inference.checks.series import given_neighbours
-from plainbayes.inference.evidence import Evidence
+from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph
+from plainbayes.inference.observations import as_likelihood
 from plainbayes.inference.queries import Key, Queries
-from plainbayes.inference.terms import LogDensity, LogMass
+from plainbayes.inference.terms import LogDensity, LogMass, variables_of
 from plainbayes.numerics import Array
 
 
@@ -36,28 +38,38 @@ class Rows(NamedTuple):
     lower: Array
     upper: Array
     counts: Array
+    # Where a row equals a point mass and yet came from a density, only a fit can score it.
+    have_terms: bool
 
     @classmethod
-    def of(cls, post: Queries, variable: Variable) -> Rows:
-        """All that were seen. Their `distribution` has the `shape` of the whole."""
-        prior = symbolic(post.solution.plan.expand_distribution(post.graph.priors[variable]))
+    def of(cls, post: Queries, variable: Variable, kept: Variable | None = None) -> Rows:
+        """All that were seen. Their `distribution` has the `shape` of the whole.
+
+        It holds `kept` as that was declared. A chain that keeps itself has a row for each step.
+        """
+        prior = expanded(post, variable, kept)
         if prior.event_shape == (-1,):
             raise PlainBayesError(
                 f"The values of {variable} are one draw from {post.graph.priors[variable]!r}, so "
                 "they are not rows that can be left out. Compare such models by pb.bayes_factor."
             )
         (data,) = post.evidence.data[variable]
-        if isinstance(prior, Autoregressive) and data.lower.ndim == 1 and data.counts is None:
-            prior = symbolic(given_neighbours(prior, post.quantity(variable)))
-            data = data._replace(counts=np.ones(variable.shape) * ~data.unseen)
+        if data.lower.ndim == 1 and data.counts is None:
+            if isinstance(prior, Autoregressive):
+                prior = symbolic(given_neighbours(prior, post.quantity(variable)))
+            elif isinstance(prior, MarkovChain) and kept is variable:
+                prior = symbolic(Categorical.unchecked(Constant(np.eye(prior.states)).at(variable)))
+            if not prior.event_shape:
+                data = data._replace(counts=np.ones(data.lower.shape) * ~data.unseen)
         shape = data.lower.shape[: data.lower.ndim - len(prior.event_shape)]
         counts = np.ones(shape).ravel() if data.counts is None else data.counts.ravel()
         lower, upper = (x.reshape(-1, *prior.event_shape) for x in (data.lower, data.upper))
-        whole = cls(variable, prior, shape, np.arange(len(counts)), lower, upper, counts)
+        columns = np.arange(len(counts)), lower, upper, counts
+        whole = cls(variable, prior, shape, *columns, bool(np.isneginf(data.beside_atoms).all()))
         return whole.at(np.flatnonzero(counts))
 
     def at(self, chosen: Array) -> Rows:
-        positions, lower, upper, counts = (column[chosen] for column in self[3:])
+        positions, lower, upper, counts = (column[chosen] for column in self[3:7])
         return self._replace(positions=positions, lower=lower, upper=upper, counts=counts)
 
     @property
@@ -74,11 +86,6 @@ class Rows(NamedTuple):
         return np.asarray(np.reshape(self.lower == self.upper, (self.size, -1)).all(axis=1))
 
     @property
-    def have_terms(self) -> bool:
-        """Where a point mass competes with a density, only a fit can tell which a row came from."""
-        return not (isinstance(self.distribution, Choice) and self.distribution.is_mixed)
-
-    @property
     def left_out(self) -> Array:
         """How much of each row goes: one of its repeats, or the whole of a smaller weight."""
         return np.minimum(self.counts, 1.0)
@@ -88,7 +95,7 @@ class Rows(NamedTuple):
         kinds = np.zeros(self.size)
         if not self.is_exact.all():
             kinds = ~self.is_exact * (1 + np.isinf(self.lower) + 2 * np.isinf(self.upper))
-        if self.distribution.has_atoms:
+        if isinstance(self.distribution, ZeroInflated) and self.distribution.has_atoms:
             kinds = np.where(self.is_exact & (self.lower == 0), -1, kinds)
         return (np.flatnonzero(kinds == kind) for kind in np.unique(kinds))
 
@@ -98,6 +105,9 @@ class Rows(NamedTuple):
             source = LogDensity(Bernoulli.unchecked(members.p), Constant(1.0 * (self.lower == 0)))
             return source + self.log_likelihood(members.dist) if self.lower.any() else source
         if self.is_exact.all():
+            if isinstance(members, Choice) and members.is_mixed:
+                data = Data(self.lower, self.lower, None, False, ())
+                members = as_likelihood(self.variable, members, data)
             return LogDensity(members, Constant(self.lower))
         least = np.floor(self.lower) + 1 if members.is_integer_valued else self.lower
         ends = (Constant(x[0] if np.isinf(x).all() else x) for x in (least, self.upper))
@@ -166,7 +176,7 @@ def observed(post: Queries, name: Key | None) -> list[Rows]:
         hint = f"Name {listed(outcomes)}." if outcomes else "Give data, as in m.given(y=[1, 2])."
         raise PlainBayesError(f"{name} {why}. {hint}")
     chosen = [v for v in outcomes if name is None or v is post.graph.find(name)]
-    if not (found := [rows for v in chosen if (rows := Rows.of(post, v)).size]):
+    if not (found := [rows for v in chosen if (rows := Rows.of(post, v, v)).size]):
         raise PlainBayesError(
             "This needs rows of data, as in m.given(y=[1, 2]), and the posterior has none. An "
             "event or a LogLikelihood has no rows to leave out."
@@ -176,15 +186,37 @@ def observed(post: Queries, name: Key | None) -> list[Rows]:
 
 def outcomes_of(post: Queries) -> list[Variable]:
     """The variables that have data, on which no other evidence depends."""
-    evidence = post.evidence
-    facts = [*evidence.events, *evidence.log_likelihoods, *(e for e, _ in evidence.readings)]
-    used = frozenset().union(*[fact.variables for fact in facts])
-    return [
-        variable
-        for variable in post.graph.priors
-        if variable in evidence.data and variable not in used
-        if _descendants(post.graph, variable).isdisjoint({*used, *evidence.data})
-    ]
+    data, in_facts = post.evidence.data, _in_facts(post.evidence)
+    used = in_facts.union(*[parents(post.graph.priors[v]) for v in informed(post)])
+    return [variable for variable in post.graph.priors if variable in data and variable not in used]
+
+
+def informed(post: Queries) -> set[Variable]:
+    """The variables that have evidence at them or below them."""
+    found = {*post.evidence.data, *_in_facts(post.evidence)}
+    for variable, prior in reversed(post.graph.priors.items()):
+        found |= parents(prior) if variable in found else set()
+    return found
+
+
+def readers_of(post: Queries, variable: Variable) -> list[Variable]:
+    """The variables whose data bear on this one, or none if any other evidence does."""
+    data, priors, known = post.evidence.data, post.graph.priors, informed(post)
+    found = [v for v in priors if v in known and variable in parents(priors[v])]
+    if variable in _in_facts(post.evidence) or not data.keys() >= set(found):
+        return []
+    return [variable] if variable in data else found
+
+
+def _in_facts(evidence: Evidence) -> frozenset[Variable]:
+    readings = (expression for expression, _ in evidence.readings)
+    return variables_of([*evidence.events, *evidence.log_likelihoods, *readings])
+
+
+def expanded(post: Queries, variable: Variable, kept: Variable | None = None) -> Distribution:
+    """Its distribution, in terms of the unknowns of the solution and of `kept`."""
+    prior, plan = post.graph.priors[variable], post.solution.plan
+    return symbolic(substituted(prior, {v: plan.expand(v) for v in parents(prior) - {kept}}))
 
 
 def _descendants(graph: Graph, variable: Variable) -> set[Variable]:

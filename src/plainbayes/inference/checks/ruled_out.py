@@ -6,13 +6,13 @@ Uniform(0, θ) is one, and so is the only success among trials whose chance may 
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.expressions import Points, Variable, in_order
 from plainbayes.expressions.calls import is_call
 from plainbayes.inference.answers.draws import draw
+from plainbayes.inference.checks.grids import Cavity
+from plainbayes.inference.checks.rows import Rows
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import edges_of
 from plainbayes.numerics import Array
@@ -25,26 +25,28 @@ _NEAR = 2.0
 _IMPOSSIBLE = -1e9
 
 
-def may_rule_out(solution: Solution, likelihood: Expression) -> Array:
-    """For each row of the log likelihood, whether it may."""
+def may_rule_out(solution: Solution, cavity: Cavity, rows: Rows) -> Array:
+    """For each row, whether it may."""
+    likelihood = rows.log_likelihood(rows.members)
     edges = [
         edge.children[0] - edge.children[1]
         for edge in edges_of(likelihood)
         if edge.shape == likelihood.shape and is_call(edge, np.greater_equal, np.less_equal)
+        if not edge.variables.isdisjoint(cavity.parents)
     ]
     found, rng = np.zeros(likelihood.shape, bool), np.random.default_rng(0)
     for room in draw(solution, edges, _DRAWS, rng) if edges else ():
         found |= np.abs(room).min(axis=1) <= _NEAR * room.std(axis=1)
-    for variable in likelihood.variables:
+    for variable in cavity.parents:
         if variable.is_discrete and not variable.shape:
-            found |= _decides(solution, likelihood, variable)
+            found |= _decides(solution, cavity, variable)
     return found
 
 
-def _decides(solution: Solution, likelihood: Expression, variable: Variable) -> Array:
+def _decides(solution: Solution, cavity: Cavity, variable: Variable) -> Array:
     """Whether a row alone makes some value of a discrete unknown negligible."""
-    variables, (lower, upper) = sorted(likelihood.variables, key=lambda v: v.serial), variable.range
-    most = min(_MOST_VALUES, max(_MOST_CELLS // math.prod(likelihood.shape), 2))
+    variables, (lower, upper) = in_order(cavity.parents), variable.range
+    most = min(_MOST_VALUES, max(_MOST_CELLS // cavity.work, 2))
     drawn = dict(
         zip(variables, draw(solution, list(variables), 1, np.random.default_rng(0)), strict=True)
     )
@@ -52,7 +54,7 @@ def _decides(solution: Solution, likelihood: Expression, variable: Variable) -> 
     if values is None:
         first = max(lower, drawn[variable][0] - most // 2)
         values = np.arange(first, min(upper + 1, first + most))
-    logs = np.fmax(Points(drawn | {variable: values})[likelihood], _IMPOSSIBLE)
+    logs = np.fmax(cavity.at(Points(drawn | {variable: values})).log_density, _IMPOSSIBLE)
     totals = logs.sum(axis=0)
     others = totals - logs
     is_revived = others > others.max(axis=1, keepdims=True) - DEPTH

@@ -48,7 +48,7 @@ class Sensitivity(Finding):
         caveats: list[str] = []
         for column, power in _POWERS.items():
             try:
-                scaled = with_powers(post.graph, post.evidence, power)
+                scaled = with_powers(post, power)
                 found = with_most_point_masses(Queries, *scaled)
                 others[column] = found.summary(*names, mass=_ONE_SD).to_dict()
             except (ImproperError, AccuracyError, LimitError) as refusal:
@@ -119,7 +119,7 @@ def _surprises(post: Queries) -> dict[Hashable, float]:
     data that the model might give, of one less the posterior's.
     """
     found: dict[Hashable, float] = {}
-    for variable in scalable(post.graph, post.evidence):
+    for variable in scalable(post):
         prior = post.graph.priors[variable]
         if parents(prior) or prior.event_shape or prior.labels or not prior.is_proper:
             continue
