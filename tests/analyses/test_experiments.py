@@ -162,6 +162,12 @@ def test_the_report_does_not_urge_a_doubtful_choice(arms, options, advice):
     assert f'"answer">{advice}' in compare(arms, **options).report()
 
 
+def test_the_report_names_the_segments_with_a_sure_choice():
+    table = pd.DataFrame({"shop": list("ppqq"), "arm": list("ABAB"), "won": [10, 40, 20, 21]})
+    result = compare(table.assign(n=100), by="shop", group="arm", successes="won", trials="n")
+    assert '"answer">Choose “B” in “p”. In 1 other segment, no arm' in result.report()
+
+
 def test_a_slice_of_the_benchmark_has_few_false_winners():
     (row,) = experiments.run(100, "--revenue --adjust skewed 200", sizes=[200])
     assert float(row["false winners"][:-1]) <= 12

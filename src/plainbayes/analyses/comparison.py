@@ -186,8 +186,7 @@ class Comparison(Result):
                 level
             )
         choice, quantity = self._choices[""], self._outcome.quantity
-        is_sure = chances[choice] >= _SURE and not self.rough
-        lead = "is best" if is_sure else "is the best choice so far"
+        lead = "is best" if self._is_sure("") else "is the best choice so far"
         if not self._is_ahead(""):
             lead = "is tied for best"
         text = (
@@ -238,10 +237,25 @@ class Comparison(Result):
             plain_table(self.differences, against, "difference", mass, is_share),
             self._table_of_worths(self._plain_amount),
         ]
-        advice = self.answer if self._is_segmented else self._recommendation()
+        advice = self._advice_by_segment() if self._is_segmented else self._recommendation()
         if self._is_badly_split:
             advice = f"Check how the arms were assigned first. If that is sound, then: {advice}"
         return plain_blocks(self, advice, *tables)
+
+    def _advice_by_segment(self) -> str:
+        sure = [
+            f"“{self._arms[i]}” in “{name}”"
+            for name, i in self._choices.items()
+            if self._is_won(name) and self._is_sure(name)
+        ]
+        if len(sure) > ARMS_NAMED:
+            return self.answer
+        if not sure:
+            return "No arm is surely the best in any segment yet."
+        rest = len(self._segments) - len(sure)
+        return f"Choose {', '.join(sure)}." + bool(rest) * (
+            f" In {rest:,} other segment{'s' * (rest > 1)}, no arm is surely the best yet."
+        )
 
     def _recommendation(self) -> str:
         choice, outcome = self._choices[""], self._outcome
@@ -250,7 +264,7 @@ class Comparison(Result):
             return "It is too soon to choose: an arm has too little data to show where it stands."
         if not self._is_ahead(""):
             lead = f"There is no winner yet: {arm} is tied for best."
-        elif chance < _SURE or self.rough:
+        elif not self._is_sure(""):
             doubt = "not surely" if chance < _SURE else "the figures are rough"
             lead = f"{arm} is ahead, but {doubt}. Choose it if you must choose now."
         else:
@@ -344,6 +358,10 @@ class Comparison(Result):
         return np.isnan(raw[choice]) or any(
             raw[choice] <= raw[arm] and raw[choice] <= means[arm] for arm in rivals
         )
+
+    def _is_sure(self, segment: str) -> bool:
+        is_rough = self._outcome.is_rough[self._segments[segment]].any()
+        return self._standings[0][self._choices[segment]] >= _SURE and not is_rough
 
     def _is_won(self, segment: str) -> bool:
         return self._is_ahead(segment) and not self._is_prior_led(segment)

@@ -140,6 +140,7 @@ class Counts(Outcome):
             "data are divided by its dispersion φ, the variance of its total over the model's. "
             "So is the default prior, which counts as data",
             for_arms("φ({}) = {}", self._labels, self._dispersion),
+            for_arms("sd({}) = {}", self._labels, self.values.std()),
         )
         return self._plain.explain() + [step] * (self.posterior is not self._plain)
 
@@ -183,9 +184,8 @@ class YesNo(Counts):
 
         An arm with few trials cannot show that the outcome is rare, but its rivals can.
         """
-        segment = sums.get("segment", np.zeros(len(self.sizes), int))
         own = np.array([self.totals, self.sizes - self.totals]) + 1
-        pooled = np.array([np.bincount(segment, x)[segment] for x in own])
+        pooled = np.array([_over_segment(sums, x) for x in own])
         is_rare = (10 * own < self.sizes) | (10 * pooled < pooled.sum(0))
         return ((own <= 5) & is_rare).any(0)
 
@@ -197,9 +197,12 @@ class YesNo(Counts):
         rows, pairs = sums["rows"], sums["size_squared"] - self.sizes
         with np.errstate(all="ignore"):
             variance = self.totals * (1 - self.totals / self.sizes)
-            z = (self._residuals(sums) / variance - 1) * self.sizes / np.sqrt(2 * pairs)
+            excess = (self._residuals(sums) / variance - 1) * self.sizes
             dispersion, degrees = self._overdispersion(sums, variance)
-        differ = (pairs > 0) & (variance > 0) & (rows > _FEW_DEGREES) & (z > _BEYOND_CHANCE)
+        can_tell = (pairs > 0) & (variance > 0) & (rows > _FEW_DEGREES)
+        # The arms of a segment are tested together, since they have the same kind of rows.
+        excess, pairs = (_over_segment(sums, np.where(can_tell, x, 0)) for x in (excess, pairs))
+        differ = can_tell & (excess > _BEYOND_CHANCE * np.sqrt(2 * pairs))
         is_wider = differ & (rows > _MANY_ROWS)
         ways = {
             "They are taken as users, which widens the intervals. If they are days or sites that "
@@ -370,9 +373,9 @@ class Revenue(Outcome):
 
     def _mean_orders(self, sums: Sums) -> tuple[Array, Array, Array]:
         """Each arm's average order, its square over its variance, and the degrees of freedom."""
-        spent, buyers, segment = sums["spent"], sums["buyers"], sums["segment"]
+        spent, buyers = sums["spent"], sums["buyers"]
         # An arm with no order borrows within its segment, which may have its own prices.
-        takings, orders = (np.bincount(segment, x)[segment] for x in (spent, buyers))
+        takings, orders = _over_segment(sums, spent), _over_segment(sums, buyers)
         average = np.full(len(spent), spent.sum() / buyers.sum())
         np.divide(takings, orders, out=average, where=orders > 0)
         np.divide(spent, buyers, out=average, where=buyers > 0)
@@ -390,6 +393,12 @@ class Revenue(Outcome):
             for_arms("sd({}) = {}", self._labels, self._error),
         )
         return self.posterior.explain() + [step]  # noqa: RUF005
+
+
+def _over_segment(sums: Sums, values: Array) -> Array:
+    """For each arm, the sum of the values of all the arms of its segment."""
+    segment = sums.get("segment", np.zeros(len(values), int))
+    return np.bincount(segment, values)[segment]
 
 
 def _student_factor(degrees: Array) -> Array:
