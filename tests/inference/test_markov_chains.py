@@ -69,7 +69,14 @@ def test_every_answer_agrees_with_a_sum_over_paths(seed):
     ):
         right = chances @ np.array([ask(path) for path in paths])
         assert post.prob(ask(m.s)) == pytest.approx(right, abs=1e-12)
-    for ask in (lambda s: s.sum(), lambda s: (s[1:] - 2 * s[:-1] == 0).sum(), lambda s: s.max()):
+    for ask in (
+        lambda s: s.sum(),
+        lambda s: (s[1:] - 2 * s[:-1] == 0).sum(),
+        lambda s: s[0] + 2 * s[2] + s[1] * s[2] + 1,
+        lambda s: s.max(),
+        lambda s: (3 + s[1:] - s[:-1]).min(),
+        lambda s: (s[1:] == 1).argmax(),
+    ):
         values = np.array([ask(path) for path in paths])
         right = np.bincount(values, chances)
         assert post[ask(m.s)].pmf(np.arange(len(right))) == pytest.approx(right, abs=1e-12)
@@ -185,6 +192,50 @@ def test_several_chains_share_their_parameters():
     assert post["s"].mean() == pytest.approx(np.average(smoothed[..., 1], 0, shares))
     both = shares @ (smoothed[:, 0, 4, 1] * smoothed[:, 1, 0, 0])
     assert post.prob(m.s[0, 4] > m.s[1, 0]) == pytest.approx(both)
+    assert post[m.s.sum(axis=0)].mean() == pytest.approx(shares @ smoothed[..., 1].sum(1))
+    assert post[m.s[:, 2].sum()].pmf(3) == pytest.approx(shares @ smoothed[:, :, 2, 1].prod(1))
+
+
+def test_a_gamblers_ruin_has_its_time_and_its_peak():
+    moves = 0.55 * np.eye(11, k=-1) + 0.45 * np.eye(11, k=1)
+    moves[[0, 10]] = np.eye(11)[[0, 10]]
+    m = pb.Model()
+    m.purse = pb.MarkovChain(200, np.eye(11)[5], moves)
+    post, after = m.given(), np.linalg.matrix_power
+    ruined_at = after(moves, 31)[5, 0] - after(moves, 30)[5, 0]
+    assert post[(m.purse == 0).argmax()].pmf(31) == pytest.approx(ruined_at)
+    assert post.prob(m.purse.max() < 8) == pytest.approx(after(moves[:8, :8], 199)[5].sum())
+
+
+def test_a_known_table_gives_a_row_of_emissions_for_each_step():
+    table, y = np.array([[0.5, 0.4, 0.1], [0.1, 0.3, 0.6]]), [2, 0, 1]
+    m = pb.Model()
+    m.s = pb.MarkovChain(3, [0.5, 0.5], STICKY)
+    with pytest.raises(pb.PlainBayesError, match=r"pb\.choose"):
+        table[m.s]
+    m.y = pb.choose(m.s, dict(enumerate(map(pb.Categorical, table))))
+    smoothed, _ = forward_backward(np.full(2, 0.5), STICKY, table[:, y].T)
+    assert m.given(y=y)["s"].probs == pytest.approx(smoothed)
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        lambda x, steps: pb.Normal(0, x).each(steps),
+        lambda x, steps: pb.Poisson(3 * x).each(steps),
+        lambda x, steps: pb.AR1(steps, 0.5, x),
+        lambda x, steps: pb.MarkovChain(steps, [0.5, 0.5], [[1 - x, x], [x, 1 - x]]),
+    ],
+)
+@pytest.mark.parametrize("gaps", [1, 70])
+def test_steps_that_were_not_seen_leave_the_mode_alone(series, gaps):
+    modes = []
+    for y in ([0, 0, 1, 1], [0, 0, 1, 1, *[None] * gaps]):
+        m = pb.Model()
+        m.x = pb.Beta(2, 2)
+        m.y = series(m.x, len(y))
+        modes.append(m.given(y=y).mode()["x"])
+    assert modes[1] == pytest.approx(modes[0], rel=1e-5)
 
 
 def test_two_chains_behind_one_series_are_one_chain_of_pairs():

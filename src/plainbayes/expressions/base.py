@@ -326,8 +326,9 @@ class Expression:
         if self.shape:
             raise PlainBayesError(
                 f"`{self}` is unknown, so it is no array. For a dataframe X, write "
-                f"np.dot(X, {self}), which checks its labels, or X.to_numpy() @ {self}. For a "
-                "function of your own, use pb.apply(fn, ...)."
+                f"np.dot(X, {self}), which checks its labels, or X.to_numpy() @ {self}. For "
+                f"X[{self}], write pb.choose({self}, {{0: ..., 1: ...}}). For a function of your "
+                "own, use pb.apply(fn, ...)."
             )
         return boxed(self)
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plainbayes.distributions import Distribution, Multinomial
-from plainbayes.distributions.families.markov_chain import MarkovChain
-from plainbayes.distributions.parametric.autoregressive import Autoregressive
+from plainbayes.distributions.parametric.plated import Series
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Expression, Operand, Variable, has_unknowns
@@ -219,6 +218,9 @@ def with_more(
 
 def require_aligned(graph: Graph, evidence: Evidence, *asked: Expression) -> None:
     """Refuse rows in two orders that meet only through the model, in a group or as repeats."""
+    # A question with no rows cannot clash, and would pay for a walk over the whole model.
+    if asked and not any(axes_in(asked)):
+        return
     if not any(variable.shape for variable in graph.priors) and len(evidence.data) < 2:
         return
     orders = {variable: parts[-1].order for variable, parts in evidence.data.items()}
@@ -272,7 +274,7 @@ def _read_data(variable: Variable, prior: Distribution, given: Any) -> Data:
         counts = np.where(unseen, 0.0, 1.0 if counts is None else counts)
     elif isinstance(prior, Multinomial):
         unseen = np.array(False)  # its own density sums over them
-    elif unseen.any() and not (isinstance(prior, Autoregressive | MarkovChain) and is_one_vector):
+    elif unseen.any() and not (isinstance(prior, Series) and is_one_vector):
         raise PlainBayesError(
             f"Part of a value of {name} is missing, and its components depend on one another. "
             "Drop that row, or declare each component given the earlier ones."

@@ -14,7 +14,7 @@ from plainbayes.distributions import Distribution, Uniform
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, uncut
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
-from plainbayes.expressions import Points, Variable
+from plainbayes.expressions import Points, Variable, in_order
 from plainbayes.expressions.labels import boxed
 from plainbayes.expressions.rows import take
 from plainbayes.inference.conditionals.closed_form import components
@@ -26,6 +26,9 @@ from plainbayes.inference.graph import Graph
 from plainbayes.inference.log_joint import state
 from plainbayes.inference.plan import Plan, Settings, connected
 from plainbayes.inference.rules import shorten_terms, split_vectors
+from plainbayes.inference.rules.barren import remove_barren
+from plainbayes.inference.rules.chains import maximise_chain, sum_chain
+from plainbayes.inference.rules.gaussian import integrate_gaussian_blocks
 from plainbayes.inference.terms import Indicator, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_IN_JOINT_MODE
@@ -47,6 +50,9 @@ def joint_mode(
     """The mode in the user's own unknowns, so no exact step may be used, and no Jacobian counts."""
     plan, values = Plan(Settings(graph.tol, most_coupled=MAX_IN_JOINT_MODE)), {}
     state(graph, evidence, plan, keep_all=True)
+    _without_gaps(graph, evidence, plan)
+    for variable in list(plan.unknowns):
+        maximise_chain(plan, variable)
     for variables, terms in connected(plan.terms, plan.unknowns):
         first = variables[0]
         alone = marginal(first) if len(variables) == 1 and first in graph.priors else None
@@ -69,7 +75,18 @@ def joint_mode(
                 f'which takes at most {MAX_IN_JOINT_MODE} numbers. Ask for post["name"].mode().'
             ) from None
         values |= {variable: found[part.expand(variable)] for variable in variables}
-    return Points(values | {v: Points(values, 0)[e] for v, e in plan.definitions.items()}, 0)
+    defined = {v: e for v, e in plan.definitions.items() if e.variables <= values.keys()}
+    return Points(values | {v: Points(values, 0)[e] for v, e in defined.items()}, 0)
+
+
+def _without_gaps(graph: Graph, evidence: Evidence, plan: Plan) -> None:
+    """Data that were not seen drop out of the likelihood, unless a name needs their values."""
+    named = (x for x in graph.names.values() if not x.variables <= evidence.data.keys())
+    gaps = variables_of(map(plan.expand, evidence.data)) - variables_of(map(plan.expand, named))
+    for variable in reversed(in_order(gaps.intersection(plan.unknowns))):
+        if not sum_chain(plan, variable):
+            remove_barren(plan, variable)
+    integrate_gaussian_blocks(plan, frozenset(plan.unknowns) - gaps)
 
 
 def _likely_values(

@@ -23,7 +23,7 @@ from plainbayes.inference.narration.rewrites import expanded, factorised
 from plainbayes.inference.observations import data_terms
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.repeats import count_repeats, refuse_repeats
-from plainbayes.inference.rules.chains import maximise_chain, terms_of_path
+from plainbayes.inference.rules.chains import terms_of_path
 from plainbayes.inference.rules.equations import condition_on_value
 from plainbayes.inference.terms import (
     Indicator,
@@ -72,8 +72,6 @@ def state(graph: Graph, evidence: Evidence, plan: Plan, keep_all: bool = False) 
         plan.require(event, Validity)
     for expression, value in evidence.readings:
         condition_on_value(plan, expression, value)
-    for variable in list(plan.unknowns) if keep_all else ():
-        maximise_chain(plan, variable)
     set_aside = [variable for variable in priors if variable not in needed]
     plan.say(narration.model, graph, evidence, set_aside, list(plan.terms), cuts)
     plan.steps.insert(0, plan.steps.pop())  # It is known last, but told first.

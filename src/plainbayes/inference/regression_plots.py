@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from plainbayes.display import plots
 from plainbayes.display.plots import Style
 from plainbayes.distributions import Bernoulli, Binomial, Distribution, Poisson
-from plainbayes.distributions.families.markov_chain import MarkovChain
-from plainbayes.distributions.parametric.autoregressive import Autoregressive
+from plainbayes.distributions.parametric.plated import Series
 from plainbayes.distributions.symbolic import concrete, members_of, parents, substituted
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, Constant, Expression, Index, Variable, as_expression
@@ -107,7 +106,7 @@ def steps_of(post: Queries, vector: Expression) -> Array | None:
             prior = post.graph.priors[each]
             if each.shape != vector.shape or each.ndim != 1:
                 continue
-            if isinstance(prior, Autoregressive | MarkovChain):
+            if isinstance(prior, Series):
                 return _on_an_axis(each.labels or range(len(each)))
             pending += prior.parameters
     return None

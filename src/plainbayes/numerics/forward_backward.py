@@ -99,16 +99,23 @@ def products(tables: Array, firsts: Array, lasts: Array) -> Array:
     return np.moveaxis(found, (-2, -1), (1, 2))
 
 
-def score_distribution(links: Array, scores: Array) -> Array:
-    """The chance of each total, from 0 up, if a move from i to j at step t adds scores[t, i, j]."""
+def score_distribution(links: Array, scores: Array, join: np.ufunc) -> Array:
+    """The chance of each total, from 0 up, if a move from i to j at step t scores[t, i, j].
+
+    `join` is `np.add`, or `np.maximum` for the greatest score.
+    """
     # For each state, the chance of being in it with each total so far.
     chances, reach = np.zeros((links.shape[1], 1, *links.shape[3:])), scores.max(axis=(1, 2))
     chances[0] = 1
     for link, score, most in zip(links, scores, reach, strict=True):
         before, width = chances, chances.shape[1]
-        chances = np.zeros((len(before), width + most, *before.shape[2:]))
+        chances = np.zeros((len(before), join(width - 1, most) + 1, *before.shape[2:]))
         for (i, j), gain in np.ndenumerate(score):
-            chances[j, gain : gain + width] += link[i, j] * before[i]
+            moved = link[i, j] * before[i]
+            if join is np.maximum:
+                chances[j, gain] += moved[:gain].sum(axis=0)
+                moved = moved[gain:]
+            chances[j, gain : gain + len(moved)] += moved
     return chances.sum(axis=0)
 
 

@@ -13,10 +13,11 @@ from plainbayes.distributions import Bernoulli, Categorical, Distribution, Mixtu
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Constant, Expression, Points, Stack, Total, Variable
+from plainbayes.expressions import Constant, Expression, Points, Stack, Total, where
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.vectors import Component
+from plainbayes.expressions.vectors import Component, Position
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.query import Query
@@ -45,11 +46,19 @@ _LEAST_SPREAD = 1e-3
 
 
 def of_steps(query: Query, expression: Expression, about: Expression) -> Distribution | None:
-    """None, unless each row holds one step of a chain or two in a row; or it is their sum."""
+    """None, unless each row holds one step of a chain or two in a row; or it is their total."""
     chain = query.solution.first_eliminated(expression.variables)
     if not isinstance(chain, Chain):
         return None
-    is_total = isinstance(expression, Total) and expression.operation is np.add
+    if isinstance(expression, Position) and (events := expression.children[0]).is_event:
+        # The first step at which it holds; as in NumPy, 0 if it never does.
+        size = len(events)
+        first_time = of_steps(query, where(events, np.arange(size), size).min(), about)
+        return first_time and first_time.map(lambda step: step % size)
+    if is_call(expression, np.add) and not expression.shape:
+        terms = _addends(expression)
+        expression = Stack(*terms).sum() if len(terms) > 2 else expression
+    is_total = isinstance(expression, Total) and expression.operation is not np.multiply
     rows = expression.children[0] if is_total else expression
     first, last = steps_of(rows, chain.variable)
     span = int((last - first).max()) + 1
@@ -59,12 +68,22 @@ def of_steps(query: Query, expression: Expression, about: Expression) -> Distrib
         is_smooth = span == 1 and not is_total and rows.ndim < 2
         return _with_parameters(query, chain, rows, last, about) if is_smooth else None
     if is_total:
-        return _total(query, chain, _values(chain, rows, last, 2), last, about)
+        assert isinstance(expression, Total)
+        values = _values(chain, rows, last, 2)
+        return _total(query, chain, expression.operation, values, last, about)
     chances, error = _chances(query.solution, chain, span, about)
     values = _values(chain, rows, last, span).reshape(*rows.shape, -1)
     found = _table(values, chances[last].reshape(values.shape))
     query.say(smoothed_states, chain.variable, span, chain.total(query.solution.plan))
     return inherit(found, error * math.sqrt(values.shape[-1] - 1)) if error else found
+
+
+def _addends(total: Expression) -> list[Expression]:
+    terms = []
+    while is_call(total, np.add):
+        total, term = total.children
+        terms.append(term)
+    return [total, *terms]
 
 
 def chance_of_steps(
@@ -74,7 +93,7 @@ def chance_of_steps(
     found = of_steps(query, event, about) if len(event.variables) == 1 else None
     if found is None:
         return None
-    return estimate(found.mean(), found.error * np.maximum(found.std(), _LEAST_SPREAD))
+    return estimate(found.mean(), found.error * _spread(found.mean()))
 
 
 def mixed_over_states(solution: Solution, distribution: Distribution) -> Distribution:
@@ -120,11 +139,15 @@ def _chances(solution: Solution, chain: Chain, span: int, about: Expression) -> 
             chain.averaged[span] = given.value, 0.0
         else:
             core, (moved,) = solution.core_for([given])
-            # Whether the chain is in a state is a yes/no quantity, whose sd sets the units.
-            is_in = Variable(str(about), is_discrete=True, within=(0, 1))
-            chances, _, error = moments(core, moved, moved * (1 - moved), is_in)
+            chances, error = expectation(core, lambda at, _: at[moved], [moved], units=_spread)
+            error = core.checked(max(error, core.error), about)
             chain.averaged[span] = np.clip(chances, 0, 1), error
     return chain.averaged[span]
+
+
+def _spread(chances: Array) -> Array:
+    """The sd of a yes/no quantity, in units of which the error of its chance counts."""
+    return np.sqrt(np.maximum(chances * (1 - chances), _LEAST_SPREAD**2))
 
 
 def _table(values: Array, chances: Array) -> Distribution:
@@ -139,33 +162,40 @@ def _table(values: Array, chances: Array) -> Distribution:
 
 
 def _total(
-    query: Query, chain: Chain, values: Array, last: Array, about: Expression
+    query: Query, chain: Chain, operation: np.ufunc, values: Array, last: Array, about: Expression
 ) -> Distribution | None:
-    """A sum of whole numbers, by a forward pass that keeps the total so far beside the state."""
-    if values.dtype == object or np.any(values % 1):
+    """A sum of whole numbers, a greatest or a least, by a pass that keeps it beside the state."""
+    is_sum = operation is np.add
+    if values.dtype == object or (is_sum and np.any(values % 1)):
         return None
     links = _links(query.solution, chain)
-    scores = np.zeros(links.shape, np.intp)
-    np.add.at(scores, last, values.astype(np.intp))
-    least = scores.min(axis=(1, 2), keepdims=True)
-    scores -= least
-    totals = least.sum() + np.arange(scores.max(axis=(1, 2)).sum() + 1)
+    scores, join = np.zeros(links.shape, np.intp), np.add if is_sum else np.maximum
+    if is_sum:
+        np.add.at(scores, last, values.astype(np.intp))
+        least = scores.min(axis=(1, 2), keepdims=True)
+        scores -= least
+        totals = range(least.sum(), least.sum() + scores.max(axis=(1, 2)).sum() + 1)
+    else:
+        sign = 1.0 if operation is np.maximum else -1.0
+        levels, ranks = np.unique(sign * values, return_inverse=True)
+        np.maximum.at(scores, last, ranks.reshape(values.shape))
+        totals = (sign * levels).tolist()
     if (work := scores.size * len(totals) // 20) > 10 * SECOND:
         return None
     if isinstance(links, Constant):
-        chances, error = score_distribution(links.value, scores), 0.0
+        chances, error = score_distribution(links.value, scores, join), 0.0
     else:
         core, (moved,) = query.solution.core_for([links])
 
         def cdf(points: Points, _: float) -> Array:
-            return score_distribution(points[moved], scores).cumsum(axis=0)
+            return score_distribution(points[moved], scores, join).cumsum(axis=0)
 
         cumulative, error = expectation(
             core, cdf, [moved], units=CDF_PER_SD, work=moved.workspace, most_nodes=SECOND / work
         )
         chances = np.maximum(np.diff(cumulative, prepend=0), 0)
         error = core.checked(max(error, core.error), about)
-    found = table_of_values(totals, np.log(chances))
+    found = table_of_values(np.array(totals), np.log(chances))
     query.say(summed_along, about, chain.variable)
     return inherit(found, error) if error else found
 

@@ -21,6 +21,7 @@ from plainbayes.expressions import (
 )
 from plainbayes.expressions.calls import Columns
 from plainbayes.expressions.rows import Ravel
+from plainbayes.expressions.vectors import Component
 from plainbayes.inference.conditionals.base import (
     Conditional,
     ConditionalDistribution,
@@ -132,6 +133,8 @@ def steps_of(expression: Expression, chain: Variable, inner: int = 0) -> Steps:
         if isinstance(node, Index) and chain not in node.children[0].variables:
             rest = (..., *[None] * (node.ndim - node.children[1].ndim))
             return _hull([(found[1][0][rest], found[1][1][rest])], node.shape)
+        if isinstance(node, Component):
+            return first[..., node.column], last[..., node.column]
         if isinstance(node, Ravel):
             return first.reshape(node.shape), last.reshape(node.shape)
         if isinstance(node, Stack | Columns):
@@ -175,7 +178,9 @@ def in_state(expression: Expression, chain: Variable, state: int) -> Expression:
 
 def _is_pick(node: Expression, chain: Variable) -> bool:
     """Whether it is just some of the states, at known places."""
-    while isinstance(node, Ravel) or (isinstance(node, Index) and node.positions is not None):
+    while isinstance(node, Ravel | Component) or (
+        isinstance(node, Index) and node.positions is not None
+    ):
         node = node.children[0]
     return node is chain
 

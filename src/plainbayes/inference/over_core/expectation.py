@@ -29,7 +29,7 @@ def expectation(
     function: NodeFunction,
     of: Sequence[Expression],
     *,
-    units: Numbers = 1.0,
+    units: Numbers | Callable[[Array], Numbers] = 1.0,
     work: int | None = None,
     most_nodes: float = math.inf,
     is_smooth: bool = True,
@@ -50,7 +50,8 @@ def expectation(
             (function(nodes.points(block), closeness) * shares[block]).sum(axis=-1)
             for block in blocks(len(shares), work or work_of(of))
         ]
-        return np.sum(parts, axis=0), units
+        total = np.sum(parts, axis=0)
+        return total, units(total) if callable(units) else units
 
     value, error, _ = core.refine(measure, of, most_nodes, is_smooth)
     return Approximation(value, error)

@@ -21,9 +21,7 @@ from plainbayes.inference.narration import Board
 from plainbayes.inference.narration.chains import chain_summed
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.links import in_logs
-from plainbayes.inference.rules.vectors import split_vector
 from plainbayes.inference.terms import LogDensity, is_density_of, is_prior_of_vector, variables_of
-from plainbayes.limits import MAX_IN_JOINT_MODE
 from plainbayes.numerics.forward_backward import Reduction
 from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.logsums import log_sum
@@ -54,13 +52,6 @@ def _told(board: Board, total: ChainTotal, has_evidence: bool) -> Step:
 
 def maximise_chain(plan: Plan, variable: Variable) -> bool:
     """For a joint mode: the best path, given the other unknowns, by the Viterbi algorithm."""
-    if not isinstance(plan.initial_distributions[variable], MarkovChain):
-        return False
-    # Data that were not seen are unknowns of the mode too.
-    for term in filter(is_prior_of_vector, plan.uses(variable)[1]):
-        (vector,) = term.children[0].variables
-        if len(vector) < min(len(variable), MAX_IN_JOINT_MODE):
-            split_vector(plan, vector)
     if (total := _total(plan, variable, np.max)) is None:
         return False
     plan.replace([term for term in plan.terms if variable in term.variables], total)
