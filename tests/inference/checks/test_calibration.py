@@ -81,6 +81,20 @@ def test_labels_are_checked_by_their_counts():
     assert "too many rows of y" in found.answer
 
 
+def test_vectors_are_checked_by_their_components():
+    rng, m = np.random.default_rng(0), pb.Model()
+    m.p = pb.Dirichlet([1, 1, 1])
+    m.y = pb.Multinomial(40, m.p)
+    assert m.given(y=rng.multinomial(40, [0.2, 0.3, 0.5], 20)).check().passed
+    varied = rng.multinomial(40, rng.dirichlet([2, 3, 5], 20))
+    assert "vary more than predicted" in m.given(y=varied).check().answer
+    m.pair = pb.MultivariateNormal([0, 5], [[1, 1], [1, 4]])
+    found = m.given(pair=[[0.5, 1], [3, 6]]).check()
+    assert found["lowest residual"]["observed"] == pytest.approx(-2)
+    assert found["highest residual"]["observed"] == pytest.approx(3)
+    assert found.plot().has_data()
+
+
 def test_quine_needs_the_negative_binomial(shared):
     d = pd.read_csv(shared / "data/regression/quine.csv")
     assert MODELS["quine"](d)[0].check().passed

@@ -237,7 +237,37 @@ def test_other_outcomes_inform_a_rows_hidden_label(refits):
     flagged = m.given(flag=[0, 1, 0, 0, 1, 0, 1, 1])
     found = flagged.given(y=READINGS).loo("y").pointwise
     assert found == pytest.approx(refitted(flagged, READINGS), abs=1e-4)
-    assert not refits
+    assert len(refits) <= 1
+
+
+@pytest.mark.parametrize("last", [0.4, 25], ids=["usual", "outlier"])
+def test_one_normal_vector_has_a_row_for_each_component(last):
+    kernel, y = np.exp(-((X[:, None] - X) ** 2)) + 0.3 * np.eye(8), np.append(READINGS[:7], last)
+    m = pb.Model()
+    m.variance = pb.InverseGamma(2, 2)
+    m.y = pb.MultivariateNormal(np.zeros(8), m.variance * kernel)
+    post, others = m.given(y=y), [np.delete(np.arange(8), i) for i in range(8)]
+    margins = [stats.multivariate_t(None, kernel[i][:, i], 4).logpdf(y[i]) for i in others]
+    truth = stats.multivariate_t(None, kernel, 4).logpdf(y) - margins
+    assert post.loo().pointwise == pytest.approx(truth, abs=1e-4)
+    assert post.check().passed == (last < 1)
+
+
+def test_mass_that_only_a_row_holds_off_is_not_missed():
+    """Without either row the noise may be tiny, where no rule for the two of them has nodes."""
+    m = pb.Model()
+    m.mu, m.noise = pb.Flat(), pb.Exponential(rate=1)
+    m.y = pb.Normal(m.mu, m.noise)
+    truth = integrate.quad(lambda s: stats.norm.pdf(0.2, 0, s * 2**0.5) * np.exp(-s), 0, 40)[0]
+    assert m.given(y=[1.8, 2.0]).loo().pointwise == pytest.approx(np.log(truth), abs=1e-5)
+
+
+def test_a_multinomial_may_have_cells_that_were_not_seen():
+    m = pb.Model()
+    m.p = pb.Dirichlet([1, 1, 1])
+    m.y = pb.Multinomial(20, m.p)
+    found = m.given(y=[5, None, None]).loo()
+    assert found.elpd == pytest.approx(stats.betabinom.logpmf(5, 20, 1, 2), abs=1e-5)
 
 
 def test_one_repeat_of_a_counted_row_is_left_out():

@@ -61,6 +61,26 @@ def test_labels_go_as_positions_and_vectors_have_one_log_likelihood():
     assert found.observed_data["kind"].values.tolist() == [1, 1, 0]
 
 
+def test_a_state_that_a_row_reveals_is_summed_out():
+    m = pb.Model()
+    m.p = pb.Beta(2, 2)
+    m.buys = pb.Bernoulli(m.p).each(3)
+    m.y = pb.choose(m.buys, {0: 0, 1: pb.Exponential(rate=1)})
+    found = m.given(y=[0, 2, 0]).to_arviz(5)
+    p = found.posterior["p"].values
+    assert np.allclose(found.log_likelihood["y"], np.log(np.dstack([1 - p, p / np.e**2, 1 - p])))
+
+
+def test_a_chain_has_a_row_for_each_step_that_was_seen():
+    m = pb.Model()
+    m.p = pb.Beta(2, 2)
+    m.y = pb.MarkovChain(4, [0.5, 0.5], [[1 - m.p, m.p], [0.5, 0.5]])
+    found = m.given(y=[0, None, 0, 1]).to_arviz(50, rng=0)
+    assert np.allclose(found.log_likelihood["y"][..., -1], np.log(found.posterior["p"]))
+    assert found.observed_data["y"].values.tolist() == [0, 0, 1]
+    assert np.all(found.posterior_predictive["y"].std(["chain", "draw"]) > 0.3)
+
+
 def test_too_many_rows_leave_the_unknowns_alone(post, monkeypatch):
     monkeypatch.setattr(pointwise, "MAX_POINTWISE_DRAWS", 100)
     assert post.to_arviz(10).groups() == ["posterior"]

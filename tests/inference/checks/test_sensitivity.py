@@ -110,3 +110,14 @@ def test_a_heavy_tailed_prior_keeps_a_large_mixed_model_in_reach():
     y = rng.poisson(np.exp(2 + rng.normal(0, 0.5, 30)[first] + rng.normal(0, 0.5, 30)[second]))
     row = m.given(y=y).sensitivity("tau")["tau"]
     assert -0.1 < row["stronger"] < 0 < row["weaker"] < 0.05
+
+
+def test_what_no_power_can_test_is_said():
+    m = pb.Model()
+    m.n = pb.DiscreteUniform(1, 1000)
+    m.y = pb.DiscreteUniform(1, m.n)
+    assert "No power moves the bounds of n" in m.given(y=60).sensitivity().answer
+    m.state = pb.MarkovChain(50, [0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
+    m.reading = pb.Normal(m.state, 1)
+    with pytest.raises(pb.PlainBayesError, match="has a prior to make weaker"):
+        m.given(reading=np.zeros(50)).sensitivity()

@@ -17,6 +17,7 @@ from scipy.special import betainc, betaincinv, chdtr, chdtrc, ndtri
 from plainbayes.display import plots
 from plainbayes.display.text import last_place
 from plainbayes.distributions import Categorical, OrderedLogit
+from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.labels import as_objects
 from plainbayes.inference.checks.finding import Finding, in_words
@@ -62,10 +63,11 @@ class _Places(NamedTuple):
     rows: Rows
     lower: Array
     upper: Array
+    worth: float = _WORTH_OF_ROW
 
     def statistics(self) -> Iterator[_Statistic]:
         counts = self.rows.counts
-        total, size = counts.sum(), _WORTH_OF_ROW * counts.sum()
+        total, size = counts.sum(), self.worth * counts.sum()
         square = float(counts @ self._squares() / total)
         tails = chdtr(size, size * square), chdtrc(size, size * square)
         meanings = "the data vary less than predicted", "the data vary more than predicted"
@@ -96,7 +98,7 @@ class _Places(NamedTuple):
         sign = 1 if side == "low" else -1
         usual = sign * ndtri(1 - 0.5 ** (1 / total)) if np.array_equal(far, near) else None
         # The first is Bonferroni's bound, which holds however the rows depend on one another.
-        tails = max(total, 1) * near[row], (1 - far.min()) ** (_WORTH_OF_ROW * total)
+        tails = max(total, 1) * near[row], (1 - far.min()) ** (self.worth * total)
         meanings = f"{self.rows.name(row)} is too {side}", f"no row is as {side} as some should be"
         residual = sign * ndtri((far[row] + near[row]) / 2)
         return _Statistic(f"{side}est residual", residual, usual, tails, meanings)
@@ -104,7 +106,7 @@ class _Places(NamedTuple):
     def dots(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """A place drawn for each row, or for each of its first repeats, and the weights."""
         repeats = np.ceil(np.minimum(self.rows.counts, _MOST_DOTS_A_ROW)).astype(int)
-        lower, upper, weights = np.repeat([*self[1:], self.rows.counts / repeats], repeats, axis=1)
+        lower, upper, weights = np.repeat([*self[1:3], self.rows.counts / repeats], repeats, axis=1)
         return lower + (upper - lower) * rng.random(len(weights)), weights
 
 
@@ -131,10 +133,7 @@ def _count(name: str, rows: Rows, is_seen: Array, chances: Array) -> _Statistic:
 def _examine(post: Queries, rows: Rows) -> tuple[list[_Statistic], _Places | None]:
     family, variable = rows.distribution, rows.variable
     if family.event_shape:
-        raise PlainBayesError(
-            f"A row of {variable} is a vector, so it has no one place in its prediction. Use "
-            "post.loo() to find the rows that surprise the model, or declare each component."
-        )
+        return _examine_components(post, rows)
     if variable.categories or isinstance(family, Categorical):
         values = variable.categories or range(int(variable.range[1]) + 1)
         totals = {value: rows.counts @ [x == value for x in rows.lower] for value in values}
@@ -155,6 +154,23 @@ def _examine(post: Queries, rows: Rows) -> tuple[list[_Statistic], _Places | Non
     places = _Places(rows, lower, np.maximum(upper, lower))
     counted = [_count("zeros", rows, rows.upper == 0, chances[-1])] if zeros else []
     return [*places.statistics(), *counted], places
+
+
+def _examine_components(post: Queries, rows: Rows) -> tuple[list[_Statistic], _Places]:
+    """They depend on one another, so a whole vector counts for no more than one row."""
+    if rows.lower.ndim > 2 or not isinstance(rows.distribution, Multivariate):
+        raise PlainBayesError(
+            f"A row of {rows.variable} is a whole series or table, so it has no one place in its "
+            "prediction. Use post.loo() to find the rows that surprise the model."
+        )
+    values, is_seen = np.nan_to_num(rows.lower.T), ~np.isnan(rows.lower.ravel())
+    ends = (*(values - 1), *values) if rows.variable.is_discrete else tuple(values)
+    chances = leave_one_out(post, rows, Question(ends), WORST_ERROR).chances
+    size, chances = len(values), chances.clip(_LEAST_TAIL, 1 - _LEAST_TAIL)
+    lower, upper = (x.T.ravel()[is_seen] for x in (chances[:size], chances[-size:]))
+    cells = rows.at(np.repeat(np.arange(rows.size), size)[is_seen])
+    places = _Places(cells, lower, np.maximum(upper, lower), _WORTH_OF_ROW / size)
+    return list(places.statistics()), places
 
 
 class Check(Finding):

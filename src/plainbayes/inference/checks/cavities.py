@@ -9,8 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from plainbayes.distributions import Distribution, LogNormal, Normal
-from plainbayes.distributions.symbolic import parents
-from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions import Expression, Points, Variable, as_expression
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.checks.grids import AtNodes, Cavity, Given, Grid, Integrator, row_terms
@@ -35,18 +34,8 @@ _LOG_LOST = -1e-3 / ROUNDING
 
 
 def cavity_of(post: Queries, rows: Rows, question: Question) -> Cavity | None:
-    if rows.variable in parents(rows.distribution):
-        return state_cavity(post, rows.variable, rows, question)
-    for states in in_order(
-        parents(post.graph.priors[rows.variable]).difference(post.evidence.data)
-    ):
-        is_vector = states.shape and post.quantity(states).shape == states.shape
-        if (
-            states.is_discrete
-            and is_vector
-            and (found := state_cavity(post, states, rows, question))
-        ):
-            return found
+    if (found := state_cavity(post, rows, question)) or rows.are_states:
+        return found
     plan, members = post.solution.plan, rows.members
     own = variables_of(members.parameters)
     for i, conditional in enumerate(plan.conditionals):
@@ -63,10 +52,10 @@ def cavity_of(post: Queries, rows: Rows, question: Question) -> Cavity | None:
             found = found or _memberwise(plan, conditional, rows, question)
         if found:
             return found
-    return _plain(plan, members, rows, question)
+    return plain_cavity(plan, members, rows, question)
 
 
-def _plain(plan: Plan, members: Distribution, rows: Rows, question: Question) -> Cavity:
+def plain_cavity(plan: Plan, members: Distribution, rows: Rows, question: Question) -> Cavity:
     """For rows that are independent draws from the `members`."""
     density = Density(terms := row_terms(plan, members, rows, question))
 
@@ -90,7 +79,7 @@ def _normal(plan: Plan, conditional: Conditional, rows: Rows, question: Question
         return None
     y, power = rows.lower if isinstance(members, Normal) else np.log(rows.lower), rows.left_out
     stand_ins = [Variable(name, (rows.size,)) for name in ("mean", "sd")]
-    predicted = _plain(plan, members.with_parameters(*stand_ins), rows, question)
+    predicted = plain_cavity(plan, members.with_parameters(*stand_ins), rows, question)
     y, power, inputs = y[:, None], power[:, None], [fitted.mean, fitted.variance, scale]
 
     def at(points: Points) -> Given:

@@ -26,6 +26,8 @@ _STEP = 0.6
 HALVES = (8, 16, 27, 43)
 # A rule is made longer if more than a few cavities have this much of their mass at its ends.
 _AT_ENDS, _A_FEW = 1e-6, 2e-3
+# Past this, nothing can be said of the rest.
+_MOST_AT_RIM = 1e-4
 # And closer, up to so many times, if the mean error is over this.
 _MOST_CLOSENESS, _FAIR_ERROR = 8, 1e-3
 
@@ -104,7 +106,17 @@ class Integrator:
         is_unknown = np.isnan(found.log_cavity)
         is_last = np.roll(is_unknown, 1, axis=1) | np.roll(is_unknown, -1, axis=1)
         beyond += (shares * is_last).sum(axis=1) * self._closeness
-        return Given(log_density, averages(shares, found.log_chances()), error + 3 * beyond)
+        return Given(
+            log_density, averages(shares, found.log_chances()), error + mass_beyond(beyond)
+        )
+
+
+def mass_beyond(at_rim: Array) -> Array:
+    """How much of a cavity a rule may miss, if this much of it is on the rule's outermost nodes.
+
+    A likelihood can fall so steeply that the rim is thin, and holds far less than lies beyond it.
+    """
+    return np.where(at_rim < _MOST_AT_RIM, 30 * at_rim, np.inf)
 
 
 def row_terms(

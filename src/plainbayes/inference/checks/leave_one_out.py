@@ -14,6 +14,7 @@ from plainbayes.expressions import Constant
 from plainbayes.expressions.rows import row_constants
 from plainbayes.inference.answers.draws import draw
 from plainbayes.inference.checks.cavities import cavity_of
+from plainbayes.inference.checks.components import given_the_others
 from plainbayes.inference.checks.reweighting import Scores, reweighted
 from plainbayes.inference.checks.rows import Question, Rows
 from plainbayes.inference.checks.ruled_out import may_rule_out
@@ -120,26 +121,29 @@ def _without(post: Queries, rows: Rows, row: int) -> Queries:
 
 def _by_refit(post: Queries, fewer: Queries, rows: Rows, question: Question, row: int) -> Scores:
     """The row's probability is the factor by which it changes the evidence."""
-    chances = _chances(fewer, rows.at(np.array([row])), question.at(np.array([row])))
+    chances = _chances(post, fewer, rows.at(np.array([row])), question.at(np.array([row])))
     log_density = post.solution.log_total - fewer.solution.log_total
     error = _error_of_total(post.solution) + _error_of_total(fewer.solution)
     return Scores(np.array(log_density), chances, np.array(error), np.zeros(()))
 
 
-def _chances(fewer: Queries, row: Rows, question: Question) -> Array:
+def _chances(post: Queries, fewer: Queries, row: Rows, question: Question) -> Array:
     """Averages over draws; but from the prediction itself in a tail, which few draws reach."""
     if not any(map(len, question)):
         return np.zeros(0)
     variable, position = row.variable, row.positions[0]
-    if row.are_steps(fewer.graph):
+    if row.are_steps(post.graph) and variable in fewer.graph.priors:
         step = fewer[variable.at(position)]
         return np.hstack([*map(step.cdf, question.ends), *(step.pmf(x) for x in question.values)])
     # A parent that was observed many times has a value for each row.
     data = {v: x for v, x in fewer.solution.plan.definitions.items() if not x.variables}
-    member = members_of(substituted(fewer.graph.priors[variable], data), position, row.shape)
+    whole = substituted(post.graph.priors[variable], data)
+    if row.are_steps(post.graph):
+        whole = given_the_others(whole, post.quantity(variable))
+    member = members_of(whole, position, row.shape)
     logs = draw(fewer.solution, question.log_chances(member), _DRAWS, np.random.default_rng(0))
     chances = np.exp(logs).mean(axis=-1).ravel()
-    for i, (end,) in enumerate(question.ends):
+    for i, (end,) in enumerate(() if member.event_shape else question.ends):
         if variable.range[0] <= end < variable.range[1] and not _TAIL < chances[i] < 1 - _TAIL:
             with suppress(AccuracyError, LimitError):
                 chances[i] = fewer.predict(member).cdf(end)

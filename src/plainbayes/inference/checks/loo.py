@@ -62,8 +62,8 @@ class Loo(Finding):
         self.notes = ("These are the rows that the others predict least well.",)
         self.answer = (
             f"The leave-one-out score (elpd) is {_shown(self.elpd, self.se, self.error)}, with a "
-            f"standard error of {_shown(self.se, self.se)}, over {self.counts.sum():,.10g} rows. "
-            "Higher is better."
+            f"standard error of {_shown(self.se, self.se)}, over {self.counts.sum():,.10g} "
+            f"row{'s' * int(self.counts.sum() != 1)}. Higher is better."
         )
 
     def _row(self, place: int) -> tuple[str, dict[str, object]]:

@@ -7,14 +7,17 @@ import math
 import numpy as np
 
 from plainbayes.distributions.arguments import Seed, as_size
-from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions.workload import blocks
 from plainbayes.inference.answers.draws import samples
 from plainbayes.inference.answers.export import Groups, as_result
-from plainbayes.inference.checks.rows import Rows, outcomes_of
+from plainbayes.inference.checks.cavities import plain_cavity
+from plainbayes.inference.checks.grids import Cavity
+from plainbayes.inference.checks.rows import Question, Rows, expanded, outcomes_of
+from plainbayes.inference.checks.state_cavities import state_cavity
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.queries import Queries
-from plainbayes.inference.rules.links import in_logs
 from plainbayes.limits import MAX_POINTWISE_DRAWS
 from plainbayes.numerics import Array
 
@@ -27,24 +30,31 @@ def grouped_draws(
     solution, count = post.solution, math.prod(as_size(size, ()))
     described, wanted = dict(post.graph.names), [post.quantity(name) for name in post.names]
     outcomes = [
-        Rows.of(post, v) for v in outcomes_of(post) if -1 not in post.graph.priors[v].event_shape
+        Rows.of(post, v, v) for v in outcomes_of(post) if -1 not in post.graph.priors[v].event_shape
     ]
     outcomes = [
-        x for x in outcomes if x.have_terms and 0 < _copies(x).sum() * count <= MAX_POINTWISE_DRAWS
+        _unrolled(rows)
+        for rows in outcomes
+        if rows.have_terms and 0 < _copies(rows).sum() * count <= MAX_POINTWISE_DRAWS
     ]
-    outcomes = [_unrolled(rows) for rows in outcomes]
+    likelihoods = [_likelihoods(post, rows) for rows in outcomes]
     for rows in outcomes:
-        members = rows.members
-        again = variable_for(rows.variable.name, members, (rows.size,))
+        members = expanded(post, rows.variable) if rows.are_states else rows.members
+        again = variable_for(rows.variable.name, members, None if rows.are_states else (rows.size,))
         solution = solution.with_leaf(Closed(again, members))
-        parts = [rows.at(chosen) for chosen in rows.by_censoring()]
-        wanted += [again, *(in_logs(solution.plan, x.log_likelihood(x.members)) for x in parts)]
-    drawn = iter(samples(solution, wanted, size, rng))
+        wanted.append(again.at(rows.positions) if rows.are_states else again)
+    shared = in_order({v for parts in likelihoods for _, cavity in parts for v in cavity.parents})
+    drawn = iter(samples(solution, [*wanted, *shared], size, rng))
     groups: Groups = {"posterior": {name: next(drawn) for name in post.names}}
-    for rows in outcomes:
-        predicted, logs = next(drawn), np.empty((*size, rows.size))
-        for chosen in rows.by_censoring():
-            logs[..., chosen] = next(drawn) * rows.counts[chosen]
+    predictions = [next(drawn) for _ in outcomes]
+    values = {v: _points_last(x, count) for v, x in zip(shared, drawn, strict=True)}
+    for rows, predicted, parts in zip(outcomes, predictions, likelihoods, strict=True):
+        logs = np.empty((count, rows.size))
+        for chosen, cavity in parts:
+            for block in blocks(count, cavity.work):
+                points = Points({v: values[v][..., block] for v in cavity.parents})
+                logs[block, chosen] = cavity.at(points).log_density.T
+        logs *= rows.counts / rows.left_out
         seen = (
             rows.lower
             if rows.is_exact.all()
@@ -63,6 +73,21 @@ def grouped_draws(
             rows.variable, seen.reshape(shape + event)
         )
     return groups, described
+
+
+def _likelihoods(post: Queries, rows: Rows) -> list[tuple[Array, Cavity]]:
+    """A row's own discrete state is summed out: given one that it reveals, it would seem sure."""
+    found = []
+    for chosen in rows.by_censoring():
+        part, plan = rows.at(chosen), post.solution.plan
+        cavity = state_cavity(post, part, Question())
+        found.append((chosen, cavity or plain_cavity(plan, part.members, part, Question())))
+    return found
+
+
+def _points_last(draws: Array, count: int) -> Array:
+    flat = np.moveaxis(draws.reshape(count, *draws.shape[2:]), 0, -1)
+    return flat if flat.dtype == object else flat.astype(float)
 
 
 def _copies(rows: Rows) -> Array:

@@ -18,7 +18,7 @@ from plainbayes.errors import AccuracyError, LimitError
 from plainbayes.expressions import Expression, Points, in_order
 from plainbayes.expressions.workload import blocks
 from plainbayes.inference.answers.draws import draw, work_of_draw
-from plainbayes.inference.checks.grids import Cavity
+from plainbayes.inference.checks.grids import Cavity, mass_beyond
 from plainbayes.inference.cores.core import Core, Nodes
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import size_of
@@ -147,12 +147,12 @@ def _average(
         weights = nodes.log_shares[block] - logs
         earlier, top = top, np.maximum(top, weights.max(axis=1, keepdims=True))
         weights, scale = np.exp(weights - top) * is_known, np.exp(earlier - top)[:, 0]
-        parts = [1.0, logs, np.fmin(error, 1) + 3 * is_rim[block], *np.nan_to_num(chances)]
+        parts = [1.0, logs, np.fmin(error, 1), is_rim[block], *np.nan_to_num(chances)]
         sums = sums * scale + np.array([(weights * part).sum(axis=1) for part in parts])
         squares = squares * scale**2 + weights**2 @ (1 / np.maximum(shares[block], 1 / HUGE))
     log_density = -top[:, 0] - np.log(sums[0])
-    mean_log, error, *chances = sums[1:] / sums[0]
+    mean_log, error, at_rim, *chances = sums[1:] / sums[0]
     is_far = (log_density - mean_log > _MOST_DIVERGENCE) & (not is_whole)
     spread = np.sqrt(np.maximum(squares / sums[0] ** 2 - 1, 0))
-    error = np.where(is_far, np.inf, error + 100 * lost)
+    error = np.where(is_far, np.inf, error + mass_beyond(at_rim) + 100 * lost)
     return Scores(log_density, np.reshape(chances, (-1, len(error))), error, 0 * lost), spread

@@ -9,16 +9,22 @@ import numpy as np
 
 from plainbayes.display.formulas import as_formula, listed
 from plainbayes.display.text import rounded
-from plainbayes.distributions import Bernoulli, Categorical, Distribution, ZeroInflated
+from plainbayes.distributions import (
+    Bernoulli,
+    Categorical,
+    Distribution,
+    MultivariateNormal,
+    ZeroInflated,
+)
 from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
 from plainbayes.distributions.symbolic import members_of, parents, substituted, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
-from plainbayes.inference.checks.series import given_neighbours
+from plainbayes.inference.checks.components import given_the_others, log_tails, without_component
 from plainbayes.inference.evidence import Data, Evidence
-from plainbayes.inference.graph import Graph
+from plainbayes.inference.graph import Graph, variable_for
 from plainbayes.inference.observations import as_likelihood
 from plainbayes.inference.queries import Key, Queries
 from plainbayes.inference.terms import LogDensity, LogMass, variables_of
@@ -55,8 +61,8 @@ class Rows(NamedTuple):
             )
         (data,) = post.evidence.data[variable]
         if data.lower.ndim == 1 and data.counts is None:
-            if isinstance(prior, Autoregressive):
-                prior = symbolic(given_neighbours(prior, post.quantity(variable)))
+            if isinstance(prior, Autoregressive | MultivariateNormal):
+                prior = symbolic(given_the_others(prior, post.quantity(variable)))
             elif isinstance(prior, MarkovChain) and kept is variable:
                 prior = symbolic(Categorical.unchecked(Constant(np.eye(prior.states)).at(variable)))
             if not prior.event_shape:
@@ -83,7 +89,13 @@ class Rows(NamedTuple):
 
     @property
     def is_exact(self) -> Array:
-        return np.asarray(np.reshape(self.lower == self.upper, (self.size, -1)).all(axis=1))
+        """A vector is never censored, though some of its cells may be missing."""
+        return np.ones(self.size, bool) if self.lower.ndim > 1 else self.lower == self.upper
+
+    @property
+    def are_states(self) -> bool:
+        """Whether they are the steps of a chain, each of which is a sure reading of itself."""
+        return self.variable in parents(self.distribution)
 
     @property
     def left_out(self) -> Array:
@@ -125,7 +137,7 @@ class Rows(NamedTuple):
     def shown(self, row: int) -> object:
         """The value of a row, or what is known of it."""
         lower, upper = self.lower[row], self.upper[row]
-        if np.all(lower == upper):
+        if self.is_exact[row]:
             return as_formula(lower).text if np.ndim(lower) or self.variable.categories else lower
         if np.isinf(lower) or np.isinf(upper):
             return f"≤ {rounded(upper)}" if np.isinf(lower) else f"> {rounded(lower)}"
@@ -137,23 +149,31 @@ class Rows(NamedTuple):
 
     def without(self, row: int, post: Queries) -> tuple[Graph, Evidence]:
         """The model and its evidence with this row left out, and without what follows from it."""
-        (data,) = post.evidence.data[self.variable]
-        if self.are_steps(post.graph):
-            data = data._replace(
-                unseen=data.unseen | (np.arange(*self.shape) == self.positions[row])
-            )
-        else:
+        variable, gone = self.variable, _descendants(post.graph, self.variable)
+        priors = {v: prior for v, prior in post.graph.priors.items() if v not in gone}
+        fewer = dict(post.evidence.data)
+        (data,) = fewer.pop(variable)
+        if not self.are_steps(post.graph):
             counts = np.full(self.shape, 1.0 if data.counts is None else data.counts)
             counts.flat[self.positions[row]] -= self.left_out[row]
             data = data._replace(counts=counts)
-        fewer = post.evidence.data | {self.variable: [data]}
-        gone = _descendants(post.graph, self.variable)
-        priors = {v: prior for v, prior in post.graph.priors.items() if v not in gone}
+        elif isinstance(priors[variable], MultivariateNormal):
+            kept = np.delete(self.positions, row)
+            margin, values = without_component(priors.pop(variable), kept), data.lower[kept]
+            priors[variable := variable_for(variable.name, margin)] = margin
+            data = Data(values, values, None, False, (None,))
+        else:
+            is_row = np.arange(*self.shape) == self.positions[row]
+            data = data._replace(unseen=data.unseen | is_row)
+        fewer[variable] = [data]
         return post.graph._replace(priors=priors), post.evidence._replace(data=fewer)
 
 
 class Question(NamedTuple):
-    """Chances that are wanted for each row: of at most each of `ends`, and of each of `values`."""
+    """Chances that are wanted for each row: of at most each of `ends`, and of each of `values`.
+
+    For rows that are vectors, the ends go with their components in turn.
+    """
 
     ends: tuple[Array, ...] = ()
     values: tuple[Array, ...] = ()
@@ -162,6 +182,9 @@ class Question(NamedTuple):
         return Question(*[tuple(column[chosen] for column in part) for part in self])
 
     def log_chances(self, members: Distribution) -> list[Expression]:
+        if members.event_shape and self.ends:
+            sets = np.reshape(self.ends, (-1, *members.event_shape, len(self.ends[0])))
+            return [tail for ends in sets for tail in log_tails(members, ends.T)]
         tails = [LogMass(members, as_expression(-np.inf), Constant(x)) for x in self.ends]
         return [*tails, *(LogDensity(members, Constant(x)) for x in self.values)]
 

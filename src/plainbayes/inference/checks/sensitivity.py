@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri_exp
 
 from plainbayes.display import plots
 from plainbayes.display.tables import Row
+from plainbayes.distributions import DiscreteUniform, Uniform
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import AccuracyError, ImproperError, LimitError, PlainBayesError
 from plainbayes.inference.checks.finding import Finding, in_words
@@ -28,6 +29,7 @@ _MATTERS, _WIDENS = 0.3, 1.2
 _CONFLICT, _ANY_EFFECT = 2.5, 0.1
 _ONE_SD = float(ndtr(1) - ndtr(-1))
 _MOST_PLOTTED = 30
+_FLAT = Uniform | DiscreteUniform
 
 
 class Sensitivity(Finding):
@@ -38,6 +40,11 @@ class Sensitivity(Finding):
         if not post.evidence:
             raise PlainBayesError(
                 "With no evidence, all is prior. Give data, as in m.given(y=[1])."
+            )
+        if not (scaled_priors := {v: post.graph.priors[v] for v in scalable(post)}):
+            raise PlainBayesError(
+                "No unknown that bears on the evidence has a prior to make weaker or stronger. "
+                "Give a prior to a parameter that is now fixed."
             )
         base = post.summary(*names, mass=_ONE_SD)
         notes = [
@@ -56,6 +63,8 @@ class Sensitivity(Finding):
                     raise
                 what = "improper" if isinstance(refusal, ImproperError) else "out of reach"
                 caveats.append(f"The posterior under {column} priors is {what}, so is not counted.")
+        if flat := [v.name for v, x in scaled_priors.items() if isinstance(x, _FLAT)]:
+            caveats.append(f"No power moves the bounds of {in_words(flat)}: try others by hand.")
         surprises = _surprises(post)
         rows = {
             label: _row(row, {k: x[label] for k, x in others.items()}, surprises.get(label, 0.0))

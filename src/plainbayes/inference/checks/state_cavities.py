@@ -11,9 +11,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 from plainbayes.distributions.families.markov_chain import MarkovChain
-from plainbayes.expressions import Expression, Points, Variable, as_expression
+from plainbayes.distributions.symbolic import parents
+from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.workload import work_of
-from plainbayes.inference.checks.grids import Cavity, Given, averages, row_terms
+from plainbayes.inference.checks.grids import Cavity, Given, averages, mass_beyond, row_terms
 from plainbayes.inference.checks.rows import Question, Rows, expanded, readers_of
 from plainbayes.inference.conditionals.chain import steps_of
 from plainbayes.inference.conditionals.chain_expressions import ChainTotal
@@ -28,8 +29,15 @@ from plainbayes.numerics.tolerances import LOG_NOISY
 _REACH, _FEW_VALUES, _MOST_VALUES = 10, 16, 2000
 
 
-def state_cavity(post: Queries, states: Variable, rows: Rows, question: Question) -> Cavity | None:
-    """None unless all that is known of the `states` comes from such rows."""
+def state_cavity(post: Queries, rows: Rows, question: Question) -> Cavity | None:
+    """None unless all that is known of some vector of states comes from such rows."""
+    hidden = parents(post.graph.priors[rows.variable]).difference(post.evidence.data)
+    vectors = [v for v in in_order(hidden) if v.shape and post.quantity(v).shape == v.shape]
+    candidates = [rows.variable] if rows.are_states else [v for v in vectors if v.is_discrete]
+    return next(filter(None, (_cavity(post, v, rows, question) for v in candidates)), None)
+
+
+def _cavity(post: Queries, states: Variable, rows: Rows, question: Question) -> Cavity | None:
     plan, prior = post.solution.plan, expanded(post, states)
     is_chain, readers = isinstance(prior, MarkovChain), readers_of(post, states)
     if not readers or (prior.shape if is_chain else prior.event_shape):
@@ -49,11 +57,11 @@ def state_cavity(post: Queries, states: Variable, rows: Rows, question: Question
     before: list[Expression] = [LogDensity(prior, states)]
     if isinstance(prior, MarkovChain):
         before = [chain := ChainTotal(states, tuple(map(as_expression, prior.parameters)))]
-    parents = variables_of([*before, *likelihoods]) - {states}
+    shared = variables_of([*before, *likelihoods]) - {states}
     density = Density([*likelihoods, *asked])
 
     def at(points: Points) -> Given:
-        given: dict[Expression, Array] = {v: points[v][..., None, :] for v in parents}
+        given: dict[Expression, Array] = {v: points[v][..., None, :] for v in shared}
         given[states] = np.broadcast_to(values[:, None], (*states.shape, len(values), 1))
         here, emissions = Points(given, 2), np.zeros((size, len(values), 1))
         found = density.rows(here)
@@ -69,10 +77,11 @@ def state_cavity(post: Queries, states: Variable, rows: Rows, question: Question
         logs = logs.reshape(size, len(values), -1)[own.index] - powers * _finite(likelihood)
         shares = np.exp(logs := log_softmax(logs, axis=1))
         log_density = log_sum(logs + powers * likelihood, axis=1)
-        return Given(log_density, averages(shares, list(found)), 10 * shares[:, is_cut].sum(axis=1))
+        error = mass_beyond(shares[:, is_cut].sum(axis=1))
+        return Given(log_density, averages(shares, list(found)), error)
 
     work = len(values) * (work_of([*likelihoods, *asked]) + 4 * rows.size) + 3 * work_of(before)
-    return Cavity(parents, at, work)
+    return Cavity(shared, at, work)
 
 
 def _finite(logs: Array) -> Array:
