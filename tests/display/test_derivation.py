@@ -2,8 +2,23 @@ from xml.etree import ElementTree
 
 from plainbayes.display.derivation import Derivation, Step
 from plainbayes.display.formulas import call, symbol, words
+from plainbayes.display.statements import equal
 
 HOSTILE = r"<script>$a_1 & \input{x} 50%"
+
+
+def test_a_long_chain_is_broken_before_a_sign():
+    sides = [words(letter * 42) for letter in "abcd"]
+    derivation = Derivation([Step("Go", equal(*sides))])
+    rows = [row.strip() for row in str(derivation).splitlines()[1:]]
+    assert rows == [f"{sides[0]} = {sides[1]}", f"= {sides[2]} = {sides[3]}"]
+    assert derivation.latex().count(r"\qquad \qquad") == 2
+
+
+def test_a_typeset_sentence_spells_a_name_as_its_formulas_do():
+    derivation = Derivation([Step("Update mu, and not pi", equal(symbol("mu"), 1))])
+    assert "Update μ, and not pi" in derivation.html()
+    assert "Update mu" in str(derivation)
 
 
 def test_steps_are_numbered_with_their_formulas_under_them():

@@ -29,7 +29,7 @@ def test_sums_collect_their_numbers():
     assert str(y - -x) == "y + x"
     assert str(y + -2 * x) == "y − 2·x"
     assert str(x ** (number(1) - 1) * y) == "y"
-    assert str((-x) ** 2) == "(−x)^2"
+    assert str((-x) ** 2) == "(−x)²"
     assert str(symbol("1") * symbol("0") + 0) == "1·0"
 
 

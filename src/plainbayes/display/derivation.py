@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from plainbayes.display.formulas import Formula, escape_latex
+from plainbayes.display.formulas import Formula, Symbol, escape_latex, greek
 from plainbayes.display.latex import portable
-from plainbayes.display.statements import FormulaTable
+from plainbayes.display.statements import Claim, FormulaTable
 from plainbayes.display.text import Printer, printable
 
-_LINE_WIDTH = 100
+# The characters in a line of text, and about as many as fit across a page of LaTeX.
+_LINE_WIDTH, _PAGE_WIDTH = 100, 72
 
 
 class Step:
@@ -32,6 +34,10 @@ class Step:
 
     def __repr__(self) -> str:
         return " ".join([self.sentence, "; ".join(formula.text for formula in self.formulas)])
+
+
+def _broken(formula: Formula, width: int) -> list[Formula]:
+    return formula.lines(width) if isinstance(formula, Claim) else [formula]
 
 
 class Derivation:
@@ -60,7 +66,7 @@ class Derivation:
         return Derivation([*other, *self])
 
     def __contains__(self, text: str) -> bool:
-        return text in str(self) or any(text in step.sentence for step in self)
+        return text in str(self) or any(text in repr(step) for step in self)
 
     def __repr__(self) -> str:
         lines = []
@@ -74,26 +80,39 @@ class Derivation:
                 break_on_hyphens=False,
             )
             for formula in step.formulas:
-                is_table = isinstance(formula, FormulaTable)
-                rows = formula.text.split("\n") if is_table else [printable(formula.text)]
+                first, *rest = map(printable, _broken(formula, _LINE_WIDTH - len(indent) - 2))
+                rows = [first, *[f"   {row}" for row in rest]]
+                if isinstance(formula, FormulaTable):
+                    rows = formula.text.split("\n")
                 lines += [f"{indent}  {row}".rstrip() for row in rows]
         return "\n".join(lines)
+
+    def _typeset(self) -> list[tuple[Step, str]]:
+        """Each step with its sentence, in which a name such as mu is spelt as in the formulas."""
+        nodes = (node for step in self for line in step.formulas for node in line.nodes())
+        letters = {node.text: greek(node.text) for node in nodes if isinstance(node, Symbol)}
+        spelt = partial(re.sub, r"\w+", lambda word: letters.get(word[0], word[0]))
+        return [(step, spelt(step.sentence)) for step in self]
 
     def latex(self) -> str:
         """An `enumerate` environment, for a document that loads amsmath."""
         lines = [r"\begin{enumerate}\allowdisplaybreaks"]
-        for step in self:
-            lines.append(r"\item{} " + escape_latex(step.sentence))
+        for step, sentence in self._typeset():
+            lines.append(r"\item{} " + escape_latex(sentence))
             if step.formulas:
-                rows = " \\\\\n".join(rf"& \qquad {formula.latex} &" for formula in step.formulas)
+                rows = " \\\\\n".join(
+                    r"& \qquad " + r"\qquad " * bool(i) + f"{part.latex} &"
+                    for formula in step.formulas
+                    for i, part in enumerate(_broken(formula, _PAGE_WIDTH))
+                )
                 lines += [r"\begin{flalign*}", rows, r"\end{flalign*}"]
         return portable("\n".join([*lines, r"\end{enumerate}"]))
 
     def markdown(self) -> str:
         """A numbered list, with the formulas between dollar signs."""
         blocks = []
-        for count, step in enumerate(self, 1):
-            words = re.sub(r"[\\`*_\[\]<>&#~!|]", r"\\\g<0>", step.sentence)
+        for count, (step, sentence) in enumerate(self._typeset(), 1):
+            words = re.sub(r"[\\`*_\[\]<>&#~!|]", r"\\\g<0>", sentence)
             # In a span of its own, a dollar sign cannot pair up with another.
             blocks.append(f"{count}. " + words.replace("$", r"<span>\$</span>"))
             blocks += [f"    $\\displaystyle {formula.latex}$" for formula in step.formulas]
@@ -106,9 +125,9 @@ class Derivation:
         from plainbayes.display.mathml import mathml
 
         lines = ['<ol class="derivation">']
-        for step in self:
+        for step, sentence in self._typeset():
             formulas = "".join(f"<div>{mathml(formula)}</div>" for formula in step.formulas)
-            lines.append(f"<li><p>{html.escape(step.sentence)}</p>{formulas}</li>")
+            lines.append(f"<li><p>{html.escape(sentence)}</p>{formulas}</li>")
         return "\n".join([*lines, "</ol>"])
 
     def _repr_latex_(self) -> str:

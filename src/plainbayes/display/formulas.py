@@ -95,7 +95,7 @@ class Formula:
     >>> x = symbol("x")
     >>> formula = x ** (number(3) - 1) * (10 + (2 - x))
     >>> formula, float(formula.evaluate({"x": 2}))
-    (x^2 · (12 − x), 40.0)
+    (x² · (12 − x), 40.0)
     """
 
     __array_ufunc__ = None
@@ -173,7 +173,10 @@ class Formula:
         return _sum([*(self.terms or [(1, self)]), *(other.terms or [(1, other)])])
 
     def __sub__(self, other: Formula | Numbers) -> Formula:
-        return self + -as_formula(other)
+        other = as_formula(other)
+        if other.terms and _unknown_part(self) == _unknown_part(other) != []:
+            return number(_known_part(self) - _known_part(other))
+        return self + -other
 
     def __neg__(self) -> Formula:
         if self.value is not None:
@@ -187,7 +190,7 @@ class Formula:
         if len(self.terms) == 1:
             return -(-self * other)
         left, right = self.within(Binding.PRODUCT), other.within(Binding.OPERATOR)
-        sign = " · " if " " in self.text + other.text or "^" in self.text else "·"
+        sign = " · " if " " in self.text + other.text or re.search(r"[\^)]", self.text) else "·"
         text, latex = f"{_closed(left)}{sign}{right}", rf"{left.latex} \cdot {right.latex}"
         product = Formula(text, latex, min(right.binding, Binding.PRODUCT))
         return product.made_of([self, other], operator.mul, np.multiply)
@@ -196,6 +199,8 @@ class Formula:
         other = as_formula(other)
         if other.value == 1:
             return self
+        if len(self.terms) == 1 and self.value is None:
+            return -(-self / other)
         is_plain = (other.value or 0) > 0 and "/" not in other.text
         below = other if is_plain else other.within(Binding.POWER)
         text = f"{_closed(self.within(Binding.PRODUCT))} / {below}"
@@ -209,7 +214,8 @@ class Formula:
         base = self.within(Binding.ATOM)
         is_short = re.fullmatch(r"−?[\w.′]+", other.text)
         exponent = other if is_short else other.within(Binding.ATOM)
-        power = Formula(f"{base}^{exponent}", f"{{{base.latex}}}^{{{other.latex}}}", Binding.POWER)
+        text = f"{base}²" if other.value == 2 else f"{base}^{exponent}"
+        power = Formula(text, f"{{{base.latex}}}^{{{other.latex}}}", Binding.POWER)
         return power.made_of([self, other], operator.pow, raised)
 
     def __radd__(self, other: Formula | Numbers) -> Formula:
@@ -252,6 +258,14 @@ def _closed(factor: Formula) -> str:
     """The text of a left factor. A reader could take a / b · c in two ways."""
     is_quotient = factor.rebuild is operator.truediv or (factor.value and "/" in factor.text)
     return f"({factor})" if is_quotient else factor.text
+
+
+def _unknown_part(formula: Formula) -> list[tuple[int, str]]:
+    return [(sign, x.text) for sign, x in formula.terms or [(1, formula)] if x.value is None]
+
+
+def _known_part(formula: Formula) -> float:
+    return sum(sign * (x.value or 0) for sign, x in formula.terms or [(1, formula)])
 
 
 def _sum(terms: list[tuple[int, Formula]]) -> Formula:
@@ -297,6 +311,11 @@ def words(text: object) -> Formula:
 def symbol(name: str) -> Formula:
     """A name: `mu` becomes a Greek letter in LaTeX, and `p1` gets a subscript."""
     return Symbol(name)
+
+
+def greek(name: str) -> str:
+    """The Greek letter that has this name, or else the name itself."""
+    return next((letter for letter, own in _GREEK.items() if own == name), name)
 
 
 def _typeset(name: str) -> str:
@@ -399,6 +418,8 @@ def infix(left: object, sign: str, right: object, binding: int) -> Formula:
 
 def cases(condition: Formula, if_true: Formula, if_false: Formula) -> Formula:
     """One value or another, as in "a if b, else c". The second may go on to further cases."""
+    if if_true.value is not None and if_true.value == if_false.value:
+        return if_true
     first = if_true.within(Binding.SUM), condition.within(Binding.RELATION)
     is_list = if_false.rebuild is cases and if_true.rebuild is not cases
     shown = (*first, if_false if is_list else if_false.within(Binding.SUM))

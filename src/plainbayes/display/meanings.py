@@ -51,13 +51,14 @@ FUNCTIONS: dict[str, Callable[..., Numbers]] = {
     "max": np.maximum,
     "min": np.minimum,
     "len": lambda x: np.shape(x)[-1],
-    "diag": lambda *entries: np.diag(entries[0] if np.ndim(entries[0]) else entries),
+    "diag": lambda *parts: np.diag(parts[0] if np.ndim(parts[0]) > 1 else np.hstack(parts)),
     "det": _on_floats(np.linalg.det),
     "expit": _on_floats(special.expit),
     "B": _beta,
     "Γ": lambda x: from_log(log_gamma(x)),
     "ζ": _on_floats(special.zeta),
     "ψ": _on_floats(special.digamma),
+    "Φ": _on_floats(special.ndtr),
     "gammainc": _on_floats(special.gammainc),
 }
 # What a reader is told of a function, where a derivation first uses it.
@@ -71,4 +72,5 @@ GLOSSARY = {
     "I": "1 where its condition holds, and else 0",
     "expit": "the logistic function",
     "ndtr": "the standard Normal cdf",
+    "Φ": "the standard Normal cdf",
 }

@@ -38,9 +38,23 @@ class Claim(Formula):
         first, *others = {side.text: side for side in self.parts}.values()
         shown = [first, *[side.within(Binding.RELATION) for side in others[:-1]], *others[-1:]]
         signs = [sign, *["∝" if sign == "∝" else "="] * len(others)][: len(others)]
-        pattern = "{}" + "".join(f" {each} {{}}" for each in signs)
-        written = template(pattern, None, *shown)
-        super().__init__(written.text, written.latex, Binding.RELATION)
+        pairs = zip(signs, shown[1:], strict=True)
+        self._links = [first, *[template(f" {each} {{}}", None, side) for each, side in pairs]]
+        whole = _joined(self._links)
+        super().__init__(whole.text, whole.latex, Binding.RELATION)
+
+    def lines(self, most: int) -> list[Formula]:
+        """The claim, broken before a sign wherever a line would pass `most` characters."""
+        rows = [self._links[:2]]
+        for link in self._links[2:]:
+            if len(_joined([*rows[-1], link]).text) > most:
+                rows.append([])
+            rows[-1].append(link)
+        return [_joined(row) for row in rows]
+
+
+def _joined(parts: Sequence[Formula]) -> Formula:
+    return Formula("".join(x.text for x in parts), "".join(x.latex for x in parts))
 
 
 def equal(*sides: object) -> Formula:
@@ -111,11 +125,11 @@ def _value(formula: Formula) -> Value:
     return value if value.dtype.kind in "fiu" else None
 
 
-def matrix(values: Array) -> Formula:
+def matrix(values: Array, digits: int = 4) -> Formula:
     """A small vector or matrix, written out."""
     is_rounding = np.abs(values) < 1e-14 * np.nanmax(np.abs(values))
     shown = np.atleast_2d(np.where(is_rounding & np.isfinite(values).all(), 0, values))
-    rows = [[number(value, 6 if values.size < 5 else 4) for value in row] for row in shown]
+    rows = [[number(value, 6 if values.size < 5 else digits) for value in row] for row in shown]
     text = ", ".join(f"[{listed(row)}]" for row in rows)
     if values.ndim == 1:
         return Formula(text, as_formula(rows[0]).latex).standing_for(lambda _: values)
@@ -152,7 +166,7 @@ class FormulaTable(Formula):
         text = "\n".join("  ".join(padded(*each) for each in enumerate(row)) for row in cells)
         head, *body = (" & ".join(cell.latex for cell in row) for row in (header, *rows))
         # The braces keep a row that starts with a bracket from being read as a length.
-        lines = r" \\[3pt] {}".join(body)
+        lines = r"\rule{0pt}{2.6ex} " + r" \\[3pt] {}".join(body)
         columns = "l" * keys + "r" * (len(header) - keys)
         latex = rf"\begin{{array}}{{{columns}}} {head} \\ \hline {lines} \end{{array}}"
         super().__init__(text, latex, Binding.CASES)

@@ -7,6 +7,7 @@ from plainbayes.distributions.families.ar1 import AR1
 from plainbayes.distributions.families.bernoulli import Bernoulli
 from plainbayes.distributions.families.beta import Beta
 from plainbayes.distributions.families.beta_binomial import BetaBinomial
+from plainbayes.distributions.families.beta_geometric import BetaGeometric
 from plainbayes.distributions.families.binomial import Binomial
 from plainbayes.distributions.families.categorical import Categorical
 from plainbayes.distributions.families.cauchy import Cauchy
@@ -24,6 +25,7 @@ from plainbayes.distributions.families.laplace import Laplace
 from plainbayes.distributions.families.lkj import LKJ
 from plainbayes.distributions.families.log_normal import LogNormal
 from plainbayes.distributions.families.log_uniform import LogUniform
+from plainbayes.distributions.families.lomax import Lomax
 from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.families.multinomial import Multinomial
 from plainbayes.distributions.families.multivariate_normal import MultivariateNormal

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -54,8 +54,12 @@ def _to_posterior(board: Board) -> list[Step]:
 
 
 def _predict(post: Queries, asked: PosteriorQuery, distribution: Distribution | Group) -> None:
-    found = prediction(post, asked, distribution)
-    asked.say(narration.result, Variable("prediction", found.shape + found.event_shape), found)
+    is_vector = isinstance(distribution, Distribution) and bool(distribution.event_shape)
+    found = prediction(post, asked.aside() if is_vector else asked, distribution)
+    about = Variable("prediction", found.shape + found.event_shape)
+    if is_vector and isinstance(distribution, Distribution):
+        asked.say(narration.predicted, about, distribution, found)
+    asked.say(narration.result, about, found)
 
 
 def _weigh(asked: PosteriorQuery, event: Expression) -> None:
@@ -71,7 +75,24 @@ def _summarise(post: Queries, asked: PosteriorQuery) -> list[Variable]:
         return []
     unknowns = [variable for variable in post.graph.priors if variable not in post.evidence.data]
     first = unknowns[: narration.MOST_NAMED]
-    found = {v: post[v] if v in post.solution.core_of else asked.marginal(v) for v in first}
+    found = {}
+    alike: dict[Hashable, list[Variable]] = {}
+    for variable in first:
+        if variable in post.solution.core_of:
+            found[variable] = post[variable]
+            continue
+        own = asked.aside()
+        found[variable] = own.marginal(variable)
+        # The members of one block are all averaged in the same way, which is told once.
+        block, way = post.solution.first_eliminated([variable]), [x.narrate for x in own.steps]
+        is_routine = block is not None and way and narration.mixed not in way
+        group = alike.setdefault((block, *way) if is_routine else variable, [])
+        if not group:
+            asked.adopt(own)
+        group.append(variable)
+    for told, *others in alike.values():
+        if others:
+            asked.say(narration.likewise, told, {variable: found[variable] for variable in others})
     if found:
         asked.say(narration.results, found)
     return first

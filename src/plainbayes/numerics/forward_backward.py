@@ -47,6 +47,11 @@ class Trellis(NamedTuple):
         reverse = self.emissions[::-1]
         return _scan(reverse[0], self._moves.swapaxes(1, 2), reverse[1:], reduce)[::-1]
 
+    def after(self) -> Array:
+        """For each step and state, log p(the data after that step | state)."""
+        later = log_sum(self.transitions + self.backward()[1:, None], axis=2)
+        return np.concatenate([later, np.zeros_like(self.emissions[:1])])
+
     def marginals(self) -> Array:
         """For each step and state, its probability given all the data."""
         logs = self.forward() + self.backward() - self.emissions

@@ -147,7 +147,7 @@ SAYS = {
         "n | r, k ~ 15 + Poisson(0.9·r)",
         "r | data ~ Gamma(16, rate=0.1), cut to [1, 500]",
         "C(u + a − 1, u) · (c / (b + c))^u · (gammainc(u + a, (b + c) · 500) − gammainc(",
-        "c · E[r | data] + c^2 · Var[r | data]",
+        "c · E[r | data] + c² · Var[r | data]",
         "E[n | data] = 159, sd[n | data] = 37.9473",
     ],
     species: [
@@ -155,11 +155,11 @@ SAYS = {
         "Beta(1 + d, n + N − d − 1)",
         "Beta(4, n + 2)",
         "(n − m) · t / (n + N + t − 1)",
-        "(n − 3) · 10 / (n + 15) | data] = 2.37748",
+        "10 · (n − 3) / (n + 15) | data] = 2.37748",
     ],
     blaster: [
         "a = the number of successes = first + second",
-        "p(data | x) = (1 − x)^4 + 4·x^2 · (1 − x)^2 + x^4",
+        "p(data | x) = (1 − x)^4 + 4·x² · (1 − x)² + x^4",
         f"(B(5, 14) + 4 · B(7, 12) + B(9, 10)) / B(5, 10) = {89 / 204:.6g}",
         "E[x | data] = 0.317564",
     ],
@@ -168,7 +168,7 @@ SAYS = {
     pooled_rates: ["Each member of k has its own rate", "BetaBinomial(", "in 2 dimensions"],
     logit_groups: ["member by member", "p(effect | mu) · p(k | effect)", "∏ Z[effect](mu)"],
     regression: ["Integrate out a and b exactly", "p(s) · Z[a, b](s)"],
-    logistic: ["∏ p(y | a, b)", "c = [0, 0.344828, 0.689655, …, 30 in all]", "P(b > 1 | data) = "],
+    logistic: ["∏ p(y | a, b)", "x = [0, 0.344828, 0.689655, …, 30 in all]", "P(b > 1 | data) = "],
     survival: ["50 values of t, with 48 censored", "P(l < t | shape, scale)^w"],
     change_point: ["Z[late](day)", "Z[early](day)", "exactly a mixture of 9"],
 }

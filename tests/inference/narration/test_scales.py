@@ -78,7 +78,7 @@ def regression_with_other_noise(m):
     return m.given(y=Y)
 
 
-@shows("ȳ = their mean = [10.1, 10.875]", "(n·C⁻¹ + Λ)⁻¹")
+@shows("ȳ = their mean = [10.1, 10.875]", "(n·A⁻¹ + Λ)⁻¹")
 def mean_vector(m):
     m.mu = pb.MultivariateNormal([0, 0], [[4, 1], [1, 4]])
     m.y = pb.MultivariateNormal(m.mu, COV)

@@ -1,5 +1,7 @@
 """Derivations show the working that a teacher would, with numbers that are found here apart."""
 
+import operator
+
 import numpy as np
 import pytest
 from honesty.formulas import faults
@@ -110,8 +112,105 @@ def test_a_regression_shows_its_normal_equations():
     text = told(m.given(y=Y), (m.a > 3) & (m.b > 0.5))
     a, b = np.linalg.solve([[8.04, 36], [36, 204]], [Y.sum() + 0.04, X @ Y])
     assert "XᵀX = [[8, 36], [36, 204]]" in text
-    assert f"(XᵀX + Λ)⁻¹·(Xᵀy + Λ·m0) = [{a:.6g}, {b:.6g}]" in text
+    assert "V = (XᵀX + Λ)⁻¹ = [[" in text
+    assert f"V·(Xᵀy + Λ·m0) = [{a:.6g}, {b:.6g}]" in text
     assert "noise of" not in text
+
+
+def test_a_bounded_prior_counts_beside_correlated_data():
+    m = pb.Model()
+    m.mu = pb.Normal(50, 1).truncate(0, np.inf).each(2)
+    m.y = pb.MultivariateNormal(m.mu, [[1, 0.5], [0.5, 1]])
+    assert "m0 = the prior mean = [50, 50]" in told(m.given(y=[49, 52]))
+
+
+def test_a_mean_vector_and_its_prediction_keep_their_covariances():
+    m, noise = pb.Model(), np.array([[1, 0.5], [0.5, 1]])
+    m.mu = pb.MultivariateNormal([0, 0], 4 * np.eye(2))
+    m.y = pb.MultivariateNormal(m.mu, noise)
+    text = told(m.given(y=[[1, 2], [2, 2.5], [0, 1.5]]), pb.MultivariateNormal(m.mu, noise))
+    cov = np.linalg.inv(3 * np.linalg.inv(noise) + np.eye(2) / 4)
+    assert "ȳ = their mean = [1, 2]" in text
+    assert f"V = (n·A⁻¹ + Λ)⁻¹ = [[{cov[0, 0]:.6g}, {cov[0, 1]:.6g}]" in text
+    assert "ỹ | data ~ MultivariateNormal(m, V + A)" in text
+
+
+def test_a_tail_of_a_normal_is_standardised():
+    m = pb.Model()
+    m.height = pb.Normal(170, 10)
+    text = told(m.given(), m.height > 185)
+    assert text.endswith(f"1 − Φ((185 − 170) / 10) = {stats.norm.sf(1.5):.6g}")
+
+
+@pytest.mark.parametrize("prior", [pb.Gamma(3, rate=2), pb.Normal(1, 2), pb.Pmf([1, 2, 3, 4])])
+@pytest.mark.parametrize("compare", [operator.lt, operator.le, operator.gt, operator.ge])
+def test_the_working_of_a_tail_is_on_the_right_side(prior, compare):
+    m = pb.Model()
+    m.x = prior
+    for event in (compare(m.x, 2.5), compare(3.5, m.x), compare(m.x, 2)):
+        told(m.given(), event)
+        if prior.is_discrete:
+            *rows, last = m.given().explain(event).steps[-1].formulas
+            assert sum(row.parts[-1].value for row in rows) in (0, last.parts[-1].value)
+
+
+def test_one_component_of_a_normal_pair_is_read_given_the_other():
+    m = pb.Model()
+    m.x = pb.MultivariateNormal([1, 2], [[4, 1.6], [1.6, 1]])
+    m.first = m.x[0]
+    text = told(m.given(first=3), m.x[1])
+    assert "x[1] | data ~ Normal(2.8, 0.6)" in text
+    assert "noise" not in text
+
+
+@pytest.mark.parametrize(
+    ("series", "data"),
+    [
+        (lambda t: pb.AR1(4, t, 1), [0.1, 0.5, 0.7, 0.2]),
+        (lambda t: pb.MarkovChain(4, [0.5, 0.5], [[1 - t, t], [t, 1 - t]]), [0, 0, 1, 1]),
+        (lambda t: pb.MultivariateNormal([0, 0], [[1, t], [t, 1]]), [[1, 1], [0, 2], [1, 3]]),
+    ],
+)
+def test_data_that_the_engine_splits_keep_their_name(series, data):
+    m = pb.Model()
+    m.t = pb.Beta(2, 2)
+    m.y = series(m.t)
+    assert "p(y | t)" in told(m.given(y=data))
+
+
+def test_an_event_ends_its_own_derivation():
+    m = pb.Model()
+    m.die = pb.Pmf([1, 2, 3], [1, 2, 5])
+    assert told(m.given(), m.die == 1).endswith("die: P(die = 1) = 0.125")
+    assert told(m.given(), 2 >= m.die).endswith("P(die = 2) = 0.25 P(die ≤ 2) = 0.375")  # noqa: SIM300
+
+
+def test_a_sum_of_counts_is_conditioned_on_in_the_users_own_terms():
+    m = pb.Model()
+    m.a, m.b = pb.Poisson(2), pb.Poisson(3)
+    text = told(m.given(m.a + m.b == 6))
+    assert "likelihood = P(a + b = 6 | a)" in text
+    assert "ceil" not in text
+
+
+def test_a_hidden_chain_shows_both_passes():
+    m = pb.Model()
+    m.rain = pb.MarkovChain(2, [0.5, 0.5], [[1, 0], [0.3, 0.7]])
+    m.umbrella = pb.Bernoulli(pb.where(m.rain == 1, 0.9, 0))
+    text = told(m.given(umbrella=[1, 0]))
+    assert f"t b[t, 0] b[t, 1] 0 1 {0.3 + 0.7 * 0.1:.4g} 1 1 1" in text
+    assert text.endswith(f"chance of 0 chance of 1 0 0 1 1 {0.3 / 0.37:.4g} {0.07 / 0.37:.4g}")
+
+
+def test_an_approximate_fit_prints_only_its_sure_digits():
+    rng, m = np.random.default_rng(0), pb.Model()
+    x = rng.normal(size=(150, 8))
+    m.beta, m.a = pb.Normal(0, 1).each(8), pb.Normal(0, 1)
+    m.y = pb.Bernoulli(special.expit(m.a + x @ m.beta))
+    post = m.given(y=rng.integers(2, size=150))
+    text = told(post, m.a > 0)
+    assert "expectation propagation" in text
+    assert 10.0 ** -len(text.rpartition(".")[2]) > post.prob(m.a > 0).error / 10
 
 
 def test_a_bayes_factor_works_out_both_evidences():
@@ -125,6 +224,21 @@ def test_a_bayes_factor_works_out_both_evidences():
     assert f"C(250, 140) · 0.5^140 · 0.5^110 = {first:.6g}" in derivation
     assert f"C(250, 140) · B(142, 113) / B(2, 3) = {second:.6g}" in derivation
     assert str(derivation).endswith(f"= {first / second:.6g}")
+    assert faults(derivation, *posts) == []
+
+
+def test_a_regression_works_out_its_evidence():
+    posts = []
+    for spread in (0.1, 2):
+        m = pb.Model()
+        m.a, m.b = pb.Normal(1, 10), pb.Normal(0, spread)
+        m.y = pb.Normal(m.a + m.b * X, 2)
+        posts.append(m.given(y=Y))
+    derivation = pb.bayes_factor(*posts).explain()
+    evidence = stats.multivariate_normal(np.ones(8), 100 + 4 * np.outer(X, X) + 4 * np.eye(8)).pdf(
+        Y
+    )
+    assert f"= L·p0 / p1 = {evidence:.6g}" in derivation
     assert faults(derivation, *posts) == []
 
 

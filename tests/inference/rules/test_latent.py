@@ -188,7 +188,7 @@ def test_a_prediction_averages_over_the_predictor():
 
 def test_the_step_is_explained_and_the_posterior_can_be_pickled():
     post = solved(crossed)[0]
-    assert "expectation propagation, for any one s and t" in " ".join(str(post.explain()).split())
+    assert "expectation propagation, given s and t" in " ".join(str(post.explain()).split())
     assert pickle.loads(pickle.dumps(post))["s"].mean() == post["s"].mean()
 
 

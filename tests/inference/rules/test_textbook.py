@@ -7,8 +7,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import plainbayes as pb
-from plainbayes.distributions.families.beta_geometric import BetaGeometric
-from plainbayes.distributions.families.lomax import Lomax
 from plainbayes.inference.posterior import Posterior
 
 Y = np.array([9.8, 11.2, 10.4, 12.1, 8.7, 10.9, 11.5, 9.3])
@@ -76,7 +74,7 @@ PAIRS = {
         lambda y, t: mpmath.exp(-abs(y - 10) / t) / (2 * t),
     ),
     "pareto": (GAMMA, lambda t: pb.Pareto(t, 8), lambda y, t: t * (8 / y) ** t / y),
-    "lomax": (GAMMA, lambda t: Lomax(t, 8), lambda y, t: t * (8 / (8 + y)) ** t / (8 + y)),
+    "lomax": (GAMMA, lambda t: pb.Lomax(t, 8), lambda y, t: t * (8 / (8 + y)) ** t / (8 + y)),
     "weibull": (
         INVERSE,
         lambda t: pb.Weibull(1.7, t ** (1 / 1.7)),
@@ -209,6 +207,8 @@ def test_a_multivariate_normal_mean(size, count):
     for found, expected in ((post["mu"], cov), (post.predict(m.y), cov + noise)):
         assert found.error == 0
         assert_allclose([found.mean(), found.var()], [mean, expected.diagonal()], 1e-9, 1e-11)
+        assert repr(found).startswith("MultivariateNormal(")
+        assert_allclose([found.mode(), *found.cov], [mean, *expected], 1e-9, 1e-11)
     whole = np.kron(np.eye(n), noise) + np.kron(np.ones((n, n)), before)
     evidence = stats.multivariate_normal(np.tile(centre, n), whole).logpdf(y.ravel())
     assert post.log_evidence == pytest.approx(evidence, abs=1e-8)
@@ -230,7 +230,9 @@ def test_predictions_have_their_names():
     waits = one_unknown(GAMMA, lambda t: pb.Exponential(rate=t)).given(y=Y)
     assert_is(waits.predict("y"), "Lomax", stats.lomax(3 + N, scale=2 + Y.sum()))
     tries = one_unknown(pb.Beta(2, 3), pb.Geometric).given(y=[3, 1, 4])
-    assert tries.predict("y") == BetaGeometric(5, 8)
+    assert tries.predict("y") == pb.BetaGeometric(5, 8)
+    kinds = one_unknown(pb.Dirichlet([1, 1, 2]), pb.Categorical).given(y=[0, 0, 2, 1])
+    assert kinds.predict("y") == pb.Categorical([3 / 8, 2 / 8, 3 / 8])
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,7 @@ class MultivariateNormal(Multivariate):
     def density_formula(self, x: Formula) -> Formula:
         loc, cov = self.parameter_formulas()[0], as_formula(self.cov)
         distance = times(transposed(x - loc), inverse(cov), x - loc)
+        distance = distance.made_of([x - loc, inverse(cov)], None, _quadratic_form)
         return call("exp", -(distance / 2)) / root(call("det", 2 * PI * cov))
 
     def raw_mode(self) -> Array:
@@ -84,6 +85,10 @@ class MultivariateNormal(Multivariate):
     def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         z = rng.standard_normal(shape + self.event_shape)
         return self.loc + np.einsum("...ij,...j->...i", self._root, z)
+
+
+def _quadratic_form(gaps: Array, matrix: Array) -> Array:
+    return (gaps @ matrix * gaps).sum(-1)
 
 
 class ByScales(MultivariateNormal):

@@ -118,6 +118,7 @@ def _of_independent_members(query: Query, total: Total) -> Distribution | None:
     each = concrete(group.member(None, query.solution.plan))
     if each.has_unknowns or (each.shape and name != "sum_of"):
         return None
+    query.say(narration.of_members, total)
     return reduce(operator.add, each) if each.shape else getattr(each, name)(vector.shape[0])
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import Distribution
+from plainbayes.distributions import Distribution, MultivariateNormal
 from plainbayes.distributions.accuracy import inherit, inherit_density
 from plainbayes.distributions.arguments import Seed, Size
 from plainbayes.distributions.parametric.family import Family
@@ -24,6 +24,7 @@ from plainbayes.expressions.order import Axis, Order, require_one_order
 from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.dependence import members_share
 from plainbayes.inference.answers.draws import samples
+from plainbayes.inference.answers.joint_normal import joint_normal
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.numerical_priors import magnification
 from plainbayes.inference.answers.sums import marginal_of
@@ -194,6 +195,11 @@ class Origin:
     def draws(self, size: Size, rng: Seed) -> Array:
         (draws,) = samples(self.solution, [self.quantity], size, rng)
         return draws
+
+    @cached_property
+    def normal(self) -> MultivariateNormal | None:
+        """The joint distribution, if it is Normal."""
+        return None if self.fit is None else joint_normal(self.solution, self.expression)
 
     def log_density(self, value: Array) -> float:
         """The density at a value is the factor by which seeing it would change the evidence."""

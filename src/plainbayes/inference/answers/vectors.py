@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from operator import attrgetter
-from typing import Any, NoReturn, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from plainbayes.distributions import Distribution
+from plainbayes.display.formulas import Formula
+from plainbayes.distributions import Distribution, MultivariateNormal
 from plainbayes.distributions.accuracy import Errors, inherit, inherit_density
 from plainbayes.distributions.arguments import Seed, Size
 from plainbayes.distributions.parameterised import Origin, ParameterMap
@@ -30,6 +31,9 @@ class JointOrigin(Origin, Protocol):
     def draws(self, size: Size, rng: Seed) -> Array: ...
 
     def log_density(self, value: Array) -> float: ...
+
+    @property
+    def normal(self) -> MultivariateNormal | None: ...
 
 
 class Vector(Distribution):
@@ -96,7 +100,17 @@ class MultivariateVector(Vector):
             )
         return np.apply_along_axis(self.origin.log_density, -1, x)
 
-    def mode(self) -> NoReturn:
+    def __getattr__(self, name: str) -> Any:
+        normal = self.origin.normal if name == "cov" else None
+        return super().__getattr__(name) if normal is None else normal.cov
+
+    def formula(self) -> Formula:
+        normal = self.origin.normal
+        return (self.marginals if normal is None else normal).formula()
+
+    def mode(self) -> Array:
+        if self.origin.normal is not None:
+            return self.origin.normal.loc
         raise PlainBayesError(
             f"{self.origin.expression} has no closed form, and the modes of its components need "
             "not fit together. Ask for post.mode(), or for one component's, as in d[0].mode()."

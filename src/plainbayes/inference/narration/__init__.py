@@ -12,8 +12,11 @@ from plainbayes.inference.narration.answers import (
     counted,
     drawn,
     either,
+    likewise,
     mixed,
+    of_members,
     over_core,
+    predicted,
     result,
     results,
 )
@@ -33,7 +36,6 @@ from plainbayes.inference.narration.refusals import (
     too_far_out,
     too_many_peaks,
 )
-from plainbayes.inference.narration.regression import gaussian_block
 from plainbayes.inference.narration.steps import (
     confined,
     declarations,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from typing import Any, TypeGuard
 
@@ -19,14 +19,29 @@ from plainbayes.display.formulas import (
     number,
     words,
 )
+from plainbayes.display.meanings import SIGNS
 from plainbayes.display.statements import Claim, FormulaTable, equal, matrix, side_by_side
-from plainbayes.distributions import Bernoulli, Distribution, Mixture, Normal, Pmf
+from plainbayes.distributions import (
+    Bernoulli,
+    Beta,
+    Categorical,
+    Distribution,
+    Gamma,
+    Mixture,
+    MultivariateNormal,
+    NegativeBinomial,
+    Normal,
+    Pmf,
+)
+from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.parametric.notation import root, squared
+from plainbayes.distributions.parametric.notation import product, root, squared
 from plainbayes.distributions.symbolic import parents, uncut
-from plainbayes.expressions import Expression, Variable, as_expression, in_order
+from plainbayes.expressions import Expression, Total, Variable, as_expression, in_order
+from plainbayes.expressions.calls import is_call
+from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.inference.narration import identities
-from plainbayes.inference.narration.board import Board, family, is_opaque
+from plainbayes.inference.narration.board import Board, family, is_opaque, value_of
 from plainbayes.inference.narration.factors import can_be_evaluated, exp_of
 from plainbayes.inference.narration.notation import (
     MOST_NAMED,
@@ -44,7 +59,13 @@ from plainbayes.inference.narration.notation import (
 from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array, Numbers
 
-_PARAMETER_LETTERS = {"alpha": "α", "beta": "β", "loc": "μ", "scale": "σ", "df": "ν", "p": "q"}
+# The parameter that a closed form averages over, where it is not a chance.
+_AVERAGED = {
+    "Normal": "mean",
+    "Poisson": "rate",
+    "Exponential": "rate",
+    "Categorical": "list of chances",
+}
 # How the second side of a comparison must lie to the first, once a "less" is turned round.
 _RELATIONS: dict[Callable[..., Array], str] = {
     np.greater: "<",
@@ -55,7 +76,7 @@ _RELATIONS: dict[Callable[..., Array], str] = {
     np.not_equal: "≠",
 }
 _LONGEST_SHOWN, _LONGEST_EVENT = 100, 20
-_ROUNDING, _MOST_ENTRIES = 1e-12, 25
+_ROUNDING, _MOST_ENTRIES, _MOST_STATES = 1e-12, 25, 5
 
 
 def _has_moments(marginal: Distribution) -> bool:
@@ -64,6 +85,8 @@ def _has_moments(marginal: Distribution) -> bool:
 
 def _few_values(marginal: Distribution) -> list[tuple[Hashable, float]]:
     """The values and their chances, for a short table or for yes or no; else nothing."""
+    if isinstance(marginal, Categorical) and not marginal.shape:
+        return [*enumerate(marginal.probs)] if len(marginal.probs) <= MOST_NAMED else []
     if isinstance(marginal, Pmf):
         return [x for x in marginal.items() if x[1] > 0] * int(
             np.count_nonzero(marginal.probs) <= MOST_NAMED
@@ -74,30 +97,62 @@ def _few_values(marginal: Distribution) -> list[tuple[Hashable, float]]:
     return []
 
 
-def _chance(value: Numbers, error: float = 0.0) -> list[Formula]:
+def _chance(board: Board, value: Numbers, error: float = 0.0) -> list[Formula]:
     """A probability, first as a fraction if it is a simple one."""
-    is_exact = not np.ndim(value) and error < _ROUNDING
-    return [exactly(value), number(value)] if is_exact else [figure(value, error)]
+    slack = error + board.post.solution.plan.bias.of_chance(value)
+    is_exact = not np.ndim(value) and slack < _ROUNDING
+    return [exactly(value), number(value)] if is_exact else [figure(value, slack)]
+
+
+def _with_bias(board: Board, about: Expression, marginal: Distribution) -> Distribution:
+    """With the error of any approximate step, which limits the digits that are shown."""
+    bias, is_unknown = board.post.solution.plan.bias, about in board.post.graph.priors
+    return (
+        inherit(marginal, bias.errors(None if is_unknown else marginal))
+        if bias.quantiles
+        else marginal
+    )
+
+
+def _is(x: Formula, value: object) -> Formula:
+    return infix(x, " = ", value, Binding.RELATION)
+
+
+def _chances(
+    board: Board, x: Formula, pairs: Iterable[tuple[Hashable, float]], error: float
+) -> list[Formula]:
+    return [equal(board.of("P", _is(x, value)), *_chance(board, p, error)) for value, p in pairs]
+
+
+def _chances_by_member(
+    board: Board, about: Expression, marginal: Distribution
+) -> list[Formula] | None:
+    """For a vector of states, or of yes and no, whose means would say little."""
+    if isinstance(marginal, Categorical) and np.shape(marginal.probs)[-1] <= _MOST_STATES:
+        columns = dict(enumerate(np.transpose(marginal.probs)))
+    elif about.range == (0, 1) and is_always_whole(about):
+        columns = {1: marginal.mean()}
+    else:
+        return None
+    shown = {f"chance of {k}": cells(p, marginal.error / 2) for k, p in columns.items()}
+    return [by_member(about, board.formula(about), shown)]
 
 
 def summary_of(board: Board, about: Expression, marginal: Distribution) -> list[Formula]:
     """The chance of each of a few values; else the mean and the sd."""
     x = board.formula(about)
-    if _few_values(marginal):
-        return [
-            equal(
-                board.of("P", infix(x, " = ", value, Binding.RELATION)), *_chance(p, marginal.error)
-            )
-            for value, p in _few_values(marginal)
-        ]
+    if pairs := _few_values(marginal):
+        return _chances(board, x, pairs, marginal.error)
     if marginal.event_shape and (members := getattr(marginal, "marginals", None)) is not None:
         marginal = members() if callable(members) else members
     if not _has_moments(marginal):
         return [board.distributed(about, marginal)]
+    marginal = _with_bias(board, about, marginal)
     mean, sd = marginal.mean(), marginal.std()
     error = np.where(np.isfinite(sd), sd, 0) * max(marginal.error, _ROUNDING)
     if len(marginal.shape) == 1 and about.shape == marginal.shape:
-        return [by_member(about, x, {"mean": cells(mean, error), "sd": cells(sd, error)})]
+        columns = {"mean": cells(mean, error), "sd": cells(sd, error)}
+        return _chances_by_member(board, about, marginal) or [by_member(about, x, columns)]
     if marginal.shape:
         write = (
             matrix if len(marginal.shape) == 2 and np.size(mean) <= _MOST_ENTRIES else as_formula
@@ -110,11 +165,19 @@ def summary_of(board: Board, about: Expression, marginal: Distribution) -> list[
     return [side_by_side(*lines)] if len(x.text) < 15 else [*lines]
 
 
+def _law(board: Board, about: Expression, marginal: Distribution) -> list[Formula]:
+    """Its distribution, if that has a name."""
+    is_named = isinstance(uncut(marginal), Family) and not marginal.shape
+    return [board.distributed(about, marginal)] if is_named and _can_show(marginal) else []
+
+
 def result(board: Board, about: Expression, marginal: Distribution) -> Step:
-    title, lines = board.title(about), summary_of(board, about, marginal)
+    title, is_stated = board.title(about), str(about) in map(str, board.stated)
+    lines = [] if is_stated or _few_values(marginal) else _law(board, about, marginal)
+    lines += summary_of(board, about, marginal)
     if _has_moments(marginal) and not marginal.shape and not _few_values(marginal):
         lower, upper = marginal.interval(0.9)
-        error = (upper - lower) * marginal.quantile_error
+        error = (upper - lower) * _with_bias(board, about, marginal).quantile_error
         ends = figure(lower, error), figure(upper, error)
         lines.append(line("{}: {} to {}", words("central 90% interval"), *ends))
     return board.step(f"So, for {title}", *lines)
@@ -124,6 +187,49 @@ def results(board: Board, marginals: dict[Variable, Distribution]) -> Step:
     first = [*marginals.items()][:MOST_NAMED]
     lines = [each for pair in first for each in summary_of(board, *pair)]
     return board.step(f"So, for {names(variable for variable, _ in first)}", *lines)
+
+
+def likewise(board: Board, first: Variable, marginals: dict[Variable, Distribution]) -> Step:
+    lines = [line for pair in marginals.items() for line in _law(board, *pair)]
+    return board.step(f"Get {names(marginals)} in the same way as {first}", *lines)
+
+
+def predicted(
+    board: Board, about: Variable, distribution: Distribution, found: Distribution
+) -> Step:
+    """A new vector, whose members the engine takes one at a time."""
+    title, y, over = board.title(about), board.formula(about), in_order(parents(distribution))
+    unknowns = board.unknowns(over)
+    term = density(y, unknowns) * board.posterior(symbols(unknowns))
+    lines = [line("{} ~ {}", given(y, unknowns), board.distribution(distribution))]
+    if not over:
+        return board.step(f"Nothing that is unknown bears on {title}", *lines)
+    lines.append(equal(board.posterior(y), board.total(over, term)))
+    sentence = f"Average over {names(unknowns)} to get {title}"
+    found = getattr(found.origin, "normal", None) or found
+    if isinstance(found, MultivariateNormal) and np.size(found.cov) <= _MOST_ENTRIES:
+        sentence += ". Its mean is Normal, so it is too, and the two covariances add"
+        mean = board.let("m μ", matrix(found.loc), "the posterior mean of its mean")
+        noise = as_expression(distribution.cov)  # type: ignore[attr-defined]
+        spread = matrix(found.cov - value_of(noise)({}))
+        whole = board.let("V S", spread, "the posterior covariance of its mean")
+        whole += board.formula(noise)
+        lines.append(line("{} ~ {}", given(y, board.data), call("MultivariateNormal", mean, whole)))
+    board.stated.add(about)
+    return board.step(sentence, *lines)
+
+
+def of_members(board: Board, total: Total) -> Step:
+    """The sum, the least or the greatest of independent members."""
+    x, whole = board.formula(total.children[0]), board.formula(total)
+    opening = f"The members of {x} are independent{' given the data' * bool(board.data)}, so"
+    if total.operation is np.add:
+        return board.step(f"{opening} the distribution of {whole} is the convolution of theirs")
+    t, sign = board.index("t u"), " ≤ " if total.operation is np.maximum else " > "
+    left, right = (board.of("P", infix(each, sign, t, Binding.RELATION)) for each in (whole, x))
+    claim = equal(left, product(right))
+    claim.binds = (t,)
+    return board.step(f"{opening} for any {t} their chances multiply", claim)
 
 
 def compounded(
@@ -159,7 +265,7 @@ def compounded(
     return board.step(
         f"{'Member by member, average' if about.shape else 'Average'} over "
         f"{board.formula(parameter)} to get {title}, in closed form: {one(kinds[0])} "
-        f"whose parameter is {kinds[1]} is {one(kinds[2])}",
+        f"whose {_AVERAGED.get(kinds[0], 'chance')} is {kinds[1]} is {one(kinds[2])}",
         *lines,
     )
 
@@ -172,7 +278,14 @@ def _closed_form(
         spreads = [squared(board.formula(each.scale)) for each in (prior, own)]
         spelling = family(Normal, board.formula(prior.loc), root(spreads[0] + spreads[1]))
         return [board.distributed(about, named, spelling)]
-    lines = [board.distributed(about, named)]
+    spellings = []
+    if isinstance(prior, Beta | Gamma) and not (parents(prior) or named.shape):
+        a, b = (board.formula(as_expression(each)) for each in prior.parameters)
+        if isinstance(named, Bernoulli):
+            spellings = [family(Bernoulli, a / (a + b))]
+        elif type(named) is NegativeBinomial:
+            spellings = [family(NegativeBinomial, a, b / (b + 1))]
+    lines = [board.distributed(about, named, *spellings)]
     written = board.stand_in(named).density_formula(board.formula(about))
     if (
         isinstance(about, Variable)
@@ -183,14 +296,16 @@ def _closed_form(
             exp_of([LogDensity(named, about)])
         )
         lines = (
-            lines if about.shape or isinstance(named, Bernoulli) else [equal(name, written), *lines]
+            lines
+            if about.shape or isinstance(named, Bernoulli | Categorical)
+            else [*lines, equal(name, written)]
         )
     return lines
 
 
 def _can_show(distribution: Distribution | None) -> TypeGuard[Distribution]:
     """A conditional that only the engine's own arrays can spell out is better left unnamed."""
-    if distribution is None or repr(distribution).startswith(("p(", "Marginal(")):
+    if distribution is None or repr(distribution).startswith(("p(", "Marginal(", "Skewed(")):
         return False
     return not any(is_opaque(as_expression(each)) for each in distribution.parameters)
 
@@ -217,9 +332,10 @@ def mixed(
 ) -> Step:
     assert distribution is not None
     over, count = in_order(parents(distribution)), mixture.weights.shape[-1]
+    is_finite = all(np.isfinite(variable.range).all() or variable.categories for variable in over)
     sentence = (
         f"Average over {names(board.unknowns(over))} to get {board.title(about)}, which is "
-        f"exactly a mixture of {count:,}."
+        + (f"exactly a mixture of {count:,}." if is_finite else "a mixture.")
     )
     lines = _average(board, about, over, distribution)
     if count <= MOST_NAMED and not mixture.shape:
@@ -281,9 +397,32 @@ def combined(
     lines += [
         board.distributed(x, d)
         for x, d in known.items()
-        if isinstance(uncut(d), Family) and x not in board.stated
+        if isinstance(uncut(d), Family) and _can_show(d) and x not in board.stated
     ]
+    is_linear = is_call(expression, np.add, np.subtract) and len(known) > 2
+    if is_linear and all(_has_moments(x) and np.isfinite(x.var()) for x in known.values()):
+        why += ". The variances add"
+        lines += _moments_of_sum(board, about, expression, [*known.values()])
+    elif not why and not result.is_discrete and not is_call(expression, np.add, np.subtract):
+        why = ", by a change of variables"
     return board.step((sentence + why) * (title != sources), *lines)
+
+
+def _moments_of_sum(
+    board: Board, about: Expression, call: Expression, marginals: list[Distribution]
+) -> list[Formula]:
+    *parts, whole = marginals
+    (a, b), x = [board.formula(child) for child in call.children], board.formula(about)
+    means = [figure(each.mean(), each.error * each.std()) for each in parts]
+    sds = [squared(figure(each.std(), each.error * each.std())) for each in parts]
+    sign, error = " + " if is_call(call, np.add) else " − ", whole.error * whole.std()
+    pairs = (board.of("E", a), board.of("E", b)), (means[0], means[1].within(Binding.PRODUCT))
+    mean = [infix(first, sign, second, Binding.SUM) for first, second in pairs]
+    sd = root(squared(board.of("sd", a)) + squared(board.of("sd", b))), root(sds[0] + sds[1])
+    return [
+        equal(board.of("E", x), *mean, figure(whole.mean(), error)),
+        equal(board.of("sd", x), *sd, figure(whole.std(), error)),
+    ]
 
 
 def by_cases(board: Board, about: Expression, event: Expression) -> Step:
@@ -312,7 +451,7 @@ def over_core(
         term = board.formula(expression) * board.posterior(unknowns)
         lines.append(equal(board.of("E", about), board.total(over, term)))
     return board.step(
-        f"Work out {title} at each value of {names(board.unknowns(over))}, and weigh it by their "
+        f"Work out {title} at each value of {names(board.unknowns(over))}, and weigh it by the "
         f"posterior{'' if is_sum else ', numerically'}",
         *lines,
     )
@@ -337,25 +476,32 @@ def compared(
     error = sum(side.quantile_error for side in pair if isinstance(side, Distribution))
     chance, found = (
         board.of("P", event).standing_for(lambda _: probability),
-        _chance(probability, error),
+        _chance(board, probability, error),
     )
 
     def known(quantity: Expression, marginal: Distribution) -> list[Formula]:
         if _few_values(marginal):
             return summary_of(board, quantity, marginal)
-        return (
-            [board.distributed(quantity, marginal)] if isinstance(uncut(marginal), Family) else []
-        )
+        return _law(board, quantity, marginal)
 
     if not (isinstance(a, Distribution) and isinstance(b, Distribution)):
         quantity = sides[0] if sides[0].variables else sides[1]
         marginal = a if isinstance(a, Distribution) else b
         assert isinstance(marginal, Distribution)
-        lines = [
-            each for each in known(quantity, marginal) if not each.text.startswith(chance.text)
-        ]
         sentence = f"Read the chance from the distribution of {board.title(quantity)}"
-        return board.step(sentence, *lines, equal(chance, *found))
+        if pairs := _few_values(marginal):
+            holds = SIGNS[relation]
+            inside = [
+                (x, p) for x, p in pairs if np.all(holds(b, x) if marginal is a else holds(x, a))
+            ]
+            lines = _chances(board, board.formula(quantity), inside, marginal.error)
+            return board.step(
+                sentence, *lines[: len(lines) * (len(lines) > 1)], equal(chance, *found)
+            )
+        is_above = (relation == "<") == (marginal is a)
+        working = _area(board, quantity, marginal, b if marginal is a else a, is_above)
+        working *= relation in "<≥"
+        return board.step(sentence, *known(quantity, marginal), equal(chance, *working, *found))
     ordered = sides[::-1] if function in (np.less, np.greater_equal) else sides
     first, second, t = *map(board.formula, ordered), board.index("t u v")
     at = given(infix(first, " = ", t, Binding.RELATION), board.data)
@@ -376,6 +522,26 @@ def compared(
     return board.step(sentence, *lines, equal(chance, *found))
 
 
+def _area(
+    board: Board, quantity: Expression, marginal: Distribution, edge: Any, is_above: bool
+) -> list[Formula]:
+    """The area under a density on one side of a number."""
+    if marginal.is_discrete or marginal.shape or np.ndim(edge):
+        return []
+    if isinstance(marginal, Normal):
+        centre, spread = number(marginal.loc), number(marginal.scale)
+        gap = infix(edge, " − ", centre.within(Binding.PRODUCT), Binding.SUM)
+        below = call("Φ", gap / spread)
+        return [1 - below if is_above else below]
+    lower, upper = marginal.support()
+    if not isinstance(quantity, Variable) or not lower < edge < upper:
+        return []
+    ends = (edge, upper) if is_above else (lower, edge)
+    x = board.formula(quantity)
+    area = averaged_over(x, board.posterior(x), False, ends)
+    return [area.standing_for(lambda _: (marginal.sf if ends[0] == edge else marginal.cdf)(edge))]
+
+
 def chance_by_evidence(board: Board, event: Expression, solution: Any, probability: float) -> Step:
     chance, condition = board.of("P", event), board.formula(event)
     if solution is None:
@@ -389,7 +555,7 @@ def chance_by_evidence(board: Board, event: Expression, solution: Any, probabili
     error = probability * (solution.error + board.post.solution.error)
     return board.step(
         f"{_verb(over)} the posterior wherever the event holds",
-        equal(board.of("P", condition), whole, *_chance(probability, error)),
+        equal(board.of("P", condition), whole, *_chance(board, probability, error)),
     )
 
 
@@ -414,4 +580,4 @@ def drawn(board: Board, event: Expression, count: int, probability: float, error
 
 
 def chance_found(board: Board, event: Expression, probability: Numbers, error: float) -> Step:
-    return board.step("So", equal(board.of("P", event), *_chance(probability, error)))
+    return board.step("So", equal(board.of("P", event), *_chance(board, probability, error)))

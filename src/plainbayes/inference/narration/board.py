@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Concatenate, ParamSpec, Protocol
@@ -11,6 +12,7 @@ import numpy as np
 
 from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import (
+    Binding,
     Formula,
     NoValueError,
     Scope,
@@ -19,6 +21,7 @@ from plainbayes.display.formulas import (
     as_formula,
     call,
     cases,
+    infix,
     template,
     words,
 )
@@ -38,6 +41,7 @@ from plainbayes.expressions import (
     in_order,
 )
 from plainbayes.expressions.calls import is_call, is_constant
+from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.operations import ARITHMETIC, Function
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
@@ -48,6 +52,7 @@ from plainbayes.inference.narration.notation import (
     given,
     marginal_likelihood,
     symbols,
+    written_out,
 )
 from plainbayes.numerics import Numbers
 from plainbayes.numerics.tolerances import TINY
@@ -56,7 +61,7 @@ Facts = ParamSpec("Facts")
 Quantity = Formula | Expression | Numbers
 
 _LONGEST_LIST, _LONGEST_FORMULA, _LONGEST_LINE = 18, 300, 60
-_LETTER = re.compile(r"\b(?!a\b)[^\W\d²]\d?(?:′+|(?=²)|\b)")
+_LETTER = re.compile(r"(?<!')\b(?!a\b)[^\W\d²]\d?(?:′+|(?=²)|\b)")
 _NOTATION: dict[Function, Callable[..., Formula]] = {
     np.sqrt: root,
     np.abs: absolute,
@@ -119,6 +124,8 @@ class Board:
         self.stated: set[Expression] = set()
         # By an unknown's name, the data that its own factor has taken in, if not all.
         self.absorbed: dict[str, list[Formula]] = {}
+        # By its signature, how a term is written that the engine's own form would only obscure.
+        self.spellings: dict[int, Formula] = {}
         self.laws: set[str] = set()
         # What there is to say of an unknown once the posterior is known.
         self.postscripts: dict[Expression, Note] = {}
@@ -140,6 +147,8 @@ class Board:
         if isinstance(value, np.ndarray) or (isinstance(value, Constant) and not value.name):
             known = as_expression(value)
             value = self._lists.get((None, known.kind)) or known.formula()
+        if isinstance(value, Letter) and value in self._lists.values():
+            return value
         sides = [] if value is None else worked(self.formula(value))
         return self._new(Letter(self._free(letters), about, sides))
 
@@ -167,7 +176,7 @@ class Board:
         key = values.name, values.kind
         if key not in self._lists:
             name = self._free(letters, lasts=True)
-            self._lists[key] = self._new(Letter(name, about, [as_formula(values.value)]))
+            self._lists[key] = self._new(Letter(name, about, [written_out(values.value)]))
         return self._lists[key]
 
     def _new(self, letter: Letter) -> Letter:
@@ -200,6 +209,16 @@ class Board:
         """The same, but a single datum goes by its name too."""
         is_datum = isinstance(value, Constant) and value.name
         return self._data(value) if is_datum else self.formula(value)  # type: ignore[arg-type]
+
+    def call(self, value: Expression, name: str) -> Formula:
+        """How it is written. Until `forget_names`, it then goes by this name."""
+        written = self.formula(value)
+        if value.children:
+            self._known[value] = Symbol(name).standing_for(value_of(value))
+        return written
+
+    def forget_names(self) -> None:
+        self._known = {node: x for node, x in self._known.items() if not node.children}
 
     def title(self, value: Expression) -> str:
         """What a sentence calls it. That defines its letter, if it has a new one."""
@@ -249,10 +268,22 @@ class Board:
             return self._constant(node)
         if is_call(node, np.maximum) and is_constant(node.children[1], TINY):
             return parts[0]
+        if is_call(node, np.not_equal) and _is_flag(node.children[0]) and parts[1].value == 0:
+            return infix(parts[0], " = ", 1, Binding.RELATION)
+        if is_call(node, np.multiply) and 0 in (parts[0].value, parts[1].value):
+            return as_formula(0)
         if is_call(node, *ARITHMETIC):
             pairs = zip(node.children, parts, strict=True)
             parts = tuple(call("I", x) if c.is_event and c.variables else x for c, x in pairs)
-        if isinstance(node, Call):
+        if is_call(node, np.multiply) and parts[0].value is None and parts[1].value is not None:
+            parts = parts[::-1]
+        if (
+            is_call(node, np.divide)
+            and parts[1].rebuild is operator.pow
+            and parts[1].parts[1].value == -1
+        ):
+            formula = parts[0] * parts[1].parts[0]
+        elif isinstance(node, Call):
             formula = _NOTATION.get(node.function, node.write)(*parts)
         elif isinstance(node, OfDistribution):
             other = node.with_parts(self.stand_in(node.distribution), *node.arguments)
@@ -276,6 +307,10 @@ class Board:
         if name in self.post.graph.names or name.partition("[")[0] in self.post.graph.names:
             self._named[name] = Symbol(name, variable)
             return self._named[name]
+        whole, bracket, rest = name.partition("[")
+        if bracket and whole in self._named and rest.endswith("]"):
+            member = template("{}[{}]", None, self._named[whole], words(rest[:-1]))
+            return member.standing_for(value_of(variable))
         if name == "prediction" or name.startswith("new "):
             return self._named.get(name) or self.introduce(variable, "ỹ", f"the {name}")
         if name.startswith("subtotal "):
@@ -288,11 +323,21 @@ class Board:
             return self._data(node)
         shown = as_formula(node.value)
         is_long = node.ndim > 1 or (node.shape and len(shown.text) > _LONGEST_LIST)
-        return self.keep(node, "X A" if node.ndim > 1 else "c g h k") if is_long else shown
+        if (None, node.kind) in self._lists or not is_long:
+            return self._lists.get((None, node.kind), shown)
+        # A rule's arithmetic on data can lose their name.
+        for variable, (data, *more) in self.post.evidence.data.items() if self.laws else ():
+            if not more and np.array_equal(data.lower, node.value):
+                return self._data(Constant(data.lower, variable.name))
+        if node.ndim > 1:
+            return self.keep(node, "C A" if np.array_equal(node.value, node.value.T) else "X A")
+        return self.keep(node, "c g h k")
 
     def _data(self, node: Constant) -> Formula:
         """Data go by their name, and only some of them, or others in their place, by a prime."""
         name = str(node.name)
+        if name.partition("[")[0] not in self.post.graph.names:
+            return self.keep(node, "n k", f"the {name}")
         batches = [x for v, own in self.post.evidence.data.items() if v.name == name for x in own]
         if any(
             len(batches) > 1 or not each.is_exact or not np.array_equal(each.lower, node.value)
@@ -311,6 +356,10 @@ class Board:
     def _members(self, node: Index) -> Formula:
         labels = node.children[0].labels
         shown = np.fromiter(labels, object)[node.positions] if labels else node.positions
+        if shown.shape == (1,):
+            return as_formula(shown[0])
+        if not labels and shown.ndim == 1 and len(shown) > 2 and np.all(np.diff(shown) == 1):
+            return template("{}, …, {}", None, shown[0], shown[-1])
         if len(as_formula(shown).text) <= _LONGEST_LIST:
             return as_formula(shown)
         key = Constant(node.positions, f"members of {labels}")
@@ -356,6 +405,9 @@ class Board:
             self.absorbed[str(subject)] = seen
         if seen is None and not conditions and subject in self.post.graph.priors:
             name = name.standing_for(lambda _: self.post[subject])
+        if spellings and distribution.shape and not conditions:
+            numbers = concrete(distribution).formula()
+            spellings = (*spellings, *[numbers] * (len(numbers.text) < _LONGEST_LINE))
         if spellings and (conditions or distribution.shape):
             hidden = spellings[-1].standing_for(_with_numbers(distribution))
             return Claim("~", [name, *spellings, hidden])
@@ -451,6 +503,10 @@ def family(kind: Any, *parameters: Formula | float) -> Formula:
     return shown.standing_for(
         lambda scope: kind.unchecked(*[np.asarray(x.evaluate(scope), float)[()] for x in parts])
     )
+
+
+def _is_flag(value: Expression) -> bool:
+    return value.range == (0, 1) and is_always_whole(value)
 
 
 def is_opaque(expression: Expression) -> bool:

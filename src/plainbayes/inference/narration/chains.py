@@ -7,11 +7,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Formula, as_formula, number, template, words
-from plainbayes.display.statements import FormulaTable, equal
+from plainbayes.display.formulas import (
+    Binding,
+    Formula,
+    as_formula,
+    call,
+    infix,
+    number,
+    template,
+    words,
+)
+from plainbayes.display.statements import FormulaTable, equal, proportional
 from plainbayes.expressions import Expression, Variable, as_expression
 from plainbayes.inference.narration.board import Board
-from plainbayes.inference.narration.notation import averaged_over, names, probability
+from plainbayes.inference.narration.notation import averaged_over, given, names, probability
 from plainbayes.numerics import Array
 
 _MOST_ROWS, _MOST_STATES = 8, 5
@@ -31,9 +40,9 @@ def chain_summed(
     chain: Variable,
     chances: Sequence[Expression],
     total: Expression | None,
-    forward: Array | None,
+    passes: tuple[Array, Array] | None,
 ) -> Step:
-    """`total` is None with no evidence. `forward` has the logs of f, if they are known numbers."""
+    """`total` is None with no evidence. `passes` are the logs of f and b, if they are known."""
     x, (start, transitions) = board.formula(chain), chances
     t, j, k = map(board.index, ("t s", "j i", "k l"))
     first = board.let("π", as_expression(start), "the chances of the first state")
@@ -54,15 +63,31 @@ def chain_summed(
         sides = [whole] if total.variables else [whole, probability(log)]
         results = [_for_all(equal(board.factor([chain], total.variables, log), *sides), k)]
     others = board.unknowns((total if total is not None else transitions + start).variables)
+    back = []
+    if total is not None:
+        # The pass back is told here, where its letters are known.
+        about = f"the table of p(the data after step {t} | {x}[{t}] = {k}), by {t} and {k}"
+        b = board.let("b B", about=about)
+        ahead = _cell(moves, k, j) * _cell(e, t + 1, j) * _cell(b, t + 1, j)
+        state = infix(template("{}[{}]", None, x, t), " = ", k, Binding.RELATION)
+        chance = call("P", given(state, [*others, *board.data]))
+        back = [
+            _for_all(equal(_cell(b, last, k), 1), k),
+            _for_all(equal(_cell(b, t, k), averaged_over(j, ahead, is_sum=True)), t, j, k),
+            *([] if passes is None else _table(b, t, np.exp(passes[1]))),
+            _for_all(proportional(chance, _cell(f, t, k) * _cell(b, t, k), over=[]), t, k),
+        ]
     return board.step(
         f"Sum over the paths of {x} one step at a time, by the forward algorithm"
         + (f", given {names(others)}" if others else "")
+        + ". A second pass, backward, gives the chance of each state" * bool(back)
         + (f". Each of its {len(chain):,} chains is taken alone" if chain.ndim > 1 else "")
         + (". Steps are counted from 0" if chain.labels and chain.ndim == 1 else ""),
         _for_all(equal(_cell(f, 0, k), opening), k),
         _for_all(equal(_cell(f, t, k), carried), t, j, k),
-        *([] if forward is None else _table(f, t, np.exp(forward))),
+        *([] if passes is None else _table(f, t, np.exp(passes[0]))),
         *results,
+        *back,
     )
 
 
@@ -77,13 +102,10 @@ def _table(f: Formula, t: Formula, values: Array) -> list[Formula]:
 def smoothed_states(board: Board, chain: Variable, span: int, total: Expression) -> Step:
     x, others = board.formula(chain), board.unknowns(total.variables)
     what = "state" if span == 1 else "move"
-    passes = (
-        f"A pass back along {x} gives the chance of the later data from each state. Times the "
-        f"forward pass, and normalised, that is the chance of each {what} at each step"
-    )
+    source = "the two passes" if board.data else "that pass"
     return board.step(
-        (passes if board.data else f"Read the chance of each {what} of {x} from that pass")
-        + (f". Average it over the posterior of {names(others)}" if others else ""),
+        f"Read the chance of each {what} of {x} from {source}"
+        + (f", and average it over the posterior of {names(others)}" if others else ""),
     )
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
 
 from plainbayes.display.derivation import Step
-from plainbayes.display.formulas import Formula, as_formula, number, words
+from plainbayes.display.formulas import Formula, Scope, as_formula, number, words
 from plainbayes.display.statements import equal, worked
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.family import Family
@@ -21,6 +22,10 @@ from plainbayes.inference.terms import LogDensity, variables_of
 
 # The customary words for a Bayes factor up to each size.
 _STRENGTHS = {3: "weak", 10: "moderate", 30: "strong", 100: "very strong", math.inf: "extreme"}
+
+
+def log_at(terms: Iterable[Expression], point: Scope) -> float:
+    return float(sum(np.sum(value_of(term)(point)) for term in terms))
 
 
 def by_identity(
@@ -39,7 +44,7 @@ def by_identity(
         "prior": [LogDensity(prior, variable)],
         "posterior": [LogDensity(posterior, variable)],
     }
-    logs = [sum(np.sum(value_of(x)({variable: point})) for x in own) for own in parts.values()]
+    logs = [log_at(own, {variable: point}) for own in parts.values()]
     likelihood, before, after = (
         board.let(letters, probability(log), f"the {name} {at}")
         for letters, name, log in zip(("L", "p0", "p1"), parts, logs, strict=True)

@@ -43,9 +43,9 @@ _LONGEST_DENSITY = 90
 
 
 def factored(
-    board: Board, terms: list[Expression], *, by_row: bool = False
+    board: Board, terms: list[Expression], *, each: tuple[int, ...] = ()
 ) -> tuple[Formula, list[Formula]]:
-    """The product, and the definitions. `by_row` leaves out the products over rows."""
+    """The product, and the definitions. For a member of a group, `each` is the group's shape."""
     terms = [term for term in terms if not isinstance(term, Marker)]
     factors, definitions = [], []
     for term in terms if len(terms) <= MOST_NAMED else terms[:4]:
@@ -55,7 +55,7 @@ def factored(
             factor = factor ** board.keep(counts, "w", "how many times each row counts")
         elif not is_constant(counts, 1):
             factor = factor ** board.formula(counts)
-        factors.append(product(factor) if term.shape and not by_row else factor)
+        factors.append(product(factor) if term.shape not in ((), each) else factor)
         definitions += definition
     if len(terms) > MOST_NAMED:
         factors.append(words(f"({len(terms) - 4:,} more factors)"))
@@ -74,16 +74,21 @@ def as_in_model(board: Board, terms: list[Expression]) -> list[Expression]:
         if more or not data.is_exact or data.counts is not None or data.unseen.any():
             continue
         needed = parents(plan.expand_distribution(prior))
-        own = [term for term in kept if _is_about(term, variable.name)]
-        if own and needed <= unknowns and needed == variables_of(own) and not prior.event_shape:
+        own = [term for term in kept if _is_about(board, term, variable)]
+        if own and needed <= unknowns and needed == variables_of(own):
             kept = [term for term in kept if term not in set(own)]
             kept.append(LogDensity(prior, Constant(data.lower, variable.name)))
     return kept
 
 
-def _is_about(term: Expression, name: str) -> bool:
-    inner = as_stated(unweighted(term)[1])
-    return isinstance(inner, LogDensity) and getattr(inner.value, "name", None) == name
+def _is_about(board: Board, term: Expression, variable: Variable) -> bool:
+    """The parts into which a series or a vector is split may have other names, or none."""
+    inner, graph = as_stated(unweighted(term)[1]), board.post.graph
+    if not isinstance(inner, LogDensity) or not isinstance(inner.value, Constant):
+        return False
+    if (name := (inner.value.name or "").partition("[")[0]) in graph.names:
+        return name == variable.name
+    return [variable] == [v for v in board.post.evidence.data if graph.priors[v].event_shape]
 
 
 def as_stated(term: Expression) -> Expression:
@@ -102,7 +107,9 @@ def _named(board: Board, term: Expression) -> tuple[Formula, list[Formula]]:
         return _density(board, term)
     if is_call(term, np.add) and not np.any(getattr(term.children[1], "value", 1)):
         return _named(board, term.children[0])  # only spread over rows
-    if isinstance(term, Indicator):
+    if term.signature in board.spellings:
+        factor = board.spellings[term.signature]
+    elif isinstance(term, Indicator):
         factor = call("I", board.formula(term.event))
     elif isinstance(term, LogMass):
         factor = _mass(board, term)
@@ -178,6 +185,7 @@ def _density(board: Board, term: LogDensity) -> tuple[Formula, list[Formula]]:
     if not (is_plain and can_be_evaluated(written)):
         is_declared = _variable_of(board, value) is not None and not _is_derived(board, term)
         law = Claim("~", [given(x, conditions), board.distribution(distribution)])
+        is_declared |= subject.binding == Binding.RELATION
         return name, [] if is_declared or law.text in board.laws else [law]
     written = within_support(board, written, x, value, distribution)
     if distribution.is_proper:

@@ -1,17 +1,17 @@
-"""Gaussian blocks whose scales share one unknown, or that have MultivariateNormal terms."""
+"""The normal equations of a Gaussian block, with the prior's precision added."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import Formula, NoValueError, Scope, Value, call, template
-from plainbayes.display.statements import Claim, equal, matrix, proportional, worked
+from plainbayes.display.statements import Claim, equal, matrix
 from plainbayes.distributions import LogNormal, MultivariateNormal, Normal
 from plainbayes.distributions.parametric.notation import (
     inverse,
@@ -22,29 +22,27 @@ from plainbayes.distributions.parametric.notation import (
     transposed,
 )
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
-from plainbayes.expressions.linear import ONE
+from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.powers import at_one
+from plainbayes.expressions.vectors import MatMul
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.conditionals.scaled_gaussian import ScaledBlock
-from plainbayes.inference.narration.board import Board, family, value_of
-from plainbayes.inference.narration.factors import exp_of, factored
-from plainbayes.inference.narration.normal_means import Readings
-from plainbayes.inference.narration.notation import (
-    averaged_over,
-    given,
-    names,
-    probability,
-    symbols,
-)
-from plainbayes.inference.narration.regression import ZERO, Rows
-from plainbayes.inference.narration.scales import as_unit
+from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.normal_means import normal_prior
+from plainbayes.inference.narration.notation import MOST_NAMED, MOST_ROWS, given, names, symbols
 from plainbayes.inference.terms import LogDensity, is_density_of, size_of, unweighted
 from plainbayes.numerics import Array
 
 # Matrices are written out for up to this many coefficients, and worked out for this many cells.
-_MOST_SHOWN, _MOST_CELLS = 5, 2e7
-# The lines, and the sum of squares that the fit leaves.
-Working = tuple[list[Formula], Formula]
+_MOST_SHOWN, _MOST_CELLS = 4, 2e7
+
+
+class Working(NamedTuple):
+    """The lines, the sum of squares that the fit leaves, and the posterior covariance."""
+
+    lines: list[Formula]
+    squares: Formula
+    covariance: Formula
 
 
 class NormalRows(Protocol):
@@ -61,124 +59,67 @@ class NormalRows(Protocol):
 Terms = Mapping[Expression, NormalRows]
 
 
-def solved_block(board: Board, block: Block, terms: Terms, flat: list[LogDensity]) -> Step:
-    """`terms` are the Normal ones, and `flat` the other priors."""
-    variables, scales = list(block.variables), block.factorised.variables
-    priors = {t: rows for t, rows in terms.items() if _value(t) in set(variables)}
-    data = {term: rows for term, rows in terms.items() if term not in priors}
-    shown, others = names(board.unknowns(variables)), names(board.unknowns(scales))
-    is_one = len(variables) == 1
-    sentence = (
-        f"Integrate out {shown} exactly. {'It enters' if is_one else 'They enter'} only the means "
-        f"of Normals, and linearly, so {f'for any one {others} ' * bool(scales)}"
-        f"{'it is' if is_one else 'they are jointly'} Normal."
-    )
-    sentence += (
-        " Precisions add, and weigh the prior mean against the data."
-        if priors
-        else " A flat prior adds nothing, so the mean is the least-squares estimate."
-    )
-    unit = None
-    if isinstance(block, ScaledBlock):
-        unit = board.let("σ s", as_unit(block.scale, block.exponent))
-    working = _of_mean(board, block, priors, data, unit) if unit else None
-    lines, squares = working or _Equations(board, block, priors, data, unit).working()
-    if wide := [term.value for term in flat if np.isfinite(term.value.range).any()]:
-        sentence += f" The bounds on {names(wide)} were checked, and cut off no mass that matters."
-    if unit and isinstance(block, ScaledBlock):
-        sentence += f" The integral, Z, depends on {others} only through a sum of squares."
-        lines += _through_squares(board, block, unit, squares, data)
-        if block.scale in board.post.solution.core_of and block.degrees > 0:
-            sentence += " It is written below as that of ν values with the same sum of squares."
-    elif scales or board.shows_evidence:
-        log = 0.0 if scales else float(value_of(block.log_integral)({}))
-        whole, _ = factored(board, [*flat, *terms])
-        integral = averaged_over(symbols(board.unknowns(variables)), whole, is_sum=False)
-        name = board.factor(variables, scales, log)
-        lines.append(equal(name, integral, *[probability(log)] * (not scales)))
-        sentence += f" The integral, Z, says how well each {others} explains the data." * bool(
-            scales
-        )
-    return board.step(sentence, *filter(None, [unit]), *lines)
-
-
-def _value(term: Expression) -> Expression:
+def subject_of(term: Expression) -> Expression:
+    """What a term is the density of."""
     return unweighted(term)[1].children[0]
 
 
-def _through_squares(
-    board: Board, block: ScaledBlock, unit: Formula, squares: Formula, data: Terms
-) -> list[Formula]:
-    values = sum(float(rows.counts.sum()) for rows in data.values())
-    about = "the degrees of freedom"
-    if block.degrees != values:
-        about += f": {values:g} values, less one for each flat prior"
-    degrees = board.let("ν df", block.degrees, about)
-    sides = [*worked(squares), *worked(board.formula(block.squares))]
-    left = board.define("S R", "the sum of squares", lambda _: block.squares, *sides)
-    name = board.factor(block.variables, [block.scale], 0.0)
-    kernel = unit**-degrees * call("exp", -(left / (2 * squared(unit))))
-    return [
-        proportional(name.standing_for(exp_of([block.log_integral])), kernel, over=[block.scale])
-    ]
-
-
-def _conditional(board: Board, block: Block, variable: Variable) -> Normal:
+def conditional(board: Board, block: Block, variable: Variable) -> Normal:
     law = block.distribution_of(variable, board.post.solution.plan)
     assert law is not None and isinstance(law.distribution, Normal)
     return law.distribution
 
 
-def _of_mean(
-    board: Board, block: Block, priors: Terms, data: Terms, unit: Formula
-) -> Working | None:
-    """One mean of values that all have the same sd, with a prior that is worth κ of them."""
-    assert isinstance(block, ScaledBlock)
-    (variable, *more), (term, *others) = block.variables, [*data, None]
-    found = None if more or others[1:] or term is None else Readings.of(variable, term)
-    if not found or variable.shape or (found.slope.range, found.offset.range) != ((1, 1), (0, 0)):
-        return None
-    if at_one(found.scale, block.scale).range != (1, 1):
-        return None
-    y = board.formula(found.value) if found.value.children else board.name(found.value)
-    n = board.let("n k", found.total(ONE), f"the number of values of {y}")
-    mean = board.let("ȳ x̄", found.total(found.value) / found.total(ONE), "their mean")
-    squares = board.formula(found.counts) * squared(y - mean)
-    squares = total(squares) if found.value.shape else squares
-    lines, weight, centre = [n, mean], n, mean
-    for own, rows in priors.items():
-        start = board.let("μ0 m0", own.children[1], "the prior mean")
-        worth = at_one(rows.scale, block.scale) ** -2
-        kappa = board.let("κ k0", worth, "the number of values that the prior is worth")
-        weight, centre = kappa + n, board.let("m μ", (kappa * start + n * mean) / (kappa + n))
-        squares += kappa * n * squared(mean - start) / weight
-    normal = family(Normal, centre, unit / root(weight))
-    return [
-        *lines,
-        board.distributed(variable, _conditional(board, block, variable), normal),
-    ], squares
+class _DataPart(NamedTuple):
+    """What the data add to the precision and to the right-hand side, and their misfit at a mean."""
+
+    lines: list[Formula]
+    gram: Formula
+    pull: Formula
+    misfit: Callable[[Formula], Formula]
 
 
-class _Equations:
-    """The normal equations. Under a shared scale, precisions are in units of its square."""
+class Equations:
+    """Where one sd, the `unit`, is common to all the data, precisions are in units of its square.
+
+    `bounded` are the priors that are flat, or Normal but for their bounds.
+    """
 
     def __init__(
-        self, board: Board, block: Block, priors: Terms, data: Terms, unit: Formula | None
+        self,
+        board: Board,
+        block: Block,
+        priors: Terms,
+        data: Terms,
+        bounded: Sequence[LogDensity],
+        unit: Formula | None,
     ) -> None:
-        self.board, self.block, self.priors, self.data, self.unit = board, block, priors, data, unit
-        self.variables, self.in_units = list(block.variables), f", times {unit}²" * bool(unit)
-        self.belief, self.design = self._rows(priors), self._rows(data)
+        self.board, self.block, self.data = board, block, data
+        self.variables, self.priors = list(block.variables), [*priors, *bounded]
+        self.noise, *others = {x.scale.signature: x.scale for x in data.values()}.values()
+        self.is_independent = not any(_is_of(term, MultivariateNormal) for term in data)
+        if unit is None and not (others or self.noise.shape) and self.is_independent:
+            unit = board.let("σ s", self.noise, "the sd of the noise")
+        self.unit = unit
+        self.in_units = f", times {squared(unit)}" if unit else ""
+        rows = [(x.difference, x.scale, x.counts) for x in priors.values()]
+        for term in bounded:
+            if start := normal_prior(term.distribution):
+                rows.append((start[0] - term.value, start[1], np.ones(term.shape or 1)))
+        self.belief = self._rows(rows)
+        self.design = self._rows([(x.difference, x.scale, x.counts) for x in data.values()])
         size = size_of(self.variables)
         self.is_small = size <= _MOST_SHOWN and self.design.size * size < _MOST_CELLS
 
-    def _rows(self, terms: Terms) -> Rows:
-        scale = getattr(self.block, "scale", None)
-        parts = [
-            (x.difference, ZERO, x.scale if scale is None else at_one(x.scale, scale), counts)
-            for x in terms.values()
-            for counts in [Constant(x.counts)]
-        ]
-        return Rows(self.variables, parts)
+    def _rows(self, parts: list[tuple[Expression, Expression, Array]]) -> Rows:
+        return Rows(self.variables, [(x, self._relative(s), Constant(n)) for x, s, n in parts])
+
+    def _relative(self, scale: Expression) -> Expression:
+        if isinstance(self.block, ScaledBlock):
+            return at_one(scale, self.block.scale)
+        if self.unit is None:
+            return scale
+        return ONE if scale.signature == self.noise.signature else scale / self.noise
 
     def _numbers(self, meaning: Callable[[Scope], Value]) -> list[Formula]:
         """A value, if it is small and needs no unknown."""
@@ -193,39 +134,64 @@ class _Equations:
 
     def working(self) -> Working:
         board, unit, variables = self.board, self.unit, self.variables
-        shown = symbols(board.unknowns(variables))
-        w = (
-            board.let("β w", template("({})", None, shown), "the coefficients")
-            if variables[1:]
-            else shown
-        )
+        w = symbols(board.unknowns(variables))
+        if variables[1:]:
+            w = board.let("β w", template("({})", None, w), "the coefficients")
         lines, gram, pull, misfit = self._of_mean_vector() or self._of_design()
-        conditionals = [_conditional(board, self.block, variable) for variable in variables]
+        lines = [*[w] * bool(variables[1:]), *lines]
 
         def engine(part: str, scope: Scope) -> Array:
-            return np.hstack([value_of(getattr(x, part))(scope) for x in conditionals])
+            normals = [conditional(board, self.block, variable) for variable in variables]
+            return np.hstack([value_of(getattr(each, part))(scope) for each in normals])
 
-        if self.priors:
-            ridge = self._let(
-                "Λ L", f"the prior's precision matrix{self.in_units}", self.belief.gram
-            )
-            start = self._let("m0 μ0", "the prior mean", self.belief.solution)
-            gram, pull = gram + ridge, pull + times(ridge, start)
-        about = "the posterior covariance" + f", over {unit}²" * bool(unit)
-        cov = self._let("V C", about, inverse(gram).evaluate, inverse(gram))
+        ridge = start = None
+        if self.belief.parts:
+            about = f"the prior's precision matrix{self.in_units}"
+            ridge = self._let("Λ L", about, self.belief.gram, *self._diagonal())
+            gram = gram + ridge
+            if any(offset_of(pieces).range != (0, 0) for pieces in self.belief.pieces):
+                start = self._let("m0 μ0", "the prior mean", self.belief.solution)
+                pull = pull + times(ridge, start)
+        cov = self._let("V C", "", inverse(gram).evaluate, inverse(gram))
         m = self._let("m μ", "the posterior mean", partial(engine, "loc"), times(cov, pull))
         conditions = [*board.unknowns(self.block.factorised.variables), *board.data]
         whole, sds = squared(unit) * cov if unit else cov, root(call("diag", cov))
         name = template("sd[{}]", None, given(w, conditions)).standing_for(partial(engine, "scale"))
-        spreads = [sds, *self._numbers(sds.evaluate)]
+        scaled = unit * sds if unit else sds
+        numbers = self._numbers(scaled.evaluate) or [
+            unit * each for each in self._numbers(sds.evaluate) if unit
+        ]
         lines += [
             Claim("~", [given(w, conditions), call("MultivariateNormal", m, whole)]),
-            equal(name, *[unit * each if unit else each for each in spreads]),
+            equal(name, scaled, *numbers),
         ]
         squares = misfit(m)
-        if self.priors:
-            squares += times(transposed(m - start), ridge, m - start)
-        return lines, squares
+        if ridge:
+            gap = m - start if start else m
+            squares += times(transposed(gap), ridge, gap)
+        return Working(lines, squares, whole)
+
+    def _diagonal(self) -> list[Formula]:
+        """The prior's precision, if the coefficients are few and independent under it."""
+        board, own = self.board, {subject_of(term): term for term in self.priors}
+        if len(self.priors) > MOST_NAMED or len(own) < len(self.priors):
+            return []
+        if own.keys() != set(self.variables) or isinstance(self.block, ScaledBlock):
+            return []
+        entries = []
+        for variable in self.variables:
+            term = own[variable]
+            if not term.variables.isdisjoint(set(self.variables) - {variable}):
+                return []
+            if not isinstance(term, LogDensity) or term.distribution.event_shape:
+                return []
+            start, above = normal_prior(term.distribution), self.unit and squared(self.unit)
+            entry = (above or 1) / squared(board.formula(start[1])) if start else board.formula(0)
+            if variable.shape and not (start and start[1].shape):
+                shown = template("{} for each {}", None, entry, board.formula(variable))
+                entry = shown.made_of([entry], None, partial(np.full, len(variable)))
+            entries.append(entry)
+        return [call("diag", *entries)]
 
     def _fitted(self, name: Formula, m: Formula) -> Formula:
         """The name, as that of the data's weighted sum of squares about the fit."""
@@ -237,65 +203,72 @@ class _Equations:
             )
         )
 
-    def _pull(self, scope: Scope) -> Array:
-        return self.design.matrix(scope).T @ (
-            self.design.weights(scope) * self.design.target(scope)
-        )
-
-    def _of_mean_vector(
-        self,
-    ) -> tuple[list[Formula], Formula, Formula, Callable[[Formula], Formula]] | None:
+    def _of_mean_vector(self) -> _DataPart | None:
         """Readings of the vector itself, with one covariance."""
-        board, terms = self.board, list(self.data)
-        counts, density = unweighted(terms[0]) if len(terms) == 1 else (ONE, ONE)
-        if not isinstance(density, LogDensity) or density.children[1] is not self.variables[0]:
+        board, (variable, *others) = self.board, self.variables
+        found = {getattr(subject_of(term), "name", "").partition("[")[0] for term in self.data}
+        seen = board.post.graph.names.get(found.pop()) if len(found) == 1 else None
+        if others or not isinstance(seen, Variable) or seen not in board.post.evidence.data:
             return None
-        if not isinstance(density.distribution, MultivariateNormal) or self.variables[1:]:
+        draws, (data, *more) = board.post.graph.priors[seen], board.post.evidence.data[seen]
+        if not isinstance(draws, MultivariateNormal) or draws.loc is not variable or draws.shape:
             return None
-        y, cov = board.name(density.value), as_expression(density.distribution.cov)
-        values = np.atleast_2d(value_of(density.value)({}))
-        weights = value_of(counts)({}) + np.zeros(len(values))
-        if isinstance(self.block, ScaledBlock):
-            cov = at_one(cov, self.block.scale)
-        about = f"the covariance of {y}" + f", over {self.unit}²" * bool(self.unit)
-        noise = self._let("C A", about, value_of(cov))
-        n = board.let("n k", weights.sum(), f"the number of values of {y}")
-        mean = self._let("ȳ x̄", "their mean", lambda _: weights @ values / weights.sum())
-        gram = n * inverse(noise)
+        if more or (self.unit and data.counts is not None):
+            return None
+        y, values = board.name(Constant(data.lower, seen.name)), np.atleast_2d(data.lower)
+        cov, about = as_expression(draws.cov), f"the covariance of {y}"
+        if isinstance(self.block, ScaledBlock) and self.unit:
+            cov, about = at_one(cov, self.block.scale), f"{about}, over {squared(self.unit)}"
+        elif self.unit:
+            return None
+        noise = board.formula(cov)
+        if cov.variables or not noise.symbols():
+            noise = self._let("C A", about, value_of(cov))
+        counts = np.ones(len(values)) if data.counts is None else data.counts
+        n = board.let("n k", counts.sum(), f"the number of values of {y}")
+        mean = self._let("ȳ x̄", "their mean", lambda _: counts @ values / counts.sum())
 
         def misfit(m: Formula) -> Formula:
             each = times(transposed(y - m), inverse(noise), y - m)
-            return self._fitted(total(each) if density.shape else each, m).within(each.binding)
+            return self._fitted(total(each) if data.is_repeated else each, m).within(each.binding)
 
-        return [n, mean, noise], gram, n * times(inverse(noise), mean), misfit
+        return _DataPart([n, mean], n * inverse(noise), n * times(inverse(noise), mean), misfit)
 
-    def _of_design(self) -> tuple[list[Formula], Formula, Formula, Callable[[Formula], Formula]]:
-        board, terms = self.board, list(self.data)
-        outcomes = names(dict.fromkeys(board.name(_value(term)).text for term in terms))
-        about = (
-            f"the design matrix: a row for each value of {outcomes}, a column for each coefficient"
-        )
-        x, first = board.let("X A", about=about), unweighted(terms[0])[1] if terms else ONE
-        is_plain = len(terms) == 1 and isinstance(getattr(first, "distribution", None), Normal)
-        value = _value(terms[0]) if terms else ONE
+    def _of_design(self) -> _DataPart:
+        board, terms, design = self.board, list(self.data), self.design
+        value = subject_of(terms[0])
+        outcomes = names(dict.fromkeys(board.name(subject_of(term)).text for term in terms))
+        is_plain = len(terms) == 1 and _is_of(terms[0], Normal)
+        mean = unweighted(terms[0])[1].children[1]
+        lines: list[Formula] = []
         if (
             is_plain
-            and value.shape
-            and np.array_equal(
-                self._numbers_of(self.design.target), getattr(value, "value", np.nan)
-            )
+            and isinstance(mean, MatMul)
+            and isinstance(mean.children[0], Constant)
+            and [mean.children[1].signature] == [each.signature for each in self.variables]
+        ):
+            x = board.formula(mean.children[0])
+        else:
+            is_short = self.is_independent and design.size <= MOST_ROWS
+            about = f"the design matrix, with a row for each value of {outcomes}"
+            shown = self._numbers(design.matrix) if is_short else []
+            x = board.define("X A", about, design.matrix, *shown)
+            lines.append(x)
+        if is_plain and np.array_equal(
+            _known(design.target), np.ravel(getattr(value, "value", []))
         ):
             y = board.name(value)
         else:
-            are_logs = any(is_density_of(unweighted(term)[1], LogNormal) for term in terms)
+            are_logs = any(_is_of(term, LogNormal) for term in terms)
             about = f"{'the logs of ' * are_logs}{outcomes}, less any offset in the mean"
-            y = board.let("y z", about=about)
-        is_even = is_plain and np.all(self._numbers_of(self.design.weights) == 1)
+            shown = self._numbers(design.target) * (design.size <= MOST_ROWS)
+            y = board.define("y z", about, design.target, *shown * self.is_independent)
+        is_even = self.is_independent and np.all(_known(design.weights) == 1)
         about = f"the precision matrix of the noise{self.in_units}"
         weights = [] if is_even else [board.let("W P", about=about)]
-        gram = times(transposed(x), *weights, x).standing_for(self.design.gram)
-        pull = times(transposed(x), *weights, y).standing_for(self._pull)
-        lines = [
+        gram = times(transposed(x), *weights, x).standing_for(design.gram)
+        pull = times(transposed(x), *weights, y).standing_for(design.pull)
+        lines += [
             equal(each, *found) for each in (gram, pull) if (found := self._numbers(each.evaluate))
         ]
 
@@ -303,10 +276,53 @@ class _Equations:
             gap = y - times(x, m)
             return self._fitted(times(transposed(gap), *weights, gap), m)
 
-        return [x, *lines], gram, pull, misfit
+        return _DataPart(lines, gram, pull, misfit)
 
-    @staticmethod
-    def _numbers_of(meaning: Callable[[Scope], Array]) -> Array:
-        with suppress(NoValueError):
-            return meaning({})
-        return np.array(np.nan)
+
+def _is_of(term: Expression, kind: type) -> bool:
+    return is_density_of(unweighted(term)[1], kind)
+
+
+def _known(meaning: Callable[[Scope], Array]) -> Array:
+    with suppress(NoValueError):
+        return meaning({})
+    return np.array(np.nan)
+
+
+class Rows:
+    """Rows of difference ~ Normal(0, scale), with their counts, as dense matrices."""
+
+    def __init__(self, variables: list[Variable], parts: Sequence[Sequence[Expression]]) -> None:
+        self.variables, self.parts = variables, parts
+        self.pieces = [linear_pieces(part[0], set(variables)) or [] for part in parts]
+        self.sizes = [max(math.prod(each.shape) for each in part) for part in parts]
+        self.size = sum(self.sizes)
+
+    def matrix(self, scope: Scope) -> Array:
+        def columns(variable: Variable, pieces: list[Piece], size: int) -> Array:
+            own = [piece for piece in slopes_of(pieces) if piece.variable is variable]
+            found = [np.reshape(value_of(x.factor)(scope), (-1, 1)) * x.matrix(size) for x in own]
+            return sum(found, np.zeros((size, math.prod(variable.shape))))
+
+        pairs = zip(self.pieces, self.sizes, strict=True)
+        return np.block([[columns(v, *pair) for v in self.variables] for pair in pairs])
+
+    def _stacked(self, quantities: list[Expression], scope: Scope) -> Array:
+        pairs = zip(quantities, self.sizes, strict=True)
+        return np.hstack([value_of(each)(scope) + np.zeros(size) for each, size in pairs])
+
+    def target(self, scope: Scope) -> Array:
+        return -self._stacked([offset_of(pieces) for pieces in self.pieces], scope)
+
+    def weights(self, scope: Scope) -> Array:
+        return self._stacked([counts / scale**2 for _, scale, counts in self.parts], scope)
+
+    def gram(self, scope: Scope) -> Array:
+        rows = self.matrix(scope)
+        return rows.T * self.weights(scope) @ rows
+
+    def pull(self, scope: Scope) -> Array:
+        return self.matrix(scope).T @ (self.weights(scope) * self.target(scope))
+
+    def solution(self, scope: Scope) -> Array:
+        return np.linalg.lstsq(self.matrix(scope), self.target(scope))[0]

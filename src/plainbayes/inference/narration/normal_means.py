@@ -37,11 +37,17 @@ class Readings(NamedTuple):
     @staticmethod
     def of(variable: Variable, term: Expression) -> Readings | None:
         counts, density = unweighted(term)
-        if not isinstance(density, LogDensity) or variable in density.value.variables:
+        if not isinstance(density, LogDensity):
             return None
         if not isinstance(density.distribution, Normal | LogNormal) or term.ndim > 1:
             return None
         loc, scale = map(as_expression, density.distribution.parameters)
+        is_plain = isinstance(density.distribution, Normal)
+        value = density.value if is_plain else Call(np.log, density.value)
+        if variable in value.variables:  # a Normal density is the same with the two swapped
+            loc, value = value, loc
+        if variable in value.variables:
+            return None
         pieces = linear_pieces(loc, {variable})
         slopes = slopes_of(pieces)
         if pieces is None or len(slopes) != 1 or slopes[0].is_matrix:
@@ -49,8 +55,6 @@ class Readings(NamedTuple):
         positions = slopes[0].positions if variable.shape else 0
         size = len(variable) if variable.shape else 1
         owners = GroupIndex(np.broadcast_to(positions, term.shape or 1), size)
-        is_plain = isinstance(density.distribution, Normal)
-        value = density.value if is_plain else Call(np.log, density.value)
         parts = value, slopes[0].coefficient, offset_of(pieces), scale, counts
         return Readings(*parts, owners, bool(variable.shape))
 
@@ -106,6 +110,10 @@ def normal_prior(prior: Distribution) -> tuple[Expression, Expression] | None:
     return as_expression(getattr(base, "loc", 0)), as_expression(base.scale)
 
 
+def mean_letters(values: Formula) -> str:
+    return "x̄ ȳ" if values.text == "x" else "ȳ x̄"
+
+
 class Average(NamedTuple):
     """The working, the Normal that it ends in, and the data's estimate with its variance."""
 
@@ -150,11 +158,11 @@ def _of_mean(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
     size = own.total(own.slope)
     count = board.let("n m k", size, f"the number of values of {name}{each}")
     if own.value.variables or own.offset.variables or not isinstance(size, Constant):
-        mean = board.let("ȳ x̄", own.written_total(board, left) / count)
+        mean = board.let(mean_letters(name), own.written_total(board, left) / count)
     else:
         # A member with no rows gets no weight, so any number will do for its mean.
         means = value_of(own.total(own.value - own.offset))({}) / np.maximum(size.value, 1e-300)
-        mean = board.let("ȳ x̄", means, f"the mean of {left}{each}")
+        mean = board.let(mean_letters(name), means, f"the mean of {left}{each}")
     return [count, mean, noise], mean, count / squared(noise)
 
 
@@ -174,5 +182,5 @@ def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
         pulls.append(each.written_total(board, slope * left / noise))
     gained = board.let("h g", reduce(Formula.__add__, gains), "the precision of the data")
     pull = as_formula(reduce(Formula.__add__, pulls))
-    estimate = board.let("ŷ x̂", pull / gained, "their estimate")
+    estimate = board.let("e u", pull / gained, "the data's estimate")
     return [gained, estimate], estimate, gained

@@ -18,7 +18,7 @@ from plainbayes.display.formulas import (
     template,
     words,
 )
-from plainbayes.display.statements import FormulaTable
+from plainbayes.display.statements import FormulaTable, matrix
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.expressions import Expression, Variable, in_order
@@ -30,6 +30,7 @@ Part = Formula | Expression | Distribution | Numbers | str
 DATA = words("data")
 MOST_NAMED = 8
 MOST_ROWS = 12
+_LONGEST_STATED = 80
 # Past this, the log of a probability is shown in its place.
 LARGEST_LOG = 700
 
@@ -75,13 +76,30 @@ def marginal_likelihood(removed: Part, variables: Iterable[Variable]) -> Formula
     return template("{}({})", r"{}\left({}\right)", name, symbols(others)) if others else name
 
 
-def averaged_over(over: Formula, term: Formula, is_sum: bool) -> Formula:
-    """The sum or the integral of a term."""
+def averaged_over(
+    over: Formula, term: Formula, is_sum: bool, ends: Sequence[Numbers] = ()
+) -> Formula:
+    """The sum or the integral of a term. An integral may have `ends`."""
     term = term.within(Binding.OPERATOR)
     if is_sum:
         return template("Σ[{}] {}", r"\sum_{{{}}} {}", over, term, binding=Binding.OPERATOR)
     step = over if re.fullmatch(r".\d*", over.text) else line("({})", over)
+    if ends:
+        patterns = "∫[{2} to {3}] {0} d{1}", r"\int_{{{2}}}^{{{3}}} {0} \, d{1}"
+        return template(*patterns, term, step, *ends, binding=Binding.PRODUCT)
     return template("∫ {} d{}", r"\int {} \, d{}", term, step, binding=Binding.PRODUCT)
+
+
+def written_out(values: Array) -> Formula:
+    """Numbers that a problem states, in full if they are few enough to work with by hand."""
+    values = values * 1 if values.dtype == bool else values
+    if values.size > 2 * MOST_ROWS or values.ndim not in (1, 2) or values.dtype.kind not in "fiu":
+        return as_formula(values)
+    rows = [template("[{}]", None, listed(row)) for row in np.atleast_2d(values)]
+    shown = rows[0] if values.ndim == 1 else template("[{}]", None, listed(rows))
+    if len(shown.text) > _LONGEST_STATED:
+        return as_formula(values)
+    return matrix(values, digits=6) if values.ndim == 2 else shown.standing_for(lambda _: values)
 
 
 def figure(value: Numbers, error: Numbers = 0.0) -> Formula:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import Formula
 from plainbayes.distributions import Distribution
-from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions import Constant, Expression, Variable
 from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.notation import MOST_NAMED, line
 
@@ -34,6 +34,19 @@ def expanded(
     return board.step(
         f"Write {x} in terms of simpler unknowns",
         *_drawn(board, priors.items()),
+        line("{} = {}", x, board.formula(value)),
+    )
+
+
+def whitened(
+    board: Board, variable: Variable, noise: Variable, root: Expression, value: Expression
+) -> Step:
+    x = board.formula(variable)
+    board.introduce(noise, "z u v", "independent standard Normals")
+    if isinstance(root, Constant):
+        board.keep(root, "L R", "the Cholesky factor of its covariance")
+    return board.step(
+        f"Write {x} in terms of independent unknowns",
         line("{} = {}", x, board.formula(value)),
     )
 

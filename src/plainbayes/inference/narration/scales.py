@@ -93,7 +93,7 @@ def updated_power(
         lines.append(board.distributed(variable, posterior, seen=seen))
     if marginal.variables:
         others = names(board.unknowns(marginal.variables))
-        sentence += f" What is left, once {x} is integrated out, weighs {others}."
+        sentence += f" Integrating {x} out leaves the likelihood of {others}."
     if isinstance(marginal, LogDensity) and marginal.variables:
         value, compound = marginal.value, marginal.distribution
         name = given(board.name(value), conditions_of(board, value, compound))
@@ -150,7 +150,10 @@ def _totals(board: Board, found: Likelihood) -> list[Formula]:
     if block := _block_behind(board, found.term):
         of = names(board.unknowns(block.variables))
         degrees = board.let("ν df", block.degrees, f"the degrees of freedom of the fit of {of}")
-        return [degrees / 2, board.let("S R", block.squares, "its sum of squares") / 2]
+        return [
+            degrees / 2,
+            board.let("S R", block.squares, f"the sum of squares of the fit of {of}") / 2,
+        ]
     counts, inner = unweighted(found.term)
     value = inner.children[0]
     if isinstance(inner, LogMass) and isinstance(value, Constant):
@@ -254,8 +257,9 @@ def student(
         result.append(board.distribution(named))
     board.stated.add(about)
     return board.step(
-        f"Average over {board.formula(variable)} to get {title}: a Normal whose variance is "
-        "InverseGamma is a Student t",
+        f"Average over {board.formula(variable)} to get {'each member of ' * bool(about.shape)}"
+        f"{title}: a Normal whose variance is InverseGamma is a Student t, written with its "
+        "degrees of freedom, centre and scale",
         unit,
         Claim("~", [before, family(Normal, centre, c * unit)]),
         Claim("~", [given(squared(unit), conditions), call("InverseGamma", alpha, beta)]),

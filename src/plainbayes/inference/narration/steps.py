@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Hashable
+from functools import reduce
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -11,16 +15,31 @@ from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import (
     Binding,
     Formula,
+    as_formula,
     call,
+    infix,
+    listed,
     symbol,
     words,
 )
 from plainbayes.display.statements import FormulaTable, equal, proportional
-from plainbayes.distributions import Distribution, Poisson
+from plainbayes.distributions import (
+    AR1,
+    Cauchy,
+    Distribution,
+    Geometric,
+    Laplace,
+    MarkovChain,
+    NegativeBinomial,
+    Normal,
+    Poisson,
+    StudentT,
+)
 from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.notation import squared
-from plainbayes.distributions.symbolic import parents
-from plainbayes.expressions import Constant, Expression, Variable, in_order
+from plainbayes.distributions.symbolic import parents, uncut
+from plainbayes.expressions import Constant, Expression, Variable, as_expression, in_order
+from plainbayes.expressions.calls import is_call
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.narration.board import Board, value_of
@@ -29,6 +48,7 @@ from plainbayes.inference.narration.identities import of_whole_list
 from plainbayes.inference.narration.notation import (
     DATA,
     MOST_NAMED,
+    MOST_ROWS,
     averaged_over,
     given,
     line,
@@ -36,6 +56,7 @@ from plainbayes.inference.narration.notation import (
     names,
     probability,
     symbols,
+    written_out,
 )
 from plainbayes.inference.narration.shrinkage import note_pull
 from plainbayes.inference.narration.tables import bayes_table
@@ -51,6 +72,17 @@ from plainbayes.inference.terms import (
 from plainbayes.numerics import Array
 
 _MOST_LINES, _LONGEST_CHOICE = 30, 70
+# What a reader cannot tell from a family's name, since books differ.
+_CONVENTIONS = {
+    Normal: "A Normal is written with its mean and its sd.",
+    Geometric: "A Geometric counts trials, up to and with the first success.",
+    NegativeBinomial: "A NegativeBinomial counts the failures before so many successes.",
+    AR1: "An AR1 is written with its length, the multiple of each value that the next one keeps, "
+    "and the sd of the noise that is added.",
+    MarkovChain: "A MarkovChain is written with its length, the chances of its first state, and "
+    "a row of chances for the move from each state.",
+}
+_LISTS = {"n": "n N", "transitions": "A P"}
 
 
 def declarations(graph: Graph, board: Board | None = None) -> list[Formula]:
@@ -65,7 +97,7 @@ def _declaration(
     graph: Graph, board: Board | None, name: str, quantity: Expression
 ) -> list[Formula]:
     if not isinstance(quantity, Variable) or quantity.name != name:
-        return [line("{} = {}", symbol(name), board.formula(quantity) if board else quantity)]
+        return [line("{} = {}", symbol(name), board.call(quantity, name) if board else quantity)]
     prior = graph.priors[quantity]
     count = math.prod(quantity.shape[: quantity.ndim - len(prior.event_shape)])
     shown = board.distribution(prior) if board else prior
@@ -87,7 +119,9 @@ def model(
     terms: list[Expression],
     cuts: list[Expression],
 ) -> Step:
+    _name_lists(board, graph)
     lines, board.terms = declarations(graph, board), terms
+    board.forget_names()
     sentences = [
         "Start from the model and the evidence."
         if evidence
@@ -100,7 +134,7 @@ def model(
             sentences += _how_data_count(variable, data, graph.priors[variable], repeated)
     facts += [board.formula(event) for event in evidence.events]
     facts += [line("log likelihood = {}", board.formula(each)) for each in evidence.log_likelihoods]
-    facts += [line("{} = {}", board.formula(e), value) for e, value in evidence.readings]
+    facts += [_is(board, e, value) for e, value in evidence.readings]
     families = [getattr(unweighted(term)[1], "distribution", None) for term in terms]
     limits = [edge for family in families if family for edge in parameter_edges(family)]
     edges = {str(edge): edge for edge in limits + cuts}
@@ -113,8 +147,31 @@ def model(
         sentences.append(
             f"No evidence depends on {names(board.unknowns(set_aside))}, which can wait."
         )
+    sentences += [_CONVENTIONS[x] for x in map(type, graph.priors.values()) if x in _CONVENTIONS]
     facts = [line("{}: {}", DATA, fact) for fact in facts[:_MOST_LINES]]
     return board.step(" ".join(dict.fromkeys(sentences)), *lines, *facts)
+
+
+def _name_lists(board: Board, graph: Graph) -> None:
+    """Give the model's predictors, and its lists of parameters, their customary letters."""
+    slopes: dict[Hashable, Constant] = {}
+    for quantity in [*graph.names.values()][:_MOST_LINES]:
+        prior = graph.priors.get(quantity) if isinstance(quantity, Variable) else None
+        for role, letters in _LISTS.items():
+            values = getattr(prior, "__dict__", {}).get(role)
+            if isinstance(values, Constant) and values.shape:
+                board.keep(values, letters)
+        for value in prior.parameters if prior else [quantity]:
+            nodes = reversed(as_expression(value).nodes())
+            products = (node for node in nodes if is_call(node, np.multiply))
+            factors = (child for each in products for child in each.children)
+            slopes |= {x.kind: x for x in factors if isinstance(x, Constant) and x.ndim == 1}
+    for count, values in enumerate(slopes.values(), 1):
+        board.keep(values, f"x{count} z{count}" if len(slopes) > 1 else "x z c")
+
+
+def _is(board: Board, expression: Expression | Formula, value: float) -> Formula:
+    return infix(board.formula(expression), " = ", value, Binding.RELATION)
 
 
 def _row_count(data: Data, rows: Array | bool = True) -> float:
@@ -149,9 +206,22 @@ def _fact(variable: Variable, data: Data) -> Formula:
     if data.is_exact and data.counts is not None:
         return line("{} = {}, with counts {}", variable, data.lower, data.counts)
     if data.is_exact:
-        return line("{} = {}", variable, data.lower)
+        return line("{} = {}", variable, written_out(data.lower))
+    if data.counts is None and data.lower.ndim <= 1 and data.lower.size <= MOST_ROWS:
+        return line(
+            "{} = [{}]", variable, listed(starmap(_reading, np.broadcast(data.lower, data.upper)))
+        )
     counts = _row_count(data), _row_count(data, data.lower != data.upper)
     return line("{1} values of {0}, with {2} censored", variable, *counts)
+
+
+def _reading(lower: float, upper: float) -> Formula:
+    """A value, or the range that it is known to lie in."""
+    if lower == upper:
+        return as_formula(lower)
+    if np.isinf(upper - lower):
+        return line("({} or more)", lower) if upper == np.inf else line("({} or less)", upper)
+    return line("({} to {})", lower, upper)
 
 
 def options_named(
@@ -173,11 +243,13 @@ def solved_for(
     board: Board, variable: Variable, expression: Expression, value: float, solution: Expression
 ) -> Step:
     x, why = board.formula(variable), ""
+    if expression is variable:
+        return board.step(f"Put the value that was seen in the place of {x}", _is(board, x, value))
     if not variable.is_discrete:
         why = ". Its density is then divided by the size of the equation's slope in it"
     return board.step(
         f"Solve an equation for {x}, and put the solution in its place{why}",
-        line("{} = {}", board.formula(expression), value),
+        _is(board, expression, value),
         line("{} = {}", x, board.formula(solution)),
     )
 
@@ -202,7 +274,8 @@ def thinned(
     board: Board, variable: Variable, seen: Expression, noticed: Distribution, missed: Distribution
 ) -> Step:
     why = (
-        "a thinned Poisson is Poisson: those noticed and those missed are independent counts"
+        "a thinned Poisson is Poisson: those noticed and those missed are independent counts, "
+        "and each has its chance times the rate"
         if isinstance(noticed, Poisson)
         else "a thinned Binomial is Binomial: two chances in a row multiply"
     )
@@ -258,21 +331,25 @@ def confined(
         if table := bayes_table(board, terms, {variable: values}, float(value_of(mass)({}))):
             return table
     x, others = board.formula(variable), board.unknowns(mass.variables)
-    verb = "Sum" if variable.is_discrete else "Integrate"
-    lines = [board.formula(event) for event in events[:MOST_NAMED]]
-    if mass.variables:
-        sentence = f" The mass that is kept weighs {names(others)}."
-        kept = [equal(words("the mass kept"), factored(board, [mass])[0])]
+    event = reduce(operator.and_, events[:MOST_NAMED])
+    lines = [board.distributed(variable, cut)]
+    if others:
+        # The engine's limits for a count are rounded, and unfit to print.
+        lines = [] if variable.is_discrete else lines
+        is_whole = len(events) <= MOST_NAMED and isinstance(mass, LogMass)
+        if is_whole:
+            board.spellings[mass.signature] = call("P", given(board.formula(event), others))
+        kept = [factored(board, [mass])[0]]
     else:
-        log, sentence = float(np.sum(value_of(mass)({}))), ""
+        log = float(np.sum(value_of(mass)({})))
         board.factors.append((probability(log), log))
-        kept = [equal(words("the mass kept"), factored(board, [mass])[0], probability(log))]
+        kept = [factored(board, [mass])[0], probability(log)]
     return board.step(
-        f"{verb} out {x}. All that still bears on it is a limit on its values, which cuts its "
-        f"distribution.{sentence}",
-        *[line("{}: {}", words("limit"), each) for each in lines],
-        board.distributed(variable, cut),
-        *kept,
+        f"Cut the distribution of {x} to the values that meet a condition, and divide by the mass "
+        "that is kept." + f" That mass is the likelihood of {names(others)}." * bool(others),
+        line("{}: {}", words("condition"), board.formula(event)),
+        *lines,
+        equal(words("the mass kept"), *kept),
     )
 
 
@@ -282,7 +359,7 @@ def plate_integrated(board: Board, variable: Variable, terms: list[Expression]) 
         ("Sum", "sum") if variable.is_discrete else ("Integrate", "integral, by quadrature,")
     )
     owner = f"Given {names(board.unknowns(others))}, its" if others else "Its"
-    product, definitions = factored(board, terms, by_row=True)
+    product, definitions = factored(board, terms, each=variable.shape)
     note_pull(board, variable, terms[1:])
     name = board.renamed(marginal_likelihood(variable, others), [variable, *others])
     return board.step(
@@ -353,21 +430,27 @@ def latent_gaussian(
     rows: int,
     error: float,
 ) -> Step:
-    each = f", for any one {names(board.unknowns(hyperparameters))}" if hyperparameters else ""
+    each = f", given {names(board.unknowns(hyperparameters))}" if hyperparameters else ""
+    priors = [uncut(board.post.graph.priors[v]) for v in variables if v in board.post.graph.priors]
+    has_others = any(isinstance(prior, StudentT | Cauchy | Laplace) for prior in priors)
     sentence = (
-        f"Integrate out {names(board.unknowns(variables))} by expectation propagation{each}. These "
-        f"{size_of(variables):,} numbers have Normal or flat priors, and each of {rows:,} rows of "
-        "data depends on one linear predictor. Put a Normal curve in the place of each row's "
-        "likelihood, so that they are jointly Normal. Adjust each curve until putting that row "
-        "back changes neither the mean nor the variance of its predictor. The rows' third moments "
-        "then give each marginal its skewness, and the next terms of that series give the error: "
-        f"about {error:.1g} of a standard deviation."
+        f"Integrate out {names(board.unknowns(variables))} by expectation propagation{each}. The "
+        f"likelihood has {rows:,} rows, and each depends on these {size_of(variables):,} numbers "
+        "only through one linear predictor. "
+        + "A prior that is neither Normal nor flat counts as one more row. "
+        * has_others
+        + "Put a Normal curve in the place of each row, so that the numbers are jointly Normal. "
+        "Adjust each curve until swapping it for the true row changes neither the mean nor the "
+        "variance of its predictor. The rows' third moments then give each marginal its skewness, "
+        f"and the next terms of that series give the error: about {error:.1g} of a standard "
+        "deviation."
     )
     predictor = board.let("η t", about="a row's linear predictor")
     centre = board.let("m c", about="the centre of its curve")
     width = board.let("s h", about="the width of its curve")
     curve = call("exp", -(squared((predictor - centre) / width) / 2))
-    lines = [line("{} ≈ {}", words("its likelihood"), words("a constant") * curve)]
+    lines = [predictor, centre, width]
+    lines.append(line("{} ≈ {}", words("its likelihood"), words("a constant") * curve))
     if hyperparameters:
         name = board.factor(variables, hyperparameters, 0.0)
         lines.append(equal(name, words("the integral of their prior times the likelihood")))

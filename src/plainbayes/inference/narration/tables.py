@@ -63,6 +63,10 @@ def bayes_table(
     shown = np.arange(len(table))
     if len(table) > MOST_ROWS:
         likeliest = np.argsort(-np.round(table[:, 3], 12), kind="stable")[: MOST_ROWS - 2]
+        if len(domains) == 1 and table[likeliest, 3].sum() < 0.5:
+            # Neighbours of the peak would all look alike, so show it among some quantiles.
+            levels = np.linspace(0.02, 0.98, MOST_ROWS - 3)
+            likeliest = np.union1d(likeliest[:1], np.searchsorted(table[:, 3].cumsum(), levels))
         shown = np.sort(likeliest[products[likeliest] > 0])
     write, blank = _writer(table[shown]), [words("")] * (len(domains) - 1)
     rows = [

@@ -70,6 +70,7 @@ from plainbayes.numerics import Array
 _TRIALS = "the number of successes", "the number of failures"
 _STATISTICS = {
     **dict.fromkeys(("Bernoulli", "Binomial", "Geometric", "NegativeBinomial"), _TRIALS),
+    "Gamma": ("the total of the shapes", "the total of the values"),
     "Poisson": ("the number of events", "the exposure"),
     "Exponential": ("the number of events", "the total time"),
 }
@@ -151,7 +152,7 @@ def updated(
         lines.append(board.distributed(variable, posterior, seen=seen))
     if marginal.variables:
         others = names(board.unknowns(marginal.variables))
-        sentence += f" What is left, once {x} is integrated out, weighs {others}."
+        sentence += f" Integrating {x} out leaves the likelihood of {others}."
     if marginal.variables or board.shows_evidence:
         lines.append(_left_over(board, variable, prior, terms, posterior, marginal, integral))
     return board.step(sentence, *lines)
@@ -205,7 +206,7 @@ class _Powers:
             for each in matches
         }
         is_scaled = any(
-            isinstance(x.family, Exponential) and x.slope.range != (1, 1) for x in matches
+            isinstance(x.family, Exponential | Gamma) and x.slope.range != (1, 1) for x in matches
         )
         first, second = found.pop() if len(found) == 1 else ("", "")
         return first, "the exposure" if is_scaled and second else second
@@ -273,6 +274,7 @@ class _Powers:
         about = f"the factors of the likelihood that are free of {self.x}"
         if not logs.variables:
             return self.board.let("c k", probability(float(value_of(logs)({}))), about)
+        about = f"the factors free of {self.x}, in the likelihood of the data that depend on it"
         return self.board.define("c k", about, exp_of([logs]))
 
     def _constant_of(self, term: Expression) -> Formula | None:

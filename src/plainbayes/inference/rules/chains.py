@@ -43,11 +43,12 @@ def sum_chain(plan: Plan, variable: Variable) -> bool:
 
 
 def _told(board: Board, total: ChainTotal, has_evidence: bool) -> Step:
-    forward = None
+    passes = None
     if not total.variables and total.chain.ndim == 1:
-        forward = total.trellis(*[Points({}, 0)[x] for x in total.children]).forward()[..., 0]
+        trellis = total.trellis(*[Points({}, 0)[x] for x in total.children])
+        passes = trellis.forward()[..., 0], trellis.after()[..., 0]
     chances = total.children[:2]
-    return chain_summed(board, total.chain, chances, total if has_evidence else None, forward)
+    return chain_summed(board, total.chain, chances, total if has_evidence else None, passes)
 
 
 def maximise_chain(plan: Plan, variable: Variable) -> bool:
@@ -76,7 +77,7 @@ def terms_of_path(terms: list[Expression]) -> list[Expression]:
         # As Multinomials, which a Dirichlet prior is conjugate to, less their coefficients.
         totals = counts.sum(axis=1)
         moves = Multinomial.unchecked(totals, chain.transitions)
-        found.append(LogDensity(moves, Constant(counts, "moves")))
+        found.append(LogDensity(moves, Constant(counts, "counts of each move")))
         found.append(Constant(gammaln(counts + 1).sum() - gammaln(totals + 1).sum()))
     return found
 

@@ -15,7 +15,7 @@ from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of, t
 from plainbayes.expressions.solving import derivative, limits_on, may_vanish
 from plainbayes.inference import narration
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.rules.vectors import unpack_vector
+from plainbayes.inference.rules.vectors import split_normal, unpack_vector
 from plainbayes.inference.terms import Indicator, Sealed, variables_of
 
 _SMALL_TABLE = 1e6
@@ -71,7 +71,8 @@ def condition_on_value(plan: Plan, expression: Expression, value: float) -> None
             return _solved(plan, expression, value, variable, limits[0].bound, slope)
     for vector in in_order(expression.variables):
         if vector.shape and not vector.is_discrete:
-            unpack_vector(plan, vector)
+            if not split_normal(plan, vector):
+                unpack_vector(plan, vector)
             return condition_on_value(plan, written, value)
     raise PlainBayesError(
         f"`{written}` = {as_formula(value)} cannot be solved for one of its unknowns. Give it "

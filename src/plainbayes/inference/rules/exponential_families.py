@@ -17,6 +17,8 @@ from plainbayes.distributions import (
     Beta,
     BetaBinomial,
     Binomial,
+    Categorical,
+    Dirichlet,
     Distribution,
     Exponential,
     Flat,
@@ -234,6 +236,7 @@ COMPOUNDED: dict[type, tuple[str, ...]] = {
     Binomial: ("p",),
     Bernoulli: ("p",),
     Geometric: ("p",),
+    Categorical: ("probs",),
 }
 
 
@@ -259,6 +262,8 @@ def compound(
         if as_expression(chance).range[0] > 1 - 1e-6:  # a float would lose the chance of 0
             return BetaBinomial.unchecked(1, alpha, beta)
         return Bernoulli.unchecked(chance)
+    if isinstance(prior, Dirichlet) and isinstance(family, Categorical) and not prior.shape:
+        return Categorical.unchecked(prior.alphas / prior.alphas.sum())
     if isinstance(prior, Normal) and isinstance(family, Normal) and parameter != "scale":
         return Normal.unchecked(
             slope * prior.loc + offset, np.hypot(slope * prior.scale, family.scale)

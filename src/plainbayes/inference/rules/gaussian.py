@@ -23,11 +23,10 @@ from plainbayes.expressions.intervals import EVERYWHERE
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.powers import as_multiple, at_one, power_in
 from plainbayes.expressions.solving import limits_on, may_vanish
-from plainbayes.inference import narration
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.conditionals.linear_gaussian_rows import Residual
 from plainbayes.inference.conditionals.scaled_gaussian import ScaledBlock
-from plainbayes.inference.narration.normal_equations import solved_block
+from plainbayes.inference.narration.regression import gaussian_block
 from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan, connected
 from plainbayes.inference.rules.exponential_families import GAMMA
 from plainbayes.inference.rules.mixtures import family_of
@@ -148,11 +147,7 @@ def integrate_gaussian_blocks(plan: Plan, keep: frozenset[Variable]) -> bool:
         plan.replace(held + own, scaled.residuals if scaled else block.log_integral)
         plan.log_constant += log_constant + (scaled.log_rest if scaled else 0.0)
         plan.remove(block)
-        if scaled or any(is_density_of(unweighted(t)[1], MultivariateNormal) for t in terms):
-            plan.say(solved_block, block, {term: normal[term] for term in terms}, own)
-        else:
-            not_normal = [v for v in variables if priors[v] in bounded]
-            plan.say(narration.gaussian_block, block, not_normal, [*terms, *own])
+        plan.say(gaussian_block, block, {term: normal[term] for term in terms}, own)
         found = True
     return found
 

@@ -25,8 +25,9 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Call, Expression, Stack, Variable, as_expression
 from plainbayes.expressions.rows import owners_of, take
 from plainbayes.inference.conditionals.base import member_names, picks_of
+from plainbayes.inference.expansions import conditionals_of
 from plainbayes.inference.graph import variable_for
-from plainbayes.inference.narration.rewrites import factorised
+from plainbayes.inference.narration.rewrites import factorised, whitened
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.mixtures import unmix_vector
 from plainbayes.inference.terms import Indicator, LogDensity, is_prior_of_vector
@@ -54,7 +55,31 @@ def whiten(plan: Plan, variable: Variable) -> bool:
     loc, cov = as_expression(own.distribution.loc), as_expression(own.distribution.cov)
     plan.replace([own])
     noise = _declare(plan, f"noise of {variable}", Normal(0, 1), variable.shape)
-    plan.define(variable, loc + Apply(cholesky, cov.shape, cov).folded() @ noise)
+    root = Apply(cholesky, cov.shape, cov).folded()
+    value = loc + root @ noise
+    plan.define(variable, value)
+    plan.say(whitened, variable, noise, root, value)
+    return True
+
+
+def split_normal(plan: Plan, variable: Variable) -> bool:
+    """A short MultivariateNormal, as each component given the earlier ones."""
+    own = plan.uses(variable)[0] if variable.ndim == 1 else None
+    if own is None or not isinstance(own.distribution, MultivariateNormal):
+        return False
+    parts = [Variable(name) for name in member_names(variable.name, variable)]
+    if not (normals := conditionals_of(own.distribution, parts)):
+        return False
+    plan.replace([own])
+    for part, normal in zip(parts, normals, strict=True):
+        plan.declare(part, normal)
+    plan.define(variable, Stack(*parts))
+    plan.say(
+        factorised,
+        variable,
+        "each value given those before it",
+        [*zip(normals, parts, strict=True)],
+    )
     return True
 
 
