@@ -76,6 +76,7 @@ def test_every_answer_agrees_with_a_sum_over_paths(seed):
         lambda s: s.max(),
         lambda s: (3 + s[1:] - s[:-1]).min(),
         lambda s: (s[1:] == 1).argmax(),
+        lambda s: s.argmin(),
     ):
         values = np.array([ask(path) for path in paths])
         right = np.bincount(values, chances)

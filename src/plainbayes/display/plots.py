@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -210,7 +211,7 @@ def chances(
     """The chance of yes for each member: a bar by its name, or a curve along many or a series."""
     from plainbayes.display.spacing import name_ticks
 
-    count, title = len(labels), "chance" if name is None else f"chance that {name} = 1"
+    count, title = len(labels), chance_that(name)
     if is_series or count > MOST_NAMED_ROWS:
         ax, x = axes(ax), np.asarray(labels) if is_series else np.arange(count)
         (line,) = ax.plot(x, probs, drawstyle="steps-mid", **{"linewidth": 1, **style})
@@ -222,6 +223,12 @@ def chances(
     name_ticks(ax, [_tick(label) for label in labels], is_vertical=True)
     ax.set(xlim=(0, 1), ylim=(count - 0.5, -0.5))
     return finish(ax, title)
+
+
+def chance_that(name: Hashable) -> str:
+    """What to call the chance that something is 1, in few enough letters for an axis."""
+    is_short = name is not None and len(str(name)) <= _LONGEST_LABEL
+    return f"chance that {name} = 1" if is_short else "chance"
 
 
 def size_for_rows(count: int, least: tuple[float, float] = _PANEL_SIZE) -> tuple[float, float]:
@@ -400,6 +407,7 @@ def _places(values: Labels, ax: Axes, is_vertical: bool) -> Array:
     if _are_numbers(values):
         return np.asarray(values, float)
     if len(values) > MOST_BARS:
-        return np.arange(len(values))
+        are_dates = all(isinstance(x, date | np.datetime64) for x in values)
+        return np.asarray(values, "datetime64[s]") if are_dates else np.arange(len(values))
     name_ticks(ax, [_tick(name) for name in values], is_vertical)
     return np.arange(len(values))

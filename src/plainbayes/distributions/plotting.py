@@ -11,6 +11,8 @@ import numpy as np
 from plainbayes.display import plots
 from plainbayes.display.plots import Style
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.families.categorical import Categorical
+from plainbayes.distributions.parametric.plated import Series
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
 
@@ -38,7 +40,7 @@ _LIKELIHOOD: Style = {
     "zorder": 1.9,
     "label": "likelihood (scaled)",
 }
-_OUTLINE: Style = {"fill": False, "edgecolor": "0.35", "linestyle": "--"}
+_OUTLINE: Style = {"fill": False, "edgecolor": "0.1", "linestyle": "--"}
 
 
 def plot_distribution(
@@ -71,6 +73,9 @@ def plot_distribution(
         Passed to Matplotlib.
     """
     d.require_proper("plot", numeric=False)
+    if isinstance(d, Series) and not d.shape:
+        style |= {"xlabel": xlabel, "interval": interval}
+        return plot_series(None, d.places, d.marginals(), ax, style)
     if d.event_shape:
         return _plot_vector(d, ax, label, xlabel, style)
     if d.shape:
@@ -180,7 +185,10 @@ def _mark_atoms(d: Distribution, ax: Axes, lower: float, upper: float) -> None:
 
 def window(d: Distribution) -> tuple[float, float]:
     """The range that holds all but the far tails, and reaches the support's ends if near."""
-    lower, low, high, upper = map(float, d.quantile(np.array([_TAIL, 0.05, 0.95, 1 - _TAIL])))
+    # A picture needs no sure digits, for which a far quantile may take many integrals.
+    with np.errstate(all="ignore"):
+        ends = d.raw_quantile(np.array([_TAIL, 0.05, 0.95, 1 - _TAIL]))
+    lower, low, high, upper = map(float, ends)
     reach = _REACH * (high - low) if high > low else np.inf
     lower, upper = max(lower, low - reach), min(upper, high + reach)
     least, most = map(float, d.support())
@@ -248,7 +256,7 @@ def _plot_batch(
     if is_yes_or_no(d):
         return plots.chances(names, np.ravel(d.mean()), ax, name=xlabel, **style)
     if len(places) > _MOST_CURVES and d.labels is not None:
-        return plot_states(d, names, ax, xlabel, style)
+        return _plot_states(d, names, ax, xlabel, style)
     if len(places) > _MOST_CURVES:
         median, lower, upper = map(np.ravel, (d.median(), *d.interval(interval or 0.9)))
         style = {"label": "median", "shade_label": plots.central(interval or 0.9), **style}
@@ -269,7 +277,23 @@ def is_yes_or_no(d: Distribution) -> bool:
     return bool(np.min(lower) == 0 and np.max(upper) == 1)
 
 
-def plot_states(
+def plot_series(
+    name: str | None, steps: Array, members: Distribution, ax: Axes | None, options: Style
+) -> Axes:
+    """Each member's distribution, along the steps."""
+    style = dict(options)
+    xlabel, mass = style.pop("xlabel", None) or "step", style.pop("interval", None) or 0.9
+    if is_yes_or_no(members):
+        ax = plots.chances(steps, members.mean(), ax, is_series=True, name=name, **style)
+        return plots.finish(ax, xlabel)
+    if isinstance(members, Categorical) or members.labels:
+        return plots.finish(_plot_states(members, steps, ax, name, style), xlabel)
+    bands = {plots.central(mass): members.interval(mass)}
+    ax = plots.band(steps, members.median(), bands, ax, **{"label": "median", **style})
+    return plots.finish(ax, xlabel, name)
+
+
+def _plot_states(
     d: Distribution, members: plots.Labels, ax: Axes | None, name: Hashable, style: Style
 ) -> Axes:
     """For a batch with a few values, a heat map of each member's chance of each."""

@@ -10,10 +10,13 @@ import numpy as np
 from plainbayes.display import plots
 from plainbayes.display.plots import Style
 from plainbayes.distributions import Distribution
+from plainbayes.distributions.parametric.plated import Series
+from plainbayes.distributions.plotting import plot_series
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.inference.answers import plotting
+from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.queries import Key, Queries
 from plainbayes.inference.regression_plots import plot_regression, steps_of
 
@@ -37,7 +40,7 @@ def plot(post: Queries, *names: Key, ax: Axes | None = None, **options: Any) -> 
 
 def _plot(post: Queries, key: Key, ax: Axes | None, options: Style) -> Axes:
     quantity = post.graph.find(key)
-    if isinstance(quantity, Variable) and quantity in post.evidence.data:
+    if isinstance(quantity, Variable) and _has_prediction(post, quantity):
         data = post.evidence.data[quantity][-1]
         options = dict(options)
         x = options.pop("x", None)
@@ -47,12 +50,20 @@ def _plot(post: Queries, key: Key, ax: Axes | None, options: Style) -> Axes:
     if "x" in options:
         raise PlainBayesError(f"x= is for a vector that was observed, and {key} is not one.")
     if quantity.shape and (steps := steps_of(post, quantity)) is not None:
-        return plotting.plot_series(str(key), steps, post[key], ax, options)
+        return plot_series(str(key), steps, marginals_of(post[key]), ax, options)
     if quantity.shape:
         return plotting.plot_members(str(key), quantity, post[key], ax, options)
     if post.evidence and "prior" not in options:
         options = {"prior": _prior_of(post, quantity), "likelihood": True} | options
     return post[key].plot(ax, **({"xlabel": str(key)} | options))
+
+
+def _has_prediction(post: Queries, variable: Variable) -> bool:
+    """Whether it was observed. A lone series is drawn as it was seen, with its gaps filled."""
+    if variable not in post.evidence.data:
+        return False
+    is_series = isinstance(post.graph.priors[variable], Series) and variable.ndim == 1
+    return not is_series or post.evidence.data[variable][-1].is_repeated
 
 
 def _prior_of(post: Queries, quantity: Expression) -> Distribution | None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from datetime import date
-from numbers import Real
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +12,7 @@ from plainbayes.display import plots
 from plainbayes.display.plots import Style
 from plainbayes.distributions import Bernoulli, Binomial, Distribution, Poisson
 from plainbayes.distributions.parametric.plated import Series
-from plainbayes.distributions.symbolic import concrete, members_of, parents, substituted
+from plainbayes.distributions.symbolic import Answer, concrete, members_of, parents, substituted
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, Constant, Expression, Index, Variable, as_expression
 from plainbayes.expressions.calls import properties_of
@@ -23,6 +21,7 @@ from plainbayes.expressions.rows import row_constants, take
 from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.evidence import Data
 from plainbayes.inference.queries import Queries
+from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
 _GRID, _MOST_ROWS, _MOST_TRIED = 41, 500, 4
 # A column that turns no more often than this along x is taken for a function of it.
 _MOST_TURNS = 3
+_LEVELS, _DRAWS = np.array([0.5, 0.05, 0.95]), 10_000
 
 
 def plot_regression(
@@ -95,7 +95,10 @@ def _quantiles(post: Queries, line: Expression) -> Array:
     """Each row's median and central 90%. They pass through a link, and are quicker without it."""
     if isinstance(line, Call) and properties_of(line).trends == (1,):
         return line.function(_quantiles(post, line.children[0]))
-    return np.asarray(marginals_of(post[line]).quantile(np.array([[0.5], [0.05], [0.95]])))
+    if isinstance(line, Answer):
+        # A family's mean can take an integral for each value of each row. Draws serve a picture.
+        return np.quantile(post[line].sample(_DRAWS, rng=0), _LEVELS, axis=0)
+    return np.asarray(marginals_of(post[line]).quantile(_LEVELS[:, None]))
 
 
 def steps_of(post: Queries, vector: Expression) -> Array | None:
@@ -107,15 +110,9 @@ def steps_of(post: Queries, vector: Expression) -> Array | None:
             if each.shape != vector.shape or each.ndim != 1:
                 continue
             if isinstance(prior, Series):
-                return _on_an_axis(each.labels or range(len(each)))
+                return prior.places
             pending += prior.parameters
     return None
-
-
-def _on_an_axis(labels: Sequence[Hashable]) -> Array:
-    """Numbers and dates as they are, and other labels by position."""
-    is_plain = all(isinstance(label, Real | date | np.datetime64) for label in labels)
-    return np.array(labels) if is_plain else np.arange(len(labels))
 
 
 def _checked(x: ArrayLike, variable: Variable) -> Array:
@@ -167,7 +164,7 @@ def _rows_to_draw(
     x: Array, line: Expression, family: Distribution | None
 ) -> tuple[Array, Expression, Distribution | None]:
     """An even grid, if x is all that tells the rows apart; or else the rows, in its order."""
-    parts = [line, *(() if family is None else family.parameters)]
+    parts = [line] if family is None else [line, LogDensity(family, Constant(0.0))]
     columns = _columns(parts)
     if (
         columns

@@ -150,3 +150,57 @@ def test_a_second_plot_does_not_draw_over_the_first():
     assert first.figure is not second.figure
     empty = plt.figure().gca()
     assert pb.Normal(0, 1).plot() is empty
+
+
+def test_each_transition_of_a_chain_gets_an_interval():
+    m = pb.Model()
+    m.moves = pb.Dirichlet([1, 1, 1]).each(3)
+    m.s = pb.MarkovChain(4, [1, 0, 0], m.moves)
+    post = m.given(s=[0, 1, 1, 2])
+    ax = post.plot()
+    assert ax.get_yticklabels()[1].get_text() == "moves[0][1]"
+    assert lines(ax)["median"][0][1] == pytest.approx(0.5)
+    assert list(lines(post.plot("s"))["median"][1]) == [0, 1, 1, 2]
+
+
+def test_a_series_that_was_seen_is_drawn_with_its_forecast():
+    m = pb.Model()
+    m.y = pb.AR1(4, 0.5, 1)
+    assert lines(m.given(y=[1, 4, None, None]).plot("y"))["median"][1] == pytest.approx(
+        [1, 4, 2, 1]
+    )
+
+
+def test_a_chain_of_several_states_is_a_heat_map_along_its_dates():
+    days = np.arange("2024-01-01", "2024-04-01", dtype="datetime64[D]")
+    ax = pb.MarkovChain(days, [1, 0, 0], np.roll(np.eye(3), 1, axis=1)).plot()
+    assert ax.collections[0].get_array()[:, :3].tolist() == np.eye(3).tolist()
+    assert ax.get_xlim()[0] == pytest.approx(days[0].astype(int) - 0.5)
+
+
+def test_several_chains_are_rows_of_a_heat_map():
+    m, y = pb.Model(), np.array([[1, 0, 1], [0, 0, 1]])
+    m.s = pb.MarkovChain(3, [0.5, 0.5], np.full((2, 2), 0.5)).each(2)
+    m.y = pb.Bernoulli(0.1 + 0.8 * m.s)
+    post = m.given(y=y)
+    assert np.array(post.plot("s").collections[0].get_array()) == pytest.approx(0.1 + 0.8 * y)
+    assert list(lines(post.plot("y"))["data"][0]) == list(y.flat)
+
+
+def test_labels_that_were_seen_are_dots_on_their_chances():
+    m = pb.Model()
+    m.s = pb.Bernoulli(0.5).each(3)
+    m.y = pb.choose(m.s, {0: pb.Pmf({"in": 3, "out": 1}), 1: pb.Pmf({"in": 1, "out": 3})})
+    ax = m.given(y=["out", "in", None]).plot("y")
+    assert np.array(ax.collections[0].get_array()[1]) == pytest.approx([5 / 8, 3 / 8, 1 / 2])
+    assert sorted(ax.lines[0].get_xydata().tolist()) == [[0, 1], [1, 0]]
+
+
+def test_ratings_are_drawn_about_their_mean():
+    m, x = pb.Model(), np.arange(5.0)
+    m.b = pb.Normal(0, 1)
+    m.y = pb.OrderedLogit(m.b * x, [0, 2])
+    post = m.given(y=[0, 0, 1, 2, 2])
+    places, medians = lines(post.plot("y"))["median"]
+    eta = post["b"].median() * places
+    assert medians == pytest.approx(expit(eta) + expit(eta - 2), abs=0.02)

@@ -17,6 +17,7 @@ from plainbayes.distributions.symbolic import levels_of, members_named
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions.indexing import positions_of
 from plainbayes.expressions.labels import Label
+from plainbayes.numerics import Array
 
 
 class Plated(Distribution):
@@ -76,9 +77,17 @@ class Series(Plated):
                 "List them in the order of time, as with np.unique(steps)."
             )
 
+    @property
+    def places(self) -> Array:
+        """Where the steps go on an axis: numbers and dates as they are, and names by position."""
+        labels = self.member_labels
+        return np.array(labels) if labels and _are_times(labels) else np.arange(self.event_shape[0])
+
+
+def _are_times(labels: tuple[Any, ...]) -> bool:
+    return all(isinstance(x, Real | date | np.datetime64) for x in labels)
+
 
 def _are_jumbled(labels: tuple[Any, ...]) -> bool:
     """Whether numbers or dates neither rise nor fall. Names have no order but that given."""
-    if not all(isinstance(x, Real | date | np.datetime64) for x in labels):
-        return False
-    return len({earlier < later for earlier, later in pairwise(labels)}) > 1
+    return _are_times(labels) and len({earlier < later for earlier, later in pairwise(labels)}) > 1

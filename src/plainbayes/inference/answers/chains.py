@@ -13,9 +13,9 @@ from plainbayes.distributions import Bernoulli, Categorical, Distribution, Mixtu
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Constant, Expression, Points, Stack, Total, where
+from plainbayes.expressions import Constant, Expression, Points, Stack, Total
 from plainbayes.expressions.calls import is_call
-from plainbayes.expressions.discreteness import has_separate_values
+from plainbayes.expressions.discreteness import has_separate_values, is_always_whole
 from plainbayes.expressions.rows import take
 from plainbayes.expressions.vectors import Component, Position
 from plainbayes.inference.answers.batches import Batch
@@ -50,11 +50,11 @@ def of_steps(query: Query, expression: Expression, about: Expression) -> Distrib
     chain = query.solution.first_eliminated(expression.variables)
     if not isinstance(chain, Chain):
         return None
-    if isinstance(expression, Position) and (events := expression.children[0]).is_event:
-        # The first step at which it holds; as in NumPy, 0 if it never does.
-        size = len(events)
-        first_time = of_steps(query, where(events, np.arange(size), size).min(), about)
-        return first_time and first_time.map(lambda step: step % size)
+    if isinstance(expression, Position) and is_always_whole(vector := expression.children[0]):
+        # One number holds both the value and the step, and a tie goes to the earlier step.
+        size = len(vector)
+        coded = of_steps(query, (np.arange(size) - size * vector).min(), about)
+        return coded and coded.map(lambda code: code % size)
     if is_call(expression, np.add) and not expression.shape:
         terms = _addends(expression)
         expression = Stack(*terms).sum() if len(terms) > 2 else expression

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
@@ -9,10 +10,11 @@ import numpy as np
 
 from plainbayes.display import plots
 from plainbayes.display.plots import Style
-from plainbayes.distributions import Categorical, Distribution
-from plainbayes.distributions.plotting import is_yes_or_no, plot_states
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.plotting import is_yes_or_no, plot_series
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression, Variable
+from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.inference.conditionals.base import member_names
 from plainbayes.inference.evidence import Data
@@ -43,24 +45,19 @@ def plot_members(
     name: str, quantity: Expression, vector: Distribution, ax: Axes | None, options: Style
 ) -> Axes:
     members = marginals_of(vector)
-    label = name if len(members.shape) > 1 else quantity.labels or member_names(name, quantity)
+    if members.shape and members.event_shape:
+        members = Batch([marginals_of(row) for row in members])
+    label = quantity.labels or member_names(name, quantity)
+    if len(members.shape) > 1:
+        if is_yes_or_no(members) and quantity.ndim == 2:
+            rows, style = quantity.labels or range(len(quantity)), {"vmax": 1, **options}
+            style["key"] = plots.chance_that(name)
+            ax = plots.heat_map(range(quantity.shape[1]), rows, members.mean().T, ax, **style)
+            ax.invert_yaxis()
+            return ax
+        cells = ["".join(f"[{i}]" for i in at) for at in np.ndindex(members.shape[1:])]
+        label = [row + cell for row in member_names(name, quantity) for cell in cells]
     return members.plot(ax, **({"xlabel": name, "label": label} | options))
-
-
-def plot_series(
-    name: str, steps: Array, vector: Distribution, ax: Axes | None, options: Style
-) -> Axes:
-    """Each member's distribution, along the steps."""
-    members, style = marginals_of(vector), dict(options)
-    xlabel, mass = style.pop("xlabel", "step"), style.pop("interval", None) or 0.9
-    if is_yes_or_no(members):
-        ax = plots.chances(steps, members.mean(), ax, is_series=True, name=name, **style)
-        return plots.finish(ax, xlabel)
-    if isinstance(members, Categorical):
-        return plots.finish(plot_states(members, steps, ax, name, style), xlabel)
-    bands = {plots.central(mass): members.interval(mass)}
-    ax = plots.band(steps, members.median(), bands, ax, **{"label": "median", **style})
-    return plots.finish(ax, xlabel, name)
 
 
 def plot_fit(
@@ -69,10 +66,13 @@ def plot_fit(
     """The data, against what the model predicts for another such observation."""
     is_exact = np.broadcast_to(data.lower == data.upper, data.lower.shape)
     options = {"label": "predicted", "xlabel": variable.name} | options
+    if variable.shape and variable.categories:
+        return _plot_labelled_rows(variable.name, marginals_of(predicted), data, ax)
     if variable.shape:
-        seen = np.where(is_exact, data.lower, np.nan).reshape(-1, variable.shape[0]).mean(axis=0)
+        seen = np.where(is_exact, data.lower, np.nan).reshape(-1, *variable.shape).mean(axis=0)
+        labels = variable.labels if variable.ndim == 1 else None
         return _plot_rows(
-            marginals_of(predicted), seen, variable.labels, ax, options.pop("xlabel"), options
+            marginals_of(predicted), seen.ravel(), labels, ax, options.pop("xlabel"), options
         )
     counts = (np.ones(data.lower.shape) if data.counts is None else data.counts).ravel()
     if not is_exact.all():
@@ -80,6 +80,15 @@ def plot_fit(
         return _plot_survival(predicted, times, above, ax, options.pop("xlabel"), options)
     ax = plots.observed(data.lower.ravel(), ax, counts=counts, is_discrete=variable.is_discrete)
     return predicted.plot(ax, **({"alpha": 0.6} if variable.is_discrete else {}) | options)
+
+
+def _plot_labelled_rows(name: str, predicted: Distribution, data: Data, ax: Axes | None) -> Axes:
+    """Each row's chance of each label, with a dot on the one that was seen."""
+    rows, labels = np.arange(math.prod(predicted.shape)), predicted.labels or ()
+    ax = plot_series(name, rows, predicted, ax, {"xlabel": "row"})
+    seen = np.where(data.unseen, np.array(None), data.lower).reshape(-1, len(rows))
+    places, _, dots = np.nonzero([seen == label for label in labels])
+    return plots.points(rows[dots], places, ax, label=None, color="C1", markersize=5)
 
 
 def _plot_rows(
@@ -92,8 +101,8 @@ def _plot_rows(
 ) -> Axes:
     """A few rows each get their own line, and many are ranged by what is predicted for them."""
     ax, means = plots.axes(ax), predicted.mean()
-    centres = means if np.isfinite(means).all() else predicted.median()
-    lower, upper = predicted.interval()
+    centres = np.ravel(means if np.isfinite(means).all() else predicted.median())
+    lower, upper = map(np.ravel, predicted.interval())
     marks: Style = {"color": "0.2", "markersize": 4, "label": "data"}
     if len(seen) <= _MOST_ROWS:
         plots.intervals(
