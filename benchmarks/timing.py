@@ -54,11 +54,11 @@ def cpu_so_far():
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def python(*arguments, folder=HERE, **settings):
+def python(*arguments, folder=HERE, interpreter=sys.executable, **settings):
     """What a new interpreter prints. It keeps bytecode, as an installed package does."""
     bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode")}
     environment = os.environ | ONE_THREAD | bytecode | settings
-    call = [sys.executable, *map(str, arguments)]
+    call = [interpreter, *map(str, arguments)]
     done = subprocess.run(call, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(call)} failed:\n{done.stderr}")

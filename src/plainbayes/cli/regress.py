@@ -28,10 +28,11 @@ from plainbayes.errors import PlainBayesError
 @column("--weights", "How many times each row counts.")
 @click.option("--predict", metavar="FILE", help="Predict the outcome of each of its rows.")
 @click.option("--groups", is_flag=True, help="Show each group's effects.")
+@click.option("--check", is_flag=True, help="Ask whether the model fits the data.")
 @reads_a_file
 @answers
 def regress(
-    prior: tuple[str, ...], groups: bool, predict: str | None = None, **options: Any
+    prior: tuple[str, ...], groups: bool, check: bool, predict: str | None = None, **options: Any
 ) -> analyses.Result:
     """How does an outcome depend on other columns?
 
@@ -46,12 +47,10 @@ def regress(
     """
     fit = analyses.regress(priors=dict(map(_named_prior, prior)), **options)
     tables = {"groups": fit.groups()} if groups else {}
+    if check:
+        tables["check"] = fit.check()
     if predict is not None:
-        reading = {
-            name: options[name]
-            for name in ("encoding", "decimal", "skip_missing")
-            if name in options
-        }
+        reading = {x: options[x] for x in ("encoding", "decimal", "skip_missing") if x in options}
         tables["predictions"] = fit.predictions(predict, **reading)
     return fit.with_tables(**tables)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,15 +14,17 @@ from plainbayes.analyses.regression.formula import readings_of
 from plainbayes.analyses.regression.variables import listing
 from plainbayes.data.columns import Columns
 from plainbayes.data.request import as_text, simplified
-from plainbayes.distributions import Distribution, Pmf
-from plainbayes.distributions.accuracy import inherit
+from plainbayes.distributions import Distribution
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import Expression, as_expression
-from plainbayes.inference.answers.batches import Batch
+from plainbayes.expressions import as_expression
+from plainbayes.expressions.workload import blocks
+from plainbayes.inference.answers.draws import work_of_draw
+from plainbayes.inference.answers.linearised import with_linear_part
 from plainbayes.inference.posterior import Posterior
 from plainbayes.numerics import Array
 
-_DRAWS, _ROWS = 4000, 500
+# The draws that place a linear part or a plot's band, and the rows that set the band's width.
+_DRAWS, _ROWS = 600, 200
 _STEP = 1e-4
 
 
@@ -37,10 +39,27 @@ class Change(NamedTuple):
     step: Array | float = 1.0
 
 
+class Predictor(NamedTuple):
+    """The rows' linear predictor: `matrix` times the coefficients and group effects, and more."""
+
+    matrix: sparse.csr_array
+    offset: Array
+
+
+class Draws(NamedTuple):
+    """Of what a `Predictor` multiplies, and of the family's own unknowns. They are the last axis."""
+
+    latent: Array
+    others: list[Array]
+
+
 class Averages:
+    """Each row stays in its group. Group slopes count as departures from their own average, so
+    that an effect is about groups in general, and is as uncertain as its coefficient."""
+
     def __init__(self, declaration: Declaration, posterior: Posterior) -> None:
         self.declaration, self.study, self.posterior = declaration, declaration.study, posterior
-        self.columns = list(readings_of(self.study.formula.predictors))
+        self.columns = list(readings_of(self.study.design.variables))
         self._shares = self.study.counts * self.study.tries
         self._shares = self._shares / self._shares.sum()
 
@@ -72,7 +91,7 @@ class Averages:
     def levels(self, column: str) -> list[str] | list[float] | None:
         """The values of a column that is taken as labels, or that has only two. Else None."""
         values = self.study.data.values[column]
-        for variable in self.study.formula.predictors:
+        for variable in self.study.design.variables:
             if variable.name == column and values.dtype.kind == "U":
                 return variable.levels(self.study.data)
             if variable.name == column and variable.is_factor:
@@ -83,7 +102,7 @@ class Averages:
     def _changes(self, column: str) -> list[Change]:
         """From the baseline to each other level; or a small step, for a slope."""
         values, levels = self.study.data.values[column], self.levels(column)
-        uses = [x for x in self.study.formula.predictors if column in x.columns]
+        uses = [x for x in self.study.design.variables if column in x.columns]
         if levels is None and all(variable.is_smooth for variable in uses):
             # The step stays short of 0, where a log or a root would end.
             step = _STEP * np.minimum(values.std(), np.where(values, abs(values), np.inf))
@@ -105,85 +124,107 @@ class Averages:
 
     def effects(self, changes: list[Change]) -> Distribution:
         """The average change in the mean outcome for each, per unit of any step."""
-        sides = ((*self._sides(change), self._shares / change.step) for change in changes)
+        model, names = self.declaration.program.model, self.declaration.coefficients.values()
+        coefficients = as_expression([model[name] for name in names])
         if self.study.outcome.kind in ("normal", "student"):
-            return self.posterior[as_expression([self._linear(*each) for each in sides])]
-        draws = (self._total(after, x) - self._total(before, x) for before, after, x in sides)
-        error = np.hypot(self.posterior.solution.error, 3 / _DRAWS**0.5)
-        return inherit(Batch([inherit(Pmf(each), error) for each in draws]), error)
+            slopes, offsets = zip(*map(self._slopes, changes), strict=True)
+            return self.posterior[np.array(slopes)[:, : len(names)] @ coefficients + offsets]
+        # The linear part is in the coefficients alone, which stand in for the group effects too.
+        slopes, by_group = np.hsplit(np.array([self._slopes(x)[0] for x in changes]), [len(names)])
+        common, groups = np.vsplit(self._pilot.latent, [len(names)])
+        common = common - common.mean(axis=1, keepdims=True)
+        slopes = slopes + np.linalg.lstsq(common.T, (by_group @ groups).T)[0].T
+        rng = np.random.default_rng(1)
 
-    def _sides(self, change: Change) -> tuple[Columns, Columns]:
-        return self._with({change.column: change.before}), self._with({change.column: change.after})
+        def draw(size: int, places: list[int]) -> Array:
+            draws = self._draws(size, rng)
+            values = [sum(self._total(*x, draws) for x in self._sides(changes[i])) for i in places]
+            return np.stack([slopes[places] @ draws.latent[: len(names)], values], axis=1)
+
+        solution = self.posterior.solution
+        work = 2 * len(changes) * len(self._shares) + work_of_draw(solution, coefficients)
+        return with_linear_part(self.posterior[slopes @ coefficients], draw, work, solution.error)
+
+    def mean(self, settings: dict[str, float | str]) -> Array:
+        """Draws of the average outcome, were these columns set so in every row, for a plot."""
+        whole, count = self._predictor(settings), min(len(self._shares), _ROWS)
+        picks = self._shares.cumsum().searchsorted((np.arange(count) + 0.5) / count)
+        some, even = Predictor(*(x[picks] for x in whole)), np.full(count, 1 / count)
+        found = self._total(some, even, self._pilot) - self._total(some, even, self._centre)
+        return found + self._total(whole, self._shares, self._centre)
 
     def _matters(self, change: Change) -> bool:
         """False for a level that the formula does not tell from the baseline."""
-        (before, after), predictors = self._sides(change), self.study.formula.predictors
-        uses = (x for x in predictors if change.column in x.columns)
+        before, after = (self._with({change.column: x}) for x in (change.before, change.after))
+        uses = (x for x in self.study.design.variables if change.column in x.columns)
         return not all(np.array_equal(x.values(before), x.values(after)) for x in uses)
 
-    def mean(self, settings: dict[str, float | str]) -> Array:
-        """Draws of the average outcome, were these columns set so in every row."""
-        return self._total(self._with(settings), self._shares, _DRAWS // 4)
+    def _sides(self, change: Change) -> Iterator[tuple[Predictor, Array]]:
+        """The rows before and after, each with the weights that make the effect their sum."""
+        for sign, value in ((-1, change.before), (1, change.after)):
+            yield self._predictor({change.column: value}), sign * self._shares / change.step
+
+    def _slopes(self, change: Change) -> tuple[Array, float]:
+        """An effect's gradient at the posterior mean, and what it has from the offsets."""
+        gradient, constant = np.zeros(1), 0.0
+        for (matrix, offset), shares in self._sides(change):
+            if self.study.outcome.kind not in ("normal", "student"):
+                eta = (matrix @ self._centre.latent)[:, 0] + offset
+                low, high = (
+                    self.declaration.mean(eta + x, self._centre.others) for x in (-_STEP, _STEP)
+                )
+                shares = shares * (high - low) / (2 * _STEP)
+            gradient, constant = gradient + shares @ matrix, constant + shares @ offset
+        return gradient, constant
 
     def _with(self, settings: Mapping[str, Array | float | str]) -> Columns:
         data = self.study.data
         changed = {name: np.broadcast_to(x, len(data.rows)) for name, x in settings.items()}
         return data._replace(values=data.values | changed)
 
-    def _linear(self, before: Columns, after: Columns, shares: Array) -> Expression:
-        (a, offset_a), (b, offset_b) = self._matrix(before), self._matrix(after)
-        weights = shares @ (b - a)
-        model, start = self.declaration.program.model, len(self.declaration.coefficients)
-        parts = [
-            w * model[x]
-            for w, x in zip(weights, self.declaration.coefficients.values(), strict=False)
-            if w
-        ]
-        for block in self.declaration.blocks:
-            effects: Any = model[block.name]
-            for k in range(len(block.columns)):
-                own, start = weights[start : start + len(effects)], start + len(effects)
-                if own.any():
-                    vector = effects[list(effects.labels), k] if len(block.columns) > 1 else effects
-                    parts.append((own * vector).sum())
-        return sum(parts[1:], parts[0]) + shares @ (offset_b - offset_a)
-
-    def _matrix(self, data: Columns) -> tuple[sparse.csr_array, Array]:
-        study, rows = self.study, len(data.rows)
-        parts = [
-            sparse.csr_array(study.design.matrix(data)[:, list(self.declaration.coefficients)])
-        ]
-        for block in self.declaration.blocks:
-            known = np.array(self.declaration.program.model[block.name].labels)
-            order = known.argsort()
-            codes = order[known.searchsorted(block.grouping.labels(study.data).value, sorter=order)]
-            for column in (block.grouping.design.matrix(data)[:, block.columns] @ block.centring).T:
-                parts.append(sparse.csr_array((column, (range(rows), codes)), (rows, len(known))))
-        return sparse.hstack(parts, format="csr"), study.offset(data)
+    def _predictor(self, settings: Mapping[str, Array | float | str]) -> Predictor:
+        study, data = self.study, self._with(settings)
+        parts = [study.design.matrix(data)[:, list(self.declaration.coefficients)]]
+        for block, members in zip(self.declaration.blocks, self._members, strict=True):
+            new, old = (
+                block.grouping.design.matrix(x)[:, block.columns] @ block.centring
+                for x in (data, study.data)
+            )
+            parts += [*(members * column[:, None] for column in new.T), old - new]
+        matrix = sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+        return Predictor(matrix, study.offset(data))
 
     @cached_property
-    def _draws(self) -> tuple[Array, list[Array]]:
-        found, declaration = self.posterior.sample(_DRAWS, rng=0), self.declaration
-        latent = [found[name][None] for name in declaration.coefficients.values()]
-        latent += [found[block.name].T.reshape(-1, _DRAWS) for block in declaration.blocks]
-        return np.vstack(latent), [found[name] for name in declaration.others]
+    def _members(self) -> list[sparse.csr_array]:
+        """For each block of group effects, a matrix with a 1 for each row at its group."""
+        found = []
+        for block in self.declaration.blocks:
+            known = self.declaration.program.model[block.name].labels
+            places = {label: i for i, label in enumerate(known)}
+            codes = [places[x] for x in block.grouping.labels(self.study.data).value.tolist()]
+            found.append(sparse.eye_array(len(known), format="csr")[codes])
+        return found
 
-    def _total(self, data: Columns, shares: Array, size: int = _DRAWS) -> Array:
-        (matrix, offset), (latent, others) = self._matrix(data), self._draws
-        latent, others, mean = latent[:, :size], [x[:size] for x in others], self.declaration.mean
-        if len(shares) <= _ROWS:
-            return shares @ mean(matrix @ latent + offset[:, None], others)
-        centre, typical = latent.mean(axis=1), [np.median(x) for x in others]
-        eta, gaps = matrix @ centre + offset, latent - centre[:, None]
-        value = mean(eta, typical)
-        slope = (mean(eta + _STEP, typical) - mean(eta - _STEP, typical)) / (2 * _STEP)
-        picks = np.random.default_rng(0).choice(len(shares), _ROWS, p=self._shares)
-        moves = matrix[picks] @ gaps
-        rest = (
-            mean(eta[picks, None] + moves, others) - value[picks, None] - slope[picks, None] * moves
-        )
-        return (
-            shares @ value
-            + (shares * slope) @ matrix @ gaps
-            + (shares[picks] / self._shares[picks]) @ rest / _ROWS
-        )
+    def _draws(self, size: int, rng: np.random.Generator) -> Draws:
+        found, declaration = self.posterior.sample(size, rng), self.declaration
+        latent = [found[name][None] for name in declaration.coefficients.values()]
+        for block, members in zip(declaration.blocks, self._members, strict=True):
+            effects = found[block.name].T.reshape(len(block.columns), -1, size)
+            latent += [*effects, self._shares @ members @ effects]
+        return Draws(np.vstack(latent), [found[name] for name in declaration.others])
+
+    @cached_property
+    def _pilot(self) -> Draws:
+        return self._draws(_DRAWS, np.random.default_rng(0))
+
+    @cached_property
+    def _centre(self) -> Draws:
+        latent, others = self._pilot
+        return Draws(latent.mean(axis=1, keepdims=True), [np.median(x)[None] for x in others])
+
+    def _total(self, rows: Predictor, shares: Array, draws: Draws) -> Array:
+        def of(part: slice) -> Array:
+            eta = rows.matrix @ draws.latent[:, part] + rows.offset[:, None]
+            return shares @ self.declaration.mean(eta, [x[part] for x in draws.others])
+
+        return np.concatenate([of(part) for part in blocks(draws.latent.shape[1], len(shares))])

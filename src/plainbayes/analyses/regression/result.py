@@ -24,9 +24,14 @@ from plainbayes.distributions import Distribution
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression
 from plainbayes.inference.answers.summary import errors_of, note_on_error
+from plainbayes.inference.checks.finding import Finding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from plainbayes.inference.checks.calibration import Check
+    from plainbayes.inference.checks.loo import Loo
+    from plainbayes.inference.checks.sensitivity import Sensitivity
 
 _EFFECTS_IN_ANSWER = 3
 
@@ -103,6 +108,18 @@ class Regression(Result):
             raise PlainBayesError("The formula has no groups. Add a term such as (1 | site).")
         return self._of(found, "group")
 
+    def loo(self) -> Loo:
+        """How well each row is predicted from the others. `pb.compare_models` takes whole fits."""
+        return self.posterior.loo()
+
+    def check(self) -> Check:
+        """Whether the outcomes look like what the model predicts."""
+        return self.posterior.check()
+
+    def sensitivity(self) -> Sensitivity:
+        """How far each row of the summary moves if the priors are weaker or stronger."""
+        return self.posterior.sensitivity(*self._declaration.rows)
+
     def code(self) -> str:
         """The same model as a plainbayes program, to edit.
 
@@ -132,6 +149,12 @@ class Regression(Result):
         other = copy.copy(self)
         other._appended = self._appended | tables
         return other
+
+    def blocks(self) -> list[str | Table]:
+        found: list[str | Table] = []
+        for block in super().blocks():
+            found += [block.answer, block.summary()] if isinstance(block, Finding) else [block]
+        return found
 
     @property
     def answer(self) -> str:

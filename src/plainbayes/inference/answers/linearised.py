@@ -1,0 +1,77 @@
+"""Smooth functions of too many unknowns to integrate over, with a linear part as control variate.
+
+The marginal of the linear part L is known. Draws only have to tell how the quantity departs from
+it: by a polynomial in L, and by a residual whose spread changes with L. With a residual of r sds,
+n draws do the work of n / r². A quantity that is far from linear takes its quantiles from draws.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial.polynomial import polyfit, polyval
+from scipy.special import ndtr
+
+from plainbayes.distributions import Distribution, Mixture
+from plainbayes.distributions.accuracy import inherit
+from plainbayes.distributions.numerical.skewed import Skewed
+from plainbayes.inference.answers.batches import Batch
+from plainbayes.numerics import Array
+
+# A mixture has a component at each Normal score. Their own width makes up for the narrower grid.
+_Z, _WIDTH = np.linspace(-4.2, 4.2, 71), 0.08
+_LEVELS = ndtr(_Z * np.sqrt(1 - _WIDTH**2))
+_WEIGHTS = np.exp(-(_Z**2) / 2) / np.exp(-(_Z**2) / 2).sum()
+# Three standard errors of a 5% quantile, in sds, times the root of the number of draws.
+_NOISE = 6.3
+_FAR_FROM_LINEAR = 0.6
+# A good error is worth a modest amount of work, and a fair one the most.
+_GOOD, _FAIR, _MODEST_WORK, _MOST_WORK = 0.015, 0.04, 1e7, 3e8
+_AT_ONCE = 5000
+
+
+def with_linear_part(
+    linear: Distribution, draw: Callable[[int, list[int]], Array], work: int, bias: float
+) -> Distribution:
+    """A batch of quantities, given the batch of their `linear` parts.
+
+    `draw(n, places)` gives new draws of some linear parts and their quantities, with the shape
+    (places, 2, n). One draw of them all takes this much `work`, and is off by `bias` sds.
+    """
+    nodes, bias = np.asarray(linear.quantile(_LEVELS[:, None])).T, max(linear.quantile_error, bias)
+    modest, most = np.clip(np.array([_MODEST_WORK, _MOST_WORK * len(nodes)]) / work, 40, 40_000)
+    places, size = list(range(len(nodes))), int(min(modest, 1000))
+    draws, found = draw(size, places), dict[int, Distribution]()
+    while True:
+        needs = []
+        for place, own in zip(places, draws, strict=True):
+            fitted, share = _fitted(nodes[place], *own)
+            found[place] = inherit(fitted, float(np.hypot(_NOISE * share / size**0.5, bias)))
+            needs.append(np.clip(modest, *(_NOISE * share / np.array([_FAIR, _GOOD])) ** 2))
+        is_short = np.minimum(needs, most) > 1.2 * size
+        if not is_short.any():
+            return Batch(list(found.values()))
+        places, more = np.array(places)[is_short].tolist(), int(min(max(needs), most) - size)
+        draws = np.concatenate([draws[is_short], draw(min(more, _AT_ONCE), places)], axis=-1)
+        size = draws.shape[-1]
+
+
+def _fitted(nodes: Array, linear: Array, values: Array) -> tuple[Distribution, float]:
+    """One quantity's distribution, and the share of its sd that rests on the draws."""
+    t, at = ((x - linear.mean()) / (linear.std() or 1) for x in (linear, nodes))
+    if not linear.std() or np.corrcoef(t, values)[0, 1] ** 2 < 1 - _FAR_FROM_LINEAR**2:
+        return _mixture(np.quantile(values, _LEVELS), np.zeros(1), 0.0), 1.0
+    trend = polyfit(t, values, 3)
+    rest, within = values - polyval(t, trend), np.clip(at, t.min(), t.max())
+    variance = np.maximum(polyval(within, polyfit(t, rest**2, 2)), 0)
+    variance *= rest.var() / (_WEIGHTS @ variance or 1)
+    skewness = np.mean(rest**3) / (_WEIGHTS @ variance**1.5 or 1)
+    in_tails = variance[abs(_Z) < 2].max() ** 0.5
+    return _mixture(polyval(at, trend), variance, skewness), min(in_tails / values.std(), 1.0)
+
+
+def _mixture(centres: Array, variance: Array, skewness: float) -> Distribution:
+    gaps = np.gradient(centres, _Z) * _WIDTH
+    scale = np.sqrt(variance + gaps**2) + 1e-9 * np.ptp(centres) + 1e-150
+    return Mixture(Skewed(centres, scale, skewness * (variance / scale**2) ** 1.5), _WEIGHTS)
