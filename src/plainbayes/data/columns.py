@@ -97,7 +97,7 @@ def read_columns(
         numbers = [(name, kinds[how]) for name, how in readings.items() if how in kinds]
         labels = [name for name, how in readings.items() if how == "labels"]
         request = Request(labels, {f"number{i}": each for i, each in enumerate(numbers)})
-        source = Source(table, request.columns, options)
+        source = Source(table, request.columns, options, request.labels)
         values, is_kept, notes = with_frame(source, lambda frame, _: _read(frame, source, request))
         rows = np.flatnonzero(is_kept)
         columns = Columns(values, readings, orders, rows, len(is_kept), source.notes + notes)

@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from plainbayes.analyses.regression.formula import name_of
 from plainbayes.analyses.regression.priors import CENTRED, Priors
@@ -84,16 +85,20 @@ class Declaration:
 
     def mean_of(self, data: Columns) -> Expression:
         """The expected outcome of each of these rows, given the unknowns."""
-        others = [self.program[name].value for name in self.others]
-        return self.mean(total(self._parts(data)).value, others)
+        return self.mean(total(self._parts(data)).value, self._other_unknowns)
+
+    def linked_mean_of(self, data: Columns) -> Expression:
+        """The same on the link's scale, where it is linear in the coefficients."""
+        shift = self.study.outcome.family.shift(*self._other_unknowns)
+        return total(self._parts(data)).value + shift
 
     def mean(self, eta: Any, others: list[Any]) -> Any:
         """The expected outcome, from numbers or from expressions."""
         outcome = self.study.outcome
         if not self._is_ordinal:
-            return outcome.family.mean(eta, *others)
+            return outcome.family.inverse_link(eta + outcome.family.shift(*others))
         steps = zip(np.diff(outcome.scores), others, strict=True)
-        return sum((gap * outcome.family.mean(eta, cut) for gap, cut in steps), outcome.scores[0])
+        return sum((gap * expit(eta - cut) for gap, cut in steps), outcome.scores[0])
 
     def group_effects(self) -> Iterator[tuple[list[str], Expression]]:
         """Each vector of group effects on the data's own scale, with the names of its members."""
@@ -111,6 +116,10 @@ class Declaration:
             for j, shares in zip(block.columns, block.centring, strict=True):
                 start = "" if design.names[j] == "intercept" else f"{design.names[j]} | "
                 yield [f"{start}{group}[{x}]" for x in labels], _combination(shares, parts).value
+
+    @property
+    def _other_unknowns(self) -> list[Expression]:
+        return [self.program[name].value for name in self.others]
 
     @property
     def _is_ordinal(self) -> bool:

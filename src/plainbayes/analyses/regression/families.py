@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, gamma, logit
+from scipy.special import expit, gammaln, logit
 
 from plainbayes import distributions as pb
 from plainbayes.analyses.regression.traced import Traced, call
@@ -28,23 +28,29 @@ class Family(NamedTuple):
     ----------
     scale
         What `eta` is, in words.
-    likelihood, mean
-        Functions of `eta` and of the family's `others`. The first takes any trials last.
+    likelihood
+        A function of `eta`, of the family's `others`, and of any trials.
     others
         The family's own unknowns, each with its default prior for a typical change in `eta`.
     link
         From the outcome to `eta`.
+    shift
+        A function of the `others`: what `eta` lacks to be the link of the mean.
     has_units
         Whether each outcome has such a value, whose sd is then that typical change. Else it is 1.
     """
 
     scale: str
     likelihood: Callable[..., Traced]
-    mean: Callable[..., Any]
     link: Callable[[Array], Array]
     range: Range | None = None
     others: Mapping[str, Callable[[float], pb.Distribution]] = {}
     has_units: bool = False
+    shift: Callable[..., Any] = lambda *_: 0
+
+    @property
+    def inverse_link(self) -> Callable[[Any], Any]:
+        return _INVERSES[self.link]
 
 
 COUNTS = Range(lambda y: (y >= 0) & (y == np.floor(y)), "a whole number, 0 or more")
@@ -58,6 +64,11 @@ _SHARES = Range(
     "above 0 and below 1",
     "Give shares and not percentages. For counts out of a total, use the binomial family.",
 )
+_INVERSES: dict[object, Callable[[Any], Any]] = {
+    np.positive: lambda x: x,
+    np.log: np.exp,
+    logit: expit,
+}
 _SIGMA = {"sigma": pb.HalfNormal}
 _SHAPE = {"shape": lambda _: pb.LogNormal(1, 2)}
 
@@ -70,7 +81,6 @@ FAMILIES = {
     "normal": Family(
         "the mean",
         lambda eta, sigma: call(pb.Normal, eta, sigma),
-        lambda eta, sigma: eta,
         np.positive,
         others=_SIGMA,
         has_units=True,
@@ -78,7 +88,6 @@ FAMILIES = {
     "student": Family(
         "the mean",
         lambda eta, sigma, df: call(pb.StudentT, df, eta, sigma),
-        lambda eta, sigma, df: eta,
         np.positive,
         others=_SIGMA | {"df": lambda _: pb.Gamma(2, rate=0.1)},
         has_units=True,
@@ -86,16 +95,15 @@ FAMILIES = {
     "lognormal": Family(
         "the log of the median",
         lambda eta, sigma: call(pb.LogNormal, eta, sigma),
-        lambda eta, sigma: np.exp(eta + sigma**2 / 2),
         np.log,
         _POSITIVE,
         _SIGMA,
         has_units=True,
+        shift=lambda sigma: sigma**2 / 2,
     ),
     "gamma": Family(
         "the log of the mean",
         lambda eta, shape: call(pb.Gamma, shape, mean=_exp(eta)),
-        lambda eta, shape: np.exp(eta),
         np.log,
         _POSITIVE,
         _SHAPE,
@@ -103,28 +111,23 @@ FAMILIES = {
     "beta": Family(
         "the log odds of the mean",
         lambda eta, strength: call(pb.Beta, mean=call(expit, eta), strength=strength),
-        lambda eta, strength: expit(eta),
         logit,
         _SHARES,
         {"strength": lambda _: pb.LogNormal(2, 2)},
     ),
-    "bernoulli": Family(
-        "the log odds", lambda eta: call(pb.Bernoulli, call(expit, eta)), expit, logit
-    ),
+    "bernoulli": Family("the log odds", lambda eta: call(pb.Bernoulli, call(expit, eta)), logit),
     "binomial": Family(
         "the log odds",
         lambda eta, trials: call(pb.Binomial, trials, call(expit, eta)),
-        expit,
         logit,
         COUNTS,
     ),
     "poisson": Family(
-        "the log of the mean", lambda eta: call(pb.Poisson, _exp(eta)), np.exp, np.log, COUNTS
+        "the log of the mean", lambda eta: call(pb.Poisson, _exp(eta)), np.log, COUNTS
     ),
     "negbinomial": Family(
         "the log of the mean",
         lambda eta, shape: call(pb.NegativeBinomial, mean=_exp(eta), shape=shape),
-        lambda eta, shape: np.exp(eta),
         np.log,
         COUNTS,
         _SHAPE,
@@ -132,23 +135,22 @@ FAMILIES = {
     "zeroinflated": Family(
         "the log of the mean, apart from the extra zeros",
         lambda eta, p_zero: call(pb.ZeroInflated, call(pb.Poisson, _exp(eta)), p_zero),
-        lambda eta, p_zero: (1 - p_zero) * np.exp(eta),
         np.log,
         COUNTS,
         {"p_zero": lambda _: pb.Uniform(0, 1)},
+        shift=lambda p_zero: np.log1p(-p_zero),
     ),
     "ordinal": Family(
         "the log odds of a higher category",
         lambda eta, cuts: call(pb.OrderedLogit, eta, cuts),
-        lambda eta, cut: expit(eta - cut),  # of one step up
         np.zeros_like,
     ),
     "weibull": Family(
         "the log of the time's scale",
         lambda eta, shape: call(pb.Weibull, shape, _exp(eta)),
-        lambda eta, shape: np.exp(eta) * gamma(1 + 1 / shape),
         np.log,
         _POSITIVE,
         {"shape": lambda _: pb.LogNormal(0, 1)},
+        shift=lambda shape: gammaln(1 + 1 / shape),
     ),
 }

@@ -79,6 +79,10 @@ class Outcome:
         return np.arange(len(self.categories), dtype=float)
 
     @property
+    def is_chance(self) -> bool:
+        return self.kind in ("bernoulli", "binomial")
+
+    @property
     def quantity(self) -> str:
         """The mean outcome, in words."""
         name, categories = self.variable.name, self.categories
@@ -86,7 +90,7 @@ class Outcome:
             return (
                 f"{name} (from 0 for {categories[0]} to {len(categories) - 1} for {categories[-1]})"
             )
-        if self.kind in ("bernoulli", "binomial"):
+        if self.is_chance:
             return (
                 f"the chance that {name} is {categories[1]}"
                 if categories

@@ -15,8 +15,11 @@ from plainbayes.display.text import rounded
 from plainbayes.distributions import Distribution
 from plainbayes.inference.answers.summary import note_on_error
 from plainbayes.inference.posterior import Posterior
+from plainbayes.numerics import Array
 
 _MOST_COLUMNS_SHOWN = 4
+# Digits below this share of an sd are of no use.
+_FINEST = 2e-3
 
 
 class Predictions:
@@ -65,26 +68,33 @@ class Predictions:
         return declaration.solved()[sum(steps, scores[0])]
 
     def table(self, mass: float) -> Table:
-        """The mean and its interval; then that of a new outcome, or each category's chance."""
-        outcome, tail, means = self._study.outcome, (1 - mass) / 2, self.means()
-        levels = np.array([[0.5], [tail], [1 - tail]])
-        columns = dict(zip(["expected", "lower", "upper"], means.quantile(levels), strict=True))
-        note = f"{outcome.quantity}, with its {100 * mass:.10g}% interval"
-        extra, error = {}, means.quantile_error
-        if outcome.kind not in ("bernoulli", "binomial"):
+        """Each category's chance; or else the mean with its interval, and a new outcome's."""
+        outcome, tail = self._study.outcome, (1 - mass) / 2
+        if outcome.kind == "ordinal":
             new = self._codes()
-            error = max(error, new.quantile_error)
-            if outcome.kind == "ordinal":
-                extra = {f"P({x})": new.pmf(k) for k, x in enumerate(outcome.categories)}
-            else:
-                extra = dict(zip(["new lower", "new upper"], new.quantile(levels[1:]), strict=True))
-                note += "; then the interval of one new outcome"
-        cells = {name: column.tolist() for name, column in (columns | extra).items()}
-        rows = {x: {name: cells[name][i] for name in cells} for i, x in enumerate(self._labels())}
-        errors = {x: error * (row["upper"] - row["lower"]) / 3 for x, row in rows.items()}
-        notes = [f"What is expected of {note}.", *note_on_error(error), *self._notes]
-        unscaled = list(extra) if outcome.kind == "ordinal" else []
-        return Table(rows, errors, notes, unscaled=unscaled, heading="prediction")
+            chances = {f"P({x})": new.pmf(k) for k, x in enumerate(outcome.categories)}
+            note = f"The chance of each {outcome.variable.name}."
+            return self._table(chances, np.full(new.shape, 0.1), new.error, note)
+        linked = self._posterior[self._declaration.linked_mean_of(self._data)]
+        levels, error = np.array([[0.5], [tail], [1 - tail]]), linked.quantile_error
+        middle, lower, upper = outcome.family.inverse_link(linked.quantile(levels))
+        columns = {"expected": middle, "lower": lower, "upper": upper}
+        what = outcome.quantity if outcome.is_chance else f"the mean of {outcome.quantity}"
+        note = f"Expected is {what}, with its {100 * mass:.10g}% interval."
+        if not outcome.is_chance:
+            new = self._codes()
+            columns |= zip(["new lower", "new upper"], new.quantile(levels[1:]), strict=True)
+            error, note = max(error, new.quantile_error), f"{note} New is for one new outcome."
+        return self._table(columns, (upper - lower) / 3, error, note)
+
+    def _table(self, columns: dict[str, Array], sds: Array, error: float, note: str) -> Table:
+        labels, cells = self._labels(), zip(*(x.tolist() for x in columns.values()), strict=True)
+        rows = {
+            x: dict(zip(columns, row, strict=True)) for x, row in zip(labels, cells, strict=True)
+        }
+        errors = dict(zip(labels, (max(error, _FINEST) * sds).tolist(), strict=True))
+        notes = [note, *note_on_error(error), *self._notes]
+        return Table(rows, errors, notes, heading="prediction")
 
     def _codes(self) -> Distribution:
         return self._posterior.predict(self._declaration.outcome_of(self._data))
