@@ -20,9 +20,10 @@ def test_the_command_gives_what_the_function_does(answer):
 
 
 def test_it_reads_standard_input_and_writes_a_report(run):
-    command = "regress - 'p(won, shown) ~ .' --family binomial --explain --report a.html"
+    command = "regress - 'p(won, shown) ~ .' --family binomial --check --explain --report a.html"
     result = run(command, input=Path("arms.csv").read_text())
     assert "arm[C]" in result.stdout
+    assert "like what the model predicts" in result.stdout
     assert "Start from the model" in result.stdout
     assert "<img" in Path("a.html").read_text(encoding="utf-8")
 

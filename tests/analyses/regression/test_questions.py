@@ -85,8 +85,43 @@ def test_an_effect_on_a_chance_is_within_its_error_of_a_sum_on_a_grid(size):
     weights, slopes = np.exp(logs - logs.max()), b * (p * (1 - p)).mean(axis=0)
     mean = np.average(slopes, weights=weights)
     sd = np.sqrt(np.average((slopes - mean) ** 2, weights=weights))
-    assert found.error <= 0.06
+    assert found.error <= 0.02
+    order = slopes.argsort()
+    shares = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
+    ends = np.interp([0.05, 0.95], shares, slopes[order])
+    assert found.quantile([0.05, 0.95]) == pytest.approx(ends, abs=0.05 * sd)  # The grid is coarse.
     assert [found.mean(), found.std()] == pytest.approx([mean, sd], abs=(found.error + 1e-3) * sd)
+
+
+def test_an_effect_with_group_slopes_is_as_uncertain_as_its_coefficient(rows):
+    fit = regress(rows[:80], "clustered ~ x + (0 + x | site)")
+    assert fit.effect("x").std() == pytest.approx(fit.summary()["x"]["sd"], rel=1e-3)
+
+
+def test_an_effect_with_groups_matches_the_same_sum_over_draws(rows):
+    fit = regress(rows, "poisson ~ treated + (1 | site)", "poisson")
+    draws, found = fit.posterior.sample(20_000, rng=5), fit.effect("treated")
+    shares = rows.site.value_counts(normalize=True)[list(fit.model["effects(site)"].labels)]
+    level = np.exp(draws["intercept"]) * (np.exp(draws["effects(site)"]) @ shares.to_numpy())
+    change = level * np.expm1(draws["treated"])
+    expected, error = np.quantile(change, [0.05, 0.5, 0.95]), np.hypot(found.quantile_error, 0.04)
+    assert found.quantile([0.05, 0.5, 0.95]) == pytest.approx(expected, abs=error * change.std())
+
+
+@pytest.mark.parametrize("family", ["lognormal", "zeroinflated", "weibull", "beta"])
+def test_the_mean_that_is_predicted_is_that_of_a_new_outcome(rows, family):
+    fit, new = regress(rows, f"{family} ~ x", family), {"x": [1.0]}
+    mean = fit.predict(new, "mean")
+    assert mean.mean() == pytest.approx(fit.predict(new).mean(), rel=1e-3)
+    assert fit.predictions(new)["1: 1"]["upper"] == pytest.approx(mean.quantile(0.95), rel=1e-3)
+
+
+def test_a_fit_checks_and_compares_itself(rows):
+    fits = {x: regress(rows, "negbinomial ~ x", x) for x in ("poisson", "negbinomial")}
+    assert [fit.check().passed for fit in fits.values()] == [False, True]
+    table = pb.compare_models(fits)
+    assert table["negbinomial"]["elpd"] == fits["negbinomial"].loo().elpd > table["poisson"]["elpd"]
+    assert set(fits["negbinomial"].sensitivity()) == {"intercept", "x", "shape"}
 
 
 def test_the_printout_has_a_sentence_the_tables_and_the_priors(rows):

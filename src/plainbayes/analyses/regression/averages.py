@@ -47,15 +47,18 @@ class Predictor(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """Of what a `Predictor` multiplies, and of the family's own unknowns. They are the last axis."""
+    """Of what a `Predictor` multiplies, and of the family's own unknowns, on the last axis."""
 
     latent: Array
     others: list[Array]
 
 
 class Averages:
-    """Each row stays in its group. Group slopes count as departures from their own average, so
-    that an effect is about groups in general, and is as uncertain as its coefficient."""
+    """Averages in which each row stays in its group.
+
+    Group slopes count as departures from their own average, so that an effect is about groups in
+    general, and is as uncertain as its coefficient.
+    """
 
     def __init__(self, declaration: Declaration, posterior: Posterior) -> None:
         self.declaration, self.study, self.posterior = declaration, declaration.study, posterior
@@ -126,11 +129,11 @@ class Averages:
         """The average change in the mean outcome for each, per unit of any step."""
         model, names = self.declaration.program.model, self.declaration.coefficients.values()
         coefficients = as_expression([model[name] for name in names])
+        gradients, offsets = map(np.array, zip(*map(self._slopes, changes), strict=True))
+        slopes, by_group = np.hsplit(gradients, [len(names)])
         if self.study.outcome.kind in ("normal", "student"):
-            slopes, offsets = zip(*map(self._slopes, changes), strict=True)
-            return self.posterior[np.array(slopes)[:, : len(names)] @ coefficients + offsets]
+            return self.posterior[slopes @ coefficients + offsets]
         # The linear part is in the coefficients alone, which stand in for the group effects too.
-        slopes, by_group = np.hsplit(np.array([self._slopes(x)[0] for x in changes]), [len(names)])
         common, groups = np.vsplit(self._pilot.latent, [len(names)])
         common = common - common.mean(axis=1, keepdims=True)
         slopes = slopes + np.linalg.lstsq(common.T, (by_group @ groups).T)[0].T
@@ -138,8 +141,8 @@ class Averages:
 
         def draw(size: int, places: list[int]) -> Array:
             draws = self._draws(size, rng)
-            values = [sum(self._total(*x, draws) for x in self._sides(changes[i])) for i in places]
-            return np.stack([slopes[places] @ draws.latent[: len(names)], values], axis=1)
+            totals = [[self._total(*x, draws) for x in self._sides(changes[i])] for i in places]
+            return np.stack([slopes[places] @ draws.latent[: len(names)], np.sum(totals, 1)], 1)
 
         solution = self.posterior.solution
         work = 2 * len(changes) * len(self._shares) + work_of_draw(solution, coefficients)
@@ -147,7 +150,7 @@ class Averages:
 
     def mean(self, settings: dict[str, float | str]) -> Array:
         """Draws of the average outcome, were these columns set so in every row, for a plot."""
-        whole, count = self._predictor(settings), min(len(self._shares), _ROWS)
+        whole, count = self._predictor(settings, keeps_level=False), min(len(self._shares), _ROWS)
         picks = self._shares.cumsum().searchsorted((np.arange(count) + 0.5) / count)
         some, even = Predictor(*(x[picks] for x in whole)), np.full(count, 1 / count)
         found = self._total(some, even, self._pilot) - self._total(some, even, self._centre)
@@ -182,7 +185,10 @@ class Averages:
         changed = {name: np.broadcast_to(x, len(data.rows)) for name, x in settings.items()}
         return data._replace(values=data.values | changed)
 
-    def _predictor(self, settings: Mapping[str, Array | float | str]) -> Predictor:
+    def _predictor(
+        self, settings: Mapping[str, Array | float | str], keeps_level: bool = True
+    ) -> Predictor:
+        """Unless it keeps these groups' level, their intercepts too count only as departures."""
         study, data = self.study, self._with(settings)
         parts = [study.design.matrix(data)[:, list(self.declaration.coefficients)]]
         for block, members in zip(self.declaration.blocks, self._members, strict=True):
@@ -190,7 +196,7 @@ class Averages:
                 block.grouping.design.matrix(x)[:, block.columns] @ block.centring
                 for x in (data, study.data)
             )
-            parts += [*(members * column[:, None] for column in new.T), old - new]
+            parts += [*(members * column[:, None] for column in new.T), keeps_level * old - new]
         matrix = sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
         return Predictor(matrix, study.offset(data))
 
@@ -199,7 +205,7 @@ class Averages:
         """For each block of group effects, a matrix with a 1 for each row at its group."""
         found = []
         for block in self.declaration.blocks:
-            known = self.declaration.program.model[block.name].labels
+            known = self.declaration.program.model[block.name].labels or ()
             places = {label: i for i, label in enumerate(known)}
             codes = [places[x] for x in block.grouping.labels(self.study.data).value.tolist()]
             found.append(sparse.eye_array(len(known), format="csr")[codes])

@@ -69,32 +69,23 @@ class Predictions:
 
     def table(self, mass: float) -> Table:
         """Each category's chance; or else the mean with its interval, and a new outcome's."""
-        outcome, tail = self._study.outcome, (1 - mass) / 2
+        outcome, levels = self._study.outcome, levels_of(mass)
         if outcome.kind == "ordinal":
             new = self._codes()
-            chances = {f"P({x})": new.pmf(k) for k, x in enumerate(outcome.categories)}
-            note = f"The chance of each {outcome.variable.name}."
-            return self._table(chances, np.full(new.shape, 0.1), new.error, note)
-        linked = self._posterior[self._declaration.linked_mean_of(self._data)]
-        levels, error = np.array([[0.5], [tail], [1 - tail]]), linked.quantile_error
-        middle, lower, upper = outcome.family.inverse_link(linked.quantile(levels))
-        columns = {"expected": middle, "lower": lower, "upper": upper}
-        what = outcome.quantity if outcome.is_chance else f"the mean of {outcome.quantity}"
-        note = f"Expected is {what}, with its {100 * mass:.10g}% interval."
-        if not outcome.is_chance:
-            new = self._codes()
-            columns |= zip(["new lower", "new upper"], new.quantile(levels[1:]), strict=True)
-            error, note = max(error, new.quantile_error), f"{note} New is for one new outcome."
-        return self._table(columns, (upper - lower) / 3, error, note)
-
-    def _table(self, columns: dict[str, Array], sds: Array, error: float, note: str) -> Table:
-        labels, cells = self._labels(), zip(*(x.tolist() for x in columns.values()), strict=True)
-        rows = {
-            x: dict(zip(columns, row, strict=True)) for x, row in zip(labels, cells, strict=True)
-        }
-        errors = dict(zip(labels, (max(error, _FINEST) * sds).tolist(), strict=True))
-        notes = [note, *note_on_error(error), *self._notes]
-        return Table(rows, errors, notes, heading="prediction")
+            columns = {f"P({x})": new.pmf(k) for k, x in enumerate(outcome.categories)}
+            error, note = new.error, f"The chance of each {outcome.variable.name}."
+        else:
+            linked = self._posterior[self._declaration.linked_mean_of(self._data)]
+            middle, lower, upper = outcome.family.inverse_link(linked.quantile(levels))
+            columns = {"expected": middle, "lower": lower, "upper": upper}
+            what = outcome.quantity if outcome.is_chance else f"the mean of {outcome.quantity}"
+            error = linked.quantile_error
+            note = f"Expected is {what}, with its {100 * mass:.10g}% interval."
+            if not outcome.is_chance:
+                new = self._codes()
+                columns |= zip(["new lower", "new upper"], new.quantile(levels[1:]), strict=True)
+                error, note = max(error, new.quantile_error), f"{note} New is for one outcome."
+        return table_of(self._labels(), columns, error, [note, *self._notes], "prediction")
 
     def _codes(self) -> Distribution:
         return self._posterior.predict(self._declaration.outcome_of(self._data))
@@ -107,3 +98,21 @@ class Predictions:
             ", ".join([f"{place + 1}:", *map(rounded, cells)]).replace(":,", ":", 1).rstrip(":")
             for place, *cells in zip(self._data.rows.tolist(), *columns, strict=True)
         ]
+
+
+def levels_of(mass: float) -> Array:
+    """Those of the median and of a central interval, as a column."""
+    return np.array([[1], [1 - mass], [1 + mass]]) / 2
+
+
+def table_of(
+    labels: list[str], columns: dict[str, Array], error: float, notes: list[str], heading: str
+) -> Table:
+    """Columns of chances, or with a "lower" and an "upper" that are about three sds apart."""
+    cells = zip(*(column.tolist() for column in columns.values()), strict=True)
+    rows = {x: dict(zip(columns, row, strict=True)) for x, row in zip(labels, cells, strict=True)}
+    errors = {
+        label: max(error, _FINEST) * (row.get("upper", 1) - row.get("lower", 0)) / 3
+        for label, row in rows.items()
+    }
+    return Table(rows, errors, [*notes, *note_on_error(error)], heading=heading)

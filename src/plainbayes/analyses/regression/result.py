@@ -12,7 +12,7 @@ import numpy as np
 from plainbayes.analyses.regression import plotting
 from plainbayes.analyses.regression.averages import Averages, Change
 from plainbayes.analyses.regression.declaration import Declaration
-from plainbayes.analyses.regression.predictions import Predictions
+from plainbayes.analyses.regression.predictions import Predictions, levels_of, table_of
 from plainbayes.analyses.regression.priors import Priors
 from plainbayes.analyses.regression.study import Study
 from plainbayes.analyses.result import Facts, Result, Rows
@@ -21,7 +21,7 @@ from plainbayes.data.request import Options
 from plainbayes.display.formulas import listed
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.expressions import as_expression
 from plainbayes.inference.answers.summary import errors_of, note_on_error
 from plainbayes.inference.checks.finding import Finding
@@ -95,11 +95,23 @@ class Regression(Result):
 
     @cached_property
     def effects(self) -> Table:
-        """The `effect` of each predictor."""
+        """The median and interval of each predictor's `effect`, whose mean may be infinite."""
         changes, quantity = self._averages.changes, self._study.outcome.quantity
-        found = [([x.label for x in changes], self._averages.effects(changes))] if changes else []
-        note = f"The average change in {quantity}: per unit, or from the baseline."
-        return self._of(found, "effect", note)
+        if not changes:
+            return Table({})
+        try:
+            found = self._averages.effects(changes)
+            middle, lower, upper = found.quantile(levels_of(self.interval))
+        except (AccuracyError, LimitError) as error:
+            self.notes.append(f"The effects on {quantity} are left out. {error}")
+            return Table({})
+        return table_of(
+            [x.label for x in changes],
+            {"median": middle, "lower": lower, "upper": upper},
+            found.quantile_error,
+            [f"The average change in {quantity}: per unit, or from the baseline."],
+            "effect",
+        )
 
     def groups(self) -> Table:
         """How far each group's intercept and slopes are from the common ones."""
@@ -166,9 +178,9 @@ class Regression(Result):
             f"{article} {study.outcome.kind} regression of {study.outcome.variable.name} on "
             f"{len(study.data.rows):,} rows{within}."
         )
-        if not (changes := self._averages.changes):
+        if not self.effects:
             return opening
-        clear = [x for x in changes if self._clearness(x) > 1]
+        clear = [x for x in self._averages.changes if self._clearness(x) > 1]
         clear = sorted(clear, key=self._clearness, reverse=True)
         if not clear:
             return f"{opening} Each effect's {self._percent} interval includes 0."
@@ -179,7 +191,7 @@ class Regression(Result):
         return f"{opening} On average, {study.outcome.quantity} is {told}.{rest}"
 
     def tables(self) -> list[Table]:
-        is_news = self._averages.changes and not self._averages.are_coefficients
+        is_news = self.effects and not self._averages.are_coefficients
         return [self.summary(), *[self.effects][: bool(is_news)], *self._appended.values()]
 
     def _clearness(self, change: Change) -> float:

@@ -14,7 +14,7 @@ from numpy.polynomial.polynomial import polyfit, polyval
 from scipy.special import ndtr
 
 from plainbayes.distributions import Distribution, Mixture
-from plainbayes.distributions.accuracy import inherit
+from plainbayes.distributions.accuracy import Errors, inherit
 from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.numerics import Array
@@ -25,7 +25,8 @@ _LEVELS = ndtr(_Z * np.sqrt(1 - _WIDTH**2))
 _WEIGHTS = np.exp(-(_Z**2) / 2) / np.exp(-(_Z**2) / 2).sum()
 # Three standard errors of a 5% quantile, in sds, times the root of the number of draws.
 _NOISE = 6.3
-_FAR_FROM_LINEAR = 0.6
+# What the mixture's own form may cost, in sds; and the residual past which it is not used.
+_MISFIT, _FAR_FROM_LINEAR = 0.01, 0.6
 # A good error is worth a modest amount of work, and a fair one the most.
 _GOOD, _FAIR, _MODEST_WORK, _MOST_WORK = 0.015, 0.04, 1e7, 3e8
 _AT_ONCE = 5000
@@ -39,7 +40,8 @@ def with_linear_part(
     `draw(n, places)` gives new draws of some linear parts and their quantities, with the shape
     (places, 2, n). One draw of them all takes this much `work`, and is off by `bias` sds.
     """
-    nodes, bias = np.asarray(linear.quantile(_LEVELS[:, None])).T, max(linear.quantile_error, bias)
+    nodes = np.asarray(linear.quantile(_LEVELS[:, None])).T
+    bias = max(linear.quantile_error, bias, _MISFIT)
     modest, most = np.clip(np.array([_MODEST_WORK, _MOST_WORK * len(nodes)]) / work, 40, 40_000)
     places, size = list(range(len(nodes))), int(min(modest, 1000))
     draws, found = draw(size, places), dict[int, Distribution]()
@@ -47,7 +49,7 @@ def with_linear_part(
         needs = []
         for place, own in zip(places, draws, strict=True):
             fitted, share = _fitted(nodes[place], *own)
-            found[place] = inherit(fitted, float(np.hypot(_NOISE * share / size**0.5, bias)))
+            found[place] = inherit(fitted, _errors(own[1], share, bias))
             needs.append(np.clip(modest, *(_NOISE * share / np.array([_FAIR, _GOOD])) ** 2))
         is_short = np.minimum(needs, most) > 1.2 * size
         if not is_short.any():
@@ -57,11 +59,20 @@ def with_linear_part(
         size = draws.shape[-1]
 
 
+def _errors(values: Array, share: float, bias: float) -> Errors:
+    """Heavy tails make the sd less sure than the quantiles."""
+    kurtosis = np.mean(((values - values.mean()) / (values.std() or 1)) ** 4)
+    usual, of_sd = np.array([_NOISE, 1.5 * kurtosis**0.5]) * share / len(values) ** 0.5
+    return Errors(lambda kind: np.hypot(max(usual, of_sd) if kind == "error" else usual, bias))
+
+
 def _fitted(nodes: Array, linear: Array, values: Array) -> tuple[Distribution, float]:
     """One quantity's distribution, and the share of its sd that rests on the draws."""
     t, at = ((x - linear.mean()) / (linear.std() or 1) for x in (linear, nodes))
     if not linear.std() or np.corrcoef(t, values)[0, 1] ** 2 < 1 - _FAR_FROM_LINEAR**2:
-        return _mixture(np.quantile(values, _LEVELS), np.zeros(1), 0.0), 1.0
+        lower, upper = np.diff(np.quantile(values, ndtr([[-2, -1], [1, 2]])))[:, 0]
+        fitted = _mixture(np.quantile(values, _LEVELS), np.zeros(1), 0.0)
+        return fitted, max(lower, upper, values.std()) / (values.std() or 1)
     trend = polyfit(t, values, 3)
     rest, within = values - polyval(t, trend), np.clip(at, t.min(), t.max())
     variance = np.maximum(polyval(within, polyfit(t, rest**2, 2)), 0)
