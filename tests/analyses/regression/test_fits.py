@@ -128,6 +128,13 @@ def test_labelled_ratings_need_their_order(rows):
         assert fit.summary()["cut[2]"] == pytest.approx(expected)
 
 
+def test_heavy_censoring_does_not_narrow_the_default_priors():
+    logs = stats.norm(3, 2).ppf((np.arange(200) + 0.5) / 200)
+    table = {"time": np.exp(np.minimum(logs, 0)), "seen": logs < 0}
+    fit = regress(table, "censored(time, seen) ~ 1", "lognormal")
+    assert fit.summary()["sigma"]["median"] == pytest.approx(2, rel=0.05)
+
+
 def test_separation_gets_the_posterior_and_a_note():
     x = np.linspace(-1, 1, 20)
     fit = regress({"x": x, "y": x > 0}, "y ~ x", "bernoulli")

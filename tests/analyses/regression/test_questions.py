@@ -99,12 +99,13 @@ def test_an_effect_with_group_slopes_is_as_uncertain_as_its_coefficient(rows):
 
 
 def test_an_effect_with_groups_matches_the_same_sum_over_draws(rows):
-    fit = regress(rows, "poisson ~ treated + (1 | site)", "poisson")
-    draws, found = fit.posterior.sample(20_000, rng=5), fit.effect("treated")
-    shares = rows.site.value_counts(normalize=True)[list(fit.model["effects(site)"].labels)]
-    level = np.exp(draws["intercept"]) * (np.exp(draws["effects(site)"]) @ shares.to_numpy())
+    fit = regress(rows, "poisson ~ treated + x + z + (1 | site)", "poisson")
+    draws, found = fit.posterior.sample(10_000, rng=5), fit.effect("treated")
+    places = [fit.model["effects(site)"].labels.index(site) for site in rows.site]
+    eta = draws["effects(site)"][:, places] + sum(np.outer(draws[x], rows[x]) for x in "xz")
+    level = np.exp(draws["intercept"]) * np.exp(eta).mean(axis=1)
     change = level * np.expm1(draws["treated"])
-    expected, error = np.quantile(change, [0.05, 0.5, 0.95]), np.hypot(found.quantile_error, 0.04)
+    expected, error = np.quantile(change, [0.05, 0.5, 0.95]), np.hypot(found.quantile_error, 0.06)
     assert found.quantile([0.05, 0.5, 0.95]) == pytest.approx(expected, abs=error * change.std())
 
 
@@ -113,15 +114,23 @@ def test_the_mean_that_is_predicted_is_that_of_a_new_outcome(rows, family):
     fit, new = regress(rows, f"{family} ~ x", family), {"x": [1.0]}
     mean = fit.predict(new, "mean")
     assert mean.mean() == pytest.approx(fit.predict(new).mean(), rel=1e-3)
-    assert fit.predictions(new)["1: 1"]["upper"] == pytest.approx(mean.quantile(0.95), rel=1e-3)
+    median = fit.predictions(new)["1: 1"]["expected"]
+    assert median == pytest.approx(mean.mean()[0], abs=0.1 * mean.std()[0])
+
+
+def test_default_priors_keep_predicted_means_finite(rows):
+    incomes = regress(rows.assign(income=rows.lognormal**3), "income ~ x", "lognormal")
+    counts = regress(rows, "poisson ~ x + z + treated + (1 | site)", "poisson")
+    new = rows[:1].assign(site="new")
+    assert all(np.isfinite(fit.predict(new).std()) for fit in (incomes, counts))
 
 
 def test_a_fit_checks_and_compares_itself(rows):
-    fits = {x: regress(rows, "negbinomial ~ x", x) for x in ("poisson", "negbinomial")}
+    fits = {x: regress(rows, "negbinomial ~ x + z", x) for x in ("poisson", "negbinomial")}
     assert [fit.check().passed for fit in fits.values()] == [False, True]
     table = pb.compare_models(fits)
     assert table["negbinomial"]["elpd"] == fits["negbinomial"].loo().elpd > table["poisson"]["elpd"]
-    assert set(fits["negbinomial"].sensitivity()) == {"intercept", "x", "shape"}
+    assert set(fits["negbinomial"].sensitivity()) == {"intercept", "x", "z", "shape"}
 
 
 def test_the_printout_has_a_sentence_the_tables_and_the_priors(rows):

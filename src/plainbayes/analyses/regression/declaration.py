@@ -219,11 +219,9 @@ class Declaration:
         given = [self.priors.find(name, "sds") for name in sds]
         given += [self.priors.find(corr)] if size > 1 else []
         shifts = design.shifts[np.ix_(columns, columns)] * all(x is None for x in given)
-        # A wider prior would make the mean of a new group infinite, on the log scale.
-        spread = 1.0 if self.study.outcome.family.link is np.log else _SPREAD
         centring, scales = np.linalg.inv(np.eye(size) + shifts), []
         for name, j, prior, row in zip(sds, columns, given, shifts, strict=False):
-            default = HalfNormal(spread * self.study.unit / design.spreads[j])
+            default = self._default_sd(design.spreads[j])
             scales.append(self._unknown(name + CENTRED * bool(row.any()), prior or default))
         self.rows += sds
         if size == 1:
@@ -244,6 +242,15 @@ class Declaration:
         name = f"effects({' + '.join(names)} | {group})" if size > 1 else name
         self.program.declare(name, effect.method("each", labels))
         self.blocks.append(Block(name, grouping, columns, centring))
+
+    def _default_sd(self, spread: float) -> Distribution:
+        """On the log scale a long tail would make a new group's mean, or its variance, infinite."""
+        study = self.study
+        if study.outcome.family.link is not np.log:
+            return HalfNormal(_SPREAD * study.unit / spread)
+        logs = np.log(np.where(study.y.value, study.y.value, 0.5)) - study.offset(study.data)
+        most = max(4 * study.unit, 2 * logs.std())
+        return HalfNormal(study.unit / spread).truncate(0, most / spread)
 
     def _declare_moments(
         self,

@@ -32,6 +32,7 @@ class Family(NamedTuple):
         A function of `eta`, of the family's `others`, and of any trials.
     others
         The family's own unknowns, each with its default prior for a typical change in `eta`.
+        It is cut short where its far tail would make a predicted mean infinite.
     link
         From the outcome to `eta`.
     shift
@@ -97,7 +98,7 @@ FAMILIES = {
         lambda eta, sigma: call(pb.LogNormal, eta, sigma),
         np.log,
         _POSITIVE,
-        _SIGMA,
+        {"sigma": lambda unit: pb.HalfNormal(unit).truncate(0, 3 * unit)},
         has_units=True,
         shift=lambda sigma: sigma**2 / 2,
     ),
@@ -150,7 +151,7 @@ FAMILIES = {
         lambda eta, shape: call(pb.Weibull, shape, _exp(eta)),
         np.log,
         _POSITIVE,
-        {"shape": lambda _: pb.LogNormal(0, 1)},
+        {"shape": lambda _: pb.LogNormal(0, 1).truncate(0.1, np.inf)},
         shift=lambda shape: gammaln(1 + 1 / shape),
     ),
 }

@@ -164,7 +164,9 @@ class Study:
             raise PlainBayesError(f"{name!r} {cause}, so it has no spread to fit. Check the data.")
         if family.has_units:
             centre = np.average(rest, weights=self.counts)
-            return centre, np.sqrt(np.average((rest - centre) ** 2, weights=self.counts)) or 1.0
+            sd = np.sqrt(np.average((rest - centre) ** 2, weights=self.counts))
+            # Censoring all but a share q of a Normal shrinks its sd by about q ** (2 / 3).
+            return centre, sd / (np.average(is_seen, weights=self.counts) or 1) ** (2 / 3) or 1.0
         # With half a count more, the link is finite even if nothing happened.
         half = 0.5 * self._is_discrete
         mean = (self.counts @ y + half) / ((self.counts * self.tries).sum() + 2 * half)
