@@ -30,14 +30,15 @@ SECTIONS = {
     "large_files": ("duckdb", "dask"),
     "classic": (),
     "honesty": (),
+    "formulas": (),
 }
 
 
 def tables_of(section, data, only, seeds):
     """The section's rows, by the name of the place on the page where they go."""
     if section not in ("samplers", "posteriordb", "regression"):
-        module = importlib.import_module(section)
-        if section != "honesty":
+        module = importlib.import_module("honesty.formulas" if section == "formulas" else section)
+        if section not in ("honesty", "formulas"):
             return {section: module.run(only)}
         return module.run(range(*seeds)) if only in section else {}
     import samplers
@@ -88,7 +89,7 @@ def main():
     parser.add_argument("--data", type=Path, help="the folder that holds data/ and reference/")
     parser.add_argument("--only", default="", help="print the rows with this text; write nothing")
     parser.add_argument(
-        "--seeds", type=int, nargs=2, default=(0, 2000), help="for honesty: the first, and the end"
+        "--seeds", type=int, nargs=2, default=(0, 2000), help="of models: the first, and the end"
     )
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):

@@ -13,7 +13,7 @@ from plainbayes.display.statements import Claim, FormulaTable
 from plainbayes.display.text import Printer, printable
 
 # The characters in a line of text, and about as many as fit across a page of LaTeX.
-_LINE_WIDTH, _PAGE_WIDTH = 100, 72
+_LINE_WIDTH, _PAGE_WIDTH = 100, 66
 
 
 class Step:

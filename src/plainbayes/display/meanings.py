@@ -70,6 +70,7 @@ GLOSSARY = {
     "ψ": "the digamma function",
     "gammainc": "the regularised lower incomplete gamma function",
     "I": "1 where its condition holds, and else 0",
+    "whole": "its argument, which must be a whole number",
     "expit": "the logistic function",
     "ndtr": "the standard Normal cdf",
     "Φ": "the standard Normal cdf",

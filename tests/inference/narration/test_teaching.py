@@ -37,6 +37,13 @@ def test_a_density_keeps_its_support():
     assert "p(roll | sides) = 1 / sides if roll ≤ sides, else 0" in told(m.given(roll=6))
 
 
+def test_a_mixture_is_not_written_as_a_sum_beyond_a_components_support():
+    m = pb.Model()
+    m.a = pb.Mixture([pb.Pareto(2, 3), pb.Exponential(rate=1)], [0.5, 0.5])
+    m.y = pb.Cauchy(m.a, 1)
+    assert "p(a) =" not in told(m.given(y=1))
+
+
 def test_nested_cases_keep_their_brackets():
     m = pb.Model()
     m.s, m.r = pb.Bernoulli(0.3), pb.Bernoulli(0.2)

@@ -217,6 +217,9 @@ class Weighted(Distribution):
         # A derivation may have put one letter in the place of all the weights.
         if self.component_count > 4 or self.shape or not self.weights.shape:
             return template("Σ wᵢ · pᵢ({})", r"\sum_i w_i \, p_i({})", x)
+        # Each formula holds only on its own support.
+        if len({as_formula(member.support()).text for member in self._components}) > 1:
+            return super().density_formula(x)
         terms = [
             as_formula(self.weights[k]) * member.density_formula(x)
             for k, member in enumerate(self._components)

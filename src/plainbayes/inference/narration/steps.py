@@ -82,7 +82,7 @@ _CONVENTIONS = {
     MarkovChain: "A MarkovChain is written with its length, the chances of its first state, and "
     "a row of chances for the move from each state.",
 }
-_LISTS = {"n": "n N", "transitions": "A P"}
+_LISTS = {"n": "n N", "scale": "σ s", "transitions": "A P"}
 
 
 def declarations(graph: Graph, board: Board | None = None) -> list[Formula]:
@@ -188,9 +188,9 @@ def _how_data_count(
     sentences = []
     if data.is_repeated and shared:
         count = len(data.lower) if data.counts is None else data.counts.sum()
-        sentences.append(
+        sentences += [
             f"The {count:,.10g} values of {variable} are repeats that share one {names(shared)}."
-        )
+        ] * int(count != 1)
     elif own:
         sentences.append(f"Each member of {variable} has its own {names(own)}.")
     if not data.is_exact:

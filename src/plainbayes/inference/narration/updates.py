@@ -208,8 +208,11 @@ class _Powers:
         is_scaled = any(
             isinstance(x.family, Exponential | Gamma) and x.slope.range != (1, 1) for x in matches
         )
-        first, second = found.pop() if len(found) == 1 else ("", "")
-        return first, "the exposure" if is_scaled and second else second
+        if len(found) > 1 or ("", "") in found:
+            rest = f"the power of 1 − {self.x}" if self.is_beta else "the rate of decay"
+            return f"the power of {self.x} in the likelihood", f"{rest} there"
+        first, second = found.pop()
+        return first, "the exposure" if is_scaled else second
 
     def kernel(self, first: Formula, second: Formula) -> Formula:
         x = self.x
