@@ -45,6 +45,7 @@ class Derivation:
 
     Examples
     --------
+    >>> from plainbayes.display.formulas import template
     >>> print(Derivation([Step("Update x", template("x ~ Beta(9, 3)", None))]))
     1. Update x:
          x ~ Beta(9, 3)
