@@ -165,3 +165,22 @@ def test_a_population_that_is_counted_over_four_years():
     post = m.given(**{f"y{t}": count for t, count in enumerate(counts, 1)})
     assert post["n4"].mean() == pytest.approx(forward @ n / forward.sum())
     assert post.log_evidence == pytest.approx(np.log(forward.sum()))
+
+
+def test_a_long_chain_can_be_given_its_total():
+    m = pb.Model()
+    m.s = pb.MarkovChain(150, [0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]])
+    post = m.given(m.s.sum() == 150 - 1)
+    # The one 0 takes one switch at either end, and two anywhere else.
+    weights = np.array([0.9, *[0.1] * 148, 0.9])
+    assert 1 - post["s"].mean() == pytest.approx(weights / weights.sum())
+
+
+def test_draws_without_replacement_tell_what_the_urn_holds():
+    m, red = pb.Model(), 0
+    m.held = pb.DiscreteUniform(0, 50)
+    for i in range(30):
+        m[f"x{i}"] = pb.Bernoulli(np.clip((m.held - red) / (50 - i), 0, 1))
+        red = red + m[f"x{i}"]
+    weights = stats.hypergeom.pmf(10, 50, np.arange(51), 30)
+    assert m.given(red == 10)["held"].pmf(np.arange(51)) == pytest.approx(weights / weights.sum())

@@ -131,8 +131,19 @@ class Sums:
     def _order(self, keep: Variables) -> Ordering:
         if keep not in self._orders:
             sparse = dict.fromkeys(factor.variables for factor in self._equations)
-            steps = _elimination_order([*self._fixed, *self._moving, *sparse], self._sizes, keep)
-            cells = {x: self._cells(x - {gone} if x in sparse else x) for gone, x in steps}
+            scopes, sizes = [*self._fixed, *self._moving, *sparse], self._sizes
+
+            def visited(steps: list[tuple[Variable, Variables]]) -> dict[Variables, Variables]:
+                return {x: x - {gone} if x in sparse else x for gone, x in steps}
+
+            # An equation's clique overstates its work, so the size of messages may guide better.
+            steps = min(
+                (_elimination_order(scopes, sizes, keep, left) for left in {False, bool(sparse)}),
+                key=lambda steps: sum(
+                    math.prod(map(sizes.__getitem__, x)) for x in visited(steps).values()
+                ),
+            )
+            cells = {clique: self._cells(x) for clique, x in visited(steps).items()}
             cells |= {keep: self._cells(keep)} if keep or not cells else {}
             for factor in self._fixed_factors:
                 if factor.possible and factor.variables in cells:
@@ -188,15 +199,19 @@ class Sums:
 
 
 def _elimination_order(
-    scopes: list[Variables], sizes: dict[Variable, int], keep: Variables
+    scopes: list[Variables], sizes: dict[Variable, int], keep: Variables, by_message: bool
 ) -> list[tuple[Variable, Variables]]:
-    """A greedy minimum-weight elimination order: each unknown not kept, with its clique."""
+    """A greedy minimum-weight elimination order: each unknown not kept, with its clique.
+
+    An unknown weighs as much as its clique's table, or as the message that it leaves.
+    """
     near = {variable: {variable} for variable in sizes}
     for scope in scopes:
         for variable in scope:
             near[variable] |= scope
     variables, places = list(sizes), {variable: place for place, variable in enumerate(sizes)}
-    costs = {v: math.prod(map(sizes.__getitem__, near[v])) for v in sizes if v not in keep}
+    weighed = {v: near[v] - {v} if by_message else near[v] for v in sizes if v not in keep}
+    costs = {v: math.prod(map(sizes.__getitem__, scope)) for v, scope in weighed.items()}
     queue, steps = sorted((cost, places[variable]) for variable, cost in costs.items()), []
     while costs:
         cost, place = heapq.heappop(queue)

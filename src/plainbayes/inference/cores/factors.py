@@ -138,8 +138,13 @@ class BucketTree:
     def _summed_to(self, keep: frozenset[Variable], replies: dict[Variable, Factor]) -> Array:
         if (first := self._first(keep)) is None:
             return self.left
-        factors = [*self.buckets[first], replies[first]]
-        for variable in in_order(replies[first].variables - keep):
+        reply = replies[first]
+        factors, sizes = (
+            [*self.buckets[first], reply],
+            dict(zip(reply.scope, reply.shape, strict=False)),
+        )
+        # The longest goes first, since only the first sum can skip impossible cells.
+        for variable in sorted(in_order(reply.variables - keep), key=lambda each: -sizes[each]):
             factors = [without(variable, factors, log_sum)]
         return product(factors).logs
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -144,12 +145,6 @@ class _Subtotals:
             self._pending[subtotal] = part
         return self._names[signature]
 
-    def _by_halves(self, operation: np.ufunc, rows: list[Expression]) -> Expression:
-        if len(rows) == 1:
-            return rows[0]
-        halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-        return self._named(Call.of(operation, *[self._by_halves(operation, x) for x in halves]))
-
     def _visit(self, node: Expression, *children: Expression) -> Expression:
         if any(new is not old for new, old in zip(children, node.children, strict=True)):
             node = node.rebuilt(*children)
@@ -158,7 +153,7 @@ class _Subtotals:
         if isinstance(node, Total) and len(node.variables) > 2 and node.is_all_discrete:
             (vector,) = node.children
             rows = [take(vector, i) for i in range(math.prod(vector.shape))]
-            return self._by_halves(node.operation, rows)
+            return reduce(lambda total, row: self._named(Call.of(node.operation, total, row)), rows)
         return self._named(node)
 
 
