@@ -184,3 +184,10 @@ def test_draws_without_replacement_tell_what_the_urn_holds():
         red = red + m[f"x{i}"]
     weights = stats.hypergeom.pmf(10, 50, np.arange(51), 30)
     assert m.given(red == 10)["held"].pmf(np.arange(51)) == pytest.approx(weights / weights.sum())
+
+
+def test_rates_can_be_learnt_from_the_total_of_their_counts():
+    m = pb.Model()
+    m.p = pb.Beta(2, 2).each(8)
+    m.x = pb.Binomial(20, m.p)
+    assert m.given(m.x.sum() == 100)["p"].mean() == pytest.approx((2 + 100 / 8) / 24)

@@ -113,6 +113,8 @@ class PosteriorQuery(Query):
             )
         solution = self.solution
         if law is not None and expression.shape:
+            if law.mean.shape and is_wide(law.mean) and not is_wide(take(law.mean, 0)):
+                return None  # each row has a far smaller table than they all have together
             solution, law = over_predictor(solution, law, expression.shape)
             law = over_outer_groups(solution, law)
         average = None if law is None else Average(solution, law, expression, about)
