@@ -22,6 +22,7 @@ SECTIONS = {
     "samplers": ("numpyro", "jax", "nutpie", "pymc"),
     "posteriordb": ("numpyro", "jax"),
     "regression": ("numpyro", "jax"),
+    "bambi_process": ("bambi", "pymc"),
     "scaling": (),
     "tables": ("empiricaldist", "lea", "icepool"),
     "sources": (),
@@ -38,6 +39,8 @@ def tables_of(section, data, only, seeds):
     """The section's rows, by the name of the place on the page where they go."""
     if section not in ("samplers", "posteriordb", "regression"):
         module = importlib.import_module("honesty.formulas" if section == "formulas" else section)
+        if section == "bambi_process":
+            return {section: module.run(data, only)} if data else {}
         if section not in ("honesty", "formulas"):
             return {section: module.run(only)}
         return module.run(range(*seeds)) if only in section else {}
