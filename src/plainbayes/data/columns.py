@@ -100,6 +100,7 @@ def read_columns(
         source = Source(table, request.columns, options, request.labels)
         values, is_kept, notes = with_frame(source, lambda frame, _: _read(frame, source, request))
         rows = np.flatnonzero(is_kept)
+        values = {name: values[name] for name in asked}
         columns = Columns(values, readings, orders, rows, len(is_kept), source.notes + notes)
         if not options.get("keep_totals"):
             columns = _without_total(columns, source, request)
