@@ -27,6 +27,12 @@ def test_one_call_agrees_with_the_reference(name, shared):
         assert row["sd"] == pytest.approx(sd, rel=0.04), label
 
 
+def test_the_check_flags_a_poisson_fit_to_quine_and_passes_the_negative_binomial(shared):
+    path, formula = shared / problems(shared)["quine"]["data"], CALLS["quine"].formula
+    fits = (regress(path, formula, family) for family in ("poisson", "negbinomial"))
+    assert [fit.check().passed for fit in fits] == [False, True]
+
+
 @pytest.mark.parametrize("name", ["sleepstudy", "cbpp"])
 def test_the_groups_agree_with_the_reference(name, shared):
     problem, call = problems(shared)[name], CALLS[name]
@@ -169,6 +175,8 @@ def test_a_level_with_no_events_and_an_empty_cell_are_named(rows):
         ("z ~ x", "poisson", "z must be a whole number"),
         ("z ~ x", "beta", "z must be above 0 and below 1"),
         ("p(n, binomial) ~ x", "binomial", "n must be at most binomial"),
+        ("colour ~ x", "normal", "'colour' holds text .* family='bernoulli'"),
+        ("binomial ~ x", "binomial", r"write p\(successes, trials\)"),
         ("colour ~ x", "bernoulli", "'colour' has 3 different values"),
         ("censored(z, colour) ~ x", "weibull", "colour must be yes or no"),
         ("normal ~ x", "gauss", "no family 'gauss'"),

@@ -42,6 +42,13 @@ def test_new_rows_are_transformed_as_the_fitted_ones_were(rows):
         fit.predict({"x": 0, "z": 2, "n": 99})
 
 
+def test_a_new_row_is_not_dropped_or_extrapolated_in_silence(rows):
+    fit = regress(rows, "normal ~ z")
+    with pytest.raises(pb.PlainBayesError, match="Row 2 of the new rows has no value in 'z'"):
+        fit.predict({"z": [2, np.nan]})
+    assert "outside the data's z" in str(fit.predictions({"z": 9}))
+
+
 def test_the_mean_of_trials_is_a_chance_and_the_outcome_a_count(rows):
     fit = regress(rows, "cbind(binomial, n - binomial) ~ x", "binomial")
     assert 0.5 < fit.predict({"x": 1}, "mean").mean()[0] < 0.8

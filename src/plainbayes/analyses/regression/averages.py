@@ -13,7 +13,7 @@ from plainbayes.analyses.regression.declaration import Declaration
 from plainbayes.analyses.regression.formula import readings_of
 from plainbayes.analyses.regression.variables import listing
 from plainbayes.data.columns import Columns
-from plainbayes.data.request import as_text, simplified
+from plainbayes.data.request import simplified
 from plainbayes.distributions import Distribution
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression
@@ -118,7 +118,7 @@ class Averages:
             Change(
                 column,
                 f"{column}[{x}]" if isinstance(x, str) or len(rest) > 1 else column,
-                f"where {column} is {as_text(x)} rather than {as_text(first)}",
+                f"where {column} is {_short(x)} rather than {_short(first)}",
                 first,
                 x,
             )
@@ -234,3 +234,7 @@ class Averages:
             return shares @ self.declaration.mean(eta, [x[part] for x in draws.others])
 
         return np.concatenate([of(part) for part in blocks(draws.latent.shape[1], len(shares))])
+
+
+def _short(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:.7g}"

@@ -24,7 +24,6 @@ from plainbayes.inference.evidence import Censored
 from plainbayes.numerics import Array
 
 _WITH_TRIALS = ("p", "prop", "proportion", "cbind")
-_READINGS: dict[str, Reading] = {"bernoulli": "flags", "ordinal": "either"}
 _MOST_CATEGORIES = 30
 
 
@@ -63,7 +62,7 @@ class Outcome:
             raise PlainBayesError(f"A {family} outcome cannot be censored. Try the weibull family.")
         self.kind = "bernoulli" if family == "binomial" and not self.trials else family
         self.family = FAMILIES[self.kind]
-        self.variable = Variable(node, _READINGS.get(self.kind, "numbers"))
+        self.variable = Variable(node, "flags" if family == "bernoulli" else "either")
         if not self.variable.columns:
             raise PlainBayesError(f"The outcome, {self.variable.name}, names no column.")
 
@@ -103,10 +102,17 @@ class Outcome:
         y, variable = self.variable.traced(data), self.variable
         if self.kind == "ordinal" or (self.kind == "bernoulli" and y.value.dtype.kind == "U"):
             return self._codes(data)
-        if y.value.dtype.kind == "U" or y.value.ndim != 1:
+        if y.value.dtype.kind == "U":
+            raise PlainBayesError(
+                f"{variable.name!r} holds text ({listing(variable.levels(data), 4)}), and a "
+                f"{self.kind} outcome is a number. For two labels use "
+                f"{option('family', 'bernoulli')}, and for ratings {option('family', 'ordinal')}."
+            )
+        if y.value.ndim != 1:
             raise PlainBayesError(f"A {self.kind} outcome is one number, unlike {variable.name}.")
         if self.kind == "bernoulli":
-            variable.require((y.value == 0) | (y.value == 1), data, "1 or 0")
+            advice = "For successes out of trials, write p(successes, trials)."
+            variable.require((y.value == 0) | (y.value == 1), data, "1 or 0", advice)
         elif limits := self.family.range:
             meaning = f"{limits.meaning} for the {self.kind} family"
             variable.require(limits.holds(y.value), data, meaning, limits.advice)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+
 import numpy as np
 
 from plainbayes.analyses.regression.declaration import Declaration
@@ -13,6 +16,7 @@ from plainbayes.data.request import Options
 from plainbayes.display.tables import Table
 from plainbayes.display.text import rounded
 from plainbayes.distributions import Distribution
+from plainbayes.errors import PlainBayesError
 from plainbayes.inference.answers.summary import note_on_error
 from plainbayes.inference.posterior import Posterior
 from plainbayes.numerics import Array
@@ -42,11 +46,20 @@ class Predictions:
         wanted = {name: study.data.readings[name] for name in names}
         self._data = read_columns(rows, wanted, **options | {"keep_totals": True})
         self._notes = list(self._data.notes)
+        skipped = np.setdiff1d(range(self._data.size), self._data.rows)
+        if isinstance(rows, str | os.PathLike):  # A file may end in blank rows.
+            skipped = skipped[skipped < self._data.rows[-1]]
+        if len(skipped) and not options.get("skip_missing"):
+            raise PlainBayesError(
+                f"Row {skipped[0] + 1:,} of the new rows has no value in {listing(list(wanted))}. "
+                "Fill it in, or leave it out."
+            )
+        known = len(self._notes)
         for name, grouping in {each.name: each for each in study.groupings}.items():
             labels = (grouping.labels(data).value for data in (self._data, study.data))
             if new := np.setdiff1d(*labels).tolist():
                 self._notes.append(f"New to {name}, and so less certain: {listing(new, 5)}.")
-        if len(self._notes) > len(self._data.notes):
+        if len(self._notes) > known:
             declaration = Declaration(study, declaration.priors, self._data)
             posterior = declaration.solved()
         self._declaration, self._posterior = declaration, posterior
@@ -73,7 +86,7 @@ class Predictions:
         if outcome.kind == "ordinal":
             new = self._codes()
             columns = {f"P({x})": new.pmf(k) for k, x in enumerate(outcome.categories)}
-            error, note = new.error, f"The chance of each {outcome.variable.name}."
+            error, note = new.error, f"The chance of each value of {outcome.variable.name}."
         else:
             linked = self._posterior[self._declaration.linked_mean_of(self._data)]
             middle, lower, upper = outcome.family.inverse_link(linked.quantile(levels))
@@ -85,7 +98,14 @@ class Predictions:
                 new = self._codes()
                 columns |= zip(["new lower", "new upper"], new.quantile(levels[1:]), strict=True)
                 error, note = max(error, new.quantile_error), f"{note} New is for one outcome."
-        return table_of(self._labels(), columns, error, [note, *self._notes], "prediction")
+        notes = [note, *self._notes, *self._on_extrapolation()]
+        return table_of(self._labels(), columns, error, notes, "prediction")
+
+    def _on_extrapolation(self) -> Iterator[str]:
+        for name in readings_of(self._study.formula.predictors):
+            new, old = self._data.values[name], self._study.data.values[name]
+            if new.dtype.kind != "U" and (new.min() < old.min() or new.max() > old.max()):
+                yield f"Some rows are outside the data's {name}, {old.min():g} to {old.max():g}."
 
     def _codes(self) -> Distribution:
         return self._posterior.predict(self._declaration.outcome_of(self._data))

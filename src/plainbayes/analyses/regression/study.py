@@ -17,7 +17,7 @@ from plainbayes.analyses.regression.outcome import Outcome
 from plainbayes.analyses.regression.traced import Traced
 from plainbayes.analyses.regression.variables import add_reading, listing
 from plainbayes.data.columns import Columns, Reading, Tabular, read_columns
-from plainbayes.data.request import Options, simplified
+from plainbayes.data.request import Options, option, simplified
 from plainbayes.data.totals import ReadHeader
 from plainbayes.errors import PlainBayesError
 from plainbayes.numerics import Array
@@ -87,6 +87,10 @@ class Study:
         self._refuse_circularity()
         self.centre, self.unit = self._scale()
         self.notes += [*self._on_levels(), *self._on_separation()]
+        if family == "normal" and np.isin(self.y.value, (0, 1)).all():
+            self.notes.append(
+                f"The outcome is 0 or 1, which {option('family', 'bernoulli')} suits."
+            )
 
     def offset(self, data: Columns) -> Array:
         return sum((x.values(data) for x in self.formula.offsets), np.zeros(len(data.rows)))

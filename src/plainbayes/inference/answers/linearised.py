@@ -13,6 +13,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
 from scipy.special import ndtr
 
+from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions import Distribution, Mixture
 from plainbayes.distributions.accuracy import Errors, inherit
 from plainbayes.distributions.numerical.skewed import Skewed
@@ -30,6 +31,11 @@ _MISFIT, _FAR_FROM_LINEAR = 0.01, 0.6
 # A good error is worth a modest amount of work, and a fair one the most.
 _GOOD, _FAIR, _MODEST_WORK, _MOST_WORK = 0.015, 0.04, 1e7, 3e8
 _AT_ONCE = 5000
+
+
+class _Smoothed(Mixture):
+    def formula(self) -> Formula:
+        return call("Marginal", mean=number(self.mean(), 3), sd=number(self.std(), 2))
 
 
 def with_linear_part(
@@ -85,4 +91,4 @@ def _fitted(nodes: Array, linear: Array, values: Array) -> tuple[Distribution, f
 def _mixture(centres: Array, variance: Array, skewness: float) -> Distribution:
     gaps = np.gradient(centres, _Z) * _WIDTH
     scale = np.sqrt(variance + gaps**2) + 1e-9 * np.ptp(centres) + 1e-150
-    return Mixture(Skewed(centres, scale, skewness * (variance / scale**2) ** 1.5), _WEIGHTS)
+    return _Smoothed(Skewed(centres, scale, skewness * (variance / scale**2) ** 1.5), _WEIGHTS)
