@@ -19,6 +19,11 @@ PROBLEMS = {
     "cbpp": "binomial",
     "quine": "negativebinomial",
     "owls": "negativebinomial",
+    "epil": "poisson",
+    "salamander": "bernoulli",
+    "toenail": "bernoulli",
+    "contraception": "bernoulli",
+    "fair": "bernoulli",
 }
 IN_BAMBI = """
 import sys

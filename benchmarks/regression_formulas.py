@@ -107,7 +107,12 @@ CALLS = {
         {"b_warm": "temp[warm]", "b_contact": "contact[yes]"}
         | {f"cut{k}": f"cut[{k}]" for k in range(1, 5)},
     ),
-    "fair": Call("affair ~ .", "bernoulli", USUAL | {"slopes": pb.Normal(0, 5)}),
+    "fair": Call(
+        "affair ~ rate_marriage + age + yrs_married + children + religious + educ"
+        " + occupation + occupation_husb",
+        "bernoulli",
+        USUAL | {"slopes": pb.Normal(0, 5)},
+    ),
     "quine": Call(
         "Days ~ Eth + Sex + Age + Lrn",
         "negbinomial",

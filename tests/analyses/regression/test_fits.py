@@ -175,7 +175,7 @@ def test_a_level_with_no_events_and_an_empty_cell_are_named(rows):
         ("z ~ x", "poisson", "z must be a whole number"),
         ("z ~ x", "beta", "z must be above 0 and below 1"),
         ("p(n, binomial) ~ x", "binomial", "n must be at most binomial"),
-        ("colour ~ x", "normal", "'colour' holds text .* family='bernoulli'"),
+        ("colour ~ x", "normal", "'colour' holds text .*family='bernoulli'"),
         ("binomial ~ x", "binomial", r"write p\(successes, trials\)"),
         ("colour ~ x", "bernoulli", "'colour' has 3 different values"),
         ("censored(z, colour) ~ x", "weibull", "colour must be yes or no"),

@@ -106,7 +106,7 @@ class Outcome:
             raise PlainBayesError(
                 f"{variable.name!r} holds text ({listing(variable.levels(data), 4)}), and a "
                 f"{self.kind} outcome is a number. For two labels use "
-                f"{option('family', 'bernoulli')}, and for ratings {option('family', 'ordinal')}."
+                f"{option('family', 'bernoulli')}, and for ratings the ordinal family."
             )
         if y.value.ndim != 1:
             raise PlainBayesError(f"A {self.kind} outcome is one number, unlike {variable.name}.")

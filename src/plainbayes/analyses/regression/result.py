@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Unpack
 
@@ -212,8 +213,8 @@ class Regression(Result):
         errors: dict[str, float] = {}
         for labels, each in found:
             rows |= (own := self._describe(labels, each))
-            errors |= errors_of(own, each.quantile_error)
-        worst = max((each.quantile_error for _, each in found), default=0.0)
+            errors |= errors_of(own, _worst_error([each]))
+        worst = _worst_error(each for _, each in found)
         return Table(rows, errors, [*notes, *note_on_error(worst)], heading=heading)
 
     @cached_property
@@ -234,7 +235,7 @@ class Regression(Result):
 
     @property
     def _error(self) -> float:
-        return max(each.quantile_error for _, each in self._marginals)
+        return _worst_error(each for _, each in self._marginals)
 
     def _facts(self) -> Facts:
         priors = self._declaration.priors.used
@@ -248,3 +249,7 @@ class Regression(Result):
 
     def _draw(self) -> Axes:
         return plotting.draw(self._averages, self.summary(), self.interval)
+
+
+def _worst_error(marginals: Iterable[Distribution]) -> float:
+    return max(max(each.error, each.quantile_error) for each in marginals)
