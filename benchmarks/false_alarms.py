@@ -80,6 +80,20 @@ def categories(m, rng):
     return rng.choice(3, 60, p=rng.dirichlet([20, 20, 20]))
 
 
+def hidden_chain(m, rng):
+    m.gap, m.state = pb.Normal(3, 1), pb.MarkovChain(100, [0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]])
+    m.y = pb.Normal(m.gap * m.state, 1)
+    states = (rng.integers(2) + np.cumsum(rng.random(100) < 0.1)) % 2
+    return rng.normal(rng.normal(3, 1) * states, 1)
+
+
+def gaussian_process(m, rng):
+    x = np.linspace(0, 10, 30)
+    kernel = np.exp(-((x[:, None] - x) ** 2)) + 1e-4 * np.eye(30)
+    m.y = pb.MultivariateNormal(np.zeros(30), kernel)
+    return np.linalg.cholesky(kernel) @ rng.normal(size=30)
+
+
 def skewed_noise(m, rng):
     return line(m, rng, "exponential")
 
@@ -102,6 +116,8 @@ RIGHT = [
     group_rates,
     censored_lives,
     categories,
+    hidden_chain,
+    gaussian_process,
 ]
 WRONG = [skewed_noise, overdispersed, extra_zeros]
 

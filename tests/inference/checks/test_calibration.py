@@ -8,6 +8,7 @@ from regression_models import MODELS
 from scipy import stats
 
 import plainbayes as pb
+from plainbayes.inference.checks import leave_one_out
 
 
 def checked(simulate, seed=0):
@@ -93,6 +94,14 @@ def test_vectors_are_checked_by_their_components():
     assert found["lowest residual"]["observed"] == pytest.approx(-2)
     assert found["highest residual"]["observed"] == pytest.approx(3)
     assert found.plot().has_data()
+
+
+def test_rows_that_are_plainly_far_out_need_no_refit(monkeypatch):
+    monkeypatch.delattr(leave_one_out, "_without")
+    m = pb.Model()
+    m.rate = pb.Gamma(1, rate=1e-4)
+    m.y = pb.Poisson(m.rate)
+    assert not m.given(y=[3_000, 9_000, 31_000, 47_000]).check().passed
 
 
 def test_quine_needs_the_negative_binomial(shared):

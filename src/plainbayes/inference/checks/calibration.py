@@ -16,13 +16,15 @@ from scipy.special import betainc, betaincinv, chdtr, chdtrc, ndtri
 
 from plainbayes.display import plots
 from plainbayes.display.text import last_place
-from plainbayes.distributions import Categorical, OrderedLogit
+from plainbayes.distributions import Categorical, MultivariateNormal, OrderedLogit
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.errors import PlainBayesError
+from plainbayes.expressions import as_expression
 from plainbayes.expressions.labels import as_objects
+from plainbayes.inference.answers.draws import draw
 from plainbayes.inference.checks.finding import Finding, in_words
 from plainbayes.inference.checks.leave_one_out import leave_one_out
-from plainbayes.inference.checks.rows import Question, Rows, observed
+from plainbayes.inference.checks.rows import Question, Rows, expanded, observed
 from plainbayes.inference.queries import Key, Queries
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
@@ -63,7 +65,7 @@ class _Places(NamedTuple):
     rows: Rows
     lower: Array
     upper: Array
-    worth: float = _WORTH_OF_ROW
+    worth: float
 
     def statistics(self) -> Iterator[_Statistic]:
         counts = self.rows.counts
@@ -149,11 +151,29 @@ def _examine(post: Queries, rows: Rows) -> tuple[list[_Statistic], _Places | Non
         np.all(rows.is_exact | (before >= 0))
     )
     zeros = (np.zeros(rows.size),) * has_zeros
-    chances = leave_one_out(post, rows, Question(ends + zeros), WORST_ERROR).chances
+    # Zeros are the lowest values, so either form will do, and a count's own chance costs far less.
+    question = Question(ends, zeros) if family.is_integer_valued else Question(ends + zeros)
+
+    def is_far(chances: Array) -> Array:
+        return (chances[0] > 1 - _LEAST_TAIL) | (chances[len(ends) - 1] < _LEAST_TAIL)
+
+    chances = leave_one_out(post, rows, question, WORST_ERROR, is_far).chances
     lower, upper = chances[[0, len(ends) - 1]].clip(_LEAST_TAIL, 1 - _LEAST_TAIL)
-    places = _Places(rows, lower, np.maximum(upper, lower))
+    places = _Places(rows, lower, np.maximum(upper, lower), _worth_of_row(post, rows))
     counted = [_count("zeros", rows, rows.upper == 0, chances[-1])] if zeros else []
     return [*places.statistics(), *counted], places
+
+
+def _worth_of_row(post: Queries, rows: Rows) -> float:
+    """The residuals of a smooth Gaussian process depend on one another more than pairs do."""
+    prior = expanded(post, rows.variable)
+    if not (isinstance(prior, MultivariateNormal) and rows.are_steps(post.graph)):
+        return _WORTH_OF_ROW
+    parameters = list(map(as_expression, prior.parameters))
+    drawn = iter(draw(post.solution, parameters, 1, np.random.default_rng(0)))
+    precision = np.linalg.inv(prior.map_parameters(lambda *_: next(drawn)[..., 0]).cov)
+    squares = precision**2 / np.outer(precision.diagonal(), precision.diagonal())
+    return float(min(_WORTH_OF_ROW, len(squares) / squares.sum()))
 
 
 def _examine_components(post: Queries, rows: Rows) -> tuple[list[_Statistic], _Places]:
@@ -202,7 +222,7 @@ class Check(Finding):
             of + x.name: {
                 "observed": x.observed if x.observed % 1 == 0 else _rough(x.observed),
                 "expected": None if x.expected is None else _rough(x.expected),
-                "p": estimate(x.p, 10.0 ** last_place(max(x.p, 10 * _LEAST_SHOWN), 2) / 2),
+                "p": estimate(x.p, 10.0 ** last_place(np.clip(x.p, 10 * _LEAST_SHOWN, 0.5), 2) / 2),
                 "flag": "!" if x.p < level else None,
             }
             for of, x in found

@@ -63,7 +63,7 @@ def plain_cavity(plan: Plan, members: Distribution, rows: Rows, question: Questi
         logs, *chances = density.rows(points)
         return Given(rows.left_out[:, None] * logs, list(map(np.exp, chances)))
 
-    return Cavity(variables_of(terms), at, work_of(terms) * len(terms))
+    return Cavity(variables_of(terms), at, work_of(terms) * (1 + question.work))
 
 
 def _normal(plan: Plan, conditional: Conditional, rows: Rows, question: Question) -> Cavity | None:
@@ -142,5 +142,5 @@ def _memberwise(plan: Plan, group: Conditional, rows: Rows, question: Question) 
 
         return integrate(evaluate)
 
-    work = 2 * group.work + _USUAL_NODES * rows.size * (1 + len(terms))
+    work = 2 * group.work + _USUAL_NODES * rows.size * (2 + question.work)
     return Cavity(shared, at, work)

@@ -57,7 +57,7 @@ def latent_cavity(plan: Plan, latent: Latent, rows: Rows, question: Question) ->
         return None
     nodes = len(grid(HALVES[1], len(predictors)).is_end)
     work = _USUAL_ROUNDS * (latent.model.block.work + _ORDER * latent.model.rows)
-    work += rows.size * nodes * (_USUAL_ROUNDS + len(terms))
+    work += rows.size * nodes * (_USUAL_ROUNDS + 1 + question.work)
     return Cavity(latent.parents(plan), cavities.at, work)
 
 

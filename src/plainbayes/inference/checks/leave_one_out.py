@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -33,12 +34,22 @@ from plainbayes.numerics.tolerances import AIM
 _WORK_OF_FIT, _SWEEPS = SECOND / 100, 100
 # What is spent on refits that only add digits.
 _FOR_DIGITS = SECOND
-_DRAWS, _TAIL = 4000, 0.005
+# Draws for a chance, and the share of the smaller tail by which they may miss it.
+_DRAWS, _FAIR_SHARE = 4000, 0.2
 
 
 @np.errstate(all="ignore")
-def leave_one_out(post: Queries, rows: Rows, question: Question, aim: float = 10 * AIM) -> Scores:
-    """A row that weighs less than 1 gets the log probability of that much of it."""
+def leave_one_out(
+    post: Queries,
+    rows: Rows,
+    question: Question,
+    aim: float = 10 * AIM,
+    is_far: Callable[[Array], Array] | None = None,
+) -> Scores:
+    """A row that weighs less than 1 gets the log probability of that much of it.
+
+    A refit would put a row further out still, so none is made if its chances show that it `is_far`.
+    """
     examples, kinds = _distinct(rows)
     rows, question, solution = rows.at(examples), question.at(examples), post.solution
     scores = Scores.unknown(rows.size, sum(map(len, question)))
@@ -48,6 +59,8 @@ def leave_one_out(post: Queries, rows: Rows, question: Question, aim: float = 10
         cavity = cavity_of(post, part, question.at(chosen))
         if cavity and (found := reweighted(solution, cavity, aim)):
             found.error[may_rule_out(solution, cavity, part)] = np.inf
+            if is_far:
+                found.error[is_far(found.chances) & np.isfinite(found.log_density)] = 0
             scores.put(chosen, found)
     _refit(post, rows, question, scores, aim)
     return scores.at(kinds)
@@ -142,9 +155,11 @@ def _chances(post: Queries, fewer: Queries, row: Rows, question: Question) -> Ar
         whole = given_the_others(whole, post.quantity(variable))
     member = members_of(whole, position, row.shape)
     logs = draw(fewer.solution, question.log_chances(member), _DRAWS, np.random.default_rng(0))
-    chances = np.exp(logs).mean(axis=-1).ravel()
+    drawn = np.exp(logs).reshape(len(logs), -1)  # one far in a tail may overflow to NaN
+    chances, errors = np.nanmean(drawn, axis=1), np.nanstd(drawn, axis=1) / np.sqrt(_DRAWS)
     for i, (end,) in enumerate(() if member.event_shape else question.ends):
-        if variable.range[0] <= end < variable.range[1] and not _TAIL < chances[i] < 1 - _TAIL:
+        is_sure = errors[i] < _FAIR_SHARE * min(chances[i], 1 - chances[i])
+        if variable.range[0] <= end < variable.range[1] and not is_sure:
             with suppress(AccuracyError, LimitError):
                 chances[i] = fewer.predict(member).cdf(end)
     return np.asarray(chances)

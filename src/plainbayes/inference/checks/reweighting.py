@@ -98,7 +98,7 @@ def _core_for(
 def _by_rules(
     cavity: Cavity, core: Core, parents: dict[Expression, Expression], aim: float
 ) -> Scores:
-    """Under ever finer rules, until nearly all the rows have settled or the work is too much."""
+    """Under ever finer rules, until the rows in reach have settled or the work is too much."""
     variables = frozenset().union(*[each.variables for each in parents.values()])
     last, spent = None, 0.0
     for rule in _rules(core, cavity.work):
@@ -109,7 +109,7 @@ def _by_rules(
         drift = found.log_density - (found if last is None else last).log_density
         gaps = 2 * np.abs(drift) + 2 * core.error * spread
         best = found._replace(error=found.error + gaps, drift=drift)
-        unsettled = np.nanmean(np.abs(drift) > aim)
+        unsettled = np.any((np.abs(drift) > aim) & (found.error < 1))
         budget = SECOND * (3 if np.any((np.abs(drift) > FAIR_ERROR) & (found.error < 1)) else 0.5)
         if last is not None and (not unsettled or 2 * spent > budget):
             break

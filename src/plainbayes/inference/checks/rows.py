@@ -178,6 +178,11 @@ class Question(NamedTuple):
     ends: tuple[Array, ...] = ()
     values: tuple[Array, ...] = ()
 
+    @property
+    def work(self) -> int:
+        """For each row, where that of a density is 1. A tail takes a special function."""
+        return 5 * len(self.ends) + len(self.values)
+
     def at(self, chosen: Array) -> Question:
         return Question(*[tuple(column[chosen] for column in part) for part in self])
 
