@@ -24,3 +24,14 @@ def test_a_lognormal_is_found_within_its_stated_error(known, hidden, seed):
     assert [found.mean(), found.std()] == pytest.approx(
         [truth.mean(), truth.std()], abs=found.error * truth.std()
     )
+
+
+def test_a_heavy_tail_makes_the_moments_unsure_but_not_the_quantiles():
+    rng = np.random.default_rng(0)
+
+    def draw(size, _):
+        return np.array([[rng.normal(size=size), rng.standard_t(2, size)]])
+
+    (found,) = with_linear_part(pb.Normal([0], 1), draw, 100, 0.0)
+    assert found.quantile_error < 0.05 < found.error
+    assert found.quantile(0.95) == pytest.approx(stats.t.ppf(0.95, 2), abs=0.15)

@@ -34,6 +34,11 @@ _AT_ONCE = 5000
 
 
 class _Smoothed(Mixture):
+    @property
+    def quantile_error(self) -> float:
+        """It has only what it inherits, and none from its moments."""
+        return 0.0
+
     def formula(self) -> Formula:
         return call("Marginal", mean=number(self.mean(), 3), sd=number(self.std(), 2))
 
