@@ -12,7 +12,7 @@ def test_a_long_chain_is_broken_before_a_sign():
     derivation = Derivation([Step("Go", equal(*sides))])
     rows = [row.strip() for row in str(derivation).splitlines()[1:]]
     assert rows == [f"{sides[0]} = {sides[1]}", f"= {sides[2]} = {sides[3]}"]
-    assert derivation.latex().count(r"\qquad \qquad") == 2
+    assert derivation.latex().count("$ \\\\\n$") == 2
 
 
 def test_a_typeset_sentence_spells_a_name_as_its_formulas_do():
@@ -42,3 +42,9 @@ def test_latex_and_markdown_run_none_of_users_text():
     assert r"\input" not in derivation.latex()
     assert r"\ensuremath{\propto}" in derivation.latex()
     assert "<script>" not in derivation.markdown()
+
+
+def test_tex_may_break_a_line_inside_low_brackets_only():
+    x = symbol("x")
+    latex = Derivation([Step("Go", call("f", x, 1), call("g", x / 2))]).latex()
+    assert r"({x}, \penalty300 1)" in latex and r"\left(\frac{{x}}{2}\right)" in latex

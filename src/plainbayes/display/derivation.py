@@ -8,12 +8,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from plainbayes.display.formulas import Formula, Symbol, escape_latex, greek
-from plainbayes.display.latex import portable
+from plainbayes.display.latex import breakable, portable
 from plainbayes.display.statements import Claim, FormulaTable
 from plainbayes.display.text import Printer, printable
 
 # The characters in a line of text, and about as many as fit across a page of LaTeX.
 _LINE_WIDTH, _PAGE_WIDTH = 100, 66
+# A list, unlike a display, lets TeX break a formula that is still too wide.
+_FORMULAS = (
+    r"\begin{list}{}{\leftmargin=3em \itemindent=-2em \itemsep=2pt \parsep=0pt "
+    r"\lineskiplimit=3pt \lineskip=3pt}"
+)
 
 
 class Step:
@@ -38,6 +43,11 @@ class Step:
 
 def _broken(formula: Formula, width: int) -> list[Formula]:
     return formula.lines(width) if isinstance(formula, Claim) else [formula]
+
+
+def _item(formula: Formula) -> str:
+    rows = (rf"$\displaystyle {breakable(row.latex)}$" for row in _broken(formula, _PAGE_WIDTH))
+    return r"\item " + " \\\\\n".join(rows)
 
 
 class Derivation:
@@ -92,21 +102,16 @@ class Derivation:
         """Each step with its sentence, in which a name such as mu is spelt as in the formulas."""
         nodes = (node for step in self for line in step.formulas for node in line.nodes())
         letters = {node.text: greek(node.text) for node in nodes if isinstance(node, Symbol)}
-        spelt = partial(re.sub, r"\w+", lambda word: letters.get(word[0], word[0]))
+        spelt = partial(re.sub, r"[^\W²]+", lambda word: letters.get(word[0], word[0]))
         return [(step, spelt(step.sentence)) for step in self]
 
     def latex(self) -> str:
         """An `enumerate` environment, for a document that loads amsmath."""
-        lines = [r"\begin{enumerate}\allowdisplaybreaks"]
+        lines = [r"\begin{enumerate}\raggedright"]
         for step, sentence in self._typeset():
             lines.append(r"\item{} " + escape_latex(sentence))
             if step.formulas:
-                rows = " \\\\\n".join(
-                    r"& \qquad " + r"\qquad " * bool(i) + f"{part.latex} &"
-                    for formula in step.formulas
-                    for i, part in enumerate(_broken(formula, _PAGE_WIDTH))
-                )
-                lines += [r"\begin{flalign*}", rows, r"\end{flalign*}"]
+                lines += [_FORMULAS, *map(_item, step.formulas), r"\end{list}"]
         return portable("\n".join([*lines, r"\end{enumerate}"]))
 
     def markdown(self) -> str:
@@ -127,7 +132,9 @@ class Derivation:
 
         lines = ['<ol class="derivation">']
         for step, sentence in self._typeset():
-            formulas = "".join(f"<div>{mathml(formula)}</div>" for formula in step.formulas)
+            formulas = "".join(
+                f'<div style="margin: 0.4em 0">{mathml(formula)}</div>' for formula in step.formulas
+            )
             lines.append(f"<li><p>{html.escape(sentence)}</p>{formulas}</li>")
         return "\n".join([*lines, "</ol>"])
 

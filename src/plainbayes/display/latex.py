@@ -31,6 +31,18 @@ _ACCENTS = dict(
     )
 )
 _IN_TEXT = "£€¥¢§¶©®™°±÷¼½¾¡¿ßæÆœŒøØłŁ–—‘’“”•‰\N{NO-BREAK SPACE}"
+# Brackets that grow, around something no taller than a line.
+_LOW_BRACKETS = re.compile(
+    r"\\left\(((?:(?!\\(?:left|right|frac|binom|sum|prod|int|sqrt|begin)[^a-z]).)*)\\right\)"
+)
+
+
+def breakable(latex: str) -> str:
+    """The same formula, which TeX may also break at a comma or an "if", and inside brackets."""
+    count = 1
+    while count:
+        latex, count = _LOW_BRACKETS.subn(r"(\1)", latex)
+    return re.sub(r", |(?=\\text\{ if \})", r"\g<0>\\penalty300 ", latex)
 
 
 def portable(latex: str) -> str:

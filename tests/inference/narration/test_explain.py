@@ -146,7 +146,7 @@ SAYS = {
         "k | r ~ Poisson(0.1·r)",
         "n | r, k ~ 15 + Poisson(0.9·r)",
         "r | data ~ Gamma(16, rate=0.1), cut to [1, 500]",
-        "C(u + a − 1, u) · (c / (b + c))^u · (gammainc(u + a, (b + c) · 500) − gammainc(",
+        "C(u + α1 − 1, u) · (c / (β1 + c))^u · (gammainc(u + α1, (β1 + c) · 500) − gammainc(",
         "c · E[r | data] + c² · Var[r | data]",
         "E[n | data] = 159, sd[n | data] = 37.9473",
     ],
@@ -266,7 +266,7 @@ def test_latex_has_balanced_groups_and_no_raw_signs(derivations):
     for derivation in derivations.values():
         latex = re.sub(r"\\[{}]", "", derivation.latex())
         assert latex.count("{") == latex.count("}")
-        assert latex.count(r"\left") == latex.count(r"\right")
+        assert latex.count(r"\left(") == latex.count(r"\right)")
         assert latex.isascii()
 
 

@@ -139,7 +139,7 @@ def test_a_mean_vector_and_its_prediction_keep_their_covariances():
     cov = np.linalg.inv(3 * np.linalg.inv(noise) + np.eye(2) / 4)
     assert "ȳ = their mean = [1, 2]" in text
     assert f"V = (n·A⁻¹ + Λ)⁻¹ = [[{cov[0, 0]:.6g}, {cov[0, 1]:.6g}]" in text
-    assert "ỹ | data ~ MultivariateNormal(m, V + A)" in text
+    assert "ỹ | data ~ MultivariateNormal(m, S + A)" in text
 
 
 def test_a_tail_of_a_normal_is_standardised():
@@ -260,3 +260,44 @@ def test_evidence_too_small_for_a_float_is_shown_by_its_log():
     log = special.gammaln(1 + data.sum()) - (1 + data.sum()) * np.log(3001)
     log -= special.gammaln(data + 1).sum()
     assert f"p(data | first model) = exp(−{-log:.6g})" in pb.bayes_factor(*posts).explain()
+
+
+def test_a_letter_keeps_its_role_from_step_to_step():
+    m = pb.Model()
+    m.a, m.b, m.s = pb.Flat(), pb.Flat(), pb.LogUniform()
+    m.y = pb.Normal(m.a + m.b * X, m.s)
+    text = told(m.given(y=Y), "b")
+    assert [text.count(f" {letter} = the ") for letter in ("α", "β", "m")] == [1, 1, 1]
+    assert "α1 = the shape of s², given the data = 3" in text
+
+
+def test_an_estimate_is_defined_where_no_row_bears_on_it():
+    m = pb.Model()
+    m.real, m.d = pb.Bernoulli(0.5), pb.Normal(0, 2)
+    m.y = pb.Normal(m.real * m.d, 1)
+    assert "/ h if h > 0, else 0" in told(m.given(y=[1.4, 2.1]))
+
+
+def test_censored_and_missing_values_are_stated_as_they_were_given():
+    m = pb.Model()
+    m.r = pb.Gamma(2, rate=1)
+    m.n, m.k = pb.Poisson(m.r), pb.Poisson(m.r).each(3)
+    text = told(m.given(n=pb.Censored.between([0, 3], [2, np.inf]), k=[1, None, 2]))
+    assert "n = [(over 0, up to 2), (over 3)]" in text and "k = [1, (not seen), 2]" in text
+    assert "bounded on both sides = [1]" in text and "bounded below = [4]" in text
+
+
+def test_the_total_of_a_list_does_not_look_like_a_sum_over_it():
+    m = pb.Model()
+    m.boy = pb.Bernoulli(0.5).each(2)
+    assert "likelihood = I(boy[0] + boy[1] ≥ 1)" in told(m.given(m.boy.sum() >= 1))
+
+
+def test_the_evidence_of_one_reading_says_where_its_sd_comes_from():
+    m = pb.Model()
+    m.d = pb.Normal(0, 4)
+    m.y = pb.Normal(m.d, 3)
+    post = m.given(y=1)
+    assert (
+        "before it is seen = √(τ² + σ²) = √(4² + 3²) = 5" in pb.bayes_factor(post, post).explain()
+    )

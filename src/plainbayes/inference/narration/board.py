@@ -6,6 +6,7 @@ import itertools
 import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import reduce
 from typing import Any, Concatenate, ParamSpec, Protocol
 
 import numpy as np
@@ -36,17 +37,19 @@ from plainbayes.expressions import (
     Expression,
     Index,
     Points,
+    Total,
     Variable,
     as_expression,
     in_order,
 )
-from plainbayes.expressions.calls import is_call, is_constant
+from plainbayes.expressions.calls import Stack, is_call, is_constant
 from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.operations import ARITHMETIC, Function
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.narration.notation import (
     DATA,
+    MOST_NAMED,
     averaged_over,
     density,
     given,
@@ -102,7 +105,8 @@ class Board:
     """Writes the engine's expressions as formulas that can be evaluated, and hands out letters.
 
     No letter looks like a name in the model, and `step` defines each before its first use. A
-    letter from `let` lasts for one step; one for a list or an unknown, for the whole derivation.
+    letter from `let` lasts for one step, and a later step can have it only in the same role: one
+    that offers the same choice of letters. One for a list or an unknown lasts to the end.
     """
 
     def __init__(
@@ -135,7 +139,7 @@ class Board:
         self._named: dict[str, Formula] = {}
         self._lasting = {Symbol(name).latex for name in (*post.graph.names, "data")}
         self._in_step: set[str] = set()
-        self._ever: set[str] = set()
+        self._roles: dict[str, str] = {}
         self._explained: set[Letter | str] = set()
 
     # Letters.
@@ -189,12 +193,13 @@ class Board:
         return [x for x in found if x and x.latex in self._lasting | self._in_step]
 
     def _free(self, letters: str, lasts: bool = False) -> str:
-        taken = self._lasting | (self._ever if lasts else self._in_step)
+        taken = self._lasting | self._in_step
+        taken |= {used for used, role in self._roles.items() if lasts or role != letters}
         options = [letters] if letters in self.post.graph.names else letters.split()
         primed = (name + "′" * primes for primes in itertools.count() for name in options)
         name = next(name for name in primed if Symbol(name).latex not in taken)
-        for record in (self._ever, self._lasting if lasts else self._in_step):
-            record.add(Symbol(name).latex)
+        self._roles[Symbol(name).latex] = letters
+        (self._lasting if lasts else self._in_step).add(Symbol(name).latex)
         return name
 
     # Expressions and distributions.
@@ -270,11 +275,13 @@ class Board:
             return parts[0]
         if is_call(node, np.not_equal) and _is_flag(node.children[0]) and parts[1].value == 0:
             return infix(parts[0], " = ", 1, Binding.RELATION)
+        if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], np.equal):
+            left, right = map(self.formula, node.children[0].children)
+            return infix(left, " ≠ ", right, Binding.RELATION)
         if is_call(node, np.multiply) and 0 in (parts[0].value, parts[1].value):
             return as_formula(0)
         if is_call(node, *ARITHMETIC):
-            pairs = zip(node.children, parts, strict=True)
-            parts = tuple(call("I", x) if c.is_event and c.variables else x for c, x in pairs)
+            parts = tuple(map(self._term, node.children))
         if is_call(node, np.multiply) and parts[0].value is None and parts[1].value is not None:
             parts = parts[::-1]
         if (
@@ -285,6 +292,8 @@ class Board:
             formula = parts[0] * parts[1].parts[0]
         elif isinstance(node, Call):
             formula = _NOTATION.get(node.function, node.write)(*parts)
+        elif isinstance(node, Total) and node.operation is np.add and _is_list(node.children[0]):
+            formula = reduce(operator.add, map(self._term, node.children[0].children))
         elif isinstance(node, OfDistribution):
             other = node.with_parts(self.stand_in(node.distribution), *node.arguments)
             formula = other.write(*parts)
@@ -296,10 +305,17 @@ class Board:
             )
         else:
             formula = node.write(*parts)
+        if formula.rebuild is cases and [x.value for x in formula.parts[1:]] == [1, 0]:
+            formula = call("I", formula.parts[0])
         if len(formula.text) > _LONGEST_FORMULA * (10 if formula.rebuild is cases else 1):
             formula = template("(…)", None)
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
+
+    def _term(self, node: Expression) -> Formula:
+        """How it is written in arithmetic, where an event counts as 1 or 0."""
+        shown = self.formula(node)
+        return call("I", shown) if node.is_event and node.variables else shown
 
     def _unknown(self, variable: Variable) -> Formula:
         """The engine names a part of an unknown as `u[0]`, and any other of its own in words."""
@@ -323,12 +339,14 @@ class Board:
             return self._data(node)
         shown = as_formula(node.value)
         is_long = node.ndim > 1 or (node.shape and len(shown.text) > _LONGEST_LIST)
-        if (None, node.kind) in self._lists or not is_long:
+        if (None, node.kind) in self._lists or not node.shape:
             return self._lists.get((None, node.kind), shown)
         # A rule's arithmetic on data can lose their name.
         for variable, (data, *more) in self.post.evidence.data.items() if self.laws else ():
             if not more and np.array_equal(data.lower, node.value):
                 return self._data(Constant(data.lower, variable.name))
+        if not is_long:
+            return shown
         if node.ndim > 1:
             return self.keep(node, "C A" if np.array_equal(node.value, node.value.T) else "X A")
         return self.keep(node, "c g h k")
@@ -474,14 +492,14 @@ class Board:
 
     def _glossary(self, line: Formula) -> list[Formula]:
         used = {
-            node.text.partition("(")[0]
+            node.text.partition("(")[0]: len(node.parts)
             for node in line.nodes()
             if "(" in node.text and node.rebuild
         }
         new = [name for name in GLOSSARY if name in used and name not in self._explained]
         self._explained.update(new)
         dot = template("·", None)
-        heads = [choose(dot, dot) if name == "C" else call(name, dot) for name in new]
+        heads = [choose(dot, dot) if x == "C" else call(x, *[dot] * used[x]) for x in new]
         return [equal(head, words(GLOSSARY[name])) for head, name in zip(heads, new, strict=True)]
 
 
@@ -503,6 +521,11 @@ def family(kind: Any, *parameters: Formula | float) -> Formula:
     return shown.standing_for(
         lambda scope: kind.unchecked(*[np.asarray(x.evaluate(scope), float)[()] for x in parts])
     )
+
+
+def _is_list(value: Expression) -> bool:
+    """Whether it is written out in brackets, which after a Σ would read as what is summed over."""
+    return isinstance(value, Stack) and value.ndim == 1 and len(value) <= MOST_NAMED
 
 
 def _is_flag(value: Expression) -> bool:

@@ -136,15 +136,11 @@ def _mass(board: Board, term: LogMass) -> Formula:
     if own is None:
         return board.formula(term)
     x, is_whole = board.formula(own), term.distribution.is_integer_valued
-    least, most = (
-        board.keep(end, "l" if end is lower else "u", f"the {about} of {x}")
-        if isinstance(end, Constant) and end.shape
-        else None
-        for end, about in (
-            (lower, "lower limits of the censored values"),
-            (upper, "upper limits of the censored values"),
-        )
-    )
+    low, high = (end if isinstance(end, Constant) and end.shape else None for end in (lower, upper))
+    sides = "above" if low is None else "below" if high is None else "on both sides"
+    which = f"limits of the values of {x} that are bounded {sides}"
+    least = None if low is None else board.keep(low, "l", f"the lower {which}")
+    most = None if high is None else board.keep(high, "u", f"the upper {which}")
     above = template("{} ≤ {}" if is_whole else "{} < {}", None, least, x) if least else x
     event = template("{} ≤ {}", None, above, most) if most else above
     return call("P", given(event, conditions_of(board, lower, term.distribution)))

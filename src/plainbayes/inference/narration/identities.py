@@ -210,8 +210,8 @@ def poisson_of_cut_gamma(
         return "", []
     x, r = board.formula(about), board.formula(rate)
     a, b = (
-        board.let("a α", cut.base.alpha, f"the shape of {r}"),
-        board.let("b β", cut.base.rate, "its rate"),
+        board.let("α1 α2", cut.base.alpha, f"the shape of {r}"),
+        board.let("β1 β2", cut.base.rate, "its rate"),
     )
     c = board.let("c γ", pieces[0].coefficient.range[0], "its multiplier")
     upper, lower = (call("gammainc", x + a, (b + c) * end) for end in (cut.upper, cut.lower))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.display.formulas import Binding, Formula, Symbol, as_formula, template
+from plainbayes.display.formulas import Binding, Formula, Symbol, as_formula, cases, infix, template
 from plainbayes.distributions import Distribution, HalfNormal, LogNormal, Normal
 from plainbayes.distributions.parametric.notation import root, squared
 from plainbayes.distributions.symbolic import uncut
@@ -124,8 +124,12 @@ class Average(NamedTuple):
 
 
 def weighted_average(
-    board: Board, prior: tuple[Expression, Expression] | None, readings: Sequence[Readings]
+    board: Board,
+    prior: tuple[Expression, Expression] | None,
+    readings: Sequence[Readings],
+    predicts: bool = False,
 ) -> Average:
+    """If it `predicts`, the working has the spread that the prior gives to the estimate."""
     lines, estimate, gained = (_of_mean if _is_plain_mean(readings) else _of_rows)(board, readings)
     variance = (
         gained.parts[1] / gained.parts[0] if gained.rebuild is operator.truediv else 1 / gained
@@ -141,6 +145,9 @@ def weighted_average(
     weight = board.let("w v", gained / precision, "the weight on the data")
     mean = board.let("mean μ1", weight * estimate + (1 - weight) * centre)
     lines += [centre, spread, precision, weight, mean]
+    if predicts:
+        about = f"the sd of {estimate} before it is seen"
+        lines.append(board.let("s1 s2", root(squared(spread) + variance), about))
     return Average(lines, family(Normal, mean, 1 / root(precision)), estimate, variance)
 
 
@@ -158,7 +165,7 @@ def _of_mean(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
     size = own.total(own.slope)
     count = board.let("n m k", size, f"the number of values of {name}{each}")
     if own.value.variables or own.offset.variables or not isinstance(size, Constant):
-        mean = board.let(mean_letters(name), own.written_total(board, left) / count)
+        mean = board.let(mean_letters(name), _share(own.written_total(board, left), count, [own]))
     else:
         # A member with no rows gets no weight, so any number will do for its mean.
         means = value_of(own.total(own.value - own.offset))({}) / np.maximum(size.value, 1e-300)
@@ -182,5 +189,13 @@ def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
         pulls.append(each.written_total(board, slope * left / noise))
     gained = board.let("h g", reduce(Formula.__add__, gains), "the precision of the data")
     pull = as_formula(reduce(Formula.__add__, pulls))
-    estimate = board.let("e u", pull / gained, "the data's estimate")
+    estimate = board.let("e u", _share(pull, gained, readings), "the data's estimate")
     return [gained, estimate], estimate, gained
+
+
+def _share(total: Formula, weight: Formula, readings: Sequence[Readings]) -> Formula:
+    """total / weight. Where no row bears on the mean, any number will do, as it gets no weight."""
+    sizes = [each.counts * each.slope for each in readings]
+    if not all(x.variables and x.range[0] <= 0 <= x.range[1] for x in sizes):
+        return total / weight
+    return cases(infix(weight, " > ", 0, Binding.RELATION), total / weight, as_formula(0))

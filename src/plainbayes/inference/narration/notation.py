@@ -83,7 +83,7 @@ def averaged_over(
     term = term.within(Binding.OPERATOR)
     if is_sum:
         return template("Σ[{}] {}", r"\sum_{{{}}} {}", over, term, binding=Binding.OPERATOR)
-    step = over if re.fullmatch(r".\d*", over.text) else line("({})", over)
+    step = over if re.fullmatch(r"[^d]\d*", over.text) else line("({})", over)
     if ends:
         patterns = "∫[{2} to {3}] {0} d{1}", r"\int_{{{2}}}^{{{3}}} {0} \, d{1}"
         return template(*patterns, term, step, *ends, binding=Binding.PRODUCT)
@@ -127,7 +127,7 @@ def by_member(
     variable: Expression, title: Formula, columns: Mapping[str, Sequence[Formula]]
 ) -> Formula:
     """A table with a row for each of the first members of a group."""
-    labels = variable.labels or range(len(variable))
+    labels = variable.labels or (f"[{position}]" for position in range(len(variable)))
     rows = [[words(label), *row] for label, *row in zip(labels, *columns.values(), strict=False)]
     if len(variable) > len(rows):
         rows.append([words(f"and {len(variable) - len(rows):,} more"), *[words("")] * len(columns)])

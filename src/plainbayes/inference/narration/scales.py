@@ -245,9 +245,12 @@ def student(
     assert found is not None and isinstance(normal, Normal)
     multiple = at_one(scale, variable) if power else ONE
     unit = board.let("σ s", as_unit(variable, power.exponent) if power else scale)
-    centre = _let(board, "m μ", normal.loc, "its mean")
-    c = _let(board, "c d", multiple, f"its sd, over {unit}") if multiple.range != (1, 1) else 1
-    alpha, beta = _let(board, "α α1", found[0]), _let(board, "β β1", found[1])
+    centre = _let(board, "μ1 m1", normal.loc, f"the centre of {y}")
+    ratio = f"its sd at a known {unit}, divided by {unit}"
+    c = _let(board, "c d", multiple, ratio) if multiple.range != (1, 1) else 1
+    whose = f"of {squared(unit)}{', given the data' * bool(board.data)}"
+    alpha = _let(board, "α1 α2", found[0], f"the shape {whose}")
+    beta = _let(board, "β1 β2", found[1], f"the scale {whose}")
     before = given(y, [*board.unknowns(parents(normal)), *board.data])
     conditions = [*board.unknowns(parents(named)), *board.data]
     result = [family(StudentT, 2 * alpha, centre, c * root(beta / alpha))]

@@ -28,12 +28,18 @@ from plainbayes.distributions import (
     Cauchy,
     Distribution,
     Geometric,
+    Hypergeometric,
     Laplace,
+    LogNormal,
     MarkovChain,
     NegativeBinomial,
     Normal,
+    Pareto,
     Poisson,
+    RandomWalk,
     StudentT,
+    Weibull,
+    ZeroInflated,
 )
 from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.notation import squared
@@ -77,6 +83,16 @@ _CONVENTIONS = {
     Normal: "A Normal is written with its mean and its sd.",
     Geometric: "A Geometric counts trials, up to and with the first success.",
     NegativeBinomial: "A NegativeBinomial counts the failures before so many successes.",
+    Hypergeometric: "A Hypergeometric is written with the number of items, of those marked, and "
+    "of those drawn.",
+    ZeroInflated: "A ZeroInflated is 0 with the chance that is written second, and else a draw "
+    "from the distribution that is written first.",
+    LogNormal: "A LogNormal is written with the mean and the sd of its log.",
+    StudentT: "A StudentT is written with its degrees of freedom, centre and scale.",
+    Weibull: "A Weibull is written with its shape and its scale.",
+    Pareto: "A Pareto is written with its shape and its least value.",
+    RandomWalk: "A RandomWalk is written with its length and the sd of the Normal noise that "
+    "each step adds.",
     AR1: "An AR1 is written with its length, the multiple of each value that the next one keeps, "
     "and the sd of the noise that is added.",
     MarkovChain: "A MarkovChain is written with its length, the chances of its first state, and "
@@ -199,6 +215,11 @@ def _how_data_count(
 
 
 def _fact(variable: Variable, data: Data) -> Formula:
+    is_plain = data.counts is None or np.all(data.counts == ~data.unseen)
+    is_short = is_plain and data.lower.ndim <= 1 and data.lower.size <= MOST_ROWS
+    if is_short and (data.unseen.any() or not data.is_exact):
+        readings = starmap(_reading, np.broadcast(data.lower, data.upper, data.unseen))
+        return line("{} = [{}]", variable, listed(readings))
     if data.unseen.any():
         return line(
             "{} = {}, and {} not seen", variable, data.lower[~data.unseen], data.unseen.sum()
@@ -207,21 +228,19 @@ def _fact(variable: Variable, data: Data) -> Formula:
         return line("{} = {}, with counts {}", variable, data.lower, data.counts)
     if data.is_exact:
         return line("{} = {}", variable, written_out(data.lower))
-    if data.counts is None and data.lower.ndim <= 1 and data.lower.size <= MOST_ROWS:
-        return line(
-            "{} = [{}]", variable, listed(starmap(_reading, np.broadcast(data.lower, data.upper)))
-        )
     counts = _row_count(data), _row_count(data, data.lower != data.upper)
     return line("{1} values of {0}, with {2} censored", variable, *counts)
 
 
-def _reading(lower: float, upper: float) -> Formula:
+def _reading(lower: float, upper: float, is_unseen: bool) -> Formula:
     """A value, or the range that it is known to lie in."""
+    if is_unseen:
+        return words("(not seen)")
     if lower == upper:
         return as_formula(lower)
     if np.isinf(upper - lower):
-        return line("({} or more)", lower) if upper == np.inf else line("({} or less)", upper)
-    return line("({} to {})", lower, upper)
+        return line("(over {})", lower) if upper == np.inf else line("({} or less)", upper)
+    return line("(over {}, up to {})", lower, upper)
 
 
 def options_named(

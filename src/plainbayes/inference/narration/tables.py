@@ -60,11 +60,13 @@ def bayes_table(
     table = np.array([np.exp(priors), np.exp(likelihoods - shift), products])
     table = np.vstack([table, products / math.exp(log_sum)]).T
 
-    shown = np.arange(len(table))
+    shown, which = np.arange(len(table)), ""
     if len(table) > MOST_ROWS:
         likeliest = np.argsort(-np.round(table[:, 3], 12), kind="stable")[: MOST_ROWS - 2]
+        which = ". The table has the most probable values"
         if len(domains) == 1 and table[likeliest, 3].sum() < 0.5:
             # Neighbours of the peak would all look alike, so show it among some quantiles.
+            which = ". The table has the most probable value, and others from across the range"
             levels = np.linspace(0.02, 0.98, MOST_ROWS - 3)
             likeliest = np.union1d(likeliest[:1], np.searchsorted(table[:, 3].cumsum(), levels))
         shown = np.sort(likeliest[products[likeliest] > 0])
@@ -85,6 +87,7 @@ def bayes_table(
     total = probability(log_sum + shift) if shift else write(math.exp(log_sum))
     name, (likelihood, definitions) = board.factor(domains, [], log_total), factored(board, rest)
     scaled = f". In the table, the likelihood is divided by {probability(shift)}" if shift else ""
+    scaled += which
     if len(own) < len(domains):
         # An earlier step has merged a prior with a likelihood.
         weight, definitions = factored(board, terms)

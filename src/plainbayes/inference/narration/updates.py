@@ -129,7 +129,10 @@ def updated(
     else:
         readings = [each for term in terms if (each := Readings.of(variable, term))]
         start = normal_prior(prior)
-        lines, result, *_ = weighted_average(board, start, readings)
+        is_one_reading = isinstance(marginal, LogDensity) and not marginal.variables
+        lines, result, *_ = weighted_average(
+            board, start, readings, predicts=is_one_reading and board.shows_evidence
+        )
         sentence += ". Precisions add" + (
             ", and the mean is a weighted average of the prior mean and the data's estimate."
             if start
