@@ -72,6 +72,7 @@ GLOSSARY = {
     "I": "1 where its condition holds, and else 0",
     "whole": "its argument, which must be a whole number",
     "expit": "the logistic function",
-    "ndtr": "the standard Normal cdf",
+    "logit": "the log of the odds",
+    "round": "the nearest whole number",
     "Φ": "the standard Normal cdf",
 }

@@ -301,3 +301,29 @@ def test_the_evidence_of_one_reading_says_where_its_sd_comes_from():
     assert (
         "before it is seen = √(τ² + σ²) = √(4² + 3²) = 5" in pb.bayes_factor(post, post).explain()
     )
+
+
+def test_the_densities_of_two_cases_have_two_names():
+    m = pb.Model()
+    m.bad, m.x = pb.Bernoulli(0.1), pb.Normal(0, 1)
+    m.y = pb.Normal(m.x, pb.where(m.bad, 5, 0.5))
+    text = told(m.given(y=3.5))
+    assert "p(y | x, bad = 1)^I(bad = 1) · p(y | x, bad ≠ 1)^" in text
+
+
+def test_part_of_the_data_is_defined_before_words_mention_it():
+    m = pb.Model()
+    m.mean = pb.InverseGamma(3, 200)
+    m.life = pb.Exponential(scale=m.mean)
+    text = told(m.given(life=pb.Censored([80, 120, 150], right=[False, False, True])))
+    assert text.index("life′ = the values") < text.index("the number of values of life′")
+
+
+def test_functions_are_written_as_in_a_book_and_not_as_in_code():
+    m = pb.Model()
+    m.k = pb.Gamma(2, rate=1)
+    m.hit = pb.Bernoulli(special.ndtr(np.log1p(m.k)))
+    m.n = np.round(m.k)
+    text = told(m.given(hit=1), pb.Weibull(m.k, 10).sf(15))
+    assert "Φ(log(1 + k))" in text and "n = round(k)" in text
+    assert "E[P(Weibull(k, 10) > 15) | data]" in text

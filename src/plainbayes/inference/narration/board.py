@@ -10,6 +10,7 @@ from functools import reduce
 from typing import Any, Concatenate, ParamSpec, Protocol
 
 import numpy as np
+from scipy.special import ndtr
 
 from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import (
@@ -30,7 +31,7 @@ from plainbayes.display.meanings import GLOSSARY, from_log
 from plainbayes.display.statements import ByCases, Claim, Letter, equal, side_by_side, worked
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.notation import absolute, choose, root, squared
-from plainbayes.distributions.symbolic import OfDistribution, concrete, parents
+from plainbayes.distributions.symbolic import Answer, OfDistribution, concrete, parents
 from plainbayes.expressions import (
     Call,
     Constant,
@@ -64,11 +65,16 @@ Facts = ParamSpec("Facts")
 Quantity = Formula | Expression | Numbers
 
 _LONGEST_LIST, _LONGEST_FORMULA, _LONGEST_LINE = 18, 300, 60
-_LETTER = re.compile(r"(?<!')\b(?!a\b)[^\W\d²]\d?(?:′+|(?=²)|\b)")
+_LETTER = re.compile(r"\w+′+|(?<!')\b(?!a\b)[^\W\d²]\d?(?:(?=²)|\b)")
+_TAILS = {"cdf": " ≤ ", "sf": " > "}
 _NOTATION: dict[Function, Callable[..., Formula]] = {
     np.sqrt: root,
     np.abs: absolute,
     np.square: squared,
+    np.rint: lambda x: call("round", x),
+    np.log1p: lambda x: call("log", 1 + x),
+    np.expm1: lambda x: call("exp", x) - 1,
+    ndtr: lambda x: call("Φ", x),
     np.hypot: lambda x, y: root(squared(x) + squared(y)),
     np.maximum: lambda x, y: call("max", x, y),
     np.minimum: lambda x, y: call("min", x, y),
@@ -281,7 +287,7 @@ class Board:
         if is_call(node, np.multiply) and 0 in (parts[0].value, parts[1].value):
             return as_formula(0)
         if is_call(node, *ARITHMETIC):
-            parts = tuple(map(self._term, node.children))
+            parts = tuple(map(self.as_number, node.children))
         if is_call(node, np.multiply) and parts[0].value is None and parts[1].value is not None:
             parts = parts[::-1]
         if (
@@ -292,8 +298,18 @@ class Board:
             formula = parts[0] * parts[1].parts[0]
         elif isinstance(node, Call):
             formula = _NOTATION.get(node.function, node.write)(*parts)
-        elif isinstance(node, Total) and node.operation is np.add and _is_list(node.children[0]):
-            formula = reduce(operator.add, map(self._term, node.children[0].children))
+        elif isinstance(node, Total) and node.operation is np.add:
+            (rows,) = node.children
+            formula = (
+                reduce(operator.add, map(self.as_number, rows.children))
+                if _is_list(rows)
+                else node.write(self.as_number(rows))
+            )
+        elif isinstance(node, Answer) and node.method in _TAILS:
+            draw = self.distribution(node.distribution)
+            formula = template(
+                "P({})", None, infix(draw, _TAILS[node.method], parts[0], Binding.RELATION)
+            )
         elif isinstance(node, OfDistribution):
             other = node.with_parts(self.stand_in(node.distribution), *node.arguments)
             formula = other.write(*parts)
@@ -312,7 +328,7 @@ class Board:
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
 
-    def _term(self, node: Expression) -> Formula:
+    def as_number(self, node: Expression) -> Formula:
         """How it is written in arithmetic, where an event counts as 1 or 0."""
         shown = self.formula(node)
         return call("I", shown) if node.is_event and node.variables else shown

@@ -45,7 +45,7 @@ def chain_summed(
     """`total` is None with no evidence. `passes` are the logs of f and b, if they are known."""
     x, (start, transitions) = board.formula(chain), chances
     t, j, k = map(board.index, ("t s", "j i", "k l"))
-    first = board.let("π", as_expression(start), "the chances of the first state")
+    first = board.let("ν a", as_expression(start), "the chances of the first state")
     moves = board.let("A P", as_expression(transitions), "the chances of each move")
     known = f"P({x}[{t}] = {k}" + (f", and the data up to step {t})" if total is not None else ")")
     f = board.let("f F", about=f"the table of {known}, by {t} and {k}")
@@ -54,7 +54,7 @@ def chain_summed(
     last, results = chain.shape[-1] - 1, []
     if total is not None:
         about = f"the table of p(the data at step {t} | {x}[{t}] = {k}), by {t} and {k}"
-        e = board.let("e E", about=about)
+        e = board.let("e g", about=about)
         opening, carried = opening * _cell(e, 0, k), _cell(e, t, k) * carried
         log = 0.0 if total.variables else float(total.folded().range[0])
         whole = averaged_over(k, _cell(f, last, k), is_sum=True)
@@ -67,7 +67,7 @@ def chain_summed(
     if total is not None:
         # The pass back is told here, where its letters are known.
         about = f"the table of p(the data after step {t} | {x}[{t}] = {k}), by {t} and {k}"
-        b = board.let("b B", about=about)
+        b = board.let("b h", about=about)
         ahead = _cell(moves, k, j) * _cell(e, t + 1, j) * _cell(b, t + 1, j)
         state = infix(template("{}[{}]", None, x, t), " = ", k, Binding.RELATION)
         chance = call("P", given(state, [*others, *board.data]))

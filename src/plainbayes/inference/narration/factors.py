@@ -50,11 +50,11 @@ def factored(
     factors, definitions = [], []
     for term in terms if len(terms) <= MOST_NAMED else terms[:4]:
         counts, inner = unweighted(term)
-        factor, definition = _named(board, as_stated(inner))
+        factor, definition = _named(board, as_stated(inner), _case(board, counts))
         if isinstance(counts, Constant) and counts.shape:
             factor = factor ** board.keep(counts, "w", "how many times each row counts")
         elif not is_constant(counts, 1):
-            factor = factor ** board.formula(counts)
+            factor = factor ** board.as_number(counts)
         factors.append(product(factor) if term.shape not in ((), each) else factor)
         definitions += definition
     if len(terms) > MOST_NAMED:
@@ -102,11 +102,20 @@ def exp_of(terms: Iterable[Expression]) -> Value:
     return lambda scope: from_log(sum(np.sum(value(scope)) for value in values))
 
 
-def _named(board: Board, term: Expression) -> tuple[Formula, list[Formula]]:
+def _case(board: Board, counts: Expression) -> list[Formula]:
+    """Where a factor counts, if unknowns decide that. Elsewhere its datum has another density."""
+    if not counts.variables:
+        return []
+    if is_call(counts, np.subtract) and is_constant(counts.children[0], 1):
+        counts = ~counts.children[1] if counts.children[1].is_event else counts
+    return [board.formula(counts if counts.is_event else counts > 0)]
+
+
+def _named(board: Board, term: Expression, case: list[Formula]) -> tuple[Formula, list[Formula]]:
     if isinstance(term, LogDensity):
-        return _density(board, term)
+        return _density(board, term, case)
     if is_call(term, np.add) and not np.any(getattr(term.children[1], "value", 1)):
-        return _named(board, term.children[0])  # only spread over rows
+        return _named(board, term.children[0], case)  # only spread over rows
     if term.signature in board.spellings:
         factor = board.spellings[term.signature]
     elif isinstance(term, Indicator):
@@ -152,10 +161,10 @@ def _exp(board: Board, logs: Expression) -> Formula:
     return call("exp", board.formula(logs))
 
 
-def _density(board: Board, term: LogDensity) -> tuple[Formula, list[Formula]]:
+def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formula, list[Formula]]:
     value, distribution = term.value, term.distribution
     family, x = board.stand_in(distribution), board.name(value)
-    conditions = conditions_of(board, value, distribution)
+    conditions = [*conditions_of(board, value, distribution), *case]
     subject, solved = x, board.post.solution.plan.definitions
     if not isinstance(value, Variable | Constant):
         # The density of an unknown, at the value that an equation gives it.

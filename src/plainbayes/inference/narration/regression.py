@@ -148,7 +148,7 @@ def _through_squares(
     values = sum(float(rows.counts.sum()) for rows in data.values())
     about = "the degrees of freedom"
     if block.degrees != values:
-        about += f": {values:g} values, less one for each flat prior"
+        about += f": {values:g} values, less {values - block.degrees:g} fitted under a flat prior"
     degrees = board.let("ν df", block.degrees, about)
     sides = [*worked(squares), *worked(board.formula(block.squares))]
     left = board.define("S R", "the sum of squares", lambda _: block.squares, *sides)

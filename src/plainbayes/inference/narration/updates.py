@@ -280,7 +280,7 @@ class _Powers:
         about = f"the factors of the likelihood that are free of {self.x}"
         if not logs.variables:
             return self.board.let("c k", probability(float(value_of(logs)({}))), about)
-        about = f"the factors free of {self.x}, in the likelihood of the data that depend on it"
+        about = f"the factors free of {self.x}, from the rows that depend on it"
         return self.board.define("c k", about, exp_of([logs]))
 
     def _constant_of(self, term: Expression) -> Formula | None:
