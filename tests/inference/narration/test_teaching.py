@@ -206,7 +206,7 @@ def test_a_hidden_chain_shows_both_passes():
     m.umbrella = pb.Bernoulli(pb.where(m.rain == 1, 0.9, 0))
     text = told(m.given(umbrella=[1, 0]))
     assert f"t b[t, 0] b[t, 1] 0 1 {0.3 + 0.7 * 0.1:.4g} 1 1 1" in text
-    assert text.endswith(f"chance of 0 chance of 1 0 0 1 1 {0.3 / 0.37:.4g} {0.07 / 0.37:.4g}")
+    assert text.endswith(f"chance of 0 chance of 1 [0] 0 1 [1] {0.3 / 0.37:.4g} {0.07 / 0.37:.4g}")
 
 
 def test_an_approximate_fit_prints_only_its_sure_digits():

@@ -106,6 +106,8 @@ def _case(board: Board, counts: Expression) -> list[Formula]:
     """Where a factor counts, if unknowns decide that. Elsewhere its datum has another density."""
     if not counts.variables:
         return []
+    if is_call(counts, np.multiply):
+        return [case for factor in counts.children for case in _case(board, factor)]
     if is_call(counts, np.subtract) and is_constant(counts.children[0], 1):
         counts = ~counts.children[1] if counts.children[1].is_event else counts
     return [board.formula(counts if counts.is_event else counts > 0)]
