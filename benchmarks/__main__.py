@@ -1,4 +1,4 @@
-"""Run the benchmarks, and write their tables and chart into docs/speed.md.
+"""Run the benchmarks, print their tables, and write into docs/speed.md those that it shows.
 
 Peers that are not installed are left out. Sections that are not named keep their figures.
 """
@@ -41,6 +41,9 @@ def tables_of(section, data, only, seeds):
         module = importlib.import_module("honesty.formulas" if section == "formulas" else section)
         if section == "bambi_process":
             return {section: module.run(data, only)} if data else {}
+        if section == "tables":
+            rows = module.run(only)
+            return {section: rows, "tables_digest": module.digest(rows)}
         if section not in ("honesty", "formulas"):
             return {section: module.run(only)}
         return module.run(range(*seeds)) if only in section else {}
@@ -69,17 +72,18 @@ def setting(section):
     )
 
 
-def write(place, text):
-    """Put text between `<!-- place -->` and `<!-- end -->` on the page."""
-    before, mark, rest = PAGE.read_text(encoding="utf-8").partition(f"<!-- {place} -->")
-    if not mark:
-        raise LookupError(f"{PAGE} has no place marked {place}.")
-    PAGE.write_text(f"{before}{mark}\n\n{text}\n\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
+def filled(page, tables, caption):
+    """The page with each table between its `<!-- place -->`, if it has one, and `<!-- end -->`."""
+    places = [place for place in tables if f"<!-- {place} -->" in page]
+    for place in places:
+        before, mark, rest = page.partition(f"<!-- {place} -->")
+        text = markdown(tables[place]) + (f"\n\n{caption}" if place == places[-1] else "")
+        page = f"{before}{mark}\n\n{text}\n\n{rest[rest.index('<!-- end -->') :]}"
+    return page
 
 
 def record(section, tables):
-    for last, (place, rows) in enumerate(tables.items(), 1 - len(tables)):
-        write(place, markdown(rows) + ("" if last else f"\n\n{setting(section)}"))
+    PAGE.write_text(filled(PAGE.read_text("utf-8"), tables, setting(section)), "utf-8")
     if section == "samplers":
         from chart import draw
 
@@ -109,8 +113,9 @@ def main():
             failed.append(section)
             continue
         took = f"{time.perf_counter() - start:.0f} s" if tables else "skipped"
-        print(f"## {section} ({took})", *map(markdown, tables.values()), "", sep="\n\n", flush=True)
-        if not options.only:
+        print(f"## {section} ({took})", *map(markdown, tables.values()), sep="\n\n")
+        print(f"\n{setting(section)}\n" if tables else "", flush=True)
+        if tables and not options.only:
             record(section, tables)
     return f"Failed: {', '.join(failed)}" if failed else 0
 

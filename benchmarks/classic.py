@@ -3,7 +3,8 @@
     python benchmarks/classic.py
 
 "loops" is bare Python on dicts. "loops on Pmf" is the same nested loops as classic programs write
-them, with `table[x] += weight`. Both loops start from dicts of plain floats.
+them, with `table[x] += weight`. Both loops start from dicts of plain floats. Each mixture is
+the first one of 100 tables of about 1,000 values, made as its row says, and ends with a dict.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""`compare` against bayesian-testing, many segments at once, and the start-up of each command."""
+"""`compare` against bayesian-testing, many segments at once, and the start-up of each command.
+
+bayesian-testing takes its default number of draws; the errors are those of the chance of being
+best. "×import" is a command's whole process over that of `import numpy, scipy.special`. The files
+have 20 groups or 300 rounds.
+"""
 
 import tempfile
 from pathlib import Path

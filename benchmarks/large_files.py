@@ -1,6 +1,7 @@
 """`compare` over 1e7 and 1e8 simulated rows of Parquet, against each engine's bare group-by.
 
-Times are of the wall clock, since the engines use several threads or processes.
+Times are of the wall clock, since the engines use several threads or processes. The peak memory is
+that of the whole command.
 """
 
 import json

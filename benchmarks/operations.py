@@ -2,6 +2,8 @@
 
 A case is a name, a function that makes a subject of a given size, the work, and the three sizes.
 The subject is made afresh for each run and is not timed, so that no cached answer is.
+A size counts points, draws, components, terms, groups, rows or options, and the peak memory is at
+the largest. The first rows time each method on many families, and show the median and the slowest.
 """
 
 import io

@@ -1,6 +1,7 @@
 """How time and memory grow with the number of groups, rows or steps. All data are simulated.
 
-The work is to declare and solve the model, and to read the mean and sd of every unknown.
+The work is to declare and solve the model, and to read the mean and sd of every unknown. Groups
+with the same counts share their work, which is why the time for each logit-normal group falls.
 """
 
 from functools import partial

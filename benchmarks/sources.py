@@ -4,7 +4,8 @@
 
 Two of the problems are also solved as the first source document does: the Geiger counter by
 summing frozen SciPy distributions over a grid, and the species by averaging over prior draws. The
-showcases are simulated, as many as the real ones.
+showcases are simulated, as many as the real ones. The import is timed beside that of NumPy and
+scipy.special.
 """
 
 import math

@@ -8,6 +8,7 @@ which must agree. A peer is left out of a row where it needs many seconds or man
 """
 
 import math
+import statistics
 import sys
 from functools import partial
 
@@ -305,6 +306,17 @@ def run(only=""):
     """One row for each case whose name holds `only`, with times in seconds."""
     rows = [measure(name, *case()) for name, case in CASES.items() if only in name]
     return with_mean(rows, "× faster than any library")
+
+
+def digest(rows):
+    """The worst, the median and the best of each ratio, since one extreme case carries a mean."""
+    summary = [{"case": name} for name in ("worst", "median", "best")]
+    for column, is_cost in (("× faster than any library", False), ("× NumPy's time", True)):
+        ratios = sorted((row[column] for row in rows if US in row and row[column]), reverse=is_cost)
+        figures = (ratios[0], statistics.median(ratios), ratios[-1]) if ratios else [None] * 3
+        for row, figure in zip(summary, figures, strict=True):
+            row[column] = figure
+    return summary
 
 
 if __name__ == "__main__":

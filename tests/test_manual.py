@@ -63,11 +63,22 @@ def test_the_code_of_a_page_prints_what_the_page_shows(page, capsys):
             assert value in printed
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", re.sub(r"\]\(.*?\)", "", prose(page)), flags=re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @each_page
 def test_links_lead_somewhere(page):
-    text = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+|[\w./-]+/)(?:#[\w-]*)?\)", text)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    text = re.sub(r"`[^`]*`", "", prose(page))
+    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_the_readme_links_to_every_page():
@@ -82,6 +93,14 @@ def test_the_reference_has_every_public_name():
     listed = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", text))))
     methods = [name for kind in (pb.Model, pb.Posterior) for name in dir(kind) if name[0] != "_"]
     assert {*pb.__all__, *pb.analyses.__all__, *methods} - listed == set()
+
+
+def test_a_benchmark_fills_only_the_places_that_the_page_has():
+    filled = runpy.run_path(str(ROOT / "benchmarks/__main__.py"))["filled"]
+    page = "Before\n<!-- shown -->\nold\n<!-- end -->\n<!-- other -->\nkept\n<!-- end -->"
+    tables = {"shown": [{"a": 1}], "only_printed": [{"b": 2}]}
+    table = "\n| a |\n| --- |\n| 1 |\n\nCaption\n"
+    assert filled(page, tables, "Caption") == page.replace("old", table)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -3,7 +3,8 @@
 A derivation is read from the top, as a student would. Each symbol must be a name of the model or
 have been defined, and must keep one meaning. Each claim is evaluated at a few values of the
 unknowns, some from the posterior and some from far outside it, and its sides must agree. The name
-on the left of a claim, such as p(y | x), evaluates to the engine's own number.
+on the left of a claim, such as p(y | x), evaluates to the engine's own number. They must agree to
+1e-6. Integrals and lines in words have no values, so they are not evaluated.
 """
 
 import re
