@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from functools import partial
 
-from plainbayes.display.formulas import Formula, Symbol, escape_latex, greek
+from plainbayes.display.formulas import Formula, Symbol, escape_latex, spelt
 from plainbayes.display.latex import breakable, portable
 from plainbayes.display.statements import Claim, FormulaTable
 from plainbayes.display.text import Printer, printable
@@ -101,9 +100,8 @@ class Derivation:
     def _typeset(self) -> list[tuple[Step, str]]:
         """Each step with its sentence, in which a name such as mu is spelt as in the formulas."""
         nodes = (node for step in self for line in step.formulas for node in line.nodes())
-        letters = {node.text: greek(node.text) for node in nodes if isinstance(node, Symbol)}
-        spelt = partial(re.sub, r"[^\W²]+", lambda word: letters.get(word[0], word[0]))
-        return [(step, spelt(step.sentence)) for step in self]
+        names = {node.text for node in nodes if isinstance(node, Symbol)}
+        return [(step, spelt(step.sentence, names)) for step in self]
 
     def latex(self) -> str:
         """An `enumerate` environment, for a document that loads amsmath."""

@@ -6,7 +6,7 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from enum import IntEnum
 from fractions import Fraction
 from functools import partial
@@ -313,9 +313,10 @@ def symbol(name: str) -> Formula:
     return Symbol(name)
 
 
-def greek(name: str) -> str:
-    """The Greek letter that has this name, or else the name itself."""
-    return next((letter for letter, own in _GREEK.items() if own == name), name)
+def spelt(text: str, names: Collection[str]) -> str:
+    """Words to be typeset, with those of these names that are Greek as the formulas show them."""
+    letters = {name: letter for letter, name in _GREEK.items() if name in names}
+    return re.sub(r"[^\W²]+", lambda word: letters.get(word[0], word[0]), text)
 
 
 def _typeset(name: str) -> str:
@@ -382,7 +383,10 @@ def as_formula(value: object) -> Formula:
     if isinstance(value, Real) and not isinstance(value, bool):
         return number(value)
     if not isinstance(value, np.ndarray | list | tuple):
-        return words(value).standing_for(lambda _: value)
+        label = words(value).standing_for(lambda _: value)
+        # Without brackets, age = <65 would read as a comparison.
+        label.binding = Binding.RELATION if label.text.startswith(tuple("<≤>≥=")) else Binding.ATOM
+        return label
     if isinstance(value, np.ndarray) and value.ndim > 1 and value.size > _MOST_ITEMS:
         shown = words(f"[{'×'.join(map(str, value.shape))} numbers]")
     elif len(value) > _MOST_ITEMS:

@@ -71,6 +71,7 @@ GLOSSARY = {
     "gammainc": "the regularised lower incomplete gamma function",
     "I": "1 where its condition holds, and else 0",
     "whole": "its argument, which must be a whole number",
+    "choose": "the distribution whose condition holds",
     "expit": "the logistic function",
     "logit": "the log of the odds",
     "round": "the nearest whole number",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from plainbayes.display.formulas import (
     cases,
     listed,
     number,
+    spelt,
     template,
     words,
 )
@@ -78,8 +79,10 @@ class Letter(Symbol):
         self.key, self.about, self.sides = self, about, sides
         self.meaning = sides[0].evaluate if sides else None
 
-    def definition(self) -> Formula:
-        line = equal(self, *[words(self.about)] * bool(self.about), *self.sides)
+    def definition(self, names: Collection[str]) -> Formula:
+        """`names` are those that its words may mention."""
+        about = Formula(self.about, words(spelt(self.about, names)).latex)
+        line = equal(self, *[about] * bool(self.about), *self.sides)
         line.binds = (self,)
         return line
 
@@ -90,7 +93,7 @@ class ByCases(Letter):
     def __init__(self, name: str, formula: Formula) -> None:
         super().__init__(name, sides=[formula])
 
-    def definition(self) -> Formula:
+    def definition(self, names: Collection[str]) -> Formula:
         rows, rest = [], self.sides[0]
         while rest.rebuild is cases:
             condition, value, rest = rest.parts

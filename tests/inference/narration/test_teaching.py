@@ -308,7 +308,7 @@ def test_the_densities_of_two_cases_have_two_names():
     m.bad, m.x = pb.Bernoulli(0.1), pb.Normal(0, 1)
     m.y = pb.Normal(m.x, pb.where(m.bad, 5, 0.5))
     text = told(m.given(y=3.5))
-    assert "p(y | x, bad = 1)^I(bad = 1) · p(y | x, bad ≠ 1)^" in text
+    assert "p(y | x, bad = 1)^I(bad = 1) · p(y | x, bad = 0)^I(bad = 0)" in text
 
 
 def test_part_of_the_data_is_defined_before_words_mention_it():
@@ -327,3 +327,47 @@ def test_functions_are_written_as_in_a_book_and_not_as_in_code():
     text = told(m.given(hit=1), pb.Weibull(m.k, 10).sf(15))
     assert "Φ(log(1 + k))" in text and "n = round(k)" in text
     assert "E[P(Weibull(k, 10) > 15) | data]" in text
+
+
+def test_a_sum_whose_rows_are_all_alike_is_a_multiple():
+    m = pb.Model()
+    m.g = pb.Normal(10, 1)
+    m.a, m.b = pb.Normal(m.g, 0.5), pb.Normal(m.g, 0.2)
+    assert f"1 / 0.5² + 3 · 1 / 0.2² = {4 + 3 * 25}" in told(m.given(a=9, b=[9, 10, 11]))
+
+
+def test_a_spike_and_slab_defines_its_choice_and_counts_its_one_row():
+    m = pb.Model()
+    m.H = pb.Pmf(["null", "alt"])
+    m.d = pb.choose(m.H, {"null": 0, "alt": pb.Normal(0, 2)})
+    m.z = pb.Normal(m.d, 1)
+    text = told(m.given(z=2.2), "H")
+    assert "choose(·, ·) = the distribution whose condition holds" in text
+    assert "the number of values of z, in the rows that count = I(H ≠ null) " in text
+
+
+def test_a_difference_is_normal_only_given_the_variance():
+    m = pb.Model()
+    m.a, m.b, m.s = pb.Flat(), pb.Flat(), pb.LogUniform()
+    m.x, m.y = pb.Normal(m.a, m.s), pb.Normal(m.b, m.s)
+    assert "Given s, since a − b is linear" in told(m.given(x=X, y=Y), m.a - m.b)
+
+
+def test_the_number_pi_is_kept_apart_from_an_unknown_of_that_name():
+    m = pb.Model()
+    m.π = pb.Beta(2, 2)
+    m.y = pb.Normal(m.π, 0.1 + m.π)
+    assert "√(2·3.14159)" in told(m.given(y=0.4))
+
+
+def test_a_label_that_starts_with_a_sign_is_not_read_as_a_comparison():
+    m = pb.Model()
+    m.age = pb.Pmf({"<65": 0.8, "≥65": 0.2})
+    assert "P(age = (<65)) = 0.8" in told(m.given())
+
+
+def test_typeset_definitions_spell_a_name_as_the_formulas_do():
+    m = pb.Model()
+    m.mu, m.s = pb.Flat(), pb.LogUniform()
+    m.y = pb.Normal(m.mu, m.s)
+    assert r"the centre of \ensuremath{\mu}" in m.given(y=Y).explain("mu").latex()

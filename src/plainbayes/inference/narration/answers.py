@@ -247,9 +247,10 @@ def compounded(
     is_stated = about in board.stated
     closed = _closed_form(board, about, (distribution, prior, named)) if _can_show(named) else []
     if isinstance(named, Normal) and not isinstance(about, Variable):
+        opening = f"Given {names(board.unknowns(rest))}, since" if rest else "Since"
         return board.step(
-            f"Since {title} is linear in unknowns that are jointly Normal, it is Normal too. The "
-            "variances of its independent parts add",
+            f"{opening} {title} is linear in unknowns that are jointly Normal, it is Normal too. "
+            "The variances of its independent parts add",
             *closed,
         )
     theta, seen, lines = board.let("θ φ", parameter), [] if is_new else board.data, []
@@ -286,7 +287,7 @@ def _closed_form(
         elif type(named) is NegativeBinomial:
             spellings = [family(NegativeBinomial, a, b / (b + 1))]
     lines = [board.distributed(about, named, *spellings)]
-    written = board.stand_in(named).density_formula(board.formula(about))
+    written = board.density_formula(named, board.formula(about))
     if (
         isinstance(about, Variable)
         and can_be_evaluated(written)

@@ -30,7 +30,7 @@ from plainbayes.display.formulas import (
 from plainbayes.display.meanings import GLOSSARY, from_log
 from plainbayes.display.statements import ByCases, Claim, Letter, equal, side_by_side, worked
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.parametric.notation import absolute, choose, root, squared
+from plainbayes.distributions.parametric.notation import PI, absolute, choose, root, squared
 from plainbayes.distributions.symbolic import Answer, OfDistribution, concrete, parents
 from plainbayes.expressions import (
     Call,
@@ -67,6 +67,7 @@ Quantity = Formula | Expression | Numbers
 _LONGEST_LIST, _LONGEST_FORMULA, _LONGEST_LINE = 18, 300, 60
 _LETTER = re.compile(r"\w+′+|(?<!')\b(?!a\b)[^\W\d²]\d?(?:(?=²)|\b)")
 _TAILS = {"cdf": " ≤ ", "sf": " > "}
+_OPPOSITES: dict[Function, Function] = {np.equal: np.not_equal, np.not_equal: np.equal}
 _NOTATION: dict[Function, Callable[..., Formula]] = {
     np.sqrt: root,
     np.abs: absolute,
@@ -261,6 +262,17 @@ class Board:
         """How it is written. Its value is the distribution, with numbers for its unknowns."""
         return self.stand_in(distribution).formula().standing_for(_with_numbers(distribution))
 
+    def density_formula(self, distribution: Distribution, x: Formula) -> Formula:
+        return self.with_pi(self.stand_in(distribution).density_formula(x))
+
+    def with_pi(self, formula: Formula) -> Formula:
+        """The formula, with the number π in digits if the model has an unknown of that name."""
+        if not {"π", "pi"} & self.post.graph.names.keys() or PI not in formula.nodes():
+            return formula
+        if formula is PI:
+            return as_formula(np.pi)
+        return formula.rebuild(*map(self.with_pi, formula.parts)) if formula.rebuild else formula
+
     def _tabulated(self, formula: Formula) -> Formula:
         """A long list of cases gets a letter, which a table defines."""
         is_list = formula.rebuild is cases and formula.parts[1].rebuild is not cases
@@ -281,9 +293,13 @@ class Board:
             return parts[0]
         if is_call(node, np.not_equal) and _is_flag(node.children[0]) and parts[1].value == 0:
             return infix(parts[0], " = ", 1, Binding.RELATION)
-        if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], np.equal):
-            left, right = map(self.formula, node.children[0].children)
-            return infix(left, " ≠ ", right, Binding.RELATION)
+        if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], *_OPPOSITES):
+            inner: Any = node.children[0]
+            return self.formula(Call(_OPPOSITES[inner.function], *inner.children))
+        if is_call(node, np.subtract) and parts[0].value == 1 and node.children[1].is_event:
+            return call("I", self.formula(~node.children[1]))
+        if _is_spread(node):
+            return self.as_number(node.children[0]).standing_for(value_of(node))
         if is_call(node, np.multiply) and 0 in (parts[0].value, parts[1].value):
             return as_formula(0)
         if is_call(node, *ARITHMETIC):
@@ -299,12 +315,7 @@ class Board:
         elif isinstance(node, Call):
             formula = _NOTATION.get(node.function, node.write)(*parts)
         elif isinstance(node, Total) and node.operation is np.add:
-            (rows,) = node.children
-            formula = (
-                reduce(operator.add, map(self.as_number, rows.children))
-                if _is_list(rows)
-                else node.write(self.as_number(rows))
-            )
+            formula = self._sum(node)
         elif isinstance(node, Answer) and node.method in _TAILS:
             draw = self.distribution(node.distribution)
             formula = template(
@@ -327,6 +338,14 @@ class Board:
             formula = template("(…)", None)
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
+
+    def _sum(self, node: Total) -> Formula:
+        (rows,) = node.children
+        if _is_list(rows):
+            return reduce(operator.add, map(self.as_number, rows.children))
+        if _is_spread(rows) and not (rows.children[0].shape or node.shape):
+            return len(rows) * self.as_number(rows.children[0])
+        return node.write(self.as_number(rows))
 
     def as_number(self, node: Expression) -> Formula:
         """How it is written in arithmetic, where an event counts as 1 or 0."""
@@ -483,7 +502,7 @@ class Board:
             for symbol in [*mentioned, *line.symbols()]:
                 if isinstance(symbol, Letter) and symbol not in defined | self._explained:
                     defined.add(symbol)
-                    own = symbol.definition()
+                    own = symbol.definition(self.post.graph.names)
                     has_letters = any(isinstance(each, Letter) for each in own.symbols())
                     write(
                         own,
@@ -542,6 +561,12 @@ def family(kind: Any, *parameters: Formula | float) -> Formula:
 def _is_list(value: Expression) -> bool:
     """Whether it is written out in brackets, which after a Σ would read as what is summed over."""
     return isinstance(value, Stack) and value.ndim == 1 and len(value) <= MOST_NAMED
+
+
+def _is_spread(value: Expression) -> bool:
+    """Whether it only adds zeros, to repeat a value for each row."""
+    zeros = value.children[1] if is_call(value, np.add) else None
+    return isinstance(zeros, Constant) and not zeros.name and not np.any(zeros.value)
 
 
 def _is_flag(value: Expression) -> bool:

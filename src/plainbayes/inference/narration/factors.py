@@ -186,7 +186,7 @@ def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formu
     name = density(subject, conditions).standing_for(engine)
     if isinstance(family, SpeciesCounts | WithoutReplacement):
         return name, []
-    written = family.density_formula(x)
+    written = board.density_formula(distribution, x)
     has_cases = sum(node.binding == Binding.CASES for node in written.nodes() if node.rebuild)
     is_plain = len(written.text) <= _LONGEST_DENSITY and (not has_cases or x.value is not None)
     if not (is_plain and can_be_evaluated(written)):

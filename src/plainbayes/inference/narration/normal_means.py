@@ -68,15 +68,20 @@ class Readings(NamedTuple):
         is_single = np.array_equal(self.owners.index, np.arange(self.owners.size))
         return is_single and is_constant(self.counts, 1)
 
-    def written_total(self, board: Board, rows: Formula) -> Formula:
+    def written_total(self, board: Board, rows: Formula, *parts: Expression) -> Formula:
+        """`parts` are what the rows hold. If none varies, a Σ would not say what it runs over."""
         if self.is_one_each:
             return rows
+        rows = board.as_number(self.counts) * rows
+        if not any(part.shape for part in (self.counts, *parts)):
+            sizes = np.bincount(self.owners.index, minlength=self.owners.size)
+            return as_formula(sizes if self.is_group else sizes[0]) * rows
 
         def compute(values: Array) -> Array:
             sums = self.owners.reduce(values + np.zeros(len(self.owners.index)), np.add)
             return sums if self.is_group else sums[0]
 
-        inside = (board.formula(self.counts) * rows).within(Binding.OPERATOR)
+        inside = rows.within(Binding.OPERATOR)
         return template("Σ {}", None, inside, binding=Binding.OPERATOR, compute=compute)
 
 
@@ -161,15 +166,16 @@ def _of_mean(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
     )
     if own.is_one_each:
         return [noise], left, 1 / squared(noise)
-    each = " for each member" * own.is_group
     size = own.total(own.slope)
+    each = " for each member" * own.is_group + ", in the rows that count" * bool(size.variables)
     count = board.let("n m k", size, f"the number of values of {name}{each}")
+    means: Formula | Array
     if own.value.variables or own.offset.variables or not isinstance(size, Constant):
-        mean = board.let(mean_letters(name), _share(own.written_total(board, left), count, [own]))
+        means = _share(own.written_total(board, left, own.value, own.offset), count, [own])
     else:
         # A member with no rows gets no weight, so any number will do for its mean.
         means = value_of(own.total(own.value - own.offset))({}) / np.maximum(size.value, 1e-300)
-        mean = board.let(mean_letters(name), means, f"the mean of {left}{each}")
+    mean = board.let(mean_letters(name), means, f"the mean of {left}{each}")
     return [count, mean, noise], mean, count / squared(noise)
 
 
@@ -183,10 +189,11 @@ def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
         if each.slope.shape and not slope.symbols():
             slope = board.let("x c", slope, "the slope in each row")
         left, noise = name - board.formula(each.offset), squared(noise)
-        gains.append(
-            each.written_total(board, (slope if slope.value == 1 else squared(slope)) / noise)
+        gain, parts = (slope if slope.value == 1 else squared(slope)), (each.slope, each.scale)
+        gains.append(each.written_total(board, gain / noise, *parts))
+        pulls.append(
+            each.written_total(board, slope * left / noise, *parts, each.value, each.offset)
         )
-        pulls.append(each.written_total(board, slope * left / noise))
     gained = board.let("h g", reduce(Formula.__add__, gains), "the precision of the data")
     pull = as_formula(reduce(Formula.__add__, pulls))
     estimate = board.let("e u", _share(pull, gained, readings), "the data's estimate")

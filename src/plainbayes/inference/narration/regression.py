@@ -129,7 +129,7 @@ def _at_the_peak(
         board.let(letter, probability(log_at(own, point)), f"the {name} at the posterior mean")
         for letter, name, own in (("L", "likelihood", data), ("p0", "prior", [*priors, *bounded]))
     )
-    peak = 1 / root(call("det", 2 * PI * covariance))
+    peak = 1 / root(call("det", 2 * board.with_pi(PI) * covariance))
     return [likelihood * prior / board.let("p1", peak, "the posterior there")]
 
 

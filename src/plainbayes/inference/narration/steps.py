@@ -29,9 +29,11 @@ from plainbayes.distributions import (
     Distribution,
     Geometric,
     Hypergeometric,
+    InverseGamma,
     Laplace,
     LogNormal,
     MarkovChain,
+    MultivariateNormal,
     NegativeBinomial,
     Normal,
     Pareto,
@@ -89,6 +91,10 @@ _CONVENTIONS = {
     "from the distribution that is written first.",
     LogNormal: "A LogNormal is written with the mean and the sd of its log.",
     StudentT: "A StudentT is written with its degrees of freedom, centre and scale.",
+    Cauchy: "A Cauchy is written with its centre and its scale.",
+    Laplace: "A Laplace is written with its centre and its mean distance from that.",
+    InverseGamma: "An InverseGamma is written with its shape and its scale.",
+    MultivariateNormal: "A MultivariateNormal is written with its mean and its covariance.",
     Weibull: "A Weibull is written with its shape and its scale.",
     Pareto: "A Pareto is written with its shape and its least value.",
     RandomWalk: "A RandomWalk is written with its length and the sd of the Normal noise that "
@@ -121,7 +127,7 @@ def _declaration(
     if board and isinstance(prior, Choice) and len(str(shown)) > _LONGEST_CHOICE:
         pairs = zip(prior.cases, prior.options, strict=True)
         rows = [[board.formula(case), board.distribution(option)] for case, option in pairs]
-        table = [FormulaTable([words("if"), words(f"{name} ~")], rows, keys=2)]
+        table = [FormulaTable([words("if"), line("{} ~", quantity)], rows, keys=2)]
         shown = words("as in this table")
     pattern = "{} ~ {}, for each of {}" if count > 1 else "{} ~ {}"
     return [line(pattern, quantity, shown, count), *table]

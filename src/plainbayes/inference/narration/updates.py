@@ -319,9 +319,7 @@ def _left_over(
     if integral:
         sides = worked(integral())[:2]
     elif isinstance(marginal, LogDensity) and not marginal.shape:
-        sides.append(
-            board.stand_in(marginal.distribution).density_formula(board.formula(marginal.value))
-        )
+        sides.append(board.density_formula(marginal.distribution, board.formula(marginal.value)))
     elif not marginal.variables and not variable.shape:
         identity = by_identity(board, variable, prior, terms, posterior)
         sides += identity
