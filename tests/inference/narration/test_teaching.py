@@ -371,3 +371,28 @@ def test_typeset_definitions_spell_a_name_as_the_formulas_do():
     m.mu, m.s = pb.Flat(), pb.LogUniform()
     m.y = pb.Normal(m.mu, m.s)
     assert r"the centre of \ensuremath{\mu}" in m.given(y=Y).explain("mu").latex()
+
+
+def test_cases_that_the_data_have_settled_are_left_out():
+    m = pb.Model()
+    m.a, m.b = pb.Bernoulli(0.1), pb.Bernoulli(0.3)
+    m.c = pb.Bernoulli(pb.choose((m.a, m.b), {(1, 1): 0.9, (1, 0): 0.8, (0, 1): 0.3, (0, 0): 0.2}))
+    assert "p(c = 1 | a, b) = 0.9 if a = 1, 0.3 if a = 0, else 0.2" in told(m.given(c=1, b=1))
+    m.d = pb.Bernoulli(pb.where((m.a == 1) | (m.b == 1), 0.8, 0.1))
+    assert "p(d = 1 | a, b) = 0.8 a prior" in told(m.given(d=1, b=1))
+
+
+@pytest.mark.parametrize("prior", [pb.Flat(), pb.Normal(0, 3)])
+def test_a_mean_vector_with_a_prior_for_each_member_is_updated_as_a_whole(prior):
+    m = pb.Model()
+    m.mu = prior.each(2)
+    m.y = pb.MultivariateNormal(m.mu, [[2, 1], [1, 3]])
+    assert "ȳ = their mean = [2, 1.5]" in told(m.given(y=[[1, 2], [3, 1]]))
+
+
+def test_correlated_rows_are_not_shown_as_the_engine_splits_them():
+    m, cov = pb.Model(), np.array([[2, 1], [1, 3]])
+    m.a = pb.Normal(0, 3)
+    m.y = pb.MultivariateNormal([m.a, m.a], cov)
+    text = told(m.given(y=[[1, 2], [3, 1]]))
+    assert f"XᵀW·X = [[{2 * np.linalg.inv(cov).sum():g}]]" in text and "[:" not in text

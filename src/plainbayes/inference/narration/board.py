@@ -67,7 +67,12 @@ Quantity = Formula | Expression | Numbers
 _LONGEST_LIST, _LONGEST_FORMULA, _LONGEST_LINE = 18, 300, 60
 _LETTER = re.compile(r"\w+′+|(?<!')\b(?!a\b)[^\W\d²]\d?(?:(?=²)|\b)")
 _TAILS = {"cdf": " ≤ ", "sf": " > "}
-_OPPOSITES: dict[Function, Function] = {np.equal: np.not_equal, np.not_equal: np.equal}
+_OPPOSITES: dict[Function, Function] = {
+    np.equal: np.not_equal,
+    np.less: np.greater_equal,
+    np.greater: np.less_equal,
+}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 _NOTATION: dict[Function, Callable[..., Formula]] = {
     np.sqrt: root,
     np.abs: absolute,
@@ -253,8 +258,9 @@ class Board:
 
         def shown(value: Quantity, _: int) -> Expression:
             formula = self._tabulated(self.formula(value))
-            is_plain = isinstance(value, Constant) and not formula.symbols()
-            return as_expression(value) if is_plain or formula.value is not None else Shown(formula)
+            if isinstance(value, Constant) and not formula.symbols():
+                return value
+            return Shown(formula) if formula.value is None else as_expression(formula.value)
 
         return concrete(distribution.map_parameters(shown))
 
@@ -291,13 +297,8 @@ class Board:
             return self._constant(node)
         if is_call(node, np.maximum) and is_constant(node.children[1], TINY):
             return parts[0]
-        if is_call(node, np.not_equal) and _is_flag(node.children[0]) and parts[1].value == 0:
-            return infix(parts[0], " = ", 1, Binding.RELATION)
-        if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], *_OPPOSITES):
-            inner: Any = node.children[0]
-            return self.formula(Call(_OPPOSITES[inner.function], *inner.children))
-        if is_call(node, np.subtract) and parts[0].value == 1 and node.children[1].is_event:
-            return call("I", self.formula(~node.children[1]))
+        if plainer := self._logic(node, parts):
+            return plainer
         if _is_spread(node):
             return self.as_number(node.children[0]).standing_for(value_of(node))
         if is_call(node, np.multiply) and 0 in (parts[0].value, parts[1].value):
@@ -338,6 +339,23 @@ class Board:
             formula = template("(…)", None)
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
+
+    def _logic(self, node: Expression, parts: Sequence[Formula]) -> Formula | None:
+        """Events as a person writes them: with no "not", and none that the data have settled."""
+        truths = [{"True": True, "False": False}.get(part.text) for part in parts]
+        if is_call(node, np.where) and truths[0] is not None:
+            return parts[1 if truths[0] else 2]
+        if is_call(node, np.logical_and, np.logical_or) and truths != [None, None]:
+            known = int(truths[0] is None)
+            return parts[1 - known if truths[known] == is_call(node, np.logical_and) else known]
+        if is_call(node, np.not_equal) and _is_flag(node.children[0]) and parts[1].value == 0:
+            return infix(parts[0], " = ", 1, Binding.RELATION)
+        if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], *_OPPOSITES):
+            inner: Any = node.children[0]
+            return self.formula(Call(_OPPOSITES[inner.function], *inner.children))
+        if is_call(node, np.subtract) and parts[0].value == 1 and node.children[1].is_event:
+            return call("I", self.formula(~node.children[1]))
+        return None
 
     def _sum(self, node: Total) -> Formula:
         (rows,) = node.children

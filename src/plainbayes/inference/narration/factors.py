@@ -74,14 +74,14 @@ def as_in_model(board: Board, terms: list[Expression]) -> list[Expression]:
         if more or not data.is_exact or data.counts is not None or data.unseen.any():
             continue
         needed = parents(plan.expand_distribution(prior))
-        own = [term for term in kept if _is_about(board, term, variable)]
+        own = [term for term in kept if is_about(board, term, variable)]
         if own and needed <= unknowns and needed == variables_of(own):
             kept = [term for term in kept if term not in set(own)]
             kept.append(LogDensity(prior, Constant(data.lower, variable.name)))
     return kept
 
 
-def _is_about(board: Board, term: Expression, variable: Variable) -> bool:
+def is_about(board: Board, term: Expression, variable: Variable) -> bool:
     """The parts into which a series or a vector is split may have other names, or none."""
     inner, graph = as_stated(unweighted(term)[1]), board.post.graph
     if not isinstance(inner, LogDensity) or not isinstance(inner.value, Constant):

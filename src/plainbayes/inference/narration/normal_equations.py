@@ -22,12 +22,14 @@ from plainbayes.distributions.parametric.notation import (
     transposed,
 )
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
+from plainbayes.expressions.calls import Stack
 from plainbayes.expressions.linear import ONE, Piece, linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.powers import at_one
 from plainbayes.expressions.vectors import MatMul
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.conditionals.scaled_gaussian import ScaledBlock
 from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.factors import is_about
 from plainbayes.inference.narration.normal_means import normal_prior
 from plainbayes.inference.narration.notation import MOST_NAMED, MOST_ROWS, given, names, symbols
 from plainbayes.inference.terms import LogDensity, is_density_of, size_of, unweighted
@@ -97,7 +99,10 @@ class Equations:
         self.board, self.block, self.data = board, block, data
         self.variables, self.priors = list(block.variables), [*priors, *bounded]
         self.noise, *others = {x.scale.signature: x.scale for x in data.values()}.values()
-        self.is_independent = not any(_is_of(term, MultivariateNormal) for term in data)
+        # The engine takes a vector's members each given the others, in rows that no reader knows.
+        vectors = [v for v in board.post.evidence.data if board.post.graph.priors[v].event_shape]
+        self.sources = {term: v for term in data for v in vectors if is_about(board, term, v)}
+        self.is_independent = not (self.sources or any(_is_of(x, MultivariateNormal) for x in data))
         if unit is None and not (others or self.noise.shape) and self.is_independent:
             unit = board.let("σ s", self.noise, "the sd of the noise")
         self.unit = unit
@@ -205,13 +210,15 @@ class Equations:
 
     def _of_mean_vector(self) -> _DataPart | None:
         """Readings of the vector itself, with one covariance."""
-        board, (variable, *others) = self.board, self.variables
-        found = {getattr(subject_of(term), "name", "").partition("[")[0] for term in self.data}
-        seen = board.post.graph.names.get(found.pop()) if len(found) == 1 else None
-        if others or not isinstance(seen, Variable) or seen not in board.post.evidence.data:
+        board, (seen, *others) = self.board, {self.sources.get(term) for term in self.data}
+        if others or seen is None:
             return None
         draws, (data, *more) = board.post.graph.priors[seen], board.post.evidence.data[seen]
-        if not isinstance(draws, MultivariateNormal) or draws.loc is not variable or draws.shape:
+        if not isinstance(draws, MultivariateNormal) or draws.shape:
+            return None
+        loc = board.post.solution.plan.expand(as_expression(draws.loc))
+        members = loc.children if isinstance(loc, Stack) else [loc]
+        if [x.signature for x in members] != [x.signature for x in self.variables]:
             return None
         if more or (self.unit and data.counts is not None):
             return None
@@ -237,7 +244,8 @@ class Equations:
     def _of_design(self) -> _DataPart:
         board, terms, design = self.board, list(self.data), self.design
         value = subject_of(terms[0])
-        outcomes = names(dict.fromkeys(board.name(subject_of(term)).text for term in terms))
+        subjects = (self.sources.get(term, subject_of(term)) for term in terms)
+        outcomes = names(dict.fromkeys(board.name(subject).text for subject in subjects))
         is_plain = len(terms) == 1 and _is_of(terms[0], Normal)
         mean = unweighted(terms[0])[1].children[1]
         lines: list[Formula] = []
