@@ -75,5 +75,11 @@ GLOSSARY = {
     "expit": "the logistic function",
     "logit": "the log of the odds",
     "round": "the nearest whole number",
+    "floor": "the greatest whole number that is no greater",
+    "ceil": "the least whole number that is no less",
+    "remainder": "what is left when the first is divided by the second",
     "Φ": "the standard Normal cdf",
+    "ndtri": "the inverse of the standard Normal cdf",
+    "erf": "the error function",
+    "erfc": "one less the error function",
 }

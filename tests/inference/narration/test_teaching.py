@@ -327,6 +327,9 @@ def test_functions_are_written_as_in_a_book_and_not_as_in_code():
     text = told(m.given(hit=1), pb.Weibull(m.k, 10).sf(15))
     assert "Φ(log(1 + k))" in text and "n = round(k)" in text
     assert "E[P(Weibull(k, 10) > 15) | data]" in text
+    m.pairs, m.odd = m.n // 2, m.n % 2
+    text = told(m.given(), "k")
+    assert "pairs = floor(n / 2)" in text and "remainder(·, ·) = what is left" in text
 
 
 def test_a_sum_whose_rows_are_all_alike_is_a_multiple():

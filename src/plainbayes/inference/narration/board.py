@@ -10,7 +10,7 @@ from functools import reduce
 from typing import Any, Concatenate, ParamSpec, Protocol
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import gammaln, log_ndtr, ndtr
 
 from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import (
@@ -81,6 +81,9 @@ _NOTATION: dict[Function, Callable[..., Formula]] = {
     np.log1p: lambda x: call("log", 1 + x),
     np.expm1: lambda x: call("exp", x) - 1,
     ndtr: lambda x: call("Φ", x),
+    log_ndtr: lambda x: call("log", call("Φ", x)),
+    gammaln: lambda x: call("log", call("Γ", x)),
+    np.floor_divide: lambda x, y: call("floor", x / y),
     np.hypot: lambda x, y: root(squared(x) + squared(y)),
     np.maximum: lambda x, y: call("max", x, y),
     np.minimum: lambda x, y: call("min", x, y),
