@@ -5,6 +5,7 @@ from scipy.special import log_expit, logsumexp, softmax
 
 from plainbayes.numerics.expectation_propagation import (
     Marginals,
+    first_sites,
     laplace_sites,
     pair_terms,
     propagate,
@@ -30,7 +31,8 @@ class OneUnknown:
 
 def solved(rows, count, x):
     problem = OneUnknown(rows)
-    found = propagate(problem, COLUMN, laplace_sites(problem, COLUMN, count), 30, 1e-9)
+    start = laplace_sites(problem, COLUMN, first_sites(problem, COLUMN, count))
+    found = propagate(problem, COLUMN, start, 30, 1e-9)
     logs = stats.norm.logpdf(x) + count * rows(x)
     mean = x @ softmax(logs)
     sd = np.sqrt((x - mean) ** 2 @ softmax(logs))

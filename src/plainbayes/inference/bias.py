@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import astuple, dataclass
-from functools import cache
 
 import numpy as np
 
@@ -12,6 +11,8 @@ from plainbayes.distributions.accuracy import Errors
 from plainbayes.numerics import Numbers
 
 _WITHIN_ONE_SD = 0.6827
+# About the most by which exp magnifies a shift at the 95% point, in sds before and after.
+_STRETCH = 2.0
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,14 @@ class Bias:
         from a long tail, as those of an odds ratio may.
         """
 
-        @cache
-        def of_shape() -> float:
-            return self.quantiles * (1 if curved is None else _tail_weight(curved))
-
         def find(kind: str) -> float:
-            if kind == "error" and curved is None:
-                return self.moments
-            return float(self.of_chance(0.0)) if kind == "probability_floor" else of_shape()
+            if kind == "probability_floor":
+                return float(self.of_chance(0.0))
+            if curved is None:
+                return self.moments if kind == "error" else self.quantiles
+            if all(np.isfinite(end).all() for end in curved.support()):
+                return self.quantiles
+            return self.quantiles * (_tail_weight(curved) if kind == "error" else _STRETCH)
 
         return Errors(find)
 
@@ -50,8 +51,6 @@ class Bias:
 
 def _tail_weight(found: Distribution) -> float:
     """The cube of the sd over the half-width of the middle, which is 1 for a Normal."""
-    if all(np.isfinite(end).all() for end in found.support()):
-        return 1.0
     lower, upper = found.interval(_WITHIN_ONE_SD)
     ratios = 2 * found.std() / (upper - lower + 2 * found.is_discrete)
     return float(np.max(ratios, initial=1, where=np.isfinite(ratios))) ** 3

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import softmax
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.cubature_rules import sobol_uniforms
+from plainbayes.numerics.cubature_rules import kronecker_uniforms
 from plainbayes.numerics.modes import LaplaceFit, climb
 from plainbayes.numerics.response_surface import TEMPERING, Regression, basis, exponents
-from plainbayes.numerics.tolerances import HUGE
+from plainbayes.numerics.tolerances import FAIR_ERROR, HUGE
 from plainbayes.numerics.transforms import from_line, to_line
 
 # The box ends where the density, times a point's leverage, is this far down.
@@ -27,11 +27,12 @@ _WIDEST = 14.0
 # Two distances from a limit, in sds, and how much the log likelihood may differ between them.
 _NEAR_LIMIT, _LEVEL = np.array([1e-3, 1e-5]), 0.05
 _LENGTHS = np.array([0.1, 0.4, 1, 2.5])
-_DEGREES = (2, 4, 6, 8, 10, 13, 16)
+_DEGREES = (2, 4, 6, 8, 10, 13, 16, 20, 25)
 _CANDIDATES = 2048
 # For each dimension, the least chance that a candidate is kept, so that the whole box is covered.
 _LEAST_CHANCE = 0.5
 _CROWDING, _RIM = 1.2, 0.05
+_WIDENINGS = 4
 
 
 class Posterior(NamedTuple):
@@ -72,14 +73,18 @@ class Box(NamedTuple):
     An end is the parameter's own limit, or lies beyond it where the box reaches that limit.
     `faces` are the parameters' least and greatest values in the box. Beyond each, the log
     likelihood falls at its `slope` on the parameter's own log or logit scale: a power law.
+    Where it levels off toward infinity, as in a negative binomial's shape, the box reaches that
+    limit too: the parameter's distance from its end is squeezed to below its `ceiling`.
     """
 
     ends: Array
     faces: Array
     slopes: Array
+    ceilings: Array
 
     def _on_line(self, values: Array) -> Array:
-        return to_line(values, *self.ends[..., None])[0]
+        u, top = to_line(values, *self.ends[..., None])[0], np.log(self.ceilings)[:, None]
+        return -np.logaddexp(-u, -top)
 
     def locate(self, values: Array) -> Array:
         first, last = self._on_line(self.faces[..., None])
@@ -87,8 +92,40 @@ class Box(NamedTuple):
 
     def place(self, x: Array) -> tuple[Array, Array]:
         first, last = self._on_line(self.faces[..., None])
-        values, log_slopes = from_line(first + (last - first) * (x + 1) / 2, *self.ends[..., None])
-        return values, (log_slopes + 0 * x).sum(axis=0)
+        squeezed = first + (last - first) * (x + 1) / 2
+        log_stretch = -np.log1p(-np.exp(squeezed - np.log(self.ceilings)[:, None]))
+        values, log_slopes = from_line(squeezed + log_stretch, *self.ends[..., None])
+        return values, (log_slopes + log_stretch).sum(axis=0)
+
+    def widened(self, which: Array, posterior: Posterior, mode: LaplaceFit) -> Box:
+        """With some faces twice as far from the mode."""
+        limits = posterior.lower, posterior.upper
+        farther = from_line(2 * to_line(self.faces, *limits)[0] - mode.centre, *limits)[0]
+        return self._replace(faces=np.where(which, farther, self.faces))
+
+
+def emulate(
+    posterior: Posterior, mode: LaplaceFit, prior: LaplaceFit, tol: float, most_points: int
+) -> Emulator | None:
+    """A ridge that curves may leave the box by a face, which is then moved out. None if it fails.
+
+    The `posterior` is evaluated last at the emulator's `points`, in their order.
+    """
+    box = box_around(posterior, mode)
+    if box is None:
+        return None
+    outliers, logs = _mass_outside(posterior, mode, box, prior)
+    for _ in range(_WIDENINGS):
+        x = box.locate(outliers)
+        is_crossed: Array = np.array([-x, x]).max(axis=-1, initial=0) > 1
+        if not is_crossed.any():
+            found = Emulator(posterior, mode, box, tol, most_points)
+            is_crossed = found.spills > tol
+            if not is_crossed.any():
+                is_seen = found.error < np.inf and np.all(found.log_likelihood(outliers) > logs - 1)
+                return found if is_seen else None
+        box = box.widened(is_crossed, posterior, mode)
+    return None
 
 
 def box_around(posterior: Posterior, mode: LaplaceFit) -> Box | None:
@@ -98,6 +135,7 @@ def box_around(posterior: Posterior, mode: LaplaceFit) -> Box | None:
     sd, directions = mode.spread * np.exp(log_slopes), mode.axes @ mode.axes.T / mode.spread
     farthest = np.where(np.isfinite(limits).any(axis=0), _WIDEST / mode.spread, np.inf)
     faces, slopes, ends = limits.copy(), np.zeros((2, dims)), limits.copy()
+    ceilings = np.full(dims, np.inf)
     at_mode = mode.height - posterior.place(mode.centre[:, None])[1][0]
     # For each side and axis, the last point inside: its coordinate, log likelihood and depth.
     rays = {
@@ -115,8 +153,12 @@ def box_around(posterior: Posterior, mode: LaplaceFit) -> Box | None:
             (start, start_log, start_depth), end, depth = last, u[axis, i], depths[axis, i]
             inward, limit = (1 - 2 * side) * sd[axis], limits[side, axis]
             is_near = abs(values[axis, i] - limit) < sd[axis] / 4
+            lower, distance = limits[0, axis], centre[axis] - limits[0, axis]
+            is_far = limit == np.inf and depth < _DEPTH and values[axis, i] - lower > 4 * distance
             if is_near and _is_level(posterior, centre, axis, limit + inward * _NEAR_LIMIT):
                 ends[side, axis] -= inward
+            elif is_far and _is_level(posterior, centre, axis, lower + distance / _NEAR_LIMIT):
+                ceilings[axis] = distance + sd[axis]
             elif depth > _DEPTH:
                 # The root of the depth is nearly straight.
                 roots = np.sqrt([max(start_depth, 0), min(depth, HUGE)])
@@ -128,7 +170,7 @@ def box_around(posterior: Posterior, mode: LaplaceFit) -> Box | None:
             else:
                 rays[side, axis] = end, logs[i], depth
         if not rays:
-            return Box(ends, faces, slopes)
+            return Box(ends, faces, slopes, ceilings)
     return None
 
 
@@ -139,34 +181,41 @@ def _is_level(posterior: Posterior, centre: Array, axis: int, values: Array) -> 
     return bool(np.ptp(posterior.log_likelihood(points)) < _LEVEL)
 
 
-def has_mass_outside(posterior: Posterior, mode: LaplaceFit, box: Box, prior: LaplaceFit) -> bool:
-    """Whether a second mode shows, with a parameter's sign flipped or where its prior has mass."""
+def _mass_outside(
+    posterior: Posterior, mode: LaplaceFit, box: Box, prior: LaplaceFit
+) -> tuple[Array, Array]:
+    """Points that have mass, with a sign flipped or where the prior is; their log likelihoods."""
     lower, upper = posterior.lower[:, None], posterior.upper[:, None]
     centre, is_own = mode.centre[:, None], np.eye(len(mode.centre), dtype=bool)
     mirrored = to_line(-from_line(centre, lower, upper)[0], lower, upper)[0]
     others = [mirrored, *[(prior.centre + z * prior.spread)[:, None] for z in (-1.5, 0, 1.5)]]
     u = np.hstack([mirrored, *[np.where(is_own, other, centre) for other in others]])
     u = u[:, (np.abs(box.locate(from_line(u, lower, upper)[0])) > 1).any(axis=0)]
-    u = u[:, np.isfinite(u).all(axis=0)]
-    return u.size > 0 and bool(posterior.heights(u).max() > mode.height - 0.75 * _DEPTH)
+    values, log_priors = posterior.place(u[:, np.isfinite(u).all(axis=0)])
+    logs = posterior.log_likelihood(values) if values.size else np.zeros(0)
+    has_mass = logs + log_priors > mode.height - 0.75 * _DEPTH
+    return values[:, has_mass], logs[has_mass]
 
 
 def _ceiling(x: Array, logs: Array, degree: int) -> ArrayFunction:
     """A rough polynomial that lies well above these values, all over the box."""
-    coefficients = Regression(x, 0 * logs, degree).coefficients(logs)
+    coefficients = Regression(x, 0 * logs, degree, logs).coefficients(logs)
     margin = 1 + 3 * np.abs(logs - coefficients @ basis(x, degree)).max()
     return lambda x: coefficients @ basis(x, degree) + margin
 
 
 class Emulator:
-    """`points` are the parameters at which it was fitted, and `error` is in posterior sds."""
+    """`points` are the parameters at which it was fitted, and `error` is in posterior sds.
+
+    It includes the `spills`: for each face that is no limit, the share of the mass that lies by it.
+    """
 
     def __init__(
         self, posterior: Posterior, mode: LaplaceFit, box: Box, tol: float, most_points: int
     ) -> None:
         self.box, dims = box, len(mode.centre)
         self._limits = np.array([posterior.lower, posterior.upper])
-        uniforms = sobol_uniforms(dims + 1, _CANDIDATES << dims, seed=0)
+        uniforms = kronecker_uniforms(dims + 1, _CANDIDATES << dims)
         # As with Chebyshev nodes, more points near the faces keep a polynomial from swinging there.
         self._candidates = np.sin(_CROWDING * (2 * uniforms[1:] - 1)) / np.sin(_CROWDING)
         log_widths = np.log(np.cos(_CROWDING * (2 * uniforms[1:] - 1))).sum(axis=0)
@@ -181,10 +230,13 @@ class Emulator:
         u = to_line(values, posterior.lower[:, None], posterior.upper[:, None])[0]
         guesses = -(mode.whiten(u) ** 2).sum(axis=0) / 2
         chosen, logs, self.error = np.zeros(0, np.intp), np.zeros(0), np.inf
-        is_near = np.ones(len(guesses), bool)
+        is_near, self.spills = np.ones(len(guesses), bool), np.zeros((2, dims))
+        is_on_rim = np.array([-self._candidates, self._candidates]) > 1 - _RIM
         for degree in _DEGREES:
             count = 2 * len(exponents(dims, degree)) + 2
-            if self.error <= tol or (count > most_points and degree > _DEGREES[1]):
+            # A poor fit is worth twice the points.
+            most = most_points * (1 + (self.error > FAIR_ERROR)) if degree > _DEGREES[1] else np.inf
+            if self.error <= max(tol, self.spills.max()) or count > most:
                 break
             # Thinning keeps the candidates evenly spread, and favours those with mass.
             chances = np.maximum(np.exp(TEMPERING * (guesses - guesses.max())), _LEAST_CHANCE**dims)
@@ -198,7 +250,7 @@ class Emulator:
                 self.error = np.inf
                 break
             self.points, x = values[:, chosen], self._candidates[:, chosen]
-            self.regression = Regression(x, logs + log_priors[chosen], degree)
+            self.regression = Regression(x, logs + log_priors[chosen], degree, logs)
             self._of_logs = self.regression.coefficients(logs)
             if degree <= _DEGREES[1]:
                 self._ceiling = _ceiling(x, logs, degree)
@@ -209,10 +261,13 @@ class Emulator:
             guesses = self._within(self._candidates) + log_priors
             self._shares = softmax(guesses + log_widths)
             self.error = float(self.error_of(logs)) if degree > _DEGREES[0] else np.inf
-        if self.error < np.inf:
-            # A ridge that curves may leave by a face, though no straight ray found mass there.
-            is_on_rim = np.array([-self._candidates, self._candidates]) > 1 - _RIM
-            self.error += self._shares @ (is_on_rim & ~reaches[..., None]).any(axis=(0, 1))
+            self.spills = np.where(reaches, 0, is_on_rim @ self._shares)
+        self.error += self.spills.sum()
+
+    @property
+    def work(self) -> int:
+        """About how many numbers a fitted function works out at one point."""
+        return 2 * len(self._of_logs)
 
     def _within(self, x: Array) -> Array:
         """The fit gives no weight to points with no mass, and there it may swing without limit."""

@@ -15,6 +15,8 @@ from plainbayes.numerics import Array
 
 # A point counts by its posterior density to this power, so that the tails are fitted too.
 TEMPERING = 1 / 6
+# How fast the coefficients are expected to fall with their degree, and the penalties to try.
+_DECAY, _PENALTIES = 4, np.logspace(-20, -4, 9)
 
 
 @cache
@@ -30,22 +32,36 @@ def basis(x: Array, degree: int) -> Array:
     products = np.ones((len(powers), *x.shape[1:]))
     for own, coordinate in zip(powers.T, x, strict=True):
         values = np.polynomial.chebyshev.chebvander(coordinate, degree)
-        products *= np.moveaxis(values, -1, 0).reshape(-1, *coordinate.shape)[own]
+        products *= np.moveaxis(values, -1, 0).reshape(degree + 1, *coordinate.shape)[own]
     return products
 
 
 class Regression:
-    """The least-squares fit on points `x`, at which the log posterior has these `heights`."""
+    """The ridge regression on points `x`, at which the log posterior has these `heights`.
 
-    def __init__(self, x: Array, heights: Array, degree: int) -> None:
+    The penalty keeps high degrees from swinging between the points. It is chosen by leave-one-out
+    on the `values`.
+    """
+
+    def __init__(self, x: Array, heights: Array, degree: int, values: Array) -> None:
         self.degree, self._design = degree, basis(x, degree)
         self._weights = np.exp(2 * TEMPERING * (heights - heights.max()))
-        self._inverse = np.linalg.pinv(self._design * self._weights)
-        self._leverage = (self._inverse.T * self._design).sum(axis=0) * self._weights
+        sizes = (1.0 + exponents(len(x), degree).sum(axis=1)) ** -_DECAY
+        scaled = sizes[:, None] * self._design * self._weights
+        terms, singular, points = np.linalg.svd(scaled, full_matrices=False)
+        kept = singular**2 / (singular**2 + _PENALTIES[:, None])
+        leverages, targets = kept @ points**2, (values - values[heights.argmax()]) * self._weights
+        misses = (targets - (kept * (points @ targets)) @ points) / np.maximum(1 - leverages, 1e-9)
+        best = (misses**2).sum(axis=1).argmin()
+        self._inverse = (points.T * kept[best] / singular) @ terms.T * sizes
+        self._leverage = leverages[best]
 
     def coefficients(self, values: Array) -> Array:
         """For values whose last axis runs over the points."""
-        return (values * self._weights) @ self._inverse
+        level = values[..., self._weights.argmax()]
+        found = ((values - level[..., None]) * self._weights) @ self._inverse
+        found[..., 0] += level
+        return found
 
     def error(self, values: Array, x: Array, shares: Array) -> Array:
         """The root mean square error of their fit, over other points with these shares."""

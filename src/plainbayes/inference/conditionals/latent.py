@@ -30,10 +30,11 @@ class Emulated(Expression):
         name: str,
         fit: Callable[[], ArrayFunction],
         shape: tuple[int, ...],
+        workspace: int,
         *given: Expression,
     ) -> None:
         super().__init__(given, shape)
-        self.name, self.fit = name, fit
+        self.name, self.fit, self.workspace = name, fit, workspace
 
     def compute(self, layout: Layout, *values: Array) -> Array:
         grid = np.broadcast_shapes((1,) * layout.rank, *[value.shape for value in values])
@@ -41,7 +42,7 @@ class Emulated(Expression):
         return self.fit()(np.reshape(columns, (-1, math.prod(grid)))).reshape(self.shape + grid)
 
     def rebuilt(self, *children: Expression) -> Expression:
-        return Emulated(self.name, self.fit, self.shape, *children)
+        return Emulated(self.name, self.fit, self.shape, self.workspace, *children)
 
     def write(self, *parts: Formula) -> Formula:
         return call(self.name, *parts)
@@ -82,7 +83,8 @@ class Latent(Conditional):
     def _emulated(
         self, name: str, shape: tuple[int, ...], fit: Callable[[], ArrayFunction]
     ) -> Expression:
-        return Emulated(name, cache(fit), shape, *self.model.hyperparameters).folded()
+        work = self.fit.emulator.work if self.fit.emulator else 0
+        return Emulated(name, cache(fit), shape, work, *self.model.hyperparameters).folded()
 
     def distribution_of(
         self, expression: Expression, plan: Context

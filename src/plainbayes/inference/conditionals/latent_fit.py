@@ -17,7 +17,7 @@ from plainbayes.inference.conditionals.latent_rivals import has_rival
 from plainbayes.inference.conditionals.projection import Loadings, Projection
 from plainbayes.inference.terms import Density, size_of
 from plainbayes.numerics import Array, ArrayFunction, Numbers
-from plainbayes.numerics.emulator import Emulator, Posterior, box_around, has_mass_outside
+from plainbayes.numerics.emulator import Emulator, Posterior, emulate
 from plainbayes.numerics.expectation_propagation import (
     Marginals,
     Sites,
@@ -28,7 +28,7 @@ from plainbayes.numerics.expectation_propagation import (
     tilted,
 )
 from plainbayes.numerics.modes import LaplaceFit
-from plainbayes.numerics.tolerances import HUGE, default_aim
+from plainbayes.numerics.tolerances import FAIR_ERROR, HUGE, default_aim
 from plainbayes.numerics.transforms import to_line
 
 _ORDERS = (5, 8, 12, 20, 32)
@@ -44,7 +44,7 @@ _PROBES, _SKEWED_PROBES = 64, 16
 _LEAST_LEFT = 0.3
 _BY_KURTOSIS, _BY_SKEWNESS = 0.15, 0.1
 # About how many numbers are worked out in a sweep that takes a fifth of a second.
-_FAIR_WORK, _MOST_POINTS = 1e7, 500
+_FAIR_WORK, _MOST_POINTS = 1e7, 400
 _UNKNOWN = Bias(np.inf, np.inf, np.inf)
 
 Projecting = Callable[[Points], Projection]
@@ -236,23 +236,19 @@ class LatentFit:
         return Bias(share * size, share * size + np.mean(shapes), share * np.abs(logs).max())
 
     def _emulate(self, mode: LaplaceFit, prior: LaplaceFit, limit: float) -> None:
-        self._tol = _ROUGH
-        box = box_around(self._posterior, mode)
-        if box is None or has_mass_outside(self._posterior, mode, box, prior):
-            self.bias = _UNKNOWN
-            return
         # There is no gain in a fit that is far better than what it is fitted to.
-        aim = min(
-            max(self.bias.moments, default_aim(size_of(self.model.block.variables))), limit / 2
-        )
-        self._tol, first = aim / 2, len(self._known)
+        aim = max(self.bias.moments, default_aim(size_of(self.model.block.variables)))
+        aim = min(aim, limit / 2, FAIR_ERROR / 2)
+        self._tol = aim / 2
         most_points = min(int(_FAIR_WORK / self.model.block.work), _MOST_POINTS)
-        self.emulator = Emulator(self._posterior, mode, box, aim, most_points)
-        if self.emulator.error == np.inf:
+        self.emulator = emulate(self._posterior, mode, prior, aim, most_points)
+        if self.emulator is None:
             self.bias = _UNKNOWN
             return
         self.parameters = self.emulator.points
-        self.solved = _joined([solved for _, solved in self._known[first:]])
+        counts = np.cumsum([values.shape[1] for values, _ in reversed(self._known)])
+        batches = counts.searchsorted(self.parameters.shape[1]) + 1
+        self.solved = _joined([solved for _, solved in self._known[-batches:]])
         quantities = [*self.model.predictors, *map(self._projector, self.model.block.variables)]
         errors = [self.emulator.error_of(self._tamed(each)[0]).max() for each in quantities]
         error = float(np.max([self.emulator.error, *errors]))
