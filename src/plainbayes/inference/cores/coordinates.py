@@ -30,8 +30,8 @@ _PASSES_PER_PRIOR = 100
 # With more data than this, a scale's tail is too light for its funnel to matter.
 _FEW_ROWS = 10
 
-# Past this, on the line, an unknown's distance from a limit other than 0 has three digits left.
-_BLURRED = 30.0
+# Within this share of a limit, an unknown's distance from it has three digits left.
+_BLURRED = 1e-13
 
 # New values for some unknowns, in terms of the old.
 Symmetry = dict[Variable, Expression]
@@ -73,16 +73,16 @@ class Axis(NamedTuple):
             return _FARTHEST_LOG / self.scale
         return _FARTHEST_LOG / 2 * self.bend if self.bend else _FARTHEST_PLAIN
 
-    def is_blurred(self, u: Array) -> Array | bool:
+    @property
+    def can_blur(self) -> bool:
+        """Whether it has a limit other than 0, near which floats run out of digits."""
+        exact = (0, 0), (-np.inf, -np.inf), (np.inf, np.inf)
+        return not self.edge_powers and any(x.range not in exact for x in (self.lower, self.upper))
+
+    def is_blurred(self, points: Points) -> Array:
         """Where it is so near a limit that it will soon round to it, and its mass be lost."""
-        if self.edge_powers or not self.is_bounded:
-            return False
-        w = self.centre + self.scale * u
-        has_lower, has_upper = (
-            x.range not in ((0, 0), (end, end))
-            for x, end in ((self.lower, -np.inf), (self.upper, np.inf))
-        )
-        return (w < -_BLURRED) & has_lower | (w > _BLURRED) & has_upper
+        x, lower, upper = (points[each] for each in (self.variable, self.lower, self.upper))
+        return (x - lower < _BLURRED * abs(lower)) | (upper - x < _BLURRED * abs(upper))
 
     def setting(self, points: Points) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         lower, upper = (
@@ -212,8 +212,11 @@ class Coordinates:
 
     def blurred_shares(self, u: Array, shares: Array) -> Array:
         """For each axis, the share of the mass at these points that all but rounds to a limit."""
-        rows = zip(self.axes, u, strict=True)
-        return np.array([np.sum(shares, where=axis.is_blurred(row)) for axis, row in rows])
+        found = np.zeros(len(self.axes))
+        if at_risk := [i for i, axis in enumerate(self.axes) if axis.can_blur]:
+            points, _ = self.place(u)
+            found[at_risk] = [self.axes[i].is_blurred(points) @ shares for i in at_risk]
+        return found
 
     def mirrored(self, peaks: list[LaplaceFit], swaps: list[Symmetry]) -> list[LaplaceFit]:
         """The image of each peak under each symmetry."""
@@ -246,7 +249,7 @@ def _locations(
             others = set(variables) - {loc, *found}
             is_free = loc.range == (-np.inf, np.inf) and set() < scale.variables <= others
             is_flat, data = isinstance(plan.initial_distributions[loc], Flat), term.value.value
-            if is_free and is_flat and data.size <= _FEW_ROWS and loc in variables:
+            if is_free and is_flat and data.size <= _FEW_ROWS and loc in set(variables):
                 found[loc] = Normal.unchecked(
                     Constant(np.median(data)), np.hypot(scale, np.std(data))
                 )

@@ -245,7 +245,8 @@ class _Search:
             starts = self._mirror_images(fresh, peaks[0].height)
             starts += self._along_axes(fresh[:4]) if self.scans and not is_line else []
             before, peaks = peaks, self._with_more(peaks, starts)
-            fresh = [peak for peak in peaks if not covered(peak, before, 3, narrowest=0)]
+            fresh = [peak for peak in peaks if all(peak is not old for old in before)]
+            fresh = [peak for peak in fresh if not covered(peak, before, 3, narrowest=0)]
             # Where the density is not smooth, climbs stall in ever new places.
             fresh = fresh if self.integrand.is_analytic or swaps_in(self.integrand) else []
             if fresh and len(peaks) > MAX_PEAKS and not is_line:
