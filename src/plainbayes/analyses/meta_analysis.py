@@ -116,7 +116,7 @@ class MetaAnalysis(Result):
     @cached_property
     def _error(self) -> float:
         parts = self._effects, self.posterior["mean"], self.posterior["spread"], self.prediction
-        return max(part.quantile_error for part in parts)
+        return max(max(part.error, part.quantile_error) for part in parts)
 
     def _rows(self) -> Rows:
         return self._describe(self._labels, self._effects, **self._data)

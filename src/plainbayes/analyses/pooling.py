@@ -156,7 +156,9 @@ class Pooled(Result):
     @cached_property
     def _error(self) -> float:
         _, rates, _ = self._distinct
-        return max(rates.quantile_error, *(self.posterior[x].error for x in _POPULATION))
+        return max(
+            rates.error, rates.quantile_error, *(self.posterior[x].error for x in _POPULATION)
+        )
 
     def _rows(self) -> Rows:
         first, rates, which = self._distinct

@@ -324,6 +324,11 @@ class Segments(Expression):
     def rebuilt(self, *children: Expression) -> Expression:
         return Segments(children[0], self.owners, self.operation)
 
+    def span(self, *spans: Span) -> Span:
+        """Only a sum's sign is known, since a member may own any number of rows."""
+        (lower, upper), is_sum = spans[0], self.operation is np.add
+        return 0.0 if is_sum and lower >= 0 else -np.inf, 0.0 if is_sum and upper <= 0 else np.inf
+
     def write(self, *parts: Formula) -> Formula:
         return _write_total(self.operation, parts[0])
 

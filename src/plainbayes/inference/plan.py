@@ -34,7 +34,7 @@ Facts = ParamSpec("Facts")
 MOST_TIED_DISCRETE = 3
 _FORMS_WITH_NO_LIMIT = (
     "Normal priors on coefficients and group effects that enter each row through one linear "
-    "predictor, under a log-concave family such as Normal, Poisson or Binomial, with at most "
+    "predictor, under a family such as Normal, Student t, Poisson or Binomial, with at most "
     f"{MAX_HYPERPARAMETERS} other unknowns; one set of group effects of which each row uses one; "
 )
 

@@ -108,7 +108,7 @@ class Posterior(Queries):
         return for_arviz(*grouped_draws(self, (chains, draws), rng))
 
     def __repr__(self) -> str:
-        return repr(self.summary())
+        return repr(self._table((), 0.9, is_overview=True))
 
     def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+        return self._table((), 0.9, is_overview=True)._repr_html_()

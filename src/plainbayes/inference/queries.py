@@ -182,13 +182,17 @@ class Queries:
         quantities = {name: self.graph.names[name] for name in self.names}
         return {name: as_result(q, np.asarray(points[q]))[()] for name, q in quantities.items()}
 
-    @_quietly
     def summary(self, *names: str, mass: float = 0.9) -> Table:
         """The mean, sd, median and central interval of each unknown, or of those named."""
+        return self._table(names, mass, is_overview=False)
+
+    @_quietly
+    def _table(self, names: tuple[str, ...], mass: float, is_overview: bool) -> Table:
         named = [
             summary.Named(x, self.graph.find(x), self.quantity(x)) for x in names or self.names
         ]
-        return summary.summary(named, self.__getitem__, self.solution.error, as_mass(mass))
+        error = self.solution.error
+        return summary.summary(named, self.__getitem__, error, as_mass(mass), is_overview)
 
     @_quietly
     def sample(self, size: Size, rng: Seed = None) -> dict[str, Array]:

@@ -20,10 +20,14 @@ class Approximation(NamedTuple, Generic[T]):
 
 
 class Route(NamedTuple, Generic[T]):
-    """No later route is tried if, after this one, the best result so far `is_enough`."""
+    """No later route is tried if, after this one, the best result so far `is_enough`.
+
+    A costly route says whether it `is_worthwhile`, given the error of the best result so far.
+    """
 
     find: Callable[[], Approximation[T] | None]
     is_enough: Callable[[Approximation[T]], bool]
+    is_worthwhile: Callable[[float], bool] = lambda _: True
 
     @property
     def name(self) -> str:
@@ -52,8 +56,9 @@ def most_accurate(routes: Iterable[Route[T]], skipped: Container[str] = ()) -> O
     """Try the routes in turn, apart from those whose names are `skipped`."""
     best, method, reason = None, "", None
     for route in routes:
+        is_open = route.name not in skipped and (best is None or route.is_worthwhile(best.error))
         try:
-            found = None if route.name in skipped else route.find()
+            found = route.find() if is_open else None
         except (AccuracyError, LimitError) as error:
             found, reason = None, reason or error
         if found is not None and (best is None or found.error < best.error):

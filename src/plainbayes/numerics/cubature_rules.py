@@ -42,6 +42,12 @@ def sobol_uniforms(dims: int, count: int, seed: int) -> Array:
     return qmc.Sobol(dims, rng=np.random.default_rng(seed)).random(count).T + 2.0**-31
 
 
+def kronecker_uniforms(dims: int, count: int) -> Array:
+    """Evenly spread points from the generalised golden ratio. They spare the slow import above."""
+    ratio = np.roots([1, *[0] * (dims - 1), -1, -1]).real.max()
+    return (0.5 + np.outer(ratio ** -np.arange(1.0, dims + 1), np.arange(1, count + 1))) % 1
+
+
 def proposal_bend(dims: int) -> float:
     """Tails that are too heavy waste points, and the waste multiplies over the dimensions."""
     return 1 + dims**0.5

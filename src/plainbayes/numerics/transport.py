@@ -113,13 +113,15 @@ def _fitted_map(points: Array, log_weights: Array) -> Map | None:
     """The likelier of two orders: a funnel needs its scale first, and a ridge its height last."""
     is_heavy = log_weights > log_weights.max() - 12
     points, log_weights, dims = points[:, is_heavy], log_weights[is_heavy], len(points)
+    if len(log_weights) <= 4 * dims:
+        return None
     # Tempered weights spread over enough points to give a covariance.
     power = 1.0
     while effective_count(power * log_weights) < 8 * dims and power > 1e-3:
         power /= 2
     weights = softmax(power * log_weights)
     whole = match_moments(points, weights)
-    if len(weights) <= 4 * dims or not np.isfinite(whole.log_volume):
+    if not np.isfinite(whole.log_volume):
         return None
     if 1 / (weights @ weights) < 30 * dims:
         return Map.around(whole)

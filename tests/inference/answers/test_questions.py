@@ -306,7 +306,7 @@ def test_a_posterior_with_no_finite_total_is_refused(declare):
 def test_too_many_coupled_unknowns_are_refused_by_name():
     m = pb.Model()
     m.beta = pb.Cauchy(0, 1).each(60)
-    m.y = pb.Bernoulli(expit(np.random.default_rng(0).normal(size=(100, 60)) @ m.beta))
+    m.y = pb.Bernoulli(expit(np.random.default_rng(0).normal(size=(100, 60)) @ np.tanh(m.beta)))
     with pytest.raises(pb.PlainBayesError, match=r"60 unknowns \(beta.*What would work"):
         m.given(y=np.arange(100) % 2)
 
@@ -340,3 +340,21 @@ def test_a_product_and_a_ratio_of_unknowns_that_change_sign_have_quantiles():
     assert ratio.cdf(0.3) == pytest.approx(below(lambda b: 0.3 * b), abs=ratio.quantile_error)
     assert max(product.quantile_error, ratio.quantile_error) < 1e-3
     assert np.isnan(ratio.mean())
+
+
+def test_a_printed_table_names_what_it_leaves_out_and_a_summary_raises(monkeypatch):
+    m = pb.Model()
+    m.a, m.b = pb.Beta(1, 1), pb.Beta(2, 2)
+    m.y = pb.Binomial(10, m.a)
+    post = m.given(y=3)
+    find = type(post).__getitem__
+
+    def refusing(self, name):
+        if name == "b":
+            raise pb.AccuracyError("Too costly.")
+        return find(self, name)
+
+    monkeypatch.setattr(type(post), "__getitem__", refusing)
+    assert "0.333" in repr(post) and "b is left out. Too costly." in repr(post)
+    with pytest.raises(pb.AccuracyError):
+        post.summary()

@@ -37,6 +37,7 @@ from plainbayes.inference.conditionals.plate_terms import PlateTerms
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.over_core.expectation import heaviest_node
 from plainbayes.inference.over_core.mixtures import fine_mixture
+from plainbayes.inference.over_core.plate_mixtures import plate_mixture
 from plainbayes.inference.over_core.pruning import pruned
 from plainbayes.inference.over_core.smoothing import smoothed
 from plainbayes.inference.over_core.tables import tables_of_members
@@ -49,7 +50,7 @@ from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import AIM
 
 # Past this many members, or at this error, one more integral a member is not worth its time.
-_MANY_MEMBERS, FAIR_ERROR = 100, 1e-3
+_MANY_MEMBERS, GROUP_AIM = 100, 1e-3
 # A mixture with few components is quick to query; one with many is a last resort.
 _FEW_NODES, _MANY_NODES = 150, 1e5
 # Members times nodes, past which quantiles take a noticeable time.
@@ -71,7 +72,7 @@ def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Di
     core, law, size = average.core, average.law, math.prod(average.quantity.shape)
     is_costly = bool(average.quantity.shape) or law.distribution is None
     fair = core.plan.settings.tol or max(
-        core.good_enough, FAIR_ERROR if is_costly else min(10 * core.good_enough, FAIR_ERROR)
+        core.good_enough, GROUP_AIM if is_costly else min(10 * core.good_enough, GROUP_AIM)
     )
     is_discrete = has_separate_values(average.quantity)
     if law.source is not None:
@@ -96,15 +97,35 @@ def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Di
             is_good = within(fair if is_costly else core.good_enough)
             yield Route(partial(by_smoothing, average), is_good)
         yield Route(partial(by_mixture, average, _MANY_NODES / size), within(fair))
+    elif average.given_plate is not None:
+        yield Route(partial(by_plate_mixture, average), within(fair))
     if size <= _MANY_MEMBERS or (law.source is None and law.distribution is None):
-        yield Route(partial(by_new_integrals, query, average, member), within(fair))
+        work = size * len(core.rule.shares) * core.integrand.meter.work
+        find = partial(by_new_integrals, query, average, member)
+        yield Route(find, within(fair), partial(core.is_worth, work))
 
 
 def by_mixture(average: Average, most_nodes: float) -> Approximation[Distribution]:
     moments = None
     with suppress(AccuracyError):  # moments can be out of reach where probabilities are not
-        moments = average.moments
+        moments = average.moments if average.has_quick_moments else None
     return fine_mixture(average.core, average.conditional, average.quantity, moments, most_nodes)
+
+
+def by_plate_mixture(average: Average) -> Approximation[Distribution] | None:
+    solution, family = average.solution, average.given_plate
+    assert family is not None
+    plate, parameters = solution.first_eliminated(parents(family)), []
+    for value in family.parameters:
+        value = as_expression(value) + np.zeros(average.quantity.shape)
+        if isinstance(plate, Plate) and plate.variable in value.variables:
+            own = plate.distribution_of(value, solution.plan)
+            value = own and own.source
+        if value is None or any(variable.shape for variable in value.variables):
+            return None
+        parameters.append(value)
+    core, moved = solution.core_for(parameters)
+    return plate_mixture(core, family, moved)
 
 
 def _is_large(found: Distribution) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -19,11 +20,12 @@ from plainbayes.inference.conditionals.closed_form import components
 from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.narration.scales import student
-from plainbayes.inference.over_core.expectation import holds_at_nodes
-from plainbayes.inference.over_core.moments import Moments, moments
+from plainbayes.inference.over_core.expectation import heaviest_node, holds_at_nodes
+from plainbayes.inference.over_core.moments import Moments, begin_moments
 from plainbayes.inference.rules.exponential_families import COMPOUNDED, compound
 from plainbayes.inference.rules.links import parameters_in_logs
 from plainbayes.inference.solution import Solution
+from plainbayes.inference.terms import may_be_invalid
 from plainbayes.inference.validity import validity_events
 
 # The log of the least share of a node at which an invalid parameter counts.
@@ -67,7 +69,7 @@ def _compounded_once(query: Query, family: Distribution, about: Expression) -> D
     return named
 
 
-def over_predictor(
+def _over_predictor(
     solution: Solution, law: ConditionalDistribution, shape: tuple[int, ...]
 ) -> tuple[Solution, ConditionalDistribution]:
     """Rows whose parameters share one linear predictor, given that predictor's noise."""
@@ -78,10 +80,8 @@ def over_predictor(
     return found[0], ConditionalDistribution.of(given.map_parameters(lambda *_: next(parameters)))
 
 
-def over_outer_groups(
-    solution: Solution, law: ConditionalDistribution
-) -> ConditionalDistribution | None:
-    """Members that each depend on one member of an outer group, with that averaged out.
+def over_plates(solution: Solution, law: ConditionalDistribution) -> ConditionalDistribution | None:
+    """The moments of rows that each depend on one member of a plate, with that averaged out.
 
     None if they depend on a group in any other way.
     """
@@ -98,7 +98,10 @@ def over_outer_groups(
 
 
 class Average:
-    """The conditional of `quantity`, which the user knows as `about`, and its core."""
+    """The conditional of `quantity`, which the user knows as `about`, and its core.
+
+    Where the `law` has a plate averaged out, `given_plate` is the distribution before that.
+    """
 
     def __init__(
         self,
@@ -106,8 +109,28 @@ class Average:
         law: ConditionalDistribution,
         quantity: Expression,
         about: Expression,
+        given_plate: Distribution | None = None,
     ) -> None:
         self.solution, self.law, self.quantity, self.about = solution, law, quantity, about
+        self.given_plate = given_plate
+
+    @classmethod
+    def of(
+        cls,
+        solution: Solution,
+        law: ConditionalDistribution,
+        quantity: Expression,
+        about: Expression,
+    ) -> Average | None:
+        """With predictors and plates taken row by row. None for rows that cannot be so taken."""
+        if quantity.shape:
+            solution, law = _over_predictor(solution, law, quantity.shape)
+        given = law.distribution
+        is_plain = isinstance(given, Family) and not (given.event_shape or may_be_invalid(given))
+        averaged = over_plates(solution, law) if quantity.shape or is_plain else None
+        if averaged is None:
+            return None if quantity.shape else cls(solution, law, quantity, about)
+        return cls(solution, averaged, quantity, about, given if is_plain else None)
 
     @cached_property
     def unfolded(self) -> tuple[Core, ConditionalDistribution]:
@@ -146,7 +169,10 @@ class Average:
         if not isinstance(self.law.distribution, Normal | Skewed) or not self.quantity.children:
             return False
         # By its sign, since a comparison takes a variance of 1e-15 for a rounded 0.
-        return not holds_at_nodes(self.core, as_expression(np.sign(self.unfolded[1].variance)) > 0)
+        has_spread = as_expression(np.sign(self.unfolded[1].variance)) > 0
+        if len(self.quantity.variables) == 1:
+            return not np.all(heaviest_node(self.core, has_spread.variables)[has_spread])
+        return not holds_at_nodes(self.core, has_spread)
 
     def broken_conditions(self) -> list[Expression]:
         """What a prediction's parameters need in order to be valid, if some nodes lack it."""
@@ -161,8 +187,16 @@ class Average:
         return [] if is_valid else conditions
 
     @cached_property
-    def moments(self) -> Moments:
+    def _begun(self) -> tuple[bool, Callable[[], Moments]]:
         core, law = self.unfolded
-        found = moments(core, law.mean, law.variance, self.about)
+        return begin_moments(core, law.mean, law.variance, self.about)
+
+    @property
+    def has_quick_moments(self) -> bool:
+        return self._begun[0]
+
+    @cached_property
+    def moments(self) -> Moments:
+        found = self._begun[1]()
         mean, variance = (np.broadcast_to(each, self.quantity.shape) for each in found[:2])
         return Moments(mean, variance, found.error)

@@ -87,12 +87,13 @@ class Marginal(Distribution):
     @property
     def quantile_error(self) -> float:
         """The estimated error of probabilities and quantiles, in the same units."""
-        return max(self.resolution.error, self.error)
+        return self.resolution.error
 
     def __getstate__(self) -> dict[str, Any]:
         names = "shape", "_within", "is_discrete", "_moments", "resolution"
         return {name: getattr(self, name) for name in names} | {"_find_member": None}
 
+    @np.errstate(all="ignore")
     def __getitem__(self, index: Any) -> Any:
         if not self.shape or isinstance(index, str):
             return super().__getitem__(index)

@@ -19,7 +19,7 @@ from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
 from plainbayes.inference.answers.average_density import (
-    FAIR_ERROR,
+    GROUP_AIM,
     density_of_average,
     density_of_members,
     member_tables,
@@ -27,8 +27,6 @@ from plainbayes.inference.answers.average_density import (
 from plainbayes.inference.answers.averaging import (
     Average,
     compounded,
-    over_outer_groups,
-    over_predictor,
 )
 from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.chains import mixed_over_states, of_steps
@@ -40,6 +38,8 @@ from plainbayes.inference.answers.ratings import average_rating
 from plainbayes.inference.answers.shared_noise import with_shared_noise
 from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
 from plainbayes.inference.conditionals.closed_form import Closed, components
+from plainbayes.inference.conditionals.latent import Latent
+from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.graph import table_of, variable_for
 from plainbayes.inference.over_core.density import density
@@ -47,6 +47,7 @@ from plainbayes.inference.over_core.mixtures import mixture
 from plainbayes.inference.over_core.moments import Moments, changes_sign, moments
 from plainbayes.inference.over_core.smoothing import smoothed
 from plainbayes.inference.over_core.tables import table
+from plainbayes.inference.predictors import predictors_of, with_stand_in
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.rules.subtotals import is_wide
 from plainbayes.inference.traits import is_rough
@@ -111,13 +112,9 @@ class PosteriorQuery(Query):
                 if single is None or table_of(single) is not None
                 else ConditionalDistribution.of(single)
             )
-        solution = self.solution
-        if law is not None and expression.shape:
-            if law.mean.shape and is_wide(law.mean) and not is_wide(take(law.mean, 0)):
-                return None  # each row has a far smaller table than they all have together
-            solution, law = over_predictor(solution, law, expression.shape)
-            law = over_outer_groups(solution, law)
-        average = None if law is None else Average(solution, law, expression, about)
+        if law and law.mean.shape and is_wide(law.mean) and not is_wide(take(law.mean, 0)):
+            return None  # each row has a far smaller table than they all have together
+        average = None if law is None else Average.of(self.solution, law, expression, about)
         if average is None or average.has_point_mass:
             return None
         if conditions := average.broken_conditions():
@@ -186,7 +183,7 @@ class PosteriorQuery(Query):
                 core, moved = found
                 cloud = partial(_one_value_each, moved)
                 smooth = smoothed(core, moved, cloud, expression.range, expression.shape)
-                if smooth.error <= (self.solution.plan.settings.tol or FAIR_ERROR):
+                if smooth.error <= (self.solution.plan.settings.tol or GROUP_AIM):
                     return smooth
             return density_of_members(member, size)
 
@@ -209,6 +206,21 @@ class PosteriorQuery(Query):
 
         return Marginal(expression, find_moments, find_density, member)
 
+    def _through_predictor(self, expression: Expression) -> Approximation[Distribution] | None:
+        """A function of one linear predictor alone, from the density of that."""
+        block = self.solution.first_eliminated(expression.variables)
+        if not isinstance(block, Block | Latent) or not block.parents(self.solution.plan):
+            return None
+        predictor, *others = predictors_of([expression], set(block.variables))
+        (body,), stand_in = with_stand_in([expression], predictor, ())
+        if others or predictor.shape or predictor is expression or body.variables != {stand_in}:
+            return None
+        own = self.aside().marginal(predictor)
+        if not isinstance(own, Marginal):
+            return None
+        found = own.resolved.map(lambda x: Points({stand_in: 1.0 * x[None]}, x.ndim)[body][0])
+        return Approximation(found, own.quantile_error)
+
     def over_core(self, expression: Expression, about: Expression) -> Distribution:
         @cache
         def unfolded() -> tuple[Core, Expression]:
@@ -216,7 +228,8 @@ class PosteriorQuery(Query):
             return core, moved
 
         def find_density() -> Approximation[Distribution]:
-            return density(*unfolded(), about, partial(by_values, self))
+            found = self._through_predictor(expression)
+            return found or density(*unfolded(), about, partial(by_values, self))
 
         marginal = table(*unfolded(), about) if expression.is_all_discrete else None
         if marginal is None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
-from plainbayes.errors import ImproperError
+from plainbayes.errors import AccuracyError, ImproperError, LimitError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.calls import Columns, Stack, is_constant
 from plainbayes.expressions.vectors import Component
@@ -83,7 +83,9 @@ def summary(
     find: Callable[[str | Expression], Distribution],
     least_error: float,
     mass: float,
+    is_overview: bool,
 ) -> Table:
+    """An overview shows what it can, and says why any unknown is left out."""
     rows: Rows = {}
     errors: dict[str, float] = {}
     notes, worst = [], 0.0
@@ -95,7 +97,7 @@ def summary(
                 size = (member.shape + member.event_shape or (0,))[0]
                 add(label, marginals_of(member), [f"{label}[{i}]" for i in range(size)] or None)
             return
-        error = marginal.quantile_error or least_error
+        error = max(marginal.quantile_error, marginal.error) or least_error
         worst = max(worst, error)
         for label in marginal.labels or ():
             chance = marginal.pmf([label])[0]
@@ -115,6 +117,11 @@ def summary(
             add(name, marginal, member_names(name, group) if group.shape else None)
         except ImproperError:
             notes.append(f"{name} is improper, so it has no summary.")
+            continue
+        except (AccuracyError, LimitError) as refusal:
+            if not is_overview:
+                raise
+            notes.append(f"{name} is left out. {refusal}")
             continue
         is_on_grid = getattr(quantity, "table", None) is not None
         if is_on_grid and isinstance(marginal, Pmf) and (warning := marginal.grid_warning()):

@@ -12,7 +12,7 @@ from plainbayes.distributions.symbolic import concrete
 from plainbayes.expressions import Expression, Points, Total, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.rows import take
-from plainbayes.inference.answers.averaging import over_outer_groups
+from plainbayes.inference.answers.averaging import over_plates
 from plainbayes.inference.answers.dependence import Source, shared_sources
 from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.marginalization import PosteriorQuery
@@ -115,7 +115,7 @@ class _Sum:
             return ConditionalDistribution.of(named.distribution)
         law = own.distribution_of(term, solution.plan)
         groups = {solution.first_eliminated([x]) for x in law.parents if x.shape} if law else set()
-        return over_outer_groups(solution, law) if law and not groups & self.shared else None
+        return over_plates(solution, law) if law and not groups & self.shared else None
 
     def resolve(self) -> Approximation[Distribution]:
         if self.expression.is_all_discrete and (found := self._convolved()):

@@ -23,7 +23,7 @@ from plainbayes.inference.cores.mode_search import search_modes
 from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
-from plainbayes.inference.traits import Traits
+from plainbayes.inference.traits import Traits, switches_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.budget import SECOND, Budget
@@ -156,7 +156,8 @@ class Core:
         self.surrogate = None
         if self._has_quick_rules or not self._is_out_of_reach(1):
             is_possible = self._by_rules()
-            if not (is_possible and self._is_out_of_reach(1) and self.error > default_aim(4)):
+            is_costly = is_possible and (self._is_out_of_reach(1) or self.integral.is_cut_short)
+            if not (is_costly and self.error > default_aim(4)) or self._is_strict:
                 return is_possible
             self.surrogate = self._stand_in()
             return self._by_rules() if self.surrogate else True
@@ -331,6 +332,10 @@ class Core:
         fair = min(10 * max(self.within_reach, 1e-4), FAIR_ERROR) if is_costly else AIM
         return self.plan.settings.tol or min(max(2 * self.within_reach, fair), self.limit)
 
+    def is_worth(self, work: float, error: float) -> bool:
+        """Whether it is worth this work to better an answer that has this error."""
+        return error > self.limit or work <= Budget(is_strict=self._is_strict).left(error)
+
     def checked(self, error: float, about: Expression | list[Variable]) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""
         error = max(error, self.floor)
@@ -393,6 +398,9 @@ class Core:
 
     def with_breaks_of(self, quantity: Expression) -> Core:
         """The same core, with rules whose panels also end where the quantity is not smooth."""
+        known = {switch.signature for term in self.terms for switch in switches_of(term)}
+        if (own := switches_of(quantity)) and all(switch.signature in known for switch in own):
+            return self
         plan, marker = self.plan.copy(), Marker(quantity)
         plan.note_traits(marker)
         return Core(plan, self.variables, [*self.terms, marker], self.aim, self.modes)

@@ -11,18 +11,15 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.inference import narration
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.over_core.histogram import by_histogram
-from plainbayes.inference.over_core.slices import by_slices
+from plainbayes.inference.over_core.histogram import POINTS, by_histogram
+from plainbayes.inference.over_core.slices import by_slices, points_in_slices
 from plainbayes.inference.over_core.smoothing import by_smoothing
 from plainbayes.inference.over_core.tables import by_lumps
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.inference.traits import is_rough
-from plainbayes.numerics.budget import SECOND
 
 # A histogram does no better than this.
 _COARSE = 1e-3
-# Slices take at least so many points.
-_POINTS_IN_SLICES = 2500
 
 # The density as a mixture over the values of the quantity's discrete unknowns.
 Splitter = Callable[[Core, Expression], Approximation[Distribution]]
@@ -41,7 +38,7 @@ def density(
     outcome = most_accurate(_routes(core, quantity, by_values), core.plan.settings.skipped)
     refusal = partial(narration.inaccurate, about, core.variables, np.inf, core.limit)
     found, error = outcome.required(refusal)
-    return Approximation(found, core.checked(error, about))
+    return Approximation(found, core.checked(max(error, core.error), about))
 
 
 def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[Route[Distribution]]:
@@ -56,17 +53,22 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
         # Slices cost far more through a derived quantity, and in many dimensions.
         are_cheap = isinstance(quantity, Variable) or core.dims == 2
         slack: float = 1 if are_cheap or core.dims > 3 else 20
-        is_too_costly = core.integrand.meter.work * _POINTS_IN_SLICES > SECOND
-        slack = np.inf if core.surrogate or is_too_costly else slack
+        slack = np.inf if core.surrogate else slack
         is_fair = within(min(core.good_enough * slack, core.limit))
         yield Route(partial(by_smoothing, core, quantity), is_fair)
     if has_discrete:
         yield Route(partial(by_values, core, quantity), is_good)
         return
     yield mapped
-    yield Route(partial(by_slices, core, quantity), within(max(_COARSE, core.good_enough)))
+    work = core.integrand.meter.work
+    yield Route(
+        partial(by_slices, core, quantity),
+        within(max(_COARSE, core.good_enough)),
+        partial(core.is_worth, points_in_slices(core) * work),
+    )
     if core.dims > 1:
-        yield Route(partial(by_histogram, core, quantity), is_good)
+        is_worthwhile = partial(core.is_worth, POINTS * work)
+        yield Route(partial(by_histogram, core, quantity), is_good, is_worthwhile)
 
 
 def by_change_of_variable(

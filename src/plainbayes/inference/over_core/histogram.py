@@ -15,13 +15,13 @@ from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature import weighted_quantiles
 
-_POINTS, _BARS = 1 << 19, 500
+POINTS, _BARS = 1 << 19, 500
 _FAR = ndtr(np.linspace(-2.6, 2.6, 27))
 _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
 def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution]:
-    u, logs = proposal_for(core).cloud(_POINTS, core.integrand.most_points)
+    u, logs = proposal_for(core).cloud(POINTS, core.integrand.most_points)
     values, weights = core.values_at(quantity, u), np.exp(logs - logs.max())
     weights = np.where(np.isfinite(values), weights, 0.0)
     values, weights = np.nan_to_num(values), weights / weights.sum()

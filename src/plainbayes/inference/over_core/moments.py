@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,13 +25,14 @@ from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import Traits, is_rough
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule, weighted_quantiles
+from plainbayes.numerics.modes import climb
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import DEPTH
 
 _DEEPEST = 100.0
 _NEAR_OVERFLOW = 650.0
-_PATHS = 32
+_PATHS, _STRETCHES = 32, (1, 1.5, 2, 3, 4, 6, 8)
 # Where a pole is probed along a path. So near, rounding blurs its rate of decay by up to this.
 _FROM_POLE, _LEAST_POLE_DECAY = np.array([1e-5, 1e-7, 1e-9]), 0.075
 _LIGHT_TAILED = {Normal, HalfNormal, Exponential, Gamma, Beta, Uniform}
@@ -46,27 +48,38 @@ class Moments(NamedTuple):
 
 def moments(core: Core, mean: Expression, variance: Expression, about: Expression) -> Moments:
     """The moments of a quantity that has this mean and variance, given the core's unknowns."""
+    return begin_moments(core, mean, variance, about)[1]()
+
+
+def begin_moments(
+    core: Core, mean: Expression, variance: Expression, about: Expression
+) -> tuple[bool, Callable[[], Moments]]:
+    """Whether the core's own nodes settle them, and a function that does what is left to do."""
     shape = np.broadcast_shapes(mean.shape, variance.shape)
     if _crosses_a_pole(core, mean):
-        return Moments(np.full((), np.nan), np.full((), np.nan), core.error)
+        return True, lambda: Moments(np.full((), np.nan), np.full((), np.nan), core.error)
     mean = without_overflow(mean)
     if 0 < core.dims <= 2 and is_rough(mean):
         core = core.with_breaks_of(mean)
     rises, falls, spreads = _divergences(core, mean, variance, about.range)
     limits = np.where(rises, np.where(falls, np.nan, np.inf), -np.inf)
     if np.all(rises | falls):
-        return Moments(limits[()], np.abs(limits)[()], core.error)
-    figures, error, is_heavy = _settled(core, mean, variance, about)
-    centre, spread, error = map(np.array, (*figures, error))
-    for row in np.flatnonzero(is_heavy & ~(rises | falls)):
-        own = take(mean, row, shape), take(variance, row, shape)
-        found = _heavy_moments(core, *own, about, bool(spreads.flat[row]))
-        centre.flat[row], spread.flat[row], error.flat[row] = found
-    is_judged = (np.isfinite(spread) | is_heavy) & ~(rises | falls)
-    worst = core.checked(float(np.max(np.where(is_judged, error, 0))), about)
-    centre = np.where(rises | falls, limits, centre)
-    square = np.where(np.isnan(centre), np.nan, np.where(spreads, np.inf, spread**2))
-    return Moments(centre[()], square[()], max(worst, core.error))
+        return True, lambda: Moments(limits[()], np.abs(limits)[()], core.error)
+    figures, errors, is_heavy = _settled(core, mean, variance, about)
+
+    def finish() -> Moments:
+        centre, spread, error = map(np.array, (*figures, errors))
+        for row in np.flatnonzero(is_heavy & ~(rises | falls)):
+            own = take(mean, row, shape), take(variance, row, shape)
+            found = _heavy_moments(core, *own, about, bool(spreads.flat[row]))
+            centre.flat[row], spread.flat[row], error.flat[row] = found
+        is_judged = (np.isfinite(spread) | is_heavy) & ~(rises | falls)
+        worst = core.checked(float(np.max(np.where(is_judged, error, 0))), about)
+        centre = np.where(rises | falls, limits, centre)
+        square = np.where(np.isnan(centre), np.nan, np.where(spreads, np.inf, spread**2))
+        return Moments(centre[()], square[()], max(worst, core.error))
+
+    return not np.any(is_heavy & ~(rises | falls)), finish
 
 
 def _divergences(core: Core, mean: Expression, variance: Expression, within: Span) -> Array:
@@ -257,7 +270,8 @@ def _heavy_moments(
     low, middle, high = weighted_quantiles(centres, shares, [0.16, 0.5, 0.84])
     unit = (high - low) / 2 + weighted_quantiles(widths, shares, 0.5)
     unit = unit or np.abs(centres - middle) @ shares or 1.0
-    offset, width = (mean - middle) / unit, np.sqrt(variance) / unit
+    # With no variance to find, the widths must not count: theirs may be the only mean to diverge.
+    offset, width = (mean - middle) / unit, 0 if has_no_variance else np.sqrt(variance) / unit
     # The mean and the variance follow from the totals with 1 + offset² + width², or its root.
     log_square = np.log1p(offset**2 + width**2)
     if (by_size := _tilted(core, log_square, 0.5)) is not None:
@@ -285,6 +299,8 @@ def _tilted(
     core: Core, log_square: Expression, power: float, is_rough: bool = False
 ) -> Core | None:
     """The core times a power of a square; None if its total is infinite, or would overflow."""
+    if _climbs_to_overflow(core, log_square, power):
+        return None
     plan, terms = core.plan.copy(), [*core.terms, Sealed(power * log_square)]
     plan.may_diverge = True
     if is_rough:
@@ -296,3 +312,24 @@ def _tilted(
     nodes = tilted.nodes(tilted.rule, log_square.variables)
     lost = (nodes.points()[log_square] > _NEAR_OVERFLOW) * np.exp(nodes.log_shares)
     return None if lost.sum() > 1e-9 else tilted
+
+
+def _climbs_to_overflow(core: Core, log_square: Expression, power: float) -> bool:
+    """Whether the tilted density rises until floats end, along a ridge that no axis follows.
+
+    That of exp(σ·z) does where σ and z grow together, past a valley beyond the core's nodes.
+    """
+    if not core.dims or any(variable.is_discrete for variable in log_square.variables):
+        return False
+
+    def log_f(u: Array) -> Array:
+        logs = core.integrand.log_f(u) + power * core.values_at(log_square, u)
+        return np.where(logs < np.inf, logs, -np.inf)
+
+    peak, nodes = core.modes[0], core.rule.thinned(_PATHS)[0] - core.modes[0].centre[:, None]
+    u = peak.centre[:, None] + np.hstack([stretch * nodes for stretch in _STRETCHES])
+    u = u[:, core.values_at(log_square, u) > _DEEPEST]
+    if not u.size or (heights := log_f(u)).max() == -np.inf:
+        return False
+    (top,) = climb(log_f, [peak._replace(centre=u[:, heights.argmax()])])
+    return bool(core.values_at(log_square, top.centre[:, None])[0] > _NEAR_OVERFLOW)

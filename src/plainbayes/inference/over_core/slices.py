@@ -36,6 +36,8 @@ from plainbayes.numerics.transforms import stretch, to_line
 _TEST_LEVELS = np.array([0.002, 0.03, 0.2, 0.5, 0.8, 0.97, 0.998])
 _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1e6, 1e12]])
 _NUDGE = 1e-4
+# About how many slices a density takes.
+_SLICES = 200
 
 # Normalises a log density that has this error.
 Normaliser = Callable[[ArrayFunction, float], Approximation[Distribution] | None]
@@ -175,6 +177,12 @@ def _fit_in_order(core: Core, own: int, is_first: bool) -> LaplaceFit:
     return LaplaceFit(whole.centre, axes if is_first else np.roll(axes, 1, axis=1))
 
 
+def points_in_slices(core: Core) -> float:
+    """About how many a density takes, if each slice needs as fine a rule as the core did."""
+    in_slice = len(core.rule.shares) ** (1 - 1 / max(core.dims, 1))
+    return min(_SLICES * in_slice, Slices(core).most_points)
+
+
 def by_slices(core: Core, quantity: Expression) -> Approximation[Distribution] | None:
     """The distribution of a function of the core's continuous unknowns."""
     core = _with_outermost(core, quantity)
@@ -192,7 +200,7 @@ def by_slices(core: Core, quantity: Expression) -> Approximation[Distribution] |
                 log_f,
                 lower,
                 upper,
-                tol=max(core.aim, error) / 30,
+                tol=max(core.within_reach, error) / 30,
                 centre=tests[3],
                 scale=scale,
                 breaks=places[(places > lower) & (places < upper)],
@@ -278,7 +286,8 @@ def _by_one_rule(
         return np.exp(log_sum(logs + weights[rule], axis=1) - core.log_total), 1 / scale
 
     methods = [method for method in methods_for(dims, True, True) if method != NESTED]
-    unit, most_points = LaplaceFit(np.zeros(dims), np.eye(dims)), max(slices.most_points // 200, 64)
+    unit = LaplaceFit(np.zeros(dims), np.eye(dims))
+    most_points = max(slices.most_points // _SLICES, 64)
     integral = Integral(lambda r: log_sum(on_all(tests, r), axis=0), [unit], methods, most_points)
     estimate = integral.refine(measure, max(core.aim, core.error))
     if estimate is None or (estimate.error > core.good_enough and dims <= 2):

@@ -40,7 +40,7 @@ _ON_THE_LINE = Normal, Flat, StudentT, Cauchy, Laplace
 # Quadrature is quick, and exact to six digits, in up to this many dimensions.
 _FEW_DIMS = 3
 # In more, its nodes for each dimension, in all, and for a plate's member.
-_NODES_AN_AXIS, _MOST_NODES, _NODES_OF_MEMBER = 9, 1_000_000, 20
+_NODES_AN_AXIS, _MOST_NODES, _NODES_OF_MEMBER = 9, 1_000_000, 60
 # About how many rows it works out in a second.
 _FAIR_WORK = 1e7
 # A sampler's quantiles, too, are this many times less sure than its means.
