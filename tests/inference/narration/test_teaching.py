@@ -399,3 +399,18 @@ def test_correlated_rows_are_not_shown_as_the_engine_splits_them():
     m.y = pb.MultivariateNormal([m.a, m.a], cov)
     text = told(m.given(y=[[1, 2], [3, 1]]))
     assert f"XᵀW·X = [[{2 * np.linalg.inv(cov).sum():g}]]" in text and "[:" not in text
+
+
+def test_numbers_that_happen_to_equal_the_data_do_not_take_their_name():
+    m = pb.Model()
+    m.r = pb.Mixture([pb.Gamma(3, rate=3), pb.Gamma(7, rate=2)], [0.7, 0.3])
+    m.y = pb.Poisson(m.r)
+    assert "g = [3, 2] β = g[i]" in told(m.given(y=[3, 2]))
+
+
+def test_the_counts_of_rows_are_defined_in_a_sum():
+    m = pb.Model()
+    m.mean = pb.InverseGamma(2, 500)
+    m.t = pb.Exponential(scale=m.mean)
+    text = told(m.given(t=pb.Repeated(pb.Censored([120, 410], right=[0, 1]), [1, 7])))
+    assert "each row counts = [7]" in text and f"Σ t′ + Σ w·l = {120 + 7 * 410}" in text

@@ -58,7 +58,7 @@ from plainbayes.inference.narration.notation import (
     symbols,
     written_out,
 )
-from plainbayes.numerics import Numbers
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.tolerances import TINY
 
 Facts = ParamSpec("Facts")
@@ -373,6 +373,12 @@ class Board:
         shown = self.formula(node)
         return call("I", shown) if node.is_event and node.variables else shown
 
+    def weights(self, counts: Expression) -> Formula:
+        """How the number of times that each row counts is written."""
+        if isinstance(counts, Constant) and counts.shape:
+            return self.keep(counts, "w", "how many times each row counts")
+        return self.as_number(counts)
+
     def _unknown(self, variable: Variable) -> Formula:
         """The engine names a part of an unknown as `u[0]`, and any other of its own in words."""
         name = variable.name
@@ -397,14 +403,10 @@ class Board:
         is_long = node.ndim > 1 or (node.shape and len(shown.text) > _LONGEST_LIST)
         if (None, node.kind) in self._lists or not node.shape:
             return self._lists.get((None, node.kind), shown)
-        # A rule's arithmetic on data can lose their name.
-        for variable, (data, *more) in self.post.evidence.data.items() if self.laws else ():
-            if not more and np.array_equal(data.lower, node.value):
-                return self._data(Constant(data.lower, variable.name))
         if not is_long:
             return shown
         if node.ndim > 1:
-            return self.keep(node, "C A" if np.array_equal(node.value, node.value.T) else "X A")
+            return self.keep(node, "C A" if _is_symmetric(node.value) else "X A")
         return self.keep(node, "c g h k")
 
     def _data(self, node: Constant) -> Formula:
@@ -582,6 +584,10 @@ def family(kind: Any, *parameters: Formula | float) -> Formula:
 def _is_list(value: Expression) -> bool:
     """Whether it is written out in brackets, which after a Σ would read as what is summed over."""
     return isinstance(value, Stack) and value.ndim == 1 and len(value) <= MOST_NAMED
+
+
+def _is_symmetric(values: Array) -> bool:
+    return values.shape == values.T.shape and np.allclose(values, values.T)
 
 
 def _is_spread(value: Expression) -> bool:

@@ -51,10 +51,7 @@ def factored(
     for term in terms if len(terms) <= MOST_NAMED else terms[:4]:
         counts, inner = unweighted(term)
         factor, definition = _named(board, as_stated(inner), _case(board, counts))
-        if isinstance(counts, Constant) and counts.shape:
-            factor = factor ** board.keep(counts, "w", "how many times each row counts")
-        elif not is_constant(counts, 1):
-            factor = factor ** board.as_number(counts)
+        factor = factor ** board.weights(counts)
         factors.append(product(factor) if term.shape not in ((), each) else factor)
         definitions += definition
     if len(terms) > MOST_NAMED:

@@ -72,7 +72,7 @@ class Readings(NamedTuple):
         """`parts` are what the rows hold. If none varies, a Σ would not say what it runs over."""
         if self.is_one_each:
             return rows
-        rows = board.as_number(self.counts) * rows
+        rows = board.weights(self.counts) * rows
         if not any(part.shape for part in (self.counts, *parts)):
             sizes = np.bincount(self.owners.index, minlength=self.owners.size)
             return as_formula(sizes if self.is_group else sizes[0]) * rows

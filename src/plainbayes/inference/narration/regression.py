@@ -172,7 +172,7 @@ def _of_mean(
     y = board.formula(found.value) if found.value.children else board.name(found.value)
     n = board.let("n k", found.total(ONE), f"the number of values of {y}")
     mean = board.let(mean_letters(y), found.total(found.value) / found.total(ONE), "their mean")
-    squares = board.formula(found.counts) * squared(y - mean)
+    squares = board.weights(found.counts) * squared(y - mean)
     squares = total(squares) if found.value.shape else squares
     lines, weight, centre = [n, mean], n, mean
     for own, rows in priors.items():

@@ -166,9 +166,9 @@ def _totals(board: Board, found: Likelihood) -> list[Formula]:
     for rows in map(as_expression, found.spelt(datum)):
         written = board.formula(rows)
         if written.value == 0 or not found.term.shape:
-            totals.append(written if written.value == 0 else board.formula(counts) * written)
+            totals.append(written if written.value == 0 else board.weights(counts) * written)
         elif rows.shape or datum in rows.variables:
-            totals.append(total(board.formula(counts) * written))
+            totals.append(total(board.weights(counts) * written))
         else:
             size = (counts + np.zeros(found.term.shape)).sum()
             n = board.let(
