@@ -414,3 +414,26 @@ def test_the_counts_of_rows_are_defined_in_a_sum():
     m.t = pb.Exponential(scale=m.mean)
     text = told(m.given(t=pb.Repeated(pb.Censored([120, 410], right=[0, 1]), [1, 7])))
     assert "each row counts = [7]" in text and f"Σ t′ + Σ w·l = {120 + 7 * 410}" in text
+
+
+def test_the_table_has_the_chance_of_a_path_and_not_of_its_counts():
+    m = pb.Model()
+    m.q = pb.Pmf([0.5, 0.9])
+    m.x = pb.MarkovChain(5, [0.5, 0.5], [[m.q, 1 - m.q], [1 - m.q, m.q]])
+    text = told(m.given(x=[1, 1, 1, 0, 0]))
+    assert "likelihood = p(x | q)" in text and f"0.9 0.5 {0.5 * 0.9**3 * 0.1:.4g} " in text
+
+
+def test_the_counts_of_moves_are_not_said_to_be_multinomial():
+    m = pb.Model()
+    m.q = pb.Beta(2, 2)
+    m.x = pb.MarkovChain(5, [0.5, 0.5], [[m.q, 1 - m.q], [1 - m.q, m.q]])
+    post = m.given(x=[1, 1, 1, 0, 0])
+    assert "(the mass at n of Multinomial(" in pb.bayes_factor(post, post).explain()
+
+
+def test_the_mass_kept_is_conditional_on_the_data_already_used():
+    m = pb.Model()
+    m.p, m.q = pb.Uniform(), pb.Uniform()
+    m.x, m.y = pb.Binomial(8, m.p), pb.Binomial(8, m.q)
+    assert "the mass kept = P(p < q | p, y)" in told(m.given(m.p < m.q, x=3, y=4))

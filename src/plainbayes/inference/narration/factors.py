@@ -163,6 +163,10 @@ def _exp(board: Board, logs: Expression) -> Formula:
 def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formula, list[Formula]]:
     value, distribution = term.value, term.distribution
     family, x = board.stand_in(distribution), board.name(value)
+    if isinstance(value, Constant) and value.name and not _is_of_model(board, value.name):
+        # A summary of the data has this factor in the likelihood, but not this distribution.
+        mass = template("(the mass at {} of {})", None, x, board.distribution(distribution))
+        return mass.standing_for(lambda scope: from_log(value_of(term)(scope))), []
     conditions = [*conditions_of(board, value, distribution), *case]
     subject, solved = x, board.post.solution.plan.definitions
     if not isinstance(value, Variable | Constant):
@@ -195,6 +199,10 @@ def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formu
     if distribution.is_proper:
         return name, [equal(name, written)]
     return name, [proportional(name, written, over=value.variables)]
+
+
+def _is_of_model(board: Board, name: str) -> bool:
+    return name.partition("[")[0] in board.post.graph.names
 
 
 def _variable_of(board: Board, value: Expression) -> Variable | None:

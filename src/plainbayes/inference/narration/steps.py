@@ -94,7 +94,8 @@ _CONVENTIONS = {
     Cauchy: "A Cauchy is written with its centre and its scale.",
     Laplace: "A Laplace is written with its centre and its mean distance from that.",
     InverseGamma: "An InverseGamma is written with its shape and its scale.",
-    MultivariateNormal: "A MultivariateNormal is written with its mean and its covariance.",
+    MultivariateNormal: "A MultivariateNormal is written with its mean, and then its covariance "
+    "or its sds and correlations.",
     Weibull: "A Weibull is written with its shape and its scale.",
     Pareto: "A Pareto is written with its shape and its least value.",
     RandomWalk: "A RandomWalk is written with its length and the sd of the Normal noise that "
@@ -363,7 +364,8 @@ def confined(
         lines = [] if variable.is_discrete else lines
         is_whole = len(events) <= MOST_NAMED and isinstance(mass, LogMass)
         if is_whole:
-            board.spellings[mass.signature] = call("P", given(board.formula(event), others))
+            known = [*others, *board.absorbed.get(variable.name, [])]
+            board.spellings[mass.signature] = call("P", given(board.formula(event), known))
         kept = [factored(board, [mass])[0]]
     else:
         log = float(np.sum(value_of(mass)({})))

@@ -24,7 +24,8 @@ from plainbayes.display.statements import FormulaTable, equal
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.narration.board import Board
-from plainbayes.inference.narration.factors import as_stated, factored
+from plainbayes.inference.narration.evidence import log_at
+from plainbayes.inference.narration.factors import as_in_model, as_stated, factored
 from plainbayes.inference.narration.notation import MOST_ROWS, names, probability
 from plainbayes.inference.terms import Density, LogDensity
 from plainbayes.numerics import Array
@@ -52,10 +53,16 @@ def bayes_table(
     )
     possible = np.flatnonzero(priors > -np.inf)
     priors, likelihoods = priors[possible], likelihoods[possible]
-    shift = likelihoods.max() if abs(likelihoods.max()) > _FARTHEST_LOG else 0.0
-    log_sum = float(logsumexp(priors + likelihoods - shift))
-    if not abs(log_sum + shift - log_total) < 1e-9 * (1 + abs(log_total)):
+    if not abs(logsumexp(priors + likelihoods) - log_total) < 1e-9 * (1 + abs(log_total)):
         return None  # the engine's sum is over more than these values
+    # The model's own likelihood differs from the engine's form of it by a constant.
+    best = int(np.argmax(likelihoods))
+    rest = [board.post.solution.plan.expand(term) for term in as_in_model(board, rest)]
+    point = {variable: column[possible[best]] for variable, column in columns.items()}
+    gap = log_at(rest, point) - likelihoods[best]
+    likelihoods, log_total = likelihoods + gap, log_total + gap
+    shift = likelihoods[best] if abs(likelihoods[best]) > _FARTHEST_LOG else 0.0
+    log_sum = float(logsumexp(priors + likelihoods - shift))
     products = np.exp(priors + likelihoods - shift)
     table = np.array([np.exp(priors), np.exp(likelihoods - shift), products])
     table = np.vstack([table, products / math.exp(log_sum)]).T
@@ -90,7 +97,7 @@ def bayes_table(
     scaled += which
     if len(own) < len(domains):
         # An earlier step has merged a prior with a likelihood.
-        weight, definitions = factored(board, terms)
+        weight, definitions = factored(board, [*own, *rest])
         rows = [[*row[: len(domains)], *row[-2:]] for row in rows]
         return board.step(
             f"Weigh each value of {names(unknowns)}, and divide by the total{scaled}",
