@@ -437,3 +437,10 @@ def test_the_mass_kept_is_conditional_on_the_data_already_used():
     m.p, m.q = pb.Uniform(), pb.Uniform()
     m.x, m.y = pb.Binomial(8, m.p), pb.Binomial(8, m.q)
     assert "the mass kept = P(p < q | p, y)" in told(m.given(m.p < m.q, x=3, y=4))
+
+
+def test_a_named_event_is_not_read_as_a_chain_of_equal_things():
+    m = pb.Model()
+    m.a, m.b = pb.DiscreteUniform(1, 6), pb.DiscreteUniform(1, 6)
+    m.double = m.a == m.b
+    assert "double = (a = b)" in told(m.given(a=3))

@@ -48,6 +48,7 @@ from plainbayes.inference.narration.notation import (
     averaged_over,
     by_member,
     cells,
+    definition,
     density,
     figure,
     given,
@@ -393,7 +394,7 @@ def combined(
     title, sources = board.title(about), names(map(board.title, known))
     sentence = f"Get the distribution of {title} from {'those' if why else 'that'} of {sources}"
     name, written = board.formula(about), board.formula(expression)
-    lines = [line("{} = {}", name, written)] if name.text != written.text else []
+    lines = [definition(name, written)] if name.text != written.text else []
     known[about] = result
     lines += [
         board.distributed(x, d)

@@ -41,6 +41,14 @@ def line(pattern: str, *parts: Part) -> Formula:
     return template(pattern, None, *shown, binding=Binding.RELATION)
 
 
+def definition(name: Formula, value: Part) -> Formula:
+    """name = value. An event gets brackets, or the line would read as a chain."""
+    shown = as_formula(value)
+    return line(
+        "{} = {}", name, shown if shown.binding < Binding.RELATION else shown.within(Binding.SUM)
+    )
+
+
 def names(variables: Iterable[Part]) -> str:
     """The variables in words: "a, b and c"."""
     *others, last = [str(variable) for variable in variables] or ["nothing"]

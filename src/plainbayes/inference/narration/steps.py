@@ -58,6 +58,7 @@ from plainbayes.inference.narration.notation import (
     MOST_NAMED,
     MOST_ROWS,
     averaged_over,
+    definition,
     given,
     line,
     marginal_likelihood,
@@ -120,7 +121,7 @@ def _declaration(
     graph: Graph, board: Board | None, name: str, quantity: Expression
 ) -> list[Formula]:
     if not isinstance(quantity, Variable) or quantity.name != name:
-        return [line("{} = {}", symbol(name), board.call(quantity, name) if board else quantity)]
+        return [definition(symbol(name), board.call(quantity, name) if board else quantity)]
     prior = graph.priors[quantity]
     count = math.prod(quantity.shape[: quantity.ndim - len(prior.event_shape)])
     shown = board.distribution(prior) if board else prior
@@ -261,7 +262,7 @@ def options_named(
     return board.step(
         f"The options of {x} are not of one kind, so give each its own unknown",
         *[line("{} ~ {}", board.formula(v), board.distribution(d)) for v, d in priors.items()],
-        line("{} = {}", x, board.formula(chosen)),
+        definition(x, board.formula(chosen)),
     )
 
 
@@ -276,7 +277,7 @@ def solved_for(
     return board.step(
         f"Solve an equation for {x}, and put the solution in its place{why}",
         _is(board, expression, value),
-        line("{} = {}", x, board.formula(solution)),
+        definition(x, board.formula(solution)),
     )
 
 

@@ -12,6 +12,7 @@ from plainbayes.display.derivation import Step
 from plainbayes.display.formulas import (
     Binding,
     Formula,
+    Scope,
     as_formula,
     exactly,
     fraction,
@@ -58,7 +59,7 @@ def bayes_table(
     # The model's own likelihood differs from the engine's form of it by a constant.
     best = int(np.argmax(likelihoods))
     rest = [board.post.solution.plan.expand(term) for term in as_in_model(board, rest)]
-    point = {variable: column[possible[best]] for variable, column in columns.items()}
+    point: Scope = {variable: column[possible[best]] for variable, column in columns.items()}
     gap = log_at(rest, point) - likelihoods[best]
     likelihoods, log_total = likelihoods + gap, log_total + gap
     shift = likelihoods[best] if abs(likelihoods[best]) > _FARTHEST_LOG else 0.0
