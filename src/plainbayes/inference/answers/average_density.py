@@ -100,7 +100,7 @@ def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Di
     elif average.given_plate is not None:
         yield Route(partial(by_plate_mixture, average), within(fair))
     if size <= _MANY_MEMBERS or (law.source is None and law.distribution is None):
-        work = size * len(core.rule.shares) * core.integrand.meter.work
+        work = size * core.work_of_rule
         find = partial(by_new_integrals, query, average, member)
         yield Route(find, within(fair), partial(core.is_worth, work))
 

@@ -332,6 +332,11 @@ class Core:
         fair = min(10 * max(self.within_reach, 1e-4), FAIR_ERROR) if is_costly else AIM
         return self.plan.settings.tol or min(max(2 * self.within_reach, fair), self.limit)
 
+    @property
+    def work_of_rule(self) -> float:
+        """That of one pass over its rule."""
+        return len(self.rule.shares) * self.integrand.meter.work
+
     def is_worth(self, work: float, error: float) -> bool:
         """Whether it is worth this work to better an answer that has this error."""
         return error > self.limit or work <= Budget(is_strict=self._is_strict).left(error)
