@@ -128,7 +128,7 @@ def test_a_bounded_prior_counts_beside_correlated_data():
     m = pb.Model()
     m.mu = pb.Normal(50, 1).truncate(0, np.inf).each(2)
     m.y = pb.MultivariateNormal(m.mu, [[1, 0.5], [0.5, 1]])
-    assert "m0 = the prior mean = [50, 50]" in told(m.given(y=[49, 52]))
+    assert "m0 = the prior mean before any cut = [50, 50]" in told(m.given(y=[49, 52]))
 
 
 def test_a_mean_vector_and_its_prediction_keep_their_covariances():
@@ -444,3 +444,34 @@ def test_a_named_event_is_not_read_as_a_chain_of_equal_things():
     m.a, m.b = pb.DiscreteUniform(1, 6), pb.DiscreteUniform(1, 6)
     m.double = m.a == m.b
     assert "double = (a = b)" in told(m.given(a=3))
+
+
+def test_a_prior_that_is_cut_or_flat_is_not_given_the_moments_of_a_normal():
+    m = pb.Model()
+    m.d = pb.HalfNormal(2)
+    m.z = pb.Normal(m.d, 1)
+    assert "the prior mean, before the cut = 0" in told(m.given(z=1.5))
+    m = pb.Model()
+    m.a, m.b = pb.Flat(), pb.Normal(1, 2)
+    m.y = pb.Normal(m.a + m.b * X, 1)
+    assert "m0 = a peak of the prior = [0, 1]" in told(m.given(y=Y))
+
+
+def test_a_function_in_a_sentence_is_defined_in_that_step():
+    m = pb.Model()
+    m.s = pb.MarkovChain(3, [0.9, 0.1], [[0.95, 0.05], [0.3, 0.7]])
+    assert "distribution of Σ I(s = 1): I(·) = 1 where" in told(m.given(), (m.s == 1).sum())
+
+
+def test_a_member_with_no_data_is_said_to_have_no_mean():
+    m = pb.Model()
+    m.mu = pb.Normal(100, 15).each(3)
+    m.y = pb.Normal(m.mu, 5)
+    assert "or 0 if it has none = [120, 0, 95]" in told(m.given(y=[120, None, 95]))
+
+
+def test_the_counts_of_moves_among_three_states_are_written_out():
+    m = pb.Model()
+    m.moves = pb.Dirichlet([1, 1, 1]).each(3)
+    m.x = pb.MarkovChain(4, [1, 0, 0], m.moves)
+    assert "= [[0, 1, 0], [0, 1, 1], [0, 0, 0]]" in told(m.given(x=[0, 1, 1, 2]))

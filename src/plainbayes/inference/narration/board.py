@@ -154,6 +154,8 @@ class Board:
         self._named: dict[str, Formula] = {}
         self._lasting = {Symbol(name).latex for name in (*post.graph.names, "data")}
         self._in_step: set[str] = set()
+        # The definitions of any functions in the sentence of this step.
+        self._notes: list[Formula] = []
         self._roles: dict[str, str] = {}
         self._explained: set[Letter | str] = set()
 
@@ -243,6 +245,7 @@ class Board:
     def title(self, value: Expression) -> str:
         """What a sentence calls it. That defines its letter, if it has a new one."""
         shown = self.formula(value)
+        self._notes += self._glossary(shown)
         if not isinstance(shown, Letter) or shown.sides or shown in self._explained:
             return shown.text
         self._explained.add(shown)
@@ -516,7 +519,7 @@ class Board:
 
         A letter may be given as a line, to be defined at that place.
         """
-        written: list[Formula] = []
+        written, self._notes = self._notes, []
         defined: set[Letter] = set()
         are_short = False
 

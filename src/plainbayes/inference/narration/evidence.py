@@ -74,12 +74,9 @@ def evidence_found(board: Board, log_evidence: float, error: float) -> Step:
         sentence = "Bayes's rule gives the evidence as likelihood · prior / posterior, at any value"
         return board.step(sentence, equal(density(DATA), *sides, probability(log_evidence, error)))
     if abs(rest) > 1e-9 * (1 + abs(log_evidence)):
-        about = (
-            "the other factors"
-            if factors
-            else "the prior times the likelihood, over all the unknowns"
-        )
-        factors.append((words(f"({about})" if factors else f"the total of {about}"), rest))
+        about = "the total of the prior times the likelihood, over all the unknowns"
+        about = about if variables_of(board.terms) else "the likelihood, which has no unknown"
+        factors.append((words("(the other factors)" if factors else about), rest))
     written = reduce(Formula.__mul__, [factor for factor, _ in factors], number(1))
     numbers = reduce(Formula.__mul__, [probability(log, error) for _, log in factors], number(1))
     name = density(DATA)

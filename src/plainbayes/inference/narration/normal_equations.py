@@ -111,7 +111,8 @@ class Equations:
         for term in bounded:
             if start := normal_prior(term.distribution):
                 rows.append((start[0] - term.value, start[1], np.ones(term.shape or 1)))
-        self.belief = self._rows(rows)
+        self.belief, self.cut = self._rows(rows), " before any cut" * (len(rows) > len(priors))
+        self.has_flat = len(rows) < len(self.priors)
         self.design = self._rows([(x.difference, x.scale, x.counts) for x in data.values()])
         size = size_of(self.variables)
         self.is_small = size <= _MOST_SHOWN and self.design.size * size < _MOST_CELLS
@@ -151,11 +152,12 @@ class Equations:
 
         ridge = start = None
         if self.belief.parts:
-            about = f"the prior's precision matrix{self.in_units}"
+            about = f"the prior's precision matrix{self.cut}{self.in_units}"
             ridge = self._let("Λ L", about, self.belief.gram, *self._diagonal())
             gram = gram + ridge
             if any(offset_of(pieces).range != (0, 0) for pieces in self.belief.pieces):
-                start = self._let("m0 μ0", "the prior mean", self.belief.solution)
+                about = "a peak of the prior" if self.has_flat else "the prior mean"
+                start = self._let("m0 μ0", about + self.cut, self.belief.solution)
                 pull = pull + times(ridge, start)
         cov = self._let("V C", "", inverse(gram).evaluate, inverse(gram))
         m = self._let("m μ", "the posterior mean", partial(engine, "loc"), times(cov, pull))

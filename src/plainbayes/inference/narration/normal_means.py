@@ -130,7 +130,7 @@ class Average(NamedTuple):
 
 def weighted_average(
     board: Board,
-    prior: tuple[Expression, Expression] | None,
+    prior: Distribution,
     readings: Sequence[Readings],
     predicts: bool = False,
 ) -> Average:
@@ -139,13 +139,14 @@ def weighted_average(
     variance = (
         gained.parts[1] / gained.parts[0] if gained.rebuild is operator.truediv else 1 / gained
     )
-    if prior is None:
+    if (start := normal_prior(prior)) is None:
         precision = gained if isinstance(gained, Symbol) else board.let("precision", gained)
         return Average(
             [*lines, precision], family(Normal, estimate, 1 / root(precision)), estimate, variance
         )
-    centre = board.let("μ0 m0", prior[0], "the prior mean")
-    spread = board.let("τ s0", prior[1], "the prior sd")
+    cut = "" if isinstance(prior, Normal) else ", before the cut"
+    centre = board.let("μ0 m0", start[0], f"the prior mean{cut}")
+    spread = board.let("τ s0", start[1], f"the prior sd{cut}")
     precision = board.let("precision", 1 / squared(spread) + gained)
     weight = board.let("w v", gained / precision, "the weight on the data")
     mean = board.let("mean μ1", weight * estimate + (1 - weight) * centre)
@@ -175,6 +176,7 @@ def _of_mean(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
     else:
         # A member with no rows gets no weight, so any number will do for its mean.
         means = value_of(own.total(own.value - own.offset))({}) / np.maximum(size.value, 1e-300)
+        each += ", or 0 if it has none" * (not np.all(size.value))
     mean = board.let(mean_letters(name), means, f"the mean of {left}{each}")
     return [count, mean, noise], mean, count / squared(noise)
 

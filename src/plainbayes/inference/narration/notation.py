@@ -41,7 +41,7 @@ def line(pattern: str, *parts: Part) -> Formula:
     return template(pattern, None, *shown, binding=Binding.RELATION)
 
 
-def definition(name: Formula, value: Part) -> Formula:
+def definition(name: Part, value: Part) -> Formula:
     """name = value. An event gets brackets, or the line would read as a chain."""
     shown = as_formula(value)
     return line(

@@ -215,7 +215,7 @@ def _one_by_one(
     if not precision.range[1] > 0:
         return None
     if not above:
-        found = weighted_average(board, prior, readings)
+        found = weighted_average(board, own[variable].distribution, readings)
         result = board.distributed(variable, conditional(board, block, variable), found.normal)
         return _AVERAGE if prior else "", [*found.lines, result]
     (top,) = above
@@ -224,7 +224,7 @@ def _one_by_one(
         return None
     if not isinstance(estimate, Constant) or not np.isfinite(estimate.value).all():
         return None
-    found = weighted_average(board, prior, readings)
+    found = weighted_average(board, own[variable].distribution, readings)
     conditions = [*board.unknowns([top, *block.factorised.variables]), *board.data]
     lines = [*found.lines, Claim("~", [given(board.formula(variable), conditions), found.normal])]
     # With the members integrated out, their estimates are readings of the mean.

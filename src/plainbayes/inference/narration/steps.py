@@ -235,7 +235,7 @@ def _fact(variable: Variable, data: Data) -> Formula:
     if data.is_exact and data.counts is not None:
         return line("{} = {}, with counts {}", variable, data.lower, data.counts)
     if data.is_exact:
-        return line("{} = {}", variable, written_out(data.lower))
+        return definition(variable, written_out(data.lower))
     counts = _row_count(data), _row_count(data, data.lower != data.upper)
     return line("{1} values of {0}, with {2} censored", variable, *counts)
 

@@ -61,6 +61,7 @@ from plainbayes.inference.narration.notation import (
     names,
     one,
     probability,
+    written_out,
 )
 from plainbayes.inference.narration.shrinkage import note_shrinkage
 from plainbayes.inference.terms import LogDensity, unweighted
@@ -131,7 +132,7 @@ def updated(
         start = normal_prior(prior)
         is_one_reading = isinstance(marginal, LogDensity) and not marginal.variables
         lines, result, *_ = weighted_average(
-            board, start, readings, predicts=is_one_reading and board.shows_evidence
+            board, prior, readings, predicts=is_one_reading and board.shows_evidence
         )
         sentence += ". Precisions add" + (
             ", and the mean is a weighted average of the prior mean and the data's estimate."
@@ -366,7 +367,9 @@ def updated_dirichlet(
 ) -> Step:
     x = board.formula(variable)
     alpha = board.let("α α0", prior.alphas, "the prior's counts")
-    counts = board.let("n k", totals, "the counts of each kind in the data")
+    known = as_expression(totals)
+    shown = written_out(known.value) if isinstance(known, Constant) else known
+    counts = board.let("n k", shown, "the counts of each kind in the data")
     seen = seen_so_far(board, variable, posterior, [])
     seen = None if seen is None else [counts]
     return board.step(
