@@ -13,3 +13,9 @@ def test_jumps_on_a_slope_are_placed_closely():
 
 def test_a_smooth_function_has_none():
     assert not find_jumps(np.exp, GRID).size
+
+
+def test_no_jump_is_lost_to_rounding_far_from_zero():
+    steps = 1e5 + np.arange(1000) + np.random.default_rng(0).uniform(0, 0.9, 1000)
+    found = find_jumps(lambda x: steps.searchsorted(x) * 1.0, np.linspace(99_999, 101_001, 1500))
+    assert_allclose(found, steps, rtol=0, atol=1e-9)

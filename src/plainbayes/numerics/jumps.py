@@ -4,7 +4,6 @@ import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction
 
-_EIGHTHS = np.linspace(0, 1, 9)
 _ROUNDS, _MOST_JUMPS = 12, 10_000
 
 
@@ -13,9 +12,10 @@ def find_jumps(f: ArrayFunction, grid: Array) -> Array:
 
     Each interval is cut in eight, and the parts whose change stands out are cut again.
     """
-    left, width = grid[:-1], np.diff(grid)
+    left, right = grid[:-1], grid[1:]
     for _ in range(_ROUNDS):
-        x = left[:, None] + width[:, None] * _EIGHTHS
+        # The ends stay exact: one rounded inward would lose a jump that is next to it.
+        x = np.linspace(left, right, 9, axis=1)
         y = f(x.ravel()).reshape(x.shape)
         changes = np.diff(y)
         calmest = np.take_along_axis(changes, abs(changes).argmin(axis=1)[:, None], axis=1)
@@ -24,5 +24,5 @@ def find_jumps(f: ArrayFunction, grid: Array) -> Array:
         rows, parts = np.nonzero(excess > usual)
         if not 0 < len(rows) <= _MOST_JUMPS:
             return np.empty(0)
-        left, width = x[rows, parts], width[rows] / 8
-    return left + width / 2
+        left, right = x[rows, parts], x[rows, parts + 1]
+    return left + (right - left) / 2
