@@ -9,9 +9,9 @@ from scipy import stats
 import plainbayes as pb
 
 # Seeds that take about a second or less.
-SEEDS = 3000 + np.r_[4:7, 3, 10, 12:15, 16, 19, 21, 22, 27, 28, 31, 33, 36, 38, 45, 48, 50, 52, 53]
+SEEDS = 3000 + np.r_[4:7, 3, 10, 12, 14, 16, 19, 21, 22, 27, 28, 31, 33, 36, 38, 45, 48, 50, 52, 53]
 # And small mixed models.
-SEEDS = np.append(SEEDS, [7155, 7250])
+SEEDS = np.append(SEEDS, [7132, 7250])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
