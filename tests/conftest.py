@@ -15,6 +15,14 @@ def records_by_id(path):
     return {record["id"]: record for record in json.loads(path.read_text(encoding="utf-8"))}
 
 
+@pytest.fixture(autouse=True)
+def closed_figures():
+    """No test leaves a figure for the next: past twenty of them, Matplotlib warns."""
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """A folder beside the repository, with the data sets that are not ours to distribute."""

@@ -46,11 +46,8 @@ def test_units_and_origin_do_not_matter():
 
 
 def test_the_forest_plot_names_each_study_the_mean_and_a_new_study():
-    import matplotlib.pyplot as plt
-
     figure = pooled(names=list("abcdef")).plot()
     names = [tick.get_text() for tick in figure.axes[0].get_yticklabels()]
-    plt.close(figure)
     assert names == [*"abcdef", "mean effect", "a new study"]
 
 

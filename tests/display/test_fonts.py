@@ -28,5 +28,4 @@ def test_a_label_falls_back_on_a_font_that_has_its_letters(draw):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         figure.savefig(io.BytesIO())
-    plt.close(figure)
     assert (caught, plt.rcParams["font.family"]) == ([], families)

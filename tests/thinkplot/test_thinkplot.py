@@ -10,8 +10,7 @@ from thinkbayes2 import Cdf, Hist, MakeJoint, NormalPdf, Pmf
 
 @pytest.fixture(autouse=True)
 def ax():
-    yield thinkplot.Figure().gca()
-    plt.close("all")
+    return thinkplot.Figure().gca()
 
 
 def legend(ax):

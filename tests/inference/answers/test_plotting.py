@@ -7,12 +7,6 @@ from scipy.special import expit
 import plainbayes as pb
 
 
-@pytest.fixture(autouse=True)
-def closed_figures():
-    yield
-    plt.close("all")
-
-
 def lines(ax):
     return {line.get_label(): line.get_xydata().T for line in ax.lines}
 
