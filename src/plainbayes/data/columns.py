@@ -188,8 +188,8 @@ def _read(
     found = fetch(table.select(*rows.keys, *request.numbers, "valid").head(MAX_ROWS_READ + 1))
     if len(found) > MAX_ROWS_READ:
         raise LimitError(
-            f"{source.name} has more than {MAX_ROWS_READ:,} rows. Merge rows that are alike, and "
-            "give their numbers as weights, or take a sample."
+            f"There are more than {MAX_ROWS_READ:,} rows in {source.name}. Merge rows that are "
+            "alike, and give their numbers as weights, or take a sample."
         )
     valid, notes = [row for row in found if row[-1]], []
     if len(valid) < len(found) and (flaws := find_flaws(frame, rows)):

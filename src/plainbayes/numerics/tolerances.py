@@ -14,6 +14,8 @@ FAIR_ERROR = 1e-2
 TOLERANCE = 1e-10
 # Cubature rules drop nodes whose weight is below exp(−DEPTH) of the largest: about AIM / 70,000.
 DEPTH = 25.0
+# A count or an event that is all but certain has its error judged against a spread of this much.
+LEAST_SPREAD = 1e-3
 # A power tail x^−(1 + decay) with less decay than this is taken to have no finite total.
 LEAST_DECAY = 1e-5
 

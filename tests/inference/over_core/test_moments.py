@@ -104,3 +104,17 @@ def test_mass_that_rounds_to_a_limit_counts_in_the_error():
     right = integrate.simpson(s * weights) / integrate.simpson(weights)
     found = m.given(y=10)["s"]
     assert abs(found.mean() - right) <= found.error * found.std() < 1e-3
+
+
+def test_the_sd_of_a_count_that_is_all_but_certain_rests_on_a_settled_chance():
+    m = pb.Model()
+    m.b = pb.Normal(0, 1)
+    m.rare = pb.Binomial(1, 0.02)
+    m.y = pb.Bernoulli(special.expit(m.rare * (30 + 5 * m.b)))
+    m.z = pb.Normal(m.b, 2)
+    post = m.given(y=False, z=1)
+    b = np.linspace(-15, 15, 30_001)
+    weights = stats.norm.pdf(b) * stats.norm.pdf(1, b, 2)
+    odds = 0.02 * (weights @ special.expit(-30 - 5 * b)) / (0.98 * weights.sum() / 2)
+    assert post["rare"].std() == pytest.approx(np.sqrt(odds) / (1 + odds), rel=1e-4)
+    assert "P(rare = 1 | data) = 0 ± " in str(post.explain())

@@ -102,6 +102,9 @@ def _chance(board: Board, value: Numbers, error: float = 0.0) -> list[Formula]:
     """A probability, first as a fraction if it is a simple one."""
     slack = error + board.post.solution.plan.bias.of_chance(value)
     is_exact = not np.ndim(value) and slack < _ROUNDING
+    if not (is_exact or np.ndim(value)) and 0 < value < slack:
+        # A bare 0 would say that it is impossible.
+        return [line("{} ± {}", number(0), number(slack, 1))]
     return [exactly(value), number(value)] if is_exact else [figure(value, slack)]
 
 

@@ -28,7 +28,7 @@ from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule, weight
 from plainbayes.numerics.modes import climb
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.tail_decay import tail_decay
-from plainbayes.numerics.tolerances import DEPTH
+from plainbayes.numerics.tolerances import DEPTH, LEAST_SPREAD
 
 _DEEPEST = 100.0
 _NEAR_OVERFLOW = 650.0
@@ -190,8 +190,7 @@ def _settled(
 ) -> tuple[Array, Array, Array]:
     """The means and spreads, their errors, and where the tails leave them in doubt."""
     variables, beyond = mean.variables | variance.variables, {}
-    # A count or an event that is all but certain has no spread by which to judge its error.
-    least = 1e-3 if has_separate_values(about) else 0.0
+    least = LEAST_SPREAD if has_separate_values(about) else 0.0
     # A bounded quantity has all its moments, so its far nodes add only to the error.
     is_bounded = np.isfinite(about.range).all()
     slight = np.inf if is_bounded else max(core.aim, core.plan.bias.moments)

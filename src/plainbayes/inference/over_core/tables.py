@@ -18,7 +18,7 @@ from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature import QuadratureRule
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.tolerances import DEPTH
+from plainbayes.numerics.tolerances import DEPTH, LEAST_SPREAD
 
 _MOST_SETTINGS, _FEW_UNKNOWNS = 1000, 3
 
@@ -31,7 +31,11 @@ def table(core: Core, quantity: Expression, about: Expression) -> Distribution |
     if core.dims:
 
         def measure(rule: QuadratureRule) -> tuple[Array, Numbers]:
-            return np.exp(_log_shares(core, rule, first)).cumsum(), 0.5
+            shares = np.exp(_log_shares(core, rule, first))
+            # Where one value is all but certain, the sd rests on the small chance of the others.
+            spread = np.sqrt(np.sort(shares)[:-1].sum())
+            units = np.append(np.full(len(shares), 0.5), max(spread, LEAST_SPREAD))
+            return np.append(shares.cumsum(), spread), units
 
         _, error, rule = core.refine(measure, [])
     error = core.checked(max(error, core.error), about)
