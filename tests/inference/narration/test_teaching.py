@@ -475,3 +475,24 @@ def test_the_counts_of_moves_among_three_states_are_written_out():
     m.moves = pb.Dirichlet([1, 1, 1]).each(3)
     m.x = pb.MarkovChain(4, [1, 0, 0], m.moves)
     assert "= [[0, 1, 0], [0, 1, 1], [0, 0, 0]]" in told(m.given(x=[0, 1, 1, 2]))
+
+
+@pytest.mark.parametrize("rows", [4, 40])
+def test_a_case_with_nothing_unknown_has_a_likelihood_for_each_row(rows):
+    m = pb.Model()
+    m.rate = pb.Gamma(1, rate=1)
+    m.day = pb.Pmf([1, 2, 3])
+    m.y = pb.Poisson(pb.where(np.arange(rows) < m.day, 0.5, m.rate))
+    text = told(m.given(y=np.resize([0, 1, 4, 5], rows)), "day")
+    assert "L = the likelihood of each row if" in text
+    assert f"[{stats.poisson.pmf(0, 0.5):.6f}, " in text
+    assert "(1 / y!)^I(" in text
+
+
+def test_an_exact_sum_says_where_the_numbers_of_its_update_come_from():
+    m = pb.Model()
+    m.x, m.w = pb.Normal(3, 2), pb.Normal(1, 1)
+    m.total = m.x + m.w
+    text = told(m.given(total=6), "x")
+    assert "c = the slope of 6 − x = −1" in text
+    assert "d = the intercept of 6 − x = 6" in text

@@ -38,6 +38,7 @@ from plainbayes.inference.terms import (
     unweighted,
     variables_of,
 )
+from plainbayes.numerics import Array
 
 _LONGEST_DENSITY = 90
 
@@ -122,7 +123,7 @@ def _named(board: Board, term: Expression, case: list[Formula]) -> tuple[Formula
     elif isinstance(term, LogMass):
         factor = _mass(board, term)
     elif not term.variables:
-        factor = probability(float(np.sum(value_of(term)({}))))
+        return _known(board, value_of(term)({}), case), []
     elif is_opaque(term) and not (term.workspace or getattr(term, "shown", None)):
         unnamed = words("the factor that is left on")
         factor = board.remainders.get(term.variables) or template(
@@ -135,6 +136,15 @@ def _named(board: Board, term: Expression, case: list[Formula]) -> tuple[Formula
     else:
         factor = _exp(board, term)
     return factor.standing_for(lambda scope: from_log(value_of(term)(scope))), []
+
+
+def _known(board: Board, logs: Array, case: list[Formula]) -> Formula:
+    """A factor that is only numbers. It stands for those, so a check sees what the reader does."""
+    where = " if " * bool(case) + " and ".join(each.text for each in case)
+    if np.ndim(logs):
+        return board.let("L K", np.exp(logs), f"the likelihood of each row{where}")
+    factor = probability(float(logs))
+    return board.let("L K", factor, f"the likelihood of the data{where}") if case else factor
 
 
 def _mass(board: Board, term: LogMass) -> Formula:

@@ -24,9 +24,13 @@ from plainbayes.numerics.group_index import GroupIndex
 
 
 class Readings(NamedTuple):
-    """Rows of `value` ~ Normal(`slope` · x + `offset`, `scale`), each with its member of x."""
+    """Rows of `value` ~ Normal(`mean`, `scale`), each with its member of x.
+
+    The `mean` is `slope` · x + `offset`.
+    """
 
     value: Expression
+    mean: Expression
     slope: Expression
     offset: Expression
     scale: Expression
@@ -55,7 +59,7 @@ class Readings(NamedTuple):
         positions = slopes[0].positions if variable.shape else 0
         size = len(variable) if variable.shape else 1
         owners = GroupIndex(np.broadcast_to(positions, term.shape or 1), size)
-        parts = value, slopes[0].coefficient, offset_of(pieces), scale, counts
+        parts = value, loc, slopes[0].coefficient, offset_of(pieces), scale, counts
         return Readings(*parts, owners, bool(variable.shape))
 
     def total(self, rows: Expression) -> Expression:
@@ -190,7 +194,14 @@ def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
             noise = board.let("σ s", noise, f"the sd of each value of {name}")
         if each.slope.shape and not slope.symbols():
             slope = board.let("x c", slope, "the slope in each row")
-        left, noise = name - board.formula(each.offset), squared(noise)
+        offset = board.formula(each.offset)
+        if isinstance(each.value, Constant) and not (each.value.name or each.mean.shape):
+            # With no datum to go by, the reader could not tell where the numbers come from.
+            mean = board.title(each.mean)
+            slope = board.let("c k", slope, f"the slope of {mean}")
+            offset = board.let("d b", offset, f"the intercept of {mean}")
+            name = board.let("r t", name, f"the value on which its Normal density centres {mean}")
+        left, noise = name - offset, squared(noise)
         gain, parts = (slope if slope.value == 1 else squared(slope)), (each.slope, each.scale)
         gains.append(each.written_total(board, gain / noise, *parts))
         pulls.append(

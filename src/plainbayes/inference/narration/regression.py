@@ -68,7 +68,11 @@ def gaussian_block(board: Board, block: Block, terms: Terms, bounded: list[LogDe
             (_AVERAGE * bool(priors), mean) if mean else _by_matrices(board, block, terms, [], unit)
         )
         lines = [unit, *lines, *_through_squares(board, block, unit, squares, data)]
-        sentences += [how, f"The integral, Z, depends on {others} only through a sum of squares."]
+        sentences += [
+            how,
+            f"The integral, Z, is the likelihood of {others}. Its shape depends on the data only "
+            "through their number and a sum of squares.",
+        ]
         if block.scale in board.post.solution.core_of and block.degrees > 0:
             sentences.append(
                 "It is written below as that of ν values with the same sum of squares."

@@ -256,9 +256,8 @@ def options_named(
 ) -> Step:
     x = board.formula(variable)
     for own in priors:
-        board.introduce(
-            own, own.name.replace(" ", "_"), f"{x} under option {own.name.rpartition('_')[2]}"
-        )
+        about = f"{x} under option {own.name.rpartition('_')[2]}, in the order written above"
+        board.introduce(own, own.name.replace(" ", "_"), about)
     return board.step(
         f"The options of {x} are not of one kind, so give each its own unknown",
         *[line("{} ~ {}", board.formula(v), board.distribution(d)) for v, d in priors.items()],

@@ -285,9 +285,10 @@ class _Powers:
         return self.board.define("c k", about, exp_of([logs]))
 
     def _constant_of(self, term: Expression) -> Formula | None:
-        if not isinstance(term, LogDensity):
+        counts, inner = unweighted(term)
+        if not isinstance(inner, LogDensity):
             return None
-        draws, y = term.distribution, self.board.formula(term.value)
+        draws, y = inner.distribution, self.board.formula(inner.value)
         if isinstance(draws, Bernoulli | Geometric):
             return as_formula(1)
         if isinstance(draws, Binomial):
@@ -296,6 +297,7 @@ class _Powers:
             factor = 1 / factorial(y)
         else:
             return None
+        factor = factor ** self.board.weights(counts)
         return product(factor) if term.shape else factor
 
 
