@@ -84,6 +84,9 @@ def proposal_for(core: Core) -> Proposal:
 
 
 def _log_density(core: Core) -> Callable[[Array], Array]:
+    """The density that the core was settled on. A surrogate's error is part of the core's."""
+    if core.surrogate:
+        return core.surrogate.log_f
     if core.rule.method != LATTICE:
         return core.integrand.log_f
     # A lattice reaches as far as the mass does, and sums at points beyond it can be very long.
