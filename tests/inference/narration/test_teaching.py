@@ -496,3 +496,27 @@ def test_an_exact_sum_says_where_the_numbers_of_its_update_come_from():
     text = told(m.given(total=6), "x")
     assert "c = the slope of 6 − x = −1" in text
     assert "d = the intercept of 6 − x = 6" in text
+
+
+def test_members_with_equal_noise_each_add_to_the_precision_of_their_mean():
+    m = pb.Model()
+    m.mu = pb.Normal(3, 2)
+    m.theta = pb.Normal(m.mu, 1).each(2)
+    m.y = pb.Normal(m.theta, 2)
+    text = told(m.given(y=[1, 6]))
+    assert f"= {1 / 4 + 2 / 5:g} mu | data ~" in text
+
+
+@pytest.mark.parametrize("spread", [1, [1, 2, 3]])
+@pytest.mark.parametrize("noise", ["equal", "unequal", "unknown"])
+@pytest.mark.parametrize("slope", [1, 2, "varying"])
+@pytest.mark.parametrize("members", [[0, 1, 2], [2, 1, 0], [0, 0, 1, 1, 2, 2], [0, 0, 0, 1, 2]])
+def test_every_layout_of_a_normal_hierarchy_is_told_truly(spread, noise, slope, members):
+    m, rows = pb.Model(), len(members)
+    m.mu = pb.Normal(3, 2)
+    m.theta = pb.Normal(m.mu, spread).each(3)
+    if noise == "unknown":
+        m.s = pb.Pmf([1, 2])
+    scale = m.s if noise == "unknown" else {"equal": 2, "unequal": X[:rows]}[noise]
+    m.y = pb.Normal((X[:rows] if slope == "varying" else slope) * m.theta[members], scale)
+    assert "Normal" in told(m.given(y=Y[:rows]))

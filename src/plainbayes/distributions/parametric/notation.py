@@ -93,10 +93,14 @@ def product(term: Formula) -> Formula:
     )
 
 
-def total(term: Formula) -> Formula:
-    """The sum of the entries of a vector."""
+def total(term: Formula, count: int = 1) -> Formula:
+    """The sum of the entries of a vector. One number stands for `count` that are alike."""
+
+    def add_up(x: Value) -> Value:
+        return np.sum(x + np.zeros(count), -1)
+
     inside = term.within(Binding.OPERATOR)
-    return template("Σ {}", None, inside, binding=Binding.OPERATOR, compute=lambda x: np.sum(x, -1))
+    return template("Σ {}", None, inside, binding=Binding.OPERATOR, compute=add_up)
 
 
 def summed(index: Formula, lower: Term, upper: Term, term: Formula) -> Formula:

@@ -234,16 +234,13 @@ def _one_by_one(
     # With the members integrated out, their estimates are readings of the mean.
     variance = squared(board.formula(prior[1])) + found.variance
     weights = board.let("k q", 1 / variance, f"the precision of each estimate about {top}")
-    gained, pull, start = (
-        total(weights),
-        total(weights * found.estimate),
-        normal_prior(own[top].distribution),
-    )
+    gained, pull = total(weights, len(variable)), total(weights * found.estimate)
+    start = normal_prior(own[top].distribution)
     if start:
         spread = squared(board.formula(start[1]))
         gained = 1 / spread + gained
         pull = pull if is_constant(start[0], 0) else board.formula(start[0]) / spread + pull
-    whole = board.let("H K", gained, f"the precision of {top}")
+    whole = board.let("H K", gained, f"the precision of {top}, from all {len(variable):,} members")
     normal = family(Normal, pull / whole, 1 / root(whole))
     lines.append(board.distributed(top, conditional(board, block, top), normal))
     return (

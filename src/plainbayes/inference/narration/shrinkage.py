@@ -81,6 +81,6 @@ def _shrunk(board: Board, variable: Variable, estimate: Expression, weight: Expr
     averaged = f" These are averages over the posterior of {names(above)}." if above else ""
     return board.step(
         f"Each member of {variable} is shrunk from what its own data say toward the mean of its "
-        f"prior. The less data it has, the more weight the prior gets.{averaged}",
+        f"prior. A prior gets more weight where it is strong beside the data.{averaged}",
         by_member(variable, board.formula(variable), columns),
     )

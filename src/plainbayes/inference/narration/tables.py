@@ -26,7 +26,7 @@ from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.evidence import log_at
-from plainbayes.inference.narration.factors import as_in_model, as_stated, factored
+from plainbayes.inference.narration.factors import as_in_model, as_stated, exp_of, factored
 from plainbayes.inference.narration.notation import MOST_ROWS, names, probability
 from plainbayes.inference.terms import Density, LogDensity
 from plainbayes.numerics import Array
@@ -102,18 +102,19 @@ def bayes_table(
         rows = [[*row[: len(domains)], *row[-2:]] for row in rows]
         return board.step(
             f"Weigh each value of {names(unknowns)}, and divide by the total{scaled}",
-            equal(words("weight"), weight),
+            equal(words("weight").standing_for(exp_of([*own, *rest])), weight),
             *definitions,
             FormulaTable([*unknowns, words("weight"), header[-1]], rows, len(domains)),
             equal(name, words("the total of the weights"), total),
         )
-    lines = [equal(words("likelihood"), likelihood), *definitions]
+    title = words("likelihood").standing_for(exp_of(rest))
+    lines = [equal(title, likelihood), *definitions]
     if len(definitions) == 1 and definitions[0].text.startswith(f"{likelihood} = "):
-        lines = [equal(words("likelihood"), *definitions[0].parts)]
+        lines = [equal(title, *definitions[0].parts)]
     return board.step(
         f"Apply Bayes's rule to each value of {names(unknowns)}: multiply the prior by the "
         f"likelihood, and divide by the total of those products{scaled}",
-        equal(words("prior"), factored(board, own)[0]),
+        equal(words("prior").standing_for(exp_of(own)), factored(board, own)[0]),
         *lines,
         FormulaTable(header, rows, len(domains)),
         equal(name, words("the total of the products"), total),
