@@ -32,10 +32,13 @@ def test_a_surrogate_is_within_its_stated_error():
     rates = a + b * np.exp(-c * x[:, None] ** d)
     heights = k @ np.log(rates) - rates.sum(axis=0) + stats.norm.logpdf(logs).sum(axis=0)
     shares = softmax(heights + (np.log(weights) + z * z / 2)[index].sum(axis=0))
+    many = post.sample(4000, rng=1)
     for name, own in zip("abcd", values, strict=True):
         mean = own @ shares
         sd = np.sqrt((own - mean) ** 2 @ shares)
         assert_allclose([post[name].mean(), post[name].std()], [mean, sd], 0, post.error * sd)
+        assert abs(many[name].mean() - mean) < 4 * sd / np.sqrt(4000)
+        assert many[name].std() == pytest.approx(sd, rel=0.06)
 
 
 def test_work_past_the_budget_is_refused(monkeypatch):

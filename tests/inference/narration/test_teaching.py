@@ -520,3 +520,27 @@ def test_every_layout_of_a_normal_hierarchy_is_told_truly(spread, noise, slope, 
     scale = m.s if noise == "unknown" else {"equal": 2, "unequal": X[:rows]}[noise]
     m.y = pb.Normal((X[:rows] if slope == "varying" else slope) * m.theta[members], scale)
     assert "Normal" in told(m.given(y=Y[:rows]))
+
+
+def test_an_approximate_integral_is_a_factor_under_the_name_that_it_was_given():
+    rng, m = np.random.default_rng(0), pb.Model()
+    m.s = pb.HalfNormal(1)
+    m.u, m.v = pb.Normal(0, m.s).each(8), pb.Normal(0, 1).each(6)
+    m.y = pb.Poisson(np.exp(m.u[rng.integers(8, size=60)] + m.v[rng.integers(6, size=60)]))
+    text = told(m.given(y=rng.poisson(3, 60)), "s")
+    assert "expectation propagation" in text
+    assert "p(s | data) ∝ p(s) · Z[u, v](s)" in text
+
+
+def test_a_family_that_only_the_working_has_is_explained_once():
+    m = pb.Model()
+    m.rate = pb.Gamma(2, rate=1)
+    m.y = pb.Poisson(m.rate)
+    assert told(m.given(m.y >= 1)).count("A NegativeBinomial counts the failures") == 1
+
+
+def test_the_constant_of_a_poisson_with_an_exposure_is_written_out():
+    m = pb.Model()
+    m.rate, m.k = pb.Gamma(2, rate=1), pb.Bernoulli(0.5)
+    m.y = pb.Poisson(pb.where(m.k, 2 * m.rate, m.rate))
+    assert "2^y / y!" in told(m.given(y=[3, 5, 2]), "k")

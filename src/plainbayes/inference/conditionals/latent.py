@@ -9,14 +9,15 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.special import log_expit
 
-from plainbayes.display.formulas import Formula, call
+from plainbayes.display.formulas import Formula, call, listed
 from plainbayes.distributions.numerical.skewed import Skewed
-from plainbayes.expressions import Expression, Layout, Points, Stack, Variable
+from plainbayes.expressions import Expression, Layout, Points, Stack, Variable, in_order
 from plainbayes.expressions.linear import Piece, linear_parts, linear_pieces, offset_of, slopes_of
+from plainbayes.inference import narration
 from plainbayes.inference.conditionals.base import Conditional, ConditionalDistribution, Context
 from plainbayes.inference.conditionals.latent_fit import LatentFit
 from plainbayes.inference.conditionals.linear_gaussian import Whitened, in_terms_of_noise
-from plainbayes.inference.terms import variables_of
+from plainbayes.inference.terms import Sealed, variables_of
 from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.expectation_propagation import Sites
 from plainbayes.numerics.tolerances import TINY
@@ -75,7 +76,12 @@ class Latent(Conditional):
     def __init__(self, fit: LatentFit) -> None:
         self.fit, self.model, self.variables = fit, fit.model, fit.model.block.variables
         self.work = self.model.block.work if self.model.hyperparameters else self.model.rows
-        self.log_integral = self._emulated("log Z", (), fit.log_integral)
+        self.log_integral = Sealed(
+            self._emulated("log Z", (), fit.log_integral),
+            lambda: narration.marginal_likelihood(
+                listed(in_order(self.variables)), self.model.hyperparameters
+            ),
+        ).folded()
 
     def parents(self, plan: Context) -> frozenset[Variable]:
         return plan.expand(self.log_integral).variables

@@ -27,7 +27,7 @@ from plainbayes.display.formulas import (
     template,
     words,
 )
-from plainbayes.display.meanings import GLOSSARY, from_log
+from plainbayes.display.meanings import CONVENTIONS, GLOSSARY, from_log
 from plainbayes.display.statements import ByCases, Claim, Letter, equal, side_by_side, worked
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.notation import PI, absolute, choose, root, squared
@@ -549,7 +549,16 @@ class Board:
         self._explained |= {letter for letter in defined if letter.latex in self._lasting}
         self._in_step.clear()
         self.laws.update(line.text for line in lines if " ~ " in line.text)
-        return Step(sentence, *written)
+        return Step(self._with_conventions(sentence, written), *written)
+
+    def _with_conventions(self, sentence: str, lines: list[Formula]) -> str:
+        """The sentence, and how to read each family that the lines are the first to have."""
+        used = dict.fromkeys(re.findall(r"(\w+)\(", " ".join(line.text for line in lines)))
+        new = [name for name in used if name in CONVENTIONS and name not in self._explained]
+        self._explained.update(new)
+        if not new:
+            return sentence
+        return " ".join([f"{sentence.rstrip('.:')}.", *[CONVENTIONS[name] for name in new]])
 
     def _glossary(self, line: Formula) -> list[Formula]:
         used = {

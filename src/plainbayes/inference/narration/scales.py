@@ -261,8 +261,7 @@ def student(
     board.stated.add(about)
     return board.step(
         f"Average over {board.formula(variable)} to get {'each member of ' * bool(about.shape)}"
-        f"{title}: a Normal whose variance is InverseGamma is a Student t, written with its "
-        "degrees of freedom, centre and scale",
+        f"{title}: a Normal whose variance is InverseGamma is a Student t",
         unit,
         Claim("~", [before, family(Normal, centre, c * unit)]),
         Claim("~", [given(squared(unit), conditions), call("InverseGamma", alpha, beta)]),

@@ -24,24 +24,11 @@ from plainbayes.display.formulas import (
 )
 from plainbayes.display.statements import FormulaTable, equal, proportional
 from plainbayes.distributions import (
-    AR1,
     Cauchy,
     Distribution,
-    Geometric,
-    Hypergeometric,
-    InverseGamma,
     Laplace,
-    LogNormal,
-    MarkovChain,
-    MultivariateNormal,
-    NegativeBinomial,
-    Normal,
-    Pareto,
     Poisson,
-    RandomWalk,
     StudentT,
-    Weibull,
-    ZeroInflated,
 )
 from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.notation import squared
@@ -81,31 +68,6 @@ from plainbayes.inference.terms import (
 from plainbayes.numerics import Array
 
 _MOST_LINES, _LONGEST_CHOICE = 30, 70
-# What a reader cannot tell from a family's name, since books differ.
-_CONVENTIONS = {
-    Normal: "A Normal is written with its mean and its sd.",
-    Geometric: "A Geometric counts trials, up to and with the first success.",
-    NegativeBinomial: "A NegativeBinomial counts the failures before so many successes.",
-    Hypergeometric: "A Hypergeometric is written with the number of items, of those marked, and "
-    "of those drawn.",
-    ZeroInflated: "A ZeroInflated is 0 with the chance that is written second, and else a draw "
-    "from the distribution that is written first.",
-    LogNormal: "A LogNormal is written with the mean and the sd of its log.",
-    StudentT: "A StudentT is written with its degrees of freedom, centre and scale.",
-    Cauchy: "A Cauchy is written with its centre and its scale.",
-    Laplace: "A Laplace is written with its centre and its mean distance from that.",
-    InverseGamma: "An InverseGamma is written with its shape and its scale.",
-    MultivariateNormal: "A MultivariateNormal is written with its mean, and then its covariance "
-    "or its sds and correlations.",
-    Weibull: "A Weibull is written with its shape and its scale.",
-    Pareto: "A Pareto is written with its shape and its least value.",
-    RandomWalk: "A RandomWalk is written with its length and the sd of the Normal noise that "
-    "each step adds.",
-    AR1: "An AR1 is written with its length, the multiple of each value that the next one keeps, "
-    "and the sd of the noise that is added.",
-    MarkovChain: "A MarkovChain is written with its length, the chances of its first state, and "
-    "a row of chances for the move from each state.",
-}
 _LISTS = {"n": "n N", "scale": "σ s", "transitions": "A P"}
 
 
@@ -171,7 +133,6 @@ def model(
         sentences.append(
             f"No evidence depends on {names(board.unknowns(set_aside))}, which can wait."
         )
-    sentences += [_CONVENTIONS[x] for x in map(type, graph.priors.values()) if x in _CONVENTIONS]
     facts = [line("{}: {}", DATA, fact) for fact in facts[:_MOST_LINES]]
     return board.step(" ".join(dict.fromkeys(sentences)), *lines, *facts)
 

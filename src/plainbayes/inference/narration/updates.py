@@ -196,7 +196,7 @@ class _Powers:
             if not isinstance(base, Flat | Uniform):
                 self.start = [(whole - part).folded() for whole, part in pairs]
         self.alpha, self.beta = map(board.let, ("α α0", "β β0"), self.start)
-        self.prior = prior
+        self.prior, self.matches = prior, matches
         self.a, self.b = map(
             board.let, ("a s", "b f" if self.is_beta else "b t"), self.sums, self._meanings(matches)
         )
@@ -269,7 +269,7 @@ class _Powers:
 
     def _constant(self) -> Formula:
         """The factors of the likelihood that are free of the unknown."""
-        known = [self._constant_of(term) for term in self.terms]
+        known = [self._constant_of(found) for found in self.matches]
         if all(known):
             return reduce(Formula.__mul__, filter(None, known))
         point = Constant(np.full(self.variable.shape, 0.5))
@@ -284,8 +284,8 @@ class _Powers:
         about = f"the factors free of {self.x}, from the rows that depend on it"
         return self.board.define("c k", about, exp_of([logs]))
 
-    def _constant_of(self, term: Expression) -> Formula | None:
-        counts, inner = unweighted(term)
+    def _constant_of(self, found: Likelihood) -> Formula | None:
+        counts, inner = unweighted(found.term)
         if not isinstance(inner, LogDensity):
             return None
         draws, y = inner.distribution, self.board.formula(inner.value)
@@ -293,12 +293,12 @@ class _Powers:
             return as_formula(1)
         if isinstance(draws, Binomial):
             factor = choose(self.board.formula(draws.n), y)
-        elif isinstance(draws, Poisson) and as_expression(draws.rate) is self.variable:
-            factor = 1 / factorial(y)
+        elif isinstance(draws, Poisson):
+            factor = self.board.formula(found.slope) ** y / factorial(y)
         else:
             return None
         factor = factor ** self.board.weights(counts)
-        return product(factor) if term.shape else factor
+        return product(factor) if found.term.shape else factor
 
 
 def _left_over(
