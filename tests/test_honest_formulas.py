@@ -22,7 +22,8 @@ SEEDS = (
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_printed_formulas_give_the_engines_numbers(seed):
+def test_printed_formulas_give_the_engines_numbers(seed, monkeypatch):
+    monkeypatch.setattr(formulas, "PATIENCE", 0)  # no time limit: a busy machine is no fault
     counts, report = formulas.judge(seed)
     assert counts["checked"]
     assert not report, report

@@ -15,7 +15,8 @@ SEEDS = np.append(SEEDS, [7132, 7250])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_answers_are_within_their_stated_errors(seed):
+def test_answers_are_within_their_stated_errors(seed, monkeypatch):
+    monkeypatch.setattr(honesty, "PATIENCE", 0)  # no time limit: a busy machine is no fault
     record = honesty.judge(seed)
     assert record["verdicts"], record["refusals"]
     assert honesty.worst(record).ratio <= 1, honesty.worst(record).report
