@@ -494,8 +494,8 @@ def test_an_exact_sum_says_where_the_numbers_of_its_update_come_from():
     m.x, m.w = pb.Normal(3, 2), pb.Normal(1, 1)
     m.total = m.x + m.w
     text = told(m.given(total=6), "x")
-    assert "c = the slope of 6 − x = −1" in text
-    assert "d = the intercept of 6 − x = 6" in text
+    assert "c = the slope of (6 − x) = −1" in text
+    assert "d = the intercept of (6 − x) = 6" in text
 
 
 def test_members_with_equal_noise_each_add_to_the_precision_of_their_mean():
@@ -544,3 +544,11 @@ def test_the_constant_of_a_poisson_with_an_exposure_is_written_out():
     m.rate, m.k = pb.Gamma(2, rate=1), pb.Bernoulli(0.5)
     m.y = pb.Poisson(pb.where(m.k, 2 * m.rate, m.rate))
     assert "2^y / y!" in told(m.given(y=[3, 5, 2]), "k")
+
+
+def test_the_support_of_a_count_is_whole_numbers():
+    m = pb.Model()
+    m.w = pb.Beta(2, 2)
+    m.z = pb.Bernoulli(m.w).each(5)
+    m.y = pb.Normal(pb.where(m.z == 1, 3, 0), 1)
+    assert "if z ∈ {0, 1}, else 0" in told(m.given(y=[0.2, 2.8, 3.5, 1.4, -0.6]), "w")

@@ -265,11 +265,23 @@ def within_support(
     if lower is None or upper is None:
         bound = (" ≤ ", upper) if lower is None else (" ≥ ", lower)
         return cases(infix(x, *bound, Binding.RELATION), written, as_formula(0))
-    return cases(between(lower, x, upper), written, as_formula(0))
+    within = _whole_between if distribution.is_integer_valued and value.variables else between
+    return cases(within(lower, x, upper), written, as_formula(0))
 
 
 def _may_bind(end: Expression, value: Expression) -> bool:
     return bool(end.variables or (value.variables and np.isfinite(end.range).any()))
+
+
+def _whole_between(lower: Formula, x: Formula, upper: Formula) -> Formula:
+    is_pair = (lower.text, upper.text) == ("0", "1")
+    return template(
+        "{1} ∈ {{{0}, " + "…, " * (not is_pair) + "{2}}}",
+        r"{1} \in \{{{0}, " + r"\ldots, " * (not is_pair) + r"{2}\}}",
+        *(lower, x, upper),
+        binding=Binding.RELATION,
+        compute=lambda a, b, c: (a <= b) & (b <= c) & (b % 1 == 0),
+    )
 
 
 def between(lower: Formula, x: Formula, upper: Formula) -> Formula:

@@ -197,10 +197,12 @@ def _of_rows(board: Board, readings: Sequence[Readings]) -> tuple[list[Formula],
         offset = board.formula(each.offset)
         if isinstance(each.value, Constant) and not (each.value.name or each.mean.shape):
             # With no datum to go by, the reader could not tell where the numbers come from.
-            mean = board.title(each.mean)
+            mean = f"({board.title(each.mean)})"
             slope = board.let("c k", slope, f"the slope of {mean}")
             offset = board.let("d b", offset, f"the intercept of {mean}")
-            name = board.let("r t", name, f"the value on which its Normal density centres {mean}")
+            name = board.let(
+                "r t", name, f"the mean of the Normal whose density is taken at {mean}"
+            )
         left, noise = name - offset, squared(noise)
         gain, parts = (slope if slope.value == 1 else squared(slope)), (each.slope, each.scale)
         gains.append(each.written_total(board, gain / noise, *parts))
