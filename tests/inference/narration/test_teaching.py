@@ -552,3 +552,22 @@ def test_the_support_of_a_count_is_whole_numbers():
     m.z = pb.Bernoulli(m.w).each(5)
     m.y = pb.Normal(pb.where(m.z == 1, 3, 0), 1)
     assert "if z ∈ {0, 1}, else 0" in told(m.given(y=[0.2, 2.8, 3.5, 1.4, -0.6]), "w")
+
+
+def test_capture_and_recapture_divides_the_cells_by_their_totals():
+    m = pb.Model()
+    m.N, m.r, m.s = pb.DiscreteUniform(20, 200), pb.Beta(1, 1), pb.Beta(1, 1)
+    m.k = pb.Multinomial(m.N, [(1 - m.r) * (1 - m.s), m.r * (1 - m.s), (1 - m.r) * m.s, m.r * m.s])
+    text = told(m.given(k=[None, 12, 9, 4]), "N")
+    assert "k = [(not seen), 12, 9, 4]" in text
+    assert "1 / (C(N, 13) · 0.5^13 · 0.5^(N − 13))" in text
+    assert "exp(" not in text
+
+
+def test_the_parts_of_a_dirichlet_have_letters():
+    m = pb.Model()
+    m.t = pb.Dirichlet([1, 1, 1])
+    m.y = pb.Multinomial(12, m.t)
+    text = told(m.given(y=[5, None, None]))
+    assert "u = the share of t[1] in what the members before it leave" in text
+    assert "~ Multinomial(12, [0.5" not in text

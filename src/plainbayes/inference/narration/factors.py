@@ -167,6 +167,8 @@ def _mass(board: Board, term: LogMass) -> Formula:
 def _exp(board: Board, logs: Expression) -> Formula:
     if is_call(logs, np.negative) and is_call(logs.children[0], np.log):
         return 1 / board.formula(logs.children[0].children[0])
+    if is_call(logs, np.negative) and isinstance(logs.children[0], LogDensity):
+        return 1 / board.formula(logs.children[0])  # which is written as the density itself
     return call("exp", board.formula(logs))
 
 

@@ -27,7 +27,7 @@ from plainbayes.numerics import Array, Numbers
 # What a formula is made of. A distribution is shown as its constructor.
 Part = Formula | Expression | Distribution | Numbers | str
 
-DATA = words("data")
+DATA, NOT_SEEN = words("data"), words("(not seen)")
 MOST_NAMED = 8
 MOST_ROWS = 12
 _LONGEST_STATED = 80
@@ -103,7 +103,10 @@ def written_out(values: Array) -> Formula:
     values = values * 1 if values.dtype == bool else values
     if values.size > 2 * MOST_ROWS or values.ndim not in (1, 2) or values.dtype.kind not in "fiu":
         return as_formula(values)
-    rows = [template("[{}]", None, listed(row)) for row in np.atleast_2d(values)]
+    rows = [
+        template("[{}]", None, listed([NOT_SEEN if np.isnan(x) else x for x in row]))
+        for row in np.atleast_2d(values)
+    ]
     shown = rows[0] if values.ndim == 1 else template("[{}]", None, listed(rows))
     if len(shown.text) > _LONGEST_STATED:
         return as_formula(values)

@@ -44,6 +44,7 @@ from plainbayes.inference.narration.notation import (
     DATA,
     MOST_NAMED,
     MOST_ROWS,
+    NOT_SEEN,
     averaged_over,
     definition,
     given,
@@ -204,7 +205,7 @@ def _fact(variable: Variable, data: Data) -> Formula:
 def _reading(lower: float, upper: float, is_unseen: bool) -> Formula:
     """A value, or the range that it is known to lie in."""
     if is_unseen:
-        return words("(not seen)")
+        return NOT_SEEN
     if lower == upper:
         return as_formula(lower)
     if np.isinf(upper - lower):
@@ -299,7 +300,8 @@ def margin_taken(board: Board, variable: Variable, total: Expression, margin: Di
     count = board.let("k t", total, f"the total of the cells that have {x} as a factor")
     return board.step(
         f"Add up the cells that have {x} as a factor. The others have 1 − {x}, so "
-        f"only that total says anything about {x}",
+        f"only that total says anything about {x}. Given the total, the chance of the cells is the "
+        f"same at any {x}: it is their mass at {x} = 0.5, over that of the total",
         line("{} ~ {}", given(count, board.unknowns(parents(margin))), board.distribution(margin)),
     )
 

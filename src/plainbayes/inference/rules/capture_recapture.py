@@ -35,7 +35,9 @@ def take_margin(plan: Plan, variable: Variable) -> bool:
     margin = LogDensity(Binomial.unchecked(trials, variable), total)
     # How the counts fall within each kind does not depend on p, so any one value of it serves.
     evenly = margin.substitute({variable: half})
-    plan.replace([term], margin, term.substitute({variable: half}), Sealed(-evenly))
+    # Under a name of their own, since the data do not have this distribution.
+    cells = LogDensity(term.distribution, Constant(counts, "counts in the cells"))
+    plan.replace([term], margin, cells.substitute({variable: half}), Sealed(-evenly))
     plan.say(narration.margin_taken, variable, total, margin.distribution)
     return True
 

@@ -234,7 +234,8 @@ def _stick_breaking(plan: Plan, names: list[str], alphas: Expression) -> list[Ex
     shares, left = [], as_expression(1)
     for i, name in enumerate(names[:-1]):
         part = Beta.unchecked(take(alphas, i), take(alphas, np.arange(i + 1, len(names))).sum())
-        fraction = _declare(plan, f"{name} as a share of the rest" if i else name, part)
+        about = f"share of {name} in what the members before it leave"
+        fraction = _declare(plan, about if i else name, part)
         shares.append(left * fraction)
         left = left * (1 - fraction)
     return [*shares, left]
