@@ -59,3 +59,12 @@ def test_a_clash_is_found(monkeypatch):
 def test_an_undefined_letter_is_found(monkeypatch):
     monkeypatch.setattr(Board, "let", lambda _, letters, *rest: symbol(letters.split()[0]))
     assert "α is undefined" in faults_of_a_die()
+
+
+def test_a_wrong_factor_with_no_line_of_its_own_is_found(monkeypatch):
+    m = pb.Model()
+    m.N, m.r, m.s = pb.DiscreteUniform(20, 200), pb.Beta(1, 1), pb.Beta(1, 1)
+    m.k = pb.Multinomial(m.N, [(1 - m.r) * (1 - m.s), m.r * (1 - m.s), (1 - m.r) * m.s, m.r * m.s])
+    post = m.given(k=[None, 12, 9, 4])
+    monkeypatch.setattr(factors, "_exp", lambda board, logs: board.formula(logs.children[0]))
+    assert "false: " in " ".join(formulas.faults(post.explain("N"), post))

@@ -571,3 +571,10 @@ def test_the_parts_of_a_dirichlet_have_letters():
     text = told(m.given(y=[5, None, None]))
     assert "u = the share of t[1] in what the members before it leave" in text
     assert "~ Multinomial(12, [0.5" not in text
+
+
+def test_a_mixture_of_betas_may_share_one_parameter():
+    m = pb.Model()
+    m.n, m.x = pb.DiscreteUniform(5, 8), pb.Beta(2, 2)
+    m.y = pb.Binomial(m.n, m.x)
+    assert "E[x | data]" in told(m.given(y=[3, 5, 4]), "x")

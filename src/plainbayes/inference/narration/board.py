@@ -58,6 +58,7 @@ from plainbayes.inference.narration.notation import (
     symbols,
     written_out,
 )
+from plainbayes.inference.terms import Indicator, LogDensity, LogMass, Sealed
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.tolerances import TINY
 
@@ -343,6 +344,9 @@ class Board:
             formula = call("I", formula.parts[0])
         if len(formula.text) > _LONGEST_FORMULA * (10 if formula.rebuild is cases else 1):
             formula = template("(…)", None)
+        if isinstance(node, LogDensity | LogMass | Indicator | Sealed):
+            # A term is a log, but is written as the factor itself.
+            return formula.standing_for(lambda scope: from_log(value_of(node)(scope)))
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
 

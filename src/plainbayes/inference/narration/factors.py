@@ -135,6 +135,8 @@ def _named(board: Board, term: Expression, case: list[Formula]) -> tuple[Formula
         factor = board.renamed(term.formula(), term.variables)
     else:
         factor = _exp(board, term)
+    if can_be_evaluated(factor):
+        return factor, []  # so that a check sees what the reader does
     return factor.standing_for(lambda scope: from_log(value_of(term)(scope))), []
 
 

@@ -168,7 +168,7 @@ def likelihood_polynomial(
     sizes = np.exp(logs - betaln(parts.alpha, parts.beta))
     rows = [
         (number(float(f"{c:.9g}")), a, b)
-        for c, a, b in zip(sizes, parts.alpha, parts.beta, strict=True)
+        for c, a, b in np.broadcast(sizes, parts.alpha, parts.beta)
     ]
     x = board.formula(about)
     likelihood = density(DATA, [x])
