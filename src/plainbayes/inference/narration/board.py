@@ -346,7 +346,7 @@ class Board:
             formula = template("(…)", None)
         if isinstance(node, LogDensity | LogMass | Indicator | Sealed):
             # A term is a log, but is written as the factor itself.
-            return formula.standing_for(lambda scope: from_log(value_of(node)(scope)))
+            return formula.standing_for(factor_of(node))
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
 
@@ -633,6 +633,12 @@ def value_of(quantity: Expression | Numbers) -> Callable[[Scope], Value]:
         return Points(values)[expression][..., 0][()]
 
     return at
+
+
+def factor_of(term: Expression) -> Callable[[Scope], Value]:
+    """The same for the factor whose log is the term, row by row."""
+    logs = value_of(term)
+    return lambda scope: from_log(logs(scope))
 
 
 def _with_numbers(distribution: Distribution) -> Callable[[Scope], Distribution]:

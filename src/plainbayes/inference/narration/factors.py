@@ -27,7 +27,7 @@ from plainbayes.distributions.parametric.notation import product
 from plainbayes.distributions.symbolic import parents, support_of
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call, is_constant
-from plainbayes.inference.narration.board import Board, is_opaque, value_of
+from plainbayes.inference.narration.board import Board, factor_of, is_opaque, value_of
 from plainbayes.inference.narration.notation import MOST_NAMED, density, given, probability, symbols
 from plainbayes.inference.terms import (
     Indicator,
@@ -137,7 +137,7 @@ def _named(board: Board, term: Expression, case: list[Formula]) -> tuple[Formula
         factor = _exp(board, term)
     if can_be_evaluated(factor):
         return factor, []  # so that a check sees what the reader does
-    return factor.standing_for(lambda scope: from_log(value_of(term)(scope))), []
+    return factor.standing_for(factor_of(term)), []
 
 
 def _known(board: Board, logs: Array, case: list[Formula]) -> Formula:
@@ -180,7 +180,7 @@ def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formu
     if isinstance(value, Constant) and value.name and not _is_of_model(board, value.name):
         # A summary of the data has this factor in the likelihood, but not this distribution.
         mass = template("(the mass at {} of {})", None, x, board.distribution(distribution))
-        return mass.standing_for(lambda scope: from_log(value_of(term)(scope))), []
+        return mass.standing_for(factor_of(term)), []
     conditions = [*conditions_of(board, value, distribution), *case]
     subject, solved = x, board.post.solution.plan.definitions
     if not isinstance(value, Variable | Constant):
@@ -196,7 +196,7 @@ def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formu
     def engine(scope: Scope) -> Value:
         """NaN where a parameter is invalid, since the formula is not meant for there."""
         is_valid = board.distribution(distribution).evaluate(scope).valid()
-        return np.where(is_valid, from_log(value_of(term)(scope)), np.nan)
+        return np.where(is_valid, factor_of(term)(scope), np.nan)
 
     name = density(subject, conditions).standing_for(engine)
     if isinstance(family, SpeciesCounts | WithoutReplacement):

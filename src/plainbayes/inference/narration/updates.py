@@ -184,7 +184,7 @@ class _Powers:
             board.formula(variable),
             kind,
         )
-        self.is_beta, self.terms = isinstance(kind, Beta), [found.term for found in matches]
+        self.is_beta, self.matches = isinstance(kind, Beta), matches
         base, self.sums = uncut(prior), [as_expression(each) for each in sums]
         if isinstance(base, Beta | Gamma):
             self.start = list(map(as_expression, base.parameters))
@@ -196,21 +196,26 @@ class _Powers:
             if not isinstance(base, Flat | Uniform):
                 self.start = [(whole - part).folded() for whole, part in pairs]
         self.alpha, self.beta = map(board.let, ("α α0", "β β0"), self.start)
-        self.prior, self.matches = prior, matches
+        self.prior = prior
         self.a, self.b = map(
-            board.let, ("a s", "b f" if self.is_beta else "b t"), self.sums, self._meanings(matches)
+            board.let, ("a s", "b f" if self.is_beta else "b t"), self.sums, self._meanings()
         )
         self.result = family(type(kind), self.alpha + self.a, self.beta + self.b)
 
-    def _meanings(self, matches: Sequence[Likelihood]) -> Sequence[str]:
+    @property
+    def terms(self) -> list[Expression]:
+        return [found.term for found in self.matches]
+
+    def _meanings(self) -> Sequence[str]:
         found = {
             _STATISTICS.get(type(each.family).__name__, ("", ""))[
                 :: -1 if each.slope.range[1] < 0 else 1
             ]
-            for each in matches
+            for each in self.matches
         }
         is_scaled = any(
-            isinstance(x.family, Exponential | Gamma) and x.slope.range != (1, 1) for x in matches
+            isinstance(x.family, Exponential | Gamma) and x.slope.range != (1, 1)
+            for x in self.matches
         )
         if len(found) > 1 or ("", "") in found:
             rest = f"the power of 1 − {self.x}" if self.is_beta else "the rate of decay"
