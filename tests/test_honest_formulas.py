@@ -6,6 +6,7 @@ from honesty import formulas
 import plainbayes as pb
 from plainbayes.display.formulas import symbol
 from plainbayes.inference.narration import Board, factors
+from plainbayes.inference.narration.letters import Letters
 
 SEEDS = (
     *range(200, 203),
@@ -52,7 +53,7 @@ def test_a_dropped_support_is_found(monkeypatch):
 
 
 def test_a_clash_is_found(monkeypatch):
-    monkeypatch.setattr(Board, "_free", lambda _, letters, lasts=False: letters.split()[0])
+    monkeypatch.setattr(Letters, "free", lambda _, choices, lasts=False: choices.split()[0])
     assert "a has two meanings" in faults_of_a_die()
 
 

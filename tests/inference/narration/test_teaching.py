@@ -329,7 +329,7 @@ def test_functions_are_written_as_in_a_book_and_not_as_in_code():
     assert "E[P(Weibull(k, 10) > 15) | data]" in text
     m.pairs, m.odd = m.n // 2, m.n % 2
     text = told(m.given(), "k")
-    assert "pairs = floor(n / 2)" in text and "remainder(·, ·) = what is left" in text
+    assert "pairs = floor(n / 2)" in text and "The remainder is what is left" in text
 
 
 def test_a_sum_whose_rows_are_all_alike_is_a_multiple():
@@ -345,7 +345,7 @@ def test_a_spike_and_slab_defines_its_choice_and_counts_its_one_row():
     m.d = pb.choose(m.H, {"null": 0, "alt": pb.Normal(0, 2)})
     m.z = pb.Normal(m.d, 1)
     text = told(m.given(z=2.2), "H")
-    assert "choose(·, ·) = the distribution whose condition holds" in text
+    assert "in choose(…), the one whose condition holds" in text
     assert "the number of values of z, in the rows that count = I(H ≠ null) " in text
 
 
@@ -460,7 +460,7 @@ def test_a_prior_that_is_cut_or_flat_is_not_given_the_moments_of_a_normal():
 def test_a_function_in_a_sentence_is_defined_in_that_step():
     m = pb.Model()
     m.s = pb.MarkovChain(3, [0.9, 0.1], [[0.95, 0.05], [0.3, 0.7]])
-    assert "distribution of Σ I(s = 1): I(·) = 1 where" in told(m.given(), (m.s == 1).sum())
+    assert "distribution of Σ I(s = 1). I(…) is 1 where" in told(m.given(), (m.s == 1).sum())
 
 
 def test_a_member_with_no_data_is_said_to_have_no_mean():

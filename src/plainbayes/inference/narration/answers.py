@@ -41,8 +41,8 @@ from plainbayes.expressions import Expression, Total, Variable, as_expression, i
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.inference.narration import identities
-from plainbayes.inference.narration.board import Board, family, is_opaque, value_of
-from plainbayes.inference.narration.factors import can_be_evaluated, exp_of
+from plainbayes.inference.narration.board import Board
+from plainbayes.inference.narration.factors import can_be_evaluated, is_opaque
 from plainbayes.inference.narration.notation import (
     MOST_NAMED,
     averaged_over,
@@ -57,6 +57,8 @@ from plainbayes.inference.narration.notation import (
     one,
     symbols,
 )
+from plainbayes.inference.narration.values import exp_of, value_of
+from plainbayes.inference.narration.writer import family
 from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array, Numbers
 

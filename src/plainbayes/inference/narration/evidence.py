@@ -15,9 +15,10 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.factors import factored
 from plainbayes.inference.narration.notation import DATA, density, probability
+from plainbayes.inference.narration.values import value_of
 from plainbayes.inference.terms import LogDensity, variables_of
 
 # The customary words for a Bayes factor up to each size.

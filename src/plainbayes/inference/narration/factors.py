@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
@@ -20,15 +19,15 @@ from plainbayes.display.formulas import (
     template,
     words,
 )
-from plainbayes.display.meanings import from_log
 from plainbayes.display.statements import Claim, equal, proportional
 from plainbayes.distributions import Bernoulli, Distribution, SpeciesCounts, WithoutReplacement
 from plainbayes.distributions.parametric.notation import product
 from plainbayes.distributions.symbolic import parents, support_of
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call, is_constant
-from plainbayes.inference.narration.board import Board, factor_of, is_opaque, value_of
+from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.notation import MOST_NAMED, density, given, probability, symbols
+from plainbayes.inference.narration.values import factor_of, value_of
 from plainbayes.inference.terms import (
     Indicator,
     LogDensity,
@@ -92,12 +91,6 @@ def is_about(board: Board, term: Expression, variable: Variable) -> bool:
 def as_stated(term: Expression) -> Expression:
     """A term that was only rewritten for speed is shown by the original's own method."""
     return getattr(getattr(term, "shown", None), "__self__", term)
-
-
-def exp_of(terms: Iterable[Expression]) -> Value:
-    """The engine's value for the product of the terms, as the meaning of a formula."""
-    values = [value_of(term) for term in terms]
-    return lambda scope: from_log(sum(np.sum(value(scope)) for value in values))
 
 
 def _case(board: Board, counts: Expression) -> list[Formula]:
@@ -297,3 +290,8 @@ def between(lower: Formula, x: Formula, upper: Formula) -> Formula:
         binding=Binding.RELATION,
         compute=lambda a, b, c: (a <= b) & (b <= c),
     )
+
+
+def is_opaque(expression: Expression) -> bool:
+    """Whether it holds a fit or an integral that only the engine's own arrays can spell out."""
+    return any(".conditionals." in type(node).__module__ for node in expression.nodes())

@@ -11,16 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaln
 
-from plainbayes.display.formulas import (
-    Binding,
-    Formula,
-    Scope,
-    Value,
-    call,
-    cases,
-    infix,
-    number,
-)
+from plainbayes.display.formulas import Binding, Formula, Scope, Value, call, cases, infix, number
 from plainbayes.display.statements import equal, proportional, worked
 from plainbayes.distributions import (
     Beta,
@@ -39,9 +30,9 @@ from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.linear import linear_pieces
-from plainbayes.inference.narration.board import Board, value_of
-from plainbayes.inference.narration.factors import exp_of
+from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.notation import DATA, density, given, line, symbols
+from plainbayes.inference.narration.values import exp_of, value_of
 from plainbayes.inference.terms import LogDensity
 
 _LONGEST_SUM = 10_000

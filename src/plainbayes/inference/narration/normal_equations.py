@@ -28,10 +28,11 @@ from plainbayes.expressions.powers import at_one
 from plainbayes.expressions.vectors import MatMul
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.conditionals.scaled_gaussian import ScaledBlock
-from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.factors import is_about
 from plainbayes.inference.narration.normal_means import normal_prior
 from plainbayes.inference.narration.notation import MOST_NAMED, MOST_ROWS, given, names, symbols
+from plainbayes.inference.narration.values import value_of
 from plainbayes.inference.terms import LogDensity, is_density_of, size_of, unweighted
 from plainbayes.numerics import Array
 

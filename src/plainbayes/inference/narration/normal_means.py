@@ -17,7 +17,9 @@ from plainbayes.expressions import Call, Constant, Expression, Variable, as_expr
 from plainbayes.expressions.calls import is_constant
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.vectors import Segments
-from plainbayes.inference.narration.board import Board, family, value_of
+from plainbayes.inference.narration.board import Board
+from plainbayes.inference.narration.values import value_of
+from plainbayes.inference.narration.writer import family
 from plainbayes.inference.terms import LogDensity, unweighted
 from plainbayes.numerics import Array
 from plainbayes.numerics.group_index import GroupIndex

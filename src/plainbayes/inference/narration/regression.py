@@ -17,9 +17,9 @@ from plainbayes.expressions.linear import ONE
 from plainbayes.expressions.powers import at_one
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.conditionals.scaled_gaussian import ScaledBlock
-from plainbayes.inference.narration.board import Board, family, value_of
+from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.evidence import log_at
-from plainbayes.inference.narration.factors import as_in_model, exp_of, factored
+from plainbayes.inference.narration.factors import as_in_model, factored
 from plainbayes.inference.narration.normal_equations import (
     Equations,
     Terms,
@@ -43,6 +43,8 @@ from plainbayes.inference.narration.notation import (
 )
 from plainbayes.inference.narration.scales import as_unit
 from plainbayes.inference.narration.shrinkage import note_shrinkage
+from plainbayes.inference.narration.values import exp_of, value_of
+from plainbayes.inference.narration.writer import family
 from plainbayes.inference.terms import LogDensity, size_of, variables_of
 
 _AVERAGE = "The posterior mean is a weighted average of the prior mean and the data's estimate."

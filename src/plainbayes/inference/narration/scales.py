@@ -19,10 +19,12 @@ from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.linear import ONE
 from plainbayes.expressions.powers import at_one, power_in
 from plainbayes.inference.conditionals.scaled_gaussian import ScaledBlock
-from plainbayes.inference.narration.board import Board, Shown, family, value_of
-from plainbayes.inference.narration.factors import conditions_of, exp_of
+from plainbayes.inference.narration.board import Board
+from plainbayes.inference.narration.factors import conditions_of
 from plainbayes.inference.narration.notation import density, given, line, names, one, probability
 from plainbayes.inference.narration.updates import seen_so_far
+from plainbayes.inference.narration.values import exp_of, value_of
+from plainbayes.inference.narration.writer import Shown, family
 from plainbayes.inference.terms import LogDensity, LogMass, unweighted
 from plainbayes.numerics import Numbers
 

@@ -10,8 +10,9 @@ from plainbayes.distributions.symbolic import parents
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.rows import owners_of, take
-from plainbayes.inference.narration.board import Board, Note, value_of
+from plainbayes.inference.narration.board import Board, Note
 from plainbayes.inference.narration.notation import MOST_ROWS, by_member, cells, names
+from plainbayes.inference.narration.values import value_of
 from plainbayes.inference.terms import size_of, variables_of
 
 # A member's own estimate is sought within this many posterior sds, for up to this many rows.

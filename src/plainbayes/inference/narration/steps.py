@@ -23,13 +23,7 @@ from plainbayes.display.formulas import (
     words,
 )
 from plainbayes.display.statements import FormulaTable, equal, proportional
-from plainbayes.distributions import (
-    Cauchy,
-    Distribution,
-    Laplace,
-    Poisson,
-    StudentT,
-)
+from plainbayes.distributions import Cauchy, Distribution, Laplace, Poisson, StudentT
 from plainbayes.distributions.choice import Choice
 from plainbayes.distributions.parametric.notation import squared
 from plainbayes.distributions.symbolic import parents, uncut
@@ -37,7 +31,7 @@ from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.inference.evidence import Data, Evidence
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.narration.board import Board, value_of
+from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.factors import as_in_model, conditions_of, factored
 from plainbayes.inference.narration.identities import of_whole_list
 from plainbayes.inference.narration.notation import (
@@ -57,6 +51,7 @@ from plainbayes.inference.narration.notation import (
 )
 from plainbayes.inference.narration.shrinkage import note_pull
 from plainbayes.inference.narration.tables import bayes_table
+from plainbayes.inference.narration.values import value_of
 from plainbayes.inference.terms import (
     Indicator,
     LogDensity,

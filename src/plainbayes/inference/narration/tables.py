@@ -26,8 +26,9 @@ from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.evidence import log_at
-from plainbayes.inference.narration.factors import as_in_model, as_stated, exp_of, factored
+from plainbayes.inference.narration.factors import as_in_model, as_stated, factored
 from plainbayes.inference.narration.notation import MOST_ROWS, names, probability
+from plainbayes.inference.narration.values import exp_of
 from plainbayes.inference.terms import Density, LogDensity
 from plainbayes.numerics import Array
 

@@ -38,15 +38,9 @@ from plainbayes.distributions import (
 from plainbayes.distributions.parametric.notation import choose, factorial, product, summed
 from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
-from plainbayes.inference.narration.board import Board, family, value_of
+from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.evidence import by_identity
-from plainbayes.inference.narration.factors import (
-    between,
-    conditions_of,
-    exp_of,
-    factored,
-    within_support,
-)
+from plainbayes.inference.narration.factors import between, conditions_of, factored, within_support
 from plainbayes.inference.narration.normal_means import (
     Estimate,
     Readings,
@@ -64,6 +58,8 @@ from plainbayes.inference.narration.notation import (
     written_out,
 )
 from plainbayes.inference.narration.shrinkage import note_shrinkage
+from plainbayes.inference.narration.values import exp_of, value_of
+from plainbayes.inference.narration.writer import family
 from plainbayes.inference.terms import LogDensity, unweighted
 from plainbayes.numerics import Array
 
