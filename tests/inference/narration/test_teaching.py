@@ -564,6 +564,29 @@ def test_capture_and_recapture_divides_the_cells_by_their_totals():
     assert "exp(" not in text
 
 
+@pytest.mark.parametrize(
+    ("counts", "shown"),
+    [
+        ([[None, 12, 9], [5, 3, 22]], "[[(not seen), 12, 9], [5, 3, 22]]"),
+        ([None] + [2] * 29, "[(not seen), 2, 2, …, 30 in all]"),
+    ],
+)
+def test_unseen_cells_are_called_so_in_several_rows_and_in_a_long_one(counts, shown):
+    m, cells = pb.Model(), np.shape(counts)[-1]
+    m.N = pb.DiscreteUniform(20, 200)
+    m.k = pb.Multinomial(m.N, np.full(cells, 1 / cells))
+    text = told(m.given(k=counts))
+    assert f"data: k = {shown}" in text and f"the remaining trials = {shown}" in text
+    assert "undefined" not in text
+
+
+def test_a_row_that_is_seen_in_full_must_add_up_to_the_trials():
+    m = pb.Model()
+    m.N = pb.DiscreteUniform(20, 200)
+    m.k = pb.Multinomial(m.N, [0.2, 0.8])
+    assert "if Σ k = N, else 0" in told(m.given(k=[5, 25]))
+
+
 def test_the_parts_of_a_dirichlet_have_letters():
     m = pb.Model()
     m.t = pb.Dirichlet([1, 1, 1])

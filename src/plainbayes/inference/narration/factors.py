@@ -20,7 +20,13 @@ from plainbayes.display.formulas import (
     words,
 )
 from plainbayes.display.statements import Claim, equal, proportional
-from plainbayes.distributions import Bernoulli, Distribution, SpeciesCounts, WithoutReplacement
+from plainbayes.distributions import (
+    Bernoulli,
+    Distribution,
+    Multinomial,
+    SpeciesCounts,
+    WithoutReplacement,
+)
 from plainbayes.distributions.parametric.notation import product
 from plainbayes.distributions.symbolic import parents, support_of
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
@@ -251,6 +257,8 @@ def within_support(
     board: Board, written: Formula, x: Formula, value: Expression, distribution: Distribution
 ) -> Formula:
     """A density with the limits outside which it is 0, but for those that data plainly keep."""
+    if isinstance(distribution, Multinomial) and _may_miss_total(distribution, value):
+        return cases(_adds_up_to(x, board.formula(distribution.n)), written, as_formula(0))
     if distribution.labels or distribution.event_shape:
         return written
     lower, upper = (
@@ -268,6 +276,19 @@ def within_support(
 
 def _may_bind(end: Expression, value: Expression) -> bool:
     return bool(end.variables or (value.variables and np.isfinite(end.range).any()))
+
+
+def _may_miss_total(table: Multinomial, counts: Expression) -> bool:
+    """Unseen cells make up any total, so it takes a row with none."""
+    has_full_row = not isinstance(counts, Constant) or np.isfinite(counts.value).all(-1).any()
+    return bool(has_full_row and (counts.variables or as_expression(table.n).variables))
+
+
+def _adds_up_to(counts: Formula, trials: Formula) -> Formula:
+    def holds(cells: Array, n: Array) -> Array:
+        return np.isnan(cells).any(-1) | (np.sum(cells, -1) == n)
+
+    return template("Σ {} = {}", None, counts, trials, binding=Binding.RELATION, compute=holds)
 
 
 def _whole_between(lower: Formula, x: Formula, upper: Formula) -> Formula:

@@ -101,16 +101,17 @@ def averaged_over(
 def written_out(values: Array) -> Formula:
     """Numbers that a problem states, in full if they are few enough to work with by hand."""
     values = values * 1 if values.dtype == bool else values
-    if values.size > 2 * MOST_ROWS or values.ndim not in (1, 2) or values.dtype.kind not in "fiu":
+    if values.dtype.kind not in "fiu" or not values.ndim:
         return as_formula(values)
-    rows = [
-        template("[{}]", None, listed([NOT_SEEN if np.isnan(x) else x for x in row]))
-        for row in np.atleast_2d(values)
-    ]
-    shown = rows[0] if values.ndim == 1 else template("[{}]", None, listed(rows))
-    if len(shown.text) > _LONGEST_STATED:
-        return as_formula(values)
-    return matrix(values, digits=6) if values.ndim == 2 else shown.standing_for(lambda _: values)
+    has_gaps = np.isnan(values).any()
+    entries = np.where(np.isnan(values), np.array(NOT_SEEN), values) if has_gaps else values
+    shown = as_formula(entries)
+    if values.size <= 2 * MOST_ROWS and values.ndim in (1, 2):
+        rows = [template("[{}]", None, listed(row)) for row in np.atleast_2d(entries)]
+        whole = rows[0] if values.ndim == 1 else template("[{}]", None, listed(rows))
+        if len(whole.text) <= _LONGEST_STATED:
+            shown = matrix(values, digits=6) if values.ndim == 2 and not has_gaps else whole
+    return shown.standing_for(lambda _: values)
 
 
 def figure(value: Numbers, error: Numbers = 0.0) -> Formula:

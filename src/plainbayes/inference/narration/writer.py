@@ -327,6 +327,8 @@ class Writer:
                 about = f"the values of {name} that are exact"
             elif any(each.unseen.any() for each in batches):
                 about = f"the values of {name} that were seen"
+            elif any(np.isnan(each.lower).any() for each in batches):
+                about = f"{name}, with a row's unseen cells as one that has the remaining trials"
             return self.keep(node, name, about)
         symbol = Symbol(name, node)
         symbol.meaning = lambda _: node.value
