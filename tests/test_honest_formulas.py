@@ -5,7 +5,7 @@ from honesty import formulas
 
 import plainbayes as pb
 from plainbayes.display.formulas import symbol
-from plainbayes.inference.narration import Board, factors
+from plainbayes.inference.narration import Board, factors, notation
 from plainbayes.inference.narration.letters import Letters
 
 SEEDS = (
@@ -67,5 +67,5 @@ def test_a_wrong_factor_with_no_line_of_its_own_is_found(monkeypatch):
     m.N, m.r, m.s = pb.DiscreteUniform(20, 200), pb.Beta(1, 1), pb.Beta(1, 1)
     m.k = pb.Multinomial(m.N, [(1 - m.r) * (1 - m.s), m.r * (1 - m.s), (1 - m.r) * m.s, m.r * m.s])
     post = m.given(k=[None, 12, 9, 4])
-    monkeypatch.setattr(factors, "_exp", lambda board, logs: board.formula(logs.children[0]))
+    monkeypatch.setattr(factors, "exponential", lambda logs: notation.exponential(-logs))
     assert "false: " in " ".join(formulas.faults(post.explain("N"), post))

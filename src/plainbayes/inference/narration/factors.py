@@ -32,14 +32,20 @@ from plainbayes.distributions.symbolic import parents, support_of
 from plainbayes.expressions import Constant, Expression, Variable, as_expression
 from plainbayes.expressions.calls import is_call, is_constant
 from plainbayes.inference.narration.board import Board
-from plainbayes.inference.narration.notation import MOST_NAMED, density, given, probability, symbols
+from plainbayes.inference.narration.notation import (
+    MOST_NAMED,
+    density,
+    exponential,
+    given,
+    probability,
+    symbols,
+)
 from plainbayes.inference.narration.values import factor_of, value_of
 from plainbayes.inference.terms import (
     Indicator,
     LogDensity,
     LogMass,
     Marker,
-    Sealed,
     unweighted,
     variables_of,
 )
@@ -117,23 +123,19 @@ def _named(board: Board, term: Expression, case: list[Formula]) -> tuple[Formula
         return _named(board, term.children[0], case)  # only spread over rows
     if term.signature in board.spellings:
         factor = board.spellings[term.signature]
-    elif isinstance(term, Indicator):
-        factor = call("I", board.formula(term.event))
-    elif isinstance(term, LogMass):
-        factor = _mass(board, term)
-    elif not term.variables:
+    elif isinstance(term, LogMass) and (own := _variable_of(board, term.arguments[0])) is not None:
+        factor = _censored(board, own, term)
+    elif not (term.variables or isinstance(term, Indicator | LogMass)):
         return _known(board, value_of(term)({}), case), []
-    elif is_opaque(term) and not (term.workspace or getattr(term, "shown", None)):
+    elif term.workspace or getattr(term, "shown", None):
+        factor = board.renamed(term.formula(), term.variables)  # the Z of an earlier step
+    elif is_opaque(term):
         unnamed = words("the factor that is left on")
         factor = board.remainders.get(term.variables) or template(
             "({} {})", r"({} \; {})", unnamed, symbols(board.unknowns(term.variables))
         )
-    elif isinstance(term, Sealed) and not term.shown:
-        factor = _exp(board, term.children[0])
-    elif isinstance(term, Sealed) or term.workspace:
-        factor = board.renamed(term.formula(), term.variables)
     else:
-        factor = _exp(board, term)
+        factor = exponential(board.formula(term))
     if can_be_evaluated(factor):
         return factor, []  # so that a check sees what the reader does
     return factor.standing_for(factor_of(term)), []
@@ -148,12 +150,9 @@ def _known(board: Board, logs: Array, case: list[Formula]) -> Formula:
     return board.let("L K", factor, f"the likelihood of the data{where}") if case else factor
 
 
-def _mass(board: Board, term: LogMass) -> Formula:
-    """The chance of a range. For censored data, it is written with the data's name."""
+def _censored(board: Board, own: Variable, term: LogMass) -> Formula:
+    """The chance of the range that some data lie in, written with their name."""
     lower, upper = term.arguments
-    own = _variable_of(board, lower)
-    if own is None:
-        return board.formula(term)
     x, is_whole = board.formula(own), term.distribution.is_integer_valued
     low, high = (end if isinstance(end, Constant) and end.shape else None for end in (lower, upper))
     sides = "above" if low is None else "below" if high is None else "on both sides"
@@ -163,14 +162,6 @@ def _mass(board: Board, term: LogMass) -> Formula:
     above = template("{} ≤ {}" if is_whole else "{} < {}", None, least, x) if least else x
     event = template("{} ≤ {}", None, above, most) if most else above
     return call("P", given(event, conditions_of(board, lower, term.distribution)))
-
-
-def _exp(board: Board, logs: Expression) -> Formula:
-    if is_call(logs, np.negative) and is_call(logs.children[0], np.log):
-        return 1 / board.formula(logs.children[0].children[0])
-    if is_call(logs, np.negative) and isinstance(logs.children[0], LogDensity):
-        return 1 / board.formula(logs.children[0])  # which is written as the density itself
-    return call("exp", board.formula(logs))
 
 
 def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formula, list[Formula]]:

@@ -98,6 +98,19 @@ def averaged_over(
     return template("∫ {} d{}", r"\int {} \, d{}", term, step, binding=Binding.PRODUCT)
 
 
+def exponential(logs: Formula) -> Formula:
+    """exp(logs), in which each term that is a log becomes a factor or a divisor."""
+    above, below, rest = number(1), number(1), number(0)
+    for sign, term in logs.terms or [(1, logs)]:
+        if not (term.rebuild and term.parts and term.text == f"log({term.parts[0]})"):
+            rest = rest + term if sign > 0 else rest - term
+        elif sign > 0:
+            above *= term.parts[0]
+        else:
+            below *= term.parts[0]
+    return (above if rest.value == 0 else above * call("exp", rest)) / below
+
+
 def written_out(values: Array) -> Formula:
     """Numbers that a problem states, in full if they are few enough to work with by hand."""
     values = values * 1 if values.dtype == bool else values

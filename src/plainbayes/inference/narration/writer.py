@@ -209,6 +209,10 @@ class Writer:
             return self._unknown(node)
         if isinstance(node, Constant):
             return self._constant(node)
+        if isinstance(node, Indicator):
+            return call("log", call("I", parts[0]))
+        if isinstance(node, Sealed) and not node.shown:
+            return parts[0]
         if is_call(node, np.maximum) and is_constant(node.children[1], TINY):
             return parts[0]
         if plainer := self._logic(node, parts):
@@ -251,9 +255,9 @@ class Writer:
             formula = call("I", formula.parts[0])
         if len(formula.text) > _LONGEST_FORMULA * (10 if formula.rebuild is cases else 1):
             formula = template("(…)", None)
-        if isinstance(node, LogDensity | LogMass | Indicator | Sealed):
-            # A term is a log, but is written as the factor itself.
-            return formula.standing_for(factor_of(node))
+        if isinstance(node, LogDensity | LogMass | Sealed):
+            # These write the factor whose log they are.
+            return call("log", formula.standing_for(factor_of(node)))
         is_computed = isinstance(node, Call) and (formula.meaning or isinstance(formula, Symbol))
         return formula if is_computed else formula.standing_for(value_of(node))
 
