@@ -6,8 +6,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from plainbayes.display.formulas import Formula, Symbol, escape_latex, spelt
-from plainbayes.display.latex import breakable, portable
+from plainbayes.display.formulas import Formula, Symbol
+from plainbayes.display.latex import breakable, escape_latex, portable, spelt
 from plainbayes.display.statements import Claim, FormulaTable
 from plainbayes.display.text import Printer, printable
 

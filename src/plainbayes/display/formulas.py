@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import re
-import unicodedata
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from enum import IntEnum
 from fractions import Fraction
 from functools import partial
@@ -15,6 +14,7 @@ from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
 
+from plainbayes.display.latex import escape_latex, name_in_latex, pattern_in_latex, upright
 from plainbayes.display.meanings import FUNCTIONS, SIGNS, raised
 from plainbayes.numerics import Numbers
 
@@ -25,47 +25,6 @@ Scope: TypeAlias = Mapping[Hashable, Value]
 
 _MOST_ITEMS = 8
 _LARGEST_DENOMINATOR = 10_000
-_GREEK = {
-    letter: unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA").lower()
-    for letter in "αβγδεζηθικλμνξπρστυφχψω"
-}
-_GREEK |= {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
-_ACCENTS = {"\u0304": "bar", "\u0302": "hat", "\u0303": "tilde"}
-_NAME = re.compile(
-    rf"([A-Za-z]+|[{''.join(_GREEK)}])((?<!\w\w)[{''.join(_ACCENTS)}])?(?:_?([0-9]+)|_([a-z]))?(′*)"
-)
-_WORDS = re.compile(r" *[A-Za-z]{2,}(?: [A-Za-z]+)* *|: ")
-_ESCAPES = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "\n": " ",
-}
-COMMANDS = {
-    "~": r"\sim",
-    "|": r"\mid",
-    "∝": r"\propto",
-    "·": r"\cdot",
-    "×": r"\times",
-    "−": "-",
-    "±": r"\pm",
-    "′": "'",
-    "≤": r"\le",
-    "≥": r"\ge",
-    "≠": r"\ne",
-    "≈": r"\approx",
-    "…": r"\dots",
-    "∞": r"\infty",
-    "∫": r"\int",
-    "∏": r"\prod",
-    "∈": r"\in",
-    **{letter: "\\" + name for letter, name in _GREEK.items()},
-    "Σ": r"\sum",
-}
 
 
 class Binding(IntEnum):
@@ -239,7 +198,7 @@ class Symbol(Formula):
     """A name, whose value a scope holds under its `key`. That is the name itself, unless given."""
 
     def __init__(self, name: str, key: Hashable = None) -> None:
-        super().__init__(name, _typeset(name))
+        super().__init__(name, name_in_latex(name))
         self.key = name if key is None else key
 
     def evaluate(self, scope: Scope | None = None) -> Value:
@@ -288,7 +247,7 @@ def _signed(terms: list[tuple[int, Formula]]) -> Formula:
         shown = term.within(Binding.SUM if sign > 0 else Binding.OPERATOR)
         mark = "+" if sign > 0 else "−"
         text += (f" {mark} " if text else mark * (sign < 0)) + shown.text
-        latex += (_translate(mark) if latex or sign < 0 else "") + shown.latex
+        latex += (pattern_in_latex(mark) if latex or sign < 0 else "") + shown.latex
     result = Formula(text, latex, Binding.SUM)
     result.terms = tuple(terms)
 
@@ -299,39 +258,14 @@ def _signed(terms: list[tuple[int, Formula]]) -> Formula:
     return result.made_of([term for _, term in terms], add, add)
 
 
-def escape_latex(text: str) -> str:
-    """Users' text, made safe inside a LaTeX document."""
-    return "".join(_ESCAPES.get(character, character) for character in text)
-
-
 def words(text: object) -> Formula:
     """Upright text inside a formula."""
-    return Formula(str(text), rf"\text{{{escape_latex(str(text))}}}")
+    return Formula(str(text), upright(str(text)))
 
 
 def symbol(name: str) -> Formula:
     """A name: `mu` becomes a Greek letter in LaTeX, and `p1` gets a subscript."""
     return Symbol(name)
-
-
-def spelt(text: str, names: Collection[str]) -> str:
-    """Words to be typeset, with those of these names that are Greek as the formulas show them."""
-    letters = {name: letter for letter, name in _GREEK.items() if name in names}
-    return re.sub(r"[^\W²]+", lambda word: letters.get(word[0], word[0]), text)
-
-
-def _typeset(name: str) -> str:
-    parts = _NAME.fullmatch(unicodedata.normalize("NFD", name))
-    if not parts:
-        return words(name).latex
-    stem, subscript = _GREEK.get(parts[1], parts[1]), parts[3] or parts[4]
-    if stem in _GREEK.values():
-        stem = "\\" + stem
-    elif len(stem) > 1:
-        stem = rf"\mathit{{{stem}}}"
-    stem = rf"\{_ACCENTS[parts[2]]}{{{stem}}}" if parts[2] else stem
-    stem = "{" + stem + "'" * len(parts[5]) + "}"
-    return f"{stem}_{{{subscript}}}" if subscript else stem
 
 
 def number(value: SupportsFloat, digits: int = 6) -> Formula:
@@ -406,7 +340,7 @@ def listed(items: Iterable[object], separator: str = ", ") -> Formula:
     """The items one after another."""
     parts = [as_formula(item) for item in items]
     shown = [part.within(Binding.RELATION) for part in parts] if len(parts) > 1 else parts
-    latex = _translate(separator).join(part.latex for part in shown)
+    latex = pattern_in_latex(separator).join(part.latex for part in shown)
     result = Formula(separator.join(part.text for part in shown), latex, Binding.RELATION)
     return result.made_of(parts, lambda *others: listed(others, separator))
 
@@ -416,7 +350,7 @@ def infix(left: object, sign: str, right: object, binding: int) -> Formula:
     parts = as_formula(left), as_formula(right)
     first, second = (part.within(max(binding, Binding.SUM)) for part in parts)
     result = Formula(
-        f"{first}{sign}{second}", first.latex + _translate(sign) + second.latex, binding
+        f"{first}{sign}{second}", first.latex + pattern_in_latex(sign) + second.latex, binding
     )
     return result.made_of(parts, lambda a, b: infix(a, sign, b, binding), SIGNS.get(sign.strip()))
 
@@ -441,7 +375,7 @@ def call(name: str, /, *arguments: object, **named: object) -> Formula:
         for key, value in zip(named, parts[len(arguments) :], strict=True)
     ]
     inside = listed([*parts[: len(arguments)], *keywords])
-    head = _typeset(name) if len(name) == 1 else rf"\mathrm{{{escape_latex(name)}}}"
+    head = name_in_latex(name) if len(name) == 1 else rf"\mathrm{{{escape_latex(name)}}}"
 
     def rebuild(*others: Formula) -> Formula:
         values = dict(zip(named, others[len(arguments) :], strict=True))
@@ -463,7 +397,7 @@ def template(
     `compute` gives its value from theirs.
     """
     formulas = [as_formula(part) for part in parts]
-    pattern = _translate(text, "{{", "}}") if latex is None else latex
+    pattern = pattern_in_latex(text, "{{", "}}") if latex is None else latex
     result = Formula(
         text.format(*(formula.text for formula in formulas)),
         pattern.format(*(formula.latex for formula in formulas)),
@@ -471,9 +405,3 @@ def template(
     )
     rebuild = partial(template, text, latex, binding=binding, compute=compute)
     return result.made_of(formulas, rebuild, compute)
-
-
-def _translate(pattern: str, opening: str = "{", closing: str = "}") -> str:
-    """LaTeX for one of our own patterns: signs become commands, and words stand upright."""
-    upright = _WORDS.sub(rf"\\text{opening}\g<0>{closing}", pattern)
-    return "".join(f" {COMMANDS[sign]} " if sign in COMMANDS else sign for sign in upright)

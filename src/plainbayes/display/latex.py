@@ -1,13 +1,54 @@
-"""LaTeX that pdfLaTeX can compile, whatever signs and scripts users' text holds."""
+"""Names, signs and users' text in any script, as LaTeX that pdfLaTeX can compile."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Collection
 
-from plainbayes.display.formulas import COMMANDS
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA").lower()
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_GREEK |= {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
+_MATH_ACCENTS = {"\u0304": "bar", "\u0302": "hat", "\u0303": "tilde"}
+_NAME = re.compile(
+    rf"([A-Za-z]+|[{''.join(_GREEK)}])((?<!\w\w)[{''.join(_MATH_ACCENTS)}])?(?:_?([0-9]+)|_([a-z]))?(′*)"
+)
+_WORDS = re.compile(r" *[A-Za-z]{2,}(?: [A-Za-z]+)* *|: ")
+_ESCAPES = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "\n": " ",
+}
+_COMMANDS = {
+    "~": r"\sim",
+    "|": r"\mid",
+    "∝": r"\propto",
+    "·": r"\cdot",
+    "×": r"\times",
+    "−": "-",
+    "±": r"\pm",
+    "′": "'",
+    "≤": r"\le",
+    "≥": r"\ge",
+    "≠": r"\ne",
+    "≈": r"\approx",
+    "…": r"\dots",
+    "∞": r"\infty",
+    "∫": r"\int",
+    "∏": r"\prod",
+    "∈": r"\in",
+    **{letter: "\\" + name for letter, name in _GREEK.items()},
+    "Σ": r"\sum",
+}
 
-_IN_MATHS = COMMANDS | {
+_IN_MATHS = _COMMANDS | {
     "Σ": r"\Sigma",
     "µ": r"\mu",
     "ς": r"\varsigma",
@@ -35,6 +76,42 @@ _IN_TEXT = "£€¥¢§¶©®™°±÷¼½¾¡¿ßæÆœŒøØłŁ–—‘’�
 _LOW_BRACKETS = re.compile(
     r"\\left\(((?:(?!\\(?:left|right|frac|binom|sum|prod|int|sqrt|begin)[^a-z]).)*)\\right\)"
 )
+
+
+def escape_latex(text: str) -> str:
+    """Users' text, made safe inside a LaTeX document."""
+    return "".join(_ESCAPES.get(character, character) for character in text)
+
+
+def upright(text: str) -> str:
+    return rf"\text{{{escape_latex(text)}}}"
+
+
+def spelt(text: str, names: Collection[str]) -> str:
+    """Words to be typeset, with those of these names that are Greek as the formulas show them."""
+    letters = {name: letter for letter, name in _GREEK.items() if name in names}
+    return re.sub(r"[^\W²]+", lambda word: letters.get(word[0], word[0]), text)
+
+
+def name_in_latex(name: str) -> str:
+    """`mu` becomes a Greek letter, and `p1` gets a subscript."""
+    parts = _NAME.fullmatch(unicodedata.normalize("NFD", name))
+    if not parts:
+        return upright(name)
+    stem, subscript = _GREEK.get(parts[1], parts[1]), parts[3] or parts[4]
+    if stem in _GREEK.values():
+        stem = "\\" + stem
+    elif len(stem) > 1:
+        stem = rf"\mathit{{{stem}}}"
+    stem = rf"\{_MATH_ACCENTS[parts[2]]}{{{stem}}}" if parts[2] else stem
+    stem = "{" + stem + "'" * len(parts[5]) + "}"
+    return f"{stem}_{{{subscript}}}" if subscript else stem
+
+
+def pattern_in_latex(pattern: str, opening: str = "{", closing: str = "}") -> str:
+    """LaTeX for one of our own patterns: signs become commands, and words stand upright."""
+    worded = _WORDS.sub(rf"\\text{opening}\g<0>{closing}", pattern)
+    return "".join(f" {_COMMANDS[sign]} " if sign in _COMMANDS else sign for sign in worded)
 
 
 def breakable(latex: str) -> str:

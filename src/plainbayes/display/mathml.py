@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import tostring
 
-from plainbayes.display.formulas import Formula, escape_latex
+from plainbayes.display.formulas import Formula
+from plainbayes.display.latex import escape_latex
 from plainbayes.display.statements import FormulaTable
 from plainbayes.display.text import printable
 

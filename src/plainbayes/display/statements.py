@@ -16,10 +16,10 @@ from plainbayes.display.formulas import (
     cases,
     listed,
     number,
-    spelt,
     template,
     words,
 )
+from plainbayes.display.latex import spelt
 from plainbayes.display.text import printable, width
 from plainbayes.numerics import Array
 

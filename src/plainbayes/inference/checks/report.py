@@ -13,7 +13,7 @@ from plainbayes.inference import explanation
 from plainbayes.inference.checks.calibration import Check
 from plainbayes.inference.checks.loo import Loo
 from plainbayes.inference.checks.sensitivity import Sensitivity
-from plainbayes.inference.narration.steps import declarations
+from plainbayes.inference.narration.problem import declarations
 from plainbayes.inference.plots import plot
 from plainbayes.inference.queries import Queries
 

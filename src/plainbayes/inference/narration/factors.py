@@ -37,6 +37,7 @@ from plainbayes.inference.narration.notation import (
     density,
     exponential,
     given,
+    has_value,
     probability,
     symbols,
 )
@@ -176,12 +177,10 @@ def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formu
     if not isinstance(value, Variable | Constant):
         # The density of an unknown, at the value that an equation gives it.
         for variable in [v for v, own in solved.items() if own.signature == value.signature][:1]:
-            subject = infix(board.formula(variable), " = ", x, Binding.RELATION)
+            subject = has_value(board.formula(variable), x)
     if isinstance(family, Bernoulli) and isinstance(value, Constant) and not value.shape:
         x = as_formula(value.value * 1)
-        subject = infix(
-            words(value.name) if subject.text.endswith("′") else subject, " = ", x, Binding.RELATION
-        )
+        subject = has_value(words(value.name) if subject.text.endswith("′") else subject, x)
 
     def engine(scope: Scope) -> Value:
         """NaN where a parameter is invalid, since the formula is not meant for there."""

@@ -13,6 +13,7 @@ from plainbayes.display.formulas import (
     Formula,
     as_formula,
     call,
+    infix,
     listed,
     number,
     template,
@@ -49,6 +50,11 @@ def definition(name: Part, value: Part) -> Formula:
     )
 
 
+def has_value(subject: Formula, value: object) -> Formula:
+    """subject = value, as a fact or an event and not as a claim."""
+    return infix(subject, " = ", value, Binding.RELATION)
+
+
 def names(variables: Iterable[Part]) -> str:
     """The variables in words: "a, b and c"."""
     *others, last = [str(variable) for variable in variables] or ["nothing"]
@@ -60,6 +66,11 @@ def names(variables: Iterable[Part]) -> str:
 def one(kind: str) -> str:
     """The name of a family, with its article."""
     return f"an {kind}" if kind[0] in "AEIO" else f"a {kind}"
+
+
+def summing_verb(over: list[Variable]) -> str:
+    kinds = {"Sum" if variable.is_discrete else "Integrate" for variable in over}
+    return kinds.pop() if len(kinds) == 1 else "Sum and integrate"
 
 
 def symbols(variables: Iterable[Part]) -> Formula:

@@ -43,7 +43,7 @@ from plainbayes.expressions.operations import ARITHMETIC, Function
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.narration.letters import Letters
-from plainbayes.inference.narration.notation import MOST_NAMED, written_out
+from plainbayes.inference.narration.notation import MOST_NAMED, has_value, written_out
 from plainbayes.inference.narration.values import factor_of, value_of, with_numbers
 from plainbayes.inference.terms import Indicator, LogDensity, LogMass, Sealed
 from plainbayes.numerics import Array, Numbers
@@ -270,7 +270,7 @@ class Writer:
             known = int(truths[0] is None)
             return parts[1 - known if truths[known] == is_call(node, np.logical_and) else known]
         if is_call(node, np.not_equal) and _is_flag(node.children[0]) and parts[1].value == 0:
-            return infix(parts[0], " = ", 1, Binding.RELATION)
+            return has_value(parts[0], 1)
         if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], *_OPPOSITES):
             inner: Any = node.children[0]
             return self.formula(Call(_OPPOSITES[inner.function], *inner.children))
