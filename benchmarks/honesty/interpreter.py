@@ -53,9 +53,8 @@ class Law:
 
     def _log_of_tail(self, x, is_upper):
         if self.family is stats.zipf:
-            share = special.zeta(*self.shapes, np.clip(np.floor(x), 0, 1e300) + 1) / special.zeta(
-                *self.shapes
-            )
+            beyond = special.zeta(*self.shapes, np.clip(np.floor(x), 0, 1e300) + 1)
+            share = (x < np.inf) * beyond / special.zeta(*self.shapes)
             return np.log(share if is_upper else 1 - share)
         if self.family in (stats.norm, stats.lognorm, stats.weibull_min):
             return self.logsf(x) if is_upper else self.logcdf(x)
