@@ -38,3 +38,15 @@ def test_a_jump_along_a_diagonal_is_followed():
 def test_the_work_is_bounded():
     with pytest.raises(OverBudgetError):
         Nested(funnel, unit(2), 1e-9, most_points=1000).nodes()
+
+
+def test_no_slice_is_integrated_twice():
+    seen = []
+
+    def log_f(u):
+        seen.append(u)
+        return funnel(u)
+
+    Nested(log_f, unit(2), 1e-4).nodes()
+    sums = np.array([1, np.pi]) @ np.hstack(seen)
+    assert len(np.unique(sums)) > 0.9 * len(sums)

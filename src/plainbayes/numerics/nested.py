@@ -6,6 +6,7 @@ This is slower than a product rule, but follows curved ridges, kinks, jumps and 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +22,34 @@ Breaks = Callable[[Array, Array, float], Array | None]
 _MOST_AT_ONCE = 2048
 # Peaks that are this many standard deviations from a slice hold none of its mass.
 _FAR = 8
+_DEPTH = DEPTH + 5
 
 
 class OverBudgetError(Exception):
     """The integrand has been asked for more points than it may be."""
+
+
+class _Slices(NamedTuple):
+    """Each slice's key and number of panels; and the panels' nodes and their logs of shares."""
+
+    keys: Array
+    sizes: Array
+    nodes: Array
+    log_shares: Array
+
+    def through(self, outer: Array) -> tuple[Array, Array, Array]:
+        """The panels of the slices at these columns: the column, nodes and logs of each."""
+        order = self.keys.argsort()
+        found = order[self.keys.searchsorted(_keys(outer), sorter=order)]
+        sizes = self.sizes[found]
+        owner = np.arange(len(found)).repeat(sizes)
+        rows = np.arange(len(owner)) + (self.sizes.cumsum()[found] - sizes.cumsum())[owner]
+        return owner, self.nodes[rows], self.log_shares[rows]
+
+
+def _keys(outer: Array) -> Array:
+    """Each column's bytes, as one item."""
+    return np.ascontiguousarray(outer.T).view(f"V{outer.itemsize * len(outer)}").ravel()
 
 
 class Nested:
@@ -46,6 +71,8 @@ class Nested:
         self.dims = given + len(fits[0].centre)
         self.points_left, self.widen = most_points, widen
         self.diverges = False
+        # For each inner coordinate, the rules of the slices that have been integrated over it.
+        self._slices: dict[int, list[_Slices]] = {}
 
     def log_totals(self, outer: Array) -> Array:
         """The integral over the remaining coordinates, for each column of `outer`."""
@@ -54,30 +81,35 @@ class Nested:
             if self.points_left < 0:
                 raise OverBudgetError
             return self.log_f(outer)
-        return np.concatenate([_log_totals(self._panels(block)) for block in _blocks(outer)])
+        totals = []
+        for block in _blocks(outer):
+            panels = self._panels(block)
+            totals.append(_log_totals(panels))
+            if len(outer) in self._slices:
+                sizes = np.bincount(panels.owner, minlength=block.shape[1])
+                logs = panels.log_weights - panels.log_total[panels.owner, None]
+                self._slices[len(outer)].append(_Slices(_keys(block), sizes, panels.nodes, logs))
+        return np.concatenate(totals)
 
     def nodes(self) -> Nodes:
         """The points and weights of the whole integral."""
-        points, log_weights = np.zeros((0, 1)), np.zeros(1)
-        while len(points) < self.dims:
-            parts, start = [], 0
-            for block in _blocks(points):
-                panels = self._panels(block)
-                self.diverges |= bool(panels.diverges.any()) and not len(points)
-                scaling = log_weights[start : start + block.shape[1]]
-                if len(points):
-                    scaling = scaling - panels.log_total
-                logs = (panels.log_weights + scaling[panels.owner, None]).ravel()
-                parts.append((_extended(block, panels.owner, panels.nodes), logs))
-                start += block.shape[1]
-            points, log_weights = (
-                np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
-            )
-            is_heavy = log_weights > np.fmax.reduce(log_weights) - DEPTH - 5
-            points, log_weights = points[:, is_heavy], log_weights[is_heavy]
-            if self.diverges or not len(log_weights):
+        self._slices = {level: [] for level in range(1, self.dims)}
+        panels = self._panels(points := np.zeros((0, 1)))
+        owner, x, logs = panels.owner, panels.nodes, panels.log_weights
+        self.diverges = bool(panels.diverges.any())
+        while True:
+            rows, columns = np.nonzero(logs > np.fmax.reduce(logs, None, initial=-np.inf) - _DEPTH)
+            if self.diverges or not len(rows):
                 return np.zeros((self.dims, 0)), np.zeros(0)
-        return points, log_weights
+            points, logs = (
+                np.vstack([points[:, owner[rows]], x[rows, columns]]),
+                logs[rows, columns],
+            )
+            if len(points) == self.dims:
+                return points, logs
+            parts = zip(*self._slices.pop(len(points)), strict=True)
+            owner, x, log_shares = _Slices(*map(np.concatenate, parts)).through(points)
+            logs = logs[owner, None] + log_shares
 
     def _panels(self, outer: Array) -> Panels:
         level, count = len(outer) - self.given, outer.shape[1]
