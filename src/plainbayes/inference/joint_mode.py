@@ -14,7 +14,7 @@ from plainbayes.distributions import Distribution, Uniform
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, uncut
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
-from plainbayes.expressions import Points, Variable, in_order
+from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.labels import boxed
 from plainbayes.expressions.rows import take
 from plainbayes.inference.conditionals.closed_form import components
@@ -79,9 +79,23 @@ def joint_mode(
     return Points(values | {v: Points(values, 0)[e] for v, e in defined.items()}, 0)
 
 
+def unknown_names(graph: Graph, evidence: Evidence, plan: Plan) -> dict[str, Expression]:
+    """The unknowns, and the named expressions that hold one of them or a gap in the data."""
+
+    def holds_gap(quantity: Expression) -> bool:
+        is_derived = bool(quantity.children) and quantity.variables <= plan.definitions.keys()
+        return is_derived and bool(plan.expand(quantity).variables)
+
+    return {
+        name: quantity
+        for name, quantity in graph.names.items()
+        if not quantity.variables <= evidence.data.keys() or holds_gap(quantity)
+    }
+
+
 def _without_gaps(graph: Graph, evidence: Evidence, plan: Plan) -> None:
     """Data that were not seen drop out of the likelihood, unless a name needs their values."""
-    named = (x for x in graph.names.values() if not x.variables <= evidence.data.keys())
+    named = unknown_names(graph, evidence, plan).values()
     gaps = variables_of(map(plan.expand, evidence.data)) - variables_of(map(plan.expand, named))
     for variable in reversed(in_order(gaps.intersection(plan.unknowns))):
         if not sum_chain(plan, variable):

@@ -28,7 +28,7 @@ from plainbayes.inference.answers.sums import is_sum_of_drawn_counts, marginal_o
 from plainbayes.inference.answers.vectors import MultivariateVector, Vector
 from plainbayes.inference.evidence import Evidence, require_aligned, with_more
 from plainbayes.inference.graph import Graph
-from plainbayes.inference.joint_mode import joint_mode
+from plainbayes.inference.joint_mode import joint_mode, unknown_names
 from plainbayes.inference.point_masses import with_most_point_masses
 from plainbayes.inference.predictors import with_rows_taken
 from plainbayes.numerics import Array, Numbers
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 Key = str | Expression
 
 _quietly = np.errstate(all="ignore")
+_MOST_RECENT = 8
 
 
 class Queries:
@@ -56,6 +57,8 @@ class Queries:
         self._fit = Fit(self.graph, evidence, skipped)
         self.solution = self._fit.solution
         self._marginals: dict[Expression, Distribution] = {}
+        # By their signatures, since each question about one is likely to write it afresh.
+        self._recent: dict[int, tuple[Expression, Distribution]] = {}
 
     def __reduce__(self) -> tuple[type[Self], tuple[Graph, Evidence]]:
         return type(self), (self.graph, self.evidence)
@@ -73,12 +76,7 @@ class Queries:
     @property
     def names(self) -> list[str]:
         """The names of the unknowns, and of the named expressions that depend on them."""
-        observed = self.evidence.data
-        return [
-            name
-            for name, quantity in self.graph.names.items()
-            if not quantity.variables <= observed.keys()
-        ]
+        return list(unknown_names(self.graph, self.evidence, self.solution.plan))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -107,18 +105,26 @@ class Queries:
     def __getitem__(self, key: Key) -> Distribution:
         """The distribution of an unknown or of any expression; for a vector, a joint batch."""
         written: Any = self.graph.find(key)
-        if written not in self._marginals:
-            origin, title = self._origin_of(written), titled(key, written)
-            if is_sum_of_drawn_counts(self.solution, origin.expression):
-                marginal = marginal_of(self.solution, origin.expression)
-            else:
-                query = PosteriorQuery(self.solution)
-                marginal = position_of_greatest(origin) or query.marginal(origin.expression, title)
-            marginal = _attached(marginal, origin, self.graph.priors.get(written))
-            if not isinstance(key, str) and not isinstance(written, Variable):
-                return marginal
-            self._marginals[written] = marginal
-        return self._marginals[written]
+        if isinstance(key, str) or isinstance(written, Variable):
+            if written not in self._marginals:
+                self._marginals[written] = self._marginal(written, titled(key, written))
+            return self._marginals[written]
+        if written.shape:  # a signature leaves out its labels
+            return self._marginal(written, written)
+        if (signature := written.signature) not in self._recent:
+            self._recent = dict([*self._recent.items()][-_MOST_RECENT:])
+            # The expression is kept, as its signature holds the addresses of its parts.
+            self._recent[signature] = written, self._marginal(written, written)
+        return self._recent[signature][1]
+
+    def _marginal(self, written: Any, title: Expression) -> Distribution:
+        origin = self._origin_of(written)
+        if is_sum_of_drawn_counts(self.solution, origin.expression):
+            marginal = marginal_of(self.solution, origin.expression)
+        else:
+            query = PosteriorQuery(self.solution)
+            marginal = position_of_greatest(origin) or query.marginal(origin.expression, title)
+        return _attached(marginal, origin, self.graph.priors.get(written))
 
     def _origin_of(self, written: Expression) -> Origin:
         expression = self._with_readings(written)

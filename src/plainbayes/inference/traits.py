@@ -17,10 +17,8 @@ from plainbayes.expressions import (
     Total,
     Variable,
     as_expression,
-    where,
 )
-from plainbayes.expressions.calls import is_call, properties_of
-from plainbayes.expressions.extremes import unrolled
+from plainbayes.expressions.calls import properties_of
 from plainbayes.expressions.operations import COMPARISONS, Smoothness, operation_of
 from plainbayes.expressions.vectors import Position
 from plainbayes.inference.terms import Indicator, LogDensity, variables_of
@@ -96,18 +94,6 @@ def _traits(node: Expression) -> Traits:
 
 def _is_kinked(node: Expression) -> bool:
     return properties_of(node).smoothness is Smoothness.KINKED
-
-
-def without_corners(expression: Expression) -> Expression:
-    """The expression with its outermost abs, minimum or maximum written as a `where`."""
-    expression = unrolled(expression, most=3, operations=(np.maximum, np.minimum))
-    for node in reversed(expression.nodes()):
-        if _is_kinked(node) and not node.shape and not node.is_all_discrete:
-            first, second = (*node.children, -node.children[0])[:2]
-            rival = 0 if is_call(node, np.abs) else second
-            is_first = first < rival if is_call(node, np.minimum) else first > rival
-            return expression.substitute({node: where(is_first, first, second)})
-    return expression
 
 
 def is_rough(expression: Expression) -> bool:

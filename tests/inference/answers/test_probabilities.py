@@ -170,3 +170,19 @@ def test_a_correlated_member_ties_with_the_greatest_where_it_is_the_greatest():
     m.b = pb.MultivariateNormal([0, 0], [[1, 0.8], [0.8, 1]])
     found = m.given(m.b.max() > m.b[1]).log_evidence
     assert abs(found - np.log(0.5)) <= found.error + 1e-12 < 0.01
+
+
+def test_a_narrow_event_on_the_greatest_member_goes_case_by_case():
+    m = pb.Model()
+    m.a = pb.Gamma([2, 3, 4, 5], rate=1)
+    truth = np.diff(stats.gamma.cdf([[5.99], [6.01]], [2, 3, 4, 5]).prod(axis=1))[0]
+    assert_within(m.given().prob(((-m.a).min() + 6) ** 2 < 1e-4), truth, 1e-6)
+
+
+def test_a_narrow_peak_is_followed_while_its_limit_moves_far_away():
+    m = pb.Model()
+    m.a, m.b = pb.StudentT(2, 0, 100), pb.StudentT(3, 0, 0.1)
+    post = pb.Posterior(m.given().graph, m.given().evidence, frozenset({"integrate_confined"}))
+    found = post.given(m.a + m.b < -400).log_evidence
+    truth = stats.t(3, 0, 0.1).expect(lambda b: stats.t.cdf(-400 - b, 2, 0, 100), epsabs=1e-11)
+    assert abs(found - np.log(truth)) <= found.error < 1e-6

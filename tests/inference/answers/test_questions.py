@@ -358,3 +358,26 @@ def test_a_printed_table_names_what_it_leaves_out_and_a_summary_raises(monkeypat
     assert "0.333" in repr(post) and "b is left out. Too costly." in repr(post)
     with pytest.raises(pb.AccuracyError):
         post.summary()
+
+
+def test_the_greatest_of_unlike_members_has_its_moments_and_cdf():
+    m, shapes = pb.Model(), [2, 3, 4, 5]
+    m.a = pb.Gamma(shapes, rate=1)
+    post = m.given()
+    mean = integrate.quad(lambda x: 1 - stats.gamma.cdf(x, shapes).prod(), 0, 60)[0]
+    assert post[m.a.max()].mean() == pytest.approx(mean, abs=1e-6)
+    assert post[m.a.max()].cdf(5) == pytest.approx(stats.gamma.cdf(5, shapes).prod(), abs=1e-6)
+
+
+def test_an_expression_that_is_written_again_is_not_worked_out_again(logistic):
+    m, post, _ = logistic
+    assert post[m.a * m.b + 1] is post[m.a * m.b + 1]
+    assert post[m.a * m.b + 2].mean() == pytest.approx(post[m.a * m.b + 1].mean() + 1)
+
+
+def test_a_name_for_a_gap_in_the_data_is_an_unknown():
+    m = pb.Model()
+    m.mu = pb.Normal(0, 1)
+    m.y = pb.Normal(m.mu, 1).each(3)
+    m.first, m.total = m.y[0], m.y.sum()
+    assert m.given(y=[1, None, 5]).mode() == pytest.approx({"mu": 2, "total": 8})

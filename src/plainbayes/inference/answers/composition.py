@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from plainbayes.distributions import Bernoulli, Distribution, Pmf
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.derived.closed_forms import sum_of_pair
-from plainbayes.distributions.mixtures.atoms import mixture_of
+from plainbayes.distributions.mixtures.atoms import WithAtoms, mixture_of
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import AccuracyError, ImpossibleDataError, LimitError
 from plainbayes.expressions import (
@@ -29,14 +31,16 @@ from plainbayes.expressions.operations import Function
 from plainbayes.expressions.solving import may_vanish
 from plainbayes.expressions.vectors import Position
 from plainbayes.inference import narration
+from plainbayes.inference.answers.corners import Case, smooth_cases
+from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.probabilities import as_sum, chance
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.over_core.tables import likely_settings
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.traits import without_corners
 from plainbayes.numerics.estimates import Estimate
 
 _ARITHMETIC: dict[Function, Callable] = {
@@ -46,9 +50,6 @@ _ARITHMETIC: dict[Function, Callable] = {
     np.divide: operator.truediv,
 }
 _OF_MANY: dict[np.ufunc, str] = {np.add: "sum_of", np.minimum: "min_of", np.maximum: "max_of"}
-
-# An event, and the parts of an expression that it makes known.
-Case = tuple[Expression, dict[Expression, Expression]]
 
 
 def by_parts(query: Query, expression: Expression, about: Expression) -> Distribution | None:
@@ -148,16 +149,16 @@ def by_terms(query: Query, expression: Expression, about: Expression) -> Distrib
 
 
 def by_cases(query: Query, expression: Expression, about: Expression) -> Distribution | None:
-    """Where an event about continuous unknowns switches the expression, take each side in turn."""
-    expression = without_corners(expression)
-    for event in reversed(expression.nodes()):
+    """Where continuous unknowns switch the expression between forms, take each form in turn."""
+    cases = smooth_cases(query.solution, expression)
+    for event in () if cases else expression.nodes():
         if event.is_event and not event.shape and not event.is_all_discrete:
-            query.is_exact = False
-            query.say(narration.by_cases, about, event)
-            sides: list[Case]
-            sides = [(event, {event: Constant(True)}), (~event, {event: Constant(False)})]
-            return _mixed(query, sides, expression)
-    return None
+            cases = [(event, {event: Constant(True)}), (~event, {event: Constant(False)})]
+    if not cases:
+        return None
+    query.is_exact = False
+    query.say(narration.by_cases, about, cases[0][0])
+    return _mixed(_given_each(query, cases, expression), query.solution.error, expression)
 
 
 def by_values(query: Query, core: Core, expression: Expression) -> Approximation[Distribution]:
@@ -166,24 +167,53 @@ def by_values(query: Query, core: Core, expression: Expression) -> Approximation
         (as_expression([variable == value for variable, value in known.items()]), known)
         for known in likely_settings(core, expression)
     ]
-    mixed = _mixed(query.aside(Solution.of(core)), cases, expression)
-    return Approximation(mixed, max(core.error, mixed.quantile_error))
+    mixed = _mixed(
+        _given_each(query.aside(Solution.of(core)), cases, expression), core.error, expression
+    )
+    found = mixed.resolved if isinstance(mixed, Marginal) else mixed
+    return Approximation(found, max(core.error, mixed.quantile_error))
 
 
-def _mixed(
-    query: Query,
-    cases: list[Case],
-    expression: Expression,
-) -> Distribution:
-    """The law of total probability: a mixture of the expression's distributions in the cases."""
-    parts, log_weights, error = [], [], query.solution.error
+class _Given(NamedTuple):
+    """The posterior in one case, an expression as it is there, and the log chance of the case."""
+
+    query: Query
+    expression: Expression
+    log_chance: float
+
+
+def _given_each(query: Query, cases: list[Case], expression: Expression) -> list[_Given]:
+    found = []
     for event, known in cases:
-        simpler = expression.substitute(known)
-        try:
-            solution, (moved,), log_chance = query.solution.given(event, [simpler])
-        except ImpossibleDataError:
-            continue
-        parts.append(query.aside(solution).marginal(moved))
-        log_weights.append(log_chance)
-        error += solution.error * np.exp(log_chance / 2)
-    return parts[0] if len(parts) == 1 else inherit(mixture_of(parts, log_weights), error)
+        with suppress(ImpossibleDataError):
+            solution, (moved,), logs = query.solution.given(event, [expression.substitute(known)])
+            found.append(_Given(query.aside(solution), moved, logs))
+    return found
+
+
+def _mixed(cases: list[_Given], error: float, expression: Expression) -> Distribution:
+    """The law of total probability: a mixture of the expression's distributions in the cases."""
+    parts = [case.query.marginal(case.expression) for case in cases]
+    if len(parts) == 1:
+        return parts[0]
+    log_weights = [case.log_chance for case in cases]
+    of_weights = error + sum(x.query.solution.error * np.exp(x.log_chance / 2) for x in cases)
+
+    def whole() -> Approximation[Distribution]:
+        found = inherit(mixture_of(parts, log_weights), of_weights)
+        return Approximation(found, found.quantile_error)
+
+    def moments() -> Moments:
+        """These take no density, as it would to find out whether a part has atoms."""
+        found = inherit(WithAtoms(parts, softmax(log_weights)), of_weights)
+        return Moments(np.asarray(found.mean()), np.asarray(found.var()), found.error)
+
+    def transformed(function: Callable[[Expression], Expression]) -> Distribution:
+        moved = [x._replace(expression=function(x.expression)) for x in cases]
+        return _mixed(moved, error, function(expression))
+
+    if not any(isinstance(part, Marginal) for part in parts):
+        return whole().value
+    marginal = Marginal(expression, moments, whole)
+    marginal.transformed = transformed
+    return marginal

@@ -19,9 +19,10 @@ from plainbayes.expressions.extremes import member_by_member
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.operations import COMPARISONS, ORDERINGS, Function
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import conjuncts, normalised
+from plainbayes.expressions.solving import conjuncts, limits_on, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.chains import chance_of_steps
+from plainbayes.inference.answers.corners import smooth_cases
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.latent import Latent
@@ -136,7 +137,7 @@ def by_ratio_of_totals(query: Query, event: Expression, about: Expression) -> Ch
 
 
 def by_cases(query: Query, event: Expression, about: Expression) -> Chance | None:
-    """The inclusion-exclusion principle, on an `or` or on an inequation.
+    """The inclusion-exclusion principle, on an `or`, a maximum or an inequation.
 
     P(A or B) is P(A) + P(B and not A). P(A and x ≠ y) is P(A) − P(A and x = y), in which the
     equation removes an unknown.
@@ -149,14 +150,26 @@ def by_cases(query: Query, event: Expression, about: Expression) -> Chance | Non
         # A chain of `or` grows on its left, and its opposite is then a plain chain of `and`.
         (earlier, last), rest = either[0].children, [p for p in parts if p is not either[0]]
         cases = [reduce(operator.and_, rest, case) for case in (earlier, ~earlier & last)]
-        query.say(narration.either, about, cases[0], cases[1])
-        first, second = (chance(query, case) for case in cases)
-        return Approximation(first + second, first.error + second.error)
+    else:
+        cases = _without_corner(query.solution, parts)
+    if cases:
+        query.say(narration.either, about, cases[0], reduce(operator.or_, cases[1:]))
+        chances = [chance(query, case) for case in cases]
+        return Approximation(sum(chances), sum(each.error for each in chances))
     if is_discrete and 0 < len(unequal) < _MOST_UNEQUAL and len(parts) > 1:
         others = reduce(operator.and_, [part for part in parts if part is not unequal[-1]])
         whole, less = (chance(query, each) for each in (others, others & ~unequal[-1]))
         return Approximation(whole - less, whole.error + less.error + 1e-15 * whole)
     return None
+
+
+def _without_corner(solution: Solution, parts: list[Expression]) -> list[Expression]:
+    """The event in cases, if one corner is what keeps its parts from becoming limits."""
+    stuck = [x for x in parts if not any(limits_on(variable, x) for variable in x.variables)]
+    cases = smooth_cases(solution, reduce(operator.and_, stuck)) if stuck else []
+    if any(smooth_cases(solution, x.substitute(known)) for _, known in cases for x in stuck):
+        return []
+    return [reduce(operator.and_, parts, event).substitute(known) for event, known in cases]
 
 
 def by_draws(query: Query, event: Expression, about: Expression) -> Chance | None:

@@ -13,6 +13,7 @@ from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.traits import switches_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.crossings import crossings
+from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.transforms import stretch
 
 _MOST_BREAKS = 4000
@@ -25,8 +26,8 @@ _WIDE = stretch(np.linspace(-9.1, 9, 24))[0]
 class Breaks:
     """Each switch is solved for the last of its unknowns: by its form, or else for its roots."""
 
-    def __init__(self, integrand: Integrand) -> None:
-        self.integrand, self.axes = integrand, integrand.coordinates.axes
+    def __init__(self, integrand: Integrand, peaks: list[LaplaceFit]) -> None:
+        self.integrand, self.axes, self.peaks = integrand, integrand.coordinates.axes, peaks
 
     @cached_property
     def _by_level(self) -> list[tuple[list[Expression], list[Expression]]]:
@@ -60,7 +61,27 @@ class Breaks:
             x = np.unique(x, axis=0) if count == 1 else x
             if len(x) * min(count, 16) <= _MOST_BREAKS:
                 found.append(self.axes[len(outer)].locate(x, points)[0].T)
+        if not self.axes[len(outer)].is_fixed:
+            found.append(self._needles(outer, scale))
         return np.hstack(found) if found else None
+
+    def _needles(self, outer: Array, scale: float) -> Array:
+        """A peak that stays put while its axis moves away grows too narrow for a search to find."""
+        level, place = len(outer), self.integrand.coordinates.place
+        u = self.axes[level].locate(self._flanks[level], place(outer)[0])[0]
+        return np.where(np.abs(u[1] - u[0]) < scale, u, np.nan).reshape(-1, outer.shape[1]).T
+
+    @cached_property
+    def _flanks(self) -> list[Array]:
+        """Each unknown on either side of each peak, given earlier ones: of shape (2, peaks, 1)."""
+        centres = np.array([peak.centre for peak in self.peaks]).T
+        widths = np.array([peak.triangular().axes.diagonal() for peak in self.peaks]).T
+        points, _ = self.integrand.coordinates.place(centres)
+        sides = np.array([[-4], [4]])
+        return [
+            axis.place(centre + sides * width, points)[0][..., None]
+            for axis, centre, width in zip(self.axes, centres, widths, strict=True)
+        ]
 
     def _rows(self, expression: Expression, points: Points, count: int) -> Array:
         """Its value in each of its rows, at each setting of its discrete unknowns."""

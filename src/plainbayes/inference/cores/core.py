@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.operations import Span
-from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.expressions.workload import blocks, without_repeats, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import integrals_in
 from plainbayes.inference.cores.breaks import Breaks
@@ -38,7 +38,7 @@ from plainbayes.numerics.cubature import (
     QuadratureRule,
     methods_for,
 )
-from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.logsums import log_sum, log_sum_by_group
 from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.tolerances import AIM, FAIR_ERROR, LOG_REMOTE, default_aim
 
@@ -69,6 +69,15 @@ class Nodes:
         points = Points(self.values | self._shared)
         yield parts[0], points
         self._shared |= {node: x for node, x in points.values.items() if node.is_shared}
+
+    def merged(self, variables: frozenset[Variable]) -> Nodes:
+        """Only these unknowns, with each run of points that agree in them made one."""
+        kept = [variable for variable in self.values if variable in variables]
+        values, runs = without_repeats([self.values[v] for v in kept], len(self.log_shares))
+        if runs[-1] + 1 == len(runs):
+            return self
+        logs = log_sum_by_group(self.log_shares, runs, runs[-1] + 1)
+        return Nodes(dict(zip(kept, values, strict=True)), logs)
 
     def where(self, mask: Array) -> Nodes:
         if mask.all():
@@ -191,7 +200,7 @@ class Core:
             self.modes,
             [method for method in methods if method not in self.plan.settings.skipped] + [last],
             most_points,
-            Breaks(integrand),
+            Breaks(integrand, self.modes),
             integrand.is_analytic,
             budget,
         )
@@ -349,9 +358,13 @@ class Core:
         return error
 
     def nodes(self, rule: QuadratureRule, variables: Iterable[Variable]) -> Nodes:
-        """The rule's points, each split among the values of whichever `variables` are discrete."""
-        keep = frozenset(variable for variable in variables if variable.is_discrete)
-        if (rule, keep) not in self._nodes:
+        """The values that these unknowns take under the rule, with their shares."""
+        wanted = frozenset(variables)
+        whole = wanted.union(self.integrand.continuous)
+        if (rule, wanted) not in self._nodes and wanted != whole:
+            self._nodes[rule, wanted] = self.nodes(rule, whole).merged(wanted)
+        if (rule, wanted) not in self._nodes:
+            keep = frozenset(variable for variable in wanted if variable.is_discrete)
             integrand = self._integrands.get(rule, self.integrand)
             points, _ = integrand.coordinates.place(rule.points)
             values: dict[Expression, Array] = {v: points.values[v] for v in integrand.continuous}
@@ -366,8 +379,8 @@ class Core:
                     v: domains[v].values[cell]
                     for v, cell in zip(in_order(keep), cells, strict=True)
                 }
-            self._nodes[rule, keep] = Nodes(values, logs).where(logs > -np.inf)
-        return self._nodes[rule, keep]
+            self._nodes[rule, wanted] = Nodes(values, logs).where(logs > -np.inf)
+        return self._nodes[rule, wanted]
 
     def log_shares_of(self, variable: Variable, rule: QuadratureRule | None = None) -> Array:
         """The log posterior probability of each value in a discrete unknown's domain."""
@@ -397,7 +410,7 @@ class Core:
                 if np.ptp(edge) <= 1e-12 * np.ptp(inside):
                     lower = max(lower, edge[0]) if edge[0] <= inside.min() else lower
                     upper = min(upper, edge[0]) if edge[0] >= inside.max() else upper
-        values = self.nodes(self.rule, ()).points()[quantity]
+        values = self.nodes(self.rule, quantity.variables).points()[quantity]
         is_respected = lower <= np.nanmin(values) and np.nanmax(values) <= upper
         return (float(lower), float(upper)) if is_respected else quantity.range
 

@@ -235,7 +235,7 @@ def _breaks(core: Core, quantity: Expression, axis: int | None) -> Array:
     """Values at which the density may not be smooth, or has a narrow peak."""
     breaks = [np.zeros(int(axis is None))]  # where a product has its pole
     if axis is not None:
-        known = Breaks(core.integrand).places(axis)
+        known = Breaks(core.integrand, core.modes).places(axis)
         breaks += [np.ravel(place.value) for place in known if isinstance(place, Constant)]
     if len(core.modes) > 1:
         around_peaks = np.hstack([peak.star([-3, 3]) for peak in core.modes])
