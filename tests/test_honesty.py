@@ -37,9 +37,10 @@ def test_the_oracle_finds_a_known_answer_within_its_error(members, accuracy):
 
 
 def test_a_planted_fault_is_found_and_shrunk(monkeypatch):
+    monkeypatch.setattr(honesty, "PATIENCE", 0)
     true = pb.Posterior.log_evidence.fget
     monkeypatch.setattr(pb.Posterior, "log_evidence", property(lambda post: true(post) + 0.01))
-    record = honesty.judge(SEEDS[0])
+    record = honesty.judge(3045)  # a small model, as shrinking runs it again for each choice
     assert honesty.worst(record).ratio > honesty.WRONG
     report = honesty.shrink(record)
     assert "log_evidence" in report
