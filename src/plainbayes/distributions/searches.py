@@ -15,7 +15,7 @@ from plainbayes.distributions.arguments import as_whole, everywhere, select
 from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.protocol import Primitives
 from plainbayes.distributions.tables.keys import nearest
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.maximum import local_maxima, valley_depths, zoom
 from plainbayes.numerics.newton import invert_scores
 from plainbayes.numerics.roots import Bracket, find_bracket, find_root
@@ -56,7 +56,7 @@ def quantile(d: Primitives, q: Array, guess: Array | None = None) -> Array:
     elif d.is_discrete:
         found = find_root(surplus, find_bracket(surplus, start, step, lower, upper)).above
     else:
-        bracket = find_bracket(score, start, step, lower, upper)
+        bracket = _on_one_side(score, find_bracket(score, start, step, lower, upper))
         found = find_root(score, bracket, ftol=1e-13).above
     found = np.where(abs(found) == np.finfo(float).max, found * np.inf, found)
     if d.has_atoms:
@@ -72,6 +72,18 @@ def quantile(d: Primitives, q: Array, guess: Array | None = None) -> Array:
         upper = np.where(d.raw_logsf(found) == -np.inf, found, upper)
     found = np.where(q == 0, lower, np.where(q == 1, upper, found))
     return as_whole(found) if d.is_integer_valued else found
+
+
+def _on_one_side(f: ArrayFunction, bracket: Bracket) -> Bracket:
+    """The bracket, cut at 0: only then can it be halved on a log scale, to a root like 1e-200."""
+    below, above, f_below, f_above = bracket
+    if not np.any(has_zero := (below < 0) & (above > 0)):
+        return bracket
+    middle = np.where(has_zero, 0.0, above)
+    is_low = (f_middle := f(middle)) < 0
+    return Bracket(
+        *np.where(is_low, [middle, above, f_middle, f_above], [below, middle, f_below, f_middle])
+    )
 
 
 def _tails(d: Primitives, far: Array) -> Callable[[Array], Array]:

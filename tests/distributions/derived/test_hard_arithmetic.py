@@ -133,3 +133,10 @@ def test_a_weight_that_overflows_is_followed_or_refused():
     assert smooth.reweight(lambda x: np.exp(50 * x)).mean() == pytest.approx(51)
     with pytest.raises(pb.PlainBayesError, match="overflows"):
         pb.Normal().reweight(lambda x: np.exp(0.49 * x * x))
+
+
+def test_a_quantile_keeps_its_side_of_a_pole_at_zero():
+    difference = pb.Beta(0.001, 100) - pb.Beta(0.001, 100)
+    z = difference.quantile(0.3)
+    assert -1e-200 < z < 0
+    assert difference.cdf(z) == pytest.approx(0.3, rel=1e-9)

@@ -18,11 +18,7 @@ from plainbayes.distributions.derived.reciprocal import Reciprocal
 from plainbayes.distributions.mixtures.kde import Kde
 from plainbayes.distributions.mixtures.mixture import Mixture
 from plainbayes.distributions.numerical.averages import corners, flat, log_average, members
-from plainbayes.distributions.numerical.density import (
-    MOST_NESTING,
-    Density,
-    interpolated,
-)
+from plainbayes.distributions.numerical.density import MOST_NESTING, Density, interpolated
 from plainbayes.distributions.parameterised import Interval, ParameterMap, Places
 from plainbayes.distributions.tables.conversion import as_table
 from plainbayes.distributions.tables.pmf import Pmf
@@ -30,7 +26,7 @@ from plainbayes.errors import AccuracyError
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import log_complement, sharpen_log_tail
 from plainbayes.numerics.special import Mask, repair
-from plainbayes.numerics.tolerances import AIM, TOLERANCE
+from plainbayes.numerics.tolerances import AIM, TINY, TOLERANCE
 
 _MOST_KINKS, _MOST_STEPS, _MOST_VALUES = 25, 200, 20_000
 # How far the panels of an interpolated operand may disagree, in its tails.
@@ -234,10 +230,16 @@ class Combined(Distribution):
         if self.has_jumps or not everywhere((q > 0) & (q < 1)):
             return super().raw_quantile(q)
         if self._rates:
-            return rates.quantile(self, q)
+            return self._at_pile(q, super().raw_quantile(q))
         outer, inner = self._operands
         found = hermite_quantile(self, q, outer, partial(self._given, inner))
         return super().raw_quantile(q) if found is None else found
+
+    def _at_pile(self, q: Array, found: Array) -> Array:
+        """Alike rates pile up at a difference of 0 or a ratio of 1, which a search only nears."""
+        pile = np.asarray(float(self._operation.identity))
+        is_at_pile = abs(self.raw_cdf(pile) - q) < TOLERANCE * np.minimum(q, 1 - q)
+        return np.where(is_at_pile, pile, np.where(abs(found) < 2 * TINY, 0.0, found))
 
     def _average(
         self, z: Array, upper: bool | None, swap: bool = False, within: Interval = (-np.inf, np.inf)

@@ -14,12 +14,10 @@ from plainbayes.distributions.numerical.averages import flat, log_integral
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.incomplete_functions import log_beta_tail
 from plainbayes.numerics.logsums import log_complement, log_difference
-from plainbayes.numerics.roots import find_bracket, find_root
 from plainbayes.numerics.special import LARGE, log_beta, log_beta_density, repair
 
 # Below this log x, the first term of a tail's series is exact.
 _FAR = -600.0
-_LOG_RANGE = 708.0
 
 Pair = tuple[Beta | Gamma, Beta | Gamma]
 
@@ -30,32 +28,6 @@ def with_poles(a: Distribution, b: Distribution | None) -> Pair | None:
         return None
     shapes = (a.alpha, b.alpha) if type(a) is Gamma else a.parameters + b.parameters
     return (a, b) if any(np.any(shape < 1) for shape in shapes) else None
-
-
-def quantile(d: Distribution, q: Array) -> Array:
-    """Quantiles at levels inside (0, 1), where the mass spreads over many powers of ten."""
-    q = np.broadcast_to(q, np.broadcast_shapes(q.shape, d.shape))
-    is_high = q > 0.999
-
-    def surplus(x: Array) -> Array:
-        gap = np.log(d.raw_cdf(x) / q)
-        if is_high.any():
-            gap = np.where(is_high, np.log((1 - q) / d.raw_sf(x)), gap)
-        return np.where(gap == 0, 1e-300, gap)
-
-    at_zero, at_one = surplus(np.zeros(q.shape)), surplus(np.ones(q.shape))
-    side = np.where(at_zero < 0, 1, -1)
-
-    def by_log_size(s: Array) -> Array:
-        return side * surplus(side * np.exp(s))
-
-    # Two alike rates pile up at a difference of 0 or a ratio of 1, and there nothing is searched.
-    is_zero, is_one = abs(at_zero) < 1e-10, abs(at_one) < 1e-10
-    limit = np.where(is_zero | is_one, 0, _LOG_RANGE)
-    bracket = find_bracket(by_log_size, np.full(q.shape, -4.0), 2.0, -limit, limit)
-    s = find_root(by_log_size, bracket, ftol=1e-12).above
-    size = np.select([is_zero, is_one, abs(s) < _LOG_RANGE, s > 0], [0, 1, np.exp(s), np.inf], 0)
-    return np.clip(side * size + 0.0, *d.support())
 
 
 def log_tail(a: Beta | Gamma, b: Beta | Gamma, z: Array, upper: bool, is_ratio: bool) -> Array:
