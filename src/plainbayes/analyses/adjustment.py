@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from plainbayes.analyses.outcomes import Measurements, Outcome, Prior, Sums, for_arms
+from plainbayes.analyses.outcomes import Measurements, Outcome, Prior, Sums, for_arms, over_segment
 from plainbayes.analyses.split import FALSE_ALARMS
-from plainbayes.data.groups import outer, sums_by
+from plainbayes.data.groups import outer
 from plainbayes.data.request import MEASUREMENT, Request, simplified
 from plainbayes.display.derivation import Derivation, Step
 from plainbayes.distributions import Normal
@@ -57,9 +57,9 @@ class Adjusted(Measurements):
         if prior is not None:
             raise PlainBayesError("--adjust takes no prior. Leave out one or the other.")
         self.quantity, self.unit, self.is_share = kind.quantity, "rows", kind.is_share
-        self._labels, self._segment = labels, np.unique(sums["segment"], return_inverse=True)[1]
+        self._labels = labels
         n, covariates = sums["rows"][:, None], sums["means"][:, 1:]
-        self._imbalance = covariates - self._pooled(n * covariates) / self._pooled(n)
+        self._imbalance = covariates - over_segment(sums, n * covariates) / over_segment(sums, n)
         super().__init__(labels, sums, prior)
         self.shown["unadjusted"], unadjusted, _ = super()._averages(sums)
         self.notes = self._note_on_imbalance(sums, names)
@@ -71,16 +71,12 @@ class Adjusted(Measurements):
             f"(CUPED), which {gain}."
         )
 
-    def _pooled(self, values: Array) -> Array:
-        """For each arm, the sum over its segment."""
-        return sums_by(self._segment, values)[self._segment]
-
     def _averages(self, sums: Sums) -> tuple[Array, Array, Array]:
         n, products, imbalance = sums["rows"], sums["products"], self._imbalance
         squares = products[:, 0, 0]
         # An arm counts for less the more it varies, so that its outliers do not move the others.
         weights = (n - 1) / squares
-        pooled = self._pooled(weights[:, None, None] * products)
+        pooled = over_segment(sums, weights[:, None, None] * products)
         inverse, rank = _pseudo_inverse(pooled[:, 1:, 1:])
         slopes = np.einsum("aij,aj->ai", inverse, pooled[:, 0, 1:])
         residuals = _quadratic(products, np.column_stack([np.ones(len(n)), -slopes]))
@@ -89,9 +85,11 @@ class Adjusted(Measurements):
                 f"The covariates give the outcome of {self._labels[is_exact.argmax()]!r} exactly. "
                 "Adjust only for columns from before the experiment."
             )
-        degrees = n - 1 - rank * n / self._pooled(n)
+        degrees = n - 1 - rank * n / over_segment(sums, n)
         variance = residuals / degrees
-        noise = self._pooled((weights * variance * weights)[:, None, None] * products[:, 1:, 1:])
+        noise = over_segment(
+            sums, (weights * variance * weights)[:, None, None] * products[:, 1:, 1:]
+        )
         of_slopes = _quadratic(noise, np.einsum("aij,aj->ai", inverse, imbalance))
         self._shift = np.sum(slopes * imbalance, axis=1)
         # The slopes' error is shared, but arms are compared as independent. Counting it twice is
@@ -102,8 +100,8 @@ class Adjusted(Measurements):
     def _note_on_imbalance(self, sums: Sums, names: list[str]) -> list[str]:
         """Under random assignment, an arm's covariates are a sample of its segment's."""
         n, gaps = sums["rows"][:, None], self._imbalance
-        total = self._pooled(n)
-        squares = self._pooled(np.einsum("aii->ai", sums["products"])[:, 1:] + n * gaps**2)
+        total = over_segment(sums, n)
+        squares = over_segment(sums, np.einsum("aii->ai", sums["products"])[:, 1:] + n * gaps**2)
         variance = squares / (total - 1) * (1 / n - 1 / total)
         bound = Normal(0, 1).quantile(FALSE_ALARMS / (2 * gaps.size))
         is_real = np.abs(gaps) > _ROUNDING * np.abs(sums["means"][:, 1:])

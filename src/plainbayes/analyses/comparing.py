@@ -10,8 +10,9 @@ import numpy as np
 
 from plainbayes.analyses.adjustment import Adjusted, with_covariates
 from plainbayes.analyses.arguments import POSITIVE, POSITIVE_COUNT, checked, if_given
-from plainbayes.analyses.comparison import TOO_MANY_ARMS, Comparison, Questions
+from plainbayes.analyses.comparison import TOO_MANY_ARMS, Comparison
 from plainbayes.analyses.outcomes import Events, Measurements, Outcome, Prior, Revenue, Sums, YesNo
+from plainbayes.analyses.ranking import Questions
 from plainbayes.analyses.reading import refuse_table_options
 from plainbayes.analyses.split import Split, note_on_split
 from plainbayes.data.request import (

@@ -1,32 +1,30 @@
-"""The answer of `compare`: from the arms' posteriors, to a choice between them."""
+"""The answer of `compare`: the choice between the arms, in sentences, tables and plots."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from plainbayes import limits
 from plainbayes.analyses.outcomes import ARMS_NAMED, Measurements, Outcome, first_of, for_arms
 from plainbayes.analyses.plain_tables import amount, percent_axis, plain_blocks, plain_table
+from plainbayes.analyses.ranking import SURE, Questions, Ranking
 from plainbayes.analyses.result import Facts, Result, Rows, draw_rows
-from plainbayes.decisions import best_and_loss
 from plainbayes.display import plots
 from plainbayes.display.derivation import Derivation, Step
 from plainbayes.display.formulas import template
 from plainbayes.display.tables import Table
 from plainbayes.display.text import percent, rounded
-from plainbayes.distributions import Beta, Distribution
+from plainbayes.distributions import Distribution
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
-from plainbayes.numerics import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SURE = 0.95
 _SLIGHT = 1e-6
 
 T = TypeVar("T")
@@ -35,16 +33,6 @@ TOO_MANY_ARMS = (
     f"compare takes at most {limits.MAX_ARMS} arms, and there are more. "
     "Check the column of groups or, for many groups, use pool."
 )
-
-
-class Questions(NamedTuple):
-    """What is asked beyond the best arm. See `compare`."""
-
-    baseline: str | None
-    margin: float | None
-    more: float | None
-    lower_is_better: bool
-    has_own_prior: bool
 
 
 class Comparison(Result):
@@ -95,6 +83,7 @@ class Comparison(Result):
             raise PlainBayesError(
                 "No segment has two arms to compare. Check the column of segments."
             )
+        self._ranking = Ranking(outcome, self._segments, questions)
         self.baseline = questions.baseline or next(controls, self._arms[fullest[0]])
         self._has_differences = len(cells) - len(self._segments) <= limits.MAX_DIFFERENCES
         if not self._has_differences:
@@ -116,9 +105,9 @@ class Comparison(Result):
 
         It is None where that arm leads only because of the default prior.
         """
-        choices = self._choices.items()
+        choices = self._ranking.choices.items()
         return self._by_segment(
-            {x: None if self._is_prior_led(x) else self._arms[i] for x, i in choices}
+            {x: None if self._ranking.is_prior_led(x) else self._arms[i] for x, i in choices}
         )
 
     @cached_property
@@ -149,45 +138,27 @@ class Comparison(Result):
     @cached_property
     def worth_of_more(self) -> float | dict[str, float] | None:
         """The expected value of sample information: how far `more` trials should cut the loss."""
-        return self._by_segment(self._worths) if self._worths else None
-
-    @cached_property
-    def _worths(self) -> dict[str, float]:
-        if not (more := self._asked.more):
-            return {}
-
-        # Staying with today's choice would lose, against the best by tomorrow's means, just this.
-        def worth(arms: list[int], mean_after: Callable[[int, float], Distribution]) -> float:
-            return min(self._contest([mean_after(arm, more) for arm in arms])[1])
-
-        worths = {}
-        for name, arms in self._segments.items():
-            try:
-                worths[name] = worth(arms, self._outcome.mean_after)
-            except LimitError:  # With too many outcomes to sum over, their steps no longer show.
-                worths[name] = worth(arms, self._outcome.smooth_mean_after)
-        return worths
+        return self._by_segment(self._ranking.worths) if self._ranking.worths else None
 
     @property
     def answer(self) -> str:
-        chances, losses = self._standings
+        chances, losses = self._ranking.standings
         if self._is_segmented:
-            winners = [i for name, i in self._choices.items() if self._is_won(name)]
+            winners = [i for name, i in self._ranking.choices.items() if self._ranking.is_won(name)]
             wins = Counter(self._arms[i] for i in winners).most_common(ARMS_NAMED)
             level = len(self._segments) - len(winners)
             if not winners:
                 return "No arm is ahead of the others in any segment."
+            rest = f" In {level:,} more there is a tie, or only one arm, or too little data."
             return (
                 f"Of {len(winners):,} segments, the best choice is "
                 f"{', '.join(f'{arm} in {count:,}' for arm, count in wins)}. "
-                f"The choice is at least {_SURE:.0%} sure in "
-                f"{np.count_nonzero(chances[winners] >= _SURE):,} of them."
-            ) + f" In {level:,} more there is a tie, or only one arm, or too little data." * bool(
-                level
-            )
-        choice, quantity = self._choices[""], self._outcome.quantity
-        lead = "is best" if self._is_sure("") else "is the best choice so far"
-        if not self._is_ahead(""):
+                f"The choice is at least {SURE:.0%} sure in "
+                f"{np.count_nonzero(chances[winners] >= SURE):,} of them."
+            ) + rest * bool(level)
+        choice, quantity = self._ranking.choices[""], self._outcome.quantity
+        lead = "is best" if self._ranking.is_sure("") else "is the best choice so far"
+        if not self._ranking.is_ahead(""):
             lead = "is tied for best"
         text = (
             f"{self._arms[choice]} {lead}: the chance that its {quantity} is the "
@@ -195,7 +166,7 @@ class Comparison(Result):
             f"{percent(chances[choice])}. Choosing it has an expected loss of "
             f"{rounded(losses[choice], digits=2)} in the {quantity}."
         )
-        if self._is_prior_led(""):
+        if self._ranking.is_prior_led(""):
             text = (
                 f"It is too soon to choose. {self._arms[choice]} has the least expected loss, "
                 f"{rounded(losses[choice], digits=2)}, but only because of the default prior: its "
@@ -206,7 +177,10 @@ class Comparison(Result):
     def _on_more(self, write: Callable[[float], str]) -> str:
         if not self._asked.more:
             return ""
-        worth, loss = self._worths[""], self._standings[1][self._choices[""]]
+        worth, loss = (
+            self._ranking.worths[""],
+            self._ranking.standings[1][self._ranking.choices[""]],
+        )
         cut = write(worth) if worth > _SLIGHT * loss > 0 else "almost nothing"
         return (
             f" Another {self._asked.more:,} {self._outcome.unit} in each arm should cut that "
@@ -218,7 +192,7 @@ class Comparison(Result):
         return [table for table in tables if table]
 
     def _table_of_worths(self, write: Callable[[float], object] = float) -> Table:
-        worths = self._worths if self._is_segmented else {}
+        worths = self._ranking.worths if self._is_segmented else {}
         return Table(
             {x: {f"loss saved by {self._asked.more:,} more": write(worths[x])} for x in worths}
         )
@@ -245,8 +219,8 @@ class Comparison(Result):
     def _advice_by_segment(self) -> str:
         sure = [
             f"“{self._arms[i]}” in “{name}”"
-            for name, i in self._choices.items()
-            if self._is_won(name) and self._is_sure(name)
+            for name, i in self._ranking.choices.items()
+            if self._ranking.is_won(name) and self._ranking.is_sure(name)
         ]
         if len(sure) > ARMS_NAMED:
             return self.answer
@@ -258,14 +232,17 @@ class Comparison(Result):
         )
 
     def _recommendation(self) -> str:
-        choice, outcome = self._choices[""], self._outcome
-        arm, (chance, loss) = f"“{self._arms[choice]}”", (x[choice] for x in self._standings)
-        if self._is_prior_led(""):
+        choice, outcome = self._ranking.choices[""], self._outcome
+        arm, (chance, loss) = (
+            f"“{self._arms[choice]}”",
+            (x[choice] for x in self._ranking.standings),
+        )
+        if self._ranking.is_prior_led(""):
             return "It is too soon to choose: an arm has too little data to show where it stands."
-        if not self._is_ahead(""):
+        if not self._ranking.is_ahead(""):
             lead = f"There is no winner yet: {arm} is tied for best."
-        elif not self._is_sure(""):
-            doubt = "not surely" if chance < _SURE else "the figures are rough"
+        elif not self._ranking.is_sure(""):
+            doubt = "not surely" if chance < SURE else "the figures are rough"
             lead = f"{arm} is ahead, but {doubt}. Choose it if you must choose now."
         else:
             lead = f"Choose {arm}."
@@ -291,7 +268,7 @@ class Comparison(Result):
         return 1e-4 * min(row["upper"] - row["lower"] for row in self.summary().values())
 
     def explain(self) -> Derivation:
-        chances, losses = self._standings
+        chances, losses = self._ranking.standings
         sign = ", after a change of sign" * self._asked.lower_is_better
         best = Step(
             f"The arms are independent, with densities f and cdfs F{sign}. An arm is best where "
@@ -311,68 +288,6 @@ class Comparison(Result):
             for_arms("loss({}) = {}", self._labels, losses),
         )
         return self._outcome.explain() + Derivation([best, loss])
-
-    @cached_property
-    def _standings(self) -> tuple[Array, Array]:
-        """Each arm's chance of being best in its segment, and its expected loss."""
-        values = self._outcome.values
-        if not self._is_segmented:
-            return self._contest(values)
-        results = np.empty((2, len(self._labels)))
-        for size in set(map(len, self._segments.values())):
-            places = np.array([arms for arms in self._segments.values() if len(arms) == size])
-            results[:, places] = self._contest(values[places])
-        return results[0], results[1]
-
-    def _contest(self, options: Distribution | list[Distribution]) -> tuple[Array, Array]:
-        """The chances and losses of a list or a batch."""
-        if self._asked.lower_is_better:
-            options = (
-                [*map(_reversed, options)] if isinstance(options, list) else _reversed(options)
-            )
-        return best_and_loss(options)
-
-    @cached_property
-    def _choices(self) -> dict[str, int]:
-        losses = self._standings[1].tolist()
-        return {name: min(arms, key=losses.__getitem__) for name, arms in self._segments.items()}
-
-    def _is_ahead(self, segment: str) -> bool:
-        """Whether the choice has a rival, and is not tied with it."""
-        arms, choice = self._segments[segment], self._choices[segment]
-        return len(arms) > 1 and sum(self._is_tied(arm, choice) for arm in arms) == 1
-
-    def _is_tied(self, arm: int, choice: int) -> bool:
-        losses = self._standings[1]
-        return losses[arm] <= losses[choice] * (1 + 1e-9)
-
-    def _is_prior_led(self, segment: str) -> bool:
-        """Whether the choice is ahead only because the default prior flatters its scant data.
-
-        Then it has no trials, or it was seen to do no better than a rival's raw and posterior mean.
-        """
-        if self._asked.has_own_prior:
-            return False
-        choice, (raw, means) = self._choices[segment], self._scores
-        rivals = (arm for arm in self._segments[segment] if not self._is_tied(arm, choice))
-        return np.isnan(raw[choice]) or any(
-            raw[choice] <= raw[arm] and raw[choice] <= means[arm] for arm in rivals
-        )
-
-    def _is_sure(self, segment: str) -> bool:
-        is_rough = self._outcome.is_rough[self._segments[segment]].any()
-        return self._standings[0][self._choices[segment]] >= _SURE and not is_rough
-
-    def _is_won(self, segment: str) -> bool:
-        return self._is_ahead(segment) and not self._is_prior_led(segment)
-
-    @cached_property
-    def _scores(self) -> Array:
-        """Each arm's raw average and posterior mean, with the sign that makes higher better."""
-        totals, sizes = self._outcome.totals, self._outcome.sizes
-        raw = np.divide(totals, sizes, out=np.full(len(sizes), np.nan), where=sizes > 0)
-        sign = -1 if self._asked.lower_is_better else 1
-        return sign * np.array([raw, self._outcome.values.mean()])
 
     @cached_property
     def _pairs(self) -> list[tuple[str, Distribution, Distribution]]:
@@ -405,7 +320,7 @@ class Comparison(Result):
         return values if self._is_segmented else values[""]
 
     def _rows(self) -> Rows:
-        chances, losses = self._standings
+        chances, losses = self._ranking.standings
         more = {"prob_best": chances, "expected_loss": losses, **self._outcome.shown}
         return self._describe(self._labels, self._outcome.values, **more)
 
@@ -438,8 +353,3 @@ class Comparison(Result):
         if self._outcome.is_share:
             percent_axis(left.xaxis)
         return left
-
-
-def _reversed(value: Distribution) -> Distribution:
-    """1 − x keeps a Beta a Beta, but would round away the digits of any other small value."""
-    return 1 - value if isinstance(value, Beta) else -value

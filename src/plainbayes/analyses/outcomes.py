@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from plainbayes.analyses.arguments import POSITIVE, checked
+from plainbayes.data.groups import sums_by
 from plainbayes.data.request import AMOUNT, COUNT, MEASUREMENT, OUTCOME, Request, Rule, Term
 from plainbayes.display.derivation import Derivation, Step
 from plainbayes.display.formulas import Formula, listed, number, template, words
@@ -185,7 +186,7 @@ class YesNo(Counts):
         An arm with few trials cannot show that the outcome is rare, but its rivals can.
         """
         own = np.array([self.totals, self.sizes - self.totals]) + 1
-        pooled = np.array([_over_segment(sums, x) for x in own])
+        pooled = np.array([over_segment(sums, x) for x in own])
         is_rare = (10 * own < self.sizes) | (10 * pooled < pooled.sum(0))
         return ((own <= 5) & is_rare).any(0)
 
@@ -201,7 +202,7 @@ class YesNo(Counts):
             dispersion, degrees = self._overdispersion(sums, variance)
         can_tell = (pairs > 0) & (variance > 0) & (rows > _FEW_DEGREES)
         # The arms of a segment are tested together, since they have the same kind of rows.
-        excess, pairs = (_over_segment(sums, np.where(can_tell, x, 0)) for x in (excess, pairs))
+        excess, pairs = (over_segment(sums, np.where(can_tell, x, 0)) for x in (excess, pairs))
         differ = can_tell & (excess > _BEYOND_CHANCE * np.sqrt(2 * pairs))
         is_wider = differ & (rows > _MANY_ROWS)
         ways = {
@@ -375,7 +376,7 @@ class Revenue(Outcome):
         """Each arm's average order, its square over its variance, and the degrees of freedom."""
         spent, buyers = sums["spent"], sums["buyers"]
         # An arm with no order borrows within its segment, which may have its own prices.
-        takings, orders = _over_segment(sums, spent), _over_segment(sums, buyers)
+        takings, orders = over_segment(sums, spent), over_segment(sums, buyers)
         average = np.full(len(spent), spent.sum() / buyers.sum())
         np.divide(takings, orders, out=average, where=orders > 0)
         np.divide(spent, buyers, out=average, where=buyers > 0)
@@ -395,10 +396,10 @@ class Revenue(Outcome):
         return self.posterior.explain() + [step]  # noqa: RUF005
 
 
-def _over_segment(sums: Sums, values: Array) -> Array:
+def over_segment(sums: Sums, values: Array) -> Array:
     """For each arm, the sum of the values of all the arms of its segment."""
     segment = sums.get("segment", np.zeros(len(values), int))
-    return np.bincount(segment, values)[segment]
+    return sums_by(segment, values)[segment]
 
 
 def _student_factor(degrees: Array) -> Array:
