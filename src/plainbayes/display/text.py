@@ -23,6 +23,13 @@ class Printer(Protocol):
     def text(self, text: str, /) -> None: ...
 
 
+def in_words(items: list[str], most: int = 4) -> str:
+    """As in "a, b and c", or "a, b, c and 7 more"."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def printable(label: object) -> str:
     """A label on one line, with the characters that would steer a terminal spelled out."""
     text = str(label)

@@ -15,14 +15,14 @@ import numpy as np
 from scipy.special import betainc, betaincinv, chdtr, chdtrc, ndtri
 
 from plainbayes.display import plots
-from plainbayes.display.text import last_place
+from plainbayes.display.text import in_words, last_place
 from plainbayes.distributions import Categorical, MultivariateNormal, OrderedLogit
 from plainbayes.distributions.parametric.multivariate import Multivariate
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import as_expression
 from plainbayes.expressions.labels import as_objects
 from plainbayes.inference.answers.draws import draw
-from plainbayes.inference.checks.finding import Finding, in_words
+from plainbayes.inference.checks.finding import Finding
 from plainbayes.inference.checks.leave_one_out import leave_one_out
 from plainbayes.inference.checks.rows import Question, Rows, expanded, observed
 from plainbayes.inference.queries import Key, Queries

@@ -22,10 +22,3 @@ class Finding(Table):
     def _repr_html_(self) -> str:
         answer = page.element("p", self.answer)
         return f'<div class="tex2jax_ignore mathjax_ignore">{answer}{self.html()}</div>'
-
-
-def in_words(items: list[str], most: int = 4) -> str:
-    """As in "a, b and c", or "a, b, c and 7 more"."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from plainbayes.display import plots
-from plainbayes.display.text import last_place, rounded
+from plainbayes.display.text import in_words, last_place, rounded
 from plainbayes.errors import PlainBayesError
-from plainbayes.inference.checks.finding import Finding, in_words
+from plainbayes.inference.checks.finding import Finding
 from plainbayes.inference.checks.leave_one_out import leave_one_out
 from plainbayes.inference.checks.rows import Question, Rows, observed
 from plainbayes.inference.queries import Key, Queries

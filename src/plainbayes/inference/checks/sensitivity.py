@@ -10,10 +10,11 @@ from scipy.special import ndtr, ndtri_exp
 
 from plainbayes.display import plots
 from plainbayes.display.tables import Row
+from plainbayes.display.text import in_words
 from plainbayes.distributions import DiscreteUniform, Uniform
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import AccuracyError, ImproperError, LimitError, PlainBayesError
-from plainbayes.inference.checks.finding import Finding, in_words
+from plainbayes.inference.checks.finding import Finding
 from plainbayes.inference.checks.powers import scalable, with_powers
 from plainbayes.inference.conditionals.base import member_names
 from plainbayes.inference.point_masses import with_most_point_masses

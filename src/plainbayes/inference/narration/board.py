@@ -83,7 +83,7 @@ class Board(Writer):
         # By its signature, how a term is written that the engine's own form would only obscure.
         self.spellings: dict[int, Formula] = {}
         # The lines so far that give a distribution.
-        self.laws: set[str] = set()
+        self.distribution_lines: set[str] = set()
         # What there is to say of an unknown once the posterior is known.
         self.postscripts: dict[Expression, Note] = {}
         self._explainer = Explainer(self._letters)
@@ -93,12 +93,12 @@ class Board(Writer):
 
         A letter may be given as a line, to be defined at that place.
         """
-        self.laws.update(line.text for line in lines if " ~ " in line.text)
+        self.distribution_lines.update(line.text for line in lines if " ~ " in line.text)
         return self._explainer.step(sentence, lines)
 
     def title(self, value: Expression) -> str:
         """What a sentence calls it. That defines its letter, if it has a new one."""
-        return self._explainer.in_words(self.formula(value))
+        return self._explainer.title(self.formula(value))
 
     def posterior(self, subject: Quantity, conditions: Iterable[Variable] = ()) -> Formula:
         """p(subject | conditions, data)"""

@@ -195,9 +195,9 @@ def _density(board: Board, term: LogDensity, case: list[Formula]) -> tuple[Formu
     is_plain = len(written.text) <= _LONGEST_DENSITY and (not has_cases or x.value is not None)
     if not (is_plain and can_be_evaluated(written)):
         is_declared = _variable_of(board, value) is not None and not _is_derived(board, term)
-        law = Claim("~", [given(x, conditions), board.distribution(distribution)])
+        line = Claim("~", [given(x, conditions), board.distribution(distribution)])
         is_declared |= subject.binding == Binding.RELATION
-        return name, [] if is_declared or law.text in board.laws else [law]
+        return name, [] if is_declared or line.text in board.distribution_lines else [line]
     written = within_support(board, written, x, value, distribution)
     if distribution.is_proper:
         return name, [equal(name, written)]

@@ -21,7 +21,7 @@ class Explainer:
         self._letters = letters
         self._explained: set[Letter | str] = set()
 
-    def in_words(self, shown: Formula) -> str:
+    def title(self, shown: Formula) -> str:
         """A formula for a sentence, which defines it there if it is a new unknown's letter."""
         if not isinstance(shown, Letter) or shown.sides or shown in self._explained:
             return shown.text

@@ -68,9 +68,9 @@ def subject_of(term: Expression) -> Expression:
 
 
 def conditional(board: Board, block: Block, variable: Variable) -> Normal:
-    law = block.distribution_of(variable, board.post.solution.plan)
-    assert law is not None and isinstance(law.distribution, Normal)
-    return law.distribution
+    conditional = block.distribution_of(variable, board.post.solution.plan)
+    assert conditional is not None and isinstance(conditional.distribution, Normal)
+    return conditional.distribution
 
 
 class _DataPart(NamedTuple):

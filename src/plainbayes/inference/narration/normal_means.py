@@ -91,20 +91,20 @@ class Readings(NamedTuple):
         return template("Σ {}", None, inside, binding=Binding.OPERATOR, compute=compute)
 
 
-class Estimate(NamedTuple):
+class WeightedMean(NamedTuple):
     """What readings say of their mean: an estimate, with a precision."""
 
     estimate: Expression
     precision: Expression
 
     @staticmethod
-    def of(readings: Sequence[Readings]) -> Estimate:
+    def of(readings: Sequence[Readings]) -> WeightedMean:
         precision = as_expression(sum(x.total((x.slope / x.scale) ** 2) for x in readings))
         if _is_plain_mean(readings):
             (own,) = readings
-            return Estimate(own.total(own.value - own.offset) / own.total(own.slope), precision)
+            return WeightedMean(own.total(own.value - own.offset) / own.total(own.slope), precision)
         pulls = sum(x.total(x.slope * (x.value - x.offset) / x.scale**2) for x in readings)
-        return Estimate(pulls / precision, precision)
+        return WeightedMean(pulls / precision, precision)
 
 
 def _is_plain_mean(readings: Sequence[Readings]) -> bool:

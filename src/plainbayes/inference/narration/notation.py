@@ -20,6 +20,7 @@ from plainbayes.display.formulas import (
     words,
 )
 from plainbayes.display.statements import FormulaTable, matrix
+from plainbayes.display.text import in_words
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.expressions import Expression, Variable, in_order
@@ -57,10 +58,8 @@ def has_value(subject: Formula, value: object) -> Formula:
 
 def names(variables: Iterable[Part]) -> str:
     """The variables in words: "a, b and c"."""
-    *others, last = [str(variable) for variable in variables] or ["nothing"]
-    if len(others) >= MOST_NAMED:
-        others, last = others[:3], f"{len(others) - 2} more"
-    return f"{', '.join(others)} and {last}" if others else last
+    items = [str(variable) for variable in variables] or ["nothing"]
+    return in_words(items, MOST_NAMED if len(items) <= MOST_NAMED else 4)
 
 
 def one(kind: str) -> str:

@@ -28,8 +28,8 @@ from plainbayes.inference.narration.normal_equations import (
     subject_of,
 )
 from plainbayes.inference.narration.normal_means import (
-    Estimate,
     Readings,
+    WeightedMean,
     mean_letters,
     normal_prior,
     weighted_average,
@@ -205,7 +205,7 @@ def _note_group(
     below = [term for other, term in own.items() if other is not variable]
     readings = readings_of(variable, [*rows, *below]) if variable.shape and prior else []
     if prior and readings and variables_of([*prior, *[each.slope for each in readings]]):
-        estimate, precision = Estimate.of(readings)
+        estimate, precision = WeightedMean.of(readings)
         note_shrinkage(board, variable, estimate, 1 / (1 + precision * prior[1] ** 2))
 
 
@@ -217,7 +217,7 @@ def _one_by_one(
     readings, prior = readings_of(variable, rows), normal_prior(own[variable].distribution)
     if len(above) > 1 or not readings or any(variable not in term.variables for term in rows):
         return None
-    estimate, precision = Estimate.of(readings)
+    estimate, precision = WeightedMean.of(readings)
     if not precision.range[1] > 0:
         return None
     if not above:

@@ -32,8 +32,8 @@ from plainbayes.inference.narration.board import Board
 from plainbayes.inference.narration.evidence import by_identity
 from plainbayes.inference.narration.factors import conditions_of, factored, within_support
 from plainbayes.inference.narration.normal_means import (
-    Estimate,
     Readings,
+    WeightedMean,
     normal_prior,
     weighted_average,
 )
@@ -126,7 +126,7 @@ def updated(
             else ", and a flat prior has none, so the mean is the data's estimate."
         )
         if start and kind is posterior and seen is None:
-            estimate, precision = Estimate.of(readings)
+            estimate, precision = WeightedMean.of(readings)
             note_shrinkage(board, variable, estimate, 1 / (1 + precision * start[1] ** 2))
     if kind is posterior:
         lines.append(board.distributed(variable, posterior, result, seen=seen))

@@ -37,9 +37,9 @@ from plainbayes.expressions import (
     as_expression,
     in_order,
 )
-from plainbayes.expressions.calls import Stack, is_call, is_constant
+from plainbayes.expressions.calls import Stack, is_call, is_constant, properties_of
 from plainbayes.expressions.discreteness import is_always_whole
-from plainbayes.expressions.operations import ARITHMETIC, Function
+from plainbayes.expressions.operations import ARITHMETIC, COMPARISONS, Function
 from plainbayes.inference.evidence import Evidence
 from plainbayes.inference.graph import Graph
 from plainbayes.inference.narration.letters import Letters
@@ -53,12 +53,6 @@ Quantity = Formula | Expression | Numbers
 
 _LONGEST_LIST, _LONGEST_FORMULA, _LONGEST_CASES = 18, 300, 60
 _TAILS = {"cdf": " ≤ ", "sf": " > "}
-_OPPOSITES: dict[Function, Function] = {
-    np.equal: np.not_equal,
-    np.less: np.greater_equal,
-    np.greater: np.less_equal,
-}
-_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 _NOTATION: dict[Function, Callable[..., Formula]] = {
     np.sqrt: root,
     np.abs: absolute,
@@ -271,9 +265,10 @@ class Writer:
             return parts[1 - known if truths[known] == is_call(node, np.logical_and) else known]
         if is_call(node, np.not_equal) and _is_flag(node.children[0]) and parts[1].value == 0:
             return has_value(parts[0], 1)
-        if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], *_OPPOSITES):
-            inner: Any = node.children[0]
-            return self.formula(Call(_OPPOSITES[inner.function], *inner.children))
+        if is_call(node, np.logical_not, np.invert) and is_call(node.children[0], *COMPARISONS):
+            inner = node.children[0]
+            opposite = properties_of(inner).opposite
+            return opposite and self.formula(Call(opposite, *inner.children))
         if is_call(node, np.subtract) and parts[0].value == 1 and node.children[1].is_event:
             return call("I", self.formula(~node.children[1]))
         return None
