@@ -259,9 +259,11 @@ class Emulator:
                 roof = self._ceiling(self._candidates) + log_priors
                 is_near = roof > (logs + log_priors[chosen]).max() - _DEPTH
             guesses = self._within(self._candidates) + log_priors
-            self._shares = softmax(guesses + log_widths)
+            shares = softmax(guesses + log_widths)
+            heavy = shares > 1e-3 / len(shares)
+            self._spread = self.regression.spread(self._candidates[:, heavy], shares[heavy])
             self.error = float(self.error_of(logs)) if degree > _DEGREES[0] else np.inf
-            self.spills = np.where(reaches, 0, is_on_rim @ self._shares)
+            self.spills = np.where(reaches, 0, is_on_rim @ shares)
         self.error += self.spills.sum()
 
     @property
@@ -275,8 +277,7 @@ class Emulator:
 
     def error_of(self, values: Array) -> Array:
         """The posterior root mean square error of the fit to values at the `points`."""
-        heavy = self._shares > 1e-3 / len(self._shares)
-        return self.regression.error(values, self._candidates[:, heavy], self._shares[heavy])
+        return self.regression.error(values, self._spread)
 
     def fitted(self, values: Array) -> ArrayFunction:
         """A function from its values at the `points`. Beyond the box it stays as on the faces."""

@@ -63,10 +63,14 @@ class Regression:
         found[..., 0] += level
         return found
 
-    def error(self, values: Array, x: Array, shares: Array) -> Array:
-        """The root mean square error of their fit, over other points with these shares."""
+    def spread(self, x: Array, shares: Array) -> float:
+        """The variance that unit noise leaves in a fit, over other points with these shares."""
+        terms = basis(x, self.degree) * np.sqrt(shares)
+        return float(np.sum(self._inverse @ (terms @ terms.T) * self._inverse))
+
+    def error(self, values: Array, spread: float) -> Array:
+        """The root mean square error of their fit, over points that have this `spread`."""
         misses = (values - self.coefficients(values) @ self._design) * self._weights
         # The part of a residual that leaving its point out would show.
         noise = np.mean(misses**2 / np.maximum(1 - self._leverage, 1e-9), axis=-1)
-        spread = ((self._inverse @ basis(x, self.degree)) ** 2).sum(axis=0) @ shares
         return np.sqrt(noise * (1 + spread))

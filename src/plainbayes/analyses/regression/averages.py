@@ -16,15 +16,18 @@ from plainbayes.data.columns import Columns
 from plainbayes.data.request import simplified
 from plainbayes.distributions import Distribution
 from plainbayes.errors import PlainBayesError
-from plainbayes.expressions import as_expression
+from plainbayes.expressions import Expression, as_expression
 from plainbayes.expressions.workload import blocks
 from plainbayes.inference.answers.draws import work_of_draw
 from plainbayes.inference.answers.linearised import with_linear_part
+from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.posterior import Posterior
 from plainbayes.numerics import Array
 
 # The draws that place a linear part or a plot's band, and the rows that set the band's width.
 _DRAWS, _ROWS = 600, 200
+# The point at which slopes are taken need only be near the posterior mean.
+_FOR_CENTRE = 64
 _STEP = 1e-4
 
 
@@ -51,6 +54,9 @@ class Draws(NamedTuple):
 
     latent: Array
     others: list[Array]
+
+    def at(self, part: slice) -> Draws:
+        return Draws(self.latent[:, part], [x[part] for x in self.others])
 
 
 class Averages:
@@ -127,26 +133,41 @@ class Averages:
 
     def effects(self, changes: list[Change]) -> Distribution:
         """The average change in the mean outcome for each, per unit of any step."""
-        model, names = self.declaration.program.model, self.declaration.coefficients.values()
-        coefficients = as_expression([model[name] for name in names])
         gradients, offsets = map(np.array, zip(*map(self._slopes, changes), strict=True))
-        slopes, by_group = np.hsplit(gradients, [len(names)])
+        solution, count = self.posterior.solution, len(self.declaration.coefficients)
         if self.study.outcome.kind in ("normal", "student"):
-            return self.posterior[slopes @ coefficients + offsets]
-        # The linear part is in the coefficients alone, which stand in for the group effects too.
-        common, groups = np.vsplit(self._pilot.latent, [len(names)])
-        common = common - common.mean(axis=1, keepdims=True)
-        slopes = slopes + np.linalg.lstsq(common.T, (by_group @ groups).T)[0].T
+            return self.posterior[self._linear(gradients[:, :count]) + offsets]
+        whole = solution.plan.expand(self._linear(gradients))
+        if not isinstance(solution.first_eliminated(whole.variables), Latent):
+            # A sum over a plate has no quick marginal, so the coefficients stand in for it.
+            common, groups = np.vsplit(self._pilot.latent, [count])
+            common = common - common.mean(axis=1, keepdims=True)
+            slopes, by_group = np.hsplit(gradients, [count])
+            gradients = slopes + np.linalg.lstsq(common.T, (by_group @ groups).T)[0].T
         rng = np.random.default_rng(1)
 
         def draw(size: int, places: list[int]) -> Array:
             draws = self._draws(size, rng)
-            totals = [[self._total(*x, draws) for x in self._sides(changes[i])] for i in places]
-            return np.stack([slopes[places] @ draws.latent[: len(names)], np.sum(totals, 1)], 1)
+            totals = [sum(self._total(*x, draws) for x in self._sides(changes[i])) for i in places]
+            return np.stack([gradients[places] @ draws.latent[: gradients.shape[1]], totals], 1)
 
-        solution = self.posterior.solution
-        work = 2 * len(changes) * len(self._shares) + work_of_draw(solution, coefficients)
-        return with_linear_part(self.posterior[slopes @ coefficients], draw, work, solution.error)
+        linear = self._linear(gradients)
+        work = 2 * len(changes) * len(self._shares) + work_of_draw(solution, linear)
+        return with_linear_part(self.posterior[linear], draw, work, solution.error)
+
+    def _linear(self, slopes: Array) -> Expression:
+        """These times what a `Predictor` multiplies, or times the coefficients alone."""
+        model, names = self.declaration.program.model, self.declaration.coefficients.values()
+        own, rest = np.hsplit(slopes, [len(names)])
+        found = own @ as_expression([model[name] for name in names])
+        pairs = zip(self.declaration.blocks, self._members, strict=True)
+        for block, members in pairs if rest.size else ():
+            count, effects = len(block.columns), model[block.name]
+            *each, averages, rest = np.hsplit(rest, np.cumsum([len(effects)] * count + [count]))
+            for j, own in enumerate(each):
+                weights = own + np.outer(averages[:, j], self._shares @ members)
+                found = found + weights @ (effects[:, j] if count > 1 else effects)
+        return found
 
     def mean(self, settings: dict[str, float | str]) -> Array:
         """Draws of the average outcome, were these columns set so in every row, for a plot."""
@@ -168,7 +189,7 @@ class Averages:
             yield self._predictor({change.column: value}), sign * self._shares / change.step
 
     def _slopes(self, change: Change) -> tuple[Array, float]:
-        """An effect's gradient at the posterior mean, and what it has from the offsets."""
+        """An effect's gradient near the posterior mean, and what it has from the offsets."""
         gradient, constant = np.zeros(1), 0.0
         for (matrix, offset), shares in self._sides(change):
             if self.study.outcome.kind not in ("normal", "student"):
@@ -225,15 +246,15 @@ class Averages:
 
     @cached_property
     def _centre(self) -> Draws:
-        latent, others = self._pilot
+        latent, others = self._draws(_FOR_CENTRE, np.random.default_rng(2))
         return Draws(latent.mean(axis=1, keepdims=True), [np.median(x)[None] for x in others])
 
     def _total(self, rows: Predictor, shares: Array, draws: Draws) -> Array:
-        def of(part: slice) -> Array:
-            eta = rows.matrix @ draws.latent[:, part] + rows.offset[:, None]
-            return shares @ self.declaration.mean(eta, [x[part] for x in draws.others])
+        def of(some: Draws) -> Array:
+            eta = rows.matrix @ some.latent + rows.offset[:, None]
+            return shares @ self.declaration.mean(eta, some.others)
 
-        return np.concatenate([of(part) for part in blocks(draws.latent.shape[1], len(shares))])
+        return np.concatenate([of(draws.at(x)) for x in blocks(draws.latent.shape[1], len(shares))])
 
 
 def _short(value: float | str) -> str:

@@ -1,5 +1,7 @@
 """A Normal that is bent just enough to have a given small skewness."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import log_ndtr, ndtr, ndtri
@@ -10,14 +12,20 @@ from plainbayes.distributions.parametric.family import Continuous
 from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI
+from plainbayes.numerics.tolerances import HUGE
 
 # Far out, one tail is wider than the middle by this share, and the other narrower.
 _SLOPE = 0.75
 
 
+def _length(x: Array, square: float) -> Array:
+    """√(x² + square), which does not overflow, and is several times quicker than `hypot`."""
+    return np.maximum(np.sqrt(np.minimum(x * x, HUGE) + square), abs(x))
+
+
 def _bent(z: Array, bend: Array) -> Array:
     """z + 0.375 · bend · z² near 0, and straight beyond 1 / bend."""
-    return z + _SLOPE * bend * z * z / (1 + np.hypot(1, bend * z))
+    return z + _SLOPE * bend * z * z / (1 + _length(bend * z, 1))
 
 
 def _moments(bends: Array) -> tuple[Array, Array, Array]:
@@ -58,23 +66,24 @@ class Skewed(Continuous):
     scale: Parameter = positive()
     skewness: Parameter = real()
 
+    @cached_property
     def _bending(self) -> tuple[Array, Array, Array]:
         """The bend, and the origin and unit of what is bent."""
         bend, mean, sd = _shape(self.skewness)
         return bend, self.loc - self.scale * mean / sd, self.scale / sd
 
     def _score(self, x: Array) -> Array:
-        bend, origin, unit = self._bending()
+        bend, origin, unit = self._bending
         y, rest = (x - origin) / unit, 1 - _SLOPE**2
         w = bend * y + _SLOPE
-        root = _SLOPE * np.hypot(w, rest**0.5)
+        root = _SLOPE * _length(w, rest)
         # Two forms of one root, each where it does not cancel.
         z = np.where(w > 0, y * ((w + _SLOPE) / (w + root)), (w - root) / (rest * bend))
         return np.where(np.isinf(y), y, z)
 
     def log_density(self, x: Array) -> Array:
-        (bend, _, unit), z = self._bending(), self._score(x)
-        slope = unit * (1 + _SLOPE * np.sin(np.arctan(bend * z)))
+        (bend, _, unit), z = self._bending, self._score(x)
+        slope = unit * (1 + _SLOPE * bend * z / _length(bend * z, 1))
         return np.fmax(-(z * z + LOG_2PI) / 2 - np.log(slope), -np.inf)
 
     def raw_tail(self, x: Array, upper: bool) -> Array:

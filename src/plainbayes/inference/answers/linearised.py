@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
+from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr
 
 from plainbayes.display.formulas import Formula, call, number
@@ -24,6 +25,8 @@ from plainbayes.numerics import Array
 _Z, _WIDTH = np.linspace(-4.2, 4.2, 71), 0.08
 _LEVELS = ndtr(_Z * np.sqrt(1 - _WIDTH**2))
 _WEIGHTS = np.exp(-(_Z**2) / 2) / np.exp(-(_Z**2) / 2).sum()
+# A quantile is a smooth function of its score, so only one in so many is searched for.
+_PER_KNOT = 5
 # Three standard errors of a 5% quantile, in sds, times the root of the number of draws.
 _NOISE = 6.3
 # What the mixture's own form may cost, in sds; and the residual past which it is not used.
@@ -51,9 +54,12 @@ def with_linear_part(
     `draw(n, places)` gives new draws of some linear parts and their quantities, with the shape
     (places, 2, n). One draw of them all takes this much `work`, and is off by `bias` sds.
     """
-    nodes = np.asarray(linear.quantile(_LEVELS[:, None])).T
+    knots = np.asarray(linear.quantile(_LEVELS[::_PER_KNOT, None]))
+    nodes = PchipInterpolator(_Z[::_PER_KNOT], knots)(_Z).T
     bias = max(linear.quantile_error, bias, _MISFIT)
     modest, most = np.clip(np.array([_MODEST_WORK, _MOST_WORK * len(nodes)]) / work, 40, 40_000)
+    # There is little gain in noise that is below the bias.
+    aims = np.array([_FAIR, np.clip(bias, _GOOD, _FAIR)])
     places, size = list(range(len(nodes))), int(min(modest, 1000))
     draws, found = draw(size, places), dict[int, Distribution]()
     while True:
@@ -61,7 +67,7 @@ def with_linear_part(
         for place, own in zip(places, draws, strict=True):
             fitted, share = _fitted(nodes[place], *own)
             found[place] = inherit(fitted, _errors(own[1], share, bias))
-            needs.append(np.clip(modest, *(_NOISE * share / np.array([_FAIR, _GOOD])) ** 2))
+            needs.append(np.clip(modest, *(_NOISE * share / aims) ** 2))
         is_short = np.minimum(needs, most) > 1.2 * size
         if not is_short.any():
             return Batch(list(found.values()))

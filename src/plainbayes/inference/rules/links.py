@@ -84,10 +84,15 @@ def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
 def log_logistic(wins: Array, less_losses: Array, trials: Array, x: Array) -> Array:
     """wins · log p + losses · log(1 − p), where x is the log odds of p."""
     # In place, since this is most of the work of a logistic regression.
-    logs = np.where(x < 0, wins, less_losses)
-    np.multiply(logs, x, out=logs, where=np.isfinite(x).all() or logs != 0)
-    cost = np.copysign(x, -1.0, out=np.empty_like(logs))
-    np.exp(cost, out=cost)
+    shape = np.broadcast(wins, less_losses, x).shape
+    logs, cost = np.minimum(x, 0, out=np.empty(shape)), np.maximum(x, 0, out=np.empty(shape))
+    logs *= wins
+    cost *= less_losses
+    logs += cost
+    if not np.isfinite(x).all():
+        # No count, times an infinite log, adds nothing.
+        logs[np.isinf(x) & np.isnan(logs)] = 0
+    np.exp(np.copysign(x, -1.0, out=cost), out=cost)
     cost += 1
     np.log(cost, out=cost)
     cost *= trials
