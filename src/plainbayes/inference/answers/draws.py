@@ -8,7 +8,7 @@ import numpy as np
 
 from plainbayes.distributions.arguments import Seed, Size, as_generator, as_size
 from plainbayes.expressions import Expression, Points
-from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.expressions.workload import work_of
 from plainbayes.inference.answers.export import as_result
 from plainbayes.inference.over_core.draws import draws
 from plainbayes.inference.solution import Solution
@@ -25,12 +25,9 @@ def draw(
     for core in solution.cores:
         values |= draws(core, size, rng)
     for conditional in reversed(plan.conditionals):
-        given, parts = conditional.parents(plan), []
-        for block in blocks(size, conditional.work):
-            points = Points({variable: values[variable][..., block] for variable in given})
-            parts.append(conditional.draw(points, len(range(size)[block]), rng, plan))
-        for variable, *each in zip(conditional.variables, *parts, strict=True):
-            values[variable] = np.concatenate(each, axis=-1)
+        given = {variable: values[variable] for variable in conditional.parents(plan)}
+        found = conditional.draws(given, size, rng, plan)
+        values.update(zip(conditional.variables, found, strict=True))
     points = Points(values)
     return [
         np.broadcast_to(points[plan.expand(e)], (*plan.expand(e).shape, size)) for e in expressions

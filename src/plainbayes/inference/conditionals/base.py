@@ -21,6 +21,7 @@ from plainbayes.expressions import (
 from plainbayes.expressions.calls import is_call, is_constant
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
+from plainbayes.expressions.workload import blocks
 from plainbayes.numerics import Array
 
 
@@ -107,6 +108,16 @@ class Conditional:
     ) -> list[Array]:
         """One draw of each variable at each point."""
         raise NotImplementedError
+
+    def draws(
+        self, given: dict[Variable, Array], size: int, rng: np.random.Generator, plan: Context
+    ) -> list[Array]:
+        """The same for any number of draws of its parents, a block at a time."""
+        parts = []
+        for block in blocks(size, self.work):
+            points = Points({variable: values[..., block] for variable, values in given.items()})
+            parts.append(self.draw(points, len(range(size)[block]), rng, plan))
+        return [np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)]
 
 
 class Memberwise(Conditional):

@@ -11,9 +11,9 @@ from plainbayes.display.formulas import Formula, listed, template
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parameterised import Interval
 from plainbayes.distributions.symbolic import points_last
-from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import owners_of
-from plainbayes.expressions.workload import flattened
+from plainbayes.expressions.workload import blocks, flattened
 from plainbayes.inference.conditionals.base import (
     ConditionalDistribution,
     Context,
@@ -22,9 +22,13 @@ from plainbayes.inference.conditionals.base import (
 )
 from plainbayes.inference.conditionals.plate_expressions import LogIntegrals, MemberMoments
 from plainbayes.inference.conditionals.plate_terms import PlateTerms
+from plainbayes.inference.terms import variables_of
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.budget import SECOND
 from plainbayes.numerics.group_index import GroupIndex
+from plainbayes.numerics.polynomial_chaos import draw_from, fitted_series, hermite_series
+from plainbayes.numerics.transforms import from_line, to_line
 
 _ONE_ROW = GroupIndex(np.zeros(1, np.intp), 1)
 
@@ -64,9 +68,35 @@ class Plate(Memberwise):
     def draw(
         self, points: Points, size: int, rng: np.random.Generator, plan: Context
     ) -> list[Array]:
+        return [self.terms.for_draws().draw(self._inputs(points, plan), size, rng)]
+
+    def draws(
+        self, given: dict[Variable, Array], size: int, rng: np.random.Generator, plan: Context
+    ) -> list[Array]:
+        """A rule for each draw is costly, so many draws come from a fit to a few, if that holds."""
+        terms, limits = self.terms.for_draws(), self.variable.range
+
+        def series_at(columns: Array) -> Array:
+            parts = []
+            for some in (columns[block] for block in blocks(len(columns), self.work)):
+                inputs = self._inputs(Points({v: x[..., some] for v, x in given.items()}), plan)
+                nodes, shares, _ = terms.rules(inputs, len(some)).at_each_of(len(some))
+                parts.append(hermite_series(to_line(nodes, *limits)[0], shares))
+            return np.concatenate(parts, axis=-1)
+
+        has_edges = terms.kinks or variables_of([terms.lower, terms.upper])
+        is_smooth = not (has_edges or any(v.is_discrete for v in (self.variable, *given)))
+        if given and is_smooth and size * self.work > SECOND / 10:
+            on_line = [to_line(given[v], *v.range)[0].reshape(-1, size) for v in in_order(given)]
+            if series := fitted_series(series_at, np.vstack(on_line)):
+                parts = [draw_from(series(block), rng) for block in blocks(size, terms.size)]
+                return [from_line(np.hstack(parts), *limits)[0]]
+        return super().draws(given, size, rng, plan)
+
+    def _inputs(self, points: Points, plan: Context) -> dict[Variable, Array]:
         inputs = self.terms.inputs
         flat, _ = flattened(inputs, [points[plan.expand(variable)] for variable in inputs], 1)
-        return [self.terms.draw(dict(zip(inputs, flat, strict=True)), size, rng)]
+        return dict(zip(inputs, flat, strict=True))
 
 
 class MemberPosterior(Distribution):

@@ -102,6 +102,12 @@ class PlateTerms:
         other.step *= ratio
         return other
 
+    def for_draws(self) -> PlateTerms:
+        """The same, with nodes close enough to give each member's shape as well as its total."""
+        other = copy.copy(self)
+        other.step = min(self.step, 0.35)
+        return other
+
     def shorten_step(self) -> None:
         self.step *= FINER
         for node in self.inner:
@@ -165,7 +171,7 @@ class PlateTerms:
 
     def draw(self, values: dict[Variable, Array], count: int, rng: np.random.Generator) -> Array:
         if not self.variable.is_discrete:
-            return self._integrals(values, count).draw(min(self.step, 0.35), rng)
+            return self._integrals(values, count).draw(self.step, rng)
         rules = self._sums(values, count)
         nodes = np.broadcast_to(rules.nodes, rules.shares.shape)
         return np.take_along_axis(nodes, pick(rules.shares, rng), 1)[:, 0]
