@@ -223,7 +223,8 @@ class Core:
 
     @property
     def _has_quick_rules(self) -> bool:
-        return self.dims <= 3 and self.integrand.meter.work * _FEW_POINTS < SECOND
+        dims = self.dims + bool(self._inner)
+        return dims <= 3 and self.integrand.meter.work * _FEW_POINTS < SECOND
 
     def _stand_in(self) -> Surrogate | None:
         """A surrogate that is accurate enough, if the integrand is one smooth peak."""

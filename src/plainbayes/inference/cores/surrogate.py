@@ -25,6 +25,8 @@ from plainbayes.numerics.transport import PER_WIDE, Map, Transport, log_thicknes
 
 _FIRST_DEGREE, _MOST_TERMS, _POINTS_A_TERM = 3, 800, 2
 _FEWEST_POINTS, _MOST_POINTS = 50, 1 << 13
+# An error estimate is noisy, so one that rises does not yet show a stall.
+_MOST_SETBACKS = 2
 # A point counts by its importance weight to this power, so that the tails are fitted too.
 _TEMPERING = 0.5
 # The scores at which a cdf is tested, and the Normal density there, which turns its error to sds.
@@ -54,7 +56,8 @@ class Surrogate:
         self._normals[:, self._is_wide] *= width_of_tails(self._dims)
         self._points, self._logs = np.zeros((self._dims, 0)), np.zeros(0)
         self._designs: list[tuple[Map, int]] = []
-        self._has_stalled = False
+        # The least error so far, and how many fits in a row have failed to better it.
+        self._least, self._setbacks = np.inf, 0
 
     @property
     def next_count(self) -> int:
@@ -65,7 +68,9 @@ class Surrogate:
 
     @property
     def can_improve(self) -> bool:
-        return not self._has_stalled and 0 < self.next_count <= _MOST_POINTS - len(self._logs)
+        return self._setbacks < _MOST_SETBACKS and 0 < self.next_count <= _MOST_POINTS - len(
+            self._logs
+        )
 
     @property
     def work(self) -> float:
@@ -81,7 +86,8 @@ class Surrogate:
         self._logs, self.error = np.append(self._logs, self._integrand.log_f(new)), np.inf
         if np.isfinite(self._logs).any():
             self._fit()
-        self._has_stalled = len(self._designs) > 2 and not self.error < earlier
+        self._setbacks = 0 if self.error < self._least else self._setbacks + 1
+        self._least = min(self._least, self.error)
         # Few points test the tails, so a far greater gain is luck.
         self.error = max(self.error, earlier / 6 if done else 0.0)
 

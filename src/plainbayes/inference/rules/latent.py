@@ -37,10 +37,10 @@ from plainbayes.numerics.transforms import guess_on_line
 
 # The priors that a coefficient may have. Any but the first two count as further rows.
 _ON_THE_LINE = Normal, Flat, StudentT, Cauchy, Laplace
-# Quadrature is quick, and exact to six digits, in up to this many dimensions.
+# Quadrature is quick, and exact to six digits, in up to this many dimensions, of which a plate is one.
 _FEW_DIMS = 3
 # In more, its nodes for each dimension, in all, and for a plate's member.
-_NODES_AN_AXIS, _MOST_NODES, _NODES_OF_MEMBER = 9, 1_000_000, 60
+_NODES_AN_AXIS, _FEWEST_NODES, _MOST_NODES, _NODES_OF_MEMBER = 9, 5000, 1_000_000, 60
 # About how many rows it works out in a second.
 _FAIR_WORK = 1e7
 # A sampler's quantiles, too, are this many times less sure than its means.
@@ -163,13 +163,10 @@ def _error_allowed(plan: Plan, unknowns: list[Variable], rows: list[Expression])
     plates = [v for v in unknowns if v.ndim == 1 and all(_is_by_member(t, v) for t in plan.terms)]
     members = max(map(len, plates), default=0)
     dims = size_of(unknowns) - members
-    if dims <= _FEW_DIMS:
+    if dims + bool(members) <= _FEW_DIMS:
         return 0.0
-    work = (
-        size_of(rows)
-        * min(_NODES_AN_AXIS**dims, _MOST_NODES)
-        * (_NODES_OF_MEMBER if members else 1)
-    )
+    nodes = min(max(_NODES_AN_AXIS**dims, _FEWEST_NODES), _MOST_NODES)
+    work = size_of(rows) * nodes * (_NODES_OF_MEMBER if members else 1)
     if plan.settings.tol or dims > plan.settings.most_coupled or work > 10 * _FAIR_WORK:
         return plan.settings.limit
     return default_aim(dims) if work < _FAIR_WORK else FAIR_ERROR
