@@ -26,6 +26,7 @@ from plainbayes.inference.rules.exponential_families import COMPOUNDED, compound
 from plainbayes.inference.rules.links import parameters_in_logs
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import may_be_invalid
+from plainbayes.inference.traits import is_rough
 from plainbayes.inference.validity import validity_events
 
 # The log of the least share of a node at which an invalid parameter counts.
@@ -170,7 +171,9 @@ class Average:
             return False
         # By its sign, since a comparison takes a variance of 1e-15 for a rounded 0.
         has_spread = as_expression(np.sign(self.unfolded[1].variance)) > 0
-        if len(self.quantity.variables) == 1:
+        # A smooth variance that is 0 on a set with some mass is 0 everywhere.
+        is_smooth = not any(v.is_discrete for v in has_spread.variables | self.quantity.variables)
+        if len(self.quantity.variables) == 1 or (is_smooth and not is_rough(self.quantity)):
             return not np.all(heaviest_node(self.core, has_spread.variables)[has_spread])
         return not holds_at_nodes(self.core, has_spread)
 
