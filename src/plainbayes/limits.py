@@ -22,7 +22,7 @@ MAX_DEPTH = 10_000
 # Continuous unknowns that are still coupled after the exact steps.
 MAX_COUPLED = 24
 # Unknowns that a latent Gaussian model's coefficients and effects depend on, such as spreads.
-MAX_HYPERPARAMETERS = 4
+MAX_HYPERPARAMETERS = 5
 # Peaks in several dimensions, as where a mixture's components can swap.
 MAX_PEAKS = 150
 # Cells in one table over discrete unknowns.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from plainbayes.numerics.emulator import Posterior, box_around, emulate
+from plainbayes.numerics.emulator import Goal, Posterior, box_around, emulate
 from plainbayes.numerics.modes import LaplaceFit
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -17,7 +17,7 @@ def emulated(log_likelihood, log_prior, lower, upper):
     posterior = Posterior(log_likelihood, log_prior, np.array(lower), np.array(upper))
     prior = LaplaceFit(np.full(len(lower), 0.5), np.eye(len(lower)))
     mode = posterior.mode(prior._replace(axes=prior.axes / 4))
-    return posterior, emulate(posterior, mode, prior, 1e-3, 200)
+    return posterior, emulate(posterior, mode, prior, Goal(1e-3, 0.05, 200))
 
 
 def half_normal(x):

@@ -203,13 +203,13 @@ class Integral:
         rules = self._sequences[0].rules
         return rules[max(rules.index(rule) - 1, 0)]
 
-    def rules_from(self, first: QuadratureRule) -> Iterator[QuadratureRule]:
-        """A rule, and those after it that need no new adaptive search."""
+    def rules_from(self, first: QuadratureRule, *skipped: str) -> Iterator[QuadratureRule]:
+        """A rule, and those after it that need no new adaptive search and are not `skipped`."""
         for sequence in self._sequences:
-            if sequence.method != NESTED:
+            if sequence.method not in (NESTED, *skipped):
                 is_own = sequence.method == first.method
                 yield from (r for r in sequence if not is_own or len(r.shares) >= len(first.shares))
-            elif first.method == NESTED:
+            elif first.method == sequence.method:
                 yield first
             if sequence.method != HERMITE:
                 return

@@ -104,8 +104,20 @@ class Box(NamedTuple):
         return self._replace(faces=np.where(which, farther, self.faces))
 
 
+class Goal(NamedTuple):
+    """The error to aim at, that past which a fit is of no use, and the points that are quick."""
+
+    tol: float
+    limit: float
+    points: int
+
+    def most_points(self, error: float) -> int:
+        """A poor fit is worth twice the points, and one that would be refused far more."""
+        return self.points * (8 if error > self.limit else 2 if error > FAIR_ERROR else 1)
+
+
 def emulate(
-    posterior: Posterior, mode: LaplaceFit, prior: LaplaceFit, tol: float, most_points: int
+    posterior: Posterior, mode: LaplaceFit, prior: LaplaceFit, goal: Goal
 ) -> Emulator | None:
     """A ridge that curves may leave the box by a face, which is then moved out. None if it fails.
 
@@ -119,8 +131,8 @@ def emulate(
         x = box.locate(outliers)
         is_crossed: Array = np.array([-x, x]).max(axis=-1, initial=0) > 1
         if not is_crossed.any():
-            found = Emulator(posterior, mode, box, tol, most_points)
-            is_crossed = found.spills > tol
+            found = Emulator(posterior, mode, box, goal)
+            is_crossed = found.spills > goal.tol
             if not is_crossed.any():
                 is_seen = found.error < np.inf and np.all(found.log_likelihood(outliers) > logs - 1)
                 return found if is_seen else None
@@ -210,9 +222,7 @@ class Emulator:
     It includes the `spills`: for each face that is no limit, the share of the mass that lies by it.
     """
 
-    def __init__(
-        self, posterior: Posterior, mode: LaplaceFit, box: Box, tol: float, most_points: int
-    ) -> None:
+    def __init__(self, posterior: Posterior, mode: LaplaceFit, box: Box, goal: Goal) -> None:
         self.box, dims = box, len(mode.centre)
         self._limits = np.array([posterior.lower, posterior.upper])
         uniforms = kronecker_uniforms(dims + 1, _CANDIDATES << dims)
@@ -234,9 +244,8 @@ class Emulator:
         is_on_rim = np.array([-self._candidates, self._candidates]) > 1 - _RIM
         for degree in _DEGREES:
             count = 2 * len(exponents(dims, degree)) + 2
-            # A poor fit is worth twice the points.
-            most = most_points * (1 + (self.error > FAIR_ERROR)) if degree > _DEGREES[1] else np.inf
-            if self.error <= max(tol, self.spills.max()) or count > most:
+            most = goal.most_points(self.error) if degree > _DEGREES[1] else np.inf
+            if self.error <= max(goal.tol, self.spills.max()) or count > most:
                 break
             # Thinning keeps the candidates evenly spread, and favours those with mass.
             chances = np.maximum(np.exp(TEMPERING * (guesses - guesses.max())), _LEAST_CHANCE**dims)

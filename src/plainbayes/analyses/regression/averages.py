@@ -21,6 +21,7 @@ from plainbayes.expressions.workload import blocks
 from plainbayes.inference.answers.draws import work_of_draw
 from plainbayes.inference.answers.linearised import with_linear_part
 from plainbayes.inference.conditionals.latent import Latent
+from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.posterior import Posterior
 from plainbayes.numerics import Array
 
@@ -43,20 +44,13 @@ class Change(NamedTuple):
 
 
 class Predictor(NamedTuple):
-    """The rows' linear predictor: `matrix` times the coefficients and group effects, and more."""
+    """The rows' linear predictor: `matrix` times the unknowns, plus an `offset`.
+
+    The unknowns are the coefficients, the family's own, and then the group effects.
+    """
 
     matrix: sparse.csr_array
     offset: Array
-
-
-class Draws(NamedTuple):
-    """Of what a `Predictor` multiplies, and of the family's own unknowns, on the last axis."""
-
-    latent: Array
-    others: list[Array]
-
-    def at(self, part: slice) -> Draws:
-        return Draws(self.latent[:, part], [x[part] for x in self.others])
 
 
 class Averages:
@@ -69,6 +63,8 @@ class Averages:
     def __init__(self, declaration: Declaration, posterior: Posterior) -> None:
         self.declaration, self.study, self.posterior = declaration, declaration.study, posterior
         self.columns = list(readings_of(self.study.design.variables))
+        self._common = [*declaration.coefficients.values(), *declaration.others]
+        self._others = slice(len(declaration.coefficients), len(self._common))
         self._shares = self.study.counts * self.study.tries
         self._shares = self._shares / self._shares.sum()
 
@@ -134,13 +130,14 @@ class Averages:
     def effects(self, changes: list[Change]) -> Distribution:
         """The average change in the mean outcome for each, per unit of any step."""
         gradients, offsets = map(np.array, zip(*map(self._slopes, changes), strict=True))
-        solution, count = self.posterior.solution, len(self.declaration.coefficients)
+        solution, count = self.posterior.solution, len(self._common)
         if self.study.outcome.kind in ("normal", "student"):
             return self.posterior[self._linear(gradients[:, :count]) + offsets]
         whole = solution.plan.expand(self._linear(gradients))
-        if not isinstance(solution.first_eliminated(whole.variables), Latent):
+        is_normal = isinstance(solution.first_eliminated(whole.variables), Latent | Block)
+        if self._members and not is_normal:
             # A sum over a plate has no quick marginal, so the coefficients stand in for it.
-            common, groups = np.vsplit(self._pilot.latent, [count])
+            common, groups = np.vsplit(self._pilot, [count])
             common = common - common.mean(axis=1, keepdims=True)
             slopes, by_group = np.hsplit(gradients, [count])
             gradients = slopes + np.linalg.lstsq(common.T, (by_group @ groups).T)[0].T
@@ -149,17 +146,18 @@ class Averages:
         def draw(size: int, places: list[int]) -> Array:
             draws = self._draws(size, rng)
             totals = [sum(self._total(*x, draws) for x in self._sides(changes[i])) for i in places]
-            return np.stack([gradients[places] @ draws.latent[: gradients.shape[1]], totals], 1)
+            return np.stack([gradients[places] @ draws[: gradients.shape[1]], totals], 1)
 
         linear = self._linear(gradients)
         work = 2 * len(changes) * len(self._shares) + work_of_draw(solution, linear)
         return with_linear_part(self.posterior[linear], draw, work, solution.error)
 
     def _linear(self, slopes: Array) -> Expression:
-        """These times what a `Predictor` multiplies, or times the coefficients alone."""
-        model, names = self.declaration.program.model, self.declaration.coefficients.values()
-        own, rest = np.hsplit(slopes, [len(names)])
-        found = own @ as_expression([model[name] for name in names])
+        """These times the unknowns of a `Predictor`, or times those before the group effects."""
+        model = self.declaration.program.model
+        own, rest = np.hsplit(slopes, [len(self._common)])
+        (used,) = np.nonzero(own.any(axis=0) | (np.arange(own.shape[1]) < self._others.start))
+        found = own[:, used] @ as_expression([model[self._common[i]] for i in used])
         pairs = zip(self.declaration.blocks, self._members, strict=True)
         for block, members in pairs if rest.size else ():
             count, effects = len(block.columns), model[block.name]
@@ -192,13 +190,18 @@ class Averages:
         """An effect's gradient near the posterior mean, and what it has from the offsets."""
         gradient, constant = np.zeros(1), 0.0
         for (matrix, offset), shares in self._sides(change):
+            own = shares @ matrix
             if self.study.outcome.kind not in ("normal", "student"):
-                eta = (matrix @ self._centre.latent)[:, 0] + offset
-                low, high = (
-                    self.declaration.mean(eta + x, self._centre.others) for x in (-_STEP, _STEP)
+                eta, others = (matrix @ self._centre)[:, 0] + offset, self._centre[self._others, 0]
+                steps = _STEP * np.append(1, np.where(others, np.abs(others), 1))
+                by_eta, *by_others = (
+                    self.declaration.mean(eta + move[0], list(others + move[1:]))
+                    - self.declaration.mean(eta - move[0], list(others - move[1:]))
+                    for move in np.diag(steps / 2)
                 )
-                shares = shares * (high - low) / (2 * _STEP)
-            gradient, constant = gradient + shares @ matrix, constant + shares @ offset
+                own = shares * by_eta / _STEP @ matrix
+                own[self._others] = [shares @ each for each in by_others] / steps[1:]
+            gradient, constant = gradient + own, constant + shares @ offset
         return gradient, constant
 
     def _with(self, settings: Mapping[str, Array | float | str]) -> Columns:
@@ -212,6 +215,7 @@ class Averages:
         """Unless it keeps these groups' level, their intercepts too count only as departures."""
         study, data = self.study, self._with(settings)
         parts = [study.design.matrix(data)[:, list(self.declaration.coefficients)]]
+        parts.append(np.zeros((len(data.rows), len(self.declaration.others))))
         for block, members in zip(self.declaration.blocks, self._members, strict=True):
             new, old = (
                 block.grouping.design.matrix(x)[:, block.columns] @ block.centring
@@ -232,29 +236,32 @@ class Averages:
             found.append(sparse.eye_array(len(known), format="csr")[codes])
         return found
 
-    def _draws(self, size: int, rng: np.random.Generator) -> Draws:
-        found, declaration = self.posterior.sample(size, rng), self.declaration
-        latent = [found[name][None] for name in declaration.coefficients.values()]
-        for block, members in zip(declaration.blocks, self._members, strict=True):
+    def _draws(self, size: int, rng: np.random.Generator) -> Array:
+        """Of the unknowns of a `Predictor`, in columns."""
+        found = self.posterior.sample(size, rng)
+        rows = [found[name][None] for name in self._common]
+        for block, members in zip(self.declaration.blocks, self._members, strict=True):
             effects = found[block.name].T.reshape(len(block.columns), -1, size)
-            latent += [*effects, self._shares @ members @ effects]
-        return Draws(np.vstack(latent), [found[name] for name in declaration.others])
+            rows += [*effects, self._shares @ members @ effects]
+        return np.vstack(rows)
 
     @cached_property
-    def _pilot(self) -> Draws:
+    def _pilot(self) -> Array:
         return self._draws(_DRAWS, np.random.default_rng(0))
 
     @cached_property
-    def _centre(self) -> Draws:
-        latent, others = self._draws(_FOR_CENTRE, np.random.default_rng(2))
-        return Draws(latent.mean(axis=1, keepdims=True), [np.median(x)[None] for x in others])
+    def _centre(self) -> Array:
+        draws = self._draws(_FOR_CENTRE, np.random.default_rng(2))
+        centre = draws.mean(axis=1, keepdims=True)
+        centre[self._others, 0] = np.median(draws[self._others], axis=1)
+        return centre
 
-    def _total(self, rows: Predictor, shares: Array, draws: Draws) -> Array:
-        def of(some: Draws) -> Array:
-            eta = rows.matrix @ some.latent + rows.offset[:, None]
-            return shares @ self.declaration.mean(eta, some.others)
+    def _total(self, rows: Predictor, shares: Array, draws: Array) -> Array:
+        def of(some: Array) -> Array:
+            eta = rows.matrix @ some + rows.offset[:, None]
+            return shares @ self.declaration.mean(eta, list(some[self._others]))
 
-        return np.concatenate([of(draws.at(x)) for x in blocks(draws.latent.shape[1], len(shares))])
+        return np.concatenate([of(draws[:, x]) for x in blocks(draws.shape[1], len(shares))])
 
 
 def _short(value: float | str) -> str:

@@ -87,6 +87,10 @@ class Corrections:
         variance = ((matrix @ self.stretch) * matrix).sum(axis=1) + square
         return np.array([matrix @ self.shift, variance / 2, cube])
 
+    def upward(self, quantities: Loadings) -> Array:
+        """The part of the change in their sds that is from rows which curve upward."""
+        return self._sums(quantities, (2,))[0] / 2
+
     def _sums(self, quantities: Loadings, powers: tuple[int, ...]) -> Array:
         """For each power k, Σ hₖ·xᵏ over the rows, where x is a quantity's correlation with one.
 

@@ -17,7 +17,7 @@ from plainbayes.inference.conditionals.latent_rivals import has_rival
 from plainbayes.inference.conditionals.projection import Loadings, Projection
 from plainbayes.inference.terms import Density, size_of
 from plainbayes.numerics import Array, ArrayFunction, Numbers
-from plainbayes.numerics.emulator import Emulator, Posterior, emulate
+from plainbayes.numerics.emulator import Emulator, Goal, Posterior, emulate
 from plainbayes.numerics.expectation_propagation import (
     Marginals,
     Sites,
@@ -41,7 +41,7 @@ _SPAN, _REACH = 1.3, 6.0
 _PROBES, _SKEWED_PROBES = 64, 16
 # The least share of a correction that is taken to be left, and how a wrong kurtosis and a squared
 # skewness move quantiles. They are set above what quadrature showed on random small models.
-_LEAST_LEFT = 0.3
+_LEAST_LEFT, _LEAST_OF_UPWARD = 0.3, 0.05
 _BY_KURTOSIS, _BY_SKEWNESS = 0.15, 0.1
 # About how many numbers are worked out in a sweep that takes a fifth of a second.
 _FAIR_WORK, _MOST_POINTS = 1e7, 400
@@ -213,7 +213,7 @@ class LatentFit:
 
     def _bias(self) -> Bias:
         """What is left after the corrections, from their size: the series goes on as it began."""
-        variables, sizes, shapes = self.model.block.variables, [], []
+        variables, sizes, curvatures, shapes = self.model.block.variables, [], [], []
         count = -(-_PROBES // len(variables))
         rows = [np.unique(np.linspace(0, size_of([v]) - 1, count, dtype=int)) for v in variables]
         probes = list(map(self._projector, map(take, variables, rows)))
@@ -222,8 +222,9 @@ class LatentFit:
             loadings = Loadings.stacked(
                 [*[x(anchor.points).standardised() for x in probes], skewed]
             )
-            *changes, skewness = anchor.of(loadings)
-            sizes.append(np.abs(changes).max())
+            (shift, stretch, skewness), upward = anchor.of(loadings), anchor.upward(loadings)
+            sizes.append(np.abs([shift, stretch - upward]).max())
+            curvatures.append(np.abs(upward).max())
             # A marginal gets the kurtosis of a bent Normal, which is about its squared skewness.
             misfit = np.abs(anchor.kurtosis(loadings) - skewness**2)
             shapes.append((_BY_KURTOSIS * misfit + _BY_SKEWNESS * skewness**2).max())
@@ -233,7 +234,9 @@ class LatentFit:
         slope, curve = (above - below) / (2 * _SPAN), (above + below) / _SPAN**2
         size = float(max(np.mean(sizes), np.linalg.norm(slope), np.abs(curve).max(initial=0) / 2))
         share = min(_LEAST_LEFT + 3 * np.mean(sizes), 1) if self.anchors[0].is_complete else 1
-        return Bias(share * size, share * size + np.mean(shapes), share * np.abs(logs).max())
+        # Upward curvature is made up for in full, to first order.
+        left = share * size + np.mean(curvatures) * (_LEAST_OF_UPWARD + 3 * np.mean(curvatures))
+        return Bias(left, left + np.mean(shapes), share * np.abs(logs).max())
 
     def _emulate(self, mode: LaplaceFit, prior: LaplaceFit, limit: float) -> None:
         # There is no gain in a fit that is far better than what it is fitted to.
@@ -241,7 +244,8 @@ class LatentFit:
         aim = min(aim, limit / 2, FAIR_ERROR / 2)
         self._tol = aim / 2
         most_points = min(int(_FAIR_WORK / self.model.block.work), _MOST_POINTS)
-        self.emulator = emulate(self._posterior, mode, prior, aim, most_points)
+        goal = Goal(aim, limit - self.bias.moments, most_points)
+        self.emulator = emulate(self._posterior, mode, prior, goal)
         if self.emulator is None:
             self.bias = _UNKNOWN
             return

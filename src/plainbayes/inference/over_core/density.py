@@ -11,6 +11,7 @@ from plainbayes.distributions import Distribution, Pmf
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.inference import narration
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.over_core.hermite_series import by_hermite_series
 from plainbayes.inference.over_core.histogram import POINTS, by_histogram
 from plainbayes.inference.over_core.slices import by_slices, points_in_slices
 from plainbayes.inference.over_core.smoothing import by_smoothing
@@ -55,6 +56,8 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
         slack: float = 1 if are_cheap or core.dims > 3 else 20
         slack = np.inf if core.surrogate else slack
         is_fair = within(min(core.good_enough * slack, core.limit))
+        if not has_discrete:
+            yield Route(partial(by_hermite_series, core, quantity), is_fair)
         yield Route(partial(by_smoothing, core, quantity), is_fair)
     if has_discrete:
         yield Route(partial(by_values, core, quantity), is_good)

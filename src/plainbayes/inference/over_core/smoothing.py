@@ -70,7 +70,8 @@ def smoothed(
     has_peaks = len(core.modes) > 1 or core.dims < len(core.variables)
     # Where each node has a cloud of its own, a few nodes may do.
     is_reduced = source.workspace > 0 and core.integral.is_worth_reducing(core.work_of([source]))
-    rules = chain(core.integral.reduced_rules() if is_reduced else (), core.finer_rules())
+    finer = core.integral.rules_from(core.rule, HERMITE)
+    rules = chain(core.integral.reduced_rules() if is_reduced else (), finer)
     goal = max(2 * core.within_reach, core.good_enough / 2, AIM)
     goal = core.good_enough if is_reduced else core.plan.settings.tol or goal
     node_work = core.work_of([source]) / 5 if is_reduced else core.work
