@@ -126,6 +126,16 @@ def _log_choose_large(n: Numbers, k: Numbers) -> Array:
     return log_rising(n - small + 1, small) - gammaln(small + 1)
 
 
+def _log_orders(k: Numbers, rest: Numbers) -> Array:
+    """log C(k + rest, k). Where the two lie along different axes, only one term needs both."""
+
+    def large(k: Array, rest: Array) -> Array:
+        return _log_choose_large(k + rest, np.minimum(k, rest))
+
+    plain = gammaln(k + rest + 1) - gammaln(k + 1) - gammaln(rest + 1)
+    return repair(plain, k + rest > LARGE, large, k, rest)
+
+
 def log_poisson(k: Numbers, rate: Numbers) -> Array:
     """log(rate^k · exp(−rate) / k!), smooth in k > −1."""
     plain = times_log(k, rate) - rate - gammaln(k + 1)
@@ -144,9 +154,7 @@ def _log_poisson_large(k: Numbers, rate: Numbers) -> Array:
 
 def log_binomial(k: Numbers, rest: Numbers, p: Numbers) -> Array:
     """The log probability of k successes and `rest` failures in any order, smooth in both."""
-    plain = (
-        log_choose(k + rest, np.minimum(k, rest)) + times_log(k, p) + times_log_complement(rest, p)
-    )
+    plain = _log_orders(k, rest) + times_log(k, p) + times_log_complement(rest, p)
     return repair(plain, (k > LARGE) & (rest > LARGE), _log_binomial_large, k, rest, p)
 
 
@@ -158,7 +166,7 @@ def log_binomial_by_odds(k: Numbers, rest: Numbers, odds: Numbers) -> Array:
         return _log_binomial_large(own, other, np.minimum(odds, 1) / (1 + odds))
 
     powers = times(k, np.log1p(np.divide(1, odds))) + rest * np.log1p(odds)
-    plain = log_choose(k + rest, np.minimum(k, rest)) - powers
+    plain = _log_orders(k, rest) - powers
     return repair(plain, (k > LARGE) & (rest > LARGE), large, k, rest, odds)
 
 
