@@ -29,7 +29,7 @@ Shape = tuple[int, ...]
 # What can meet an expression in an operation.
 Operand: TypeAlias = "Expression | ArrayLike"
 # What can pick from a vector: labels, positions, a mask, or one of those for each axis.
-Key: TypeAlias = "Operand | Label | slice"
+Key: TypeAlias = "Operand | Label | slice | tuple[object, ...]"
 
 T = TypeVar("T")
 Part = TypeVar("Part", bound="Expression")

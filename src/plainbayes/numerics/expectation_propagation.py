@@ -84,24 +84,27 @@ class Solved(NamedTuple):
 
 @cache
 def _hermite(order: int, degree: int) -> tuple[Array, Array, Array]:
-    nodes, weights = hermegauss(order)
-    return nodes[:, None], np.log(weights / weights.sum())[:, None], hermevander(nodes, degree).T
+    """The nodes z; columns of their log weights, z and z²/2; and the polynomials at them."""
+    z, weights = hermegauss(order)
+    powers = np.column_stack([np.log(weights / weights.sum()), z, z * z / 2])
+    return z, powers, hermevander(z, degree).T
 
 
 def tilted(
     problem: Problem, columns: Array, sites: Sites, q: Marginals, order: int, degree: int = 2
 ) -> Tilted:
     """By a Gauss-Hermite rule on each predictor's marginal, which is close to the tilted one."""
-    nodes, log_weights, polynomials = _hermite(order, degree)
-    steps = q.sd[:, None] * nodes
-    logs = problem.log_likelihood(q.mean[:, None] + steps, columns) + log_weights
+    nodes, powers, polynomials = _hermite(order, degree)
+    # The nodes' axis is first in memory, where NumPy reduces a short one quickly.
+    x = np.multiply.outer(nodes, q.sd)
+    x += q.mean
     # The site is taken relative to its value at the mean, since its own centre may be far away.
-    gap = q.mean - sites.mean
-    logs += sites.precision[:, None] * steps * (gap[:, None] + steps / 2)
-    top = logs.max(axis=1)
-    sums = polynomials @ np.exp(logs - top[:, None])
-    log_ratio = top + np.log(sums[:, 0]) - sites.log_at(q.mean)
-    return Tilted(log_ratio, np.moveaxis(sums / sums[:, :1], 1, 0))
+    slope, bend = sites.precision * q.sd * np.array([q.mean - sites.mean, q.sd])
+    logs = np.tensordot(powers, [np.ones_like(slope), slope, bend], 1)
+    logs += problem.log_likelihood(x.swapaxes(0, 1), columns).swapaxes(0, 1)
+    logs -= (top := logs.max(axis=0))
+    sums = np.tensordot(polynomials, np.exp(logs, out=logs), 1)
+    return Tilted(top + np.log(sums[0]) - sites.log_at(q.mean), sums / sums[0])
 
 
 def first_sites(problem: Problem, columns: Array, rows: int) -> Sites:

@@ -28,7 +28,7 @@ class GroupIndex:
 
     @cached_property
     def _members(self) -> csc_array:
-        """A 1 for each row at its member. A product with this is ten times quicker than reduceat."""
+        """A 1 for each row at its member. A product with it is ten times as quick as reduceat."""
         from scipy.sparse import csc_array
 
         count = len(self.index)

@@ -116,6 +116,18 @@ def test_an_effect_with_groups_matches_the_same_sum_over_draws(rows):
     assert found.quantile([0.05, 0.5, 0.95]) == pytest.approx(expected, abs=error * change.std())
 
 
+def test_an_effect_with_a_spread_in_its_mean_matches_the_same_sum_over_draws(rows):
+    fit = regress(rows, "lognormal ~ x + (1 | site)", "lognormal")
+    draws, found = fit.posterior.sample(10_000, rng=5), fit.effect("x")
+    places = [fit.model["effects(site)"].labels.index(site) for site in rows.site]
+    eta = draws["effects(site)"][:, places] + np.outer(draws["x"], rows.x)
+    level = np.exp(draws["intercept"] + draws["sigma"] ** 2 / 2) * np.exp(eta).mean(axis=1)
+    change = level * draws["x"]
+    assert found.quantile_error < 0.02
+    expected, error = np.quantile(change, [0.05, 0.5, 0.95]), np.hypot(found.quantile_error, 0.06)
+    assert found.quantile([0.05, 0.5, 0.95]) == pytest.approx(expected, abs=error * change.std())
+
+
 @pytest.mark.parametrize("family", ["lognormal", "zeroinflated", "weibull", "beta"])
 def test_the_mean_that_is_predicted_is_that_of_a_new_outcome(rows, family):
     fit, new = regress(rows, f"{family} ~ x", family), {"x": [1.0]}

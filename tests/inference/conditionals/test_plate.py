@@ -4,6 +4,7 @@ from scipy import special, stats
 from scipy.integrate import quad
 
 import plainbayes as pb
+from plainbayes.inference.conditionals import plate
 
 
 @pytest.mark.parametrize("df", [1.5, 2.2, 2.6])
@@ -16,3 +17,22 @@ def test_a_member_with_a_power_tail_has_its_true_moments(df):
     mean = quad(lambda x: 2 * x * np.tanh(x / 2) * stats.t.pdf(x, df), 0, np.inf)[0]
     assert u.mean()[1] == pytest.approx(mean, abs=1e-6)
     assert u.std()[1] == pytest.approx(np.sqrt(stats.t.var(df) - mean**2), rel=1e-6)
+
+
+def test_many_draws_of_members_follow_the_unknowns_that_they_share(monkeypatch):
+    rng, fits, fit = np.random.default_rng(0), [], plate.fitted_series
+    monkeypatch.setattr(plate, "fitted_series", lambda *x: fits.append(fit(*x)) or fits[-1])
+    wins = rng.binomial(6, special.expit(rng.normal(0.5, 1.5, 80)))
+    m = pb.Model()
+    m.mu, m.sd = pb.Normal(0, 2), pb.HalfNormal(2)
+    m.u = pb.Normal(m.mu, m.sd).each(80)
+    m.y = pb.Binomial(6, special.expit(m.u))
+    draws = m.given(y=wins).sample(5000, rng=1)
+    assert all(fits) and fits
+    # Each draw's place in its own conditional, on a grid, is uniform.
+    grid, member = np.linspace(-12, 16, 561)[:, None], wins.argmax()
+    heights = stats.norm.pdf(grid, draws["mu"], draws["sd"]) * special.expit(grid) ** 6
+    below = np.clip((draws["u"][:, member] - grid) / 0.05 + 0.5, 0, 1)
+    levels = (heights * below).sum(axis=0) / heights.sum(axis=0)
+    assert stats.kstest(levels, "uniform").pvalue > 0.01
+    assert abs(np.corrcoef(levels, draws["sd"])[0, 1]) < 0.04

@@ -47,6 +47,21 @@ def crossed(m):
     return COUNTS, [m.a, m.s, m.t, *m.u, *m.z], density
 
 
+def one_slope(m):
+    """Three unknowns beside a plate, for which quadrature would take seconds."""
+    m.a, m.b, m.s = pb.Normal(0, 2), pb.Normal(0, 2), pb.LogNormal(0, 0.5)
+    m.u = pb.Normal(0, m.s).each(6)
+    m.y = pb.Poisson(np.exp(m.a + m.b * X[:, 0] + m.u[SITE]))
+
+    def density(u):
+        s, eta = np.exp(u[2]), u[0] + X[:, :1] * u[1] + u[3:][SITE]
+        logs = normal(u[:2], 0, 2).sum(0) + normal(u[2], 0, 0.5) + normal(u[3:], 0, s).sum(0)
+        logs += stats.poisson.logpmf(COUNTS[:, None], np.exp(eta)).sum(0)
+        return logs, np.vstack([u[:2], s, u[3:]])
+
+    return COUNTS, [m.a, m.b, m.s, *m.u], density
+
+
 def survival(m):
     m.k, m.a, m.b = pb.LogNormal(0, 1), pb.Flat(), pb.Normal(0, 2).each(6)
     m.y = pb.Weibull(m.k, np.exp(m.a + X[:, :6] @ m.b))
@@ -134,7 +149,9 @@ NOISE = 0.01
 MODELS = pytest.mark.parametrize("build", [logistic, crossed, survival])
 
 
-@pytest.mark.parametrize("build", [logistic, crossed, survival, robust, inflated, shares])
+@pytest.mark.parametrize(
+    "build", [logistic, crossed, one_slope, survival, robust, inflated, shares]
+)
 def test_marginals_are_within_their_stated_errors(build):
     post, quantities, values, weights, _ = solved(build)
     assert any(isinstance(each, Latent) for each in post.solution.plan.conditionals)

@@ -145,7 +145,10 @@ class Averages:
 
         def draw(size: int, places: list[int]) -> Array:
             draws = self._draws(size, rng)
-            totals = [sum(self._total(*x, draws) for x in self._sides(changes[i])) for i in places]
+            totals = [
+                np.sum([self._total(*side, draws) for side in self._sides(changes[i])], axis=0)
+                for i in places
+            ]
             return np.stack([gradients[places] @ draws[: gradients.shape[1]], totals], 1)
 
         linear = self._linear(gradients)

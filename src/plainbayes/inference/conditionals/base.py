@@ -19,9 +19,9 @@ from plainbayes.expressions import (
     as_expression,
 )
 from plainbayes.expressions.calls import is_call, is_constant
+from plainbayes.expressions.workload import blocks
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
-from plainbayes.expressions.workload import blocks
 from plainbayes.numerics import Array
 
 

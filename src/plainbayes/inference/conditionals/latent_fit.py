@@ -71,6 +71,8 @@ class LatentFit:
             upper,
         )
         start = prior._replace(axes=np.diag(np.minimum(prior.spread, 1) / 4))
+        if names:
+            self._choose_order(self._posterior.place(start.centre[:, None])[0])
         mode = self._posterior.mode(start) if names else start
         if not np.isfinite(mode.height):
             return

@@ -37,7 +37,7 @@ from plainbayes.numerics.transforms import guess_on_line
 
 # The priors that a coefficient may have. Any but the first two count as further rows.
 _ON_THE_LINE = Normal, Flat, StudentT, Cauchy, Laplace
-# Quadrature is quick, and exact to six digits, in up to this many dimensions, of which a plate is one.
+# Quadrature is quick, and exact to six digits, in up to this many dimensions. A plate is one.
 _FEW_DIMS = 3
 # In more, its nodes for each dimension, in all, and for a plate's member.
 _NODES_AN_AXIS, _FEWEST_NODES, _MOST_NODES, _NODES_OF_MEMBER = 9, 5000, 1_000_000, 60

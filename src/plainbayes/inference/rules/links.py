@@ -85,7 +85,9 @@ def log_logistic(wins: Array, less_losses: Array, trials: Array, x: Array) -> Ar
     """wins · log p + losses · log(1 − p), where x is the log odds of p."""
     # In place, since this is most of the work of a logistic regression.
     shape = np.broadcast(wins, less_losses, x).shape
-    logs, cost = np.minimum(x, 0, out=np.empty(shape)), np.maximum(x, 0, out=np.empty(shape))
+    logs, cost = (np.empty_like(x, float, shape=shape) for _ in range(2))
+    np.minimum(x, 0, out=logs)
+    np.maximum(x, 0, out=cost)
     logs *= wins
     cost *= less_losses
     logs += cost
