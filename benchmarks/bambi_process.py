@@ -12,24 +12,25 @@ from pathlib import Path
 from regression_formulas import CALLS
 from timing import cpu_so_far, markdown, python, with_mean
 
-# Each problem, with its family's name in Bambi.
-PROBLEMS = {
-    "sleepstudy": "gaussian",
-    "penicillin": "gaussian",
-    "cbpp": "binomial",
-    "quine": "negativebinomial",
-    "owls": "negativebinomial",
-    "epil": "poisson",
-    "salamander": "bernoulli",
-    "toenail": "bernoulli",
-    "contraception": "bernoulli",
-    "fair": "bernoulli",
+# The families that have other names in Bambi.
+FAMILIES = {
+    "normal": "gaussian",
+    "negbinomial": "negativebinomial",
+    "ordinal": "cumulative",
+    "zeroinflated": "zero_inflated_poisson",
 }
 IN_BAMBI = """
 import sys
 import arviz, bambi, pandas
 path, formula, family, draws = sys.argv[1:]
-model = bambi.Model(formula, pandas.read_csv(path), family=family)
+table = pandas.read_csv(path)
+first = table.columns[0]
+formula = formula.replace("~ .", "~ " + " + ".join(table.columns[1:]))
+if family == "cumulative":
+    table[first] = pandas.Categorical(table[first], ordered=True)
+if formula.startswith("censored"):
+    table[table.columns[1]] = table.iloc[:, 1].map({1: "none", 0: "right"})
+model = bambi.Model(formula, table, family=family)
 fit = model.fit(draws=int(draws), tune=int(draws), random_seed=0, progressbar=False)
 print(arviz.summary(fit).to_string())
 """
@@ -45,13 +46,13 @@ def run(data, only=""):
     """A row for each problem whose name holds `only`, from the folder that holds data/."""
     peer = os.environ.get("BAMBI_PYTHON") or (importlib.util.find_spec("bambi") and sys.executable)
     rows = []
-    for name in (name for name in PROBLEMS if only in name):
+    for name in (name for name in CALLS if only in name):
         path, call = data.resolve() / f"data/regression/{name}.csv", CALLS[name]
         command = "-m", "plainbayes", "regress", path, call.formula, "--family", call.family
         python(*command)
         rows.append(row := {"problem": name, "plainbayes": cpu_time(*command)})
         if peer:
-            script = "-c", IN_BAMBI, path, call.formula, PROBLEMS[name]
+            script = "-c", IN_BAMBI, path, call.formula, FAMILIES.get(call.family, call.family)
             python(*script, 10, interpreter=peer)
             row["Bambi"] = cpu_time(*script, 1000, interpreter=peer)
             row["× faster"] = row["Bambi"] / row["plainbayes"]
