@@ -40,9 +40,9 @@ from plainbayes.numerics.cubature import (
 )
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
 from plainbayes.numerics.modes import LaplaceFit, match_moments
-from plainbayes.numerics.tolerances import AIM, FAIR_ERROR, LOG_REMOTE, default_aim
+from plainbayes.numerics.tolerances import AIM, DEPTH, FAIR_ERROR, LOG_REMOTE, default_aim
 
-_COSTLY = 100
+_COSTLY, _DEEPEST = 100, 100.0
 # About how many points the rules take to settle a smooth peak in two, three, and more dimensions.
 _USUAL_POINTS = {2: 1500, 3: 5000, 4: 200_000}
 # In two or three, Hermite rules of so many points often reach the aim.
@@ -55,6 +55,8 @@ class Nodes:
     def __init__(self, values: dict[Expression, Array], log_shares: Array) -> None:
         self.values, self.log_shares = values, log_shares
         self._shared: dict[Expression, Array] = {}
+        # The log shares of the points that were merged into these, and which each became.
+        self._sources = log_shares, np.arange(len(log_shares))
 
     def points(self, block: slice | Array = slice(None)) -> Points:
         return Points({variable: value[block] for variable, value in self.values.items()})
@@ -77,7 +79,16 @@ class Nodes:
         if runs[-1] + 1 == len(runs):
             return self
         logs = log_sum_by_group(self.log_shares, runs, runs[-1] + 1)
-        return Nodes(dict(zip(kept, values, strict=True)), logs)
+        found = Nodes(dict(zip(kept, values, strict=True)), logs)
+        found._sources = self.log_shares, runs
+        return found
+
+    def lightest_shares(self) -> list[Array]:
+        """The part of each share that comes from each of the two deepest fifths of the logs."""
+        logs, runs = self._sources
+        depths = logs.max() - logs
+        fifths = np.ceil(depths * (5 / min(max(depths.max(), DEPTH), _DEEPEST)))
+        return [np.bincount(runs, np.exp(logs) * band) for band in (fifths == 4, fifths > 4)]
 
     def where(self, mask: Array) -> Nodes:
         if mask.all():

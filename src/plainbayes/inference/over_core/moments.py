@@ -217,11 +217,9 @@ def weighted_moments(
     nodes: Nodes, mean: Expression, variance: Expression, about: Expression
 ) -> tuple[Array, Array, Array]:
     """Σ share · mean, the variance about that, and how much more of it lies beyond the nodes."""
-    logs, shape = nodes.log_shares, np.broadcast_shapes(mean.shape, variance.shape)
-    shares, depths = np.exp(logs), logs.max() - logs
+    shape = np.broadcast_shapes(mean.shape, variance.shape)
     # The two lightest bands of nodes show how fast the tail's part in the variance is falling.
-    bands = depths * (5 / min(max(depths.max(), DEPTH), _DEEPEST))
-    weights = np.array([shares, shares * ((bands > 3) & (bands <= 4)), shares * (bands > 4)]).T
+    weights = np.array([np.exp(nodes.log_shares), *nodes.lightest_shares()]).T
     origin: Any = None
     first, second = np.zeros(shape), np.zeros((*shape, 3))
     # The heaviest block goes first, so that sums are taken about a value near the mean.
