@@ -24,13 +24,14 @@ def test_a_surrogate_is_within_its_stated_error():
     (core,) = post.solution.cores
     assert core.surrogate and post.error < 1e-2
     # Right value: a product rule in the logs, on axes that roughly whiten them.
-    draws = np.log([post.sample(200, rng=0)[name] for name in "abcd"])
-    z, weights = np.polynomial.hermite_e.hermegauss(9)
-    index = np.indices((9,) * 4).reshape(4, -1)
+    draws = np.log([post.sample(2000, rng=0)[name] for name in "abcd"])
+    z, weights = np.polynomial.hermite_e.hermegauss(13)
+    index = np.indices((13,) * 4).reshape(4, -1)
     logs = draws.mean(axis=1)[:, None] + np.linalg.cholesky(np.cov(draws)) @ z[index]
-    a, b, c, d = values = np.exp(logs)
-    rates = a + b * np.exp(-c * x[:, None] ** d)
-    heights = k @ np.log(rates) - rates.sum(axis=0) + stats.norm.logpdf(logs).sum(axis=0)
+    values = np.exp(logs)
+    rates = (a + b * np.exp(-c * x[:, None] ** d) for a, b, c, d in np.hsplit(values, 169))
+    heights = np.concatenate([k @ np.log(own) - own.sum(axis=0) for own in rates])
+    heights += stats.norm.logpdf(logs).sum(axis=0)
     shares = softmax(heights + (np.log(weights) + z * z / 2)[index].sum(axis=0))
     many = post.sample(4000, rng=1)
     for name, own in zip("abcd", values, strict=True):
