@@ -105,3 +105,10 @@ def test_a_chance_that_is_zero_is_a_proof(m, likelihood, y):
     m.y = likelihood(m.z)
     with pytest.raises(pb.ImpossibleDataError):
         m.given(z=0, y=y)
+
+
+def test_a_table_without_its_far_tail_proves_nothing():
+    m = pb.Model()
+    m.grams = pb.Poisson(10_000) * 25
+    with pytest.raises(pb.AccuracyError, match="beyond the table of grams"):
+        m.given(m.grams == 25)

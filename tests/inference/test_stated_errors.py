@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, ndtr
+from scipy import stats
+from scipy.special import expit, ndtr, softmax
 
 import plainbayes as pb
 from plainbayes.display.tables import Table
@@ -105,3 +106,14 @@ def test_draws_reach_every_part_of_the_posterior(model):
     post, levels = model(pb.Model()), np.array([1e-4, 1e-3, 0.1, 0.5, 0.9, 0.999, 0.9999])
     shares = (post.sample(200_000, rng=0)["x"][:, None] <= post["x"].quantile(levels)).mean(axis=0)
     assert np.all(abs(shares - levels) < 4 * np.sqrt(levels * (1 - levels) / 200_000))
+
+
+def test_an_edge_that_moves_with_a_count_and_an_amount():
+    m = pb.Model()
+    m.n, m.size = pb.NegativeBinomial(30, 0.5), pb.Gamma(2, rate=100)
+    m.y = pb.Uniform(0, (1 + m.n) * m.size)
+    found = m.given(y=28.23)["n"]
+    # The likelihood cancels the Gamma's power, which leaves an exponential to integrate.
+    n = np.arange(600)
+    shares = softmax(stats.nbinom.logpmf(n, 30, 0.5) - np.log1p(n) - 2823 / (1 + n))
+    assert abs(found.mean() - n @ shares) <= found.error * found.std() < 0.1

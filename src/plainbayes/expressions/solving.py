@@ -156,8 +156,7 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
         if variable.is_discrete and not is_call(side, *ARITHMETIC):
             return None
         if is_even(side) and not is_lower and side.children[0].range[0] < 0:
-            power = side.children[1] if side.children[1:] else 2 - is_call(side, np.abs)
-            reach = _clipped(bound, 0, np.inf) ** (1 / power)
+            reach = _even_root(side, bound)
             ends = [limits_on(variable, sign * side.children[0] < reach) for sign in (1, -1)]
             return None if None in ends else [limit for end in ends for limit in end or ()]
         undone = _undo(side, bound, variable)
@@ -166,6 +165,27 @@ def limits_on(variable: Variable, event: Expression) -> list[Limit] | None:
         side, bound, is_rising = undone
         is_lower = is_lower == is_rising
     return [Limit(bound, is_lower, event.function in (np.less, np.greater))]
+
+
+def roots_of(variable: Variable, side: Expression, bound: Expression) -> list[Expression] | None:
+    """Values of a continuous variable, among which are all that make two expressions equal."""
+    side, bound = (bound, side) if variable in bound.variables else (side, bound)
+    if variable in bound.variables:
+        return None
+    if side is variable:
+        return [bound]
+    if is_even(side) and side.children[0].range[0] < 0:
+        reach = _even_root(side, bound)
+        above, below = (roots_of(variable, side.children[0], end) for end in (reach, -reach))
+        return above and below and above + below
+    undone = _undo(side, bound, variable)
+    return undone and roots_of(variable, *undone[:2])
+
+
+def _even_root(side: Expression, bound: Expression) -> Expression:
+    """The size of the argument at which an even function reaches the bound."""
+    power = side.children[1] if is_call(side, np.power) else 2 - is_call(side, np.abs)
+    return _clipped(bound, 0, np.inf) ** (1 / power)
 
 
 def is_even(side: Expression) -> bool:

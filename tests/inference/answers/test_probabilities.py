@@ -186,3 +186,14 @@ def test_a_narrow_peak_is_followed_while_its_limit_moves_far_away():
     found = post.given(m.a + m.b < -400).log_evidence
     truth = stats.t(3, 0, 0.1).expect(lambda b: stats.t.cdf(-400 - b, 2, 0, 100), epsabs=1e-11)
     assert abs(found - np.log(truth)) <= found.error < 1e-6
+
+
+def test_every_thin_band_of_an_event_is_found():
+    m = pb.Model()
+    m.scale = pb.Gamma(30, rate=3)
+    m.x = pb.Normal(-1, m.scale)
+    m.y = pb.Normal(m.x**2, 0.5)
+    post, gap = m.given(y=36.4), m.x**2 - 36.4
+    by_square, by_limits = post.prob(gap**2 < 0.002**2), post.prob(abs(gap) < 0.002)
+    assert by_square == pytest.approx(by_limits, rel=1e-6)
+    assert by_square == pytest.approx(0.004 * stats.norm.pdf(0, 0, 0.5), rel=1e-3)

@@ -51,7 +51,11 @@ class Fit:
 
     def __init__(self, graph: Graph, evidence: Evidence, skipped: frozenset[str]) -> None:
         self.graph, self.evidence, self.skipped = graph, evidence, skipped
-        self.solution = solve(graph, evidence, skipped)
+        try:
+            self.solution = solve(graph, evidence, skipped)
+        except ImpossibleDataError:
+            _require_whole_tables(graph)
+            raise
         # What the errors of numerical priors add to that of any answer, in standard deviations.
         self.prior_error = sum(map(self._error_from, graph.priors, graph.priors.values()))
         self.bias = self.solution.plan.bias + Bias(*[self.prior_error] * 3)
@@ -114,6 +118,17 @@ class Fit:
                 "which then has no mass there, or keep the parameter valid, as with np.exp."
             )
         return self._others[key]
+
+
+def _require_whole_tables(graph: Graph) -> None:
+    """A table that leaves out its far tails proves nothing to be impossible."""
+    for variable, prior in graph.priors.items():
+        if variable.table is not None and not prior.is_exact and prior.probability_floor:
+            raise AccuracyError(
+                f"The evidence is impossible, or lies beyond the table of {variable}, which leaves "
+                f"out chances under {prior.probability_floor:.1g}. Check the data; or declare the "
+                f"counts that make up {variable}, and name it as an expression in them."
+            ) from None
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from plainbayes.expressions import Expression, Points, Variable, in_order
-from plainbayes.expressions.solving import limits_on
+from plainbayes.expressions.solving import roots_of
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.traits import switches_of
 from plainbayes.numerics import Array
@@ -41,8 +41,8 @@ class Breaks:
             level = max(levels[variable] for variable in event.variables - counts)
             settings = math.prod(len(self.integrand.sums.domains[v].values) for v in counts)
             is_few = settings * math.prod(event.shape) <= _MOST_SWITCHES
-            if limits := limits_on(self.axes[level].variable, event):
-                found[level][0].extend(x.bound for x in limits if is_few or not counts)
+            if roots := roots_of(self.axes[level].variable, *event.children):
+                found[level][0].extend(roots if is_few or not counts else ())
             elif is_few and event.ndim < 2:
                 found[level][1].append(event.children[0] - event.children[1])
         return found

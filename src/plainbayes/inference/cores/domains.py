@@ -122,9 +122,8 @@ class Domains:
                 is_limit = len(term.variables) == 1 and limits_on(variable, term.event)
                 traits |= Traits.NONE if is_limit else Traits.NON_SMOOTH
         edges = (edge.variables for edge in self.integrand.plan.edges if variable in edge.variables)
-        if Traits.NON_SMOOTH in traits or any(
-            len(held & self.windows.keys()) > 1 for held in edges
-        ):
+        # An edge that moves with another unknown leaves stretches of zeros, where a search is lost.
+        if Traits.NON_SMOOTH in traits or any(len(held - self.listed.keys()) > 1 for held in edges):
             return False
         if Traits.OPAQUE not in traits and not self._has_narrow_parts:
             return True
