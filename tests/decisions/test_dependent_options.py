@@ -20,13 +20,14 @@ def schools(tol=None):
     return m, m.given(y=Y)
 
 
-def coefficients(tol=None):
-    """Three coefficients, and their exact posterior."""
+def coefficients(tol=None, count=3):
+    """A few coefficients, and their exact posterior."""
     x, y = np.array([[1, 1, 0], [1, 0.9, 1], [0, 1, 1], [1, 1, 1]]), np.array([2, 3, 2, 3])
+    x = np.hstack([x, np.eye(4)])[:, :count]
     m = pb.Model(tol)
-    m.b = pb.Normal(0, 5).each(3)
+    m.b = pb.Normal(0, 5).each(count)
     m.y = pb.Normal(x @ m.b, 0.5)
-    cov = np.linalg.inv(x.T @ x / 0.25 + np.eye(3) / 25)
+    cov = np.linalg.inv(x.T @ x / 0.25 + np.eye(count) / 25)
     return m.given(y=y)["b"], cov @ x.T @ y / 0.25, cov
 
 
@@ -71,16 +72,26 @@ def test_two_correlated_options_are_exact():
     assert_within_errors([b[0], b[1]], (chances, [loss, loss + gap]))
 
 
-def test_draws_state_an_error_that_holds_and_bow_to_tol():
+def orthants(mean, cov):
+    gaps = [np.delete(np.eye(len(mean)), i, axis=0) - x for i, x in enumerate(np.eye(len(mean)))]
+    normals = [stats.multivariate_normal(g @ mean, g @ cov @ g.T, seed=0) for g in gaps]
+    return [each.cdf(np.zeros(len(mean) - 1)) for each in normals]
+
+
+def test_three_correlated_options_are_integrated():
     b, mean, cov = coefficients()
-    gaps = [np.delete(np.eye(3), i, axis=0) - np.eye(3)[i] for i in range(3)]
-    truth = [stats.multivariate_normal(g @ mean, g @ cov @ g.T).cdf([0, 0]) for g in gaps]
     chances = pb.prob_best(b)
+    assert chances == pytest.approx(orthants(mean, cov), abs=chances.error) and chances.error < 1e-6
+
+
+def test_draws_state_an_error_that_holds_and_bow_to_tol():
+    b, mean, cov = coefficients(count=5)
+    chances, truth = pb.prob_best(b), orthants(mean, cov)
     assert chances == pytest.approx(truth, abs=chances.error) and 1e-4 < chances.error < 1e-2
     assert np.array_equal(chances, pb.prob_best(b))
-    assert pb.prob_best(coefficients(tol=1e-3)[0]).error <= 1e-3
+    assert pb.prob_best(coefficients(1e-3, 5)[0]).error <= 1e-3
     with pytest.raises(pb.AccuracyError, match="Raise tol"):
-        pb.prob_best(coefficients(tol=1e-6)[0])
+        pb.prob_best(coefficients(1e-6, 5)[0])
 
 
 def test_a_hopeless_option_is_not_called_impossible():

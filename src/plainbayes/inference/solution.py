@@ -16,10 +16,12 @@ from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Call, Expression, Variable, in_order
 from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Conditional
+from plainbayes.inference.conditionals.base import Conditional, picks_of
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
+from plainbayes.inference.conditionals.plate import Plate
+from plainbayes.inference.conditionals.plate_expressions import LogIntegrals
 from plainbayes.inference.cores.coordinates import has_power_tails
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.network import whole_network
@@ -30,7 +32,7 @@ from plainbayes.inference.over_core.moments import weighted_moments
 from plainbayes.inference.plan import Plan, Settings, connected
 from plainbayes.inference.rules import simplify, split_vectors
 from plainbayes.inference.rules.subtotals import is_wide, narrow_tables, with_subtotals
-from plainbayes.inference.terms import Indicator, is_density_of, variables_of
+from plainbayes.inference.terms import Indicator, edges_of, is_density_of, variables_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Numbers
 from plainbayes.numerics.cubature import HERMITE
@@ -143,10 +145,13 @@ class Solution:
                 found |= own
         return found
 
-    def unfolded(self, expressions: list[Expression]) -> tuple[Plan, list[Expression], list[Core]]:
+    def unfolded(
+        self, expressions: list[Expression], keeps_plates: bool = False
+    ) -> tuple[Plan, list[Expression], list[Core]]:
         """A new plan for just the part of the posterior that the expressions depend on.
 
-        Also the expressions in that plan's unknowns, and the cores that went into it.
+        Also the expressions in that plan's unknowns, and the cores that went into it. If it
+        `keeps_plates`, their members have distributions, by which rules can remove them again.
         """
         base = self.plan
         plan = Plan(Settings(base.settings.tol, base.settings.skipped))
@@ -156,9 +161,13 @@ class Solution:
         )
         plan.bias = base.bias
         done: set[Variable] = set()
+        gone: set[Expression] = set()
         while conditional := self.first_eliminated(variables_of(expressions + plan.terms) - done):
-            changes = conditional.unfold(expressions + plan.terms, base, plan)
             done.update(conditional.variables)
+            if not keeps_plates and (own := self._undo(conditional, expressions, plan)):
+                gone |= own
+                continue
+            changes = conditional.unfold(expressions + plan.terms, base, plan)
             if changes:
                 expressions = [expression.substitute(changes) for expression in expressions]
                 plan.substitute(changes)
@@ -166,11 +175,40 @@ class Solution:
         cores = [core for core in self.cores if not used.isdisjoint(core.variables)]
         ancestors = [variable for core in cores for variable in core.variables]
         plan.unknowns = dict.fromkeys([*ancestors, *reversed(plan.unknowns)])
-        plan.terms += [term for core in cores for term in core.terms]
+        plan.terms += [term for core in cores for term in core.terms if term not in gone]
         plan.edges += [edge for edge in base.edges if edge.variables <= set(ancestors)]
         split_vectors(plan)
         narrow_tables(plan)
         return plan, [with_subtotals(plan, plan.expand(e)) for e in expressions], cores
+
+    def _undo(
+        self, plate: Conditional, expressions: list[Expression], into: Plan
+    ) -> set[Expression]:
+        """Put a plate's own terms back, if all its members are needed; and give their integral.
+
+        That integral is a core's term, which the members' distributions would only divide out.
+        """
+        if not isinstance(plate, Plate) or plate.variable.is_discrete:
+            return set()
+        group, terms, expand = plate.variable, plate.terms, self.plan.expand
+        picks = picks_of(group, expressions + into.terms)
+        if picks and len({i for pick in picks for i in pick.positions.flat}) < len(group):
+            return set()
+        found: set[Expression] = {
+            term
+            for core in self.cores
+            for term in core.terms
+            if isinstance(term, LogIntegrals) and term.terms is terms
+        }
+        if found:
+            into.declare(group, self.plan.expand_distribution(terms.prior))
+            into.edges += [edge for term in terms.stated[1:] for edge in edges_of(expand(term))]
+            into.terms += [expand(term) for term, _ in terms.rows[1:]]
+        return found
+
+    def dims_of(self, expressions: list[Expression]) -> int:
+        """How many continuous unknowns a core over all that they depend on would have."""
+        return sum(not variable.is_discrete for variable in self.unfolded(expressions)[0].unknowns)
 
     def aim_within(self, cores: list[Core], plan: Plan) -> float | None:
         """A question aims as high as the posterior did, unless it adds many dimensions."""
@@ -185,7 +223,9 @@ class Solution:
         Its error may be up to `limit`, where that is more than the posterior's may be.
         """
         written = event
-        plan, (event, *expressions), cores = self.unfolded([self._as_gaps(event), *expressions])
+        plan, (event, *expressions), cores = self.unfolded(
+            [self._as_gaps(event), *expressions], keeps_plates=not expressions
+        )
         aim, log_before = self.aim_within(cores, plan), sum(core.log_total for core in cores)
         if _may_lose_mass(plan, cores):
             log_before = Solution(plan.copy(), aim).log_total

@@ -54,7 +54,10 @@ class LaplaceFit(NamedTuple):
         return self.place(np.kron(np.eye(len(self.centre)), distances))
 
     def whiten(self, points: Array) -> Array:
-        return np.linalg.solve(self.axes, points - self.centre[:, None])
+        try:
+            return np.linalg.solve(self.axes, points - self.centre[:, None])
+        except np.linalg.LinAlgError:  # rounding flattened it, so any point is infinitely far off
+            return np.full(points.shape, np.inf)
 
     def triangular(self) -> LaplaceFit:
         """The same Gaussian, with coordinate i depending on the first i + 1 axes alone."""

@@ -43,6 +43,7 @@ from plainbayes.inference.over_core.smoothing import smoothed
 from plainbayes.inference.over_core.tables import tables_of_members
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.inference.terms import LogDensity, may_be_invalid
+from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array
 from plainbayes.numerics.group_index import GroupIndex
@@ -179,7 +180,10 @@ def by_smoothing(average: Average) -> Approximation[Distribution]:
         is_multimodal,
     )
     source = MemberMoments(terms, draw, each)
-    return smoothed(core, source, source.cloud, average.quantity.range, distribution.shape)
+    has_kinks = any(is_rough(as_expression(value)) for value in distribution.parameters)
+    return smoothed(
+        core, source, source.cloud, average.quantity.range, distribution.shape, has_kinks
+    )
 
 
 def member_tables(average: Average) -> Approximation[Distribution]:

@@ -141,7 +141,7 @@ class Average:
             core, parts = self.solution.core_for([mean, variance] + [source] * (source is not None))
             return core, ConditionalDistribution(None, *parts)
         core, parameters = self.solution.core_for(list(distribution.parameters))
-        remaining = iter(parameters)
+        core, remaining = core.with_breaks_of(*parameters), iter(parameters)
         moved = distribution.map_parameters(lambda *_: next(remaining))
         return core, ConditionalDistribution.of(substituted(moved, dict(parameters_in_logs(moved))))
 

@@ -67,7 +67,7 @@ def contest_given_parents(origin: Origin, with_losses: bool) -> Conditioned | No
         laws.append(law)
     are_counts = all(law.distribution.is_discrete for law in laws)
     has_sources = any(law.source is not None for law in laws)
-    if not are_counts and (has_sources or _dims_of(solution, inputs_of(laws)) > _MOST_DIMS):
+    if not are_counts and (has_sources or solution.dims_of(inputs_of(laws)) > _MOST_DIMS):
         return None
     core, laws = on_one_core(solution, laws)
     moved = inputs_of(laws)
@@ -115,11 +115,6 @@ def _with_parents_kept(origin: Origin) -> tuple[Solution, set[Source]]:
     if keep and is_as_written and dims <= _MOST_DIMS:
         solution = fit.solution_with(origin.new, keep)
     return solution, members_share(solution, origin.expression)
-
-
-def _dims_of(solution: Solution, expressions: list[Expression]) -> int:
-    plan, _, _ = solution.unfolded(expressions)
-    return sum(not variable.is_discrete for variable in plan.unknowns)
 
 
 def _likely_values(marginals: list[Distribution]) -> Array:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property, partial
+from itertools import combinations
 
 import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.contest import Standings, standings_of
-from plainbayes.errors import AccuracyError
+from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Expression, Stack, Variable
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.layout import compare_loosely
@@ -17,16 +19,20 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.vectors import Position
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.conditional_contests import contest_given_parents
+from plainbayes.inference.answers.corners import is_worth_cases, wins
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.origins import Origin
 from plainbayes.inference.answers.probabilities import chance
 from plainbayes.inference.answers.sums import marginal_of
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.log_joint import never_tie
 from plainbayes.inference.over_core.expectation import NodeFunction, expectation
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
+from plainbayes.numerics.cubature import SOBOL
+from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
 
 # Draws beat no error that is under this, so they are not tried.
 _ERROR_OF_DRAWS = 2e-3
@@ -47,8 +53,10 @@ class Contest:
     def standings(self) -> Standings:
         """The first result that is good enough, or else the best that is allowed."""
         limit, is_good = self.tol or WORST_ERROR, within(self.tol or _ERROR_OF_DRAWS)
-        order = by_shared_parents, by_their_gap, by_enumeration, by_draws
-        routes = (Route(partial(find, self), is_good) for find in order)
+        order = by_shared_parents, by_their_gap, by_winner, by_nodes
+        routes = [Route(partial(find, self), is_good) for find in order]
+        fair = self.tol or FAIR_ERROR
+        routes.append(Route(partial(by_draws, self), is_good, lambda error: error > fair))
         found = most_accurate(routes, self.solution.plan.settings.skipped).best
         if found is None or found.error > limit:
             raise self._refusal(np.inf if found is None else found.error)
@@ -89,11 +97,12 @@ class Contest:
         of: list[Expression],
         work: int | None = None,
         most_nodes: float = np.inf,
+        is_smooth: bool = True,
     ) -> Approximation[Standings]:
         """The expectation over a core of the chances and losses `at` its nodes."""
         units = np.array([[1.0], [self.unit]])
         (chances, losses), error = expectation(
-            core, at, of, units=units, work=work, most_nodes=most_nodes
+            core, at, of, units=units, work=work, most_nodes=most_nodes, is_smooth=is_smooth
         )
         error = max(error, core.error, self.solution.error, abs(chances.sum() - 1))
         return self.rated(
@@ -141,12 +150,52 @@ def by_shared_parents(contest: Contest) -> Approximation[Standings] | None:
     return None if found is None else contest.averaged(*found)
 
 
-def by_enumeration(contest: Contest) -> Approximation[Standings] | None:
-    """Discrete unknowns take every setting in turn."""
-    if not contest.vector.is_all_discrete:
+def by_winner(contest: Contest) -> Approximation[Standings] | None:
+    """A few options win by events. Each falls short by the mean of the greatest less its own."""
+    solution, options = contest.solution, contest.options
+    if not is_worth_cases(solution, contest.vector):
         return None
-    core, (vector,) = contest.solution.core_for([contest.vector])
-    return contest.averaged(core, lambda points, _: _outcomes(points[vector]), [vector])
+    if not all(never_tie(*pair) for pair in combinations(options, 2)):
+        return None
+    if contest.with_losses and not _has_variance(contest.marginals):
+        return None
+    chances, tops, errors = np.zeros((3, contest.size))
+    for i, option in enumerate(options):
+        kept = [option] * contest.with_losses
+        with suppress(ImpossibleDataError):
+            given, moved, log_chance = solution.given(wins(options, i), kept)
+            chances[i], errors[i] = max(np.exp(log_chance), TINY), given.error + solution.error
+            for top in map(PosteriorQuery(given).marginal, moved):
+                tops[i], errors[i] = top.mean(), errors[i] + top.error * top.std() / contest.unit
+    error = float(max(chances @ errors, abs(chances.sum() - 1)))
+    chances /= chances.sum()
+    if not contest.with_losses:
+        return contest.rated(Standings(chances, tops, error, 0.0))
+    centres = contest.marginals.mean()
+    losses = np.maximum(chances @ tops - centres, 0)
+    spread = contest.unit + float(chances @ np.abs(tops - chances @ tops))
+    loss_error = error * spread + contest.marginals.error * contest.unit
+    return contest.rated(Standings(chances, losses, error, loss_error))
+
+
+def by_nodes(contest: Contest) -> Approximation[Standings] | None:
+    """Discrete unknowns take every setting in turn, and many continuous ones their Sobol points."""
+    solution, vector = contest.solution, contest.vector
+    core, *others = {solution.core_of.get(variable) for variable in vector.variables}
+    is_dense = core is not None and not others and core.rule.method == SOBOL
+    if not (vector.is_all_discrete or is_dense):
+        return None
+    if is_dense and contest.with_losses and not _has_variance(contest.marginals):
+        return None
+    core, (vector,) = solution.core_for([vector])
+    found = contest.averaged(
+        core,
+        lambda points, _: _outcomes(points[vector]),
+        [vector],
+        is_smooth=vector.is_all_discrete,
+    )
+    # That an option won at no node does not prove that it cannot.
+    return found if vector.is_all_discrete or found.value.chances.all() else None
 
 
 def by_draws(contest: Contest) -> Approximation[Standings] | None:

@@ -19,8 +19,7 @@ from plainbayes.inference.solution import Solution
 # An event, and the parts of an expression that it makes known.
 Case = tuple[Expression, dict[Expression, Expression]]
 
-# The members of a vector that are worth a case each, if they are coupled and if they are not.
-_MOST_COUPLED, _MOST_APART = 3, 8
+_MOST_MEMBERS, _MOST_DIMS = 8, 3
 
 
 def smooth_cases(solution: Solution, expression: Expression) -> list[Case]:
@@ -44,13 +43,23 @@ def _contest(solution: Solution, node: Expression) -> list[tuple[Expression, Exp
     pick: Any = node.operation if isinstance(node, Total) else getattr(node, "function", None)
     if pick not in FOR_ALL or len(contenders := _contenders(solution, node, pick)) < 2:
         return []
+    return [(wins(contenders, i, pick), x) for i, x in enumerate(contenders)]
 
-    def wins(i: int) -> Expression:
-        """A tie goes to the earlier."""
-        rivals = ((FOR_ALL[pick][j < i], x) for j, x in enumerate(contenders) if j != i)
-        return reduce(operator.and_, [Call.of(loses, x, contenders[i]) for loses, x in rivals])
 
-    return [(wins(i), x) for i, x in enumerate(contenders)]
+def wins(contenders: list[Expression], i: int, pick: np.ufunc = np.maximum) -> Expression:
+    """The event that this one is picked. A tie goes to the earlier."""
+    rivals = ((FOR_ALL[pick][j < i], x) for j, x in enumerate(contenders) if j != i)
+    return reduce(operator.and_, [Call.of(loses, x, contenders[i]) for loses, x in rivals])
+
+
+def is_worth_cases(solution: Solution, vector: Expression) -> bool:
+    """Whether each case has a small integral. In a large one, Sobol points take a kink as it is."""
+    if len(vector) > _MOST_MEMBERS:
+        return False
+    loose = [v for v in vector.variables if isinstance(solution.first_eliminated([v]), Closed)]
+    # In each case, those with a closed form leave only the winner.
+    saved = max(sum(math.prod(variable.shape) for variable in loose) - 1, 0)
+    return solution.dims_of([vector]) - min(saved, len(vector) - 1) <= _MOST_DIMS
 
 
 def _contenders(solution: Solution, node: Expression, pick: np.ufunc) -> list[Expression]:
@@ -59,11 +68,5 @@ def _contenders(solution: Solution, node: Expression, pick: np.ufunc) -> list[Ex
     if not isinstance(node, Total) or node.operation is not pick or node.children[0].ndim != 1:
         return [node]
     (vector,) = node.children
-    coupled = sum(
-        math.prod(variable.shape)
-        for variable in vector.variables
-        if not isinstance(solution.first_eliminated([variable]), Closed)
-    )
-    if len(vector) > (_MOST_COUPLED if coupled > 1 else _MOST_APART):
-        return [node]
-    return [take(vector, i) for i in range(len(vector))]
+    is_split = is_worth_cases(solution, vector)
+    return [take(vector, i) for i in range(len(vector))] if is_split else [node]

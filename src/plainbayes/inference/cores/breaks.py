@@ -72,16 +72,18 @@ class Breaks:
         return np.where(np.abs(u[1] - u[0]) < scale, u, np.nan).reshape(-1, outer.shape[1]).T
 
     @cached_property
-    def _flanks(self) -> list[Array]:
-        """Each unknown on either side of each peak, given earlier ones: of shape (2, peaks, 1)."""
+    def _around_peaks(self) -> Array:
+        """For each axis, a row of the peaks' centres, and one for either side of them."""
         centres = np.array([peak.centre for peak in self.peaks]).T
         widths = np.array([peak.triangular().axes.diagonal() for peak in self.peaks]).T
-        points, _ = self.integrand.coordinates.place(centres)
-        sides = np.array([[-4], [4]])
-        return [
-            axis.place(centre + sides * width, points)[0][..., None]
-            for axis, centre, width in zip(self.axes, centres, widths, strict=True)
-        ]
+        return np.stack([centres, centres - 4 * widths, centres + 4 * widths], axis=1)
+
+    @cached_property
+    def _flanks(self) -> list[Array]:
+        """Each unknown on either side of each peak, given earlier ones: of shape (2, peaks, 1)."""
+        points, _ = self.integrand.coordinates.place(self._around_peaks[:, 0])
+        pairs = zip(self.axes, self._around_peaks[:, 1:], strict=True)
+        return [axis.place(u, points)[0][..., None] for axis, u in pairs]
 
     def _rows(self, expression: Expression, points: Points, count: int) -> Array:
         """Its value in each of its rows, at each setting of its discrete unknowns."""
@@ -105,7 +107,9 @@ class Breaks:
             x if len(outer) else np.interp(np.arange(0, len(x) - 1, 1 / 32), np.arange(len(x)), x)
             for x in (_NEAR, _WIDE)
         )
-        grid = np.sort(np.hstack([centre[:, None] + scale * near, np.tile(wide, (count, 1))]))
+        # The peaks may lie in bands that are far too thin for those grids to find.
+        fixed = np.append(wide, self._around_peaks[len(outer)])
+        grid = np.sort(np.hstack([centre[:, None] + scale * near, np.tile(fixed, (count, 1))]))
         values = at(grid.ravel(), np.arange(count).repeat(grid.shape[1])).reshape(-1, grid.shape[1])
         rows = len(values) // count
         found = crossings(

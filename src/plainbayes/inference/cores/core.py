@@ -23,7 +23,7 @@ from plainbayes.inference.cores.mode_search import search_modes
 from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
-from plainbayes.inference.traits import Traits, switches_of
+from plainbayes.inference.traits import Traits, is_rough, switches_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.budget import SECOND, Budget
@@ -426,14 +426,21 @@ class Core:
         is_respected = lower <= np.nanmin(values) and np.nanmax(values) <= upper
         return (float(lower), float(upper)) if is_respected else quantity.range
 
-    def with_breaks_of(self, quantity: Expression) -> Core:
-        """The same core, with rules whose panels also end where the quantity is not smooth."""
-        known = {switch.signature for term in self.terms for switch in switches_of(term)}
-        if (own := switches_of(quantity)) and all(switch.signature in known for switch in own):
+    def with_breaks_of(self, *quantities: Expression) -> Core:
+        """The same core; in one or two dimensions, with panels that end where these are rough."""
+        rough = [each for each in quantities if 0 < self.dims <= 2 and is_rough(each)]
+        known = {x.signature for term in self.terms for x in switches_of(term)} if rough else ()
+        markers = [
+            Marker(each)
+            for each in rough
+            if not (own := switches_of(each)) or any(x.signature not in known for x in own)
+        ]
+        if not markers:
             return self
-        plan, marker = self.plan.copy(), Marker(quantity)
-        plan.note_traits(marker)
-        return Core(plan, self.variables, [*self.terms, marker], self.aim, self.modes)
+        plan = self.plan.copy()
+        for marker in markers:
+            plan.note_traits(marker)
+        return Core(plan, self.variables, [*self.terms, *markers], self.aim, self.modes)
 
     @cached_property
     def tails(self) -> Tails:

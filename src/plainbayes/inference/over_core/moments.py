@@ -59,8 +59,7 @@ def begin_moments(
     if _crosses_a_pole(core, mean):
         return True, lambda: Moments(np.full((), np.nan), np.full((), np.nan), core.error)
     mean = without_overflow(mean)
-    if 0 < core.dims <= 2 and is_rough(mean):
-        core = core.with_breaks_of(mean)
+    core = core.with_breaks_of(mean)
     rises, falls, spreads = _divergences(core, mean, variance, about.range)
     limits = np.where(rises, np.where(falls, np.nan, np.inf), -np.inf)
     if np.all(rises | falls):

@@ -48,8 +48,13 @@ def smoothed(
     cloud: Cloud,
     within: tuple[float, float],
     shape: tuple[int, ...],
+    has_kinks: bool = False,
 ) -> Approximation[Distribution]:
-    """The density of each row of a cloud that is computed from `source`, and the largest error."""
+    """The density of each row of a cloud that is computed from `source`, and the largest error.
+
+    It `has_kinks` in the core's unknowns if `source` shows them, or holds them out of sight.
+    """
+    has_kinks |= is_rough(source)
     rows = shape[0] if shape else 1
     if rows > MAX_GROUP_DENSITIES:
         raise LimitError(
@@ -93,7 +98,7 @@ def smoothed(
             has_stalled &= rule.method not in (SOBOL, REDUCED)
             if not is_reduced or _IN_SPREADS * error > goal:
                 closeness = min(closeness * _CLOSER, 4)
-            if is_rough(source) or is_reduced:
+            if has_kinks or is_reduced:
                 # The rule's own error, at a kink or with few nodes, does not show in the spectrum.
                 if others is None and rule.method == REDUCED:
                     continue
@@ -113,7 +118,7 @@ def smoothed(
                 break
     assert best is not None
     # Past a kink the spectrum falls slowly, so more of it lies beyond the cut.
-    least *= 1.0 if core.integrand.is_analytic and not is_rough(source) else _AT_KINK
+    least *= 1.0 if core.integrand.is_analytic and not has_kinks else _AT_KINK
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
     density = Gridded(flat, STEP / fineness, best.reshape(*shape, -1))
     return Approximation(density, max(_IN_SPREADS * least, core.error))

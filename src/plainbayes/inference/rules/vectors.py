@@ -35,7 +35,7 @@ from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import TINY
 
-_FEW_MEMBERS = 3
+_FEW_MEMBERS, _SHORT = 3, 8
 
 
 def unpack_vector(plan: Plan, variable: Variable) -> None:
@@ -150,6 +150,15 @@ def split_if_used_singly(plan: Plan, variable: Variable) -> bool:
     if own is None or own.distribution.event_shape or not picks:
         return False
     return not any(pick.shape for pick in picks) and split_vector(plan, variable)
+
+
+def split_if_one_is_used(plan: Plan, variable: Variable) -> bool:
+    """A plate would integrate every member of a short group, to save the core only one unknown."""
+    if variable.ndim != 1 or variable.shape[0] > _SHORT or variable.is_discrete:
+        return False
+    own, others = plan.uses(variable)
+    used = {i for pick in picks_of(variable, others) or () for i in pick.positions.flat}
+    return own is not None and len(used) == 1 and split_vector(plan, variable)
 
 
 def split_vector(plan: Plan, variable: Variable) -> bool:
