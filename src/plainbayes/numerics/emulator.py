@@ -14,7 +14,7 @@ from scipy.special import softmax
 from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.cubature_rules import kronecker_uniforms
 from plainbayes.numerics.modes import LaplaceFit, climb
-from plainbayes.numerics.response_surface import TEMPERING, Regression, basis, exponents
+from plainbayes.numerics.response_surface import TEMPERING, Regression, basis, exponents, polynomial
 from plainbayes.numerics.tolerances import FAIR_ERROR, HUGE
 from plainbayes.numerics.transforms import from_line, to_line
 
@@ -213,7 +213,8 @@ def _ceiling(x: Array, logs: Array, degree: int) -> ArrayFunction:
     """A rough polynomial that lies well above these values, all over the box."""
     coefficients = Regression(x, 0 * logs, degree, logs).coefficients(logs)
     margin = 1 + 3 * np.abs(logs - coefficients @ basis(x, degree)).max()
-    return lambda x: coefficients @ basis(x, degree) + margin
+    fit = polynomial(coefficients, len(x), degree)
+    return lambda x: fit(x) + margin
 
 
 class Emulator:
@@ -260,7 +261,7 @@ class Emulator:
                 break
             self.points, x = values[:, chosen], self._candidates[:, chosen]
             self.regression = Regression(x, logs + log_priors[chosen], degree, logs)
-            self._of_logs = self.regression.coefficients(logs)
+            self._fit = polynomial(self.regression.coefficients(logs), dims, degree)
             if degree <= _DEGREES[1]:
                 self._ceiling = _ceiling(x, logs, degree)
             if degree == _DEGREES[1]:
@@ -278,11 +279,15 @@ class Emulator:
     @property
     def work(self) -> int:
         """About how many numbers a fitted function works out at one point."""
-        return 2 * len(self._of_logs)
+        return 2 * len(exponents(len(self.points), self.regression.degree))
+
+    @property
+    def work_of_likelihood(self) -> int:
+        return 2 * len(exponents((len(self.points) + 1) // 2, self.regression.degree))
 
     def _within(self, x: Array) -> Array:
         """The fit gives no weight to points with no mass, and there it may swing without limit."""
-        return np.minimum(self._of_logs @ basis(x, self.regression.degree), self._ceiling(x))
+        return np.minimum(self._fit(x), self._ceiling(x))
 
     def error_of(self, values: Array) -> Array:
         """The posterior root mean square error of the fit to values at the `points`."""

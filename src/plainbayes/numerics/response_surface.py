@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 
 # A point counts by its posterior density to this power, so that the tails are fitted too.
 TEMPERING = 1 / 6
@@ -34,6 +34,23 @@ def basis(x: Array, degree: int) -> Array:
         values = np.polynomial.chebyshev.chebvander(coordinate, degree)
         products *= np.moveaxis(values, -1, 0).reshape(degree + 1, *coordinate.shape)[own]
     return products
+
+
+def polynomial(coefficients: Array, dims: int, degree: int) -> ArrayFunction:
+    """One polynomial, as a matrix between the bases of two halves of the coordinates.
+
+    Those are far shorter than the whole basis.
+    """
+    half = dims // 2
+    if not half:
+        return lambda x: coefficients @ basis(x, degree)
+    first, second = (
+        np.unique(powers, axis=0, return_inverse=True)[1].ravel()
+        for powers in np.hsplit(exponents(dims, degree), [half])
+    )
+    matrix = np.zeros((first.max() + 1, second.max() + 1))
+    matrix[first, second] = coefficients
+    return lambda x: (matrix @ basis(x[half:], degree) * basis(x[:half], degree)).sum(axis=0)
 
 
 class Regression:

@@ -76,8 +76,11 @@ class Latent(Conditional):
     def __init__(self, fit: LatentFit) -> None:
         self.fit, self.model, self.variables = fit, fit.model, fit.model.block.variables
         self.work = self.model.block.work if self.model.hyperparameters else self.model.rows
+        work = fit.emulator.work_of_likelihood if fit.emulator else 0
         self.log_integral = Sealed(
-            self._emulated("log Z", (), fit.log_integral),
+            Emulated(
+                "log Z", cache(fit.log_integral), (), work, *self.model.hyperparameters
+            ).folded(),
             lambda: narration.marginal_likelihood(
                 listed(in_order(self.variables)), self.model.hyperparameters
             ),

@@ -351,6 +351,7 @@ class Core:
         is_costly = self.work > _COSTLY and self.integral.is_worth_reducing(self.work)
         is_costly |= self.dims > 3 or self.integral.is_cut_short or bool(self.surrogate)
         fair = min(10 * max(self.within_reach, 1e-4), FAIR_ERROR) if is_costly else AIM
+        fair = max(fair, self.plan.bias.quantiles / 3)
         return self.plan.settings.tol or min(max(2 * self.within_reach, fair), self.limit)
 
     @property

@@ -24,7 +24,7 @@ from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import Traits, is_rough
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule, weighted_quantiles
+from plainbayes.numerics.cubature import LATTICE, NESTED, SOBOL, QuadratureRule, weighted_quantiles
 from plainbayes.numerics.modes import climb
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.tail_decay import tail_decay
@@ -203,7 +203,10 @@ def _settled(
         # Where the tail counts, finer rules would only chase it.
         return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > slight, np.inf, units)
 
-    figures, error, rule = core.refine(measure, [mean, variance], is_smooth=not is_rough(mean))
+    # Sobol points reach a heavy tail by chance, so a lone quantity does better with its own rule.
+    has_other_way = core.rule.method == SOBOL and not (is_bounded or mean.shape or variance.shape)
+    most = 2 * len(core.rule.shares) if has_other_way else np.inf
+    figures, error, rule = core.refine(measure, [mean, variance], most, not is_rough(mean))
     is_doubtful = (beyond[rule] > slight) | (error > core.limit and figures.ndim == 1)
     return (
         figures,
@@ -302,7 +305,7 @@ def _tilted(
     if is_rough:
         plan.settings = plan.settings._replace(tol=0.1, slack=0.0)
     try:
-        tilted = Core(plan, core.variables, terms, core.aim, core.modes)
+        tilted = Core(plan, core.variables, terms, core.aim)
     except ImproperError:
         return None
     nodes = tilted.nodes(tilted.rule, log_square.variables)
