@@ -270,8 +270,9 @@ class Emulator:
                 is_near = roof > (logs + log_priors[chosen]).max() - _DEPTH
             guesses = self._within(self._candidates) + log_priors
             shares = softmax(guesses + log_widths)
-            heavy = shares > 1e-3 / len(shares)
-            self._spread = self.regression.spread(self._candidates[:, heavy], shares[heavy])
+            # A systematic sample, in which a light candidate stands for several.
+            hits = np.diff(np.floor(_CANDIDATES * shares.cumsum() + 0.5), prepend=0) / _CANDIDATES
+            self._spread = self.regression.spread(self._candidates[:, hits > 0], hits[hits > 0])
             self.error = float(self.error_of(logs)) if degree > _DEGREES[0] else np.inf
             self.spills = np.where(reaches, 0, is_on_rim @ shares)
         self.error += self.spills.sum()

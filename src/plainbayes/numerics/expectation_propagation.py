@@ -74,12 +74,17 @@ class Tilted(NamedTuple):
 
 
 class Solved(NamedTuple):
-    """A `log_total` is NaN where the sweeps did not converge."""
+    """Where the sweeps did not converge, the `rough_total` is the log total at the last."""
 
     sites: Sites
     mean: Array
     sd: Array
-    log_total: Array
+    rough_total: Array
+    has_converged: Array
+
+    @property
+    def log_total(self) -> Array:
+        return np.where(self.has_converged, self.rough_total, np.nan)
 
 
 @cache
@@ -148,6 +153,7 @@ def propagate(problem: Problem, columns: Array, start: Sites, order: int, tol: f
     sites, count = Sites(start.precision.copy(), start.shift.copy()), len(columns)
     mean, sd, last_step = np.zeros((3, *sites.precision.shape))
     log_total, damping, live = np.full(count, np.nan), np.ones(count), np.arange(count)
+    has_converged = np.zeros(count, bool)
     for sweep in range(_MOST_SWEEPS):
         own = sites.at(live)
         q = problem.marginals(own, columns[live])
@@ -155,7 +161,7 @@ def propagate(problem: Problem, columns: Array, start: Sites, order: int, tol: f
         step = (q.mean - mean[:, live]) / q.sd * (sweep > 0)
         moved = np.maximum(np.abs(step), np.abs(sd[:, live] / q.sd - 1)).max(axis=0)
         is_done = moved < tol * damping[live]
-        log_total[live] = np.where(is_done, q.log_total + log_ratio.sum(axis=0), np.nan)
+        log_total[live], has_converged[live] = q.log_total + log_ratio.sum(axis=0), is_done
         mean[:, live], sd[:, live] = q.mean, q.sd
         earlier = last_step[:, live]
         is_swinging = (step * earlier).sum(axis=0) < -0.5 * (earlier**2).sum(axis=0)
@@ -166,7 +172,7 @@ def propagate(problem: Problem, columns: Array, start: Sites, order: int, tol: f
             whole[:, live] = np.where(goes_on, old + damping[live] * (new - old), old)
         if not len(live := live[goes_on]):
             break
-    return Solved(sites, mean, sd, log_total)
+    return Solved(sites, mean, sd, log_total, has_converged)
 
 
 def _matched(sites: Sites, q: Marginals, first: Array, second: Array) -> Sites:

@@ -294,3 +294,17 @@ def test_a_cauchy_prior_keeps_its_tail_where_the_data_are_separated():
     m.b, m.c = pb.Normal(0, 1).each(4), pb.Cauchy(0, 2.5)
     m.y = pb.Bernoulli(expit(X[:, :4] @ m.b + m.c * (np.arange(ROWS) < 10) * WON))
     assert m.given(y=WON)["c"].mean() == np.inf
+
+
+def test_sweeps_need_not_converge_where_there_is_no_mass():
+    rng = np.random.default_rng(0)
+    group = rng.integers(9, size=40)
+    y = rng.normal(0, 0.7, 9)[group] + rng.standard_t(2, 40)
+    m = pb.Model()
+    m.mu, m.tau, m.sigma = pb.Normal(0, 4), pb.HalfNormal(3), pb.HalfNormal(2)
+    m.df = pb.Gamma(2, rate=0.1)
+    m.u = pb.Normal(0, m.tau).each(9)
+    m.y = pb.StudentT(m.df, m.mu + m.u[group], m.sigma)
+    post = m.given(y=y)
+    (latent,) = (each for each in post.solution.plan.conditionals if isinstance(each, Latent))
+    assert not latent.fit.solved.has_converged.all() and post.error < 0.05

@@ -101,7 +101,7 @@ class _Cavities:
         ]
         self.integrate = Integrator(len(predictors))
         # A cavity magnifies an error in its site, as much as it is wider than the posterior.
-        sites, _, sd, _ = self.fit.solved
+        sites, _, sd, *_ = self.fit.solved
         self.tol = max(_CONVERGED * np.median((1 - sites.precision * sd**2).min(axis=0)), AIM / 100)
         anchors = np.array([self._corrections(anchor.points) for anchor in self.fit.anchors])
         self.correction, self.bias = self.fit.between_anchors(list(anchors[:, 0])), anchors[:, 1].T

@@ -172,7 +172,7 @@ class Latent(Conditional):
     @cached_property
     def _sites(self) -> ArrayFunction:
         """In a form that is smooth: the log precision, the slope at the mean, and that mean."""
-        sites, mean, _, _ = self.fit.solved
+        sites, mean, *_ = self.fit.solved
         pull = sites.shift - sites.precision * mean
         return self.fit.fitted(np.array([np.log(sites.precision), pull, mean]))
 

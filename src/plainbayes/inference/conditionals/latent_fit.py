@@ -166,32 +166,28 @@ class LatentFit:
         """Each problem starts from the sites of the nearest that was solved before."""
         problem, parts = AtParameters(self.model, parameters), []
         for columns in self.model.blocks(parameters.shape[1]):
-            if self._known:
+            if any(np.isfinite(solved.log_total).any() for _, solved in self._known):
                 start = self._nearest_sites(parameters[:, columns])
             else:
                 first = first_sites(problem, columns[:1], self.model.rows)
                 start = laplace_sites(problem, columns[:1], first).at(0 * columns)
             parts.append(propagate(problem, columns, start, self._order, self._tol))
-            if np.isfinite(parts[-1].log_total).any():
-                self._known.append((parameters[:, columns], parts[-1]))
+            self._known.append((parameters[:, columns], parts[-1]))
         return _joined(parts)
 
     def _nearest_sites(self, parameters: Array) -> Sites:
         lower, upper = self._posterior.lower[:, None], self._posterior.upper[:, None]
         # Of those that are equally near, the latest is the best converged.
-        known = [
-            (values[:, i], solved.sites, i)
-            for values, solved in reversed(self._known)
-            for i in np.flatnonzero(np.isfinite(solved.log_total))
-        ]
-        places = np.array([values for values, *_ in known]).T
+        batches = [(x, own.sites, np.isfinite(own.log_total)) for x, own in reversed(self._known)]
+        known = [(sites, i) for _, sites, kept in batches for i in np.flatnonzero(kept).tolist()]
+        places = np.hstack([values[:, kept] for values, _, kept in batches])
         if len(parameters):
             places, parameters = (to_line(x, lower, upper)[0] for x in (places, parameters))
         gaps = (places[:, :, None] - parameters[:, None]) / (places.std(axis=1) + 1e-9)[
             :, None, None
         ]
         nearest = [known[i] for i in (gaps**2).sum(axis=0).argmin(axis=0)]
-        return Sites(*np.stack([np.array(sites)[..., i] for _, sites, i in nearest], axis=-1))
+        return Sites(*np.stack([[part[..., i] for part in sites] for sites, i in nearest], axis=-1))
 
     def _choose_order(self, centre: Array) -> None:
         """The least number of nodes for each row at which the tilted moments settle."""
@@ -247,7 +243,9 @@ class LatentFit:
         self._tol = aim / 2
         most_points = min(int(_FAIR_WORK / self.model.block.work), _MOST_POINTS)
         goal = Goal(aim, limit - self.bias.moments, most_points)
-        self.emulator = emulate(self._posterior, mode, prior, goal)
+        # In a corner of the box the sweeps may not converge. That costs the mass that lies there.
+        rough = self._posterior._replace(log_likelihood=lambda x: self._solve(x).rough_total)
+        self.emulator = emulate(rough, mode, prior, goal)
         if self.emulator is None:
             self.bias = _UNKNOWN
             return
@@ -257,7 +255,10 @@ class LatentFit:
         self.solved = _joined([solved for _, solved in self._known[-batches:]])
         quantities = [*self.model.predictors, *map(self._projector, self.model.block.variables)]
         errors = [self.emulator.error_of(self._tamed(each)[0]).max() for each in quantities]
-        error = float(np.max([self.emulator.error, *errors]))
+        u = to_line(self.parameters, rough.lower[:, None], rough.upper[:, None])[0]
+        heights = self.solved.rough_total + rough.place(u)[1] - mode.height
+        in_doubt = np.exp(heights[~self.solved.has_converged]).sum()
+        error = float(np.max([self.emulator.error, *errors]) + in_doubt)
         self.bias += Bias(error, error, error)
         del self._known[:]
 

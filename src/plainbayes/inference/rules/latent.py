@@ -41,6 +41,8 @@ _ON_THE_LINE = Normal, Flat, StudentT, Cauchy, Laplace
 _FEW_DIMS = 3
 # In more, its nodes for each dimension, in all, and for a plate's member.
 _NODES_AN_AXIS, _FEWEST_NODES, _MOST_NODES, _NODES_OF_MEMBER = 9, 5000, 1_000_000, 60
+# A member that may have several peaks takes so many times the work, in the search for them.
+_FOR_SEARCH = 8
 # About how many rows it works out in a second.
 _FAIR_WORK = 1e7
 # A sampler's quantiles, too, are this many times less sure than its means.
@@ -166,7 +168,10 @@ def _error_allowed(plan: Plan, unknowns: list[Variable], rows: list[Expression])
     if dims + bool(members) <= _FEW_DIMS:
         return 0.0
     nodes = min(max(_NODES_AN_AXIS**dims, _FEWEST_NODES), _MOST_NODES)
-    work = size_of(rows) * nodes * (_NODES_OF_MEMBER if members else 1)
+    work = size_of(rows) * nodes
+    if members:
+        has_one_peak = all(is_log_concave(term, {max(plates, key=len)}) for term in rows)
+        work *= _NODES_OF_MEMBER * (1 if has_one_peak else _FOR_SEARCH)
     if plan.settings.tol or dims > plan.settings.most_coupled or work > 10 * _FAIR_WORK:
         return plan.settings.limit
     return default_aim(dims) if work < _FAIR_WORK else FAIR_ERROR
