@@ -19,13 +19,13 @@ from plainbayes.numerics.cubature_rules import sobol_uniforms
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.monomials import count_of_monomials, monomials
-from plainbayes.numerics.tolerances import LOG_TINY
+from plainbayes.numerics.tolerances import FAIR_ERROR, LOG_TINY
 from plainbayes.numerics.transforms import to_line
 from plainbayes.numerics.transport import PER_WIDE, Map, Transport, log_thickness, width_of_tails
 
 _FIRST_DEGREE, _MOST_TERMS, _POINTS_A_TERM = 3, 800, 2
 _FEWEST_POINTS, _MOST_POINTS = 50, 1 << 13
-# An error estimate is noisy, so one that rises does not yet show a stall.
+# An error estimate is noisy, so one that rises does not yet end the work on a poor fit.
 _MOST_SETBACKS = 2
 # A point counts by its importance weight to this power, so that the tails are fitted too.
 _TEMPERING = 0.5
@@ -68,9 +68,8 @@ class Surrogate:
 
     @property
     def can_improve(self) -> bool:
-        return self._setbacks < _MOST_SETBACKS and 0 < self.next_count <= _MOST_POINTS - len(
-            self._logs
-        )
+        has_stalled = self._setbacks >= (_MOST_SETBACKS if self._least > FAIR_ERROR else 1)
+        return not has_stalled and 0 < self.next_count <= _MOST_POINTS - len(self._logs)
 
     @property
     def work(self) -> float:
