@@ -1,8 +1,10 @@
 """Hierarchies and regressions, against dense linear algebra on a grid of the scales."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 from scipy.special import expit
 
 import plainbayes as pb
@@ -221,3 +223,24 @@ def test_groups_within_groups_agree_with_the_exact_block():
     for name in ("mu", "school", "room"):
         assert numerical[name].mean() == pytest.approx(exact[name].mean(), abs=1e-6)
         assert numerical[name].std() == pytest.approx(exact[name].std(), abs=1e-6)
+
+
+def test_a_count_of_hidden_labels():
+    rng = np.random.default_rng(0)
+    y = rng.normal(3 * (rng.random(80) < 0.3), 1)
+    m = pb.Model()
+    m.w = pb.Beta(1, 1)
+    m.z = pb.Bernoulli(m.w).each(80)
+    m.y = pb.Normal(3 * m.z, 1)
+    post = m.given(y=y)
+    # Right value: the likelihood of each count, from a product of polynomials, times its prior.
+    ways = reduce(np.convolve, stats.norm.pdf(y[:, None], [0, 3]))
+    counts = np.arange(81)
+    truth = ways * special.beta(1 + counts, 81 - counts)
+    truth /= truth.sum()
+    assert post[m.z.sum()].mean() == pytest.approx(counts @ truth, rel=1e-6)
+    assert post[(m.z == 0).sum()].cdf(80 - counts[::-1]) == pytest.approx(
+        truth[::-1].cumsum(), abs=1e-6
+    )
+    assert post.prob(m.z.sum() > 27) == pytest.approx(truth[28:].sum(), rel=1e-5)
+    assert "convolve" in str(post.explain(m.z.sum()))

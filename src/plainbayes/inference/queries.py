@@ -24,7 +24,6 @@ from plainbayes.inference.answers.joint import Joint
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.origins import Fit, Origin
 from plainbayes.inference.answers.probabilities import chance
-from plainbayes.inference.answers.sums import is_sum_of_drawn_counts, marginal_of
 from plainbayes.inference.answers.vectors import MultivariateVector, Vector
 from plainbayes.inference.evidence import Evidence, require_aligned, with_more
 from plainbayes.inference.graph import Graph
@@ -119,11 +118,8 @@ class Queries:
 
     def _marginal(self, written: Any, title: Expression) -> Distribution:
         origin = self._origin_of(written)
-        if is_sum_of_drawn_counts(self.solution, origin.expression):
-            marginal = marginal_of(self.solution, origin.expression)
-        else:
-            query = PosteriorQuery(self.solution)
-            marginal = position_of_greatest(origin) or query.marginal(origin.expression, title)
+        query = PosteriorQuery(self.solution)
+        marginal = position_of_greatest(origin) or query.marginal(origin.expression, title)
         return _attached(marginal, origin, self.graph.priors.get(written))
 
     def _origin_of(self, written: Expression) -> Origin:

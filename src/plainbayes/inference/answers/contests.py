@@ -21,10 +21,9 @@ from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.conditional_contests import contest_given_parents
 from plainbayes.inference.answers.corners import is_worth_cases, wins
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
-from plainbayes.inference.answers.marginalization import PosteriorQuery
+from plainbayes.inference.answers.marginalization import PosteriorQuery, marginal_of
 from plainbayes.inference.answers.origins import Origin
 from plainbayes.inference.answers.probabilities import chance
-from plainbayes.inference.answers.sums import marginal_of
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.log_joint import never_tie
 from plainbayes.inference.over_core.expectation import NodeFunction, expectation

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from plainbayes.expressions import Expression, Index, Stack, Variable
+from plainbayes.expressions import Expression, Index, Stack, Total, Variable
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.rows import owners_of
-from plainbayes.inference.conditionals.base import Conditional, picks_of
+from plainbayes.inference.conditionals.base import Conditional, Memberwise, picks_of
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.conditionals.plate import Plate
@@ -112,3 +113,21 @@ def _member_of_each_row(
 def _picked(expression: Expression, variable: Variable) -> Array | slice:
     picks = picks_of(variable, [expression])
     return slice(None) if picks is None else np.concatenate([np.ravel(p.positions) for p in picks])
+
+
+def is_total(expression: Expression) -> bool:
+    return isinstance(expression, Total) and expression.operation is np.add
+
+
+def is_sum(expression: Expression) -> bool:
+    return not expression.shape and (
+        is_call(expression, np.add, np.subtract) or is_total(expression)
+    )
+
+
+def is_sum_of_drawn_counts(solution: Solution, expression: Expression) -> bool:
+    """Whether it adds members of a vector of counts, whose joint table would be far too large."""
+    if not (is_sum(expression) and expression.is_all_discrete):
+        return False
+    own = solution.first_eliminated(expression.variables)
+    return isinstance(own, Memberwise) and own.is_group() and any(x.dims for x in solution.cores)

@@ -36,6 +36,7 @@ from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.ratings import average_rating
 from plainbayes.inference.answers.shared_noise import with_shared_noise
+from plainbayes.inference.answers.sums import as_sum_of_terms, by_counts
 from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
 from plainbayes.inference.conditionals.closed_form import Closed, components
 from plainbayes.inference.conditionals.latent import Latent
@@ -50,6 +51,7 @@ from plainbayes.inference.over_core.tables import table
 from plainbayes.inference.predictors import predictors_of, with_stand_in
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.rules.subtotals import is_wide
+from plainbayes.inference.solution import Solution
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 
@@ -71,7 +73,7 @@ class PosteriorQuery(Query):
         found = of_steps(self, expression, about) or self._by_conditional(expression, about)
         if expression.shape:
             return found or self._member_by_member(expression, about)
-        for route in (by_parts, by_terms, by_cases):
+        for route in (by_parts, by_counts, by_terms, by_cases):
             if not found and route.__name__ not in self.solution.plan.settings.skipped:
                 found = route(self, expression, about)
         found = found or self.over_core(expression, about)
@@ -239,6 +241,13 @@ class PosteriorQuery(Query):
         self.is_exact &= not isinstance(marginal, Marginal)
         self.say(narration.over_core, about, expression, lambda: unfolded()[0], marginal)
         return marginal
+
+
+def marginal_of(solution: Solution, expression: Expression) -> Distribution:
+    """The distribution of an expression, by way of its terms if it is a sum with no closed form."""
+    query, expression = PosteriorQuery(solution), solution.plan.expand(expression)
+    otherwise = partial(query.marginal, expression)
+    return as_sum_of_terms(query, expression, otherwise) or otherwise()
 
 
 def _one_value_each(rows: Expression, points: Points, _: float) -> tuple[Array, float]:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import Distribution
+from plainbayes.distributions import DiscreteUniform, Distribution
 from plainbayes.distributions.derived.arithmetic import combine
 from plainbayes.distributions.symbolic import at_points, parents, substituted, symbolic
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.calls import is_call
+from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.inference.answers.dependence import Source
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.rules.exponential_families import compound
@@ -57,6 +58,10 @@ def distribution_given(
     if own is None or own in shared:
         return None
     law = own.distribution_of(member, solution.plan)
+    if law is not None and law.source is not None and is_always_whole(member):
+        # A member that is summed out has its values at the nodes of its own rule.
+        value = Variable("value", is_discrete=True)
+        return MemberDistribution(symbolic(DiscreteUniform(value, value)), value, law.source)
     if law is None or law.distribution is None:
         return _rescaled(solution, shared, member)
     distribution = symbolic(law.distribution)

@@ -25,9 +25,8 @@ from plainbayes.expressions.rows import take
 from plainbayes.inference.answers.dependence import members_share
 from plainbayes.inference.answers.draws import samples
 from plainbayes.inference.answers.joint_normal import joint_normal
-from plainbayes.inference.answers.marginalization import PosteriorQuery
+from plainbayes.inference.answers.marginalization import PosteriorQuery, marginal_of
 from plainbayes.inference.answers.numerical_priors import magnification
-from plainbayes.inference.answers.sums import marginal_of
 from plainbayes.inference.answers.vectors import Vector, marginals_of
 from plainbayes.inference.bias import Bias
 from plainbayes.inference.conditionals.closed_form import Closed

@@ -23,6 +23,7 @@ from plainbayes.expressions.solving import conjuncts, limits_on, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.chains import chance_of_steps
 from plainbayes.inference.answers.corners import smooth_cases
+from plainbayes.inference.answers.dependence import is_sum_of_drawn_counts
 from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.latent import Latent
@@ -98,7 +99,8 @@ def _of_each(query: Query, events: Expression, about: Expression) -> Estimate | 
 
 def by_closed_forms(query: Query, event: Expression, about: Expression) -> Chance | None:
     """Compare exact marginals; or numerical ones, if the event would need a huge table."""
-    found = _compare_marginals(query, event, about, must_be_exact=not _sums_many_counts(event))
+    has_drawn = any(is_sum_of_drawn_counts(query.solution, side) for side in event.children)
+    found = _compare_marginals(query, event, about, not (has_drawn or _sums_many_counts(event)))
     return None if found is None else Approximation(float(found), found.error)
 
 

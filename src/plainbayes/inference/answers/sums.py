@@ -3,32 +3,39 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
-from plainbayes.expressions import Expression, Points, Total, as_expression
+from plainbayes.expressions import Expression, Points, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.rows import take
+from plainbayes.inference import narration
 from plainbayes.inference.answers.averaging import over_plates
-from plainbayes.inference.answers.dependence import Source, shared_sources
+from plainbayes.inference.answers.composition import by_terms
+from plainbayes.inference.answers.dependence import (
+    Source,
+    is_sum,
+    is_sum_of_drawn_counts,
+    is_total,
+    shared_sources,
+)
 from plainbayes.inference.answers.marginal import Marginal
-from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.member_distributions import (
     distribution_given,
     inputs_of,
     on_one_core,
     rescaled_part,
 )
+from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.base import ConditionalDistribution
-from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.over_core.expectation import expectation
 from plainbayes.inference.over_core.moments import Moments, moments
 from plainbayes.inference.over_core.tables import table_of_values
 from plainbayes.inference.routes import Approximation
-from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import TINY
 
@@ -36,34 +43,44 @@ _MOST_TERMS, _FEW_VALUES, _MOST_WORK = 2000, 200, 2e7
 _TAILS = np.array([1e-11, 1 - 1e-11])
 
 
-def marginal_of(solution: Solution, expression: Expression) -> Distribution:
-    """The distribution of an expression, by way of its terms if it is a sum with no closed form."""
-    expression = solution.plan.expand(expression)
-    own = solution.first_eliminated(expression.variables)
-    is_sum = is_call(expression, np.add, np.subtract) or _is_total(expression)
-    if own is not None and is_sum and not expression.shape:
-        law = own.distribution_of(expression, solution.plan)
-        if law is None or law.distribution is None:
-            total = _Sum(solution, expression)
-            return Marginal(expression, total.moments, total.resolve)
-    return PosteriorQuery(solution).marginal(expression)
+def by_counts(query: Query, expression: Expression, about: Expression) -> Distribution | None:
+    """A sum of counts that are drawn given continuous unknowns, without their joint table."""
+    if not is_sum_of_drawn_counts(query.solution, expression):
+        return None
+    aside = query.aside()
+    found = as_sum_of_terms(
+        aside,
+        expression,
+        lambda: by_terms(aside, expression, about) or aside.over_core(expression, about),
+    )
+    if found:
+        query.is_exact = False
+        query.say(narration.convolved, about)
+    return found
 
 
-def is_sum_of_drawn_counts(solution: Solution, expression: Expression) -> bool:
-    """Whether it adds members of a vector of counts, whose joint table would be far too large."""
-    expression = solution.plan.expand(expression)
-    own = solution.first_eliminated(expression.variables)
-    is_sum = is_call(expression, np.add, np.subtract) or _is_total(expression)
-    is_drawn = isinstance(own, Closed) and bool(own.shape) and expression.is_all_discrete
-    is_smooth = any(core.dims for core in solution.cores)
-    return is_sum and is_drawn and is_smooth and not expression.shape
+def as_sum_of_terms(
+    query: Query, expression: Expression, otherwise: Callable[[], Distribution]
+) -> Marginal | None:
+    """For a sum with no closed form. What its terms cannot give comes from `otherwise`."""
+    own = query.solution.first_eliminated(expression.variables)
+    if own is None or not is_sum(expression):
+        return None
+    law = own.distribution_of(expression, query.solution.plan)
+    if law is not None and law.distribution is not None:
+        return None
+    total = _Sum(query, expression, cache(otherwise))
+    return Marginal(expression, total.moments, total.resolve)
 
 
 class _Sum:
     """Given what the terms share, their means and variances add, and their tables convolve."""
 
-    def __init__(self, solution: Solution, expression: Expression) -> None:
-        self.solution, self.expression = solution, expression
+    def __init__(
+        self, query: Query, expression: Expression, otherwise: Callable[[], Distribution]
+    ) -> None:
+        self.query, self.solution = query, query.solution
+        self.expression, self.otherwise = expression, otherwise
 
     @cached_property
     def terms(self) -> list[Expression]:
@@ -75,7 +92,7 @@ class _Sum:
                 signs = sign, sign if is_call(part, np.add) else -sign
                 pending += zip(signs, part.children, strict=True)
             else:
-                terms.append(sign * (part.children[0] if _is_total(part) else part))
+                terms.append(sign * (part.children[0] if is_total(part) else part))
         return terms
 
     @cached_property
@@ -86,15 +103,12 @@ class _Sum:
             count += math.prod(term.shape)
         return shared_sources(self.solution, numbered)
 
-    @cached_property
-    def otherwise(self) -> Distribution:
-        return PosteriorQuery(self.solution).marginal(self.expression)
-
     def moments(self) -> Moments:
         means, variances = [], []
         for term in self.terms:
             if (law := self._conditional_of(term)) is None:
-                return Moments(self.otherwise.mean(), self.otherwise.var(), self.otherwise.error)
+                other = self.otherwise()
+                return Moments(other.mean(), other.var(), other.error)
             means.append((law.mean + np.zeros(term.shape)).sum())
             variances.append((law.variance + np.zeros(term.shape)).sum())
         sums = [as_expression(each).sum() for each in (means, variances)]
@@ -120,7 +134,7 @@ class _Sum:
     def resolve(self) -> Approximation[Distribution]:
         if self.expression.is_all_discrete and (found := self._convolved()):
             return found
-        other = self.otherwise
+        other = self.otherwise()
         return Approximation(getattr(other, "resolved", other), other.quantile_error)
 
     def _convolved(self) -> Approximation[Distribution] | None:
@@ -156,12 +170,8 @@ class _Sum:
     def _values_of(self, single: Expression) -> Array:
         lower, upper = single.range
         if upper - lower > _FEW_VALUES:
-            lower, upper = PosteriorQuery(self.solution).marginal(single).quantile(_TAILS)
+            lower, upper = self.query.aside().marginal(single).quantile(_TAILS)
         return np.arange(lower, upper + 1.0)
-
-
-def _is_total(expression: Expression) -> bool:
-    return isinstance(expression, Total) and expression.operation is np.add
 
 
 def _convolution(tables: list[Array]) -> Array:

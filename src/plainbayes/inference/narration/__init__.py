@@ -9,6 +9,7 @@ from plainbayes.inference.narration.marginals import (
     by_cases,
     combined,
     compounded,
+    convolved,
     mixed,
     of_members,
     over_core,

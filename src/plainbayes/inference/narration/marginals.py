@@ -291,6 +291,13 @@ def by_cases(board: Board, about: Expression, event: Expression) -> Step:
     )
 
 
+def convolved(board: Board, about: Expression) -> Step:
+    return board.step(
+        f"The terms of {board.title(about)} are independent given the unknowns that they share. So "
+        "convolve their distributions at each value of those, and weigh that by the posterior."
+    )
+
+
 def over_core(
     board: Board, about: Expression, expression: Expression, find_core: Any, marginal: Distribution
 ) -> Step:
