@@ -160,6 +160,13 @@ def test_the_printout_has_a_sentence_the_tables_and_the_priors(rows):
     assert "colour[green], colour[red] ~ Normal(0, 2.5); sd(site) ~ HalfNormal(1)" in text
 
 
+@pytest.mark.parametrize(("term", "rise"), [("sqrt(dose)", 14**0.5), ("I(dose > 5)", 1)])
+def test_a_term_with_no_slope_has_its_effect_over_a_range_that_is_named(rows, term, rise):
+    fit = regress(rows.assign(dose=rows.n - 5), f"normal ~ {term} + sqrt(z) + I(x ** 2)")
+    assert list(fit.effects) == ["dose[0 to 14]", "z", "x"]
+    assert fit.effect("dose").mean() == pytest.approx(rise * fit.summary()[term]["mean"], abs=1e-5)
+
+
 def test_the_plot_shows_the_coefficients_and_the_fit_against_each_predictor(rows):
     fit = regress(rows, "normal ~ x + z * colour")
     axes = fit.plot().axes

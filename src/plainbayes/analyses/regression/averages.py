@@ -11,7 +11,7 @@ from scipy import sparse
 
 from plainbayes.analyses.regression.declaration import Declaration
 from plainbayes.analyses.regression.formula import readings_of
-from plainbayes.analyses.regression.variables import listing
+from plainbayes.analyses.regression.variables import Variable, listing
 from plainbayes.data.columns import Columns
 from plainbayes.data.request import simplified
 from plainbayes.distributions import Distribution
@@ -105,27 +105,39 @@ class Averages:
         return distinct if len(distinct) == 2 or values.dtype.kind == "U" else None
 
     def _changes(self, column: str) -> list[Change]:
-        """From the baseline to each other level; or a small step, for a slope."""
+        """From the baseline to each other level; a small step, for a slope; or else end to end."""
         values, levels = self.study.data.values[column], self.levels(column)
-        uses = [x for x in self.study.design.variables if column in x.columns]
-        if levels is None and all(variable.is_smooth for variable in uses):
+        if levels is None:
             # The step stays short of 0, where a log or a root would end.
             step = _STEP * np.minimum(values.std(), np.where(values, abs(values), np.inf))
-            before, after = np.where(values, values - step, 0), values + step
-            return [
-                Change(column, column, f"for each unit of {column}", before, after, after - before)
-            ]
+            if self._has_slope(column, step):
+                before, after = np.where(values, values - step, 0), values + step
+                words = f"for each unit of {column}"
+                return [Change(column, column, words, before, after, after - before)]
         first, *rest = levels or [values.min(), values.max()]
+        start = "" if levels else f"{_short(first)} to "
+        is_plain = not start and len(rest) == 1 and not isinstance(first, str)
         return [
             Change(
                 column,
-                f"{column}[{x}]" if isinstance(x, str) or len(rest) > 1 else column,
+                column if is_plain else f"{column}[{start}{_short(x) if start else x}]",
                 f"where {column} is {_short(x)} rather than {_short(first)}",
                 first,
                 x,
             )
             for x in rest
         ]
+
+    def _has_slope(self, column: str, step: Array) -> bool:
+        """False if a term jumps, or is ever steeper over a shorter step, as a root is at 0."""
+        data = self.study.data
+
+        def steepest(variable: Variable, step: Array) -> float:
+            moved = variable.values(self._with({column: data.values[column] + step}))
+            return float(np.abs((moved - variable.values(data)).T / step).max())
+
+        uses = (x for x in self.study.design.variables if column in x.columns)
+        return all(x.is_smooth and steepest(x, step / 100) <= 2 * steepest(x, step) for x in uses)
 
     def effects(self, changes: list[Change]) -> Distribution:
         """The average change in the mean outcome for each, per unit of any step."""

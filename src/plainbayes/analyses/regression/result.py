@@ -87,8 +87,9 @@ class Regression(Result):
     def effect(self, column: str) -> Distribution:
         """The change in the mean outcome with a column, averaged over the data's rows.
 
-        For numbers it is the slope, or with only two values the difference. For labels it is the
-        difference from the baseline: a batch if there are several, of which "colour[red]" is one.
+        For numbers it is the slope; or with only two values, or a term that has no slope somewhere,
+        the difference from least to greatest. For labels it is the difference from the baseline:
+        a batch if there are several, of which "colour[red]" is one.
         """
         changes = self._averages.changes_named(column)
         found = self._averages.effects(changes)
