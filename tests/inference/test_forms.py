@@ -215,3 +215,10 @@ def test_a_posterior_with_a_point_mass_is_no_prior():
     later.y = pb.Normal(later.x, 1)
     with pytest.raises(pb.PlainBayesError, match="piled on single values"):
         later.given(y=0)
+
+
+def test_a_power_that_cancels_is_no_power():
+    m = pb.Model()
+    m.n, m.b = pb.Bernoulli(0.5), pb.Uniform(0, 10)
+    m.y = pb.Binomial(m.n, 1 / (1 + m.b / m.b))
+    assert m.given(y=[0, 0]).prob(m.n == 1) == pytest.approx(0.2)

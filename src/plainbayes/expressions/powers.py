@@ -64,7 +64,7 @@ def tidy(exponent: float) -> float:
 
 def _combined(node: Expression, parts: list[Power], variable: Variable) -> Power | None:
     first, last = parts[0], parts[-1]
-    positions = next(part.positions for part in parts if part is not _FREE)
+    positions = next((part.positions for part in parts if part is not _FREE), 0)
     if isinstance(node, Index) and node.positions is not None:
         if not variable.shape:
             return first

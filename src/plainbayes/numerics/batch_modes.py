@@ -54,9 +54,8 @@ def _climb(log_f: ArrayFunction, centre: Array, scale: Array) -> tuple[Array, Ar
         logs = np.maximum(log_f(centre[:, None] + scale[:, None] * _STENCIL[:, None]), -HUGE)
         best = logs.argmax(axis=1)
         middle = best.clip(1, 3)
-        left, here, right = (
-            np.take_along_axis(logs, middle[:, None] + i, 1)[:, 0] for i in (-1, 0, 1)
-        )
+        around = middle[:, None] + np.arange(-1, 2)[:, None]
+        left, here, right = np.take_along_axis(logs, around, 1).swapaxes(0, 1)
         a, b, c = _STENCIL[middle - 1], _STENCIL[middle], _STENCIL[middle + 1]
         rise = (here - left) / (b - a)
         bend = 2 * (rise - (right - here) / (c - b)) / (c - a)

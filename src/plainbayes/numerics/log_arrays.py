@@ -25,7 +25,10 @@ class Logged(np.ndarray):
 
 
 def from_logs(logs: Array) -> Logged:
-    values = np.asarray(np.exp(np.maximum(logs, LOG_TINY)) * (logs != -np.inf)).view(Logged)
+    plain = np.asarray(np.maximum(logs, LOG_TINY))
+    np.exp(plain, out=plain)
+    np.copyto(plain, 0.0, where=logs == -np.inf)
+    values = plain.view(Logged)
     values.logs = logs
     return values
 

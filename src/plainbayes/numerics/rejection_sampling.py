@@ -13,6 +13,8 @@ from plainbayes.numerics.transforms import stretch, unstretch
 
 # The share of the mass that may lie above the envelope, and so be under-sampled.
 UNCOVERED = 2e-4
+# The points from which the envelope is found, in over three dimensions.
+FIRST_TRIES = 8192
 
 
 class Proposal:
@@ -52,7 +54,8 @@ class Proposal:
 
     def draw(self, size: int, rng: np.random.Generator, most_tries: int) -> Array | None:
         """`size` draws as columns, or None if they would take more than `most_tries` points."""
-        kept, found, tries, ceiling, count = [], 0, 0, None, 2048 if self.dims <= 3 else 8192
+        kept, found, tries, ceiling = [], 0, 0, None
+        count = FIRST_TRIES // (4 if self.dims <= 3 else 1)
         while found < size:
             points, logs = self.weigh(rng.random((self.dims + 1, count)).clip(1e-16))
             ceiling = _ceiling(logs) if ceiling is None else ceiling

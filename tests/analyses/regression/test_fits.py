@@ -194,3 +194,12 @@ def test_trouble_in_the_data_names_the_column(rows, formula, family, message):
     )
     with pytest.raises(pb.PlainBayesError, match=message):
         regress(table, formula, family)
+
+
+def test_too_many_correlations_are_refused_with_advice_that_works():
+    rng = np.random.default_rng(1)
+    site, colour = np.arange(240) % 10, rng.choice(["red", "green", "blue"], 240)
+    table = {"y": rng.poisson(np.exp(2 + rng.normal(0, 0.5, 10)[site])), "site": site, "c": colour}
+    with pytest.raises(pb.LimitError, match=r"as in \(1 \+ x \|\| site\)"):
+        regress(table, "y ~ c + (1 + c | site)", "poisson")
+    assert regress(table, "y ~ c + (1 + c || site)", "poisson").posterior.error < 0.05

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 from scipy.special import expit
 
 import plainbayes as pb
@@ -174,3 +174,18 @@ def test_the_plot_shows_the_coefficients_and_the_fit_against_each_predictor(rows
     (line,) = [line for line in axes[1].lines if line.get_label() == "mean"]
     slope = np.polyfit(*line.get_data(), 1)[0]
     assert slope == pytest.approx(fit.summary()["x"]["mean"], abs=0.02)
+
+
+def test_an_effect_with_heavy_tails_is_within_its_stated_error():
+    rng = np.random.default_rng(0)
+    x, treated = rng.normal(size=60), np.arange(60) % 2
+    times = np.exp(0.6 * x + 0.5 * treated) * rng.weibull(0.8, 60)
+    end = np.quantile(times, 0.6)
+    rows = {"time": times.clip(0, end), "seen": times < end, "x": x, "treated": treated}
+    fit = regress(rows, "censored(time, seen) ~ x + treated", "weibull")
+    effect, d = fit.effect("treated"), fit.posterior.sample(30_000, rng=1)
+    untreated = np.exp(d["intercept"] + d["x"] * x[:, None]).mean(axis=0)
+    draws = untreated * np.expm1(d["treated"]) * special.gamma(1 + 1 / d["shape"])
+    levels, allowed = [0.05, 0.5, 0.95], effect.quantile_error * draws.std()
+    assert effect.quantile(levels) == pytest.approx(np.quantile(draws, levels), abs=allowed)
+    assert effect.quantile_error < 0.1

@@ -36,3 +36,15 @@ def test_many_draws_of_members_follow_the_unknowns_that_they_share(monkeypatch):
     levels = (heights * below).sum(axis=0) / heights.sum(axis=0)
     assert stats.kstest(levels, "uniform").pvalue > 0.01
     assert abs(np.corrcoef(levels, draws["sd"])[0, 1]) < 0.04
+
+
+def test_a_few_members_have_the_moments_that_they_have_among_all():
+    rng = np.random.default_rng(0)
+    m = pb.Model()
+    m.tau = pb.HalfNormal(1)
+    m.u = pb.Normal(0, m.tau).each(9)
+    m.y = pb.Poisson(np.exp(m.u[np.arange(27) % 9]))
+    post, picks = m.given(y=rng.poisson(2, 27)), np.array([7, 2, 2, 4])
+    some, every = post[np.exp(m.u[picks])], post[np.exp(m.u)]
+    assert some.mean() == pytest.approx(every.mean()[picks], rel=1e-5)
+    assert some.quantile(0.9) == pytest.approx(every.quantile(0.9)[picks], rel=1e-3)

@@ -308,3 +308,14 @@ def test_sweeps_need_not_converge_where_there_is_no_mass():
     post = m.given(y=y)
     (latent,) = (each for each in post.solution.plan.conditionals if isinstance(each, Latent))
     assert not latent.fit.solved.has_converged.all() and post.error < 0.05
+
+
+def test_a_prior_whose_middle_would_overflow_the_rows():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 4))
+    m = pb.Model()
+    m.a, m.b, m.shape = pb.Normal(0, 7), pb.Normal(0, 3).each(4), pb.Gamma(1, rate=0.02)
+    m.y = pb.Weibull(m.shape, np.exp(m.a + x @ m.b))
+    post = m.given(y=50 * rng.weibull(1.3, 300))
+    assert any(isinstance(each, Latent) for each in post.solution.plan.conditionals)
+    assert post["shape"].mean() == pytest.approx(1.3, abs=3 * post["shape"].std())

@@ -19,7 +19,7 @@ from plainbayes.data.columns import Columns
 from plainbayes.data.groups import natural_order
 from plainbayes.distributions import LKJ, Distribution, HalfNormal, MultivariateNormal, Normal
 from plainbayes.distributions.parametric.family import stacked
-from plainbayes.errors import PlainBayesError
+from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.inference.evidence import Repeated
 from plainbayes.inference.posterior import Posterior
@@ -32,6 +32,12 @@ _SLOPE, _SPREAD, _CUT = 2.5, 2.0, 5.0
 # mass on chances of 0 and 1, and on rates beyond reason.
 _MANY_TERMS = 8
 _RESERVED = ("intercept", "cuts", "slopes", "sds")
+_OUT_OF_REACH = (
+    "This regression cannot be solved closely enough with the work allowed. The usual causes are "
+    "many spreads and correlations, or few rows for each group effect with a large spread. What "
+    "may work: effects without correlations, as in (1 + x || site); fewer terms for groups; a "
+    "tighter prior for 'sds'; or else a sampler."
+)
 
 
 class Block(NamedTuple):
@@ -77,7 +83,12 @@ class Declaration:
         study = self.study
         y = study.outcome.as_evidence(study.y, study.data)
         y = y if study.weights is None else call(Repeated, y, study.weights)
-        return self.program.given(self.outcome, y)
+        try:
+            return self.program.given(self.outcome, y)
+        except (AccuracyError, LimitError) as refusal:
+            if not study.groupings:
+                raise
+            raise type(refusal)(_OUT_OF_REACH) from refusal
 
     def outcome_of(self, data: Columns) -> Distribution:
         """The distribution of these rows' outcomes, given the unknowns."""

@@ -77,7 +77,8 @@ def _draw_fit(averages: Averages, column: str, mass: float, ax: Axes) -> None:
             plots.band(grid, middle, bands, ax, label=label, color=colour)
     if levels:
         ax.set_xticks(range(len(levels)), [plots.plain(as_text(level)) for level in levels])
-    plots.finish(ax, column, study.outcome.variable.name)
+    outcome = study.outcome
+    plots.finish(ax, column, outcome.quantity if outcome.is_chance else outcome.variable.name)
 
 
 def _lines(averages: Averages, column: str) -> list[tuple[str, dict[str, float | str], Array]]:

@@ -20,6 +20,7 @@ from plainbayes.errors import PlainBayesError
 from plainbayes.inference.answers.summary import note_on_error
 from plainbayes.inference.posterior import Posterior
 from plainbayes.numerics import Array
+from plainbayes.numerics.estimates import Estimate
 
 _MOST_COLUMNS_SHOWN = 4
 # Digits below this share of an sd are of no use.
@@ -128,11 +129,14 @@ def levels_of(mass: float) -> Array:
 def table_of(
     labels: list[str], columns: dict[str, Array], error: float, notes: list[str], heading: str
 ) -> Table:
-    """Columns of chances, or with a "lower" and an "upper" that are about three sds apart."""
+    """Columns of chances, or a median with a "lower" and an "upper" about three sds apart."""
     cells = zip(*(column.tolist() for column in columns.values()), strict=True)
     rows = {x: dict(zip(columns, row, strict=True)) for x, row in zip(labels, cells, strict=True)}
-    errors = {
-        label: max(error, _FINEST) * (row.get("upper", 1) - row.get("lower", 0)) / 3
-        for label, row in rows.items()
-    }
+    share = max(error, _FINEST) / 3
+    errors = dict.fromkeys(rows, share)
+    for label, row in rows.items() if "upper" in columns else ():
+        # In a skewed row, each side has an error of its own size.
+        middle = next(iter(row.values()))
+        errors[label] = 2 * share * min(middle - row["lower"], row["upper"] - middle)
+        row |= {name: Estimate(x, 2 * share * abs(x - middle)) for name, x in row.items()}
     return Table(rows, errors, [*notes, *note_on_error(error)], heading=heading)

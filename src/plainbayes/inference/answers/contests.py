@@ -30,7 +30,6 @@ from plainbayes.inference.over_core.expectation import NodeFunction, expectation
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import SOBOL
 from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
 
 # Draws beat no error that is under this, so they are not tried.
@@ -181,7 +180,7 @@ def by_nodes(contest: Contest) -> Approximation[Standings] | None:
     """Discrete unknowns take every setting in turn, and many continuous ones their Sobol points."""
     solution, vector = contest.solution, contest.vector
     core, *others = {solution.core_of.get(variable) for variable in vector.variables}
-    is_dense = core is not None and not others and core.rule.method == SOBOL
+    is_dense = core is not None and not others and core.has_dense_nodes
     if not (vector.is_all_discrete or is_dense):
         return None
     if is_dense and contest.with_losses and not _has_variance(contest.marginals):

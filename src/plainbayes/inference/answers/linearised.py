@@ -2,7 +2,8 @@
 
 The marginal of the linear part L is known. Draws only have to tell how the quantity departs from
 it: by a polynomial in L, and by a residual whose spread changes with L. With a residual of r sds,
-n draws do the work of n / r². A quantity that is far from linear takes its quantiles from draws.
+n draws do the work of n / r². A quantity that is far from linear, or whose residual has heavy
+tails, takes its quantiles from draws.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ _MISFIT, _FAR_FROM_LINEAR = 0.01, 0.6
 # A good error is worth a modest amount of work, and a fair one the most.
 _GOOD, _FAIR, _MODEST_WORK, _MOST_WORK = 0.015, 0.04, 1e7, 3e8
 _AT_ONCE = 5000
+_TESTED = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 class _Smoothed(Mixture):
@@ -87,16 +89,28 @@ def _fitted(nodes: Array, linear: Array, values: Array) -> tuple[Distribution, f
     """One quantity's distribution, and the share of its sd that rests on the draws."""
     t, at = ((x - linear.mean()) / (linear.std() or 1) for x in (linear, nodes))
     if not linear.std() or np.corrcoef(t, values)[0, 1] ** 2 < 1 - _FAR_FROM_LINEAR**2:
-        lower, upper = np.diff(np.quantile(values, ndtr([[-2, -1], [1, 2]])))[:, 0]
-        fitted = _mixture(np.quantile(values, _LEVELS), np.zeros(1), 0.0)
-        return fitted, max(lower, upper, values.std()) / (values.std() or 1)
+        return _from_draws(values)
     trend = polyfit(t, values, 3)
     rest, within = values - polyval(t, trend), np.clip(at, t.min(), t.max())
-    variance = np.maximum(polyval(within, polyfit(t, rest**2, 2)), 0)
+    variance = np.maximum(polyval(within, polyfit(t, np.abs(rest), 3)), 0) ** 2
     variance *= rest.var() / (_WEIGHTS @ variance or 1)
     skewness = np.mean(rest**3) / (_WEIGHTS @ variance**1.5 or 1)
+    if rest.var() > _MISFIT * values.var() / 4:
+        # Heavy tails put the residual's variance where its fitted form does not.
+        modelled = _mixture(np.zeros(len(_Z)), variance, skewness).quantile(_TESTED)
+        if (
+            np.abs(np.quantile(rest, _TESTED) - modelled).max() * rest.std()
+            > _MISFIT * values.var()
+        ):
+            return _from_draws(values)
     in_tails = variance[abs(_Z) < 2].max() ** 0.5
     return _mixture(polyval(at, trend), variance, skewness), min(in_tails / values.std(), 1.0)
+
+
+def _from_draws(values: Array) -> tuple[Distribution, float]:
+    lower, upper = np.diff(np.quantile(values, ndtr([[-2, -1], [1, 2]])))[:, 0]
+    fitted = _mixture(np.quantile(values, _LEVELS), np.zeros(1), 0.0)
+    return fitted, max(lower, upper, values.std()) / (values.std() or 1)
 
 
 def _mixture(centres: Array, variance: Array, skewness: float) -> Distribution:

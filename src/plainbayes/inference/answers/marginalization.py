@@ -70,10 +70,11 @@ class PosteriorQuery(Query):
             return _known(expression)
         if isinstance(expression, Columns):
             return ByColumns([self.marginal(column) for column in expression.children])
-        found = of_steps(self, expression, about) or self._by_conditional(expression, about)
+        found = of_steps(self, expression, about) or by_counts(self, expression, about)
+        found = found or self._by_conditional(expression, about)
         if expression.shape:
             return found or self._member_by_member(expression, about)
-        for route in (by_parts, by_counts, by_terms, by_cases):
+        for route in (by_parts, by_terms, by_cases):
             if not found and route.__name__ not in self.solution.plan.settings.skipped:
                 found = route(self, expression, about)
         found = found or self.over_core(expression, about)

@@ -70,7 +70,7 @@ class LatentFit:
             lower,
             upper,
         )
-        start = prior._replace(axes=np.diag(np.minimum(prior.spread, 1) / 4))
+        start = self._start_within(prior) if names else prior
         if names:
             self._choose_order(self._posterior.place(start.centre[:, None])[0])
         mode = self._posterior.mode(start) if names else start
@@ -95,6 +95,13 @@ class LatentFit:
             self.bias = _UNKNOWN
         if names and self.bias.moments <= limit:
             self._emulate(mode, prior, limit)
+
+    def _start_within(self, prior: LaplaceFit) -> LaplaceFit:
+        """At the middle of a vague prior the rows may overflow, as they do not at a shape of 1."""
+        places = (share * prior.centre for share in (1, 0.5, 0))
+        usable = (u for u in places if self._posterior.heights(u[:, None])[0] > -np.inf)
+        axes = np.diag(np.minimum(prior.spread, 1) / 4)
+        return prior._replace(centre=next(usable, prior.centre), axes=axes)
 
     def fitted(self, values: Array) -> ArrayFunction:
         """A function of the hyperparameters, from its values at the `parameters`."""

@@ -59,8 +59,12 @@ class Plate(Memberwise):
         is_rough |= any(self.variable in below.variables for _, below in poles_in(expression))
         if owners is None or (is_rough and not self.variable.is_discrete):
             return None
-        terms = self.terms if expression.shape else self.terms.only(int(owners.index[0]))
-        stated = MemberMoments(terms, expression, owners if expression.shape else _ONE_ROW)
+        used, places = np.unique(owners.index, return_inverse=True)
+        terms = self.terms
+        if not expression.shape or 2 * len(used) <= terms.size:
+            terms = terms.only(used if len(used) > 1 else int(used[0]))
+            owners = GroupIndex(places, len(used))
+        stated = MemberMoments(terms, expression, owners)
         source = stated.rebuilt(*map(plan.expand, stated.children))
         moments = source.folded()
         return ConditionalDistribution(None, moments.at(0), moments.at(1), source)

@@ -60,6 +60,8 @@ class PlateTerms:
         self.stated = [term for term, _ in rows]
         # The work that its rules have taken, in a list so that its copies add to it.
         self._tally = [0]
+        # Where each of the group's members is, among those that these terms keep.
+        self._places = np.arange(self.size)
         self.inputs = in_order(
             variables_of([lower, upper, *(term for term, _ in rows)]) - {variable}
         )
@@ -113,18 +115,19 @@ class PlateTerms:
         for node in self.inner:
             node.terms.shorten_step()
 
-    def only(self, position: int) -> PlateTerms:
-        """The same for a group of one member."""
-        one = self._with_rows(_owned(self.rows, position))
-        one.size, one.kinks, one.distinct = 1, _owned(self.kinks, position), None
-        one.prior = members_of(self.prior, position, self.variable.shape)
-        one.lower, one.upper = (
-            take(e, position, self.variable.shape) for e in (self.lower, self.upper)
-        )
-        return one
+    def only(self, positions: int | Array) -> PlateTerms:
+        """The same for one member, or for those at some rising positions."""
+        kept, shape = np.atleast_1d(positions), self.variable.shape
+        some = self._with_rows(_owned(self.rows, kept))
+        some.size, some.kinks, some.distinct = len(kept), _owned(self.kinks, kept), None
+        some.prior = members_of(self.prior, positions, shape)
+        some.lower, some.upper = (take(e, positions, shape) for e in (self.lower, self.upper))
+        some._places = kept.searchsorted(np.arange(shape[0])).clip(0, len(kept) - 1)
+        return some
 
     def at(self, x: Array, given: Points) -> Points:
-        """The points at which the members are `x`. For a group of one, every member is."""
+        """The points at which the members are `x`. One that was left out copies another."""
+        x = x[self._places] if 1 < len(x) < len(self._places) else x
         members = np.broadcast_to(x, self.variable.shape + x.shape[1:])
         return Points(given.values | {self.variable: members}, given.rank)
 
@@ -238,10 +241,13 @@ class PlateTerms:
         return listed_rules(found.values, found.logs)
 
 
-def _owned(rows: Sequence[tuple[Expression, GroupIndex]], position: int) -> Rows:
-    """The rows that belong to one member, as those of a group of one."""
-    owned = [(each, np.flatnonzero(owners.index == position)) for each, owners in rows]
-    return [(take(each, own), GroupIndex(0 * own, 1)) for each, own in owned if len(own)]
+def _owned(rows: Sequence[tuple[Expression, GroupIndex]], kept: Array) -> Rows:
+    """The rows that belong to some members, as those of a group of these alone."""
+    return [
+        (take(each, own), GroupIndex(kept.searchsorted(owners.index[own]), len(kept)))
+        for each, owners in rows
+        if len(own := np.flatnonzero(np.isin(owners.index, kept)))
+    ]
 
 
 def plates_in(terms: Iterable[Expression]) -> list[Any]:

@@ -31,6 +31,7 @@ from plainbayes.numerics.cubature import (
     HERMITE,
     LATTICE,
     NESTED,
+    SOBOL,
     DivergesError,
     Integral,
     Measure,
@@ -315,6 +316,11 @@ class Core:
     @property
     def is_finite_sum(self) -> bool:
         return not self.dims and not self.long_sum_in(self.variables)
+
+    @property
+    def has_dense_nodes(self) -> bool:
+        """Whether its rule is of Sobol points, among which an event can be counted."""
+        return self.rule.method == SOBOL
 
     @property
     def work(self) -> int:

@@ -38,10 +38,14 @@ class Meter:
         self._own = -sum(node.terms.spent for node in plates)
 
     def admits(self, u: Array, work: int) -> bool:
-        """Count some more points, and say whether the work so far is within the `most`."""
+        """Count some more points, and say whether the `most` allows them, and a first answer.
+
+        That takes as many points as a cubic has terms, several times over.
+        """
+        is_hopeless = self.work * len(u) ** 3 > self.most
         self._points += u.shape[1]
         self._own += u.shape[1] * (work * (not self.plates) + _WORK_OF_AXIS * len(u))
-        return self.spent() <= self.most
+        return self.spent() <= self.most and not is_hopeless
 
     def spent(self) -> float:
         return float(self._own + sum(node.terms.spent for node in self.plates))

@@ -13,8 +13,10 @@ from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
+from plainbayes.numerics.budget import SECOND
 from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, QuadratureRule, weighted_quantiles
-from plainbayes.numerics.rejection_sampling import UNCOVERED, Proposal
+from plainbayes.numerics.rejection_sampling import FIRST_TRIES, UNCOVERED, Proposal
+from plainbayes.numerics.transport import effective_count
 
 _TRIES_A_DRAW = 3000
 # A Normal score that a few of the first thousand proposals pass.
@@ -26,7 +28,9 @@ _POINTS, _MOST_WORK, _MOST_COUNTS = 1 << 18, 10_000_000, 4000
 def draws(core: Core, size: int, rng: np.random.Generator) -> dict[Expression, Array]:
     """Continuous unknowns by rejection sampling, and then discrete ones given those."""
     u: Array | None = np.zeros((0, size))
-    if core.dims:
+    if _are_in_rule(core, size):
+        u = core.rule.points[:, rng.choice(len(core.rule.shares), size, p=core.rule.shares)]
+    elif core.dims:
         with core.progress:
             u = proposal_for(core).draw(size, rng, max(_TRIES_A_DRAW * size, 2_000_000))
     if u is None:
@@ -51,6 +55,13 @@ def draws(core: Core, size: int, rng: np.random.Generator) -> dict[Expression, A
             reach = np.exp(domain.log_weights[positions]) * (values[variable] % 1 != 0)
             values[variable] = np.round(values[variable] + reach * (rng.random(size) - 0.5))
     return values
+
+
+def _are_in_rule(core: Core, size: int) -> bool:
+    """Whether new points are costly, and the rule has enough to pick from by their weights."""
+    rule, work = core.rule, FIRST_TRIES * core.integrand.meter.work
+    is_costly = rule.method == SOBOL and not core.surrogate and work > SECOND / 10
+    return is_costly and size <= effective_count(rule.log_shares)
 
 
 def weighted_points(core: Core, quantities: list[Expression]) -> tuple[Points, Array]:

@@ -305,7 +305,8 @@ def _tilted(
     if is_rough:
         plan.settings = plan.settings._replace(tol=0.1, slack=0.0)
     try:
-        tilted = Core(plan, core.variables, terms, core.aim)
+        # The tilt may raise a far peak. Only in few dimensions does a rule follow the mass there.
+        tilted = Core(plan, core.variables, terms, core.aim, core.modes if core.dims <= 3 else None)
     except ImproperError:
         return None
     nodes = tilted.nodes(tilted.rule, log_square.variables)
