@@ -244,3 +244,30 @@ def test_a_count_of_hidden_labels():
     )
     assert post.prob(m.z.sum() > 27) == pytest.approx(truth[28:].sum(), rel=1e-5)
     assert "convolve" in str(post.explain(m.z.sum()))
+
+
+def test_variable_selection_weighs_every_subset_of_the_predictors():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(30, 5))
+    y = 0.5 * x[:, 0] + rng.normal(size=30)
+    m = pb.Model()
+    m.z, m.b = pb.Bernoulli(0.3).each(5), pb.Normal(0, 2).each(5)
+    m.y = pb.Normal(x @ (m.z * m.b), 1)
+    post, subsets = m.given(y=y), np.indices((2,) * 5).reshape(5, -1).T
+    logs = [stats.multivariate_normal.logpdf(y, cov=np.eye(30) + 4 * x * z @ x.T) for z in subsets]
+    logs += stats.bernoulli.logpmf(subsets, 0.3).sum(axis=1)
+    assert post.log_evidence == pytest.approx(special.logsumexp(logs), abs=1e-9)
+    assert post["z"].mean() == pytest.approx(special.softmax(logs) @ subsets, abs=1e-9)
+    assert "z" in str(post.explain())
+
+
+def test_a_new_axis_normalises_the_rows_of_a_table():
+    m = pb.Model()
+    m.b = pb.Normal(0, 1)
+    x, y = np.array([-1, 0.5, 2]), [0, 1, 1]
+    odds = np.exp(np.column_stack([0 * x, m.b * x]))
+    m.y = pb.Categorical(odds / odds.sum(axis=1)[:, None])
+    b = np.linspace(-9, 9, 2001)
+    shares = stats.norm.pdf(b) * expit(np.outer(b, x * [-1, 1, 1])).prod(axis=1)
+    assert m.given(y=y)["b"].mean() == pytest.approx(b @ shares / shares.sum())
+    assert m.y[None, :].shape == (1, 3)

@@ -14,7 +14,7 @@ from plainbayes.expressions.vectors import Index, MatMul, Total
 from plainbayes.numerics import Array
 
 ONE, _MINUS_ONE = as_expression(1), as_expression(-1)
-_LARGEST_MATRIX = 50_000_000
+_LARGEST_MATRIX, _MOST_FACTORS = 50_000_000, 24
 
 
 class Piece(NamedTuple):
@@ -220,9 +220,13 @@ def _mixed(mixer: Array, pieces: list[Piece]) -> Pieces:
     size, mixed = mixer.shape[-1], []
     for piece in pieces:
         variable = piece.variable
-        if piece.factor.shape:
-            if variable is not None:
+        if piece.factor.shape and variable is not None:
+            # As in variable selection, each member has a factor of its own, and so is a piece.
+            if size > _MOST_FACTORS:
                 return None
+            pairs = ((_taken(piece, np.array(i), size), x) for i, x in enumerate(mixer.T))
+            mixed += [own.times(Constant(x)) for own, x in pairs if own.weights.any()]
+        elif piece.factor.shape:
             offset = Constant(mixer) @ (piece.factor * np.broadcast_to(piece.weights, size))
             mixed.append(Piece(None, None, np.ones(()), offset))
         elif variable is None or not variable.shape:

@@ -34,7 +34,7 @@ from plainbayes.inference.rules.vectors import cholesky
 from plainbayes.inference.terms import LogDensity, Validity, is_density_of, unweighted, variables_of
 from plainbayes.numerics import Array
 
-_MANY_ROWS = 64
+_MANY_ROWS, _MOST_SWITCHES = 64, 12
 _NORMAL = Normal, MultivariateNormal
 
 
@@ -287,7 +287,10 @@ def _linear_unknowns(
     ]:
         chosen -= variables_of(tied)
     touched = variables_of(term for term, _ in normal if not term.variables.isdisjoint(chosen))
-    return chosen if sum(v.is_discrete for v in touched) <= MOST_TIED_DISCRETE else set()
+    discrete = {v for v in touched if v.is_discrete}
+    # Switches that one term holds already, as in variable selection, share a table anyway.
+    are_tied = len(discrete) <= _MOST_SWITCHES and any(discrete <= t.variables for t, _ in normal)
+    return chosen if are_tied or len(discrete) <= MOST_TIED_DISCRETE else set()
 
 
 def _is_one_update(variables: list[Variable], terms: list[Expression], is_bounded: bool) -> bool:

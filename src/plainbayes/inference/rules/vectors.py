@@ -202,7 +202,9 @@ def _split_terms(plan: Plan, variable: Variable, terms: list[Expression]) -> Non
             continue
         # A table over one row's members is far smaller than a table over all of them, and an
         # event about one member can be a limit.
-        is_worth_it = variable.is_discrete or isinstance(term, Indicator)
+        is_worth_it = isinstance(term, Indicator) or (
+            variable.is_discrete and picks_of(variable, [take(term, 0)]) is not None
+        )
         is_alone = variable.ndim == 1 and len(term.variables) == 1
         if is_worth_it and term.shape[0] <= MAX_COEFFICIENTS:
             plan.replace([term], *_rows_of([term]))
