@@ -169,3 +169,12 @@ def test_a_peak_has_a_mirror_image_about_any_point(fold, units):
     m.y = pb.InverseGamma(30, 0.5 + fold(m.a / units - 100))
     post = m.given(y=np.tile([0.9, 1.1, 1.0], 50) * fold(97.0) / 30)
     assert post["a"].mean() == pytest.approx(100 * units, rel=1e-6)
+
+
+@pytest.mark.parametrize("centre", [0, 37, 200])
+def test_a_scale_that_moves_with_its_location_has_a_narrow_peak_on_the_data(centre):
+    y = -5.47 + np.exp(-5.47) * scores(12)
+    m = pb.Model()
+    m.b = pb.Cauchy(centre, 10)
+    m.y = pb.Normal(m.b, np.exp(m.b))
+    assert m.given(y=y)["b"].mean() == pytest.approx(-5.47, abs=1e-3)

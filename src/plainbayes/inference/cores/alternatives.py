@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plainbayes.distributions import Cauchy, Normal, StudentT
+from plainbayes.distributions import Cauchy, Laplace, Normal, StudentT
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.linear import linear_pieces, offset_of, total_slope
@@ -52,6 +52,18 @@ def with_heaviest_tails(terms: list[Expression]) -> dict[Expression, Expression]
         if isinstance(own := uncut(node.distribution), Cauchy | StudentT)
         if node.ndim == 1 and not node.value.variables and as_expression(own.loc).variables
     }
+
+
+def scales_that_follow(terms: list[Expression]) -> list[Expression]:
+    """The scales of data that move with their own locations, as a constant relative error does."""
+    nodes = (node for term in terms for node in term.nodes() if isinstance(node, LogDensity))
+    families = (uncut(node.distribution) for node in nodes if not node.value.variables)
+    pairs = (
+        (as_expression(own.loc), as_expression(own.scale))
+        for own in families
+        if isinstance(own, Normal | Cauchy | StudentT | Laplace)
+    )
+    return [scale for loc, scale in pairs if scale.children and scale.variables & loc.variables]
 
 
 def settings_of(integrand: Integrand, most: int) -> dict[Variable, Array]:

@@ -11,12 +11,13 @@ import numpy as np
 
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Expression, Variable, apply, where
+from plainbayes.expressions import Constant, Expression, Variable, apply, where
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import plates_in
 from plainbayes.inference.cores.alternatives import (
     components_of,
     reflections_in,
+    scales_that_follow,
     settings_of,
     swaps_in,
     with_heaviest_tails,
@@ -103,7 +104,7 @@ class _Search:
         )
         if not peaks:
             return peaks
-        peaks = self._with_more(peaks, self._of_outliers(peaks[0]))
+        peaks = self._with_more(peaks, self._of_outliers(peaks[0]) + self._of_close_fit(peaks[0]))
         parts = self._of_components(peaks[0])
         peaks = self._with_more(peaks, parts + (self._of_conflict(peaks[0]) if dims > 1 else []))
         # A narrow part counts even where it is only a bump on the slope of a wide one.
@@ -197,6 +198,24 @@ class _Search:
             else []
         )
         return found[:4]
+
+    def _of_close_fit(self, peak: LaplaceFit) -> list[LaplaceFit]:
+        """A scale that moves with its location can be wide and far off, or narrow and on the data.
+
+        The second is near the peak that is left when the scale is held at a small value.
+        """
+        integrand = self.integrand
+        scales = [
+            x for x in scales_that_follow(integrand.terms) if x.variables <= {*integrand.continuous}
+        ]
+        if not scales:
+            return []
+        points, _ = integrand.coordinates.place(peak.centre[:, None])
+        held: dict[Expression, Expression] = {
+            x: Constant(points[x][..., 0] * _FAINT**0.5) for x in scales
+        }
+        terms = [term.substitute(held) for term in integrand.terms]
+        return self.climb(integrand.over(integrand.sums.domains, terms).log_f, [peak])
 
     def _of_conflict(self, peak: LaplaceFit) -> list[LaplaceFit]:
         """The peak of the data alone, and those with one unknown held where its prior is."""
