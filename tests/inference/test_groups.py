@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 from scipy.special import expit
 
 import plainbayes as pb
@@ -271,3 +271,49 @@ def test_a_new_axis_normalises_the_rows_of_a_table():
     shares = stats.norm.pdf(b) * expit(np.outer(b, x * [-1, 1, 1])).prod(axis=1)
     assert m.given(y=y)["b"].mean() == pytest.approx(b @ shares / shares.sum())
     assert m.y[None, :].shape == (1, 3)
+
+
+@pytest.mark.parametrize("family", [pb.Normal, pb.LogNormal])
+def test_members_that_share_nothing_are_solved_one_by_one(family):
+    y, arm = np.random.default_rng(0).lognormal(size=60), np.arange(60) % 6
+    m, alone = pb.Model(), pb.Model()
+    m.mu, m.sigma = pb.Normal(0, 5).each(6), pb.HalfNormal(2).each(6)
+    alone.mu, alone.sigma = pb.Normal(0, 5), pb.HalfNormal(2)
+    m.y, alone.y = family(m.mu[arm], m.sigma[arm]), family(alone.mu, alone.sigma)
+    post, each = m.given(y=y), [alone.given(y=y[arm == j]) for j in range(6)]
+    assert [core.dims for core in post.solution.cores] == [1] * 6
+    assert post.log_evidence == pytest.approx(sum(x.log_evidence for x in each), abs=1e-6)
+    assert post["mu"].std() == pytest.approx([x["mu"].std() for x in each], rel=1e-5)
+
+
+def test_a_weighted_average_of_many_chances():
+    rng = np.random.default_rng(0)
+    sizes, shares = rng.integers(3, 40, 30), rng.dirichlet(np.ones(30))
+    m = pb.Model()
+    m.b = pb.Normal(0, 1.5).each(30)
+    m.y = pb.Normal(m.b, 2 / np.sqrt(sizes))
+    y, variances = rng.normal(0, 1.5, 30), 1 / (1 / 1.5**2 + sizes / 4)
+    m.tau = pb.Normal(m.b.sum(), 1e4)  # ties them into one block, and says next to nothing
+    found = m.given(y=y, tau=0)[shares @ expit(m.b)]
+    draws = expit(rng.normal(variances * sizes / 4 * y, variances**0.5, (400_000, 30))) @ shares
+    levels, sd = [0.05, 0.5, 0.95], draws.std()
+    assert 1e-3 < found.quantile_error < 0.03
+    assert found.mean() == pytest.approx(draws.mean(), abs=found.error * sd)
+    assert found.quantile(levels) == pytest.approx(
+        np.quantile(draws, levels), abs=found.quantile_error * sd
+    )
+
+
+def test_shares_of_a_dirichlet_add_up_and_compete_exactly():
+    m, alphas = pb.Model(), np.array([9, 8, 5, 3, 2, 1])
+    m.p = pb.Dirichlet(alphas)
+    post, draws = m.given(), np.random.default_rng(0).dirichlet(alphas, 400_000)
+    assert post[m.p[0] + m.p[3]].cdf(0.4) == pytest.approx(stats.beta.cdf(0.4, 12, 16), abs=1e-6)
+    assert post.prob(m.p[4] > m.p[2]) == pytest.approx(stats.beta.sf(0.5, 2, 5), rel=1e-6)
+    first = integrate.quad(
+        lambda x: stats.gamma.pdf(x, 9) * stats.gamma.cdf(x, alphas[1:]).prod(), 0, np.inf
+    )[0]
+    assert pb.prob_best(post["p"])[0] == pytest.approx(first, abs=1e-8)
+    wins, losses = np.eye(6)[draws.argmax(axis=1)], draws.max(axis=1, keepdims=True) - draws
+    assert pb.prob_best(post["p"]) == pytest.approx(wins.mean(axis=0), abs=3e-3)
+    assert pb.expected_loss(post["p"]) == pytest.approx(losses.mean(axis=0), abs=1e-3)

@@ -81,7 +81,8 @@ def _positions(vector: Expression, key: Key) -> Array:
 def _pick_cells(table: Expression, key: tuple[Key, ...]) -> Expression:
     """`table[rows, columns]`, as NumPy means it."""
     if table.ndim == 1 and len(key) == 2 and (key[0] is None) != (key[1] is None):
-        return np.stack([table[key[key[0] is None]]], axis=int(key[1] is None))
+        row = as_expression([table[key[key[0] is None]]])
+        return row if key[0] is None else row.T
     if len(key) != 2 or table.ndim < 2:
         raise PlainBayesError(f"`{table}` has shape {table.shape}, so {key} is no index of it.")
     rows, columns = key

@@ -77,9 +77,11 @@ def _rows_of(node: Expression, rows: Array, axes: int) -> Expression:
         if node.positions is not None and vector.ndim == 1:
             return take(vector, node.positions.flat[rows])
         return Index.of(vector, take(positions, rows))
-    if isinstance(node, Segments) and not rows.shape and rows in node.owners.index:
-        owned = take(node.children[0], np.flatnonzero(node.owners.index == rows))
-        return Total(owned, node.operation) if owned.shape else Index.of(node, Constant(rows))
+    if isinstance(node, Segments) and len(member := np.unique(rows)) == 1:
+        own = np.flatnonzero(node.owners.index == member)
+        if len(own) and (owned := take(node.children[0], own)).shape:
+            total = Total(owned, node.operation)
+            return total + np.zeros(rows.shape) if rows.shape else total
     if isinstance(node, MatMul) and isinstance(node.children[0], Constant) and axes == 1:
         matrix, vector = node.children
         if matrix.ndim == 2:

@@ -251,7 +251,12 @@ def sign_of(expression: Expression) -> int:
 
 def may_vanish(expression: Expression) -> bool:
     """Whether the expression may be exactly zero with a chance above zero."""
-    return _spans_zero(expression) and expression.fold(_has_point_masses)
+    return _spans_zero(expression) and has_point_masses(expression)
+
+
+def has_point_masses(expression: Expression) -> bool:
+    """Whether some one value may have a chance above zero."""
+    return expression.fold(_has_point_masses)
 
 
 def _spans_zero(expression: Expression) -> bool:
@@ -261,7 +266,6 @@ def _spans_zero(expression: Expression) -> bool:
 
 
 def _has_point_masses(node: Expression, *parts: bool) -> bool:
-    """Whether some one value may have a chance above zero."""
     if isinstance(node, Variable):
         return node.is_discrete
     if node.is_event or isinstance(node, Apply | Constant) or is_step(node):

@@ -16,6 +16,8 @@ from plainbayes.numerics import Array
 
 # A level's fronts are padded to the tallest, so one with this many times the average rows waits.
 _MOST_PADDING = 4
+# So many entries are rotated in the time that a density takes for one number.
+_TURNS_A_NUMBER = 7
 
 
 class Level(NamedTuple):
@@ -118,6 +120,11 @@ class Elimination:
         self.spent = np.concatenate([self.spent, self.rows + spent])
         is_held = is_real & (layers <= np.arange(width - 1)[:, None, None])
         self._add(np.where(is_held, neighbours[:, None], -1).reshape(width - 1, is_real.size))
+
+    def work(self, columns: int) -> int:
+        """That of rotating the fronts beside so many shared columns, in numbers evaluated."""
+        turns = sum((len(level.entries) + columns) * level.entries.size for level in self.levels)
+        return turns // _TURNS_A_NUMBER
 
     @cached_property
     def ancestors(self) -> Array:

@@ -8,9 +8,10 @@ from itertools import combinations
 
 import numpy as np
 
-from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions import Dirichlet, Distribution, Gamma, Pmf
 from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.contest import Standings, standings_of
+from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Expression, Stack, Variable
 from plainbayes.expressions.calls import is_call
@@ -24,6 +25,7 @@ from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.marginalization import PosteriorQuery, marginal_of
 from plainbayes.inference.answers.origins import Origin
 from plainbayes.inference.answers.probabilities import chance
+from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.log_joint import never_tie
 from plainbayes.inference.over_core.expectation import NodeFunction, expectation
@@ -51,7 +53,7 @@ class Contest:
     def standings(self) -> Standings:
         """The first result that is good enough, or else the best that is allowed."""
         limit, is_good = self.tol or WORST_ERROR, within(self.tol or _ERROR_OF_DRAWS)
-        order = by_shared_parents, by_their_gap, by_winner, by_nodes
+        order = by_gammas, by_shared_parents, by_their_gap, by_winner, by_nodes
         routes = [Route(partial(find, self), is_good) for find in order]
         fair = self.tol or FAIR_ERROR
         routes.append(Route(partial(by_draws, self), is_good, lambda error: error > fair))
@@ -140,6 +142,18 @@ def by_their_gap(contest: Contest) -> Approximation[Standings] | None:
         found.chances[worse] = (chance(query, a > b) + chance(query, a >= b)) / 2
         found.chances[1 - worse] = 1 - found.chances[worse]
     return contest.rated(found)
+
+
+def by_gammas(contest: Contest) -> Approximation[Standings] | None:
+    """A Dirichlet's shares are independent Gammas over a total that is independent of them."""
+    own = contest.solution.first_eliminated(contest.vector.variables)
+    if not isinstance(own, Closed) or own.variable is not contest.vector:
+        return None
+    shares = concrete(own.member(None, contest.solution.plan))
+    if not isinstance(shares, Dirichlet) or parents(shares):
+        return None
+    gammas = Gamma(shares.alphas, rate=shares.alphas.sum())
+    return contest.rated(standings_of(gammas, contest.with_losses))
 
 
 def by_shared_parents(contest: Contest) -> Approximation[Standings] | None:

@@ -56,7 +56,12 @@ def is_worth_cases(solution: Solution, vector: Expression) -> bool:
     """Whether each case has a small integral. In a large one, Sobol points take a kink as it is."""
     if len(vector) > _MOST_MEMBERS:
         return False
-    loose = [v for v in vector.variables if isinstance(solution.first_eliminated([v]), Closed)]
+    owners = {v: solution.first_eliminated([v]) for v in vector.variables}
+    loose = [
+        v
+        for v, own in owners.items()
+        if isinstance(own, Closed) and not own.distribution.event_shape
+    ]
     # In each case, those with a closed form leave only the winner.
     saved = max(sum(math.prod(variable.shape) for variable in loose) - 1, 0)
     return solution.dims_of([vector]) - min(saved, len(vector) - 1) <= _MOST_DIMS

@@ -8,18 +8,22 @@ tails, takes its quantiles from draws.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
-from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr
 
 from plainbayes.display.formulas import Formula, call, number
 from plainbayes.distributions import Distribution, Mixture
 from plainbayes.distributions.accuracy import Errors, inherit
 from plainbayes.distributions.numerical.skewed import Skewed
+from plainbayes.expressions import Expression, as_expression
 from plainbayes.inference.answers.batches import Batch
+from plainbayes.inference.answers.draws import draw as draw_from
+from plainbayes.inference.answers.draws import work_of_draw
+from plainbayes.inference.answers.query import Query
+from plainbayes.inference.terms import size_of
 from plainbayes.numerics import Array
 
 # A mixture has a component at each Normal score. Their own width makes up for the narrower grid.
@@ -34,7 +38,7 @@ _NOISE = 6.3
 _MISFIT, _FAR_FROM_LINEAR = 0.01, 0.6
 # A good error is worth a modest amount of work, and a fair one the most.
 _GOOD, _FAIR, _MODEST_WORK, _MOST_WORK = 0.015, 0.04, 1e7, 3e8
-_AT_ONCE = 5000
+_AT_ONCE, _PILOT = 5000, 2000
 _TESTED = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
@@ -48,6 +52,24 @@ class _Smoothed(Mixture):
         return call("Marginal", mean=number(self.mean(), 3), sd=number(self.std(), 2))
 
 
+def beside_best_line(
+    query: Query, quantity: Expression, parts: Sequence[Expression]
+) -> Distribution:
+    """One quantity, whose linear part is its regression on Gaussian `parts`, in pilot draws."""
+    solution, rng = query.solution, np.random.default_rng(0)
+    values, *pilot = draw_from(solution, [quantity, *parts], _PILOT, rng)
+    x = np.vstack(pilot).T
+    slopes = np.linalg.lstsq(x - x.mean(axis=0), values - values.mean(), rcond=1e-6)[0]
+    pairs = zip(np.split(slopes, np.cumsum([size_of([x]) for x in parts])), parts, strict=False)
+    linear = as_expression(sum(own @ part if part.shape else own[0] * part for own, part in pairs))
+    return with_linear_part(
+        Batch([query.marginal(linear)]),
+        lambda size, _: np.array([draw_from(solution, [linear, quantity], size, rng)]),
+        work_of_draw(solution, quantity),
+        solution.error,
+    )[0]
+
+
 def with_linear_part(
     linear: Distribution, draw: Callable[[int, list[int]], Array], work: int, bias: float
 ) -> Distribution:
@@ -56,6 +78,8 @@ def with_linear_part(
     `draw(n, places)` gives new draws of some linear parts and their quantities, with the shape
     (places, 2, n). One draw of them all takes this much `work`, and is off by `bias` sds.
     """
+    from scipy.interpolate import PchipInterpolator  # slow to import
+
     knots = np.asarray(linear.quantile(_LEVELS[::_PER_KNOT, None]))
     nodes = PchipInterpolator(_Z[::_PER_KNOT], knots)(_Z).T
     bias = max(linear.quantile_error, bias, _MISFIT)

@@ -17,6 +17,7 @@ from plainbayes.expressions import Constant, Expression, Points, as_expression
 from plainbayes.expressions.calls import Columns
 from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.rows import take
+from plainbayes.expressions.solving import has_point_masses
 from plainbayes.inference import narration
 from plainbayes.inference.answers.average_density import (
     GROUP_AIM,
@@ -32,6 +33,7 @@ from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.chains import mixed_over_states, of_steps
 from plainbayes.inference.answers.columns import ByColumns
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
+from plainbayes.inference.answers.linearised import beside_best_line
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.ratings import average_rating
@@ -52,12 +54,15 @@ from plainbayes.inference.predictors import predictors_of, with_stand_in
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.rules.subtotals import is_wide
 from plainbayes.inference.solution import Solution
+from plainbayes.inference.terms import size_of
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 
 _ZERO = as_expression(0)
 # Up to this many members are each worth an integral of their own.
 _FEW_MEMBERS = 12
+# With more Gaussian unknowns than this, Sobol points are slower than draws, and no more accurate.
+_MOST_NOISES = 10
 
 
 class PosteriorQuery(Query):
@@ -71,13 +76,16 @@ class PosteriorQuery(Query):
         if isinstance(expression, Columns):
             return ByColumns([self.marginal(column) for column in expression.children])
         found = of_steps(self, expression, about) or by_counts(self, expression, about)
-        found = found or self._by_conditional(expression, about)
+        if not found and not self._has_separate_cores(expression):
+            found = self._by_conditional(expression, about)
         if expression.shape:
             return found or self._member_by_member(expression, about)
         for route in (by_parts, by_terms, by_cases):
             if not found and route.__name__ not in self.solution.plan.settings.skipped:
                 found = route(self, expression, about)
-        found = found or self.over_core(expression, about)
+        found = (
+            found or self._by_linear_part(expression, about) or self.over_core(expression, about)
+        )
         if isinstance(found, Marginal) and found.transformed is None:
             found.transformed = lambda function: self.aside().marginal(function(expression))
         return found
@@ -95,6 +103,14 @@ class PosteriorQuery(Query):
         found = inner.marginal(scaled(leaf.variable))
         self.adopt(inner)
         return found
+
+    def _has_separate_cores(self, vector: Expression) -> bool:
+        """Whether the members of a short vector are coupled only by being asked for together."""
+        cores = {core for core in self.solution.cores if core.dims}
+        if len(cores) < 2 or vector.ndim != 1 or len(vector) > 2 * _FEW_MEMBERS:
+            return False
+        first, whole = (cores & self.solution.sources(x) for x in (take(vector, 0), vector))
+        return len(first) < len(whole) > 1
 
     def _by_conditional(self, expression: Expression, about: Expression) -> Distribution | None:
         """Average the distribution that the expression has, given other unknowns."""
@@ -175,6 +191,8 @@ class PosteriorQuery(Query):
 
         @cache
         def on_shared_noise() -> tuple[Core, Expression] | None:
+            if self._has_separate_cores(expression):
+                return None
             found = with_shared_noise(self.solution, [expression], expression.shape)
             if found is None or is_rough(expression) or poles_in(expression):
                 return None
@@ -215,14 +233,38 @@ class PosteriorQuery(Query):
         if not isinstance(block, Block | Latent) or not block.parents(self.solution.plan):
             return None
         predictor, *others = predictors_of([expression], set(block.variables))
-        (body,), stand_in = with_stand_in([expression], predictor, ())
-        if others or predictor.shape or predictor is expression or body.variables != {stand_in}:
+        if others or predictor.shape or predictor is expression:
             return None
-        own = self.aside().marginal(predictor)
+        (body,), stand_in = with_stand_in([expression], predictor, ())
+        own = self.aside().marginal(predictor) if body.variables == {stand_in} else None
         if not isinstance(own, Marginal):
             return None
         found = own.resolved.map(lambda x: Points({stand_in: 1.0 * x[None]}, x.ndim)[body][0])
         return Approximation(found, own.quantile_error)
+
+    def _by_linear_part(self, expression: Expression, about: Expression) -> Distribution | None:
+        """A function of more Gaussian unknowns than a rule can take, such as an average chance."""
+        solution = self.solution
+        block = solution.first_eliminated(expression.variables)
+        if not isinstance(block, Block | Latent) or solution.plan.settings.tol:
+            return None
+        used: list[Expression] = [v for v in block.variables if v in expression.variables]
+        parts = min(used, predictors_of([expression], set(block.variables)), key=size_of)
+        if size_of(parts) <= _MOST_NOISES or has_point_masses(expression):
+            return None
+        found = cache(partial(beside_best_line, self.aside(), expression, parts))
+
+        def find_moments() -> Moments:
+            # Draws cannot tell whether a moment exists.
+            is_sure = np.isfinite(expression.range).all()
+            own = found() if is_sure else self.aside().over_core(expression, about)
+            return Moments(own.mean(), own.var(), own.error)
+
+        self.is_exact = False
+        self.say(narration.linear_part_and_draws, about)
+        return Marginal(
+            expression, find_moments, lambda: Approximation(found(), found().quantile_error)
+        )
 
     def over_core(self, expression: Expression, about: Expression) -> Distribution:
         @cache

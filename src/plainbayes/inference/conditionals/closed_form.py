@@ -7,17 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from plainbayes.distributions import Distribution, Exponential, Gamma, Normal
+from plainbayes.distributions import Dirichlet, Distribution, Exponential, Gamma, Normal
 from plainbayes.distributions.derived.closed_forms import sum_of_members
 from plainbayes.distributions.families.gamma_power import as_gamma_power, gamma_power
 from plainbayes.distributions.symbolic import at_points, members_of, parents, points_last, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Call, Expression, Index, Points, Variable, as_expression
 from plainbayes.expressions.calls import is_constant
-from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
+from plainbayes.expressions.linear import linear_parts, linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.powers import at_one, power_in, tidy
 from plainbayes.expressions.solving import may_vanish, sign_of
-from plainbayes.inference.conditionals.base import ConditionalDistribution, Context, Memberwise
+from plainbayes.inference.conditionals.base import (
+    ConditionalDistribution,
+    Context,
+    Memberwise,
+    declare_follower,
+)
+from plainbayes.inference.graph import variable_for
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import HUGE, TINY
 
@@ -61,6 +67,25 @@ class Closed(Memberwise):
         is_scalable = isinstance(self.distribution, Normal | Gamma)
         linear = self._of_linear(expression, plan) if is_scalable else None
         return linear or self._of_power(expression, plan) or self._of_sum(expression, plan)
+
+    def unfold(
+        self, expressions: list[Expression], plan: Context, into: Context
+    ) -> dict[Expression, Expression]:
+        """The shares of a Dirichlet that the expressions do not tell apart are added into one."""
+        own, variable = self.member(None, plan), self.variable
+        if not isinstance(own, Dirichlet) or self.shape:
+            return super().unfold(expressions, plan, into)
+        weights = [_weights_of(part, variable) for part in linear_parts(expressions, {variable})]
+        columns = np.vstack([np.zeros(variable.shape), *weights])
+        _, firsts, kinds = np.unique(columns, axis=1, return_index=True, return_inverse=True)
+        if not 1 < len(firsts) < len(variable):
+            return super().unfold(expressions, plan, into)
+        alphas = (kinds == np.arange(len(firsts))[:, None]) * 1.0 @ as_expression(own.alphas)
+        merged = symbolic(Dirichlet.unchecked(alphas))
+        totals = variable_for(f"totals of {variable}", merged)
+        declare_follower(into, totals, merged)
+        shares = [totals.at(k) if i == firsts[k] else 0 for i, k in enumerate(kinds.tolist())]
+        return {variable: as_expression(shares)}
 
     def _of_power(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:
         """A multiple of a power of a Gamma is another such."""
@@ -140,6 +165,15 @@ class Closed(Memberwise):
         draws = np.asarray(batch.raw_sample((*self.shape, size), rng))
         draws = draws if draws.dtype == object or self.variable.categories else draws.astype(float)
         return [points_last(draws, len(batch.event_shape), 1)]
+
+
+def _weights_of(part: Expression, variable: Variable) -> Array:
+    """Rows of weights for the members. The part depends only on the sums that these give."""
+    slopes = slopes_of(linear_pieces(part, {variable}))
+    if any(piece.factor.variables for piece in slopes):
+        return np.eye(len(variable))
+    rows = math.prod(part.shape)
+    return sum((x.times(x.factor).matrix(rows) for x in slopes), np.zeros((rows, len(variable))))
 
 
 def components(distribution: Distribution) -> Distribution | None:

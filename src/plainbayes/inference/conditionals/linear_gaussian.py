@@ -182,6 +182,7 @@ class _Factorised(Expression):
         super().__init__(inputs, ())
         self.block = block
         self.workspace = sum(part.work for part in block.parts)
+        self.workspace += block.layout.order.work(block.layout.dense + 1)
 
     def compute(self, layout: Layout, *values: Any) -> Any:
         flat, grid = flattened(self.children, values, layout.rank)

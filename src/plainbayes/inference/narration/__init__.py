@@ -10,6 +10,7 @@ from plainbayes.inference.narration.marginals import (
     combined,
     compounded,
     convolved,
+    linear_part_and_draws,
     mixed,
     of_members,
     over_core,

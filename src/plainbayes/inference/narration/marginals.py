@@ -298,6 +298,14 @@ def convolved(board: Board, about: Expression) -> Step:
     )
 
 
+def linear_part_and_draws(board: Board, about: Expression) -> Step:
+    return board.step(
+        f"{board.title(about)} depends on too many unknowns to integrate over. Find the posterior "
+        "of the linear combination of them that predicts it best. How it departs from that comes "
+        "from independent draws with a fixed seed."
+    )
+
+
 def over_core(
     board: Board, about: Expression, expression: Expression, find_core: Any, marginal: Distribution
 ) -> Step:

@@ -32,6 +32,7 @@ from plainbayes.inference.rules.sufficient_statistics import reduce_rows
 from plainbayes.inference.rules.thinning import thin
 from plainbayes.inference.rules.vectors import (
     factorise,
+    split_if_apart,
     split_if_one_is_used,
     split_if_used_singly,
     split_vector,
@@ -86,6 +87,7 @@ def simplify(plan: Plan, keep: frozenset[Variable] = frozenset()) -> None:
         or each(take_margin)
         or whole(integrate_confined)
         or each(split_if_one_is_used)
+        or whole(split_if_apart)
         or whole(integrate_plate)
         or each(split_vector)
     ):

@@ -31,10 +31,17 @@ from plainbayes.inference.plan import MOST_TIED_DISCRETE, Plan, connected
 from plainbayes.inference.rules.exponential_families import GAMMA
 from plainbayes.inference.rules.mixtures import family_of
 from plainbayes.inference.rules.vectors import cholesky
-from plainbayes.inference.terms import LogDensity, Validity, is_density_of, unweighted, variables_of
+from plainbayes.inference.terms import (
+    LogDensity,
+    Validity,
+    is_density_of,
+    size_of,
+    unweighted,
+    variables_of,
+)
 from plainbayes.numerics import Array
 
-_MANY_ROWS, _MOST_SWITCHES = 64, 12
+_MANY_ROWS, _MOST_SWITCHES, _SHORT = 64, 12, 10
 _NORMAL = Normal, MultivariateNormal
 
 
@@ -279,12 +286,14 @@ def _linear_unknowns(
         for piece in slopes_of(linear_pieces(difference, chosen)):
             if piece.variable in flat and piece.factor.variables and may_vanish(piece.factor):
                 chosen = chosen - {piece.variable}
-    # Group effects that are left out must stay independent of one another, and so must many labels.
-    while tied := [
-        term
-        for term, _ in normal
-        if not term.variables.isdisjoint(chosen) and any(v.shape for v in term.variables - chosen)
-    ]:
+
+    def ties_a_group(term: Expression) -> bool:
+        """A group that is left out is best left independent, unless it is the smaller and short."""
+        groups = [v for v in term.variables - chosen if v.shape]
+        is_short = size_of(groups) <= min(_SHORT, size_of(term.variables & chosen) - 1)
+        return bool(groups) and (not is_short or any(v.is_discrete for v in groups))
+
+    while tied := [t for t, _ in normal if not t.variables.isdisjoint(chosen) and ties_a_group(t)]:
         chosen -= variables_of(tied)
     touched = variables_of(term for term, _ in normal if not term.variables.isdisjoint(chosen))
     discrete = {v for v in touched if v.is_discrete}

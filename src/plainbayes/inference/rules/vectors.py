@@ -28,14 +28,14 @@ from plainbayes.inference.conditionals.base import member_names, picks_of
 from plainbayes.inference.expansions import conditionals_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.narration.rewrites import factorised, whitened
-from plainbayes.inference.plan import Plan
+from plainbayes.inference.plan import Plan, connected
 from plainbayes.inference.rules.mixtures import unmix_vector
 from plainbayes.inference.terms import Indicator, LogDensity, is_prior_of_vector
 from plainbayes.limits import MAX_COEFFICIENTS
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import TINY
 
-_FEW_MEMBERS, _SHORT = 3, 8
+_FEW_MEMBERS, _SHORT, _MOST_APART = 3, 8, 24
 
 
 def unpack_vector(plan: Plan, variable: Variable) -> None:
@@ -161,6 +161,29 @@ def split_if_one_is_used(plan: Plan, variable: Variable) -> bool:
     return own is not None and len(used) == 1 and split_vector(plan, variable)
 
 
+def split_if_apart(plan: Plan, keep: frozenset[Variable]) -> bool:
+    """Members that share no unknown, as arms with a mean and an sd each, are separate models."""
+    for variables, terms in connected(plan.terms, plan.unknowns):
+        are_short = all(v.ndim == 1 and len(v) <= _MOST_APART for v in variables)
+        if len(variables) < 2 or not are_short or keep.intersection(variables):
+            continue
+        has_priors = all(plan.uses(variable)[0] is not None for variable in variables)
+        if has_priors and all(_sole_members(term) is not None for term in terms):
+            for variable in reversed(variables):
+                split_vector(plan, variable)
+            return True
+    return False
+
+
+def _sole_members(term: Expression) -> Array | None:
+    """The position that each row holds, if it holds that one alone of every unknown."""
+    if term.ndim != 1 or any(v.ndim != 1 for v in term.variables):
+        return None
+    first, *rest = (owners_of(term, variable) for variable in term.variables)
+    are_same = first and all(each and np.array_equal(each.index, first.index) for each in rest)
+    return first.index if first and are_same else None
+
+
 def split_vector(plan: Plan, variable: Variable) -> bool:
     """Put a list of the members in the place of a vector."""
     if not variable.shape:
@@ -205,11 +228,10 @@ def _split_terms(plan: Plan, variable: Variable, terms: list[Expression]) -> Non
         is_worth_it = isinstance(term, Indicator) or (
             variable.is_discrete and picks_of(variable, [take(term, 0)]) is not None
         )
-        is_alone = variable.ndim == 1 and len(term.variables) == 1
         if is_worth_it and term.shape[0] <= MAX_COEFFICIENTS:
             plan.replace([term], *_rows_of([term]))
-        elif is_alone and (owners := owners_of(term, variable)):
-            rows = (np.flatnonzero(owners.index == i) for i in np.unique(owners.index))
+        elif (index := _sole_members(term)) is not None:
+            rows = (np.flatnonzero(index == i).squeeze() for i in np.unique(index))
             plan.replace([term], *[take(term, own) for own in rows])
     edges = {
         e: None for e in plan.edges if variable in e.variables and e.shape == variable.shape[:1]
