@@ -39,6 +39,8 @@ _WIDEST_SEARCH = 200_000
 # A whole number with more likely values than this is first taken as continuous.
 _MOST_LISTED, _NEARBY = 2000, 12
 _MOST_CLOUDS = 3
+# In e-folds, how near to each limit the density is probed for a pole.
+_TO_EDGE = 200
 _HEIGHT = attrgetter("height")
 
 Window = tuple[float, float]
@@ -193,7 +195,10 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
             f'The evidence leaves {names} too little room to search. Ask for post["name"].mode().'
         )
     start = integrand.without_constraints().tables(starts.T, frozenset(), for_mode=True).max()
-    if best.height > start + 20 + 3 * integrand.dims:
+    # A prior's pole may lie past a valley, where no climb goes.
+    reach = np.diag([_TO_EDGE / axis.scale for axis in integrand.coordinates.axes])
+    by_edges = log_f(best.centre[:, None] + np.hstack([reach, -reach]))
+    if max(best.height, by_edges.max()) > start + 20 + 3 * integrand.dims:
         raise PlainBayesError(
             f"{names} have no joint mode: their density grows without "
             'limit, as it does when a scale shrinks to zero. Ask for post["name"].mode().'

@@ -381,3 +381,11 @@ def test_a_name_for_a_gap_in_the_data_is_an_unknown():
     m.y = pb.Normal(m.mu, 1).each(3)
     m.first, m.total = m.y[0], m.y.sum()
     assert m.given(y=[1, None, 5]).mode() == pytest.approx({"mu": 2, "total": 8})
+
+
+def test_a_pole_past_a_valley_leaves_no_joint_mode():
+    m = pb.Model()
+    m.a, m.b = pb.Normal(0, 1), pb.Gamma(0.5, rate=0.1)
+    m.y = pb.Normal(m.a + m.b * np.array([-1, 0, 1]), 0.5)
+    with pytest.raises(pb.PlainBayesError, match="no joint mode"):
+        m.given(y=[-3, 0, 3]).mode()

@@ -55,6 +55,10 @@ class Block(Conditional):
             each, log_scale = part.at(next(values), [next(values) for _ in part.factors])
             rows.append(each)
             log_constant = log_constant + log_scale
+        # An undefined slope or scale has no mass.
+        for x in (x for x in inputs if np.isnan(x).any()):
+            is_undefined = np.isnan(x).reshape(-1, x.shape[-1]).any(axis=0)
+            log_constant = np.where(is_undefined, -np.inf, log_constant)
         return SparseQR(rows, self.layout.order, self.layout.dense + 1), log_constant
 
     def check_identified(self) -> None:
