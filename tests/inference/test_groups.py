@@ -1,5 +1,6 @@
 """Hierarchies and regressions, against dense linear algebra on a grid of the scales."""
 
+from contextlib import suppress
 from functools import reduce
 
 import numpy as np
@@ -317,3 +318,34 @@ def test_shares_of_a_dirichlet_add_up_and_compete_exactly():
     wins, losses = np.eye(6)[draws.argmax(axis=1)], draws.max(axis=1, keepdims=True) - draws
     assert pb.prob_best(post["p"]) == pytest.approx(wins.mean(axis=0), abs=3e-3)
     assert pb.expected_loss(post["p"]) == pytest.approx(losses.mean(axis=0), abs=1e-3)
+
+
+def test_the_greatest_and_a_rank_among_many_members():
+    y, scales = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    m = pb.Model()
+    m.mu = pb.Normal(0, 5)
+    m.theta = pb.Normal(m.mu, 6).each(8)
+    m.y = pb.Normal(m.theta, scales)
+    post = m.given(y=y)
+    cov = np.linalg.inv(np.linalg.inv(25 + 36 * np.eye(8)) + np.diag(1 / scales**2))
+    draws = np.random.default_rng(5).multivariate_normal(cov @ (y / scales**2), cov, 2_000_000)
+    greatest, rank = post[m.theta.max()], post[(m.theta > m.theta[0]).sum()]
+    tops, levels = draws.max(axis=1), [0.02, 0.5, 0.98]
+    assert greatest.mean() == pytest.approx(tops.mean(), abs=greatest.error * tops.std())
+    assert greatest.quantile(levels) == pytest.approx(
+        np.quantile(tops, levels), abs=greatest.quantile_error * tops.std()
+    )
+    shares = np.bincount((draws > draws[:, :1]).sum(axis=1)) / len(draws)
+    assert rank.pmf(np.arange(8)) == pytest.approx(shares, abs=rank.quantile_error)
+    assert max(greatest.quantile_error, rank.quantile_error) < 0.03
+    assert "draws" in str(post.explain(m.theta.max()))
+
+
+def test_draws_do_not_make_a_heavy_tailed_greatest_seem_light():
+    m = pb.Model()
+    m.mu = pb.Normal(0, 1)
+    m.x = pb.Cauchy(m.mu, 1).each(8)
+    greatest = m.given()[m.x.max()]
+    assert 3 < greatest.median() < 4.5
+    with suppress(pb.AccuracyError, pb.LimitError):
+        assert not np.isfinite(greatest.std())

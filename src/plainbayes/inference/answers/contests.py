@@ -13,7 +13,7 @@ from plainbayes.distributions.accuracy import inherit
 from plainbayes.distributions.contest import Standings, standings_of
 from plainbayes.distributions.symbolic import concrete, parents
 from plainbayes.errors import AccuracyError, ImpossibleDataError
-from plainbayes.expressions import Expression, Stack, Variable
+from plainbayes.expressions import Expression, Index, Stack, Variable
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.layout import compare_loosely
 from plainbayes.expressions.rows import take
@@ -269,6 +269,8 @@ def position_of_greatest(origin: Origin) -> Distribution | None:
         return None
     (vector,) = origin.quantity.children
     group = vector.children[0] if is_call(vector, np.negative) else vector
+    if isinstance(group, Index) and len(np.unique(group.positions)) == len(group):
+        group = group.children[0]
     if not isinstance(group, Variable) or group.is_discrete:
         return None
     found = Contest(Origin(origin.fit, vector), with_losses=False).standings()

@@ -17,7 +17,6 @@ from plainbayes.expressions import Constant, Expression, Points, as_expression
 from plainbayes.expressions.calls import Columns
 from plainbayes.expressions.discreteness import is_step
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.solving import has_point_masses
 from plainbayes.inference import narration
 from plainbayes.inference.answers.average_density import (
     GROUP_AIM,
@@ -33,7 +32,7 @@ from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.chains import mixed_over_states, of_steps
 from plainbayes.inference.answers.columns import ByColumns
 from plainbayes.inference.answers.composition import by_cases, by_parts, by_terms, by_values
-from plainbayes.inference.answers.linearised import beside_best_line
+from plainbayes.inference.answers.drawn_marginals import by_draws
 from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.ratings import average_rating
@@ -54,15 +53,12 @@ from plainbayes.inference.predictors import predictors_of, with_stand_in
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.rules.subtotals import is_wide
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.terms import size_of
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 
 _ZERO = as_expression(0)
 # Up to this many members are each worth an integral of their own.
 _FEW_MEMBERS = 12
-# With more Gaussian unknowns than this, Sobol points are slower than draws, and no more accurate.
-_MOST_NOISES = 10
 
 
 class PosteriorQuery(Query):
@@ -83,9 +79,7 @@ class PosteriorQuery(Query):
         for route in (by_parts, by_terms, by_cases):
             if not found and route.__name__ not in self.solution.plan.settings.skipped:
                 found = route(self, expression, about)
-        found = (
-            found or self._by_linear_part(expression, about) or self.over_core(expression, about)
-        )
+        found = found or self.over_core(expression, about)
         if isinstance(found, Marginal) and found.transformed is None:
             found.transformed = lambda function: self.aside().marginal(function(expression))
         return found
@@ -242,31 +236,11 @@ class PosteriorQuery(Query):
         found = own.resolved.map(lambda x: Points({stand_in: 1.0 * x[None]}, x.ndim)[body][0])
         return Approximation(found, own.quantile_error)
 
-    def _by_linear_part(self, expression: Expression, about: Expression) -> Distribution | None:
-        """A function of more Gaussian unknowns than a rule can take, such as an average chance."""
-        solution = self.solution
-        block = solution.first_eliminated(expression.variables)
-        if not isinstance(block, Block | Latent) or solution.plan.settings.tol:
-            return None
-        used: list[Expression] = [v for v in block.variables if v in expression.variables]
-        parts = min(used, predictors_of([expression], set(block.variables)), key=size_of)
-        if size_of(parts) <= _MOST_NOISES or has_point_masses(expression):
-            return None
-        found = cache(partial(beside_best_line, self.aside(), expression, parts))
-
-        def find_moments() -> Moments:
-            # Draws cannot tell whether a moment exists.
-            is_sure = np.isfinite(expression.range).all()
-            own = found() if is_sure else self.aside().over_core(expression, about)
-            return Moments(own.mean(), own.var(), own.error)
-
-        self.is_exact = False
-        self.say(narration.linear_part_and_draws, about)
-        return Marginal(
-            expression, find_moments, lambda: Approximation(found(), found().quantile_error)
-        )
-
     def over_core(self, expression: Expression, about: Expression) -> Distribution:
+        by_rules = partial(self.aside()._by_rules, expression, about)
+        return by_draws(self, expression, about, by_rules) or self._by_rules(expression, about)
+
+    def _by_rules(self, expression: Expression, about: Expression) -> Distribution:
         @cache
         def unfolded() -> tuple[Core, Expression]:
             core, (moved,) = self.solution.core_for([expression])

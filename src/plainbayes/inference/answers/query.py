@@ -50,4 +50,4 @@ class Query(ABC):
 
     @abstractmethod
     def over_core(self, expression: Expression, about: Expression) -> Distribution:
-        """The marginal from one core that has all of the expression's unknowns."""
+        """The marginal from one core that has all of its unknowns, or past a few from draws."""

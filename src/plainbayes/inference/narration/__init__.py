@@ -10,7 +10,7 @@ from plainbayes.inference.narration.marginals import (
     combined,
     compounded,
     convolved,
-    linear_part_and_draws,
+    from_draws,
     mixed,
     of_members,
     over_core,

@@ -298,11 +298,15 @@ def convolved(board: Board, about: Expression) -> Step:
     )
 
 
-def linear_part_and_draws(board: Board, about: Expression) -> Step:
+def from_draws(board: Board, about: Expression, has_linear_part: bool) -> Step:
+    line = (
+        "Find the posterior of the linear combination of them that predicts it best, and take how "
+        "it departs from that"
+    )
     return board.step(
-        f"{board.title(about)} depends on too many unknowns to integrate over. Find the posterior "
-        "of the linear combination of them that predicts it best. How it departs from that comes "
-        "from independent draws with a fixed seed."
+        f"Too many unknowns enter {board.title(about)} to integrate over them all. "
+        f"{line if has_linear_part else 'Take its distribution'} from independent draws with a "
+        "fixed seed."
     )
 
 

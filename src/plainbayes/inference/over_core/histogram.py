@@ -23,11 +23,17 @@ _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution]:
     u, logs = proposal_for(core).cloud(POINTS, core.integrand.most_points)
     values, weights = core.values_at(quantity, u), np.exp(logs - logs.max())
+    found, error = histogram_of(values, weights, has_separate_values(quantity))
+    return Approximation(found, max(error, core.error))
+
+
+def histogram_of(values: Array, weights: Array, is_discrete: bool) -> Approximation[Distribution]:
+    """Its error comes from the gap between the two halves of the points."""
     weights = np.where(np.isfinite(values), weights, 0.0)
     values, weights = np.nan_to_num(values), weights / weights.sum()
     # No two of the points share a coordinate, so a value that many have is a point mass.
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    is_atom = (counts[places] > _BARS) | has_separate_values(quantity)
+    is_atom = (counts[places] > _BARS) | is_discrete
     parts = [
         (make(values[own], weights[own]), np.log(weights[own].sum()))
         for make, own in ((Pmf, is_atom), (_bars, ~is_atom))
@@ -35,7 +41,7 @@ def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution
     ]
     first, second = (half / half.sum() for half in np.split(weights, 2))
     gaps = np.bincount(places, np.concatenate([first, -second]))
-    error = max(3 * np.abs(gaps.cumsum()).max(), core.error)
+    error = 3 * np.abs(gaps.cumsum()).max()
     pieces, log_weights = map(list, zip(*parts, strict=True))
     whole, tests = mixture_of(pieces, log_weights), weighted_quantiles(values, weights, _TESTS)
     # A bar is level, which the density may be far from, as beside a pole.
