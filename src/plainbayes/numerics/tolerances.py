@@ -10,6 +10,8 @@ import sys
 AIM = 1e-6
 # An error that is not worth more than about a second of further work.
 FAIR_ERROR = 1e-2
+# A sampler's quantiles, too, are this many times less sure than its means.
+QUANTILE_SLACK = 3
 # The relative error of a one-dimensional integral or sum, on which other answers are built.
 TOLERANCE = 1e-10
 # Cubature rules drop nodes whose weight is below exp(−DEPTH) of the largest: about AIM / 70,000.

@@ -41,7 +41,14 @@ from plainbayes.numerics.cubature import (
 )
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
 from plainbayes.numerics.modes import LaplaceFit, match_moments
-from plainbayes.numerics.tolerances import AIM, DEPTH, FAIR_ERROR, LOG_REMOTE, default_aim
+from plainbayes.numerics.tolerances import (
+    AIM,
+    DEPTH,
+    FAIR_ERROR,
+    LOG_REMOTE,
+    QUANTILE_SLACK,
+    default_aim,
+)
 
 _COSTLY, _DEEPEST = 100, 100.0
 # About how many points the rules take to settle a smooth peak in two, three, and more dimensions.
@@ -366,8 +373,9 @@ class Core:
         return len(self.rule.shares) * self.integrand.meter.work
 
     def is_worth(self, work: float, error: float) -> bool:
-        """Whether it is worth this work to better an answer that has this error."""
-        return error > self.limit or work <= Budget(is_strict=self._is_strict).left(error)
+        """Whether it is worth this work to better quantiles that have this error."""
+        budget = Budget(is_strict=self._is_strict)
+        return error > self.limit or work <= budget.left(error / QUANTILE_SLACK)
 
     def checked(self, error: float, about: Expression | list[Variable]) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""

@@ -32,7 +32,7 @@ from plainbayes.inference.terms import Indicator, LogDensity, is_density_of, siz
 from plainbayes.inference.traits import Traits, is_rough, traits_of
 from plainbayes.limits import MAX_HYPERPARAMETERS
 from plainbayes.numerics.modes import LaplaceFit
-from plainbayes.numerics.tolerances import FAIR_ERROR, default_aim
+from plainbayes.numerics.tolerances import FAIR_ERROR, QUANTILE_SLACK, default_aim
 from plainbayes.numerics.transforms import guess_on_line
 
 # The priors that a coefficient may have. Any but the first two count as further rows.
@@ -45,8 +45,6 @@ _NODES_AN_AXIS, _FEWEST_NODES, _MOST_NODES, _NODES_OF_MEMBER = 9, 5000, 1_000_00
 _FOR_SEARCH = 8
 # About how many rows it works out in a second.
 _FAIR_WORK = 1e7
-# A sampler's quantiles, too, are this many times less sure than its means.
-_QUANTILE_SLACK = 3
 
 
 def integrate_latent_gaussian(plan: Plan, keep: frozenset[Variable]) -> bool:
@@ -88,7 +86,7 @@ def _integrate(
     if len(held) + len(rest) < len(terms):
         model.block.check_identified()
     fit = LatentFit(model, rest, _priors(plan, hyperparameters), limit)
-    slack = 1 if plan.settings.tol else _QUANTILE_SLACK
+    slack = 1 if plan.settings.tol else QUANTILE_SLACK
     if not (fit.bias.moments <= limit and fit.bias.quantiles <= slack * limit):
         return False
     latent = Latent(fit)
