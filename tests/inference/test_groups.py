@@ -339,6 +339,8 @@ def test_the_greatest_and_a_rank_among_many_members():
     assert rank.pmf(np.arange(8)) == pytest.approx(shares, abs=rank.quantile_error)
     assert max(greatest.quantile_error, rank.quantile_error) < 0.03
     assert "draws" in str(post.explain(m.theta.max()))
+    with pytest.raises(pb.AccuracyError, match="undefined"):
+        post[np.log(m.theta.max() - m.theta.mean() - 4)].median()
 
 
 def test_draws_do_not_make_a_heavy_tailed_greatest_seem_light():

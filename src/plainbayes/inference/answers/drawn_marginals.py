@@ -16,7 +16,7 @@ from plainbayes.expressions.solving import has_point_masses
 from plainbayes.expressions.vectors import MatMul
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
-from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
+from plainbayes.inference.answers.draws import bias_of_draws, finite_draws, work_of_draw
 from plainbayes.inference.answers.linearised import beside_best_line
 from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.query import Query
@@ -55,11 +55,10 @@ def by_draws(
     @cache
     def values() -> Array:
         rng = np.random.default_rng(0)
-        numbers = work_of([expression]) + sum(
-            size_of(x.variables) for x in solution.plan.conditionals
-        )
-        sizes = (len(range(count)[block]) for block in blocks(count, numbers, _AT_ONCE))
-        return np.concatenate([draw(solution, [expression], size, rng)[0] * 1.0 for size in sizes])
+        drawn = [variable for each in solution.plan.conditionals for variable in each.variables]
+        batches = blocks(count, work_of([expression]) + size_of(drawn), _AT_ONCE)
+        sizes = (len(range(count)[batch]) for batch in batches)
+        return np.concatenate([finite_draws(solution, [expression], n, rng)[0] for n in sizes])
 
     @cache
     def density() -> Approximation[Distribution]:
@@ -102,11 +101,8 @@ def _is_beyond_rules(solution: Solution, expression: Expression) -> bool:
 def _gaussian_parts(solution: Solution, expression: Expression) -> list[Expression]:
     """For a smooth function of a Gaussian block, the fewest linear parts that it depends on."""
     block = solution.first_eliminated(expression.variables)
-    if (
-        not isinstance(block, Block | Latent)
-        or has_point_masses(expression)
-        or is_rough(expression)
-    ):
+    is_smooth = not (has_point_masses(expression) or is_rough(expression))
+    if not (is_smooth and isinstance(block, Block | Latent)):
         return []
     used: list[Expression] = [v for v in block.variables if v in expression.variables]
     return min(used, predictors_of([expression], set(block.variables)), key=size_of)
@@ -118,7 +114,9 @@ def _error_of(draws: Array, is_discrete: bool) -> float:
     if is_discrete:
         return float(errors.max())
     lower, upper = np.quantile(draws, [_LEVELS - errors, _LEVELS + errors])
-    return float(max(errors.max(), (upper - lower).max() / 2 / (draws.std() or 1)))
+    # Where the sd is infinite, an error is in widths of the interval.
+    unit = min(draws.std(), np.ptp(np.quantile(draws, [0.05, 0.95]))) or draws.std() or 1
+    return float(max(errors.max(), (upper - lower).max() / 2 / unit))
 
 
 def _has_variance(query: Query, node: Expression, is_part: bool = False) -> bool:

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from plainbayes.distributions.arguments import Seed, Size, as_generator, as_size
+from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.answers.export import as_result
@@ -32,6 +33,20 @@ def draw(
     return [
         np.broadcast_to(points[plan.expand(e)], (*plan.expand(e).shape, size)) for e in expressions
     ]
+
+
+def finite_draws(
+    solution: Solution, expressions: list[Expression], size: int, rng: np.random.Generator
+) -> list[Array]:
+    """Draws as floats, for a summary that one undefined value would spoil."""
+    found = [values * 1.0 for values in draw(solution, expressions, size, rng)]
+    for expression, values in zip(expressions, found, strict=True):
+        if not np.isfinite(values).all():
+            raise AccuracyError(
+                f"`{expression}` is undefined or overflows for some values that the posterior "
+                "allows. Check for a log or a root of a negative number, or ask about its log."
+            )
+    return found
 
 
 def samples(solution: Solution, quantities: list[Expression], size: Size, rng: Seed) -> list[Array]:

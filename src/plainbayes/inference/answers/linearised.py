@@ -20,8 +20,7 @@ from plainbayes.distributions.accuracy import Errors, inherit
 from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.expressions import Expression, as_expression
 from plainbayes.inference.answers.batches import Batch
-from plainbayes.inference.answers.draws import draw as draw_from
-from plainbayes.inference.answers.draws import work_of_draw
+from plainbayes.inference.answers.draws import finite_draws, work_of_draw
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.terms import size_of
 from plainbayes.numerics import Array
@@ -57,14 +56,14 @@ def beside_best_line(
 ) -> Distribution:
     """One quantity, whose linear part is its regression on Gaussian `parts`, in pilot draws."""
     solution, rng = query.solution, np.random.default_rng(0)
-    values, *pilot = draw_from(solution, [quantity, *parts], _PILOT, rng)
+    values, *pilot = finite_draws(solution, [quantity, *parts], _PILOT, rng)
     x = np.vstack(pilot).T
     slopes = np.linalg.lstsq(x - x.mean(axis=0), values - values.mean(), rcond=1e-6)[0]
     pairs = zip(np.split(slopes, np.cumsum([size_of([x]) for x in parts])), parts, strict=False)
     linear = as_expression(sum(own @ part if part.shape else own[0] * part for own, part in pairs))
     return with_linear_part(
         Batch([query.marginal(linear)]),
-        lambda size, _: np.array([draw_from(solution, [linear, quantity], size, rng)]),
+        lambda size, _: np.array([finite_draws(solution, [linear, quantity], size, rng)]),
         work_of_draw(solution, quantity),
         solution.error,
     )[0]
