@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import expit, ndtr, softmax
+from scipy.special import betaln, expit, ndtr, softmax
 
 import plainbayes as pb
 from plainbayes.display.tables import Table
@@ -117,3 +117,11 @@ def test_an_edge_that_moves_with_a_count_and_an_amount():
     n = np.arange(600)
     shares = softmax(stats.nbinom.logpmf(n, 30, 0.5) - np.log1p(n) - 2823 / (1 + n))
     assert abs(found.mean() - n @ shares) <= found.error * found.std() < 0.1
+
+
+def test_data_that_steepen_a_pole_count_in_the_error():
+    m = pb.Model()
+    m.p = pb.Beta(0.02, 2)
+    post = m.given(pb.LogLikelihood(lambda p: 0.01 * np.log(p), m.p))
+    gap = post.log_evidence - (betaln(0.03, 2) - betaln(0.02, 2))
+    assert abs(gap) <= post.log_evidence.error < 1e-2

@@ -15,7 +15,13 @@ from plainbayes.expressions.workload import blocks, without_repeats, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import integrals_in
 from plainbayes.inference.cores.breaks import Breaks
-from plainbayes.inference.cores.divergence import Tails, check_nodes, check_peak, refuse_far_mass
+from plainbayes.inference.cores.divergence import (
+    Tails,
+    check_nodes,
+    check_peak,
+    power_law_error,
+    refuse_far_mass,
+)
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
@@ -154,6 +160,7 @@ class Core:
         blurred = unsummed.coordinates.blurred_shares(self.rule.points, self.rule.shares)
         refuse_far_mass(self.integrand, self.modes[0], blurred > WORST_ERROR)
         self.floor += blurred.sum()
+        self.floor += power_law_error(self.integrand, self.rule.points, self.rule.shares)
         self.floor += self.domains.error + (self.surrogate.error if self.surrogate else 0.0)
         self.error = self.checked(self.error, variables)
 

@@ -17,6 +17,7 @@ from plainbayes.numerics.tolerances import LEAST_DECAY
 _STEPS = 12
 # The integrand may hold integrals of its own, whose errors can pass for a slight decay.
 _LEAST_DECAY = 10 * LEAST_DECAY
+_PROBES = 32
 
 
 def check_peak(integrand: Integrand, peak: LaplaceFit) -> None:
@@ -44,6 +45,22 @@ def refuse_far_mass(integrand: Integrand, peak: LaplaceFit, is_far: Array) -> No
     if is_far.any():
         _refuse(integrand, is_far & (integrand.plan.may_diverge | Tails(integrand, peak).is_level))
         raise AccuracyError(narration.beyond_floats(_on_axes(integrand, is_far)))
+
+
+def power_law_error(integrand: Integrand, u: Array, shares: Array) -> float:
+    """Past its cut, an axis falls as its prior does. The data may still steepen it there."""
+    error, coordinates = 0.0, integrand.coordinates
+    for i, axis in ((i, x) for i, x in enumerate(coordinates.axes) if x.edge_powers):
+        points, _ = coordinates.place(u)
+        cuts = axis.locate(points[axis.variable], points)[0]
+        ends = np.cumsum(shares * (np.abs(u[i] - cuts) * axis.scale > 1e-3))
+        if ends[-1] > 0:
+            picks = ends.searchsorted(ends[-1] * (np.arange(_PROBES) + 0.5) / _PROBES)
+            probes, outward = np.tile(u[:, picks], 3), np.sign(u[i] - cuts)[picks] / axis.scale
+            probes[i] = (cuts[picks] + np.arange(-1, 2)[:, None] * outward).ravel()
+            inside, beyond = np.diff(integrand.log_f(probes).reshape(3, -1), axis=0)
+            error += ends[-1] * np.fmin(np.abs(1 - beyond / inside), 1).mean()
+    return 2 * float(error)  # that is only its first order
 
 
 def _refuse(integrand: Integrand, is_endless: Array) -> None:
