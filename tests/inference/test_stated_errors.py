@@ -125,3 +125,19 @@ def test_data_that_steepen_a_pole_count_in_the_error():
     post = m.given(pb.LogLikelihood(lambda p: 0.01 * np.log(p), m.p))
     gap = post.log_evidence - (betaln(0.03, 2) - betaln(0.02, 2))
     assert abs(gap) <= post.log_evidence.error < 1e-2
+
+
+def test_a_mode_at_a_pole_is_the_edge_itself():
+    m = pb.Model()
+    m.p = pb.Beta(2, 0.5)
+    m.y = pb.Normal(m.p, 1)
+    assert m.given(y=0.8)["p"].mode() == 1
+
+
+def test_a_quantile_in_a_heavy_tail_takes_its_own_integral():
+    m = pb.Model()
+    m.a, m.b = pb.HalfCauchy(1), pb.HalfCauchy(1)
+    m.y = pb.Normal(np.arctan(m.a) + np.arctan(m.b), 1e5)  # couples them, and says next to nothing
+    found = m.given(y=1)[np.maximum(m.a, m.b)]
+    truth = stats.halfcauchy.ppf(0.995**0.5)
+    assert found.quantile(0.995) == pytest.approx(truth, rel=1e-5)

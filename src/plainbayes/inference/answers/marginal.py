@@ -27,9 +27,10 @@ from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.estimates import estimate
+from plainbayes.numerics.tolerances import FAIR_ERROR
 from plainbayes.numerics.transforms import from_line, guess_on_line
 
-_MARGIN = 10
+_MARGIN, _THIN, _AT_EDGE = 10, 1e-3, 1e-5
 # A density is checked at a few places, which vouches for no less than this at all the others.
 _LEAST_ERROR = 2e-7
 
@@ -138,6 +139,13 @@ class Marginal(Distribution):
     def raw_var(self) -> Numbers:
         return np.copy(self._moments.variance)[()]
 
+    def raw_mode(self) -> Numbers:
+        """A numerical density stops just short of a pole at its edge."""
+        mode, near = self.resolved.raw_mode(), _AT_EDGE * self.resolved.bulk()[1]
+        for end in () if self.is_discrete else self._within:
+            mode = np.where(np.abs(mode - end) < near, end, mode)[()]
+        return mode
+
     def bulk(self) -> Bulk:
         is_light = np.all(np.isfinite(self._moments.variance))
         return (self.raw_mean(), self.raw_std()) if is_light else self.resolved.bulk()
@@ -163,6 +171,8 @@ class Marginal(Distribution):
             shares, is_inside = np.exp(answers) if is_log else answers, (x > lower) & (x < upper)
         shares = shares * self.bulk()[1] if question == "logpdf" else shares
         is_far = is_inside & (shares < min(_MARGIN * self.resolution.error, 1e-3))
+        if question == "quantile" and self.transformed and not self.is_discrete:
+            is_far = is_far | (is_inside & self._are_loose(answers) & (x.size <= MOST_POINTS))
         can_integrate = self.transformed and question != "logpdf" and is_far.sum() <= MOST_POINTS
         if not can_integrate and is_far.any() and (is_log or question == "quantile"):
             raise AccuracyError(narration.too_far_out(question, self.resolution.error))
@@ -179,6 +189,11 @@ class Marginal(Distribution):
                 found = self._tail_chance(x[place], question.endswith("sf"))
             answers[place] = np.log(found) if is_log else found
         return answers
+
+    def _are_loose(self, quantiles: Array) -> Array:
+        """In a heavy tail the density is so low that a slight error moves a quantile far."""
+        heights = np.exp(self.resolved.log_density(quantiles)) * self.resolved.bulk()[1]
+        return heights < min(_THIN, self.resolution.error / FAIR_ERROR)
 
     def _tail_chance(self, x: float, upper: bool) -> float:
         assert self.transformed is not None
@@ -211,9 +226,7 @@ class Marginal(Distribution):
     raw_cdf, raw_sf, raw_logcdf, raw_logsf = forwarded(
         "resolved", "raw_cdf", "raw_sf", "raw_logcdf", "raw_logsf"
     )
-    raw_quantile, raw_mode, raw_hdi, raw_hdr = forwarded(
-        "resolved", "raw_quantile", "raw_mode", "raw_hdi", "raw_hdr"
-    )
+    raw_quantile, raw_hdi, raw_hdr = forwarded("resolved", "raw_quantile", "raw_hdi", "raw_hdr")
     landmarks, raw_sample, just_below = forwarded(
         "resolved", "landmarks", "raw_sample", "just_below"
     )
