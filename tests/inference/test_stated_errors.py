@@ -141,3 +141,13 @@ def test_a_quantile_in_a_heavy_tail_takes_its_own_integral():
     found = m.given(y=1)[np.maximum(m.a, m.b)]
     truth = stats.halfcauchy.ppf(0.995**0.5)
     assert found.quantile(0.995) == pytest.approx(truth, rel=1e-5)
+
+
+def test_a_component_whose_scale_overflows_leaves_the_other_its_mass():
+    m = pb.Model()
+    m.b = pb.Cauchy(0, 30)
+    m.y = pb.Mixture([pb.HalfNormal(10), pb.HalfNormal(np.exp(m.b))], [0.5, 0.5])
+    b, step = np.linspace(-40, 60, 20_001, retstep=True)
+    second = stats.cauchy.pdf(b, 0, 30) @ stats.halfnorm.pdf(6, 0, np.exp(b)) * step
+    truth = np.log((stats.halfnorm.pdf(6, 0, 10) + second) / 2)
+    assert m.given(y=6).log_evidence == pytest.approx(truth, abs=1e-7)

@@ -33,6 +33,11 @@ def from_logs(logs: Array) -> Logged:
     return values
 
 
+def bounded_exp(logs: Array) -> Array:
+    """An amount that neither overflows nor underflows, even when it is squared."""
+    return np.exp(np.where(np.isinf(logs), logs, np.clip(logs, LOG_TINY / 2, -LOG_TINY / 2)))
+
+
 def from_log_odds(log_odds: Array) -> Logged:
     cost = np.log1p(np.exp(-np.abs(log_odds)))
     chances = from_logs(np.minimum(log_odds, 0) - cost)

@@ -25,13 +25,13 @@ from plainbayes.expressions.operations import OPERATIONS, Operation
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import LogDensity, Sealed, unweighted, weighted
 from plainbayes.numerics import Array
-from plainbayes.numerics.log_arrays import from_log_odds, from_logs
+from plainbayes.numerics.log_arrays import bounded_exp, from_log_odds, from_logs
 from plainbayes.numerics.special import log_choose
 
 # The families whose densities go on falling where an amount is too small for a float.
 _READ_LOGS = Poisson, BetaBinomial, Categorical, Multinomial
 
-OPERATIONS[from_logs] = OPERATIONS[np.exp]._replace(inverse=None)
+OPERATIONS[from_logs] = OPERATIONS[bounded_exp] = OPERATIONS[np.exp]._replace(inverse=None)
 OPERATIONS[from_log_odds] = Operation(span=lambda x: (0, 1))
 
 
@@ -58,7 +58,10 @@ def in_logs(plan: Plan, term: Expression) -> Expression:
     )
 
 
-def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
+def parameters_in_logs(
+    part: object, is_component: bool = False
+) -> Iterator[tuple[Expression, Expression]]:
+    """A component whose parameter overflowed would take the mass of its whole mixture with it."""
     if isinstance(part, Family):
         for constraint, value in zip(part.constraints.values(), part.parameters, strict=True):
             if not may_saturate(value) or constraint.event_ndim > 1:
@@ -70,6 +73,8 @@ def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
                 yield value, Call(from_log_odds, log_odds_of(value))
             elif isinstance(part, _READ_LOGS):
                 yield value, Call(from_logs, log_of(value))
+            elif is_component:
+                yield value, Call(bounded_exp, log_of(value))
             elif not is_call(value, np.exp):
                 yield value, Call.of(np.exp, log_of(value))
     elif isinstance(part, Distribution | list | tuple):
@@ -78,7 +83,7 @@ def parameters_in_logs(part: object) -> Iterator[tuple[Expression, Expression]]:
             if may_saturate(weights):
                 yield weights, Call(from_logs, log_of(weights))
         for inner in vars(part).values() if isinstance(part, Distribution) else part:
-            yield from parameters_in_logs(inner)
+            yield from parameters_in_logs(inner, is_component or isinstance(part, Mixture))
 
 
 def log_logistic(wins: Array, less_losses: Array, trials: Array, x: Array) -> Array:
