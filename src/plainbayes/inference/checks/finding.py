@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from plainbayes.display import page
 from plainbayes.display.tables import Table, wrapped
-from plainbayes.display.text import printable
 
 
 class Finding(Table):
@@ -18,12 +15,9 @@ class Finding(Table):
         """The table alone."""
         return Table(self.rows, self.errors, self.notes)
 
-    def text(self, *args: Any, **options: Any) -> str:
-        table = super().text(*args, **options).rsplit("\n", len(self.notes))[0]
-        return "\n".join([table, *(wrapped(printable(note)) for note in self.notes)])
-
     def __repr__(self) -> str:
-        return f"{wrapped(self.answer)}\n\n{self.text()}"
+        table = self.text().rsplit("\n", len(self.notes))[0]
+        return "\n".join([wrapped(self.answer), "", table, *map(wrapped, self.notes)])
 
     def _repr_html_(self) -> str:
         answer = page.element("p", self.answer)
