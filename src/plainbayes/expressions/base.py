@@ -76,14 +76,19 @@ def _reduction(function: Hashable) -> Callable[..., Expression]:
     return method
 
 
-class _OnClassOnly:
-    """A method that instances see as None."""
+class _OnClassOnly(property):
+    """A method that instances see as None.
+
+    As a property it is found on the class without running Python code. NumPy would discard an
+    interrupt that arrived during that lookup.
+    """
 
     def __init__(self, method: Callable[..., object]) -> None:
+        super().__init__(lambda _: None)
         self.method = method
 
-    def __get__(self, instance: object, owner: type) -> Callable[..., object] | None:
-        return self.method if instance is None else None
+    def __call__(self, *arguments: object, **options: object) -> object:
+        return self.method(*arguments, **options)
 
 
 class Expression:
