@@ -1,6 +1,5 @@
 """Hierarchies and regressions, against dense linear algebra on a grid of the scales."""
 
-from contextlib import suppress
 from functools import reduce
 
 import numpy as np
@@ -349,5 +348,4 @@ def test_draws_do_not_make_a_heavy_tailed_greatest_seem_light():
     m.x = pb.Cauchy(m.mu, 1).each(8)
     greatest = m.given()[m.x.max()]
     assert 3 < greatest.median() < 4.5
-    with suppress(pb.AccuracyError, pb.LimitError):
-        assert not np.isfinite(greatest.std())
+    assert greatest.std() == np.inf

@@ -16,7 +16,7 @@ from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
 from plainbayes.expressions import Call, Expression, Variable, in_order
 from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.inference import narration
-from plainbayes.inference.conditionals.base import Conditional, picks_of
+from plainbayes.inference.conditionals.base import Conditional, members_picked, picks_of
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
@@ -192,7 +192,7 @@ class Solution:
             return set()
         group, terms, expand = plate.variable, plate.terms, self.plan.expand
         picks = picks_of(group, expressions + into.terms)
-        if picks and len({i for pick in picks for i in pick.positions.flat}) < len(group):
+        if picks and len(members_picked(picks)) < len(group):
             return set()
         found: set[Expression] = {
             term

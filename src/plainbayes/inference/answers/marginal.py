@@ -171,8 +171,9 @@ class Marginal(Distribution):
             shares, is_inside = np.exp(answers) if is_log else answers, (x > lower) & (x < upper)
         shares = shares * self.bulk()[1] if question == "logpdf" else shares
         is_far = is_inside & (shares < min(_MARGIN * self.resolution.error, 1e-3))
-        if question == "quantile" and self.transformed and not self.is_discrete:
-            is_far = is_far | (is_inside & self._are_loose(answers) & (x.size <= MOST_POINTS))
+        is_few_and_continuous = x.size <= MOST_POINTS and not self.is_discrete
+        if question == "quantile" and self.transformed and is_few_and_continuous:
+            is_far = is_far | (is_inside & self._are_loose(answers))
         can_integrate = self.transformed and question != "logpdf" and is_far.sum() <= MOST_POINTS
         if not can_integrate and is_far.any() and (is_log or question == "quantile"):
             raise AccuracyError(narration.too_far_out(question, self.resolution.error))

@@ -19,7 +19,8 @@ from plainbayes.expressions import Expression, Points, in_order
 from plainbayes.expressions.workload import blocks
 from plainbayes.inference.answers.draws import draw, work_of_draw
 from plainbayes.inference.checks.grids import Cavity, mass_beyond
-from plainbayes.inference.cores.core import Core, Nodes
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.nodes import Nodes
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import size_of
 from plainbayes.numerics import Array

@@ -137,7 +137,7 @@ class Memberwise(Conditional):
         picks = picks_of(self.variable, expressions)
         if picks is None:
             return None, np.arange(self.variable.shape[0])
-        return picks, np.unique(np.concatenate([np.ravel(pick.positions) for pick in picks]))
+        return picks, members_picked(picks)
 
     def draws_on(
         self, expression: Expression, plan: Context
@@ -170,6 +170,11 @@ class Memberwise(Conditional):
         if picks is None:
             return {variable: stack}
         return {pick: stack.at(np.searchsorted(positions, pick.positions)) for pick in picks}
+
+
+def members_picked(picks: list[Index]) -> Array:
+    """Their positions in order, each once."""
+    return np.unique(np.concatenate([np.ravel(pick.positions) for pick in picks]))
 
 
 def picks_of(variable: Variable, expressions: list[Expression]) -> list[Index] | None:

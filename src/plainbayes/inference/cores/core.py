@@ -11,7 +11,7 @@ import numpy as np
 from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.operations import Span
-from plainbayes.expressions.workload import blocks, without_repeats, work_of
+from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import integrals_in
 from plainbayes.inference.cores.breaks import Breaks
@@ -26,6 +26,7 @@ from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.mode_search import search_modes
+from plainbayes.inference.cores.nodes import Nodes
 from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.terms import Marker
@@ -45,69 +46,21 @@ from plainbayes.numerics.cubature import (
     QuadratureRule,
     methods_for,
 )
-from plainbayes.numerics.logsums import log_sum, log_sum_by_group
+from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.tolerances import (
     AIM,
-    DEPTH,
     FAIR_ERROR,
     LOG_REMOTE,
     QUANTILE_SLACK,
     default_aim,
 )
 
-_COSTLY, _DEEPEST = 100, 100.0
+_COSTLY = 100
 # About how many points the rules take to settle a smooth peak in two, three, and more dimensions.
 _USUAL_POINTS = {2: 1500, 3: 5000, 4: 200_000}
 # In two or three, Hermite rules of so many points often reach the aim.
 _FEW_POINTS = 400
-
-
-class Nodes:
-    """Values of some unknowns at points whose shares sum to one."""
-
-    def __init__(self, values: dict[Expression, Array], log_shares: Array) -> None:
-        self.values, self.log_shares = values, log_shares
-        self._shared: dict[Expression, Array] = {}
-        # The log shares of the points that were merged into these, and which each became.
-        self._sources = log_shares, np.arange(len(log_shares))
-
-    def points(self, block: slice | Array = slice(None)) -> Points:
-        return Points({variable: value[block] for variable, value in self.values.items()})
-
-    def blocks(self, expressions: list[Expression]) -> Iterator[tuple[slice, Points]]:
-        """The points in blocks, heaviest first. If they make one block, costly parts are kept."""
-        parts = list(blocks(len(self.log_shares), work_of(expressions)))
-        if len(parts) > 1:
-            parts.sort(key=lambda block: -self.log_shares[block].max())
-            yield from ((block, self.points(block)) for block in parts)
-            return
-        points = Points(self.values | self._shared)
-        yield parts[0], points
-        self._shared |= {node: x for node, x in points.values.items() if node.is_shared}
-
-    def merged(self, variables: frozenset[Variable]) -> Nodes:
-        """Only these unknowns, with each run of points that agree in them made one."""
-        kept = [variable for variable in self.values if variable in variables]
-        values, runs = without_repeats([self.values[v] for v in kept], len(self.log_shares))
-        if runs[-1] + 1 == len(runs):
-            return self
-        logs = log_sum_by_group(self.log_shares, runs, runs[-1] + 1)
-        found = Nodes(dict(zip(kept, values, strict=True)), logs)
-        found._sources = self.log_shares, runs
-        return found
-
-    def lightest_shares(self) -> list[Array]:
-        """The part of each share that comes from each of the two deepest fifths of the logs."""
-        logs, runs = self._sources
-        depths = logs.max() - logs
-        fifths = np.ceil(depths * (5 / min(max(depths.max(), DEPTH), _DEEPEST)))
-        return [np.bincount(runs, np.exp(logs) * band) for band in (fifths == 4, fifths > 4)]
-
-    def where(self, mask: Array) -> Nodes:
-        if mask.all():
-            return self
-        return Nodes({v: x[mask] for v, x in self.values.items()}, self.log_shares[mask])
 
 
 class Core:

@@ -59,9 +59,9 @@ def draws(core: Core, size: int, rng: np.random.Generator) -> dict[Expression, A
 
 def _are_in_rule(core: Core, size: int) -> bool:
     """Whether new points are costly, and the rule has enough to pick from by their weights."""
-    rule, work = core.rule, FIRST_TRIES * core.integrand.meter.work
-    is_costly = rule.method == SOBOL and not core.surrogate and work > SECOND / 10
-    return is_costly and size <= effective_count(rule.log_shares)
+    work = FIRST_TRIES * core.integrand.meter.work
+    is_costly = core.has_dense_nodes and not core.surrogate and work > SECOND / 10
+    return is_costly and size <= effective_count(core.rule.log_shares)
 
 
 def weighted_points(core: Core, quantities: list[Expression]) -> tuple[Points, Array]:

@@ -19,18 +19,18 @@ from plainbayes.expressions.operations import EVERYWHERE, Span
 from plainbayes.expressions.rows import take
 from plainbayes.inference.conditionals.base import poles_in
 from plainbayes.inference.conditionals.plate_expressions import MemberMoments
-from plainbayes.inference.cores.core import Core, Nodes
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.nodes import DEEPEST, Nodes
 from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import Traits, is_rough
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import LATTICE, NESTED, SOBOL, QuadratureRule, weighted_quantiles
+from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule, weighted_quantiles
 from plainbayes.numerics.modes import climb
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import DEPTH, LEAST_SPREAD
 
-_DEEPEST = 100.0
 _NEAR_OVERFLOW = 650.0
 _PATHS, _STRETCHES = 32, (1, 1.5, 2, 3, 4, 6, 8)
 # Where a pole is probed along a path. So near, rounding blurs its rate of decay by up to this.
@@ -204,7 +204,7 @@ def _settled(
         return np.array([centre, np.sqrt(square)]), np.where(beyond[rule] > slight, np.inf, units)
 
     # Sobol points reach a heavy tail by chance, so a lone quantity does better with its own rule.
-    has_other_way = core.rule.method == SOBOL and not (is_bounded or mean.shape or variance.shape)
+    has_other_way = core.has_dense_nodes and not (is_bounded or mean.shape or variance.shape)
     most = 2 * len(core.rule.shares) if has_other_way else np.inf
     figures, error, rule = core.refine(measure, [mean, variance], most, not is_rough(mean))
     is_doubtful = (beyond[rule] > slight) | (error > core.limit and figures.ndim == 1)
@@ -328,7 +328,7 @@ def _climbs_to_overflow(core: Core, log_square: Expression, power: float) -> boo
 
     peak, nodes = core.modes[0], core.rule.thinned(_PATHS)[0] - core.modes[0].centre[:, None]
     u = peak.centre[:, None] + np.hstack([stretch * nodes for stretch in _STRETCHES])
-    u = u[:, core.values_at(log_square, u) > _DEEPEST]
+    u = u[:, core.values_at(log_square, u) > DEEPEST]
     if not u.size or (heights := log_f(u)).max() == -np.inf:
         return False
     (top,) = climb(log_f, [peak._replace(centre=u[:, heights.argmax()])])

@@ -24,7 +24,7 @@ from plainbayes.distributions.symbolic import concrete, members_of, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Call, Expression, Stack, Variable, as_expression
 from plainbayes.expressions.rows import owners_of, take
-from plainbayes.inference.conditionals.base import member_names, picks_of
+from plainbayes.inference.conditionals.base import member_names, members_picked, picks_of
 from plainbayes.inference.expansions import conditionals_of
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.narration.rewrites import factorised, whitened
@@ -157,8 +157,9 @@ def split_if_one_is_used(plan: Plan, variable: Variable) -> bool:
     if variable.ndim != 1 or variable.shape[0] > _SHORT or variable.is_discrete:
         return False
     own, others = plan.uses(variable)
-    used = {i for pick in picks_of(variable, others) or () for i in pick.positions.flat}
-    return own is not None and len(used) == 1 and split_vector(plan, variable)
+    picks = picks_of(variable, others)
+    is_one = picks and len(members_picked(picks)) == 1
+    return own is not None and bool(is_one) and split_vector(plan, variable)
 
 
 def split_if_apart(plan: Plan, keep: frozenset[Variable]) -> bool:
@@ -193,9 +194,7 @@ def split_vector(plan: Plan, variable: Variable) -> bool:
     size, distribution = variable.shape[0], own.distribution
     picks = picks_of(variable, others) if size <= MAX_COEFFICIENTS else None
     # Members that are never picked go at once.
-    plan.check_size(
-        [variable], len({i for x in picks for i in x.positions.flat}) if picks else size
-    )
+    plan.check_size([variable], len(members_picked(picks)) if picks else size)
     plan.replace([own])
     names = member_names(variable.name, variable)
     if variable.ndim > len(distribution.event_shape):
