@@ -24,6 +24,7 @@ SECTIONS = {
     "regression": ("numpyro", "jax"),
     "bambi_process": ("bambi", "pymc"),
     "scaling": (),
+    "features": (),
     "tables": ("empiricaldist", "lea", "icepool"),
     "sources": (),
     "operations": (),
