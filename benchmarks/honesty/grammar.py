@@ -42,6 +42,11 @@ PRODUCTIONS = {
         pb.Weibull(<shape>, np.exp(<eta>)); pb.Normal(<eta>, <positive>);
         pb.StudentT(<shape>, <eta>, <positive>); pb.Laplace(<eta>, <positive>)""",
 }
+# A component of a mixture that is narrow and far off, where a scan steps over it.
+SPIKES = {
+    "real": "pb.Normal(7 * <whole>, 0.02)",
+    "whole": "pb.DiscreteUniform(230, 232)",
+}
 # The spread of a set of group effects, or its precision.
 SPREADS = ("1", "4", "pb.HalfNormal(1)", "pb.Gamma(0.5, rate=0.1)", "pb.HalfCauchy(1)")
 # Among these are the vague priors, and those far from the data.
@@ -216,6 +221,7 @@ class Program:
         if form == "mixture":
             twin = path if self.choose(path + " twin", (1, 0)) else path + "|"
             template = self.choose(twin, PRODUCTIONS[f"{kind} law"].split(";")).strip()
+            template = self.choose(path + " spike", [template] * 3 + [SPIKES.get(kind, template)])
             second = self.expand(template, path + "|", depth, rows, lean)
             return f"mixture({first}, {second}, {self.value('share', path + 'w', 0, False, lean)})"
         return f"{first}.truncate({CUTS[kind]})" if form else first

@@ -192,6 +192,9 @@ class Choice(Distribution):
     def raw_logpmf(self, x: Array) -> Array:
         return self._chosen(lambda option: option.raw_logpmf(x), -np.inf)
 
+    def landmarks(self) -> Array:
+        return np.concatenate([option.landmarks() for option in self.options])
+
     def support(self) -> Interval:
         if self.labels:
             return -np.inf, np.inf

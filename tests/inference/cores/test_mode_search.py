@@ -178,3 +178,14 @@ def test_a_scale_that_moves_with_its_location_has_a_narrow_peak_on_the_data(cent
     m.b = pb.Cauchy(centre, 10)
     m.y = pb.Normal(m.b, np.exp(m.b))
     assert m.given(y=y)["b"].mean() == pytest.approx(-5.47, abs=1e-3)
+
+
+def test_a_narrow_component_has_a_peak_at_each_setting_of_what_moves_it():
+    places, x = [9, 700, 5200], np.linspace(0, 6000, 120_001)
+    m = pb.Model()
+    m.k = pb.Pmf(places)
+    m.x = pb.Mixture([pb.Gamma(5, rate=1), pb.Normal(m.k, 0.3)], [0.99, 0.01])
+    m.y = pb.Cauchy(m.x, 3000)
+    prior = sum(0.99 * stats.gamma.pdf(x, 5) + 0.01 * stats.norm.pdf(x, k, 0.3) for k in places)
+    joint = prior * stats.cauchy.pdf(2500, x, 3000)
+    assert m.given(y=2500)["x"].mean() == pytest.approx(x @ joint / joint.sum(), rel=1e-6)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from plainbayes.distributions import Distribution
+from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import concrete, uncut
 from plainbayes.errors import LimitError
@@ -16,6 +18,7 @@ from plainbayes.expressions.solving import limits_on
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.cores.landmarks import landmarks_of
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.mode_search import search_modes
 from plainbayes.inference.cores.typical_values import TypicalValues
@@ -29,7 +32,7 @@ from plainbayes.numerics.tolerances import ROUNDING
 # Ranges up to this long are listed, with no continuous unknowns and with some.
 _SHORT = (20_000, 2_000)
 _LONGEST_WINDOW = 5_000_000
-# A first window reaches this far past 8 of the prior's widths.
+# A first window reaches this many of the prior's values past 8 of its widths.
 _RIM = 16
 # Each node of a long sum takes a pass over the other windows' tables. So among more windows than
 # this, one becomes a long sum only once it has had to grow long.
@@ -62,16 +65,29 @@ class Domains:
                     np.diff(stated[variable]) < _SHORT[integrand.dims > 0]
                     or upper - lower < 2 * _RIM
                 ):
-                    self.listed[variable] = Domain(np.arange(lower, max(upper, lower) + 1))
+                    self.listed[variable] = self._between(variable, lower, max(upper, lower))
                     continue
                 centre, spread = typical.bulk(variable)
                 start = self._starts[variable] = float(np.clip(np.round(centre), lower, upper))
-                half = float(np.ceil(np.minimum(8 * spread, 2000))) + _RIM
+                rim = _RIM * _widest_step(typical.prior(variable))
+                half = float(np.ceil(np.minimum(8 * spread, 2000) + rim))
                 self.windows[variable] = max(start - half, lower), min(start + half, upper)
+        self._landmarks = {variable: self._landmarks_of(variable) for variable in self.windows}
         if not integrand.dims and len(self.windows) == 1 and self._cover_prior(*self.windows):
             return
         if len(self.windows) <= _FEW_WINDOWS:
             self._integrate_one_of(self.windows)
+        for variable in self.windows.keys() - {self._long}:
+            marks = self._landmarks[variable]
+            ends = np.hstack([self.windows[variable], marks - _RIM, marks + _RIM])
+            self.windows[variable] = tuple(
+                np.clip([ends.min(), ends.max()], *self.limits[variable])
+            )
+
+    def _landmarks_of(self, variable: Variable) -> Array:
+        marks = landmarks_of(variable, self.integrand.terms, self.listed, self._typical)
+        lower, upper = self.limits[variable]
+        return marks[(marks >= lower) & (marks <= upper)]
 
     def _integrate_one_of(self, variables: Iterable[Variable]) -> None:
         if self._may_integrate and self._long is None:
@@ -109,10 +125,16 @@ class Domains:
         return any(_may_be_narrow(node) for term in self.integrand.terms for node in term.nodes())
 
     def _window_domains(self, but: Variable | None = None) -> dict[Variable, Domain]:
-        windows = {
-            v: Domain(np.arange(a, b + 1)) for v, (a, b) in self.windows.items() if v is not but
-        }
+        windows = {v: self._between(v, *ends) for v, ends in self.windows.items() if v is not but}
         return self.listed | windows
+
+    def _between(self, variable: Variable, first: float, last: float) -> Domain:
+        """Every whole number; or for a scaled count, every one that it can be."""
+        prior, step = uncut(concrete(self.integrand.plan.initial_distributions[variable])), 1.0
+        if isinstance(prior, Affine) and all(map(np.isscalar, (prior.factor, prior.shift))):
+            step = abs(float(prior.factor))
+            first += (float(prior.shift) - first) % step
+        return Domain(np.arange(first, last + 1, step))
 
     def _is_smooth_in(self, variable: Variable) -> bool:
         """Whether the terms join up smoothly between whole numbers, as a tail integral needs."""
@@ -124,6 +146,8 @@ class Domains:
         edges = (edge.variables for edge in self.integrand.plan.edges if variable in edge.variables)
         # An edge that moves with another unknown leaves stretches of zeros, where a search is lost.
         if Traits.NON_SMOOTH in traits or any(len(held - self.listed.keys()) > 1 for held in edges):
+            return False
+        if _widest_step(self._typical.prior(variable)) > 1:
             return False
         if Traits.OPAQUE not in traits and not self._has_narrow_parts:
             return True
@@ -142,9 +166,8 @@ class Domains:
             return self._window_domains()
         variable, others = self._long, self._window_domains(self._long)
         log_f, is_costly = self._log_marginal(variable, others), self.integrand.dims > 0
-        self.long_sum = LongSum(
-            variable, log_f, self.limits[variable], self._starts[variable], is_costly
-        )
+        start, marks = self._starts[variable], self._landmarks[variable]
+        self.long_sum = LongSum(variable, log_f, self.limits[variable], start, marks, is_costly)
         return others | {variable: self.long_sum.domain}
 
     def _log_marginal(
@@ -208,6 +231,15 @@ class Domains:
                 self._integrate_one_of([variable])
             self.windows[variable] = wider
         return changed
+
+
+def _widest_step(part: object) -> float:
+    """The greatest factor by which a count in it is scaled. A rim must be wider than that gap."""
+    if not isinstance(part, Distribution | list | tuple) or isinstance(part, Family):
+        return 1.0
+    inner = vars(part).values() if isinstance(part, Distribution) else part
+    own = float(np.abs(part.factor).max()) if isinstance(part, Affine) else 1.0
+    return own * max(map(_widest_step, inner), default=1.0)
 
 
 def _may_be_narrow(node: Expression) -> bool:

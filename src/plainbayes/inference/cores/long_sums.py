@@ -46,12 +46,15 @@ class LongSum:
         log_f: ArrayFunction,
         limits: tuple[float, float],
         start: float,
+        landmarks: Array,
         is_costly: bool,
     ) -> None:
         self.variable, self._log_f, self._limits = variable, log_f, limits
         self._options: dict[str, Any] = {"tol": 1e-7, "head": 32} if is_costly else {}
         self._options["start"], self._depth = start, 40 if is_costly else 700
-        self._options["marks"] = _peaks(log_f, limits, start, 40 if is_costly else 400)
+        self._options["marks"] = np.append(
+            landmarks, _peaks(log_f, limits, start, 40 if is_costly else 400)
+        )
         rule = series.summation_rule(log_f, *limits, **self._options)
         if rule.diverges:
             raise ImproperError(narration.not_normalisable([variable]))

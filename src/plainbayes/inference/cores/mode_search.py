@@ -25,7 +25,7 @@ from plainbayes.inference.cores.alternatives import (
 from plainbayes.inference.cores.constraints import peaks_within
 from plainbayes.inference.cores.coordinates import Symmetry
 from plainbayes.inference.cores.integrand import Integrand
-from plainbayes.inference.terms import LogDensity
+from plainbayes.inference.terms import LogDensity, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_PEAKS
 from plainbayes.numerics import Array
@@ -165,7 +165,16 @@ class _Search:
         starts = np.array(whole + single[:: len(single) // self.most_starts + 1], float).T
         terms = [term.substitute(changes) for term in integrand.terms]
         forced = integrand.over(integrand.sums.domains, terms)
-        return self._climb(forced, peak, {part: starts[0], row: starts[1]})
+        found = self._climb(forced, peak, {part: starts[0], row: starts[1]})
+        # A component that moves with a discrete unknown has a peak at each of its settings.
+        moves = any(variable.is_discrete for variable in variables_of(changes))
+        if moves and (settings := settings_of(integrand, self.most_starts // len(whole) + 1)):
+            rest = {v: domain for v, domain in integrand.sums.domains.items() if v not in settings}
+            fixed = {v: np.tile(values, len(whole)) for v, values in settings.items()}
+            parts = np.arange(len(whole) * 1.0).repeat(len(next(iter(settings.values()))))
+            fixed |= {part: parts, row: np.full(len(parts), -1.0)}
+            found += self._climb(integrand.over(rest, terms), peak, fixed)
+        return found
 
     def _of_outliers(self, peak: LaplaceFit) -> list[LaplaceFit]:
         """Peaks that fit some rows closely, and leave the others to a heavy tail.
