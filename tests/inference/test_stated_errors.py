@@ -151,3 +151,11 @@ def test_a_component_whose_scale_overflows_leaves_the_other_its_mass():
     second = stats.cauchy.pdf(b, 0, 30) @ stats.halfnorm.pdf(6, 0, np.exp(b)) * step
     truth = np.log((stats.halfnorm.pdf(6, 0, 10) + second) / 2)
     assert m.given(y=6).log_evidence == pytest.approx(truth, abs=1e-7)
+
+
+def test_a_quantile_in_a_thin_tail_of_a_rough_density():
+    m = pb.Model()
+    m.a = pb.Cauchy(30, 0.02).each(2)
+    # The event all but surely holds, and it keeps the sum from its closed form.
+    found = m.given(m.a.max() > 11.5)[2.5 * m.a[0] + m.a[1]]
+    assert found.quantile(0.05) == pytest.approx(stats.cauchy(105, 0.07).ppf(0.05), abs=1e-3)

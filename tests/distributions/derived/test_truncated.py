@@ -137,3 +137,10 @@ def test_values_that_are_not_whole_are_cut_where_they_are():
     mixed = pb.Mixture(pb.Bernoulli(0.5) * [0.25, 0.5])
     assert mixed.truncate(0.1, 0.6).mean() == pytest.approx(0.375)
     assert mixed.quantile(0.7) == 0.25
+
+
+def test_rounding_far_in_a_tail_does_not_pass_for_mass():
+    scale = np.geomspace(1e-30, 1e-6, 2000)
+    cut = pb.HalfNormal(scale).truncate(0.5, np.inf)
+    # At its edge the density is the Normal's hazard, which is about x / scale².
+    assert np.all(cut.logpdf(0.5) <= np.log(0.5 / scale**2) + 1e-3)

@@ -27,6 +27,7 @@ from plainbayes.expressions import Expression, has_unknowns
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.logsums import sharpen_log_tail
 from plainbayes.numerics.special import Mask, repair, within
+from plainbayes.numerics.tolerances import EPS
 
 
 class Truncated(Integrated):
@@ -90,7 +91,8 @@ class Truncated(Integrated):
             return log_between(self.base, self._start, self.upper)
 
     def log_density(self, x: Array) -> Array:
-        logs = self.base.log_density(x) - self.log_mass
+        # Far out both logs are huge, and their rounding must not pass for mass.
+        logs = self.base.log_density(x) - self.log_mass * (1 - 4 * EPS)
         return within((x >= self.lower) & (x <= self.upper), logs)
 
     def formula(self) -> Formula:
