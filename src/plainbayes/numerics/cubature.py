@@ -220,7 +220,7 @@ class Integral:
         Another kind has an error of `least` already.
         """
         estimate, previous, gaps = None, None, []
-        tol, is_last = goal.tol, sequence is self._sequences[-1]
+        tol, is_last = goal.tol, self._is_last_resort(sequence, goal)
         for rule in sequence:
             value, units = goal.measure(rule)
             goal.budget.spent += (cost := rule.cost + goal.work * len(rule.shares))
@@ -242,6 +242,12 @@ class Integral:
                     break
             previous = value
         return estimate
+
+    def _is_last_resort(self, sequence: _Sequence, goal: _Goal) -> bool:
+        """Whether no later kind of rule could give an estimate with the work that is left."""
+        kinds = [self._reduced, *self._sequences]
+        later = kinds[kinds.index(sequence) + 1 :]
+        return all(self._first_cost(x, goal) > goal.budget.left(np.inf) for x in later)
 
     def _error(self, rule: QuadratureRule, gaps: list[float]) -> float:
         """The error of a rule, from the gaps so far, with guards against agreement by chance."""

@@ -18,13 +18,16 @@ from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.characteristic_function import STEP
 from plainbayes.numerics.cubature import HERMITE, QuadratureRule
+from plainbayes.numerics.tolerances import FAIR_ERROR
 from plainbayes.numerics.transforms import stretch, to_line
 
 _DEGREE, _NEXT_TERMS = 30, 4
+# About how many times as many nodes along each axis the next rule has.
+_GROWTH = 1.35
 _NORMS = np.sqrt(factorial(np.arange(_DEGREE + 1)))
 # The most by which a unit of each coefficient moves a quantile within 2.5 sds, in sds.
 _SWAYS = np.append(0, np.abs(hermevander(np.linspace(-2.5, 2.5, 51), _DEGREE - 1)).max(0)) / _NORMS
-_FINENESS = 2
+_FINENESS, _FARTHEST = 2, 40.0
 _T = STEP / _FINENESS * np.arange(-1024, 1024)
 
 
@@ -40,9 +43,14 @@ def by_hermite_series(core: Core, quantity: Expression) -> Approximation[Distrib
     w, shares = on_line(core.rule), core.rule.shares
     centre = w @ shares
     sd = np.sqrt((w - centre) ** 2 @ shares)
+    lean = ((w - centre) / sd) ** 3 @ shares / 3
+
+    def unskewed(z: Array) -> Array:
+        """The inverse Cornish-Fisher expansion, after which the series ends far sooner."""
+        return z * (1 - lean * z / 2 + (lean * z) ** 2 / 3) + lean / 2
 
     def coefficients(rule: QuadratureRule) -> Array:
-        return rule.shares @ hermevander((on_line(rule) - centre) / sd, _DEGREE) / _NORMS
+        return rule.shares @ hermevander(unskewed((on_line(rule) - centre) / sd), _DEGREE) / _NORMS
 
     earlier, best, least = coefficients(core.integral.rule_before(core.rule)), None, np.inf
     for rule in core.finer_rules():
@@ -55,12 +63,16 @@ def by_hermite_series(core: Core, quantity: Expression) -> Approximation[Distrib
         gain = least / errors[degree]
         if gain > 1:
             best, least = (found / _NORMS)[: degree + 1], errors[degree]
-        if least <= core.good_enough or not gain > 3:
+        # Other routes follow, so even a poor series gets only the work that a fair one would.
+        is_worthwhile = core.is_worth(_GROWTH**core.dims * rule.cost, min(least, FAIR_ERROR))
+        if least <= core.good_enough or not (gain > 3 and is_worthwhile):
             break
         earlier = found
     if best is None:
         return None
     z, log_slopes = stretch(_T)
-    heights = hermeval(z, best) * np.exp(log_slopes - z * z / 2) / np.sqrt(2 * np.pi)
+    # Further out there is no mass, and the series would overflow.
+    t = unskewed(z).clip(-_FARTHEST, _FARTHEST)
+    heights = hermeval(t, best) * np.exp(log_slopes - t * t / 2) * (1 - lean * z + (lean * z) ** 2)
     density = Gridded(Scale(*limits, centre, sd), STEP / _FINENESS, np.maximum(heights, 0))
     return Approximation(density, max(least, core.error))
