@@ -107,7 +107,7 @@ class Expression:
     row_axes: tuple[int, ...] | None = None
     # How many numbers it takes to compute the value at one point, beyond the value itself.
     workspace = 0
-    # Whether many questions need this costly value, so that it is worth keeping.
+    # Whether many questions need this costly array, so that it is worth keeping.
     is_shared = False
     has_logs = False
     depth = 0
@@ -169,6 +169,10 @@ class Expression:
             self._nodes = self._descendants(()) if self.children else []
         return [*self._nodes, self]
 
+    def nodes_above(self, known: Container[Expression]) -> list[Expression]:
+        """The same, without those that are known or that only those need."""
+        return [] if self in known else [*self._descendants(known), self]
+
     def _descendants(self, known: Container[Expression]) -> list[Expression]:
         """A depth-first walk, with no recursion, that does not enter the nodes that are known."""
         found: dict[Expression, None] = {}
@@ -186,7 +190,7 @@ class Expression:
         """`visit(node, *results for its children)`, once for each node that is not known."""
         known = {} if known is None else known
         if self not in known:
-            for node in [*self._descendants(known), self] if known else self.nodes():
+            for node in self.nodes_above(known) if known else self.nodes():
                 known[node] = visit(node, *map(known.__getitem__, node.children))
         return known[self]
 

@@ -31,15 +31,13 @@ class Program:
         first_alike: dict[Hashable, Expression] = {}
         source: dict[Expression, Expression] = {}
         for output in outputs:
-            for node in output.nodes():
-                if node in given:
-                    source[node] = node
-                elif node not in source:
-                    arguments = tuple([source[child] for child in node.children])
+            for node in output.nodes_above(given):
+                if node not in source:
+                    arguments = tuple([source.get(child, child) for child in node.children])
                     source[node] = first_alike.setdefault((_kind(node), arguments), node)
                     if source[node] is node:
                         self._add(node, node.compiled(layout), arguments)
-            self.steps.append((output, None, (source[output],)))
+            self.steps.append((output, None, (source.get(output, output),)))
 
     def _add(self, node: Expression, call: Function, arguments: tuple[Expression, ...]) -> None:
         if node.variables or not all(argument in self.constants for argument in arguments):

@@ -26,6 +26,8 @@ from plainbayes.numerics.tolerances import TINY
 class Emulated(Expression):
     """A smooth function of the hyperparameters, which is fitted when it is first evaluated."""
 
+    is_shared = True
+
     def __init__(
         self,
         name: str,
@@ -76,6 +78,8 @@ class Latent(Conditional):
     def __init__(self, fit: LatentFit) -> None:
         self.fit, self.model, self.variables = fit, fit.model, fit.model.block.variables
         self.work = self.model.block.work if self.model.hyperparameters else self.model.rows
+        singles = (variable for variable in self.variables if not variable.shape)
+        self._scalars: dict[Expression, int] = {v: i for i, v in enumerate(singles)}
         work = fit.emulator.work_of_likelihood if fit.emulator else 0
         self.log_integral = Sealed(
             Emulated(
@@ -103,8 +107,26 @@ class Latent(Conditional):
         if pieces is None or not factors <= set(self.model.hyperparameters):
             return None
 
+        if expression in self._scalars:
+            position = self._scalars[expression]
+            mean, variance, skewness = (x.at(position) for x in plan.expand(self._of_scalars))
+        else:
+            mean, variance, skewness = plan.expand(self._moments(pieces, expression.shape))
+        mean += offset_of(pieces)
+        found = Skewed.unchecked(mean, np.sqrt(variance), skewness)
+        return ConditionalDistribution(found, mean, variance)
+
+    @cached_property
+    def _of_scalars(self) -> Expression:
+        """A fit costs little more for all the single coefficients than for one."""
+        pieces = linear_pieces(Stack(*self._scalars), set(self.variables))
+        return self._moments(pieces, (len(self._scalars),))
+
+    def _moments(self, pieces: list[Piece] | None, shape: tuple[int, ...]) -> Expression:
+        """The means of some combinations without their offsets, the variances and the skewness."""
+
         def moments() -> ArrayFunction:
-            project = self.model.block.projector(slopes_of(pieces), math.prod(expression.shape))
+            project = self.model.block.projector(slopes_of(pieces), math.prod(shape))
             normal = self.fit.normal(project)
             anchors = [each.of(project(each.points).standardised()) for each in self.fit.anchors]
             corrections = self.fit.between_anchors(anchors)
@@ -116,12 +138,7 @@ class Latent(Conditional):
 
             return at
 
-        mean, variance, skewness = plan.expand(
-            self._emulated("fit", (3, *expression.shape), moments)
-        )
-        mean += offset_of(pieces)
-        found = Skewed.unchecked(mean, np.sqrt(variance), skewness)
-        return ConditionalDistribution(found, mean, variance)
+        return self._emulated("fit", (3, *shape), moments)
 
     def unfold(
         self, expressions: list[Expression], plan: Context, into: Context

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,14 +78,24 @@ class Block(Conditional):
         pieces = linear_pieces(expression, set(self.variables))
         if pieces is None or expression.ndim > 1:
             return None
-        rows = expression.shape[0] if expression.shape else 1
-        moments = self._combinations(pieces, rows, False, plan)
-        mean, variance = (
-            moments.at(i) if expression.shape else moments.at(i).at(0) for i in (0, 1)
-        )
+        if picked := self.layout.picked_by(slopes_of(pieces), expression.shape):
+            mean, variance = (each.at(picked[0]) for each in plan.expand(self._marginals))
+            mean, variance = mean * picked[1], variance * picked[1] ** 2
+        else:
+            moments = self._combinations(pieces, math.prod(expression.shape), False, plan)
+            mean, variance = (each if expression.shape else each.at(0) for each in moments)
         return ConditionalDistribution.of(
             Normal.unchecked(mean + offset_of(pieces), np.sqrt(variance))
         )
+
+    @cached_property
+    def _marginals(self) -> Expression:
+        """The means and variances of all the unknowns, which one factorisation gives together."""
+        whole = self.layout.whole
+        projector = Projector(self.layout, linear_pieces(whole, {whole}) or [], len(whole), False)
+        found = _Combinations(projector, False, self.factorised, *projector.factors)
+        found.is_shared = True
+        return found.folded()
 
     def _combinations(
         self, pieces: list[Piece], rows: int, is_joint: bool, plan: Context
@@ -179,8 +190,6 @@ def _arbitrary_values(expression: Expression) -> Array:
 
 class _Factorised(Expression):
     """The block's triangular factor at each point: no array, so only this file's nodes use it."""
-
-    is_shared = True
 
     def __init__(self, block: Block, *inputs: Expression) -> None:
         super().__init__(inputs, ())

@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.display.formulas import listed
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Constant, Expression, Variable
-from plainbayes.expressions.linear import Piece, linear_pieces
+from plainbayes.expressions.linear import ONE, Piece, linear_pieces
 from plainbayes.limits import MAX_BLOCK_CELLS, MAX_COEFFICIENTS, MAX_NEIGHBOURS
 from plainbayes.numerics import Array
 from plainbayes.numerics.elimination_order import Elimination
@@ -109,6 +109,9 @@ class Columns:
         for variable in (v for v in variables if v not in self.starts):
             self.starts[variable], start = start, start + math.prod(variable.shape)
         self.starts[None], self.dense = start, start - self.order.size
+        # One vector that stands for them all.
+        self.whole = Variable("all", (start,))
+        self.starts[self.whole] = 0
         self._check_size(variables, sum(len(residual.counts) for residual in residuals))
         # The `local` variables are a plate, whose `members` are independent given the `columns`.
         self.local: list[Variable] = []
@@ -145,6 +148,18 @@ class Columns:
 
     def of(self, variable: Variable) -> slice:
         return slice(self.starts[variable], self.starts[variable] + math.prod(variable.shape))
+
+    def picked_by(self, slopes: list[Piece], shape: tuple[int, ...]) -> tuple[Array, Array] | None:
+        """For rows that are each a known multiple of one unknown: its position, and the weight."""
+        if not slopes or any(piece.is_matrix or piece.factor is not ONE for piece in slopes):
+            return None
+        positions, weights = np.zeros(shape, np.intp), np.zeros(shape)
+        for piece in slopes:
+            if np.any((weights != 0) & (piece.weights != 0)):
+                return None
+            own = self.starts[piece.variable] + piece.positions
+            positions, weights = np.where(piece.weights, own, positions), weights + piece.weights
+        return positions, weights
 
 
 def _is_by_member(variables: list[Variable], residual: Residual) -> bool:

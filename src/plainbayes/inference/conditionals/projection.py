@@ -155,7 +155,7 @@ class Projector:
             return np.zeros((0, rows), np.intp)
         if not is_joint and all(term.weights.ndim == 1 for term in local):
             # The unknowns in a row of the model share their ancestors, so their loadings add.
-            own = np.array([ancestors.take(term.unknowns, axis=1) for term in local])
+            own = np.array([ancestors.take(term.unknowns, axis=1, mode="clip") for term in local])
             if ((own == (noises := own.max(axis=0))) | (own < 0)).all():
                 return np.asarray(noises)
         found = []

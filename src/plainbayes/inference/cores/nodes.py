@@ -9,20 +9,22 @@ import numpy as np
 
 from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.workload import blocks, without_repeats, work_of
+from plainbayes.inference.terms import size_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum_by_group
 from plainbayes.numerics.tolerances import DEPTH
 
 # In logs, how far below the heaviest node a tail is followed.
 DEEPEST = 100.0
+# The most numbers of one costly function that are kept.
+_MOST_KEPT = 1 << 22
 
 
 class Nodes:
-    """Values of some unknowns at points whose shares sum to one."""
+    """Values of some unknowns, and of costly functions of them, at points that have shares."""
 
     def __init__(self, values: dict[Expression, Array], log_shares: Array) -> None:
         self.values, self.log_shares = values, log_shares
-        self._shared: dict[Expression, Array] = {}
 
     @cached_property
     def _sources(self) -> tuple[Array, Array]:
@@ -30,18 +32,22 @@ class Nodes:
         return self.log_shares, np.arange(len(self.log_shares))
 
     def points(self, block: slice | Array = slice(None)) -> Points:
-        return Points({variable: value[block] for variable, value in self.values.items()})
+        return Points({node: value[..., block] for node, value in self.values.items()})
+
+    def keep(self, expressions: list[Expression]) -> None:
+        """Evaluate their costly parts that other questions will need too, if there is room."""
+        count = len(self.log_shares)
+        for node in (x for each in expressions for x in each.nodes() if x.is_shared):
+            if node not in self.values and node.variables and size_of([node]) * count <= _MOST_KEPT:
+                parts = [self.points(block)[node] for block in blocks(count, work_of([node]))]
+                self.values[node] = np.concatenate(parts, axis=-1)
 
     def blocks(self, expressions: list[Expression]) -> Iterator[tuple[slice, Points]]:
-        """The points in blocks, heaviest first. If they make one block, costly parts are kept."""
+        """The points in blocks, heaviest first."""
+        self.keep(expressions)
         parts = list(blocks(len(self.log_shares), work_of(expressions)))
-        if len(parts) > 1:
-            parts.sort(key=lambda block: -self.log_shares[block].max())
-            yield from ((block, self.points(block)) for block in parts)
-            return
-        points = Points(self.values | self._shared)
-        yield parts[0], points
-        self._shared |= {node: x for node, x in points.values.items() if node.is_shared}
+        parts.sort(key=lambda block: -self.log_shares[block].max())
+        return ((block, self.points(block)) for block in parts)
 
     def merged(self, variables: frozenset[Variable]) -> Nodes:
         """Only these unknowns, with each run of points that agree in them made one."""
@@ -64,4 +70,4 @@ class Nodes:
     def where(self, mask: Array) -> Nodes:
         if mask.all():
             return self
-        return Nodes({v: x[mask] for v, x in self.values.items()}, self.log_shares[mask])
+        return Nodes(self.points(mask).values, self.log_shares[mask])

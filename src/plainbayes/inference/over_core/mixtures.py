@@ -36,11 +36,12 @@ _LONGEST_TABLE = 2000
 def mixture(core: Core, conditional: Distribution, rule: QuadratureRule | None = None) -> Mixture:
     """The mixture on one rule, which is exact if the core is a finite sum."""
     nodes = core.nodes(rule or core.rule, parents(conditional))
+    unknown = [value for value in conditional.parameters if value.variables]
+    nodes.keep(unknown)
     if core.dims:
         # Every member of a group pays for every node, so those that are too light to matter go.
         spared = np.log(core.aim * _SPARED / len(nodes.log_shares))
         nodes = nodes.where(nodes.log_shares > (spared if conditional.shape else LIGHTEST))
-    unknown = [value for value in conditional.parameters if value.variables]
     parts = []
     for block in blocks(len(nodes.log_shares), work_of(unknown)):
         points = nodes.points(block)
