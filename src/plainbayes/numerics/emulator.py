@@ -25,7 +25,7 @@ _DISTANCES = [[3.5, 5.3], [7.5, 11.0], [16.0, 24.0, 36.0]]
 # The farthest that a parameter on a log or logit scale is followed.
 _WIDEST = 14.0
 # Two distances from a limit, in sds, and how much the log likelihood may differ between them.
-_NEAR_LIMIT, _LEVEL = np.array([1e-3, 1e-5]), 0.05
+_NEAR_LIMIT, _LEVEL = np.array([1e-5, 1e-7]), 0.05
 _LENGTHS = np.array([0.1, 0.4, 1, 2.5])
 _DEGREES = (2, 4, 6, 8, 10, 13, 16, 20, 25)
 _CANDIDATES = 2048

@@ -166,7 +166,9 @@ def propagate(problem: Problem, columns: Array, start: Sites, order: int, tol: f
         earlier = last_step[:, live]
         is_swinging = (step * earlier).sum(axis=0) < -0.5 * (earlier**2).sum(axis=0)
         damping[live] *= np.where(is_swinging, 0.5, 1)
-        last_step[:, live], goes_on = step, ~is_done & np.isfinite(moved)
+        # Steps that are damped further would not add up to one whole step.
+        can_arrive = np.isfinite(moved) & (damping[live] * _MOST_SWEEPS > 1)
+        last_step[:, live], goes_on = step, ~is_done & can_arrive
         matched = _matched(own, q, first, second)
         for whole, old, new in zip(sites, own, matched, strict=True):
             whole[:, live] = np.where(goes_on, old + damping[live] * (new - old), old)

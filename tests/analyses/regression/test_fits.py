@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from features import survey
 from regression_formulas import CALLS, row_of
 from regression_models import problems
 from scipy import stats
@@ -203,3 +204,10 @@ def test_too_many_correlations_are_refused_with_advice_that_works():
     with pytest.raises(pb.LimitError, match=r"as in \(1 \+ x \|\| site\)"):
         regress(table, "y ~ c + (1 + c | site)", "poisson")
     assert regress(table, "y ~ c + (1 + c || site)", "poisson").posterior.error < 0.05
+
+
+def test_a_shape_that_few_rows_barely_bound_still_has_expectation_propagation():
+    table = survey(50, np.random.default_rng(4))
+    fit = pb.analyses.regress(table, "negbinomial ~ x + colour + (1 | site)", family="negbinomial")
+    assert "expectation propagation" in str(fit.explain())
+    assert fit.posterior.error < 0.01

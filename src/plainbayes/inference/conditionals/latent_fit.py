@@ -198,11 +198,9 @@ class LatentFit:
 
     def _choose_order(self, centre: Array) -> None:
         """The least number of nodes for each row at which the tilted moments settle."""
-        solved, problem, column = (
-            self._solve(centre),
-            AtParameters(self.model, centre),
-            np.zeros(1, int),
-        )
+        is_known = self._known and np.array_equal(self._known[-1][0], centre)
+        solved = self._known[-1][1] if is_known else self._solve(centre)
+        problem, column = AtParameters(self.model, centre), np.zeros(1, int)
         q = Marginals(solved.mean, solved.sd, solved.log_total)
         last = None
         for self._order, finer in zip(_ORDERS, [*_ORDERS[1:], 2 * _ORDERS[-1]], strict=True):
