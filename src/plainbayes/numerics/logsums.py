@@ -15,7 +15,7 @@ def log_sum(logs: ArrayLike, axis: Axes = None, keepdims: bool = False) -> Array
     logs = np.asarray(logs)
     if logs.size > 1000 and axis in (-1, logs.ndim - 1) and logs.shape[-1] < 20:
         # NumPy reduces a short axis many times faster if it comes first in memory.
-        logs = np.moveaxis(np.moveaxis(logs, -1, 0).copy(), 0, -1)
+        logs = np.moveaxis(np.ascontiguousarray(np.moveaxis(logs, -1, 0)), 0, -1)
     top = logs.max(axis=axis, keepdims=True, initial=-np.inf)
     terms = np.asarray(logs - np.where(np.isfinite(top), top, 0.0))
     with np.errstate(divide="ignore", over="ignore"):

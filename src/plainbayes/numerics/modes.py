@@ -55,7 +55,7 @@ class LaplaceFit(NamedTuple):
 
     def whiten(self, points: Array) -> Array:
         try:
-            return np.linalg.solve(self.axes, points - self.centre[:, None])
+            return np.linalg.inv(self.axes) @ (points - self.centre[:, None])
         except np.linalg.LinAlgError:  # rounding flattened it, so any point is infinitely far off
             return np.full(points.shape, np.inf)
 

@@ -44,26 +44,30 @@ def reduced_rules(points: Array, shares: Array) -> Iterator[Nodes]:
             logs = np.log(shares[chosen] / chances[chosen])
             # Too many moments for these nodes leave the weight on a few of them.
             for lower in range(degree, 1, -1):
-                raked = _raked(misses[1 : count_of_monomials(dims, lower)], logs)
-                if effective_count(raked) > effective_count(logs) / 2:
+                fewest = effective_count(logs) / 2 * (lower > 2)
+                raked = _raked(misses[1 : count_of_monomials(dims, lower)], logs, fewest)
+                if raked is not None:
+                    yield points[:, chosen], raked
                     break
-            yield points[:, chosen], raked
         count *= 2
 
 
-def _raked(x: Array, logs: Array) -> Array:
+def _raked(x: Array, logs: Array, fewest: float) -> Array | None:
     """The log weights nearest to `logs` under which each row of x has a mean of about 0.
 
     This is Newton's method on the dual, whose ridge gives way where no positive weights would do.
+    None once the effective count of the weights is under `fewest`.
     """
     sizes, turn = np.linalg.eigh((x * softmax(logs)) @ x.T)
     x = (turn / np.sqrt(np.maximum(sizes, 1e-12 * sizes[-1]))).T @ x
     tilt, ridge = np.zeros(len(x)), 1e-4
     for _ in range(30):
         weights = softmax(logs + tilt @ x)
-        mean = x @ weights
+        if fewest * (weights @ weights) > 1:
+            return None
+        mean, scaled = x @ weights, x * np.sqrt(weights)
         slope = mean + ridge * tilt
-        bend = (x * weights) @ x.T - np.outer(mean, mean) + ridge * np.eye(len(x))
+        bend = scaled @ scaled.T - np.outer(mean, mean) + ridge * np.eye(len(x))
         step = np.linalg.solve(bend, slope)
         # No log weight may leap up, as a light one would that the quadratic takes no heed of.
         tilt -= step / max(np.max(step @ (mean[:, None] - x)) / 2, 1)

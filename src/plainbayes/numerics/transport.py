@@ -6,6 +6,7 @@ shape. So one map straightens a curved ridge, a funnel and a skew. It is fitted 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -27,7 +28,7 @@ _MOST_CROSSED = 12
 _SHAPES = np.array([(a, b) for b in (1.5, 3.5) for a in (-4, -2, -1, -0.4, 0, 0.4, 1, 2, 4)]).T
 # For each so many points of a map, one more is drawn wider, which bounds the weights in the tails.
 PER_WIDE = 4
-_PILOT, _ROUNDS = 2048, 12
+_PILOT, _ROUNDS, _BINS = 2048, 12, 128
 # Effective shares of the points: one that is hard to better, and one that needs another map.
 _GOOD, _POOR = 0.8, 0.6
 # So many times the mean weight shows a corner that needs a map of its own.
@@ -49,34 +50,43 @@ class _Conditional(NamedTuple):
         return mean, self.of_log_scale @ features.of_scale[: len(self.of_log_scale)]
 
     def place(self, normal: Array, features: _Features) -> tuple[Array, Array]:
-        """y, and log dy/dn."""
-        (mean, log_scale), sinh = self.setting(features), np.sinh(self.shift + self.slope * normal)
-        y = mean + np.exp(log_scale) * (self.offset + self.bend * sinh)
-        return y, log_scale + self._log_slope(sinh)
+        """y, and log dy/dn. NumPy's hyperbolic functions take several times as long as exp."""
+        (mean, log_scale), up = self.setting(features), np.exp(self.shift + self.slope * normal)
+        down = 1 / up
+        y = mean + np.exp(log_scale) * (self.offset + self.bend / 2 * (up - down))
+        return y, log_scale + np.log(self.bend * self.slope / 2 * (up + down))
 
     def locate(self, y: Array, features: _Features) -> tuple[Array, Array]:
         """n, and again log dy/dn."""
         mean, log_scale = self.setting(features)
-        sinh = ((y - mean) * np.exp(-log_scale) - self.offset) / self.bend
-        return (np.arcsinh(sinh) - self.shift) / self.slope, log_scale + self._log_slope(sinh)
+        angle, cosh = _angle(((y - mean) * np.exp(-log_scale) - self.offset) / self.bend)
+        return (angle - self.shift) / self.slope, log_scale + np.log(self.bend * self.slope * cosh)
 
-    def _log_slope(self, sinh: Array) -> Array:
-        return np.log(self.bend * self.slope) + np.log1p(sinh * sinh) / 2
+
+def _angle(sinh: Array) -> tuple[Array, Array]:
+    """That which has this sinh, and its cosh."""
+    cosh = np.sqrt(1 + sinh * sinh)
+    return np.copysign(np.log(np.abs(sinh) + cosh), sinh), cosh
 
 
 class _Features:
     """The regressors that the coordinates so far give to the next one."""
 
-    def __init__(self, count: int) -> None:
-        self.of_mean, self.of_scale = np.ones((2, 1, count))
-        self._clipped = np.zeros((0, count))
+    def __init__(self, dims: int, count: int) -> None:
+        most = 2 * dims + math.comb(min(dims, _MOST_CROSSED), 2)
+        self._tables = np.empty((1 + most, count)), np.empty((1 + 2 * dims, count))
+        self.of_mean, self.of_scale = (table[:1] for table in self._tables)
+        self.of_mean[0] = self.of_scale[0] = 1
 
     def add(self, y: Array) -> None:
-        c = y.clip(-_REACH, _REACH)
-        crossed = self._clipped * c if len(self._clipped) < _MOST_CROSSED else self._clipped[:0]
-        self.of_mean = np.vstack([self.of_mean, y, c * c - 1, crossed])
-        self.of_scale = np.vstack([self.of_scale, c, np.sqrt(1 + c * c) - 1.35])
-        self._clipped = np.vstack([self._clipped, c])
+        earlier = self.of_scale[1::2]
+        earlier = earlier if len(earlier) < _MOST_CROSSED else earlier[:0]
+        first, c = len(self.of_mean), y.clip(-_REACH, _REACH)
+        self.of_mean = self._tables[0][: first + 2 + len(earlier)]
+        self.of_mean[first], self.of_mean[first + 1] = y, c * c - 1
+        np.multiply(earlier, c, out=self.of_mean[first + 2 :])
+        self.of_scale = self._tables[1][: len(self.of_scale) + 2]
+        self.of_scale[-2], self.of_scale[-1] = c, np.sqrt(1 + c * c) - 1.35
 
 
 class Map(NamedTuple):
@@ -93,7 +103,7 @@ class Map(NamedTuple):
 
     def place(self, normal: Array) -> tuple[Array, Array]:
         """The images of standard Normal points, and the log Jacobian."""
-        features, (y, log_slopes) = _Features(normal.shape[1]), np.empty((2, *normal.shape))
+        features, (y, log_slopes) = _Features(*normal.shape), np.empty((2, *normal.shape))
         for i, conditional in enumerate(self.conditionals):
             y[i], log_slopes[i] = conditional.place(normal[i], features)
             features.add(y[i])
@@ -101,7 +111,7 @@ class Map(NamedTuple):
 
     def locate(self, points: Array) -> tuple[Array, Array]:
         """The inverse of `place`, and again the log Jacobian."""
-        features, y = _Features(points.shape[1]), self.fit.whiten(points)
+        features, y = _Features(*points.shape), self.fit.whiten(points)
         normal, log_slopes = np.empty((2, *y.shape))
         for i, conditional in enumerate(self.conditionals):
             normal[i], log_slopes[i] = conditional.locate(y[i], features)
@@ -138,7 +148,7 @@ def _in_order(points: Array, weights: Array, whole: LaplaceFit, order: Array) ->
     """The map with its coordinates in this order, and its cross-entropy but for a constant."""
     axes = LaplaceFit(whole.centre[order], whole.axes[order]).triangular().axes
     fit = LaplaceFit(whole.centre, axes[np.argsort(order)])
-    features, conditionals, entropy = _Features(len(weights)), [], 0.0
+    features, conditionals, entropy = _Features(*points.shape), [], 0.0
     for y in fit.whiten(points):
         of_scale, log_scale = np.zeros(len(features.of_scale)), np.zeros(len(y))
         for _ in range(3):
@@ -150,18 +160,25 @@ def _in_order(points: Array, weights: Array, whole: LaplaceFit, order: Array) ->
             of_scale = _regression(features.of_scale, working, weights)
             log_scale = of_scale @ features.of_scale
         residuals = (y - of_mean @ features.of_mean) * np.exp(-log_scale)
-        sinh = (residuals - _SHAPES[0, :, None]) / _SHAPES[1, :, None]
-        cosh = np.sqrt(1 + sinh * sinh)
-        angles = np.log(sinh + cosh)
-        shifts = angles @ weights
-        slopes = np.sqrt(angles**2 @ weights - shifts**2)
-        entropies = np.log(_SHAPES[1] * slopes) + np.log(cosh) @ weights
+        # A shape has few parameters, so a histogram of the residuals serves for them all.
+        places, shares = _binned(residuals, weights)
+        angles, cosh = _angle((places - _SHAPES[0, :, None]) / _SHAPES[1, :, None])
+        shifts = angles @ shares
+        slopes = np.sqrt(angles**2 @ shares - shifts**2)
+        entropies = np.log(_SHAPES[1] * slopes) + np.log(cosh) @ shares
         best = int(entropies.argmin())
         offset, bend = _SHAPES[:, best]
         conditionals += [_Conditional(of_mean, of_scale, offset, bend, shifts[best], slopes[best])]
         entropy += entropies[best] + log_scale @ weights
         features.add(y)
     return Map(fit, conditionals), np.nan_to_num(entropy, nan=np.inf)
+
+
+def _binned(values: Array, weights: Array) -> tuple[Array, Array]:
+    """The means and weights of standardised values in bins, which are wider in the tails."""
+    bins = (_BINS / 2 * (1 + np.nan_to_num(values / (2 + np.abs(values))))).astype(np.intp)
+    shares = np.bincount(bins, weights)
+    return np.bincount(bins, weights * values)[shares > 0] / shares[shares > 0], shares[shares > 0]
 
 
 def _regression(x: Array, y: Array, weights: Array) -> Array:

@@ -116,3 +116,14 @@ def test_an_unknown_number_of_species_gives_expressions(concentration):
     assert points[unknown.new_species([3, 2, 1], 10)] == pytest.approx(
         known.new_species([3, 2, 1], 10)
     )
+
+
+def test_a_batch_of_covariances_has_mass_only_where_they_are_valid():
+    good, x = np.array([[2, 0.5, 0], [0.5, 1, 0.3], [0, 0.3, 3]]), np.array([0.3, -1, 2])
+    lopsided = good + np.eye(3, k=1)
+    for others, valid in ([lopsided], [True, False]), ([-good, 2 * good], [True, False, True]):
+        batch = pb.MultivariateNormal.unchecked(np.zeros(3), np.array([good, *others]))
+        assert batch.valid().tolist() == valid
+        assert batch.log_density(x)[0] == pytest.approx(
+            stats.multivariate_normal(cov=good).logpdf(x)
+        )

@@ -12,6 +12,7 @@ from plainbayes.distributions.parametric.constraints import (
     Constraint,
     correlation,
     covariance,
+    is_symmetric,
     positive,
     real,
     vector,
@@ -57,19 +58,26 @@ class MultivariateNormal(Multivariate):
         return Normal.unchecked(self.loc, np.sqrt(self.cov.diagonal(axis1=-2, axis2=-1)))
 
     @cached_property
-    def _root(self) -> Array:
-        """The Cholesky factor. A stand-in takes the place of an invalid covariance."""
+    def _factorised(self) -> tuple[Array, Mask]:
+        """The Cholesky factor, with a stand-in where there is none; and where there is one."""
+        cov = np.ascontiguousarray(self.cov)
         try:
-            return np.linalg.cholesky(self.cov)
+            return np.linalg.cholesky(cov), is_symmetric(cov)
         except np.linalg.LinAlgError:
-            valid = covariance().holds(self.cov)
-            return np.linalg.cholesky(
-                np.where(valid[..., None, None], self.cov, np.eye(self.cov.shape[-1]))
-            )
+            valid, unit = covariance().holds(cov), np.eye(cov.shape[-1])
+            return np.linalg.cholesky(np.where(valid[..., None, None], cov, unit)), valid
+
+    def valid(self) -> Mask:
+        """The factor shows that, in a fraction of the time that eigenvalues take."""
+        return self._factorised[1] & np.isfinite(self.loc).all(-1)
 
     def log_density(self, x: Array) -> Array:
-        z = np.einsum("...ij,...j->...i", np.linalg.inv(self._root), x - self.loc)
-        log_volume = np.log(self._root.diagonal(axis1=-2, axis2=-1)).sum(-1)
+        root, _ = self._factorised
+        # Forward substitution, for the whole batch at once.
+        z = x - self.loc + np.zeros(root.shape[:-1])
+        for i, row in enumerate(np.moveaxis(root, -2, 0)):
+            z[..., i] = (z[..., i] - np.vecdot(row[..., :i], z[..., :i])) / row[..., i]
+        log_volume = np.log(root.diagonal(axis1=-2, axis2=-1)).sum(-1)
         logs = -0.5 * (z * z).sum(-1) - log_volume - x.shape[-1] * LOG_2PI / 2
         return within(np.isfinite(x).all(-1), logs)
 
@@ -84,7 +92,7 @@ class MultivariateNormal(Multivariate):
 
     def raw_sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         z = rng.standard_normal(shape + self.event_shape)
-        return self.loc + np.einsum("...ij,...j->...i", self._root, z)
+        return self.loc + np.einsum("...ij,...j->...i", self._factorised[0], z)
 
 
 def _quadratic_form(gaps: Array, matrix: Array) -> Array:
@@ -123,6 +131,9 @@ class ByScales(MultivariateNormal):
     def _related(self) -> Mask:
         size = self.loc.shape[-1:]
         return self.scales.shape[-1:] == size and self.corr.shape[-2:] == size * 2
+
+    def valid(self) -> Mask:
+        return Multivariate.valid(self)
 
     def standardised(self) -> tuple[Parameter, Parameter]:
         return self.scales, self.corr

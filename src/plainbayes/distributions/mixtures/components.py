@@ -66,7 +66,8 @@ class Listed:
     def answers(self, ask: Question, x: Array | None = None) -> Array:
         answers = np.broadcast_arrays(*[ask(member, x) for member in self.members])
         has_vectors = x is None and answers[0].ndim and self.members[0].event_shape
-        return np.stack(answers, axis=-2 if has_vectors else -1)
+        # The components' axis is first in memory, where NumPy reduces a short one quickly.
+        return np.moveaxis(np.array(answers), 0, -2 if has_vectors else -1)
 
     def bulks(self) -> tuple[Array, Array]:
         return self.answers(lambda d, _: d.bulk()[0]), self.answers(lambda d, _: d.bulk()[1])

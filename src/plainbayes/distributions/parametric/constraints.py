@@ -132,6 +132,13 @@ def simplex() -> Any:
     )
 
 
+@np.errstate(all="ignore")
+def is_symmetric(cov: Array) -> Any:
+    """Whether it is so in any units, with a finite and positive diagonal."""
+    sd = np.sqrt(cov.diagonal(axis1=-2, axis2=-1))
+    return (abs(cov - cov.mT) < 1e-8 * sd[..., None] * sd[..., None, :]).all((-2, -1))
+
+
 def covariance() -> Any:
     def holds(cov: Array) -> Array:
         if cov.shape[-1] != cov.shape[-2]:
@@ -140,8 +147,7 @@ def covariance() -> Any:
         with np.errstate(all="ignore"):
             sd = np.sqrt(cov.diagonal(axis1=-2, axis2=-1))
             corr = cov / sd[..., None] / sd[..., None, :]
-            symmetric: Any = (abs(corr - corr.swapaxes(-1, -2)) < 1e-8).all((-2, -1))
-        least = np.linalg.eigvalsh(np.where(symmetric[..., None, None], corr, 0))[..., 0]
+        least = np.linalg.eigvalsh(np.where(is_symmetric(cov)[..., None, None], corr, 0))[..., 0]
         return least > 1e-15 * cov.shape[-1]
 
     return Constraint("a symmetric, positive definite matrix", holds, event_ndim=2)

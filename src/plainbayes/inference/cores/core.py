@@ -248,7 +248,7 @@ class Core:
     def points_at(self, u: Array) -> Points:
         """The continuous unknowns at the columns of `u`, with a draw of the discrete ones."""
         sums, (points, _) = self.integrand.sums, self.integrand.coordinates.place(u)
-        chosen = sums.choose(points, u.shape[1], np.random.default_rng(0))
+        chosen = sums.choose(points, u.shape[1], np.random.default_rng(0)) if sums.domains else {}
         points.values |= {v: sums.domains[v].values[at] for v, at in chosen.items()}
         return points
 

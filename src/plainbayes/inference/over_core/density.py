@@ -69,9 +69,9 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
         within(max(_COARSE, core.good_enough)),
         partial(core.is_worth, points_in_slices(core) * work),
     )
-    if core.dims > 1:
-        is_worthwhile = partial(core.is_worth, POINTS * work)
-        yield Route(partial(by_histogram, core, quantity), is_good, is_worthwhile)
+    for count in (POINTS // 8, POINTS) if core.dims > 1 else ():
+        is_worthwhile = partial(core.is_worth, count * work)
+        yield Route(partial(by_histogram, core, count, quantity), is_good, is_worthwhile)
 
 
 def by_change_of_variable(

@@ -20,8 +20,8 @@ _FAR = ndtr(np.linspace(-2.6, 2.6, 27))
 _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
-def by_histogram(core: Core, quantity: Expression) -> Approximation[Distribution]:
-    u, logs = proposal_for(core).cloud(POINTS, core.integrand.most_points)
+def by_histogram(core: Core, count: int, quantity: Expression) -> Approximation[Distribution]:
+    u, logs = proposal_for(core).cloud(count, core.integrand.most_points)
     values, weights = core.values_at(quantity, u), np.exp(logs - logs.max())
     found, error = histogram_of(values, weights, has_separate_values(quantity))
     return Approximation(found, max(error, core.error))
