@@ -29,19 +29,28 @@ class Window(NamedTuple):
 
 
 def window(
-    log_f: ArrayFunction, lower: Array, upper: Array, centre: Array, size: int, rim: float = 0.0
+    log_f: ArrayFunction,
+    lower: Array,
+    upper: Array,
+    centre: Array,
+    size: int,
+    rim: float = 0.0,
+    log_beyond: ArrayFunction | None = None,
 ) -> Window:
     """Up to `size` terms around each `centre`, shifted to lie within the limits.
 
     Where terms skip values, an end is this share of the window, its `rim`, and not just one term.
+    Where they may fade and come back, `log_beyond` takes the window's values, and estimates the
+    sums below and above them.
     """
     size = int(min(size, (upper - lower).max(initial=0) + 1))
     first = np.fmax(np.fmin(np.round(centre) - size // 2, upper - size + 1), lower)
     k = first[:, None] + np.arange(size)[:, None]
     logs = np.where(k <= upper[:, None], np.fmax(log_f(k), -np.inf), -np.inf)
     log_totals, end = log_sum(logs, axis=1), int(size * rim) + 1
-    below = np.where(first > lower, np.exp(log_sum(logs[:, :end], axis=1) - log_totals), 0)
-    above = np.where(k[:, -1] < upper, np.exp(log_sum(logs[:, -end:], axis=1) - log_totals), 0)
+    ends = np.array([log_sum(logs[:, :end], axis=1), log_sum(logs[:, -end:], axis=1)])
+    ends = np.fmax(ends, log_beyond(k)) if log_beyond else ends
+    below, above = np.where([first > lower, k[:, -1] < upper], np.exp(ends - log_totals), 0)
     return Window(k, logs, log_totals, below + above)
 
 
@@ -54,13 +63,14 @@ def widening_sum(
     widest: int = WIDEST_WINDOW,
     tol: float = EPS,
     rim: float = 0.0,
+    log_beyond: ArrayFunction | None = None,
 ) -> Window:
     """Double the windows around their greatest terms, until the errors are under `tol`.
 
     Some columns of a row may have no mass. Check `error`, since the work is bounded.
     """
     while True:
-        found = window(log_f, lower, upper, centre, size, rim)
+        found = window(log_f, lower, upper, centre, size, rim, log_beyond)
         is_lost = np.isnan(found.error).all(axis=-1).any()
         if size >= widest or not (is_lost or (found.error > tol).any()):
             return found

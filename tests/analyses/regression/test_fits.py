@@ -12,6 +12,7 @@ from scipy.special import expit
 import plainbayes as pb
 from plainbayes.analyses import regress
 from plainbayes.analyses.regression.families import FAMILIES
+from plainbayes.inference.conditionals.latent import Latent
 
 OUTCOMES = {"binomial": "p(binomial, n)", "weibull": "censored(weibull, seen)"}
 
@@ -209,5 +210,5 @@ def test_too_many_correlations_are_refused_with_advice_that_works():
 def test_a_shape_that_few_rows_barely_bound_still_has_expectation_propagation():
     table = survey(50, np.random.default_rng(4))
     fit = pb.analyses.regress(table, "negbinomial ~ x + colour + (1 | site)", family="negbinomial")
-    assert "expectation propagation" in str(fit.explain())
+    assert isinstance(fit.posterior.solution.first_eliminated([fit.model["x"]]), Latent)
     assert fit.posterior.error < 0.01

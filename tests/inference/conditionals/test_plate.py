@@ -48,3 +48,32 @@ def test_a_few_members_have_the_moments_that_they_have_among_all():
     some, every = post[np.exp(m.u[picks])], post[np.exp(m.u)]
     assert some.mean() == pytest.approx(every.mean()[picks], rel=1e-5)
     assert some.quantile(0.9) == pytest.approx(every.quantile(0.9)[picks], rel=1e-3)
+
+
+COUNTS = np.arange(20_000)
+WITH_GAPS = {
+    "zero-inflated": (
+        lambda rate: pb.ZeroInflated(pb.Poisson(400 * rate), 0.97),
+        lambda rate: 0.97 * (COUNTS == 0) + 0.03 * stats.poisson.pmf(COUNTS, 400 * rate),
+    ),
+    "mixture": (
+        lambda rate: pb.Mixture([pb.Poisson(rate), pb.DiscreteUniform(700, 702)], [0.99, 0.01]),
+        lambda rate: 0.99 * stats.poisson.pmf(COUNTS, rate) + 0.01 * (abs(COUNTS - 701) < 2) / 3,
+    ),
+    "scaled": (
+        lambda rate: pb.Poisson(rate) * 300,
+        lambda rate: stats.poisson.pmf(COUNTS / 300, rate),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", WITH_GAPS)
+def test_members_that_are_counts_are_summed_past_a_gap_in_their_prior(kind):
+    (prior, chances), rates, seen = WITH_GAPS[kind], [1, 2, 4], np.array([600, 3, 40])
+    m = pb.Model()
+    m.rate = pb.Pmf(rates)
+    m.n = prior(m.rate).each(3)
+    m.y = pb.Normal(m.n, 800)
+    rows = stats.norm.pdf(seen[:, None], COUNTS, 800)
+    evidence = np.mean([np.prod(rows @ chances(rate)) for rate in rates])
+    assert m.given(y=seen).log_evidence == pytest.approx(np.log(evidence), abs=1e-9)

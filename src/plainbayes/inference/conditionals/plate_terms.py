@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.symbolic import at_points, members_of
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import at_points, members_of, uncut
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
@@ -232,13 +233,27 @@ class PlateTerms:
         lower, upper, centre = (
             np.broadcast_to(a, (self.size, 1, count))[:, 0] for a in setting[:3]
         )
-        found = widening_sum(log_f, lower, upper, np.nan_to_num(centre), tol=ROUNDING)
+        # A mixture, or a scaled count, may have more mass past a stretch with none.
+        beyond = None if isinstance(uncut(self.prior), Family) else partial(self._beyond, given)
+        centre = np.nan_to_num(centre)
+        found = widening_sum(log_f, lower, upper, centre, tol=ROUNDING, log_beyond=beyond)
         if (found.error > ROUNDING).any():
             raise LimitError(
                 f"A member of {self.variable} spreads over more whole numbers than can be summed "
                 "for a group. Give its prior a cap, or use a continuous distribution."
             )
         return listed_rules(found.values, found.logs)
+
+    def _beyond(self, given: Points, k: Array) -> Array:
+        """The logs of the prior's mass past each end of k, times the last likelihood within it."""
+        prior = at_points(self.prior, given)
+        logs = self.log_f(k, given, with_prior=False) + np.zeros(k.shape)
+        tails = prior.raw_logcdf(k[:, :1] - 1), prior.raw_logsf(k[:, -1:])
+        last = [
+            np.take_along_axis(own, (own > -np.inf).argmax(axis=1)[:, None], 1)
+            for own in (logs, logs[:, ::-1])
+        ]
+        return np.add(tails, last)[:, :, 0]
 
 
 def _owned(rows: Sequence[tuple[Expression, GroupIndex]], kept: Array) -> Rows:
