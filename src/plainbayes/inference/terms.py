@@ -11,6 +11,7 @@ import numpy as np
 
 from plainbayes.display.formulas import Binding, Formula, call, template
 from plainbayes.distributions import Distribution, Mixture
+from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.derived.truncated import Truncated
 from plainbayes.distributions.symbolic import (
     OfDistribution,
@@ -200,6 +201,9 @@ def summands_of(term: Expression) -> list[Expression]:
     if not isinstance(term, LogDensity):
         return []
     whole = uncut(term.distribution)
+    if isinstance(whole, Affine) and not whole.is_discrete:
+        unscaled = LogDensity(whole.base, (term.value - whole.shift) / whole.factor)
+        return [each - np.log(abs(whole.factor)) for each in summands_of(unscaled)]
     if not isinstance(whole, Mixture) or whole.component_count > MOST_COMPONENTS:
         return []
     parts, weights = whole.components, whole.parameters[-1]

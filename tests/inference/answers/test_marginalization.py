@@ -403,3 +403,12 @@ def test_a_member_of_a_slice_is_as_exact_as_the_member():
     m.a = pb.Laplace(0, 1).truncate(-1, 4).each(3)
     found = m.given()[m.a[:2][0] ** 2].quantile(0.995)
     assert found == pytest.approx(pb.Laplace(0, 1).truncate(-1, 4).quantile(0.995) ** 2, rel=1e-6)
+
+
+def test_a_predicted_mixture_can_be_added_to():
+    m = pb.Model()
+    m.rate = pb.Gamma(2, rate=1)
+    m.y = pb.Poisson(m.rate)
+    mixed = pb.Mixture([pb.Poisson(m.rate), pb.DiscreteUniform(3000, 3001)], [0.9, 0.1])
+    total = m.given(y=[3, 3, 4]).predict(mixed) + pb.Poisson(2)
+    assert total.cdf(3000) == pytest.approx(0.9 + 0.05 * np.exp(-2), abs=1e-6)

@@ -189,3 +189,55 @@ def test_a_narrow_component_has_a_peak_at_each_setting_of_what_moves_it():
     prior = sum(0.99 * stats.gamma.pdf(x, 5) + 0.01 * stats.norm.pdf(x, k, 0.3) for k in places)
     joint = prior * stats.cauchy.pdf(2500, x, 3000)
     assert m.given(y=2500)["x"].mean() == pytest.approx(x @ joint / joint.sum(), rel=1e-6)
+
+
+def test_a_spike_in_a_prior_counts_after_a_change_of_units():
+    m, x = pb.Model(), np.sinh(np.linspace(-9, 9, 100_001)) / 10 + 7
+    spiked = pb.Mixture([pb.StudentT(2, -2, 100), pb.Normal(7, 0.02)])
+    m.x = spiked * 1024
+    m.y = pb.StudentT(0.5, m.x / 1024, 1)
+    m.z = pb.Normal(m.x / 1024, 60)
+    joint = spiked.pdf(x) * stats.t.pdf(17.05, 0.5, x) * stats.t.pdf(19.52, 0.5, x)
+    joint *= stats.norm.pdf(0, x, 60) * np.gradient(x)
+    found = m.given(y=[17.05, 19.52], z=0)["x"].mean() / 1024
+    assert found == pytest.approx(x @ joint / joint.sum(), rel=1e-6)
+
+
+def test_the_other_sign_of_a_square_is_found_where_other_unknowns_must_follow_it():
+    site, side = np.arange(20) % 5, np.arange(20) % 2
+    m = pb.Model()
+    m.a, m.spread = pb.Normal(0, 2.5), pb.HalfNormal(1)
+    m.b, m.d = pb.Normal(0, 4).each(5), pb.Normal(0, m.spread).each(2)
+    m.y = pb.Poisson(np.exp(m.a + m.b[site] + m.d[side]))
+    m.z = pb.HalfNormal(m.spread + 0.5 + m.d[1] ** 2)
+    counts = np.array([300, 40, 120, 60, 80])[site] * (1 + 19 * (1 - side))
+    post = m.given(y=counts, z=np.linspace(2, 14, 20))
+    rules = frozenset({"integrate_latent_gaussian", "integrate_plate"})
+    whole = pb.Posterior(post.graph, post.evidence, rules)
+    assert whole[m.d[1]].std() == pytest.approx(post[m.d[1]].std(), rel=0.02)
+
+
+def test_a_scale_that_is_one_unknown_may_also_fit_the_data_closely():
+    m = pb.Model()
+    m.a, m.b = pb.LogNormal(0, 5), pb.LogNormal(0, 5)
+    m.y = pb.Normal(np.log(m.a) * np.array([1, 0]).repeat(400) + np.log(m.b), m.b)
+    post = m.given(y=np.repeat([-6.0, -16.0], 400))
+    assert post["b"].median() == pytest.approx(np.exp(-16), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("prior", "twin"),
+    [
+        (pb.LogNormal(0, 25), stats.lognorm(25)),
+        (pb.Weibull(0.012, 10), stats.weibull_min(0.012, scale=10)),
+    ],
+    ids=["LogNormal", "Weibull"],
+)
+def test_a_prior_with_a_huge_mean_does_not_hide_the_mass_from_the_search(prior, twin):
+    m, rate = pb.Model(), np.linspace(1e-3, 30, 3001)
+    m.rate = prior
+    m.y = pb.Poisson(m.rate)
+    joint = twin.pdf(rate) * stats.poisson.pmf(12, 3 * rate)
+    assert m.given(y=[3, 4, 5])["rate"].mean() == pytest.approx(
+        rate @ joint / joint.sum(), rel=1e-6
+    )

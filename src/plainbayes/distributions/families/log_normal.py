@@ -6,6 +6,7 @@ from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive, real
 from plainbayes.distributions.parametric.family import Positive
 from plainbayes.distributions.parametric.notation import PI, root
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI, within
 
@@ -42,6 +43,10 @@ class LogNormal(Positive):
 
     def raw_quantile(self, q: Array) -> Array:
         return np.exp(self.mu + self.sigma * ndtri(q))
+
+    def bulk(self) -> Bulk:
+        """Under a large sigma, the mean lies far out in the tail."""
+        return np.exp(self.mu), np.exp(self.mu) * self.sigma
 
     def raw_mean(self) -> Array:
         return np.exp(self.mu + self.sigma**2 / 2)

@@ -5,6 +5,7 @@ from plainbayes.display.formulas import Formula, call
 from plainbayes.distributions.parameterised import Parameter
 from plainbayes.distributions.parametric.constraints import positive
 from plainbayes.distributions.parametric.family import Positive
+from plainbayes.distributions.protocol import Bulk
 from plainbayes.numerics import Array
 from plainbayes.numerics.incomplete_functions import FAR
 from plainbayes.numerics.logsums import log_complement
@@ -42,6 +43,10 @@ class Weibull(Positive):
 
     def raw_quantile(self, q: Array) -> Array:
         return self.scale * (-np.log1p(-q)) ** (1 / self.alpha)
+
+    def bulk(self) -> Bulk:
+        """Under a small shape, the mean lies far out in the tail."""
+        return self.scale * np.log(2) ** (1 / np.maximum(self.alpha, 1)), self.scale / self.alpha
 
     def raw_mean(self) -> Array:
         return self.scale * np.exp(gammaln(1 + 1 / self.alpha))

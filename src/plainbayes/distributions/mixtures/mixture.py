@@ -62,7 +62,7 @@ class Mixture(Weighted):
         return centre, np.sqrt(variance) if is_usual else self._wide_spread(centres, widths)
 
     def landmarks(self) -> Array:
-        centres, widths, logs = np.broadcast_arrays(*self._bulks, self.log_weights)
+        centres, widths, logs = map(np.ravel, np.broadcast_arrays(*self._bulks, self.log_weights))
         widths = np.fmax(widths, 1e-15 * abs(centres) + 1e-300)
         # Points on grids of powers of two coincide, so components that are alike share theirs.
         cells = 2.0 ** np.floor(np.log2(widths))

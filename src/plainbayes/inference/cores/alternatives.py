@@ -54,16 +54,16 @@ def with_heaviest_tails(terms: list[Expression]) -> dict[Expression, Expression]
     }
 
 
-def scales_that_follow(terms: list[Expression]) -> list[Expression]:
-    """The scales of data that move with their own locations, as a constant relative error does."""
+def scales_that_follow(terms: list[Expression]) -> dict[Expression, Expression]:
+    """Each density of data whose scale moves with its own location, and that scale."""
     nodes = (node for term in terms for node in term.nodes() if isinstance(node, LogDensity))
-    families = (uncut(node.distribution) for node in nodes if not node.value.variables)
-    pairs = (
-        (as_expression(own.loc), as_expression(own.scale))
-        for own in families
-        if isinstance(own, Normal | Cauchy | StudentT | Laplace)
-    )
-    return [scale for loc, scale in pairs if scale.children and scale.variables & loc.variables]
+    return {
+        node: as_expression(own.scale)
+        for node in nodes
+        if not node.value.variables
+        if isinstance(own := uncut(node.distribution), Normal | Cauchy | StudentT | Laplace)
+        if as_expression(own.scale).variables & as_expression(own.loc).variables
+    }
 
 
 def settings_of(integrand: Integrand, most: int) -> dict[Variable, Array]:

@@ -97,16 +97,17 @@ class _Search:
         integrand, dims = self.integrand, self.integrand.dims
         most = 2048 // min(dims, 2) if self.is_irregular else 96 * dims
         effort = int(np.clip(_WORK / 4 / integrand.sums.work(), 16 * dims, most)) * self.scans
-        cases = self._of_cases()
-        hints = [*cases, *self._of_priors()]
+        spikes = list(self._of_priors())
+        cases = self._of_cases() + (self.climb(integrand.log_f, spikes) if spikes else [])
         peaks = find_modes(
-            integrand.log_f, integrand.reach, effort, integrand.is_costly, hints, self.is_irregular
+            integrand.log_f, integrand.reach, effort, integrand.is_costly, cases, self.is_irregular
         )
         if not peaks:
             return peaks
         peaks = self._with_more(peaks, self._of_outliers(peaks[0]) + self._of_close_fit(peaks[0]))
         parts = self._of_components(peaks[0])
-        peaks = self._with_more(peaks, parts + (self._of_conflict(peaks[0]) if dims > 1 else []))
+        followers = self._of_conflict(peaks[0]) + self._reflections(peaks[0]) if dims > 1 else []
+        peaks = self._with_more(peaks, parts + followers)
         # A narrow part counts even where it is only a bump on the slope of a wide one.
         return self._with_symmetries(distinct(peaks, parts + cases))
 
@@ -214,15 +215,15 @@ class _Search:
         The second is near the peak that is left when the scale is held at a small value.
         """
         integrand = self.integrand
-        scales = [
-            x for x in scales_that_follow(integrand.terms) if x.variables <= {*integrand.continuous}
-        ]
+        scales = scales_that_follow(integrand.terms)
+        scales = {node: x for node, x in scales.items() if x.variables <= {*integrand.continuous}}
         if not scales:
             return []
         points, _ = integrand.coordinates.place(peak.centre[:, None])
-        held: dict[Expression, Expression] = {
-            x: Constant(points[x][..., 0] * _FAINT**0.5) for x in scales
-        }
+        held: dict[Expression, Expression] = {}
+        for node, scale in scales.items():
+            small = Constant(points[scale][..., 0] * _FAINT**0.5)
+            held[node] = node.rebuilt(*[small if x is scale else x for x in node.children])
         terms = [term.substitute(held) for term in integrand.terms]
         return self.climb(integrand.over(integrand.sums.domains, terms).log_f, [peak])
 
@@ -235,23 +236,24 @@ class _Search:
         ]
         data_alone = integrand.over(integrand.sums.domains, terms)
         held = np.flatnonzero(np.abs(peak.centre) > _CONFLICT)[: self.most_starts]
+        is_held = np.eye(integrand.dims, dtype=bool)[held]
+        starts = [LaplaceFit(peak.centre * ~own, np.eye(integrand.dims) / 4) for own in is_held]
+        return self.climb(data_alone.log_f, [peak], steps=6) + self._holding(starts, is_held)
 
-        def with_one_held(u: Array, which: Array) -> Array:
-            u = u.copy()
-            free, u[held[which], np.arange(len(which))] = u[held[which], np.arange(len(which))], 0
-            return integrand.log_f(u) - free**2
+    def _holding(self, starts: list[LaplaceFit], is_held: Array) -> list[LaplaceFit]:
+        """Where each start leads with some of its coordinates held, while the others follow."""
+        if not starts:
+            return []
+        centres = np.array([start.centre for start in starts]).T
 
-        starts = [
-            LaplaceFit(peak.centre * (np.arange(integrand.dims) != i), np.eye(integrand.dims) / 4)
-            for i in held
-        ]
-        found = self.climb(data_alone.log_f, [peak], steps=6)
-        return found + (
-            self.climb(with_one_held, starts, are_distinct=True, steps=20) if starts else []
-        )
+        def log_f(u: Array, which: Array) -> Array:
+            pinned = np.where(is_held[which].T, centres[:, which], u)
+            return self.integrand.log_f(pinned) - ((u - pinned) ** 2).sum(axis=0)
+
+        return self.climb(log_f, starts, are_distinct=True, steps=20)
 
     def _of_priors(self) -> Iterator[LaplaceFit]:
-        """A start at each peak of a prior that has several."""
+        """A start at each peak among a prior's landmarks."""
         coordinates, dims = self.integrand.coordinates, self.integrand.dims
         for axis, unit in zip(coordinates.axes, np.eye(dims), strict=True):
             prior = concrete(self.integrand.plan.initial_distributions[axis.variable])
@@ -260,9 +262,9 @@ class _Search:
                 continue
             typical, _ = coordinates.place(np.zeros((dims, 1)))
             logs, u = prior.log_density(x), axis.locate(x, typical)[0]
-            tops = 1 + np.flatnonzero(local_maxima(logs)[1:-1])
-            for top in tops[np.argsort(-logs[tops])][: self.most_starts * (len(tops) > 1)]:
-                width = np.fmin(np.abs(u[[top - 1, top + 1]] - u[top]).min(), 0.1)
+            tops, gaps = np.flatnonzero(local_maxima(logs)), np.abs(np.diff(u))
+            for top in tops[np.argsort(-logs[tops])][: self.most_starts]:
+                width = np.fmin(gaps[max(top - 1, 0) : top + 1].min(), 0.1)
                 if np.isfinite(u[top]) and width > 0:
                     yield LaplaceFit(u[top] * unit, np.diag(np.where(unit, width, 0.1)))
 
@@ -302,6 +304,15 @@ class _Search:
         found = [images[i]._replace(height=heights[i]) for i in np.flatnonzero(heights > lowest)]
         is_dear = self.integrand.is_costly and not swaps and not self.is_irregular
         return past_a_valley(self.integrand.log_f, found, peaks[0]) if is_dear else found
+
+    def _reflections(self, peak: LaplaceFit) -> list[LaplaceFit]:
+        """Where what is squared has its other sign. Other unknowns may have far to follow."""
+        if not (reflections := reflections_in(self.integrand)):
+            return []
+        images = self.integrand.coordinates.mirrored([peak], reflections)
+        images = [image for image in images if np.isfinite([image.centre, *image.axes]).all()]
+        has_moved = [np.abs(image.centre - peak.centre) > peak.spread / 100 for image in images]
+        return self._holding(images, np.array(has_moved))
 
     def _along_axes(self, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
         """The other peaks on each line through these, on which only one unknown moves."""
