@@ -146,7 +146,10 @@ class Oracle:
             (far - near > -0.01) & (far < np.inf)
         ):
             return None if depth == 20 and self.diverges(text, 100) is False else True
-        return None if np.any(~(sizes < np.inf)) or np.any(far - near > -2) else False
+        if np.any(~(sizes < np.inf)) or np.any(far - near > -2):
+            return None
+        # A likelihood that still falls here may level off further out.
+        return None if depth == 20 and self.diverges(text, 100) else False
 
     def _first_boxes(self, counts):
         order = (1, 13, 11, 9)[self.dims]

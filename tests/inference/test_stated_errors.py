@@ -159,3 +159,17 @@ def test_a_quantile_in_a_thin_tail_of_a_rough_density():
     # The event all but surely holds, and it keeps the sum from its closed form.
     found = m.given(m.a.max() > 11.5)[2.5 * m.a[0] + m.a[1]]
     assert found.quantile(0.05) == pytest.approx(stats.cauchy(105, 0.07).ppf(0.05), abs=1e-3)
+
+
+def test_a_joint_table_of_what_is_nearly_always_one_value():
+    m = pb.Model()
+    m.x = pb.Normal(0, 1)
+    joint = m.given().joint(m.x, np.maximum(m.x, 4))
+    assert joint.probs.sum() == pytest.approx(1)
+    assert joint.probs[:, 0].sum() > 0.999
+
+
+def test_a_correlation_of_minus_one():
+    m = pb.Model()
+    m.p = pb.Weibull(2, 0.1).truncate(0, 1)
+    assert m.given().joint(0.02 * (1 - m.p), m.p).corr() == pytest.approx(-1, abs=1e-6)

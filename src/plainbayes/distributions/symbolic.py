@@ -178,10 +178,14 @@ class Answer(OfDistribution):
         batch = at_points(self.distribution, points)
         event_ndim = len(batch.event_shape)
         arguments = [event_last(points[each], event_ndim, points.rank) for each in self.arguments]
+        # A user's NaN is refused, but here it only marks a point where the answer is undefined.
+        are_undefined = [x != x for x in arguments if not event_ndim]
+        if any(x.any() for x in are_undefined):
+            arguments = [np.where(x != x, 0.5, x) for x in arguments]
         result = np.asarray(getattr(batch, self.method)(*arguments), dtype=float)
         if event_ndim and not self.arguments:
             return points_last(result, event_ndim, points.rank)
-        return np.where(batch.valid(), result, np.nan)
+        return np.where(batch.valid() & (sum(are_undefined) == 0), result, np.nan)
 
     def log(self, is_complement: bool) -> Expression:
         method = "logcdf" if (self.method == "cdf") != is_complement else "logsf"

@@ -71,11 +71,12 @@ class Joint:
         if self._is_independent:
             return estimate(0.0, 0.0)
         first, second = self._quantities
-        total = self._query.marginal(first / a + second / b)
-        # The variance is 2 + 2·corr, and it errs by twice the relative error of each sd.
+        # With unequal weights, the sum varies even where the correlation is −1.
+        total = self._query.marginal(first / a + second / (2 * b))
+        # The variance is 5/4 + corr, and it errs by twice the relative error of each sd.
         variance, of_parts = total.var(), sum(marginal.error for marginal in self.marginals)
-        error = variance * (total.error + of_parts / 2) + 2 * self._bias + ROUNDING
-        return estimate(np.clip(variance / 2 - 1, -1, 1), error)
+        error = variance * (2 * total.error + of_parts) + of_parts + 2 * self._bias + ROUNDING
+        return estimate(np.clip(variance - 1.25, -1, 1), error)
 
     @cached_property
     def _cells(self) -> list[tuple[Array, Array | None]]:
@@ -154,6 +155,8 @@ def _cells(marginal: Distribution) -> tuple[Array, Array | None]:
     if marginal.is_discrete:
         edges = lower - 0.5 + np.ceil((upper - lower + 1) / _CELLS) * np.arange(_CELLS + 1)
     else:
+        # One point mass may hold all of the window.
+        upper += 0 if upper > lower else float(marginal.bulk()[1]) or 1
         edges = np.linspace(lower, upper, _CELLS + 1)
         # A cell holds its upper edge alone, and there may be a point mass on the lowest.
         edges[0] -= 1e-9 * (upper - lower)

@@ -194,8 +194,8 @@ class Marginal(Distribution):
     def _are_loose(self, quantiles: Array) -> Array:
         """In a heavy tail the density is so low that a slight error moves a quantile far."""
         heights = np.exp(self.resolved.log_density(quantiles)) * self.resolved.bulk()[1]
-        error = self.resolution.error
-        return heights < max(error, min(_THIN, error / FAIR_ERROR))
+        error, is_heavy = self.resolution.error, self.finite_moments <= 2
+        return heights < max(error * is_heavy, min(_THIN, error / FAIR_ERROR))
 
     def _tail_chance(self, x: float, upper: bool) -> float:
         assert self.transformed is not None
