@@ -28,7 +28,7 @@ _MOST_CROSSED = 12
 _SHAPES = np.array([(a, b) for b in (1.5, 3.5) for a in (-4, -2, -1, -0.4, 0, 0.4, 1, 2, 4)]).T
 # For each so many points of a map, one more is drawn wider, which bounds the weights in the tails.
 PER_WIDE = 4
-_PILOT, _ROUNDS, _BINS = 2048, 12, 128
+_PILOT, _ROUNDS = 2048, 12
 # Effective shares of the points: one that is hard to better, and one that needs another map.
 _GOOD, _POOR = 0.8, 0.6
 # So many times the mean weight shows a corner that needs a map of its own.
@@ -160,25 +160,16 @@ def _in_order(points: Array, weights: Array, whole: LaplaceFit, order: Array) ->
             of_scale = _regression(features.of_scale, working, weights)
             log_scale = of_scale @ features.of_scale
         residuals = (y - of_mean @ features.of_mean) * np.exp(-log_scale)
-        # A shape has few parameters, so a histogram of the residuals serves for them all.
-        places, shares = _binned(residuals, weights)
-        angles, cosh = _angle((places - _SHAPES[0, :, None]) / _SHAPES[1, :, None])
-        shifts = angles @ shares
-        slopes = np.sqrt(angles**2 @ shares - shifts**2)
-        entropies = np.log(_SHAPES[1] * slopes) + np.log(cosh) @ shares
+        angles, cosh = _angle((residuals - _SHAPES[0, :, None]) / _SHAPES[1, :, None])
+        shifts = angles @ weights
+        slopes = np.sqrt(angles**2 @ weights - shifts**2)
+        entropies = np.log(_SHAPES[1] * slopes) + np.log(cosh) @ weights
         best = int(entropies.argmin())
         offset, bend = _SHAPES[:, best]
         conditionals += [_Conditional(of_mean, of_scale, offset, bend, shifts[best], slopes[best])]
         entropy += entropies[best] + log_scale @ weights
         features.add(y)
     return Map(fit, conditionals), np.nan_to_num(entropy, nan=np.inf)
-
-
-def _binned(values: Array, weights: Array) -> tuple[Array, Array]:
-    """The means and weights of standardised values in bins, which are wider in the tails."""
-    bins = (_BINS / 2 * (1 + np.nan_to_num(values / (2 + np.abs(values))))).astype(np.intp)
-    shares = np.bincount(bins, weights)
-    return np.bincount(bins, weights * values)[shares > 0] / shares[shares > 0], shares[shares > 0]
 
 
 def _regression(x: Array, y: Array, weights: Array) -> Array:

@@ -77,3 +77,15 @@ def test_members_that_are_counts_are_summed_past_a_gap_in_their_prior(kind):
     rows = stats.norm.pdf(seen[:, None], COUNTS, 800)
     evidence = np.mean([np.prod(rows @ chances(rate)) for rate in rates])
     assert m.given(y=seen).log_evidence == pytest.approx(np.log(evidence), abs=1e-9)
+
+
+def test_draws_through_a_surrogate_have_the_posteriors_moments():
+    m = pb.Model()
+    m.mu, m.tau = pb.Normal(0, 2), pb.HalfNormal(1)
+    m.effect = pb.Normal(m.mu, m.tau).each(8)
+    m.k = pb.Binomial(30, special.expit(m.effect))
+    post = m.given(k=3 * np.arange(8))
+    drawn = post.sample(20_000, rng=0)
+    assert post.solution.cores[0].surrogate_for_draws
+    for name in ("mu", "tau"):
+        assert stats.kstest(drawn[name], post[name].cdf).pvalue > 0.01

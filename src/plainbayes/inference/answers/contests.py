@@ -21,8 +21,13 @@ from plainbayes.expressions.vectors import Position
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.conditional_contests import contest_given_parents
 from plainbayes.inference.answers.corners import is_worth_cases, wins
-from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
 from plainbayes.inference.answers.marginalization import PosteriorQuery, marginal_of
+from plainbayes.inference.answers.monte_carlo import (
+    STANDARD_ERRORS,
+    bias_of_draws,
+    can_draw,
+    monte_carlo,
+)
 from plainbayes.inference.answers.origins import Origin
 from plainbayes.inference.answers.probabilities import chance
 from plainbayes.inference.conditionals.closed_form import Closed
@@ -36,9 +41,6 @@ from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
 
 # Draws beat no error that is under this, so they are not tried.
 _ERROR_OF_DRAWS = 2e-3
-# About how many numbers are worked out in a second, and the seconds that draws may take.
-_WORK, _MOST_SECONDS = 5e7, 20
-_STANDARD_ERRORS = 3
 
 
 class Contest:
@@ -89,6 +91,11 @@ class Contest:
         if not np.isfinite(spread.mean()).all():
             raise self._refusal(np.inf)
         return float(np.max(spread.bulk()[1])) or 1.0
+
+    @property
+    def has_variances(self) -> bool:
+        """Whether any losses that are wanted have them, as an average over points needs."""
+        return not self.with_losses or bool(np.isfinite(self.marginals.var()).all())
 
     def averaged(
         self,
@@ -169,7 +176,7 @@ def by_winner(contest: Contest) -> Approximation[Standings] | None:
         return None
     if not all(never_tie(*pair) for pair in combinations(options, 2)):
         return None
-    if contest.with_losses and not _has_variance(contest.marginals):
+    if not contest.has_variances:
         return None
     chances, tops, errors = np.zeros((3, contest.size))
     for i, option in enumerate(options):
@@ -197,7 +204,7 @@ def by_nodes(contest: Contest) -> Approximation[Standings] | None:
     is_dense = core is not None and not others and core.has_dense_nodes
     if not (vector.is_all_discrete or is_dense):
         return None
-    if is_dense and contest.with_losses and not _has_variance(contest.marginals):
+    if is_dense and not contest.has_variances:
         return None
     core, (vector,) = solution.core_for([vector])
     found = contest.averaged(
@@ -212,34 +219,28 @@ def by_nodes(contest: Contest) -> Approximation[Standings] | None:
 
 def by_draws(contest: Contest) -> Approximation[Standings] | None:
     """The last resort, for continuous unknowns: independent draws with a fixed seed."""
-    solution, vector, rng = contest.solution, contest.vector, np.random.default_rng(0)
-    if vector.is_all_discrete or (contest.with_losses and not _has_variance(contest.marginals)):
+    solution, vector = contest.solution, contest.vector
+    if vector.is_all_discrete or not (contest.has_variances and can_draw(solution, vector)):
         return None
-    work, floor = work_of_draw(solution, vector), bias_of_draws(solution)
-    size = int(np.clip(_WORK / work / 10, 1000, 50_000))
-    found, (sums, squares) = None, np.zeros((2, 2, contest.size + 1))
+    count, sums = 0, np.zeros((2, 2, contest.size + 1))
     # A fixed rival that never wins shows how well the greatest value itself is known.
     level = np.max(contest.marginals.mean()) if contest.with_losses else 0.0
-    for count in range(size, int(_MOST_SECONDS * _WORK / work), size):
-        (values,) = draw(solution, [vector], size, rng)
-        rival = [[np.zeros(size)], [values.max(axis=0) - level]]
+
+    def add(values: Array) -> Approximation[Standings]:
+        nonlocal count, sums
+        rival = [[np.zeros(values.shape[1])], [values.max(axis=0) - level]]
         outcomes = np.concatenate([_outcomes(values), rival], axis=1)
-        sums, squares = sums + outcomes.sum(axis=-1), squares + (outcomes**2).sum(axis=-1)
-        found = contest.rated(_from_draws(contest, sums / count, squares / count, count, floor))
-        error, is_long = found.error, count * work > _WORK
-        aim = contest.tol or (WORST_ERROR if is_long else _ERROR_OF_DRAWS)
-        is_hopeless = (error - floor) * (count * work / _MOST_SECONDS / _WORK) ** 0.5 > aim - floor
-        if error <= aim or (is_hopeless and (is_long or contest.tol)):
-            break
-    return found
+        count += values.shape[1]
+        sums += [outcomes.sum(axis=-1), (outcomes**2).sum(axis=-1)]
+        return contest.rated(_from_draws(contest, sums[0] / count, sums[1] / count, count))
+
+    return monte_carlo(solution, vector, add, contest.tol or _ERROR_OF_DRAWS)
 
 
-def _from_draws(
-    contest: Contest, means: Array, squares: Array, count: int, floor: float
-) -> Standings:
-    errors = _STANDARD_ERRORS * np.sqrt(np.maximum(squares - means**2, 0) / count)
+def _from_draws(contest: Contest, means: Array, squares: Array, count: int) -> Standings:
+    errors = STANDARD_ERRORS * np.sqrt(np.maximum(squares - means**2, 0) / count)
     # Draws say nothing of an event that is rarer than about one in so many.
-    floor += _STANDARD_ERRORS**2 / count
+    floor = bias_of_draws(contest.solution) + STANDARD_ERRORS**2 / count
     # With one win shared among all, as by Perks's prior, no option is called impossible.
     chances = (count * means[0, :-1] + 1 / contest.size) / (count + 1)
     if not contest.with_losses:
@@ -249,10 +250,6 @@ def _from_draws(
     losses = np.maximum(means[1, surest] + (np.append(centres, centres.max())[surest] - centres), 0)
     loss_error = errors[1, surest] + (floor + 2 * contest.marginals.error) * contest.unit
     return Standings(chances, losses, errors[0].max() + floor, loss_error)
-
-
-def _has_variance(marginals: Distribution) -> bool:
-    return bool(np.isfinite(marginals.var()).all())
 
 
 def _outcomes(values: Array) -> Array:

@@ -14,15 +14,19 @@ from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.expressions.solving import has_point_masses
 from plainbayes.expressions.vectors import MatMul
-from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference import narration
-from plainbayes.inference.answers.draws import bias_of_draws, finite_draws, work_of_draw
 from plainbayes.inference.answers.linearised import beside_best_line
 from plainbayes.inference.answers.marginal import Marginal
+from plainbayes.inference.answers.monte_carlo import (
+    STANDARD_ERRORS,
+    bias_of_draws,
+    can_draw,
+    monte_carlo,
+)
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
-from plainbayes.inference.over_core.histogram import POINTS, histogram_of
+from plainbayes.inference.over_core.histogram import histogram_of
 from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.predictors import predictors_of
 from plainbayes.inference.routes import Approximation
@@ -30,12 +34,12 @@ from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import size_of
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
-from plainbayes.numerics.budget import SECOND
+from plainbayes.numerics.tolerances import QUANTILE_SLACK
 
 # In more dimensions than this, Sobol points are slower than draws and no more accurate: for a
 # function with kinks or jumps, and for a smooth one.
 _MOST_IF_ROUGH, _MOST_IF_SMOOTH = 6, 16
-_FEWEST_DRAWS, _AT_ONCE = 60_000, 1 << 21
+_PILOT = 30_000
 _LEVELS = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
 
 
@@ -47,26 +51,29 @@ def by_draws(
     is_closed = solution.plan.settings.tol or "by_draws" in solution.plan.settings.skipped
     if is_closed or expression.shape or not _is_beyond_rules(solution, expression):
         return None
-    parts, work = _gaussian_parts(solution, expression), work_of_draw(solution, expression)
-    count = 2 * int(np.clip(SECOND / work, _FEWEST_DRAWS / 2, POINTS))
-    if not parts and count * work > 10 * SECOND:
+    parts, is_discrete = _gaussian_parts(solution, expression), has_separate_values(expression)
+    if not (parts or can_draw(solution, expression)):
         return None
 
     @cache
     def values() -> Array:
-        rng = np.random.default_rng(0)
-        drawn = [variable for each in solution.plan.conditionals for variable in each.variables]
-        batches = blocks(count, work_of([expression]) + size_of(drawn), _AT_ONCE)
-        sizes = (len(range(count)[batch]) for batch in batches)
-        return np.concatenate([finite_draws(solution, [expression], n, rng)[0] for n in sizes])
+        found = np.zeros(0)
+
+        def add(draws: Array) -> Approximation[Array]:
+            nonlocal found
+            found = np.append(found, draws)
+            # The error falls as the root of the count, which saves sorting them all each time.
+            error = _error_of(found[:_PILOT], is_discrete) * min(_PILOT / len(found), 1) ** 0.5
+            return Approximation(found, error / QUANTILE_SLACK)
+
+        return monte_carlo(solution, expression, add).value
 
     @cache
     def density() -> Approximation[Distribution]:
         if parts:
             found = beside_best_line(aside, expression, parts)
             return Approximation(found, found.quantile_error)
-        is_discrete = has_separate_values(expression)
-        found = histogram_of(values(), np.ones(count), is_discrete).value
+        found = histogram_of(values(), np.ones(len(values())), is_discrete)
         return Approximation(found, _error_of(values(), is_discrete) + bias_of_draws(solution))
 
     def moments() -> Moments:
@@ -76,7 +83,7 @@ def by_draws(
             return Moments((own := density().value).mean(), own.var(), own.error)
         x = values()
         kurtosis = np.mean(((x - x.mean()) / (x.std() or 1)) ** 4)
-        noise = 3 * (max(1, kurtosis / 4) / count) ** 0.5
+        noise = STANDARD_ERRORS * (max(1, kurtosis / 4) / len(x)) ** 0.5
         return Moments(x.mean(), x.var(), noise + bias_of_draws(solution))
 
     query.is_exact = False
@@ -110,7 +117,7 @@ def _gaussian_parts(solution: Solution, expression: Expression) -> list[Expressi
 
 def _error_of(draws: Array, is_discrete: bool) -> float:
     """Three standard errors: of a probability, or of the least sure quantile from 1% to 99%."""
-    errors = 3 * np.sqrt(_LEVELS * (1 - _LEVELS) / len(draws))
+    errors = STANDARD_ERRORS * np.sqrt(_LEVELS * (1 - _LEVELS) / len(draws))
     if is_discrete:
         return float(errors.max())
     lower, upper = np.quantile(draws, [_LEVELS - errors, _LEVELS + errors])

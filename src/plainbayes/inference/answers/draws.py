@@ -14,7 +14,8 @@ from plainbayes.inference.answers.export import as_result
 from plainbayes.inference.over_core.draws import draws
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
-from plainbayes.numerics.rejection_sampling import UNCOVERED
+
+_TRIES = 5
 
 
 def draw(
@@ -61,11 +62,6 @@ def samples(solution: Solution, quantities: list[Expression], size: Size, rng: S
 
 
 def work_of_draw(solution: Solution, expression: Expression) -> int:
-    """About how many numbers one draw takes. A core's integrand is tried ten times for each."""
+    """About how many numbers one draw takes. A core's density is tried a few times for each."""
     own = work_of([expression]) + sum(each.work for each in solution.plan.conditionals)
-    return own + 10 * sum(core.work for core in solution.cores)
-
-
-def bias_of_draws(solution: Solution) -> float:
-    """How far a chance that is counted in endless draws may be off."""
-    return solution.error + UNCOVERED * any(core.dims for core in solution.cores)
+    return own + int(_TRIES * sum(core.work_of_try for core in solution.cores))

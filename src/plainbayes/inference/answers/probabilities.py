@@ -24,7 +24,12 @@ from plainbayes.inference import narration
 from plainbayes.inference.answers.chains import chance_of_steps
 from plainbayes.inference.answers.corners import smooth_cases
 from plainbayes.inference.answers.dependence import is_sum_of_drawn_counts
-from plainbayes.inference.answers.draws import bias_of_draws, draw, work_of_draw
+from plainbayes.inference.answers.monte_carlo import (
+    STANDARD_ERRORS,
+    bias_of_draws,
+    can_draw,
+    monte_carlo,
+)
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
@@ -40,7 +45,7 @@ Side = Distribution | Numbers
 Chance = Approximation[float]
 Finder = Callable[[Query, Expression, Expression], Chance | None]
 
-_MOST_SIDES, _WORK_OF_DRAWS, _FEWEST_HITS = 4, 1e8, 1000
+_MOST_SIDES, _FEWEST_HITS = 4, 1000
 _MOST_UNEQUAL = 10
 # A rare event is refused with less than one sure digit.
 _WORST_SHARE = 0.1
@@ -176,15 +181,21 @@ def _without_corner(solution: Solution, parts: list[Expression]) -> list[Express
 
 def by_draws(query: Query, event: Expression, about: Expression) -> Chance | None:
     """The last resort for continuous unknowns: a share of independent draws with a fixed seed."""
-    solution, work = query.solution, work_of_draw(query.solution, event)
-    count, rng = int(np.clip(_WORK_OF_DRAWS / work, 40_000, 1_000_000)), np.random.default_rng(0)
-    if solution.plan.settings.tol or count * work > 20 * _WORK_OF_DRAWS:
+    solution, hits, count = query.solution, 0, 0
+    if solution.plan.settings.tol or not can_draw(solution, event):
         return None
-    hits = sum(draw(solution, [event], count // 20, rng)[0].sum() for _ in range(20))
-    if min(hits, count - hits) < _FEWEST_HITS:
+
+    def add(draws: Array) -> Chance:
+        nonlocal hits, count
+        hits, count = hits + int(draws.sum()), count + len(draws)
+        share, are_few = hits / count, min(hits, count - hits) < _FEWEST_HITS
+        error = STANDARD_ERRORS * (share * (1 - share) / count) ** 0.5
+        return Approximation(share, np.inf if are_few else error)
+
+    share, error = monte_carlo(solution, event, add)
+    if error == np.inf:
         return None
-    share = float(hits / (count // 20 * 20))
-    error = 3 * (share * (1 - share) / count) ** 0.5 + bias_of_draws(solution)
+    error += bias_of_draws(solution)
     query.say(narration.drawn, about, count, share, error)
     return Approximation(share, error)
 

@@ -48,6 +48,7 @@ from plainbayes.numerics.cubature import (
 )
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
+from plainbayes.numerics.rejection_sampling import FIRST_TRIES
 from plainbayes.numerics.tolerances import (
     AIM,
     FAIR_ERROR,
@@ -57,6 +58,8 @@ from plainbayes.numerics.tolerances import (
 )
 
 _COSTLY = 100
+# An error that is under the standard error of 160,000 draws.
+_UNSEEN = FAIR_ERROR / 4
 # About how many points the rules take to settle a smooth peak in two, three, and more dimensions.
 _USUAL_POINTS = {2: 1500, 3: 5000, 4: 200_000}
 # In two or three, Hermite rules of so many points often reach the aim.
@@ -147,9 +150,9 @@ class Core:
             is_costly = is_possible and (self._is_out_of_reach(1) or self.integral.is_cut_short)
             if not (is_costly and self.error > default_aim(4)) or self._is_strict:
                 return is_possible
-            self.surrogate = self._stand_in()
+            self.surrogate = self._stand_in(self._budget())
             return self._by_rules() if self.surrogate else True
-        self.surrogate = self._stand_in()
+        self.surrogate = self._stand_in(self._budget())
         return self._by_rules()
 
     def _budget(self) -> Budget:
@@ -205,9 +208,23 @@ class Core:
         dims = self.dims + bool(self._inner)
         return dims <= 3 and self.integrand.meter.work * _FEW_POINTS < SECOND
 
-    def _stand_in(self) -> Surrogate | None:
+    @cached_property
+    def surrogate_for_draws(self) -> Surrogate | None:
+        """That of its rules; or for a costly integrand, one whose error draws hardly show."""
+        work = self.integrand.meter.work
+        if self.surrogate or self._is_strict or work * FIRST_TRIES < SECOND / 10:
+            return self.surrogate
+        found = self._stand_in(Budget(work=work))
+        return found if found and found.error <= _UNSEEN else None
+
+    @property
+    def work_of_try(self) -> float:
+        """That of one point of the density from which draws come."""
+        return (self.surrogate_for_draws or self.integrand.meter).work
+
+    def _stand_in(self, budget: Budget) -> Surrogate | None:
         """A surrogate that is accurate enough, if the integrand is one smooth peak."""
-        integrand, budget = self.integrand, self._budget()
+        integrand = self.integrand
         is_plain = integrand.is_analytic and len(self.modes) == 1 and not integrand.sums.domains
         if not is_plain or "surrogate" in self.plan.settings.skipped:
             return None
@@ -216,8 +233,9 @@ class Core:
             # As much again is kept for the rules, in case it fails.
             if 2 * trial.next_count * budget.work > budget.left(best.error):
                 break
+            budget.spent += trial.next_count * budget.work
             (trial := copy.copy(trial)).improve()
-            best, budget.spent = min(best, trial, key=lambda x: x.error), integrand.meter.spent()
+            best = min(best, trial, key=lambda x: x.error)
         has_rival = 2 * budget.work * _USUAL_POINTS[3] < budget.left(np.inf)
         return best if best.error <= (FAIR_ERROR if has_rival else self.limit / 2) else None
 
@@ -379,7 +397,7 @@ class Core:
         """A function of the continuous unknowns, at coordinates along the first axis of `u`."""
         flat, place = u.reshape(len(u), -1), self.integrand.coordinates.place
         parts = blocks(flat.shape[1], 2 * work_of([quantity]))
-        values = [place(flat[:, block])[0][quantity] for block in parts]
+        values = [np.broadcast_to(place(flat[:, x])[0][quantity], flat[0, x].shape) for x in parts]
         return np.concatenate(values).reshape(u.shape[1:])
 
     def range_of(self, quantity: Expression) -> Span:

@@ -25,7 +25,7 @@ from plainbayes.numerics.transport import PER_WIDE, Map, Transport, log_thicknes
 
 _FIRST_DEGREE, _MOST_TERMS, _POINTS_A_TERM = 3, 800, 2
 _FEWEST_POINTS, _MOST_POINTS = 50, 1 << 13
-# An error estimate is noisy, so one that rises does not yet end the work on a poor fit.
+# An error estimate is noisy, so one that rises does not yet end a poor or a cheap fit.
 _MOST_SETBACKS = 2
 # A point counts by its importance weight to this power, so that the tails are fitted too.
 _TEMPERING = 0.5
@@ -68,7 +68,8 @@ class Surrogate:
 
     @property
     def can_improve(self) -> bool:
-        has_stalled = self._setbacks >= (_MOST_SETBACKS if self._least > FAIR_ERROR else 1)
+        is_patient = self._least > FAIR_ERROR or self.next_count == _FEWEST_POINTS
+        has_stalled = self._setbacks >= (_MOST_SETBACKS if is_patient else 1)
         return not has_stalled and 0 < self.next_count <= _MOST_POINTS - len(self._logs)
 
     @property

@@ -21,39 +21,42 @@ _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
 def by_histogram(core: Core, count: int, quantity: Expression) -> Approximation[Distribution]:
-    u, logs = proposal_for(core).cloud(count, core.integrand.most_points)
+    u, logs = proposal_for(core, core.surrogate).cloud(count, core.integrand.most_points)
     values, weights = core.values_at(quantity, u), np.exp(logs - logs.max())
-    found, error = histogram_of(values, weights, has_separate_values(quantity))
-    return Approximation(found, max(error, core.error))
-
-
-def histogram_of(values: Array, weights: Array, is_discrete: bool) -> Approximation[Distribution]:
-    """Its error comes from the gap between the two halves of the points."""
     weights = np.where(np.isfinite(values), weights, 0.0)
     values, weights = np.nan_to_num(values), weights / weights.sum()
+    found = histogram_of(values, weights, has_separate_values(quantity))
+    return Approximation(found, max(_error_of(found, values, weights), core.error))
+
+
+def histogram_of(values: Array, weights: Array, is_discrete: bool) -> Distribution:
     # No two of the points share a coordinate, so a value that many have is a point mass.
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    is_atom = (counts[places] > _BARS) | is_discrete
+    is_atom, weights = (counts[places] > _BARS) | is_discrete, weights / weights.sum()
     parts = [
         (make(values[own], weights[own]), np.log(weights[own].sum()))
         for make, own in ((Pmf, is_atom), (_bars, ~is_atom))
         if weights[own].sum() > 1e-9
     ]
-    first, second = (half / half.sum() for half in np.split(weights, 2))
-    gaps = np.bincount(places, np.concatenate([first, -second]))
-    error = 3 * np.abs(gaps.cumsum()).max()
     pieces, log_weights = map(list, zip(*parts, strict=True))
-    whole, tests = mixture_of(pieces, log_weights), weighted_quantiles(values, weights, _TESTS)
+    return mixture_of(pieces, log_weights)
+
+
+def _error_of(whole: Distribution, values: Array, weights: Array) -> float:
+    """It comes from the gap between the two halves of the points."""
+    first, second = (half / half.sum() for half in np.split(weights, 2))
+    gaps = np.bincount(np.unique(values, return_inverse=True)[1], np.concatenate([first, -second]))
     # A bar is level, which the density may be far from, as beside a pole.
+    tests = weighted_quantiles(values, weights, _TESTS)
     misfit = whole.raw_cdf(tests) - [weights[values <= x].sum() for x in tests]
-    error = max(error, 3 * np.abs(misfit).max())
-    if not is_atom.any():
-        # Where the density is low, a small error in a probability moves a quantile far.
-        sd = np.sqrt((values - values @ weights) ** 2 @ weights)
-        halves = zip(np.split(values, 2), (first, second), strict=True)
-        moves = [weighted_quantiles(*half, _FAR) - whole.raw_quantile(_FAR) for half in halves]
-        error = max(error, np.abs(moves).max() / sd)
-    return Approximation(whole, error)
+    error = 3 * max(np.abs(gaps.cumsum()).max(), np.abs(misfit).max())
+    if whole.has_jumps:
+        return error
+    # Where the density is low, a small error in a probability moves a quantile far.
+    sd = np.sqrt((values - values @ weights) ** 2 @ weights)
+    halves = zip(np.split(values, 2), (first, second), strict=True)
+    moves = [weighted_quantiles(*half, _FAR) - whole.raw_quantile(_FAR) for half in halves]
+    return max(error, np.abs(moves).max() / sd)
 
 
 def _bars(values: Array, weights: Array) -> Distribution:
