@@ -108,7 +108,10 @@ def _six(kind, peers, only):
 
 def warm(only=""):
     """The six models, with the samplers already compiled."""
-    return _six("warm", ("NumPyro", "nutpie"), only)
+    rows = _six("warm", ("NumPyro", "nutpie"), only)
+    for row in (row for row in rows if row["model"] in SIX):
+        row["× as long with the table"] = measure(US, SIX[row["model"]])["printed"] / row[US]
+    return rows
 
 
 def whole_process(only=""):
@@ -126,7 +129,7 @@ def by_hand(only=""):
 
 
 def posteriordb(folder, only=""):
-    """The posteriordb models with four or more unknowns, beside warm NumPyro."""
+    """The posteriordb models with four or more unknowns, with the printed table, beside warm NumPyro."""
 
     def row(name):
         ours, theirs = (measure(who, name, folder) for who in (US, "NumPyro"))

@@ -17,4 +17,6 @@ answer = importlib.import_module(f"side_by_side.in_{library.lower()}").prepare(*
 result = {"answer": answer(), "whole": cpu_so_far()}
 if float(budget):
     result["warm"] = best_time(answer, budget=float(budget))[0]
+    if library == "plainbayes":
+        result["printed"] = best_time(lambda: answer(prints=True), budget=float(budget))[0]
 print(json.dumps(result, default=lambda array: np.asarray(array).tolist()))

@@ -49,7 +49,10 @@ def linear(m):
 
 
 def prepare(name, folder=None):
-    """A function that declares and solves the model, and reads every mean and sd, or is refused."""
+    """A function that declares and solves the model, and reads every mean and sd, or is refused.
+
+    It prints the table too if it is asked to, and always for a model from the `folder`.
+    """
     if folder:
         from posteriordb_models import MODELS
 
@@ -59,11 +62,13 @@ def prepare(name, folder=None):
         def solve():
             return globals()[name](pb.Model())
 
-    def answer():
+    def answer(prints=bool(folder)):
         try:
             post = solve()
         except pb.AccuracyError:
             return None
+        if prints:
+            repr(post)
         return {name: (post[name].mean(), post[name].std(), post.error) for name in post.names}
 
     return answer

@@ -22,7 +22,7 @@ from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
 from plainbayes.numerics.reduction import reduced_rules
 from plainbayes.numerics.tolerances import FAIR_ERROR
-from plainbayes.numerics.transport import sobol_rules
+from plainbayes.numerics.transport import sobol_rules, thinned
 from plainbayes.numerics.trapezoid import lattice_rules
 
 EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
@@ -54,10 +54,7 @@ class QuadratureRule:
         self.shares = np.exp(self.log_shares)
 
     def thinned(self, count: int) -> Nodes:
-        """A few of the points with log weights, chosen so that the tails are among them."""
-        ends = np.sqrt(self.shares).cumsum()
-        chosen = ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])
-        return self.points[:, chosen], self.log_shares[chosen] / 2
+        return thinned(self.points, self.log_shares, count)
 
 
 class Measured(NamedTuple):

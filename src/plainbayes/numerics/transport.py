@@ -28,7 +28,7 @@ _MOST_CROSSED = 12
 _SHAPES = np.array([(a, b) for b in (1.5, 3.5) for a in (-4, -2, -1, -0.4, 0, 0.4, 1, 2, 4)]).T
 # For each so many points of a map, one more is drawn wider, which bounds the weights in the tails.
 PER_WIDE = 4
-_PILOT, _ROUNDS = 2048, 12
+_PILOT, _ROUNDS, _MOST_FITTED = 2048, 12, 1 << 14
 # Effective shares of the points: one that is hard to better, and one that needs another map.
 _GOOD, _POOR = 0.8, 0.6
 # So many times the mean weight shows a corner that needs a map of its own.
@@ -125,6 +125,8 @@ def _fitted_map(points: Array, log_weights: Array) -> Map | None:
     points, log_weights, dims = points[:, is_heavy], log_weights[is_heavy], len(points)
     if len(log_weights) <= 4 * dims:
         return None
+    if len(log_weights) > _MOST_FITTED:
+        points, log_weights = thinned(points, log_weights, _MOST_FITTED)
     # Tempered weights spread over enough points to give a covariance.
     power = 1.0
     while effective_count(power * log_weights) < 8 * dims and power > 1e-3:
@@ -276,6 +278,13 @@ def _few_normals(dims: int, count: int, seed: int) -> Array:
 def _normals(dims: int, count: int, seed: int) -> Array:
     """Scrambling takes longer than a small rule does, so those are kept."""
     return (_few_normals if count <= _PILOT else _few_normals.__wrapped__)(dims, count, seed)
+
+
+def thinned(points: Array, log_weights: Array, count: int) -> Nodes:
+    """Some of the points with log weights, chosen so that the tails are among them."""
+    ends = np.exp((log_weights - log_weights.max()) / 2).cumsum()
+    chosen = ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])
+    return points[:, chosen], log_weights[chosen] / 2
 
 
 def effective_count(log_weights: Array) -> float:
