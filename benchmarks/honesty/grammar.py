@@ -42,7 +42,8 @@ PRODUCTIONS = {
         pb.Weibull(<shape>, np.exp(<eta>)); pb.Normal(<eta>, <positive>);
         pb.StudentT(<shape>, <eta>, <positive>); pb.Laplace(<eta>, <positive>)""",
 }
-# A component of a mixture that is narrow and far off, where a scan steps over it.
+# A component of a mixture that is narrow and far off, where a scan steps over it. The oracle
+# finds one only along a single unknown.
 SPIKES = {
     "real": "pb.Normal(7 * <whole>, 0.02)",
     "whole": "pb.DiscreteUniform(230, 232)",
@@ -177,6 +178,7 @@ class Program:
 
     def __init__(self, choose):
         self.choose, self.room = choose, choose("unknowns", (1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 6, 9))
+        self.is_single = self.room == 1
         self.rows = choose("rows", (1, 2, 4, 8, 8, 20, 1000 if self.room == 1 else 12))
         self.times = choose("times", (1, 1, 1, 1, 10, 400)) if self.rows < 100 else 1
         x = choose.rng("x").normal(size=self.rows).round(2)
@@ -221,7 +223,8 @@ class Program:
         if form == "mixture":
             twin = path if self.choose(path + " twin", (1, 0)) else path + "|"
             template = self.choose(twin, PRODUCTIONS[f"{kind} law"].split(";")).strip()
-            template = self.choose(path + " spike", [template] * 3 + [SPIKES.get(kind, template)])
+            spike = SPIKES.get(kind, template) if self.is_single else template
+            template = self.choose(path + " spike", [template, spike])
             second = self.expand(template, path + "|", depth, rows, lean)
             return f"mixture({first}, {second}, {self.value('share', path + 'w', 0, False, lean)})"
         return f"{first}.truncate({CUTS[kind]})" if form else first

@@ -349,3 +349,14 @@ def test_draws_do_not_make_a_heavy_tailed_greatest_seem_light():
     greatest = m.given()[m.x.max()]
     assert 3 < greatest.median() < 4.5
     assert greatest.std() == np.inf
+
+
+def test_the_greatest_of_more_members_than_a_batch_has_draws():
+    m = pb.Model()
+    m.mu = pb.Normal(0, 1)
+    m.u = pb.Normal(m.mu, 1).each(1500)
+    m.y = pb.Normal(m.u, 1)
+    greatest = m.given(y=np.zeros(1500))[m.u.max()]
+    # The members are all but independent, each with a variance of 1/2.
+    truth = stats.norm.ppf(0.5 ** (1 / 1500)) * 0.5**0.5
+    assert greatest.median() == pytest.approx(truth, abs=0.02)

@@ -127,3 +127,10 @@ def test_a_batch_of_covariances_has_mass_only_where_they_are_valid():
         assert batch.log_density(x)[0] == pytest.approx(
             stats.multivariate_normal(cov=good).logpdf(x)
         )
+
+
+def test_a_covariance_that_is_singular_but_for_rounding_has_no_mass():
+    m = pb.Model()
+    m.r = pb.Pmf([0, 0.5, 1])
+    m.y = pb.MultivariateNormal([0, 0], [[2, 2 * m.r], [2 * m.r, 2]])
+    assert m.given(y=[1, 1]).prob(m.r == 1) == 0

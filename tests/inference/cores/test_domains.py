@@ -76,3 +76,29 @@ def test_a_support_that_jumps_with_another_unknown_is_summed_at_each_place():
     prior = sum(stats.randint.pmf(N, 10 * k, 10 * k + 3) for k in PLACES)
     joint = prior * stats.norm.pdf(2500, N, 30_000)
     assert m.given(y=2500)["n"].mean() == pytest.approx(N @ joint / joint.sum(), rel=1e-9)
+
+
+def test_an_outlier_does_not_stretch_a_table_to_where_its_priors_have_no_mass():
+    m, n = pb.Model(), np.arange(300)
+    m.a, m.b, m.c = pb.Poisson(30), pb.Poisson(40), pb.Poisson(20)
+    m.y = pb.Mixture([pb.Normal(m.a + m.b + m.c, 2), pb.Normal(0, 1000)], [0.9, 0.1])
+    y = np.array([[95], [93], [500]])
+    rows = 0.9 * stats.norm.pdf(y, n, 2) + 0.1 * stats.norm.pdf(y, 0, 1000)
+    joint = stats.poisson.pmf(n, 90) * rows.prod(axis=0)
+    assert m.given(y=y[:, 0])["a"].mean() == pytest.approx(n @ joint / joint.sum() / 3, rel=1e-9)
+
+
+def test_a_value_that_a_scaled_count_skips_is_impossible():
+    m = pb.Model()
+    m.n = 5 * pb.Poisson(20)
+    m.y = pb.Normal(m.n, 20)
+    with pytest.raises(pb.ImpossibleDataError):
+        m.given(m.n == 103, y=103)
+
+
+def test_a_scaled_count_with_a_long_tail():
+    m = pb.Model()
+    m.n = 2 * pb.PowerLaw(2)
+    m.y = pb.DiscreteUniform(1, m.n)
+    truth = 2 * special.zeta(3, 45) / special.zeta(4, 45)
+    assert m.given(y=[60, 90])["n"].mean() == pytest.approx(truth, rel=1e-6)

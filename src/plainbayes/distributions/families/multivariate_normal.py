@@ -1,3 +1,4 @@
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -24,6 +25,8 @@ from plainbayes.expressions import as_expression, has_unknowns
 from plainbayes.expressions.calls import Columns
 from plainbayes.numerics import Array
 from plainbayes.numerics.special import LOG_2PI, Mask, within
+
+_LEAST_PIVOT = 1e-10
 
 
 class MultivariateNormal(Multivariate):
@@ -60,12 +63,14 @@ class MultivariateNormal(Multivariate):
     @cached_property
     def _factorised(self) -> tuple[Array, Mask]:
         """The Cholesky factor, with a stand-in where there is none; and where there is one."""
-        cov = np.ascontiguousarray(self.cov)
-        try:
-            return np.linalg.cholesky(cov), is_symmetric(cov)
-        except np.linalg.LinAlgError:
-            valid, unit = covariance().holds(cov), np.eye(cov.shape[-1])
-            return np.linalg.cholesky(np.where(valid[..., None, None], cov, unit)), valid
+        cov, unit = np.ascontiguousarray(self.cov), np.eye(self.cov.shape[-1])
+        with suppress(np.linalg.LinAlgError):
+            root = np.linalg.cholesky(cov)
+            # Rounding can let a singular matrix through, so a small pivot proves nothing.
+            if np.all(root.diagonal(0, -2, -1) ** 2 > _LEAST_PIVOT * cov.diagonal(0, -2, -1)):
+                return root, is_symmetric(cov)
+        valid = covariance().holds(cov)
+        return np.linalg.cholesky(np.where(valid[..., None, None], cov, unit)), valid
 
     def valid(self) -> Mask:
         """The factor shows that, in a fraction of the time that eigenvalues take."""

@@ -120,7 +120,7 @@ def _error_of(draws: Array, is_discrete: bool) -> float:
     errors = STANDARD_ERRORS * np.sqrt(_LEVELS * (1 - _LEVELS) / len(draws))
     if is_discrete:
         return float(errors.max())
-    lower, upper = np.quantile(draws, [_LEVELS - errors, _LEVELS + errors])
+    lower, upper = np.quantile(draws, np.clip([_LEVELS - errors, _LEVELS + errors], 0, 1))
     # Where the sd is infinite, an error is in widths of the interval.
     unit = min(draws.std(), np.ptp(np.quantile(draws, [0.05, 0.95]))) or draws.std() or 1
     return float(max(errors.max(), (upper - lower).max() / 2 / unit))

@@ -10,7 +10,7 @@ import numpy as np
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.derived.affine import Affine
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.distributions.symbolic import concrete, uncut
+from plainbayes.distributions.symbolic import concrete, parents, uncut
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable
 from plainbayes.expressions.curvature import AFFINE, curvature_of
@@ -27,7 +27,7 @@ from plainbayes.inference.terms import Indicator, LogDensity
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
-from plainbayes.numerics.tolerances import ROUNDING
+from plainbayes.numerics.tolerances import LOG_REMOTE, ROUNDING
 
 # Ranges up to this long are listed, with no continuous unknowns and with some.
 _SHORT = (20_000, 2_000)
@@ -65,7 +65,7 @@ class Domains:
                     np.diff(stated[variable]) < _SHORT[integrand.dims > 0]
                     or upper - lower < 2 * _RIM
                 ):
-                    self.listed[variable] = self._between(variable, lower, max(upper, lower))
+                    self.listed[variable] = self._between(variable, lower, upper)
                     continue
                 centre, spread = typical.bulk(variable)
                 start = self._starts[variable] = float(np.clip(np.round(centre), lower, upper))
@@ -78,7 +78,9 @@ class Domains:
         if len(self.windows) <= _FEW_WINDOWS:
             self._integrate_one_of(self.windows)
         for variable in self.windows.keys() - {self._long}:
-            marks = self._landmarks[variable]
+            marks, prior = self._landmarks[variable], typical.prior(variable)
+            if not parents(integrand.plan.initial_distributions[variable]):
+                marks = marks[prior.log_density(marks) > LOG_REMOTE]
             ends = np.hstack([self.windows[variable], marks - _RIM, marks + _RIM])
             self.windows[variable] = tuple(
                 np.clip([ends.min(), ends.max()], *self.limits[variable])
@@ -129,12 +131,16 @@ class Domains:
         return self.listed | windows
 
     def _between(self, variable: Variable, first: float, last: float) -> Domain:
-        """Every whole number; or for a scaled count, every one that it can be."""
-        prior, step = uncut(concrete(self.integrand.plan.initial_distributions[variable])), 1.0
+        shift, step = self._lattice_of(variable)
+        first += (shift - first) % step
+        return Domain(np.arange(first, max(last, first) + 1, step))
+
+    def _lattice_of(self, variable: Variable) -> tuple[float, float]:
+        """One of its values, and their spacing, which is 1 unless it is a scaled count."""
+        prior = uncut(concrete(self.integrand.plan.initial_distributions[variable]))
         if isinstance(prior, Affine) and all(map(np.isscalar, (prior.factor, prior.shift))):
-            step = abs(float(prior.factor))
-            first += (float(prior.shift) - first) % step
-        return Domain(np.arange(first, last + 1, step))
+            return float(prior.shift), abs(float(prior.factor))
+        return 0.0, 1.0
 
     def _is_smooth_in(self, variable: Variable) -> bool:
         """Whether the terms join up smoothly between whole numbers, as a tail integral needs."""
@@ -147,7 +153,9 @@ class Domains:
         # An edge that moves with another unknown leaves stretches of zeros, where a search is lost.
         if Traits.NON_SMOOTH in traits or any(len(held - self.listed.keys()) > 1 for held in edges):
             return False
-        if _widest_step(self._typical.prior(variable)) > 1:
+        # A long sum sees gaps only if they are short, and nothing else fills them.
+        prior = self._typical.prior(variable)
+        if _widest_step(prior) > (_RIM if isinstance(uncut(prior), Affine) else 1):
             return False
         if Traits.OPAQUE not in traits and not self._has_narrow_parts:
             return True
@@ -219,7 +227,7 @@ class Domains:
                 max(first - 2 * width, lower) if below else first,
                 min(last + 2 * width, upper) if above else last,
             )
-            if wider[1] - wider[0] > _LONGEST_WINDOW:
+            if wider[1] - wider[0] > _LONGEST_WINDOW * self._lattice_of(variable)[1]:
                 if ends is None:
                     return False
                 raise LimitError(
