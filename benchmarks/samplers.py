@@ -129,7 +129,7 @@ def by_hand(only=""):
 
 
 def posteriordb(folder, only=""):
-    """The posteriordb models with four or more unknowns, with the printed table, beside warm NumPyro."""
+    """The posteriordb models of four or more unknowns, with the printed table, beside NumPyro."""
 
     def row(name):
         ours, theirs = (measure(who, name, folder) for who in (US, "NumPyro"))
