@@ -45,7 +45,7 @@ Side = Distribution | Numbers
 Chance = Approximation[float]
 Finder = Callable[[Query, Expression, Expression], Chance | None]
 
-_MOST_SIDES, _FEWEST_HITS = 4, 1000
+_MOST_SIDES, _FEWEST_HITS, _COMMON = 4, 1000, 0.025
 _MOST_UNEQUAL = 10
 # A rare event is refused with less than one sure digit.
 _WORST_SHARE = 0.1
@@ -188,12 +188,15 @@ def by_draws(query: Query, event: Expression, about: Expression) -> Chance | Non
     def add(draws: Array) -> Chance:
         nonlocal hits, count
         hits, count = hits + int(draws.sum()), count + len(draws)
-        share, are_few = hits / count, min(hits, count - hits) < _FEWEST_HITS
-        error = STANDARD_ERRORS * (share * (1 - share) / count) ** 0.5
-        return Approximation(share, np.inf if are_few else error)
+        share, rarer = hits / count, min(hits, count - hits)
+        # An event that will soon have hits enough is worth the work of a poor answer.
+        if min(_FEWEST_HITS / 4, count * _COMMON) <= rarer < _FEWEST_HITS:
+            return Approximation(share, np.inf)
+        variance = max(share * (1 - share), 1 / count) / count
+        return Approximation(share, STANDARD_ERRORS * variance**0.5)
 
     share, error = monte_carlo(solution, event, add)
-    if error == np.inf:
+    if min(hits, count - hits) < _FEWEST_HITS:
         return None
     error += bias_of_draws(solution)
     query.say(narration.drawn, about, count, share, error)
