@@ -19,8 +19,8 @@ def log_sum(logs: ArrayLike, axis: Axes = None, keepdims: bool = False) -> Array
     top = logs.max(axis=axis, keepdims=True, initial=-np.inf)
     terms = np.asarray(logs - np.where(np.isfinite(top), top, 0.0))
     with np.errstate(divide="ignore", over="ignore"):
-        # The floor is far below rounding, and keeps clear of underflow, which is slow.
-        np.exp(np.maximum(terms, -700.0, out=terms), out=terms)
+        # The floor is far below rounding, and keeps clear of large arguments, which are slow.
+        np.exp(np.maximum(terms, -100.0, out=terms), out=terms)
         total = np.log(terms.sum(axis=axis, keepdims=True)) + top
     return total if keepdims else total.squeeze(axis)[()]
 

@@ -83,8 +83,8 @@ class Sums:
         """The log density with an axis for each kept unknown, in order, and one for points."""
         if not self.domains and not self._fixed:
             return self._factor(frozenset(), self._densities[frozenset()], given).logs
-        if reduce is log_sum and not given.values and self._holds(keep):
-            return self._tree.table(keep).copy()
+        if reduce is log_sum and not given.values and (not keep or self._holds(keep)):
+            return (self._tree.table(keep) if keep else self._tree.left).copy()
         return self._eliminate(given, keep, reduce).left
 
     def marginals(self, given: Points) -> dict[Variable, Array]:
