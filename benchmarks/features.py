@@ -4,8 +4,6 @@ A time includes what is printed. In Python it is of a warm run, and memory is th
 holds in Python objects and arrays. For a command, both are of its whole process.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -14,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from timing import best_time, duration, environment, peak_memory
+from timing import best_time, duration, peak_memory, python
 
 import plainbayes as pb
 
@@ -188,25 +186,31 @@ COMMANDS = {
     "pool --estimate": (studies, POOL, (5, 30, 300)),
     "plan": (studies, ["plan", "--rate", "5%", "--lift", "{share}"], (2, 10, 100)),
 }
+# A child's peak memory starts from its parent's, so a small process starts each command.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def in_python(case, size):
     work = case(size, np.random.default_rng(size))
     try:
-        seconds, _ = best_time(lambda: str(work()))
+        # This run also pays for any imports.
+        memory = peak_memory(lambda: str(work()))
     except pb.PlainBayesError:
         return "refused"
-    return f"{duration(seconds)}, {peak_memory(lambda: str(work()))}"
+    return f"{duration(best_time(lambda: str(work()))[0])}, {memory}"
 
 
 def as_command(table, arguments, size):
     call = [sys.executable, "-m", "plainbayes", *[x.format(share=1 / size) for x in arguments]]
     with tempfile.TemporaryDirectory() as folder:
         table(size, np.random.default_rng(size)).to_csv(Path(folder, "data.csv"), index=False)
-        child = subprocess.Popen(call, cwd=folder, env=environment(), stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(child.pid, 0)
-    figures = f"{duration(used.ru_utime + used.ru_stime)}, {used.ru_maxrss / 1000:.0f} MB"
-    return "refused" if status else figures
+        seconds, kilobytes = map(float, python("-c", _METER, *call, folder=folder).split())
+    return f"{duration(seconds)}, {kilobytes / 1000:.0f} MB"
 
 
 def run(only=""):

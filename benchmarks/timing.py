@@ -54,16 +54,12 @@ def cpu_so_far():
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def environment():
-    """That of a new interpreter. It keeps bytecode, as an installed package does."""
-    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode")}
-    return os.environ | ONE_THREAD | bytecode
-
-
 def python(*arguments, folder=HERE, interpreter=sys.executable, **settings):
-    """What a new interpreter prints."""
-    call, variables = [interpreter, *map(str, arguments)], environment() | settings
-    done = subprocess.run(call, cwd=folder, env=variables, capture_output=True, text=True)
+    """What a new interpreter prints. It keeps bytecode, as an installed package does."""
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode")}
+    environment = os.environ | ONE_THREAD | bytecode | settings
+    call = [interpreter, *map(str, arguments)]
+    done = subprocess.run(call, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(call)} failed:\n{done.stderr}")
     return done.stdout

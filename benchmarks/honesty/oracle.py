@@ -23,10 +23,15 @@ class Oracle:
 
     def __init__(self, lines, rows, rough=None):
         self.code, self.is_whole, ranges = compile("\n".join(lines), "model", "exec"), [], []
+        self.cuts = []
 
         def note(name, law, size):
             lower, upper = law.support()
             self.is_whole += [law.is_whole] * size
+            # A box ends at each component's centre, however narrow it is.
+            centres = [x.place.get("loc", 0) for x in vars(law).get("parts", ())]
+            is_line = np.all(lower == -np.inf)
+            self.cuts += [[np.arcsinh(x) for x in centres if is_line and not np.ndim(x)]] * size
             is_known = not np.ndim(upper) and upper < np.inf
             ranges.extend([upper - np.min(lower) + 1 if is_known else np.inf] * size * law.is_whole)
             return np.ones((2, size))
@@ -157,9 +162,11 @@ class Oracle:
         self.x, self.to_series = (x + 1) / 2, np.linalg.inv(legendre.legvander(x, order - 1))
         cells = (self.budget / 8 / np.prod(counts)) ** (1 / max(self.dims, 1)) / order
         inner = np.sinh(np.linspace(-2.6, 2.6, int(np.clip(cells, 3, 2000)))) + 0.0123
-        line = list(itertools.pairwise([-REACH, *inner, REACH]))
+        lines = [list(itertools.pairwise(sorted({-REACH, *inner, *x, REACH}))) for x in self.cuts]
         whole = iter([[(k, k) for k in range(count)] for count in counts])
-        sides = [next(whole) if is_whole else line for is_whole in self.is_whole]
+        sides = [
+            next(whole) if own else line for own, line in zip(self.is_whole, lines, strict=True)
+        ]
         self.boxes = np.array(list(itertools.product(*sides)), float)
 
     def _nodes(self, boxes):

@@ -130,8 +130,7 @@ MODELS = {
 }
 # From a random start, a chain can stick in a minor mode of these.
 STARTS = {
-    arma: {"mu": 0.0, "phi": 0.0, "theta": 0.0, "sigma": 1.0},
-    arma: {"mu": 0.0, "phi": 0.0, "theta": 0.0, "sigma": 1.0},
+    arma: {"mu": 0.0, "phi": 0.9, "theta": 0.0, "sigma": 0.2},
     two_normals: {"mu": np.array([-1.0, 1]), "sigma": np.ones(2)},
     hidden_chain: {"mu": np.array([3.0, 10])},
 }
