@@ -7,7 +7,6 @@ from scipy.special import betainc, betaincc, gammainc, gammaincc, ndtr
 
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.log_arrays import Logged, from_logs, log_of, shortfall
-from plainbayes.numerics.logsums import log_tail
 from plainbayes.numerics.special import LOG_2PI, deviance, log_beta_density, log_poisson, repair
 
 # Under this log probability the continued fractions converge in a few terms.
@@ -62,9 +61,17 @@ def _saddle_point(distance: Array, z: Array, skewness: Numbers, upper: bool) -> 
     return np.maximum(ndtr(-w) - shift if upper else ndtr(w) + shift, 0)
 
 
+def _log_tail(tail_of: Callable[..., Array], upper: bool, *arguments: Numbers) -> Array:
+    """Tails are costly, so the other one is asked only where this one is close to 1."""
+    tail = tail_of(*arguments, upper)
+    return repair(
+        np.log(tail), tail > 0.999, lambda *own: np.log1p(-tail_of(*own, not upper)), *arguments
+    )
+
+
 def log_gamma_tail(a: Numbers, x: Numbers, upper: bool) -> Array:
     """The log of `gamma_tail`."""
-    logs = log_tail(gamma_tail(a, x, upper), lambda: gamma_tail(a, x, not upper))
+    logs = _log_tail(gamma_tail, upper, a, x)
     far = (logs < FAR) & (x > 0) & (x < np.inf)
     return repair(logs, far, _far_upper_gamma if upper else _far_lower_gamma, a, x)
 
@@ -77,7 +84,7 @@ def log_beta_tail(a: Numbers, b: Numbers, x: Numbers, upper: bool) -> Array:
         a, b = np.where(is_high, b, a), np.where(is_high, a, b)
         near, far = (log_beta_tail(a, b, np.asarray(gap), side) for side in (False, True))
         return np.where(is_high == upper, near + a * shortfall(gap), far)
-    logs = log_tail(beta_tail(a, b, x, upper), lambda: beta_tail(a, b, x, not upper))
+    logs = _log_tail(beta_tail, upper, a, b, x)
 
     def far_tail(a: Numbers, b: Numbers, x: Numbers) -> Array:
         fraction = _beta_fraction(b, a, 1 - x, x) if upper else _beta_fraction(a, b, x, 1 - x)
