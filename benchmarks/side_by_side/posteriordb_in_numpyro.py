@@ -75,7 +75,9 @@ def diamonds(d):
 
 def arma(d):
     mu = sample("mu", dist.Normal(0, 10))
-    phi, theta = sample("phi", dist.Normal(0, 2)), sample("theta", dist.Normal(0, 2))
+    phi = sample("phi", dist.Normal(0, 2))
+    # Past 1 the errors explode, and a chain that lands there while it tunes never returns.
+    theta = sample("theta", dist.TruncatedNormal(0, 2, low=-1, high=1))
     surprises = d["y"] - mu - phi * jnp.append(mu, d["y"][:-1])
     _, errors = jax.lax.scan(lambda last, now: (now - theta * last,) * 2, 0.0, surprises)
     sample("errors", dist.Normal(0, sample("sigma", dist.HalfCauchy(2.5))), obs=errors)
@@ -130,7 +132,6 @@ MODELS = {
 }
 # From a random start, a chain can stick in a minor mode of these.
 STARTS = {
-    arma: {"mu": 0.0, "phi": 0.9, "theta": 0.0, "sigma": 0.2},
     two_normals: {"mu": np.array([-1.0, 1]), "sigma": np.ones(2)},
     hidden_chain: {"mu": np.array([3.0, 10])},
 }
