@@ -158,7 +158,8 @@ class Oracle:
 
     def _first_boxes(self, counts):
         order = (1, 13, 11, 9)[self.dims]
-        x = np.r_[-1 + 1e-13, legendre.Legendre.basis(order - 1).deriv().roots(), 1 - 1e-13][:order]
+        inner = legendre.Legendre.basis(order - 1).deriv().roots().real
+        x = np.r_[-1 + 1e-13, inner, 1 - 1e-13][:order]
         self.x, self.to_series = (x + 1) / 2, np.linalg.inv(legendre.legvander(x, order - 1))
         cells = (self.budget / 8 / np.prod(counts)) ** (1 / max(self.dims, 1)) / order
         inner = np.sinh(np.linspace(-2.6, 2.6, int(np.clip(cells, 3, 2000)))) + 0.0123

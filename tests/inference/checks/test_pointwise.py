@@ -8,6 +8,7 @@ import plainbayes as pb
 from plainbayes.inference.checks import pointwise
 
 az = pytest.importorskip("arviz")
+IS_BEFORE_1 = az.__version__.startswith("0.")
 
 LABELS = [(site, day) for site in "abcd" for day in range(5)]
 
@@ -28,16 +29,20 @@ def test_rows_keep_their_labels_and_go_with_their_draws(post):
     scores = np.asarray((found.posterior_predictive["y"] - mu) / sigma)
     assert scores.shape == (4, 1000, 19)
     assert scores.std() == pytest.approx(1, abs=0.02)
-    assert az.loo(found, pointwise=True).loo_i.values == pytest.approx(
-        post.loo().pointwise, abs=0.05
-    )
+    by_row = getattr(az.loo(found, pointwise=True), "loo_i" if IS_BEFORE_1 else "elpd_i")
+    assert by_row.values == pytest.approx(post.loo().pointwise, abs=0.05)
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_predictive_plots_work(post):
     found = post.to_arviz(50, rng=0)
-    assert az.plot_ppc(found, kind="cumulative", num_pp_samples=5).has_data()
-    assert np.all((az.loo_pit(found, y="y") > 0) & (az.loo_pit(found, y="y") < 1))
+    if IS_BEFORE_1:
+        axes, pit = az.plot_ppc(found, kind="cumulative", num_pp_samples=5), az.loo_pit(found, "y")
+    else:
+        plots = az.plot_ppc_dist(found, kind="ecdf", num_samples=5, backend="matplotlib")
+        axes, pit = plots.viz["figure"].item().axes[0], az.loo_pit(found)["y"]
+    assert axes.has_data()
+    assert np.all((pit > 0) & (pit < 1))
 
 
 def test_counted_rows_are_repeated_and_censored_ones_have_their_chances():
@@ -83,4 +88,4 @@ def test_a_chain_has_a_row_for_each_step_that_was_seen():
 
 def test_too_many_rows_leave_the_unknowns_alone(post, monkeypatch):
     monkeypatch.setattr(pointwise, "MAX_POINTWISE_DRAWS", 100)
-    assert post.to_arviz(10).groups() == ["posterior"]
+    assert list(post.to_arviz(10)) == ["posterior"]
