@@ -37,7 +37,8 @@ def test_rows_keep_their_labels_and_go_with_their_draws(post):
 def test_the_predictive_plots_work(post):
     found = post.to_arviz(50, rng=0)
     if IS_BEFORE_1:
-        axes, pit = az.plot_ppc(found, kind="cumulative", num_pp_samples=5), az.loo_pit(found, "y")
+        axes = az.plot_ppc(found, kind="cumulative", num_pp_samples=5)
+        pit = az.loo_pit(found, y="y")
     else:
         plots = az.plot_ppc_dist(found, kind="ecdf", num_samples=5, backend="matplotlib")
         axes, pit = plots.viz["figure"].item().axes[0], az.loo_pit(found)["y"]
