@@ -79,13 +79,12 @@ def test_members_that_are_counts_are_summed_past_a_gap_in_their_prior(kind):
     assert m.given(y=seen).log_evidence == pytest.approx(np.log(evidence), abs=1e-9)
 
 
-def test_draws_through_a_surrogate_have_the_posteriors_moments():
+def test_draws_of_a_plates_parents_have_their_marginals():
     m = pb.Model()
     m.mu, m.tau = pb.Normal(0, 2), pb.HalfNormal(1)
     m.effect = pb.Normal(m.mu, m.tau).each(8)
     m.k = pb.Binomial(30, special.expit(m.effect))
     post = m.given(k=3 * np.arange(8))
     drawn = post.sample(20_000, rng=0)
-    assert post.solution.cores[0].surrogate_for_draws
     for name in ("mu", "tau"):
         assert stats.kstest(drawn[name], post[name].cdf).pvalue > 0.01

@@ -234,7 +234,7 @@ def by_draws(contest: Contest) -> Approximation[Standings] | None:
         sums += [outcomes.sum(axis=-1), (outcomes**2).sum(axis=-1)]
         return contest.rated(_from_draws(contest, sums[0] / count, sums[1] / count, count))
 
-    return monte_carlo(solution, vector, add, contest.tol or _ERROR_OF_DRAWS)
+    return monte_carlo(solution, vector, add, contest.tol or _ERROR_OF_DRAWS, enough=0)
 
 
 def _from_draws(contest: Contest, means: Array, squares: Array, count: int) -> Standings:

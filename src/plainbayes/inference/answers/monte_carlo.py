@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 # A stated error is this many standard errors.
 STANDARD_ERRORS = 3
-_FEWEST, _MOST = 2000, 1 << 20
+_FEWEST, _USUAL, _MOST = 2000, 60_000, 1 << 20
 # About how many numbers one batch of draws may hold.
 _AT_ONCE = 1 << 21
 
@@ -35,10 +35,12 @@ def monte_carlo(
     expression: Expression,
     add: Callable[[Array], Approximation[T]],
     aim: float = 0.0,
+    enough: int = _USUAL,
 ) -> Approximation[T]:
     """`add` takes each batch of draws, and gives the result of them all so far.
 
-    Batches go on until its error meets the `aim`, or more are not worth their work.
+    Batches go on until its error meets the `aim`, or more are not worth their work. They are
+    worth all the work that an answer may take, until there are `enough` draws.
     """
     rng, work = np.random.default_rng(0), work_of_draw(solution, expression)
     budget = Budget(is_strict=bool(solution.plan.settings.tol))
@@ -49,13 +51,11 @@ def monte_carlo(
         size = int(min(max(count // 2, _FEWEST), largest, most - count))
         found = add(finite_draws(solution, [expression], size, rng)[0])
         count, budget.spent = count + size, budget.spent + size * work
-        is_over = found.error <= aim or count >= most or budget.left(found.error) <= 0
-        if is_over and count >= _FEWEST:
+        left = budget.left(found.error) if count >= enough else budget.most - budget.spent
+        if (found.error <= aim or count >= most or left <= 0) and count >= _FEWEST:
             return found
 
 
 def bias_of_draws(solution: Solution) -> float:
     """How far a chance that is counted in endless draws may be off."""
-    cores = [core for core in solution.cores if core.dims]
-    errors = [x.error for core in cores if (x := core.surrogate_for_draws)]
-    return max([solution.error, *errors]) + UNCOVERED * bool(cores)
+    return solution.error + UNCOVERED * any(core.dims for core in solution.cores)

@@ -11,54 +11,22 @@ import numpy as np
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.operations import Span
 from plainbayes.expressions.workload import blocks, work_of
-from plainbayes.inference.cores.divergence import (
-    Tails,
-)
+from plainbayes.inference.cores.divergence import Tails
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.nodes import Nodes
 from plainbayes.inference.cores.settling import COSTLY, SettledIntegral
-from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits, is_rough, switches_of
 from plainbayes.numerics import Array
-from plainbayes.numerics.budget import SECOND, Budget
-from plainbayes.numerics.cubature import (
-    NESTED,
-    SOBOL,
-    Measure,
-    Measured,
-    QuadratureRule,
-)
+from plainbayes.numerics.budget import Budget
+from plainbayes.numerics.cubature import NESTED, SOBOL, Measure, Measured, QuadratureRule
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
-from plainbayes.numerics.rejection_sampling import FIRST_TRIES
-from plainbayes.numerics.tolerances import (
-    AIM,
-    FAIR_ERROR,
-    LOG_REMOTE,
-    QUANTILE_SLACK,
-)
-
-# An error that is under the standard error of 160,000 draws.
-_UNSEEN = FAIR_ERROR / 4
+from plainbayes.numerics.tolerances import AIM, FAIR_ERROR, LOG_REMOTE, QUANTILE_SLACK
 
 
 class Core(SettledIntegral):
     """A solved integral, with its nodes, finer rules for other functions, and what those cost."""
-
-    @cached_property
-    def surrogate_for_draws(self) -> Surrogate | None:
-        """That of its rules; or for a costly integrand, one whose error draws hardly show."""
-        work = self.integrand.meter.work
-        if self.surrogate or self._is_strict or work * FIRST_TRIES < SECOND / 10:
-            return self.surrogate
-        found = self._stand_in(Budget(work=work))
-        return found if found and found.error <= _UNSEEN else None
-
-    @property
-    def work_of_try(self) -> float:
-        """That of one point of the density from which draws come."""
-        return (self.surrogate_for_draws or self.integrand.meter).work
 
     def refine(
         self,
@@ -101,6 +69,11 @@ class Core(SettledIntegral):
     def work(self) -> int:
         """About how many numbers it takes to evaluate the integrand at one point."""
         return int(self.surrogate.work) if self.surrogate else self.integrand.sums.work()
+
+    @property
+    def work_of_try(self) -> float:
+        """That of one point of the density from which draws come, with its plates' rules."""
+        return (self.surrogate or self.integrand.meter).work
 
     def work_of(self, expressions: Sequence[Expression]) -> float:
         """The same for these. A plate's rules take what they have been seen to take."""

@@ -37,10 +37,7 @@ from plainbayes.numerics.cubature import (
 )
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit
-from plainbayes.numerics.tolerances import (
-    FAIR_ERROR,
-    default_aim,
-)
+from plainbayes.numerics.tolerances import FAIR_ERROR, default_aim
 
 # An integrand is costly past this many numbers at each point.
 COSTLY = 100

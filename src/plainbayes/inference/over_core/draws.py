@@ -11,7 +11,6 @@ from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Points
 from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.budget import SECOND
@@ -33,8 +32,7 @@ def draws(core: Core, size: int, rng: np.random.Generator) -> dict[Expression, A
         u = core.rule.points[:, rng.choice(len(core.rule.shares), size, p=core.rule.shares)]
     elif core.dims:
         with core.progress:
-            proposal = proposal_for(core, core.surrogate_for_draws)
-            u = proposal.draw(size, rng, max(_TRIES_A_DRAW * size, 2_000_000))
+            u = proposal_for(core).draw(size, rng, max(_TRIES_A_DRAW * size, 2_000_000))
     if u is None:
         raise AccuracyError(
             f"The posterior of {listed(core.variables)} is too thin and curved to draw from. "
@@ -76,16 +74,15 @@ def weighted_points(core: Core, quantities: list[Expression]) -> tuple[Points, A
         work = core.integrand.sums.work(frozenset(v for v in variables if v.is_discrete))
         if long_sum:
             size, work = _MOST_COUNTS, work * _MOST_COUNTS // len(long_sum.domain.values)
-        u, logs = proposal_for(core, core.surrogate).cloud(_POINTS, max(_MOST_WORK // work, 1024))
+        u, logs = proposal_for(core).cloud(_POINTS, max(_MOST_WORK // work, 1024))
         rule = QuadratureRule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
     nodes = core.nodes(core.resummed(rule, size) if size else rule, variables)
     return nodes.points(), nodes.log_shares
 
 
-def proposal_for(core: Core, surrogate: Surrogate | None) -> Proposal:
+def proposal_for(core: Core) -> Proposal:
     has_long_tails = core.rule.method != HERMITE or core.dims > 3
-    log_f = surrogate.log_f if surrogate else _log_density(core)
-    proposal = Proposal(log_f, core.modes, core.moment_matched(), has_long_tails)
+    proposal = Proposal(_log_density(core), core.modes, core.moment_matched(), has_long_tails)
     # The rule has followed the tails, and the widest component must often reach as far as they do.
     distances = np.abs(proposal.fits[-1].whiten(core.rule.points)).max(axis=0)
     reach = weighted_quantiles(distances, core.rule.shares, 1 - UNCOVERED / 10)
@@ -98,6 +95,9 @@ def proposal_for(core: Core, surrogate: Surrogate | None) -> Proposal:
 
 
 def _log_density(core: Core) -> Callable[[Array], Array]:
+    """The density that the core was settled on. A surrogate's error is part of the core's."""
+    if core.surrogate:
+        return core.surrogate.log_f
     if core.rule.method != LATTICE:
         return core.integrand.log_f
     # A lattice reaches as far as the mass does, and sums at points beyond it can be very long.

@@ -18,12 +18,9 @@ from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.characteristic_function import STEP
 from plainbayes.numerics.cubature import HERMITE, QuadratureRule
-from plainbayes.numerics.tolerances import FAIR_ERROR
 from plainbayes.numerics.transforms import stretch, to_line
 
 _DEGREE, _NEXT_TERMS = 30, 4
-# About how many times as many nodes along each axis the next rule has.
-_GROWTH = 1.35
 _NORMS = np.sqrt(factorial(np.arange(_DEGREE + 1)))
 # The most by which a unit of each coefficient moves a quantile within 2.5 sds, in sds.
 _SWAYS = np.append(0, np.abs(hermevander(np.linspace(-2.5, 2.5, 51), _DEGREE - 1)).max(0)) / _NORMS
@@ -63,9 +60,7 @@ def by_hermite_series(core: Core, quantity: Expression) -> Approximation[Distrib
         gain = least / errors[degree]
         if gain > 1:
             best, least = (found / _NORMS)[: degree + 1], errors[degree]
-        # Other routes follow, so even a poor series gets only the work that a fair one would.
-        is_worthwhile = core.is_worth(_GROWTH**core.dims * rule.cost, min(least, FAIR_ERROR))
-        if least <= core.good_enough or not (gain > 3 and is_worthwhile):
+        if least <= core.good_enough or not gain > 3:
             break
         earlier = found
     if best is None:

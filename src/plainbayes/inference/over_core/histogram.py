@@ -21,7 +21,7 @@ _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
 def by_histogram(core: Core, count: int, quantity: Expression) -> Approximation[Distribution]:
-    u, logs = proposal_for(core, core.surrogate).cloud(count, core.integrand.most_points)
+    u, logs = proposal_for(core).cloud(count, core.integrand.most_points)
     values, weights = core.values_at(quantity, u), np.exp(logs - logs.max())
     weights = np.where(np.isfinite(values), weights, 0.0)
     values, weights = np.nan_to_num(values), weights / weights.sum()
