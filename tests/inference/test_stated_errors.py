@@ -173,3 +173,12 @@ def test_a_correlation_of_minus_one():
     m = pb.Model()
     m.p = pb.Weibull(2, 0.1).truncate(0, 1)
     assert m.given().joint(0.02 * (1 - m.p), m.p).corr() == pytest.approx(-1, abs=1e-6)
+
+
+def test_the_sd_of_an_event_that_is_all_but_certain():
+    m = pb.Model()
+    m.a = pb.Normal(0, 1)
+    post = m.given()
+    assert post[m.a - 10 <= pb.where(m.a > 0, m.a, 1 * m.a)].std() == 0
+    rare = post[np.sin(m.a) + m.a < np.sin(8) + 8]
+    assert rare.std() == pytest.approx(ndtr(-8) ** 0.5, rel=1e-6, abs=0)

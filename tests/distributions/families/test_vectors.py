@@ -134,3 +134,10 @@ def test_a_covariance_that_is_singular_but_for_rounding_has_no_mass():
     m.r = pb.Pmf([0, 0.5, 1])
     m.y = pb.MultivariateNormal([0, 0], [[2, 2 * m.r], [2 * m.r, 2]])
     assert m.given(y=[1, 1]).prob(m.r == 1) == 0
+
+
+def test_the_shape_of_an_unknown_covariance_is_checked():
+    scale = Variable("scale")
+    for matrix in np.ones((2, 3)), np.eye(3):
+        with pytest.raises(pb.PlainBayesError, match="one row and one column for each mean"):
+            pb.MultivariateNormal([0, 0], scale * matrix)

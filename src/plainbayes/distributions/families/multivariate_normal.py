@@ -127,11 +127,9 @@ class ByScales(MultivariateNormal):
         if not as_expression(loc).shape:
             loc = [loc] * (as_expression(scales).shape or (1,))[-1]  # type: ignore[assignment]
         super().__init__(loc, scales, corr)
-        matrix = as_expression(self.corr)
-        diagonal = [row.at(i) for i, row in enumerate(matrix)] if self._related() else []
-        if not diagonal or any(x.range[0] > 1 or x.range[1] < 1 for x in diagonal if not x.shape):
-            why = "corr needs 1s on its diagonal" if diagonal else self._relation
-            raise PlainBayesError(f"{self!r} is not valid: {why}.")
+        diagonal = [row.at(i) for i, row in enumerate(as_expression(self.corr))]
+        if any(x.range[0] > 1 or x.range[1] < 1 for x in diagonal if not x.shape):
+            raise PlainBayesError(f"{self!r} is not valid: corr needs 1s on its diagonal.")
 
     def _related(self) -> Mask:
         size = self.loc.shape[-1:]

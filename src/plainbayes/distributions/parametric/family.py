@@ -63,7 +63,9 @@ class Family(Distribution):
             ndims = [constraint.event_ndim for constraint in self.constraints.values()]
             order = order_of_draws(zip(orders, ndims, strict=True), self.event_shape)
             state["order"] = order or None
-        if self._relation and not unknown and not everywhere(self._related()):
+        # Vectors are related by their shapes, which are known even where their values are not.
+        can_check = constraint.event_ndim or not unknown
+        if self._relation and can_check and not everywhere(self._related()):
             raise PlainBayesError(f"{self!r} is not valid: {self._relation}.")
 
     @classmethod

@@ -38,11 +38,10 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.budget import SECOND
 from plainbayes.numerics.estimates import Estimate, Estimates, estimate
 from plainbayes.numerics.forward_backward import score_distribution
+from plainbayes.numerics.tolerances import LEAST_SPREAD
 
 # Each state counts at least this much at each node, so that an unlikely one has a smooth density.
 _LEAST_CHANCE = 1e-5
-# What is all but certain has its error judged by this sd, as it has in `moments`.
-_LEAST_SPREAD = 1e-3
 
 
 def of_steps(query: Query, expression: Expression, about: Expression) -> Distribution | None:
@@ -147,7 +146,7 @@ def _chances(solution: Solution, chain: Chain, span: int, about: Expression) -> 
 
 def _spread(chances: Array) -> Array:
     """The sd of a yes/no quantity, in units of which the error of its chance counts."""
-    return np.sqrt(np.maximum(chances * (1 - chances), _LEAST_SPREAD**2))
+    return np.sqrt(np.maximum(chances * (1 - chances), LEAST_SPREAD**2))
 
 
 def _table(values: Array, chances: Array) -> Distribution:

@@ -42,6 +42,7 @@ from plainbayes.inference.over_core.tables import likely_settings
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics.estimates import Estimate
+from plainbayes.numerics.tolerances import FAIR_ERROR, LEAST_SPREAD
 
 _ARITHMETIC: dict[Function, Callable] = {
     np.add: operator.add,
@@ -55,8 +56,7 @@ _OF_MANY: dict[np.ufunc, str] = {np.add: "sum_of", np.minimum: "min_of", np.maxi
 def by_parts(query: Query, expression: Expression, about: Expression) -> Distribution | None:
     """Combine the marginals of independent parts, as distributions combine."""
     if expression.is_event:
-        found = chance(query, expression)
-        return inherit(Bernoulli(found), _in_spreads([found]))
+        return _of_event(query, expression)
     if isinstance(expression, Position):
         positions = range(expression.children[0].shape[0])
         chances = [chance(query.aside(), expression == i) for i in positions]
@@ -66,9 +66,19 @@ def by_parts(query: Query, expression: Expression, about: Expression) -> Distrib
     return _of_arguments(query, expression, about) if isinstance(expression, Call) else None
 
 
+def _of_event(query: Query, event: Expression) -> Distribution:
+    """The sd of an event that is all but certain rests on the digits of its opposite's chance."""
+    found = chance(query, event)
+    if found.error > FAIR_ERROR * (1 - found) and found > 1 - FAIR_ERROR:
+        with suppress(AccuracyError, LimitError):
+            rare = chance(query.aside(), ~event)
+            return inherit(Pmf([0, 1], [rare, 1 - rare]), _in_spreads([rare]))
+    return inherit(Bernoulli(found), _in_spreads([found]))
+
+
 def _in_spreads(chances: list[Estimate]) -> float:
     """Their errors in standard deviations. What is all but certain has no spread to go by."""
-    return sum(p.error / max(p * (1 - p), 1e-6) ** 0.5 for p in chances)
+    return sum(p.error / max((p * (1 - p)) ** 0.5, LEAST_SPREAD) for p in chances)
 
 
 def _of_arguments(query: Query, call: Call, about: Expression) -> Distribution | None:
