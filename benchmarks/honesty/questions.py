@@ -148,6 +148,8 @@ def decision(program, oracle, path):
     yield _chance(oracle, "decision", f"stated(pb.prob_best(post['{name}']), 0)", chance)
     if oracle.diverges(f"1 + {loss}") is False:
         yield _chance(oracle, "decision", f"stated(pb.expected_loss(post['{name}']), 0)", loss)
+    count = f"total(m.{name} > {oracle.quantiles(first, 0.4) + 1e-6})"
+    yield _chance(oracle, "cdf", f"share_below(post[{count}], 1)", f"{count} <= 1")._replace(unit=1)
     cut = oracle.quantiles(f"total(m.{name})", 0.2) + 1e-6
     way = program.choose(
         path + "way",

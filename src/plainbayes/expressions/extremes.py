@@ -64,11 +64,11 @@ def unrolled(
     return expression.substitute(changes) if changes else expression
 
 
-def member_by_member(event: Expression) -> Expression:
+def member_by_member(event: Expression, most: int = MAX_COUPLED) -> Expression:
     """The event as a chain of `and`, or of `or`, if it is about the extreme of a short vector."""
     for is_negated in (False, True):
         rows = for_all_members(normalised(event, is_negated))
-        if rows is not None and rows.shape[0] <= MAX_COUPLED:
+        if rows is not None and rows.shape[0] <= most:
             chain = reduce(operator.and_, [take(rows, i) for i in range(rows.shape[0])])
             return normalised(chain, is_negated)
     return event

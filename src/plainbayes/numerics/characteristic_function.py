@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from plainbayes.numerics import Array
+from plainbayes.numerics.tolerances import TINY
 
 STEP = 1 / 16
 _TERMS = 7
@@ -20,6 +21,8 @@ _FASTEST = 30.0
 # The coefficients must stay low over this range of ω, and not just pass through zero.
 _VALLEY = 2.5
 _RISE, _SLIGHT_RISE = 4.0, 1.05
+# How many values a sum usually has, and how many sds lie between them.
+_SUM_NODES, _SUM_GAP = 48, 0.45
 
 
 class CharacteristicFunctions:
@@ -88,6 +91,27 @@ class CharacteristicFunctions:
         densities = np.fft.irfft(self.coefficients * is_kept, self.cells * fineness)
         densities *= fineness / STEP
         return _with_clean_tails(densities, noise, 4 * fineness), noise / 2 + self._lost
+
+
+def cloud_of_sum(clouds: list[tuple[Array, Array]], closeness: float) -> tuple[Array, Array]:
+    """Evenly spaced values of a sum of independent terms, and their shares, at each point.
+
+    The terms' values and shares have the axes: term, node, point. Characteristic functions multiply.
+    """
+    clouds = [(np.where(shares > 0, x, 0), shares) for x, shares in clouds]
+    means = [(x * shares).sum(axis=1, keepdims=True) for x, shares in clouds]
+    centred = [(x - mean, shares) for (x, shares), mean in zip(clouds, means, strict=True)]
+    sd = np.sqrt(sum((x * x * shares).sum(axis=(0, 1)) for x, shares in centred))
+    half, gap = round(_SUM_NODES * closeness / 2), _SUM_GAP / closeness**0.5
+    spectrum = np.ones((half + 1, len(sd)), complex)
+    for x, shares in centred:
+        turn = np.exp(-1j * np.pi / (half * gap) * x / np.maximum(sd, TINY))
+        wave = shares * turn
+        for row in spectrum[1:]:
+            row *= wave.sum(axis=1).prod(axis=0)
+            wave *= turn
+    values = sum(mean.sum(axis=0) for mean in means) + gap * np.arange(-half, half)[:, None] * sd
+    return values, np.fft.fftshift(np.fft.irfft(spectrum, axis=0), axes=0)
 
 
 def _with_clean_tails(densities: Array, noise: Array, back: int) -> Array:

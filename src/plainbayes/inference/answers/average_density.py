@@ -13,14 +13,12 @@ from plainbayes.distributions import Distribution, Mixture
 from plainbayes.distributions.mixtures.atoms import separated
 from plainbayes.distributions.numerical.averages import log_average
 from plainbayes.distributions.numerical.series import Series
-from plainbayes.distributions.parametric.family import Family, stacked
+from plainbayes.distributions.parametric.family import stacked
 from plainbayes.distributions.symbolic import (
     at_points,
     concrete,
     parents,
     substituted,
-    support_of,
-    uncut,
 )
 from plainbayes.errors import AccuracyError
 from plainbayes.expressions import Expression, Index, Points, Variable, as_expression
@@ -33,7 +31,6 @@ from plainbayes.inference.answers.query import Query
 from plainbayes.inference.conditionals.base import ConditionalDistribution
 from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.conditionals.plate_expressions import MemberMoments
-from plainbayes.inference.conditionals.plate_terms import PlateTerms
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.over_core.expectation import heaviest_node
 from plainbayes.inference.over_core.mixtures import fine_mixture
@@ -42,11 +39,10 @@ from plainbayes.inference.over_core.pruning import pruned
 from plainbayes.inference.over_core.smoothing import smoothed
 from plainbayes.inference.over_core.tables import tables_of_members
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
-from plainbayes.inference.terms import LogDensity, may_be_invalid
+from plainbayes.inference.terms import may_be_invalid
 from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array
-from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import AIM
 
@@ -165,21 +161,9 @@ def by_smoothing(average: Average) -> Approximation[Distribution]:
     core, (distribution, *_, source) = average.unfolded
     if distribution is None:
         return smoothed(core, source, source.cloud, average.quantity.range, average.quantity.shape)
-    size = distribution.shape[0] if distribution.shape else 1
-    draw, each = variable_for("draw", distribution, (size,)), GroupIndex(np.arange(size), size)
-    kinks = [(as_expression(x) + np.zeros(size), each) for x in concrete(distribution).kinks()]
-    is_multimodal = not isinstance(uncut(distribution), Family)
-    lower, upper = support_of(distribution)
-    terms = PlateTerms(
-        draw,
-        [(LogDensity(distribution, draw), each)],
-        distribution,
-        lower,
-        upper,
-        kinks,
-        is_multimodal,
-    )
-    source = MemberMoments(terms, draw, each)
+    draw = variable_for("draw", distribution, distribution.shape or (1,))
+    terms = Plate.of(draw, distribution).terms
+    source = MemberMoments(terms, draw, terms.rows[0][1])
     has_kinks = any(is_rough(as_expression(value)) for value in distribution.parameters)
     return smoothed(
         core, source, source.cloud, average.quantity.range, distribution.shape, has_kinks

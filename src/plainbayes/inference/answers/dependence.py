@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from plainbayes.expressions import Expression, Index, Stack, Total, Variable
 from plainbayes.expressions.calls import is_call
+from plainbayes.expressions.linear import ONE
 from plainbayes.expressions.rows import owners_of
+from plainbayes.expressions.vectors import MatMul
 from plainbayes.inference.conditionals.base import Conditional, Memberwise, picks_of
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.conditionals.linear_gaussian import Block
@@ -40,8 +43,7 @@ def shared_sources(
 
 def members_share(solution: Solution, vector: Expression) -> set[Source]:
     """`shared_sources` of the members of one vector."""
-    numbers = np.arange(math.prod(vector.shape), dtype=float).reshape(vector.shape)
-    return shared_sources(solution, [(vector, numbers)])
+    return rows_share(solution, [vector])
 
 
 class _Users:
@@ -121,13 +123,63 @@ def is_total(expression: Expression) -> bool:
 
 def is_sum(expression: Expression) -> bool:
     return not expression.shape and (
-        is_call(expression, np.add, np.subtract) or is_total(expression)
+        is_call(expression, np.add, np.subtract)
+        or is_total(expression)
+        or isinstance(expression, MatMul)
     )
+
+
+def rescaled_part(expression: Expression) -> Expression | None:
+    """The one unknown operand, if the expression only shifts or scales it by a constant."""
+    if not is_call(expression, np.add, np.subtract, np.multiply, np.divide):
+        return None
+    part, *others = [child for child in expression.children if child.variables]
+    is_reciprocal = is_call(expression, np.divide) and part is expression.children[1]
+    return None if others or is_reciprocal else part
+
+
+def terms_of(total: Expression) -> list[Expression]:
+    """Single terms, and vectors whose members are all terms."""
+    terms, pending = [], [(ONE, total)]
+    while pending:
+        weight, part = pending.pop()
+        if is_call(part, np.add, np.subtract) and not part.shape:
+            weights = weight, weight if is_call(part, np.add) else -weight
+            pending += zip(weights, part.children, strict=True)
+        elif not part.shape and (inner := rescaled_part(part)) is not None:
+            pending.append((weight * part.substitute({inner: ONE}), inner))
+        elif isinstance(part, MatMul):
+            terms.append(weight * (part.children[0] * part.children[1]))
+        else:
+            terms.append(weight * (part.children[0] if is_total(part) else part))
+    return terms
+
+
+def rows_share(solution: Solution, parts: list[Expression]) -> set[Source]:
+    """`shared_sources` of all the rows of all the parts."""
+    sizes = [math.prod(part.shape) for part in parts]
+    numbers = np.split(np.arange(sum(sizes), dtype=float), np.cumsum(sizes)[:-1])
+    pairs = zip(parts, numbers, strict=True)
+    return shared_sources(solution, [(part, own.reshape(part.shape)) for part, own in pairs])
+
+
+def is_of_drawn_members(solution: Solution, expression: Expression) -> bool:
+    """Whether it holds members of a group that are independent given continuous unknowns."""
+    own = solution.first_eliminated(expression.variables)
+    return isinstance(own, Memberwise) and own.is_group() and any(x.dims for x in solution.cores)
 
 
 def is_sum_of_drawn_counts(solution: Solution, expression: Expression) -> bool:
     """Whether it adds members of a vector of counts, whose joint table would be far too large."""
-    if not (is_sum(expression) and expression.is_all_discrete):
+    is_of_counts = is_sum(expression) and expression.is_all_discrete
+    return is_of_counts and is_of_drawn_members(solution, expression)
+
+
+def is_sum_of_members(solution: Solution, expression: Expression) -> bool:
+    """Whether it adds functions of several continuous members, with no member in two terms."""
+    if not (is_sum(expression) and is_of_drawn_members(solution, expression)):
         return False
-    own = solution.first_eliminated(expression.variables)
-    return isinstance(own, Memberwise) and own.is_group() and any(x.dims for x in solution.cores)
+    own: Any = solution.first_eliminated(expression.variables)
+    terms = [term for term in terms_of(expression) if own.variable in term.variables]
+    are_several = sum(math.prod(term.shape) for term in terms) > 1
+    return are_several and not own.variable.is_discrete and own not in rows_share(solution, terms)

@@ -37,7 +37,7 @@ from plainbayes.inference.answers.marginal import Marginal, Member
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.ratings import average_rating
 from plainbayes.inference.answers.shared_noise import with_shared_noise
-from plainbayes.inference.answers.sums import as_sum_of_terms, by_counts
+from plainbayes.inference.answers.sums import as_sum_of_terms, by_convolution
 from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
 from plainbayes.inference.conditionals.closed_form import Closed, components
 from plainbayes.inference.conditionals.latent import Latent
@@ -71,7 +71,7 @@ class PosteriorQuery(Query):
             return _known(expression)
         if isinstance(expression, Columns):
             return ByColumns([self.marginal(column) for column in expression.children])
-        found = of_steps(self, expression, about) or by_counts(self, expression, about)
+        found = of_steps(self, expression, about) or by_convolution(self, expression, about)
         if not found and not self._has_separate_cores(expression):
             found = self._by_conditional(expression, about)
         if expression.shape:

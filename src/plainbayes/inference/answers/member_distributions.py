@@ -6,17 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainbayes.distributions import DiscreteUniform, Distribution
+from plainbayes.distributions import Bernoulli, DiscreteUniform, Distribution
 from plainbayes.distributions.derived.arithmetic import combine
-from plainbayes.distributions.symbolic import at_points, parents, substituted, symbolic
-from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
+from plainbayes.distributions.symbolic import (
+    Answer,
+    at_points,
+    concrete,
+    parents,
+    substituted,
+    symbolic,
+)
+from plainbayes.expressions import Constant, Expression, Index, Points, Variable, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import is_always_whole
-from plainbayes.inference.answers.dependence import Source
+from plainbayes.expressions.operations import ORDERINGS
+from plainbayes.inference.answers.dependence import Source, rescaled_part
+from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.rules.exponential_families import compound
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics import Array
+
+# Up to so many events on the members of a group are taken one by one.
+MOST_EVENTS = 100
 
 
 class MemberDistribution(NamedTuple):
@@ -57,6 +69,8 @@ def distribution_given(
     own = solution.first_eliminated(member.variables)
     if own is None or own in shared:
         return None
+    if is_call(member, *ORDERINGS) and not member.is_all_discrete:
+        return _of_comparison(solution, shared, member)
     law = own.distribution_of(member, solution.plan)
     if law is not None and law.source is not None and is_always_whole(member):
         # A member that is summed out has its values at the nodes of its own rule.
@@ -82,13 +96,26 @@ def distribution_given(
     return MemberDistribution(distribution)
 
 
-def rescaled_part(expression: Expression) -> Expression | None:
-    """The one unknown operand, if the expression only shifts or scales it by a constant."""
-    if not is_call(expression, np.add, np.subtract, np.multiply, np.divide):
+def _of_comparison(
+    solution: Solution, shared: set[Source], event: Any
+) -> MemberDistribution | None:
+    """Whether a continuous member is on one side of a level, which only what is shared may move."""
+    own = solution.first_eliminated(event.variables)
+    assert own is not None
+    is_left = not event.children[0].variables.isdisjoint(own.variables)
+    side, level = event.children if is_left else event.children[::-1]
+    if side.shape or not level.variables.isdisjoint(own.variables):
         return None
-    part, *others = [child for child in expression.children if child.variables]
-    is_reciprocal = is_call(expression, np.divide) and part is expression.children[1]
-    return None if others or is_reciprocal else part
+    if isinstance(own, Plate) and isinstance(side, Index) and side.children[0] is own.variable:
+        law = None if side.positions is None else own.member(int(side.positions), solution.plan)
+    else:
+        found = own.distribution_of(side, solution.plan)
+        law = found.distribution if found else None
+    if law is None or concrete(law).has_jumps:
+        return None
+    is_above = is_call(event, np.greater, np.greater_equal) == is_left
+    chance = Answer(law, "sf" if is_above else "cdf", [level])
+    return MemberDistribution(Bernoulli.unchecked(chance))
 
 
 def _rescaled(solution: Solution, shared: set[Source], member: Any) -> MemberDistribution | None:

@@ -23,7 +23,12 @@ from plainbayes.expressions.solving import conjuncts, limits_on, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.chains import chance_of_steps
 from plainbayes.inference.answers.corners import smooth_cases
-from plainbayes.inference.answers.dependence import is_sum_of_drawn_counts
+from plainbayes.inference.answers.dependence import (
+    is_sum_of_drawn_counts,
+    is_sum_of_members,
+    terms_of,
+)
+from plainbayes.inference.answers.member_events import by_members
 from plainbayes.inference.answers.monte_carlo import (
     STANDARD_ERRORS,
     bias_of_draws,
@@ -31,12 +36,15 @@ from plainbayes.inference.answers.monte_carlo import (
     monte_carlo,
 )
 from plainbayes.inference.answers.query import Query
+from plainbayes.inference.conditionals.base import Memberwise
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
+from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.log_joint import never_tie
 from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.routes import Approximation, Route, most_accurate
 from plainbayes.inference.solution import Solution
+from plainbayes.inference.terms import size_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.estimates import Estimate, Estimates, estimate
@@ -89,7 +97,7 @@ def _routes(solution: Solution, event: Expression) -> list[Finder]:
         solution.first_eliminated(event.variables), Block | Latent
     )
     thorough = [by_draws, *integrals] if is_wide else [*integrals, by_draws]
-    return [by_closed_forms, by_expectation, *thorough]
+    return [by_closed_forms, by_expectation, by_members, *thorough]
 
 
 def _of_each(query: Query, events: Expression, about: Expression) -> Estimate | Estimates:
@@ -103,9 +111,11 @@ def _of_each(query: Query, events: Expression, about: Expression) -> Estimate | 
 
 
 def by_closed_forms(query: Query, event: Expression, about: Expression) -> Chance | None:
-    """Compare exact marginals; or numerical ones, if the event would need a huge table."""
-    has_drawn = any(is_sum_of_drawn_counts(query.solution, side) for side in event.children)
-    found = _compare_marginals(query, event, about, not (has_drawn or _sums_many_counts(event)))
+    """Compare exact marginals; or numerical ones, if the event would need a huge table or rule."""
+    solution = query.solution
+    is_huge = any(is_sum_of_drawn_counts(solution, side) for side in event.children)
+    is_huge = is_huge or _sums_many_counts(event) or _sums_costly_members(solution, event)
+    found = _compare_marginals(query, event, about, must_be_exact=not is_huge)
     return None if found is None else Approximation(float(found), found.error)
 
 
@@ -181,7 +191,7 @@ def _without_corner(solution: Solution, parts: list[Expression]) -> list[Express
 
 def by_draws(query: Query, event: Expression, about: Expression) -> Chance | None:
     """The last resort for continuous unknowns: a share of independent draws with a fixed seed."""
-    solution, hits, count = query.solution, 0, 0
+    solution, bias, hits, count = query.solution, bias_of_draws(query.solution), 0, 0
     if solution.plan.settings.tol or not can_draw(solution, event):
         return None
 
@@ -189,16 +199,18 @@ def by_draws(query: Query, event: Expression, about: Expression) -> Chance | Non
         nonlocal hits, count
         hits, count = hits + int(draws.sum()), count + len(draws)
         share, rarer = hits / count, min(hits, count - hits)
-        # An event that will soon have hits enough is worth the work of a poor answer.
-        if min(_FEWEST_HITS / 4, count * _COMMON) <= rarer < _FEWEST_HITS:
-            return Approximation(share, np.inf)
-        variance = max(share * (1 - share), 1 / count) / count
-        return Approximation(share, STANDARD_ERRORS * variance**0.5)
+        error = STANDARD_ERRORS * (max(share * (1 - share), 1 / count) / count) ** 0.5
+        # An event that will soon have a sure digit is worth the work of a poor answer.
+        is_short = rarer < _FEWEST_HITS or error + bias > _WORST_SHARE * share
+        is_near = (
+            rarer >= min(_FEWEST_HITS / 4, count * _COMMON) and bias < _WORST_SHARE * share / 2
+        )
+        return Approximation(share, np.inf if is_short and is_near else error)
 
     share, error = monte_carlo(solution, event, add)
-    if min(hits, count - hits) < _FEWEST_HITS:
+    if min(hits, count - hits) < _FEWEST_HITS or error == np.inf:
         return None
-    error += bias_of_draws(solution)
+    error += bias
     query.say(narration.drawn, about, count, share, error)
     return Approximation(share, error)
 
@@ -239,6 +251,16 @@ def _sums_many_counts(event: Expression) -> bool:
         return False
     weights, _ = as_sum(operator.sub(*event.children))
     return weights is not None and len({w for own in weights.values() for w in own if w}) == 1
+
+
+def _sums_costly_members(solution: Solution, event: Expression) -> bool:
+    """Whether it compares sums of more than three members, or of a plate's."""
+    own = solution.first_eliminated(event.variables)
+    if not (isinstance(own, Memberwise) and is_call(event, *ORDERINGS)):
+        return False
+    gap = operator.sub(*event.children)
+    is_costly = isinstance(own, Plate) or size_of(x for x in terms_of(gap) if x.variables) > 3
+    return is_costly and is_sum_of_members(solution, gap)
 
 
 def as_sum(expression: Expression) -> tuple[dict[Variable, Array] | None, Expression]:

@@ -12,6 +12,8 @@ from plainbayes.distributions import Distribution
 from plainbayes.distributions.symbolic import concrete
 from plainbayes.expressions import Expression, Points, as_expression
 from plainbayes.expressions.calls import is_call
+from plainbayes.expressions.discreteness import has_separate_values
+from plainbayes.expressions.operations import EVERYWHERE
 from plainbayes.expressions.rows import take
 from plainbayes.inference import narration
 from plainbayes.inference.answers.averaging import over_plates
@@ -20,34 +22,42 @@ from plainbayes.inference.answers.dependence import (
     Source,
     is_sum,
     is_sum_of_drawn_counts,
-    is_total,
-    shared_sources,
+    is_sum_of_members,
+    rescaled_part,
+    rows_share,
+    terms_of,
 )
 from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.member_distributions import (
+    MOST_EVENTS,
     distribution_given,
     inputs_of,
     on_one_core,
-    rescaled_part,
 )
 from plainbayes.inference.answers.query import Query
-from plainbayes.inference.conditionals.base import ConditionalDistribution
+from plainbayes.inference.conditionals.base import ConditionalDistribution, Memberwise
+from plainbayes.inference.conditionals.closed_form import Closed
+from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.over_core.expectation import expectation
 from plainbayes.inference.over_core.moments import Moments, moments
+from plainbayes.inference.over_core.smoothing import density_of_sum
 from plainbayes.inference.over_core.tables import table_of_values
-from plainbayes.inference.routes import Approximation
+from plainbayes.inference.routes import Approximation, Route, most_accurate, within
+from plainbayes.inference.solution import Solution
+from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
-from plainbayes.numerics.tolerances import TINY
+from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
 
+_MOST_DIMS = 3
 _MOST_TERMS, _FEW_VALUES, _MOST_WORK = 2000, 200, 2e7
 _TAILS = np.array([1e-11, 1 - 1e-11])
 
 
-def by_counts(query: Query, expression: Expression, about: Expression) -> Distribution | None:
-    """A sum of counts that are drawn given continuous unknowns, without their joint table."""
-    if not is_sum_of_drawn_counts(query.solution, expression):
+def by_convolution(query: Query, expression: Expression, about: Expression) -> Distribution | None:
+    """A sum over a group that is drawn given continuous unknowns, with no joint table or rule."""
+    solution, aside = query.solution, query.aside()
+    if not (is_sum_of_drawn_counts(solution, expression) or _is_separable(aside, expression)):
         return None
-    aside = query.aside()
     found = as_sum_of_terms(
         aside,
         expression,
@@ -57,6 +67,12 @@ def by_counts(query: Query, expression: Expression, about: Expression) -> Distri
         query.is_exact = False
         query.say(narration.convolved, about)
     return found
+
+
+def _is_separable(query: Query, expression: Expression) -> bool:
+    """Whether each continuous member is in a term of its own, whose distribution is known."""
+    is_sum = is_sum_of_members(query.solution, expression)
+    return is_sum and all(_Terms(query.solution, expression).laws)
 
 
 def as_sum_of_terms(
@@ -73,47 +89,28 @@ def as_sum_of_terms(
     return Marginal(expression, total.moments, total.resolve)
 
 
-class _Sum:
-    """Given what the terms share, their means and variances add, and their tables convolve."""
+class _Terms:
+    """Those of a sum, what they share, and the distribution of each given that."""
 
-    def __init__(
-        self, query: Query, expression: Expression, otherwise: Callable[[], Distribution]
-    ) -> None:
-        self.query, self.solution = query, query.solution
-        self.expression, self.otherwise = expression, otherwise
+    def __init__(self, solution: Solution, expression: Expression) -> None:
+        self.solution, self.expression = solution, expression
 
     @cached_property
     def terms(self) -> list[Expression]:
-        """Single terms, and vectors whose members are all terms."""
-        terms, pending = [], [(1, self.expression)]
-        while pending:
-            sign, part = pending.pop()
-            if is_call(part, np.add, np.subtract) and not part.shape:
-                signs = sign, sign if is_call(part, np.add) else -sign
-                pending += zip(signs, part.children, strict=True)
-            else:
-                terms.append(sign * (part.children[0] if is_total(part) else part))
+        """Events are taken one by one, as a plate needs."""
+        terms = []
+        for term in terms_of(self.expression):
+            is_split = term.ndim == 1 and len(term) <= MOST_EVENTS and is_rough(term)
+            terms += [take(term, i) for i in range(len(term))] if is_split else [term]
         return terms
 
     @cached_property
     def shared(self) -> set[Source]:
-        numbered, count = [], 0.0
-        for term in self.terms:
-            numbered.append((term, count + np.arange(math.prod(term.shape)).reshape(term.shape)))
-            count += math.prod(term.shape)
-        return shared_sources(self.solution, numbered)
+        return rows_share(self.solution, self.terms)
 
-    def moments(self) -> Moments:
-        means, variances = [], []
-        for term in self.terms:
-            if (law := self._conditional_of(term)) is None:
-                other = self.otherwise()
-                return Moments(other.mean(), other.var(), other.error)
-            means.append((law.mean + np.zeros(term.shape)).sum())
-            variances.append((law.variance + np.zeros(term.shape)).sum())
-        sums = [as_expression(each).sum() for each in (means, variances)]
-        core, (mean, variance) = self.solution.core_for(sums)
-        return moments(core, mean, variance, self.expression)
+    @cached_property
+    def laws(self) -> list[ConditionalDistribution | None]:
+        return [self._conditional_of(term) or self.by_rules(term) for term in self.terms]
 
     def _conditional_of(self, term: Expression) -> ConditionalDistribution | None:
         solution, own = self.solution, self.solution.first_eliminated(term.variables)
@@ -131,11 +128,70 @@ class _Sum:
         groups = {solution.first_eliminated([x]) for x in law.parents if x.shape} if law else set()
         return over_plates(solution, law) if law and not groups & self.shared else None
 
+    def by_rules(self, term: Expression) -> ConditionalDistribution | None:
+        """A smooth function of a continuous member, from that member's own rule."""
+        own, plan = self.solution.first_eliminated(term.variables), self.solution.plan
+        if not isinstance(own, Memberwise) or own.variable.is_discrete or own.variable.ndim != 1:
+            return None
+        if isinstance(own, Closed) and own.is_group():
+            own = Plate.of(own.variable, own.member(None, plan))
+        law = own.distribution_of(term, plan) if isinstance(own, Plate) else None
+        return None if law is None or any(parent.shape for parent in law.parents) else law
+
+
+class _Sum(_Terms):
+    """Given what the terms share, their means and variances add, and their densities convolve."""
+
+    def __init__(
+        self, query: Query, expression: Expression, otherwise: Callable[[], Distribution]
+    ) -> None:
+        super().__init__(query.solution, expression)
+        self.query, self.otherwise = query, otherwise
+
+    def moments(self) -> Moments:
+        means, variances = [], []
+        for term, law in zip(self.terms, self.laws, strict=True):
+            if law is None:
+                other = self.otherwise()
+                return Moments(other.mean(), other.var(), other.error)
+            means.append((law.mean + np.zeros(term.shape)).sum())
+            variances.append((law.variance + np.zeros(term.shape)).sum())
+        sums = [as_expression(each).sum() for each in (means, variances)]
+        core, (mean, variance) = self.solution.core_for(sums)
+        return moments(core, mean, variance, self.expression)
+
     def resolve(self) -> Approximation[Distribution]:
-        if self.expression.is_all_discrete and (found := self._convolved()):
-            return found
+        if has_separate_values(self.expression):
+            return self._convolved() or self._with_all_terms()
+        is_fair = within(self.solution.plan.settings.tol or FAIR_ERROR)
+        routes = (Route(find, is_fair) for find in (self._by_spectra, self._with_all_terms))
+        return most_accurate(routes, self.solution.plan.settings.skipped).required(str)
+
+    def _with_all_terms(self) -> Approximation[Distribution]:
         other = self.otherwise()
         return Approximation(getattr(other, "resolved", other), other.quantile_error)
+
+    def _by_spectra(self) -> Approximation[Distribution] | None:
+        """The density of a sum of amounts. Its misfit to the moments shows a tail that was cut."""
+        solution, sources, shift = self.solution, [], as_expression(0)
+        for term in self.terms:
+            if solution.first_eliminated(term.variables) in (None, *self.shared):
+                shift += term.sum()
+            elif law := self.by_rules(term):
+                sources.append(law.source)
+            else:
+                return None
+        if not sources or solution.dims_of([shift, *sources]) > _MOST_DIMS:
+            return None
+        core, (shift, *sources) = solution.core_for([shift, *sources])
+        found = density_of_sum(core, shift, sources)
+        mean, variance, _ = self.moments()
+        if found is None or not variance < np.inf:
+            return None
+        gaps = np.subtract([found.value.mean(), found.value.std()], [mean, variance**0.5])
+        error, limits = max(found.error, np.abs(gaps).max() / variance**0.5), self.expression.range
+        density = found.value if limits == EVERYWHERE else found.value.truncate(*limits)
+        return Approximation(density, error)
 
     def _convolved(self) -> Approximation[Distribution] | None:
         """The table of a sum of whole numbers."""

@@ -133,7 +133,7 @@ class Closed(Memberwise):
         is_rescaled = isinstance(expression, Call) and not all(
             child.variables for child in expression.children
         )
-        is_left = self.variable.is_discrete and (len(positions) < 3 or is_rescaled)
+        is_left = is_rescaled or (self.variable.is_discrete and len(positions) < 3)
         return None if is_left else ConditionalDistribution(None, mean, variance)
 
     def _of_linear(self, expression: Expression, plan: Context) -> ConditionalDistribution | None:

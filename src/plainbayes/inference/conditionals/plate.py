@@ -10,8 +10,9 @@ import numpy as np
 from plainbayes.display.formulas import Formula, listed, template
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.parameterised import Interval
-from plainbayes.distributions.symbolic import points_last
-from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.distributions.parametric.family import Family
+from plainbayes.distributions.symbolic import concrete, points_last, support_of, uncut
+from plainbayes.expressions import Expression, Points, Variable, as_expression, in_order
 from plainbayes.expressions.rows import owners_of
 from plainbayes.expressions.workload import blocks, flattened
 from plainbayes.inference.conditionals.base import (
@@ -21,8 +22,8 @@ from plainbayes.inference.conditionals.base import (
     poles_in,
 )
 from plainbayes.inference.conditionals.plate_expressions import LogIntegrals, MemberMoments
-from plainbayes.inference.conditionals.plate_terms import PlateTerms
-from plainbayes.inference.terms import variables_of
+from plainbayes.inference.conditionals.plate_terms import PlateTerms, Rows
+from plainbayes.inference.terms import LogDensity, variables_of
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.budget import SECOND
@@ -39,6 +40,20 @@ class Plate(Memberwise):
     def __init__(self, terms: PlateTerms) -> None:
         self.terms, self.variable, self.variables = terms, terms.variable, (terms.variable,)
         self.log_integrals, self.work = LogIntegrals(terms), terms.work
+
+    @classmethod
+    def of(cls, group: Variable, distribution: Distribution) -> Plate:
+        """A group with a closed form, as a plate: its rules serve any function of a member."""
+        (size,) = group.shape
+        each, is_multimodal = (
+            GroupIndex(np.arange(size), size),
+            not isinstance(uncut(distribution), Family),
+        )
+        kinks = [(as_expression(x) + np.zeros(size), each) for x in concrete(distribution).kinks()]
+        rows: Rows = [(LogDensity(distribution, group), each)]
+        return cls(
+            PlateTerms(group, rows, distribution, *support_of(distribution), kinks, is_multimodal)
+        )
 
     def parents(self, plan: Context) -> frozenset[Variable]:
         return plan.expand(self.log_integrals).variables

@@ -25,6 +25,7 @@ from plainbayes.inference.narration.probabilities import (
     counted,
     drawn,
     either,
+    multiplied,
 )
 from plainbayes.inference.narration.problem import declarations, model
 from plainbayes.inference.narration.refusals import (

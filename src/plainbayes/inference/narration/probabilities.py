@@ -153,6 +153,17 @@ def counted(board: Board, event: Expression, core: Any, probability: float, erro
     )
 
 
+def multiplied(
+    board: Board, event: Expression, is_any: bool, probability: float, error: float
+) -> Step:
+    how = "their chances of failing, take that from 1" if is_any else "their chances"
+    return board.step(
+        "The parts of the event are independent given the unknowns that they share. So multiply "
+        f"{how}, and average over the posterior of those unknowns",
+        equal(board.of("P", event), figure(probability, error)),
+    )
+
+
 def drawn(board: Board, event: Expression, count: int, probability: float, error: float) -> Step:
     return board.step(
         f"No integral for the event is within reach, so count it among {count:,} independent draws "

@@ -9,6 +9,7 @@ import numpy as np
 
 from plainbayes.distributions import Distribution, Pmf
 from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.inference import narration
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.hermite_series import by_hermite_series
@@ -50,7 +51,7 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
         yield Route(partial(by_lumps, core, long_sum, quantity), is_good)
         return
     has_discrete = any(variable.is_discrete for variable in quantity.variables)
-    if core.dims > 1 or has_discrete:
+    if (core.dims > 1 and not has_separate_values(quantity)) or has_discrete:
         # Slices cost far more through a derived quantity, and in many dimensions.
         are_cheap = isinstance(quantity, Variable) or core.dims == 2
         slack: float = 1 if are_cheap or core.dims > 3 else 20

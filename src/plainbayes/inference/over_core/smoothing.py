@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from plainbayes.distributions import Distribution
 from plainbayes.distributions.numerical.gridded import Gridded, Scale
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Expression, Points
+from plainbayes.expressions import Expression, Points, as_expression
+from plainbayes.expressions.operations import EVERYWHERE
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions
+from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions, cloud_of_sum
 from plainbayes.numerics.cubature import HERMITE, REDUCED, SOBOL, QuadratureRule
 from plainbayes.numerics.tolerances import AIM, FAIR_ERROR
 from plainbayes.numerics.transforms import to_line
@@ -31,6 +33,8 @@ _FEW_ROWS = 500
 _LIGHTEST = -28.0
 _CLOSER, _AT_KINK = 1.5, 1.5
 _MOST_WORK = 1.5e6
+# How many times the work of its terms' rules a sum's spectrum takes.
+_WORK_OF_WAVES = 10
 # An error in a cdf moves the 5% quantile of a Normal by this many sds for each unit.
 _IN_SPREADS = 10
 
@@ -40,6 +44,21 @@ def by_smoothing(core: Core, quantity: Expression) -> Approximation[Distribution
         return points[quantity][None, None], 1.0
 
     return smoothed(core, quantity, cloud, core.range_of(quantity), ())
+
+
+def density_of_sum(
+    core: Core, shift: Expression, sources: list[Any]
+) -> Approximation[Distribution] | None:
+    """That of `shift` plus all the rows of the `sources`, which are independent at each node."""
+    whole = as_expression([shift, *(source.sum() for source in sources)])
+    if not core.is_worth(_WORK_OF_WAVES * len(core.rule.shares) * work_of([whole]), core.limit):
+        return None
+
+    def cloud(points: Points, closeness: float) -> tuple[Array, Numbers]:
+        x, shares = cloud_of_sum([each.cloud(points, closeness) for each in sources], closeness)
+        return (x + points[shift])[None], shares[None]
+
+    return smoothed(core, whole, cloud, EVERYWHERE, ())
 
 
 def smoothed(
