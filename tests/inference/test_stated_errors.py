@@ -182,3 +182,18 @@ def test_the_sd_of_an_event_that_is_all_but_certain():
     assert post[m.a - 10 <= pb.where(m.a > 0, m.a, 1 * m.a)].std() == 0
     rare = post[np.sin(m.a) + m.a < np.sin(8) + 8]
     assert rare.std() == pytest.approx(ndtr(-8) ** 0.5, rel=1e-6, abs=0)
+
+
+def test_far_slices_with_two_peaks_under_one_mode():
+    m = pb.Model()
+    m.a = pb.Normal(0, 100)
+    m.b = pb.Normal(m.a, 100)
+    m.y = pb.Laplace(m.a, 1.5 + m.b * m.b)
+    post, b = m.given(y=[-1.87, -0.405]), np.sinh(np.linspace(-7.5, 7.5, 1501))
+    a, scale = b[:, None], 1.5 + b * b
+    weights = (
+        stats.norm.pdf(a, 0, 100) * stats.norm.pdf(b, a, 100) * np.hypot(1, a) * np.hypot(1, b)
+    )
+    weights *= stats.laplace.pdf(-1.87, a, scale) * stats.laplace.pdf(-0.405, a, scale)
+    truth = np.cov(b, aweights=weights.sum(axis=1), ddof=0) ** 0.5
+    assert post["a"].std() == pytest.approx(truth, rel=1e-5) and post.error < 1e-6

@@ -115,6 +115,11 @@ class Nested:
         level, count = len(outer) - self.given, outer.shape[1]
         guesses = [_conditional(fit, outer[self.given :]) for fit in self.fits]
         cuts, (centre, scale) = [np.full((count, 2), [-np.inf, np.inf])], guesses[0]
+        if level:
+            # The Gaussian's guess is less sure, the further a slice lies from its peak.
+            distance = np.linalg.norm(_whitened(self.fits[0], outer[self.given :]), axis=0)
+            reach = scale * self.widen * np.where(distance > 2 * _FAR, distance, 4)
+            cuts.append(centre[:, None] + reach[:, None] * [-1, 1])
         if len(guesses) > 1:
             centres, scales = self._nearest(guesses, outer[self.given :])
             cuts += [centres + side * scales * self.widen for side in (-4, 4)]

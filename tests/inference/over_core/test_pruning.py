@@ -26,3 +26,11 @@ def test_a_fit_that_does_not_settle_prunes_nothing(monkeypatch):
     same, error = pruned(mixture)
     assert same is mixture
     assert error == np.inf
+
+
+def test_members_that_differ_only_in_shape_are_all_kept_right():
+    shapes = np.linspace(1, 4, 300) * np.resize([0.5, 8], 400)[:, None]
+    whole = pb.Mixture(pb.StudentT(shapes, 0, 1), np.full(300, 1 / 300))
+    few, error = pruned(whole)
+    assert len(few.weights) < 50 and error < 1e-5
+    assert np.abs(few.cdf(2.2) - whole.cdf(2.2)).max() < 1e-6

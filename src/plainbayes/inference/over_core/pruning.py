@@ -23,7 +23,7 @@ def pruned(mixture: Mixture) -> Approximation[Mixture]:
     """
     from scipy.optimize import nnls
 
-    centres, widths = map(np.asarray, mixture.bulk())
+    centres, widths = (np.broadcast_to(each, mixture.shape) for each in mixture.bulk())
 
     def cdfs(members: Array, spreads: Array) -> Array:
         # Members may be alike, so each is asked at places of its own.
@@ -32,7 +32,8 @@ def pruned(mixture: Mixture) -> Approximation[Mixture]:
         return mixture.components[members].raw_cdf(x[..., None]).reshape(x.size, -1)
 
     # Evenly through the range of the centres, and of the widths, so the extremes are included.
-    picks = np.column_stack([_across(centres), _across(np.log(widths))])
+    # Members may differ in neither, so some are also taken by their place in the batch.
+    picks = np.column_stack([*map(_across, (centres, np.log(widths), np.arange(len(widths))))])
     fitted = cdfs(np.unique(picks[::2]), _SPREADS_FITTED)
     fitted = np.vstack([fitted, np.ones(fitted.shape[1])])
     # Scaled by the old weights, the fit prefers heavy components and ignores the negligible.
