@@ -197,3 +197,14 @@ def test_far_slices_with_two_peaks_under_one_mode():
     weights *= stats.laplace.pdf(-1.87, a, scale) * stats.laplace.pdf(-0.405, a, scale)
     truth = np.cov(b, aweights=weights.sum(axis=1), ddof=0) ** 0.5
     assert post["a"].std() == pytest.approx(truth, rel=1e-5) and post.error < 1e-6
+
+
+@pytest.mark.parametrize("law", [stats.invgamma(2), stats.halfcauchy(scale=100)])
+def test_a_funnel_whose_far_slices_are_level_for_a_long_way(law):
+    m = pb.Model()
+    m.a = pb.InverseGamma(2, 1) if law.dist.name == "invgamma" else pb.HalfCauchy(100)
+    m.b = pb.Normal(-2, m.a)
+    a = np.exp(np.linspace(-25, 30, 5001))
+    chances = ndtr(0.8 / a) + ndtr(-3.2 / a)
+    truth = np.log(np.average(chances, weights=law.pdf(a) * a))
+    assert m.given(abs(m.b) > 1.2).log_evidence == pytest.approx(truth, abs=1e-6)

@@ -20,3 +20,14 @@ def test_a_few_nodes_average_a_smooth_function():
     assert np.exp(logs).sum() == pytest.approx(1)
     # As many draws would be off by 0.03.
     assert_allclose(np.exp(logs) @ np.exp(x.sum(axis=0) / 4), np.exp(1 / 8), atol=1.5e-3)
+
+
+def test_every_rule_keeps_the_mean_of_a_density_with_a_long_tail():
+    x, y = np.meshgrid(np.linspace(-14, 3, 90), np.linspace(-6, 6, 25))
+    points = np.array([x.ravel(), y.ravel()])
+    shares = np.exp(x - np.exp(2 * x) / 2 - (y - 2 * np.exp(x)) ** 2 / 2).ravel()
+    shares /= shares.sum()
+    rules = list(reduced_rules(points, shares))
+    assert len(rules) > 3
+    for nodes, logs in rules:
+        assert_allclose(nodes @ np.exp(logs), points @ shares, atol=1e-2)

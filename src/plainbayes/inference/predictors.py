@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Set
 
 import numpy as np
@@ -17,11 +16,24 @@ def predictors_of(expressions: list[Expression], unknowns: Set[Variable]) -> lis
     return list({part.signature: part for part in linear_parts(expressions, unknowns)}.values())
 
 
+def may_vary_by_row(expression: Expression, predictor: Expression) -> bool:
+    """Whether a vector could take the predictor's place. It cannot in a list of single values."""
+    signature = predictor.signature
+
+    def visit(node: Expression, *holders: bool | None) -> bool | None:
+        if node.variables == predictor.variables and node.signature == signature:
+            return True
+        found = [each for each in holders if each is not None]
+        return all(found) and node.row_axes is not None if found else None
+
+    return bool(predictor.shape) or expression.fold(visit) is not False
+
+
 def with_stand_in(
     expressions: list[Expression], predictor: Expression, shape: tuple[int, ...]
 ) -> tuple[list[Expression], Variable]:
-    """The expressions with a new vector in the predictor's place, and that vector."""
-    stand_in, signature = Variable("predictor", (math.prod(shape),)), predictor.signature
+    """The expressions with a new unknown in the predictor's place, and that unknown."""
+    stand_in, signature = Variable("predictor", shape), predictor.signature
     nodes = (x for each in expressions for x in each.nodes() if x.variables == predictor.variables)
     changes = {x: stand_in for x in nodes if x.signature == signature}
     return [each.substitute(changes) for each in expressions], stand_in

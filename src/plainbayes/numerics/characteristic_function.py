@@ -96,7 +96,7 @@ class CharacteristicFunctions:
 def cloud_of_sum(clouds: list[tuple[Array, Array]], closeness: float) -> tuple[Array, Array]:
     """Evenly spaced values of a sum of independent terms, and their shares, at each point.
 
-    The terms' values and shares have the axes: term, node, point. Characteristic functions multiply.
+    The terms' axes are: term, node, point. Their characteristic functions multiply.
     """
     clouds = [(np.where(shares > 0, x, 0), shares) for x, shares in clouds]
     means = [(x * shares).sum(axis=1, keepdims=True) for x, shares in clouds]

@@ -131,8 +131,14 @@ class Nested:
             return self.log_totals(_extended(outer, owner, x)).reshape(x.shape)
 
         edges = np.sort(np.hstack(cuts), axis=1)
+        # Far along a funnel, a slice is level for any number of the peak's widths, and then falls.
         return integrate(
-            log_f, edges, centre=centre, scale=scale * self.widen, tol=self.tol / 5**level
+            log_f,
+            edges,
+            centre=centre,
+            scale=scale * self.widen,
+            tol=self.tol / 5**level,
+            is_patient=len(outer) > 0,
         )
 
     def _nearest(self, guesses: list[tuple[Array, float]], outer: Array) -> tuple[Array, Array]:

@@ -38,6 +38,7 @@ class Options(NamedTuple):
     searches: int
     noise: float
     depth: float | None
+    is_patient: bool
 
 
 class Samples(NamedTuple):
@@ -127,7 +128,7 @@ def estimate_locally(
     if rows.size:
         beyond = _beyond(mesh.take(rows), x[rows], logs[rows], top[rows], scale[owner[rows]])
         rest[rows], rest_error[rows], can_grow[rows] = beyond[:3]
-        diverges[rows] |= beyond[3]
+        diverges[rows] |= beyond[3] & ~(options.is_patient & (can_grow[rows] > 0))
     local = LocalEstimates(
         *(top, mass, mesh.near + shift, variance, error, noise),
         *(peak_height, peak_node, rest, rest_error, can_grow > 0, diverges, mesh.opening < 0),

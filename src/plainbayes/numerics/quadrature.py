@@ -69,6 +69,7 @@ def integrate(
     searches: int = 1,
     noise: float = 0.0,
     depth: float | None = None,
+    is_patient: bool = False,
 ) -> Panels:
     """Integrate exp(log_f), refining each integral until its total, mean and variance settle.
 
@@ -93,9 +94,11 @@ def integrate(
     depth
         If given, the panels are made fit for interpolation, and those that hold at least this
         share of the total get a small relative error of their own.
+    is_patient
+        Whether a level tail is followed as far as floats go, before it is said to diverge.
     """
     edges = np.array(edges, dtype=float, ndmin=2, copy=None)
-    options = Options(tol, max_panels + edges.shape[1], searches, noise, depth)
+    options = Options(tol, max_panels + edges.shape[1], searches, noise, depth, is_patient)
     size = _BLOCK // edges.shape[1] + 1
     with np.errstate(all="ignore"):
         if len(edges) <= size:

@@ -10,14 +10,17 @@ from scipy.special import softmax
 
 from plainbayes.numerics import Array
 from plainbayes.numerics.cubature_rules import Nodes
+from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import match_moments
 from plainbayes.numerics.monomials import count_of_monomials, monomials
+from plainbayes.numerics.tolerances import TINY
 from plainbayes.numerics.transforms import unstretch
 from plainbayes.numerics.transport import effective_count
 
 _FEWEST, _MOST = 32, 2048
 _NODES_A_MOMENT, _MOST_MOMENTS, _HIGHEST_DEGREE = 2.2, 220, 8
 _BLOCK = 1024
+_RIDGE, _MOST_STEPS, _LENGTHS = 1e-4, 30, 0.5 ** np.arange(16)[:, None]
 
 
 def reduced_rules(points: Array, shares: Array) -> Iterator[Nodes]:
@@ -56,21 +59,23 @@ def _raked(x: Array, logs: Array, fewest: float) -> Array | None:
     """The log weights nearest to `logs` under which each row of x has a mean of about 0.
 
     This is Newton's method on the dual, whose ridge gives way where no positive weights would do.
-    None once the effective count of the weights is under `fewest`.
+    None if it does not converge, or once the effective count of the weights is under `fewest`.
     """
     sizes, turn = np.linalg.eigh((x * softmax(logs)) @ x.T)
     x = (turn / np.sqrt(np.maximum(sizes, 1e-12 * sizes[-1]))).T @ x
-    tilt, ridge = np.zeros(len(x)), 1e-4
-    for _ in range(30):
+    tilt = np.zeros(len(x))
+    for _ in range(_MOST_STEPS):
         weights = softmax(logs + tilt @ x)
         if fewest * (weights @ weights) > 1:
             return None
         mean, scaled = x @ weights, x * np.sqrt(weights)
-        slope = mean + ridge * tilt
-        bend = scaled @ scaled.T - np.outer(mean, mean) + ridge * np.eye(len(x))
+        slope = mean + _RIDGE * tilt
+        bend = scaled @ scaled.T - np.outer(mean, mean) + _RIDGE * np.eye(len(x))
         step = np.linalg.solve(bend, slope)
-        # No log weight may leap up, as a light one would that the quadratic takes no heed of.
-        tilt -= step / max(np.max(step @ (mean[:, None] - x)) / 2, 1)
+        # A light weight may leap up, of which the quadratic takes no heed: so search the line.
+        trials = tilt - _LENGTHS * step
+        duals = log_sum(logs + trials @ x, axis=1) + _RIDGE / 2 * (trials * trials).sum(axis=1)
+        tilt = trials[duals.argmin()]
         if step @ slope < 1e-8:
-            break
-    return np.log(np.maximum(softmax(logs + tilt @ x), 1e-300))
+            return np.log(np.maximum(softmax(logs + tilt @ x), TINY))
+    return None

@@ -412,3 +412,13 @@ def test_a_predicted_mixture_can_be_added_to():
     mixed = pb.Mixture([pb.Poisson(m.rate), pb.DiscreteUniform(3000, 3001)], [0.9, 0.1])
     total = m.given(y=[3, 3, 4]).predict(mixed) + pb.Poisson(2)
     assert total.cdf(3000) == pytest.approx(0.9 + 0.05 * np.exp(-2), abs=1e-6)
+
+
+def test_one_coefficient_in_a_list_of_values():
+    m = pb.Model()
+    m.s, m.b = pb.HalfNormal(1), pb.Normal(0, 1)
+    m.y = pb.Normal(m.b, m.s)
+    post = m.given(y=[0.3, 1, 2])
+    listed, added = post[np.stack([np.exp(m.b), m.b**2]).sum()], post[np.exp(m.b) + m.b**2]
+    allowed = (listed.quantile_error + added.quantile_error) * added.std()
+    assert listed.median() == pytest.approx(added.median(), abs=allowed)

@@ -233,7 +233,7 @@ class PosteriorQuery(Query):
         own = self.aside().marginal(predictor) if body.variables == {stand_in} else None
         if not isinstance(own, Marginal):
             return None
-        found = own.resolved.map(lambda x: Points({stand_in: 1.0 * x[None]}, x.ndim)[body][0])
+        found = own.resolved.map(lambda x: Points({stand_in: 1.0 * x}, np.ndim(x))[body])
         return Approximation(found, own.quantile_error)
 
     def over_core(self, expression: Expression, about: Expression) -> Distribution:

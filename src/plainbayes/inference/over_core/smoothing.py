@@ -19,6 +19,7 @@ from plainbayes.inference.routes import Approximation
 from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.budget import Budget
 from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions, cloud_of_sum
 from plainbayes.numerics.cubature import HERMITE, REDUCED, SOBOL, QuadratureRule
 from plainbayes.numerics.tolerances import AIM, FAIR_ERROR
@@ -32,7 +33,7 @@ _PILOT = (np.arange(24) + 0.5) / 24
 _FEW_ROWS = 500
 _LIGHTEST = -28.0
 _CLOSER, _AT_KINK = 1.5, 1.5
-_MOST_WORK = 1.5e6
+_MOST_WORK, _WORK_OF_VALUE = 1.5e6, 10
 # How many times the work of its terms' rules a sum's spectrum takes.
 _WORK_OF_WAVES = 10
 # An error in a cdf moves the 5% quantile of a Normal by this many sds for each unit.
@@ -100,7 +101,7 @@ def smoothed(
     goal = core.good_enough if is_reduced else core.plan.settings.tol or goal
     node_work = core.work_of([source]) / 5 if is_reduced else core.work
     best, least, earlier, heights = None, np.inf, None, None
-    closeness = 1 / _CLOSER if is_reduced else 1.0
+    closeness, values_a_node = 1 / _CLOSER if is_reduced else 1.0, 0.0
     with core.progress:
         if has_peaks and not is_reduced:
             earlier = under(core.integral.rule_before(core.rule), closeness / _CLOSER)
@@ -109,7 +110,10 @@ def smoothed(
                 break
             if rule.method == HERMITE and best is not None:
                 continue
+            if _WORK_OF_VALUE * values_a_node * len(rule.shares) > Budget().most:
+                break
             spectra, others = under(rule, closeness), heights
+            values_a_node = spectra.count / len(rule.shares)
             heights, errors = spectra.densities(fineness, earlier, rule.method == HERMITE)
             error, earlier = float(errors.max()), spectra if has_peaks else None
             # Coarse rules all look alike, but once the error falls it must go on falling.

@@ -23,7 +23,7 @@ from plainbayes.inference.conditionals.latent_fit import LatentFit
 from plainbayes.inference.conditionals.latent_model import LatentModel, Likelihood
 from plainbayes.inference.cores.typical_values import TypicalValues
 from plainbayes.inference.plan import Plan, connected
-from plainbayes.inference.predictors import is_by_row, predictors_of, with_stand_in
+from plainbayes.inference.predictors import is_by_row, may_vary_by_row, predictors_of, with_stand_in
 from plainbayes.inference.rules.gaussian import NormalRows
 from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.sufficient_statistics import reduced
@@ -143,14 +143,16 @@ def _has_one_peak_a_row(term: Expression, predictor: Expression) -> bool:
     """Whether each row is a function of its own predictor, with one peak and no jump."""
     if term.ndim > 1 or predictor.shape not in (term.shape, ()):
         return False
-    (rows,), stand_in = with_stand_in([term], predictor, term.shape)
+    if not may_vary_by_row(term, predictor):
+        return False
+    (rows,), stand_in = with_stand_in([term], predictor, term.shape or (1,))
     has_jumps = Traits.DISCONTINUOUS in traits_of(rows)[stand_in] or isinstance(rows, Indicator)
     return is_by_row(rows, stand_in) and not has_jumps and is_unimodal_by_row(rows, stand_in)
 
 
 def _likelihood(plan: Plan, term: Expression, chosen: set[Variable]) -> Likelihood:
     (predictor,) = predictors_of([term], chosen)
-    (rows,), stand_in = with_stand_in([term], predictor, term.shape)
+    (rows,), stand_in = with_stand_in([term], predictor, term.shape or (1,))
     linear, pieces = predictor + np.zeros(stand_in.shape), linear_pieces(predictor, chosen)
     assert pieces is not None
     return Likelihood(
