@@ -32,7 +32,7 @@ from plainbayes.inference.rules.gaussian import integrate_gaussian_blocks
 from plainbayes.inference.terms import Indicator, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_IN_JOINT_MODE
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.modes import LaplaceFit, climb, evolve
 
 _WIDEST_SEARCH = 200_000
@@ -40,7 +40,7 @@ _WIDEST_SEARCH = 200_000
 _MOST_LISTED, _NEARBY = 2000, 12
 _MOST_CLOUDS = 3
 # In e-folds, how near to each limit the density is probed for a pole.
-_TO_EDGE = 200
+_TO_EDGE, _IN_BOX = 200, np.array([14.0, 17.0, 20.0])
 _HEIGHT = attrgetter("height")
 
 Window = tuple[float, float]
@@ -198,12 +198,25 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
     # A prior's pole may lie past a valley, where no climb goes.
     reach = np.diag([_TO_EDGE / axis.scale for axis in integrand.coordinates.axes])
     by_edges = log_f(best.centre[:, None] + np.hstack([reach, -reach]))
-    if max(best.height, by_edges.max()) > start + 20 + 3 * integrand.dims:
+    is_soaring = max(best.height, by_edges.max()) > start + 20 + 3 * integrand.dims
+    if is_soaring or _has_pole_in_box(integrand, log_f, best.centre):
         raise PlainBayesError(
             f"{names} have no joint mode: their density grows without "
             'limit, as it does when a scale shrinks to zero. Ask for post["name"].mode().'
         )
     return best.centre
+
+
+def _has_pole_in_box(integrand: Integrand, log_f: ArrayFunction, centre: Array) -> bool:
+    """Floats end soon by a limit other than 0, so a pole there shows only as a steady rise."""
+    for row, axis in enumerate(integrand.coordinates.axes):
+        if axis.is_boxed and axis.is_fixed:
+            u = np.tile(centre[:, None], 2 * len(_IN_BOX))
+            u[row] = (np.append(_IN_BOX, -_IN_BOX) - axis.centre) / axis.scale
+            first, second = np.diff(log_f(u).reshape(2, -1)).T
+            if np.any(np.abs(second - first) + 1e-3 < first / 2):
+                return True
+    return False
 
 
 def _moved(integrand: Integrand, peak: LaplaceFit, variable: Variable, value: float) -> LaplaceFit:

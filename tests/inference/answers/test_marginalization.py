@@ -422,3 +422,16 @@ def test_one_coefficient_in_a_list_of_values():
     listed, added = post[np.stack([np.exp(m.b), m.b**2]).sum()], post[np.exp(m.b) + m.b**2]
     allowed = (listed.quantile_error + added.quantile_error) * added.std()
     assert listed.median() == pytest.approx(added.median(), abs=allowed)
+
+
+def test_the_rate_at_each_step_around_a_change_point():
+    m, steps = pb.Model(), np.arange(40)
+    seen = np.random.default_rng(0).poisson(np.where(steps < 15, 4, 2))
+    m.k, m.a, m.b = pb.DiscreteUniform(1, 39), pb.Gamma(2, rate=1), pb.Exponential(rate=0.5)
+    rate = pb.where(steps < m.k, m.a, m.b)
+    m.y = pb.Poisson(rate)
+    post, k = m.given(y=seen), steps[1:]
+    before = stats.gamma.cdf(3, 2 + seen.cumsum()[:-1], scale=1 / (1 + k))
+    after = stats.gamma.cdf(3, 1 + seen.sum() - seen.cumsum()[:-1], scale=1 / (40.5 - k))
+    truth = np.where(steps[:, None] < k, before, after) @ post["k"].pmf(k)
+    assert post[rate].cdf(3) == pytest.approx(truth, rel=1e-9)

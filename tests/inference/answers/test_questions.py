@@ -389,3 +389,14 @@ def test_a_pole_past_a_valley_leaves_no_joint_mode():
     m.y = pb.Normal(m.a + m.b * np.array([-1, 0, 1]), 0.5)
     with pytest.raises(pb.PlainBayesError, match="no joint mode"):
         m.given(y=[-3, 0, 3]).mode()
+
+
+def test_a_weak_pole_at_an_upper_limit_leaves_no_joint_mode():
+    m = pb.Model()
+    m.p, m.s = pb.Beta(2, 0.5), pb.LogNormal(-1, 0.1)
+    m.y, m.k = pb.Normal(m.p, m.s), pb.Bernoulli(m.p)
+    post = m.given(y=[0.5, 0.6, 0.4, 0.55])
+    with pytest.raises(pb.PlainBayesError, match="no joint mode"):
+        post.given(k=1).mode()
+    # One failure takes the pole away.
+    assert 0.3 < post.given(k=0).mode()["p"] < 0.7

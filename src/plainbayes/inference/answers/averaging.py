@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from plainbayes.distributions import Distribution, MultivariateNormal, Normal
 from plainbayes.distributions.numerical.skewed import Skewed
 from plainbayes.distributions.parametric.family import Family
 from plainbayes.distributions.symbolic import parents, substituted, symbolic
-from plainbayes.expressions import Expression, as_expression
+from plainbayes.expressions import Call, Expression, as_expression
+from plainbayes.expressions.calls import is_call
 from plainbayes.inference import narration
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.shared_noise import with_shared_noise
@@ -31,6 +32,29 @@ from plainbayes.inference.validity import validity_events
 
 # The log of the least share of a node at which an invalid parameter counts.
 _LIGHTEST_INVALID = -21.0
+
+
+def conditional_of(solution: Solution, expression: Expression) -> ConditionalDistribution | None:
+    """Its distribution given unknowns that were removed later, if that can be had directly.
+
+    A choice among options of one family is of that family, with its parameters chosen alike.
+    """
+    own = solution.first_eliminated(expression.variables)
+    if own is None or (law := own.distribution_of(expression, solution.plan)):
+        return own and law
+    if not is_call(expression, np.where):
+        return None
+    chooser, *options = expression.children
+    if not (chooser.is_all_discrete and chooser.variables <= solution.core_of.keys()):
+        return None
+    first, second = (
+        law and law.distribution for law in map(partial(conditional_of, solution), options)
+    )
+    if not isinstance(first, Family) or first.event_shape or type(second) is not type(first):
+        return None
+    others = iter(second.parameters)
+    chosen = first.map_parameters(lambda own, _: Call.of(np.where, chooser, own, next(others)))
+    return ConditionalDistribution.of(chosen)
 
 
 def compounded(query: Query, distribution: Distribution, about: Expression) -> Distribution:

@@ -27,6 +27,7 @@ from plainbayes.inference.answers.average_density import (
 from plainbayes.inference.answers.averaging import (
     Average,
     compounded,
+    conditional_of,
 )
 from plainbayes.inference.answers.batches import Batch, spread_to
 from plainbayes.inference.answers.chains import mixed_over_states, of_steps
@@ -108,8 +109,7 @@ class PosteriorQuery(Query):
 
     def _by_conditional(self, expression: Expression, about: Expression) -> Distribution | None:
         """Average the distribution that the expression has, given other unknowns."""
-        conditional = self.solution.first_eliminated(expression.variables)
-        law = conditional.distribution_of(expression, self.solution.plan) if conditional else None
+        law = conditional_of(self.solution, expression)
         if law is not None and law.distribution is not None:
             closed = mixed_over_states(self.solution, compounded(self, law.distribution, about))
             if not parents(closed):

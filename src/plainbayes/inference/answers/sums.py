@@ -183,11 +183,11 @@ class _Sum(_Terms):
                 return None
         if not sources or solution.dims_of([shift, *sources]) > _MOST_DIMS:
             return None
+        mean, variance, _ = self.moments()
+        if not variance < np.inf:
+            return None
         core, (shift, *sources) = solution.core_for([shift, *sources])
         found = density_of_sum(core, shift, sources)
-        mean, variance, _ = self.moments()
-        if found is None or not variance < np.inf:
-            return None
         gaps = np.subtract([found.value.mean(), found.value.std()], [mean, variance**0.5])
         error, limits = max(found.error, np.abs(gaps).max() / variance**0.5), self.expression.range
         density = found.value if limits == EVERYWHERE else found.value.truncate(*limits)

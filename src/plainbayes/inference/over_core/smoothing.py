@@ -35,7 +35,7 @@ _LIGHTEST = -28.0
 _CLOSER, _AT_KINK = 1.5, 1.5
 _MOST_WORK, _WORK_OF_VALUE = 1.5e6, 10
 # How many times the work of its terms' rules a sum's spectrum takes.
-_WORK_OF_WAVES = 10
+_WORK_OF_WAVES = 30
 # An error in a cdf moves the 5% quantile of a Normal by this many sds for each unit.
 _IN_SPREADS = 10
 
@@ -49,11 +49,10 @@ def by_smoothing(core: Core, quantity: Expression) -> Approximation[Distribution
 
 def density_of_sum(
     core: Core, shift: Expression, sources: list[Any]
-) -> Approximation[Distribution] | None:
+) -> Approximation[Distribution]:
     """That of `shift` plus all the rows of the `sources`, which are independent at each node."""
     whole = as_expression([shift, *(source.sum() for source in sources)])
-    if not core.is_worth(_WORK_OF_WAVES * len(core.rule.shares) * work_of([whole]), core.limit):
-        return None
+    whole.workspace = _WORK_OF_WAVES * sum(work_of([source]) for source in sources)
 
     def cloud(points: Points, closeness: float) -> tuple[Array, Numbers]:
         x, shares = cloud_of_sum([each.cloud(points, closeness) for each in sources], closeness)
