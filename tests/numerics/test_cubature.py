@@ -11,9 +11,9 @@ from plainbayes.numerics.cubature import (
     DivergesError,
     Integral,
     methods_for,
-    weighted_quantiles,
 )
 from plainbayes.numerics.modes import LaplaceFit
+from plainbayes.numerics.weighted_points import weighted_quantiles
 
 SHAPE = 30
 

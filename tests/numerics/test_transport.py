@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from plainbayes.numerics.modes import LaplaceFit
-from plainbayes.numerics.transport import effective_count, sobol_rules
+from plainbayes.numerics.transport import sobol_rules
+from plainbayes.numerics.weighted_points import effective_count
 
 norm = stats.norm.logpdf
 

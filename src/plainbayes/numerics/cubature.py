@@ -7,7 +7,7 @@ a partition of unity. Refinement stops at the aim, or where the next rule is ove
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,8 +22,9 @@ from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
 from plainbayes.numerics.reduction import reduced_rules
 from plainbayes.numerics.tolerances import FAIR_ERROR
-from plainbayes.numerics.transport import sobol_rules, thinned
+from plainbayes.numerics.transport import sobol_rules
 from plainbayes.numerics.trapezoid import lattice_rules
+from plainbayes.numerics.weighted_points import thinned, weighted_quantiles
 
 EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
 NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
@@ -432,9 +433,3 @@ def methods_for(dims: int, is_smooth: bool, is_costly: bool, peaks: int = 1) -> 
     if dims <= 3:
         methods.append(NESTED)
     return methods if dims == 1 else [*methods, SOBOL]
-
-
-def weighted_quantiles(values: Array, shares: Array, levels: Numbers | Sequence[float]) -> Array:
-    order = np.argsort(values)
-    middles = np.cumsum(shares[order]) - shares[order] / 2
-    return np.asarray(np.interp(levels, middles, values[order]))[()]

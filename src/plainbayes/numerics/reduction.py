@@ -15,7 +15,7 @@ from plainbayes.numerics.modes import match_moments
 from plainbayes.numerics.monomials import count_of_monomials, monomials
 from plainbayes.numerics.tolerances import TINY
 from plainbayes.numerics.transforms import unstretch
-from plainbayes.numerics.transport import effective_count
+from plainbayes.numerics.weighted_points import effective_count
 
 _FEWEST, _MOST = 32, 2048
 _NODES_A_MOMENT, _MOST_MOMENTS, _HIGHEST_DEGREE = 2.2, 220, 8

@@ -19,6 +19,7 @@ from plainbayes.numerics.cubature_rules import Nodes, proposal_bend, sobol_unifo
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.special import LOG_2PI
+from plainbayes.numerics.weighted_points import effective_count, thinned
 
 # In standard deviations: curvature is not extrapolated beyond this.
 _REACH = 5.0
@@ -278,18 +279,6 @@ def _few_normals(dims: int, count: int, seed: int) -> Array:
 def _normals(dims: int, count: int, seed: int) -> Array:
     """Scrambling takes longer than a small rule does, so those are kept."""
     return (_few_normals if count <= _PILOT else _few_normals.__wrapped__)(dims, count, seed)
-
-
-def thinned(points: Array, log_weights: Array, count: int) -> Nodes:
-    """Some of the points with log weights, chosen so that the tails are among them."""
-    ends = np.exp((log_weights - log_weights.max()) / 2).cumsum()
-    chosen = ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])
-    return points[:, chosen], log_weights[chosen] / 2
-
-
-def effective_count(log_weights: Array) -> float:
-    """The effective sample size."""
-    return float(np.exp(2 * log_sum(log_weights) - log_sum(2 * log_weights)))
 
 
 def sobol_rules(

@@ -12,6 +12,7 @@ from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.operations import Span
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.divergence import Tails
+from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.cores.nodes import Nodes
 from plainbayes.inference.cores.settling import COSTLY, SettledIntegral
@@ -27,6 +28,20 @@ from plainbayes.numerics.tolerances import AIM, FAIR_ERROR, LOG_REMOTE, QUANTILE
 
 class Core(SettledIntegral):
     """A solved integral, with its nodes, finer rules for other functions, and what those cost."""
+
+    @cached_property
+    def _nodes(self) -> dict[tuple[QuadratureRule, frozenset[Variable]], Nodes]:
+        return {}
+
+    @cached_property
+    def _resummed(self) -> dict[tuple[QuadratureRule, int], QuadratureRule]:
+        """Rules with another domain for the long sum."""
+        return {}
+
+    @cached_property
+    def _integrands(self) -> dict[QuadratureRule, Integrand]:
+        """The integrand that goes with each of those."""
+        return {}
 
     def refine(
         self,

@@ -20,7 +20,6 @@ from plainbayes.inference.cores.divergence import (
 from plainbayes.inference.cores.domains import Domains
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.mode_search import search_modes
-from plainbayes.inference.cores.nodes import Nodes
 from plainbayes.inference.cores.surrogate import Surrogate
 from plainbayes.inference.plan import Plan
 from plainbayes.inference.traits import Traits
@@ -75,15 +74,11 @@ class SettledIntegral:
         self.dims, self.progress = unsummed.dims, unsummed.progress
         self.aim = plan.settings.tol or max(aim or default_aim(self.dims), plan.bias.moments / 10)
         self.domains = Domains(unsummed)
-        # Rules with another domain for the long sum, and the integrand that goes with each.
-        self._resummed: dict[tuple[QuadratureRule, int], QuadratureRule] = {}
-        self._integrands: dict[QuadratureRule, Integrand] = {}
         # A finite sum is exact, and its size is checked beforehand.
         unsummed.meter.most = Budget(is_strict=self._is_strict).most if self.dims else np.inf
         with self.progress:
             while True:
                 self.integrand = unsummed.over(self.domains.current())
-                self._nodes: dict[tuple[QuadratureRule, frozenset[Variable]], Nodes] = {}
                 is_possible = self._integrate()
                 rims = self.domains.rims_with_mass(self.log_shares_of) if is_possible else None
                 if not self.domains.widen(rims):
@@ -131,9 +126,9 @@ class SettledIntegral:
             is_costly = is_possible and (self._is_out_of_reach(1) or self.integral.is_cut_short)
             if not (is_costly and self.error > default_aim(4)) or self._is_strict:
                 return is_possible
-            self.surrogate = self._stand_in(self._budget())
+            self.surrogate = self._stand_in()
             return self._by_rules() if self.surrogate else True
-        self.surrogate = self._stand_in(self._budget())
+        self.surrogate = self._stand_in()
         return self._by_rules()
 
     def _budget(self) -> Budget:
@@ -189,9 +184,9 @@ class SettledIntegral:
         dims = self.dims + bool(self._inner)
         return dims <= 3 and self.integrand.meter.work * _FEW_POINTS < SECOND
 
-    def _stand_in(self, budget: Budget) -> Surrogate | None:
+    def _stand_in(self) -> Surrogate | None:
         """A surrogate that is accurate enough, if the integrand is one smooth peak."""
-        integrand = self.integrand
+        integrand, budget = self.integrand, self._budget()
         is_plain = integrand.is_analytic and len(self.modes) == 1 and not integrand.sums.domains
         if not is_plain or "surrogate" in self.plan.settings.skipped:
             return None

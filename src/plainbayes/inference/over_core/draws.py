@@ -14,9 +14,9 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.budget import SECOND
-from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, QuadratureRule, weighted_quantiles
+from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, QuadratureRule
 from plainbayes.numerics.rejection_sampling import FIRST_TRIES, UNCOVERED, Proposal
-from plainbayes.numerics.transport import effective_count
+from plainbayes.numerics.weighted_points import effective_count, weighted_quantiles
 
 _TRIES_A_DRAW = 3000
 # A Normal score that a few of the first thousand proposals pass.

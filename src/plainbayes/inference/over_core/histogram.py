@@ -13,7 +13,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.over_core.draws import proposal_for
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array
-from plainbayes.numerics.cubature import weighted_quantiles
+from plainbayes.numerics.weighted_points import weighted_quantiles
 
 POINTS, _BARS = 1 << 19, 500
 _FAR = ndtr(np.linspace(-2.6, 2.6, 27))

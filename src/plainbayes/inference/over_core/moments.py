@@ -25,11 +25,12 @@ from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.terms import Sealed
 from plainbayes.inference.traits import Traits, is_rough
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule, weighted_quantiles
+from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule
 from plainbayes.numerics.modes import climb
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import DEPTH, LEAST_SPREAD
+from plainbayes.numerics.weighted_points import weighted_quantiles
 
 _NEAR_OVERFLOW = 650.0
 _PATHS, _STRETCHES = 32, (1, 1.5, 2, 3, 4, 6, 8)

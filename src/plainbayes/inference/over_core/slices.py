@@ -20,18 +20,13 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array, ArrayFunction, Numbers
-from plainbayes.numerics.cubature import (
-    NESTED,
-    Integral,
-    QuadratureRule,
-    methods_for,
-    weighted_quantiles,
-)
+from plainbayes.numerics.cubature import NESTED, Integral, QuadratureRule, methods_for
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Nested, OverBudgetError
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.transforms import stretch, to_line
+from plainbayes.numerics.weighted_points import weighted_quantiles
 
 _TEST_LEVELS = np.array([0.002, 0.03, 0.2, 0.5, 0.8, 0.97, 0.998])
 _ALONG = np.concatenate([[-1e12, -1e6], stretch(np.linspace(-12, 12, 41))[0], [1e6, 1e12]])

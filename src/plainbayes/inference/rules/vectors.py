@@ -20,6 +20,7 @@ from plainbayes.distributions import (
 from plainbayes.distributions.derived.ordered import Ordered
 from plainbayes.distributions.families.markov_chain import MarkovChain
 from plainbayes.distributions.parametric.autoregressive import Autoregressive
+from plainbayes.distributions.parametric.constraints import is_symmetric
 from plainbayes.distributions.symbolic import concrete, members_of, symbolic
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Apply, Call, Expression, Stack, Variable, as_expression
@@ -131,10 +132,8 @@ def _take_differences(plan: Plan, variable: Variable, series: Autoregressive) ->
 def cholesky(matrices: Array) -> Array:
     """The lower factor of each matrix, or NaN for one that is not a covariance."""
     # NumPy reads only the lower triangle.
-    size = np.abs(matrices).max(axis=(1, 2))
-    is_symmetric = np.abs(matrices - matrices.swapaxes(1, 2)).max(axis=(1, 2)) <= 1e-8 * size
     try:
-        return np.where(is_symmetric[:, None, None], np.linalg.cholesky(matrices), np.nan)
+        return np.where(is_symmetric(matrices)[:, None, None], np.linalg.cholesky(matrices), np.nan)
     except np.linalg.LinAlgError:
         if len(matrices) == 1:
             return np.full(matrices.shape, np.nan)

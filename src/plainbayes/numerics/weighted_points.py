@@ -1,0 +1,27 @@
+"""What a set of points with weights tells: its quantiles, its worth in draws, and a few like it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.cubature_rules import Nodes
+from plainbayes.numerics.logsums import log_sum
+
+
+def thinned(points: Array, log_weights: Array, count: int) -> Nodes:
+    """Some of the points with log weights, chosen so that the tails are among them."""
+    ends = np.exp((log_weights - log_weights.max()) / 2).cumsum()
+    chosen = ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])
+    return points[:, chosen], log_weights[chosen] / 2
+
+
+def effective_count(log_weights: Array) -> float:
+    """The effective sample size."""
+    return float(np.exp(2 * log_sum(log_weights) - log_sum(2 * log_weights)))
+
+
+def weighted_quantiles(values: Array, shares: Array, levels: Numbers | Sequence[float]) -> Array:
+    order = np.argsort(values)
+    middles = np.cumsum(shares[order]) - shares[order] / 2
+    return np.asarray(np.interp(levels, middles, values[order]))[()]
