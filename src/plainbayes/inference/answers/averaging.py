@@ -40,10 +40,9 @@ def conditional_of(solution: Solution, expression: Expression) -> ConditionalDis
     A choice among options of one family is of that family, with its parameters chosen alike.
     """
     own = solution.first_eliminated(expression.variables)
-    if own is None or (law := own.distribution_of(expression, solution.plan)):
-        return own and law
-    if not is_call(expression, np.where):
-        return None
+    law = own.distribution_of(expression, solution.plan) if own else None
+    if law or not is_call(expression, np.where):
+        return law
     chooser, *options = expression.children
     if not (chooser.is_all_discrete and chooser.variables <= solution.core_of.keys()):
         return None
