@@ -2,7 +2,12 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions
+from plainbayes.numerics.characteristic_function import (
+    STEP,
+    CharacteristicFunctions,
+    _with_clean_tails,
+    cloud_of_sum,
+)
 
 NODES = np.arange(-9, 9, 0.31)
 
@@ -25,3 +30,23 @@ def test_the_error_at_a_kink_is_estimated_within_a_factor_of_two():
     t, density, error = recovered(stats.laplace)
     actual = abs(STEP * (density - stats.laplace.pdf(t)).cumsum()).max()
     assert error / 2 < actual < 2 * error
+
+
+def test_a_sum_of_terms_is_given_up_only_where_they_have_two_lumps():
+    z = np.linspace(-8, 8, 161)[None, :, None]
+    shares = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
+    # At the second point, each of 20 terms is nearly −1 or 1.
+    terms = np.concatenate([z, np.tanh(9 * z)], axis=2).repeat(20, axis=0)
+    values, found = cloud_of_sum([(terms, shares)], 1.0)
+    x = values[:, 0]
+    density = np.exp(-x * x / 40) / np.sqrt(40 * np.pi)
+    assert np.abs(found[:, 0] - density * (x[1] - x[0])).max() < 1e-10
+    assert np.isnan(values[:, 1]).all()
+
+
+def test_the_tails_of_a_noisy_spectrum_keep_their_mass():
+    noise = np.full(1, 5e-4)
+    t = np.arange(-1024, 1024) / 32
+    true = np.exp(-1.5 * np.abs(t)) * 0.75
+    cleaned = _with_clean_tails((true + 2e-3 * np.cos(12.7 * t))[None], noise, 8)[0]
+    assert np.abs((cleaned - true).cumsum()).max() / 32 < noise[0]

@@ -40,7 +40,7 @@ _WIDEST_SEARCH = 200_000
 _MOST_LISTED, _NEARBY = 2000, 12
 _MOST_CLOUDS = 3
 # In e-folds, how near to each limit the density is probed for a pole.
-_TO_EDGE, _IN_BOX = 200, np.array([14.0, 17.0, 20.0])
+_TO_EDGE, _NEAR_LIMIT = 200, np.exp([-14.0, -17.0, -20.0])
 _HEIGHT = attrgetter("height")
 
 Window = tuple[float, float]
@@ -199,7 +199,7 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
     reach = np.diag([_TO_EDGE / axis.scale for axis in integrand.coordinates.axes])
     by_edges = log_f(best.centre[:, None] + np.hstack([reach, -reach]))
     is_soaring = max(best.height, by_edges.max()) > start + 20 + 3 * integrand.dims
-    if is_soaring or _has_pole_in_box(integrand, log_f, best.centre):
+    if is_soaring or _rises_to_a_limit(integrand, log_f, best.centre):
         raise PlainBayesError(
             f"{names} have no joint mode: their density grows without "
             'limit, as it does when a scale shrinks to zero. Ask for post["name"].mode().'
@@ -207,15 +207,16 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
     return best.centre
 
 
-def _has_pole_in_box(integrand: Integrand, log_f: ArrayFunction, centre: Array) -> bool:
+def _rises_to_a_limit(integrand: Integrand, log_f: ArrayFunction, centre: Array) -> bool:
     """Floats end soon by a limit other than 0, so a pole there shows only as a steady rise."""
     for row, axis in enumerate(integrand.coordinates.axes):
-        if axis.is_boxed and axis.is_fixed:
-            u = np.tile(centre[:, None], 2 * len(_IN_BOX))
-            u[row] = (np.append(_IN_BOX, -_IN_BOX) - axis.centre) / axis.scale
-            first, second = np.diff(log_f(u).reshape(2, -1)).T
-            if np.any(np.abs(second - first) + 1e-3 < first / 2):
-                return True
+        for limit, inward in ((axis.lower.range[0], 1), (axis.upper.range[0], -1)):
+            if axis.is_fixed and 0 < abs(limit) < np.inf:
+                u = np.tile(centre[:, None], len(_NEAR_LIMIT))
+                u[row] = axis.locate(limit + inward * abs(limit) * _NEAR_LIMIT, Points({}))[0]
+                first, second = np.diff(log_f(u))
+                if abs(second - first) + 1e-3 < first / 2:
+                    return True
     return False
 
 

@@ -23,6 +23,8 @@ _VALLEY = 2.5
 _RISE, _SLIGHT_RISE = 4.0, 1.05
 # How many values a sum usually has, and how many sds lie between them.
 _SUM_NODES, _SUM_GAP = 48, 0.45
+# The kurtosis less the squared skewness is 1.8 for a uniform density, and 1 for two points.
+_FLATTEST = 1.75
 
 
 class CharacteristicFunctions:
@@ -97,11 +99,15 @@ def cloud_of_sum(clouds: list[tuple[Array, Array]], closeness: float) -> tuple[A
     """Evenly spaced values of a sum of independent terms, and their shares, at each point.
 
     The terms' axes are: term, node, point. Their characteristic functions multiply.
+    The values are NaN where a term has two lumps, since the sum may then be a comb too fine to see.
     """
     clouds = [(np.where(shares > 0, x, 0), shares) for x, shares in clouds]
     means = [(x * shares).sum(axis=1, keepdims=True) for x, shares in clouds]
     centred = [(x - mean, shares) for (x, shares), mean in zip(clouds, means, strict=True)]
-    sd = np.sqrt(sum((x * x * shares).sum(axis=(0, 1)) for x, shares in centred))
+    moments = [[(shares * x**n).sum(axis=1) for n in (2, 3, 4)] for x, shares in centred]
+    second, third, fourth = np.concatenate(moments, axis=1)
+    has_lumps = (fourth * second - third**2 < _FLATTEST * second**3).any(axis=0)
+    sd = np.sqrt(second.sum(axis=0))
     half, gap = round(_SUM_NODES * closeness / 2), _SUM_GAP / closeness**0.5
     spectrum = np.ones((half + 1, len(sd)), complex)
     for x, shares in centred:
@@ -111,17 +117,20 @@ def cloud_of_sum(clouds: list[tuple[Array, Array]], closeness: float) -> tuple[A
             row *= wave.sum(axis=1).prod(axis=0)
             wave *= turn
     values = sum(mean.sum(axis=0) for mean in means) + gap * np.arange(-half, half)[:, None] * sd
-    return values, np.fft.fftshift(np.fft.irfft(spectrum, axis=0), axes=0)
+    return np.where(has_lumps, np.nan, values), np.fft.fftshift(
+        np.fft.irfft(spectrum, axis=0), axes=0
+    )
 
 
 def _with_clean_tails(densities: Array, noise: Array, back: int) -> Array:
-    """Where a tail has sunk into the noise, go on at the rate at which it was falling."""
+    """Where a tail has sunk into the noise, let it fall steadily, with the mass that it has."""
     floor = np.minimum(8 * noise + 1e-13, 1e-2 * densities.max(axis=1))[:, None]
     cells, rows = np.arange(densities.shape[1]), np.arange(len(densities))[:, None]
     for _ in ("upper", "lower"):
         last = np.where(densities > floor, cells, back).max(axis=1, keepdims=True)
         height = densities[rows, last]
-        rate = np.clip(np.abs(height / densities[rows, last - back]), 1e-4, 0.9) ** (1 / back)
+        mass = np.maximum((densities * (cells > last)).sum(axis=1, keepdims=True), TINY)
+        rate = np.clip(mass / (mass + np.abs(height)), 1e-4 ** (1 / back), 0.9 ** (1 / back))
         tail = height * rate ** np.maximum(cells - last, 0)
         densities = np.where(cells > last, tail, densities)[:, ::-1]
     return np.maximum(densities, 0)

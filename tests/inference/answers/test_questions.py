@@ -400,3 +400,11 @@ def test_a_weak_pole_at_an_upper_limit_leaves_no_joint_mode():
         post.given(k=1).mode()
     # One failure takes the pole away.
     assert 0.3 < post.given(k=0).mode()["p"] < 0.7
+
+
+@pytest.mark.parametrize("least", [0, 1e-4])
+def test_a_peak_close_to_the_limit_of_a_wide_prior_is_no_pole(least):
+    m, seen = pb.Model(), 1e-3 * np.array([1, 2, 3, 2.5, 0.4])
+    m.mu, m.s = pb.Normal(0, 100), pb.Uniform(least, 1e6)
+    m.y = pb.Normal(m.mu, m.s)
+    assert m.given(y=seen).mode()["s"] == pytest.approx(seen.std(), rel=1e-4)

@@ -64,7 +64,7 @@ class Family(Distribution):
             order = order_of_draws(zip(orders, ndims, strict=True), self.event_shape)
             state["order"] = order or None
         # Vectors are related by their shapes, which are known even where their values are not.
-        can_check = constraint.event_ndim or not unknown
+        can_check = not unknown or self.event_shape
         if self._relation and can_check and not everywhere(self._related()):
             raise PlainBayesError(f"{self!r} is not valid: {self._relation}.")
 

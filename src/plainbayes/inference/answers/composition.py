@@ -72,7 +72,7 @@ def _of_event(query: Query, event: Expression) -> Distribution:
     if found.error > FAIR_ERROR * (1 - found) and found > 1 - FAIR_ERROR:
         with suppress(AccuracyError, LimitError):
             rare = chance(query.aside(), ~event)
-            return inherit(Pmf([0, 1], [rare, 1 - rare]), _in_spreads([rare]))
+            found = Estimate(1 - rare, rare.error)
     return inherit(Bernoulli(found), _in_spreads([found]))
 
 

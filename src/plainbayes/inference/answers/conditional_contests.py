@@ -19,6 +19,7 @@ from plainbayes.expressions.workload import work_of
 from plainbayes.inference.answers.dependence import Source, members_share
 from plainbayes.inference.answers.marginalization import PosteriorQuery
 from plainbayes.inference.answers.member_distributions import (
+    MOST_SHARED,
     distribution_given,
     inputs_of,
     on_one_core,
@@ -36,7 +37,6 @@ from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array
 
-_MOST_DIMS = 3
 # About how many numbers can be worked out in half a second, and the work at one node: for each of
 # several like members of a family that has a fast contest, and else for each pair of options.
 _FAIR_WORK, _WORK_OF_ONE, _WORK_OF_PAIR = 5e6, 100, 2000
@@ -67,7 +67,7 @@ def contest_given_parents(origin: Origin, with_losses: bool) -> Conditioned | No
         laws.append(law)
     are_counts = all(law.distribution.is_discrete for law in laws)
     has_sources = any(law.source is not None for law in laws)
-    if not are_counts and (has_sources or solution.dims_of(inputs_of(laws)) > _MOST_DIMS):
+    if not are_counts and (has_sources or solution.dims_of(inputs_of(laws)) > MOST_SHARED):
         return None
     core, laws = on_one_core(solution, laws)
     moved = inputs_of(laws)
@@ -112,7 +112,7 @@ def _with_parents_kept(origin: Origin) -> tuple[Solution, set[Source]]:
     is_as_written = origin.expression.variables <= {*fit.graph.priors, *origin.new}
     dims = sum(math.prod(variable.shape) for variable in keep)
     dims += sum(each.dims for each in shared if isinstance(each, Core))
-    if keep and is_as_written and dims <= _MOST_DIMS:
+    if keep and is_as_written and dims <= MOST_SHARED:
         solution = fit.solution_with(origin.new, keep)
     return solution, members_share(solution, origin.expression)
 

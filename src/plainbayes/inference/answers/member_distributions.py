@@ -29,6 +29,8 @@ from plainbayes.numerics import Array
 
 # Up to so many events on the members of a group are taken one by one.
 MOST_EVENTS = 100
+# Members are worked out at each node of a rule, in up to so many unknowns that they share.
+MOST_SHARED = 3
 
 
 class MemberDistribution(NamedTuple):

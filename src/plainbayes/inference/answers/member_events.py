@@ -13,7 +13,11 @@ from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.inference import narration
 from plainbayes.inference.answers.dependence import is_of_drawn_members, rows_share
-from plainbayes.inference.answers.member_distributions import MOST_EVENTS, distribution_given
+from plainbayes.inference.answers.member_distributions import (
+    MOST_EVENTS,
+    MOST_SHARED,
+    distribution_given,
+)
 from plainbayes.inference.answers.query import Query
 from plainbayes.inference.over_core.expectation import expectation
 from plainbayes.inference.routes import Approximation
@@ -35,7 +39,7 @@ def by_members(query: Query, event: Expression, about: Expression) -> Approximat
     if not all(laws):
         return None
     chances = as_expression([law.distribution.p for law in laws])
-    if solution.dims_of([chances]) > max(3, sum(core.dims for core in solution.cores)):
+    if solution.dims_of([chances]) > max(MOST_SHARED, sum(core.dims for core in solution.cores)):
         return None
     core, (chances,) = solution.core_for([chances])
     given = -np.expm1(np.log1p(-chances).sum()) if is_any else chances.prod()

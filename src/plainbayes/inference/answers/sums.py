@@ -30,6 +30,7 @@ from plainbayes.inference.answers.dependence import (
 from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.member_distributions import (
     MOST_EVENTS,
+    MOST_SHARED,
     distribution_given,
     inputs_of,
     on_one_core,
@@ -48,7 +49,6 @@ from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
 
-_MOST_DIMS = 3
 _MOST_TERMS, _FEW_VALUES, _MOST_WORK = 2000, 200, 2e7
 _TAILS = np.array([1e-11, 1 - 1e-11])
 
@@ -71,8 +71,8 @@ def by_convolution(query: Query, expression: Expression, about: Expression) -> D
 
 def _is_separable(query: Query, expression: Expression) -> bool:
     """Whether each continuous member is in a term of its own, whose distribution is known."""
-    is_sum = is_sum_of_members(query.solution, expression)
-    return is_sum and all(_Terms(query.solution, expression).laws)
+    solution = query.solution
+    return is_sum_of_members(solution, expression) and all(_Terms(solution, expression).laws)
 
 
 def as_sum_of_terms(
@@ -97,7 +97,7 @@ class _Terms:
 
     @cached_property
     def terms(self) -> list[Expression]:
-        """Events are taken one by one, as a plate needs."""
+        """Rough ones, such as events, are taken one by one, as a plate needs."""
         terms = []
         for term in terms_of(self.expression):
             is_split = term.ndim == 1 and len(term) <= MOST_EVENTS and is_rough(term)
@@ -177,11 +177,11 @@ class _Sum(_Terms):
         for term in self.terms:
             if solution.first_eliminated(term.variables) in (None, *self.shared):
                 shift += term.sum()
-            elif law := self.by_rules(term):
+            elif (law := self.by_rules(term)) and not law.source.terms.is_multimodal:
                 sources.append(law.source)
             else:
                 return None
-        if not sources or solution.dims_of([shift, *sources]) > _MOST_DIMS:
+        if not sources or solution.dims_of([shift, *sources]) > MOST_SHARED:
             return None
         mean, variance, _ = self.moments()
         if not variance < np.inf:

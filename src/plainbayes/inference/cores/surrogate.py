@@ -132,6 +132,8 @@ class Surrogate:
         self._frame = match_moments(self._chart(u), tempered)
         y, radii = self._radii(u)
         self._radius = radii[~self._is_wide[: len(radii)]].max()
+        if not np.isfinite(self._radius):  # the weight is on too few points to give a frame
+            return
         inner = radii <= self._radius
         roots = np.sqrt(tempered[inner])
         design = monomials(y[:, inner] / 2, self._degree) * roots

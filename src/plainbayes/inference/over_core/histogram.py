@@ -43,13 +43,17 @@ def histogram_of(values: Array, weights: Array, is_discrete: bool) -> Distributi
 
 
 def _error_of(whole: Distribution, values: Array, weights: Array) -> float:
-    """It comes from the gap between the two halves of the points."""
+    """It comes from the gap between the two halves of the points, and from their quarters."""
     first, second = (half / half.sum() for half in np.split(weights, 2))
-    gaps = np.bincount(np.unique(values, return_inverse=True)[1], np.concatenate([first, -second]))
+    places = np.unique(values, return_inverse=True)[1]
+    # One gap may be small by chance.
+    quarters = np.eye(4).repeat(len(weights) // 4, axis=1) * weights
+    gaps = [3 * np.append(first, -second), *(own / own.sum() - weights for own in quarters)]
+    spread = max(np.abs(np.bincount(places, gap).cumsum()).max() for gap in gaps)
     # A bar is level, which the density may be far from, as beside a pole.
     tests = weighted_quantiles(values, weights, _TESTS)
     misfit = whole.raw_cdf(tests) - [weights[values <= x].sum() for x in tests]
-    error = 3 * max(np.abs(gaps.cumsum()).max(), np.abs(misfit).max())
+    error = max(spread, 3 * np.abs(misfit).max())
     if whole.has_jumps:
         return error
     # Where the density is low, a small error in a probability moves a quantile far.
