@@ -26,10 +26,10 @@ def test_a_smooth_density_comes_back_between_coarse_nodes():
     assert error < 1e-7
 
 
-def test_the_error_at_a_kink_is_estimated_within_a_factor_of_two():
+def test_the_error_at_a_kink_is_bounded_within_a_factor_of_four():
     t, density, error = recovered(stats.laplace)
     actual = abs(STEP * (density - stats.laplace.pdf(t)).cumsum()).max()
-    assert error / 2 < actual < 2 * error
+    assert error / 4 < actual < error
 
 
 def test_a_sum_of_terms_is_given_up_only_where_they_have_two_lumps():

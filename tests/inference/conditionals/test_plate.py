@@ -4,6 +4,7 @@ from scipy import special, stats
 from scipy.integrate import quad
 
 import plainbayes as pb
+from plainbayes.distributions.symbolic import concrete
 from plainbayes.inference.conditionals import plate
 
 
@@ -88,3 +89,14 @@ def test_draws_of_a_plates_parents_have_their_marginals():
     drawn = post.sample(20_000, rng=0)
     for name in ("mu", "tau"):
         assert stats.kstest(drawn[name], post[name].cdf).pvalue > 0.01
+
+
+def test_the_tails_of_one_member_that_is_a_count():
+    m = pb.Model()
+    m.n = pb.Binomial(3, 0.4).each(4)
+    m.y = pb.Cauchy(m.n, 1)
+    solution = m.given(y=[0.5, 2, 1, 3]).solution
+    member = concrete(solution.first_eliminated([m.n]).member(1, solution.plan))
+    chances = stats.binom.pmf(range(4), 3, 0.4) * stats.cauchy.pdf(2, range(4))
+    assert member.cdf([0, 1, 2.5]) == pytest.approx(chances.cumsum()[:3] / chances.sum())
+    assert np.shape(member.pmf(1)) == ()

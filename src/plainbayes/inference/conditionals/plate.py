@@ -145,7 +145,8 @@ class MemberPosterior(Distribution):
 
         pairs = zip(self.terms.inputs, self.parts[5:], strict=True)
         given = Points({variable: lifted(value, variable.ndim) for variable, value in pairs}, rank)
-        return self.terms.log_f(lifted(x, 0)[None], given)[0] - self.parts[0]
+        logs = self.terms.log_f(lifted(x, 0)[None], given)[0] - self.parts[0]
+        return logs if np.ndim(x) or self.shape else logs[0]
 
     def _log_between(self, lower: Numbers, upper: Numbers) -> Array:
         inputs = self.terms.inputs

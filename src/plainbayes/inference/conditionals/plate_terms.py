@@ -160,7 +160,12 @@ class PlateTerms:
         They cover each member's whole range, or the part that is `within` two arrays of limits.
         """
         if self.variable.is_discrete:
-            return self._sums(values, count)
+            whole = self._sums(values, count)
+            if within is None:
+                return whole
+            logs = np.log(whole.shares) + whole.log_totals[:, None]
+            is_within = (whole.nodes > within[0]) & (whole.nodes <= within[1])
+            return listed_rules(whole.nodes, np.where(is_within, logs, -np.inf))
         if self.distinct is None or within is not None:
             return self._integrals(values, count, within).rules(self.step, power)
         examples, kinds = self.distinct
