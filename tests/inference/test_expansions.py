@@ -83,7 +83,9 @@ def test_an_unknown_correlation_of_slopes_and_intercepts():
     assert np.corrcoef(new.sample(4000, rng=0).T)[0, 1] == pytest.approx(mean, abs=0.05)
     assert_allclose(post.predict("u").std(), np.tile([1, 0.8], (5, 1)), rtol=1e-5)
     assert "u[:, 1] ~ Normal" in str(post.explain())
-    assert post.mode()["u"].shape == (5, 2)
+    # Where the slopes follow the intercepts, the density is (1 − ρ²)^−1.5, without limit.
+    with pytest.raises(pb.PlainBayesError, match="no joint mode"):
+        post.mode()
     assert post.error < 1e-5
     post.plot()
 
