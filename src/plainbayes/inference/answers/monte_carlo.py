@@ -52,7 +52,8 @@ def monte_carlo(
         found = add(finite_draws(solution, [expression], size, rng)[0])
         count, budget.spent = count + size, budget.spent + size * work
         left = budget.left(found.error) if count >= enough else budget.most - budget.spent
-        if (found.error <= aim or count >= most or left <= 0) and count >= _FEWEST:
+        is_good = found.error <= aim and count >= _USUAL
+        if (is_good or count >= most or left <= 0) and count >= _FEWEST:
             return found
 
 

@@ -16,6 +16,7 @@ from plainbayes.distributions.symbolic import at_points, support_of, uncut
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.cores.typical_values import TypicalValues
+from plainbayes.inference.predictors import may_vary_by_row
 from plainbayes.inference.terms import LogDensity, rough_bulk, summands_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.batch_modes import main_peaks
@@ -76,6 +77,7 @@ def _peaks(
     """The count at which each row of a component is highest, at each setting."""
     if count not in logs.variables or logs.ndim > 1:
         return np.zeros(0)
+    logs = logs if may_vary_by_row(logs, count) else logs.sum()
     stand_in = Variable("count", logs.shape)
     rows, given = (
         logs.substitute({count: stand_in}),
