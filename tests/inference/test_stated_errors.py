@@ -208,3 +208,13 @@ def test_a_funnel_whose_far_slices_are_level_for_a_long_way(law):
     chances = ndtr(0.8 / a) + ndtr(-3.2 / a)
     truth = np.log(np.average(chances, weights=law.pdf(a) * a))
     assert m.given(abs(m.b) > 1.2).log_evidence == pytest.approx(truth, abs=1e-6)
+
+
+def test_a_ridge_that_levels_off_beside_another():
+    m, seen = pb.Model(), np.repeat([3, 0, 5, 2, 0, 6, 2, 5, 0, 2, 2, 2], 10)
+    m.a, m.b = pb.Uniform(-3, 2), pb.Normal(-2, 1)
+    m.y = pb.BetaBinomial(12, 0.5 + (m.a + m.b) ** 2, 30)
+    total = np.linspace(-8, 8, 3201)
+    likelihood = stats.betabinom.pmf(seen[:, None], 12, 0.5 + total**2, 30).prod(axis=0)
+    truth = np.log(likelihood @ (ndtr(total + 5) - ndtr(total)) / 5 * 0.005)
+    assert m.given(y=seen).log_evidence == pytest.approx(truth, abs=1e-7)

@@ -22,6 +22,8 @@ Breaks = Callable[[Array, Array, float], Array | None]
 _MOST_AT_ONCE = 2048
 # Peaks that are this many standard deviations from a slice hold none of its mass.
 _FAR = 8
+# A Gaussian says where a ridge lies for about so many standard deviations.
+_TRUSTED = 3
 _DEPTH = DEPTH + 5
 
 
@@ -113,16 +115,20 @@ class Nested:
 
     def _panels(self, outer: Array) -> Panels:
         level, count = len(outer) - self.given, outer.shape[1]
-        guesses = [_conditional(fit, outer[self.given :]) for fit in self.fits]
-        cuts, (centre, scale) = [np.full((count, 2), [-np.inf, np.inf])], guesses[0]
-        if level:
-            # The Gaussian's guess is less sure, the further a slice lies from its peak.
-            distance = np.linalg.norm(_whitened(self.fits[0], outer[self.given :]), axis=0)
-            reach = scale * self.widen * np.where(distance > 2 * _FAR, distance, 4)
-            cuts.append(centre[:, None] + reach[:, None] * [-1, 1])
+        free, cuts = outer[self.given :], [np.full((count, 2), [-np.inf, np.inf])]
+        guesses = [_conditional(fit, free) for fit in self.fits]
+        (centre, scale), near = guesses[0], self._nearest(free)
+        centres, scales = (np.array(each) for each in zip(*guesses, strict=True))
+        centres, widths = np.take_along_axis(centres, near, 0).T, scales[near].T * self.widen
         if len(guesses) > 1:
-            centres, scales = self._nearest(guesses, outer[self.given :])
-            cuts += [centres + side * scales * self.widen for side in (-4, 4)]
+            cuts += [centres + side * widths for side in (-4, 4)]
+        if level:
+            # A ridge may level off where the Gaussian's line runs on, so look there as well.
+            levelled = np.array([_conditional(fit, free, _TRUSTED)[0] for fit in self.fits])
+            levelled = np.take_along_axis(levelled, near, 0).T
+            cuts.append(
+                np.where(np.abs(levelled - centres) > 4 * widths, levelled, centre[:, None])
+            )
         known = self.breaks(outer, centre, scale)
         if known is not None:
             cuts.append(np.where(np.isfinite(known), known, centre[:, None]))
@@ -141,13 +147,13 @@ class Nested:
             is_patient=len(outer) > 0,
         )
 
-    def _nearest(self, guesses: list[tuple[Array, float]], outer: Array) -> tuple[Array, Array]:
-        """For each slice, the centres and widths of the peaks that are nearest to it."""
+    def _nearest(self, outer: Array) -> Array:
+        """For each slice, a column of the peaks that are nearest to it."""
+        if len(self.fits) == 1:
+            return np.zeros((1, outer.shape[1]), np.intp)
         distances = np.array([(_whitened(fit, outer) ** 2).sum(axis=0) for fit in self.fits])
         count = max((distances < _FAR**2).sum(axis=0).max(), 2)
-        order = np.argsort(distances, axis=0, kind="stable")[:count]
-        centres, scales = map(np.array, zip(*guesses, strict=True))
-        return np.take_along_axis(centres, order, 0).T, scales[order].T
+        return np.argsort(distances, axis=0, kind="stable")[:count]
 
 
 def _log_totals(panels: Panels) -> Array:
@@ -159,10 +165,13 @@ def _log_totals(panels: Panels) -> Array:
     return np.where(panels.diverges & (tops < LOG_NOISY), -np.inf, panels.log_total)
 
 
-def _conditional(fit: LaplaceFit, outer: Array) -> tuple[Array, float]:
-    """The Gaussian's centre and width in the next coordinate, given the outer ones."""
+def _conditional(fit: LaplaceFit, outer: Array, reach: float = np.inf) -> tuple[Array, float]:
+    """The Gaussian's centre and width in the next coordinate, given the outer ones.
+
+    Its centre follows them for up to `reach` standard deviations.
+    """
     level = len(outer)
-    shift = fit.axes[level, :level] @ _whitened(fit, outer)
+    shift = fit.axes[level, :level] @ _whitened(fit, outer).clip(-reach, reach)
     return fit.centre[level] + shift, fit.axes[level, level]
 
 

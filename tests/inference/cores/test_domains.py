@@ -102,3 +102,14 @@ def test_a_scaled_count_with_a_long_tail():
     m.y = pb.DiscreteUniform(1, m.n)
     truth = 2 * special.zeta(3, 45) / special.zeta(4, 45)
     assert m.given(y=[60, 90])["n"].mean() == pytest.approx(truth, rel=1e-6)
+
+
+def test_counts_that_are_picked_from_a_list_by_a_mixtures_rows():
+    m, rows, seen = pb.Model(), [0, 1, 0], np.array([0.4, -3.0, 6.0])
+    m.n = pb.Geometric(0.4).each(2)
+    wide = pb.Normal(0, 1 + m.n.max())
+    m.y = pb.Mixture([pb.Normal(m.n[rows], 1), wide], [0.5, 0.5])
+    n = np.stack(np.meshgrid(*[np.arange(80)] * 2)).reshape(2, -1)
+    parts = stats.norm.pdf(seen[:, None], n[rows]) + stats.norm.pdf(seen[:, None], 0, 1 + n.max(0))
+    truth = np.log((parts / 2).prod(axis=0) @ pb.Geometric(0.4).pmf(n).prod(axis=0))
+    assert m.given(y=seen).log_evidence == pytest.approx(truth, abs=1e-9)
