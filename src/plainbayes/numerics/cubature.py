@@ -158,7 +158,7 @@ class Integral:
         best, most_nodes, self._is_over_budget = None, goal.most_nodes, False
         for sequence in sequences:
             is_slow = sequence.method == SOBOL or (sequence.method == NESTED and self.dims == 3)
-            if is_slow and best and best.error < max(_WORTH_A_SLOW_RULE, 10 / most_nodes):
+            if is_slow and best and best.error < self._least_error(sequence, goal, best.error):
                 break
             if sequence.method == HERMITE and not is_smooth:
                 continue
@@ -180,6 +180,13 @@ class Integral:
             if best is not None and (best.error <= goal.tol or is_cut_short):
                 break
         return best
+
+    def _least_error(self, sequence: _Sequence, goal: _Goal, error: float) -> float:
+        """What a slow kind of rule may reach, with the nodes that it can have to better `error`."""
+        nodes, work = goal.most_nodes, self.budget.work + goal.work / 5
+        if sequence.method == SOBOL != self._settled_method and work:
+            nodes = min(nodes, max(goal.budget.left(error) / work, _FEWEST_SOBOL))
+        return max(_WORTH_A_SLOW_RULE, 10 / nodes)
 
     def _first_cost(self, sequence: _Sequence, goal: _Goal) -> float:
         """About what it takes to get a first estimate from this kind of rule."""

@@ -64,7 +64,8 @@ def case(request):
 def test_all_or_any_of_the_members_pass_a_level(case):
     m, post, grid, level = case
     above = grid.above(level)
-    events = [m.t.max() > level, (m.t[1] > level) & (level >= m.t[3]) & (m.t[2] > level)]
+    first, second = np.exp(m.t[1]) > np.exp(level), 1 - 2 * level <= 1 - 2 * m.t[3]
+    events = [m.t.max() > level, first & second & (m.t[2] > level)]
     truths = [1 - (1 - above).prod(axis=0), above[1] * (1 - above[3]) * above[2]]
     for event, truth in zip(events, truths, strict=True):
         found = post.prob(event)
@@ -81,6 +82,8 @@ def test_how_many_members_pass_a_level(case):
     assert found.pmf(np.arange(6)) == pytest.approx(truth, abs=2e-5)
     assert found.mean() == pytest.approx(truth @ np.arange(6), abs=5e-5)
     assert found.quantile_error < 1e-5
+    seats = post[(m.t > level) @ np.array([0, 3, 0, 0, 1])]
+    assert seats.pmf(4) == pytest.approx(grid.average(grid.above(level)[[1, 4]].prod(0)), abs=2e-5)
 
 
 @pytest.mark.parametrize("signs", [(1, -1), (1, 1, 1, 1, 1)])

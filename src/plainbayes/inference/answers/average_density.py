@@ -53,6 +53,8 @@ _FEW_NODES, _MANY_NODES = 150, 1e5
 # Members times nodes, past which quantiles take a noticeable time.
 _MANY_COMPONENTS = 1e5
 _MASS_AT_POLE = 1e-2
+# A new integral has the member among its unknowns, and so about this many times the nodes.
+_ONE_MORE_DIMENSION = 5
 
 
 def density_of_average(
@@ -97,7 +99,7 @@ def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Di
     elif average.given_plate is not None:
         yield Route(partial(by_plate_mixture, average), within(fair))
     if size <= _MANY_MEMBERS or (law.source is None and law.distribution is None):
-        work = size * core.work_of_rule
+        work = size * core.work_of_rule * _ONE_MORE_DIMENSION
         find = partial(by_new_integrals, query, average, member)
         yield Route(find, within(fair), partial(core.is_worth, work))
 

@@ -16,12 +16,13 @@ from plainbayes.distributions.symbolic import (
     substituted,
     symbolic,
 )
-from plainbayes.expressions import Constant, Expression, Index, Points, Variable, as_expression
+from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import is_always_whole
 from plainbayes.expressions.operations import ORDERINGS
+from plainbayes.expressions.solving import limits_on
 from plainbayes.inference.answers.dependence import Source, rescaled_part
-from plainbayes.inference.conditionals.plate import Plate
+from plainbayes.inference.conditionals.base import Memberwise, members_picked, picks_of
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.rules.exponential_families import compound
 from plainbayes.inference.solution import Solution
@@ -72,7 +73,7 @@ def distribution_given(
     if own is None or own in shared:
         return None
     if is_call(member, *ORDERINGS) and not member.is_all_discrete:
-        return _of_comparison(solution, shared, member)
+        return _of_comparison(solution, member)
     law = own.distribution_of(member, solution.plan)
     if law is not None and law.source is not None and is_always_whole(member):
         # A member that is summed out has its values at the nodes of its own rule.
@@ -98,25 +99,20 @@ def distribution_given(
     return MemberDistribution(distribution)
 
 
-def _of_comparison(
-    solution: Solution, shared: set[Source], event: Any
-) -> MemberDistribution | None:
+def _of_comparison(solution: Solution, event: Expression) -> MemberDistribution | None:
     """Whether a continuous member is on one side of a level, which only what is shared may move."""
-    own = solution.first_eliminated(event.variables)
-    assert own is not None
-    is_left = not event.children[0].variables.isdisjoint(own.variables)
-    side, level = event.children if is_left else event.children[::-1]
-    if side.shape or not level.variables.isdisjoint(own.variables):
+    group = solution.first_eliminated(event.variables)
+    if not (isinstance(group, Memberwise) and group.is_group() and group.variable.ndim == 1):
         return None
-    if isinstance(own, Plate) and isinstance(side, Index) and side.children[0] is own.variable:
-        law = None if side.positions is None else own.member(int(side.positions), solution.plan)
-    else:
-        found = own.distribution_of(side, solution.plan)
-        law = found.distribution if found else None
-    if law is None or concrete(law).has_jumps:
+    picks = picks_of(group.variable, [event])
+    if not picks or event.shape or len(positions := members_picked(picks)) > 1:
         return None
-    is_above = is_call(event, np.greater, np.greater_equal) == is_left
-    chance = Answer(law, "sf" if is_above else "cdf", [level])
+    member = Variable("member", within=group.variable.range)
+    limits = limits_on(member, event.substitute(dict.fromkeys(picks, member))) or []
+    law = group.member(int(positions[0]), solution.plan)
+    if len(limits) != 1 or any(pick.shape for pick in picks) or concrete(law).has_jumps:
+        return None
+    chance = Answer(law, "sf" if limits[0].is_lower else "cdf", [limits[0].bound])
     return MemberDistribution(Bernoulli.unchecked(chance))
 
 

@@ -47,7 +47,7 @@ from plainbayes.inference.routes import Approximation, Route, most_accurate, wit
 from plainbayes.inference.solution import Solution
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
-from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
+from plainbayes.numerics.tolerances import FAIR_ERROR, QUANTILE_SLACK, TINY
 
 _MOST_TERMS, _FEW_VALUES, _MOST_WORK = 2000, 200, 2e7
 _TAILS = np.array([1e-11, 1 - 1e-11])
@@ -163,7 +163,7 @@ class _Sum(_Terms):
     def resolve(self) -> Approximation[Distribution]:
         if has_separate_values(self.expression):
             return self._convolved() or self._with_all_terms()
-        is_fair = within(self.solution.plan.settings.tol or FAIR_ERROR)
+        is_fair = within(self.solution.plan.settings.tol or QUANTILE_SLACK * FAIR_ERROR)
         routes = (Route(find, is_fair) for find in (self._by_spectra, self._with_all_terms))
         return most_accurate(routes, self.solution.plan.settings.skipped).required(str)
 
@@ -199,6 +199,7 @@ class _Sum(_Terms):
         if sum(math.prod(term.shape) for term in unknown) > _MOST_TERMS:
             return None
         singles, laws = [take(x, i) for x in unknown for i in range(math.prod(x.shape))], []
+        singles = [single for single in singles if single.range != (0, 0)]
         for single in singles:
             law = distribution_given(self.solution, self.shared, single)
             if law is None or not concrete(law.distribution).is_integer_valued:
@@ -226,7 +227,9 @@ class _Sum(_Terms):
     def _values_of(self, single: Expression) -> Array:
         lower, upper = single.range
         if upper - lower > _FEW_VALUES:
-            lower, upper = self.query.aside().marginal(single).quantile(_TAILS)
+            # What these leave out is measured afterwards, so they need no integrals of their own.
+            marginal = self.query.aside().marginal(single)
+            lower, upper = getattr(marginal, "resolved", marginal).quantile(_TAILS)
         return np.arange(lower, upper + 1.0)
 
 

@@ -34,8 +34,8 @@ _FEW_ROWS = 500
 _LIGHTEST = -28.0
 _CLOSER, _AT_KINK = 1.5, 1.5
 _MOST_WORK, _WORK_OF_VALUE = 1.5e6, 10
-# How many times the work of its terms' rules a sum's spectrum takes.
-_WORK_OF_WAVES = 30
+# The work that each term adds to a sum's spectrum.
+_WORK_OF_WAVES = 500
 # An error in a cdf moves the 5% quantile of a Normal by this many sds for each unit.
 _IN_SPREADS = 10
 
@@ -52,7 +52,7 @@ def density_of_sum(
 ) -> Approximation[Distribution]:
     """That of `shift` plus all the rows of the `sources`, which are independent at each node."""
     whole = as_expression([shift, *(source.sum() for source in sources)])
-    whole.workspace = _WORK_OF_WAVES * sum(work_of([source]) for source in sources)
+    whole.workspace = sum(work_of([x]) + _WORK_OF_WAVES * x.owners.index.size for x in sources)
 
     def cloud(points: Points, closeness: float) -> tuple[Array, Numbers]:
         x, shares = cloud_of_sum([each.cloud(points, closeness) for each in sources], closeness)
