@@ -218,3 +218,15 @@ def test_a_ridge_that_levels_off_beside_another():
     likelihood = stats.betabinom.pmf(seen[:, None], 12, 0.5 + total**2, 30).prod(axis=0)
     truth = np.log(likelihood @ (ndtr(total + 5) - ndtr(total)) / 5 * 0.005)
     assert m.given(y=seen).log_evidence == pytest.approx(truth, abs=1e-7)
+
+
+def test_a_funnel_of_proper_priors_under_counts_is_never_called_improper():
+    m = pb.Model()
+    m.a = pb.Beta(0.5, 5)
+    m.b = pb.Laplace(-2, 8 * m.a)
+    m.c = pb.Exponential(scale=1 / np.exp(m.b))
+    m.d = pb.Uniform(0, m.c)
+    m.y = pb.BetaBinomial(12, m.d * np.exp([2.1, -0.19, 0.34, -1.04, -1.51, 0.11, 1.43, -0.46]), 5)
+    half = pb.Repeated([3, 0, 0, 0, 0, 0, 0, 0], 0.5)
+    with pytest.raises(pb.AccuracyError):
+        m.given(y=half).given(y=half)

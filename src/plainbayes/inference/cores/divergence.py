@@ -9,6 +9,7 @@ from plainbayes.expressions import Points, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.cores.coordinates import Axis
 from plainbayes.inference.cores.integrand import Integrand
+from plainbayes.inference.terms import LogDensity
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.tail_decay import tail_decay
@@ -28,9 +29,20 @@ def check_peak(integrand: Integrand, peak: LaplaceFit) -> None:
             along_ridge = _on_axes(integrand, np.abs(directions[:, -1]) > 1e-3)
             raise ImproperError(narration.not_identified(along_ridge))
     is_near = np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest
+    if not (is_near.all() or integrand.plan.may_diverge or _data_rise(integrand, peak, ~is_near)):
+        raise AccuracyError(narration.beyond_floats(_on_axes(integrand, ~is_near)))
     _refuse(integrand, ~is_near)
     if integrand.plan.may_diverge and integrand.dims:
         _refuse(integrand, Tails(integrand, peak).is_level | _is_at_overflow(integrand, peak))
+
+
+def _data_rise(integrand: Integrand, peak: LaplaceFit, is_far: Array) -> bool:
+    """Whether the likelihood drew the peak so far. A prior's funnel does too, and has a total."""
+    terms = [x for x in integrand.terms if not (isinstance(x, LogDensity) and x.value.variables)]
+    u = np.column_stack([np.where(is_far, peak.centre / 2, peak.centre), peak.centre])
+    alone = integrand.over(integrand.sums.domains, terms)
+    halfway, there = alone.tables(u, frozenset(), for_mode=True)
+    return not there < halfway + 1
 
 
 def check_nodes(integrand: Integrand, peak: LaplaceFit, points: Array, shares: Array) -> None:
