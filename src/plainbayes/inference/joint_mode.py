@@ -210,10 +210,12 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
 def _rises_to_a_limit(integrand: Integrand, log_f: ArrayFunction, centre: Array) -> bool:
     """Floats end soon by a limit other than 0, so a pole there shows only as a steady rise."""
     for row, axis in enumerate(integrand.coordinates.axes):
-        for limit, inward in ((axis.lower.range[0], 1), (axis.upper.range[0], -1)):
+        lower, upper = axis.lower.range[0], axis.upper.range[0]
+        for limit, inward in ((lower, 1), (upper, -1)):
             if axis.is_fixed and 0 < abs(limit) < np.inf:
                 u = np.tile(centre[:, None], len(_NEAR_LIMIT))
-                u[row] = axis.locate(limit + inward * abs(limit) * _NEAR_LIMIT, Points({}))[0]
+                steps = inward * min(abs(limit), upper - lower) * _NEAR_LIMIT
+                u[row] = axis.locate(limit + steps, Points({}))[0]
                 first, second = np.diff(log_f(u))
                 if abs(second - first) + 1e-3 < first / 2:
                     return True

@@ -82,6 +82,7 @@ def test_how_many_members_pass_a_level(case):
     assert found.pmf(np.arange(6)) == pytest.approx(truth, abs=2e-5)
     assert found.mean() == pytest.approx(truth @ np.arange(6), abs=5e-5)
     assert found.quantile_error < 1e-5
+    assert post.prob((m.t > level).sum() == 2) == pytest.approx(truth[2], abs=2e-5)
     seats = post[(m.t > level) @ np.array([0, 3, 0, 0, 1])]
     assert seats.pmf(4) == pytest.approx(grid.average(grid.above(level)[[1, 4]].prod(0)), abs=2e-5)
 

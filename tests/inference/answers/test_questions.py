@@ -398,6 +398,10 @@ def test_a_weak_pole_at_an_upper_limit_leaves_no_joint_mode():
     post = m.given(y=[0.5, 0.6, 0.4, 0.55])
     with pytest.raises(pb.PlainBayesError, match="no joint mode"):
         post.given(k=1).mode()
+    m.far = pb.Beta(2, 0.5) * 0.001 + 1000
+    m.z = pb.StudentT(4, m.far * m.s, 1e3)
+    with pytest.raises(pb.PlainBayesError, match="no joint mode"):
+        m.given(k=0, y=0.5, z=1).mode()
     # One failure takes the pole away.
     assert 0.3 < post.given(k=0).mode()["p"] < 0.7
 

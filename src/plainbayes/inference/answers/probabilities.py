@@ -256,7 +256,7 @@ def _sums_many_counts(event: Expression) -> bool:
 def _sums_costly_members(solution: Solution, event: Expression) -> bool:
     """Whether it compares sums of more than three members, or of a plate's."""
     own = solution.first_eliminated(event.variables)
-    if not (isinstance(own, Memberwise) and is_call(event, *ORDERINGS)):
+    if not (isinstance(own, Memberwise) and is_call(event, *COMPARISONS)):
         return False
     gap = operator.sub(*event.children)
     is_costly = isinstance(own, Plate) or size_of(x for x in terms_of(gap) if x.variables) > 3
