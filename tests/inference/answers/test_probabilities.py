@@ -197,3 +197,11 @@ def test_every_thin_band_of_an_event_is_found():
     by_square, by_limits = post.prob(gap**2 < 0.002**2), post.prob(abs(gap) < 0.002)
     assert by_square == pytest.approx(by_limits, rel=1e-6)
     assert by_square == pytest.approx(0.004 * stats.norm.pdf(0, 0, 0.5), rel=1e-3)
+
+
+def test_one_label_in_a_group_of_labels():
+    m = pb.Model()
+    m.coins, m.other = pb.Pmf(["H", "T"], [0.3, 0.7]).each(3), pb.Pmf(["H", "T", "edge"])
+    post = m.given()
+    assert post.prob(m.coins[0] == "H") == pytest.approx(0.3)
+    assert post.prob(m.coins[0] != m.other) == pytest.approx(2 / 3)

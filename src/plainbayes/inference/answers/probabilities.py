@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
@@ -24,6 +23,7 @@ from plainbayes.inference import narration
 from plainbayes.inference.answers.chains import chance_of_steps
 from plainbayes.inference.answers.corners import smooth_cases
 from plainbayes.inference.answers.dependence import (
+    is_sum,
     is_sum_of_drawn_counts,
     is_sum_of_members,
     terms_of,
@@ -246,7 +246,7 @@ def _compare_marginals(
 
 def _sums_many_counts(event: Expression) -> bool:
     """Whether, as evidence, the comparison would need one table over many counts with no cap."""
-    endless = sum(math.prod(v.shape) for v in event.variables if v.range[1] == np.inf)
+    endless = size_of(v for v in event.variables if v.table is None and v.range[1] == np.inf)
     if not event.is_all_discrete or endless <= 2 or not is_call(event, *COMPARISONS):
         return False
     weights, _ = as_sum(operator.sub(*event.children))
@@ -256,7 +256,9 @@ def _sums_many_counts(event: Expression) -> bool:
 def _sums_costly_members(solution: Solution, event: Expression) -> bool:
     """Whether it compares sums of more than three members, or of a plate's."""
     own = solution.first_eliminated(event.variables)
-    if not (isinstance(own, Memberwise) and is_call(event, *COMPARISONS)):
+    # What is tested for equality may be a label, which cannot be subtracted.
+    signs = COMPARISONS if any(map(is_sum, event.children)) else ORDERINGS
+    if not isinstance(own, Memberwise) or own.variable.is_discrete or not is_call(event, *signs):
         return False
     gap = operator.sub(*event.children)
     is_costly = isinstance(own, Plate) or size_of(x for x in terms_of(gap) if x.variables) > 3
