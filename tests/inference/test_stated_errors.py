@@ -180,6 +180,8 @@ def test_the_sd_of_an_event_that_is_all_but_certain():
     m.a = pb.Normal(0, 1)
     post = m.given()
     assert post[m.a - 10 <= pb.where(m.a > 0, m.a, 1 * m.a)].std() == 0
+    m.k = pb.Binomial(10, 0.9)
+    assert m.given(m.k == 1)[pb.where(m.k == 1, 40, 3)].std() == 0
     rare = post[np.sin(m.a) + m.a < np.sin(5.9) + 5.9]
     assert rare.std() == pytest.approx(ndtr(-5.9) ** 0.5, rel=1e-6, abs=0)
 
