@@ -93,6 +93,8 @@ class Truncated(Integrated):
     def log_density(self, x: Array) -> Array:
         # Far out both logs are huge, and their rounding must not pass for mass.
         logs = self.base.log_density(x) - self.log_mass * (1 - 4 * EPS)
+        if self.is_discrete:
+            logs = np.where((self.lower == self.upper) & (logs > -1), 0.0, logs)  # a sure value
         return within((x >= self.lower) & (x <= self.upper), logs)
 
     def formula(self) -> Formula:

@@ -42,7 +42,7 @@ from plainbayes.inference.over_core.tables import likely_settings
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics.estimates import Estimate
-from plainbayes.numerics.tolerances import FAIR_ERROR, LEAST_SPREAD, ROUNDING
+from plainbayes.numerics.tolerances import FAIR_ERROR, LEAST_SPREAD
 
 _ARITHMETIC: dict[Function, Callable] = {
     np.add: operator.add,
@@ -69,7 +69,7 @@ def by_parts(query: Query, expression: Expression, about: Expression) -> Distrib
 def _of_event(query: Query, event: Expression) -> Distribution:
     """The sd of an event that is all but certain rests on the digits of its opposite's chance."""
     found = chance(query, event)
-    if found.error + ROUNDING > FAIR_ERROR * (1 - found) and found > 1 - FAIR_ERROR:
+    if found.error > FAIR_ERROR * (1 - found) and found > 1 - FAIR_ERROR:
         with suppress(AccuracyError, LimitError):
             rare = chance(query.aside(), ~event)
             found = Estimate(1 - rare, rare.error)
