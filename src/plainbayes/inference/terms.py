@@ -184,6 +184,11 @@ class Marker(Expression):
         return template("1", None)
 
 
+def is_prior(term: Expression) -> bool:
+    """Whether it is the density of something unknown, and not of data."""
+    return isinstance(term, LogDensity) and bool(term.value.variables)
+
+
 def is_density_of(term: Expression, family: type[Distribution]) -> TypeGuard[LogDensity]:
     """Whether the term is the log density of this family, or of one derived from it."""
     return isinstance(term, LogDensity) and isinstance(term.distribution, family)

@@ -104,8 +104,7 @@ def cloud_of_sum(clouds: list[tuple[Array, Array]], closeness: float) -> tuple[A
     clouds = [(np.where(shares > 0, x, 0), shares) for x, shares in clouds]
     means = [(x * shares).sum(axis=1, keepdims=True) for x, shares in clouds]
     centred = [(x - mean, shares) for (x, shares), mean in zip(clouds, means, strict=True)]
-    moments = [[(shares * x**n).sum(axis=1) for n in (2, 3, 4)] for x, shares in centred]
-    second, third, fourth = np.concatenate(moments, axis=1)
+    second, third, fourth = np.concatenate([_moments(*each) for each in centred], axis=1)
     has_lumps = (fourth * second - third**2 < _FLATTEST * second**3).any(axis=0)
     sd = np.sqrt(second.sum(axis=0))
     half, gap = round(_SUM_NODES * closeness / 2), _SUM_GAP / closeness**0.5
@@ -117,9 +116,14 @@ def cloud_of_sum(clouds: list[tuple[Array, Array]], closeness: float) -> tuple[A
             row *= wave.sum(axis=1).prod(axis=0)
             wave *= turn
     values = sum(mean.sum(axis=0) for mean in means) + gap * np.arange(-half, half)[:, None] * sd
-    return np.where(has_lumps, np.nan, values), np.fft.fftshift(
-        np.fft.irfft(spectrum, axis=0), axes=0
-    )
+    masses = np.fft.fftshift(np.fft.irfft(spectrum, axis=0), axes=0)
+    return np.where(has_lumps, np.nan, values), masses
+
+
+def _moments(x: Array, shares: Array) -> list[Array]:
+    """The second, third and fourth. Products take a fraction of the time that powers do."""
+    squares = x * x
+    return [(shares * squares * more).sum(axis=1) for more in (1, x, squares)]
 
 
 def _with_clean_tails(densities: Array, noise: Array, back: int) -> Array:

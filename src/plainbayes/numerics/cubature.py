@@ -183,7 +183,7 @@ class Integral:
 
     def _least_error(self, sequence: _Sequence, goal: _Goal, error: float) -> float:
         """What a slow kind of rule may reach, with the nodes that it can have to better `error`."""
-        nodes, work = goal.most_nodes, self.budget.work + goal.work / 5
+        nodes, work = goal.most_nodes, self._work_of_point(goal)
         if sequence.method == SOBOL != self._settled_method and work:
             nodes = min(nodes, max(goal.budget.left(error) / work, _FEWEST_SOBOL))
         return max(_WORTH_A_SLOW_RULE, 10 / nodes)
@@ -193,7 +193,11 @@ class Integral:
         if sequence.method == self._settled_method:
             return 1.5 * self._settled[0] * goal.work
         points = _FIRST_POINTS.get(sequence.method, (0, 0, 0))[min(self.dims, 3) - 1]
-        return points * (self.budget.work + goal.work / 5)
+        return points * self._work_of_point(goal)
+
+    def _work_of_point(self, goal: _Goal) -> float:
+        """That of the integrand and the measure, at a point of a rule that is yet to be made."""
+        return self.budget.work + goal.work / 5
 
     def _allows(self, goal: _Goal, error: float, cost: float) -> bool:
         is_allowed = cost <= goal.budget.left(error)

@@ -44,7 +44,6 @@ from plainbayes.inference.over_core.moments import Moments, moments
 from plainbayes.inference.over_core.smoothing import density_of_sum
 from plainbayes.inference.over_core.tables import table_of_values
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
-from plainbayes.inference.solution import Solution
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import FAIR_ERROR, QUANTILE_SLACK, TINY
@@ -56,44 +55,47 @@ _TAILS = np.array([1e-11, 1 - 1e-11])
 def by_convolution(query: Query, expression: Expression, about: Expression) -> Distribution | None:
     """A sum over a group that is drawn given continuous unknowns, with no joint table or rule."""
     solution, aside = query.solution, query.aside()
-    if not (is_sum_of_drawn_counts(solution, expression) or _is_separable(aside, expression)):
+    is_of_counts = is_sum_of_drawn_counts(solution, expression)
+    if not (is_of_counts or is_sum_of_members(solution, expression)):
         return None
-    found = as_sum_of_terms(
+    total = _Sum(
         aside,
         expression,
         lambda: by_terms(aside, expression, about) or aside.over_core(expression, about),
     )
+    # Continuous members are left to other routes, unless each term's distribution is known.
+    found = total.marginal() if is_of_counts or all(total.laws) else None
     if found:
         query.is_exact = False
         query.say(narration.convolved, about)
     return found
 
 
-def _is_separable(query: Query, expression: Expression) -> bool:
-    """Whether each continuous member is in a term of its own, whose distribution is known."""
-    solution = query.solution
-    return is_sum_of_members(solution, expression) and all(_Terms(solution, expression).laws)
-
-
 def as_sum_of_terms(
     query: Query, expression: Expression, otherwise: Callable[[], Distribution]
 ) -> Marginal | None:
     """For a sum with no closed form. What its terms cannot give comes from `otherwise`."""
-    own = query.solution.first_eliminated(expression.variables)
-    if own is None or not is_sum(expression):
-        return None
-    law = own.distribution_of(expression, query.solution.plan)
-    if law is not None and law.distribution is not None:
-        return None
-    total = _Sum(query, expression, cache(otherwise))
-    return Marginal(expression, total.moments, total.resolve)
+    return _Sum(query, expression, otherwise).marginal() if is_sum(expression) else None
 
 
-class _Terms:
-    """Those of a sum, what they share, and the distribution of each given that."""
+class _Sum:
+    """Given what the terms share, their means and variances add, and their densities convolve."""
 
-    def __init__(self, solution: Solution, expression: Expression) -> None:
-        self.solution, self.expression = solution, expression
+    def __init__(
+        self, query: Query, expression: Expression, otherwise: Callable[[], Distribution]
+    ) -> None:
+        self.query, self.solution = query, query.solution
+        self.expression, self.otherwise = expression, cache(otherwise)
+
+    def marginal(self) -> Marginal | None:
+        """None if it has a closed form, or holds only the cores' own unknowns."""
+        own = self.solution.first_eliminated(self.expression.variables)
+        if own is None:
+            return None
+        law = own.distribution_of(self.expression, self.solution.plan)
+        if law is not None and law.distribution is not None:
+            return None
+        return Marginal(self.expression, lambda: self.moments, self.resolve)
 
     @cached_property
     def terms(self) -> list[Expression]:
@@ -138,16 +140,7 @@ class _Terms:
         law = own.distribution_of(term, plan) if isinstance(own, Plate) else None
         return None if law is None or any(parent.shape for parent in law.parents) else law
 
-
-class _Sum(_Terms):
-    """Given what the terms share, their means and variances add, and their densities convolve."""
-
-    def __init__(
-        self, query: Query, expression: Expression, otherwise: Callable[[], Distribution]
-    ) -> None:
-        super().__init__(query.solution, expression)
-        self.query, self.otherwise = query, otherwise
-
+    @cached_property
     def moments(self) -> Moments:
         means, variances = [], []
         for term, law in zip(self.terms, self.laws, strict=True):
@@ -183,7 +176,7 @@ class _Sum(_Terms):
                 return None
         if not sources or solution.dims_of([shift, *sources]) > MOST_SHARED:
             return None
-        mean, variance, _ = self.moments()
+        mean, variance, _ = self.moments
         if not variance < np.inf:
             return None
         core, (shift, *sources) = solution.core_for([shift, *sources])

@@ -45,10 +45,8 @@ class Plate(Memberwise):
     def of(cls, group: Variable, distribution: Distribution) -> Plate:
         """A group with a closed form, as a plate: its rules serve any function of a member."""
         (size,) = group.shape
-        each, is_multimodal = (
-            GroupIndex(np.arange(size), size),
-            not isinstance(uncut(distribution), Family),
-        )
+        each = GroupIndex(np.arange(size), size)
+        is_multimodal = not isinstance(uncut(distribution), Family)
         kinks = [(as_expression(x) + np.zeros(size), each) for x in concrete(distribution).kinks()]
         rows: Rows = [(LogDensity(distribution, group), each)]
         return cls(

@@ -9,7 +9,7 @@ from plainbayes.expressions import Points, Variable, in_order
 from plainbayes.inference import narration
 from plainbayes.inference.cores.coordinates import Axis
 from plainbayes.inference.cores.integrand import Integrand
-from plainbayes.inference.terms import LogDensity
+from plainbayes.inference.terms import is_prior
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.tail_decay import tail_decay
@@ -38,7 +38,7 @@ def check_peak(integrand: Integrand, peak: LaplaceFit) -> None:
 
 def _data_rise(integrand: Integrand, peak: LaplaceFit, is_far: Array) -> bool:
     """Whether the likelihood drew the peak so far. A prior's funnel does too, and has a total."""
-    terms = [x for x in integrand.terms if not (isinstance(x, LogDensity) and x.value.variables)]
+    terms = [x for x in integrand.terms if not is_prior(x)]
     u = np.column_stack([np.where(is_far, peak.centre / 2, peak.centre), peak.centre])
     alone = integrand.over(integrand.sums.domains, terms)
     halfway, there = alone.tables(u, frozenset(), for_mode=True)

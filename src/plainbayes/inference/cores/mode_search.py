@@ -25,7 +25,7 @@ from plainbayes.inference.cores.alternatives import (
 from plainbayes.inference.cores.constraints import peaks_within
 from plainbayes.inference.cores.coordinates import Symmetry
 from plainbayes.inference.cores.integrand import Integrand
-from plainbayes.inference.terms import LogDensity, variables_of
+from plainbayes.inference.terms import is_prior, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_PEAKS
 from plainbayes.numerics import Array
@@ -230,10 +230,7 @@ class _Search:
     def _of_conflict(self, peak: LaplaceFit) -> list[LaplaceFit]:
         """The peak of the data alone, and those with one unknown held where its prior is."""
         integrand = self.integrand
-        terms = [
-            _FAINT * term if isinstance(term, LogDensity) and term.value.variables else term
-            for term in integrand.terms
-        ]
+        terms = [_FAINT * term if is_prior(term) else term for term in integrand.terms]
         data_alone = integrand.over(integrand.sums.domains, terms)
         held = np.flatnonzero(np.abs(peak.centre) > _CONFLICT)[: self.most_starts]
         is_held = np.eye(integrand.dims, dtype=bool)[held]
