@@ -1,7 +1,7 @@
 """Maps that would mislead a search through the function."""
 
 import numpy as np
-from pytest import approx
+from pytest import approx, raises
 from scipy import stats
 
 import plainbayes as pb
@@ -38,3 +38,8 @@ def test_a_map_is_exact_at_a_sharp_turn_and_at_the_end_of_its_range():
     assert pb.Normal(0.3, 1).map(abs).support() == (0, np.inf)
     near_edge = 1 + np.array([1e-15, 1e-13, 1e-10, 1e-7])
     assert pb.Pareto(3).map(np.square).pdf(near_edge) == approx(1.5, rel=1e-5)
+
+
+def test_values_that_floats_cannot_tell_apart_are_not_taken_for_one():
+    with raises(pb.AccuracyError, match="round to one float"):
+        pb.Normal(1e20, 1).map(lambda x: x - 1e20)

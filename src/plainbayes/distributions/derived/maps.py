@@ -17,7 +17,7 @@ from plainbayes.distributions.numerical.density import interpolated
 from plainbayes.distributions.tables import keys
 from plainbayes.distributions.tables.conversion import as_table, leaves_out_little, table_for
 from plainbayes.distributions.tables.pmf import Pmf
-from plainbayes.errors import LimitError, PlainBayesError
+from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.numerics import Array
 
 _LEVELS = ndtr(np.linspace(-8, 8, 2000))
@@ -36,6 +36,8 @@ def mapped(base: Distribution, fn: Function) -> Distribution:
     x = np.union1d(x, np.linspace(first, last, 500))
     lower, upper = base.support()
     x = x[(x > lower) & (x < upper)]
+    if len(x) < 2:
+        return _of_one_float(base, fn)
     gaps = np.diff(x)
     here, beside = applied(fn, x[:-1] + gaps * 0.4), applied(fn, x[:-1] + gaps * 0.4001)
     masses = np.diff(cheap.raw_cdf(x))
@@ -43,6 +45,17 @@ def mapped(base: Distribution, fn: Function) -> Distribution:
     if flat > 0.9 * masses.sum() and (here != applied(fn, x[:-1] + gaps * 0.400001)).mean() < 1e-3:
         return _steps(base, fn, x)
     return Mapped(base, fn, x, has_atoms=bool(flat > 1e-6))
+
+
+def _of_one_float(base: Distribution, fn: Function) -> Distribution:
+    """Where the quantiles round to one float, only the support can show that nothing is lost."""
+    lower, upper = base.support()
+    if upper > np.nextafter(lower, np.inf):
+        raise AccuracyError(
+            f"The values of {base} round to one float, so a function cannot tell them apart. "
+            "Shift or rescale the quantity, or state it on a log scale."
+        )
+    return Pmf([float(base.median())]).map(fn)
 
 
 def mapped_count(base: Distribution, fn: Function) -> Distribution:

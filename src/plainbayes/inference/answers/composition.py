@@ -42,8 +42,10 @@ from plainbayes.inference.over_core.tables import likely_settings
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.solution import Solution
 from plainbayes.numerics.estimates import Estimate
-from plainbayes.numerics.tolerances import FAIR_ERROR, LEAST_SPREAD
+from plainbayes.numerics.tolerances import AIM, EPS, FAIR_ERROR, LEAST_SPREAD
 
+# One minus a smaller chance keeps too few of its digits.
+_LOST_BESIDE_ONE = EPS / AIM
 _ARITHMETIC: dict[Function, Callable] = {
     np.add: operator.add,
     np.subtract: operator.sub,
@@ -69,9 +71,11 @@ def by_parts(query: Query, expression: Expression, about: Expression) -> Distrib
 def _of_event(query: Query, event: Expression) -> Distribution:
     """The sd of an event that is all but certain rests on the digits of its opposite's chance."""
     found = chance(query, event)
-    if found.error > FAIR_ERROR * (1 - found) and found > 1 - FAIR_ERROR:
+    if found > 1 - FAIR_ERROR and 1 - found < max(found.error / FAIR_ERROR, _LOST_BESIDE_ONE):
         with suppress(AccuracyError, LimitError):
             rare = chance(query.aside(), ~event)
+            if 0 < rare < _LOST_BESIDE_ONE:
+                return inherit(Pmf([0, 1], [rare, 1 - rare]), _in_spreads([rare]))
             found = Estimate(1 - rare, rare.error)
     return inherit(Bernoulli(found), _in_spreads([found]))
 
