@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -101,8 +101,11 @@ class _Factors:
     def __init__(self) -> None:
         self._numbers: dict[int, int] = {}
         self._nodes: list[Expression] = []
+        # A recurrence reaches each of its steps by very many paths.
+        self.ratio = cache(self._ratio)
+        self._log_of = cache(lambda i: _log_of_factor(self._nodes[max(i, ~i)], is_complement=i < 0))
 
-    def ratio(self, node: Expression) -> Ratio | None:
+    def _ratio(self, node: Expression) -> Ratio | None:
         if isinstance(node, Constant) and not node.shape and node.value.dtype != object:
             return Ratio({(): float(node.value)} if node.value else {})
         found = self._expanded(node) if len(node.nodes()) <= _MOST_NODES else None
@@ -172,10 +175,7 @@ class _Factors:
         return Call.of(log_gap, gains, losses) if sides[1] else gains
 
     def _log_of_term(self, term: tuple[int, ...], size: float) -> Expression:
-        logs = [
-            power * _log_of_factor(self._nodes[max(number, ~number)], is_complement=number < 0)
-            for number, power in Counter(term).items()
-        ]
+        logs = [power * self._log_of(number) for number, power in Counter(term).items()]
         return sum(logs, as_expression(math.log(size)))
 
 
