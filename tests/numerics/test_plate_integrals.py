@@ -9,7 +9,7 @@ COUNTS = np.array([0.0, 3, 250])[:, None, None]
 LINE = [np.array(-np.inf), np.array(np.inf)]
 
 
-def gamma_poisson(x, with_prior):
+def gamma_poisson(x, _, with_prior):
     return stats.poisson.logpmf(COUNTS, x) + (stats.gamma.logpdf(x, 2) if with_prior else 0)
 
 
@@ -23,7 +23,7 @@ def test_gamma_poisson_members_have_negative_binomial_totals(edges):
 
 
 def test_a_prior_and_a_likelihood_in_conflict_keep_both_modes():
-    def log_f(x, with_prior):
+    def log_f(x, _, with_prior):
         return stats.cauchy.logpdf(x, 80, 0.5) + (stats.cauchy.logpdf(x) if with_prior else 0)
 
     integrals = PlateIntegrals(log_f, LINE, (0, 1), (1, 1), True, [])
@@ -32,7 +32,7 @@ def test_a_prior_and_a_likelihood_in_conflict_keep_both_modes():
 
 
 def test_a_prior_too_narrow_for_floats_acts_as_a_point():
-    def log_f(x, with_prior):
+    def log_f(x, _, with_prior):
         return -x + (stats.norm.logpdf(x, 5, 1e-18) if with_prior else 0)
 
     rules = PlateIntegrals(log_f, LINE, (5, 1e-18), (1, 1), False, []).rules(0.4)

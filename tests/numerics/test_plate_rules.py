@@ -17,14 +17,14 @@ ZERO, ONE = np.zeros((1, 1)), np.ones((1, 1))
 def test_each_member_gets_its_total_and_mean():
     shapes = np.array([[0.3, 1], [5, 400]])
     rules = line_rules(
-        lambda x: shapes[:, None] * x - np.exp(x), np.log(shapes), shapes**-0.5, 0.1, power=1
+        lambda x, _: shapes[:, None] * x - np.exp(x), np.log(shapes), shapes**-0.5, 0.1, power=1
     )
     assert_allclose(rules.log_totals, special.gammaln(shapes), atol=1e-7)
     assert_allclose((rules.shares * rules.nodes).sum(axis=1), special.digamma(shapes), atol=1e-6)
 
 
 def test_a_spike_and_a_slab_each_get_a_rule():
-    def log_f(x):
+    def log_f(x, _):
         return np.logaddexp(stats.norm.logpdf(x, 0, 10), stats.norm.logpdf(x, 3, 1e-3))
 
     rules = around_several(log_f, [(ZERO, 10 * ONE), (3 * ONE, ONE / 1000)], 0.05, 0)
@@ -33,7 +33,7 @@ def test_a_spike_and_a_slab_each_get_a_rule():
 
 @pytest.mark.parametrize(("df", "variance"), [(2.05, 41), (2.5, 5), (2, np.inf), (1.5, np.inf)])
 def test_a_power_tail_is_summed_past_the_last_node(df, variance):
-    rules = line_rules(lambda x: stats.t.logpdf(x, df), ZERO, ONE, 0.2, power=2)
+    rules = line_rules(lambda x, _: stats.t.logpdf(x, df), ZERO, ONE, 0.2, power=2)
     squares = rules.shares * rules.nodes**2
     rest, error = beyond_ends(squares, rules.nodes, rules.shares > 0, ZERO)
     assert squares.sum() + rest.item() == pytest.approx(variance, rel=1e-8)
@@ -42,7 +42,7 @@ def test_a_power_tail_is_summed_past_the_last_node(df, variance):
 
 def test_draws_follow_the_integrand():
     zeros = np.zeros((1, 4000))
-    rules = line_rules(lambda x: stats.loggamma.logpdf(x, 2), zeros, zeros + 1, 0.2)
+    rules = line_rules(lambda x, _: stats.loggamma.logpdf(x, 2), zeros, zeros + 1, 0.2)
     draws = draw_between(rules, np.random.default_rng(0))
     assert stats.kstest(draws[0], stats.loggamma(2).cdf).pvalue > 0.01
 

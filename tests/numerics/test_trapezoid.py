@@ -14,17 +14,17 @@ def totals(lattice):
 
 def test_the_region_grows_until_the_widest_of_a_batch_has_faded():
     df = np.array([1.0, 3, 50])
-    lattice = trapezoid(lambda z: stats.t.logpdf(z.T, df)[None], START, 0.2, leap=2)
+    lattice = trapezoid(lambda z, at: stats.t.logpdf(z.T, df[at])[None], START, 0.2, leap=2)
     assert_allclose(totals(lattice), 1, rtol=1e-9)
 
 
 def test_a_power_makes_it_reach_as_far_as_a_moment_needs():
-    lattice = trapezoid(lambda z: stats.t.logpdf(z.T, 4)[None], START, 0.2, leap=2, power=2)
+    lattice = trapezoid(lambda z, _: stats.t.logpdf(z.T, 4)[None], START, 0.2, leap=2, power=2)
     assert np.exp(lattice.log_weights.ravel()) @ lattice.z[0] ** 2 == pytest.approx(2, rel=1e-9)
 
 
 def test_a_least_reach_carries_it_across_a_valley():
-    def log_f(z):
+    def log_f(z, _):
         return np.logaddexp(stats.norm.logpdf(z.T), stats.norm.logpdf(z.T, 60, 3))[None]
 
     assert totals(trapezoid(log_f, START, 0.1, leap=2)) == pytest.approx(1)
@@ -32,7 +32,7 @@ def test_a_least_reach_carries_it_across_a_valley():
 
 
 def test_it_declines_when_the_points_run_out():
-    assert trapezoid(lambda z: 0 * z.T[None], START, 0.1, leap=2, most_points=500) is None
+    assert trapezoid(lambda z, _: 0 * z.T[None], START, 0.1, leap=2, most_points=500) is None
 
 
 @pytest.mark.parametrize("dims", [2, 3])

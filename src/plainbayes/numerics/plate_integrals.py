@@ -12,8 +12,9 @@ from functools import partial
 
 import numpy as np
 
-from plainbayes.numerics import Array, ArrayFunction, Numbers
+from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.batch_modes import local_peaks, main_peaks
+from plainbayes.numerics.columns import BatchFunction, Columns, in_columns
 from plainbayes.numerics.plate_rules import (
     PlateRules,
     around_several,
@@ -29,7 +30,7 @@ _NARROWEST = 1e-9
 
 
 class PlateIntegrals:
-    """`log_f(x, with_prior)` takes x as (members, nodes, points); it is smooth between `edges`.
+    """`log_f(x, columns, with_prior)` is a batch function that is smooth between `edges`.
 
     `bulk` is the prior's rough centre and width, and `shape` is (members, points). If it may be
     multimodal, `parts` are its summands, such as a mixture's components, that have their own peaks.
@@ -37,12 +38,12 @@ class PlateIntegrals:
 
     def __init__(
         self,
-        log_f: Callable[[Array, bool], Array],
+        log_f: Callable[[Array, Columns, bool], Array],
         edges: list[Array],
         bulk: Sequence[Numbers],
         shape: tuple[int, int],
         is_multimodal: bool,
-        parts: Sequence[ArrayFunction],
+        parts: Sequence[BatchFunction],
     ) -> None:
         self.log_f, self.bulk, self.shape, self.parts = log_f, bulk, shape, parts
         self.pieces, self.is_multimodal = list(itertools.pairwise(edges)), is_multimodal
@@ -70,21 +71,28 @@ class PlateIntegrals:
         centre, scale = (np.broadcast_to(each, (members, 1, count))[:, 0] for each in guess)
         is_point = (scale < _NARROWEST * np.abs(centre))[:, None]
         scale, has_points = np.maximum(scale, _NARROWEST * np.abs(centre)), is_point.any()
-        is_empty = ~(lower < upper)
 
-        def on_line(part: ArrayFunction, w: Array) -> Array:
-            x, log_slope = from_line(w, lower, upper)
-            return np.fmax(part(x) + log_slope, -np.inf)
+        def placed(w: Array, columns: Columns) -> tuple[Array, Array, Array]:
+            """The values, the log of their slope, and where there are none."""
+            least, most = in_columns(lower, columns), in_columns(upper, columns)
+            return *from_line(w, least, most), ~(least < most)
 
-        def log_f(w: Array, with_prior: bool = True) -> Array:
-            x, log_slope = from_line(w, lower, upper)
-            logs = self.log_f(x, with_prior)
+        def on_line(part: BatchFunction, w: Array, columns: Columns) -> Array:
+            x, log_slope, _ = placed(w, columns)
+            return np.fmax(part(x, columns) + log_slope, -np.inf)
+
+        def log_f(w: Array, columns: Columns, with_prior: bool = True) -> Array:
+            x, log_slope, is_empty = placed(w, columns)
+            logs = self.log_f(x, columns, with_prior)
             if np.ndim(log_slope) or is_empty.any():
                 logs = np.where(is_empty, -np.inf, np.fmax(logs + log_slope, -np.inf))
             if with_prior and has_points:
-                z = (w - centre[:, None]) / scale[:, None]
-                normal = -z * z / 2 - np.log(np.sqrt(2 * np.pi) * scale[:, None])
-                return np.where(is_point & ~is_empty, self.log_f(x, False) + normal, logs)
+                width = scale[:, None, columns]
+                z = (w - centre[:, None, columns]) / width
+                narrow = (
+                    self.log_f(x, columns, False) - z * z / 2 - np.log(np.sqrt(2 * np.pi) * width)
+                )
+                return np.where(is_point[..., columns] & ~is_empty, narrow, logs)
             return logs
 
         if not self.is_multimodal:
@@ -92,8 +100,9 @@ class PlateIntegrals:
         # With heavy tails, the prior and the data may each keep a peak of their own.
         wide = np.maximum(scale, np.abs(centre) * 1e-3 + 1)
 
-        def data_alone(w: Array) -> Array:
-            return log_f(w, False) - np.hypot(1, (w - centre[:, None]) / wide[:, None]) / 30
+        def data_alone(w: Array, columns: Columns) -> Array:
+            z = (w - centre[:, None, columns]) / wide[:, None, columns]
+            return log_f(w, columns, False) - np.hypot(1, z) / 30
 
         places = [(centre, scale), *local_peaks(data_alone, centre, wide)]
         for part in self.parts:

@@ -1,7 +1,6 @@
 """One rule each for the one-dimensional integrals of a plate, all on arrays of one shape.
 
-`log_f` takes and returns arrays of shape (members, nodes, points). Callers estimate the error by
-comparing two steps.
+That shape is (members, nodes, points). Callers estimate the error by comparing two steps.
 """
 
 from __future__ import annotations
@@ -11,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.numerics import Array, ArrayFunction
+from plainbayes.numerics import Array
+from plainbayes.numerics.columns import EVERY, BatchFunction, Columns, in_columns
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import HUGE, LEAST_DECAY, TINY
@@ -37,19 +37,19 @@ class PlateRules(NamedTuple):
 
 
 def line_rules(
-    log_f: ArrayFunction, centre: Array, scale: Array, step: float, power: int = 0, reach: float = 0
+    log_f: BatchFunction, centre: Array, scale: Array, step: float, power: int = 0, reach: float = 0
 ) -> PlateRules:
     """Stretched trapezoid rules, out to |z| = `reach` and as far as tails times |z|^power need.
 
     A `centre` and `scale` of shape (members, 1) give nodes that all the points share.
     """
 
-    def nodes(z: Array) -> Array:
-        return centre[:, None] + scale[:, None] * z.T
+    def nodes(z: Array, columns: Columns) -> Array:
+        return in_columns(centre, columns)[:, None] + in_columns(scale, columns)[:, None] * z.T
 
     half = int(np.ceil(_HALF_WIDTH / step))
     lattice = trapezoid(
-        lambda z: log_f(nodes(z)),
+        lambda z, columns: log_f(nodes(z, columns), columns),
         np.arange(-half, half + 1)[None],
         step,
         leap=int(np.ceil(1 / step)),
@@ -62,11 +62,11 @@ def line_rules(
     np.exp(np.subtract(shares, lattice.top[:, None], out=shares), out=shares)
     totals = shares.sum(axis=1)
     shares /= np.maximum(totals, TINY)[:, None]
-    return PlateRules(nodes(lattice.z), shares, lattice.top + np.log(totals * scale))
+    return PlateRules(nodes(lattice.z, EVERY), shares, lattice.top + np.log(totals * scale))
 
 
 def around_several(
-    log_f: ArrayFunction, places: list[tuple[Array, Array]], step: float, power: int
+    log_f: BatchFunction, places: list[tuple[Array, Array]], step: float, power: int
 ) -> PlateRules:
     """PlateRules around several centres, for integrands with features of very different widths.
 
@@ -75,14 +75,16 @@ def around_several(
     """
     parts = np.broadcast_arrays(*[part for place in places for part in place])
     centres, scales = np.array(parts[::2]), np.array(parts[1::2])
-    heights = np.fmax(log_f(centres.swapaxes(0, 1)).swapaxes(0, 1), -HUGE)
+    heights = np.fmax(log_f(centres.swapaxes(0, 1), EVERY).swapaxes(0, 1), -HUGE)
     masses = heights + np.log(scales)
     claims = np.fmax(heights - heights.max(axis=0), masses - masses.max(axis=0)).clip(-_DEPTH, 0)
 
-    def own_part(w: Array, own: int) -> Array:
-        distances = 9 * scales[:, :, None] ** 2 + (w - centres[:, :, None]) ** 2
-        logs = claims[:, :, None] - 2 * np.log(distances)
-        return log_f(w) + logs[own] - log_sum(logs, axis=0)
+    def own_part(w: Array, columns: Columns, own: int) -> Array:
+        at, widths, logs = (in_columns(x, columns)[:, :, None] for x in (centres, scales, claims))
+        squares = [9 * width**2 + (w - x) ** 2 for x, width in zip(at, widths, strict=True)]
+        odds = np.exp(logs - logs[own])
+        rivals = (odds[i] * (squares[own] / x) ** 2 for i, x in enumerate(squares) if i != own)
+        return log_f(w, columns) - np.log1p(sum(rivals))
 
     def rules(own: int) -> PlateRules:
         # Each has some share near the other centres too, perhaps across a valley.

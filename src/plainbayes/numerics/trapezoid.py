@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plainbayes.numerics import Array, ArrayFunction
+from plainbayes.numerics.columns import EVERY, BatchFunction, Columns, left_of
 from plainbayes.numerics.tolerances import DEPTH, HUGE
 from plainbayes.numerics.transforms import stretch
 
@@ -30,7 +31,7 @@ class Lattice(NamedTuple):
 
 
 def trapezoid(
-    log_f: ArrayFunction,
+    log_f: BatchFunction,
     cells: Array,
     step: float,
     *,
@@ -48,7 +49,8 @@ def trapezoid(
     Parameters
     ----------
     log_f
-        Takes z as columns, and returns an array of shape (rows, nodes, columns) for the batch.
+        Takes z as columns, and returns an array of shape (rows, nodes, columns) for the batch. It
+        is not asked again for columns whose integrands have all ended.
     leap
         By how many cells the region grows at first. If it `hastens`, that doubles each time.
     depth, power
@@ -59,20 +61,27 @@ def trapezoid(
     dims = len(cells)
     fresh, sides = _distinct(_keys(cells)), np.outer([1, -1], _strides(dims)).ravel()
     seen, parts, top = fresh[:0], [], np.array(-HUGE)
+    columns: Columns = EVERY
     while len(fresh):
         if len(seen) + len(fresh) > most_points:
             return None
         cells = _cells(fresh, dims)
         z, log_slopes = stretch(step * cells)
-        logs = log_f(z) + (log_slopes.sum(axis=0) + dims * np.log(step))[:, None]
+        logs = own = log_f(z, columns) + (log_slopes.sum(axis=0) + dims * np.log(step))[:, None]
+        if columns is not EVERY:
+            logs = np.full((*own.shape[:2], top.shape[1]), -np.inf)
+            logs[..., columns] = own
         parts.append((cells, z, logs))
         seen, top = np.sort(np.append(seen, fresh), kind="stable"), np.fmax(top, logs.max(axis=1))
         side, rim = np.nonzero(_is_absent(fresh + sides[:, None], seen))
         distance = abs(z[:, rim]).max(axis=0)
-        height = (logs[:, rim] - top[:, None]).max(axis=(0, 2)) + np.log(distance + 1) * power
-        is_open = ((height > -depth) | (distance < reach[0])) & (distance < reach[1])
+        heights = (own[:, rim] - top[:, None, columns]).max(axis=0)
+        is_high = heights > -(depth + np.log(distance + 1) * power)[:, None]
+        is_high |= (distance < reach[0])[:, None]
+        is_open = is_high.any(axis=1) & (distance < reach[1])
         if not is_open.any():
             break
+        columns = left_of(columns, is_high.any(axis=0))
         ahead = sides[side[is_open], None] * np.arange(1, leap + 1)
         fresh = _distinct(fresh[rim[is_open], None] + ahead)
         fresh, leap = fresh[_is_absent(fresh, seen)], min((1 + hastens) * leap, 64 // dims**2)
@@ -92,7 +101,7 @@ def lattice_rules(
     cells, leap = (np.arange(-28, 29)[None], 8) if dims == 1 else (_ball(dims, step), 2)
     leap = 1 if is_costly and dims > 1 else leap
     while lattice := trapezoid(
-        lambda z: log_f(z)[None, :, None],
+        lambda z, _: log_f(z)[None, :, None],
         cells,
         step,
         leap=leap,

@@ -28,7 +28,7 @@ def test_many_draws_of_members_follow_the_unknowns_that_they_share(monkeypatch):
     m.mu, m.sd = pb.Normal(0, 2), pb.HalfNormal(2)
     m.u = pb.Normal(m.mu, m.sd).each(80)
     m.y = pb.Binomial(6, special.expit(m.u))
-    draws = m.given(y=wins).sample(5000, rng=1)
+    draws = m.given(y=wins).sample(20_000, rng=1)
     assert all(fits) and fits
     # Each draw's place in its own conditional, on a grid, is uniform.
     grid, member = np.linspace(-12, 16, 561)[:, None], wins.argmax()
@@ -100,3 +100,14 @@ def test_the_tails_of_one_member_that_is_a_count():
     chances = stats.binom.pmf(range(4), 3, 0.4) * stats.cauchy.pdf(2, range(4))
     assert member.cdf([0, 1, 2.5]) == pytest.approx(chances.cumsum()[:3] / chances.sum())
     assert np.shape(member.pmf(1)) == ()
+
+
+def test_the_search_for_a_members_peak_does_not_stray_to_its_twin():
+    m = pb.Model()
+    m.mu = pb.Normal(1, 3)
+    m.t = pb.Normal(m.mu, 1).each(3)
+    m.y = pb.Normal(m.t**2, 0.3)
+    y, (mu, t) = np.array([4, 9, 1]), np.tile(np.arange(-10, 10, 0.02), (2, 1))
+    members = stats.norm.pdf(t, mu[:, None]) @ stats.norm.pdf(y, t[:, None] ** 2, 0.3) * 0.02
+    truth = stats.norm.pdf(mu, 1, 3) @ members.prod(axis=1) * 0.02
+    assert m.given(y=y).log_evidence == pytest.approx(np.log(truth), abs=1e-6)

@@ -108,7 +108,7 @@ def _by_trapezoid(options: Options, members: Array, step: float) -> tuple[Array,
     middle = (first + last) / 2
     half = int(unstretch(((abs(centre - middle) + _REACH * width) / unit).max()) / step) + 1
 
-    def log_f(z: Array) -> Array:
+    def log_f(z: Array, _: object) -> Array:
         t = middle[:, None] + unit[:, None] * z
         blocks = (t[:, i : i + _BLOCK] for i in range(0, z.size, _BLOCK))
         logs = np.concatenate([log_integrands(options, t, members) for t in blocks], axis=-1)

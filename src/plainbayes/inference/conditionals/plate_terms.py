@@ -18,6 +18,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.terms import Density, rough_bulk, summands_of, variables_of
 from plainbayes.numerics import Array
+from plainbayes.numerics.columns import Columns, in_columns
 from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.plate_integrals import PlateIntegrals
 from plainbayes.numerics.plate_rules import PlateRules, listed_rules, pick
@@ -208,11 +209,12 @@ class PlateTerms:
             if table.shape[1] <= _MOST_KINKS:
                 edges[1:1] = np.split(table, table.shape[1], axis=1)
 
-        def log_f(x: Array, with_prior: bool) -> Array:
-            return self.log_f(x, given, with_prior)
+        def log_f(terms: PlateTerms, x: Array, columns: Columns, with_prior: bool = True) -> Array:
+            own = {v: in_columns(given.values[v], columns) for v in values}
+            return terms.log_f(x, Points(own, 2), with_prior)
 
-        parts = [partial(part.log_f, given=given) for part in self._components]
-        return PlateIntegrals(log_f, edges, bulk, (self.size, count), self.is_multimodal, parts)
+        whole, *parts = (partial(log_f, each) for each in (self, *self._components))
+        return PlateIntegrals(whole, edges, bulk, (self.size, count), self.is_multimodal, parts)
 
     @cached_property
     def _components(self) -> list[PlateTerms]:
