@@ -186,6 +186,32 @@ def test_the_sd_of_an_event_that_is_all_but_certain():
     assert rare.std() == pytest.approx(ndtr(-5.9) ** 0.5, rel=1e-6, abs=0)
 
 
+def test_the_opposite_of_an_all_but_certain_case_keeps_its_chance():
+    m = pb.Model()
+    m.a = pb.Gamma(30, rate=100).each(2)
+    m.y = pb.Beta(m.a[[0]], 30)
+    chance = m.given(y=[0.12]).prob(pb.where(m.a[1] < 1.3, 8, 0) <= 3.9)
+    assert chance == pytest.approx(stats.gamma.sf(1.3, 30, scale=0.01), rel=1e-6, abs=0)
+
+
+def test_a_quantity_whose_values_all_round_to_one_float():
+    m = pb.Model()
+    m.a = pb.Beta(3, 30).each(2)
+    m.y = pb.BetaBinomial(12, 8 * m.a[[0]], 5)
+    saturated = m.given(y=[0])[1 / (1 + np.exp(-(40 + 1.5 * m.a[1])))]
+    assert saturated.median() == 1
+    assert saturated.std() < 1e-16
+
+
+def test_heavy_tails_in_three_dimensions_are_integrated_and_drawn():
+    m = pb.Model()
+    m.a, m.b, m.c = (pb.StudentT(1, 0, 1) for _ in range(3))
+    post = m.given(pb.LogLikelihood(lambda *x: 0 * sum(x), m.a, m.b, m.c))
+    assert abs(post.log_evidence) <= post.error < 1e-6
+    tails = 2 * stats.cauchy.sf(np.abs(list(post.sample(200_000, rng=0).values())))
+    assert np.sum(tails < 2e-4) == pytest.approx(120, abs=3 * 120**0.5)
+
+
 def test_far_slices_with_two_peaks_under_one_mode():
     m = pb.Model()
     m.a = pb.Normal(0, 100)

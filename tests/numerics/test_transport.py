@@ -13,7 +13,7 @@ norm = stats.norm.logpdf
 def last_rule(log_f, dims, most, centres=(0.0,)):
     fits = [LaplaceFit(np.full(dims, centre), np.eye(dims)) for centre in centres]
     with np.errstate(all="ignore"):
-        *_, rule = sobol_rules(log_f, fits, most)
+        *_, (*rule, _) = sobol_rules(log_f, fits, most)
     return rule
 
 

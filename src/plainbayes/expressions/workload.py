@@ -25,12 +25,20 @@ def work_of(expressions: Iterable[Expression], sizes: Mapping[Variable, int] | N
 
     The unknowns in `sizes` take so many values at each point, in every combination.
     """
+    return max(_sizes_of_parts(expressions, sizes), default=1) or 1
 
-    def work(node: Expression) -> int:
+
+def steps_in(expressions: Iterable[Expression], sizes: Mapping[Variable, int]) -> int:
+    """The same for all their parts together, which a long formula makes far more."""
+    return sum(_sizes_of_parts(expressions, sizes))
+
+
+def _sizes_of_parts(
+    expressions: Iterable[Expression], sizes: Mapping[Variable, int] | None
+) -> Iterator[int]:
+    for node in {node: None for each in expressions for node in each.nodes() if node.variables}:
         cells = math.prod(sizes.get(v, 1) for v in node.variables) if sizes else 1
-        return (math.prod(node.shape) + node.workspace) * cells if node.variables else 0
-
-    return max((work(node) for each in expressions for node in each.nodes()), default=1) or 1
+        yield (math.prod(node.shape) + node.workspace) * cells
 
 
 def _points_at_once(work: int, block: int) -> int:

@@ -22,9 +22,9 @@ from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
 from plainbayes.numerics.reduction import reduced_rules
 from plainbayes.numerics.tolerances import FAIR_ERROR
-from plainbayes.numerics.transport import sobol_rules
+from plainbayes.numerics.transport import Transport, sobol_rules
 from plainbayes.numerics.trapezoid import lattice_rules
-from plainbayes.numerics.weighted_points import thinned, weighted_quantiles
+from plainbayes.numerics.weighted_points import sway_of_heaviest, thinned, weighted_quantiles
 
 EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
 NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
@@ -45,11 +45,15 @@ _WORK_OF_CALL = 2000
 class QuadratureRule:
     """Points as columns, each with its share of the integral."""
 
-    # The work that it took to make.
-    cost = 0.0
+    # For scattered points: how far their few heaviest may move an answer.
+    lumps = 0.0
 
-    def __init__(self, method: str, points: Array, log_weights: Array) -> None:
-        self.method, self.points = method, points
+    def __init__(
+        self, method: str, points: Array, log_weights: Array, proposal: Transport | None = None
+    ) -> None:
+        self.method, self.points, self.proposal = method, points, proposal
+        # The work that it took to make. That of the integrand is added later.
+        self.cost = proposal.work * len(log_weights) if proposal else 0.0
         self.log_total = float(log_sum(log_weights))
         self.log_shares = log_weights - self.log_total
         self.shares = np.exp(self.log_shares)
@@ -85,7 +89,10 @@ class DivergesError(Exception):
 
 
 class Integral:
-    """∫ exp(log_f), given the Laplace approximations at its modes."""
+    """∫ exp(log_f), given the Laplace approximations at its modes.
+
+    The `chart` puts points on the scale on which their distances matter to the answers.
+    """
 
     def __init__(
         self,
@@ -96,7 +103,9 @@ class Integral:
         breaks: Breaks = lambda *_: None,
         is_smooth: bool = False,
         budget: Budget | None = None,
+        chart: ArrayFunction = np.asarray,
     ) -> None:
+        self._chart = chart
         self.log_f, self.breaks, self.budget = log_f, breaks, budget or Budget()
         self.fits = [fit.triangular() if len(fit.centre) > 1 else fit for fit in fits]
         self.dims, self.most_points = len(fits[0].centre), most_points
@@ -156,7 +165,10 @@ class Integral:
 
     def _best(self, sequences: list[_Sequence], goal: _Goal, is_smooth: bool) -> Measured | None:
         best, most_nodes, self._is_over_budget = None, goal.most_nodes, False
+        spent = None
         for sequence in sequences:
+            if sequence is spent:
+                break
             is_slow = sequence.method == SOBOL or (sequence.method == NESTED and self.dims == 3)
             if is_slow and best and best.error < self._least_error(sequence, goal, best.error):
                 break
@@ -168,7 +180,10 @@ class Integral:
             if is_slow and sequence is not sequences[-1] and (not best or best.error > FAIR_ERROR):
                 # A fair answer comes far sooner from the last kind, and bounds the work on this.
                 fair = goal._replace(tol=max(goal.tol, FAIR_ERROR))
-                best = _better(best, self._run(sequences[-1], fair, np.inf))
+                found = self._run(sequences[-1], fair, np.inf)
+                # A second run could only stop sooner, at a rule that a larger one has belied.
+                spent = sequences[-1] if found and found.error > fair.tol else None
+                best = _better(best, found)
             if best and not self._allows(goal, best.error, self._first_cost(sequence, goal)):
                 continue
             # An adaptive rule may run out with nothing to show, so a rival cuts its share.
@@ -176,7 +191,7 @@ class Integral:
             self._left = goal.budget.left(0.0 if has_rival else np.inf)
             self._left = max(self._left, SECOND) if best and best.error > FAIR_ERROR else self._left
             best = _better(best, self._run(sequence, goal, best.error if best else np.inf))
-            is_cut_short = most_nodes < _FEWEST_SOBOL and sequence.method != HERMITE
+            is_cut_short = most_nodes < _FEWEST_SOBOL and sequence.method not in (HERMITE, REDUCED)
             if best is not None and (best.error <= goal.tol or is_cut_short):
                 break
         return best
@@ -263,12 +278,7 @@ class Integral:
         gap, earlier = gaps[-1], gaps[-2] if len(gaps) > 1 else 0.0
         if rule.method == SOBOL:
             count, settled = self._settled
-            # A few heavy weights mean that the points missed the shape, whatever the gaps say.
-            squares = (rule.points - (rule.points @ rule.shares)[:, None]) ** 2
-            leverage = (squares / (squares @ rule.shares)[:, None]).max(axis=0).clip(2, 40) / 2
-            heaviest = -np.sort(np.partition(-rule.shares * leverage, 200)[:201])
-            lumps = float(max(heaviest[0], (heaviest[:20] - 2 * heaviest[-1]).sum()))
-            return max(1.5 * gap, earlier / 3, lumps, settled * count / len(rule.shares))
+            return max(1.5 * gap, earlier / 3, rule.lumps, settled * count / len(rule.shares))
         if rule.method == REDUCED:
             return max(2 * gap, earlier / 4) + self._settled[1]
         # At best each rule doubles the digits of the one before, so any greater gain is luck.
@@ -291,19 +301,21 @@ class Integral:
             yield from self._nested_rules()
         elif method == SOBOL:
             most = min(self.most_points, _MOST_NODES // len(self.fits))
-            for points, log_weights in sobol_rules(self.log_f, self.fits, most):
+            for points, log_weights, proposal in sobol_rules(self.log_f, self.fits, most):
                 if not np.isfinite(log_weights).any():
                     return
-                yield QuadratureRule(method, points, log_weights)
+                rule = QuadratureRule(method, points, log_weights, proposal)
+                rule.lumps = sway_of_heaviest(self._chart(points), rule.shares)
+                yield rule
             self.ran_out = True
         else:
             for parts in zip(
                 *[self._around(i, method) for i in range(len(self.fits))], strict=False
             ):
-                nodes = [np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)]
-                if not np.isfinite(nodes[1]).any():
+                points, log_weights = map(np.hstack, zip(*parts, strict=True))
+                if not np.isfinite(log_weights).any():
                     return
-                yield QuadratureRule(method, *nodes)
+                yield QuadratureRule(method, points, log_weights)
 
     def _around(self, mode: int, method: str) -> Iterator[Nodes]:
         """Rules for one peak's share of the integrand."""
@@ -377,7 +389,7 @@ class _Sequence:
         yield from self.rules[:]
         before = self._meter()
         for rule in self._source:
-            rule.cost = self._meter() - before
+            rule.cost += self._meter() - before
             self.rules.append(rule)
             yield rule
             before = self._meter()

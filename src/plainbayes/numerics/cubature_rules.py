@@ -15,7 +15,6 @@ from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.cornish_fisher import cornish_fisher
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import DEPTH
-from plainbayes.numerics.transforms import stretch
 
 Nodes = tuple[Array, Array]
 
@@ -66,14 +65,3 @@ def kronecker_uniforms(dims: int, count: int) -> Array:
     """Evenly spread points from the generalised golden ratio. They spare the slow import above."""
     ratio = np.roots([1, *[0] * (dims - 1), -1, -1]).real.max()
     return (0.5 + np.outer(ratio ** -np.arange(1.0, dims + 1), np.arange(1, count + 1))) % 1
-
-
-def proposal_bend(dims: int) -> float:
-    """Tails that are too heavy waste points, and the waste multiplies over the dimensions."""
-    return 1 + dims**0.5
-
-
-def sinh_normal(normal: Array, bend: float) -> Nodes:
-    """Standard Normal points, stretched, and the log of 1 / their density."""
-    z, log_slopes = stretch(normal, bend)
-    return z, (log_slopes + (normal * normal + np.log(2 * np.pi)) / 2).sum(axis=0)

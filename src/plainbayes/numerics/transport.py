@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from plainbayes.numerics import Array, ArrayFunction
-from plainbayes.numerics.cubature_rules import Nodes, proposal_bend, sobol_uniforms
+from plainbayes.numerics.cubature_rules import Nodes, sobol_uniforms
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.special import LOG_2PI
@@ -34,6 +34,7 @@ _PILOT, _ROUNDS, _MOST_FITTED = 2048, 12, 1 << 14
 _GOOD, _POOR = 0.8, 0.6
 # So many times the mean weight shows a corner that needs a map of its own.
 _HEAVY = 15
+_WORK_OF_AXIS = 3.0
 
 
 class _Conditional(NamedTuple):
@@ -97,9 +98,10 @@ class Map(NamedTuple):
     conditionals: list[_Conditional]
 
     @classmethod
-    def around(cls, fit: LaplaceFit) -> Map:
-        """A Normal with longer tails."""
-        bend = proposal_bend(dims := len(fit.centre))
+    def around(cls, fit: LaplaceFit, bend: float | None = None) -> Map:
+        """A Normal whose tails are longer, past about `bend` sds."""
+        dims = len(fit.centre)
+        bend = bend or usual_bend(dims)
         return cls(fit, [_Conditional(np.zeros(1), np.zeros(1), 0, bend, 0, 1 / bend)] * dims)
 
     def place(self, normal: Array) -> tuple[Array, Array]:
@@ -198,21 +200,49 @@ class Transport(NamedTuple):
         shares = softmax([fit.log_mass for fit in fits])
         return cls([Map.around(fit) for fit in fits], shares)
 
-    def nodes(self, count: int, seed: int) -> tuple[Array, Array]:
-        """About `count` points, and the log of how thickly each map lays its own there."""
-        dims = len(self.maps[0].conditionals)
-        # Small peaks may be larger than they look. Sobol points come in powers of two.
+    @property
+    def dims(self) -> int:
+        return len(self.maps[0].conditionals)
+
+    @property
+    def work(self) -> float:
+        """About how many numbers a point takes: one map places it, and each one locates it."""
+        return _WORK_OF_AXIS * self.dims * (1 + len(self.maps))
+
+    @property
+    def _portions(self) -> Array:
+        """Each map's share of the points. Small peaks may be larger than they look."""
         portions = np.sqrt(self.shares) + 0.05
-        counts = 2 ** np.round(np.log2(count * portions / portions.sum())).clip(4).astype(int)
-        parts = []
-        for i, (each, own) in enumerate(zip(self.maps, counts, strict=True)):
-            wide = width_of_tails(dims) * _normals(dims, own // PER_WIDE, 2 * (seed + i) + 1)
-            normal = np.hstack([_normals(dims, own, 2 * (seed + i)), wide])
-            points, log_jacobian = each.place(normal)
-            parts.append((points, log_thickness(normal, log_jacobian, own)))
+        return np.asarray(portions / portions.sum())
+
+    def _counts(self, count: int) -> Array:
+        """Sobol points come in powers of two."""
+        return np.asarray(2 ** np.round(np.log2(count * self._portions)).clip(4).astype(int))
+
+    def nodes(self, count: int, seed: int) -> tuple[Array, Array]:
+        """About `count` Sobol points, and the log of how thickly each map lays its own there."""
+        dims, normals = self.dims, []
+        counts = self._counts(count)
+        for i, own in enumerate(counts, start=seed):
+            wide = width_of_tails(dims) * _normals(dims, own // PER_WIDE, 2 * i + 1)
+            normals.append(np.hstack([_normals(dims, own, 2 * i), wide]))
+        return self._placed(normals, counts)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Nodes:
+        """Independent points, and their log density but for a constant."""
+        is_wide = rng.random(count) < 1 / (PER_WIDE + 1)
+        normal = rng.standard_normal((self.dims, count))
+        normal[:, is_wide] *= width_of_tails(self.dims)
+        ends = rng.multinomial(count, self._portions).cumsum()
+        points, logs = self._placed(np.hsplit(normal, ends[:-1]), self._portions)
+        order = rng.permutation(count)
+        return points[:, order], log_sum(logs, axis=0)[order]
+
+    def _placed(self, normals: list[Array], counts: Array) -> tuple[Array, Array]:
+        parts = list(map(Map.place, self.maps, normals))
         points = np.hstack([own for own, _ in parts])
         if len(parts) == 1:
-            return points, parts[0][1][None]
+            return points, log_thickness(normals[0], parts[0][1], counts[0])[None]
         pairs = zip(self.maps, counts, strict=True)
         return points, np.array([log_thickness(*each.locate(points), own) for each, own in pairs])
 
@@ -221,6 +251,14 @@ class Transport(NamedTuple):
         points, logs = self.nodes(count, seed)
         total = log_sum(logs, axis=0)
         return points, np.fmax(log_f(points) - total, -np.inf), np.fmax(logs - total, -np.inf)
+
+    def cloud(self, log_f: ArrayFunction, count: int) -> Nodes:
+        """Points and log weights, in such an order that each quarter is a smaller rule."""
+        points, log_weights, _ = self.weighed(log_f, count, 0)
+        runs = [size for own in self._counts(count) for size in (own, own // PER_WIDE)]
+        quarters = np.concatenate([np.arange(4).repeat(size // 4) for size in runs])
+        order = np.argsort(quarters, kind="stable")
+        return points[:, order], log_weights[order]
 
     def refitted(self, points: Array, log_weights: Array, parts: Array) -> Transport:
         """One step of expectation-maximisation. A map with too few points stays as it is."""
@@ -259,6 +297,11 @@ class Transport(NamedTuple):
         return best
 
 
+def usual_bend(dims: int) -> float:
+    """Tails that are too heavy waste points, and the waste multiplies over the dimensions."""
+    return 1 + dims**0.5
+
+
 def width_of_tails(dims: int) -> float:
     return 1 + 2 / dims**0.5
 
@@ -283,12 +326,12 @@ def _normals(dims: int, count: int, seed: int) -> Array:
 
 def sobol_rules(
     log_f: ArrayFunction, fits: Sequence[LaplaceFit], most_points: int
-) -> Iterator[Nodes]:
-    """Ever larger rules of scrambled Sobol points, under a proposal fitted to the mass."""
+) -> Iterator[tuple[Array, Array, Transport]]:
+    """Ever larger rules of scrambled Sobol points, each with its proposal, fitted to the mass."""
     proposal, count = Transport.around(fits).adapted(log_f, most_points / 4), _PILOT
     while count <= most_points:
         points, logs, _ = proposal.weighed(log_f, count, count)
-        yield points, logs
+        yield points, logs, proposal
         # A larger rule finds corners that a smaller one did not.
         if logs.max() - log_sum(logs) > np.log(_HEAVY / len(logs)):
             proposal = proposal.extended(points, logs)

@@ -21,6 +21,14 @@ def effective_count(log_weights: Array) -> float:
     return float(np.exp(2 * log_sum(log_weights) - log_sum(2 * log_weights)))
 
 
+def sway_of_heaviest(points: Array, shares: Array) -> float:
+    """How far a few heavy points move a mean or an sd, in sds. They show a missed shape."""
+    squares = (points - (points @ shares)[:, None]) ** 2
+    leverage = (squares / (squares @ shares)[:, None]).max(axis=0).clip(2, 40) / 2
+    heaviest = -np.sort(np.partition(-shares * leverage, 200)[:201])
+    return float(max(heaviest[0], (heaviest[:20] - 2 * heaviest[-1]).sum()))
+
+
 def weighted_quantiles(values: Array, shares: Array, levels: Numbers | Sequence[float]) -> Array:
     order = np.argsort(values)
     middles = np.cumsum(shares[order]) - shares[order] / 2

@@ -198,7 +198,9 @@ class PosteriorQuery(Query):
                 core, moved = found
                 cloud = partial(_one_value_each, moved)
                 smooth = smoothed(core, moved, cloud, expression.range, expression.shape)
-                if smooth.error <= (self.solution.plan.settings.tol or GROUP_AIM):
+                if smooth.error <= (
+                    self.solution.plan.settings.tol or max(GROUP_AIM, core.good_enough)
+                ):
                     return smooth
             return density_of_members(member, size)
 

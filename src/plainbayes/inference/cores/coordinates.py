@@ -19,7 +19,7 @@ from plainbayes.inference.plan import Plan
 from plainbayes.inference.rules.barren import tightest
 from plainbayes.inference.terms import Indicator, LogDensity, rough_bulk, unweighted
 from plainbayes.inference.traits import Traits
-from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.transforms import from_line, guess_on_line, stretch, to_line, unstretch
 
@@ -209,6 +209,21 @@ class Coordinates:
             points.values[axis.variable], own_slope = axis.place(row, points)
             log_slope = log_slope + own_slope
         return points, log_slope
+
+    def values(self, u: Array) -> Array:
+        """The unknowns at the columns of `u`, a row for each axis."""
+        points, _ = self.place(u)
+        return np.array([points[axis.variable] for axis in self.axes])
+
+    def chart(self, peak: LaplaceFit) -> ArrayFunction:
+        """The unknowns on a log or logit scale whose ends lie one sd beyond their own.
+
+        That is like their coordinates far from a limit, but has no long tail toward it.
+        """
+        values = self.values(peak.star([-1, 1])).reshape(len(self.axes), -1, 2)
+        sd = np.linalg.norm(np.diff(values)[..., 0], axis=1)[:, None] / 2
+        lower, upper = np.array([axis.variable.range for axis in self.axes], float).T[..., None]
+        return lambda u: to_line(self.values(u), lower - sd, upper + sd)[0]
 
     def blurred_shares(self, u: Array, shares: Array) -> Array:
         """For each axis, the share of the mass at these points that all but rounds to a limit."""

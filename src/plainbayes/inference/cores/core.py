@@ -43,6 +43,11 @@ class Core(SettledIntegral):
         """The integrand that goes with each of those."""
         return {}
 
+    @cached_property
+    def clouds(self) -> dict[int, tuple[Array, Array]]:
+        """Points that are dense enough to count, and their log weights, by their number."""
+        return {}
+
     def refine(
         self,
         measure: Measure,
@@ -88,7 +93,8 @@ class Core(SettledIntegral):
     @property
     def work_of_try(self) -> float:
         """That of one point of the density from which draws come, with its plates' rules."""
-        return (self.surrogate or self.integrand.meter).work
+        own = (self.surrogate or self.integrand.meter).work
+        return own + (self.rule.proposal.work if self.rule.proposal else 0.0)
 
     def work_of(self, expressions: Sequence[Expression]) -> float:
         """The same for these. A plate's rules take what they have been seen to take."""

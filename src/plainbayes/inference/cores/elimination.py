@@ -15,7 +15,7 @@ from plainbayes.display.formulas import as_formula
 from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Points, Variable, in_order
 from plainbayes.expressions.rows import take
-from plainbayes.expressions.workload import work_of
+from plainbayes.expressions.workload import steps_in, work_of
 from plainbayes.inference.cores.factors import BucketTree, Cells, Equation, Factor
 from plainbayes.inference.rules.subtotals import Definition
 from plainbayes.inference.terms import Density
@@ -26,6 +26,8 @@ from plainbayes.numerics.logsums import log_sum
 Variables = frozenset[Variable]
 
 _MOST_AT_ONCE = 1 << 22
+# A number of work is one row of a plain density, which takes about so many steps.
+_STEPS_A_NUMBER = 8
 
 
 class Domain(NamedTuple):
@@ -69,6 +71,11 @@ class Sums:
     def work(self, keep: Variables = frozenset()) -> int:
         """About how many numbers one point takes."""
         return max(self._term_work, self._order_for(keep).work)
+
+    @cached_property
+    def work_of_steps(self) -> int:
+        """The same by the length of the terms, for formulas such as a differential equation's."""
+        return steps_in(itertools.chain(*self._moving.values()), self._sizes) // _STEPS_A_NUMBER
 
     def largest(self, keep: Variables = frozenset()) -> int:
         """The most of those that are in one array."""

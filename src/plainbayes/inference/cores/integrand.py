@@ -126,7 +126,7 @@ class Integrand:
 
         `for_mode` takes the best of the other values, not their sum, and leaves out dx/du.
         """
-        parts, work = [], self.sums.work(keep)
+        parts, work = [], max(self.sums.work(keep), self.sums.work_of_steps)
         for block in blocks(u.shape[1], self.sums.largest(keep), self._block):
             if not self.meter.admits(u[:, block], work):
                 raise LimitError(narration.too_costly(self.continuous))

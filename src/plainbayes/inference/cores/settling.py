@@ -29,6 +29,7 @@ from plainbayes.numerics.budget import SECOND, Budget
 from plainbayes.numerics.cubature import (
     HERMITE,
     LATTICE,
+    SOBOL,
     DivergesError,
     Integral,
     QuadratureRule,
@@ -123,7 +124,8 @@ class SettledIntegral:
         self.surrogate = None
         if self._has_quick_rules or not self._is_out_of_reach(1):
             is_possible = self._by_rules()
-            is_costly = is_possible and (self._is_out_of_reach(1) or self.integral.is_cut_short)
+            is_slow = self.integral.is_cut_short and self.integrand.meter.work > COSTLY
+            is_costly = is_possible and (self._is_out_of_reach(1) or is_slow)
             if not (is_costly and self.error > default_aim(4)) or self._is_strict:
                 return is_possible
             self.surrogate = self._stand_in()
@@ -161,6 +163,7 @@ class SettledIntegral:
             Breaks(integrand, self.modes),
             integrand.is_analytic,
             budget,
+            self._chart,
         )
         try:
             estimate = self.integral.settle(self._overall, self.aim)
@@ -201,11 +204,19 @@ class SettledIntegral:
         has_rival = 2 * budget.work * _USUAL_POINTS[3] < budget.left(np.inf)
         return best if best.error <= (FAIR_ERROR if has_rival else self.limit / 2) else None
 
+    def _chart(self, u: Array) -> Array:
+        return np.nan_to_num(self.integrand.coordinates.chart(self.modes[0])(u), posinf=0, neginf=0)
+
     def _overall(self, rule: QuadratureRule) -> tuple[Array, Numbers]:
         """The total, and each coordinate's mean and spread on a scale that tames its tails."""
         mode, shares = self.modes[0], rule.shares
         check_nodes(self.integrand, mode, rule.points, shares)
-        z = np.arcsinh((rule.points - mode.centre[:, None]) / (8 * mode.spread[:, None]))
+        points, centre, spread = rule.points, mode.centre[:, None], mode.spread
+        if rule.method == SOBOL:
+            # Scattered points meet a tail by chance, and one toward a limit moves no answer.
+            points, centre, star = map(self._chart, (points, centre, mode.star([-1, 1])))
+            spread = np.linalg.norm(star - centre, axis=1) / 2**0.5
+        z = np.arcsinh((points - centre) / (8 * spread[:, None]))
         mean = z @ shares
         spread = np.sqrt((z - mean[:, None]) ** 2 @ shares)
         figures = np.concatenate([[rule.log_total], mean, spread])

@@ -20,7 +20,6 @@ from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.monomials import count_of_monomials, monomials
 from plainbayes.numerics.tolerances import FAIR_ERROR, LOG_TINY
-from plainbayes.numerics.transforms import to_line
 from plainbayes.numerics.transport import PER_WIDE, Map, Transport, log_thickness, width_of_tails
 
 _FIRST_DEGREE, _MOST_TERMS, _POINTS_A_TERM = 3, 800, 2
@@ -38,17 +37,15 @@ class Surrogate:
 
     def __init__(self, integrand: Integrand, peak: LaplaceFit) -> None:
         self._integrand, self._dims = integrand, integrand.dims
+        self._values = integrand.coordinates.values
         priors: list[Expression] = [
             t for t in integrand.terms if isinstance(t, LogDensity) and type(t.value) is Variable
         ]
         self._priors = integrand.over({}, priors)
         self._priors.meter = Meter([])
         # A likelihood is smooth up to an end, as at a spread of 0, and nearly quadratic on a log
-        # scale far from it. So the scale is a log or a logit whose ends lie an sd further out.
-        values = self._values(peak.star([-1, 1])).reshape(self._dims, -1, 2)
-        sd = np.linalg.norm(np.diff(values)[..., 0], axis=1) / 2
-        lower, upper = np.array([variable.range for variable in integrand.continuous], float).T
-        self._ends = (lower - sd)[:, None], (upper + sd)[:, None]
+        # scale far from it.
+        self._chart = integrand.coordinates.chart(peak)
         self._map, self._degree, self.error = Map.around(peak), _FIRST_DEGREE - 1, np.inf
         self._width = 1.06 + 0.7 / self._dims
         self._normals = ndtri(sobol_uniforms(self._dims, _MOST_POINTS, 0))
@@ -93,13 +90,6 @@ class Surrogate:
 
     def log_f(self, u: Array) -> Array:
         return np.fmax(self._priors.log_f(u) + self._likelihood(u), -np.inf)
-
-    def _values(self, u: Array) -> Array:
-        points, _ = self._integrand.coordinates.place(u)
-        return np.array([points[variable] for variable in self._integrand.continuous])
-
-    def _chart(self, u: Array) -> Array:
-        return to_line(self._values(u), *self._ends)[0]
 
     def _radii(self, u: Array) -> tuple[Array, Array]:
         y = self._frame.whiten(self._chart(u))

@@ -64,14 +64,15 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
         yield Route(partial(by_values, core, quantity), is_good)
         return
     yield mapped
-    work = core.integrand.meter.work
-    yield Route(
-        partial(by_slices, core, quantity),
-        within(max(_COARSE, core.good_enough)),
-        partial(core.is_worth, points_in_slices(core) * work),
-    )
+    # Each slice would take as many Sobol points as a histogram takes in all.
+    if core.dims <= 3 or not core.has_dense_nodes:
+        yield Route(
+            partial(by_slices, core, quantity),
+            within(max(_COARSE, core.good_enough)),
+            partial(core.is_worth, points_in_slices(core) * core.integrand.meter.work),
+        )
     for count in (POINTS // 8, POINTS) if core.dims > 1 else ():
-        is_worthwhile = partial(core.is_worth, count * work)
+        is_worthwhile = partial(core.is_worth, count * core.work_of_try)
         yield Route(partial(by_histogram, core, count, quantity), is_good, is_worthwhile)
 
 

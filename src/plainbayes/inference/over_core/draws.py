@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from plainbayes.display.formulas import listed
@@ -12,15 +10,17 @@ from plainbayes.expressions import Expression, Points
 from plainbayes.expressions.workload import blocks
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import variables_of
-from plainbayes.numerics import Array
+from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.budget import SECOND
-from plainbayes.numerics.cubature import HERMITE, LATTICE, SOBOL, QuadratureRule
-from plainbayes.numerics.rejection_sampling import FIRST_TRIES, UNCOVERED, Proposal
+from plainbayes.numerics.cubature import LATTICE, SOBOL, QuadratureRule
+from plainbayes.numerics.cubature_rules import Nodes
+from plainbayes.numerics.rejection_sampling import FIRST_TRIES, UNCOVERED, rejection_sample
+from plainbayes.numerics.transport import Map, Transport, usual_bend, width_of_tails
 from plainbayes.numerics.weighted_points import effective_count, weighted_quantiles
 
 _TRIES_A_DRAW = 3000
-# A Normal score that a few of the first thousand proposals pass.
-_OFTEN = 2.0
+# A Normal score that a few of a map's first hundred wide points pass.
+_OFTEN = 1.5
 # For weighted points: how many, the most work, and the most values of a long sum at each.
 _POINTS, _MOST_WORK, _MOST_COUNTS = 1 << 18, 10_000_000, 4000
 
@@ -32,7 +32,8 @@ def draws(core: Core, size: int, rng: np.random.Generator) -> dict[Expression, A
         u = core.rule.points[:, rng.choice(len(core.rule.shares), size, p=core.rule.shares)]
     elif core.dims:
         with core.progress:
-            u = proposal_for(core).draw(size, rng, max(_TRIES_A_DRAW * size, 2_000_000))
+            most_tries = max(_TRIES_A_DRAW * size, 2_000_000)
+            u = rejection_sample(_log_density(core), _proposal(core), size, rng, most_tries)
     if u is None:
         raise AccuracyError(
             f"The posterior of {listed(core.variables)} is too thin and curved to draw from. "
@@ -74,27 +75,36 @@ def weighted_points(core: Core, quantities: list[Expression]) -> tuple[Points, A
         work = core.integrand.sums.work(frozenset(v for v in variables if v.is_discrete))
         if long_sum:
             size, work = _MOST_COUNTS, work * _MOST_COUNTS // len(long_sum.domain.values)
-        u, logs = proposal_for(core).cloud(_POINTS, max(_MOST_WORK // work, 1024))
+        u, logs = cloud(core, min(_POINTS, max(_MOST_WORK // work, 1024)))
         rule = QuadratureRule(SOBOL, u[:, logs > -np.inf], logs[logs > -np.inf])
     nodes = core.nodes(core.resummed(rule, size) if size else rule, variables)
     return nodes.points(), nodes.log_shares
 
 
-def proposal_for(core: Core) -> Proposal:
-    has_long_tails = core.rule.method != HERMITE or core.dims > 3
-    proposal = Proposal(_log_density(core), core.modes, core.moment_matched(), has_long_tails)
-    # The rule has followed the tails, and the widest component must often reach as far as they do.
-    distances = np.abs(proposal.fits[-1].whiten(core.rule.points)).max(axis=0)
+def cloud(core: Core, count: int) -> Nodes:
+    """About `count` Sobol points with their log weights. The core keeps them."""
+    if count not in core.clouds:
+        core.clouds[count] = _proposal(core).cloud(_log_density(core), count)
+    return core.clouds[count]
+
+
+def _proposal(core: Core) -> Transport:
+    """That of the core's Sobol points; or else one map on each mode, and one on the whole."""
+    maps, shares = core.rule.proposal or Transport.around(core.modes)
+    if not core.rule.proposal:
+        maps, shares = [*maps, Map.around(core.moment_matched())], np.append(shares, 4)
+    # The rule has followed the tails, and the widest map must often reach as far as they do.
+    distances = np.abs(core.modes[0].whiten(core.rule.points)).max(axis=0)
     reach = weighted_quantiles(distances, core.rule.shares, 1 - UNCOVERED / 10)
-    bends = proposal.bends[-1] * 0.9 ** np.arange(20)
-    if has_long_tails and (too_short := np.sum((bends * np.sinh(_OFTEN / bends))[:-1] < reach)):
-        proposal.fits.append(proposal.fits[-1])
-        proposal.bends.append(float(bends[too_short]))
-        proposal.weights = np.append(0.8 * proposal.weights, 0.2)
-    return proposal
+    bends = usual_bend(core.dims) * 0.9 ** np.arange(40)
+    often = bends * np.sinh(_OFTEN * width_of_tails(core.dims) / bends)
+    if too_short := np.sum(often[:-1] < reach):
+        widest = Map.around(core.modes[0], float(bends[too_short]))
+        maps, shares = [*maps, widest], np.append(shares, shares.sum() / 5)
+    return Transport(maps, shares / shares.sum())
 
 
-def _log_density(core: Core) -> Callable[[Array], Array]:
+def _log_density(core: Core) -> ArrayFunction:
     """The density that the core was settled on. A surrogate's error is part of the core's."""
     if core.surrogate:
         return core.surrogate.log_f

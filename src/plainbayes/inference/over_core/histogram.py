@@ -10,7 +10,7 @@ from plainbayes.distributions.mixtures.atoms import mixture_of
 from plainbayes.expressions import Expression
 from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.inference.cores.core import Core
-from plainbayes.inference.over_core.draws import proposal_for
+from plainbayes.inference.over_core.draws import cloud
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array
 from plainbayes.numerics.weighted_points import weighted_quantiles
@@ -21,7 +21,7 @@ _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
 def by_histogram(core: Core, count: int, quantity: Expression) -> Approximation[Distribution]:
-    u, logs = proposal_for(core).cloud(count, core.integrand.most_points)
+    u, logs = cloud(core, min(count, core.integrand.most_points))
     values, weights = core.values_at(quantity, u), np.exp(logs - logs.max())
     weights = np.where(np.isfinite(values), weights, 0.0)
     values, weights = np.nan_to_num(values), weights / weights.sum()
