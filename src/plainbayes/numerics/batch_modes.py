@@ -26,8 +26,7 @@ def main_peaks(log_f: BatchFunction, centre: Array, scale: Array) -> tuple[Array
     are_alike = np.all((np.abs(centre - middle) < width) & (np.abs(scale - width) < width / 3))
     if centre.shape[1] < _MANY_POINTS or not are_alike:
         return _climb(log_f, centre, scale)
-    typical = np.abs(centre - middle).sum(axis=0).argmin(keepdims=True)
-    centre, scale = _climb(lambda x, _: log_f(x, typical), middle, width)
+    centre, scale = _climb(lambda x, _: log_f(x, EVERY).mean(axis=2, keepdims=True), middle, width)
     logs = log_f(centre[:, None] + scale[:, None] * _STENCIL[1:4, None], EVERY)
     left, here, right = logs.swapaxes(0, 1)
     bend = 2 * here - left - right

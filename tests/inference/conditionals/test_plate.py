@@ -111,3 +111,15 @@ def test_the_search_for_a_members_peak_does_not_stray_to_its_twin():
     members = stats.norm.pdf(t, mu[:, None]) @ stats.norm.pdf(y, t[:, None] ** 2, 0.3) * 0.02
     truth = stats.norm.pdf(mu, 1, 3) @ members.prod(axis=1) * 0.02
     assert m.given(y=y).log_evidence == pytest.approx(np.log(truth), abs=1e-6)
+
+
+def test_members_that_their_data_pin_far_from_where_the_prior_puts_them():
+    y = np.array([1_500_000, 640_000, 710_000, 560_000, 530_000, 400_000])
+    m = pb.Model()
+    m.mu, m.tau, m.z = pb.Normal(0, 20), pb.HalfNormal(1), pb.Normal(0, 1).each(6)
+    m.y = pb.Poisson(np.exp(m.mu + m.tau * m.z))
+    # Such counts are Normal readings of their log rates, to far within the tolerance.
+    tau = np.arange(0.005, 6, 0.01)
+    readings = [stats.multivariate_normal(None, 400 + np.diag(t**2 + 1 / y)) for t in tau]
+    shares = special.softmax([each.logpdf(np.log(y)) for each in readings] - tau**2 / 2)
+    assert m.given(y=y)["tau"].mean() == pytest.approx(shares @ tau, abs=2e-3)
