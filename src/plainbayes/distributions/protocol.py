@@ -64,6 +64,10 @@ class Primitives(Approximate):
     def raw_logsf(self, x: Array) -> Array:
         return self.raw_log_tail(x, upper=True)
 
+    def integrated_between(self, a: Array, b: Array) -> Array | None:
+        """log P(a < X ≤ b), if it is integrated as each tail is, whose errors would not cancel."""
+        return None
+
     def raw_quantile(self, q: Array) -> Array:
         raise NotImplementedError
 

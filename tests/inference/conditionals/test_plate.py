@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 from scipy.integrate import quad
 
 import plainbayes as pb
@@ -123,3 +123,14 @@ def test_members_that_their_data_pin_far_from_where_the_prior_puts_them():
     readings = [stats.multivariate_normal(None, 400 + np.diag(t**2 + 1 / y)) for t in tau]
     shares = special.softmax([each.logpdf(np.log(y)) for each in readings] - tau**2 / 2)
     assert m.given(y=y)["tau"].mean() == pytest.approx(shares @ tau, abs=2e-3)
+
+
+@pytest.mark.parametrize("half_width", [1e-9, 1e-4, 0.0217, 2])
+def test_a_narrow_band_on_a_member_is_within_its_stated_error(half_width):
+    m = pb.Model()
+    m.a = pb.Weibull(1, 9).each(2)
+    m.y = pb.Gamma(30, rate=m.a[[0, 1]])
+    lower, upper = 7.8684 - half_width, 7.8684 + half_width
+    chance = m.given(y=[4.577, 3.808]).prob((m.a[1] > lower) & (m.a[1] < upper))
+    truth, _ = integrate.quad(stats.gamma(31, scale=1 / (3.808 + 1 / 9)).pdf, lower, upper)
+    assert abs(chance - truth) <= chance.error < 1e-6 * truth

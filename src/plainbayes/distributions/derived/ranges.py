@@ -14,6 +14,8 @@ _LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
 
 def log_between(d: Primitives, a: Array, b: Array) -> Array:
     """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
+    if (whole := d.integrated_between(a, b)) is not None:
+        return whole
     outer, inner = d.raw_logcdf(b), d.raw_logcdf(a)
     right = inner > np.log(0.5)
     if not everywhere(~right):

@@ -146,19 +146,19 @@ class MemberPosterior(Distribution):
         logs = self.terms.log_f(lifted(x, 0)[None], given)[0] - self.parts[0]
         return logs if np.ndim(x) or self.shape else logs[0]
 
-    def _log_between(self, lower: Numbers, upper: Numbers) -> Array:
+    def integrated_between(self, a: Numbers, b: Numbers) -> Array:
         inputs = self.terms.inputs
-        grid = np.broadcast_shapes(np.shape(lower), np.shape(upper), self.shape)
+        grid = np.broadcast_shapes(np.shape(a), np.shape(b), self.shape)
         values = {}
         for variable, value in zip(inputs, self.parts[5:], strict=True):
             flat = np.broadcast_to(value, grid + variable.shape).reshape(-1, *variable.shape)
             values[variable] = points_last(flat, variable.ndim, 1)
-        within = [np.broadcast_to(end, grid).reshape(1, 1, -1) for end in (lower, upper)]
+        within = [np.broadcast_to(end, grid).reshape(1, 1, -1) for end in (a, b)]
         rules = self.terms.finer(0.5).rules(values, within[0].size, within=within)
         return np.fmax(np.minimum(rules.log_totals.reshape(grid) - self.parts[0], 0), -np.inf)
 
     def raw_log_tail(self, x: Array, upper: bool) -> Array:
-        return self._log_between(x, np.inf) if upper else self._log_between(-np.inf, x)
+        return self.integrated_between(x, np.inf) if upper else self.integrated_between(-np.inf, x)
 
     def raw_mean(self) -> Array:
         return self.parts[1]
