@@ -221,8 +221,7 @@ class Transport(NamedTuple):
 
     def nodes(self, count: int, seed: int) -> tuple[Array, Array]:
         """About `count` Sobol points, and the log of how thickly each map lays its own there."""
-        dims, normals = self.dims, []
-        counts = self._counts(count)
+        dims, counts, normals = self.dims, self._counts(count), []
         for i, own in enumerate(counts, start=seed):
             wide = width_of_tails(dims) * _normals(dims, own // PER_WIDE, 2 * i + 1)
             normals.append(np.hstack([_normals(dims, own, 2 * i), wide]))

@@ -13,7 +13,7 @@ _LOG_WEIGHTS = np.log(np.array([5, 8, 5]) / 18)
 
 
 def log_between(d: Primitives, a: Array, b: Array) -> Array:
-    """log P(a < X ≤ b), as a difference of whichever tails are smaller."""
+    """log P(a < X ≤ b): its own integral, or else a difference of whichever tails are smaller."""
     if (whole := d.integrated_between(a, b)) is not None:
         return whole
     outer, inner = d.raw_logcdf(b), d.raw_logcdf(a)

@@ -20,7 +20,7 @@ from plainbayes.inference.predictors import may_vary_by_row
 from plainbayes.inference.terms import LogDensity, rough_bulk, summands_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.batch_modes import main_peaks
-from plainbayes.numerics.columns import Columns
+from plainbayes.numerics.columns import Columns, in_columns
 
 # With more settings than this, some are taken evenly.
 _MOST_SETTINGS = 64
@@ -86,7 +86,7 @@ def _peaks(
     )
 
     def log_f(k: Array, columns: Columns) -> Array:
-        own = {variable: x[..., columns] for variable, x in given.items()}
+        own = {variable: in_columns(x, columns) for variable, x in given.items()}
         points = Points(own | {stand_in: k if logs.shape else k[0]}, 2)
         return np.fmax(points[rows] + 0 * k, -np.inf)
 

@@ -90,8 +90,10 @@ def cloud(core: Core, count: int) -> Nodes:
 
 def _proposal(core: Core) -> Transport:
     """That of the core's Sobol points; or else one map on each mode, and one on the whole."""
-    maps, shares = core.rule.proposal or Transport.around(core.modes)
-    if not core.rule.proposal:
+    if core.rule.proposal:
+        maps, shares = core.rule.proposal
+    else:
+        maps, shares = Transport.around(core.modes)
         maps, shares = [*maps, Map.around(core.moment_matched())], np.append(shares, 4)
     # The rule has followed the tails, and the widest map must often reach as far as they do.
     distances = np.abs(core.modes[0].whiten(core.rule.points)).max(axis=0)
