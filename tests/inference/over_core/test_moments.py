@@ -118,3 +118,22 @@ def test_the_sd_of_a_count_that_is_all_but_certain_rests_on_a_settled_chance():
     odds = 0.02 * (weights @ special.expit(-30 - 5 * b)) / (0.98 * weights.sum() / 2)
     assert post["rare"].std() == pytest.approx(np.sqrt(odds) / (1 + odds), rel=1e-4)
     assert "P(rare = 1 | data) = 0 ± " in str(post.explain())
+
+
+def test_a_heavy_tail_survives_where_a_child_goes_out_with_its_parent():
+    # As both grow, the likelihood falls to a floor and stays there, so the prior's tail is left.
+    m = pb.Model()
+    m.scale = pb.Pareto(2, 2)
+    m.df = pb.InverseGamma(2, m.scale).truncate(0.5, np.inf)
+    m.y = pb.Mixture([pb.Normal(0, 1), pb.StudentT(m.df, 0, 0.02)], [0.98, 0.02])
+    found = m.given(y=[20.2, 20.4, -1.5, -0.3])["scale"]
+    assert np.isfinite(found.mean())
+    assert found.std() == np.inf
+
+
+def test_a_peak_at_a_jump_does_not_keep_the_probes_short_of_the_tail():
+    m = pb.Model()
+    m.a = pb.StudentT(30, 4.6, 0.02)
+    m.b = pb.StudentT(2, m.a, 0.02)
+    m.y = pb.Mixture([pb.Uniform(0, 0.5 + 3.6 * m.b**2), pb.InverseGamma(0.5, 1.4)], [0.9, 0.1])
+    assert m.given(y=[0.708] * 10)["b"].std() == np.inf

@@ -233,11 +233,13 @@ class Coordinates:
             found[at_risk] = [self.axes[i].is_blurred(points) @ shares for i in at_risk]
         return found
 
-    def mirrored(self, peaks: list[LaplaceFit], swaps: list[Symmetry]) -> list[LaplaceFit]:
-        """The image of each peak under each symmetry."""
+    def images(
+        self, peaks: list[LaplaceFit], swaps: list[Symmetry], source: Coordinates | None = None
+    ) -> list[LaplaceFit]:
+        """The image of each peak under each symmetry. They may be in a `source`'s coordinates."""
         dims, nudge = len(self.axes), 1e-2
         u = np.hstack([peak.place(nudge * np.eye(dims, dims + 1, 1)) for peak in peaks])
-        before, after, rows = self.place(u)[0], Points({}, snaps_ties=False), []
+        before, after, rows = (source or self).place(u)[0], Points({}, snaps_ties=False), []
         for axis in self.axes:
             x = np.array([before[swap.get(axis.variable, axis.variable)] for swap in swaps])
             x = after.values[axis.variable] = (

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.expressions.operations import Span
 from plainbayes.expressions.workload import blocks, work_of
 from plainbayes.inference.cores.divergence import Tails
@@ -207,13 +207,13 @@ class Core(SettledIntegral):
         return Core(plan, self.variables, [*self.terms, *markers], self.aim, self.modes)
 
     @cached_property
-    def tails(self) -> Tails:
-        return Tails(self.integrand, self.modes[0])
-
-    @cached_property
-    def far_points(self) -> Points:
-        """The unknowns where the tails were probed."""
-        return self.points_at(self.tails.points)
+    def tails(self) -> list[Tails]:
+        """An unknown goes out alone where data hold its children, and else takes them along."""
+        found = [Tails(self.integrand, self.modes[0])]
+        if other := self.integrand.non_centred():
+            images = other.coordinates.images(self.modes[:1], [{}], self.integrand.coordinates)
+            found.append(Tails(other, *images))
+        return [tails for tails in found if tails.u.size]
 
     def moment_matched(self) -> LaplaceFit:
         """A Normal with the posterior's mean and covariance, unless heavy tails spoil those."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from plainbayes.errors import AccuracyError, ImproperError
@@ -105,8 +107,13 @@ class Tails:
         # For each axis, whether the mass fails to fall with distance.
         self.is_level = (tail_decay(folds, logs).rate < _LEAST_DECAY).reshape(-1, dims).any(axis=0)
         is_far = finite >= np.maximum(ends, _STEPS // 2)
-        self.points = u[:, *last][:, is_far].reshape(dims, -1)
+        self.u, self._integrand = u[:, *last][:, is_far].reshape(dims, -1), integrand
         self._folds, self._logs = folds[is_far], logs[is_far]
+
+    @cached_property
+    def points(self) -> Points:
+        """The unknowns where the tails were probed."""
+        return self._integrand.points_at(self.u)
 
     def outrun_by(self, log_sizes: Array) -> Array:
         """For each ray, whether density times size fails to fall and shows no sign of turning."""
@@ -121,7 +128,8 @@ class Tails:
 def _ray(axis: Axis, spread: float, at_start: Points, sign: int) -> tuple[Array, Array, Array]:
     """Distances along an axis, the e-folds of the unknown that they make, and log du/dfold.
 
-    They go out to 60 e-folds on a bounded axis, and to 1e14 widths on a plain one.
+    They go out to 60 e-folds on a bounded axis, and on a plain one to 1e14 times the wider of
+    the prior and the peak, which at a jump may have next to no width.
     """
     if axis.is_bounded:
         # Near a limit other than 0, floats run out of digits much sooner than out of range.
@@ -132,7 +140,7 @@ def _ray(axis: Axis, spread: float, at_start: Points, sign: int) -> tuple[Array,
         distances = reach * np.linspace(0.3, 1, _STEPS)
         return distances, scale * distances, np.zeros(_STEPS)
     near = 4 * min(spread, 1) * 2.0 ** np.arange(_STEPS - 4)
-    distances = np.append(near, np.geomspace(4 * near[-1], 1e14 * min(spread, 1e20), 4))
+    distances = np.append(near, np.geomspace(4 * near[-1], 1e14 * np.clip(spread, 1, 1e20), 4))
     return distances, np.log(distances), np.log(distances)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from plainbayes.display.formulas import listed
 from plainbayes.display.progress import Progress
+from plainbayes.distributions.symbolic import parents
 from plainbayes.errors import LimitError
-from plainbayes.expressions import Expression, Variable
+from plainbayes.expressions import Expression, Points, Variable
 from plainbayes.expressions.workload import BLOCK, SMALL_BLOCK, blocks
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import plates_in
@@ -138,6 +139,23 @@ class Integrand:
         logs = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
         is_near = (np.abs(u) < self.coordinates.farthest[:, None]).all(axis=0)
         return np.where(is_near & (logs < np.inf), logs, -np.inf)
+
+    def points_at(self, u: Array) -> Points:
+        """The continuous unknowns at the columns of `u`, with a draw of the discrete ones."""
+        sums, (points, _) = self.sums, self.coordinates.place(u)
+        chosen = sums.choose(points, u.shape[1], np.random.default_rng(0)) if sums.domains else {}
+        points.values |= {v: sums.domains[v].values[at] for v, at in chosen.items()}
+        return points
+
+    def non_centred(self) -> Integrand | None:
+        """The same, with each unknown moving with its prior's parents; None if they all do."""
+        plan, axes = self.plan.copy(), self.coordinates.axes
+        centred = [axis.variable for axis in axes if not axis.non_centred_on]
+        if not any(parents(plan.initial_distributions[variable]) for variable in centred):
+            return None
+        for variable in centred:
+            plan.traits[variable] |= Traits.NON_CENTRED
+        return Integrand(plan, self.variables, self.coordinates.terms).over(self.sums.domains)
 
     def note_edges(self, peaks: list[LaplaceFit]) -> None:
         """An edge that did not become a limit is a jump, if it comes near a peak."""

@@ -291,7 +291,7 @@ class _Search:
         guesses += reflections_in(self.integrand)
         if not swaps + guesses:
             return []
-        images = self.integrand.coordinates.mirrored(peaks, swaps + guesses)
+        images = self.integrand.coordinates.images(peaks, swaps + guesses)
         centres = np.array([image.centre for image in images]).T
         is_valid, heights = np.isfinite(centres).all(axis=0), np.full(len(images), -np.inf)
         if is_valid.any():
@@ -306,7 +306,7 @@ class _Search:
         """Where what is squared has its other sign. Other unknowns may have far to follow."""
         if not (reflections := reflections_in(self.integrand)):
             return []
-        images = self.integrand.coordinates.mirrored([peak], reflections)
+        images = self.integrand.coordinates.images([peak], reflections)
         images = [image for image in images if np.isfinite([image.centre, *image.axes]).all()]
         has_moved = [np.abs(image.centre - peak.centre) > peak.spread / 100 for image in images]
         return self._holding(images, np.array(has_moved))

@@ -7,7 +7,7 @@ import copy
 import numpy as np
 
 from plainbayes.errors import AccuracyError, ImpossibleDataError
-from plainbayes.expressions import Expression, Points, Variable
+from plainbayes.expressions import Expression, Variable
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import integrals_in
 from plainbayes.inference.cores.breaks import Breaks
@@ -227,7 +227,7 @@ class SettledIntegral:
         inner = self._inner
         steps, is_live = [node.terms.step for node in inner], log_weights > -np.inf
         if inner and is_live.any():
-            points = self.points_at(u[:, is_live])
+            points = self.integrand.points_at(u[:, is_live])
             shares = np.exp(log_weights[is_live] - log_sum(log_weights))
             self.floor = sum(node.calibrate(points, shares, self.aim / 2) for node in inner)
         has_changed = steps != [node.terms.step for node in inner]
@@ -235,13 +235,6 @@ class SettledIntegral:
             # The tables that it has kept are from the coarser rules.
             self.integrand = self.integrand.over(self.integrand.sums.domains)
         return has_changed
-
-    def points_at(self, u: Array) -> Points:
-        """The continuous unknowns at the columns of `u`, with a draw of the discrete ones."""
-        sums, (points, _) = self.integrand.sums, self.integrand.coordinates.place(u)
-        chosen = sums.choose(points, u.shape[1], np.random.default_rng(0)) if sums.domains else {}
-        points.values |= {v: sums.domains[v].values[at] for v, at in chosen.items()}
-        return points
 
     def checked(self, error: float, about: Expression | list[Variable]) -> float:
         """The error, with that of the inner sums; it raises if that is more than is allowed."""

@@ -20,6 +20,7 @@ from plainbayes.expressions.rows import take
 from plainbayes.inference.conditionals.base import poles_in
 from plainbayes.inference.conditionals.plate_expressions import MemberMoments
 from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.divergence import Tails
 from plainbayes.inference.cores.nodes import DEEPEST, Nodes
 from plainbayes.inference.over_core.expectation import mean_of
 from plainbayes.inference.terms import Sealed
@@ -87,9 +88,15 @@ def _divergences(core: Core, mean: Expression, variance: Expression, within: Spa
     shape = np.broadcast_shapes(mean.shape, variance.shape)
     is_bounded = np.isfinite(within).all()
     is_safe = not core.dims or is_bounded or _has_all_moments(core, [mean, variance])
-    if is_safe or not (tails := core.tails).points.size:
-        return np.zeros((3, *shape), bool)
-    points, zeros = core.far_points, np.zeros((*shape, tails.points.shape[1]))
+    found = np.zeros((3, *shape), bool)
+    for tails in () if is_safe else core.tails:
+        found |= _divergences_in(tails, mean, variance, within)
+    return found
+
+
+def _divergences_in(tails: Tails, mean: Expression, variance: Expression, within: Span) -> Array:
+    shape = np.broadcast_shapes(mean.shape, variance.shape)
+    points, zeros = tails.points, np.zeros((*shape, tails.u.shape[1]))
 
     def log_size(expression: Expression) -> Array:
         logs = np.log(np.abs(points[expression] + zeros))
@@ -160,7 +167,7 @@ def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
     """Whether quantity times density has a pole on the way between nodes at which `below` differs
     in sign. That of sin(x) / x has none, nor has that of 1 / x where x keeps clear of zero."""
     u = core.rule.points[:, np.argsort(-core.rule.shares)]
-    drawn = core.points_at(u)
+    drawn = core.integrand.points_at(u)
     sides = [np.flatnonzero(sign * drawn[below] > 0)[:_PATHS] for sign in (1, -1)]
     if not all(map(len, sides)):
         return False
