@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import integrate, special, stats
 
 from plainbayes.numerics.plate_integrals import PlateIntegrals
 
@@ -37,3 +37,31 @@ def test_a_prior_too_narrow_for_floats_acts_as_a_point():
 
     rules = PlateIntegrals(log_f, LINE, (5, 1e-18), (1, 1), False, []).rules(0.4)
     assert rules.log_totals == pytest.approx(-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("spread", [4, 100, 1e4])
+@pytest.mark.parametrize(
+    "likelihood",
+    [
+        lambda x: 120 * special.log_expit(-x),
+        special.log_expit,
+        lambda x: 3 * special.log_ndtr(x),
+        lambda x: -np.exp(np.minimum(x, 500)),
+        lambda x: x + 7 * special.log_expit(-x),
+    ],
+)
+def test_a_coarse_rule_resolves_a_wall_however_wide_the_prior(likelihood, spread):
+    centres = np.array([-9, -6, -2, 0, 1.5, 4])
+
+    def log_f(x, centre):
+        return likelihood(x) - ((x - centre) / spread) ** 2 / 2
+
+    cuts = np.union1d(spread * np.arange(-12, 13), np.arange(-30, 31, 3))
+    truth, _ = integrate.quad_vec(
+        lambda x: np.exp(log_f(x, centres)), cuts[0], cuts[-1], epsrel=1e-13, points=cuts
+    )
+    integrals = PlateIntegrals(
+        lambda x, *_: log_f(x, centres[:, None, None]),
+        *(LINE, (centres[:, None, None], spread), (len(centres), 1), False, []),
+    )
+    assert_allclose(integrals.rules(0.56).log_totals[:, 0], np.log(truth), atol=1e-4)
