@@ -41,7 +41,7 @@ class Law:
         )
 
     def log_between(self, lower, upper):
-        """By a short sum, or from whichever tail keeps the digits."""
+        """By a short sum, or from whichever tail keeps the digits, or if none, as a sliver."""
         if self.family in (stats.betabinom, stats.hypergeom):
             terms = [np.where((lower < k) & (k <= upper), self.log(k), -np.inf) for k in range(13)]
             return reduce(np.logaddexp, terms)
@@ -49,7 +49,11 @@ class Law:
         outer, inner = np.where(
             tails[0][1] < -1, *[np.array(np.broadcast_arrays(*t)) for t in tails]
         )
-        return np.where(outer > inner, outer + np.log(-np.expm1(inner - outer)), -np.inf)
+        logs = np.where(outer > inner, outer + np.log(-np.expm1(inner - outer)), -np.inf)
+        is_sliver = (outer - inner < 1e-6) & (upper > lower) & (inner > -100) & (not self.is_whole)
+        if not np.any(is_sliver):
+            return logs
+        return np.where(is_sliver, self.log((lower + upper) / 2) + np.log(upper - lower), logs)
 
     def _log_of_tail(self, x, is_upper):
         if self.family is stats.zipf:
@@ -167,7 +171,7 @@ FAMILIES = SimpleNamespace(
 WORDS = {
     "np": np,
     "pb": FAMILIES,
-    "exponential": lambda rate: FAMILIES.Gamma(1, rate),
+    "exponential": lambda rate: FAMILIES.Gamma(1, np.clip(rate, 1e-300, 1e300)),
     **dict.fromkeys(("bernoulli", "categorical"), lambda p: _binomial(1, p)),
     "mixture": Mixture,
     "share": lambda p: Share(np.asarray(p)),

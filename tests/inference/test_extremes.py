@@ -94,3 +94,24 @@ def test_a_summed_tail_gives_the_chance_of_one_value_or_refuses():
     )
     with pytest.raises(pb.AccuracyError):
         k.pmf(1000)
+
+
+def test_a_limit_that_would_overflow_loses_none_of_a_heavy_tail():
+    def log_evidence(link):
+        m = pb.Model()
+        m.a, m.b = pb.Beta(30, 5).truncate(0.1, 0.7), pb.Cauchy(0.7, 2)
+        m.y = pb.Binomial(10, m.a * link(m.b))
+        return m.given(y=2).log_evidence
+
+    plain, ratio = map(log_evidence, (special.expit, lambda x: np.exp(x) / (1 + np.exp(x))))
+    assert abs(plain - ratio) <= plain.error + ratio.error
+
+
+def test_data_censored_in_the_valley_of_a_mixture_keep_their_chance():
+    m = pb.Model()
+    m.w = pb.Beta(1, 1)
+    m.y = pb.Mixture([pb.Normal(0, 1), pb.Normal(40, 1)], [m.w, 1 - m.w])
+    post = m.given(y=pb.Censored.between([12.0], [13.0]))
+    truth = np.log((stats.norm.sf(12) - stats.norm.sf(13)) / 2)
+    assert post.log_evidence == pytest.approx(truth, abs=1e-6)
+    assert post["w"].mean() == pytest.approx(2 / 3)

@@ -65,7 +65,7 @@ class Primitives(Approximate):
         return self.raw_log_tail(x, upper=True)
 
     def integrated_between(self, a: Array, b: Array) -> Array | None:
-        """log P(a < X ≤ b), if it is integrated as each tail is, whose errors would not cancel."""
+        """log P(a < X ≤ b), where a difference of two tails would lose its digits."""
         return None
 
     def raw_quantile(self, q: Array) -> Array:

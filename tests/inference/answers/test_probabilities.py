@@ -205,3 +205,22 @@ def test_one_label_in_a_group_of_labels():
     post = m.given()
     assert post.prob(m.coins[0] == "H") == pytest.approx(0.3)
     assert post.prob(m.coins[0] != m.other) == pytest.approx(2 / 3)
+
+
+def test_an_event_that_the_ranges_rule_out_needs_no_table():
+    m = pb.Model()
+    m.a = pb.PowerLaw(31).each(2)
+    m.y = pb.Binomial(m.a[[0]], 0.5)
+    assert m.given(y=[1]).prob((m.a.sum() + 2 * m.a[1] <= 0.9) & (m.a[0] > 1.3)) == 0
+
+
+def test_a_band_is_found_beside_a_limit_that_closes_in_on_it():
+    m = pb.Model()
+    m.wide, m.narrow = pb.Laplace(0, 3), pb.Normal(0.91, 0.05)
+    total, edge = 1.93, np.arcsin(0.86)
+    event = (m.wide <= m.narrow) & (m.wide + m.narrow <= total) & (np.sin(m.narrow) > 0.86)
+    found = m.given().prob(event)
+    truth, _ = integrate.quad(
+        lambda x: stats.norm.pdf(x, 0.91, 0.05) * stats.laplace.cdf(total - x, 0, 3), edge, 1.5
+    )
+    assert abs(found - truth) <= found.error + 1e-10

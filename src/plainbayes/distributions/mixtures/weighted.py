@@ -13,6 +13,7 @@ from plainbayes.display.formulas import Formula, as_formula, call, template, wor
 from plainbayes.distributions.accuracy import worst
 from plainbayes.distributions.arguments import everywhere, plain, whole_edge
 from plainbayes.distributions.base import Distribution
+from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.functions import Function
 from plainbayes.distributions.mixtures.components import (
     Components,
@@ -248,6 +249,14 @@ class Weighted(Distribution):
             lambda d, x: d.raw_logsf(x) if upper else d.raw_logcdf(x), x, in_logs=True
         )
         return np.where(share > SMALLEST, logs, far)
+
+    def integrated_between(self, a: Array, b: Array) -> Array:
+        """By components: in a valley between them, the mixture's own tails cancel."""
+        # The two ends go through the blocks as one array.
+        ends = np.empty(np.broadcast_shapes(np.shape(a), np.shape(b)), complex)
+        ends.real, ends.imag = a, b
+        logs = self._average(lambda d, x: log_between(d, x.real, x.imag), ends, in_logs=True)
+        return np.minimum(logs, 0)
 
     def _average(self, ask: Question, x: Array, in_logs: bool = False) -> Array:
         """The weighted average of the components' answers at `x`, in blocks of bounded size."""

@@ -15,6 +15,7 @@ from plainbayes.errors import AccuracyError, ImpossibleDataError
 from plainbayes.expressions import Call, Constant, Expression, Variable
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.extremes import member_by_member
+from plainbayes.expressions.feasibility import are_contradictory
 from plainbayes.expressions.linear import linear_pieces, offset_of, slopes_of
 from plainbayes.expressions.operations import COMPARISONS, ORDERINGS, Function
 from plainbayes.expressions.rows import take
@@ -88,9 +89,9 @@ def chance(query: Query, event: Expression) -> Any:
 def _routes(solution: Solution, event: Expression) -> list[Finder]:
     if event.is_all_discrete:
         # Where one table would be too large, each case may have a smaller one.
-        return [by_chain, by_closed_forms, by_ratio_of_totals, by_cases, by_marginals]
+        return [by_chain, by_closed_forms, by_ratio_of_totals, by_form, by_cases, by_marginals]
     # An `or` cannot become a limit of an integral, but each case of it can.
-    integrals: list[Finder] = [by_cases, by_ratio_of_totals, by_marginals]
+    integrals: list[Finder] = [by_cases, by_ratio_of_totals, by_form, by_marginals]
     # No rule takes many comparisons among the members of a Gaussian block one by one.
     sides = sum(is_call(node, *ORDERINGS) for node in event.nodes())
     is_wide = sides > _MOST_SIDES and isinstance(
@@ -151,6 +152,14 @@ def by_ratio_of_totals(query: Query, event: Expression, about: Expression) -> Ch
     probability = min(float(np.exp(log_chance)), 1.0)
     query.say(narration.chance_by_evidence, about, solution, probability)
     return Approximation(probability, probability * (solution.error + query.solution.error))
+
+
+def by_form(query: Query, event: Expression, about: Expression) -> Chance | None:
+    """An event that contradicts itself, or its unknowns' ranges, needs no integral."""
+    if not are_contradictory([event]):
+        return None
+    query.say(narration.chance_by_evidence, about, None, 0.0)
+    return Approximation(0.0, 0.0)
 
 
 def by_cases(query: Query, event: Expression, about: Expression) -> Chance | None:

@@ -147,7 +147,8 @@ class PlateTerms:
         pairs = zip(self.rows[first:], rows, strict=True)
         parts = [own.reduce(logs if term.shape else logs[None]) for (term, own), logs in pairs]
         total = reduce(np.add, parts) if parts else np.zeros(())
-        return total if total.max() < np.inf else np.where(total < np.inf, total, -np.inf)
+        is_sound = total.max(initial=0) < np.inf
+        return total if is_sound else np.where(total < np.inf, total, -np.inf)
 
     def rules(
         self,

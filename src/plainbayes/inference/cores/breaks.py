@@ -107,6 +107,9 @@ class Breaks:
             x if len(outer) else np.interp(np.arange(0, len(x) - 1, 1 / 32), np.arange(len(x)), x)
             for x in (_NEAR, _WIDE)
         )
+        if (axis := self.axes[len(outer)]).is_bounded:
+            # Limits that close in leave the unknown near one, however narrow its usual width.
+            wide = np.append(wide, (wide - axis.centre) / axis.scale)
         # The peaks may lie in bands that are far too thin for those grids to find.
         fixed = np.append(wide, self._around_peaks[len(outer)])
         grid = np.sort(np.hstack([centre[:, None] + scale * near, np.tile(fixed, (count, 1))]))

@@ -12,6 +12,7 @@ import numpy as np
 from plainbayes.distributions import Beta, Cauchy, Distribution, Flat, Gamma, Normal, StudentT
 from plainbayes.distributions.symbolic import at_points, parents
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions.logarithms import without_overflow
 from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.workload import work_of
 from plainbayes.inference.cores.typical_values import TypicalValues
@@ -194,7 +195,7 @@ class Coordinates:
     ) -> Axis:
         least, greatest = map(as_expression, variable.range)
         lower, upper = tightest(variable, self._limits[variable], least, greatest)
-        typical = self._typical
+        lower, upper, typical = without_overflow(lower), without_overflow(upper), self._typical
         centre, scale = guess_on_line(*typical.bulk(variable), typical.of(lower), typical.of(upper))
         if non_centred_on is not None:
             return Axis(variable, lower, upper, 0.0, min(float(scale), 1.0), non_centred_on)
