@@ -6,12 +6,15 @@ A route gives a value with its error, or declines: with None where it does not a
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Container, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, NamedTuple, TypeVar
 
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 
 T = TypeVar("T")
+Allowance = Callable[[float], AbstractContextManager[object]]
 
 
 class Approximation(NamedTuple, Generic[T]):
@@ -22,12 +25,13 @@ class Approximation(NamedTuple, Generic[T]):
 class Route(NamedTuple, Generic[T]):
     """No later route is tried if, after this one, the best result so far `is_enough`.
 
-    A costly route says whether it `is_worthwhile`, given the error of the best result so far.
+    A costly one runs within its `allowance`, which gets the error of the best result so far, and
+    declines for the route if that is not worth the work.
     """
 
     find: Callable[[], Approximation[T] | None]
     is_enough: Callable[[Approximation[T]], bool]
-    is_worthwhile: Callable[[float], bool] = lambda _: True
+    allowance: Allowance = nullcontext
 
     @property
     def name(self) -> str:
@@ -52,13 +56,24 @@ def within(tolerance: float) -> Callable[[Approximation[T]], bool]:
     return lambda found: found.error <= tolerance
 
 
+def unless_within(tolerance: float) -> Allowance:
+    """For a route that is worth trying only while the error is above the tolerance."""
+
+    def allowance(error: float) -> AbstractContextManager[object]:
+        if error <= tolerance:
+            raise LimitError
+        return nullcontext()
+
+    return allowance
+
+
 def most_accurate(routes: Iterable[Route[T]], skipped: Container[str] = ()) -> Outcome[T]:
     """Try the routes in turn, apart from those whose names are `skipped`."""
     best, method, reason = None, "", None
     for route in routes:
-        is_open = route.name not in skipped and (best is None or route.is_worthwhile(best.error))
         try:
-            found = route.find() if is_open else None
+            with route.allowance(best.error if best else math.inf):
+                found = None if route.name in skipped else route.find()
         except (AccuracyError, LimitError) as error:
             found, reason = None, reason or error
         if found is not None and (best is None or found.error < best.error):

@@ -134,3 +134,27 @@ def test_a_narrow_band_on_a_member_is_within_its_stated_error(half_width):
     chance = m.given(y=[4.577, 3.808]).prob((m.a[1] > lower) & (m.a[1] < upper))
     truth, _ = integrate.quad(stats.gamma(31, scale=1 / (3.808 + 1 / 9)).pdf, lower, upper)
     assert abs(chance - truth) <= chance.error < 1e-6 * truth
+
+
+def test_studies_with_no_events_have_moments_under_a_heavy_tailed_spread():
+    n, k = np.array([120, 80, 300, 45, 210, 150]), np.array([0, 0, 2, 0, 0, 9])
+    m = pb.Model()
+    m.mu, m.tau = pb.Normal(0, 10), pb.HalfCauchy(1)
+    m.logit = pb.Normal(m.mu, m.tau).each(6)
+    m.k = pb.Binomial(n, special.expit(m.logit))
+    found = m.given(k=k)["logit"]
+
+    t = np.arange(-22, 9, 0.01)
+    x, mu = np.sinh(t) - 5, 2 * np.sinh(np.arange(-3.6, 3.6, 0.1)) - 6
+    rows = np.exp(np.outer(k, special.log_expit(x)) + np.outer(n - k, special.log_expit(-x)))
+    rows, total, sums = rows * np.cosh(t), 0, 0
+    for tau in np.exp(np.arange(-4, 18, 0.2)):
+        priors = np.exp(-(((x[:, None] - mu) / tau) ** 2) / 2) / tau
+        integrals = np.array([rows, rows * x, rows * x * x]) @ priors + 1e-300
+        weights = integrals[0].prod(axis=0) * np.hypot(2, mu + 6) * np.exp(-(mu**2) / 200)
+        weights *= tau / (1 + tau**2)
+        total, sums = total + weights.sum(), sums + integrals[1:] / integrals[0] @ weights
+    mean, square = sums / total
+    sd = np.sqrt(square - mean**2)
+    assert found.error < 1e-3
+    assert np.all(np.abs([found.mean() - mean, found.std() - sd]) <= found.error * sd)

@@ -113,3 +113,18 @@ def test_a_refusal_shows_an_error_that_is_over_the_limit():
     m.a = pb.Normal()
     text = narration.inaccurate([m.a], [m.a], 0.01004, 0.01)
     assert "about 0.01004." in text and "Model(tol=0.03)" in text and "group" not in text
+
+
+def test_a_route_is_stopped_once_it_has_far_outrun_its_forecast():
+    m = pb.Model()
+    m.a, m.b = pb.Normal(0, 1), pb.Normal(0, 1)
+    m.y = pb.Poisson(np.exp(m.a + m.b * np.linspace(-1, 1, 1000)))
+    (core,) = m.given(y=np.arange(1000) % 3).solution.cores
+
+    def grind():
+        for _ in range(200):
+            core.integrand.log_f(np.zeros((2, 1000)))
+
+    with pytest.raises(pb.LimitError), core.allowance(1, 1e-4):
+        grind()
+    assert np.isfinite(core.integrand.log_f(np.zeros((2, 1))))

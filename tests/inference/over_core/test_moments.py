@@ -5,6 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import plainbayes as pb
+from plainbayes.numerics import cubature
 
 
 def power_tailed(rows=20):
@@ -137,3 +138,37 @@ def test_a_peak_at_a_jump_does_not_keep_the_probes_short_of_the_tail():
     m.b = pb.StudentT(2, m.a, 0.02)
     m.y = pb.Mixture([pb.Uniform(0, 0.5 + 3.6 * m.b**2), pb.InverseGamma(0.5, 1.4)], [0.9, 0.1])
     assert m.given(y=[0.708] * 10)["b"].std() == np.inf
+
+
+@pytest.mark.parametrize("powers", [[0.8, 0.85, 0.9], [0.5, 1.2, 1.6, 2.2]])
+def test_rows_with_heavy_tails_each_get_their_own_moments(powers):
+    m = pb.Model()
+    m.x = pb.Pareto(2, 1)
+    m.y = pb.Bernoulli(0.5 + 0.5 / m.x)
+    found = m.given(y=1)[m.x ** np.array(powers)]
+
+    def moment(k):
+        return np.where(k < 2, (1 / (2 - k) + 1 / (3 - k)) / (1 / 2 + 1 / 3), np.inf)
+
+    mean, square = moment(np.array(powers)), moment(2 * np.array(powers))
+    sd = np.sqrt(square - np.where(mean < np.inf, mean, 0) ** 2)
+    np.testing.assert_allclose([found.mean(), found.std()], [mean, sd], rtol=1e-5)
+
+
+def test_a_variance_that_floats_cut_short_is_not_called_infinite():
+    m = pb.Model()
+    m.x = pb.Pareto(2, 1)
+    m.y = pb.Bernoulli(0.5 + 0.5 / m.x)
+    with pytest.raises(pb.AccuracyError, match="floats"):
+        m.given(y=1)[m.x**0.99].std()
+
+
+def test_scattered_points_do_not_lose_the_variance_in_a_tail_that_they_cannot_reach():
+    m = pb.Model()
+    m.a = pb.Cauchy(30, 4).each(2)
+    m.y = pb.StudentT(0.5, m.a, 12)
+    m.z = pb.Bernoulli(1 - np.exp(-np.exp(m.a.sum() + 1.5 * abs(m.a.max()))))
+    post, quantity = m.given(y=[20, 22], z=1), 3 * m.a[0] + m.a[1]
+    closed = frozenset([cubature.LATTICE, cubature.NESTED])
+    truth, found = post[quantity], pb.Posterior(post.graph, post.evidence, closed)[quantity]
+    assert abs(found.std() / truth.std() - 1) <= found.error + truth.error

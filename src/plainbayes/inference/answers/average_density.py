@@ -101,7 +101,7 @@ def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Di
     if size <= _MANY_MEMBERS or (law.source is None and law.distribution is None):
         work = size * core.work_of_rule * _ONE_MORE_DIMENSION
         find = partial(by_new_integrals, query, average, member)
-        yield Route(find, within(fair), partial(core.is_worth, work))
+        yield Route(find, within(fair), partial(core.allowance, work))
 
 
 def by_mixture(average: Average, most_nodes: float) -> Approximation[Distribution]:

@@ -34,7 +34,7 @@ from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.log_joint import never_tie
 from plainbayes.inference.over_core.expectation import NodeFunction, expectation
-from plainbayes.inference.routes import Approximation, Route, most_accurate, within
+from plainbayes.inference.routes import Approximation, Route, most_accurate, unless_within, within
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
 from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
@@ -58,7 +58,7 @@ class Contest:
         order = by_gammas, by_shared_parents, by_their_gap, by_winner, by_nodes
         routes = [Route(partial(find, self), is_good) for find in order]
         fair = self.tol or FAIR_ERROR
-        routes.append(Route(partial(by_draws, self), is_good, lambda error: error > fair))
+        routes.append(Route(partial(by_draws, self), is_good, unless_within(fair)))
         found = most_accurate(routes, self.solution.plan.settings.skipped).best
         if found is None or found.error > limit:
             raise self._refusal(np.inf if found is None else found.error)

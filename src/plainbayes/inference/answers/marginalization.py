@@ -46,8 +46,9 @@ from plainbayes.inference.conditionals.linear_gaussian import Block
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.graph import table_of, variable_for
 from plainbayes.inference.over_core.density import density
+from plainbayes.inference.over_core.existence import changes_sign
 from plainbayes.inference.over_core.mixtures import mixture
-from plainbayes.inference.over_core.moments import Moments, changes_sign, moments
+from plainbayes.inference.over_core.moments import Moments, moments
 from plainbayes.inference.over_core.smoothing import smoothed
 from plainbayes.inference.over_core.tables import table
 from plainbayes.inference.predictors import predictors_of, with_stand_in

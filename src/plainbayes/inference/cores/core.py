@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 
 import numpy as np
 
+from plainbayes.errors import LimitError
 from plainbayes.expressions import Expression, Variable, in_order
 from plainbayes.expressions.operations import Span
 from plainbayes.expressions.workload import blocks, work_of
+from plainbayes.inference import narration
 from plainbayes.inference.cores.divergence import Tails
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.cores.long_sums import LongSum
@@ -134,10 +137,21 @@ class Core(SettledIntegral):
         """That of one pass over its rule."""
         return len(self.rule.shares) * self.integrand.meter.work
 
-    def is_worth(self, work: float, error: float) -> bool:
-        """Whether it is worth this work to better quantiles that have this error."""
-        budget = Budget(is_strict=self._is_strict)
-        return error > self.limit or work <= budget.left(error / QUANTILE_SLACK)
+    @contextmanager
+    def allowance(self, work: float, error: float) -> Iterator[None]:
+        """Refuse work that is more than it is worth, to better quantiles that have this error.
+
+        The `work` is a forecast, so the integrand is also stopped once it takes twice what it may.
+        """
+        meter, left = self.integrand.meter, Budget(is_strict=self._is_strict).left
+        most, before = left(error / QUANTILE_SLACK) if error <= self.limit else np.inf, meter.most
+        if work > most:
+            raise LimitError(narration.too_costly(self.integrand.continuous))
+        meter.most = min(meter.spent() + 2 * most, before)
+        try:
+            yield
+        finally:
+            meter.most = before
 
     def nodes(self, rule: QuadratureRule, variables: Iterable[Variable]) -> Nodes:
         """The values that these unknowns take under the rule, with their shares."""

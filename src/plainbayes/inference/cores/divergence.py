@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from plainbayes.errors import AccuracyError, ImproperError
-from plainbayes.expressions import Points, Variable, in_order
+from plainbayes.expressions import Expression, Points, Variable, in_order
+from plainbayes.expressions.logarithms import log_size_of
 from plainbayes.inference import narration
 from plainbayes.inference.cores.coordinates import Axis
 from plainbayes.inference.cores.integrand import Integrand
@@ -21,6 +22,8 @@ _STEPS = 12
 # The integrand may hold integrals of its own, whose errors can pass for a slight decay.
 _LEAST_DECAY = 10 * LEAST_DECAY
 _PROBES = 32
+# Past this much of the way to the end of floats, a square would soon overflow.
+_FAR = 0.6
 
 
 def check_peak(integrand: Integrand, peak: LaplaceFit) -> None:
@@ -30,7 +33,7 @@ def check_peak(integrand: Integrand, peak: LaplaceFit) -> None:
         if strengths[-1] < 1e-11 and integrand.plan.may_diverge:
             along_ridge = _on_axes(integrand, np.abs(directions[:, -1]) > 1e-3)
             raise ImproperError(narration.not_identified(along_ridge))
-    is_near = np.abs(peak.centre) + peak.spread < 0.6 * integrand.coordinates.farthest
+    is_near = np.abs(peak.centre) + peak.spread < _FAR * integrand.coordinates.farthest
     if not (is_near.all() or integrand.plan.may_diverge or _data_rise(integrand, peak, ~is_near)):
         raise AccuracyError(narration.beyond_floats(_on_axes(integrand, ~is_near)))
     _refuse(integrand, ~is_near)
@@ -49,15 +52,21 @@ def _data_rise(integrand: Integrand, peak: LaplaceFit, is_far: Array) -> bool:
 
 def check_nodes(integrand: Integrand, peak: LaplaceFit, points: Array, shares: Array) -> None:
     """Refuse mass that lies near the end of what floats can hold."""
-    is_far = np.abs(points) > 0.6 * integrand.coordinates.farthest[:, None]
-    if is_far.any():
-        refuse_far_mass(integrand, peak, is_far @ shares > 1e-9)
+    ways = np.abs(points) / integrand.coordinates.farthest[:, None]
+    if ways.max(initial=0) > _FAR:
+        far, nearer = (ways > _FAR) @ shares, ((ways > _FAR / 2) & (ways <= _FAR)) @ shares
+        # On a line, the rays along it are the whole test. In a plane, a ridge may run between them.
+        refuse_far_mass(integrand, peak, far > 1e-9, (far < nearer / 10) | (len(points) == 1))
 
 
-def refuse_far_mass(integrand: Integrand, peak: LaplaceFit, is_far: Array) -> None:
-    """Under proper priors, a tail that falls has a finite total, even if floats end first."""
+def refuse_far_mass(
+    integrand: Integrand, peak: LaplaceFit, is_far: Array, is_tame: Array | bool = False
+) -> None:
+    """Under proper priors, or where its mass `is_tame`, a tail that falls along each axis has a
+    finite total, even if floats end first."""
     if is_far.any():
-        _refuse(integrand, is_far & (integrand.plan.may_diverge | Tails(integrand, peak).is_level))
+        may_diverge = integrand.plan.may_diverge & np.logical_not(is_tame)
+        _refuse(integrand, is_far & (may_diverge | Tails(integrand, peak).is_level))
         raise AccuracyError(narration.beyond_floats(_on_axes(integrand, is_far)))
 
 
@@ -114,6 +123,13 @@ class Tails:
     def points(self) -> Points:
         """The unknowns where the tails were probed."""
         return self._integrand.points_at(self.u)
+
+    def log_size(self, quantity: Expression) -> Array:
+        """log |quantity| at the points, even where it overflows."""
+        logs = np.log(np.abs(self.points[quantity] + np.zeros(self.u.shape[1])))
+        if np.all(logs < np.inf):
+            return logs
+        return np.where(logs < np.inf, logs, self.points[log_size_of(quantity)])
 
     def outrun_by(self, log_sizes: Array) -> Array:
         """For each ray, whether density times size fails to fall and shows no sign of turning."""

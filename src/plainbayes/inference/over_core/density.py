@@ -69,11 +69,11 @@ def _routes(core: Core, quantity: Expression, by_values: Splitter) -> Iterator[R
         yield Route(
             partial(by_slices, core, quantity),
             within(max(_COARSE, core.good_enough)),
-            partial(core.is_worth, points_in_slices(core) * core.integrand.meter.work),
+            partial(core.allowance, points_in_slices(core) * core.integrand.meter.work),
         )
     for count in (POINTS // 8, POINTS) if core.dims > 1 else ():
-        is_worthwhile = partial(core.is_worth, count * core.work_of_try)
-        yield Route(partial(by_histogram, core, count, quantity), is_good, is_worthwhile)
+        allowance = partial(core.allowance, count * core.work_of_try)
+        yield Route(partial(by_histogram, core, count, quantity), is_good, allowance)
 
 
 def by_change_of_variable(

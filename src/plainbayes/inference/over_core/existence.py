@@ -1,0 +1,134 @@
+"""Whether moments exist, from the form of the tails and from poles."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plainbayes.distributions import Beta, Exponential, Gamma, HalfNormal, Normal, Uniform
+from plainbayes.distributions.symbolic import Answer, concrete, parents
+from plainbayes.expressions import Apply, Call, Expression, Points, Variable
+from plainbayes.expressions.calls import is_call
+from plainbayes.expressions.discreteness import properties_of
+from plainbayes.expressions.linear import linear_pieces
+from plainbayes.expressions.operations import EVERYWHERE, Span
+from plainbayes.inference.conditionals.base import poles_in
+from plainbayes.inference.conditionals.plate_expressions import MemberMoments
+from plainbayes.inference.cores.core import Core
+from plainbayes.inference.cores.divergence import Tails
+from plainbayes.inference.traits import Traits
+from plainbayes.numerics import Array
+from plainbayes.numerics.roots import Bracket, find_root
+from plainbayes.numerics.tail_decay import tail_decay
+from plainbayes.numerics.tolerances import DEPTH
+
+_PATHS = 32
+# Where a pole is probed along a path. So near, rounding blurs its rate of decay by up to this.
+_FROM_POLE, _LEAST_POLE_DECAY = np.array([1e-5, 1e-7, 1e-9]), 0.075
+_LIGHT_TAILED = {Normal, HalfNormal, Exponential, Gamma, Beta, Uniform}
+
+
+def divergences(core: Core, mean: Expression, variance: Expression, within: Span) -> Array:
+    """By the form of the tails: whether the mean diverges upward, or downward, and the variance."""
+    found = np.zeros((3, *np.broadcast_shapes(mean.shape, variance.shape)), bool)
+    if np.isfinite(within).all():
+        return found
+    for tails in _tails(core, mean, variance):
+        by_centre = tails.outrun_by(tails.log_size(mean))
+        # A width that diverges takes the mean with it, unless the values all lie to one side.
+        by_width = tails.outrun_by(tails.log_size(variance) / 2).any(axis=-1)
+        signs = (tails.points[mean] + np.zeros(tails.u.shape[1]))[..., 2::3]
+        for row, side in enumerate((1, -1)):
+            found[row] |= (by_centre & (side * signs > 0)).any(axis=-1)
+            found[row] |= by_width & (within == EVERYWHERE)
+    found[2] = found[0] | found[1] | lacks_moment(core, mean, variance, 2)
+    return found
+
+
+def lacks_moment(core: Core, mean: Expression, variance: Expression, order: int) -> Array:
+    """For each row, whether the moment of this order diverges in one of the tails."""
+    found = np.zeros(np.broadcast_shapes(mean.shape, variance.shape), bool)
+    for tails in _tails(core, mean, variance):
+        sizes = np.logaddexp(tails.log_size(mean), tails.log_size(variance) / 2)
+        found |= tails.outrun_by(order * sizes).any(axis=-1)
+    return found
+
+
+def _tails(core: Core, mean: Expression, variance: Expression) -> list[Tails]:
+    """The core's tails, unless they are known to leave the quantity all its moments."""
+    return core.tails if core.dims and not _has_all_moments(core, [mean, variance]) else []
+
+
+def _has_all_moments(core: Core, expressions: list[Expression]) -> bool:
+    """Whether the tails are light, and the expressions grow no faster than polynomials."""
+    priors = (concrete(core.plan.initial_distributions[variable]) for variable in core.variables)
+    are_light = Traits.MULTIMODAL not in core.integrand.traits or all(
+        type(prior) in _LIGHT_TAILED and not parents(prior) for prior in priors
+    )
+    return are_light and all(map(_is_polynomial, expressions))
+
+
+def _is_polynomial(expression: Expression) -> bool:
+    """Whether it is at most one. Members' moments are taken to grow as their quantity does."""
+    for node in expression.nodes():
+        if isinstance(node, MemberMoments) and not _is_polynomial(node.expression):
+            return False
+        if (
+            not node.variables
+            or is_call(node, np.sqrt, np.hypot)
+            or properties_of(node).keeps_whole
+        ):
+            continue
+        if is_call(node, np.divide, np.power):
+            last = node.children[1]
+            if last.variables or (is_call(node, np.power) and last.range[0] < 0):
+                return False
+        elif isinstance(node, Call | Apply | Answer):
+            return False
+    return True
+
+
+def crosses_a_pole(core: Core, quantity: Expression) -> bool:
+    """Whether it grows with a ratio whose denominator passes through zero, and so has no mean."""
+    for node, below in poles_in(quantity) if not quantity.shape else ():
+        ratio = Variable("ratio")
+        is_linear = linear_pieces(quantity.substitute({node: ratio}), {ratio})
+        if is_linear and changes_sign(core, below) and _grows_at_root(core, quantity, below):
+            return True
+    return False
+
+
+def changes_sign(core: Core, quantity: Expression) -> bool:
+    """Whether it, or one of its rows, has both signs among the nodes."""
+    signs = np.zeros((2, *quantity.shape), bool)
+    for _, points in core.nodes(core.rule, quantity.variables).blocks([quantity]):
+        signs |= [(points[quantity] < 0).any(axis=-1), (points[quantity] > 0).any(axis=-1)]
+    return bool(signs.all(axis=0).any())
+
+
+def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
+    """Whether quantity times density has a pole on the way between nodes at which `below` differs
+    in sign. That of sin(x) / x has none, nor has that of 1 / x where x keeps clear of zero."""
+    u = core.rule.points[:, np.argsort(-core.rule.shares)]
+    drawn = core.integrand.points_at(u)
+    sides = [np.flatnonzero(sign * drawn[below] > 0)[:_PATHS] for sign in (1, -1)]
+    if not all(map(len, sides)):
+        return False
+    starts, ends = (np.resize(side, _PATHS) for side in sides)
+    discrete = {v: drawn[v][starts] for v in core.variables if v.is_discrete}
+
+    def at(expression: Expression, along: Array) -> tuple[Array, Array]:
+        place = u[:, starts] + along * (u[:, ends] - u[:, starts])
+        values = core.integrand.coordinates.place(place)[0].values
+        return Points(values | discrete)[expression], place
+
+    def falling(along: Array) -> Array:
+        return -at(below, along)[0]
+
+    first, last = np.zeros(_PATHS), np.ones(_PATHS)
+    root = find_root(falling, Bracket(first, last, falling(first), falling(last))).below
+    probes = [at(quantity, root - distance) for distance in _FROM_POLE]
+    heights = np.array([core.integrand.log_f(place) for _, place in probes]).T
+    logs = np.log(np.abs([values for values, _ in probes])).T + heights + np.log(_FROM_POLE)
+    is_reached = heights[:, -1] > core.integrand.log_f(u[:, :1]) - DEPTH - 5
+    has_pole = tail_decay(np.log(_FROM_POLE), logs).is_level(_LEAST_POLE_DECAY)
+    return bool(np.any(is_reached & has_pole & (logs[:, 0] > -np.inf)))
