@@ -140,10 +140,17 @@ class Oracle:
 
     def diverges(self, text, depth=20):
         """Whether the mean of a positive expression is infinite; None where overflow hides that."""
-        steps = np.kron(np.diag(~self.is_whole)[~self.is_whole], np.c_[[1, 1.2, -1, -1.2]] * depth)
+        axes = np.diag(~self.is_whole)[~self.is_whole] * 1
+        # A tail may run between two axes, as where a large shape holds a child at its limit.
+        ways = [*axes, *(a + s * b for a, b in itertools.combinations(axes, 2) for s in (1, -1))]
+        steps = np.kron(
+            np.reshape(ways, (-1, len(self.is_whole))), np.c_[[1, 1.2, -1, -1.2]] * depth
+        )
         best = self.u[self.weights.argmax()] + 0.01 * ~self.is_whole
         names = self.at(np.where(steps, steps, best))
         heights, sizes = names["posterior"], np.log(self.values(text, names))
+        # So far down, rounding hides the fall.
+        heights = np.where(heights > -1e12, heights, -np.inf)
         near, far = (heights + sizes).reshape(-1, 2).T
         if np.any(np.diff(heights.reshape(-1, 2)) > 0):
             return None  # still short of the tail
@@ -151,7 +158,8 @@ class Oracle:
             (far - near > -0.01) & (far < np.inf)
         ):
             return None if depth == 20 and self.diverges(text, 100) is False else True
-        if np.any(~(sizes < np.inf)) or np.any(far - near > -2):
+        is_unweighed = ~(names["prior"] < np.inf) & (sizes > depth)
+        if np.any(~(sizes < np.inf) | is_unweighed) or np.any(far - near > -2):
             return None
         # A likelihood that still falls here may level off further out.
         return None if depth == 20 and self.diverges(text, 100) else False

@@ -216,11 +216,17 @@ def test_an_event_that_the_ranges_rule_out_needs_no_table():
 
 def test_a_band_is_found_beside_a_limit_that_closes_in_on_it():
     m = pb.Model()
-    m.wide, m.narrow = pb.Laplace(0, 3), pb.Normal(0.91, 0.05)
-    total, edge = 1.93, np.arcsin(0.86)
-    event = (m.wide <= m.narrow) & (m.wide + m.narrow <= total) & (np.sin(m.narrow) > 0.86)
-    found = m.given().prob(event)
-    truth, _ = integrate.quad(
-        lambda x: stats.norm.pdf(x, 0.91, 0.05) * stats.laplace.cdf(total - x, 0, 3), edge, 1.5
-    )
+    m.a = pb.Laplace(0, 3).each([1, 0])
+    m.y = pb.Normal(m.a[0], 0.05)
+    total, edge = 1.93154, np.arcsin(0.8601)
+    a = m.a[[0, 1]]
+    found = m.given(y=0.9121).prob((np.ones(2) @ a > total) | (np.sin(-(-a).min()) > 0.8601))
+    # The prior's slope moves the peak of the member that was seen.
+    seen, other = stats.norm(0.9121 - 0.05**2 / 3, 0.05), stats.laplace(0, 3)
+
+    def chance(x):
+        return other.sf(min(total - x, edge)) if x < edge else 1.0
+
+    breaks = [total - edge, edge]
+    truth, _ = integrate.quad(lambda x: seen.pdf(x) * chance(x), 0.3, 1.6, points=breaks)
     assert abs(found - truth) <= found.error + 1e-10

@@ -158,3 +158,15 @@ def test_studies_with_no_events_have_moments_under_a_heavy_tailed_spread():
     sd = np.sqrt(square - mean**2)
     assert found.error < 1e-3
     assert np.all(np.abs([found.mean() - mean, found.std() - sd]) <= found.error * sd)
+
+
+def test_one_member_keeps_the_rule_that_was_tried_for_its_group():
+    m, y = pb.Model(), np.array([0.9, 0.6, 1.5, 0.07, 1.7, 0.12, 1.2, 0.3])
+    m.a = pb.Exponential(rate=100).each(2)
+    m.y = pb.HalfNormal(m.a[np.arange(8) % 2])
+    m.share = pb.Mixture([pb.Beta(m.a[0], 1), pb.Beta(3, 5)], [0.02, 0.98])
+    m.hits = pb.Binomial(5000, m.share)
+    found = m.given(y=y, hits=1816)[m.a[1]]
+    a = np.linspace(0.02, 1, 5000)
+    weights = special.softmax(stats.halfnorm.logpdf(y[1::2, None], scale=a).sum(axis=0) - 100 * a)
+    assert found.std() == pytest.approx(np.sqrt(np.cov(a, aweights=weights, ddof=0)), rel=1e-6)

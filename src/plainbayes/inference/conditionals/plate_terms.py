@@ -125,6 +125,8 @@ class PlateTerms:
         some.prior = members_of(self.prior, positions, shape)
         some.lower, some.upper = (take(e, positions, shape) for e in (self.lower, self.upper))
         some._places = kept.searchsorted(np.arange(shape[0])).clip(0, len(kept) - 1)
+        # Its step was tried with a rule on each component's peak, even in another member's rows.
+        some._components = [each.only(positions) for each in self._components]
         return some
 
     def at(self, x: Array, given: Points) -> Points:
@@ -227,6 +229,7 @@ class PlateTerms:
                     rows = [*self.rows]
                     rows[i] = term.substitute({node: summand + np.zeros(node.shape)}), owners
                     found.append(self._with_rows(rows))
+                    found[-1]._components = []
         return found
 
     def _sums(self, values: dict[Variable, Array], count: int) -> PlateRules:

@@ -57,7 +57,9 @@ def _error_of(whole: Distribution, values: Array, weights: Array) -> float:
     if whole.has_jumps:
         return error
     # Where the density is low, a small error in a probability moves a quantile far.
-    sd = np.sqrt((values - values @ weights) ** 2 @ weights)
+    # The sd is winsorised, since a few far points could make any move look slight beside it.
+    near = values.clip(*tests[[0, -1]])
+    sd = np.sqrt((near - near @ weights) ** 2 @ weights)
     halves = zip(np.split(values, 2), (first, second), strict=True)
     moves = [weighted_quantiles(*half, _FAR) - whole.raw_quantile(_FAR) for half in halves]
     return max(error, np.abs(moves).max() / sd)
