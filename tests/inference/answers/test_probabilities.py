@@ -217,9 +217,9 @@ def test_an_event_that_the_ranges_rule_out_needs_no_table():
 def test_a_band_is_found_beside_a_limit_that_closes_in_on_it():
     m = pb.Model()
     m.a = pb.Laplace(0, 3).each([1, 0])
-    m.y = pb.Normal(m.a[0], 0.05)
-    total, edge = 1.93154, np.arcsin(0.8601)
     a = m.a[[0, 1]]
+    m.y = pb.Normal(a[0], 0.05)
+    total, edge = 1.93154, np.arcsin(0.8601)
     found = m.given(y=0.9121).prob((np.ones(2) @ a > total) | (np.sin(-(-a).min()) > 0.8601))
     # The prior's slope moves the peak of the member that was seen.
     seen, other = stats.norm(0.9121 - 0.05**2 / 3, 0.05), stats.laplace(0, 3)
