@@ -3,13 +3,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from plainbayes.numerics.cubature import (
+from plainbayes.numerics.cubature import Integral
+from plainbayes.numerics.cubature_kinds import (
     HERMITE,
     LATTICE,
     NESTED,
     SOBOL,
     DivergesError,
-    Integral,
     methods_for,
 )
 from plainbayes.numerics.modes import LaplaceFit

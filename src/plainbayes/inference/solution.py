@@ -35,7 +35,7 @@ from plainbayes.inference.rules.subtotals import is_wide, narrow_tables, with_su
 from plainbayes.inference.terms import Indicator, edges_of, is_density_of, variables_of
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Numbers
-from plainbayes.numerics.cubature import HERMITE
+from plainbayes.numerics.cubature_kinds import HERMITE
 from plainbayes.numerics.tolerances import AIM
 
 

@@ -1,8 +1,7 @@
 """Integrals in up to about twenty dimensions, by ever finer rules of the cheapest kind that works.
 
-The kinds are Gauss-Hermite, trapezoid, nested adaptive and quasi-Monte Carlo. The error is
-estimated from the differences between successive rules. Several modes share out the integrand by
-a partition of unity. Refinement stops at the aim, or where the next rule is over the budget.
+The error is estimated from the differences between successive rules. Refinement stops at the aim,
+or where the next rule is over the budget.
 """
 
 from __future__ import annotations
@@ -16,50 +15,27 @@ import numpy as np
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.budget import SECOND, Budget
-from plainbayes.numerics.cubature_rules import Nodes, hermite_rules
-from plainbayes.numerics.logsums import log_sum
+from plainbayes.numerics.cubature_kinds import (
+    EXACT,
+    HERMITE,
+    LATTICE,
+    NESTED,
+    REDUCED,
+    SOBOL,
+    QuadratureRule,
+    RuleMaker,
+    reductions,
+)
 from plainbayes.numerics.modes import LaplaceFit
-from plainbayes.numerics.nested import Breaks, Nested, OverBudgetError
-from plainbayes.numerics.reduction import reduced_rules
+from plainbayes.numerics.nested import Breaks
 from plainbayes.numerics.tolerances import FAIR_ERROR
-from plainbayes.numerics.transport import Transport, sobol_rules
-from plainbayes.numerics.trapezoid import lattice_rules
-from plainbayes.numerics.weighted_points import sway_of_heaviest, thinned, weighted_quantiles
 
-EXACT, HERMITE, LATTICE = "an exact sum", "a Gauss-Hermite rule", "a stretched trapezoid rule"
-NESTED, SOBOL = "adaptive quadrature", "scrambled Sobol points"
-REDUCED = "a few nodes with the moments of many"
-
-_MOST_NODES = 1 << 20
-_MOST_IN_LATTICE = {1: 4000, 2: 100_000, 3: 500_000}
 _WORTH_A_SLOW_RULE = 3e-5
 _FEWEST_SOBOL, _USUAL_REDUCED = 4096, 512
 # About how many points the first two rules of a kind take, in one, two and three dimensions.
 _FIRST_POINTS = {LATTICE: (200, 2000, 12_000), NESTED: (1000, 2e5, 2e6), SOBOL: (12_000,) * 3}
 # A table takes several measures, which must share the budget.
 _MEASURES = 10
-# A point that takes more work than this costs more than another call of the integrand does.
-_WORK_OF_CALL = 2000
-
-
-class QuadratureRule:
-    """Points as columns, each with its share of the integral."""
-
-    # For scattered points: how far their few heaviest may move an answer.
-    lumps = 0.0
-
-    def __init__(
-        self, method: str, points: Array, log_weights: Array, proposal: Transport | None = None
-    ) -> None:
-        self.method, self.points, self.proposal = method, points, proposal
-        # The work that it took to make. That of the integrand is added later.
-        self.cost = proposal.work * len(log_weights) if proposal else 0.0
-        self.log_total = float(log_sum(log_weights))
-        self.log_shares = log_weights - self.log_total
-        self.shares = np.exp(self.log_shares)
-
-    def thinned(self, count: int) -> Nodes:
-        return thinned(self.points, self.log_shares, count)
 
 
 class Measured(NamedTuple):
@@ -84,10 +60,6 @@ class _Goal(NamedTuple):
     budget: Budget
 
 
-class DivergesError(Exception):
-    """The integral is infinite."""
-
-
 class Integral:
     """∫ exp(log_f), given the Laplace approximations at its modes.
 
@@ -105,19 +77,15 @@ class Integral:
         budget: Budget | None = None,
         chart: ArrayFunction = np.asarray,
     ) -> None:
-        self._chart = chart
-        self.log_f, self.breaks, self.budget = log_f, breaks, budget or Budget()
-        self.fits = [fit.triangular() if len(fit.centre) > 1 else fit for fit in fits]
-        self.dims, self.most_points = len(fits[0].centre), most_points
-        self._sequences = [self._sequence(method, self._rules(method)) for method in methods]
+        self.budget, self.dims = budget or Budget(), len(fits[0].centre)
+        self.maker = RuleMaker(log_f, fits, most_points, breaks, chart, self.budget.work)
+        self._sequences = [self._sequence(method, self.maker.rules(method)) for method in methods]
         self._reduced = self._sequence(REDUCED, iter(()))
         self._settled, self._settled_method, self.is_smooth = (0, 0.0), "", is_smooth
-        # Whether some rule was given up for the points that it would take.
-        self.ran_out = False
         # Whether the budget ended the settling, short of its aim.
         self.is_cut_short = False
-        # For the refinement in hand: the same, and the work that an adaptive rule may take.
-        self._is_over_budget, self._left = False, SECOND
+        # The same for the refinement in hand.
+        self._is_over_budget = False
 
     def settle(self, measure: Measure, tol: float) -> Measured | None:
         """As `refine`, and later refinements start from the rule that this one ends on."""
@@ -130,7 +98,7 @@ class Integral:
             sequence.drop_before(max(sequence.rules.index(estimate.rule) - 1, 0))
             self._settled = (estimate.rule.points.shape[1], estimate.error)
             self._settled_method = estimate.rule.method
-            self._reduced = self._sequence(REDUCED, _reductions(estimate.rule))
+            self._reduced = self._sequence(REDUCED, reductions(estimate.rule))
         return estimate
 
     def refine(
@@ -188,8 +156,10 @@ class Integral:
                 continue
             # An adaptive rule may run out with nothing to show, so a rival cuts its share.
             has_rival = best is not None and best.error < WORST_ERROR
-            self._left = goal.budget.left(0.0 if has_rival else np.inf)
-            self._left = max(self._left, SECOND) if best and best.error > FAIR_ERROR else self._left
+            left = goal.budget.left(0.0 if has_rival else np.inf)
+            self.maker.work_allowed = (
+                max(left, SECOND) if best and best.error > FAIR_ERROR else left
+            )
             best = _better(best, self._run(sequence, goal, best.error if best else np.inf))
             is_cut_short = most_nodes < _FEWEST_SOBOL and sequence.method not in (HERMITE, REDUCED)
             if best is not None and (best.error <= goal.tol or is_cut_short):
@@ -293,88 +263,6 @@ class Integral:
         # Hermite rules reach heavy tails slowly, so each further one is trusted less.
         return max(gap * gain, least, earlier * (len(gaps) - 2) / 4)
 
-    def _rules(self, method: str) -> Iterator[QuadratureRule]:
-        if method == EXACT:
-            points = np.zeros((0, 1))
-            yield QuadratureRule(method, points, self.log_f(points))
-        elif method == NESTED:
-            yield from self._nested_rules()
-        elif method == SOBOL:
-            most = min(self.most_points, _MOST_NODES // len(self.fits))
-            for points, log_weights, proposal in sobol_rules(self.log_f, self.fits, most):
-                if not np.isfinite(log_weights).any():
-                    return
-                rule = QuadratureRule(method, points, log_weights, proposal)
-                rule.lumps = sway_of_heaviest(self._chart(points), rule.shares)
-                yield rule
-            self.ran_out = True
-        else:
-            for parts in zip(
-                *[self._around(i, method) for i in range(len(self.fits))], strict=False
-            ):
-                points, log_weights = map(np.hstack, zip(*parts, strict=True))
-                if not np.isfinite(log_weights).any():
-                    return
-                yield QuadratureRule(method, points, log_weights)
-
-    def _around(self, mode: int, method: str) -> Iterator[Nodes]:
-        """Rules for one peak's share of the integrand."""
-        fit = self.fits[mode]
-
-        def log_f(z: Array) -> Array:
-            points = fit.place(z)
-            if len(self.fits) == 1:
-                return self.log_f(points)
-            gaussians = [
-                each.height - (each.whiten(points) ** 2).sum(axis=0) / 2 for each in self.fits
-            ]
-            return self.log_f(points) + gaussians[mode] - log_sum(gaussians, axis=0)
-
-        most = min(self.most_points, _MOST_NODES) // len(self.fits)
-        if method == LATTICE:
-            is_costly = self.budget.work > _WORK_OF_CALL
-            rules = lattice_rules(
-                log_f, self.dims, min(most, _MOST_IN_LATTICE[self.dims]), is_costly
-            )
-        else:
-            rules = hermite_rules(log_f, self.dims, most)
-        log_volume = fit.log_volume
-        for z, log_weights in rules:
-            yield fit.place(z), log_weights + log_volume
-        self.ran_out = True
-
-    def _nested_rules(self) -> Iterator[QuadratureRule]:
-        exponents = {1: (8, 10, 11, 12), 2: (4, 6, 8, 9)}.get(self.dims, (2, 4, 6, 8))
-        marks = np.zeros((1, 0))
-
-        def breaks(outer: Array, centre: Array, scale: float) -> Array | None:
-            known = self.breaks(outer, centre, scale)
-            return known if len(outer) else marks if known is None else np.hstack([known, marks])
-
-        for level, exponent in enumerate(exponents):
-            nested = Nested(
-                self.log_f,
-                self.fits,
-                10.0**-exponent,
-                breaks=breaks,
-                most_points=min(self.most_points, self._left / 2 / max(self.budget.work, 1)),
-                widen=0.83**level,
-            )
-            try:
-                points, log_weights = nested.nodes()
-            except OverBudgetError:
-                self.ran_out = True
-                return
-            if nested.diverges:
-                raise DivergesError
-            if not len(log_weights):
-                return
-            rule = QuadratureRule(NESTED, points, log_weights)
-            yield rule
-            if self.dims == 1:
-                levels = np.linspace(0, 1, 8 * 4**level + 1)[1:-1]
-                marks = weighted_quantiles(points[0], rule.shares, levels)[None]
-
 
 class _Sequence:
     """The rules of one kind that have been made so far, and a way to make the next."""
@@ -400,12 +288,6 @@ class _Sequence:
 
 def _better(first: Measured | None, second: Measured | None) -> Measured | None:
     return second if first is None or (second and second.error < first.error) else first
-
-
-def _reductions(rule: QuadratureRule) -> Iterator[QuadratureRule]:
-    is_live = rule.shares > 0
-    for points, log_shares in reduced_rules(rule.points[:, is_live], rule.shares[is_live]):
-        yield QuadratureRule(REDUCED, points, log_shares + rule.log_total)
 
 
 def largest_gap(figures: Array, others: Array, units: Numbers) -> float:
@@ -442,17 +324,3 @@ def _is_hopeless(method: str, gaps: list[float], tol: float) -> bool:
     if method == HERMITE:
         return gaps[-1] > (3 * tol**0.5 if len(gaps) == 1 else min(gaps[-2] / 3, 100 * tol))
     return method == LATTICE and len(gaps) > 3 and gaps[-1] > max(gaps[-4] / 30, 10 * tol)
-
-
-def methods_for(dims: int, is_smooth: bool, is_costly: bool, peaks: int = 1) -> list[str]:
-    """The kinds of rule worth trying, in order."""
-    if not dims:
-        return [EXACT]
-    methods = []
-    if is_smooth and peaks == 1 and dims <= 6 and (is_costly or dims > 2):
-        methods.append(HERMITE)
-    if dims == 3 or (dims < 3 and is_smooth and peaks == 1):
-        methods.append(LATTICE)
-    if dims <= 3:
-        methods.append(NESTED)
-    return methods if dims == 1 else [*methods, SOBOL]

@@ -25,7 +25,7 @@ from plainbayes.inference.solution import Solution
 from plainbayes.inference.terms import size_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.budget import SECOND
-from plainbayes.numerics.cubature import QuadratureRule
+from plainbayes.numerics.cubature_kinds import QuadratureRule
 from plainbayes.numerics.tolerances import DEPTH, FAIR_ERROR, HUGE
 
 # A few more dimensions are worth a new core, as are a few discrete unknowns' joint values.

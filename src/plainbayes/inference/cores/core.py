@@ -23,7 +23,8 @@ from plainbayes.inference.terms import Marker
 from plainbayes.inference.traits import Traits, is_rough, switches_of
 from plainbayes.numerics import Array
 from plainbayes.numerics.budget import Budget
-from plainbayes.numerics.cubature import NESTED, SOBOL, Measure, Measured, QuadratureRule
+from plainbayes.numerics.cubature import Measure, Measured
+from plainbayes.numerics.cubature_kinds import NESTED, SOBOL, QuadratureRule
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.modes import LaplaceFit, match_moments
 from plainbayes.numerics.tolerances import AIM, FAIR_ERROR, LOG_REMOTE, QUANTILE_SLACK

@@ -16,7 +16,8 @@ from plainbayes.inference import narration
 from plainbayes.inference.cores.elimination import Domain
 from plainbayes.inference.traits import Traits, traits_of
 from plainbayes.numerics import Array, ArrayFunction, series
-from plainbayes.numerics.cubature import Measure, Measured, QuadratureRule, largest_gap
+from plainbayes.numerics.cubature import Measure, Measured, largest_gap
+from plainbayes.numerics.cubature_kinds import QuadratureRule
 from plainbayes.numerics.maximum import local_maxima
 from plainbayes.numerics.tolerances import ROUNDING
 

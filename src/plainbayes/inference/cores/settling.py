@@ -26,12 +26,12 @@ from plainbayes.inference.traits import Traits
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.budget import SECOND, Budget
-from plainbayes.numerics.cubature import (
+from plainbayes.numerics.cubature import Integral
+from plainbayes.numerics.cubature_kinds import (
     HERMITE,
     LATTICE,
     SOBOL,
     DivergesError,
-    Integral,
     QuadratureRule,
     methods_for,
 )
@@ -169,7 +169,7 @@ class SettledIntegral:
             estimate = self.integral.settle(self._overall, self.aim)
         except DivergesError:
             refuse_far_mass(integrand, self.modes[0], np.ones(self.dims, bool))
-        if estimate is None and self.integral.ran_out:
+        if estimate is None and self.integral.maker.ran_out:
             raise self.plan.no_mass(self.variables, self.terms, ran_out=True)
         if estimate is None or estimate.rule.log_total == -np.inf:
             return False

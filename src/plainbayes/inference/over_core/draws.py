@@ -12,7 +12,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array, ArrayFunction
 from plainbayes.numerics.budget import SECOND
-from plainbayes.numerics.cubature import LATTICE, SOBOL, QuadratureRule
+from plainbayes.numerics.cubature_kinds import LATTICE, SOBOL, QuadratureRule
 from plainbayes.numerics.cubature_rules import Nodes
 from plainbayes.numerics.rejection_sampling import FIRST_TRIES, UNCOVERED, rejection_sample
 from plainbayes.numerics.transport import Map, Transport, usual_bend, width_of_tails

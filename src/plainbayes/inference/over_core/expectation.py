@@ -14,7 +14,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import QuadratureRule
+from plainbayes.numerics.cubature_kinds import QuadratureRule
 
 # A function's values at some points, whose axis comes last. If it holds integrals of its own, the
 # number says how many times closer together than usual their nodes should be.

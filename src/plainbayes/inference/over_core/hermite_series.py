@@ -17,7 +17,7 @@ from plainbayes.inference.routes import Approximation
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array
 from plainbayes.numerics.characteristic_function import STEP
-from plainbayes.numerics.cubature import HERMITE, QuadratureRule
+from plainbayes.numerics.cubature_kinds import HERMITE, QuadratureRule
 from plainbayes.numerics.transforms import stretch, to_line
 
 _DEGREE, _NEXT_TERMS = 30, 4

@@ -19,7 +19,7 @@ from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.terms import may_be_invalid
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import QuadratureRule
+from plainbayes.numerics.cubature_kinds import QuadratureRule
 
 # Where a mixture is tested: at these many sds from its mean, and if it has none, at these quantiles
 # of its components' centres too.

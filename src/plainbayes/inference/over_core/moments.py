@@ -18,7 +18,7 @@ from plainbayes.inference.over_core.heavy_tails import heavy_rows
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.budget import SECOND
-from plainbayes.numerics.cubature import LATTICE, NESTED, QuadratureRule
+from plainbayes.numerics.cubature_kinds import LATTICE, NESTED, QuadratureRule
 from plainbayes.numerics.tolerances import LEAST_SPREAD, default_aim
 
 # The integrals that follow a heavy tail take about the work of so many of the core's rules.

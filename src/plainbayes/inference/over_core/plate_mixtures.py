@@ -17,7 +17,7 @@ from plainbayes.inference.over_core.mixtures import CDF_PER_SD
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.terms import variables_of
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import QuadratureRule
+from plainbayes.numerics.cubature_kinds import QuadratureRule
 
 _TEST_LEVELS = np.array([0.003, 0.05, 0.3, 0.55, 0.8, 0.97, 0.998])
 _MOST_NODES = 500

@@ -20,7 +20,8 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.routes import Approximation, Route, most_accurate, within
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array, ArrayFunction, Numbers
-from plainbayes.numerics.cubature import NESTED, Integral, QuadratureRule, methods_for
+from plainbayes.numerics.cubature import Integral
+from plainbayes.numerics.cubature_kinds import NESTED, QuadratureRule, methods_for
 from plainbayes.numerics.logsums import log_sum, log_sum_by_group
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Nested, OverBudgetError

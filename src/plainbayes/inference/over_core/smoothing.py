@@ -21,7 +21,7 @@ from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.budget import Budget
 from plainbayes.numerics.characteristic_function import STEP, CharacteristicFunctions, cloud_of_sum
-from plainbayes.numerics.cubature import HERMITE, REDUCED, SOBOL, QuadratureRule
+from plainbayes.numerics.cubature_kinds import HERMITE, REDUCED, SOBOL, QuadratureRule
 from plainbayes.numerics.tolerances import AIM, FAIR_ERROR
 from plainbayes.numerics.transforms import to_line
 

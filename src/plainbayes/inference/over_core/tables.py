@@ -16,7 +16,7 @@ from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.long_sums import LongSum
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, Numbers
-from plainbayes.numerics.cubature import QuadratureRule
+from plainbayes.numerics.cubature_kinds import QuadratureRule
 from plainbayes.numerics.logsums import log_sum
 from plainbayes.numerics.tolerances import DEPTH, LEAST_SPREAD
 
