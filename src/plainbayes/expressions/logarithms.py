@@ -43,6 +43,9 @@ def _saturates(node: Expression) -> bool:
     if is_call(node, np.power):
         exponent = node.children[1]
         return bool(exponent.variables) or max(map(abs, exponent.range)) > 4
+    if is_call(node, np.divide):
+        # A share of a sum rounds to 1 once its part is far the greater.
+        return is_call(node.children[1], np.add) and bool(node.children[1].variables)
     row = properties_of(node)
     is_link = row.same_as is not None and not is_call(node, np.square, np.sqrt, np.reciprocal)
     return is_link or row.log is not None or node.has_logs

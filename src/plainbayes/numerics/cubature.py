@@ -157,9 +157,8 @@ class Integral:
             # An adaptive rule may run out with nothing to show, so a rival cuts its share.
             has_rival = best is not None and best.error < WORST_ERROR
             left = goal.budget.left(0.0 if has_rival else np.inf)
-            self.maker.work_allowed = (
-                max(left, SECOND) if best and best.error > FAIR_ERROR else left
-            )
+            is_poor = best is not None and best.error > FAIR_ERROR
+            self.maker.work_allowed = max(left, SECOND) if is_poor else left
             best = _better(best, self._run(sequence, goal, best.error if best else np.inf))
             is_cut_short = most_nodes < _FEWEST_SOBOL and sequence.method not in (HERMITE, REDUCED)
             if best is not None and (best.error <= goal.tol or is_cut_short):

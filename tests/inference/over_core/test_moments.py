@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import plainbayes as pb
-from plainbayes.numerics import cubature
+from plainbayes.numerics import cubature_kinds
 
 
 def power_tailed(rows=20):
@@ -169,6 +169,6 @@ def test_scattered_points_do_not_lose_the_variance_in_a_tail_that_they_cannot_re
     m.y = pb.StudentT(0.5, m.a, 12)
     m.z = pb.Bernoulli(1 - np.exp(-np.exp(m.a.sum() + 1.5 * abs(m.a.max()))))
     post, quantity = m.given(y=[20, 22], z=1), 3 * m.a[0] + m.a[1]
-    closed = frozenset([cubature.LATTICE, cubature.NESTED])
+    closed = frozenset([cubature_kinds.LATTICE, cubature_kinds.NESTED])
     truth, found = post[quantity], pb.Posterior(post.graph, post.evidence, closed)[quantity]
     assert abs(found.std() / truth.std() - 1) <= found.error + truth.error

@@ -119,3 +119,13 @@ def test_a_chance_outside_its_range_has_no_mass():
     m.e = pb.Normal(0, 1)
     m.k = pb.Bernoulli(np.exp(m.e))
     assert m.given(k=1)["e"].mean() == pytest.approx(stats.truncnorm(-np.inf, -1, 1).mean())
+
+
+def test_a_share_of_a_sum_keeps_its_power_tail():
+    m = pb.Model()
+    m.skill = pb.HalfCauchy(0.3)
+    # A jump elsewhere means that a density which ends is not taken to have overflowed.
+    m.y = pb.Normal(pb.where(m.skill > 0.7, 1, 0), 1)
+    m.wins = pb.Binomial(10, 1 / (1 + 0.14 / m.skill))
+    # One loss makes the density fall as 1 / skill³.
+    assert m.given(y=0.5, wins=9)["skill"].std() == np.inf
