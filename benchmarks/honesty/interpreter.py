@@ -117,6 +117,11 @@ class Mixture(Law):
     def log_between(self, lower, upper):
         return self._mixed("log_between", lower, upper)
 
+    def from_uniform(self, u):
+        """A value for each `u` from 0 to 1, where each component has its share of the range."""
+        (first, second), (share, rest) = self.parts, np.exp(np.broadcast_arrays(*self.logs))
+        return np.where(u < share, first.ppf(u / share), second.isf((1 - u) / rest))
+
     def draw(self, rng, size):
         is_first = np.log(rng.random((1, size))) < self.logs[0]
         return np.where(is_first, *[part.draw(rng, size) for part in self.parts])

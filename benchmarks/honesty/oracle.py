@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
-from .interpreter import interpret
+from .interpreter import Mixture, interpret
 
 REACH = 33.0
 _SETTINGS = (200_000, 400, 12, 2)
@@ -86,7 +86,11 @@ class Oracle:
                 log_slopes.append(logs if self.is_sampled else 0 * t)
                 return np.nanmin(lower) + t
             scale, width = law.place.get("scale", 1), upper - lower
-            if np.all(lower == -np.inf):
+            if self.rough and self.is_sampled and isinstance(law, Mixture):
+                # Sampling loses a narrow component, unless it is as wide as its share.
+                x = law.from_uniform(special.expit(t))
+                slope = np.exp(-law.log(x)) / (2 * np.cosh(t / 2)) ** 2
+            elif np.all(lower == -np.inf):
                 # A second opinion is centred where the first was not.
                 loc = law.place.get("loc", 0)
                 loc = 0 if self.rough and np.ndim(loc) and not np.ndim(scale) else loc
