@@ -33,12 +33,15 @@ from plainbayes.inference.terms import Indicator, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.limits import MAX_IN_JOINT_MODE
 from plainbayes.numerics import Array, ArrayFunction
+from plainbayes.numerics.maximum import zoom
 from plainbayes.numerics.modes import LaplaceFit, climb, evolve
 
 _WIDEST_SEARCH = 200_000
 # A whole number with more likely values than this is first taken as continuous.
 _MOST_LISTED, _NEARBY = 2000, 12
 _MOST_CLOUDS = 3
+# In sds, how far to each side of a peak its mass lies.
+_ACROSS = 4
 # In e-folds, how near to each limit the density is probed for a pole.
 _TO_EDGE, _NEAR_LIMIT = 200, np.exp([-14.0, -17.0, -20.0])
 _HEIGHT = attrgetter("height")
@@ -189,7 +192,8 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
     if not integrand.is_analytic:
         found += [evolve(log_f, peak._replace(axes=2 * peak.axes)) for peak in peaks[:_MOST_CLOUDS]]
         found += [evolve(log_f, max(found, key=_HEIGHT)._replace(axes=peaks[0].axes / 10))]
-    best, names = max(reversed(found), key=_HEIGHT), listed(integrand.continuous)
+    best = _off_plateaus(log_f, max(reversed(found), key=_HEIGHT), peaks[0])
+    names = listed(integrand.continuous)
     if best.height == -np.inf:
         raise AccuracyError(
             f'The evidence leaves {names} too little room to search. Ask for post["name"].mode().'
@@ -205,6 +209,25 @@ def _highest_point(integrand: Integrand, hints: dict[Variable, float]) -> Array:
             'limit, as it does when a scale shrinks to zero. Ask for post["name"].mode().'
         )
     return best.centre
+
+
+def _off_plateaus(log_f: ArrayFunction, best: LaplaceFit, peak: LaplaceFit) -> LaplaceFit:
+    """With no Jacobian the density is level near each limit, where a search can come to rest.
+
+    So each coordinate that ended far from the `peak` is searched again, across the mass.
+    """
+    reach = _ACROSS * peak.spread
+    for row in np.flatnonzero(np.abs(best.centre - peak.centre) > reach):
+
+        def along(x: Array, row: int = row, centre: Array = best.centre) -> Array:
+            return log_f(np.where(np.arange(len(centre))[:, None] == row, x, centre[:, None]))[None]
+
+        top = zoom(along, *(peak.centre[row] + reach[row] * np.c_[[-1, 0, 1]]))
+        if top.height[0] > best.height:
+            centre = np.where(np.arange(len(reach)) == row, top.place, best.centre)
+            moved = LaplaceFit(centre, peak.axes / 10, float(top.height[0]))
+            best = max(moved, *climb(log_f, [moved]), key=_HEIGHT)
+    return best
 
 
 def _rises_to_a_limit(integrand: Integrand, log_f: ArrayFunction, centre: Array) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import ndtr
 
 from plainbayes.display.formulas import listed
 from plainbayes.distributions.parametric.family import Family
-from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError
+from plainbayes.errors import AccuracyError, ImpossibleDataError, ImproperError, LimitError
 from plainbayes.expressions import Call, Expression, Variable, in_order
 from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.inference import narration
@@ -36,7 +37,7 @@ from plainbayes.inference.terms import Indicator, edges_of, is_density_of, varia
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Numbers
 from plainbayes.numerics.cubature_kinds import HERMITE
-from plainbayes.numerics.tolerances import AIM
+from plainbayes.numerics.tolerances import AIM, FAIR_ERROR
 
 
 def solve(
@@ -67,18 +68,26 @@ def solve(
 def _integrated(
     plan: Plan, variables: list[Variable], terms: list[Expression], aim: float | None
 ) -> Core:
-    """The core, in other coordinates if the usual ones fail."""
+    """The core, in other coordinates if the usual ones fail or do poorly."""
+
+    def in_others() -> Core:
+        other = plan.copy(plan.settings._replace(fallback_coordinates=True))
+        return Core(other, variables, terms, aim)
+
+    # A limit that cuts correlated or spiked unknowns bends their mass: a jump can be better.
+    has_others = any(isinstance(term, Indicator) for term in terms) or any(
+        has_power_tails(plan.initial_distributions[v]) for v in variables
+    )
     try:
-        return Core(plan, variables, terms, aim)
+        core = Core(plan, variables, terms, aim)
     except AccuracyError:
-        # A limit that cuts correlated unknowns bends their mass, which can be worse than a jump.
-        has_constraints = any(isinstance(term, Indicator) for term in terms)
-        if not (
-            has_constraints
-            or any(has_power_tails(plan.initial_distributions[v]) for v in variables)
-        ):
+        if not has_others:
             raise
-    return Core(plan.copy(plan.settings._replace(fallback_coordinates=True)), variables, terms, aim)
+        return in_others()
+    if has_others and core.error > max(FAIR_ERROR, core.aim, core.floor):
+        with suppress(AccuracyError, LimitError):
+            return min(core, in_others(), key=attrgetter("error"))
+    return core
 
 
 class Solution:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainbayes.numerics import Array, ArrayFunction
+from plainbayes.numerics import Array, ArrayFunction, Numbers
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.tolerances import EPS
+from plainbayes.numerics.tolerances import AIM, EPS
 
 FIRST_WINDOW, WIDEST_WINDOW = 64, 1 << 14
+_VARIANCE_LEFT = AIM / 100
 
 
 class Window(NamedTuple):
@@ -54,6 +55,20 @@ def window(
     return Window(k, logs, log_totals, below + above)
 
 
+def variance_beyond(k: Array, logs: Array, lower: Numbers, upper: Numbers) -> Array:
+    """About the share of each variance that lies between the windows' ends and the limits.
+
+    A power tail holds about its first term times its distance, and any other tail holds less.
+    """
+    shares = np.exp(logs - log_sum(logs, axis=1)[:, None])
+    distances = np.abs(k - (shares * k).sum(axis=1, keepdims=True))
+    squares = shares * distances**2
+    rests = np.moveaxis(squares[:, [0, -1]] * distances[:, [0, -1]], 1, 0)
+    beyond = np.where([k[:, 0] > lower, k[:, -1] < upper], rests, 0).sum(axis=0)
+    # A count with an sd under the aim is as good as certain.
+    return np.asarray(beyond / (squares.sum(axis=1) + AIM**2))
+
+
 def widening_sum(
     log_f: ArrayFunction,
     lower: Array,
@@ -64,13 +79,18 @@ def widening_sum(
     tol: float = EPS,
     rim: float = 0.0,
     log_beyond: ArrayFunction | None = None,
+    for_variance: bool = False,
 ) -> Window:
     """Double the windows around their greatest terms, until the errors are under `tol`.
 
-    Some columns of a row may have no mass. Check `error`, since the work is bounded.
+    Some columns of a row may have no mass. Check `error`, since the work is bounded. Windows that
+    are `for_variance` must hold that too, and have an error of 1 while they do not.
     """
     while True:
         found = window(log_f, lower, upper, centre, size, rim, log_beyond)
+        if for_variance:
+            is_cut = variance_beyond(found.values, found.logs, lower, upper) > _VARIANCE_LEFT
+            found = found._replace(error=np.where(is_cut, 1, found.error))
         is_lost = np.isnan(found.error).all(axis=-1).any()
         if size >= widest or not (is_lost or (found.error > tol).any()):
             return found

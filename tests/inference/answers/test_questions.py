@@ -412,3 +412,23 @@ def test_a_peak_close_to_the_limit_of_a_wide_prior_is_no_pole(least):
     m.mu, m.s = pb.Normal(0, 100), pb.Uniform(least, 1e6)
     m.y = pb.Normal(m.mu, m.s)
     assert m.given(y=seen).mode()["s"] == pytest.approx(seen.std(), rel=1e-4)
+
+
+def test_the_joint_mode_does_not_rest_where_the_density_levels_off_by_a_limit():
+    m = pb.Model()
+    m.b = pb.Uniform(0, 10).each(2)
+    m.c = pb.HalfCauchy(m.b[0]).truncate(0.5, np.inf)
+    m.z = pb.Uniform(-3, m.c)
+    mode = m.given(z=[0.131, -1.279, -0.2025, -2.913, 0.9386, 1.054, -0.0503, 0.2291]).mode()
+    best = optimize.minimize_scalar(
+        lambda b: stats.halfcauchy.logsf(0.5, 0, b) - stats.halfcauchy.logpdf(1.054, 0, b),
+        bounds=(0.01, 10),
+    )
+    assert [mode["b"][0], mode["c"]] == pytest.approx([best.x, 1.054], abs=1e-4)
+
+
+def test_the_mode_is_a_pole_at_an_upper_limit_however_narrow_the_posterior_is():
+    m = pb.Model()
+    m.p = pb.Beta(30, 0.5)
+    m.y = pb.Binomial(4800, 1 - (1 - 0.8 * (1 - m.p)))
+    assert m.given(y=0)["p"].mode() == 1

@@ -113,3 +113,20 @@ def test_counts_that_are_picked_from_a_list_by_a_mixtures_rows():
     parts = stats.norm.pdf(seen[:, None], n[rows]) + stats.norm.pdf(seen[:, None], 0, 1 + n.max(0))
     truth = np.log((parts / 2).prod(axis=0) @ pb.Geometric(0.4).pmf(n).prod(axis=0))
     assert m.given(y=seen).log_evidence == pytest.approx(truth, abs=1e-9)
+
+
+@pytest.mark.parametrize(("exponent", "scale"), [(2, 0.003), (4, 1)])
+def test_the_variance_in_a_power_tail_is_kept_or_stated_where_the_mass_is_negligible(
+    exponent, scale
+):
+    y, k = np.array([[2.001, 2.999], [2.0, 2.993]]), np.arange(1, 1e5)[:, None, None]
+    weights = k[:, 0] ** -exponent * stats.cauchy.pdf(y, k + 1, scale).prod(axis=1)
+    weights /= weights.sum(axis=0)
+    variances = (weights * (k[:, 0] - (weights * k[:, 0]).sum(axis=0)) ** 2).sum(axis=0)
+    m = pb.Model()
+    m.a = pb.PowerLaw(exponent).each(2)
+    m.y = pb.Cauchy(m.a[[0, 1, 0, 1]] + 1, scale)
+    post = m.given(y=y.ravel())
+    assert post["a"].var() == pytest.approx(variances, rel=2e-8, abs=0)
+    total = post[m.a.sum()]
+    assert abs(total.std() / variances.sum() ** 0.5 - 1) <= total.error < 1e-3

@@ -241,3 +241,23 @@ def test_a_prior_with_a_huge_mean_does_not_hide_the_mass_from_the_search(prior, 
     assert m.given(y=[3, 4, 5])["rate"].mean() == pytest.approx(
         rate @ joint / joint.sum(), rel=1e-6
     )
+
+
+def test_a_limit_that_bends_a_spike_into_a_thin_ridge_does_not_lose_the_slab():
+    m, shares, means, sds = (
+        pb.Model(),
+        np.array([0.02, 0.98]),
+        np.array([30, 1]),
+        np.array([100, 1]),
+    )
+    m.a = pb.Mixture([*map(pb.Normal, means, sds)], shares).each(3)
+    found = m.given(m.a.sum() > 1.5)[m.a[0]]
+    # In each case the first member is linear in the sum, which is a cut Normal.
+    cases = np.array(list(itertools.product((0, 1), repeat=3)))
+    centre, spread = means[cases].sum(axis=1), np.linalg.norm(sds[cases], axis=1)
+    cut, own = stats.truncnorm((1.5 - centre) / spread, np.inf), sds[cases[:, 0]] ** 2
+    weights = shares[cases].prod(axis=1) * stats.norm.sf(1.5, centre, spread)
+    firsts = means[cases[:, 0]] + own / spread * cut.mean()
+    squares = firsts**2 + own + (own / spread) ** 2 * (cut.var() - 1)
+    mean, square = np.average([firsts, squares], axis=1, weights=weights)
+    assert found.std() == pytest.approx((square - mean**2) ** 0.5, rel=found.error)

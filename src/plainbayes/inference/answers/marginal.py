@@ -23,6 +23,7 @@ from plainbayes.expressions.functions import traced
 from plainbayes.inference import narration
 from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.far_tails import MOST_POINTS, far_quantile
+from plainbayes.inference.cores.coordinates import NEAREST_TO_POLE
 from plainbayes.inference.over_core.moments import Moments
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, ArrayFunction, Numbers
@@ -142,8 +143,10 @@ class Marginal(Distribution):
     def raw_mode(self) -> Numbers:
         """A numerical density stops just short of a pole at its edge."""
         mode, near = self.resolved.raw_mode(), _AT_EDGE * self.resolved.bulk()[1]
-        for end in () if self.is_discrete else self._within:
-            mode = np.where(np.abs(mode - end) < near, end, mode)[()]
+        ends = zip(self._within, self.resolved.support(), strict=True)
+        for end, last in () if self.is_discrete else ends:
+            gap = np.where(mode == last, 2 * NEAREST_TO_POLE * abs(end), 0)
+            mode = np.where(np.abs(mode - end) < near + gap, end, mode)[()]
         return mode
 
     def bulk(self) -> Bulk:

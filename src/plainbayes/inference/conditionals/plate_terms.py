@@ -164,7 +164,7 @@ class PlateTerms:
         They cover each member's whole range, or the part that is `within` two arrays of limits.
         """
         if self.variable.is_discrete:
-            whole = self._sums(values, count)
+            whole = self._sums(values, count, for_variance=power > 0)
             if within is None:
                 return whole
             logs = np.log(whole.shares) + whole.log_totals[:, None]
@@ -232,7 +232,9 @@ class PlateTerms:
                     found[-1]._components = []
         return found
 
-    def _sums(self, values: dict[Variable, Array], count: int) -> PlateRules:
+    def _sums(
+        self, values: dict[Variable, Array], count: int, for_variance: bool = False
+    ) -> PlateRules:
         given, setting = self._setting(values)
 
         def log_f(x: Array) -> Array:
@@ -247,7 +249,9 @@ class PlateTerms:
         # A mixture, or a scaled count, may have more mass past a stretch with none.
         beyond = None if isinstance(uncut(self.prior), Family) else partial(self._beyond, given)
         centre = np.nan_to_num(centre)
-        found = widening_sum(log_f, lower, upper, centre, tol=ROUNDING, log_beyond=beyond)
+        found = widening_sum(
+            log_f, lower, upper, centre, tol=ROUNDING, log_beyond=beyond, for_variance=for_variance
+        )
         if (found.error > ROUNDING).any():
             raise LimitError(
                 f"A member of {self.variable} spreads over more whole numbers than can be summed "

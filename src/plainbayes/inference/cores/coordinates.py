@@ -27,6 +27,8 @@ from plainbayes.numerics.transforms import from_line, guess_on_line, stretch, to
 _FARTHEST_LOG, _FARTHEST_PLAIN = 250.0, 1e100
 # Past these, on the line, a prior that is infinite at its edge is continued as a power law.
 _POWER_LAW_FROM = (-200.0, 20.0)
+# So no unknown with such a prior comes nearer to its upper limit than this share of it.
+NEAREST_TO_POLE = np.exp(-_POWER_LAW_FROM[1])
 _PASSES_PER_PRIOR = 100
 # With more data than this, a scale's tail is too light for its funnel to matter.
 _FEW_ROWS = 10

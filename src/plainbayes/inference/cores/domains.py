@@ -28,6 +28,7 @@ from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.nested import Nested
 from plainbayes.numerics.tolerances import LOG_REMOTE, ROUNDING
+from plainbayes.numerics.windows import variance_beyond
 
 # Ranges up to this long are listed, with no continuous unknowns and with some.
 _SHORT = (20_000, 2_000)
@@ -49,6 +50,7 @@ class Domains:
         self.listed: dict[Variable, Domain] = {}
         self.windows: dict[Variable, tuple[float, float]] = {}
         self._starts: dict[Variable, float] = {}
+        self._variances_beyond: dict[Variable, float] = {}
         self._long: Variable | None = None
         self._may_integrate = may_integrate and integrand.dims <= 2
         typical = self._typical = TypicalValues(integrand.plan)
@@ -102,8 +104,8 @@ class Domains:
 
     @property
     def error(self) -> float:
-        """About the share of the mass that lies beyond the domains, or is lost in a long sum."""
-        beyond = 0.0 if self.are_complete else ROUNDING
+        """About the share of the mass, or of a variance, that the domains leave out."""
+        beyond = 0.0 if self.are_complete else ROUNDING + sum(self._variances_beyond.values())
         return beyond + (self.long_sum.error if self.long_sum else 0.0)
 
     def _cover_prior(self, variable: Variable) -> bool:
@@ -197,9 +199,11 @@ class Domains:
 
     def rims_with_mass(self, log_shares: Callable[[Variable], Array]) -> dict[Variable, Array]:
         """For each window, whether its lower and its upper end hold some of the posterior."""
-        rims = {}
+        rims, self._variances_beyond = {}, {}
         for variable in self.windows.keys() - {self._long}:
-            shares = np.exp(log_shares(variable))
+            k, logs = self._between(variable, *self.windows[variable]).values, log_shares(variable)
+            beyond = variance_beyond(k[None], logs[None], *self.limits[variable])
+            self._variances_beyond[variable], shares = beyond.item(), np.exp(logs)
             rim = (len(shares) - 1) // 10 + 1
             has_mass = np.array([shares[:rim].sum(), shares[-rim:].sum()]) > ROUNDING
             rims[variable] = has_mass | self._end_in_gaps(variable, rim)
