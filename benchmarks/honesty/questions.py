@@ -65,14 +65,27 @@ def _chance(oracle, kind, code, text, *guides):
     )
 
 
+def _by_arithmetic(program, oracle, path, text):
+    """A quantity's posterior, which may be made from that of another, with or without its model."""
+    ways = [
+        "1 / post[1 / ({})]",
+        "1 / (post[1 / ({})] * pb.Pmf([1]))",
+        "post[2 * ({}) + 1] / 2 - 0.5",
+    ]
+    way = program.choose(path + "made", ["post[{}]"] * 12 + ways)
+    has_pole = way.startswith("1 /") and oracle.averages(f"{text} <= 0")[0][1]
+    return ("post[{}]" if has_pole else way).format(text)
+
+
 def moments(program, oracle, path):
     text, middle, _ = _quantity(program, oracle, path)
     (_, shift, square), errors = oracle.averages(f"{text} - {middle}", f"({text} - {middle}) ** 2")
     sd, is_infinite = np.sqrt(max(square - shift**2, 0)), oracle.diverges(f"1 + ({text}) ** 2")
     error = errors[2] + 2 * abs(shift) * errors[1] if is_infinite is False else np.inf
     error, unit = np.fmin(error / sd, error**0.5), sd + 1e-4 * (1 + abs(middle))
+    marginal = _by_arithmetic(program, oracle, path, text)
     yield Question(
-        "sd", f"spread(post[{text}])", *((np.inf, 0) if is_infinite else (sd, error)), unit
+        "sd", f"spread({marginal})", *((np.inf, 0) if is_infinite else (sd, error)), unit
     )
     if error < np.inf:
         way = program.choose(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 from scipy.special import betaln, expit, ndtr, softmax
 
 import plainbayes as pb
@@ -258,3 +258,41 @@ def test_a_funnel_of_proper_priors_under_counts_is_never_called_improper():
     half = pb.Repeated([3, 0, 0, 0, 0, 0, 0, 0], 0.5)
     with pytest.raises(pb.AccuracyError):
         m.given(y=half).given(y=half)
+
+
+def test_dividing_by_a_numerical_posterior_keeps_the_moments_that_it_has():
+    waits = np.array([0.057, 0.192, 0.241, 0.289])
+
+    def moment(power, times):
+        def weight(c):
+            return stats.weibull_min.pdf(c, 1.5, 0, 5) * c ** len(times) * np.exp(-c * times.sum())
+
+        return (
+            integrate.quad(lambda c: weight(c) * c**power, 0, 60)[0]
+            / integrate.quad(weight, 0, 60)[0]
+        )
+
+    m = pb.Model()
+    m.c = pb.Weibull(1.5, 5)
+    m.wait = pb.Exponential(rate=m.c)
+    first, second = (m.given(wait=each)["c"] for each in (waits[:2], waits))
+    assert (1 / second).std() == pytest.approx((moment(-2, waits) - moment(-1, waits) ** 2) ** 0.5)
+    assert (first / second).mean() == pytest.approx(moment(1, waits[:2]) * moment(-1, waits))
+    with pytest.raises(pb.AccuracyError, match="far tail"):
+        (1 / second.truncate(0, 5)).std()
+
+    m = pb.Model()
+    m.c = pb.Weibull(1.5, 5).each(2)
+    m.wait = pb.Exponential(rate=m.c[[0, 0, 1, 1]])
+    rates = m.given(wait=waits)["c"]
+    assert (1 / rates).mean() == pytest.approx([moment(-1, each) for each in np.split(waits, 2)])
+
+
+def test_a_kink_is_seen_in_what_an_equation_puts_in_the_place_of_an_unknown():
+    m = pb.Model()
+    m.a, m.noise = pb.Normal(0, 450), pb.Normal(0, 1)
+    m.y = pb.where(m.a < 0.5, 0.5, m.a) + m.noise
+    found = m.given(y=1.213).log_evidence
+    below = stats.norm.cdf(0.5, 0, 450) * stats.norm.pdf(1.213, 0.5)
+    above = integrate.quad(lambda a: stats.norm.pdf(a, 0, 450) * stats.norm.pdf(1.213, a), 0.5, 20)
+    assert found == pytest.approx(np.log(below + above[0]), abs=1e-9)

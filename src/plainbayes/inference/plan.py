@@ -204,6 +204,8 @@ class Plan:
             for variable, heir in itertools.product(part.variables, expression.variables):
                 self.traits[heir] |= self.traits[variable] & ~Traits.NON_CENTRED
             if curvature_of(expression, expression.variables) is not AFFINE:
+                for heir, traits in traits_of(expression).items():
+                    self.traits[heir] |= traits
                 self._doubt_one_peak(expression.variables)
 
     def expand(self, expression: Expression) -> Expression:

@@ -75,16 +75,14 @@ def _integrated(
         return Core(other, variables, terms, aim)
 
     # A limit that cuts correlated or spiked unknowns bends their mass: a jump can be better.
-    has_others = any(isinstance(term, Indicator) for term in terms) or any(
-        has_power_tails(plan.initial_distributions[v]) for v in variables
-    )
+    is_cut = any(isinstance(term, Indicator) for term in terms)
     try:
         core = Core(plan, variables, terms, aim)
     except AccuracyError:
-        if not has_others:
+        if not (is_cut or any(has_power_tails(plan.initial_distributions[v]) for v in variables)):
             raise
         return in_others()
-    if has_others and core.error > max(FAIR_ERROR, core.aim, core.floor):
+    if is_cut and core.error > max(FAIR_ERROR, core.aim, core.floor):
         with suppress(AccuracyError, LimitError):
             return min(core, in_others(), key=attrgetter("error"))
     return core

@@ -58,6 +58,13 @@ class Integrated(Derived):
         return True
 
     @property
+    def _integrated_moments(self) -> float:
+        """`finite_moments`, as far as the integrals for the mean and the sd show it."""
+        if np.isfinite(self._integrated_std):
+            return np.inf
+        return 2.0 if np.isfinite(self.mean()) else 1.0
+
+    @property
     @np.errstate(all="ignore")
     def error(self) -> float:
         if self.has_unknowns or not self._integrates_moments:

@@ -238,9 +238,7 @@ class Mapped(Integrated):
     @cached_property
     @np.errstate(all="ignore")
     def finite_moments(self) -> Numbers:
-        if np.isfinite(self._integrated_std):
-            return np.inf
-        return 2.0 if np.isfinite(self.mean()) else 1.0
+        return self._integrated_moments
 
     def raw_map(self, fn: Function) -> Distribution:
         return self.base.map(lambda x: applied(fn, self._at(np.atleast_1d(x))))

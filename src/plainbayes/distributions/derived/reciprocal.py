@@ -13,10 +13,12 @@ from plainbayes.distributions.derived.base import Integrated
 from plainbayes.distributions.derived.known import is_infinite
 from plainbayes.distributions.derived.ranges import log_between
 from plainbayes.distributions.families.beta import Beta
+from plainbayes.distributions.functions import Function, values_of
 from plainbayes.distributions.parameterised import Interval, ParameterMap, Places
 from plainbayes.distributions.protocol import Bulk
 from plainbayes.expressions import Expression
 from plainbayes.numerics import Array, Numbers
+from plainbayes.numerics.tolerances import ROUNDING
 
 
 class Reciprocal(Integrated):
@@ -34,7 +36,13 @@ class Reciprocal(Integrated):
             return 0.0
         if isinstance(self.base, Beta):
             return self.base.alpha
-        return np.minimum(*self._tail_powers)
+        return self._integrated_moments if self._has_rough_tail else np.minimum(*self._tail_powers)
+
+    @cached_property
+    def _has_rough_tail(self) -> bool:
+        """Whether the base ends at 0, and its density there is lost in its error."""
+        base = self.base
+        return base.is_single and 0 in base.support() and base.tail_error > ROUNDING
 
     @cached_property
     @np.errstate(all="ignore")
@@ -80,6 +88,11 @@ class Reciprocal(Integrated):
         rest = np.logaddexp(self.base.raw_logcdf(a), self.base.raw_logsf(b))
         return np.where((x >= 0) == upper, log_between(self.base, a, b), rest)
 
+    def raw_expect(self, fn: Function) -> Numbers:
+        if self._has_rough_tail:
+            return self.base.expect(lambda x: values_of(fn, 1 / x))
+        return super().raw_expect(fn)
+
     @property
     def _integrates_moments(self) -> bool:
         return not isinstance(self.base, Beta) and bool(np.all(self.finite_moments > 2))
@@ -88,7 +101,7 @@ class Reciprocal(Integrated):
         if isinstance(self.base, Beta):
             a, b = self.base.alpha, self.base.beta
             return np.where(a > 1, (a + b - 1) / (a - 1), np.inf)
-        if self.shape or self.finite_moments > 1:
+        if self.shape or self._has_rough_tail or self.finite_moments > 1:
             return super().raw_mean()
         below, above = (np.inf if power <= 1 else 0.0 for power in self._tail_powers)
         return above - below

@@ -139,7 +139,7 @@ def _integral(
         if np.inf not in peaks and any(peaks):
             raise overflows(d)
     if not 0 < np.exp(log_total) < np.inf:
-        return _infinite(d) if log_total > 0 else 0.0
+        return _infinite(d, fn) if log_total > 0 else 0.0
     shares = np.exp(log_weights - log_total)
     counts = shares > 1e-9
     values = values_of(fn, x[counts])
@@ -147,7 +147,7 @@ def _integral(
         # Values near overflow still count, so only overflow has ended the integral.
         if peak_beyond_floats(1 if x[counts][abs(values).argmax()] > centre else -1) != np.inf:
             raise overflows(d)
-        return _infinite(d)
+        return _infinite(d, fn)
     if not d.is_exact:
         logs = log_weights[counts] - np.log(abs(values))
         error = max(error, _share_below_floor(d, logs, shares[counts]))
@@ -156,10 +156,13 @@ def _integral(
     return Estimate((shares * signs).sum() * np.exp(log_total), error * np.exp(log_total))
 
 
-def _infinite(d: Distribution) -> float:
+def _infinite(d: Distribution, fn: Function) -> float:
     """Infinity, unless that rests on a tail that is only extrapolated."""
-    is_guess = d.finite_moments == np.inf and (d.tail_error > _DEEP or d.probability_floor > _ROUGH)
-    require_known_tails(d, float(is_guess))
+    if d.tail_error > _DEEP or d.probability_floor > _ROUGH:
+        # A heavy tail explains no pole at an edge.
+        edges = np.array([edge for edge in d.support() if abs(edge) < np.inf], float)
+        has_pole = edges.size and np.isinf(values_of(fn, edges)).any()
+        require_known_tails(d, float(d.finite_moments == np.inf or has_pole))
     return np.inf
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from plainbayes.display.formulas import Formula, call, number, words
 from plainbayes.distributions import Distribution
-from plainbayes.distributions.accuracy import inherit
+from plainbayes.distributions.accuracy import inherit, inherit_density
 from plainbayes.distributions.functions import values_of
 from plainbayes.distributions.mixtures.atoms import WithAtoms
 from plainbayes.distributions.parameterised import Interval, ParameterMap, forwarded
@@ -107,7 +107,7 @@ class Marginal(Distribution):
         return self._find_member(int(positions))
 
     def map_parameters(self, fn: ParameterMap) -> Any:
-        return self.resolved.map_parameters(fn) if self.shape else self
+        return inherit_density(self.resolved.map_parameters(fn), self) if self.shape else self
 
     @property
     def parameters(self) -> tuple[Any, ...]:

@@ -303,7 +303,11 @@ class Origin:
         if is_alone and not is_spread and not result.has_unknowns:
             expression = function(*[self.expression if o else x for x, o in pairs])
             labels = self.labels if expression.shape == self.expression.shape else None
-            return self._derived(expression, labels, self.part).attached(result)
+            derived = self._derived(expression, labels, self.part)
+            # A pole magnifies a tail that a numerical density hardly knows, and the posterior does.
+            if function is np.divide and last and self.fit and not result.is_exact:
+                return derived._marginal()
+            return derived.attached(result)
         telling = [o for o in origins if o and (o.labels or not o.is_independent)]
         return min(telling, key=lambda o: o.is_independent).detached(result) if telling else result
 
