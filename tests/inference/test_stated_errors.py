@@ -290,9 +290,9 @@ def test_dividing_by_a_numerical_posterior_keeps_the_moments_that_it_has():
 
 def test_a_kink_is_seen_in_what_an_equation_puts_in_the_place_of_an_unknown():
     m = pb.Model()
-    m.a, m.noise = pb.Normal(0, 450), pb.Normal(0, 1)
-    m.y = pb.where(m.a < 0.5, 0.5, m.a) + m.noise
+    m.a, m.noise = pb.Normal(0, sd := 100 * np.exp(1.5)) * 1024, pb.Normal(0, 1)
+    m.y = pb.where(m.a / 1024 < 0.5, 0.5, m.a / 1024) + m.noise
     found = m.given(y=1.213).log_evidence
-    below = stats.norm.cdf(0.5, 0, 450) * stats.norm.pdf(1.213, 0.5)
-    above = integrate.quad(lambda a: stats.norm.pdf(a, 0, 450) * stats.norm.pdf(1.213, a), 0.5, 20)
+    below = stats.norm.cdf(0.5, 0, sd) * stats.norm.pdf(1.213, 0.5)
+    above = integrate.quad(lambda a: stats.norm.pdf(a, 0, sd) * stats.norm.pdf(1.213, a), 0.5, 20)
     assert found == pytest.approx(np.log(below + above[0]), abs=1e-9)

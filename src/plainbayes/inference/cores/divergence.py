@@ -16,7 +16,7 @@ from plainbayes.inference.terms import is_prior
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.tail_decay import tail_decay
-from plainbayes.numerics.tolerances import LEAST_DECAY
+from plainbayes.numerics.tolerances import LEAST_DECAY, ROUNDING
 
 _STEPS = 12
 # The integrand may hold integrals of its own, whose errors can pass for a slight decay.
@@ -138,6 +138,9 @@ class Tails:
         is_steady = drift < abs(rate - drift) / 100 + _LEAST_DECAY
         # The density has a finite total, so where it does not fall, that is only rounding.
         is_sound = (np.diff(self._logs) < 0).all(axis=-1)
+        # A size that just cancels a steep fall, as exp(σ²/2) can, leaves nothing but rounding.
+        noise = ROUNDING * np.abs(self._logs)
+        is_sound = is_sound & ~((noise > 1) & (np.abs(logs) < noise)).any(axis=-1)
         return decay.is_level(_LEAST_DECAY) & (rate > -np.inf) & is_steady & is_sound
 
 

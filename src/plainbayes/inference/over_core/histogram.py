@@ -16,7 +16,8 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.weighted_points import weighted_quantiles
 
 POINTS, _BARS = 1 << 19, 500
-_FAR = ndtr(np.linspace(-2.6, 2.6, 27))
+_REACH = 2.6
+_FAR = ndtr(np.linspace(-_REACH, _REACH, 27))
 _TESTS = ndtr(np.linspace(-3.3, 3.2, 24))
 
 
@@ -57,12 +58,17 @@ def _error_of(whole: Distribution, values: Array, weights: Array) -> float:
     if whole.has_jumps:
         return error
     # Where the density is low, a small error in a probability moves a quantile far.
-    # The sd is winsorised, since a few far points could make any move look slight beside it.
-    near = values.clip(*tests[[0, -1]])
-    sd = np.sqrt((near - near @ weights) ** 2 @ weights)
-    halves = zip(np.split(values, 2), (first, second), strict=True)
-    moves = [weighted_quantiles(*half, _FAR) - whole.raw_quantile(_FAR) for half in halves]
-    return max(error, np.abs(moves).max() / sd)
+    quantiles, halves = (
+        whole.raw_quantile(_FAR),
+        zip(np.split(values, 2), (first, second), strict=True),
+    )
+    moves = [weighted_quantiles(*half, _FAR) - quantiles for half in halves]
+    # A few far points could make any move look slight beside the sd. So it counts for no more
+    # than it would winsorised, or than a Normal would need to reach that quantile.
+    both = values, values.clip(*tests[[0, -1]])
+    sd, winsorised = (np.sqrt((x - x @ weights) ** 2 @ weights) for x in both)
+    units = np.clip(np.abs(quantiles - np.median(quantiles)) / _REACH, winsorised, sd)
+    return max(error, np.abs(moves / units).max())
 
 
 def _bars(values: Array, weights: Array) -> Distribution:

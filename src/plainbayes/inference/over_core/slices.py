@@ -26,6 +26,7 @@ from plainbayes.numerics.logsums import log_sum, log_sum_by_group
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.nested import Nested, OverBudgetError
 from plainbayes.numerics.roots import Bracket, find_root
+from plainbayes.numerics.tolerances import AIM
 from plainbayes.numerics.transforms import stretch, to_line
 from plainbayes.numerics.weighted_points import weighted_quantiles
 
@@ -189,6 +190,10 @@ def by_slices(core: Core, quantity: Expression) -> Approximation[Distribution] |
     own = [i for i, axis in enumerate(axes) if axis.variable is quantity and axis.is_fixed]
     slices = AlongAxis(core, own[0]) if own else AlongLines(core, quantity, (lower, upper))
     places = _breaks(core, quantity, own[0] if own else None)
+    # A heavy tail is followed as far as the core's nodes go. It is not asked for its moments here.
+    ends = np.array([np.nanmin(values), np.nanmax(values)])
+    is_heavy = np.isinf([lower, upper]) & (np.abs(ends - tests[3]) > scale / AIM)
+    lower, upper = np.where(is_heavy, ends, [lower, upper])
 
     def normalised(log_f: ArrayFunction, error: float) -> Approximation[Distribution] | None:
         try:
