@@ -33,6 +33,7 @@ from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.conditionals.plate_expressions import MemberMoments
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.over_core.expectation import heaviest_node
+from plainbayes.inference.over_core.member_grids import member_grids
 from plainbayes.inference.over_core.mixtures import fine_mixture
 from plainbayes.inference.over_core.plate_mixtures import plate_mixture
 from plainbayes.inference.over_core.pruning import pruned
@@ -44,7 +45,7 @@ from plainbayes.inference.traits import is_rough
 from plainbayes.limits import MAX_GROUP_DENSITIES
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
-from plainbayes.numerics.tolerances import AIM
+from plainbayes.numerics.tolerances import AIM, FAIR_ERROR
 
 # Past this many members, or at this error, one more integral a member is not worth its time.
 _MANY_MEMBERS, GROUP_AIM = 100, 1e-3
@@ -75,6 +76,8 @@ def _routes(query: Query, average: Average, member: Member) -> Iterator[Route[Di
     )
     is_discrete = has_separate_values(average.quantity)
     if law.source is not None:
+        at_cusp = core.plan.settings.tol or max(fair, 2 * FAIR_ERROR)
+        yield Route(partial(by_member_grids, average), within(at_cusp))
         yield Route(partial(member_tables if is_discrete else by_smoothing, average), within(fair))
     elif law.distribution is not None:
         coarse = cache(partial(by_mixture, average, _FEW_NODES))
@@ -170,6 +173,11 @@ def by_smoothing(average: Average) -> Approximation[Distribution]:
     return smoothed(
         core, source, source.cloud, average.quantity.range, distribution.shape, has_kinks
     )
+
+
+def by_member_grids(average: Average) -> Approximation[Distribution] | None:
+    core, law = average.unfolded
+    return member_grids(core, law.source)
 
 
 def member_tables(average: Average) -> Approximation[Distribution]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, in_order
+from plainbayes.expressions.linear import linear_pieces
+from plainbayes.expressions.operations import EVERYWHERE
 from plainbayes.expressions.rows import merged_owners, owners_of
 from plainbayes.expressions.vectors import Segments
 from plainbayes.expressions.workload import blocks, flattened, without_repeats
@@ -153,6 +155,25 @@ class MemberMoments(_OverMembers):
         flat, (count,) = flattened(self.children, [points[child] for child in self.children], 1)
         terms = self.terms.finer(min(_CLOUD_STEP / closeness / self.terms.step, 1))
         return self._at_nodes(terms, dict(zip(self.inputs, flat, strict=True)), count)[:2]
+
+    @property
+    def has_densities(self) -> bool:
+        """Whether each row is linear in a member of its own, which is smooth on the whole line."""
+        terms = self.terms
+        is_free = (terms.lower.range[1], terms.upper.range[0]) == EVERYWHERE
+        is_smooth = is_free and not (terms.kinks or terms.variable.is_discrete)
+        is_own = np.array_equal(self.owners.index, np.arange(terms.size))
+        return is_smooth and is_own and bool(linear_pieces(self.expression, {terms.variable}))
+
+    def log_densities(self, points: Points, x: Array) -> Array:
+        """Those of the rows at their rows of `x`, but for a constant at each of the points."""
+        flat, _ = flattened(self.children, [points[child] for child in self.children], 1)
+        given = Points({v: own[..., None, :] for v, own in zip(self.inputs, flat, strict=True)}, 2)
+        offset, at_one = (
+            self.terms.at(np.full((1, 1, 1), member), given)[self.expression]
+            for member in (0.0, 1.0)
+        )
+        return self.terms.log_f((x[..., None] - offset) / (at_one - offset), given)
 
     def _at_nodes(
         self, terms: PlateTerms, values: dict[Variable, Array], count: int, power: int = 0

@@ -58,11 +58,15 @@ class Core(SettledIntegral):
         of: Sequence[Expression],
         most_nodes: float = np.inf,
         is_smooth: bool = True,
+        enough: float = 0.0,
     ) -> Measured:
-        """A measure `of` some expressions, under rules that are made finer until it settles."""
+        """A measure `of` some expressions, under rules that are made finer until it settles.
+
+        For one with errors of its own, an error short of the aim may be `enough`.
+        """
         with self.progress:
             estimate = self.integral.refine(
-                measure, self.within_reach, most_nodes, is_smooth, self.work_of(of)
+                measure, max(self.within_reach, enough), most_nodes, is_smooth, self.work_of(of)
             )
             assert estimate is not None
             long_sum = self.long_sum_in(of)
