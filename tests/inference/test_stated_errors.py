@@ -296,3 +296,24 @@ def test_a_kink_is_seen_in_what_an_equation_puts_in_the_place_of_an_unknown():
     below = stats.norm.cdf(0.5, 0, sd) * stats.norm.pdf(1.213, 0.5)
     above = integrate.quad(lambda a: stats.norm.pdf(a, 0, sd) * stats.norm.pdf(1.213, a), 0.5, 20)
     assert found == pytest.approx(np.log(below + above[0]), abs=1e-9)
+
+
+def test_a_quantile_on_a_point_mass_needs_no_integral_of_its_own():
+    m = pb.Model()
+    m.pa, m.pb, m.la, m.lb = (
+        pb.Beta(31, 971),
+        pb.Beta(42, 960),
+        pb.Gamma(31, rate=1510),
+        pb.Gamma(42, rate=2265),
+    )
+    assert m.given()[np.maximum(m.pa / m.la - m.pb / m.lb, 0)].median() == 0
+
+
+def test_moments_with_no_sure_digit_leave_the_quantiles_theirs():
+    rng, year = np.random.default_rng(7), np.tile(np.arange(2018, 2022), 20)
+    site = np.arange(20).repeat(4)
+    eta = 1 + rng.normal(0, 0.7, 20)[site] + (year - 2019.5) * rng.normal(0.1, 0.2, 20)[site]
+    data = {"y": rng.poisson(np.exp(eta)), "year": year, "site": site}
+    table = pb.analyses.regress(data, "y ~ year + (1 + year | site)", family="poisson").summary()
+    assert table.shown("corr(site)", "sd") == "?"
+    assert float(table.shown("corr(site)", "median")) == pytest.approx(-1, abs=1e-4)

@@ -18,6 +18,7 @@ from plainbayes.display.tables import Table
 from plainbayes.display.text import percent
 from plainbayes.distributions import Distribution, Flat, HalfNormal, Normal
 from plainbayes.errors import PlainBayesError
+from plainbayes.inference.answers.summary import worst_error
 from plainbayes.inference.answers.vectors import marginals_of
 from plainbayes.model import Model
 
@@ -116,7 +117,7 @@ class MetaAnalysis(Result):
     @cached_property
     def _error(self) -> float:
         parts = self._effects, self.posterior["mean"], self.posterior["spread"], self.prediction
-        return max(max(part.error, part.quantile_error) for part in parts)
+        return worst_error(parts)
 
     def _rows(self) -> Rows:
         return self._describe(self._labels, self._effects, **self._data)

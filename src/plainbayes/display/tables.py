@@ -17,7 +17,7 @@ _MOST_ROWS, _LINE_WIDTH = 40, 100
 _ROWS_AT_EACH_END = 10
 _DIGITS_OF_SPREAD = 3
 _USUAL_DIGITS, _MOST_DIGITS = 4, 7
-_GAP = "…"
+_GAP, _UNKNOWN = "…", "?"
 
 
 class Table(Mapping):
@@ -28,7 +28,8 @@ class Table(Mapping):
     Parameters
     ----------
     rows
-        For each label, its value in each column. One with an `error` shows no digit below that.
+        For each label, its value in each column. One with an `error` shows no digit below that,
+        and shows as "?" if that is more than both it and the row's "sd".
     errors
         For each label, the absolute error of that row's numbers. No digit below it is shown, nor
         any below the third digit of the row's spread (its "sd", or "upper" less "lower").
@@ -141,6 +142,8 @@ class Table(Mapping):
         if place is not None and 0 < distance < math.inf:
             place = max(place, min(last_place(distance, _MOST_DIGITS), 0))
         error = getattr(row.get(column), "error", 0.0)
+        if error > max(abs(value), _as_float(row.get("sd", math.inf))):
+            return _UNKNOWN
         if 0 < error < math.inf and 0 < abs(value) < math.inf:
             usual = last_place(value, _USUAL_DIGITS) if place is None else place
             place = sure if (sure := math.ceil(math.log10(error))) > usual else place

@@ -217,7 +217,7 @@ def _off_plateaus(log_f: ArrayFunction, best: LaplaceFit, peak: LaplaceFit) -> L
     So each coordinate that ended far from the `peak` is searched again, across the mass.
     """
     reach = _ACROSS * peak.spread
-    for row in np.flatnonzero(np.abs(best.centre - peak.centre) > reach):
+    for row in np.flatnonzero(np.abs(best.centre - peak.centre) > reach).tolist():
 
         def along(x: Array, row: int = row, centre: Array = best.centre) -> Array:
             return log_f(np.where(np.arange(len(centre))[:, None] == row, x, centre[:, None]))[None]

@@ -172,3 +172,39 @@ def test_scattered_points_do_not_lose_the_variance_in_a_tail_that_they_cannot_re
     closed = frozenset([cubature_kinds.LATTICE, cubature_kinds.NESTED])
     truth, found = post[quantity], pb.Posterior(post.graph, post.evidence, closed)[quantity]
     assert abs(found.std() / truth.std() - 1) <= found.error + truth.error
+
+
+def test_a_mean_that_just_cancels_its_prior_is_left_to_the_data():
+    logs = np.random.default_rng(0).normal(0, 1, 40)
+    m = pb.Model()
+    m.s = pb.HalfNormal(1)
+    m.y = pb.LogNormal(0, m.s)
+    found = m.given(y=np.exp(logs)).predict("y")
+
+    def total(tilt):
+        def weight(s):
+            return np.exp(20 + (tilt - 1) * s**2 / 2 - logs @ logs / 2 / s**2) * s**-40.0
+
+        return integrate.quad(weight, 0.1, 20, points=[1], epsabs=0)[0]
+
+    assert [found.mean(), found.std()] == pytest.approx([total(1) / total(0), np.inf])
+
+
+def test_a_function_of_a_ratio_has_quantiles_and_diverges_on_one_side():
+    m = pb.Model()
+    m.a, m.b = pb.Normal(0, 10), pb.Normal(0, 10)
+    m.y = pb.Binomial(10, special.ndtr(m.a + m.b * np.log([10, 20, 40, 80, 160])))
+    post = m.given(y=[0, 2, 4, 7, 10])
+    dose, levels = post[np.exp(-m.a / m.b)], [0.025, 0.5, 0.975]
+    assert dose.quantile(levels) == pytest.approx(np.exp(post[-m.a / m.b].quantile(levels)), 1e-5)
+    assert dose.mean() == np.inf
+    assert np.isnan(post[-m.a / m.b].mean())
+
+
+def test_the_odds_ratio_of_two_betas_has_its_moments_however_it_is_written():
+    m = pb.Model()
+    m.a, m.b = pb.Beta(13, 89), pb.Beta(6, 96)
+    found = m.given()[(m.b / (1 - m.b)) / (m.a / (1 - m.a))]
+    first, second = stats.betaprime(6, 96), stats.betaprime(89, 13)
+    mean, square = (first.moment(k) * second.moment(k) for k in (1, 2))
+    assert [found.mean(), found.var()] == pytest.approx([mean, square - mean**2])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Unpack
 
@@ -24,7 +23,7 @@ from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution
 from plainbayes.errors import AccuracyError, LimitError, PlainBayesError
 from plainbayes.expressions import as_expression
-from plainbayes.inference.answers.summary import errors_of, note_on_error
+from plainbayes.inference.answers.summary import errors_of, note_on_error, worst_error
 from plainbayes.inference.checks.finding import Finding
 
 if TYPE_CHECKING:
@@ -214,8 +213,8 @@ class Regression(Result):
         errors: dict[str, float] = {}
         for labels, each in found:
             rows |= (own := self._describe(labels, each))
-            errors |= errors_of(own, _worst_error([each]))
-        worst = _worst_error(each for _, each in found)
+            errors |= errors_of(own, worst_error([each]))
+        worst = worst_error(each for _, each in found)
         return Table(rows, errors, [*notes, *note_on_error(worst)], heading=heading)
 
     @cached_property
@@ -236,7 +235,7 @@ class Regression(Result):
 
     @property
     def _error(self) -> float:
-        return _worst_error(each for _, each in self._marginals)
+        return worst_error(each for _, each in self._marginals)
 
     def _facts(self) -> Facts:
         priors = self._declaration.priors.used
@@ -250,7 +249,3 @@ class Regression(Result):
 
     def _draw(self) -> Axes:
         return plotting.draw(self._averages, self.summary(), self.interval)
-
-
-def _worst_error(marginals: Iterable[Distribution]) -> float:
-    return max(max(each.error, each.quantile_error) for each in marginals)

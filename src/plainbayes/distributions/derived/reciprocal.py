@@ -39,10 +39,16 @@ class Reciprocal(Integrated):
         return self._integrated_moments if self._has_rough_tail else np.minimum(*self._tail_powers)
 
     @cached_property
+    @np.errstate(all="ignore")
     def _has_rough_tail(self) -> bool:
-        """Whether the base ends at 0, and its density there is lost in its error."""
+        """Whether the base reaches 0, and its density there is lost in its error."""
         base = self.base
-        return base.is_single and 0 in base.support() and base.tail_error > ROUNDING
+        if not (base.is_single and base.tail_error > ROUNDING):
+            return False
+        (lower, upper), width = base.support(), base.bulk()[1]
+        if lower < 0 < upper:
+            return not np.exp(base.log_density(np.zeros(()))) * width > 10 * base.tail_error
+        return 0 in (lower, upper)
 
     @cached_property
     @np.errstate(all="ignore")

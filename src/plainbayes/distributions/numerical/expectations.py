@@ -160,7 +160,8 @@ def _infinite(d: Distribution, fn: Function) -> float:
     """Infinity, unless that rests on a tail that is only extrapolated."""
     if d.tail_error > _DEEP or d.probability_floor > _ROUGH:
         # A heavy tail explains no pole at an edge.
-        edges = np.array([edge for edge in d.support() if abs(edge) < np.inf], float)
+        edges = np.array(d.support(), float)
+        edges = edges[np.isfinite(edges)]
         has_pole = edges.size and np.isinf(values_of(fn, edges)).any()
         require_known_tails(d, float(d.finite_moments == np.inf or has_pole))
     return np.inf

@@ -172,7 +172,7 @@ class Marginal(Distribution):
             shares, is_inside = np.minimum(x, 1 - x), (x > 0) & (x < 1)
         else:
             shares, is_inside = np.exp(answers) if is_log else answers, (x > lower) & (x < upper)
-        shares = shares * self.bulk()[1] if question == "logpdf" else shares
+        shares = shares * self.resolved.bulk()[1] if question == "logpdf" else shares
         is_far = is_inside & (shares < min(_MARGIN * self.resolution.error, 1e-3))
         is_few_and_continuous = x.size <= MOST_POINTS and not self.is_discrete
         if question == "quantile" and self.transformed and is_few_and_continuous:
@@ -186,7 +186,7 @@ class Marginal(Distribution):
                     self._tail_chance,
                     x[place],
                     answers[place],
-                    float(self.bulk()[1]),
+                    float(self.resolved.bulk()[1]),
                     self._within,
                 )
             else:
@@ -196,8 +196,13 @@ class Marginal(Distribution):
 
     def _are_loose(self, quantiles: Array) -> Array:
         """In a heavy tail the density is so low that a slight error moves a quantile far."""
-        heights = np.exp(self.resolved.log_density(quantiles)) * self.resolved.bulk()[1]
-        error, is_heavy = self.resolution.error, self.finite_moments <= 2
+        density, error = self.resolution
+        heights = np.exp(density.log_density(quantiles)) * density.bulk()[1]
+        if density.has_atoms:
+            atoms = density.raw_cdf(quantiles) - density.raw_cdf(density.just_below(quantiles))
+            heights = np.where(atoms > error, np.inf, heights)
+        # The moments may be far harder to find than these quantiles, so they come last.
+        is_heavy = np.any(heights < error) and self.finite_moments <= 2
         return heights < max(error * is_heavy, min(_THIN, error / FAIR_ERROR))
 
     def _tail_chance(self, x: float, upper: bool) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from plainbayes.display.tables import Table
 from plainbayes.distributions import Distribution, Pmf
+from plainbayes.distributions.sensitivity import error_of
 from plainbayes.errors import AccuracyError, ImproperError, LimitError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.calls import Columns, Stack, is_constant
@@ -23,6 +24,8 @@ from plainbayes.numerics.estimates import estimate
 Rows = dict[str, dict[str, Any]]
 
 _WORTH_A_NOTE = 1e-3
+# An error of this many sds, as from a far tail, would leave no digit in a row's quantiles either.
+_UNSURE = 1.0
 
 
 def describe(
@@ -35,16 +38,28 @@ def describe(
     columns = [distribution.mean(), distribution.std(), found[0], found[1], found[2]]
     names = ["mean", "sd", "median", "lower", "upper", *more]
     lists = [np.asarray(x).ravel().tolist() for x in [*columns, *more.values()]]
+    if (error := distribution.error) > _UNSURE:
+        lists[:2] = [
+            [estimate(x, error * sd) for x, sd in zip(own, lists[1], strict=True)]
+            for own in lists[:2]
+        ]
     rows = zip(labels, *lists, strict=True)
     return {label: dict(zip(names, row, strict=True)) for label, *row in rows}
 
 
+def worst_error(marginals: Iterable[Distribution]) -> float:
+    """That of their rows, in sds. Moments that are too unsure for a row state their own."""
+    return max(max(d.quantile_error, d.error if d.error <= _UNSURE else 0.0) for d in marginals)
+
+
 def errors_of(rows: Rows, error: float) -> dict[str, float]:
     """Each row's absolute error, from one in standard deviations."""
-    return {
-        label: error * (row["sd"] if math.isfinite(row["sd"]) else row["upper"] - row["lower"])
-        for label, row in rows.items()
-    }
+
+    def spread(row: dict[str, Any]) -> float:
+        is_known = math.isfinite(row["sd"]) and error_of(row["sd"]) <= row["sd"]
+        return row["sd"] if is_known else row["upper"] - row["lower"]
+
+    return {label: error * spread(row) for label, row in rows.items()}
 
 
 def note_on_error(error: float) -> list[str]:
@@ -97,7 +112,7 @@ def summary(
                 size = (member.shape + member.event_shape or (0,))[0]
                 add(label, marginals_of(member), [f"{label}[{i}]" for i in range(size)] or None)
             return
-        error = max(marginal.quantile_error, marginal.error) or least_error
+        error = worst_error([marginal]) or least_error
         worst = max(worst, error)
         for label in marginal.labels or ():
             chance = marginal.pmf([label])[0]

@@ -6,10 +6,9 @@ import numpy as np
 
 from plainbayes.distributions import Beta, Exponential, Gamma, HalfNormal, Normal, Uniform
 from plainbayes.distributions.symbolic import Answer, concrete, parents
-from plainbayes.expressions import Apply, Call, Expression, Points, Variable
+from plainbayes.expressions import Apply, Call, Expression, Points
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import properties_of
-from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.operations import EVERYWHERE, Span
 from plainbayes.inference.conditionals.base import poles_in
 from plainbayes.inference.conditionals.plate_expressions import MemberMoments
@@ -87,14 +86,14 @@ def _is_polynomial(expression: Expression) -> bool:
     return True
 
 
-def crosses_a_pole(core: Core, quantity: Expression) -> bool:
-    """Whether it grows with a ratio whose denominator passes through zero, and so has no mean."""
-    for node, below in poles_in(quantity) if not quantity.shape else ():
-        ratio = Variable("ratio")
-        is_linear = linear_pieces(quantity.substitute({node: ratio}), {ratio})
-        if is_linear and changes_sign(core, below) and _grows_at_root(core, quantity, below):
-            return True
-    return False
+def pole_divergences(core: Core, quantity: Expression) -> Array:
+    """Whether the mean diverges upward, and downward, where a denominator passes through zero."""
+    found = np.zeros(2, bool)
+    for _, below in poles_in(quantity) if not quantity.shape else ():
+        for side in (below, -below) if changes_sign(core, below) else ():
+            signs = _signs_at_poles(core, quantity, side)
+            found |= [(signs > 0).any(), (signs < 0).any()]
+    return found
 
 
 def changes_sign(core: Core, quantity: Expression) -> bool:
@@ -105,14 +104,14 @@ def changes_sign(core: Core, quantity: Expression) -> bool:
     return bool(signs.all(axis=0).any())
 
 
-def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
-    """Whether quantity times density has a pole on the way between nodes at which `below` differs
-    in sign. That of sin(x) / x has none, nor has that of 1 / x where x keeps clear of zero."""
+def _signs_at_poles(core: Core, quantity: Expression, below: Expression) -> Array:
+    """The quantity's sign on each path where it times the density has a pole, as `below` falls to
+    zero. That of sin(x) / x has none, nor has that of 1 / x where x keeps clear of zero."""
     u = core.rule.points[:, np.argsort(-core.rule.shares)]
     drawn = core.integrand.points_at(u)
     sides = [np.flatnonzero(sign * drawn[below] > 0)[:_PATHS] for sign in (1, -1)]
     if not all(map(len, sides)):
-        return False
+        return np.zeros(0)
     starts, ends = (np.resize(side, _PATHS) for side in sides)
     discrete = {v: drawn[v][starts] for v in core.variables if v.is_discrete}
 
@@ -128,7 +127,9 @@ def _grows_at_root(core: Core, quantity: Expression, below: Expression) -> bool:
     root = find_root(falling, Bracket(first, last, falling(first), falling(last))).below
     probes = [at(quantity, root - distance) for distance in _FROM_POLE]
     heights = np.array([core.integrand.log_f(place) for _, place in probes]).T
-    logs = np.log(np.abs([values for values, _ in probes])).T + heights + np.log(_FROM_POLE)
+    values = np.array([own for own, _ in probes]).T
+    logs = np.log(np.abs(values)) + heights + np.log(_FROM_POLE)
     is_reached = heights[:, -1] > core.integrand.log_f(u[:, :1]) - DEPTH - 5
     has_pole = tail_decay(np.log(_FROM_POLE), logs).is_level(_LEAST_POLE_DECAY)
-    return bool(np.any(is_reached & has_pole & (logs[:, 0] > -np.inf)))
+    has_pole |= logs[:, -1] == np.inf
+    return np.sign(values[is_reached & has_pole & (logs[:, 0] > -np.inf), -1])

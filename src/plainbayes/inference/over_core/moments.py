@@ -13,7 +13,7 @@ from plainbayes.expressions.discreteness import has_separate_values
 from plainbayes.expressions.logarithms import without_overflow
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.nodes import Nodes
-from plainbayes.inference.over_core.existence import crosses_a_pole, divergences, lacks_moment
+from plainbayes.inference.over_core.existence import divergences, lacks_moment, pole_divergences
 from plainbayes.inference.over_core.heavy_tails import heavy_rows
 from plainbayes.inference.traits import is_rough
 from plainbayes.numerics import Array, Numbers
@@ -42,11 +42,12 @@ def begin_moments(
     core: Core, mean: Expression, variance: Expression, about: Expression
 ) -> tuple[bool, Callable[[], Moments]]:
     """Whether the core's own nodes settle them, and a function that does what is left to do."""
-    if crosses_a_pole(core, mean):
-        return True, lambda: Moments(np.full((), np.nan), np.full((), np.nan), core.error)
-    mean = without_overflow(mean)
-    core = core.with_breaks_of(mean)
-    rises, falls, spreads = divergences(core, mean, variance, about.range)
+    rises, falls = pole_divergences(core, mean)
+    if not (rises and falls):
+        mean = without_overflow(mean)
+        core = core.with_breaks_of(mean)
+        up, down, spreads = divergences(core, mean, variance, about.range)
+        rises, falls = rises | up, falls | down
     limits = np.where(rises, np.where(falls, np.nan, np.inf), -np.inf)
     if np.all(rises | falls):
         return True, lambda: Moments(limits[()], np.abs(limits)[()], core.error)
