@@ -285,6 +285,8 @@ def test_dividing_by_a_numerical_posterior_keeps_the_moments_that_it_has():
     m.c = pb.Weibull(1.5, 5).each(2)
     m.wait = pb.Exponential(rate=m.c[[0, 0, 1, 1]])
     rates = m.given(wait=waits)["c"]
+    assert (1 / rates).quantile(0.2) == pytest.approx(1 / rates.quantile(0.8))
+    assert (1 / rates)[1].mean() == pytest.approx(moment(-1, waits[2:]))
     assert (1 / rates).mean() == pytest.approx([moment(-1, each) for each in np.split(waits, 2)])
 
 
@@ -314,6 +316,24 @@ def test_moments_with_no_sure_digit_leave_the_quantiles_theirs():
     site = np.arange(20).repeat(4)
     eta = 1 + rng.normal(0, 0.7, 20)[site] + (year - 2019.5) * rng.normal(0.1, 0.2, 20)[site]
     data = {"y": rng.poisson(np.exp(eta)), "year": year, "site": site}
-    table = pb.analyses.regress(data, "y ~ year + (1 + year | site)", family="poisson").summary()
+    fit = pb.analyses.regress(data, "y ~ year + (1 + year | site)", family="poisson")
+    table = fit.summary()
+    assert fit.to_dict()["summary"]["corr(site)"]["sd"] is None
+    assert table.to_frame().set_index("name")["sd"].isna().sum() == 1
     assert table.shown("corr(site)", "sd") == "?"
     assert float(table.shown("corr(site)", "median")) == pytest.approx(-1, abs=1e-4)
+
+
+@pytest.mark.parametrize("threshold", [1.5, 5])
+def test_the_far_side_of_a_where_is_found_though_every_unknown_must_move(threshold):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=40)
+    m = pb.Model()
+    m.dose, m.slope, m.noise = pb.Normal(0, 1), pb.Normal(0, 1), pb.HalfNormal(1)
+    m.y = pb.StudentT(4, m.slope * x + pb.where(m.dose > threshold, 3 * np.sign(x), 0), m.noise)
+    m.reading = pb.StudentT(30, m.dose, 1)
+    found = m.given(y=x + 3 * np.sign(x) + rng.normal(0, 0.3, 40), reading=0.2)["dose"]
+    # The rows rule out the near side, and say nothing more about the dose.
+    doses = threshold + (np.arange(50_000) + 0.5) / 1e4
+    weights = stats.norm.pdf(doses) * stats.t.pdf(0.2, 30, doses)
+    assert abs(found.mean() - np.average(doses, weights=weights)) < found.error * found.std()

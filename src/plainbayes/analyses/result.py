@@ -82,12 +82,12 @@ class Result:
         return figure
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything in full, fit for JSON: what is infinite or undefined is None."""
+        """Everything in full, fit for JSON: what is infinite, undefined or unknown is None."""
         return _for_json(
             {
                 "command": self.command,
                 "answer": self.answer,
-                "summary": self.summary().rows,
+                "summary": self.summary().to_dict(),
                 "interval": self.interval,
                 **self._facts(),
                 "prior": self.assumed,

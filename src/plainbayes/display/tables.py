@@ -74,8 +74,11 @@ class Table(Mapping):
         return list(dict.fromkeys(column for row in self.rows.values() for column in row))
 
     def to_dict(self) -> dict[Hashable, Row]:
-        """Every number in full, as `{row: {column: value}}`."""
-        return {label: dict(row) for label, row in self.rows.items()}
+        """Every number in full, as `{row: {column: value}}`. One that shows as "?" is None."""
+        return {
+            label: {column: None if _is_unsure(row, column) else x for column, x in row.items()}
+            for label, row in self.rows.items()
+        }
 
     def to_frame(self, kind: Any = "pandas") -> Any:
         """The table as a dataframe, with the labels in a first column called "name".
@@ -85,7 +88,8 @@ class Table(Mapping):
         """
         from plainbayes.display.frames import as_frame
 
-        columns = {name: [row.get(name) for row in self.rows.values()] for name in self.columns}
+        rows = self.to_dict().values()
+        columns = {name: [row.get(name) for row in rows] for name in self.columns}
         return as_frame({"name": [str(label) for label in self.rows], **columns}, kind)
 
     def cells(self, most_rows: int | None = _MOST_ROWS) -> list[list[str]]:
@@ -135,6 +139,8 @@ class Table(Mapping):
     def shown(self, label: Hashable, column: str) -> str:
         """One number as the table prints it."""
         row = self.rows[label]
+        if _is_unsure(row, column):
+            return _UNKNOWN
         place = None if column in self.unscaled else self._last_sure_place(label)
         # A number far outside a very narrow interval has no use for that interval's digits.
         value = _as_float(row.get(column))
@@ -142,8 +148,6 @@ class Table(Mapping):
         if place is not None and 0 < distance < math.inf:
             place = max(place, min(last_place(distance, _MOST_DIGITS), 0))
         error = getattr(row.get(column), "error", 0.0)
-        if error > max(abs(value), _as_float(row.get("sd", math.inf))):
-            return _UNKNOWN
         if 0 < error < math.inf and 0 < abs(value) < math.inf:
             usual = last_place(value, _USUAL_DIGITS) if place is None else place
             place = sure if (sure := math.ceil(math.log10(error))) > usual else place
@@ -172,6 +176,11 @@ def wrapped(text: str) -> str:
     return textwrap.fill(
         printable(text), _LINE_WIDTH, break_long_words=False, break_on_hyphens=False
     )
+
+
+def _is_unsure(row: Row, column: str) -> bool:
+    error = getattr(row.get(column), "error", 0.0)
+    return error > 0 and error > max(abs(row[column]), _as_float(row.get("sd", math.inf)))
 
 
 def _as_float(value: Cell) -> float:

@@ -18,10 +18,10 @@ from plainbayes.expressions import (
     Variable,
     as_expression,
 )
-from plainbayes.expressions.calls import properties_of
+from plainbayes.expressions.calls import is_call, properties_of
 from plainbayes.expressions.operations import COMPARISONS, Smoothness, operation_of
 from plainbayes.expressions.vectors import Position
-from plainbayes.inference.terms import Indicator, LogDensity, variables_of
+from plainbayes.inference.terms import Indicator, LogDensity, Marker, variables_of
 
 
 class Traits(Flag):
@@ -106,7 +106,8 @@ def is_rough(expression: Expression) -> bool:
 
 def switches_of(term: Expression, with_edges: bool = True) -> list[Expression]:
     """Comparisons at whose boundaries the term has a kink or a jump."""
-    switches: list[Expression] = []
+    poles = poles_in(term) if isinstance(term, Marker) else ()
+    switches: list[Expression] = [below > 0 for below in poles]
     for node in term.nodes():
         if isinstance(node, Constant) or not node.variables:
             continue
@@ -124,3 +125,22 @@ def switches_of(term: Expression, with_edges: bool = True) -> list[Expression]:
                 places += tuple(edge for edge in support_of(node.distribution) if edge.variables)
             switches += [value > place for value in node.arguments for place in places]
     return [switch for switch in switches if switch.variables]
+
+
+def poles_in(expression: Expression) -> list[Expression]:
+    """The continuous factors of its denominators that may pass through 0."""
+    found: list[Expression] = []
+    for node in expression.nodes():
+        if is_call(node, np.divide):
+            found += _factors(node.children[1])
+        elif is_call(node, np.power) and node.children[1].range[1] < 0:
+            found += _factors(node.children[0])
+    return [x for x in found if not x.is_all_discrete and x.range[0] < 0 < x.range[1]]
+
+
+def _factors(product: Expression) -> list[Expression]:
+    """The parts at whose zeros it is zero, even if it keeps its sign there, as a square does."""
+    if is_call(product, np.multiply, np.absolute, np.sqrt, np.square, np.negative):
+        return [factor for child in product.children for factor in _factors(child)]
+    is_power = is_call(product, np.power) and product.children[1].range[0] > 0
+    return _factors(product.children[0]) if is_power else [product]

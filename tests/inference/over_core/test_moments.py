@@ -208,3 +208,19 @@ def test_the_odds_ratio_of_two_betas_has_its_moments_however_it_is_written():
     first, second = stats.betaprime(6, 96), stats.betaprime(89, 13)
     mean, square = (first.moment(k) * second.moment(k) for k in (1, 2))
     assert [found.mean(), found.var()] == pytest.approx([mean, square - mean**2])
+
+
+def test_a_pole_is_seen_through_squares_and_roots():
+    m = pb.Model()
+    m.a, m.b = pb.Normal(2, 1), pb.Normal(1, 1)
+    post = m.given()
+    for quantity in (m.a / m.b**2, m.a / m.b / m.b, m.a * np.exp(1 / m.b)):
+        assert np.isnan(post[quantity].mean())
+    assert (1 / pb.Normal(1, 1).map(np.abs)).mean() == np.inf
+
+    def moment(centre, power):
+        folded = stats.foldnorm(centre).pdf
+        return integrate.quad(folded, 0, 15, weight="alg", wvar=(power, 0))[0]
+
+    root = post[np.sqrt(abs(m.a / m.b))]
+    assert [root.mean(), root.std()] == pytest.approx([moment(2, 0.5) * moment(1, -0.5), np.inf])

@@ -59,7 +59,7 @@ class Reciprocal(Integrated):
         for side in (-1, 1):
             power: Any = np.inf
             # The closer look wins where the density is known there: a LogNormal steepens slowly.
-            for depth in (1e-40, 1e-200):
+            for depth in (1e-8, 1e-40, 1e-200):
                 x = side * np.maximum(depth * width, 1e-300)
                 rise = self.base.log_density(10 * x) - self.base.log_density(x)
                 power = np.where(np.isfinite(rise), np.round(1 + rise / np.log(10), 6), power)

@@ -39,7 +39,7 @@ from plainbayes.inference.answers.query import Query
 from plainbayes.inference.answers.ratings import average_rating
 from plainbayes.inference.answers.shared_noise import with_shared_noise
 from plainbayes.inference.answers.sums import as_sum_of_terms, by_convolution
-from plainbayes.inference.conditionals.base import ConditionalDistribution, poles_in
+from plainbayes.inference.conditionals.base import ConditionalDistribution
 from plainbayes.inference.conditionals.closed_form import Closed, components
 from plainbayes.inference.conditionals.latent import Latent
 from plainbayes.inference.conditionals.linear_gaussian import Block
@@ -55,7 +55,7 @@ from plainbayes.inference.predictors import predictors_of, with_stand_in
 from plainbayes.inference.routes import Approximation
 from plainbayes.inference.rules.subtotals import is_wide
 from plainbayes.inference.solution import Solution
-from plainbayes.inference.traits import is_rough
+from plainbayes.inference.traits import is_rough, poles_in
 from plainbayes.numerics import Array
 
 _ZERO = as_expression(0)
@@ -217,7 +217,7 @@ class PosteriorQuery(Query):
             )
             if not (has_jumps or has_groups or is_wide(expression) or are_apart):
                 core, (moved,) = self.solution.core_for([expression])
-                if not any(changes_sign(core, below) for _, below in poles_in(moved)):
+                if not any(changes_sign(core, below) for below in poles_in(moved)):
                     return moments(core, moved, _ZERO, about)
             members = Batch([member(position) for position in range(size)])
             return Moments(members.mean(), members.var(), members.error)

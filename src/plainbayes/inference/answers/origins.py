@@ -22,9 +22,11 @@ from plainbayes.expressions.indexing import positions_of
 from plainbayes.expressions.linear import linear_pieces
 from plainbayes.expressions.order import Axis, Order, require_one_order
 from plainbayes.expressions.rows import take
+from plainbayes.inference.answers.batches import Batch
 from plainbayes.inference.answers.dependence import members_share
 from plainbayes.inference.answers.draws import samples
 from plainbayes.inference.answers.joint_normal import joint_normal
+from plainbayes.inference.answers.marginal import Marginal
 from plainbayes.inference.answers.marginalization import PosteriorQuery, marginal_of
 from plainbayes.inference.answers.numerical_priors import magnification
 from plainbayes.inference.answers.vectors import Vector, marginals_of
@@ -32,7 +34,10 @@ from plainbayes.inference.bias import Bias
 from plainbayes.inference.conditionals.closed_form import Closed
 from plainbayes.inference.evidence import Evidence, with_more
 from plainbayes.inference.graph import Graph, variable_for
+from plainbayes.inference.over_core.moments import Moments
+from plainbayes.inference.routes import Approximation
 from plainbayes.inference.solution import Solution, solve
+from plainbayes.inference.traits import poles_in
 from plainbayes.inference.validity import validity_events
 from plainbayes.limits import WORST_ERROR
 from plainbayes.numerics import Array
@@ -304,12 +309,35 @@ class Origin:
             expression = function(*[self.expression if o else x for x, o in pairs])
             labels = self.labels if expression.shape == self.expression.shape else None
             derived = self._derived(expression, labels, self.part)
-            # A pole magnifies a tail that a numerical density hardly knows, and the posterior does.
-            if function is np.divide and last and self.fit and not result.is_exact:
-                return derived._marginal()
+            if function is np.divide and last and self.fit and result.shape and not result.is_exact:
+                result = derived._quotients(operands[0], marginals_of(operands[1]), result)
             return derived.attached(result)
         telling = [o for o in origins if o and (o.labels or not o.is_independent)]
         return min(telling, key=lambda o: o.is_independent).detached(result) if telling else result
+
+    def _quotients(self, above: Any, below: Distribution, density: Distribution) -> Distribution:
+        """A pole magnifies tails that a batch's density hardly knows. The posterior knows them."""
+        has_members = below.shape == density.shape[:1] == density.shape
+
+        def moments() -> Moments:
+            # Each member's own density shows at once whether it passes through zero.
+            is_apart = has_members and poles_in(self.expression)
+            found = (
+                Batch([member(position) for position in range(len(below))])
+                if is_apart
+                else marginal_of(self.solution, self.expression)
+            )
+            return Moments(found.mean(), found.var(), found.error)
+
+        def member(position: int) -> Distribution:
+            return np.broadcast_to(above, below.shape)[position].item() / below[position]
+
+        return Marginal(
+            self.expression,
+            moments,
+            lambda: Approximation(density, density.quantile_error),
+            member if has_members else None,
+        )
 
     def is_tied_to(self, other: Origin) -> bool:
         """Whether the two are different parts of one vector whose members are dependent."""

@@ -18,7 +18,6 @@ from plainbayes.expressions import (
     Variable,
     as_expression,
 )
-from plainbayes.expressions.calls import is_call, is_constant
 from plainbayes.expressions.workload import blocks
 from plainbayes.inference.graph import variable_for
 from plainbayes.inference.traits import Traits
@@ -189,17 +188,6 @@ def picks_of(variable: Variable, expressions: list[Expression]) -> list[Index] |
                     return None
                 picks[node] = None
     return list(picks)
-
-
-def poles_in(expression: Expression) -> list[tuple[Expression, Expression]]:
-    """The ratios and reciprocals whose continuous denominators may pass through 0, with those."""
-    found = []
-    for node in expression.nodes():
-        if is_call(node, np.divide):
-            found.append((node, node.children[1]))
-        elif is_call(node, np.power) and is_constant(node.children[1], -1):
-            found.append((node, node.children[0]))
-    return [(n, b) for n, b in found if not b.is_all_discrete and b.range[0] < 0 < b.range[1]]
 
 
 def member_names(name: str, group: Expression, positions: Array | None = None) -> list[str]:

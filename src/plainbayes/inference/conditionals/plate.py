@@ -19,12 +19,11 @@ from plainbayes.inference.conditionals.base import (
     ConditionalDistribution,
     Context,
     Memberwise,
-    poles_in,
 )
 from plainbayes.inference.conditionals.plate_expressions import LogIntegrals, MemberMoments
 from plainbayes.inference.conditionals.plate_terms import PlateTerms, Rows
 from plainbayes.inference.terms import LogDensity, variables_of
-from plainbayes.inference.traits import Traits, traits_of
+from plainbayes.inference.traits import Traits, poles_in, traits_of
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.budget import SECOND
 from plainbayes.numerics.group_index import GroupIndex
@@ -69,7 +68,7 @@ class Plate(Memberwise):
     ) -> ConditionalDistribution | None:
         owners = owners_of(expression, self.variable) if expression.ndim < 2 else None
         is_rough = Traits.NON_SMOOTH in traits_of(expression)[self.variable]
-        is_rough |= any(self.variable in below.variables for _, below in poles_in(expression))
+        is_rough |= any(self.variable in below.variables for below in poles_in(expression))
         if owners is None or (is_rough and not self.variable.is_discrete):
             return None
         used, places = np.unique(owners.index, return_inverse=True)

@@ -9,9 +9,10 @@ import numpy as np
 
 from plainbayes.display.formulas import Formula
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, in_order
-from plainbayes.expressions.linear import linear_pieces
+from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.operations import EVERYWHERE
 from plainbayes.expressions.rows import merged_owners, owners_of
+from plainbayes.expressions.solving import sign_of
 from plainbayes.expressions.vectors import Segments
 from plainbayes.expressions.workload import blocks, flattened, without_repeats
 from plainbayes.inference import narration
@@ -163,7 +164,10 @@ class MemberMoments(_OverMembers):
         is_free = (terms.lower.range[1], terms.upper.range[0]) == EVERYWHERE
         is_smooth = is_free and not (terms.kinks or terms.variable.is_discrete)
         is_own = np.array_equal(self.owners.index, np.arange(terms.size))
-        return is_smooth and is_own and bool(linear_pieces(self.expression, {terms.variable}))
+        slopes = slopes_of(linear_pieces(self.expression, {terms.variable}))
+        # A slope that can be 0 makes a point mass, or a pole.
+        are_signed = [np.all(slope.weights) and sign_of(slope.factor) for slope in slopes]
+        return is_smooth and is_own and len(slopes) == 1 and all(are_signed)
 
     def log_densities(self, points: Points, x: Array) -> Array:
         """Those of the rows at their rows of `x`, but for a constant at each of the points."""

@@ -11,7 +11,9 @@ import numpy as np
 from plainbayes.distributions import Cauchy, Laplace, Normal, StudentT
 from plainbayes.distributions.symbolic import parents, uncut
 from plainbayes.expressions import Constant, Expression, Points, Variable, as_expression, in_order
+from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.linear import linear_pieces, offset_of, total_slope
+from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.expressions.solving import is_even
 from plainbayes.inference.conditionals.chain_expressions import ChainTotal
 from plainbayes.inference.conditionals.plate_expressions import LogIntegrals
@@ -41,6 +43,17 @@ def _summands(node: Expression) -> list[Expression]:
             [] if is_plain_prior else [LogDensity(Normal.unchecked(whole.loc, whole.scale), value)]
         )
     return summands_of(node)
+
+
+def comparisons_in(integrand: Integrand) -> list[Expression]:
+    """The comparisons of continuous unknowns that switch a whole term, not one of many rows."""
+    nodes = {node: None for term in integrand.terms for node in term.nodes()}
+    return [
+        node
+        for node in nodes
+        if is_call(node, *ORDERINGS) and not node.shape
+        if node.variables and node.variables <= {*integrand.continuous}
+    ]
 
 
 def with_heaviest_tails(terms: list[Expression]) -> dict[Expression, Expression]:

@@ -10,9 +10,10 @@ from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.operations import ORDERINGS
 from plainbayes.expressions.solving import conjuncts, normalised
 from plainbayes.inference.cores.integrand import Integrand
-from plainbayes.inference.terms import LogDensity
+from plainbayes.inference.terms import Indicator, LogDensity
 from plainbayes.numerics import Array
 from plainbayes.numerics.modes import LaplaceFit, climb, distinct, find_modes
+from plainbayes.numerics.tolerances import LOG_NEGLIGIBLE
 
 _ROUNDS, _SHARPER, _SCANNED = 12, 5.0, 256
 
@@ -30,6 +31,25 @@ def peaks_within(integrand: Integrand, peaks: list[LaplaceFit]) -> list[LaplaceF
     if not inside:
         return peaks
     return inside if peaks else distinct(climb(integrand.log_f, inside))
+
+
+def peaks_of_case(
+    integrand: Integrand, switch: Expression, holds: bool, peak: LaplaceFit
+) -> list[LaplaceFit]:
+    """The peaks on one side of a comparison, unless that case is far worse than this peak.
+
+    No slope leads across a jump, and every unknown may have to move before a case fits better.
+    """
+    side, domains = normalised(switch, not holds), integrand.sums.domains
+    terms = [term.substitute({switch: as_expression(holds)}) for term in integrand.terms]
+    # A climb that stalled on the jump has left no widths to go by.
+    start = LaplaceFit(peak.centre, np.eye(integrand.dims) / 4)
+    (best,) = climb(integrand.over(domains, terms).log_f, [start])
+    if not best.log_mass > peak.log_mass + LOG_NEGLIGIBLE:
+        return []
+    case = integrand.over(domains, [*terms, Indicator(side)])
+    is_inside = case.log_f(best.centre[:, None])[0] > -np.inf
+    return [best] if is_inside else _moved_inside(case, [side], terms, [best])
 
 
 def _cases(events: list[Expression]) -> list[list[Expression]]:

@@ -15,6 +15,7 @@ from plainbayes.expressions import Constant, Expression, Variable, apply, where
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import plates_in
 from plainbayes.inference.cores.alternatives import (
+    comparisons_in,
     components_of,
     reflections_in,
     scales_that_follow,
@@ -22,7 +23,7 @@ from plainbayes.inference.cores.alternatives import (
     swaps_in,
     with_heaviest_tails,
 )
-from plainbayes.inference.cores.constraints import peaks_within
+from plainbayes.inference.cores.constraints import peaks_of_case, peaks_within
 from plainbayes.inference.cores.coordinates import Symmetry
 from plainbayes.inference.cores.integrand import Integrand
 from plainbayes.inference.terms import is_prior, variables_of
@@ -104,6 +105,7 @@ class _Search:
         )
         if not peaks:
             return peaks
+        peaks = self._with_each_side(peaks)
         peaks = self._with_more(peaks, self._of_outliers(peaks[0]) + self._of_close_fit(peaks[0]))
         parts = self._of_components(peaks[0])
         followers = self._of_conflict(peaks[0]) + self._reflections(peaks[0]) if dims > 1 else []
@@ -117,6 +119,14 @@ class _Search:
         # A climb that stalls on a jump or a kink ends in a sliver, which is no new peak.
         found = [peak for peak in found if not covered(peak, peaks, narrowest=0)]
         return distinct(peaks + found) if found else peaks
+
+    def _with_each_side(self, peaks: list[LaplaceFit]) -> list[LaplaceFit]:
+        """Each case that continuous unknowns choose. On a line, the scan has seen them all."""
+        switches = comparisons_in(self.integrand) if self.integrand.dims > 1 else []
+        for switch, holds in itertools.product(switches, (True, False)):
+            found = peaks_of_case(self.integrand, switch, holds, peaks[0])
+            peaks = distinct(peaks + [peak for peak in found if not covered(peak, peaks, 3, 0)])
+        return peaks
 
     def _climb(
         self,

@@ -10,11 +10,10 @@ from plainbayes.expressions import Apply, Call, Expression, Points
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import properties_of
 from plainbayes.expressions.operations import EVERYWHERE, Span
-from plainbayes.inference.conditionals.base import poles_in
 from plainbayes.inference.conditionals.plate_expressions import MemberMoments
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.divergence import Tails
-from plainbayes.inference.traits import Traits
+from plainbayes.inference.traits import Traits, poles_in
 from plainbayes.numerics import Array
 from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.tail_decay import tail_decay
@@ -89,7 +88,7 @@ def _is_polynomial(expression: Expression) -> bool:
 def pole_divergences(core: Core, quantity: Expression) -> Array:
     """Whether the mean diverges upward, and downward, where a denominator passes through zero."""
     found = np.zeros(2, bool)
-    for _, below in poles_in(quantity) if not quantity.shape else ():
+    for below in dict.fromkeys(poles_in(quantity)) if not quantity.shape else ():
         for side in (below, -below) if changes_sign(core, below) else ():
             signs = _signs_at_poles(core, quantity, side)
             found |= [(signs > 0).any(), (signs < 0).any()]
@@ -109,10 +108,11 @@ def _signs_at_poles(core: Core, quantity: Expression, below: Expression) -> Arra
     zero. That of sin(x) / x has none, nor has that of 1 / x where x keeps clear of zero."""
     u = core.rule.points[:, np.argsort(-core.rule.shares)]
     drawn = core.integrand.points_at(u)
-    sides = [np.flatnonzero(sign * drawn[below] > 0)[:_PATHS] for sign in (1, -1)]
+    sides = [np.flatnonzero(sign * drawn[below] > 0) for sign in (1, -1)]
     if not all(map(len, sides)):
         return np.zeros(0)
-    starts, ends = (np.resize(side, _PATHS) for side in sides)
+    # From the heaviest nodes to the lightest, where the numerator may have its other sign.
+    starts, ends = (side[np.geomspace(1, len(side), _PATHS).astype(int) - 1] for side in sides)
     discrete = {v: drawn[v][starts] for v in core.variables if v.is_discrete}
 
     def at(expression: Expression, along: Array) -> tuple[Array, Array]:

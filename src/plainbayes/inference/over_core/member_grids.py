@@ -19,10 +19,10 @@ from plainbayes.inference.over_core.mixtures import CDF_PER_SD
 from plainbayes.inference.routes import Approximation
 from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature_kinds import QuadratureRule
-from plainbayes.numerics.tolerances import FAIR_ERROR
+from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
 from plainbayes.numerics.transforms import unstretch
 
-_PILOT, _STEP, _MOST_NODES = 32, 0.4, 500
+_PILOT, _STEP, _SPLIT, _MOST_NODES = 32, 0.4, 4, 500
 # The grid reaches this many sds past every conditional of the pilot.
 _REACH = 12
 # There is a cusp if the narrowest conditional has under this share of the usual width.
@@ -59,10 +59,19 @@ def member_grids(core: Core, source: MemberMoments) -> Approximation[Distributio
     fine, coarse = masses[rule]
     shape = source.expression.shape
     flat = scale._replace(centre=scale.centre.reshape(shape), width=scale.width.reshape(shape))
-    found = Gridded(flat, _STEP, fine.reshape(*shape, -1))
-    rival = Gridded(flat, 2 * _STEP, coarse[:, ::2].reshape(*shape, -1))
+    found = _gridded(flat, _STEP, fine.reshape(*shape, -1))
+    rival = _gridded(flat, 2 * _STEP, coarse[:, ::2].reshape(*shape, -1))
     places = x.T.reshape(-1, *shape)
     # Halving the step gains a factor of 16 in a cubic, but only one of 2 at a cusp.
     misfit = np.abs(found.raw_cdf(places) - rival.raw_cdf(places)).max() / 2
     misfit += fine[:, [0, 1, -2, -1]].sum(axis=1).max()
     return Approximation(found, max(error + misfit / CDF_PER_SD, core.error))
+
+
+def _gridded(scale: Scale, step: float, masses: Array) -> Distribution:
+    """A tail falls many times over in one wide cell, so cells are split on the log scale."""
+    from scipy.interpolate import PchipInterpolator  # slow to import
+
+    count = masses.shape[-1]
+    logs = PchipInterpolator(np.arange(count), np.log(np.fmax(masses, TINY)), axis=-1)
+    return Gridded(scale, step / _SPLIT, np.exp(logs(np.arange(_SPLIT * (count - 1) + 1) / _SPLIT)))

@@ -48,10 +48,12 @@ def begin_moments(
         core = core.with_breaks_of(mean)
         up, down, spreads = divergences(core, mean, variance, about.range)
         rises, falls = rises | up, falls | down
+        has_pole = pole_divergences(core, mean * mean)[0]
     limits = np.where(rises, np.where(falls, np.nan, np.inf), -np.inf)
     if np.all(rises | falls):
         return True, lambda: Moments(limits[()], np.abs(limits)[()], core.error)
     figures, errors, is_heavy = _settled(core, mean, variance, about)
+    is_heavy, spreads = is_heavy | has_pole, spreads | has_pole
 
     def finish() -> Moments:
         centre, spread, error = map(np.array, (*figures, errors))
