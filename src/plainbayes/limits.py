@@ -27,6 +27,8 @@ MAX_HYPERPARAMETERS = 5
 MAX_PEAKS = 150
 # Cells in one table over discrete unknowns.
 MAX_JOINT_CELLS = 30_000_000
+# Those cells, times the nodes of a plate that depends on them.
+MAX_PLATE_NODES = 100_000_000
 # Coefficients in a linear-Gaussian block, apart from chains and one set of nested group effects.
 MAX_COEFFICIENTS = 2_000
 # Those coefficients, times the rows of data and priors.

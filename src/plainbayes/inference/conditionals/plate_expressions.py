@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from plainbayes.display.formulas import Formula
+from plainbayes.errors import LimitError
 from plainbayes.expressions import Constant, Expression, Layout, Points, Variable, in_order
 from plainbayes.expressions.linear import linear_pieces, slopes_of
 from plainbayes.expressions.operations import EVERYWHERE
@@ -17,6 +18,7 @@ from plainbayes.expressions.vectors import Segments
 from plainbayes.expressions.workload import blocks, flattened, without_repeats
 from plainbayes.inference import narration
 from plainbayes.inference.conditionals.plate_terms import PlateTerms
+from plainbayes.limits import MAX_PLATE_NODES
 from plainbayes.numerics import Array
 from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.plate_rules import CUT_OFF, beyond_ends
@@ -46,7 +48,15 @@ class _OverMembers(Expression):
     def compute(self, layout: Layout, *values: Array) -> Array:
         flat, grid = flattened(self.children, values, layout.rank)
         flat, which = without_repeats(flat, int(np.prod(grid)))
-        result = self.result(dict(zip(self.inputs, flat, strict=True)), int(which[-1]) + 1)
+        count = int(which[-1]) + 1
+        # Continuous points come in blocks, but a table of discrete unknowns comes whole.
+        if count > 1 and count * self.workspace > MAX_PLATE_NODES:
+            raise LimitError(
+                f"Each member of {self.terms.variable} needs an integral at {count:,} settings of "
+                f"the discrete unknowns, which takes over {MAX_PLATE_NODES:,} nodes. Use fewer "
+                "values, or write hidden labels as a Mixture."
+            )
+        result = self.result(dict(zip(self.inputs, flat, strict=True)), count)
         result = result if result.shape[-1] == len(which) else result.take(which, -1, mode="clip")
         return result.reshape(self.shape + grid)
 

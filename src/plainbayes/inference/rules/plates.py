@@ -15,7 +15,7 @@ from plainbayes.expressions.solving import Limit, limits_on
 from plainbayes.expressions.vectors import Segments
 from plainbayes.inference import narration
 from plainbayes.inference.concavity import has_one_peak, is_log_concave
-from plainbayes.inference.conditionals.base import picks_of
+from plainbayes.inference.conditionals.base import members_picked, picks_of
 from plainbayes.inference.conditionals.plate import Plate
 from plainbayes.inference.conditionals.plate_expressions import LogIntegrals
 from plainbayes.inference.conditionals.plate_terms import PlateTerms, integrals_in
@@ -25,6 +25,7 @@ from plainbayes.inference.rules.links import in_logs
 from plainbayes.inference.rules.sufficient_statistics import kinds_of_row, reduced
 from plainbayes.inference.terms import Indicator, is_prior_of_vector, variables_of
 from plainbayes.inference.traits import Traits, switches_of
+from plainbayes.limits import MAX_COUPLED
 from plainbayes.numerics import Array
 from plainbayes.numerics.group_index import GroupIndex
 from plainbayes.numerics.tolerances import AIM
@@ -40,7 +41,10 @@ def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
         for variable in reversed(plan.unknowns)
         if variable.ndim == 1 and variable not in keep
     ]
-    for variable in sorted(groups, key=lambda group: -group.shape[0]):
+    # The finest group goes first, so that it nests inside the others.
+    if len(groups) > 1:
+        groups.sort(key=lambda group: -_members_in_use(plan, group))
+    for variable in groups:
         own, others = plan.uses(variable)
         if own is None or own.distribution.event_shape:
             continue
@@ -73,6 +77,15 @@ def integrate_plate(plan: Plan, keep: frozenset[Variable]) -> bool:
     return False
 
 
+def _members_in_use(plan: Plan, group: Variable) -> int:
+    """How many are held by some row, apart from their own prior."""
+    is_used = np.zeros(group.shape, bool)
+    for term in plan.uses(group)[1]:
+        owners = owners_of(term, group) if term.ndim < 2 else None
+        is_used[... if owners is None else owners.index] = True
+    return int(is_used.sum())
+
+
 def _are_concave(terms: list[Expression], unknowns: set[Variable]) -> bool:
     """An integral is log-concave if its terms are, in its own unknown too (Prékopa)."""
     return all(
@@ -95,7 +108,10 @@ def _needs_a_core(
         return False
     others = variables_of(terms) - {variable}
     dims = sum(math.prod(other.shape) for other in others if not other.is_discrete)
-    return variable.shape[0] + dims <= 2 or (not others and variable.shape[0] <= _FEW_MEMBERS)
+    if others or len(variable) > _FEW_MEMBERS:
+        return len(variable) + dims <= 2
+    picks = picks_of(variable, terms[1:])
+    return len(members_picked(picks) if picks else variable) <= MAX_COUPLED
 
 
 def _check_now(plan: Plan, members: Plate, terms: list[Expression]) -> None:
