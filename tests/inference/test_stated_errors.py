@@ -337,3 +337,12 @@ def test_the_far_side_of_a_where_is_found_though_every_unknown_must_move(thresho
     doses = threshold + (np.arange(50_000) + 0.5) / 1e4
     weights = stats.norm.pdf(doses) * stats.t.pdf(0.2, 30, doses)
     assert abs(found.mean() - np.average(doses, weights=weights)) < found.error * found.std()
+
+
+def test_a_member_of_a_reordered_group_is_cut_as_the_member_itself_is():
+    m = pb.Model()
+    m.wait = pb.Exponential(rate=0.5).each(2)
+    swapped = m.wait[[1, 0]]
+    found = m.given(swapped[0] < 1.3)[swapped[0] + swapped[1]]
+    # Past the cut, the tail is exactly exponential.
+    assert found.quantile(0.993) == pytest.approx(-2 * np.log(0.007 * -np.expm1(-0.65) / 0.65))

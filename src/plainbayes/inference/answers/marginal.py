@@ -31,7 +31,7 @@ from plainbayes.numerics.estimates import estimate
 from plainbayes.numerics.tolerances import FAIR_ERROR
 from plainbayes.numerics.transforms import from_line, guess_on_line
 
-_MARGIN, _THIN, _AT_EDGE = 10, 1e-3, 1e-5
+_MARGIN, _THIN, _AT_EDGE = 10, 1e-2, 1e-5
 # A density is checked at a few places, which vouches for no less than this at all the others.
 _LEAST_ERROR = 2e-7
 
