@@ -176,7 +176,7 @@ FAMILIES = SimpleNamespace(
 WORDS = {
     "np": np,
     "pb": FAMILIES,
-    "exponential": lambda rate: FAMILIES.Gamma(1, np.clip(rate, 1e-300, 1e300)),
+    "exponential": lambda rate: Law(stats.weibull_min, 1, scale=1 / np.clip(rate, 1e-300, 1e300)),
     **dict.fromkeys(("bernoulli", "categorical"), lambda p: _binomial(1, p)),
     "mixture": Mixture,
     "share": lambda p: Share(np.asarray(p)),
