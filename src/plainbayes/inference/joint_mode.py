@@ -42,6 +42,7 @@ _MOST_LISTED, _NEARBY = 2000, 12
 _MOST_CLOUDS = 3
 # In sds, how far to each side of a peak its mass lies.
 _ACROSS = 4
+_SCANNED = 129
 # In e-folds, how near to each limit the density is probed for a pole.
 _TO_EDGE, _NEAR_LIMIT = 200, np.exp([-14.0, -17.0, -20.0])
 _HEIGHT = attrgetter("height")
@@ -222,7 +223,9 @@ def _off_plateaus(log_f: ArrayFunction, best: LaplaceFit, peak: LaplaceFit) -> L
         def along(x: Array, row: int = row, centre: Array = best.centre) -> Array:
             return log_f(np.where(np.arange(len(centre))[:, None] == row, x, centre[:, None]))[None]
 
-        top = zoom(along, *(peak.centre[row] + reach[row] * np.c_[[-1, 0, 1]]))
+        line = peak.centre[row] + reach[row] * np.linspace(-1, 1, _SCANNED)
+        highest = 1 + along(line[1:-1]).argmax()
+        top = zoom(along, *line[highest + np.c_[[-1, 0, 1]]])
         if top.height[0] > best.height:
             centre = np.where(np.arange(len(reach)) == row, top.place, best.centre)
             moved = LaplaceFit(centre, peak.axes / 10, float(top.height[0]))

@@ -432,3 +432,12 @@ def test_the_mode_is_a_pole_at_an_upper_limit_however_narrow_the_posterior_is():
     m.p = pb.Beta(30, 0.5)
     m.y = pb.Binomial(4800, 1 - (1 - 0.8 * (1 - m.p)))
     assert m.given(y=0)["p"].mode() == 1
+
+
+def test_a_bump_only_just_above_the_level_at_a_limit_is_the_mode():
+    m = pb.Model()
+    m.p = pb.Mixture([pb.Beta(0.5, 1), pb.Beta(0.14, 5)], [0.2, 0.8]).each(2)
+    m.y = pb.NegativeBinomial(0.5, m.p[[0, 1, 0, 1]])
+    p = np.linspace(1e-5, 1, 100_000)
+    heights = p * (0.2 * stats.beta.pdf(p, 0.5, 1) + 0.8 * stats.beta.pdf(p, 0.14, 5))
+    assert m.given(y=[4, 0, 0, 0]).mode()["p"][1] == pytest.approx(p[heights.argmax()], abs=1e-4)

@@ -224,3 +224,19 @@ def test_a_pole_is_seen_through_squares_and_roots():
 
     root = post[np.sqrt(abs(m.a / m.b))]
     assert [root.mean(), root.std()] == pytest.approx([moment(2, 0.5) * moment(1, -0.5), np.inf])
+
+
+def test_a_tail_is_followed_without_the_unknown_that_it_bounds():
+    m = pb.Model()
+    m.a = pb.StudentT(1, 40, 0.02).each(2)
+    m.y = pb.Normal(m.a[1], 1)
+    assert m.given(y=0.4)[m.a.max()].mean() == np.inf
+
+
+def test_a_tail_takes_a_child_along_and_leaves_the_grandchild_to_its_data():
+    m = pb.Model()
+    m.a = pb.Mixture([pb.Laplace(0, 3), pb.Cauchy(0, 0.02)], [0.9, 0.1])
+    m.b = pb.InverseGamma(0.5, 0.5 + m.a**2)
+    m.c = pb.Mixture([pb.Normal(0, m.b + 1), pb.Normal(1, 1)], [0.5, 0.5])
+    m.y = pb.Normal(m.c, np.exp(m.c))
+    assert np.isnan(m.given(y=[-17, 13.5, -7.2, 25.1, -21.3, -28.6])["a"].mean())

@@ -227,9 +227,9 @@ class Core(SettledIntegral):
 
     @cached_property
     def tails(self) -> list[Tails]:
-        """An unknown goes out alone where data hold its children, and else takes them along."""
+        """A heavy tail may lie where an unknown goes out alone, or where it takes others along."""
         found = [Tails(self.integrand, self.modes[0])]
-        if other := self.integrand.non_centred():
+        for other in self.integrand.in_other_coordinates():
             images = other.coordinates.images(self.modes[:1], [{}], self.integrand.coordinates)
             found.append(Tails(other, *images))
         return [tails for tails in found if tails.u.size]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from plainbayes.inference.conditionals.plate_terms import plates_in
 from plainbayes.inference.cores.coordinates import Coordinates
 from plainbayes.inference.cores.elimination import Domain, Sums
 from plainbayes.inference.plan import Plan
-from plainbayes.inference.terms import Indicator
+from plainbayes.inference.terms import Indicator, is_prior, variables_of
 from plainbayes.inference.traits import Traits
 from plainbayes.numerics import Array
 from plainbayes.numerics.logsums import log_sum
@@ -147,15 +148,20 @@ class Integrand:
         points.values |= {v: sums.domains[v].values[at] for v, at in chosen.items()}
         return points
 
-    def non_centred(self) -> Integrand | None:
-        """The same, with each unknown moving with its prior's parents; None if they all do."""
-        plan, axes = self.plan.copy(), self.coordinates.axes
-        centred = [axis.variable for axis in axes if not axis.non_centred_on]
-        if not any(parents(plan.initial_distributions[variable]) for variable in centred):
-            return None
-        for variable in centred:
-            plan.traits[variable] |= Traits.NON_CENTRED
-        return Integrand(plan, self.variables, self.coordinates.terms).over(self.sums.domains)
+    def in_other_coordinates(self) -> Iterator[Integrand]:
+        """The same, where an unknown that moves takes other ones along with it, or fewer."""
+        plan, terms, domains = self.plan, self.coordinates.terms, self.sums.domains
+        centred = [axis.variable for axis in self.coordinates.axes if not axis.non_centred_on]
+        children = frozenset(v for v in centred if parents(plan.initial_distributions[v]))
+        held_by_data = variables_of(term for term in terms if not is_prior(term))
+        for followers in filter(None, dict.fromkeys([children, children - held_by_data])):
+            other = plan.copy()
+            for variable in followers:
+                other.traits[variable] |= Traits.NON_CENTRED
+            yield Integrand(other, self.variables, terms).over(domains)
+        if limits := {t for t in self.coordinates.absorbed if len(t.variables) > 1}:
+            free = Integrand(plan, self.variables, [term for term in terms if term not in limits])
+            yield free.over(domains, free.terms + [term for term in terms if term in limits])
 
     def note_edges(self, peaks: list[LaplaceFit]) -> None:
         """An edge that did not become a limit is a jump, if it comes near a peak."""
