@@ -240,3 +240,13 @@ def test_a_tail_takes_a_child_along_and_leaves_the_grandchild_to_its_data():
     m.c = pb.Mixture([pb.Normal(0, m.b + 1), pb.Normal(1, 1)], [0.5, 0.5])
     m.y = pb.Normal(m.c, np.exp(m.c))
     assert np.isnan(m.given(y=[-17, 13.5, -7.2, 25.1, -21.3, -28.6])["a"].mean())
+
+
+def test_a_sum_over_members_has_the_poles_of_each():
+    m = pb.Model()
+    m.b = pb.Normal(0, 2).each(2)
+    m.y = pb.Binomial(10, special.expit(np.array([[1, 0], [1, 1], [0, 1]]) @ m.b))
+    post = m.given(y=[6, 7, 5])
+    assert np.isnan(post[(1 / m.b).sum()].mean())
+    assert post[(1 / m.b**2).sum()].mean() == np.inf
+    assert 0 < post[np.arctan(1 / m.b**2).sum()].mean() < np.pi

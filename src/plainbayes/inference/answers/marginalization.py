@@ -217,7 +217,7 @@ class PosteriorQuery(Query):
             )
             if not (has_jumps or has_groups or is_wide(expression) or are_apart):
                 core, (moved,) = self.solution.core_for([expression])
-                if not any(changes_sign(core, below) for below in poles_in(moved)):
+                if not any(changes_sign(core, below).any() for below in poles_in(moved)):
                     return moments(core, moved, _ZERO, about)
             members = Batch([member(position) for position in range(size)])
             return Moments(members.mean(), members.var(), members.error)

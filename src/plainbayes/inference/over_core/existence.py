@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from plainbayes.distributions import Beta, Exponential, Gamma, HalfNormal, Normal, Uniform
@@ -10,6 +12,7 @@ from plainbayes.expressions import Apply, Call, Expression, Points
 from plainbayes.expressions.calls import is_call
 from plainbayes.expressions.discreteness import properties_of
 from plainbayes.expressions.operations import EVERYWHERE, Span
+from plainbayes.expressions.rows import take
 from plainbayes.inference.conditionals.plate_expressions import MemberMoments
 from plainbayes.inference.cores.core import Core
 from plainbayes.inference.cores.divergence import Tails
@@ -19,7 +22,7 @@ from plainbayes.numerics.roots import Bracket, find_root
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import DEPTH
 
-_PATHS = 32
+_PATHS, _MOST_POLES = 32, 8
 # Where a pole is probed along a path. So near, rounding blurs its rate of decay by up to this.
 _FROM_POLE, _LEAST_POLE_DECAY = np.array([1e-5, 1e-7, 1e-9]), 0.075
 _LIGHT_TAILED = {Normal, HalfNormal, Exponential, Gamma, Beta, Uniform}
@@ -89,18 +92,19 @@ def pole_divergences(core: Core, quantity: Expression) -> Array:
     """Whether the mean diverges upward, and downward, where a denominator passes through zero."""
     found = np.zeros(2, bool)
     for below in dict.fromkeys(poles_in(quantity)) if not quantity.shape else ():
-        for side in (below, -below) if changes_sign(core, below) else ():
-            signs = _signs_at_poles(core, quantity, side)
+        rows = np.flatnonzero(changes_sign(core, below))[:_MOST_POLES]
+        for row, side in itertools.product(rows, (1, -1)):
+            signs = _signs_at_poles(core, quantity, side * take(below, row))
             found |= [(signs > 0).any(), (signs < 0).any()]
     return found
 
 
-def changes_sign(core: Core, quantity: Expression) -> bool:
-    """Whether it, or one of its rows, has both signs among the nodes."""
+def changes_sign(core: Core, quantity: Expression) -> Array:
+    """For each of its rows, whether that has both signs among the nodes."""
     signs = np.zeros((2, *quantity.shape), bool)
     for _, points in core.nodes(core.rule, quantity.variables).blocks([quantity]):
         signs |= [(points[quantity] < 0).any(axis=-1), (points[quantity] > 0).any(axis=-1)]
-    return bool(signs.all(axis=0).any())
+    return signs.all(axis=0)
 
 
 def _signs_at_poles(core: Core, quantity: Expression, below: Expression) -> Array:
