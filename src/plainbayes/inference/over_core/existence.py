@@ -104,7 +104,7 @@ def changes_sign(core: Core, quantity: Expression) -> Array:
     signs = np.zeros((2, *quantity.shape), bool)
     for _, points in core.nodes(core.rule, quantity.variables).blocks([quantity]):
         signs |= [(points[quantity] < 0).any(axis=-1), (points[quantity] > 0).any(axis=-1)]
-    return signs.all(axis=0)
+    return signs[0] & signs[1]
 
 
 def _signs_at_poles(core: Core, quantity: Expression, below: Expression) -> Array:
