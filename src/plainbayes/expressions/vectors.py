@@ -38,13 +38,13 @@ class Index(Expression):
     @implements(Expression.at)
     def of(vector: Expression, positions: Operand) -> Expression:
         positions = as_expression(positions)
-        is_one = isinstance(positions, Constant) and not positions.shape
-        if is_one and isinstance(vector, Index) and np.ndim(vector.positions) == 1:
-            return Index.of(vector.children[0], vector.positions[int(positions.range[0])])
-        if isinstance(vector, Stack) and isinstance(positions, Constant) and not positions.shape:
-            member = vector.children[int(positions.value)]
-            if member.shape == vector.shape[1:]:
-                return member
+        if isinstance(positions, Constant) and not positions.shape:
+            if isinstance(vector, Index) and np.ndim(vector.positions) == 1:
+                return Index.of(vector.children[0], vector.positions[int(positions.value)])
+            if isinstance(vector, Stack):
+                member = vector.children[int(positions.value)]
+                if member.shape == vector.shape[1:]:
+                    return member
         if isinstance(positions, Constant) and (side := _one_side(vector, positions)) is not None:
             return side
         order = positions.order + padded(vector.order, vector.ndim)[1:]

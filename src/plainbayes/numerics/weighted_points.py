@@ -9,10 +9,15 @@ from plainbayes.numerics.cubature_rules import Nodes
 from plainbayes.numerics.logsums import log_sum
 
 
+def systematic_picks(weights: Array, count: int) -> Array:
+    """The positions at even steps through the total weight, as in systematic resampling."""
+    ends = weights.cumsum()
+    return ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])
+
+
 def thinned(points: Array, log_weights: Array, count: int) -> Nodes:
     """Some of the points with log weights, chosen so that the tails are among them."""
-    ends = np.exp((log_weights - log_weights.max()) / 2).cumsum()
-    chosen = ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])
+    chosen = systematic_picks(np.exp((log_weights - log_weights.max()) / 2), count)
     return points[:, chosen], log_weights[chosen] / 2
 
 

@@ -78,9 +78,9 @@ def by_draws(
 
     def moments() -> Moments:
         if not _has_variance(aside, expression):
-            return Moments((own := by_rules()).mean(), own.var(), own.error)
+            return Moments.of(by_rules())
         if parts:
-            return Moments((own := density().value).mean(), own.var(), own.error)
+            return Moments.of(density().value)
         x = values()
         kurtosis = np.mean(((x - x.mean()) / (x.std() or 1)) ** 4)
         noise = STANDARD_ERRORS * (max(1, kurtosis / 4) / len(x)) ** 0.5

@@ -219,8 +219,7 @@ class PosteriorQuery(Query):
                 core, (moved,) = self.solution.core_for([expression])
                 if not any(changes_sign(core, below).any() for below in poles_in(moved)):
                     return moments(core, moved, _ZERO, about)
-            members = Batch([member(position) for position in range(size)])
-            return Moments(members.mean(), members.var(), members.error)
+            return Moments.of(Batch([member(position) for position in range(size)]))
 
         return Marginal(expression, find_moments, find_density, member)
 

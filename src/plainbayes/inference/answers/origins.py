@@ -321,13 +321,9 @@ class Origin:
 
         def moments() -> Moments:
             # Each member's own density shows at once whether it passes through zero.
-            is_apart = has_members and poles_in(self.expression)
-            found = (
-                Batch([member(position) for position in range(len(below))])
-                if is_apart
-                else marginal_of(self.solution, self.expression)
-            )
-            return Moments(found.mean(), found.var(), found.error)
+            if has_members and poles_in(self.expression):
+                return Moments.of(Batch([member(position) for position in range(len(below))]))
+            return Moments.of(marginal_of(self.solution, self.expression))
 
         def member(position: int) -> Distribution:
             return np.broadcast_to(above, below.shape)[position].item() / below[position]

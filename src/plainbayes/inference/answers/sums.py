@@ -145,8 +145,7 @@ class _Sum:
         means, variances = [], []
         for term, law in zip(self.terms, self.laws, strict=True):
             if law is None:
-                other = self.otherwise()
-                return Moments(other.mean(), other.var(), other.error)
+                return Moments.of(self.otherwise())
             means.append((law.mean + np.zeros(term.shape)).sum())
             variances.append((law.variance + np.zeros(term.shape)).sum())
         sums = [as_expression(each).sum() for each in (means, variances)]

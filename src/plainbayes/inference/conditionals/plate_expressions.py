@@ -173,11 +173,10 @@ class MemberMoments(_OverMembers):
         terms = self.terms
         is_free = (terms.lower.range[1], terms.upper.range[0]) == EVERYWHERE
         is_smooth = is_free and not (terms.kinks or terms.variable.is_discrete)
-        is_own = np.array_equal(self.owners.index, np.arange(terms.size))
         slopes = slopes_of(linear_pieces(self.expression, {terms.variable}))
         # A slope that can be 0 makes a point mass, or a pole.
         are_signed = [np.all(slope.weights) and sign_of(slope.factor) for slope in slopes]
-        return is_smooth and is_own and len(slopes) == 1 and all(are_signed)
+        return is_smooth and self.owners.is_one_each and len(slopes) == 1 and all(are_signed)
 
     def log_densities(self, points: Points, x: Array) -> Array:
         """Those of the rows at their rows of `x`, but for a constant at each of the points."""

@@ -17,6 +17,7 @@ from plainbayes.numerics import Array
 from plainbayes.numerics.modes import LaplaceFit
 from plainbayes.numerics.tail_decay import tail_decay
 from plainbayes.numerics.tolerances import LEAST_DECAY, ROUNDING
+from plainbayes.numerics.weighted_points import systematic_picks
 
 _STEPS = 12
 # The integrand may hold integrals of its own, whose errors can pass for a slight decay.
@@ -76,13 +77,13 @@ def power_law_error(integrand: Integrand, u: Array, shares: Array) -> float:
     for i, axis in ((i, x) for i, x in enumerate(coordinates.axes) if x.edge_powers):
         points, _ = coordinates.place(u)
         cuts = axis.locate(points[axis.variable], points)[0]
-        ends = np.cumsum(shares * (np.abs(u[i] - cuts) * axis.scale > 1e-3))
-        if ends[-1] > 0:
-            picks = ends.searchsorted(ends[-1] * (np.arange(_PROBES) + 0.5) / _PROBES)
+        past_cut = shares * (np.abs(u[i] - cuts) * axis.scale > 1e-3)
+        if past_cut.any():
+            picks = systematic_picks(past_cut, _PROBES)
             probes, outward = np.tile(u[:, picks], 3), np.sign(u[i] - cuts)[picks] / axis.scale
             probes[i] = (cuts[picks] + np.arange(-1, 2)[:, None] * outward).ravel()
             inside, beyond = np.diff(integrand.log_f(probes).reshape(3, -1), axis=0)
-            error += ends[-1] * np.fmin(np.abs(1 - beyond / inside), 1).mean()
+            error += past_cut.sum() * np.fmin(np.abs(1 - beyond / inside), 1).mean()
     return 2 * float(error)  # that is only its first order
 
 

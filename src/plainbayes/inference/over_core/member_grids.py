@@ -21,6 +21,7 @@ from plainbayes.numerics import Array, Numbers
 from plainbayes.numerics.cubature_kinds import QuadratureRule
 from plainbayes.numerics.tolerances import FAIR_ERROR, TINY
 from plainbayes.numerics.transforms import unstretch
+from plainbayes.numerics.weighted_points import systematic_picks
 
 _PILOT, _STEP, _SPLIT, _MOST_NODES = 32, 0.4, 4, 500
 # The grid reaches this many sds past every conditional of the pilot.
@@ -34,7 +35,7 @@ def member_grids(core: Core, source: MemberMoments) -> Approximation[Distributio
     if not (core.dims and source.has_densities):
         return None
     nodes = core.nodes(core.rule, source.variables)
-    picks = np.exp(nodes.log_shares).cumsum().searchsorted((np.arange(_PILOT) + 0.5) / _PILOT)
+    picks = systematic_picks(np.exp(nodes.log_shares), _PILOT)
     means, variances = nodes.points(picks)[source].reshape(2, -1, _PILOT)
     sds, narrowest = np.sqrt(variances), variances.argmin(axis=1, keepdims=True)
     scale = Scale(*EVERYWHERE, *(np.take_along_axis(x, narrowest, 1) for x in (means, sds)))

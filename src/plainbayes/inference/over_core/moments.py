@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainbayes.distributions import Distribution
 from plainbayes.errors import PlainBayesError
 from plainbayes.expressions import Expression
 from plainbayes.expressions.discreteness import has_separate_values
@@ -32,6 +33,10 @@ class Moments(NamedTuple):
     variance: Array
     error: float
 
+    @staticmethod
+    def of(found: Distribution) -> Moments:
+        return Moments(found.mean(), found.var(), found.error)
+
 
 def moments(core: Core, mean: Expression, variance: Expression, about: Expression) -> Moments:
     """The moments of a quantity that has this mean and variance, given the core's unknowns."""
@@ -48,11 +53,11 @@ def begin_moments(
         core = core.with_breaks_of(mean)
         up, down, spreads = divergences(core, mean, variance, about.range)
         rises, falls = rises | up, falls | down
-        has_pole = pole_divergences(core, mean * mean)[0]
     limits = np.where(rises, np.where(falls, np.nan, np.inf), -np.inf)
     if np.all(rises | falls):
         return True, lambda: Moments(limits[()], np.abs(limits)[()], core.error)
     figures, errors, is_heavy = _settled(core, mean, variance, about)
+    has_pole = pole_divergences(core, mean * mean)[0]
     is_heavy, spreads = is_heavy | has_pole, spreads | has_pole
 
     def finish() -> Moments:
